@@ -1,11 +1,10 @@
 /** A hundred and a thousand scripted workers are launched at once, and the thousand are scaled in under their pods. */
-import { watch } from '../e2e/support/watch.ts';
 import { median, repeat, report, seconds, spread } from './figures.ts';
 import { HUNG, inLab, until } from './lab.ts';
 import { makeRealistic, REALISTIC } from './realism.ts';
+import { MOST_UNAVAILABLE, tenants, watchTenants } from './tenants.ts';
 
 const [FEW, MANY] = [100, 1000];
-const MOST_UNAVAILABLE = 500;
 const FLEET_CALL = /^(autoscaling|ec2|ssm):/;
 
 const SETTINGS = {
@@ -51,7 +50,11 @@ export async function benchScale({ runs, pods }) {
     { work: '  Auto Scaling, EC2 and SSM calls a node', measured: calls, baseline: MANY, value: calls / MANY, most: 2 },
     { work: '  most memory of a function', value: worst(({ memory }) => memory), most: 512, unit: ' MB' },
     { work: `${MANY} workers and ${pods} pods leave`, measured: spread(many.map(({ left }) => left.time)) },
-    { work: '  most pods unavailable', value: worst(({ left }) => left.unavailable), most: MOST_UNAVAILABLE },
+    {
+      work: '  most pods unavailable under one budget',
+      value: worst(({ left }) => left.unavailable),
+      most: MOST_UNAVAILABLE,
+    },
     { work: '  hooks expired', value: worst(({ left }) => left.expired), most: 0 },
     { work: '  Nodes and instances left over', value: worst(({ left }) => left.leftOver), most: 0 },
     { work: '  most memory of a function', value: worst(({ left }) => left.memory), unit: ' MB' },
@@ -71,15 +74,15 @@ async function launch(lab, count) {
 }
 
 async function scaleIn(lab, count) {
-  const pods = await watchServing(lab);
+  const pods = await watchTenants(lab);
   try {
-    await lab.apply(...workload(count));
+    await lab.apply(...tenants(count));
     await until('every pod serves', () => pods.serving() === count, { limit: HUNG });
     await lab.timeResize('refuge', Math.ceil(count / 100));
     await lab.settled();
     console.error(`${count} pods serve`);
 
-    pods.forgetLow();
+    pods.expectAllToServe();
     const before = await lab.usage();
     const time = await lab.timeResize('general', 0);
     await lab.settled();
@@ -87,46 +90,16 @@ async function scaleIn(lab, count) {
     const { calls, memory } = await lab.usage(before);
     const nodes = await lab.run('kubectl', 'get', 'nodes', '-l', 'muster/group=general', '-o', 'name');
     const wanted = 1 + (await lab.group('refuge')).DesiredCapacity;
-    console.error(`They left in ${seconds(time)}`);
-    return {
+    const left = {
       time,
-      unavailable: count - pods.low(),
+      unavailable: pods.mostUnavailable(),
       expired: MANY - (calls['autoscaling:CompleteLifecycleAction'] ?? 0),
       leftOver: nodes.split('\n').filter(Boolean).length + (await lab.ask('inventory')).instances.length - wanted,
       memory,
     };
+    console.error(`They left in ${seconds(time)}: ${JSON.stringify(left)}`);
+    return left;
   } finally {
     pods.stop();
   }
-}
-
-async function watchServing(lab) {
-  const serving = new Set();
-  let low = 0;
-  const stop = await watch(lab, '/api/v1/namespaces/default/pods', (type, { metadata, status }) => {
-    const isReady = status.conditions?.some((each) => each.type === 'Ready' && each.status === 'True');
-    if (type !== 'DELETED' && isReady && !metadata.deletionTimestamp) serving.add(metadata.uid);
-    else serving.delete(metadata.uid);
-    low = Math.min(low, serving.size);
-  });
-  const forgetLow = () => {
-    low = serving.size;
-  };
-  return { stop, forgetLow, serving: () => serving.size, low: () => low };
-}
-
-function workload(replicas) {
-  const labels = { app: 'bench' };
-  const metadata = { name: 'bench' };
-  const selector = { matchLabels: labels };
-  const template = { metadata: { labels }, spec: { containers: [{ name: 'idle', image: 'lab.local/busybox:1' }] } };
-  return [
-    { apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec: { replicas, selector, template } },
-    {
-      apiVersion: 'policy/v1',
-      kind: 'PodDisruptionBudget',
-      metadata,
-      spec: { selector, maxUnavailable: MOST_UNAVAILABLE },
-    },
-  ];
 }
