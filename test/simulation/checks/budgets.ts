@@ -6,7 +6,7 @@ import { groupNamed } from '../../../shared/spec/spec.ts';
 import { endpointsOf } from '../kubernetes/controllers.ts';
 import { budgetsOver, isFinished } from '../kubernetes/eviction.ts';
 import { keyOf, type StoredPod } from '../kubernetes/store.ts';
-import { cluster, isFormer, isRestoring, isTearingDown, stateOf } from '../world/truth.ts';
+import { cluster, isForeign, isFormer, isRestoring, isTearingDown, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 import { completionIn } from './hooks.ts';
 import { LONGEST_PASS } from './tolerances.ts';
@@ -69,6 +69,9 @@ export function checkBudgets(world: World, inStateSince: (id: string) => number)
     if (hook !== 'terminate' || !host?.isOn || isTearingDown(world) || timeLeft(host.id) <= 0) return;
     // A recovery has stopped its kubelet, or there is no cluster to drain it in.
     if (host.group === 'control-plane' && (isFormer(world, host.id) || isRestoring(world))) return;
+    // A foreign Node is never drained, even when a restore has put this machine's kubelet behind it.
+    const node = cluster(world)?.store.nodes.get(host.id);
+    if (node && isForeign(world, node)) return;
     const pods = cluster(world)?.store.pods.list() ?? [];
     const pod = pods.find((each) => each.node === host.id && needsMoreTime(each));
     if (pod) world.violate(`${host.id} was let go before its deadline, with ${pod.name} still on it`);

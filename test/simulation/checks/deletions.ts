@@ -3,7 +3,7 @@ import type { Node, ObjectName, SigningRequest } from '../../../shared/clients/k
 import { requestFor } from '../kubernetes/requests.ts';
 import { keyOf } from '../kubernetes/store.ts';
 import { servingRequestFor } from '../world/serving.ts';
-import { cluster, isTearingDown, stateOf } from '../world/truth.ts';
+import { cluster, isForeign, isTearingDown, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 import { groundlessness, isInTrouble } from './hooks.ts';
 import { checkReplacements, isEmptied } from './replacements.ts';
@@ -21,11 +21,11 @@ export function checkDeletions(world: World): void {
   });
 }
 
-function checkNode(world: World, call: string, { name, uid, providerId }: Node): void {
+function checkNode(world: World, call: string, node: Node): void {
+  const { name, uid } = node;
   if (cluster(world)?.store.nodes.get(name)?.uid !== uid) return;
-  const host = world.hosts.all.get(name);
-  if (!host || !providerId?.endsWith(name)) world.violate(`the foreign Node ${name} was touched`);
-  else if (call === 'kubernetes.deleteNode' && host.machine.isKubeletRunning()) {
+  if (isForeign(world, node)) world.violate(`the foreign Node ${name} was touched`);
+  else if (call === 'kubernetes.deleteNode' && world.hosts.all.get(name)?.machine.isKubeletRunning()) {
     world.violate(`the Node ${name} was deleted while its kubelet ran`);
   }
 }

@@ -5,6 +5,7 @@ import { cutOff, loseZone } from '../mishaps.ts';
 import * as operator from '../operator.ts';
 import type { Simulation } from '../simulation.ts';
 import { inService, recovery, stateOf, waits } from '../world/truth.ts';
+import { podsOf } from './drain-setting.ts';
 import {
   aCluster,
   anAccount,
@@ -13,6 +14,7 @@ import {
   launched,
   memberNames,
   nextCall,
+  nodeOf,
   reasonsOf,
   recordCalls,
   scriptsRun,
@@ -125,6 +127,23 @@ describe('a quorum that is lost for good', () => {
       ['prepare', 'join'],
       ['prepare', 'join', 'prepare', 'join'],
     ]);
+  });
+
+  it('replaces the machine that restored, and leaves the Node alone, when a foreign Node had its name', async () => {
+    const { simulation, ids } = await aDoomedCluster({ workers: 0 });
+    write(simulation, 'kept');
+    simulation.cluster.controllers.deploy({ name: 'web', replicas: 1 });
+    killAll(simulation, ids.slice(1));
+    const successors = () => simulation.hosts.of(CONTROL_PLANE).slice(3);
+    await simulation.until('two successors boot', () => successors().length === 2);
+    for (const { id } of successors()) simulation.plantForeignNode(id);
+    await simulation.until('it is restored', () => recovery(simulation)?.restored);
+    const restorer = successors().find((host) => scriptsRun(host).includes('restore'));
+    await simulation.until('it is let go', () => !restorer.isOn);
+    expect(podsOf(simulation, 'web').map(({ node }) => node)).toEqual([restorer.id]);
+    await simulation.settle();
+    expect(nodeOf(simulation, restorer.id)).toMatchObject({ providerId: 'metal://rack-7', isCordoned: false });
+    expect(written(simulation)).toEqual(['kept']);
   });
 
   it('is recovered twice in a row, and when the machine that restores dies too', async () => {

@@ -68,3 +68,8 @@ export function isRestoring(world: World): boolean {
 export function isFormer(world: World, id: string): boolean {
   return recovery(world)?.former.includes(id) === true;
 }
+
+/** It is no instance's own, whatever its name. */
+export function isForeign({ hosts }: World, { name, providerId }: { name: string; providerId?: string }): boolean {
+  return !hosts.all.has(name) || !providerId?.endsWith(name);
+}
