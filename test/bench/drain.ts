@@ -1,4 +1,5 @@
 /** `kubectl drain` and Muster take turns to empty a new node of the same pods. One watch times both. */
+import { isServing } from '../e2e/support/readiness.ts';
 import { watch } from '../e2e/support/watch.ts';
 import { median, repeat, report, seconds, spread } from './figures.ts';
 import { inLab, until } from './lab.ts';
@@ -103,8 +104,6 @@ async function timeDrain(lab, race, begin) {
 
 async function watchPods(lab) {
   const pods = new Map();
-  const isServing = ({ metadata, status }) =>
-    !metadata.deletionTimestamp && status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
   const serving = () => [...pods.values()].filter(isServing).length;
   let onChange = () => undefined;
   const stop = await watch(lab, '/api/v1/namespaces/default/pods', (type, pod) => {

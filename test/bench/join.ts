@@ -11,6 +11,7 @@ import { prepareParameters } from '../../shared/join/prepare.ts';
 import { BOOTSTRAP_GROUP, tokenUser } from '../../shared/join/tokens.ts';
 import { seal } from '../../shared/pki/seal.ts';
 import { readSpec } from '../../shared/records/cluster.ts';
+import { isReady } from '../e2e/support/readiness.ts';
 import { watch } from '../e2e/support/watch.ts';
 import { median, repeat, report, spread } from './figures.ts';
 import { inLab, until } from './lab.ts';
@@ -68,8 +69,8 @@ function untilContinued(lab, id) {
 
 async function timeByHand(lab, { spec, authority }) {
   const ready = new Set();
-  const stop = await watch(lab, '/api/v1/nodes', (_type, { metadata, status }) => {
-    if (status.conditions?.some((each) => each.type === 'Ready' && each.status === 'True')) ready.add(metadata.name);
+  const stop = await watch(lab, '/api/v1/nodes', (_type, node) => {
+    if (isReady(node)) ready.add(node.metadata.name);
   });
   // Muster waits for an agent, and so leaves this machine alone.
   await lab.ask('addFault', { kind: 'slow-agent', delay: 10 * MINUTE });

@@ -1,4 +1,5 @@
 /** A large cluster's pods: Deployments of a hundred, each in its own namespace and under the strictest budget. */
+import { isServing } from '../e2e/support/readiness.ts';
 import { watch } from '../e2e/support/watch.ts';
 
 export const MOST_UNAVAILABLE = 1;
@@ -32,12 +33,11 @@ export async function watchTenants(lab) {
   const serving = new Map();
   let expected = new Map();
   let mostUnavailable = 0;
-  const stop = await watch(lab, '/api/v1/pods', (type, { metadata, status }) => {
-    if (metadata.labels?.app !== labels.app) return;
-    const { namespace, uid, deletionTimestamp } = metadata;
+  const stop = await watch(lab, '/api/v1/pods', (type, pod) => {
+    if (pod.metadata.labels?.app !== labels.app) return;
+    const { namespace, uid } = pod.metadata;
     const pods = serving.get(namespace) ?? new Set();
-    const isReady = status.conditions?.some((each) => each.type === 'Ready' && each.status === 'True');
-    if (type !== 'DELETED' && isReady && !deletionTimestamp) pods.add(uid);
+    if (type !== 'DELETED' && isServing(pod)) pods.add(uid);
     else pods.delete(uid);
     serving.set(namespace, pods);
     mostUnavailable = Math.max(mostUnavailable, (expected.get(namespace) ?? 0) - pods.size);

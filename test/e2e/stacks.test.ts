@@ -4,7 +4,8 @@ import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { deployStack, open, synthesizeFor } from '../../lab/host/lifecycle.ts';
 import { NODE_SETTINGS, nodeSettings } from './scenarios/node-settings.ts';
 import { bequeath, expectInherited, keptBy } from './scenarios/start-from.ts';
-import { eventually, isReady, useLab } from './support/lab.ts';
+import { eventually, useLab } from './support/lab.ts';
+import { isReady } from './support/readiness.ts';
 import { resize } from './support/workers.ts';
 
 const lab = useLab('test-stacks');

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { chosenTaints, isReady } from '../support/lab.ts';
+import { chosenTaints } from '../support/lab.ts';
+import { isReady } from '../support/readiness.ts';
 import { bootstrapTokens } from '../support/workers.ts';
 
 export function creation(lab) {

@@ -3,7 +3,8 @@ import { beforeAll, expect, it } from 'vitest';
 import { SNAPSHOT_PREFIX } from '../../../shared/clients/snapshot-keys.ts';
 import { backupsBucket } from '../support/buckets.ts';
 import { namesOf, untilReplaced, untilWriting } from '../support/control-plane.ts';
-import { eventually, isReady } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { isReady } from '../support/readiness.ts';
 import { addWorkers } from '../support/workers.ts';
 
 const SECRET = 'only the encryption key opens this';

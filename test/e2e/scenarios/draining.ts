@@ -1,5 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { eventually, isReady } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { isReady } from '../support/readiness.ts';
 import { workerGroup } from '../support/workers.ts';
 
 const labels = { app: 'solo' };

@@ -1,7 +1,8 @@
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { eventually, isReady } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { isReady } from '../support/readiness.ts';
 import { signedRequestFor } from '../support/requests.ts';
 import {
   addRiggedWorkers,

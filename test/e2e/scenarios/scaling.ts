@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { eventually, isReady } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { isReady } from '../support/readiness.ts';
 import { addWorkers, bootstrapTokens, nodeNames, terminate } from '../support/workers.ts';
 import { REPLICAS, WORKLOAD, watchWorkload } from '../support/workload.ts';
 

@@ -1,7 +1,8 @@
 import { S3 } from '@aws-sdk/client-s3';
 import { expect } from 'vitest';
 import { backupsBucket } from '../support/buckets.ts';
-import { eventually, isReady } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { isReady } from '../support/readiness.ts';
 
 const labels = { app: 'heir' };
 const command = ['sh', '-c', 'echo "$WORD"; trap exit TERM; sleep 3600 & wait'];

@@ -3,7 +3,8 @@ import { parse } from 'yaml';
 import { MINUTE } from '../../../shared/clock.ts';
 import { startBudgetedService } from '../support/budgeted-service.ts';
 import { namesOf, untilReplaced, untilWriting } from '../support/control-plane.ts';
-import { eventually, isReady } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { isReady } from '../support/readiness.ts';
 
 export const [OLD_VERSION, NEW_VERSION] = ['1.33.4', '1.34.3'];
 /** It replaces five machines in turn. */

@@ -108,10 +108,6 @@ export function useLab(name) {
   return lab;
 }
 
-export function isReady(object) {
-  return object.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') === true;
-}
-
 /** Kubernetes takes its own taints off a moment after a Node turns Ready. */
 export function chosenTaints({ spec }) {
   return (spec.taints ?? []).filter(({ key }) => !key.startsWith('node.kubernetes.io/'));

@@ -1,6 +1,7 @@
 /** The tour's workload: six pods, under a budget that lets one go at a time. */
 import { expect } from 'vitest';
-import { eventually, isReady } from './lab.ts';
+import { eventually } from './lab.ts';
+import { isServing } from './readiness.ts';
 import { watch } from './watch.ts';
 
 export const REPLICAS = 6;
@@ -22,9 +23,9 @@ export async function watchWorkload(lab) {
     },
   };
   seen.stop = await watch(lab, '/api/v1/namespaces/default/pods', (type, pod) => {
-    const { name, labels, deletionTimestamp } = pod.metadata;
+    const { name, labels } = pod.metadata;
     if (labels?.app !== 'web') return;
-    if (type !== 'DELETED' && isReady(pod) && !deletionTimestamp) serving.set(name, pod.spec.nodeName);
+    if (type !== 'DELETED' && isServing(pod)) serving.set(name, pod.spec.nodeName);
     else serving.delete(name);
     if (pod.status.conditions?.some(({ reason }) => reason === 'EvictionByEvictionAPI')) seen.evicted.add(name);
     seen.least = Math.min(seen.least, serving.size);

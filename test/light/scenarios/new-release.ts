@@ -1,6 +1,7 @@
 import { AutoScaling } from '@aws-sdk/client-auto-scaling';
 import { expect, it } from 'vitest';
-import { eventually, isReady } from '../../e2e/support/lab.ts';
+import { eventually } from '../../e2e/support/lab.ts';
+import { isReady } from '../../e2e/support/readiness.ts';
 import { untilState } from '../../e2e/support/workers.ts';
 
 const labels = { app: 'held' };
