@@ -48,7 +48,10 @@ export interface DefaultAddonsSpec {
   readonly defaultAddons: Readonly<Partial<Record<DefaultAddon, ChartSpec>>>;
 }
 
-/** Each supports every minor that Muster runs. In this order, the one with webhooks on every Service comes last. */
+/**
+ * No chart's `kubeVersion` excludes a minor that Muster accepts, and each renders for them all: see "What was checked"
+ * in docs/addons.md. In this order, the one with webhooks on every Service comes last.
+ */
 const DEFAULT_CHARTS: Readonly<Record<DefaultAddon, Pick<ChartSpec, 'repository' | 'chart' | 'version'>>> = {
   clusterAutoscaler: {
     repository: 'https://kubernetes.github.io/autoscaler',
