@@ -52,7 +52,7 @@ export function createCloud({ clock, random, hardware, ...options }: CloudOption
   const context: Context = { clock, random, hardware, timings, faults, ids: new Ids(random) };
 
   const network = new Network(context.ids);
-  const iam = new Iam();
+  const iam = new Iam(context);
   const events = new Events(context);
   const ec2 = new Ec2(context, network, iam, events);
   const loadBalancing = new LoadBalancing(context, network, ec2);

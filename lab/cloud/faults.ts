@@ -51,7 +51,8 @@ export const FAULT_DESCRIPTIONS: Readonly<Record<FaultKind, string>> = {
   'slow-calls': 'calls of functions reach AWS only after the delay',
   'lose-answers': 'calls take effect, and then answer with a server error',
   'stale-answers': 'reads repeat an answer from a few seconds ago',
-  'lagging-reads': 'Secrets Manager, and repeated reads of other services, show a change only after the delay',
+  'lagging-reads':
+    "Secrets Manager, a role's policies, and repeated reads of other services show a change only after the delay",
   'short-answers': 'EC2 and Run Command reads leave items out',
   'small-pages': 'lists come in short or empty pages',
   'slow-agent': 'the agent of a new instance comes online only after the delay',

@@ -1,6 +1,8 @@
 import type { Cancel } from '../../shared/clock.ts';
 import { arn } from './account.ts';
+import type { Context } from './context.ts';
 import { found } from './errors.ts';
+import { Lag } from './lag.ts';
 import { type Listener, Listeners } from './listeners.ts';
 import { awsManagedPolicies } from './managed-policies.ts';
 import { type AccessRequest, combine, compilePolicy, type Policy, type Verdict } from './policies.ts';
@@ -43,6 +45,11 @@ export class Iam {
   readonly #roleOfProfile = new Map<string, string>();
   readonly #changes = new Listeners();
   readonly #allowed = new Listeners<{ readonly roleArn: string; readonly action: string }>();
+  readonly #lag: Lag<Role>;
+
+  constructor(context: Pick<Context, 'clock' | 'faults'>) {
+    this.#lag = new Lag(context);
+  }
 
   /** A role that exists keeps its inline policies. */
   putRole({ name, trustPolicy, managedPolicyArns = [], boundary }: RoleDefinition): string {
@@ -88,7 +95,9 @@ export class Iam {
   }
 
   putPolicy(roleName: string, policyName: string, document: unknown): void {
-    this.#role(roleName).inline.set(policyName, compilePolicy(document));
+    const role = this.#role(roleName);
+    this.#lag.keep(roleArnOf(roleName), { ...role, inline: new Map(role.inline) });
+    role.inline.set(policyName, compilePolicy(document));
     this.#changes.tell();
   }
 
@@ -113,13 +122,17 @@ export class Iam {
     return this.#roleOfProfile.get(profileArn);
   }
 
+  /** For CloudFormation and the agents, which try again until a new policy has taken effect. */
   isAllowed(roleArn: string, request: AccessRequest): boolean {
-    return this.verdict(roleArn, request) === 'allow';
+    return this.#judge(this.#roles.get(roleArn), roleArn, request) === 'allow';
   }
 
   /** What the role's own policies say, to be combined with a resource's. */
   verdict(roleArn: string, request: AccessRequest): Verdict {
-    const role = this.#roles.get(roleArn);
+    return this.#judge(this.#lag.shown(roleArn) ?? this.#roles.get(roleArn), roleArn, request);
+  }
+
+  #judge(role: Role | undefined, roleArn: string, request: AccessRequest): Verdict {
     if (!role) return 'deny';
     const managed = role.managed.flatMap((policyArn) => this.#managed.get(policyArn) ?? []);
     const own = combine([...managed, ...role.inline.values()].map((policy) => policy(request)));

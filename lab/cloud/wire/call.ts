@@ -75,7 +75,7 @@ export class Call {
     const keys = Object.entries(tags).flatMap(([key, value]) =>
       ['aws', this.#service].map((prefix) => [`${prefix}:ResourceTag/${key}`, value]),
     );
-    if (this.#iam.isAllowed(roleArn, { action, resource: arn, context: Object.fromEntries(keys) })) return;
+    if (this.#iam.verdict(roleArn, { action, resource: arn, context: Object.fromEntries(keys) }) === 'allow') return;
     const user = `${roleArn.replace(':iam:', ':sts:').replace(':role/', ':assumed-role/')}/${name}`;
     throw this.failure(
       'denied',

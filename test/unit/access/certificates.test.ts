@@ -6,6 +6,7 @@ import { describe, expect, it } from 'vitest';
 import { answer } from '../../../functions/access/answer.ts';
 import { connectSts } from '../../../functions/access/identity.ts';
 import { AwsError } from '../../../lab/cloud/errors.ts';
+import { Faults } from '../../../lab/cloud/faults.ts';
 import { Iam } from '../../../lab/cloud/iam.ts';
 import { queryError } from '../../../lab/cloud/wire/query.ts';
 import { callSts, sessionOf } from '../../../lab/services/sts.ts';
@@ -27,7 +28,7 @@ const POLICY = {
   ],
 };
 
-const iam = new Iam();
+const iam = new Iam({ clock: systemClock, faults: new Faults(Math.random) });
 const requestHandler = {
   async handle(request) {
     const key = /Credential=(\w+)/.exec(request.headers.authorization)[1];

@@ -56,6 +56,16 @@ describe('a role', () => {
     expect(actions.map((action) => iam.verdict(role, { ...SEND, action }))).toEqual(['deny', 'allow', 'silent']);
   });
 
+  it('gains a new policy only once IAM has caught up', async () => {
+    const account = new Account();
+    account.cloud.faults.add({ kind: 'lagging-reads', delay: 8000 });
+    const { ec2 } = account.withRole([ANYTHING]);
+
+    await expect(ec2.describeInstances({})).rejects.toMatchObject({ name: 'UnauthorizedOperation' });
+    await account.clock.advance(8000);
+    expect(await ec2.describeInstances({})).toMatchObject({ Reservations: [] });
+  });
+
   it('trusts only the services that it names', () => {
     const { iam } = new Account().cloud;
     expect(iam.trusts(arn('iam', 'role/node'), 'ec2.amazonaws.com')).toBe(true);
