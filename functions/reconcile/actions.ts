@@ -4,14 +4,16 @@ import type { Condemnation } from '../../shared/records/requests.ts';
 import type { Notice, Replacement, Retreat, Shortfall, Suspicion } from './records.ts';
 import type { Kind } from './resources/definitions.ts';
 
+type Retreating = Replacement & { readonly retreat: Retreat };
+
 /** The second half of a retreat. */
 export interface Finish {
   readonly subject: string;
   readonly group?: Group;
-  readonly retreat: Retreat;
+  readonly replacement: Retreating;
   readonly toBringBack?: Instance;
-  /** Present when the instance has not come back, and is still to be dealt with. */
-  readonly replacement?: Replacement;
+  /** The instance has not come back, and is still to be dealt with. */
+  readonly goesOn?: boolean;
 }
 
 export type ReconcileAction = { readonly subject: string } & (
@@ -30,9 +32,10 @@ export type ReconcileAction = { readonly subject: string } & (
       readonly instance: Instance;
       readonly group: Group;
       readonly successor: Instance;
-      readonly replacement: Replacement & { readonly retreat: Retreat };
+      readonly replacement: Retreating;
     }
   | ({ readonly kind: 'finish-retreat' } & Finish)
+  | { readonly kind: 'correct-capacity'; readonly instance: Instance; readonly replacement: Retreating }
   | { readonly kind: 'record-shortfall'; readonly shortfall: Shortfall }
   | { readonly kind: 'raise-maximum'; readonly group: Group; readonly shortfall: Required<Shortfall> }
   | { readonly kind: 'end-shortfall'; readonly restore?: { readonly group: Group; readonly maximum: number } }

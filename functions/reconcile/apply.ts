@@ -5,6 +5,7 @@ import { condemnations, replaceRequests } from '../../shared/records/requests.ts
 import type { Finish, ReconcileAction } from './actions.ts';
 import type { ReconcileClients } from './clients.ts';
 import { noticeId, notices, replacements, shortfalls, suspicions } from './records.ts';
+import { isUndone } from './retreat.ts';
 
 type Context = Pass & ReconcileClients;
 
@@ -49,6 +50,9 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
       return retreat(action, context);
     case 'finish-retreat':
       return finishRetreat(action, context);
+    case 'correct-capacity':
+      await noteChange(action, context);
+      return autoScaling.decrement(action.instance);
     case 'record-shortfall':
       return save(shortfalls.put(id, action.shortfall));
     case 'raise-maximum':
@@ -85,13 +89,22 @@ async function retreat(action: ReconcileAction & { kind: 'retreat' }, context: C
   await save(replacements.put(subject, replacement));
   if (replacement.retreat.lowersMinimum) await autoScaling.setMinimum(group, group.desired - 1);
   await terminateOrAbandon(context, successor, { shrink: true });
-  await finishRetreat({ subject, group, retreat: replacement.retreat, toBringBack: instance }, context);
+  await finishRetreat({ subject, group, replacement, toBringBack: instance }, context);
 }
 
-async function finishRetreat(finish: Finish, { autoScaling, spec, save }: Context): Promise<void> {
-  const { subject, group, retreat, toBringBack, replacement } = finish;
+async function finishRetreat(finish: Finish, context: Context): Promise<void> {
+  const { autoScaling, spec, save } = context;
+  const { subject, group, toBringBack, goesOn } = finish;
+  const { retreat, ...before } = finish.replacement;
   const settings = spec.groups.find(({ name }) => name === group?.name);
   if (toBringBack) await autoScaling.bringBack(toBringBack);
   if (retreat.lowersMinimum && settings && group?.maxSize) await autoScaling.setMinimum(group, settings.minSize);
-  await save(replacement ? replacements.put(subject, replacement) : replacements.remove(subject));
+  if (toBringBack && !isUndone(await autoScaling.groups(spec.name), subject, retreat))
+    return noteChange(finish, context);
+  await save(goesOn ? replacements.put(subject, before) : replacements.remove(subject));
+}
+
+function noteChange({ subject, replacement }: Finish, { save, clock }: Context): Promise<void> {
+  const retreat = { ...replacement.retreat, changedAt: clock.now() };
+  return save(replacements.put(subject, { ...replacement, retreat }));
 }

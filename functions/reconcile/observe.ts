@@ -55,10 +55,23 @@ export async function observeReconcile(context: Context): Promise<Observed<World
     unreadRequests,
     resources,
     shortfalls: short,
+    activities: await readActivities(context, fleet, [...dossiers.values()]),
     strays: [...dossiers.values()].filter(({ id }) => !ids.has(id)),
     rollouts: new Map(fleet.groups.map(({ name }) => [name, rolloutOf({ ...wanted, failures }, name, members)])),
   };
   return withPods(context, { ...world, due: whoseTurn(world) });
+}
+
+async function readActivities(
+  { autoScaling }: Context,
+  { groups }: Fleet,
+  dossiers: readonly Dossier[],
+): Promise<World['activities']> {
+  const names = new Set(dossiers.flatMap(({ replacement }) => (replacement?.retreat ? replacement.group : [])));
+  const read = groups
+    .filter(({ name }) => names.has(name))
+    .map(async (group) => [group.name, await observe('Auto Scaling', () => autoScaling.activities(group))] as const);
+  return new Map(await Promise.all(read));
 }
 
 function byRole(members: readonly Member[]): Pick<World, 'members' | 'workers'> {

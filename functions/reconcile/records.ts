@@ -41,6 +41,8 @@ export interface Retreat {
   /** The group's desired capacity before. */
   readonly desired: number;
   readonly lowersMinimum: boolean;
+  /** When Muster last changed the capacity for it, if that was later. */
+  readonly changedAt?: number;
 }
 
 /** The lane has itself seen the instance sick, or unlisted, in every pass between the two times. */

@@ -1,19 +1,22 @@
 /**
  * Undoes a replacement that has drained nothing. Leaving Standby raises the desired capacity, so the successor is first
- * terminated with a decrement. Both changes are relative, and so keep whatever size the group was given meanwhile.
- * Only for a successor that is still launching must the capacity be read and set instead.
+ * ended with a decrement. Both changes are relative, and so overwrite no resize. One that comes between the two ends one
+ * too high, which the group's scaling activities show, and is corrected.
  */
+import type { Activity, Group } from '../../shared/clients/auto-scaling.ts';
 import { SECOND } from '../../shared/clock.ts';
 import { isTerminating } from '../../shared/fleet/fleet.ts';
-import { act, combine, type Plan, type Step, waitFor } from '../../shared/lane/plan.ts';
+import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../../shared/lane/plan.ts';
 import { HOLD_ANNOTATION } from '../../shared/names.ts';
+import { isUnknown } from '../../shared/observed.ts';
 import { isCurrent } from '../../shared/rollout/outdated.ts';
 import type { ReconcileAction } from './actions.ts';
-import type { Replacement } from './records.ts';
+import type { Replacement, Retreat } from './records.ts';
 import { type Dossier, isEstablished, type Member, type World } from './world.ts';
 
 /** By then Auto Scaling's answers show whatever an interrupted retreat did. */
 const SETTLES_IN = 30 * SECOND;
+const RESIZE = /At (\S+) a user request (?:explicitly set|update of)[^.]* the desired capacity from \d+ to (\d+)/g;
 
 export function beginRetreat(world: World, worker: Member, replacement: Replacement): Step<ReconcileAction> {
   const { id, instance, group } = worker;
@@ -42,26 +45,43 @@ export function finishRetreats(world: World): Plan<ReconcileAction> {
   return combine([...world.workers, ...world.strays].map((each) => finish(world, each)));
 }
 
-/** One that is on record was cut short, and the group's size tells whether its first half took effect. */
-function finish({ now, spec, groups, workers }: World, { id, replacement }: Dossier): Step<ReconcileAction> {
-  if (!replacement?.retreat) return undefined;
-  const { retreat, ...before } = replacement;
-  const group = groups.find(({ name }) => name === before.group);
+/** The instance is back, and its group has the size that it had. */
+export function isUndone(groups: readonly Group[], id: string, retreat: Retreat): boolean {
+  return groups.some(
+    ({ desired, instances }) =>
+      desired === retreat.desired && instances.some((each) => each.id === id && each.state !== 'Standby'),
+  );
+}
+
+/** One that is on record was cut short or met a resize, and the group's size tells what is left to do. */
+function finish(world: World, { id, replacement: stored }: Dossier): Step<ReconcileAction> {
+  if (!stored?.retreat) return undefined;
+  const { now, spec, groups, workers } = world;
+  const { retreat } = stored;
+  const replacement = { ...stored, retreat };
+  const group = groups.find(({ name }) => name === stored.group);
   const instanceOf = (wanted: string): Member['instance'] | undefined =>
     workers.find((each) => each.id === wanted)?.instance;
   const [instance, successor] = [instanceOf(id), instanceOf(retreat.successorId)];
   // One answer that leaves the instance out must not end it.
-  const settlesAt = retreat.at + (instance ? SETTLES_IN : spec.timers.absenceGrace);
+  const settlesAt = (retreat.changedAt ?? retreat.at) + (instance ? SETTLES_IN : spec.timers.absenceGrace);
   if (now < settlesAt) return waitFor(id, 'replacement-pending', 'its replacement is being undone', settlesAt);
-  const hasShrunk = group?.desired === retreat.desired - 1 && (!successor || isTerminating(successor));
+  const activities = world.activities.get(stored.group) ?? [];
+  if (isUnknown(activities)) return waitForSource(id, activities);
+  const resized = lastResize(activities, retreat.at - SETTLES_IN);
+  const hasShrunk = group?.desired === (resized ?? retreat.desired) - 1 && (!successor || isTerminating(successor));
   const isAside = instance?.state === 'Standby';
   const isBack = instance !== undefined && (isAside ? hasShrunk && group.maxSize > 0 : !isTerminating(instance));
-  return act({
-    kind: 'finish-retreat',
-    subject: id,
-    group,
-    retreat,
-    toBringBack: isAside && isBack ? instance : undefined,
-    replacement: isBack ? undefined : before,
-  });
+  const isOneTooHigh = resized !== undefined && group?.desired === resized + 1 && resized >= group.minSize;
+  if (instance && !isAside && isOneTooHigh)
+    return act({ kind: 'correct-capacity', subject: id, instance, replacement });
+  const toBringBack = isAside && isBack ? instance : undefined;
+  return act({ kind: 'finish-retreat', subject: id, group, replacement, toBringBack, goesOn: !isBack });
+}
+
+/** The capacity that somebody last set outright. Only the cause of the activity that follows tells of it. */
+function lastResize(activities: readonly Activity[], since: number): number | undefined {
+  const resizes = activities.toReversed().flatMap(({ cause }) => [...cause.matchAll(RESIZE)]);
+  const [, at = '', capacity] = resizes.at(-1) ?? [];
+  return Date.parse(at) >= since ? Number(capacity) : undefined;
 }

@@ -1,5 +1,5 @@
 /** The lane's snapshot. */
-import type { Group, Instance } from '../../shared/clients/auto-scaling.ts';
+import type { Activity, Group, Instance } from '../../shared/clients/auto-scaling.ts';
 import type { Machine } from '../../shared/clients/ec2.ts';
 import type { Node, Pod, SigningRequest } from '../../shared/clients/kubernetes.ts';
 import { awaitsItsOwnNetwork, type Fleet } from '../../shared/fleet/fleet.ts';
@@ -51,6 +51,8 @@ export interface World extends Fleet, RolloutFacts {
   /** Instances that have records, and that no group lists. */
   readonly strays: readonly Dossier[];
   readonly shortfalls: readonly Shortfall[];
+  /** By group. Read only for those in which a replacement is being undone. */
+  readonly activities: ReadonlyMap<string, Observed<readonly Activity[]>>;
   /** By group. */
   readonly rollouts: ReadonlyMap<string, Rollout>;
   /** The outdated workers whose turn it may be. */

@@ -1,6 +1,6 @@
 import { Stack } from 'aws-cdk-lib';
 import { hookName } from '../../shared/names.ts';
-import { describeFleet, groupGrant, readStack, table } from '../permissions.ts';
+import { allow, describeFleet, groupGrant, readStack, table } from '../permissions.ts';
 import type { Wire } from './wiring.ts';
 
 export const reconcile: Wire = (on) => ({
@@ -9,11 +9,13 @@ export const reconcile: Wire = (on) => ({
     table(on.store, 'DeleteItem'),
     readStack(on.scope),
     describeFleet,
+    allow('*', 'autoscaling:DescribeScalingActivities'),
     groupGrant(on, 'worker', [
       'CompleteLifecycleAction',
       'EnterStandby',
+      'ExecutePolicy',
       'ExitStandby',
-      'SetDesiredCapacity',
+      'PutScalingPolicy',
       'TerminateInstanceInAutoScalingGroup',
       'UpdateAutoScalingGroup',
     ]),

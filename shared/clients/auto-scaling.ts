@@ -3,11 +3,14 @@ import {
   type AutoScalingGroup,
   CompleteLifecycleActionCommand,
   DescribeAutoScalingGroupsCommand,
+  DescribeScalingActivitiesCommand,
   DescribeWarmPoolCommand,
   EnterStandbyCommand,
+  ExecutePolicyCommand,
   ExitStandbyCommand,
   type Instance as GroupInstance,
   type LaunchTemplateSpecification,
+  PutScalingPolicyCommand,
   RecordLifecycleActionHeartbeatCommand,
   SetDesiredCapacityCommand,
   SetInstanceProtectionCommand,
@@ -15,7 +18,7 @@ import {
   TerminateInstanceInAutoScalingGroupCommand,
   UpdateAutoScalingGroupCommand,
 } from '@aws-sdk/client-auto-scaling';
-import { isErrorNamed } from '../errors.ts';
+import { describeError, isErrorNamed } from '../errors.ts';
 import { type Hook, hookName, IMAGE_TAG, type Role, TAGS } from '../names.ts';
 import { type Aws, allPages } from './aws.ts';
 
@@ -47,16 +50,24 @@ export interface Group {
   readonly instances: readonly Instance[];
 }
 
+export interface Activity {
+  readonly cause: string;
+}
+
 export type HookResult = 'CONTINUE' | 'ABANDON';
 
 export interface AutoScaling {
   groups(cluster: string): Promise<Group[]>;
   /** The instances of its warm pool, which a group does not list. */
   warmPool(group: Group): Promise<Instance[]>;
+  /** The latest hundred, newest first. */
+  activities(group: Group): Promise<Activity[]>;
   /** Both hook calls answer whether the hook was still waiting. One that is over is not an error. */
   heartbeat(cluster: string, instance: Instance, hook: Hook): Promise<boolean>;
   complete(cluster: string, instance: Instance, hook: Hook, result: HookResult): Promise<boolean>;
   resize(group: Group, desired: number): Promise<void>;
+  /** Takes one off whatever the desired capacity is by then, unless it is at the minimum. */
+  decrement(instance: Instance): Promise<void>;
   protect(instance: Instance, isProtected: boolean): Promise<void>;
   suspend(group: Group, processes: readonly string[]): Promise<void>;
   /** Puts it on Standby at the same desired capacity, so its group launches another. Only one in service moves. */
@@ -68,6 +79,8 @@ export interface AutoScaling {
   setMaximum(group: Group, maxSize: number): Promise<void>;
   terminate(instance: Instance, options: { shrink: boolean }): Promise<void>;
 }
+
+const DECREMENT_POLICY = 'muster-decrement';
 
 export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
   const sdk = client(AutoScalingClient);
@@ -89,6 +102,11 @@ export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
       );
       return pages.flatMap((page) => page.Instances ?? []).map((instance) => toInstance(instance, group));
     },
+    async activities({ awsName }) {
+      const command = new DescribeScalingActivitiesCommand({ AutoScalingGroupName: awsName });
+      const { Activities = [] } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      return Activities.map(({ Cause = '' }) => ({ cause: Cause }));
+    },
     heartbeat(cluster, instance, hook) {
       const command = new RecordLifecycleActionHeartbeatCommand(hookOf(cluster, instance, hook));
       return whileWaiting(cutoff((abortSignal) => sdk.send(command, { abortSignal })));
@@ -100,6 +118,12 @@ export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
     async resize(group, DesiredCapacity) {
       const command = new SetDesiredCapacityCommand({ AutoScalingGroupName: group.awsName, DesiredCapacity });
       await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    },
+    async decrement({ awsGroup }) {
+      const policy = { AutoScalingGroupName: awsGroup, PolicyName: DECREMENT_POLICY };
+      const put = new PutScalingPolicyCommand({ ...policy, AdjustmentType: 'ChangeInCapacity', ScalingAdjustment: -1 });
+      await cutoff((abortSignal) => sdk.send(put, { abortSignal }));
+      await cutoff((abortSignal) => sdk.send(withoutRetries(new ExecutePolicyCommand(policy)), { abortSignal }));
     },
     async protect(instance, ProtectedFromScaleIn) {
       const input = { AutoScalingGroupName: instance.awsGroup, InstanceIds: [instance.id], ProtectedFromScaleIn };
@@ -134,6 +158,15 @@ export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
       await cutoff((abortSignal) => sdk.send(new TerminateInstanceInAutoScalingGroupCommand(input), { abortSignal }));
     },
   };
+}
+
+/** A retry after a lost answer would decrement twice. The SDK retries no error that it does not recognise. */
+function withoutRetries(command: ExecutePolicyCommand): ExecutePolicyCommand {
+  command.middlewareStack.add(
+    (next) => (args) => next(args).catch((error) => Promise.reject(new Error(describeError(error)))),
+    { step: 'finalizeRequest', priority: 'low' },
+  );
+  return command;
 }
 
 function hookOf(

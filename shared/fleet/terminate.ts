@@ -12,12 +12,13 @@ export async function terminateOrAbandon(
   { shrink }: { readonly shrink: boolean },
 ): Promise<void> {
   if (instance.state !== WAITING_STATE.launch) return autoScaling.terminate(instance, { shrink });
-  // A capacity can only be set outright, so it is read as late as can be.
-  const groups = shrink ? await autoScaling.groups(spec.name) : [];
-  const group = groups.find(({ awsName }) => awsName === instance.awsGroup);
-  if (shrink && !group) throw new Error(`Auto Scaling does not list the group of ${instance.id}`);
   // This comes first, since a lower capacity could take an instance in service instead.
   const wasWaiting = await autoScaling.complete(spec.name, instance, 'launch', 'ABANDON');
   if (!wasWaiting) return autoScaling.terminate(instance, { shrink });
-  if (group) await autoScaling.resize(group, group.desired - 1);
+  if (!shrink) return;
+  // People and the autoscaler resize worker groups. Only Muster resizes the control planes'.
+  if (instance.role === 'worker') return autoScaling.decrement(instance);
+  const group = (await autoScaling.groups(spec.name)).find(({ awsName }) => awsName === instance.awsGroup);
+  if (!group) throw new Error(`Auto Scaling does not list the group of ${instance.id}`);
+  await autoScaling.resize(group, group.desired - 1);
 }

@@ -20,14 +20,22 @@ export class Activities {
   readonly #context: Context;
   readonly #all: Activity[] = [];
   #count = 0;
+  #resizes: string[] = [];
 
   constructor(context: Context) {
     this.#context = context;
   }
 
+  /** A resize is no activity of its own. It shows in the cause of the next one. */
+  noteResize(request: string, from: number, to: number): void {
+    if (from === to) return;
+    this.#resizes.push(this.#dated(`a user request ${request} changing the desired capacity from ${from} to ${to}`));
+  }
+
   begin(description: string, reason: string): Activity {
     const startedAt = this.#context.clock.now();
-    const cause = `At ${new Date(startedAt).toISOString()} ${reason}.`;
+    const cause = [...this.#resizes, this.#dated(reason)].join('  ');
+    this.#resizes = [];
     const id = this.#context.ids.uuid();
     const activity: Activity = { id, number: ++this.#count, description, cause, startedAt, status: 'InProgress' };
     if (this.#all.push(activity) > ACTIVITIES_REMEMBERED) this.#all.shift();
@@ -41,5 +49,9 @@ export class Activities {
 
   newestFirst(): Activity[] {
     return this.#all.map((activity) => ({ ...activity })).reverse();
+  }
+
+  #dated(text: string): string {
+    return `At ${new Date(this.#context.clock.now()).toISOString().replace(/\.\d+/, '')} ${text}.`;
   }
 }

@@ -10,7 +10,7 @@ import { type Properties, type Tags, toTags } from '../properties.ts';
 import type { Activity } from './activities.ts';
 import { Group, type Surroundings } from './group.ts';
 import type { ActionReference } from './hooks.ts';
-import { type HookResult, parseGroup, type Sizes } from './settings.ts';
+import { type HookResult, parseGroup, resized, type Sizes } from './settings.ts';
 import { detach, enterStandby, exitStandby, membersIn } from './standby.ts';
 import { type GroupState, isLeaving, type Process } from './state.ts';
 import { WarmPool } from './warm-pool.ts';
@@ -89,7 +89,24 @@ export class AutoScaling {
   }
 
   resize(name: string, sizes: Sizes): void {
-    this.#get(name).resize(sizes);
+    const { minSize, maxSize } = resized(this.#get(name).sizes, sizes);
+    const request =
+      (sizes.minSize ?? sizes.maxSize) === undefined
+        ? 'explicitly set group desired capacity'
+        : `update of AutoScalingGroup constraints to min: ${minSize}, max: ${maxSize}`;
+    this.#resize(name, sizes, request);
+  }
+
+  putPolicy(name: string, policy: string, change: number): void {
+    this.#get(name).policies.set(policy, change);
+  }
+
+  /** A policy stops at the group's limits. */
+  executePolicy(name: string, policy: string): void {
+    const { policies, sizes } = this.#get(name);
+    const change = found(policies.get(policy), 'ValidationError', `Policy ${policy} not found`);
+    const desired = Math.min(Math.max(sizes.desired + change, sizes.minSize), sizes.maxSize);
+    this.#resize(name, { desired }, `executed policy ${policy}`);
   }
 
   /** Adds an instance that enters service with no launch hook, and raises the desired capacity. Answers its id. */
@@ -166,6 +183,13 @@ export class AutoScaling {
       else group.suspended.delete(process);
     }
     group.changed();
+  }
+
+  #resize(name: string, sizes: Sizes, request: string): void {
+    const group = this.#get(name);
+    const before = group.sizes.desired;
+    group.resize(sizes);
+    group.activities.noteResize(request, before, group.sizes.desired);
   }
 
   #withHook(name: string, { hookName }: ActionReference): Group {

@@ -38,6 +38,8 @@ export class Group implements Membership {
   readonly activities: Activities;
   readonly members = new Map<string, Member>();
   readonly suspended = new Set<Process>();
+  /** By name, what each simple scaling policy adds to the desired capacity. */
+  readonly policies = new Map<string, number>();
   warmPool?: WarmPool;
   settings: Settings;
   sizes: Required<Sizes> = { minSize: 0, maxSize: 0, desired: 0 };

@@ -14,6 +14,11 @@ import { listOf, queryProtocol } from './query.ts';
 const named = z.strictObject({ AutoScalingGroupName: z.string() });
 const setDesired = named.extend({ DesiredCapacity: size, HonorCooldown: z.literal('false').optional() });
 const update = named.extend({ MinSize: size.optional(), MaxSize: size.optional(), DesiredCapacity: size.optional() });
+const policy = named.extend({ PolicyName: z.string() });
+const putPolicy = policy.extend({
+  AdjustmentType: z.literal('ChangeInCapacity'),
+  ScalingAdjustment: z.coerce.number().int(),
+});
 const heartbeat = named.extend({
   LifecycleHookName: z.string(),
   InstanceId: z.string().optional(),
@@ -79,6 +84,10 @@ export function autoScalingService(autoScaling: AutoScaling): Service {
       UpdateAutoScalingGroup: onGroup(update, (name, { MinSize, MaxSize, DesiredCapacity }) =>
         autoScaling.resize(name, { minSize: MinSize, maxSize: MaxSize, desired: DesiredCapacity }),
       ),
+      PutScalingPolicy: onGroup(putPolicy, (name, input) =>
+        autoScaling.putPolicy(name, input.PolicyName, input.ScalingAdjustment),
+      ),
+      ExecutePolicy: onGroup(policy, (name, { PolicyName }) => autoScaling.executePolicy(name, PolicyName)),
       RecordLifecycleActionHeartbeat: onGroup(heartbeat, (name, input) => autoScaling.heartbeat(name, actionOf(input))),
       CompleteLifecycleAction: onGroup(complete, (name, input) =>
         autoScaling.complete(name, actionOf(input), input.LifecycleActionResult),

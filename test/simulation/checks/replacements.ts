@@ -7,7 +7,6 @@ import { REPLACE_ANNOTATION } from '../../../shared/names.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
 import { cluster, instances, journeys, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
-import { retreatFrom } from './rollouts.ts';
 import { HINDSIGHT } from './tolerances.ts';
 
 const LOOK_EVERY = 15 * SECOND;
@@ -19,13 +18,7 @@ export function checkReplacements(world: World): void {
   world.wire.witness(({ name, process, args }) => {
     if (process.lane !== 'reconcile') return;
     if (name === 'autoscaling.EnterStandby') checkSurge(world, args[0] as Record<string, string>);
-    if (
-      name.startsWith('autoscaling.') &&
-      !isOfRetreat(world, args[0] as Record<string, string>) &&
-      /"(ShouldDecrementDesiredCapacity":"true|DesiredCapacity)"/.test(JSON.stringify(args))
-    ) {
-      world.violate('a replacement changed the desired capacity');
-    }
+    if (name.startsWith('autoscaling.')) checkCapacity(world, args[0] as Record<string, string>);
     if (name !== 'table.write') return;
     for (const write of args[0] as Write[]) {
       if (!('put' in write) || recordOf(world, write.put.partition, write.put.id)) continue;
@@ -36,10 +29,15 @@ export function checkReplacements(world: World): void {
   });
 }
 
-function isOfRetreat(world: World, { InstanceId, AutoScalingGroupName }: Record<string, string>): boolean {
-  if (InstanceId) return retreatFrom(world, InstanceId) !== undefined;
-  const replacements = world.storage.records<Replacement>('replacement');
-  return replacements.some(({ group, retreat }) => retreat && group === AutoScalingGroupName);
+/** Setting it outright could overwrite a resize. Only a rollback lowers it, to make up for leaving Standby. */
+function checkCapacity(world: World, input: Record<string, string>): void {
+  const { Action, InstanceId = '', AutoScalingGroupName, DesiredCapacity, ShouldDecrementDesiredCapacity } = input;
+  if (DesiredCapacity !== undefined) world.violate('a replacement set the desired capacity');
+  const isRollingBack = world.storage
+    .records<Replacement>('replacement')
+    .some(({ group, retreat }) => retreat && (group === AutoScalingGroupName || retreat.successorId === InstanceId));
+  if ((ShouldDecrementDesiredCapacity === 'true' || Action === 'ExecutePolicy') && !isRollingBack)
+    world.violate('a replacement changed the desired capacity');
 }
 
 export function isEmptied(world: World, id: string): boolean {

@@ -107,9 +107,9 @@ export function checkRollouts(world: World): () => void {
       const before = storage.records<Replacement>(partition).find(({ instanceId }) => instanceId === id);
       const after: Replacement | undefined = 'put' in write ? JSON.parse(write.put.body) : undefined;
       if (!before && after?.isRollout) checkBeginning(after);
-      if (after?.retreat)
+      if (after?.retreat && !before?.retreat)
         sizes.set(id, { desired: world.cloud.autoScaling.group(after.group)?.desired, at: clock.now() });
-      else if (before?.retreat && world.hosts.all.get(id)?.isOn) checkSize(id, before.group);
+      else if (before?.retreat && !after?.retreat && world.hosts.all.get(id)?.isOn) checkSize(id, before.group);
     }
   });
 

@@ -17,6 +17,7 @@ import {
   nextCall,
   nodeOf,
   recordCalls,
+  taking,
   WORKERS,
 } from './setting.ts';
 
@@ -223,8 +224,8 @@ describe('a canary that fails', () => {
 
   it.each([
     ['UpdateAutoScalingGroup', 'killed-after'],
-    ['SetDesiredCapacity', 'killed-after'],
-    ['SetDesiredCapacity', 'answer-lost'],
+    ['ExecutePolicy', 'killed-after'],
+    ['ExecutePolicy', 'answer-lost'],
     ['ExitStandby', 'killed-after'],
     ['ExitStandby', 'answer-lost'],
   ] as const)('leaves its group as it was when %s is %s', async (call, fate) => {
@@ -274,9 +275,36 @@ describe('a canary that fails', () => {
     },
   );
 
+  it.each([
+    ['launching', 'CompleteLifecycleAction', 5],
+    ['launching', 'ExecutePolicy', 1],
+    ['launching', 'ExitStandby', 3],
+    ['launching', 'ExitStandby', 5],
+    ['in service', 'TerminateInstanceInAutoScalingGroup', 5],
+    ['in service', 'ExitStandby', 1],
+    ['in service', 'ExitStandby', 5],
+  ])('ends at the size that is set, with the successor %s, just before %s: %i', async (state, call, size) => {
+    const { simulation } = await aBusyCluster({ workers: 3, group: { minSize: 1, maxSize: 7 } });
+    givenLaunch(simulation, WORKERS, 3, taking(state === 'launching' ? 3 * MINUTE : 0, 'prepare'));
+    const takeBack = deployWorkers(simulation, { diskSize: 80 });
+    await simulation.until('a worker is on Standby', () => isAside(simulation));
+    pause(simulation, WORKERS);
+    await simulation.runFor(MINUTE + 30 * SECOND);
+    const end = simulation.wire.meddle(({ name, process }) => {
+      if (name !== `autoscaling.${call}` || process.lane !== 'reconcile') return undefined;
+      end();
+      simulation.scale(size);
+    });
+    takeBack();
+    resume(simulation, WORKERS);
+    await simulation.settle();
+
+    expect([sizes(simulation).desired, inService(simulation, WORKERS).length]).toEqual([size, size]);
+  });
+
   it('keeps a size that is set while the function that was undoing it is dead', async () => {
     const { simulation, ids } = await aBusyCluster({ group: { maxSize: 5 } });
-    nextCall(simulation, 'autoscaling.SetDesiredCapacity', 'killed-after');
+    nextCall(simulation, 'autoscaling.ExecutePolicy', 'killed-after');
     const takeBack = deployWorkers(simulation, BROKEN);
     await simulation.until('the group has shrunk', () => sizes(simulation).desired === 1);
     simulation.scale(3);
