@@ -63,7 +63,7 @@ export const withoutDecrement: Alterations = {
     autoScaling: {
       ...clients.autoScaling,
       terminate: (each) => clients.autoScaling.terminate(each, { shrink: false }),
-      resize: async (group, size) => (group.role === 'worker' ? undefined : clients.autoScaling.resize(group, size)),
+      decrement: async () => undefined,
     },
   }),
 };
