@@ -47,6 +47,13 @@ describe('a light lab', () => {
     expect(new Set(approvals).size).toBe(4);
   });
 
+  // etcd 3.7 cannot replay what 3.5 wrote. From its 101st entry on, a 3.6 leader sends a new member a snapshot instead.
+  it('has more than 100 writes behind it once the API server has made its default roles', async () => {
+    const { items } = await lab.get('clusterrolebindings', '-l', 'kubernetes.io/bootstrapping=rbac-defaults');
+
+    expect(Math.max(...items.map(({ metadata }) => Number(metadata.resourceVersion)))).toBeGreaterThan(101);
+  });
+
   it("shows each control plane's static pods as Ready mirrors", async () => {
     // The controller manager marks them while their Node waits for a network, and the kubelet then corrects that.
     await eventually(async () => {
