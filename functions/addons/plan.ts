@@ -8,6 +8,7 @@ import {
   type Step,
   waitFor,
   waitForSource,
+  waitForStackUpdate,
 } from '../../shared/lane/plan.ts';
 import { isUnknown } from '../../shared/observed.ts';
 import { type Declaration, isApplied } from '../../shared/records/addons.ts';
@@ -93,7 +94,7 @@ function planAddon(world: Addons, declaration: Declaration, wanted: readonly Dec
 /** Until an update has ended, its declarations are half written and may yet be rolled back. */
 function awaitDeploy({ stackStatus }: Addons, subject: string): Step<never> {
   if (isUnknown(stackStatus)) return waitForSource(subject, stackStatus);
-  return isStackUpdating(stackStatus) ? NOTHING : undefined;
+  return isStackUpdating(stackStatus) ? waitForStackUpdate(subject, 'its change', stackStatus) : undefined;
 }
 
 function whenPossible({ now, pause, isApiReady }: Addons, action: AddonAction): Plan<AddonAction> {

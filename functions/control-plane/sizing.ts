@@ -1,7 +1,16 @@
 /** The control-plane group's size, which the template cannot hold. A replacement is one more, and then one less. */
 
 import type { Group, Instance } from '../../shared/clients/auto-scaling.ts';
-import { act, CLUSTER, combine, type Plan, type Step, waitFor, waitForSource } from '../../shared/lane/plan.ts';
+import {
+  act,
+  CLUSTER,
+  combine,
+  type Plan,
+  type Step,
+  waitFor,
+  waitForSource,
+  waitForStackUpdate,
+} from '../../shared/lane/plan.ts';
 import { isUnknown } from '../../shared/observed.ts';
 import { isRestoring } from '../../shared/records/cluster.ts';
 import { isStackUpdating } from '../../shared/stack-status.ts';
@@ -42,7 +51,8 @@ export function keepSize(world: ControlPlane): Step<OwnAction> {
     adoptSize(world) ??
     shrink(world, group) ??
     surge(world, group) ??
-    beginRebalancing(world)
+    beginRebalancing(world) ??
+    reportHeldSize(world)
   );
 }
 
@@ -73,6 +83,14 @@ function adoptSize(world: ControlPlane): Step<OwnAction> {
   // The fault that would block the growth may be waiting for this replacement.
   if (dueReplacement(world)) return undefined;
   return clearChange(world, { subject: CLUSTER, what: `growing to ${spec.controlPlaneSize} control planes` }) ?? adopt;
+}
+
+/** Comes last, since a repair goes on meanwhile. */
+function reportHeldSize(world: ControlPlane): Step<never> {
+  const { spec, stackStatus } = world;
+  if (keptSize(world) === spec.controlPlaneSize || isUnknown(stackStatus) || !isStackUpdating(stackStatus))
+    return undefined;
+  return waitForStackUpdate(CLUSTER, `going to ${spec.controlPlaneSize} control planes`, stackStatus);
 }
 
 function removalOf(world: ControlPlane, leaver: Instance, what: string): Change {

@@ -5,6 +5,7 @@ export const WAIT_REASONS = [
   'network-not-applied',
   'configuration-pending',
   'version-held',
+  'stack-updating',
   'agent-offline',
   'script-running',
   'node-not-ready',
@@ -84,6 +85,10 @@ export function waitFor(subject: string, reason: WaitReason, detail: string, dea
 
 export function waitForSource(subject: string, source: { readonly unknown: string }): Plan<never> {
   return waitFor(subject, 'source-unknown', source.unknown);
+}
+
+export function waitForStackUpdate(subject: string, change: string, status: string): Plan<never> {
+  return waitFor(subject, 'stack-updating', `${change} waits for the stack's update to end, and that is ${status}`);
 }
 
 export function dueAt(time: number): Plan<never> {

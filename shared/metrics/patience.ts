@@ -60,6 +60,7 @@ export const PATIENCE: Partial<Record<WaitReason, Patience>> = {
 
   'rollout-halted': { alarm: 'RolloutHalted', after: 5 * MINUTE },
   'version-held': { alarm: 'RolloutHalted', after: 15 * MINUTE },
+  'stack-updating': { alarm: 'RolloutHalted', after: 2 * HOUR },
 
   'rollout-pending': { alarm: 'ReplacementStuck', after: 4 * HOUR, progress: 'news' },
   'replacement-pending': { alarm: 'ReplacementStuck', after: 2 * HOUR, endsAtDeadline: true, progress: 'fewer' },

@@ -1,7 +1,7 @@
 /** Keeps kubeadm's objects in step: joins' settings before any node joins, add-ons after the last old API server. */
 
 import { awaitPart, hashOf, isInPlace, kubeletPart, type Part } from '../../../shared/join/configuration.ts';
-import { act, combine, type Step, waitForSource } from '../../../shared/lane/plan.ts';
+import { act, combine, type Step, waitForSource, waitForStackUpdate } from '../../../shared/lane/plan.ts';
 import { isUnknown } from '../../../shared/observed.ts';
 import { isServing } from '../../../shared/records/cluster.ts';
 import type { Versions } from '../../../shared/spec/versions.ts';
@@ -38,7 +38,7 @@ function rollOut(world: ControlPlane, part: Part): Step<OwnAction> {
   const { stackStatus, configured } = world;
   if (!configured.some(({ name }) => name === part.name)) return configure(world, part);
   if (isUnknown(stackStatus)) return waitForSource(part.name, stackStatus);
-  if (isStackUpdating(stackStatus)) return undefined;
+  if (isStackUpdating(stackStatus)) return waitForStackUpdate(part.name, 'its update', stackStatus);
   return awaitResume(world, part.name, 'updating it') ?? configure(world, part);
 }
 

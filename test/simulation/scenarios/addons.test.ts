@@ -6,7 +6,7 @@ import { deploy as deploySettings } from '../deploys.ts';
 import * as operator from '../operator.ts';
 import { aChart, aManifest, declare } from '../world/addons.ts';
 import { inService, waits } from '../world/truth.ts';
-import { aCluster, anAccount, memberNames, nextCall, recordCalls, WORKERS } from './setting.ts';
+import { aCluster, anAccount, memberNames, nextCall, reasonsOf, recordCalls, WORKERS } from './setting.ts';
 
 const present = ({ helm }) => [...helm.present.keys()].map((key) => key.replace(/.*\//, ''));
 
@@ -76,6 +76,7 @@ describe('add-ons', () => {
       declare(simulation, { extra: aManifest('three'), team: aManifest('one') });
       await simulation.runFor(2 * MINUTE);
       expect(present(simulation)).toEqual(['one', 'two', 'web', 'three']);
+      expect(reasonsOf(simulation, 'team')).toEqual(['stack-updating']);
       declare(simulation, before)();
       simulation.enterStackStatus('UPDATE_ROLLBACK_COMPLETE');
       await simulation.runFor(MINUTE);

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { inService } from '../world/truth.ts';
-import { aCluster, anAccount, CONTROL_PLANE } from './setting.ts';
+import { aCluster, anAccount, CONTROL_PLANE, reasonsOf } from './setting.ts';
 
 describe('while a stack update is in progress', () => {
   it('a cluster that it adds reaches its size, since the update waits for that', async () => {
@@ -19,6 +19,7 @@ describe('while a stack update is in progress', () => {
 
     await simulation.runFor(15 * SECOND);
     expect(simulation.cloud.autoScaling.group(CONTROL_PLANE).desired).toBe(1);
+    expect(reasonsOf(simulation, 'cluster')).toEqual(['stack-updating']);
     await simulation.settle();
     expect(inService(simulation, CONTROL_PLANE)).toHaveLength(3);
   });

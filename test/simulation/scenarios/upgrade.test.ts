@@ -301,6 +301,7 @@ describe('changed cluster settings', () => {
     beginDeploy(simulation, { kubeProxy: { mode: 'nftables' } });
     await simulation.runFor(2 * MINUTE);
     expect(podTemplate()).toEqual(before);
+    expect(reasonsOf(simulation, 'kube-proxy')).toEqual(['stack-updating']);
     simulation.enterStackStatus('UPDATE_COMPLETE');
     await simulation.runFor(MINUTE);
     expect(podTemplate()).not.toEqual(before);
