@@ -1,31 +1,29 @@
 /** No control plane loses its member or its machine without cause, and nothing voluntary is done without a snapshot. */
 import { isRunning } from '../../../lab/light/membership.ts';
 import { DAY, MINUTE } from '../../../shared/clock.ts';
-import { REPLACE_ANNOTATION } from '../../../shared/names.ts';
-import type { ReplaceRequest } from '../../../shared/records/requests.ts';
 import type { Host } from '../world/hosts.ts';
-import { cluster, inService, isFormer, isRestoring, isTearingDown, stateOf } from '../world/truth.ts';
+import { cluster, inService, isFormer, isRestoring, isStackAtRest, isTearingDown, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 import { checkApiServers } from './api-servers.ts';
 import { completionIn, groundlessness } from './hooks.ts';
+import { HINDSIGHT } from './tolerances.ts';
 
 /** A pass acts on what it read, and faults can stall it for some minutes. */
 const SEEN_WITHIN = 3 * MINUTE;
 
 export function checkControlPlanes(world: World): () => void {
-  const sizes = new Set<number>();
+  const size = watchSize(world);
   const unwellAt = new Map<string, number>();
   const wasUnwell = (id: string): boolean => world.clock.now() - (unwellAt.get(id) ?? -DAY) < SEEN_WITHIN;
 
   checkApiServers(world, wasUnwell);
   world.wire.witness((call) => {
     const { name, args, process } = call;
-    sizes.add(world.spec.controlPlaneSize);
     if (process.lane !== 'control-plane' || isTearingDown(world)) return;
     const input = args[0] as Record<string, string>;
     if (name === 'etcd.removeMember') checkMember(world, String(args[1]));
     if (name === 'autoscaling.TerminateInstanceInAutoScalingGroup' && !wasUnwell(input.InstanceId ?? '')) {
-      checkInstance(world, input.InstanceId ?? '', Math.min(...sizes));
+      checkInstance(world, input.InstanceId ?? '', size.least());
     }
     if (name === 'ec2.RebootInstances' && !wasUnwell(input['InstanceId.1'] ?? '')) {
       world.violate(`${input['InstanceId.1']} was rebooted, though it is sound`);
@@ -42,6 +40,7 @@ export function checkControlPlanes(world: World): () => void {
   });
 
   return () => {
+    size.look();
     const made = cluster(world);
     for (const member of made?.etcd.members ?? []) {
       const now = world.clock.now();
@@ -64,19 +63,29 @@ function checkMember(world: World, id: string): void {
   if (!isLeaving) world.violate(`the member of ${host.id} was removed, though it stays`);
 }
 
-function isMarked(world: World, id: string): boolean {
-  const requests = world.storage.records<ReplaceRequest>('replace#control-plane');
-  return (
-    requests.some(({ instanceId }) => instanceId === id) ||
-    REPLACE_ANNOTATION in (cluster(world)?.store.nodes.get(id)?.annotations ?? {})
-  );
+/**
+ * How many control planes must stay. A smaller size counts once its stack update has completed, and a
+ * larger one once it has been reached as well.
+ */
+function watchSize(world: World): { look(): void; least(): number } {
+  const { clock } = world;
+  const countedAt = new Map<number, number>();
+  let size = 1;
+  return {
+    look() {
+      const asked = world.spec.controlPlaneSize;
+      const isDeployed = asked !== size && isStackAtRest(world);
+      if (isDeployed && (asked < size || inService(world, 'control-plane').length >= asked)) size = asked;
+      countedAt.set(size, clock.now());
+    },
+    least: () => Math.min(size, ...[...countedAt].flatMap(([each, at]) => (clock.now() - at < HINDSIGHT ? each : []))),
+  };
 }
 
-function checkInstance(world: World, id: string, smallestSize: number): void {
+function checkInstance(world: World, id: string, leastSize: number): void {
   const host = world.hosts.all.get(id);
-  if (!host?.isOn || stateOf(world, id)?.startsWith('Terminating') || isFormer(world, id) || isMarked(world, id))
-    return;
-  const isSurplus = inService(world, host.group).length > smallestSize;
+  if (!host?.isOn || stateOf(world, id)?.startsWith('Terminating') || isFormer(world, id)) return;
+  const isSurplus = inService(world, host.group).length > leastSize;
   const hasMember = cluster(world)?.etcd.members.some(({ name }) => name === id);
   if (!isSurplus && hasMember) world.violate(`${id} was terminated, though it is sound and needed`);
 }

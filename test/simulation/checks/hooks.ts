@@ -3,7 +3,7 @@
 import { isCounted } from '../../../lab/cloud/auto-scaling/state.ts';
 import { isRunning } from '../../../lab/light/membership.ts';
 import type { InitRecord } from '../../../shared/records/cluster.ts';
-import { joinDeadlineOf } from '../../../shared/spec/nodes.ts';
+import { groupNamed } from '../../../shared/spec/spec.ts';
 import { minorOf } from '../../../shared/spec/versions.ts';
 import type { Host } from '../world/hosts.ts';
 import { cluster, isFormer, isRestoring, isTearingDown, journeys, outcome, stateOf } from '../world/truth.ts';
@@ -76,7 +76,8 @@ function unfitness(world: World, { id, group, address, machine, deeds, isOn }: H
 /** Whether its join could be given up. The deadline is counted from the launch, which is the earliest it can begin. */
 export function isInTrouble(world: World, { id, group, machine, isOn }: Host): boolean {
   const { clock, cloud, spec } = world;
-  const isLate = clock.now() >= (cloud.ec2.instance(id)?.launchedAt ?? 0) + joinDeadlineOf(spec, group);
+  const allowed = groupNamed(spec, group)?.joinDeadline ?? spec.timers.joinDeadline;
+  const isLate = clock.now() >= (cloud.ec2.instance(id)?.launchedAt ?? 0) + allowed;
   const hasFailed =
     machine.runs.some(({ result }) => result && result.exitCode !== 0) ||
     cloud.runCommand

@@ -49,13 +49,16 @@ function checkRestore(world: World, { founder, image }: Cluster): void {
   const loose = survivors.find((host) => !isHalted(host));
   if (loose) world.violate(`${founder} restored the cluster while ${loose.id} could still serve the old one`);
 
-  const { isRequested, snapshotId, refused = [] } = recovery(world) ?? {};
+  const { isRequested, snapshotId } = recovery(world) ?? {};
   if (isRequested || snapshotId) return;
   const sound = world.bucket.newestFirst().filter(({ isCorrupt }) => !isCorrupt);
-  const wasSalvageCorrupt = refused.length > 0 || sound.length < world.bucket.stored.size;
+  // A survivor is saved once. If that very copy is then corrupted, the one before is restored.
+  const wasCopyCorrupted = ({ machine, revisionOnDisk }: Host): boolean =>
+    machine.runs.some(({ script, result }) => script === 'salvage' && result?.exitCode === 0) &&
+    world.bucket.newestFirst().some((each) => each.isCorrupt && each.image.revision === revisionOnDisk());
   const revisions = [
     ...sound.map(({ image }) => image.revision),
-    ...(wasSalvageCorrupt ? [] : survivors.map((host) => host.revisionOnDisk() ?? 0)),
+    ...survivors.map((host) => (wasCopyCorrupted(host) ? 0 : (host.revisionOnDisk() ?? 0))),
   ];
   if ((image?.revision ?? 0) < Math.max(...revisions))
     world.violate(`${founder} restored less than could have been saved`);

@@ -7,19 +7,24 @@ import { SECOND } from '../../../shared/clock.ts';
 import { MACHINE_TAG, SETTINGS_ANNOTATION } from '../../../shared/names.ts';
 import type { InitRecord } from '../../../shared/records/cluster.ts';
 import type { RollRequest } from '../../../shared/records/requests.ts';
-import { targetVersions } from '../../../shared/spec/versions.ts';
-import { cluster, instances, type Member } from '../world/truth.ts';
+import { minorOf } from '../../../shared/spec/versions.ts';
+import { cluster, instances, isStackAtRest, type Member } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 import { HINDSIGHT } from './tolerances.ts';
 
-const AT_REST = /_COMPLETE$|^CREATE_IN_PROGRESS$/;
 const RESIZES = /^sets \S+ to|shrinks its group|^attaches/;
+
+/** A cluster can go neither back a minor version nor past the next, and then stays where it is. */
+function reachableVersion({ spec: { kubernetesVersion: wanted }, storage }: World): string {
+  const running = storage.records<InitRecord>('init')[0]?.kubernetesVersion ?? wanted;
+  return [0, 1].includes(minorOf(wanted) - minorOf(running)) ? wanted : running;
+}
 
 function differs(world: World, { id, group }: Member): boolean {
   const node = cluster(world)?.store.nodes.get(id);
   const wanted = world.spec.groups.find(({ name }) => name === group);
   if (!node?.providerId?.endsWith(id) || !wanted) return false;
-  const { kubernetesVersion } = targetVersions(world.spec, world.storage.records<InitRecord>('init')[0]);
+  const kubernetesVersion = reachableVersion(world);
   return (
     (node.version || kubernetesVersion) !== kubernetesVersion ||
     (node.annotations[SETTINGS_ANNOTATION] ?? wanted.nodeHash) !== wanted.nodeHash ||
@@ -66,7 +71,7 @@ export function checkRollouts(world: World): () => void {
     const now = clock.now();
     const staying = instances(world).filter(({ state }) => !state.startsWith('Terminating'));
     lastTrue.looked = now;
-    if (AT_REST.test(world.stackStatus)) lastTrue.stackAtRest = now;
+    if (isStackAtRest(world)) lastTrue.stackAtRest = now;
     const isBehind = (each: Member): boolean => each.group === 'control-plane' && differs(world, each);
     if (world.unlisted.size > 0 || !staying.some(isBehind)) lastTrue.controlPlanesCurrent = now;
     for (const each of staying) {
@@ -114,7 +119,7 @@ export function checkRollouts(world: World): () => void {
   });
 
   return () => {
-    if (AT_REST.test(world.stackStatus)) lastTrue.stackAtRest = clock.now();
+    if (isStackAtRest(world)) lastTrue.stackAtRest = clock.now();
     if (world.spec !== firstSpec && clock.now() - lastTrue.looked >= SECOND) look();
   };
 }

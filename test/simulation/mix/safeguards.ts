@@ -1,14 +1,14 @@
 /** Muster with one safeguard taken out, to show that the checks can fail. */
-import type { ControlPlaneSnapshot } from '../../../functions/control-plane/observe.ts';
 import type { ControlPlane } from '../../../functions/control-plane/world.ts';
 import { whoseTurn } from '../../../functions/reconcile/rollouts.ts';
 import type { World } from '../../../functions/reconcile/world.ts';
 import type { Table, Write } from '../../../shared/clients/table.ts';
 import { isUnknown } from '../../../shared/observed.ts';
+import { seeing } from '../mutants/mutant.ts';
 import type { Alterations } from '../world/lanes.ts';
 
 /** The cluster counts as initialised only while a control plane answers. */
-export const withoutInitRecord = seeing((world) => {
+export const withoutInitRecord = seeing('control-plane', (world: ControlPlane) => {
   if (world.init?.state !== 'done') return { ...world, wasInitialised: false };
   return isUnknown(world.members) ? { ...world, init: undefined, wasInitialised: false } : world;
 });
@@ -30,6 +30,7 @@ export const withoutDoubtRule: Alterations = {
   clients: (clients) => ({
     ...clients,
     ec2: {
+      ...clients.ec2,
       async machines(ids) {
         const shown = await clients.ec2.machines(ids);
         return ids.map((id) => shown.find((machine) => machine.id === id) ?? { id, state: 'terminated' });
@@ -68,20 +69,8 @@ export const withoutDecrement: Alterations = {
   }),
 };
 
-function seeing(alter: (world: ControlPlane) => ControlPlane): Alterations {
-  return {
-    lane: (lane) => ({
-      ...lane,
-      async observe(context) {
-        const world = (await lane.observe(context)) as ControlPlaneSnapshot;
-        return lane.name !== 'control-plane' || isUnknown(world) ? world : alter(world);
-      },
-    }),
-  };
-}
-
 /** Every member counts towards the quorum, so any can be spared. */
-export const withoutQuorumCheck = seeing((world) =>
+export const withoutQuorumCheck = seeing('control-plane', (world: ControlPlane) =>
   isUnknown(world.members)
     ? world
     : { ...world, members: world.members.map((member) => ({ ...member, isHealthy: true })) },

@@ -10,7 +10,7 @@ import type { WorldOptions } from '../world/world.ts';
 export const CONTROL_PLANE = 'control-plane';
 export const WORKERS = 'general';
 
-interface Shape extends WorldOptions {
+export interface Shape extends WorldOptions {
   readonly controlPlanes?: 1 | 3 | 5;
   readonly workers?: number;
 }

@@ -31,7 +31,7 @@ export type AnyLane = Lane<Clients, unknown, Action>;
 /** Lets a test take a safeguard out, or put a real adapter in. */
 export interface Alterations {
   clients?(clients: Clients, connection: { world: World; process: Process; cutoff: Cutoff }): Clients;
-  lane?(lane: AnyLane): AnyLane;
+  lane?(lane: AnyLane, world: World): AnyLane;
 }
 
 const LANES = {
@@ -52,7 +52,7 @@ export function invokeLane(
 ): Promise<void> {
   const real = LANES[process.lane] as AnyLane;
   const log = logOf(world, process);
-  return runLane(counting(alter.lane?.(real) ?? real, world), {
+  return runLane(counting(alter.lane?.(real, world) ?? real, world), {
     holder: process.name,
     ...start,
     clock: process.clock,

@@ -34,6 +34,11 @@ export function cluster(world: World): Cluster | undefined {
   return isInitialised(world) ? world.network.clusters.at(-1) : undefined;
 }
 
+/** No update is under way. */
+export function isStackAtRest({ stackStatus }: World): boolean {
+  return stackStatus.endsWith('_COMPLETE') || stackStatus === 'CREATE_IN_PROGRESS';
+}
+
 export function isTearingDown({ stackStatus }: World): boolean {
   return stackStatus === 'DELETE_IN_PROGRESS' || stackStatus === 'ROLLBACK_IN_PROGRESS';
 }

@@ -1,0 +1,19 @@
+import type { Memory } from '../../../functions/control-plane/memory.ts';
+import type { Action } from '../../../shared/lane/plan.ts';
+import { inLane, type Mutant } from './mutant.ts';
+import { terminateControlPlane } from './stories.ts';
+
+export const MUTANTS: Mutant[] = [
+  {
+    flaw: 'records a deadline for the shutdown that has passed already',
+    violation: 'was removed while its API server ran',
+    alter: inLane('control-plane', (lane) => ({
+      apply(action: Action & { memory?: Memory }, context, snapshot) {
+        const { memory } = action;
+        const hasty = memory?.about === 'shutdown' ? { ...action, memory: { ...memory, deadline: 0 } } : action;
+        return lane.apply(hasty, context, snapshot);
+      },
+    })),
+    story: terminateControlPlane,
+  },
+];

@@ -1,0 +1,37 @@
+import { globSync, readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { describe, expect, it } from 'vitest';
+
+const SIMULATION = fileURLToPath(new URL('..', import.meta.url));
+/** They look a setting up, or read a version's number. */
+const NO_DECISIONS = ['groupNamed', 'minorOf'];
+
+/** Types, names and units of time may come from the product. */
+function borrowedIn(source: string): string[] {
+  const imports = source.matchAll(/^import (?!type )([^;]+) from '[./]+(?:shared|functions|infra|cli)\/([^']+)';/gm);
+  return [...imports]
+    .filter(([, , file]) => file !== 'clock.ts' && file !== 'names.ts')
+    .flatMap(([, names]) => names.split(/[{},]/).map((name) => name.trim()))
+    .filter((name) => name && !/^type |_(ANNOTATION|LABEL|TAG|TAINT)$|^(CLUSTER|SHIELDED)$/.test(name))
+    .filter((name) => !NO_DECISIONS.includes(name));
+}
+
+/** Fields in which Muster records what it may do, and when. A check works those out from the manual's rule. */
+function verdictsIn(source: string): string[] {
+  const code = source.replace(/\/\*.*?\*\/|\/\/[^\n]*/gs, '');
+  return code.match(/(?<=\.)deadline\b|\bdeadline(?=[^{}()]*\} (=|of) )/g) ?? [];
+}
+
+describe('a check', () => {
+  const files = globSync(['checks/*.ts', 'world/truth.ts'], { cwd: SIMULATION });
+
+  it.each(files)("calls no decision of the product, and reads no deadline from the product's records: %s", (file) => {
+    const source = readFileSync(`${SIMULATION}${file}`, 'utf8');
+    expect([...borrowedIn(source), ...verdictsIn(source)]).toEqual([]);
+  });
+
+  it('is found out when it does', () => {
+    expect(borrowedIn("import { type Terms, endOf } from '../../../shared/drain/terms.ts';")).toEqual(['endOf']);
+    expect(verdictsIn('const { deadline = 0 } = record; return now >= shutdown.deadline;')).toHaveLength(2);
+  });
+});

@@ -1,0 +1,108 @@
+/** A mutant is Muster with one flaw, put in from outside the product. These are the ways to put one in. */
+import type { Instance } from '../../../shared/clients/auto-scaling.ts';
+import type { Kubernetes } from '../../../shared/clients/kubernetes.ts';
+import type { Pass } from '../../../shared/lane/lane.ts';
+import type { LaneName } from '../../../shared/names.ts';
+import { isUnknown } from '../../../shared/observed.ts';
+import type { Spec } from '../../../shared/spec/spec.ts';
+import type { Shape } from '../scenarios/setting.ts';
+import type { Simulation } from '../simulation.ts';
+import type { Alterations, AnyLane, Clients } from '../world/lanes.ts';
+import type { World } from '../world/world.ts';
+
+export interface Mutant {
+  /** Completes "Muster ...". */
+  readonly flaw: string;
+  /** Part of what the check says. It includes the longest fixed part of that message. */
+  readonly violation: string;
+  /** The cluster, which has settled before the flaw comes in. */
+  readonly shape?: Shape;
+  readonly alter: Alterations;
+  /** What happens then. Muster without the flaw must settle after it. */
+  story?(simulation: Simulation): unknown;
+}
+
+export type Context = Pass & Clients;
+
+export function inLane(name: LaneName, change: (lane: AnyLane, world: World) => Partial<AnyLane>): Alterations {
+  return { lane: (lane, world) => (lane.name === name ? { ...lane, ...change(lane, world) } : lane) };
+}
+
+/** The lane plans from a snapshot that is not true. */
+export function seeing(name: LaneName, change: (snapshot) => object): Alterations {
+  return inLane(name, (lane) => ({
+    async observe(context) {
+      const snapshot = await lane.observe(context);
+      return isUnknown(snapshot) ? snapshot : change(snapshot);
+    },
+  }));
+}
+
+/** Every lane goes by other settings than those that were deployed. */
+export function withSpec(change: (spec: Spec) => object): Alterations {
+  return {
+    lane: (lane) => ({
+      ...lane,
+      observe: (context) => lane.observe({ ...context, spec: { ...context.spec, ...change(context.spec) } }),
+    }),
+  };
+}
+
+export function withWorkerSettings(change: object): Alterations {
+  return withSpec(({ groups }) => ({
+    groups: groups.map((group) => (group.role === 'worker' ? { ...group, ...change } : group)),
+  }));
+}
+
+/** The lane also does this at the start of every pass. */
+export function alsoDoing(name: LaneName, deed: (context: Context, world: World) => unknown): Alterations {
+  return inLane(name, (lane, world) => ({
+    async observe(context) {
+      await deed(context, world);
+      return lane.observe(context);
+    },
+  }));
+}
+
+/** The lane also does this to each instance of the role that is in the state. */
+export function doingToEach(
+  name: LaneName,
+  { role, state }: Pick<Instance, 'role' | 'state'>,
+  deed: (context: Context, instance: Instance, world: World) => unknown,
+): Alterations {
+  return alsoDoing(name, async (context, world) => {
+    const all = (await context.autoScaling.groups(context.spec.name)).flatMap(({ instances }) => instances);
+    for (const each of all) if (each.role === role && each.state === state) await deed(context, each, world);
+  });
+}
+
+/** No lane takes an action of these kinds. */
+export function skipping(...kinds: string[]): Alterations {
+  return {
+    lane: (lane) => ({
+      ...lane,
+      plan(snapshot) {
+        const plan = lane.plan(snapshot);
+        return { ...plan, actions: plan.actions.filter(({ kind }) => !kinds.includes(kind)) };
+      },
+    }),
+  };
+}
+
+/** Some of the Kubernetes client's methods are exchanged. */
+export function withKubernetes(change: (real: Kubernetes) => Partial<Kubernetes>): Alterations {
+  return {
+    clients: (clients) => ({
+      ...clients,
+      kubernetes(host) {
+        const real = clients.kubernetes(host);
+        const changed = change(real);
+        return new Proxy(real, { get: (_, method) => changed[method] ?? real[method] });
+      },
+    }),
+  };
+}
+
+export function apiOf({ kubernetes, spec }: Context): Kubernetes {
+  return kubernetes(spec.apiHost);
+}

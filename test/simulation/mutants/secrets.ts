@@ -1,0 +1,31 @@
+import { readAuthorities } from '../../../shared/records/authorities.ts';
+import { collection } from '../../../shared/records/collection.ts';
+import { alsoDoing, type Mutant, withKubernetes } from './mutant.ts';
+import { addWorker } from './stories.ts';
+
+export const MUTANTS: Mutant[] = [
+  {
+    flaw: 'seals nothing',
+    violation: 'a secret is in ssm.SendCommand',
+    alter: { clients: (clients) => ({ ...clients, seal: async (_, files) => Object.values(files).join() }) },
+    story: addWorker,
+  },
+  {
+    flaw: 'keeps the authorities in the table',
+    violation: 'a secret is in table.write',
+    alter: alsoDoing('control-plane', async ({ authorities, save }) =>
+      save(collection('cache', 1).put('authorities', await readAuthorities(authorities))),
+    ),
+  },
+  {
+    flaw: 'puts a token in an error',
+    violation: 'a secret is in a log',
+    alter: withKubernetes((real) => ({
+      async writeSecret(secret) {
+        await real.writeSecret(secret);
+        throw new Error(`could not write ${secret.data['token-secret']}`);
+      },
+    })),
+    story: addWorker,
+  },
+];

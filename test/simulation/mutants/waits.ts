@@ -1,0 +1,12 @@
+import { MINUTE } from '../../../shared/clock.ts';
+import { inLane, type Mutant } from './mutant.ts';
+import { addWorkerWithLateAgent } from './stories.ts';
+
+export const MUTANTS: Mutant[] = [
+  {
+    flaw: 'reports no waits',
+    violation: 'waits, and no report says why',
+    alter: inLane('join', (lane) => ({ plan: (snapshot) => ({ ...lane.plan(snapshot), waits: [] }) })),
+    story: addWorkerWithLateAgent(7 * MINUTE),
+  },
+];
