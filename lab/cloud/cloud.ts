@@ -11,6 +11,7 @@ import type { Listener } from './listeners.ts';
 import { Attachments } from './load-balancing/attachments.ts';
 import { LoadBalancing } from './load-balancing/load-balancing.ts';
 import { Network } from './network/network.ts';
+import { Parameters } from './parameters.ts';
 import { Agents } from './run-command/agents.ts';
 import { RunCommand } from './run-command/run-command.ts';
 import { autoScalingService } from './wire/auto-scaling.ts';
@@ -20,6 +21,7 @@ import { volumeCalls } from './wire/ec2-volumes.ts';
 import { vpcReads } from './wire/ec2-vpcs.ts';
 import { type CallRecord, Gateway } from './wire/gateway.ts';
 import { loadBalancingService } from './wire/load-balancing.ts';
+import { parameterCalls } from './wire/parameters.ts';
 import type { WireRequest, WireResponse } from './wire/protocol.ts';
 import { runCommandService } from './wire/run-command.ts';
 
@@ -39,6 +41,7 @@ export interface Cloud {
   readonly ec2: Ec2;
   readonly autoScaling: AutoScaling;
   readonly runCommand: RunCommand;
+  readonly parameters: Parameters;
   readonly loadBalancing: LoadBalancing;
   readonly events: Events;
   readonly faults: Faults;
@@ -54,7 +57,8 @@ export function createCloud({ clock, random, hardware, ...options }: CloudOption
   const network = new Network(context.ids);
   const iam = new Iam(context);
   const events = new Events(context);
-  const ec2 = new Ec2(context, network, iam, events);
+  const parameters = new Parameters(context);
+  const ec2 = new Ec2(context, network, iam, events, parameters);
   const loadBalancing = new LoadBalancing(context, network, ec2);
   const autoScaling = new AutoScaling(context, network, ec2, events, new Attachments(loadBalancing, ec2));
   const runCommand = new RunCommand(context, new Agents(context, network, iam, ec2), events);
@@ -62,7 +66,7 @@ export function createCloud({ clock, random, hardware, ...options }: CloudOption
     autoscaling: autoScalingService(autoScaling),
     ec2: ec2Service(ec2, { ...vpcReads(network), ...securityGroupCalls(network), ...volumeCalls(context.ids) }),
     elasticloadbalancing: loadBalancingService(loadBalancing),
-    ssm: runCommandService(runCommand, ec2),
+    ssm: runCommandService(runCommand, ec2, parameterCalls(parameters)),
   });
 
   return {
@@ -71,6 +75,7 @@ export function createCloud({ clock, random, hardware, ...options }: CloudOption
     ec2,
     autoScaling,
     runCommand,
+    parameters,
     loadBalancing,
     events,
     faults,

@@ -24,6 +24,8 @@ export interface Timings {
   readonly forcedReboot: number;
   /** Into or out of Standby, and out of a group. */
   readonly standby: number;
+  /** From writing a parameter that names an image until it has been checked, and takes effect. */
+  readonly imageValidation: number;
 }
 
 export const DEFAULT_TIMINGS: Timings = {
@@ -37,6 +39,7 @@ export const DEFAULT_TIMINGS: Timings = {
   impairmentGrace: 30 * SECOND,
   forcedReboot: 2 * SECOND,
   standby: SECOND,
+  imageValidation: SECOND / 2,
 };
 
 /** All that the services know of the world outside them. */

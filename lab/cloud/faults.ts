@@ -23,6 +23,7 @@ export const faultSchema = z.discriminatedUnion('kind', [
     group: z.string().optional(),
     count: z.int().min(1).optional(),
   }),
+  z.strictObject({ kind: z.literal('broken-image'), image: z.string() }),
   z.strictObject({ kind: z.literal('late-commands'), rate, delay }),
   z.strictObject({ kind: z.literal('repeat-commands'), rate }),
   z.strictObject({ kind: z.literal('slow-targets'), delay }),
@@ -40,7 +41,7 @@ export type FaultInput = z.input<typeof faultSchema>;
 export type FaultKind = Fault['kind'];
 type FaultOf<Kind extends FaultKind> = Extract<Fault, { kind: Kind }>;
 
-type Occasion = { readonly action?: string; readonly group?: string; readonly zone?: string };
+type Occasion = { readonly action?: string; readonly group?: string; readonly zone?: string; readonly image?: string };
 
 export const FAULT_DESCRIPTIONS: Readonly<Record<FaultKind, string>> = {
   'drop-events': 'events are not delivered; schedules still fire',
@@ -56,6 +57,7 @@ export const FAULT_DESCRIPTIONS: Readonly<Record<FaultKind, string>> = {
   'short-answers': 'EC2 and Run Command reads leave items out',
   'small-pages': 'lists come in short or empty pages',
   'slow-agent': 'the agent of a new instance comes online only after the delay',
+  'broken-image': 'machines of the image boot no further than their network: their agent never starts',
   'late-commands': 'commands reach their instance only after the delay',
   'repeat-commands': 'commands run their script twice',
   'slow-targets': 'new load balancer targets get no traffic until after the delay',
@@ -100,6 +102,7 @@ export class Faults {
         (!('action' in fault && fault.action) || fault.action === on.action) &&
         (!('group' in fault && fault.group) || fault.group === on.group) &&
         (!('zone' in fault && fault.zone) || fault.zone === on.zone) &&
+        (!('image' in fault) || fault.image === on.image) &&
         (!('rate' in fault) || this.#random() < fault.rate),
     );
     if (struck?.kind === 'slow-agent' && struck.count !== undefined && --struck.count === 0) {

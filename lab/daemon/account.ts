@@ -16,7 +16,6 @@ import type { Endpoint } from '../services/endpoint.ts';
 import { openJournal } from '../services/journal.ts';
 import { laggingSecrets } from '../services/lagging-secrets.ts';
 import { startMoto } from '../services/moto.ts';
-import { parameterValue } from '../services/parameters.ts';
 import type { Services } from '../services/services.ts';
 import { accessTypes } from '../stack/resources/access.ts';
 import { bucketTypes } from '../stack/resources/buckets.ts';
@@ -108,7 +107,6 @@ export async function openAccount(layout: Layout, start: Start): Promise<Account
     syncNetwork,
     functions,
     code: createCodeStore(moto, join(dirname(start.moto), 'python'), join(stateFolder, 'code')),
-    parameters: new Map(),
     pollers: new Map(),
     partitionKeys: new Map(),
     resourcePolicies: new Map(),
@@ -134,7 +132,7 @@ export async function openAccount(layout: Layout, start: Start): Promise<Account
   };
   const stacks = new Stacks({
     types,
-    parameter: (name) => parameterValue(services.parameters, name),
+    parameter: (name) => cloud.parameters.get(name)?.value,
     onUnmodelled: (what) => journal.write('stack', `not modelled, and so without effect: ${what}`),
   });
   stacks.onEvent((event) => announce(event, cloud, journal));

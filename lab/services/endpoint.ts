@@ -18,7 +18,6 @@ import { type Downloads, download } from './downloads.ts';
 import type { SecretsCall } from './lagging-secrets.ts';
 import { isMotoService, type MotoService } from './moto.ts';
 import { accessesOf, type MotoInput, queueArn } from './moto-access.ts';
-import { getParameter } from './parameters.ts';
 import { isRoleAllowed } from './permissions.ts';
 import { callS3, s3Error } from './s3/s3.ts';
 import { nudgePollers, type Services } from './services.ts';
@@ -102,8 +101,6 @@ async function route(lab: Endpoint, request: IncomingMessage): Promise<Answer | 
     if (service === 'sts') return callSts(lab.cloud.iam, caller, { headers, body }, Date.now());
     if (headers['x-amz-target'] === 'AmazonSSM.StartSession')
       return jsonProtocol.answer('StartSession', startSession(lab, caller, body, check));
-    if (headers['x-amz-target'] === 'AmazonSSM.GetParameter')
-      return jsonProtocol.answer('GetParameter', getParameter(lab.parameters, body, check));
     return await lab.cloud.handle({ service, body, headers: headers as Record<string, string> }, caller);
   } catch (error) {
     if (!(error instanceof AwsError)) throw error;

@@ -28,8 +28,6 @@ export interface Services {
   /** Where functions and machines find the lab's endpoints. */
   readonly endpoint: string;
   readonly code: CodeStore;
-  /** Parameter Store's values, by name. */
-  readonly parameters: Map<string, string>;
   readonly pollers: Map<string, Poller>;
   /** The name of each table's partition key. */
   readonly partitionKeys: Map<string, string>;

@@ -6,6 +6,7 @@ import type { Machine } from '../hardware.ts';
 import type { Iam } from '../iam.ts';
 import { type Listener, Listeners } from '../listeners.ts';
 import type { Network } from '../network/network.ts';
+import type { Parameters } from '../parameters.ts';
 import type { Properties } from '../properties.ts';
 import { requireLaunchable } from './account-rules.ts';
 import { type Instance, type LaunchRequest, requireCapacity, SOUND } from './instance.ts';
@@ -27,6 +28,7 @@ export class Ec2 {
   readonly #network: Network;
   readonly #iam: Iam;
   readonly #events: Events;
+  readonly #parameters: Parameters;
   readonly #templates: LaunchTemplates;
   readonly #lives = new Map<string, Life>();
   readonly #terminatedAt = new Map<string, number>();
@@ -39,12 +41,13 @@ export class Ec2 {
     booted: (instance, machine) => this.#boots.tell({ instance, machine }),
   };
 
-  constructor(context: Context, network: Network, iam: Iam, events: Events) {
+  constructor(context: Context, network: Network, iam: Iam, events: Events, parameters: Parameters) {
     this.#context = context;
     this.#network = network;
     this.#iam = iam;
     this.#events = events;
-    this.#templates = new LaunchTemplates(context.ids);
+    this.#parameters = parameters;
+    this.#templates = new LaunchTemplates(context.ids, parameters);
   }
 
   /** With an id, adds a version to that template. */
@@ -78,7 +81,8 @@ export class Ec2 {
 
   launch({ template, subnetId, type = template.type ?? 'm1.small', isSpot = false, tags }: LaunchRequest): Instance {
     const { clock, ids, faults, hardware } = this.#context;
-    const { profileArn, securityGroupIds, imageId } = template;
+    const { profileArn, securityGroupIds } = template;
+    const imageId = this.#parameters.resolveImage(template.imageId);
     if (profileArn && !this.#iam.roleOfProfile(profileArn)) {
       throw new AwsError('InvalidParameterValue', `Invalid IAM Instance Profile ${profileArn}`);
     }

@@ -2,11 +2,13 @@ import { z } from 'zod';
 import { found } from '../errors.ts';
 import { profileArnOf } from '../iam.ts';
 import type { Ids } from '../ids.ts';
+import type { Parameters } from '../parameters.ts';
 import { inert, type Properties, pairs, parse, type Tags } from '../properties.ts';
 
 export interface TemplateVersion {
   readonly id: string;
   readonly version: number;
+  /** An id, or `resolve:ssm:` and a parameter's name. */
   readonly imageId: string;
   readonly type?: string;
   readonly profileArn?: string;
@@ -57,14 +59,17 @@ export function templateNameOf(id: string): string {
 
 export class LaunchTemplates {
   readonly #ids: Ids;
+  readonly #parameters: Parameters;
   readonly #versions = new Map<string, TemplateVersion[]>();
 
-  constructor(ids: Ids) {
+  constructor(ids: Ids, parameters: Parameters) {
+    this.#parameters = parameters;
     this.#ids = ids;
   }
 
   put(existing: string | undefined, properties: Properties): TemplateVersion {
     const data = parse(templateSchema, properties, 'a launch template').LaunchTemplateData;
+    this.#parameters.resolveImage(data.ImageId);
     const earlier = existing ? this.#all(existing) : [];
     const { Arn, Name } = data.IamInstanceProfile;
     const added = {

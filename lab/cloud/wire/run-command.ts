@@ -42,7 +42,7 @@ const describe = z.strictObject({
   NextToken: z.string().optional(),
 });
 
-export function runCommandService(runCommand: RunCommand, ec2: Ec2): Service {
+export function runCommandService(runCommand: RunCommand, ec2: Ec2, others: Service['operations']): Service {
   function invocations({ CommandId, InstanceId }: { CommandId?: string; InstanceId?: string }): Progress[] {
     const commands = CommandId ? [runCommand.command(CommandId) ?? []].flat() : runCommand.history();
     return commands
@@ -53,6 +53,7 @@ export function runCommandService(runCommand: RunCommand, ec2: Ec2): Service {
   return {
     protocol: jsonProtocol,
     operations: {
+      ...others,
       SendCommand: operation(
         send,
         (input) => {

@@ -5,10 +5,11 @@ import type { Services } from '../../services/services.ts';
 import { inert, type Physical, type ResourceTypes } from '../resource-type.ts';
 import type { Properties } from '../template.ts';
 
-export function storageTypes({ moto, endpoint, partitionKeys, parameters }: Services): ResourceTypes {
-  function putParameter(id: string, Value: string): Physical {
-    parameters.set(id, Value);
-    return { id, attributes: { Value } };
+export function storageTypes({ moto, endpoint, partitionKeys, cloud: { parameters } }: Services): ResourceTypes {
+  async function putParameter(id: string, { Value, DataType = 'text' }: Properties): Promise<Physical> {
+    const value = String(Value);
+    if (!(await parameters.put(id, { value, dataType: String(DataType) }))) throw new Error(`${id} did not stabilize`);
+    return { id, attributes: { Value: value } };
   }
 
   return {
@@ -68,14 +69,14 @@ export function storageTypes({ moto, endpoint, partitionKeys, parameters }: Serv
       delete: ({ id }) => moto.call('sqs', 'DeleteQueue', { QueueUrl: id }),
     },
     'AWS::SSM::Parameter': {
-      properties: ['Name', 'Type', 'Value', 'Description', 'Tags'],
+      properties: ['Name', 'Type', 'DataType', 'Value', 'Description', 'Tags'],
       replacedBy: ['Name'],
-      create({ Name, Value }, { newName }) {
-        const id = String(Name ?? newName());
-        if (parameters.has(id)) throw alreadyExists(id);
-        return putParameter(id, String(Value));
+      create(properties, { newName }) {
+        const id = String(properties.Name ?? newName());
+        if (parameters.get(id)) throw alreadyExists(id);
+        return putParameter(id, properties);
       },
-      update: ({ id }, { Value }) => putParameter(id, String(Value)),
+      update: ({ id }, properties) => putParameter(id, properties),
       delete: ({ id }) => parameters.delete(id),
     },
     'AWS::Logs::LogGroup': {
