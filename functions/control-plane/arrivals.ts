@@ -65,9 +65,9 @@ function sendKubeadm(world: ControlPlane, joiner: Joiner): Plan<OwnAction | Join
     return waitFor(subject, 'restoring', 'it is ready for the restore');
   if (!isInit) return startOver(world, joiner) ?? act({ kind: 'send-control-plane-join', subject, joiner });
   const recovery = recoveryUnderWay(world);
-  // Registration takes minutes on AWS, so it starts before kubeadm does.
+  // No client may write to a machine that can still be thrown away, and an earlier target may have had its address.
   return (
-    ensureTarget(world, subject, address) ??
+    withdrawTarget(world, subject, address) ??
     (recovery ? sendRestore(world, recovery, joiner) : act({ kind: 'send-init', subject, joiner }))
   );
 }

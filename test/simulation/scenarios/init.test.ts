@@ -28,12 +28,12 @@ describe('the first control plane', () => {
     expect(simulation.cluster.store.nodes.list().map((node) => node.isReady)).toEqual(Array(5).fill(true));
   });
 
-  it('is a target before init runs, and succeeds although the target turns healthy minutes later', async () => {
+  it('is no target while init runs, and succeeds although its target turns healthy minutes later', async () => {
     const simulation = anAccount({ controlPlanes: 3 }).create(1);
     simulation.cloud.faults.add({ kind: 'slow-targets', delay: 12 * MINUTE });
     await simulation.until('init runs', () => simulation.network.clusters.length > 0);
     const first = launched(simulation, CONTROL_PLANE);
-    expect(targets(simulation)).toMatchObject([{ address: first.address, state: 'initial' }]);
+    expect(targets(simulation)).toEqual([]);
 
     await simulation.until('it is in service', () => stateOf(simulation, first.id) === 'InService', MINUTE);
     expect(targets(simulation)).toMatchObject([{ state: 'initial' }]);
