@@ -1,6 +1,7 @@
 import type { Snapshot } from '../../shared/clients/snapshots.ts';
 import { DAY, HOUR } from '../../shared/clock.ts';
 import type { Recovery } from '../../shared/records/cluster.ts';
+import { undoSnapshots } from '../../shared/undo.ts';
 
 const ALWAYS_KEPT = 5;
 const ALL_FOR = 6 * HOUR;
@@ -13,23 +14,16 @@ const TIERS = [
 export function expendable(snapshots: readonly Snapshot[], now: number, recovery?: Recovery): Snapshot[] {
   const newestFirst = snapshots.toSorted((a, b) => b.takenAt - a.takenAt);
   const youngerThan = (age: number) => (snapshot: Snapshot) => now - snapshot.takenAt < age;
+  const undoing = undoSnapshots(newestFirst, now, recovery);
   const kept = new Set([
     ...newestFirst.slice(0, ALWAYS_KEPT),
     ...newestFirst.filter(youngerThan(ALL_FOR)),
     ...TIERS.flatMap(({ onePer, lasts }) => firstOfEach(onePer, newestFirst).filter(youngerThan(lasts))),
-    ...bothSidesOf(recovery, newestFirst),
+    ...newestFirst.filter(({ id }) => undoing.has(id) || id === recovery?.restored?.snapshotId),
   ]);
   return newestFirst.filter((snapshot) => !kept.has(snapshot));
 }
 
 function firstOfEach(period: number, newestFirst: readonly Snapshot[]): Snapshot[] {
   return [...new Map(newestFirst.map((snapshot) => [Math.floor(snapshot.takenAt / period), snapshot])).values()];
-}
-
-/** What the latest restore began from, and the last of what it replaced, so that it can be undone. */
-function bothSidesOf(recovery: Recovery | undefined, newestFirst: readonly Snapshot[]): Snapshot[] {
-  const { restored } = recovery ?? {};
-  if (!restored) return [];
-  const replaced = newestFirst.find(({ takenAt }) => takenAt < restored.at);
-  return newestFirst.filter((snapshot) => snapshot === replaced || snapshot.id === restored.snapshotId);
 }

@@ -6,6 +6,7 @@ import type { MemberHealth } from '../../shared/fleet/members.ts';
 import type { JoinAction, Joiner } from '../../shared/join/actions.ts';
 import type { Part } from '../../shared/join/configuration.ts';
 import type { Failure, JoinRecord } from '../../shared/records/journeys.ts';
+import type { ReplaceRequest } from '../../shared/records/requests.ts';
 import type { Versions } from '../../shared/spec/versions.ts';
 import type { MemoryAction, Revival, Shutdown } from './memory.ts';
 import type { RecoveryAction } from './recovery/actions.ts';
@@ -31,7 +32,7 @@ export type OwnAction =
       | { readonly kind: 'remove-member'; readonly member: MemberHealth; readonly through: Member }
       | { readonly kind: 'ask-for-snapshot'; readonly purpose: string }
       | { readonly kind: 'warn'; readonly node: Node; readonly message: string }
-      | { readonly kind: 'drop-replace-request' }
+      | { readonly kind: 'drop-replace-request'; readonly request: ReplaceRequest }
       | { readonly kind: 'start-machine' }
       | { readonly kind: 'reboot-machine'; readonly revival: Revival }
       | { readonly kind: 'resize'; readonly group: Group; readonly size: number }

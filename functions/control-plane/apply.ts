@@ -12,6 +12,7 @@ import { joinFiles } from '../../shared/join/kubeadm.ts';
 import { isUnknown } from '../../shared/observed.ts';
 import { readAuthorities } from '../../shared/records/authorities.ts';
 import { configurations, type InitRecord, inits, ONLY } from '../../shared/records/cluster.ts';
+import { ifUnchanged } from '../../shared/records/collection.ts';
 import { failing, saving } from '../../shared/records/journeys.ts';
 import { replaceRequests, snapshotRequests } from '../../shared/records/requests.ts';
 import type { ControlPlaneAction } from './actions.ts';
@@ -89,7 +90,7 @@ export async function applyControlPlane(
       return save(remembering({ about: 'warning', message, at: world.now }));
     }
     case 'drop-replace-request':
-      return save(replaceRequests('control-plane').remove(action.subject));
+      return save(ifUnchanged(action.request, replaceRequests('control-plane').remove(action.subject)));
     case 'remember':
       return save(remembering(action.memory));
     case 'forget':

@@ -73,7 +73,7 @@ export function tidy(world: ControlPlane): Plan<OwnAction> {
     return memory.about === 'survivor' || !instanceOf(world, memory.instanceId);
   };
   return combine<OwnAction>([
-    ...served.map(({ instanceId }) => act({ kind: 'drop-replace-request', subject: instanceId })),
+    ...served.map((request) => act({ kind: 'drop-replace-request', subject: request.instanceId, request })),
     ...world.memories.filter(isStale).map(forget),
   ]);
 }

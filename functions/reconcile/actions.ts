@@ -1,6 +1,6 @@
 import type { Group, Instance } from '../../shared/clients/auto-scaling.ts';
 import type { Manifest, Node, NodePatch, SigningRequest } from '../../shared/clients/kubernetes.ts';
-import type { Condemnation } from '../../shared/records/requests.ts';
+import type { Condemnation, ReplaceRequest } from '../../shared/records/requests.ts';
 import type { Notice, Replacement, Retreat, Shortfall, Suspicion } from './records.ts';
 import type { Kind } from './resources/definitions.ts';
 
@@ -44,5 +44,5 @@ export type ReconcileAction = { readonly subject: string } & (
   | { readonly kind: 'remove-resource'; readonly of: Kind; readonly name: string; readonly isRoutine: true }
   | { readonly kind: 'forward-notice'; readonly notice: Notice }
   | { readonly kind: 'drop-notice'; readonly notice: Notice }
-  | { readonly kind: 'forget-instance'; readonly notices: readonly Notice[] }
+  | { readonly kind: 'forget-instance'; readonly notices: readonly Notice[]; readonly request?: ReplaceRequest }
 );

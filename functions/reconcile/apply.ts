@@ -1,10 +1,12 @@
+import type { Write } from '../../shared/clients/table.ts';
 import { terminateOrAbandon } from '../../shared/fleet/terminate.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
+import { ifUnchanged } from '../../shared/records/collection.ts';
 import { condemnations, replaceRequests } from '../../shared/records/requests.ts';
 import type { Finish, ReconcileAction } from './actions.ts';
 import type { ReconcileClients } from './clients.ts';
-import { noticeId, notices, replacements, shortfalls, suspicions } from './records.ts';
+import { type Notice, noticeId, notices, replacements, shortfalls, suspicions } from './records.ts';
 import { isUndone } from './retreat.ts';
 
 type Context = Pass & ReconcileClients;
@@ -70,17 +72,23 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
       return context.resources(spec.apiHost).remove(action.of, action.name);
     case 'forward-notice': {
       const request = { instanceId: id, group: CONTROL_PLANE_GROUP, at: clock.now() };
-      await save(replaceRequests('control-plane').put(id, request), notices.remove(noticeId(action.notice)));
+      await save(replaceRequests('control-plane').put(id, request), dropping(action.notice));
       return wake('control-plane');
     }
     case 'drop-notice':
-      return save(notices.remove(noticeId(action.notice)));
+      return save(dropping(action.notice));
     case 'forget-instance':
       return save(
-        ...[replacements, condemnations, suspicions, replaceRequests('worker')].map((kept) => kept.remove(id)),
-        ...action.notices.map(noticeId).map(notices.remove),
+        ...[replacements, condemnations, suspicions].map((kept) => kept.remove(id)),
+        ...(action.request ? [ifUnchanged(action.request, replaceRequests('worker').remove(id))] : []),
+        ...action.notices.map(dropping),
       );
   }
+}
+
+/** A later notice of the same kind has the same id. */
+function dropping(notice: Notice): Write {
+  return ifUnchanged(notice, notices.remove(noticeId(notice)));
 }
 
 async function retreat(action: ReconcileAction & { kind: 'retreat' }, context: Context): Promise<void> {

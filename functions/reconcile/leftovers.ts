@@ -19,13 +19,13 @@ export function planLeftovers(world: World): Plan<ReconcileAction> {
 
 /** One answer that leaves an instance out could lose it on Standby. */
 function forget({ now, spec }: World, stray: Dossier): Step<ReconcileAction> {
-  const { id, machine, notices, suspicion } = stray;
+  const { id, machine, notices, request, suspicion } = stray;
   if (isUnknown(machine) || stray.replacement?.retreat) return undefined;
   const absence = suspicion?.of === 'absence' ? suspicion : undefined;
   const isForeign = machine !== undefined && machine.cluster !== spec.name && !stray.replacement;
   const hasLasted = absence && now >= absence.since + spec.timers.absenceGrace;
   if (machineState(stray) === 'terminated' || isForeign || hasLasted)
-    return act({ kind: 'forget-instance', subject: id, notices });
+    return act({ kind: 'forget-instance', subject: id, notices, request });
   const seen = { instanceId: id, of: 'absence', since: now, seenAt: now } as const;
   return absence ? undefined : act({ kind: 'suspect', subject: id, suspicion: seen, isRoutine: true });
 }

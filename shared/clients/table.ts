@@ -21,7 +21,10 @@ export interface Item extends Key {
   readonly expiresAt?: number;
 }
 
-export type Write = { readonly put: Item } | { readonly remove: Key };
+export type Write = ({ readonly put: Item } | { readonly remove: Key }) & {
+  /** The transaction fails unless the stored item has this body. */
+  readonly ifBody?: string;
+};
 
 export interface Fence {
   readonly lane: LaneName;
@@ -108,11 +111,15 @@ function holdsLease(TableName: string, { lane, holder }: Fence): TransactWriteIt
 }
 
 function toTransactItem(TableName: string, write: Write): TransactWriteItem {
-  if ('remove' in write) return { Delete: { TableName, Key: attributesOf(write.remove) } };
+  const condition = write.ifBody !== undefined && {
+    ConditionExpression: 'body = :body',
+    ExpressionAttributeValues: { ':body': { S: write.ifBody } },
+  };
+  if ('remove' in write) return { Delete: { TableName, Key: attributesOf(write.remove), ...condition } };
   const { format, body, expiresAt } = write.put;
   const Item: Attributes = { ...attributesOf(write.put), format: { N: String(format) }, body: { S: body } };
   if (expiresAt !== undefined) Item.ttl = { N: String(Math.ceil(expiresAt / 1000)) };
-  return { Put: { TableName, Item } };
+  return { Put: { TableName, Item, ...condition } };
 }
 
 function toItem({ pk, sk, format, body }: Attributes): Item {

@@ -22,3 +22,7 @@ function isConflict(error: unknown): boolean {
   if (isErrorNamed(error, 'TransactionConflictException')) return true;
   return isErrorNamed(error, 'TransactionCanceledException') && error.message.includes('TransactionConflict');
 }
+
+export function isConditionFailure(error: unknown): boolean {
+  return isErrorNamed(error, 'TransactionCanceledException') && error.message.includes('ConditionalCheckFailed');
+}

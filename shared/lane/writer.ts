@@ -39,10 +39,11 @@ export function fencedWriter(table: Table, fence: Fence, clock: Clock): Pass['sa
     });
 }
 
-/** A transaction may not name an item twice. */
+/** A transaction may not name an item twice. A request with a condition goes alone, so that it fails no other. */
 function countThatFit(requests: readonly Request[]): number {
   const taken = new Set<string>();
   const overflow = requests.findIndex(({ writes }) => {
+    if (writes.some(({ ifBody }) => ifBody !== undefined)) return true;
     const keys = writes.map((write) => ('put' in write ? write.put : write.remove));
     const names = keys.map(({ partition, id }) => `${partition}/${id}`);
     if (taken.size + names.length > WRITES_A_TRANSACTION || names.some((name) => taken.has(name))) return true;

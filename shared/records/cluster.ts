@@ -30,6 +30,8 @@ export interface Recovery {
   readonly startedAt: number;
   readonly cause: string;
   readonly isRequested?: boolean;
+  /** The time of the request that it meets, by which the command knows its own. */
+  readonly requestedAt?: number;
   /** Every machine that may hold a member of an earlier epoch. None of them serves again. */
   readonly former: readonly string[];
   /** Absent for the freshest. */
@@ -39,6 +41,8 @@ export interface Recovery {
   /** The one instance that may restore. */
   readonly founder?: string;
   readonly restored?: { readonly at: number; readonly snapshotId: string };
+  /** When each earlier recovery ended, while it can still be undone. */
+  readonly earlierEnds?: readonly number[];
 }
 
 export function isRestoring(init: InitRecord | undefined): boolean {

@@ -11,6 +11,11 @@ export interface Collection<T> {
   remove(id: string): Write;
 }
 
+/** For a record that another function writes too: its transaction fails if the record is no longer the one that was read. */
+export function ifUnchanged(read: object, write: Write): Write {
+  return { ...write, ifBody: JSON.stringify(read) };
+}
+
 export function collection<T>(partition: string, format: number): Collection<T> {
   function open(item: Item): T {
     requireFormat(`the record ${item.partition}/${item.id}`, item.format, format);

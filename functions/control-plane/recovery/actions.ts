@@ -2,10 +2,16 @@ import type { Snapshot } from '../../../shared/clients/snapshots.ts';
 import type { Joiner } from '../../../shared/join/actions.ts';
 import type { Recovery } from '../../../shared/records/cluster.ts';
 import type { JoinRecord } from '../../../shared/records/journeys.ts';
+import type { RestoreRequest } from '../../../shared/records/requests.ts';
 import type { Survivor } from '../memory.ts';
 
 export type RecoveryAction = { readonly subject: string } & (
-  | { readonly kind: 'begin-recovery'; readonly recovery: Recovery; readonly spares: readonly JoinRecord[] }
+  | {
+      readonly kind: 'begin-recovery';
+      readonly recovery: Recovery;
+      readonly request?: RestoreRequest;
+      readonly spares: readonly JoinRecord[];
+    }
   | { readonly kind: 'amend-recovery'; readonly recovery: Recovery }
   | { readonly kind: 'send-halt'; readonly survivor: Survivor }
   | { readonly kind: 'send-salvage'; readonly survivor: Survivor }

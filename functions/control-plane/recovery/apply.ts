@@ -5,6 +5,7 @@ import { sendScript } from '../../../shared/join/apply.ts';
 import { PORTS } from '../../../shared/names.ts';
 import { readAuthorities } from '../../../shared/records/authorities.ts';
 import { type InitRecord, inits, ONLY, type Recovery } from '../../../shared/records/cluster.ts';
+import { ifUnchanged } from '../../../shared/records/collection.ts';
 import { noted, saving } from '../../../shared/records/journeys.ts';
 import { restoreRequests } from '../../../shared/records/requests.ts';
 import type { Context } from '../clients.ts';
@@ -19,8 +20,8 @@ export async function applyRecovery(action: RecoveryAction, context: Context, in
   const { save } = context;
   switch (action.kind) {
     case 'begin-recovery': {
-      const { recovery, spares } = action;
-      const met = recovery.isRequested ? [restoreRequests.remove(ONLY)] : [];
+      const { recovery, request, spares } = action;
+      const met = request ? [ifUnchanged(request, restoreRequests.remove(ONLY))] : [];
       return save(inits.put(ONLY, { ...init, recovery }), ...met, ...spares.map(saving));
     }
     case 'amend-recovery':

@@ -36,19 +36,13 @@ export function soundSnapshots(world: ControlPlane, { refused }: Recovery): Snap
   return freshestFirst(knownOrNone(world.snapshots)).filter(({ id }) => !refused.includes(id));
 }
 
-/** The one that was chosen, or the freshest, and then those before it. */
+/** The one that was named and no other, or else the freshest and those before it. */
 export function candidatesFor(world: ControlPlane, recovery: Recovery): Snapshot[] {
-  const { snapshotId, refused } = recovery;
+  const sound = soundSnapshots(world, recovery);
+  if (recovery.snapshotId !== undefined) return sound.filter(({ id }) => id === recovery.snapshotId);
   // Should all the fresher ones prove corrupt, that survivor's turn comes before an older one's.
-  const least = snapshotId === undefined ? (freshestUnsaved(world, recovery)?.data?.revision ?? 0) : 0;
-  const all = freshestFirst(knownOrNone(world.snapshots)).filter(({ revision }) => revision >= least);
-  const first = snapshotId === undefined ? 0 : all.findIndex(({ id }) => id === snapshotId);
-  return first === -1
-    ? []
-    : all
-        .slice(first)
-        .filter(({ id }) => !refused.includes(id))
-        .slice(0, CANDIDATES);
+  const least = freshestUnsaved(world, recovery)?.data?.revision ?? 0;
+  return sound.filter(({ revision }) => revision >= least).slice(0, CANDIDATES);
 }
 
 /** What the restore script says of the snapshots that it tried. */

@@ -5,6 +5,7 @@ import { act, CLUSTER, type Step, waitFor } from '../../../shared/lane/plan.ts';
 import { isUnknown } from '../../../shared/observed.ts';
 import { isRestoring, isServing, type Recovery } from '../../../shared/records/cluster.ts';
 import type { JoinRecord } from '../../../shared/records/journeys.ts';
+import { UNDO_PERIOD } from '../../../shared/undo.ts';
 import type { OwnAction } from '../actions.ts';
 import { recall } from '../memory.ts';
 import {
@@ -68,17 +69,32 @@ export function beginRecovery(world: ControlPlane): Step<OwnAction> {
   if (init?.state !== 'done' || isPaused(world) || isStackGoing(world)) return undefined;
   const cause = restoreRequest ? 'a restore was asked for' : spec.recovery === 'automatic' && lossOfQuorum(world);
   if (!cause || (restoreRequest && !mayStop(world))) return undefined;
+  const snapshotId = restoreRequest ? restoreRequest.snapshotId : standingChoice(world, init.recovery);
   const recovery = {
     epoch: (init.recovery?.epoch ?? 0) + 1,
     startedAt: world.now,
     cause,
     isRequested: restoreRequest !== undefined,
+    requestedAt: restoreRequest?.at,
     former: formerMachines(world),
-    snapshotId: restoreRequest ? restoreRequest.snapshotId : standingChoice(world, init.recovery),
-    refused: init.recovery?.refused ?? [],
+    snapshotId,
+    // A good copy may have been put back since a snapshot was refused.
+    refused: isRestoring(init) ? (init.recovery?.refused ?? []).filter((id) => id !== snapshotId) : [],
+    earlierEnds: init.recovery && earlierEnds(init.recovery, world.now),
   };
   const spares = untouchedRecords(world).filter(({ deadline, failure }) => deadline !== undefined && !failure);
-  return act({ kind: 'begin-recovery', subject: CLUSTER, recovery, spares: spares.map(sentBack) });
+  return act({
+    kind: 'begin-recovery',
+    subject: CLUSTER,
+    recovery,
+    request: restoreRequest,
+    spares: spares.map(sentBack),
+  });
+}
+
+/** One that is superseded ends now. */
+function earlierEnds({ earlierEnds = [], restored }: Recovery, now: number): number[] {
+  return [...earlierEnds, restored?.at ?? now].filter((at) => now - at < UNDO_PERIOD);
 }
 
 function formerMachines(world: ControlPlane): string[] {

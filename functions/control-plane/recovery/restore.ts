@@ -42,6 +42,11 @@ function prepareRestore(world: ControlPlane, recovery: Recovery): Step<OwnAction
 
 function requireSnapshot(world: ControlPlane, recovery: Recovery): Step<never> {
   if (candidatesFor(world, recovery).length > 0) return undefined;
+  if (recovery.snapshotId !== undefined) {
+    const fault = recovery.refused.includes(recovery.snapshotId) ? 'is corrupt' : 'is not in the bucket';
+    const remedy = 'name one with "muster restore", or run "muster restore freshest" for the cluster as it last was';
+    return waitFor(CLUSTER, 'no-snapshot', `snapshot ${recovery.snapshotId} ${fault}, and no other is used: ${remedy}`);
+  }
   const refused = recovery.refused.length > 0 ? ` (corrupt: ${recovery.refused.join(', ')})` : '';
   const detail = `there is no sound snapshot to restore${refused}, and Muster starts no empty cluster; put one in the bucket`;
   return waitFor(CLUSTER, 'no-snapshot', detail);

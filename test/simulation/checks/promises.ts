@@ -8,6 +8,7 @@ import { trackLifecycles } from './lifecycles.ts';
 import { checkMembership } from './membership.ts';
 import { checkRecords } from './records.ts';
 import { checkRecovery } from './recovery.ts';
+import { checkRestores } from './restores.ts';
 import { checkRollouts } from './rollouts.ts';
 import { checkSecrets } from './secrets.ts';
 import { checkSkew } from './skew.ts';
@@ -27,6 +28,7 @@ export function watchPromises(world: World): (() => void)[] {
     checkMembership(world),
     checkControlPlanes(world),
     checkRecovery(world),
+    checkRestores(world),
     checkRollouts(world),
     checkSecrets(world),
   ];

@@ -62,8 +62,8 @@ export const DISASTERS: readonly Operation[] = [
 
 export function followAdvice(simulation: Simulation): void {
   simulation.clock.after(2 * MINUTE, () => {
-    for (const { subject, reason } of waits(simulation, CONTROL_PLANE_GROUP)) {
-      if (reason === 'quorum-lost' && subject === 'cluster') operator.restore(simulation);
+    for (const { subject, reason, detail } of waits(simulation, CONTROL_PLANE_GROUP)) {
+      if (detail.includes('"muster restore freshest"')) operator.restore(simulation);
       else if (reason === 'quorum-lost') simulation.kill(subject);
     }
     followAdvice(simulation);

@@ -1,9 +1,11 @@
 import { describe, expect, it } from 'vitest';
+import { noticeId, notices } from '../../../functions/reconcile/records.ts';
 import { DAY, MINUTE, SECOND } from '../../../shared/clock.ts';
 import { HOLD_ANNOTATION } from '../../../shared/names.ts';
 import { pause, replace, resume } from '../operator.ts';
 import { annotate } from '../world/asking.ts';
 import { stateOf } from '../world/truth.ts';
+import { justBefore } from './recovery-setting.ts';
 import { aBusyCluster, DB, podsOn, states, told, untilGone } from './replacing.ts';
 import { CONTROL_PLANE, firstInService, nextCall, nodeOf, recordCalls, WORKERS } from './setting.ts';
 
@@ -139,6 +141,17 @@ describe('a scheduled event', () => {
     simulation.cloud.events.publish({ source: 'aws.health', detailType: 'AWS Health Event', resources: ids, detail });
     await simulation.settle(MINUTE);
     expect(simulation.storage.records('notice')).toEqual([]);
+  });
+
+  it('is kept when it arrives while a closed one is being dropped', async () => {
+    const { simulation, ids } = await aBusyCluster({ workers: 1 });
+    const notice = { instanceId: ids[0], kind: 'scheduled-event', at: simulation.clock.now(), code: 'RETIREMENT' };
+    const store = (value) => void simulation.storage.table.write([notices.put(noticeId(notice), value)]);
+    annotate(simulation, ids[0], HOLD_ANNOTATION);
+    store({ ...notice, isClosed: true });
+    justBefore(simulation, 'notice', () => store(notice));
+    await simulation.runFor(2 * MINUTE);
+    expect(simulation.storage.records('notice')).toEqual([notice]);
   });
 
   it("for a control plane is handed to that group's own lane", async () => {

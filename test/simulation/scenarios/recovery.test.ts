@@ -6,8 +6,8 @@ import * as operator from '../operator.ts';
 import type { Simulation } from '../simulation.ts';
 import { inService, recovery, stateOf, waits } from '../world/truth.ts';
 import { podsOf } from './drain-setting.ts';
+import { aDoomedCluster, backedUp, killAll, write, written } from './recovery-setting.ts';
 import {
-  aCluster,
   anAccount,
   CONTROL_PLANE,
   failing,
@@ -21,29 +21,6 @@ import {
   WORKERS,
 } from './setting.ts';
 
-async function aDoomedCluster(shape: Parameters<typeof aCluster>[0] = {}) {
-  const simulation = await aCluster({ controlPlanes: 3, workers: 1, ...shape });
-  simulation.mayLoseQuorum = true;
-  return { simulation, ids: inService(simulation, CONTROL_PLANE) };
-}
-
-function write({ cluster: { store } }: Simulation, name: string): void {
-  store.manifests.set(`Note ${name}`, { apiVersion: 'v1', kind: 'Note', metadata: { name } });
-  store.announce('budgets');
-}
-
-function written({ cluster }: Simulation): string[] {
-  return [...cluster.store.manifests.values()].flatMap(({ kind, metadata }) => (kind === 'Note' ? metadata.name : []));
-}
-
-async function backedUp(simulation: Simulation, name: string) {
-  write(simulation, name);
-  const before = simulation.bucket.newestFirst()[0];
-  await simulation.until('there is a new snapshot', () => simulation.bucket.newestFirst()[0] !== before);
-  return simulation.bucket.newestFirst()[0];
-}
-
-const killAll = (simulation: Simulation, ids: readonly string[]) => ids.map((id) => simulation.kill(id));
 const reasons = (simulation: Simulation) =>
   waits(simulation, 'control-plane').flatMap(({ subject, reason }) => (subject === 'cluster' ? reason : []));
 

@@ -51,7 +51,10 @@ export function memoryTable(): MemoryTable {
         writes.length + (fence ? 1 : 0) <= MOST_TRANSACTION_ITEMS &&
         writes.every((write) => 'remove' in write || write.put.body.length < MOST_ITEM_BYTES);
       if (!isValid) throw named('ValidationException', 'the transaction is too large, or names an item twice');
-      if (fence && leaseOf(fence.lane).holder !== fence.holder) {
+      const isStale = writes.some(
+        ({ ifBody }, index) => ifBody !== undefined && ifBody !== get(keys[index] as Key)?.body,
+      );
+      if (isStale || (fence && leaseOf(fence.lane).holder !== fence.holder)) {
         throw named('TransactionCanceledException', 'Transaction cancelled [ConditionalCheckFailed]');
       }
       for (const write of writes) {

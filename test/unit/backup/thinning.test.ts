@@ -47,4 +47,13 @@ describe('thinning', () => {
       source,
     ]);
   });
+
+  it('keeps the last of what an earlier restore replaced for 30 days', () => {
+    const [replaced, firstOfItsDay] = [aged(29 * DAY), aged(29 * DAY + MINUTE)];
+    const all = [...every(MINUTE, 5 * MINUTE), replaced, firstOfItsDay];
+    const recovery = { earlierEnds: [replaced.takenAt + MINUTE] };
+
+    expect(kept(all, now, recovery)).toContain(replaced);
+    expect(kept(all, now + 2 * DAY, recovery)).not.toContain(replaced);
+  });
 });

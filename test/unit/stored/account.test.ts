@@ -16,8 +16,11 @@ import { connectLeases } from '../../../shared/clients/leases.ts';
 import { connectSecret } from '../../../shared/clients/secrets.ts';
 import { connectTable } from '../../../shared/clients/table.ts';
 import { systemClock as clock } from '../../../shared/clock.ts';
+import { isConditionFailure } from '../../../shared/lane/conflict.ts';
 import { isMarkedInitialised, readAuthorities } from '../../../shared/records/authorities.ts';
 import { inits, isRestoring, ONLY, readSpec } from '../../../shared/records/cluster.ts';
+import { ifUnchanged } from '../../../shared/records/collection.ts';
+import { restoreRequests } from '../../../shared/records/requests.ts';
 import { fixture } from '../../fixtures/read.ts';
 import { freePort } from '../../ports.ts';
 
@@ -56,6 +59,17 @@ beforeAll(async () => {
   await moto.call('secretsmanager', 'PutSecretValue', { SecretId: 'old', ClientRequestToken, ...version });
   for (const Item of account.table) await moto.call('dynamodb', 'PutItem', { TableName: 'old', Item });
   for (const [key, text] of Object.entries(account.backups)) await moto.callS3('PUT', `/old/${key}`, text);
+});
+
+it('a write with a condition fails once its record has changed', async () => {
+  const table = connectTable(aws, 'old');
+  const [read, later] = [{ at: 1 }, { at: 2 }];
+  await table.write([restoreRequests.put(ONLY, later)]);
+
+  for (const write of [restoreRequests.remove(ONLY), restoreRequests.put(ONLY, read)])
+    await expect(table.write([ifUnchanged(read, write)])).rejects.toSatisfy(isConditionFailure);
+  await table.write([ifUnchanged(await restoreRequests.get(table, ONLY), restoreRequests.remove(ONLY))]);
+  expect(await restoreRequests.list(table)).toEqual([]);
 });
 
 describe('an account as the first release left it', () => {
