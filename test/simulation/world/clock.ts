@@ -12,11 +12,15 @@ export interface VirtualClock extends Clock {
   leap(duration: number): void;
 }
 
+/** A turn of the event loop is slow, but only then does Node tell of a rejection that was not handled. */
+const STEPS_A_TURN = 200;
+
 /** Timers fire one at a time, by their time and then in the order in which they were set, so a run always repeats. */
 export function virtualClock(start: number): VirtualClock {
   /** Latest first, so that the next to fire is popped. */
   const timers: Timer[] = [];
   let now = start;
+  let steps = 0;
 
   function placeFor(at: number): number {
     let [low, high] = [0, timers.length];
@@ -52,10 +56,15 @@ export function virtualClock(start: number): VirtualClock {
       timers.pop();
       now = next.at;
       next.callback();
-      await quiet();
+      await (++steps % STEPS_A_TURN === 0 ? quiet() : new Promise(afterPromises));
       return true;
     },
   };
+}
+
+/** Node empties its queue of promises before it takes the next tick. */
+function afterPromises(callback: (value?: unknown) => void): void {
+  queueMicrotask(() => process.nextTick(callback));
 }
 
 /** Resolves once every promise that can settle without a timer has. */
