@@ -17,7 +17,7 @@ export function publishAddon(
   ]);
 }
 
-export function withdrawAddon(table: Table, { Name: name }: AddonProperties): Promise<void> {
+export function withdrawAddon(table: Table, { Name: name }: Pick<AddonProperties, 'Name'>): Promise<void> {
   return table.write([declarations.remove(name), contents.remove(name)]);
 }
 

@@ -30,12 +30,16 @@ export function aCluster(props = {}, context = {}) {
 export function inspect(stack) {
   const { template } = stack.node.root.synth().getStackArtifact(stack.artifactId);
   const graph = dependenciesOf(template);
-  const all = Object.entries(template.Resources).map(([id, resource]) => ({ id, ...resource, ...resource.Properties }));
+  const all = Object.keys(template.Resources).map((id) => ({
+    id,
+    ...template.Resources[id],
+    ...template.Resources[id].Properties,
+  }));
   const ofType = (type, pattern = /./) =>
     all.filter(({ id }) => template.Resources[id].Type.endsWith(type) && pattern.test(id));
 
   function allBefore(id, found = new Set()) {
-    for (const next of graph.get(id)) if (!found.has(next)) allBefore(next, found.add(next));
+    for (const next of graph.get(id) ?? []) if (!found.has(next)) allBefore(next, found.add(next));
     return found;
   }
 

@@ -1,6 +1,7 @@
 /** Kubernetes' rules on versions: nothing runs ahead of the oldest API server, and kubeadm finds its own version. */
+import type { Manifest } from '../../../shared/clients/kubernetes.ts';
 import { minorOf } from '../../../shared/spec/versions.ts';
-import { settingsIn } from '../kubernetes/kubeadm.ts';
+import { imageOfWorkload, settingsIn } from '../kubernetes/kubeadm.ts';
 import { cluster, isRestoring, targets } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 
@@ -26,9 +27,10 @@ export function checkSkew(world: World): void {
     if (deed === 'add-learner') checkConfiguration(host.id);
     if (deed === 'register' && host.group !== 'control-plane') checkBehindApi(host.id, versionOf(host.id));
   });
-  world.wire.witness(({ name, args: [patch] }) => {
+  world.wire.witness(({ name, args }) => {
+    const patch = args[0] as Manifest;
     if (name !== 'kubernetes.amend' || patch.kind !== 'DaemonSet') return;
-    const image = patch.spec.template.spec?.containers[0].image;
-    if (image) checkBehindApi('kube-proxy', image.split(':v')[1]);
+    const image = imageOfWorkload(patch);
+    if (image) checkBehindApi('kube-proxy', image.split(':v')[1] ?? '');
   });
 }

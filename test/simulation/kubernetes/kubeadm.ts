@@ -1,4 +1,5 @@
 /** The objects that `kubeadm init` leaves in a cluster, and that joins read. */
+import type { V1DaemonSet } from '@kubernetes/client-node';
 import type { Manifest } from '../../../shared/clients/kubernetes.ts';
 import { merge } from '../../../shared/spec/merge.ts';
 import type { Store } from './store.ts';
@@ -29,5 +30,9 @@ export function settingsIn({ manifests }: Store, configMap: string) {
 }
 
 export function imageIn({ manifests }: Store, workload: string): string | undefined {
-  return manifests.get(workload)?.spec?.template.spec.containers[0].image;
+  return imageOfWorkload(manifests.get(workload));
+}
+
+export function imageOfWorkload(workload?: Manifest): string | undefined {
+  return (workload as V1DaemonSet | undefined)?.spec?.template.spec?.containers[0]?.image;
 }

@@ -1,4 +1,5 @@
 /** The attach-detach controller. It leaves alone the volumes that a test has put on a Node itself. */
+import type { V1PersistentVolume, V1PersistentVolumeClaim } from '@kubernetes/client-node';
 import type { ObjectName } from '../../../shared/clients/kubernetes.ts';
 import { MINUTE } from '../../../shared/clock.ts';
 import { isFinished } from './eviction.ts';
@@ -9,8 +10,9 @@ const FORCED_DETACH_AFTER = 6 * MINUTE;
 
 /** A claim that was never applied has a volume all the same. */
 export function volumeBehind({ manifests }: Store, { namespace, name }: ObjectName): string {
-  const claim = manifests.get(`PersistentVolumeClaim ${name}`)?.spec;
-  const csi = manifests.get(`PersistentVolume ${claim?.volumeName}`)?.spec.csi;
+  const claim = manifests.get(`PersistentVolumeClaim ${name}`) as V1PersistentVolumeClaim | undefined;
+  const volume = manifests.get(`PersistentVolume ${claim?.spec?.volumeName}`) as V1PersistentVolume | undefined;
+  const csi = volume?.spec?.csi;
   return csi ? `kubernetes.io/csi/${csi.driver}^${csi.volumeHandle}` : `${PREFIX}${namespace}-${name}`;
 }
 

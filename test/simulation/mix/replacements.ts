@@ -84,7 +84,11 @@ export function needsPerson(simulation: Simulation, id: string): boolean {
 
 const relabel: Operation = (simulation, dice) =>
   deployGroup(simulation, {
-    labels: dice.pick([{}, { team: 'web' }, { team: 'data', 'node-role.kubernetes.io/db': '' }]),
+    labels: dice.pick<Record<string, string>>([
+      {},
+      { team: 'web' },
+      { team: 'data', 'node-role.kubernetes.io/db': '' },
+    ]),
   });
 
 const runOutOfCapacity: Operation = ({ cloud, clock, timeline }, dice) => {

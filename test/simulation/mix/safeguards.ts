@@ -33,7 +33,7 @@ export const withoutDoubtRule: Alterations = {
       ...clients.ec2,
       async machines(ids) {
         const shown = await clients.ec2.machines(ids);
-        return ids.map((id) => shown.find((machine) => machine.id === id) ?? { id, state: 'terminated' });
+        return ids.map((id) => shown.find((machine) => machine.id === id) ?? { id, state: 'terminated', names: [] });
       },
     },
   }),

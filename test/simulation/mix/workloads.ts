@@ -24,10 +24,11 @@ export function randomWorkloads(dice: Dice): Workload[] {
 /** A job that must not be disrupted starts on every worker, and ends some minutes later. */
 const runBatch: Operation = (simulation, dice) => {
   const store = cluster(simulation)?.store;
-  const agents = store?.pods
+  if (!store) return;
+  const agents = store.pods
     .list()
     .filter(({ labels, node }) => labels.app === 'agent' && !store.nodes.get(node)?.isCordoned);
-  for (const agent of agents ?? []) {
+  for (const agent of agents) {
     if (!inService(simulation, 'general').includes(agent.node)) continue;
     const uid = store.newUid();
     const annotations = { 'karpenter.sh/do-not-disrupt': 'true' };
@@ -64,8 +65,9 @@ const exposeService: Operation = (simulation, dice) => {
   const group = balanceOver(simulation, ids, { name: store.newUid(), tags, deregistrationDelay });
   const endpoints = new Map(ids.map((id) => [id, group.endpointOf(id)]));
   store.listen((_, id = '') => {
-    if (!endpoints.has(id) || !store.nodes.get(id)?.labels[EXCLUSION_LABEL]) return;
-    if (group.statuses().some(({ instanceId }) => instanceId === id)) group.deregister(endpoints.get(id));
+    const endpoint = endpoints.get(id);
+    if (!endpoint || !store.nodes.get(id)?.labels[EXCLUSION_LABEL]) return;
+    if (group.statuses().some(({ instanceId }) => instanceId === id)) group.deregister(endpoint);
     endpoints.delete(id);
   });
 };

@@ -25,7 +25,7 @@ const isRunning = (script: string) => (simulation: Simulation) =>
     machine.runs.some((run) => run.script === script && !run.result),
   );
 
-const worker = (simulation: Simulation, index: number) => identifiersIn(simulation)[`${WORKERS} ${index} id`];
+const worker = (simulation: Simulation, index: number) => identifiersIn(simulation)[`${WORKERS} ${index} id`] ?? '';
 
 function killControlPlanes(simulation: Simulation, ...indexes: number[]): void {
   simulation.mayLoseQuorum = true;

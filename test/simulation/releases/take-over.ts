@@ -2,7 +2,7 @@
  * A cluster as an earlier release left it. The machines and AWS are brought to the fixture's moment, every function is
  * stopped, and all that Muster has stored is exchanged for the fixture's.
  */
-import { updateSpec } from '../../../functions/admin/publish.ts';
+import { type Publisher, updateSpec } from '../../../functions/admin/publish.ts';
 import { snapshotAt } from '../../../shared/clients/snapshot-keys.ts';
 import type { Key } from '../../../shared/clients/table.ts';
 import { SECOND } from '../../../shared/clock.ts';
@@ -56,7 +56,7 @@ export async function upgrade(simulation: Simulation): Promise<void> {
   const { apiHost, serviceAccountIssuer, addons } = spec;
   const publisher = { clock, table: storage.table, stack: { status: async () => simulation.stackStatus } };
   simulation.enterStackStatus('UPDATE_IN_PROGRESS');
-  await updateSpec(publisher, { ...resolveSettings(settings), apiHost, serviceAccountIssuer, addons });
+  await updateSpec(publisher as Publisher, { ...resolveSettings(settings), apiHost, serviceAccountIssuer, addons });
   simulation.spec = (await readSpec(storage.table)).spec;
   for (const group of simulation.spec.groups) account.putGroup(group);
   await simulation.runFor(10 * SECOND);
@@ -83,10 +83,14 @@ function loadIntoAccount({ authorities, certificateKeys, bucket, cloud }: Simula
   certificateKeys.versions.splice(0, Number.POSITIVE_INFINITY, ...stored.certificateKeys);
   const images = bucket.newestFirst().map(({ image }) => image);
   bucket.stored.clear();
-  for (const [index, key] of stored.snapshots.entries()) bucket.put(snapshotAt(key, 1), images[index] ?? images.at(-1));
+  for (const [index, key] of stored.snapshots.entries()) {
+    const [snapshot, image] = [snapshotAt(key, 1), images[index] ?? images.at(-1)];
+    if (!snapshot || !image) throw new Error(`${key} cannot be loaded`);
+    bucket.put(snapshot, image);
+  }
   for (const [id, wanted] of Object.entries(stored.tags)) {
     const { tags = {} } = cloud.ec2.instance(id) ?? {};
-    for (const key of Object.keys(tags)) if (key.startsWith('muster/')) delete tags[key];
+    for (const key of Object.keys(tags)) if (key.startsWith('muster/')) Reflect.deleteProperty(tags, key);
     Object.assign(tags, wanted);
   }
 }

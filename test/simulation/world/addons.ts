@@ -16,7 +16,7 @@ export function aManifest(...names) {
 }
 
 /** What the stack's resources do while it is in progress. Answers with its cleanup, which deletes those that were dropped. */
-export function declare(world: World, addons) {
+export function declare(world: World, addons: Record<string, { terms?: object; objects?: object[] }>) {
   const { table } = world.storage;
   const dropped = (world.spec.addons ?? []).filter((name) => !(name in addons));
   world.timeline.note('operator', `deploys the add-ons ${Object.keys(addons).join(', ')}`);

@@ -15,7 +15,11 @@ export interface Autoscaler {
 export function startAutoscaler(simulation: Simulation, name: string, load: number): Autoscaler {
   const { clock, cloud } = simulation;
   const autoscaler = { load, hasBackedOff: false };
-  const read = () => ({ ...cloud.autoScaling.group(name), readAt: clock.now() });
+  function read() {
+    const group = cloud.autoScaling.group(name);
+    if (!group) throw new Error(`there is no group ${name} to scale`);
+    return { ...group, readAt: clock.now() };
+  }
   let cached = read();
 
   function resize(desired: number): void {

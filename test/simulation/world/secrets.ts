@@ -8,7 +8,7 @@ import { named } from './table.ts';
 export interface MemorySecret {
   readonly secret: Secret;
   /** Oldest first. */
-  readonly versions: readonly SecretVersion[];
+  readonly versions: SecretVersion[];
 }
 
 export function memorySecret(lag: Lag<SecretVersion[]>): MemorySecret {

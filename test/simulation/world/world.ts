@@ -32,6 +32,7 @@ export interface WorldOptions {
   readonly alter?: Alterations;
 }
 
+const ISSUER = 'https://issuer.test';
 const START = Date.UTC(2030, 0, 1);
 const TIMINGS = { launch: 5 * SECOND, agentRegistration: 2 * SECOND, commandDelivery: 300, termination: 10 * SECOND };
 
@@ -69,12 +70,13 @@ export class World {
     this.settings = {
       name: 'demo',
       kubernetesVersion: '1.34.3',
-      serviceAccountIssuer: 'https://issuer.test',
+      serviceAccountIssuer: ISSUER,
       nodeGroups,
       ...settings,
     };
     this.spec = {
       ...resolveSettings(this.settings),
+      serviceAccountIssuer: this.settings.serviceAccountIssuer ?? ISSUER,
       apiHost: API_HOST,
     };
     this.dice = { wire: diceFor(seed, 'wire'), tokens: diceFor(seed, 'tokens') };
