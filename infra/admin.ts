@@ -92,7 +92,7 @@ export class Admin extends MusterFunction {
    * groups: beside them, it can say why one gets no instance, and free one that is stuck.
    */
   addReady(scope: Construct, viewer: lambda.IFunction, cluster: string, network: Network): CustomResource {
-    const SecurityGroupIds = [network.nodes, network.controlPlanes].map((group) => group.securityGroupId);
+    const SecurityGroupIds = [network.workers, network.controlPlanes].map((group) => group.securityGroupId);
     const properties: ReadyProperties = { Cluster: cluster, VpcId: network.vpc.vpcId, SecurityGroupIds };
     const ready = new CustomResource(scope, 'Ready', {
       serviceToken: this.function.functionArn,

@@ -35,7 +35,7 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
   /** The API's address, which answers inside the VPC. */
   readonly clusterEndpoint: string;
   readonly vpc: ec2.IVpc;
-  /** Of every node, control planes too. */
+  /** Of every node, control planes too. A range of ports leaves etcd's closed there. */
   readonly connections: ec2.Connections;
   /** Of the API's private load balancer. Its default port is the API's. */
   readonly apiConnections: ec2.Connections;
@@ -58,11 +58,10 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
   readonly #images: Images;
   readonly #groups: Construct;
   readonly #addons: Addons;
-  /** What must be in place before the first instance, and stay until the last is gone. */
-  readonly #controller: readonly IDependable[];
 
   constructor(scope: Construct, id: string, props: KubeadmClusterProps) {
     super(scope, id);
+    refusePrecreatedRoles(this);
     const name = props.clusterName ?? nameFromPath(this);
     this.#choices = { name, props, nodeGroups: {}, defaults: this.node.tryGetContext(DEFAULTS_CONTEXT) };
     this.#settings = resolveChoices(this, this.#choices);
@@ -110,13 +109,14 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
 
     const doors = { viewer: viewer.function, operator: operator.function };
     this.#access = new Access(this, 'Access', { cluster, network, store, ...doors });
-    this.connections = network.nodes.connections;
+    this.connections = network.nodeConnections;
     this.apiConnections = network.apiConnections;
     this.#network = network;
-    this.#controller = [spec, lanes, operator, this.#access];
+    // What must be in place before the first instance, and stay until the last is gone.
+    const controller = [spec, lanes, operator, this.#access];
     this.#identities = {
-      'control-plane': new NodeIdentity(this, 'ControlPlaneNodes'),
-      worker: new NodeIdentity(this, 'WorkerNodes'),
+      'control-plane': new NodeIdentity(this, 'ControlPlaneNodes', controller),
+      worker: new NodeIdentity(this, 'WorkerNodes', controller),
     };
     this.controlPlaneRole = this.#identities['control-plane'].role;
     this.workerRole = this.#identities.worker.role;
@@ -124,7 +124,7 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
     this.#images.node.addDependency(spec);
     this.#groups = new Construct(this, 'Groups');
     const ready = admin.addReady(this, viewer.function, cluster, network);
-    ready.node.addDependency(...this.#controller);
+    ready.node.addDependency(...controller);
     this.alarms = new Monitoring(this, 'Monitoring', {
       settings: this.#settings,
       options: props.monitoring,
@@ -175,8 +175,7 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
     for (const group of settings.groups.filter((each) => each.name === name)) {
       const identity = this.#identities[group.role];
       const parts = { network: this.#network, identity, imageId: this.#images.idFor(group), ...placement };
-      const added = new Group(this.#groups, name, { settings, group, ...parts });
-      added.node.addDependency(...this.#controller);
+      new Group(this.#groups, name, { settings, group, ...parts });
     }
   }
 }
@@ -188,6 +187,15 @@ function egressOf(vpc: ec2.IVpc, network: Network): IDependable[] {
     ...vpc.publicSubnets.map((each) => each.internetConnectivityEstablished),
     ...vpc.node.children.filter((each) => each instanceof ec2.GatewayVpcEndpoint),
   ];
+}
+
+/** The context that `Role.customizeRoles` sets. */
+function refusePrecreatedRoles({ node }: Construct): void {
+  if (!node.tryGetContext('@aws-cdk/iam:customizeRoles')?.preventSynthesis) return;
+  throw new Error(
+    "Muster's roles cannot be made in advance, since they name resources that only the deploy makes: give " +
+      'Role.customizeRoles preventSynthesis: false for its report, and limit the roles with a permissions boundary',
+  );
 }
 
 function nameFromPath(scope: Construct): string {

@@ -1,13 +1,13 @@
 import { CfnAutoScalingGroup } from 'aws-cdk-lib/aws-autoscaling';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
-import { Construct } from 'constructs';
+import { Construct, type IDependable } from 'constructs';
 import { SECOND } from '../shared/clock.ts';
 import { hookName, IMAGE_TAG, MACHINE_TAG, TAGS } from '../shared/names.ts';
 import { autoscalerTags } from '../shared/spec/autoscaler-tags.ts';
 import { DEFAULTS } from '../shared/spec/defaults.ts';
 import type { GroupSpec, ResolvedSettings } from '../shared/spec/spec.ts';
-import { acknowledge } from './nag.ts';
+import { acknowledge, attachOwnPolicy } from './nag.ts';
 import type { Network } from './network.ts';
 import { NODE_GRANT } from './permissions.ts';
 import type { Placement } from './placement.ts';
@@ -28,13 +28,14 @@ export class NodeIdentity extends Construct {
   readonly role: iam.Role;
   readonly profileArn: string;
 
-  constructor(scope: Construct, id: string) {
+  /** Groups depend on `needs` through the profile, since a list of them on each would fill the template. */
+  constructor(scope: Construct, id: string, needs: readonly IDependable[]) {
     super(scope, id);
-    const role = new iam.Role(this, 'Role', { assumedBy: new iam.ServicePrincipal('ec2.amazonaws.com') });
-    role.addToPolicy(new iam.PolicyStatement(NODE_GRANT));
-    acknowledge(role, { IAM5: "The SSM agent's message channels take no resource." });
-    this.role = role;
-    this.profileArn = new iam.CfnInstanceProfile(this, 'Profile', { roles: [role.roleName] }).attrArn;
+    this.role = new iam.Role(this, 'Role', { assumedBy: new iam.ServicePrincipal('ec2.amazonaws.com') });
+    attachOwnPolicy(this, this.role, [NODE_GRANT], "The SSM agent's message channels take no resource.");
+    const profile = new iam.CfnInstanceProfile(this, 'Profile', { roles: [this.role.roleName] });
+    profile.node.addDependency(...needs);
+    this.profileArn = profile.attrArn;
   }
 }
 
@@ -103,13 +104,13 @@ export class Group extends Construct {
   /** It holds nothing of the cluster, so an instance is nobody until Muster makes it a node. */
   private addLaunchTemplate({ group, network, identity, imageId }: GroupProps): ec2.CfnLaunchTemplate {
     const [instanceType = ''] = group.instanceTypes;
-    const securityGroups = group.role === 'control-plane' ? [network.nodes, network.controlPlanes] : [network.nodes];
+    const securityGroup = group.role === 'control-plane' ? network.controlPlanes : network.workers;
     return new ec2.CfnLaunchTemplate(this, 'LaunchTemplate', {
       launchTemplateData: {
         imageId,
         instanceType,
         iamInstanceProfile: { arn: identity.profileArn },
-        securityGroupIds: securityGroups.map((each) => each.securityGroupId),
+        securityGroupIds: [securityGroup.securityGroupId],
         // An account's default can turn tags on, and EC2 then refuses a key with a "/".
         metadataOptions: { httpTokens: 'required', httpPutResponseHopLimit: 1, instanceMetadataTags: 'disabled' },
         // Here and not on the group, so that it changes in the same instant as what it describes.

@@ -1,9 +1,11 @@
+import { Aspects, Stack } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as elb from 'aws-cdk-lib/aws-elasticloadbalancingv2';
 import { Construct } from 'constructs';
 import { PORTS } from '../shared/names.ts';
 import type { ResolvedSettings } from '../shared/spec/spec.ts';
 import { addApiTargets } from './api-targets.ts';
+import { ControlPlaneSecurityGroup } from './control-plane-security-group.ts';
 import { acknowledge } from './nag.ts';
 import { PublicApi } from './public-api.ts';
 
@@ -33,9 +35,12 @@ const TUNNELS = [ec2.Protocol.IPV4, ec2.Protocol.ESP].map(
 export class Network extends Construct {
   readonly vpc: ec2.IVpc;
   readonly subnets: ec2.SelectedSubnets;
-  /** Every node is in this group. */
-  readonly nodes: ec2.SecurityGroup;
+  /** The load balancer controller adds rules to it, so no control plane is launched in it. */
+  readonly workers: ec2.SecurityGroup;
   readonly controlPlanes: ec2.SecurityGroup;
+  readonly nodeConnections: ec2.Connections;
+  /** Every group that a control plane admits. */
+  readonly trustedGroups: readonly ec2.ISecurityGroup[];
   readonly functions: ec2.SecurityGroup;
   readonly loadBalancer: elb.NetworkLoadBalancer;
   readonly targetGroup: elb.NetworkTargetGroup;
@@ -54,8 +59,13 @@ export class Network extends Construct {
     }
     const group = (name: string, description: string, allowAllOutbound = true): ec2.SecurityGroup =>
       new ec2.SecurityGroup(this, name, { vpc, description, allowAllOutbound });
-    this.nodes = group('Nodes', 'Muster: every node');
-    this.controlPlanes = group('ControlPlanes', 'Muster: control planes');
+    // Another id or description would replace it.
+    this.workers = group('Nodes', 'Muster: every node');
+    this.controlPlanes = new ControlPlaneSecurityGroup(this, 'ControlPlanes', {
+      vpc,
+      description: 'Muster: control planes',
+    });
+    this.nodeConnections = new ec2.Connections({ securityGroups: [this.workers, this.controlPlanes] });
     this.functions = group('Functions', 'Muster: functions');
     const api = group('ApiAccess', 'Muster: the API load balancer', false);
     this.allowTraffic(api);
@@ -72,6 +82,8 @@ export class Network extends Construct {
     if (settings.endpointAccess?.publicCidrs?.length) {
       this.publicApi = new PublicApi(this, 'PublicApi', { vpc, settings, controlPlanes: this.controlPlanes });
     }
+    const publicGroups = this.publicApi ? [this.publicApi.securityGroup] : [];
+    this.trustedGroups = [this.workers, this.controlPlanes, this.functions, api, ...publicGroups];
   }
 
   private allowRanges(api: ec2.SecurityGroup, { endpointAccess, nodeAccess, podCidr }: ResolvedSettings): void {
@@ -80,26 +92,39 @@ export class Network extends Construct {
       api.addIngressRule(ec2.Peer.ipv4(range), ec2.Port.tcp(PORTS.api), 'A listed range');
     }
     for (const range of [...pods, ...(nodeAccess?.cidrs ?? [])]) {
-      for (const port of NODE_PORTS) this.nodes.addIngressRule(ec2.Peer.ipv4(range), port, 'A listed range');
+      for (const port of NODE_PORTS) this.nodeConnections.allowFrom(ec2.Peer.ipv4(range), port, 'A listed range');
     }
   }
 
   private allowTraffic(api: ec2.SecurityGroup): void {
-    const { nodes, controlPlanes, functions } = this;
+    const { workers, controlPlanes, functions } = this;
     const apiPort = ec2.Port.tcp(PORTS.api);
     // Separate resources, since groups that name each other inline would depend on each other.
     const allow = (to: ec2.SecurityGroup, from: ec2.SecurityGroup, port: ec2.Port, why: string): void =>
       to.addIngressRule(from, port, why);
 
-    for (const port of [...NODE_PORTS, ...TUNNELS]) allow(nodes, nodes, port, 'Nodes');
+    const nodes = [workers, controlPlanes];
+    for (const from of nodes) {
+      for (const to of nodes) for (const port of [...NODE_PORTS, ...TUNNELS]) allow(to, from, port, 'Nodes');
+      allow(api, from, apiPort, 'Nodes');
+    }
     allow(controlPlanes, controlPlanes, ec2.Port.tcpRange(PORTS.etcdClient, PORTS.etcdPeer), 'etcd members');
     allow(controlPlanes, functions, ec2.Port.tcp(PORTS.etcdClient), 'etcd membership');
     allow(controlPlanes, functions, apiPort, 'The API, without its load balancer');
     allow(controlPlanes, api, apiPort, 'The load balancer');
     api.addEgressRule(controlPlanes, apiPort, 'API servers');
-    allow(api, nodes, apiPort, 'Nodes');
     allow(api, functions, apiPort, 'Functions');
     api.addIngressRule(ec2.Peer.ipv4(this.vpc.vpcCidrBlock), apiPort, 'The VPC');
-    acknowledge(api, { EC23: "Its one range is the VPC's own, which the rule cannot read when it is a reference." });
+    acknowledgeVpcRange(api.node.defaultChild as ec2.CfnSecurityGroup);
   }
+}
+
+/** An acknowledgement covers the whole group, so it is held back if the app opens that to everyone. */
+function acknowledgeVpcRange(group: ec2.CfnSecurityGroup): void {
+  Aspects.of(group).add({
+    visit() {
+      if (JSON.stringify(Stack.of(group).resolve(group.securityGroupIngress)).includes('/0"')) return;
+      acknowledge(group, { EC23: "The rule cannot read the VPC's own range when it is a reference." });
+    },
+  });
 }

@@ -16,6 +16,7 @@ export interface PublicApiProps {
 export class PublicApi extends Construct {
   readonly host: string;
   readonly targetGroupArn: string;
+  readonly securityGroup: ec2.ISecurityGroup;
 
   constructor(scope: Construct, id: string, { vpc, settings, controlPlanes }: PublicApiProps) {
     super(scope, id);
@@ -36,6 +37,7 @@ export class PublicApi extends Construct {
       crossZoneEnabled: true,
       securityGroups: [group],
     });
+    this.securityGroup = group;
     this.host = loadBalancer.loadBalancerDnsName;
     const targetType = elb.TargetType.INSTANCE;
     this.targetGroupArn = addApiTargets(this, loadBalancer, { vpc, settings, targetType }).targetGroupArn;

@@ -1,5 +1,6 @@
 /** What each default add-on may do in AWS. Whatever changes something is limited to this cluster by a tag or an ARN. */
 import { Stack } from 'aws-cdk-lib';
+import { Effect } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
 import { TAGS } from '../../shared/names.ts';
 import type { Network } from '../network.ts';
@@ -8,7 +9,7 @@ import { type Grant, groupGrant } from '../permissions.ts';
 export interface Surroundings {
   readonly scope: Construct;
   readonly cluster: string;
-  readonly network: Pick<Network, 'vpc' | 'nodes'>;
+  readonly network: Pick<Network, 'vpc' | 'workers' | 'trustedGroups'>;
 }
 
 /** Kubernetes' own mark on what belongs to a cluster. */
@@ -117,9 +118,19 @@ export function loadBalancerGrants({ scope, cluster, network }: Surroundings): G
     grant('ec2', ['CreateSecurityGroup'], [securityGroups], madeOurs),
     grant('ec2', ['CreateTags'], [securityGroups], { ...madeOurs, 'ec2:CreateAction': 'CreateSecurityGroup' }),
     grant('ec2', [...rules, 'CreateTags', 'DeleteTags', 'DeleteSecurityGroup'], [securityGroups], ours),
-    grant('ec2', rules, [ec2Arn(scope, 'security-group', network.nodes.securityGroupId)]),
+    grant('ec2', rules, [ec2Arn(scope, 'security-group', network.workers.securityGroupId)]),
     grant(ELB, ['CreateLoadBalancer', 'CreateTargetGroup'], ['*'], madeOurs),
     grant(ELB, ['AddTags'], ['*'], { ...madeOurs, [`${ELB}:CreateAction`]: ELB_CREATIONS }),
     grant(ELB, ELB_CHANGES, ['*'], ours),
+    // A load balancer in one of these groups would be let through to control planes.
+    {
+      ...grant(ELB, ['CreateLoadBalancer', 'SetSecurityGroups'], ['*']),
+      effect: Effect.DENY,
+      conditions: {
+        'ForAnyValue:StringEqualsIgnoreCase': {
+          [`${ELB}:SecurityGroup`]: network.trustedGroups.map((group) => group.securityGroupId),
+        },
+      },
+    },
   ];
 }

@@ -1,10 +1,10 @@
 import { Stack, Tags } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
-import * as iam from 'aws-cdk-lib/aws-iam';
+import type * as iam from 'aws-cdk-lib/aws-iam';
 import type { DefaultAddon } from '../../shared/spec/addons-default.ts';
 import { merge } from '../../shared/spec/merge.ts';
 import type { ChartSpec, Document, ResolvedSettings } from '../../shared/spec/spec.ts';
-import { acknowledge } from '../nag.ts';
+import { attachOwnPolicy } from '../nag.ts';
 import type { Grant } from '../permissions.ts';
 import { autoscalerGrants, clusterTag, loadBalancerGrants, type Surroundings, volumeGrants } from './default-grants.ts';
 import { autoscalerValues, type Facts, loadBalancerValues, metricsValues, volumeValues } from './default-values.ts';
@@ -42,17 +42,15 @@ export function prepareDefault(
 
   const { grants, values } = CONTROLLERS[key];
   const account = new ServiceAccount(scope, 'Account', issuer, { name: chart.release, namespace: chart.namespace });
-  for (const grant of grants(around)) account.addToPrincipalPolicy(new iam.PolicyStatement(grant));
-  acknowledge(account, {
-    IAM5: 'Describe calls take no resource, and every change is limited by a tag of the cluster.',
-  });
+  const whyWildcards = 'Describe calls take no resource, and every change is limited by a tag of the cluster.';
+  attachOwnPolicy(account, account.role, grants(around), whyWildcards);
   return { role: account.role, chartFor: (settings) => over(values({ ...place, settings }, account)) };
 }
 
 /** The tags by which a load balancer's controller finds its way. An imported subnet cannot be tagged. */
-export function tagForLoadBalancers({ cluster, network: { vpc, nodes } }: Omit<Surroundings, 'scope'>): void {
+export function tagForLoadBalancers({ cluster, network: { vpc, workers } }: Omit<Surroundings, 'scope'>): void {
   const only = (type: string) => ({ includeResourceTypes: [type] });
-  Tags.of(nodes).add(clusterTag(cluster), 'owned', only(ec2.CfnSecurityGroup.CFN_RESOURCE_TYPE_NAME));
+  Tags.of(workers).add(clusterTag(cluster), 'owned', only(ec2.CfnSecurityGroup.CFN_RESOURCE_TYPE_NAME));
   const roles = { 'kubernetes.io/role/elb': vpc.publicSubnets, 'kubernetes.io/role/internal-elb': vpc.privateSubnets };
   for (const [tag, subnets] of Object.entries(roles)) {
     for (const subnet of subnets.filter(ec2.Subnet.isVpcSubnet)) {

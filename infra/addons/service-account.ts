@@ -1,4 +1,4 @@
-import { Stack } from 'aws-cdk-lib';
+import { Lazy, Stack } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 import type { ServiceAccountOptions } from '../props/addons.ts';
@@ -11,7 +11,7 @@ const VOLUME = 'aws-token';
 export class ServiceAccount extends Construct implements iam.IGrantable {
   readonly serviceAccountName: string;
   readonly serviceAccountNamespace: string;
-  readonly role: iam.IRole;
+  readonly role: iam.Role;
   readonly grantPrincipal: iam.IPrincipal;
   /** For a container: its role, its region and where its token is. The ConfigMap `<name>-aws` holds the same. */
   readonly env: readonly { readonly name: string; readonly value: string }[];
@@ -27,9 +27,14 @@ export class ServiceAccount extends Construct implements iam.IGrantable {
     super(scope, id);
     this.serviceAccountName = name;
     this.serviceAccountNamespace = namespace;
-    const role = new iam.Role(this, 'Role', { assumedBy: new iam.WebIdentityPrincipal(issuer.providerArn) });
-    const resource = role.node.defaultChild as iam.CfnRole;
-    resource.assumeRolePolicyDocument = trustPolicy(issuer, `system:serviceaccount:${namespace}:${name}`);
+    const subject = `system:serviceaccount:${namespace}:${name}`;
+    const assumedBy = new iam.WebIdentityPrincipal(issuer.providerArn, conditionsFor('<issuer>', subject));
+    const role = new iam.Role(this, 'Role', { assumedBy });
+    // As text, because its condition keys hold the issuer's name, and a template's keys cannot be references.
+    const trust = Lazy.any({
+      produce: () => trustPolicy(role.assumeRolePolicy as iam.PolicyDocument, issuer, subject),
+    });
+    (role.node.defaultChild as iam.CfnRole).assumeRolePolicyDocument = Stack.of(this).toJsonString(trust);
     this.role = role;
     this.grantPrincipal = role;
     const { region } = Stack.of(this);
@@ -51,18 +56,13 @@ export function environmentOf({ env }: ServiceAccount): Record<string, string> {
   return Object.fromEntries(env.map(({ name, value }) => [name, value]));
 }
 
-/** As text, because its condition keys hold the issuer's name, and a template's keys cannot be references. */
-function trustPolicy({ url, providerArn }: Issuer, subject: string): string {
-  const host = url.replace('https://', '');
-  return JSON.stringify({
-    Version: '2012-10-17',
-    Statement: [
-      {
-        Effect: 'Allow',
-        Principal: { Federated: providerArn },
-        Action: 'sts:AssumeRoleWithWebIdentity',
-        Condition: { StringEquals: { [`${host}:aud`]: AUDIENCE, [`${host}:sub`]: subject } },
-      },
-    ],
-  });
+/** With what the app has added to it. */
+function trustPolicy(policy: iam.PolicyDocument, { url }: Issuer, subject: string): object {
+  const { Version, Statement }: { Version: string; Statement: object[] } = policy.toJSON();
+  const [own, ...added] = Statement;
+  return { Version, Statement: [{ ...own, Condition: conditionsFor(url.replace('https://', ''), subject) }, ...added] };
+}
+
+function conditionsFor(host: string, subject: string): iam.Conditions {
+  return { StringEquals: { [`${host}:aud`]: AUDIENCE, [`${host}:sub`]: subject } };
 }

@@ -43,6 +43,7 @@ type Statement = z.output<typeof statementSchema>;
 
 const OPERATORS: Readonly<Record<string, (wanted: string) => Test>> = {
   StringEquals: (wanted) => (value) => value === wanted,
+  StringEqualsIgnoreCase: (wanted) => (value) => value.toLowerCase() === wanted.toLowerCase(),
   StringLike: wildcard,
   ArnEquals: wildcard,
   ArnLike: wildcard,

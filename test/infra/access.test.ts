@@ -26,7 +26,8 @@ function reaching(stack, groups, port) {
   return [...new Set(rules.map(({ from }) => from))].sort();
 }
 
-const CONTROL_PLANE = ['Nodes', 'ControlPlanes'];
+const CONTROL_PLANE = ['ControlPlanes'];
+const NODES = ['ControlPlanes', 'Nodes'];
 const standard = inspect(stackOf());
 const open = inspect(
   stackOf({
@@ -43,15 +44,17 @@ it.each([
   ['IP-in-IP', '4'],
   ['ESP', '50'],
 ])('nodes take %s from each other, and from no listed range', (_name, number) => {
-  const rules = ingressOf(open, 'Nodes').filter(({ protocol }) => protocol === number);
+  for (const group of NODES) {
+    const rules = ingressOf(open, group).filter(({ protocol }) => protocol === number);
 
-  expect(rules.map(({ from }) => from)).toEqual(['Nodes']);
+    expect(rules.map(({ from }) => from).sort()).toEqual(NODES);
+  }
 });
 
 describe('the API', () => {
   it('is private, for the VPC alone', () => {
     expect(standard.ofType('::LoadBalancer').map(({ Scheme }) => Scheme)).toEqual(['internal']);
-    expect(reaching(standard, ['ApiAccess'], 6443)).toEqual(['Functions', 'Nodes', 'Vpc']);
+    expect(reaching(standard, ['ApiAccess'], 6443)).toEqual(['ControlPlanes', 'Functions', 'Nodes', 'Vpc']);
   });
 
   it('gets a second load balancer for public ranges, which the control planes alone join', () => {
@@ -85,12 +88,15 @@ describe('the API', () => {
     expect(reaching(open, ['ApiAccess'], 6443)).toEqual([
       '100.96.0.0/11',
       '172.16.0.0/16',
+      'ControlPlanes',
       'Functions',
       'Nodes',
       'Vpc',
     ]);
-    expect(reaching(open, ['Nodes'], 30080)).toEqual(['100.96.0.0/11', '172.17.0.0/16', 'Nodes']);
-    expect(reaching(standard, ['Nodes'], 30080)).toEqual(['Nodes']);
+    for (const group of NODES) {
+      expect(reaching(open, [group], 30080)).toEqual(['100.96.0.0/11', '172.17.0.0/16', ...NODES]);
+      expect(reaching(standard, [group], 30080)).toEqual(NODES);
+    }
   });
 });
 
@@ -104,7 +110,7 @@ describe.each([
   });
 
   it('there is no SSH: no rule admits it, and no machine has a key', () => {
-    expect(reaching(stack, CONTROL_PLANE, 22)).toEqual([]);
+    expect(reaching(stack, NODES, 22)).toEqual([]);
     expect(JSON.stringify(stack.ofType('LaunchTemplate'))).not.toContain('KeyName');
   });
 });
@@ -116,8 +122,24 @@ it("opens nodes and the API to other constructs through the cluster's connection
   cluster.apiConnections.allowDefaultPortFrom(other);
   const made = inspect(stack);
 
-  expect(reaching(made, ['Nodes'], 30080)).toContain('Other');
+  for (const group of NODES) expect(reaching(made, [group], 30080)).toContain('Other');
   expect(reaching(made, ['ApiAccess'], 6443)).toContain('Other');
+});
+
+it.each([
+  ['all traffic', ec2.Port.allTraffic(), [2378, 2381]],
+  ['all of TCP', ec2.Port.allTcp(), [2378, 2381]],
+  ['a range that ends there', ec2.Port.tcpRange(2000, 2379), [2378]],
+  ['its own port alone', ec2.Port.tcp(2379), [2379]],
+])("a rule of the app's for %s opens etcd only if it names nothing else", (_name, port, opened) => {
+  const { stack, cluster } = aCluster();
+  new ec2.SecurityGroup(stack, 'Other', { vpc: cluster.vpc }).connections.allowTo(cluster, port);
+  const made = inspect(stack);
+
+  expect([2378, 2379, 2380, 2381].filter((each) => reaching(made, CONTROL_PLANE, each).includes('Other'))).toEqual(
+    opened,
+  );
+  expect(reaching(made, ['Nodes'], 2379)).toContain('Other');
 });
 
 describe('a role with access', () => {

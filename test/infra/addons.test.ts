@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { CfnParameter, SecretValue, Stack } from 'aws-cdk-lib';
+import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { describe, expect, it } from 'vitest';
 import { publishAddon } from '../../functions/admin/addons.ts';
 import { parseConfig } from '../../infra/config/read.ts';
@@ -162,6 +163,33 @@ describe('the default add-ons', () => {
       true,
     );
   });
+
+  it('can add no rule to a security group of a control plane', () => {
+    const [{ LaunchTemplateData }] = stack.ofType('LaunchTemplate', /controlplane/);
+    const groups = deployed(LaunchTemplateData.SecurityGroupIds, stack.template);
+    const mayOpen = (id) =>
+      allows(/loadbalancer/, 'ec2:AuthorizeSecurityGroupIngress', arn('ec2', `security-group/${id}`));
+
+    expect(groups.map(mayOpen)).toEqual([false]);
+  });
+
+  it.each(['CreateLoadBalancer', 'SetSecurityGroups'])(
+    'cannot, by %s, use a group that control planes admit',
+    (action) => {
+      const admitted = stack
+        .ofType('SecurityGroupIngress', /^ClusterNetworkControlPlanes/)
+        .map(({ SourceSecurityGroupId }) => deployed(SourceSecurityGroupId, stack.template));
+      const mayUse = (id) =>
+        allows(/loadbalancer/, `elasticloadbalancing:${action}`, 'arn:balancer', {
+          'aws:RequestTag/elbv2.k8s.aws/cluster': 'demo',
+          'aws:ResourceTag/elbv2.k8s.aws/cluster': 'demo',
+          'elasticloadbalancing:SecurityGroup': ['sg-own', id],
+        });
+
+      expect(new Set(admitted).size).toBe(4);
+      expect([...admitted, 'sg-other'].filter(mayUse)).toEqual(['sg-other']);
+    },
+  );
 });
 
 describe('an app with add-ons', () => {
@@ -222,6 +250,17 @@ describe('an app with add-ons', () => {
     expect(trusts('shop:uploader', provider.ClientIdList[0])).toBe(true);
     expect(trusts('default:uploader', 'sts.amazonaws.com')).toBe(false);
     expect(trusts('shop:uploader', `https://${host}`)).toBe(false);
+  });
+
+  it('keeps a statement that the app adds to whom a role trusts', () => {
+    const { stack: own, cluster } = aCluster({ defaultAddons: OFF });
+    const principals = [new ServicePrincipal('lambda.amazonaws.com')];
+    const statement = new PolicyStatement({ actions: ['sts:AssumeRole'], principals });
+    cluster.addServiceAccount('Shared').role.assumeRolePolicy.addStatements(statement);
+    const { ofType, template } = inspect(own);
+
+    const { Statement } = JSON.parse(deployed(ofType('IAM::Role', /shared/)[0].AssumeRolePolicyDocument, template));
+    expect(Statement.flatMap(({ Principal }) => Object.keys(Principal)).sort()).toEqual(['Federated', 'Service']);
   });
 
   it("keeps the issuer's bucket private, and tells IAM of the issuer once its documents are there", () => {

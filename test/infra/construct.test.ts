@@ -1,5 +1,8 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Duration, Stack } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
+import { Role } from 'aws-cdk-lib/aws-iam';
 import { describe, expect, it } from 'vitest';
 import * as muster from '../../infra/index.ts';
 import { ASSUMED_MINOR } from '../../shared/spec/version-table.ts';
@@ -99,4 +102,23 @@ it.each([
   const warnings = metadata.filter(({ type }) => type === 'aws:cdk:warning');
 
   expect(warnings.map(({ data }) => /\[ack: (.*)\]/.exec(data)[1])).toEqual(ids);
+});
+
+describe('Role.customizeRoles', () => {
+  function stackWith(options) {
+    const stack = new Stack(newApp(), 'Platform');
+    Role.customizeRoles(stack, options);
+    new KubeadmCluster(stack, 'Cluster', { kubernetesVersion: '1.34.3' });
+    return stack;
+  }
+
+  it('reports on the roles', () => {
+    const { directory } = stackWith({ preventSynthesis: false }).node.root.synth();
+
+    expect(readFileSync(join(directory, 'iam-policy-report.txt'), 'utf8')).toContain('sts:AssumeRoleWithWebIdentity');
+  });
+
+  it('is refused, with the remedy, where it would leave them out', () => {
+    expect(() => stackWith({})).toThrow(/cannot be made in advance.*permissions boundary/);
+  });
 });

@@ -3,6 +3,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { Stack, Validations } from 'aws-cdk-lib';
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Queue } from 'aws-cdk-lib/aws-sqs';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { afterAll, describe, expect, it } from 'vitest';
@@ -10,7 +11,7 @@ import { parseAllDocuments } from 'yaml';
 import { readConfig } from '../../infra/config/read.ts';
 import { stackFromConfig } from '../../infra/config/stack.ts';
 import { ensureTool } from '../../lab/tools/toolchain.ts';
-import { GIVEN_VPC, inspect, newApp, stackOf } from './stack.ts';
+import { aCluster, GIVEN_VPC, inspect, newApp, stackOf } from './stack.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'muster-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -69,6 +70,24 @@ describe('cdk-nag', () => {
     const file = join(folder, `${name.replace(/\W/g, '-')}.json`);
     writeFileSync(file, JSON.stringify(inspect(app.node.children.find(Stack.isStack)).template, undefined, 1));
     templates.push(file);
+  });
+
+  it("finds what an app adds to Muster's roles and security groups", () => {
+    const { stack, cluster } = aCluster();
+    const roles = [cluster.workerRole, cluster.controlPlaneRole, ...Object.values(cluster.defaultAddonRoles)];
+    for (const role of roles) role.addToPrincipalPolicy(new PolicyStatement({ actions: ['s3:*'], resources: ['*'] }));
+    cluster.apiConnections.allowDefaultPortFromAnyIpv4();
+
+    const findings = findingsOf(stack.node.root).join('\n');
+
+    for (const rule of ['Action::s3:*', 'Resource::*']) {
+      const found = findings
+        .split('\n')
+        .filter((line) => line.includes(rule))
+        .join();
+      for (const { node } of roles) expect(found).toContain(`${node.path}/DefaultPolicy`);
+    }
+    expect(findings).toMatch(/EC23.*ApiAccess/);
   });
 
   it('does find a resource that breaks its rules', () => {

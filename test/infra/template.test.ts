@@ -24,7 +24,7 @@ describe('a group', () => {
 
   it('comes after, and so is deleted before, all that its instances and their lanes need', () => {
     const needed = all.filter(
-      ({ id }) => !/^Cluster(Addons|Groups|Ready|Monitoring|\w+Nodes(Role|Profile)|Viewer(KeepActive))/.test(id),
+      ({ id }) => !/^Cluster(Addons|Groups|Ready|Monitoring|\w+Nodes(Role|Policy|Profile)|Viewer(KeepActive))/.test(id),
     );
 
     expect(ids(needed)).toEqual(
@@ -129,15 +129,15 @@ describe('access', () => {
   const actionsOf = (pattern) => statementsOf(pattern).flatMap(({ Action }) => Action);
 
   it("gives nodes the SSM agent's channels, pulls from ECR, and nothing else", () => {
-    expect([...new Set(actionsOf(/NodesRole/))].filter((action) => !/^(ssm|ec2)messages:/.test(action)).sort()).toEqual(
-      [
-        'ecr:BatchCheckLayerAvailability',
-        'ecr:BatchGetImage',
-        'ecr:GetAuthorizationToken',
-        'ecr:GetDownloadUrlForLayer',
-        'ssm:UpdateInstanceInformation',
-      ],
-    );
+    expect(
+      [...new Set(actionsOf(/Nodes(Role|Policy)/))].filter((action) => !/^(ssm|ec2)messages:/.test(action)).sort(),
+    ).toEqual([
+      'ecr:BatchCheckLayerAvailability',
+      'ecr:BatchGetImage',
+      'ecr:GetAuthorizationToken',
+      'ecr:GetDownloadUrlForLayer',
+      'ssm:UpdateInstanceInformation',
+    ]);
     expect(ofType('IAM::Role').flatMap(({ ManagedPolicyArns = [] }) => ManagedPolicyArns)).toEqual([]);
   });
 
@@ -297,4 +297,13 @@ describe('the VPC', () => {
     expect(given.ofType('::VPC')).toEqual([]);
     expect(placements).toEqual(Array(LANES.length + 4).fill(GIVEN_VPC.subnets));
   });
+});
+
+it('has room for as many groups as a stack has resources', () => {
+  const nodeGroups = Object.fromEntries(Array.from({ length: 5 }, (_, index) => [`group-${index}`, {}]));
+  const larger = inspect(stackOf({ nodeGroups }));
+  const bytes = (each) => JSON.stringify(each, undefined, 1).length;
+  const perResource = (bytes(larger.template) - bytes(template)) / (larger.all.length - all.length);
+
+  expect(bytes(template) + (500 - all.length) * perResource).toBeLessThan(1_000_000);
 });
