@@ -16,6 +16,11 @@ export const IMAGE_TAG = 'muster/image';
 /** On an instance: the hash of the machine settings that it was launched with. */
 export const MACHINE_TAG = 'muster/machine-hash';
 export const GROUP_LABEL = 'muster/group';
+/** On a Node, from its kubelet: the revision that it joined with, and which of Muster's defaults. */
+export const REVISION_LABEL = 'muster/revision';
+export const DEFAULTS_LABEL = 'muster/defaults';
+/** On a Node that was launched while its group had two images to choose from: the one that it got. */
+export const IMAGE_LABEL = 'muster/image';
 export const SETTINGS_ANNOTATION = 'muster/settings-hash';
 /** On a Node, with any value: replace its machine. */
 export const REPLACE_ANNOTATION = 'muster/replace';
@@ -29,6 +34,11 @@ export const PORTS = { api: 6443, etcdClient: 2379, etcdPeer: 2380 } as const;
 /** Event rules match on this, because they must exist before any group does. */
 export function hookName(cluster: string, role: Role, hook: Hook): string {
   return `muster-${cluster}-${role}-${hook}`;
+}
+
+/** The SSM parameter from which a group's launch template takes its image. */
+export function imageParameter(cluster: string, group: { readonly role: Role; readonly name: string }): string {
+  return `/muster/${cluster}/images/${group.role}/${group.name}`;
 }
 
 export function viewerFunctionName(cluster: string): string {

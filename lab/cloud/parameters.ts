@@ -1,4 +1,5 @@
 /** Parameter Store: what stacks and callers have put there, and the public parameters that name images. */
+import { sleep } from '../../shared/clock.ts';
 import { arn } from './account.ts';
 import type { Context } from './context.ts';
 import { AwsError, found } from './errors.ts';
@@ -41,13 +42,17 @@ export class Parameters {
   }
 
   /** An image is checked after the call has answered, and one that is not valid changes nothing. Resolves to which. */
-  put(name: string, parameter: Parameter): Promise<boolean> {
-    const { clock, timings } = this.#context;
-    if (parameter.dataType !== IMAGE_TYPE) return Promise.resolve(!!this.#stored.set(name, parameter));
-    const isValid = /^ami-[0-9a-f]{8,17}$/.test(parameter.value);
-    return new Promise((resolve) =>
-      clock.after(timings.imageValidation, () => resolve(isValid && !!this.#stored.set(name, parameter))),
-    );
+  async put(name: string, parameter: Parameter): Promise<boolean> {
+    if (parameter.dataType === IMAGE_TYPE) {
+      await sleep(this.#context.clock, this.#context.timings.imageValidation);
+      if (!/^ami-[0-9a-f]{8,17}$/.test(parameter.value)) return false;
+    }
+    this.store(name, parameter);
+    return true;
+  }
+
+  store(name: string, parameter: Parameter): void {
+    this.#stored.set(name, parameter);
   }
 
   delete(name: string): void {

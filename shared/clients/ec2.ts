@@ -12,6 +12,8 @@ export interface Machine {
   readonly cluster?: string;
   /** Of the settings that it was launched with. */
   readonly machineHash?: string;
+  readonly imageId?: string;
+  readonly subnetId?: string;
 }
 
 export interface Image {
@@ -47,6 +49,8 @@ export function connectEc2({ client, cutoff }: Aws): Ec2 {
         names: namesOf(instance),
         cluster: tagOf(instance, TAGS.cluster),
         machineHash: tagOf(instance, MACHINE_TAG),
+        imageId: instance.ImageId,
+        subnetId: instance.SubnetId,
       }));
   }
 

@@ -1,4 +1,5 @@
 import type { Aws } from '../clients/aws.ts';
+import { connectImageParameters, type ImageParameters } from '../clients/parameters.ts';
 import { connectRunCommand, type RunCommand } from '../clients/run-command.ts';
 import { connectFleet, type FleetClients } from '../fleet/clients.ts';
 import type { Runtime } from '../lane/runtime.ts';
@@ -9,6 +10,7 @@ import { newTokenId } from './tokens.ts';
 export interface JoinClients extends FleetClients {
   readonly commands: RunCommand;
   readonly courier: Courier;
+  readonly imageParameters: ImageParameters;
   readonly seal: Seal;
   readonly newTokenId: () => string;
   readonly region: string;
@@ -22,6 +24,7 @@ export function connectJoin(aws: Aws, runtime: Runtime): JoinClients {
     ...connectFleet(aws, runtime),
     commands,
     courier: createCourier(commands, clock),
+    imageParameters: connectImageParameters(aws),
     seal,
     newTokenId,
     region: environment('AWS_REGION'),

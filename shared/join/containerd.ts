@@ -5,10 +5,14 @@ import type { NodeSettings } from '../spec/node-keys.ts';
 import { CRI_PLUGIN } from '../spec/nodes.ts';
 import type { Document } from '../spec/spec.ts';
 
-export function containerdFiles(
-  { containerd = {}, kubelet, registryMirrors = {} }: NodeSettings,
-  sandboxImage: string,
-): Files {
+export function containerdFiles(settings: NodeSettings, sandboxImage: string): Files {
+  const hosts = Object.entries(settings.registryMirrors ?? {})
+    .filter(([, mirrors]) => mirrors.length > 0)
+    .map(([registry, mirrors]) => [`containerd/certs.d/${registry}/hosts.toml`, toml(hostsOf(mirrors))]);
+  return { 'containerd/config.toml': toml(containerdConfig(settings, sandboxImage)), ...Object.fromEntries(hosts) };
+}
+
+export function containerdConfig({ containerd = {}, kubelet }: NodeSettings, sandboxImage?: string): Document {
   const runc = {
     runtime_type: 'io.containerd.runc.v2',
     options: { SystemdCgroup: kubelet?.cgroupDriver !== 'cgroupfs' },
@@ -18,13 +22,7 @@ export function containerdFiles(
     containerd: { runtimes: { runc } },
     registry: { config_path: '/etc/containerd/certs.d' },
   };
-  const hosts = Object.entries(registryMirrors)
-    .filter(([, mirrors]) => mirrors.length > 0)
-    .map(([registry, mirrors]) => [`containerd/certs.d/${registry}/hosts.toml`, toml(hostsOf(mirrors))]);
-  return {
-    'containerd/config.toml': toml(merge({ version: 2, plugins: { [CRI_PLUGIN]: cri } }, containerd)),
-    ...Object.fromEntries(hosts),
-  };
+  return merge({ version: 2, plugins: { [CRI_PLUGIN]: cri } }, containerd);
 }
 
 /** containerd tries them in the order of their tables, and adds `/v2` to an address unless it is told not to. */

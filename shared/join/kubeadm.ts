@@ -5,7 +5,6 @@ import { taintsOnRegistering } from '../fleet/marks.ts';
 import { apiServer, GROUP_LABEL, providerId } from '../names.ts';
 import type { Files } from '../pki/seal.ts';
 import { INSTANCE_TYPE_LABEL, kubeletMaySet, REGION_LABEL, ZONE_LABEL } from '../spec/labels.ts';
-import { merge } from '../spec/merge.ts';
 import type { Arguments } from '../spec/node-fields.ts';
 import { ECR_REGISTRY, nodeSettingsOf } from '../spec/nodes.ts';
 import { type Document, groupNamed, type Spec } from '../spec/spec.ts';
@@ -73,9 +72,11 @@ export function argumentList(named: Arguments): { name: string; value: string }[
   );
 }
 
-/** The cluster's, with kubeadm's defaults written out, so that it can stand in `kubelet-config` as it is. */
-export function kubeletConfiguration({ nodeSettings: { kubelet, featureGates }, serviceCidr }: Spec): Document {
-  const defaults = {
+/** kubeadm's defaults, written out to stand in `kubelet-config`. The user's settings reach each machine as a patch. */
+export function kubeletConfiguration({ serviceCidr }: Spec): Document {
+  return {
+    apiVersion: 'kubelet.config.k8s.io/v1beta1',
+    kind: 'KubeletConfiguration',
     authentication: {
       anonymous: { enabled: false },
       webhook: { enabled: true },
@@ -85,18 +86,12 @@ export function kubeletConfiguration({ nodeSettings: { kubelet, featureGates }, 
     cgroupDriver: 'systemd',
     clusterDNS: [numberToAddress(parseCidr(serviceCidr).first + 10)],
     clusterDomain: 'cluster.local',
-  };
-  return merge(defaults, {
-    ...kubelet,
-    apiVersion: 'kubelet.config.k8s.io/v1beta1',
-    kind: 'KubeletConfiguration',
-    featureGates,
     healthzBindAddress: '127.0.0.1',
     healthzPort: 10248,
     rotateCertificates: true,
     serverTLSBootstrap: true,
     staticPodPath: '/etc/kubernetes/manifests',
-  });
+  };
 }
 
 /** JSON allows two separators in a string that YAML would take for a line's end. */

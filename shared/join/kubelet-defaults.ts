@@ -1,7 +1,4 @@
-/**
- * Muster's defaults for the kubelet. They reach a machine as patches beneath the user's, and stay out of
- * `kubelet-config`, which running nodes share.
- */
+/** Muster's defaults for the kubelet. They reach a machine as patches beneath the user's. */
 import type { NodeSettings } from '../spec/node-keys.ts';
 import type { Document } from '../spec/spec.ts';
 

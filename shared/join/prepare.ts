@@ -6,7 +6,7 @@ import { DEFAULTS } from '../spec/defaults.ts';
 import { isMapping } from '../spec/merge.ts';
 import type { NodeSettings } from '../spec/node-keys.ts';
 import { ECR_REGISTRY, nodeSettingsOf } from '../spec/nodes.ts';
-import type { Spec } from '../spec/spec.ts';
+import type { Document, Spec } from '../spec/spec.ts';
 import { companionsOf, type Versions } from '../spec/versions.ts';
 import { containerdFiles } from './containerd.ts';
 import { configurationFile, NODE_FILES } from './kubeadm.ts';
@@ -119,10 +119,15 @@ function commandFiles({ commands = {} }: NodeSettings): Files {
   );
 }
 
-function apiServerFiles({ components: { apiServer = {} } }: Spec): Files {
-  const { auditPolicy = DEFAULT_AUDIT_POLICY, oidc } = apiServer;
+export function auditPolicyOf({ components: { apiServer = {} } }: Spec): Document {
+  const { auditPolicy = DEFAULT_AUDIT_POLICY } = apiServer;
+  return { ...auditPolicy, apiVersion: 'audit.k8s.io/v1', kind: 'Policy' };
+}
+
+function apiServerFiles(spec: Spec): Files {
+  const authority = spec.components.apiServer?.oidc?.certificateAuthority;
   return {
-    [NODE_FILES.auditPolicy]: configurationFile({ ...auditPolicy, apiVersion: 'audit.k8s.io/v1', kind: 'Policy' }),
-    ...(oidc?.certificateAuthority ? { [NODE_FILES.oidcAuthority]: oidc.certificateAuthority } : {}),
+    [NODE_FILES.auditPolicy]: configurationFile(auditPolicyOf(spec)),
+    ...(authority ? { [NODE_FILES.oidcAuthority]: authority } : {}),
   };
 }

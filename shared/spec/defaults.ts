@@ -32,6 +32,9 @@ export const DEFAULTS = {
   },
 } as const;
 
+/** Raise it in a release that changes what a machine gets by default. The first release's nodes count as 1. */
+export const NODE_DEFAULTS = 2;
+
 /** The template's bounds for the control-plane group. Muster sets the size between them. */
 export const CONTROL_PLANE_BOUNDS = { minSize: 1, maxSize: 7 } as const;
 

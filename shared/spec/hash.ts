@@ -12,7 +12,10 @@ export function contentHash(value: unknown): string {
   return createHash('sha256').update(canonical).digest('hex').slice(0, 16);
 }
 
-/** They cover what the user chose and only a new machine can change, so that a new default outdates no node. */
+/**
+ * They cover what the user wrote and only a new machine can change, so that a new default outdates no node. Machines
+ * carry them, so they never change for the same settings. `shared/rollout/meanings.ts` says which differences count.
+ */
 export interface GroupHashes {
   /** An instance carries it as a tag, from its launch template. */
   readonly machineHash: string;
@@ -30,17 +33,32 @@ export function groupHashes(settings: Settings, role: Role, group: GroupSettings
   return { machineHash: contentHash(machine), nodeHash: contentHash(node), digests: { ...machine, ...node } };
 }
 
+const MACHINE_SETTINGS = [
+  'instanceTypes',
+  'imageId',
+  'ubuntuSerial',
+  'diskSize',
+  'rootDevice',
+  'capacityType',
+  'subnets',
+] as const;
+
+/** Begins the key of a field of the launch template that the app has changed by CDK's own means. */
+export const OVERRIDE_PREFIX = 'launchTemplate.';
+
+export function isMachineSetting(key: string): boolean {
+  return MACHINE_SETTINGS.some((each) => each === key) || key.startsWith(OVERRIDE_PREFIX);
+}
+
+export function withOverrides<T extends GroupHashes>(group: T, overrides: Readonly<Record<string, string>>): T {
+  if (Object.keys(overrides).length === 0) return group;
+  const machineHash = contentHash([group.machineHash, overrides]);
+  return { ...group, machineHash, digests: { ...group.digests, ...overrides } };
+}
+
 function machineChoices(group: GroupSettings): object {
-  const { instanceTypes, imageId, ubuntuSerial, diskSize, rootDevice, capacityType, subnets } = group;
-  return {
-    instanceTypes,
-    imageId,
-    ubuntuSerial,
-    diskSize,
-    rootDevice,
-    capacityType,
-    subnets: subnets && [...new Set(subnets)].sort(),
-  };
+  const chosen = Object.fromEntries(MACHINE_SETTINGS.map((key) => [key, group[key]]));
+  return { ...chosen, subnets: group.subnets && [...new Set(group.subnets)].sort() };
 }
 
 function digestsOf(choices: object): Record<string, string> {

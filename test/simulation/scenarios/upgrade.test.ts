@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { succeeding } from '../../../functions/admin/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
-import { SETTINGS_ANNOTATION } from '../../../shared/names.ts';
+import { configurations } from '../../../shared/records/cluster.ts';
 import { resolveSettings } from '../../../shared/spec/resolve.ts';
 import { imageIn, settingsIn } from '../kubernetes/kubeadm.ts';
 import { inService, instances, outcome, recovery, waits } from '../world/truth.ts';
@@ -258,23 +258,19 @@ describe("a new release's default etcd", () => {
 describe('changed cluster settings', () => {
   const kubelet = { maxPods: 42 };
 
-  it('are in kubelet-config before a worker joins, which is then current', async () => {
+  it('stay out of kubelet-config, which a worker waits for', async () => {
     const simulation = await anOldCluster({ workers: 0 });
-    const { store } = simulation.cluster;
-    const seen = [];
-    simulation.hosts.witnesses.push((_, deed) => deed === 'register' && seen.push(settingsIn(store, 'kubelet-config')));
     const mend = simulation.wire.meddle(({ name }) => (name === 'kubernetes.apply' ? 'refused' : undefined));
+    await simulation.storage.table.write([configurations.remove('kubelet-config')]);
     beginDeploy(simulation, { kubelet });
 
     simulation.scale(1);
     await simulation.runFor(MINUTE);
-    const { id } = launched(simulation, WORKERS);
-    expect(reasonsOf(simulation, id)).toEqual(['configuration-pending']);
+    expect(reasonsOf(simulation, launched(simulation, WORKERS).id)).toEqual(['configuration-pending']);
     mend();
     await simulation.until('it is in service', () => inService(simulation, WORKERS).length === 1);
 
-    expect(seen).toMatchObject([kubelet]);
-    expect(nodeOf(simulation, id).annotations[SETTINGS_ANNOTATION]).toBe(simulation.spec.groups[1].nodeHash);
+    expect(settingsIn(simulation.cluster.store, 'kubelet-config')).not.toHaveProperty('maxPods');
   });
 
   it('make a control plane that is being prepared start again, so that it is not replaced twice', async () => {

@@ -2,7 +2,17 @@
 import type { Cloud } from '../../../lab/cloud/cloud.ts';
 import { SECOND } from '../../../shared/clock.ts';
 import { type Environment, environmentOf } from '../../../shared/environment.ts';
-import { hookName, LANES, type LaneName, MACHINE_TAG, PORTS, type Role, TAGS } from '../../../shared/names.ts';
+import {
+  hookName,
+  IMAGE_TAG,
+  imageParameter,
+  LANES,
+  type LaneName,
+  MACHINE_TAG,
+  PORTS,
+  type Role,
+  TAGS,
+} from '../../../shared/names.ts';
 import type { GroupSpec, Spec } from '../../../shared/spec/spec.ts';
 import { DOCUMENT_VARIABLES, putDocuments } from './documents.ts';
 
@@ -15,6 +25,8 @@ export interface Account {
   putGroup(group: GroupSpec, cluster?: string): void;
 }
 
+const DEFAULT_IMAGE = 'ami-00000000';
+
 export function furnish(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: string) => void): Account {
   const { iam, ec2, loadBalancing, autoScaling } = cloud;
   const { VpcId, subnets, securityGroup } = createVpc(cloud);
@@ -25,11 +37,28 @@ export function furnish(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: s
   const IamInstanceProfile = { Arn: iam.putInstanceProfile('nodes', 'nodes') };
   const templates = new Map<string, { id: string; version: number; machineHash: string }>();
 
-  function templateFor({ name, machineHash }: GroupSpec): { id: string; version: number } {
+  const images = new Map<string, string>();
+
+  /** CloudFormation writes a parameter only when its value in the template changes, and waits for the check. */
+  function imageFor(group: GroupSpec, cluster: string): string {
+    const [name, value] = [imageParameter(cluster, group), group.imageId ?? DEFAULT_IMAGE];
+    if (images.get(name) !== value) cloud.parameters.store(name, { value, dataType: 'aws:ec2:image' });
+    images.set(name, value);
+    return `resolve:ssm:${name}`;
+  }
+
+  function templateFor(group: GroupSpec, ImageId: string): { id: string; version: number } {
+    const { name, machineHash, instanceTypes } = group;
     const before = templates.get(name);
     if (before?.machineHash === machineHash) return before;
     const TagSpecifications = [{ ResourceType: 'instance', Tags: [{ Key: MACHINE_TAG, Value: machineHash }] }];
-    const data = { ImageId: 'ami-0', IamInstanceProfile, SecurityGroupIds: [securityGroup], TagSpecifications };
+    const data = {
+      ImageId,
+      InstanceType: instanceTypes[0],
+      IamInstanceProfile,
+      SecurityGroupIds: [securityGroup],
+      TagSpecifications,
+    };
     const made = ec2.putLaunchTemplate(before?.id, { LaunchTemplateData: data });
     templates.set(name, { ...made, machineHash });
     return made;
@@ -64,7 +93,7 @@ export function furnish(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: s
 
   function putGroup(group: GroupSpec, cluster = spec.name): void {
     const { name, role, minSize, maxSize } = group;
-    const template = templateFor(group);
+    const template = templateFor(group, imageFor(group, cluster));
     const tags = { [TAGS.cluster]: cluster, [TAGS.role]: role, [TAGS.group]: name };
     const hook = (kind: 'launch' | 'terminate', transition: string, DefaultResult: string) => ({
       LifecycleHookName: hookName(cluster, role, kind),
@@ -82,7 +111,10 @@ export function furnish(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: s
         hook('terminate', 'TERMINATING', 'CONTINUE'),
       ],
       NewInstancesProtectedFromScaleIn: role === 'control-plane',
-      Tags: Object.entries(tags).map(([Key, Value]) => ({ Key, Value, PropagateAtLaunch: true })),
+      Tags: [
+        ...Object.entries(tags).map(([Key, Value]) => ({ Key, Value, PropagateAtLaunch: true })),
+        { Key: IMAGE_TAG, Value: group.imageId ?? DEFAULT_IMAGE, PropagateAtLaunch: false },
+      ],
     });
   }
 

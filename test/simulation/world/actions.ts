@@ -29,6 +29,7 @@ export function noteActionsOf(call: Call): undefined {
 }
 
 function actionsOf({ service, name, args: [first, fence] }: Call): string[] {
+  if (name === 'ssm.PutParameter') return ['ssm:PutParameter', 'ec2:DescribeImages'];
   if (/\.[A-Z]/.test(name)) return [name.replace('.', ':')];
   if (name === 'table.getMany' && (first as unknown[]).length === 0) return [];
   if (name !== 'table.write') return [IN_MEMORY[name] ?? IN_MEMORY[service] ?? []].flat();

@@ -1,0 +1,25 @@
+import { GetParameterCommand, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
+import type { Aws } from './aws.ts';
+
+/** The parameters from which launch templates take their image. */
+export interface ImageParameters {
+  get(name: string): Promise<string>;
+  /** Systems Manager checks the image after it has answered, so only a later read shows the change. */
+  put(name: string, imageId: string): Promise<void>;
+}
+
+export const IMAGE_DATA_TYPE = 'aws:ec2:image';
+
+export function connectImageParameters({ client, cutoff }: Aws): ImageParameters {
+  const sdk = client(SSMClient);
+  return {
+    async get(Name) {
+      const { Parameter } = await cutoff((abortSignal) => sdk.send(new GetParameterCommand({ Name }), { abortSignal }));
+      return Parameter?.Value ?? '';
+    },
+    async put(Name, Value) {
+      const input = { Name, Value, Type: 'String', DataType: IMAGE_DATA_TYPE, Overwrite: true } as const;
+      await cutoff((abortSignal) => sdk.send(new PutParameterCommand(input), { abortSignal }));
+    },
+  };
+}
