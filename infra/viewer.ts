@@ -25,7 +25,7 @@ export class Viewer extends MusterFunction {
         readAuthorities(store),
         readStack(scope),
         describeFleet,
-        allow('*', 'ec2:DescribeImages'),
+        allow('*', 'autoscaling:DescribeScalingActivities', 'ec2:DescribeImages'),
       ],
       overrides: { functionName: viewerFunctionName(cluster) },
     });

@@ -15,6 +15,7 @@ export interface TakeSnapshot {
   readonly source: Observed<MemberHealth>;
   readonly kubernetesVersion: string;
   readonly isRequested: boolean;
+  readonly hasOwnBackoff: true;
 }
 
 export interface ThinSnapshots {
@@ -46,7 +47,15 @@ function takeSnapshot(world: Backups): Step<TakeSnapshot> {
   if (!members) return undefined;
   const source = isUnknown(members) ? members : chooseSource(members, state.failure?.count ?? 0);
   const { kubernetesVersion } = init;
-  return act({ kind: 'take-snapshot', subject, state, source, kubernetesVersion, isRequested: isRequested(world) });
+  return act({
+    kind: 'take-snapshot',
+    subject,
+    state,
+    source,
+    kubernetesVersion,
+    isRequested: isRequested(world),
+    hasOwnBackoff: true,
+  });
 }
 
 /** Followers come first, to spare the leader. Each failure moves on to the next, in case the member was at fault. */

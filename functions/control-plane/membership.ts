@@ -28,9 +28,16 @@ export function recordVoters(world: ControlPlane): Step<OwnAction> {
     .sort();
   const recorded = recall(world, 'voters');
   const complete = recorded?.voters.flatMap(({ name, versions }) => (versions ? name : []));
-  if (recorded && !recorded.removing && String(complete) === String(names)) return undefined;
+  if (recorded && String(complete) === String(names)) return undefined;
   const voters = names.map((name) => ({ name, since: votingSince(world, name), versions: versionsOf(world, name) }));
   return remember({ about: 'voters', voters });
+}
+
+/** The voters are as recorded, so a removal that was sent has not been carried out. */
+export function forgetRemoval(world: ControlPlane): Step<OwnAction> {
+  const recorded = recall(world, 'voters');
+  if (!recorded?.removing || !isServing(world.init) || isUnknown(world.members)) return undefined;
+  return remember({ ...recorded, removing: undefined });
 }
 
 /** The quorum rule: whether the members that would remain could still make one, with an API server to join by. */

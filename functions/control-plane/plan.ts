@@ -7,7 +7,7 @@ import { isUnknown } from '../../shared/observed.ts';
 import type { ControlPlaneAction } from './actions.ts';
 import { arrivalRules } from './arrivals.ts';
 import { departureRules } from './departures.ts';
-import { recordVoters, removeStrayMember } from './membership.ts';
+import { forgetRemoval, recordVoters, removeStrayMember } from './membership.ts';
 import type { ControlPlaneSnapshot } from './observe.ts';
 import { awaitRecovery, beginRecovery } from './recovery/loss.ts';
 import { continueRecovery } from './recovery/restore.ts';
@@ -28,9 +28,10 @@ export function planControlPlane(world: ControlPlaneSnapshot): Plan<ControlPlane
     recordOldest(world) ??
     beginRecovery(world) ??
     oneMembershipChange(
+      world,
       combine<ControlPlaneAction>([
         planDepartures(world, departureRules(world)),
-        planArrivals(world, arrivalRules(world)),
+        planArrivals(world, { ...arrivalRules(world), skipsBackoff: world.restoreRequest !== undefined }),
         awaitRecovery(world),
         continueRecovery(world),
         repair(world),
@@ -64,7 +65,9 @@ function recallInit({ init, wasInitialised }: ControlPlane): Step<ControlPlaneAc
 }
 
 /** Each removal was judged against the members as they are, so a second must be judged again. */
-function oneMembershipChange(plan: Plan<ControlPlaneAction>): Plan<ControlPlaneAction> {
-  const [, ...later] = plan.actions.filter(({ kind }) => kind === 'remove-member' || kind === 'move-leader');
+function oneMembershipChange(world: ControlPlane, plan: Plan<ControlPlaneAction>): Plan<ControlPlaneAction> {
+  const [first, ...later] = plan.actions.filter(({ kind }) => kind === 'remove-member' || kind === 'move-leader');
+  // Not while it is being tried again, or forgetting it would count as progress after each try.
+  if (!first) return combine([plan, forgetRemoval(world)]);
   return { ...plan, actions: plan.actions.filter((action) => !later.some((each) => each === action)) };
 }

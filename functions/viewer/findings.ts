@@ -63,6 +63,7 @@ export function problemsOf(view: ClusterView, nodes: readonly NodeStatus[], roll
     ...silentLanes(view),
     ...missingGroups(view),
     ...view.groups.flatMap(groupProblems),
+    ...failedLaunches(view),
     ...rollouts.flatMap(({ group, stage, detail }) =>
       stage === 'halted' ? `the rollout of group ${group} is halted: ${detail}` : [],
     ),
@@ -88,6 +89,12 @@ function silentLanes({ now, publishedAt, reports }: ClusterView): string[] {
     if (silence < LANE_SILENT_AFTER + (lane === 'backup' ? TRANSFER_LIMIT : 0)) return [];
     return [`the ${lane} function has not finished a pass for ${formatDuration(silence)}: see its logs`];
   });
+}
+
+function failedLaunches({ launchFailures }: ClusterView): string[] {
+  return Object.entries(launchFailures).flatMap(([name, failure]) =>
+    typeof failure === 'string' ? `group ${name} cannot launch: ${failure}` : [],
+  );
 }
 
 function missingGroups({ spec, groups }: ClusterView): string[] {

@@ -9,6 +9,7 @@ import type { TableReader } from '../../shared/clients/table.ts';
 import type { Clock } from '../../shared/clock.ts';
 import { instancesOf, NOT_INITIALISED, observeApi } from '../../shared/fleet/fleet.ts';
 import { type MemberHealth, observeMembers } from '../../shared/fleet/members.ts';
+import { isCounted } from '../../shared/join/surplus.ts';
 import { ROLES } from '../../shared/names.ts';
 import { knownOrNone, type Observed, observe } from '../../shared/observed.ts';
 import { type DeclaredAddons, readDeclaredAddons } from '../../shared/records/addons.ts';
@@ -57,6 +58,8 @@ export interface ClusterView extends PublishedSpec {
   readonly now: number;
   readonly init?: InitRecord;
   readonly groups: readonly Group[];
+  /** By group, for those that are short of instances: why the latest launch failed. */
+  readonly launchFailures: Readonly<Record<string, Observed<string | undefined>>>;
   readonly machines: Observed<readonly Machine[]>;
   readonly nodes: Observed<readonly Node[]>;
   readonly members: Observed<readonly MemberHealth[]>;
@@ -88,12 +91,13 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
   const { spec } = published;
   const [init, groups] = await Promise.all([inits.get(table, ONLY), autoScaling.groups(spec.name)]);
   const ids = groups.flatMap((group) => group.instances.map(({ id }) => id));
-  const [machines, nodes, authorities, stackStatus, images] = await Promise.all([
+  const [machines, nodes, authorities, stackStatus, images, launchFailures] = await Promise.all([
     observe('EC2', () => ec2.machines(ids)),
     observeApi({ init }, () => clients.kubernetes(spec.apiHost).nodes()),
     observe('Secrets Manager', () => readExpiries(clients.authorities)),
     observe('CloudFormation', () => clients.stack.status()),
     observe('EC2', () => ec2.images(groups.flatMap(({ imageId }) => imageId ?? []))),
+    readLaunchFailures(autoScaling, groups),
   ]);
   const controlPlanes = instancesOf({ groups }, 'control-plane').map(({ id }) => id);
   const addresses = knownOrNone(machines).flatMap(({ id, address }) =>
@@ -115,6 +119,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     now: clock.now(),
     init,
     groups,
+    launchFailures,
     machines,
     nodes,
     members,
@@ -132,6 +137,18 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     declaredAddons,
     authorities,
   };
+}
+
+async function readLaunchFailures(
+  autoScaling: AutoScaling,
+  groups: readonly Group[],
+): Promise<ClusterView['launchFailures']> {
+  const short = groups.filter(({ instances, desired }) => instances.filter(isCounted).length < desired);
+  const failureOf = async (group: Group): Promise<string | undefined> =>
+    (await autoScaling.activities(group)).find(({ isLaunch }) => isLaunch)?.failure;
+  return Object.fromEntries(
+    await Promise.all(short.map(async (group) => [group.name, await observe('Auto Scaling', () => failureOf(group))])),
+  );
 }
 
 async function readExpiries(secret: Secret): Promise<Expiry[]> {

@@ -52,6 +52,9 @@ export interface Group {
 
 export interface Activity {
   readonly cause: string;
+  readonly isLaunch: boolean;
+  /** Auto Scaling's own words, if it failed. */
+  readonly failure?: string;
 }
 
 export type HookResult = 'CONTINUE' | 'ABANDON';
@@ -105,7 +108,11 @@ export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
     async activities({ awsName }) {
       const command = new DescribeScalingActivitiesCommand({ AutoScalingGroupName: awsName });
       const { Activities = [] } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
-      return Activities.map(({ Cause = '' }) => ({ cause: Cause }));
+      return Activities.map(({ Cause = '', Description = '', StatusCode, StatusMessage }) => ({
+        cause: Cause,
+        isLaunch: Description.startsWith('Launching'),
+        failure: StatusCode === 'Failed' ? StatusMessage : undefined,
+      }));
     },
     heartbeat(cluster, instance, hook) {
       const command = new RecordLifecycleActionHeartbeatCommand(hookOf(cluster, instance, hook));

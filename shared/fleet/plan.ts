@@ -5,6 +5,7 @@ import { act, combine, dueAt, type Plan, type Step } from '../lane/plan.ts';
 import type { Hook, Role } from '../names.ts';
 import { isUnknown } from '../observed.ts';
 import type { JourneyRecord } from '../records/journeys.ts';
+import { contentHash } from '../spec/hash.ts';
 import { isStackBeingRemoved, mayHaveLostResources } from '../stack-status.ts';
 import type { Fleet } from './fleet.ts';
 
@@ -33,10 +34,22 @@ export function keepingHookAlive<A>(
   step: Plan<A>,
 ): Plan<A | FleetAction> {
   if (instance?.state !== WAITING_STATE[hookOf(journey)]) return step;
-  const due = journey.heartbeatAt + spec.timers.hookTimeout / 3;
+  const due = journey.heartbeatAt + heartbeatInterval(spec.timers.hookTimeout, instance.id);
   if (now < due) return combine([step, dueAt(due)]);
-  const heartbeat = { kind: 'heartbeat', subject: instance.id, instance, record: journey } as const;
+  const heartbeat = {
+    kind: 'heartbeat',
+    subject: instance.id,
+    instance,
+    record: journey,
+    queue: 'heartbeats',
+  } as const;
   return { actions: [heartbeat], waits: step.waits };
+}
+
+/** Up to a third of the timeout. It differs by instance, so that those that launched together do not beat together. */
+function heartbeatInterval(hookTimeout: number, id: string): number {
+  const slot = Number.parseInt(contentHash(id).slice(0, 1), 16);
+  return (hookTimeout / 3) * (1 - slot / 32);
 }
 
 /** CloudFormation has no property for suspended processes, so the lanes keep them so. */

@@ -2,6 +2,7 @@
 
 import type { Node } from '../clients/kubernetes.ts';
 import type { Invocation } from '../clients/run-command.ts';
+import { SECOND } from '../clock.ts';
 import { isNodeOf } from '../fleet/fleet.ts';
 import { missingMarks } from '../fleet/marks.ts';
 import { record as save } from '../fleet/plan.ts';
@@ -105,19 +106,24 @@ function awaitScript<A>(
   return save(noted({ ...joiner.record, attempt, output }, world.now, `${script} succeeded`));
 }
 
-function retryOrFail<A>({ world, rules, joiner }: Attempting<A>, script: string, result: Invocation): Plan<JoinAction> {
+function retryOrFail<A>(
+  { world, rules, arrival, joiner }: Attempting<A>,
+  script: string,
+  result: Invocation,
+): Plan<JoinAction> {
   const { attempt } = joiner.record;
   const record = { ...joiner.record, output: result.output || joiner.record.output };
   const failure = `${script} failed${result.detail === 'Failed' ? '' : ` (${result.detail})`}`;
   const mayWipe = rules.mayWipe || !attempt.recipient;
-  const hasTime = world.now < joiner.deadline;
+  // A script is told its deadline in whole seconds, and so may stop up to one sooner.
+  const hasTime = world.now < joiner.deadline - SECOND;
   // An earlier copy of the command may have got through, and the script would then answer with its result.
   if (!mayWipe && hasTime && !isScriptsOwn(result)) {
     const unsent = { ...record, attempt: { ...attempt, commandId: undefined } };
     return save(noted(unsent, world.now, `${failure}; sending it again`));
   }
   if (!mayWipe || !hasTime || attempt.number - (record.firstAttempt ?? 1) + 1 >= MOST_ATTEMPTS) {
-    const cause = USERS_CAUSE.exec(lastWordsIn(result.output) ?? '')?.input;
+    const cause = USERS_CAUSE.exec(lastWordsIn(result.output) ?? '')?.input ?? arrival.failedAction;
     return fail(record, world.now, `${failure} on attempt ${attempt.number}${cause ? `: ${cause}` : ''}`);
   }
   return save(noted({ ...record, attempt: { number: attempt.number + 1 } }, world.now, `${failure}; trying again`));

@@ -6,9 +6,11 @@ import { type Fleet, indexBy, instancesOf, isNodeOf, observeApi } from '../fleet
 import { WAITING_STATE } from '../fleet/plan.ts';
 import type { Pass } from '../lane/lane.ts';
 import type { Role } from '../names.ts';
-import { isUnknown, type Observed, observe } from '../observed.ts';
+import { isUnknown, knownOrNone, type Observed, observe } from '../observed.ts';
 import { type Configured, configurations } from '../records/cluster.ts';
-import { type JoinRecord, joins, type Outcome, outcomes } from '../records/journeys.ts';
+import { type Failure, type JoinRecord, joins, type Outcome, outcomes } from '../records/journeys.ts';
+import { observeRollouts } from '../rollout/observe.ts';
+import { standingFailures } from './backoff.ts';
 import type { JoinClients } from './clients.ts';
 import { listTokens, type Token } from './tokens.ts';
 import { observeWarmPools } from './warm-pool.ts';
@@ -26,12 +28,16 @@ export interface Arrival {
   readonly isAgentOnline: Observed<boolean>;
   readonly invocation: Observed<Invocation | undefined>;
   readonly node: Observed<Node | undefined>;
+  /** What Muster tried to do for it in the last pass, and the error that it met. */
+  readonly failedAction?: string;
 }
 
 export interface Arrivals {
   readonly arrivals: readonly Arrival[];
   readonly warmPools: Observed<readonly Instance[]>;
   readonly configured: readonly Configured[];
+  /** Read only while an instance waits for its turn. */
+  readonly standingFailures: readonly Failure[];
   readonly tokens: Observed<readonly Token[]>;
   readonly requests: Observed<readonly SigningRequest[]>;
 }
@@ -48,7 +54,7 @@ export function observeArrivals(context: Pass & JoinClients, sources: ArrivalSou
 }
 
 async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources): Promise<Arrivals> {
-  const { table, commands, ec2, autoScaling } = context;
+  const { table, commands, ec2, autoScaling, lastWaits } = context;
   const { role, fleet, kubernetes } = sources;
   const instances = new Map(instancesOf(fleet, role).map((instance) => [instance.id, instance]));
   const [joining, configured] = await Promise.all([joins(role).list(table), configurations.list(table)]);
@@ -96,8 +102,12 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
     isAgentOnline: isUnknown(online) ? online : online.includes(id),
     invocation: invocationOf(`${records.get(id)?.attempt.commandId} ${id}`),
     node: nodeNamed(id),
+    failedAction: lastWaits.find(({ subject, reason }) => subject === id && reason === 'action-failed')?.detail,
   }));
-  return { arrivals, warmPools, configured, tokens, requests };
+  const rollouts = admitted.length < records.size ? await observeRollouts(context) : { rolls: [], failures: [] };
+  if (isUnknown(rollouts)) throw new Error(rollouts.unknown);
+  const failed = standingFailures(fleet, rollouts, knownOrNone(sources.nodes));
+  return { arrivals, standingFailures: failed, warmPools, configured, tokens, requests };
 }
 
 /**

@@ -11,6 +11,7 @@ import { groupNamed } from '../spec/spec.ts';
 import type { JoinAction } from './actions.ts';
 import { objectionTo } from './approval.ts';
 import { type Attempting, fail, MOST_ATTEMPTS, planAttempt } from './attempt.ts';
+import { awaitBackoff, failuresInARow } from './backoff.ts';
 import { allowForLateAgent, WHY_AGENTS_ARE_LATE } from './late-agent.ts';
 import type { Arrival } from './observe.ts';
 import type { JoinRules, JoinWorld } from './rules.ts';
@@ -93,13 +94,16 @@ function abandon<A>(
   );
 }
 
-function awaitTurn<A>({ now, spec }: JoinWorld, rules: JoinRules<A>, record: JoinRecord): Step<A | JoinAction> {
+function awaitTurn<A>(world: JoinWorld, rules: JoinRules<A>, record: JoinRecord): Step<A | JoinAction> {
+  const { now, spec } = world;
   if (record.deadline !== undefined) return undefined;
   const terms = {
     deadline: now + joinDeadlineOf(spec, record.group),
     nodeHash: groupNamed(spec, record.group)?.nodeHash,
+    failuresBefore: failuresInARow(world, record),
   };
-  return rules.admit(noted({ ...record, ...terms }, now, 'its turn has come'));
+  const backoff = rules.skipsBackoff ? undefined : awaitBackoff(world, record);
+  return backoff ?? rules.admit(noted({ ...record, ...terms }, now, 'its turn has come'));
 }
 
 function join<A>(
@@ -120,7 +124,10 @@ function join<A>(
 }
 
 /** A source that did not answer is no evidence against an instance, and a result that came late still counts. */
-function enforceDeadline<A>({ world, rules, joiner }: Attempting<A>, step: Plan<A | JoinAction>): Plan<A | JoinAction> {
+function enforceDeadline<A>(
+  { world, rules, arrival, joiner }: Attempting<A>,
+  step: Plan<A | JoinAction>,
+): Plan<A | JoinAction> {
   const { record, deadline } = joiner;
   const [wait] = step.waits;
   const isSending = step.actions.length > 0 && !record.attempt.commandId && !record.attempt.hasRunKubeadm;
@@ -128,7 +135,8 @@ function enforceDeadline<A>({ world, rules, joiner }: Attempting<A>, step: Plan<
   if (world.now < limit) return { ...step, waits: step.waits.map((each) => ({ ...each, deadline })), dueAt: limit };
   const isStuck = wait ? wait.reason !== 'source-unknown' : isSending;
   if (!isStuck || rules.mayAbandon?.(record) === false) return step;
-  const cause = wait?.detail ?? 'its next command could not be sent through SSM';
+  const cause =
+    [wait?.detail, arrival.failedAction].filter(Boolean).join('; ') || 'its next command was not sent in time';
   const hint = wait?.reason === 'agent-offline' ? `; ${WHY_AGENTS_ARE_LATE}` : '';
   const allowed = formatDuration(joinDeadlineOf(world.spec, record.group));
   return fail(record, world.now, `it did not join within ${allowed}: ${cause}${hint}`);

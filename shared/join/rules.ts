@@ -11,6 +11,8 @@ export type JoinWorld = Fleet & Arrivals;
 export interface JoinRules<A> {
   /** Either waits, or saves `admitted`: the record with its deadline started. */
   admit(admitted: JoinRecord): Plan<A | JoinAction>;
+  /** Earlier failures do not delay the next turn. */
+  readonly skipsBackoff?: boolean;
   sendKubeadm(joiner: Joiner): Plan<A | JoinAction>;
   /** Whether the machine may be wiped for another attempt once kubeadm has run on it. */
   readonly mayWipe: boolean;

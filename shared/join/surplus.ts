@@ -19,6 +19,6 @@ export function surplusLaunches({ groups, arrivals }: JoinWorld): Set<string> {
   );
 }
 
-function isCounted({ state }: Instance): boolean {
+export function isCounted({ state }: Instance): boolean {
   return state === 'InService' || state.startsWith('Pending');
 }

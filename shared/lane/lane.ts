@@ -9,12 +9,14 @@ import type { Meter, Sample } from '../metrics/metrics.ts';
 import type { LaneName } from '../names.ts';
 import type { Pause } from '../records/pauses.ts';
 import type { Spec } from '../spec/spec.ts';
-import type { Action, Plan, WaitReason } from './plan.ts';
+import type { Action, Plan, Wait, WaitReason } from './plan.ts';
 
 /** What a lane gets for one pass, beside its own clients. */
 export interface Pass {
   readonly spec: Spec;
   readonly pauses: readonly Pause[];
+  /** Those of the lane's pass before this one. */
+  readonly lastWaits: readonly Wait[];
   readonly clock: Clock;
   readonly table: TableReader;
   /** Writes all or nothing, and only while the lease is held. */

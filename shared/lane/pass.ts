@@ -1,6 +1,7 @@
 import { describeError } from '../errors.ts';
 import type { Log } from '../log.ts';
 import type { Sample } from '../metrics/metrics.ts';
+import type { Backoff } from './backoff.ts';
 import type { Lane, Pass } from './lane.ts';
 import type { Action, Plan, Wait } from './plan.ts';
 import { runActions, turnAfter } from './turns.ts';
@@ -10,11 +11,12 @@ export interface PassOutcome extends Plan<Action> {
   readonly gauges: readonly Sample[];
 }
 
-/** Observe, plan, apply. An action that fails becomes a wait, and stops no other. */
+/** Observe, plan, apply. An action that fails becomes a wait, backs off, and stops no other. */
 export async function runPass<Clients, Snapshot, A extends Action>(
   lane: Lane<Clients, Snapshot, A>,
   context: Pass & Clients,
   log: Log,
+  backoff: Backoff,
 ): Promise<PassOutcome> {
   const { clock } = context;
   const startedAt = clock.now();
@@ -23,15 +25,22 @@ export async function runPass<Clients, Snapshot, A extends Action>(
   const succeeded: Action[] = [];
   const failed: Wait[] = [];
 
-  await runActions(plan.actions, { clock, turn: turnAfter(clock.now() - startedAt) }, async (action) => {
+  const due = plan.actions.filter((action) => {
+    const detail = backoff.holding(action, clock.now());
+    if (detail) failed.push({ subject: action.subject, reason: 'action-failed', detail });
+    return !detail;
+  });
+  await runActions(due, { clock, turn: turnAfter(clock.now() - startedAt) }, async (action) => {
     const { kind, subject } = action;
     try {
       await lane.apply(action, context, snapshot);
       succeeded.push(action);
+      backoff.succeeded(action);
       log.info(kind, { subject });
     } catch (error) {
       const detail = `${kind} failed: ${describeError(error)}`;
       failed.push({ subject, reason: 'action-failed', detail });
+      backoff.failed(action, clock.now(), detail);
       log.warn(detail, { subject });
     }
   });

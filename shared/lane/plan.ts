@@ -6,6 +6,7 @@ export const WAIT_REASONS = [
   'configuration-pending',
   'version-held',
   'stack-updating',
+  'join-backoff',
   'agent-offline',
   'script-running',
   'node-not-ready',
@@ -58,6 +59,8 @@ export interface Action {
   readonly subject: string;
   /** It recurs for as long as a wait lasts, and so is no sign that work moves. */
   readonly isRoutine?: boolean;
+  /** Its planner decides when it is tried again after a failure. */
+  readonly hasOwnBackoff?: boolean;
   /** Actions that name the same queue would get in each other's way, and so take turns. */
   readonly queue?: string;
 }
@@ -74,6 +77,10 @@ export type Step<A> = Plan<A> | undefined;
 
 export const CLUSTER = 'cluster';
 export const NOTHING: Plan<never> = { actions: [], waits: [] };
+
+export function keyOf({ kind, subject }: Action): string {
+  return `${kind} ${subject}`;
+}
 
 export function act<const A>(...actions: A[]): Plan<A> {
   return { actions, waits: [] };

@@ -20,6 +20,8 @@ interface StoredReport extends LaneReport {
 /** A lane's waits, kept in the table for `muster status`. The report's age shows that the lane is alive. */
 export interface Report {
   date(waits: readonly Wait[]): readonly ReportedWait[];
+  /** Those last dated, perhaps by an earlier invocation. */
+  waits(): readonly ReportedWait[];
   /** Those of the waits last dated that call for a person. */
   overdue(): readonly ReportedWait[];
   publish(options: { isLast: boolean }): Promise<void>;
@@ -46,6 +48,7 @@ export async function openReport(
       vigils = keepVigils(vigils, dated, now);
       return dated;
     },
+    waits: () => waits,
     overdue: () => overdueAmong(waits, vigils, clock.now()),
     async publish({ isLast }) {
       const at = clock.now();

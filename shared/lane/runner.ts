@@ -3,11 +3,12 @@ import { MINUTE } from '../clock.ts';
 import { passMeasurer } from '../metrics/passes.ts';
 import { readSpec } from '../records/cluster.ts';
 import { pauses } from '../records/pauses.ts';
+import { createBackoff } from './backoff.ts';
 import type { Invocation, Lane, Pass, RunnerClients } from './lane.ts';
 import { type Lease, takeLease } from './lease.ts';
 import { nextPause } from './pacing.ts';
 import { runPass } from './pass.ts';
-import type { Action } from './plan.ts';
+import { type Action, keyOf } from './plan.ts';
 import { openReport } from './report.ts';
 import { type Heeded, watchesFor } from './watches.ts';
 import { fencedWriter } from './writer.ts';
@@ -45,11 +46,12 @@ async function runPasses<Clients, Snapshot, A extends Action>(
   lane: Lane<Clients, Snapshot, A>,
   { clock, log, meter, endsAt }: Invocation<Clients>,
   lease: Lease,
-  base: Omit<Pass, 'spec' | 'pauses'> & RunnerClients & Clients,
+  base: Omit<Pass, 'spec' | 'pauses' | 'lastWaits'> & RunnerClients & Clients,
 ): Promise<boolean> {
   const report = await openReport(lane.name, base, log);
   const measure = passMeasurer(lane.name, { clock, log, meter });
   const watches = watchesFor(lane.watches, base, clock, lease);
+  const backoff = createBackoff();
   let previous = new Set<string>();
   let lastMovedAt: number | undefined;
   let pause = 0;
@@ -58,10 +60,10 @@ async function runPasses<Clients, Snapshot, A extends Action>(
     while (endsAt - clock.now() > (lane.timeForAPass ?? TIME_FOR_A_PASS)) {
       lease.signal.throwIfAborted();
       const [published, paused] = await Promise.all([readSpec(base.table), pauses.list(base.table)]);
-      const context = { ...base, spec: published.spec, pauses: paused };
+      const context = { ...base, spec: published.spec, pauses: paused, lastWaits: report.waits() };
       watches.reset(pause === 0);
       const startedAt = clock.now();
-      const outcome = await runPass(lane, context, log);
+      const outcome = await runPass(lane, context, log, backoff);
       const { actions, succeeded, waits, dueAt } = outcome;
 
       const now = clock.now();
@@ -95,8 +97,4 @@ async function runPasses<Clients, Snapshot, A extends Action>(
 
 async function release(lease: Lease): Promise<void> {
   while (!(await lease.releaseUnlessWoken()));
-}
-
-function keyOf({ kind, subject }: Action): string {
-  return `${kind} ${subject}`;
 }

@@ -47,6 +47,7 @@ export const PATIENCE: Partial<Record<WaitReason, Patience>> = {
 
   'network-not-applied': { alarm: 'JoinStuck', after: 30 * MINUTE },
   'configuration-pending': { alarm: 'JoinStuck', after: 15 * MINUTE },
+  'join-backoff': { alarm: 'JoinStuck', after: 15 * MINUTE },
   'agent-offline': { alarm: 'JoinStuck', after: 15 * MINUTE, endsAtDeadline: true },
   'script-running': { alarm: 'JoinStuck', after: 15 * MINUTE, endsAtDeadline: true },
   'node-not-ready': { alarm: 'JoinStuck', after: 15 * MINUTE, endsAtDeadline: true },

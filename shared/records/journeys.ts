@@ -49,6 +49,8 @@ export interface JoinRecord extends Journey {
   readonly firstAttempt?: number;
   /** Set when its SSM agent was not there in the time of a boot. */
   readonly lateAgent?: 'offline' | 'registered';
+  /** How many of its group's joins had failed in a row when its turn came. */
+  readonly failuresBefore?: number;
   readonly isKeyRetired?: boolean;
   /** Since when its group has not listed it. */
   readonly absentSince?: number;
@@ -102,6 +104,8 @@ export interface Outcome extends Omit<Journey, 'heartbeatAt'> {
 
 export type Failure = Pick<Outcome, 'instanceId' | 'group' | 'role' | 'reason' | 'at' | 'output'> & {
   readonly launchedAt?: number;
+  /** With this one. */
+  readonly inARow?: number;
 };
 
 const OUTCOME_LIFETIME = 30 * DAY;
@@ -135,7 +139,8 @@ export function closing(record: JourneyRecord, result: Outcome['result'], at: nu
     outcomes(record.kind).put(instanceId, { ...summary, result, timeline, output }, at + OUTCOME_LIFETIME),
   ];
   if (result !== 'abandoned') return writes;
-  const failure = { ...summary, launchedAt: timeline[0]?.at, output: output?.trim().slice(-LAST_WORDS) };
+  const inARow = ((record.kind === 'join' && record.failuresBefore) || 0) + 1;
+  const failure = { ...summary, inARow, launchedAt: timeline[0]?.at, output: output?.trim().slice(-LAST_WORDS) };
   return [...writes, failing(failure)];
 }
 

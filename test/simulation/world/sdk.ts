@@ -63,7 +63,7 @@ function questionIn({ headers, body: sent }: HttpRequest): Question {
   };
 }
 
-function ask({ caller: { process }, world }: Sender, question: Question): Promise<WireResponse> {
+function ask({ caller: { process, wire }, world }: Sender, question: Question): Promise<WireResponse> {
   const { service, action, input } = question;
   const call = {
     process,
@@ -72,7 +72,7 @@ function ask({ caller: { process }, world }: Sender, question: Question): Promis
     isWrite: !/^(Describe|List)/.test(action),
     args: [input],
   };
-  return world.wire.send(call, () =>
+  return wire.send(call, () =>
     world.cloud.handle(question, { name: process.name, roleArn: world.account.functionRole }),
   );
 }

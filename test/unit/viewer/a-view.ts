@@ -51,6 +51,7 @@ export function aView(spec = aSpec()) {
     replaceRequests: [],
     rolls: [],
     images: [],
+    launchFailures: {},
     stackStatus: 'UPDATE_COMPLETE',
     authorities: [{ name: 'etcd', expiresAt: now + 365 * DAY }],
   };

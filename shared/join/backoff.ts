@@ -1,0 +1,48 @@
+/** While a group's joins keep failing, the next instance waits longer and longer for its turn. */
+import type { Node } from '../clients/kubernetes.ts';
+import { HOUR, MINUTE, SECOND } from '../clock.ts';
+import type { Fleet } from '../fleet/fleet.ts';
+import { type Step, waitFor } from '../lane/plan.ts';
+import { isServing } from '../records/cluster.ts';
+import type { Failure, JoinRecord } from '../records/journeys.ts';
+import type { RolloutFacts } from '../rollout/observe.ts';
+import type { JoinWorld } from './rules.ts';
+
+const FREE_TRIES = 3;
+const FIRST_BACKOFF = 15 * SECOND;
+const LONGEST_BACKOFF = 5 * MINUTE;
+/** A control plane's join writes two secret versions, of 100 a day. This leaves a third for when the cause is mended. */
+const LONGEST_CONTROL_PLANE_BACKOFF = HOUR;
+
+/** Of each group, the latest failure, unless a node has joined since or a person has asked for another try. */
+export function standingFailures(
+  { groups, init }: Fleet,
+  { failures, rolls }: RolloutFacts,
+  joined: readonly Node[],
+): Failure[] {
+  const { startedAt = 0, restored } = init?.recovery ?? {};
+  return groups.flatMap(({ name, instances }) => {
+    const latest = failures.find(({ group }) => group === name);
+    const { at = 0, retriedAt = 0 } = rolls.find(({ group }) => group === name) ?? {};
+    if (!latest || latest.at <= Math.max(at, retriedAt, restored?.at ?? startedAt)) return [];
+    const serving = new Set(instances.flatMap(({ id, state }) => (state === 'InService' ? id : [])));
+    const hasWorked = joined.some(
+      (node) => serving.has(node.name) && node.createdAt > (latest.launchedAt ?? latest.at),
+    );
+    return hasWorked ? [] : latest;
+  });
+}
+
+export function failuresInARow({ standingFailures }: JoinWorld, { group }: JoinRecord): number | undefined {
+  const latest = standingFailures.find((each) => each.group === group);
+  return latest && (latest.inARow ?? 1);
+}
+
+export function awaitBackoff(world: JoinWorld, { instanceId, group, role }: JoinRecord): Step<never> {
+  const { at = 0, inARow = 0, reason } = world.standingFailures.find((each) => each.group === group) ?? {};
+  const longest = role === 'control-plane' && isServing(world.init) ? LONGEST_CONTROL_PLANE_BACKOFF : LONGEST_BACKOFF;
+  const end = at + Math.min(FIRST_BACKOFF * 2 ** (inARow - FREE_TRIES), longest);
+  if (inARow < FREE_TRIES || world.now >= end) return undefined;
+  const detail = `${inARow} joins in a row have failed ("muster roll ${group} --retry" ends this wait), the last because ${reason}`;
+  return waitFor(instanceId, 'join-backoff', detail, end);
+}

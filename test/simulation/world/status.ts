@@ -1,0 +1,29 @@
+/** What `muster status` would say now, from the real viewer. Reading it takes no time and meets no fault. */
+import { observeCluster } from '../../../functions/viewer/observe.ts';
+import { statusOf as statusIn } from '../../../functions/viewer/status.ts';
+import { connectAutoScaling } from '../../../shared/clients/auto-scaling.ts';
+import { cutoffAt } from '../../../shared/clients/cutoff.ts';
+import { connectEc2 } from '../../../shared/clients/ec2.ts';
+import type { Status } from '../../../shared/status.ts';
+import { memoryKubernetes } from '../kubernetes/api.ts';
+import { noteActionsOf } from './actions.ts';
+import { awsFor } from './sdk.ts';
+import type { World } from './world.ts';
+
+export async function statusOf(world: World): Promise<Status> {
+  const { clock, network } = world;
+  const process = { name: 'viewer', lane: 'viewer', clock };
+  const wire = { send: async (call, effect) => noteActionsOf(call) ?? effect() };
+  const aws = awsFor({ process, wire, cutoff: cutoffAt(clock) } as never, world);
+  const view = await observeCluster({
+    clock,
+    table: world.storage.table,
+    autoScaling: connectAutoScaling(aws),
+    ec2: connectEc2(aws),
+    etcd: network.etcd,
+    stack: { status: async () => world.stackStatus },
+    authorities: world.authorities.secret,
+    kubernetes: (host) => memoryKubernetes(() => network.reach(host).store),
+  });
+  return statusIn(view);
+}
