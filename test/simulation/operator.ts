@@ -43,3 +43,7 @@ export function restore(world: World, snapshotId?: string): void {
     restoreRequests.put(ONLY, { snapshotId, at: world.clock.now() }),
   );
 }
+
+export function cancelRestore(world: World): void {
+  ask(world, 'cancels the restore', restoreRequests.remove(ONLY));
+}

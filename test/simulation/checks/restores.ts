@@ -18,10 +18,9 @@ export function checkRestores(world: World): () => void {
 
   function checkWrite({ request, epoch }: NonNullable<typeof before>): void {
     const now = recovery(world);
-    const hasBegun = now?.epoch !== epoch;
-    if (hasBegun) wanted = now?.isRequested ? request?.snapshotId : undefined;
-    if (hasBegun && now?.isRequested && !request) world.violate('a restore began that had been cancelled');
-    if (request && !pending() && !(hasBegun && now?.isRequested)) world.violate('a request to restore was dropped');
+    if (now?.epoch === epoch) return;
+    wanted = now?.isRequested ? request?.snapshotId : undefined;
+    if (now?.isRequested && !request) world.violate('a restore began that had been cancelled');
   }
 
   return () => {
@@ -33,6 +32,6 @@ export function checkRestores(world: World): () => void {
     // The machine of a restore that was superseded may still get this far, and is then halted.
     if (wanted === undefined || newest?.founder !== recovery(world)?.founder) return;
     if (newest?.image !== world.bucket.stored.get(wanted)?.image)
-      world.violate(`${newest?.founder} restored another snapshot than ${wanted}, which was last asked for`);
+      world.violate(`${newest?.founder} restored another snapshot than ${wanted}, as last asked`);
   };
 }

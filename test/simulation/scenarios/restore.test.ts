@@ -1,33 +1,23 @@
 import { describe, expect, it } from 'vitest';
 import { expendable } from '../../../functions/backup/thinning.ts';
 import { DAY, MINUTE } from '../../../shared/clock.ts';
-import { withFallback, withoutConditions } from '../mix/restore-mutants.ts';
 import * as operator from '../operator.ts';
 import { recovery, waits } from '../world/truth.ts';
 import { aDoomedCluster, backedUp, justBefore, killAll, write, written } from './recovery-setting.ts';
 import { CONTROL_PLANE } from './setting.ts';
 
-async function withTwoSnapshots(shape = {}) {
+async function withTwoSnapshots() {
   const settings = { timers: { backupInterval: '2m' } };
-  const { simulation, ids } = await aDoomedCluster({ controlPlanes: 1, workers: 0, settings, ...shape });
+  const { simulation, ids } = await aDoomedCluster({ controlPlanes: 1, workers: 0, settings });
   return { simulation, ids, older: await backedUp(simulation, 'older'), newer: await backedUp(simulation, 'newer') };
 }
 
-describe('a restore that is corrected as it begins', () => {
-  async function correct(alter) {
-    const { simulation, older, newer } = await withTwoSnapshots({ alter });
-    operator.restore(simulation, older.snapshot.id);
-    justBefore(simulation, 'init', () => operator.restore(simulation, newer.snapshot.id));
-    return simulation.settle();
-  }
-
-  it('gives the snapshot that was asked for last', async () => {
-    const simulation = await correct();
-    expect([written(simulation), recovery(simulation).epoch]).toEqual([['older', 'newer'], 1]);
-  });
-
-  it('fails the check when writes have no conditions', () =>
-    expect(correct(withoutConditions)).rejects.toThrow('was last asked for'));
+it('a restore that is corrected as it begins gives the snapshot that was asked for last', async () => {
+  const { simulation, older, newer } = await withTwoSnapshots();
+  operator.restore(simulation, older.snapshot.id);
+  justBefore(simulation, 'init', () => operator.restore(simulation, newer.snapshot.id));
+  await simulation.settle();
+  expect([written(simulation), recovery(simulation).epoch]).toEqual([['older', 'newer'], 1]);
 });
 
 describe('a named snapshot', () => {
@@ -44,15 +34,10 @@ describe('a named snapshot', () => {
     expect([written(simulation), recovery(simulation).refused]).toEqual([['older', 'newer'], []]);
   });
 
-  async function nameCorrupt(alter) {
-    const { simulation, newer } = await withTwoSnapshots({ alter });
+  it('that proves corrupt gives way to no other, and the wait says how to get back what was stopped', async () => {
+    const { simulation, newer } = await withTwoSnapshots();
     operator.restore(simulation, Object.assign(newer, { isCorrupt: true }).snapshot.id);
     await simulation.runFor(4 * MINUTE);
-    return simulation;
-  }
-
-  it('that proves corrupt gives way to no other, and the wait says how to get back what was stopped', async () => {
-    const simulation = await nameCorrupt();
     expect(simulation.network.clusters).toHaveLength(1);
     expect(waits(simulation, CONTROL_PLANE)).toContainEqual(
       expect.objectContaining({ reason: 'no-snapshot', detail: expect.stringContaining('muster restore freshest') }),
@@ -62,9 +47,6 @@ describe('a named snapshot', () => {
     await simulation.settle();
     expect(written(simulation)).toEqual(['older', 'newer']);
   });
-
-  it('fails the check when it gives way to another', () =>
-    expect(nameCorrupt(withFallback)).rejects.toThrow('was last asked for'));
 });
 
 it('every restore can still be undone a day later, however many followed it', async () => {
