@@ -4,6 +4,7 @@ import type { Flaw } from './aliases.ts';
 
 const PASSED_ON = ['manifest', 'values'];
 const OCTAL = /^0[0-7]+$/;
+const GROUPED_OR_BINARY = /^[-+]?(\d+(_\d+)+(\.\d+)?|0b[01]+)$/;
 const BOOLEAN = /^(yes|no|on|off|Yes|No|On|Off|YES|NO|ON|OFF)$/;
 
 /** The values that the two read differently. Either guess could be wrong in silence. */
@@ -26,6 +27,8 @@ function ambiguityOf({ type, tag, source = '' }: Scalar): string | undefined {
   if (type !== 'PLAIN' || tag) return undefined;
   if (BOOLEAN.test(source))
     return `${source} is text here, but not to kubectl or Helm; write true or false, or put it in quotes`;
+  if (GROUPED_OR_BINARY.test(source))
+    return `${source} is text here, but a number to kubectl and Helm; write it in plain digits, or put it in quotes`;
   if (!OCTAL.test(source) || Number(source) < 8) return undefined;
   return `${source} is decimal here, but octal to kubectl and Helm; write 0o${source.slice(1)}, or put it in quotes if it is text`;
 }

@@ -7,9 +7,13 @@ import { aliasFlaws, type Flaw } from './aliases.ts';
 import { conflictsDespite, conflictsOf } from './conflicts.ts';
 import { dialectFlaws } from './dialect.ts';
 import { keysAt } from './json-schema.ts';
+import { numberFlaws } from './numbers.ts';
 import { type Config, configSchema } from './schema.ts';
 
 const LARGEST_FILE = 1024 * 1024;
+
+/** A tag such as `!!binary` would give an object that JSON cannot hold, so it counts as unknown. */
+const READING = { merge: true, prettyErrors: false, stringKeys: true, resolveKnownTags: false };
 
 /** Where the parser's own words name no remedy, or one for a programmer. */
 const SYNTAX: Partial<Record<ErrorCode, string>> = {
@@ -45,7 +49,7 @@ function decode(file: string): string {
 export function parseConfig(text: string, file: string): Config {
   const source = text.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
-  const document = parseDocument(source, { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
+  const document = parseDocument(source, { lineCounter, ...READING });
   const refuse = (flaws: readonly Flaw[]): ConfigError => {
     const lines = flaws.toSorted((a, b) => a.offset - b.offset);
     return new ConfigError(
@@ -56,10 +60,14 @@ export function parseConfig(text: string, file: string): Config {
   const flaws = syntaxFlaws(document, source);
   if (flaws.length > 0) throw refuse(flaws);
   const { config, problems } = check(document, toData(document, file));
-  const mistakes = [
+  const refused = [
     ...problems.map((each) => ({ offset: find(document, each.path).offset, message: describeProblem(each) })),
     ...dialectFlaws(document),
   ];
+  // Where a number is refused anyway, that says more.
+  const lines = new Set(refused.map(({ offset }) => lineCounter.linePos(offset).line));
+  const misread = numberFlaws(document).filter(({ offset }) => !lines.has(lineCounter.linePos(offset).line));
+  const mistakes = [...refused, ...misread];
   if (config && mistakes.length === 0) return config;
   throw refuse(mistakes);
 }

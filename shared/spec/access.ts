@@ -11,6 +11,13 @@ const group = matching(/^[\w.:@/-]{1,64}$/, 'use up to 64 letters, digits and an
   'Kubernetes keeps "system:" groups for itself: use kubeadm:cluster-admins, or a name of your own',
 );
 
+export const roleArn = matching(ROLE_ARN_PATTERN, "write a role's ARN, like arn:aws:iam::123456789012:role/Admins")
+  .refine((arn) => !arn.includes('*'), 'IAM takes no wildcard in a principal: name each role')
+  .refine(
+    (arn) => !arn.includes(':role/AWSReservedSSO_'),
+    'write the whole ARN, with its path /aws-reserved/sso.amazonaws.com/',
+  );
+
 export const accessOptions = z.strictObject({
   groups: z.array(group, 'list Kubernetes groups, like [kubeadm:cluster-admins]'),
   operator: z.boolean('use true or false').optional(),
@@ -27,10 +34,7 @@ export const accessKeys = {
   access: z
     .array(
       accessOptions.extend({
-        role: matching(ROLE_ARN_PATTERN, "write a role's ARN, like arn:aws:iam::123456789012:role/Admins").refine(
-          (arn) => !arn.includes(':role/AWSReservedSSO_'),
-          'write the whole ARN, with its path /aws-reserved/sso.amazonaws.com/',
-        ),
+        role: roleArn,
       }),
       'write a list of { role, groups }',
     )

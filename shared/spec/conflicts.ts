@@ -20,6 +20,8 @@ export interface VpcFacts {
 export function conflictsIn(spec: ResolvedSettings, vpc: VpcFacts): Problem[] {
   return [
     ...rangeConflicts(spec, vpc.cidr),
+    ...podRangeConflicts(spec),
+    ...sizeConflicts(spec),
     ...endpointConflicts(spec, vpc),
     ...versionConflicts(spec),
     ...nodeConflicts(spec),
@@ -49,6 +51,45 @@ function rangeConflicts({ podCidr, serviceCidr }: ResolvedSettings, vpcCidr?: st
   return problems;
 }
 
+/** The most that Kubernetes is made for. Limits that add up to more are not meant to be reached together. */
+const MOST_NODES = 5000;
+
+/** A Node that finds no range left never turns Ready. */
+function podRangeConflicts({ podCidr, groups, controlPlaneSize, components }: ResolvedSettings): Problem[] {
+  const { 'node-cidr-mask-size': mask, 'node-cidr-mask-size-ipv4': maskV4 } =
+    components.controllerManager?.extraArgs ?? {};
+  const size = Number(mask ?? maskV4 ?? 24);
+  const room = 2 ** (size - parseCidr(podCidr).prefix);
+  const workers = groups.filter(({ role }) => role === 'worker');
+  const wanted = workers.reduce(
+    (sum, { maxSize, maxSurge }) => sum + maxSize + Math.min(maxSurge, maxSize),
+    controlPlaneSize + 1,
+  );
+  if (Math.min(wanted, MOST_NODES) <= room) return [];
+  const remedy = "lower a group's maxSize, or widen the range of a cluster that does not exist yet";
+  return [
+    {
+      path: ['podCidr'],
+      message: `has a /${size} for ${room} nodes, and a replacement at full size needs ${wanted}; ${remedy}`,
+    },
+  ];
+}
+
+/** They are one item in DynamoDB, which holds 400 KB, beside the add-ons' names and the groups that were removed. */
+const MOST_SETTINGS_BYTES = 350_000;
+
+function sizeConflicts(spec: ResolvedSettings): Problem[] {
+  const bytes = Buffer.byteLength(JSON.stringify(spec));
+  if (bytes <= MOST_SETTINGS_BYTES) return [];
+  const remedy = 'move the node settings that groups share up to the cluster, or shorten the values of charts';
+  return [
+    {
+      path: ['nodeGroups'],
+      message: `bring the settings to ${bytes} bytes, and ${MOST_SETTINGS_BYTES} can be stored; ${remedy}`,
+    },
+  ];
+}
+
 function groupConflicts(spec: ResolvedSettings, group: GroupSpec): Problem[] {
   const at = group.role === 'worker' ? ['nodeGroups', group.name] : ['controlPlane'];
   const problems: Problem[] = [];
@@ -71,6 +112,11 @@ function groupConflicts(spec: ResolvedSettings, group: GroupSpec): Problem[] {
       message: 'mixes x86-64 and Arm; a group has one image, so use one kind',
     });
   }
+  const small = group.role === 'control-plane' && group.instanceTypes.find((type) => isTooSmall(spec, type));
+  if (small) {
+    const message = `has ${small}; kubeadm needs 2 CPUs and 1,700 MB for a control plane: use t3.medium or larger`;
+    problems.push({ path: [...at, 'instanceTypes'], message });
+  }
   if (!group.imageId && group.rootDevice && group.rootDevice !== DEFAULTS.rootDevice) {
     const remedy = `Ubuntu's is ${DEFAULTS.rootDevice}, which diskSize and encryption would miss: remove it, or set imageId`;
     problems.push({ path: [...at, 'rootDevice'], message: `is ${group.rootDevice}; ${remedy}` });
@@ -79,4 +125,12 @@ function groupConflicts(spec: ResolvedSettings, group: GroupSpec): Problem[] {
   const repeated = taints.find((taint, index) => taints.indexOf(taint) !== index);
   if (repeated) problems.push({ path: [...at, 'taints'], message: `has ${repeated} twice; keep one` });
   return problems;
+}
+
+/** By kubeadm's checks `Mem` and `NumCPU`. Below `large`, only T types have two CPUs. */
+function isTooSmall({ ignorePreflightErrors }: ResolvedSettings, type: string): boolean {
+  const ignored = ignorePreflightErrors.map((name) => name.toLowerCase());
+  const fails = (check: string, types: RegExp): boolean => types.test(type) && !ignored.includes(check);
+  if (ignored.includes('all')) return false;
+  return fails('mem', /\.(nano|micro)$/) || fails('numcpu', /^t2\.(nano|micro|small)$|^(?!t\d).*\.(small|medium)$/);
 }

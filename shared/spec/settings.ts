@@ -34,12 +34,16 @@ const kubernetesVersion = version.refine(
   `Muster runs Kubernetes 1.${OLDEST_MINOR} to 1.${NEWEST_MINOR}, and 1.${ASSUMED_MINOR} with a warning: use a release of 1.${NEWEST_MINOR}`,
 );
 
+const INSTANCE_TYPE = /^[a-z][a-z0-9-]*\.(nano|micro|small|medium|large|\d*xlarge|metal(-[a-z0-9]+)?)$/;
+
 const machine = {
   ...rolloutKeys,
   ...groupNodeKeys,
   instanceTypes: z
-    .array(matching(/^[a-z][a-z0-9-]*\.[a-z0-9-]+$/, 'write an instance type like m7i.large'))
+    .array(matching(INSTANCE_TYPE, 'write an instance type like m7i.large'))
     .min(1, 'name at least one instance type')
+    .max(40, 'a group can have 40 at most')
+    .refine((types) => new Set(types).size === types.length, 'name each type once')
     .optional(),
   imageId: awsId('ami').optional(),
   diskSize: count(20, 16384).optional(),

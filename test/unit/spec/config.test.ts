@@ -119,7 +119,7 @@ describe('text that a shell, SSM or CloudFormation would act on', () => {
     'a label value': (text) => inGroup({ labels: { a: text } }),
     'a taint key': (text) => inGroup({ taints: [{ key: text, effect: 'NoSchedule' }] }),
     'a taint value': (text) => inGroup({ taints: [`a=${text}:NoSchedule`] }),
-    'an instance type': (text) => inGroup({ instanceTypes: [`m7i.${text}`] }),
+    'an instance type': (text) => inGroup({ instanceTypes: [`${text}.large`] }),
     'a preflight check': (text) => ({ ignorePreflightErrors: [text] }),
     'the mirror': (text) => ({ artifactMirror: `https://${text}` }),
     'the issuer': (text) => ({ serviceAccountIssuer: `https://${text}` }),

@@ -152,6 +152,77 @@ describe('what kubectl and Helm would read otherwise', () => {
   });
 });
 
+describe('a value of a chart', () => {
+  const chart = (values) => `${HEAD}addons:\n  a:\n    helmChart: { ${CHART}, values: { ${values} } }`;
+
+  it.each([
+    ['id: 12e4567', '12e4567 would arrive as null'],
+    ['id: 1234e56', '1234e56 would arrive as 1.234e+59'],
+    ['id: 1234567890123456789', '1234567890123456789 would arrive as 1234567890123456800'],
+    ['limit: .inf', '.inf would arrive as null'],
+    ['account: 012345678901', '012345678901 would arrive as 12345678901'],
+    ['image: { tag: 1.10 }', '1.10 would arrive as 1.1'],
+    ['appVersion: 12345e1', '12345e1 would arrive as 123450'],
+    ['size: 1_000', '1_000 is text here, but a number to kubectl and Helm'],
+    ['key: !!binary aGk=', 'Unresolved tag'],
+  ])('is refused with its line where %s would be misread', (values, message) => {
+    expect(complaints(chart(values))).toEqual([expect.stringContaining(`f:6  ${message}`)]);
+  });
+
+  it('arrives as it was meant otherwise', () => {
+    const text = chart(
+      'tag: "12e4567", version: 1.2, weight: 1.0, cpu: 0.50, bytes: 1e6, id: 9007199254740991, sha: 12ab',
+    );
+
+    expect(parseConfig(text, 'f').addons.a.helmChart.values).toEqual({
+      tag: '12e4567',
+      version: 1.2,
+      weight: 1,
+      cpu: 0.5,
+      bytes: 1_000_000,
+      id: 9007199254740991,
+      sha: '12ab',
+    });
+  });
+});
+
+describe('what would fail only after the deploy had begun', () => {
+  const commands = (index) =>
+    `  g${index}: { commands: { beforeJoin: ["${'x'.repeat(3900)}", "${'y'.repeat(3900)}"] } }`;
+
+  it.each([
+    ['nodeGroups: { a: { instanceTypes: [m7i.larg] } }', 'write an instance type like m7i.large'],
+    ['nodeGroups: { a: { instanceTypes: [m7i.large, m7i.large] } }', 'name each type once'],
+    [
+      'podCidr: 100.96.0.0/20\nnodeGroups: { a: { maxSize: 12 } }',
+      'has a /24 for 16 nodes, and a replacement at full size needs 17',
+    ],
+    ['controlPlane: { instanceTypes: [t3.micro] }', 'has t3.micro; kubeadm needs 2 CPUs'],
+    ['controlPlane: { instanceTypes: [m7g.medium] }', 'has m7g.medium; kubeadm needs 2 CPUs'],
+    ['access: [{ role: "arn:aws:iam::123456789012:role/*/Admins", groups: [] }]', 'IAM takes no wildcard'],
+  ])('is refused at once: %s', (text, message) => {
+    expect(complaints(HEAD + text)).toEqual([expect.stringContaining(message)]);
+  });
+
+  it('includes settings that the table could not hold', () => {
+    const withGroups = (length) => `${HEAD}nodeGroups:\n${Array.from({ length }, (_, at) => commands(at)).join('\n')}`;
+
+    expect(complaints(withGroups(40))).toEqual([]);
+    expect(complaints(withGroups(50))).toEqual([expect.stringContaining('350000 can be stored')]);
+  });
+
+  it.each([
+    'podCidr: 100.96.0.0/20\nnodeGroups: { a: { maxSize: 11 } }',
+    'podCidr: 100.96.0.0/20\nnodeGroups: { a: { maxSize: 12 } }\ncontrollerManager: { extraArgs: { node-cidr-mask-size: 25 } }',
+    'controlPlane: { instanceTypes: [t3.small] }',
+    'controlPlane: { instanceTypes: [m7g.medium] }\nignorePreflightErrors: [NumCPU]',
+    'nodeGroups: { a: { instanceTypes: [t3.micro] } }',
+    'nodeGroups: { a: { maxSize: 5000 }, b: { maxSize: 5000 } }',
+  ])('does not include %s', (text) => {
+    expect(complaints(HEAD + text)).toEqual([]);
+  });
+});
+
 describe('anchors', () => {
   it('can be shared by any sensible number of groups', () => {
     const groups = Array.from({ length: 150 }, (_, index) => `  g${index}: { <<: *base, minSize: 2 }\n`);
