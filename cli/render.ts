@@ -106,11 +106,14 @@ export function renderStatus(status: Status): string {
     table([['INSTANCE', 'GROUP', 'ZONE', 'STATE', 'NODE', 'VERSION'], ...nodes.map(nodeRow)]),
     ...section(
       'etcd',
-      etcd.map(({ name, address, isLearner, isLeader, isHealthy }) => [
+      etcd.map(({ name, address, isLearner, isLeader, isHealthy, database }) => [
         name || '(not started)',
         address,
         isLeader ? 'leader' : isLearner ? 'learner' : 'voter',
         isHealthy ? 'healthy' : 'unhealthy',
+        database
+          ? `${megabytes(database.bytes)} of ${megabytes(database.quota)}, ${megabytes(database.bytesInUse)} in use`
+          : '',
       ]),
     ),
     ...list('Backups', backupLines(status)),

@@ -78,6 +78,8 @@ export interface MemberStatus {
   readonly isLearner: boolean;
   readonly isLeader: boolean;
   readonly isHealthy: boolean;
+  /** Absent when it does not answer. etcd refuses writes once `bytes` reaches `quota`. */
+  readonly database?: { readonly bytes: number; readonly bytesInUse: number; readonly quota: number };
 }
 
 export interface WaitStatus {

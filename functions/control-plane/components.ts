@@ -2,6 +2,7 @@
 import { argumentList, NODE_FILES, onNode } from '../../shared/join/kubeadm.ts';
 import { CIPHER_SUITES } from '../../shared/join/kubelet-defaults.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
+import { etcdQuota, QUOTA_ARGUMENT } from '../../shared/spec/etcd-quota.ts';
 import type { Arguments } from '../../shared/spec/node-fields.ts';
 import { nodeSettingsOf } from '../../shared/spec/nodes.ts';
 import type { Document, Spec } from '../../shared/spec/spec.ts';
@@ -10,9 +11,6 @@ import type { Document, Spec } from '../../shared/spec/spec.ts';
 export const ENCRYPTION_FILE = 'pki/encryption.json';
 
 const LOG_FOLDER = '/var/log/kubernetes';
-
-/** Twice etcd's own, and within what a survivor can upload. */
-const DATABASE_QUOTA = 4 * 2 ** 30;
 
 export function components(spec: Spec, etcdVersion: string): Document {
   const { apiServer, controllerManager, scheduler, etcd } = spec.components;
@@ -34,7 +32,7 @@ export function components(spec: Spec, etcdVersion: string): Document {
     etcd: {
       local: {
         imageTag: `${etcdVersion}-0`,
-        extraArgs: podArguments({ ...etcd?.extraArgs, 'quota-backend-bytes': DATABASE_QUOTA }),
+        extraArgs: podArguments({ ...etcd?.extraArgs, [QUOTA_ARGUMENT]: etcdQuota(spec) }),
       },
     },
   };

@@ -1,4 +1,5 @@
 import { DAY } from '../../shared/clock.ts';
+import { highestUsage } from '../../shared/fleet/database.ts';
 import { awaitsItsOwnNetwork } from '../../shared/fleet/fleet.ts';
 import { isHealthyVoter } from '../../shared/fleet/members.ts';
 import type { Sample } from '../../shared/metrics/metrics.ts';
@@ -21,6 +22,7 @@ export function controlPlaneGauges(world: ControlPlaneSnapshot): Sample[] {
   return [
     { name: 'EtcdMembers', value: knownOrNone(members).filter(isHealthyVoter).length },
     { name: 'HealthyControlPlanes', value: healthy.length },
+    ...(isUnknown(members) ? [] : [{ name: 'EtcdQuotaUsed', value: 100 * highestUsage(members, spec) } as const]),
     { name: 'CertificateDaysLeft', value: (oldest + CERTIFICATE_LIFETIME - now) / DAY },
   ];
 }

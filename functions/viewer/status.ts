@@ -7,6 +7,7 @@ import { isUnknown, knownOrNone, type Observed } from '../../shared/observed.ts'
 import { pauseStatus, timestamp } from '../../shared/presentation.ts';
 import { type GroupStatus, type NodeStatus, OUTPUT_FORMAT, type Status } from '../../shared/status.ts';
 import { backupStatus, recoveryStatus } from './backups.ts';
+import { memberStatus } from './etcd.ts';
 import { pendingWork, problemsOf } from './findings.ts';
 import { waitingHooks } from './hooks.ts';
 import type { ClusterView } from './observe.ts';
@@ -39,7 +40,7 @@ export function statusOf(view: ClusterView): Status {
     groups: groups.map((group) => ({ ...groupStatus(group, nodes), image: imageStatus(view, group) })),
     nodes,
     rollouts: rollouts.map(rolloutStatus),
-    etcd: knownOrNone(view.members).map(({ id: _id, isAnswering: _isAnswering, alarms: _alarms, ...member }) => member),
+    etcd: knownOrNone(view.members).map((member) => memberStatus(member, spec)),
     pending,
     waits,
     problems,

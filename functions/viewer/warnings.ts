@@ -6,6 +6,7 @@ import { isUnknown, knownOrNone } from '../../shared/observed.ts';
 import { timestamp } from '../../shared/presentation.ts';
 import { endOfLifeWarning } from '../../shared/spec/version-checks.ts';
 import { isBehindDefaultEtcd } from '../../shared/spec/versions.ts';
+import { fillingDatabase } from './etcd.ts';
 import type { ClusterView, Expiry } from './observe.ts';
 import { missingImages } from './rollouts.ts';
 
@@ -20,6 +21,7 @@ export function warningsOf(view: ClusterView): string[] {
   return [
     ...(isUnknown(authorities) ? [`the authorities' expiry is not known: ${authorities.unknown}`] : []),
     ...expiring.map((expiry) => describeExpiry(expiry, now)),
+    ...fillingDatabase(view),
     ...crowdedZones(view),
     ...missingImages(view),
     ...oldVersions(view),

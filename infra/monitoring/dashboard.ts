@@ -37,6 +37,7 @@ export function addDashboard(scope: Construct, cluster: string, alarms: readonly
         graph("Days left of the control planes' certificates", 'Minimum', { name: 'CertificateDaysLeft' }),
         graph('Days left of the authorities', 'Minimum', { name: 'AuthorityDaysLeft' }),
       ],
+      [graph("Share of etcd's quota in use", 'Maximum', { name: 'EtcdQuotaUsed' })],
     ],
   });
 }

@@ -1,5 +1,5 @@
 import { request } from 'undici';
-import { SECOND } from '../clock.ts';
+import { MINUTE, SECOND } from '../clock.ts';
 import { PORTS } from '../names.ts';
 import type { Cutoff } from './cutoff.ts';
 import { dispatcherFor, type IdentitySource } from './mutual-tls.ts';
@@ -13,6 +13,14 @@ export interface Member {
   readonly isLearner: boolean;
 }
 
+export interface DatabaseSize {
+  /** Of the file, which only a defragmentation shrinks. */
+  readonly bytes: number;
+  readonly bytesInUse: number;
+  /** etcd tells it from 3.6. */
+  readonly quota?: number;
+}
+
 export interface MemberStatus {
   readonly id: string;
   readonly leader?: string;
@@ -21,6 +29,7 @@ export interface MemberStatus {
   readonly alarms: readonly string[];
   readonly revision: number;
   readonly version: string;
+  readonly database: DatabaseSize;
 }
 
 /** Every call goes to the member at `address`. */
@@ -32,6 +41,12 @@ export interface Etcd {
   status(address: string): Promise<MemberStatus>;
   removeMember(address: string, id: string): Promise<void>;
   moveLeader(address: string, toId: string): Promise<void>;
+  /** Drops the history before that revision, in the whole cluster. */
+  compact(address: string, revision: number): Promise<void>;
+  /** Rewrites that member's database without its free pages. The member answers nothing meanwhile. */
+  defragment(address: string): Promise<void>;
+  /** Clears NOSPACE, whichever members raised it. */
+  disarm(address: string): Promise<void>;
 }
 
 interface MemberList {
@@ -43,9 +58,17 @@ interface Status {
   version: string;
   leader?: string;
   errors?: string[];
+  dbSize?: string;
+  dbSizeInUse?: string;
+  dbSizeQuota?: string;
+}
+
+interface AlarmList {
+  alarms?: { memberID: string; alarm: string }[];
 }
 
 const READ_LIMIT = 2 * SECOND;
+const MAINTENANCE_LIMIT = 2 * MINUTE;
 const ALARM = /alarm:\s*(\w+)/;
 
 export function connectEtcd(identity: IdentitySource, cutoff: Cutoff): Etcd {
@@ -79,6 +102,9 @@ export function connectEtcd(identity: IdentitySource, cutoff: Cutoff): Etcd {
         leader,
         version,
         errors = [],
+        dbSize = 0,
+        dbSizeInUse = 0,
+        dbSizeQuota,
       } = await post<Status>(address, 'maintenance/status', {}, READ_LIMIT);
       return {
         id: header.member_id,
@@ -87,6 +113,7 @@ export function connectEtcd(identity: IdentitySource, cutoff: Cutoff): Etcd {
         alarms: [...new Set(errors.flatMap((error) => ALARM.exec(error)?.[1] ?? []))],
         revision: Number(header.revision ?? 0),
         version,
+        database: { bytes: Number(dbSize), bytesInUse: Number(dbSizeInUse), quota: Number(dbSizeQuota) || undefined },
       };
     },
     async removeMember(address, ID) {
@@ -94,6 +121,20 @@ export function connectEtcd(identity: IdentitySource, cutoff: Cutoff): Etcd {
     },
     async moveLeader(address, targetID) {
       await post(address, 'maintenance/transfer-leadership', { targetID });
+    },
+    async compact(address, revision) {
+      await post(address, 'kv/compaction', { revision, physical: true }, MAINTENANCE_LIMIT).catch((error: Error) => {
+        if (!error.message.includes('required revision has been compacted')) throw error;
+      });
+    },
+    async defragment(address) {
+      await post(address, 'maintenance/defragment', {}, MAINTENANCE_LIMIT);
+    },
+    async disarm(address) {
+      const { alarms = [] } = await post<AlarmList>(address, 'maintenance/alarm', { action: 'GET' });
+      for (const raised of alarms.filter(({ alarm }) => alarm === 'NOSPACE')) {
+        await post(address, 'maintenance/alarm', { ...raised, action: 'DEACTIVATE' });
+      }
     },
   };
 }

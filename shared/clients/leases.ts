@@ -1,10 +1,10 @@
-import { DynamoDBClient, UpdateItemCommand } from '@aws-sdk/client-dynamodb';
+import { DynamoDBClient, GetItemCommand, UpdateItemCommand } from '@aws-sdk/client-dynamodb';
 import { isErrorNamed } from '../errors.ts';
 import type { LaneName } from '../names.ts';
 import type { Aws } from './aws.ts';
 import { attributesOf, type Fence, leaseKey } from './table.ts';
 
-/** Each is one conditional write. Those that answer with the lane's wake count answer undefined when refused. */
+/** Each change is one conditional write. Those that answer with the lane's wake count answer undefined when refused. */
 export interface Leases {
   acquire(fence: Fence, now: number, until: number): Promise<number | undefined>;
   renew(fence: Fence, until: number): Promise<number | undefined>;
@@ -12,6 +12,7 @@ export interface Leases {
   countWake(lane: LaneName): Promise<boolean>;
   /** Refused when the lane was woken since `wakes` was read. */
   release(fence: Fence, wakes: number): Promise<boolean>;
+  isHeld(lane: LaneName, now: number): Promise<boolean>;
 }
 
 const LEASE_FORMAT = 1;
@@ -64,5 +65,10 @@ export function connectLeases({ client, cutoff }: Aws, TableName: string): Lease
         when: 'holder = :holder AND wakes = :wakes',
         values: { holder, wakes },
       })) !== undefined,
+    async isHeld(lane, now) {
+      const command = new GetItemCommand({ TableName, Key: attributesOf(leaseKey(lane)), ConsistentRead: true });
+      const { Item } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      return Number(Item?.heldUntil?.N ?? 0) >= now;
+    },
   };
 }

@@ -1,4 +1,4 @@
-import type { Etcd, Member } from '../clients/etcd.ts';
+import type { DatabaseSize, Etcd, Member } from '../clients/etcd.ts';
 import { isUnknown, type Observed, observe } from '../observed.ts';
 
 export interface MemberHealth extends Member {
@@ -7,6 +7,8 @@ export interface MemberHealth extends Member {
   /** One that answers and is not healthy is cut off from the others. */
   readonly isAnswering: boolean;
   readonly alarms: readonly string[];
+  /** Absent when it does not answer. */
+  readonly database?: DatabaseSize & { readonly revision: number };
 }
 
 /** The member list from whichever address has a quorum behind it, then each member's own word on its health. */
@@ -31,6 +33,7 @@ async function withHealth(etcd: Etcd, member: Member): Promise<MemberHealth> {
     isLeader: status.leader === member.id,
     isAnswering: true,
     alarms: status.alarms ?? [],
+    database: { ...status.database, revision: status.revision },
   };
 }
 

@@ -7,6 +7,7 @@ export const NAMESPACE = 'Muster';
 export const UNITS = {
   Heartbeat: 'Count',
   EtcdMembers: 'Count',
+  EtcdQuotaUsed: 'Percent',
   HealthyControlPlanes: 'Count',
   CertificateDaysLeft: 'None',
   AuthorityDaysLeft: 'None',

@@ -1,4 +1,5 @@
 /** What a user may not set, because Muster relies on it or has a setting of its own for it. Each has its remedy. */
+import { QUOTA_ARGUMENT, quotaObjection } from './etcd-quota.ts';
 
 export type Reserved = (name: string, value: unknown) => string | undefined;
 
@@ -70,7 +71,10 @@ export const CONTROLLER_MANAGER_ARGUMENTS = reserved(
 
 export const SCHEDULER_ARGUMENTS = reserved([/^kubeconfig$/, KUBEADM], ONE_LEADER, GATES);
 
-export const ETCD_ARGUMENTS = reserved(
+export const ETCD_ARGUMENTS: Reserved = (name, value) =>
+  name === QUOTA_ARGUMENT ? quotaObjection(value) : FIXED_ETCD_ARGUMENTS(name, value);
+
+const FIXED_ETCD_ARGUMENTS = reserved(
   [
     /^(name|initial-(cluster.*|advertise-peer-urls)|discovery.*|force-new-cluster|strict-reconfig-check|.*max-learners)$/,
     "Muster alone changes etcd's membership, one member at a time: remove it",
@@ -79,10 +83,7 @@ export const ETCD_ARGUMENTS = reserved(
     /^((listen|advertise)-(client|peer).*-urls|enable-grpc-gateway|(peer-)?(client-cert-auth|(cert|key|trusted-ca)-file))$/,
     'Muster reaches every member directly, with mutual TLS: remove it',
   ],
-  [
-    /^(data-dir|wal-dir|unsafe-no-fsync|quota-backend-bytes)$/,
-    "a recovery finds and uploads a surviving member's data by this: remove it",
-  ],
+  [/^(data-dir|wal-dir|unsafe-no-fsync)$/, "a recovery finds and uploads a surviving member's data by this: remove it"],
   [/^config-file$/, 'etcd would ignore all its other arguments: remove it'],
 );
 

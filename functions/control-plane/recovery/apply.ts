@@ -8,6 +8,7 @@ import { type InitRecord, inits, ONLY, type Recovery } from '../../../shared/rec
 import { ifUnchanged } from '../../../shared/records/collection.ts';
 import { noted, saving } from '../../../shared/records/journeys.ts';
 import { restoreRequests } from '../../../shared/records/requests.ts';
+import { withRoomFor } from '../../../shared/spec/etcd-quota.ts';
 import type { Context } from '../clients.ts';
 import { grantNodeRights, soleVoter, wakeDependants } from '../init.ts';
 import { initFiles } from '../kubeadm.ts';
@@ -81,7 +82,12 @@ async function sendRestore(
     ]),
   );
   const files = {
-    ...initFiles(joiner, context, await readAuthorities(context.authorities), init),
+    ...initFiles(
+      joiner,
+      { ...context, spec: withRoomFor(context.spec, snapshots) },
+      await readAuthorities(context.authorities),
+      init,
+    ),
     ...Object.fromEntries(downloads),
     candidates: snapshots.map(({ id }) => `${id}\n`).join(''),
     'peer-url': `https://${joiner.record.address}:${PORTS.etcdPeer}`,

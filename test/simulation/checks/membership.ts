@@ -33,6 +33,8 @@ export function checkMembership(world: World): () => void {
   });
 
   return () => {
+    const defragmenting = cluster(world)?.etcd.members.filter(({ isDefragmenting }) => isDefragmenting) ?? [];
+    if (defragmenting.length > 1) world.violate('two etcd members were defragmented at once');
     if (world.mayLoseQuorum) return;
     if (cluster(world)?.etcd.hasQuorum === false && !isTearingDown(world)) world.violate('etcd lost its quorum');
   };

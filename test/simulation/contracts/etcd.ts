@@ -33,6 +33,7 @@ export function etcdContract(subject: () => EtcdUnderTest | Promise<EtcdUnderTes
         alarms: [],
         revision: expect.any(Number),
         version: expect.stringMatching(/^3\.\d+\.\d+$/),
+        database: expect.objectContaining({ bytes: expect.any(Number), bytesInUse: expect.any(Number) }),
       });
       expect(await etcd.membersKnownTo(address)).toEqual(members);
     }

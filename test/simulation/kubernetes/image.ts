@@ -10,10 +10,11 @@ export interface Image {
   loadInto(cluster: Cluster): void;
 }
 
-export function imageOf({ store, controllers }: Cluster, revision: number): Image {
+export function imageOf({ store, controllers, etcd }: Cluster, revision: number): Image {
   const objects = KINDS.map((kind) => [kind, store[kind].list()] as const);
   const manifests = [...store.manifests];
   const { hasNetwork } = store;
+  const { live, history } = etcd.bytes;
   const workloads = [...controllers.workloads];
   return {
     revision,
@@ -22,6 +23,9 @@ export function imageOf({ store, controllers }: Cluster, revision: number): Imag
       for (const [kind, items] of objects) for (const item of items) cluster.store[kind].put(item as never);
       for (const [name, manifest] of manifests) cluster.store.manifests.set(name, manifest);
       cluster.store.hasNetwork = hasNetwork;
+      // A restore compacts, and its script clears NOSPACE.
+      cluster.etcd.bytes = { live, history: 0 };
+      for (const member of cluster.etcd.members) member.fileBytes = live + history;
       for (const workload of workloads) cluster.controllers.deploy(workload);
     },
   };

@@ -17,7 +17,13 @@ export const withoutInitRecord = seeing('control-plane', (world: ControlPlane) =
 export const withoutLease: Alterations = {
   clients: (clients) => ({
     ...clients,
-    leases: { acquire: async () => 0, renew: async () => 0, countWake: async () => true, release: async () => true },
+    leases: {
+      ...clients.leases,
+      acquire: async () => 0,
+      renew: async () => 0,
+      countWake: async () => true,
+      release: async () => true,
+    },
     table: new Proxy(clients.table, {
       get: (table, method: keyof Table) =>
         method === 'write' ? (writes: Write[]) => table.write(writes) : table[method],

@@ -68,6 +68,14 @@ export const MUTANTS: Mutant[] = [
     alter: removingMember(() => true),
   },
   {
+    flaw: 'defragments every member in one pass',
+    violation: 'two etcd members were defragmented at once',
+    shape: { controlPlanes: 3 },
+    alter: alsoDoing('control-plane', ({ etcd }, world) =>
+      Promise.all(cluster(world)?.etcd.members.map(({ address }) => etcd.defragment(address)) ?? []),
+    ),
+  },
+  {
     flaw: 'terminates the second voter without removing its member',
     violation: 'etcd lost its quorum',
     alter: doingToEach('control-plane', { role: 'control-plane', state: 'Pending:Wait' }, (_, { id }, world) => {

@@ -85,7 +85,10 @@ function connect(world: World, process: Process, cutoff: Cutoff, log: Log) {
     stack: remote(caller, 'stack', { status: async () => world.stackStatus }, { writes: [] }),
     authorities: remote(caller, 'authorities', world.authorities.secret, secretWrites),
     certificateKeys: remote(caller, 'certificateKeys', world.certificateKeys.secret, secretWrites),
-    etcd: remote(caller, 'etcd', etcd, { writes: ['removeMember', 'moveLeader'], readLimit: 2 * SECOND }),
+    etcd: remote(caller, 'etcd', etcd, {
+      writes: ['removeMember', 'moveLeader', 'compact', 'defragment', 'disarm'],
+      readLimit: 2 * SECOND,
+    }),
     helm: remote(caller, 'helm', world.helm, { writes: ['install', 'uninstall'], limit: 2 * MINUTE }),
     objects: remote(caller, 'objects', world.helm.objects, { writes: ['apply', 'remove'] }),
     kubernetes: (host: string) => kubernetesAt(host, caller, world),

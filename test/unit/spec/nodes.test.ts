@@ -37,6 +37,8 @@ describe('node settings', () => {
     [{ scheduler: { extraArgs: { 'leader-elect': false } } }, /two control planes/],
     [{ etcd: { extraArgs: { 'force-new-cluster': true } } }, /etcd's membership/],
     [{ etcd: { extraArgs: { 'data-dir': '/data' } } }, /a recovery finds/],
+    [{ etcd: { extraArgs: { 'quota-backend-bytes': 2 ** 32 + 1 } } }, /use a number from 67108864 to 4294967296/],
+    [{ etcd: { extraArgs: { 'quota-backend-bytes': '1e9' } } }, /use a number from/],
     [audit({ level: 'RequestResponse' }), /rules.0.level .* would log the contents of Secrets/],
     [audit({ level: 'Metadata', verbs: ['get'], ...SECRETS }, { level: 'Request' }), /rules.1.level/],
     [audit({ level: 'Request', resources: [{ group: '' }] }), /rules.0.level/],

@@ -10,6 +10,18 @@ import { aSpec } from '../a-spec.ts';
 import { aView, now } from './a-view.ts';
 
 describe('status', () => {
+  it("shows etcd's size against its quota, and warns before it is full", () => {
+    const withSize = (bytes) => {
+      const view = aView();
+      view.members[0].database = { bytes, bytesInUse: 3e9, revision: 9 };
+      return statusOf(view);
+    };
+
+    expect(renderStatus(withSize(3.4e9))).toContain('3400.0 MB of 4295.0 MB, 3000.0 MB in use');
+    expect(withSize(3.4e9).warnings.join()).not.toContain('quota');
+    expect(withSize(3.5e9).warnings.join()).toContain("etcd's database is at 81% of its quota: delete objects");
+  });
+
   it('is good for a cluster at rest, also after a launch was abandoned', () => {
     const status = statusOf({
       ...aView(),

@@ -1,0 +1,20 @@
+import { expect, it } from 'vitest';
+import { etcdQuota, withRoomFor } from '../../../shared/spec/etcd-quota.ts';
+import { aSpec } from '../a-spec.ts';
+
+const MIB = 2 ** 20;
+const withQuota = (value) => aSpec({ etcd: { extraArgs: { 'quota-backend-bytes': value } } });
+
+it.each([
+  [[20], 4096],
+  [[4100], 4356],
+  [[3000, 4000], 4256],
+])('snapshots of %j MiB are restored with a quota of %i MiB', (sizes, quota) => {
+  const snapshots = sizes.map((size) => ({ bytes: size * MIB }));
+
+  expect(etcdQuota(withRoomFor(aSpec(), snapshots))).toBe(quota * MIB);
+});
+
+it('a quota can be lowered', () => {
+  expect(etcdQuota(withQuota(String(64 * MIB)))).toBe(64 * MIB);
+});
