@@ -12,9 +12,9 @@ export const diffCommand = new Command('diff')
   .addOption(clusterOption())
   .addOption(jsonOption())
   .action(async (options: CommonOptions & Source) => {
-    const { name, kubernetesVersion, etcdVersion, groups, network } = localSettings(options, options.cluster);
-    const cluster = await openCluster(name);
-    const diff = await cluster.diff({ kubernetesVersion, etcdVersion, groups, network });
+    const settings = localSettings(options, options.cluster);
+    const cluster = await openCluster(settings.name);
+    const diff = await cluster.diff(settings);
     print(diff, options, renderDiff(diff));
     if (diff.objections.length > 0) process.exitCode = 1;
   });

@@ -9,6 +9,7 @@ import { DEFAULTS_CONTEXT, parseWithDefaults } from '../shared/spec/context.ts';
 import { resolveSettings } from '../shared/spec/resolve.ts';
 import { settingsSchema } from '../shared/spec/settings.ts';
 import type { Document, ResolvedSettings } from '../shared/spec/spec.ts';
+import { vpcLayoutOf } from '../shared/spec/vpc-layout.ts';
 
 export interface Source {
   readonly config: string;
@@ -31,8 +32,9 @@ export function localSettings({ config, app }: Source, cluster?: string): Resolv
 
 function fromConfig(file: string): ResolvedSettings {
   if (!existsSync(file)) throw new Error(`there is no ${file}: name a file with --config, or your app with --app`);
-  const settings = settingsSchema.strip().parse(readConfig(file));
-  return resolveSettings(parseWithDefaults(settings, cdkContext()[DEFAULTS_CONTEXT]));
+  const config = readConfig(file);
+  const settings = parseWithDefaults(settingsSchema.strip().parse(config), cdkContext()[DEFAULTS_CONTEXT]);
+  return { ...resolveSettings(settings), vpcLayout: config.vpc?.id ? undefined : vpcLayoutOf(config.vpc) };
 }
 
 function fromApp(app: string): ResolvedSettings[] {

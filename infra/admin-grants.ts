@@ -20,7 +20,12 @@ export function creationGrants(scope: Construct, store: Store): Grant[] {
     table(store, 'GetItem', 'PutItem'),
     allow(store.authoritiesArn, 'secretsmanager:GetSecretValue', 'secretsmanager:PutSecretValue'),
     readStack(scope),
-    allow('*', 'elasticloadbalancing:DescribeLoadBalancers', 'elasticloadbalancing:DescribeTags'),
+    allow(
+      '*',
+      'ec2:DescribeInstanceTypes',
+      'elasticloadbalancing:DescribeLoadBalancers',
+      'elasticloadbalancing:DescribeTags',
+    ),
     { actions: ['s3:PutObject'], resources: Object.values(NOTES).map((key) => store.bucket.arnForObjects(key)) },
   ];
 }

@@ -1,4 +1,4 @@
-import { CfnOutput, CustomResource, Duration, Fn, Stack } from 'aws-cdk-lib';
+import { CfnOutput, CustomResource, Duration, Fn, Stack, Token } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import type * as lambda from 'aws-cdk-lib/aws-lambda';
@@ -22,7 +22,7 @@ import { acknowledge } from './nag.ts';
 import type { Network } from './network.ts';
 import { allow, type Grant } from './permissions.ts';
 import type { Store } from './store.ts';
-import { AgnosticVpc } from './vpc.ts';
+import { NewVpc } from './vpc.ts';
 
 /** Answers CloudFormation. The function depends on no setting, so a bad change is refused before it alters anything. */
 export class Admin extends MusterFunction {
@@ -43,17 +43,18 @@ export class Admin extends MusterFunction {
     this.#store = store;
   }
 
-  /** Goes before the subnets, which would fail with no more than "cannot select nonexistent value". */
+  /** Goes before the VPC and its subnets, whose own errors name no cause. */
   addZoneCheck(scope: Construct, vpc: ec2.IVpc): void {
-    if (!(vpc instanceof AgnosticVpc)) return;
-    const properties: ZonesProperties = { Zones: Fn.getAzs(), Needed: String(vpc.availabilityZones.length) };
+    if (!(vpc instanceof NewVpc)) return;
+    const Needed = String(vpc.availabilityZones.filter(Token.isUnresolved).length);
+    const properties: ZonesProperties = { Zones: Fn.getAzs(), Needed, Layout: JSON.stringify(vpc.layout) };
     const check = new CustomResource(scope, 'ZoneCheck', {
       serviceToken: this.function.functionArn,
       serviceTimeout: Duration.minutes(5),
       resourceType: ZONES_RESOURCE,
       properties,
     });
-    for (const { node } of [...vpc.publicSubnets, ...vpc.privateSubnets]) node.defaultChild?.node.addDependency(check);
+    vpc.node.defaultChild?.node.addDependency(check);
   }
 
   /** Refuses a VPC in which no cluster could work. */

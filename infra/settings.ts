@@ -9,9 +9,11 @@ import { isMapping } from '../shared/spec/merge.ts';
 import { InvalidSettings } from '../shared/spec/problems.ts';
 import { resolveSettings } from '../shared/spec/resolve.ts';
 import type { Document, ResolvedSettings, Spec } from '../shared/spec/spec.ts';
+import { vpcLayoutOf } from '../shared/spec/vpc-layout.ts';
 import { STAND_INS } from './config/stand-ins.ts';
 import { despiteLookups, withoutLookups } from './lookups.ts';
 import type { KubeadmClusterProps, NodeGroupOptions } from './props.ts';
+import { NewVpc } from './vpc.ts';
 
 export interface Choices {
   readonly name: string;
@@ -23,7 +25,11 @@ export interface Choices {
 export function resolveChoices(scope: Construct, { name, props, nodeGroups, defaults }: Choices): ResolvedSettings {
   const { vpc, vpcSubnets: _subnets, clusterName: _name, monitoring: _monitoring, ...rest } = props;
   const chosen = toPlain({ ...rest, name, nodeGroups }) as Document;
-  const resolve = (settings: Document): ResolvedSettings => resolveSettings(parseWithDefaults(settings, defaults));
+  const vpcLayout = vpc ? (vpc instanceof NewVpc ? vpc.layout : undefined) : vpcLayoutOf();
+  const resolve = (settings: Document): ResolvedSettings => ({
+    ...resolveSettings(parseWithDefaults(settings, defaults)),
+    vpcLayout,
+  });
 
   function checked(): ResolvedSettings {
     const settings = resolve(chosen);

@@ -25,7 +25,7 @@ export class Viewer extends MusterFunction {
         readAuthorities(store),
         readStack(scope),
         describeFleet,
-        allow('*', 'autoscaling:DescribeScalingActivities', 'ec2:DescribeImages'),
+        allow('*', 'autoscaling:DescribeScalingActivities', 'ec2:DescribeImages', 'ec2:DescribeInstanceTypes'),
       ],
       overrides: { functionName: viewerFunctionName(cluster) },
     });

@@ -1,30 +1,35 @@
 import { Annotations, Fn, Stack, Token } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type { Construct } from 'constructs';
-import { DEFAULT_VPC_CIDR, DEFAULT_ZONES } from '../shared/spec/defaults.ts';
+import { type VpcLayout, vpcLayoutOf } from '../shared/spec/vpc-layout.ts';
 import { acknowledge } from './nag.ts';
 
-export interface NewVpcOptions {
-  readonly cidr?: string;
-  /** How many, or their names. */
-  readonly zones?: number | readonly string[];
+export interface NewVpcOptions extends Partial<VpcLayout> {
   readonly natGateways?: number;
 }
 
-/** It takes its zones from `Fn::GetAZs`, so only a deploy can tell whether there are enough. */
-export class AgnosticVpc extends ec2.Vpc {}
+/** One that Muster makes. */
+export class NewVpc extends ec2.Vpc {
+  readonly layout: VpcLayout;
+
+  constructor(scope: Construct, id: string, layout: VpcLayout, props: ec2.VpcProps) {
+    super(scope, id, props);
+    this.layout = layout;
+  }
+}
 
 export function newVpc(scope: Construct, id: string, options: NewVpcOptions = {}): ec2.Vpc {
-  const { cidr = DEFAULT_VPC_CIDR, zones = DEFAULT_ZONES, natGateways } = options;
+  const layout = vpcLayoutOf(options);
+  const { cidr, zones } = layout;
   // Without a known account and region CDK would settle for two zones, and one zone's loss could cost the quorum.
   const stack = Stack.of(scope);
   const isAgnostic = Token.isUnresolved(stack.account) || Token.isUnresolved(stack.region);
   const isCount = typeof zones === 'number';
   const availabilityZones = isCount ? Array.from({ length: zones }, (_, at) => Fn.select(at, Fn.getAzs())) : [...zones];
-  const vpc = new (isCount && isAgnostic ? AgnosticVpc : ec2.Vpc)(scope, id, {
+  const vpc = new NewVpc(scope, id, layout, {
     ipAddresses: ec2.IpAddresses.cidr(cidr),
     ...(isCount && !isAgnostic ? { maxAzs: zones } : { availabilityZones }),
-    natGateways,
+    natGateways: options.natGateways,
     // Snapshots would otherwise go through NAT, which is charged by volume.
     gatewayEndpoints: { S3: { service: ec2.GatewayVpcEndpointAwsService.S3 } },
     restrictDefaultSecurityGroup: false,

@@ -24,7 +24,10 @@ export interface VpcProperties {
 export interface ZonesProperties {
   /** What `Fn::GetAZs` gives. */
   readonly Zones: readonly string[];
+  /** How many of them the VPC takes. */
   readonly Needed: string;
+  /** A `VpcLayout` as JSON. */
+  readonly Layout: string;
 }
 
 export interface SpecProperties {

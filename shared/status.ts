@@ -1,12 +1,13 @@
 /** What the viewer function answers, and `--json` prints. Times are RFC 3339. Fields are only ever added. */
 import { CONTROL_PLANE_GROUP, type Hook, type LaneName, type Role, TAGS } from './names.ts';
 import type { Stage } from './rollout/stage.ts';
+import type { Change } from './spec/objections.ts';
 import type { ResolvedSettings } from './spec/spec.ts';
 
 export const OUTPUT_FORMAT = 1;
 
 /** Of the settings that a deploy would publish, those that decide which nodes are outdated, or may be refused. */
-export type Proposal = Pick<ResolvedSettings, 'kubernetesVersion' | 'etcdVersion' | 'groups' | 'network'>;
+export type Proposal = Change & Pick<ResolvedSettings, 'groups'>;
 
 export type ViewerRequest =
   | { readonly ask: 'status' }
@@ -53,7 +54,7 @@ export interface Diff {
   readonly format: typeof OUTPUT_FORMAT;
   readonly cluster: string;
   readonly at: string;
-  /** Why the deploy would refuse its versions. */
+  /** Why the deploy would be refused. */
   readonly objections: readonly string[];
   readonly groups: readonly GroupDiff[];
 }

@@ -7,15 +7,15 @@ import { generateAuthorities } from '../../shared/pki/authorities.ts';
 import { readAuthorities, storeAuthorities } from '../../shared/records/authorities.ts';
 import { addons, inits, ONLY, specs } from '../../shared/records/cluster.ts';
 import { CONTROLLER_TAG } from '../../shared/resources.ts';
-import { ciliumObjections, installedCilium } from '../../shared/spec/cilium.ts';
+import { installedCilium } from '../../shared/spec/cilium.ts';
 import { NETWORK_RELEASE } from '../../shared/spec/defaults.ts';
-import { contentHash } from '../../shared/spec/hash.ts';
 import type { StartFrom } from '../../shared/spec/installation.ts';
+import { objectionsTo } from '../../shared/spec/objections.ts';
 import type { Spec } from '../../shared/spec/spec.ts';
 import { isStackRollingBack } from '../../shared/stack-status.ts';
 import type { Archive } from './archive.ts';
 import { oncePropagated, persistently } from './persistently.ts';
-import { objectionsTo, succeeding } from './plan.ts';
+import { succeeding } from './plan.ts';
 import { type Kept, noteOn, takeUp } from './start-from.ts';
 
 export interface Publisher {
@@ -67,13 +67,7 @@ export async function updateSpec(publisher: Publisher, spec: Spec): Promise<void
       addons.get(table, NETWORK_RELEASE),
     ]);
     if (current) next = succeeding(current.spec, spec, installedCilium(current.spec, network?.applied));
-    const objections = current
-      ? [
-          ...objectionsTo(spec, current.spec, init?.kubernetesVersion, init?.etcdVersion),
-          ...ciliumObjections(spec.network, current.spec, network?.applied),
-          ...lateStart(spec, current.spec),
-        ]
-      : [];
+    const objections = current ? objectionsTo(spec, current.spec, init, network?.applied) : [];
     if (objections.length > 0) throw new Error(objections.join('; '));
   } catch (error) {
     if (!(await isRollingBack(stack, clock))) throw error;
@@ -84,11 +78,6 @@ export async function updateSpec(publisher: Publisher, spec: Spec): Promise<void
 /** A rollback that is refused leaves the stack stuck. */
 export async function isRollingBack(stack: Stack, clock: Clock): Promise<boolean> {
   return isStackRollingBack(await persistently(clock, () => stack.status()));
-}
-
-function lateStart({ startFrom }: Spec, current: Spec): string[] {
-  if (!startFrom || contentHash(startFrom) === contentHash(current.startFrom ?? {})) return [];
-  return ['startFrom applies to a new stack only: remove it, and use "muster restore" on a cluster that exists'];
 }
 
 function publish({ table, clock }: Publisher, spec: Spec): Promise<void> {

@@ -2,6 +2,7 @@
 
 import { connectAutoScaling } from '../../shared/clients/auto-scaling.ts';
 import type { Aws } from '../../shared/clients/aws.ts';
+import { instanceTypeObjections } from '../../shared/clients/instance-types.ts';
 import { connectSecret } from '../../shared/clients/secrets.ts';
 import { connectStack, type Stack } from '../../shared/clients/stack.ts';
 import { connectTable } from '../../shared/clients/table.ts';
@@ -10,9 +11,10 @@ import { MINUTE } from '../../shared/clock.ts';
 import { describeError } from '../../shared/errors.ts';
 import type { Runtime } from '../../shared/lane/runtime.ts';
 import { isUnknown, observe } from '../../shared/observed.ts';
-import { readSpec } from '../../shared/records/cluster.ts';
-import type { ReadyProperties, SpecProperties, VpcProperties } from '../../shared/resources.ts';
+import { ONLY, readSpec, specs } from '../../shared/records/cluster.ts';
+import type { ReadyProperties, SpecProperties, VpcProperties, ZonesProperties } from '../../shared/resources.ts';
 import type { ResolvedSettings } from '../../shared/spec/spec.ts';
+import { vpcObjections } from '../../shared/spec/vpc-layout.ts';
 import { isCreationRollingBack } from '../../shared/stack-status.ts';
 import { connectArchive } from './archive.ts';
 import { awaitReady, causesOf, type Witnesses } from './await-ready.ts';
@@ -47,7 +49,14 @@ export async function checkVpc(admin: Admin, wanted: VpcProperties): Promise<voi
   });
 }
 
-export function acceptSpec(given: Admin, properties: SpecProperties, isNew: boolean): Promise<void> {
+export async function checkVpcLayout(admin: Admin, { Layout }: ZonesProperties): Promise<void> {
+  const table = connectTable(admin, admin.environment('MUSTER_TABLE'));
+  const current = await persistently(admin.clock, () => specs.get(table, ONLY));
+  const [objection] = vpcObjections(JSON.parse(Layout), current?.spec.vpcLayout);
+  if (objection) throw new Error(objection);
+}
+
+export async function acceptSpec(given: Admin, properties: SpecProperties, isNew: boolean): Promise<void> {
   const { clock, environment } = given;
   const admin = { ...given, ...despiteNewPolicies(given, clock) };
   const { Settings, ApiHost, Issuer, VpcId: vpcId } = properties;
@@ -69,6 +78,8 @@ export function acceptSpec(given: Admin, properties: SpecProperties, isNew: bool
       machines: () => machinesOf(admin, spec.name),
     }),
   };
+  const [objection] = await persistently(clock, () => instanceTypeObjections(admin, spec.groups));
+  if (objection && !(await isRollingBack(publisher.stack, clock))) throw new Error(objection);
   return (isNew ? createSpec : updateSpec)(publisher, spec);
 }
 

@@ -3,15 +3,14 @@ import { isTerminating } from '../../shared/fleet/fleet.ts';
 import { isUnknown } from '../../shared/observed.ts';
 import { timestamp } from '../../shared/presentation.ts';
 import { type Candidate, whyOutdated } from '../../shared/rollout/outdated.ts';
-import { ciliumObjections } from '../../shared/spec/cilium.ts';
 import { NETWORK_RELEASE } from '../../shared/spec/defaults.ts';
+import { objectionsTo } from '../../shared/spec/objections.ts';
 import type { GroupSpec } from '../../shared/spec/spec.ts';
-import { versionObjections } from '../../shared/spec/versions.ts';
 import { type Diff, type GroupDiff, OUTPUT_FORMAT, type Proposal } from '../../shared/status.ts';
 import type { ClusterView } from './observe.ts';
 import { candidatesIn } from './rollouts.ts';
 
-export function diffOf(view: ClusterView, proposal: Proposal): Diff {
+export function diffOf(view: ClusterView, proposal: Proposal, unknownTypes: readonly string[] = []): Diff {
   for (const source of [view.nodes, view.machines]) {
     if (isUnknown<unknown>(source)) throw new Error(`the nodes cannot be compared: ${source.unknown}`);
   }
@@ -23,7 +22,7 @@ export function diffOf(view: ClusterView, proposal: Proposal): Diff {
     format: OUTPUT_FORMAT,
     cluster: spec.name,
     at: timestamp(view.now),
-    objections: [...versionObjections(proposal, spec, init), ...ciliumObjections(proposal.network, spec, applied)],
+    objections: [...objectionsTo(proposal, spec, init, applied), ...unknownTypes],
     groups: [...names].map((name) => groupDiff(view, proposal, name, staying)),
   };
 }

@@ -3,6 +3,7 @@ import { connectAutoScaling } from '../../shared/clients/auto-scaling.ts';
 import { cutoffAt } from '../../shared/clients/cutoff.ts';
 import { connectEc2 } from '../../shared/clients/ec2.ts';
 import { connectEtcd } from '../../shared/clients/etcd.ts';
+import { instanceTypeObjections } from '../../shared/clients/instance-types.ts';
 import { connectStack } from '../../shared/clients/stack.ts';
 import { connectTable } from '../../shared/clients/table.ts';
 import { connectCluster } from '../../shared/fleet/access.ts';
@@ -30,5 +31,6 @@ export async function handler(request: ViewerRequest | null): Promise<Status | D
   const clients = { ...cluster, stack, clock, table, etcd, autoScaling: connectAutoScaling(aws), ec2: connectEc2(aws) };
   const view = await observeCluster(clients);
   embeddedMeter(view.spec.name, viewerGauges(view));
-  return request.ask === 'diff' ? diffOf(view, request.proposal) : statusOf(view);
+  if (request.ask === 'status') return statusOf(view);
+  return diffOf(view, request.proposal, await instanceTypeObjections(aws, request.proposal.groups));
 }

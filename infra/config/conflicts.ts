@@ -6,8 +6,9 @@ import { isMapping } from '../../shared/spec/merge.ts';
 import { describeProblem, type Problem, problemsOfIssues } from '../../shared/spec/problems.ts';
 import { resolveSettings } from '../../shared/spec/resolve.ts';
 import { tokensIn } from '../../shared/spec/text-problems.ts';
+import { zoneCount } from '../../shared/spec/vpc-layout.ts';
 import { addonConflicts } from './addon-conflicts.ts';
-import { type Config, configSchema, zoneCount } from './schema.ts';
+import { type Config, configSchema } from './schema.ts';
 import { STAND_INS } from './stand-ins.ts';
 
 type Path = Problem['path'];

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { parseCidr } from '../../shared/cidr.ts';
 import { addons } from '../../shared/spec/addons.ts';
-import { DEFAULT_ZONES } from '../../shared/spec/defaults.ts';
 import { awsId, cidr, matching } from '../../shared/spec/fields.ts';
 import { settingsSchema } from '../../shared/spec/settings.ts';
+import { zoneCount } from '../../shared/spec/vpc-layout.ts';
 import { monitoringKeys } from '../monitoring/settings.ts';
 
 const ZONES = 'use 1, 2 or 3, or list that many different names, like [us-east-1a, us-east-1c]';
@@ -14,10 +14,6 @@ const zoneNames = z
   .max(3, ZONES)
   .refine((names) => new Set(names).size === names.length, ZONES);
 const zones = z.union([z.literal([1, 2, 3]), zoneNames], ZONES);
-
-export function zoneCount(chosen: z.output<typeof zones> = DEFAULT_ZONES): number {
-  return typeof chosen === 'number' ? chosen : chosen.length;
-}
 
 const vpc = z
   .strictObject({

@@ -6,6 +6,7 @@ import type { GroupRollout } from './groups.ts';
 import type { InstallationSpec } from './installation.ts';
 import type { ClusterNodeSpec, GroupNodeSpec } from './nodes.ts';
 import type { Taint } from './settings.ts';
+import type { VpcLayout } from './vpc-layout.ts';
 
 export type Document = Readonly<Record<string, unknown>>;
 
@@ -54,6 +55,8 @@ export interface ResolvedSettings extends InstallationSpec, Reach, ClusterNodeSp
   readonly kubeProxy: Document;
   readonly ignorePreflightErrors: readonly string[];
   readonly timers: Readonly<Record<keyof typeof DEFAULTS.timers, number>>;
+  /** Absent for a VPC that is given. */
+  readonly vpcLayout?: VpcLayout;
 }
 
 /** All that the functions know of what the user wants. */

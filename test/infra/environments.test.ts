@@ -6,6 +6,7 @@ import { StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { checkZones } from '../../functions/admin/vpc/zones.ts';
 import { KubeadmCluster } from '../../infra/index.ts';
+import { vpcObjections } from '../../shared/spec/vpc-layout.ts';
 import { aCluster, inspect, newApp, stackOf } from './stack.ts';
 
 const account = '123456789012';
@@ -110,7 +111,23 @@ describe("a new VPC's zones", () => {
     const { ofType } = inspect(stackOf({ vpc, nodeGroups: { general: { subnets: [2] } } }));
 
     expect(ofType('::Subnet', /Private/).map(({ AvailabilityZone }) => AvailabilityZone)).toEqual(vpc.zones);
-    expect(ofType('ZoneCheck')).toEqual([]);
+    expect(ofType('ZoneCheck')).toMatchObject([{ Needed: '0' }]);
+  });
+
+  it.each([
+    [{ zones: 2 }, { zones: 3 }, 'from 10.0.0.0/16 in 2 zones to 10.0.0.0/16 in 3 zones'],
+    [{}, { cidr: '10.1.0.0/16' }, 'to 10.1.0.0/16 in 3 zones'],
+    [{ zones: ['us-east-1a'] }, { zones: ['us-east-1b'] }, 'in us-east-1a to 10.0.0.0/16 in us-east-1b'],
+    [{ zones: 1 }, { zones: ['us-east-1a'], natGateways: 1 }, undefined],
+  ])('going from %j to %j is judged before the VPC changes', (before, after, objection) => {
+    const current = inspect(stackOf({ vpc: before })).settings();
+    const { ofType, allBefore } = inspect(stackOf({ vpc: after }));
+    const [{ id, Layout }] = ofType('ZoneCheck');
+
+    expect(allBefore(ofType('::VPC')[0].id)).toContain(id);
+    expect(vpcObjections(JSON.parse(Layout), current.vpcLayout)).toEqual(
+      objection ? [expect.stringContaining(objection)] : [],
+    );
   });
 
   it.each([[[]], [['a']], [['us-east-1a', 'us-east-1a']], [4]])('cannot be %j', (zones) => {

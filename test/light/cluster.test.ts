@@ -84,6 +84,15 @@ describe('a light lab', () => {
     expect(await lab.run('muster', 'diff', '--config', lab.config(SETTINGS))).toContain('would replace no node');
   });
 
+  it('has muster diff foretell the refusal of other zones, and of a type that does not exist', async () => {
+    const changes = { vpc: { zones: 2 }, nodeGroups: { general: { instanceTypes: ['m7y.large'] } } };
+
+    expect(await lab.try('muster', ['diff', '--config', lab.config(changes)])).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/would be refused.*vpc.zones are fixed.*this region lacks.*m7y\.large/s),
+    });
+  });
+
   it("meters each function's memory", async () => {
     const { functions } = await lab.ask('usage');
 

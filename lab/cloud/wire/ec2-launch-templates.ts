@@ -15,9 +15,16 @@ const describeVersions = z.strictObject({
   MaxResults: between(1, 200).default(200),
   NextToken,
 });
-const describeTypes = z.strictObject({ MaxResults: between(5, 100).default(100), NextToken });
+const describeTypes = z.strictObject({
+  InstanceType: listOf(z.string()),
+  MaxResults: between(5, 100).default(100),
+  NextToken,
+});
 
-/** The lab has no catalogue: every type is as large as a node of the light lab. */
+/** The lab has no catalogue. A type exists if its series and options are ones that EC2 uses. */
+const FAMILY = /^(([acdfghimprtxz]|dl|gr|hpc|im|inf|is|trn|u|vt)\d+[abdefginqsuz]*|mac\d?|u)(-[a-z0-9]+)?\./;
+
+/** Every type is as large as a node of the light lab. */
 const TYPE_SHAPE = {
   vCpuInfo: { defaultVCpus: 2 },
   memoryInfo: { sizeInMiB: 8192 },
@@ -43,7 +50,12 @@ export function launchTemplateReads(ec2: Ec2): Record<string, Operation> {
     }),
 
     DescribeInstanceTypes: operation(describeTypes, (input, call) => {
-      const types = new Set(ec2.launchTemplateVersions().flatMap(({ type }) => type ?? []));
+      const unknown = input.InstanceType.filter((type) => !FAMILY.test(type));
+      if (unknown.length > 0) {
+        throw new AwsError('InvalidInstanceType', `These instance types do not exist: [${unknown.join(', ')}]`);
+      }
+      const inUse = ec2.launchTemplateVersions().flatMap(({ type }) => type ?? []);
+      const types = new Set(input.InstanceType.length > 0 ? input.InstanceType : inUse);
       const page = call.page([...types], { token: input.NextToken, limit: input.MaxResults, key: (type) => type });
       const instanceTypeSet = page.items.map((instanceType) => ({ instanceType, ...TYPE_SHAPE }));
       return { instanceTypeSet, nextToken: page.token };

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { objectionsTo } from '../../../functions/admin/plan.ts';
+import { objectionsTo } from '../../../shared/spec/objections.ts';
 import { workerVersion } from '../../../shared/spec/versions.ts';
 import { aSpec } from '../a-spec.ts';
 
@@ -15,7 +15,7 @@ describe('a deploy', () => {
     const current = aSpec({ kubernetesVersion: '1.33.4', etcdVersion });
     const next = aSpec({ kubernetesVersion: '1.33.4', ...changes });
 
-    expect(objectionsTo(next, current, '1.33.4', etcdVersion).join()).toMatch(answer);
+    expect(objectionsTo(next, current, { kubernetesVersion: '1.33.4', etcdVersion }).join()).toMatch(answer);
   });
 
   it.each([
@@ -27,13 +27,20 @@ describe('a deploy', () => {
       aSpec({ kubernetesVersion: '1.37.0' }),
     ];
 
-    expect(objectionsTo(next, current, '1.36.4', etcdVersion)).toEqual(answer ? [expect.stringContaining(answer)] : []);
+    expect(objectionsTo(next, current, { kubernetesVersion: '1.36.4', etcdVersion })).toEqual(
+      answer ? [expect.stringContaining(answer)] : [],
+    );
   });
 
   it('that leaves the versions alone is accepted, though a rollback has left them behind what runs', () => {
     const old = { kubernetesVersion: '1.33.4' };
 
-    expect(objectionsTo(aSpec({ ...old, recovery: 'manual' }), aSpec(old), '1.34.3', '3.6.5')).toEqual([]);
+    expect(
+      objectionsTo(aSpec({ ...old, recovery: 'manual' }), aSpec(old), {
+        kubernetesVersion: '1.34.3',
+        etcdVersion: '3.6.5',
+      }),
+    ).toEqual([]);
   });
 });
 

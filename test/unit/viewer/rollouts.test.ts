@@ -106,8 +106,13 @@ describe('a diff', () => {
     expect(diff({}, afterDeploying(BIGGER))).toContain('would replace no node');
   });
 
-  it('tells of a version that the deploy would refuse', () => {
-    expect(diff({ kubernetesVersion: '1.35.0' })).toMatch(/would be refused\n.*skips a minor version/);
+  it.each([
+    [{ kubernetesVersion: '1.35.0' }, 'skips a minor version'],
+    [{ podCidr: '172.16.0.0/16' }, 'podCidr is fixed at creation'],
+    [{ serviceCidr: '172.16.0.0/16' }, 'serviceCidr is fixed at creation'],
+    [{ startFrom: { authorities: 'arn:kept', backups: 'kept' } }, 'startFrom applies to a new stack only'],
+  ])('tells that the deploy would refuse %j', (changes, objection) => {
+    expect(diff(changes)).toMatch(new RegExp(`would be refused\\n.*${objection}`));
   });
 
   it('is an error, and not an empty answer, while the API is silent', () => {
