@@ -1,4 +1,5 @@
 import type { World } from '../world/world.ts';
+import { checkAlarms } from './alarms.ts';
 import { checkBudgets } from './budgets.ts';
 import { checkControlPlanes } from './control-planes.ts';
 import { checkDeletions } from './deletions.ts';
@@ -23,6 +24,7 @@ export function watchPromises(world: World): (() => void)[] {
   checkDeletions(world);
   checkRecords(world);
   checkWaits(world, inStateSince);
+  checkAlarms(world);
   return [
     checkInit(world),
     checkMembership(world),

@@ -4,3 +4,5 @@ import { MINUTE, SECOND } from '../../../shared/clock.ts';
 export const LONGEST_PASS = 90 * SECOND;
 /** How old the facts may be that a lane acts on, when its answers are stale and slow. */
 export const HINDSIGHT = 2 * MINUTE;
+/** A report is written after each pass, and faults can keep passes from ending for some minutes. */
+export const EXPLAINED_WITHIN = 6 * MINUTE;

@@ -4,9 +4,8 @@ import { MINUTE } from '../../../shared/clock.ts';
 import { CLUSTER } from '../../../shared/lane/plan.ts';
 import { instances, isTearingDown, waits } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
+import { EXPLAINED_WITHIN } from './tolerances.ts';
 
-/** A report is written after each pass, and faults can keep passes from ending for some minutes. */
-const EXPLAINED_WITHIN = 6 * MINUTE;
 const LOOK_EVERY = MINUTE / 4;
 /** A report is cut off there. */
 const MOST_WAITS = 200;

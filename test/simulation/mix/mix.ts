@@ -11,6 +11,7 @@ import { DISASTERS, followAdvice } from './disasters.ts';
 import { FAULTS } from './faults.ts';
 import { randomNature } from './natures.ts';
 import { NEWER, OLDER, ROLLOUT_OPERATIONS } from './rollouts.ts';
+import { variantOf } from './variants.ts';
 import { randomGroupSettings, WORKER_OPERATIONS } from './workers.ts';
 import { randomWorkloads, WORKLOAD_OPERATIONS } from './workloads.ts';
 
@@ -30,12 +31,12 @@ const SETTLE_WITHIN = 45 * MINUTE;
 
 export async function runSeed(seed: number): Promise<Result> {
   const dice = diceFor(seed, 'mix');
-  const simulation = new Simulation({ seed, settings: randomSettings(dice) });
+  const simulation = new Simulation({ seed, settings: randomSettings(dice, variantOf(seed).workers) });
   // Lambda ends an invocation for one.
   const onUnhandled = (error: unknown) => simulation.violate(`a rejection was not handled: ${describeError(error)}`);
   process.on('unhandledRejection', onUnhandled);
   try {
-    await live(simulation, dice);
+    await live(simulation, dice, seed);
     return { simulation };
   } catch (error) {
     if (!(error instanceof Violation)) throw new Error(`seed ${seed}: ${describeError(error)}`, { cause: error });
@@ -45,31 +46,33 @@ export async function runSeed(seed: number): Promise<Result> {
   }
 }
 
-async function live(simulation: Simulation, dice: Dice): Promise<void> {
+async function live(simulation: Simulation, dice: Dice, seed: number): Promise<void> {
   const startsCalm = dice.chance(0.4);
+  const { fault, lasts = 0, workers = dice.between(0, 4) } = variantOf(seed);
   simulation.mayLoseQuorum = dice.chance(0.3);
   if (simulation.mayLoseQuorum) followAdvice(simulation);
   furnishOnceInitialised(simulation, dice);
-  if (startsCalm) await simulation.create(dice.between(0, 4)).settle();
-  await storm(simulation, dice, () => startsCalm || simulation.create(dice.between(0, 4)));
+  if (startsCalm) await simulation.create(workers).settle();
+  fault?.(simulation, diceFor(seed, 'variant'));
+  await storm(simulation, dice, () => startsCalm || simulation.create(workers));
   if (dice.chance(0.08)) {
     return simulation.tearDown(startsCalm ? 'DELETE_IN_PROGRESS' : 'ROLLBACK_IN_PROGRESS', 10 * MINUTE);
   }
-  await simulation.settle(SETTLE_WITHIN);
+  await simulation.settle(SETTLE_WITHIN + lasts);
   // What was sent late has now had its chance to do harm.
   await simulation.runFor(2 * MINUTE);
-  await simulation.settle(SETTLE_WITHIN);
+  await simulation.settle(SETTLE_WITHIN + lasts);
   if (dice.chance(0.2)) await simulation.tearDown();
 }
 
-function randomSettings(dice: Dice): Partial<Settings> {
+function randomSettings(dice: Dice, workers?: number): Partial<Settings> {
   const drainTimeout = dice.pick(['1m', '2m', '5m']);
   return {
     kubernetesVersion: dice.chance(0.5) ? OLDER : NEWER,
     network: dice.chance(0.1) ? 'none' : 'cilium',
     recovery: dice.chance(0.15) ? 'manual' : 'automatic',
     controlPlane: { size: dice.pick([1, 1, 3, 3, 3, 5] as const), drainTimeout },
-    nodeGroups: { general: { minSize: 0, drainTimeout, ...randomGroupSettings(dice) } },
+    nodeGroups: { general: { minSize: 0, drainTimeout, ...randomGroupSettings(dice, workers) } },
     timers: {
       joinDeadline: dice.pick(['3m', '5m', '10m']),
       hookTimeout: dice.pick(['10m', '30m']),

@@ -45,7 +45,7 @@ function deploying(
 }
 
 /** Retries a halt, which the storm alone may have caused, and clears what only a person can. */
-function supervise(simulation: Simulation): void {
+export function supervise(simulation: Simulation): void {
   if (supervised.has(simulation)) return;
   supervised.add(simulation);
   simulation.clock.after(2 * MINUTE, function look() {

@@ -5,8 +5,11 @@ import { instances } from '../world/truth.ts';
 import { anyStaying, type Operation } from './operations.ts';
 import { REPLACEMENT_OPERATIONS } from './replacements.ts';
 
-const scaleWorkers: Operation = (simulation, dice) =>
-  simulation.scale(Math.min(dice.between(0, 6), simulation.cloud.autoScaling.group('general')?.maxSize ?? 0));
+const scaleWorkers: Operation = (simulation, dice) => {
+  const { desired = 0, maxSize = 0 } = simulation.cloud.autoScaling.group('general') ?? {};
+  const isLarge = desired > 20;
+  simulation.scale(Math.min(isLarge ? dice.between(desired - 20, desired + 20) : dice.between(0, 6), maxSize));
+};
 
 const terminateWorker: Operation = (simulation, dice) => {
   const id = anyStaying(simulation, dice, 'general');
@@ -37,12 +40,14 @@ export const WORKER_OPERATIONS: readonly Operation[] = [
   ...REPLACEMENT_OPERATIONS,
 ];
 
-export function randomGroupSettings(dice: Dice): GroupSettings {
+/** A large group replaces more at a time, or its rollout would outlast the seed. */
+export function randomGroupSettings(dice: Dice, workers = 0): GroupSettings {
+  const atATime = Math.max(1, Math.floor(workers / 5));
   const maxSurge = dice.pick([0, 1, 1, 1, 2]);
   return {
-    maxSize: dice.pick([4, 50]),
-    maxSurge,
-    maxUnavailable: maxSurge === 0 || dice.chance(0.2) ? 1 : 0,
+    maxSize: dice.pick(workers > 0 ? [workers, 2 * workers] : [4, 50]),
+    maxSurge: maxSurge * atATime,
+    maxUnavailable: maxSurge === 0 || dice.chance(0.2) ? atATime : 0,
     forceReplacement: dice.chance(0.5),
     labels: dice.chance(0.5) ? { 'node-role.kubernetes.io/general': '' } : {},
   };

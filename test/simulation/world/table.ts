@@ -12,6 +12,7 @@ export interface MemoryTable {
   onPut?: (item: Item) => void;
   /** The records of one partition, read at once. */
   records<T>(partition: string): T[];
+  items(): Item[];
 }
 
 interface LeaseItem {
@@ -95,6 +96,7 @@ export function memoryTable(): MemoryTable {
   const memory: MemoryTable = {
     table,
     leases,
+    items: () => [...partitions.keys()].flatMap(list),
     records: (partition) => list(partition).map((item) => JSON.parse(item.body)),
   };
   return memory;

@@ -1,6 +1,7 @@
 /** Every call that a function makes travels here: this is where it takes time, goes wrong, and is seen by the checks. */
 import type { Cutoff } from '../../../shared/clients/cutoff.ts';
 import type { Clock } from '../../../shared/clock.ts';
+import { forbid } from '../kubernetes/forbidden.ts';
 import type { Dice } from './dice.ts';
 import type { Process } from './process.ts';
 
@@ -13,8 +14,8 @@ export interface Call {
   readonly args: readonly unknown[];
 }
 
-/** `refused` and `unanswered` have no effect; `answer-lost` has. */
-export type Fate = 'refused' | 'unanswered' | 'answer-lost' | 'slow' | 'killed-before' | 'killed-after';
+/** `refused`, `forbidden` and `unanswered` have no effect; `answer-lost` has. Only Kubernetes forbids. */
+export type Fate = 'refused' | 'forbidden' | 'unanswered' | 'answer-lost' | 'slow' | 'killed-before' | 'killed-after';
 
 export type Meddler = (call: Call) => Fate | undefined;
 
@@ -24,9 +25,12 @@ export interface Wire {
   meddle(meddler: Meddler): () => void;
   /** The witness sees each write as it arrives, before it has had its effect. */
   witness(witness: (call: Call) => void): void;
+  /** Hears of each call that is meddled with. */
+  onFate(listener: (call: Call, fate: Fate) => void): void;
 }
 
 export function createWire(clock: Clock, dice: Dice, onFate: (call: Call, fate: Fate) => void): Wire {
+  const fateListeners = [onFate];
   const meddlers = new Set<Meddler>();
   const witnesses: ((call: Call) => void)[] = [];
 
@@ -34,7 +38,7 @@ export function createWire(clock: Clock, dice: Dice, onFate: (call: Call, fate: 
     for (const meddler of meddlers) {
       const fate = meddler(call);
       if (!fate) continue;
-      onFate(call, fate);
+      for (const listener of fateListeners) listener(call, fate);
       return fate;
     }
     return undefined;
@@ -42,6 +46,7 @@ export function createWire(clock: Clock, dice: Dice, onFate: (call: Call, fate: 
 
   async function arrive<T>(call: Call, fate: Fate | undefined, effect: () => T | Promise<T>): Promise<T> {
     if (fate === 'refused') throw reset();
+    if (fate === 'forbidden') return forbid(call.name) as T;
     if (call.isWrite) for (const witness of witnesses) witness(call);
     const answer = await effect();
     if (fate === 'answer-lost') throw reset();
@@ -73,6 +78,7 @@ export function createWire(clock: Clock, dice: Dice, onFate: (call: Call, fate: 
       return () => meddlers.delete(meddler);
     },
     witness: (witness) => witnesses.push(witness),
+    onFate: (listener) => fateListeners.push(listener),
   };
 }
 

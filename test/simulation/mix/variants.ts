@@ -1,0 +1,22 @@
+/** What a seed has beside its storm. That follows from its number, so that any run of seeds has each in turn. */
+import { giveCommands } from './commands.ts';
+import type { Operation } from './operations.ts';
+
+interface Variant {
+  /** Begun with the storm. */
+  readonly fault?: Operation;
+  /** How long it may keep the cluster from settling. */
+  readonly lasts?: number;
+  /** How many workers it starts with, where that is more than a few. */
+  readonly workers?: number;
+}
+
+/** By the seed's last digit. */
+const FAULTS: Readonly<Record<number, Variant>> = {
+  1: { fault: giveCommands },
+};
+
+export function variantOf(seed: number): Variant {
+  if (seed % 50 === 20) return { workers: 50 + (Math.floor(seed / 50) % 4) * 10 };
+  return FAULTS[seed % 10] ?? {};
+}
