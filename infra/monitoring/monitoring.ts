@@ -13,6 +13,7 @@ import { type AlarmRule, alarmRules } from './alarms.ts';
 import { addDashboard } from './dashboard.ts';
 import { metricOf } from './metrics.ts';
 import { monitoringOptions } from './settings.ts';
+import { letAlarmsPublish } from './topic.ts';
 
 const RUNBOOK = 'node_modules/cdk-muster/docs/runbook.md';
 
@@ -47,6 +48,7 @@ export class Monitoring extends Construct {
 
     this.alarms = alarmRules(settings).map((rule) => this.#addAlarm(settings.name, rule, runbookUrl));
     if (alarmTopic) {
+      letAlarmsPublish(alarmTopic);
       for (const alarm of this.alarms) {
         alarm.addAlarmAction(new SnsAction(alarmTopic));
         alarm.addOkAction(new SnsAction(alarmTopic));

@@ -1,7 +1,7 @@
 import type * as sns from 'aws-cdk-lib/aws-sns';
 
 export interface MonitoringOptions {
-  /** Told when an alarm is raised and when it ends. Its policy must let CloudWatch publish. @default nobody is told */
+  /** Told when an alarm is raised and when it ends. An imported one's policy must let CloudWatch publish. @default nobody is told */
   readonly alarmTopic?: sns.ITopic;
   /** @default true */
   readonly dashboard?: boolean;

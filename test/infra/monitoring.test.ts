@@ -1,11 +1,14 @@
 import { readFileSync } from 'node:fs';
-import { Duration } from 'aws-cdk-lib';
+import { Duration, Stack } from 'aws-cdk-lib';
+import { Key } from 'aws-cdk-lib/aws-kms';
+import { Topic } from 'aws-cdk-lib/aws-sns';
 import { describe, expect, it } from 'vitest';
 import { viewerGauges } from '../../functions/viewer/gauges.ts';
+import { KubeadmCluster } from '../../infra/index.ts';
 import { DAY } from '../../shared/clock.ts';
 import { UNITS } from '../../shared/metrics/metrics.ts';
 import { alarmsOf } from '../simulation/alarms.ts';
-import { aCluster, inspect, stackOf } from './stack.ts';
+import { aCluster, inspect, newApp, stackOf } from './stack.ts';
 
 const TOPIC = 'arn:aws:sns:us-east-1:123456789012:alerts';
 const monitoring = { alarmTopic: TOPIC, dashboard: false, logLevel: 'warn', runbookUrl: 'https://wiki.example/muster' };
@@ -29,6 +32,19 @@ describe('the alarms', () => {
     for (const alarm of alarms) expect(alarm).not.toHaveProperty('AlarmActions');
     for (const alarm of chosen.ofType('::Alarm'))
       expect(alarm).toMatchObject({ AlarmActions: [TOPIC], OKActions: [TOPIC] });
+  });
+
+  it.each([
+    ['no policy', () => ({}), []],
+    ['enforceSSL', () => ({ enforceSSL: true }), ['AWS::SNS::TopicPolicy']],
+    ['a key', (stack) => ({ masterKey: new Key(stack, 'Key') }), ['AWS::KMS::Key']],
+  ])("are let through to a topic of the app's with %s", (_name, propsOf, changed) => {
+    const stack = new Stack(newApp(), 'Platform');
+    const alarmTopic = new Topic(stack, 'Alerts', propsOf(stack));
+    new KubeadmCluster(stack, 'Cluster', { kubernetesVersion: '1.34.3', monitoring: { alarmTopic } });
+
+    const admitting = inspect(stack).all.filter((each) => JSON.stringify(each).includes('cloudwatch.amazonaws.com'));
+    expect(admitting.map(({ Type }) => Type)).toEqual(changed);
   });
 
   it('exist only between the end of a creation and the start of a deletion', () => {
