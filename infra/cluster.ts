@@ -83,7 +83,9 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
     const spec = admin.addSpec(
       this,
       {
-        Settings: Lazy.string({ produce: () => toTemplateJson({ ...this.#settings, addons: addons.names }) }),
+        Settings: Lazy.uncachedString({
+          produce: () => toTemplateJson({ ...this.#synthesized(), addons: addons.names }),
+        }),
         Issuer: addons.issuer.url,
         ApiHost,
         VpcId: this.vpc.vpcId,
@@ -168,6 +170,14 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
 
   #unlessLookingUp(options: unknown, add: () => void): void {
     despiteLookups(this, options, add, () => undefined);
+  }
+
+  #synthesized(): ResolvedSettings {
+    const groups = this.#settings.groups.map((group) => {
+      const construct = this.#groups.node.tryFindChild(group.name);
+      return construct instanceof Group ? construct.asSynthesized(group) : group;
+    });
+    return { ...this.#settings, groups };
   }
 
   #addGroup(name: string, placement?: Placement): void {

@@ -1,14 +1,18 @@
+import { Lazy } from 'aws-cdk-lib';
 import { CfnAutoScalingGroup } from 'aws-cdk-lib/aws-autoscaling';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
+import { CfnParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct, type IDependable } from 'constructs';
 import { SECOND } from '../shared/clock.ts';
-import { hookName, IMAGE_TAG, MACHINE_TAG, TAGS } from '../shared/names.ts';
+import { hookName, IMAGE_DATA_TYPE, IMAGE_TAG, imageParameter, MACHINE_TAG, TAGS } from '../shared/names.ts';
 import { autoscalerTags } from '../shared/spec/autoscaler-tags.ts';
 import { DEFAULTS } from '../shared/spec/defaults.ts';
+import { withOverrides } from '../shared/spec/hash.ts';
 import type { GroupSpec, ResolvedSettings } from '../shared/spec/spec.ts';
 import { acknowledge, attachOwnPolicy } from './nag.ts';
 import type { Network } from './network.ts';
+import { overridesIn } from './overrides.ts';
 import { NODE_GRANT } from './permissions.ts';
 import type { Placement } from './placement.ts';
 
@@ -41,11 +45,27 @@ export class NodeIdentity extends Construct {
 
 /** One Auto Scaling group. It is built from L1 resources, because only those can declare hooks inline. */
 export class Group extends Construct {
+  readonly #template: ec2.CfnLaunchTemplate;
+  /** Makes it anew, since an Aspect may change the template's own copy in place. */
+  readonly #launchData: () => ec2.CfnLaunchTemplate.LaunchTemplateDataProperty;
+  #isComparing = false;
+
   constructor(scope: Construct, id: string, props: GroupProps) {
     super(scope, id);
     const { settings, group, network, identity, imageId, subnets = network.subnets, targetGroupArns } = props;
     const { role, instanceTypes } = group;
-    const template = this.addLaunchTemplate(props);
+    // A parameter, so that Muster can go back to the last image that worked without a deploy.
+    const image = new CfnParameter(this, 'Image', {
+      name: imageParameter(settings.name, group),
+      type: 'String',
+      dataType: IMAGE_DATA_TYPE,
+      value: imageId,
+    });
+    image.node.addDependency(identity);
+    const machineHash = Lazy.uncachedString({ produce: () => this.asSynthesized(group).machineHash });
+    this.#launchData = () => launchData(props, `resolve:ssm:${image.ref}`, machineHash);
+    const template = new ec2.CfnLaunchTemplate(this, 'LaunchTemplate', { launchTemplateData: this.#launchData() });
+    this.#template = template;
     const launchTemplate = { launchTemplateId: template.ref, version: template.attrLatestVersionNumber };
     const overrides = instanceTypes.map((instanceType) => ({ instanceType }));
     const isMixed = instanceTypes.length > 1 || group.isSpot;
@@ -101,27 +121,41 @@ export class Group extends Construct {
     });
   }
 
-  /** It holds nothing of the cluster, so an instance is nobody until Muster makes it a node. */
-  private addLaunchTemplate({ group, network, identity, imageId }: GroupProps): ec2.CfnLaunchTemplate {
-    const [instanceType = ''] = group.instanceTypes;
-    const securityGroup = group.role === 'control-plane' ? network.controlPlanes : network.workers;
-    return new ec2.CfnLaunchTemplate(this, 'LaunchTemplate', {
-      launchTemplateData: {
-        imageId,
-        instanceType,
-        iamInstanceProfile: { arn: identity.profileArn },
-        securityGroupIds: [securityGroup.securityGroupId],
-        // An account's default can turn tags on, and EC2 then refuses a key with a "/".
-        metadataOptions: { httpTokens: 'required', httpPutResponseHopLimit: 1, instanceMetadataTags: 'disabled' },
-        // Here and not on the group, so that it changes in the same instant as what it describes.
-        tagSpecifications: [{ resourceType: 'instance', tags: [{ key: MACHINE_TAG, value: group.machineHash }] }],
-        blockDeviceMappings: [
-          {
-            deviceName: group.rootDevice ?? DEFAULTS.rootDevice,
-            ebs: { volumeSize: group.diskSize, volumeType: 'gp3', encrypted: true, deleteOnTermination: true },
-          },
-        ],
-      },
-    });
+  /** The group's settings, with whatever the app has changed in its launch template. */
+  asSynthesized(group: GroupSpec): GroupSpec {
+    // The template holds the hash of itself.
+    if (this.#isComparing) return group;
+    this.#isComparing = true;
+    try {
+      return withOverrides(group, overridesIn(this.#template, this.#launchData()));
+    } finally {
+      this.#isComparing = false;
+    }
   }
+}
+
+/** It holds nothing of the cluster, so an instance is nobody until Muster makes it a node. */
+function launchData(
+  { group, network, identity }: GroupProps,
+  imageId: string,
+  machineHash: string,
+): ec2.CfnLaunchTemplate.LaunchTemplateDataProperty {
+  const [instanceType = ''] = group.instanceTypes;
+  const securityGroup = group.role === 'control-plane' ? network.controlPlanes : network.workers;
+  return {
+    imageId,
+    instanceType,
+    iamInstanceProfile: { arn: identity.profileArn },
+    securityGroupIds: [securityGroup.securityGroupId],
+    // An account's default can turn tags on, and EC2 then refuses a key with a "/".
+    metadataOptions: { httpTokens: 'required', httpPutResponseHopLimit: 1, instanceMetadataTags: 'disabled' },
+    // Here and not on the group, so that it changes in the same instant as what it describes.
+    tagSpecifications: [{ resourceType: 'instance', tags: [{ key: MACHINE_TAG, value: machineHash }] }],
+    blockDeviceMappings: [
+      {
+        deviceName: group.rootDevice ?? DEFAULTS.rootDevice,
+        ebs: { volumeSize: group.diskSize, volumeType: 'gp3', encrypted: true, deleteOnTermination: true },
+      },
+    ],
+  };
 }

@@ -36,6 +36,8 @@ export function hookName(cluster: string, role: Role, hook: Hook): string {
   return `muster-${cluster}-${role}-${hook}`;
 }
 
+export const IMAGE_DATA_TYPE = 'aws:ec2:image';
+
 /** The SSM parameter from which a group's launch template takes its image. */
 export function imageParameter(cluster: string, group: { readonly role: Role; readonly name: string }): string {
   return `/muster/${cluster}/images/${group.role}/${group.name}`;

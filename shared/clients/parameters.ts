@@ -1,4 +1,5 @@
 import { GetParameterCommand, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
+import { IMAGE_DATA_TYPE } from '../names.ts';
 import type { Aws } from './aws.ts';
 
 /** The parameters from which launch templates take their image. */
@@ -7,8 +8,6 @@ export interface ImageParameters {
   /** Systems Manager checks the image after it has answered, so only a later read shows the change. */
   put(name: string, imageId: string): Promise<void>;
 }
-
-export const IMAGE_DATA_TYPE = 'aws:ec2:image';
 
 export function connectImageParameters({ client, cutoff }: Aws): ImageParameters {
   const sdk = client(SSMClient);

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Lazy, Stack } from 'aws-cdk-lib';
+import { Aspects, Lazy, Stack, Tags } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as elb from 'aws-cdk-lib/aws-elasticloadbalancingv2';
 import * as iam from 'aws-cdk-lib/aws-iam';
@@ -27,7 +27,7 @@ const nodeGroups = {
   placed: { ubuntuSerial: '20260714', subnets: [2, 'subnet-0aaaaaaa'], targetGroups: [TARGETS], maxNodeAge: '30d' },
 };
 const stack = stackOf({ nodeGroups });
-const { template, ofType, settings } = inspect(stack);
+const { template, ofType, allBefore, settings } = inspect(stack);
 const groupOf = (name) => ofType('AutoScalingGroup', new RegExp(`Groups${name}`))[0];
 const launchDataOf = (name) => ofType('LaunchTemplate', new RegExp(`Groups${name}`))[0].LaunchTemplateData;
 
@@ -65,20 +65,27 @@ describe('for the autoscaler', () => {
 
 describe("a group's image", () => {
   const parameterOf = ({ Ref }) => template.Parameters[Ref].Default;
+  const imageOf = (name) => ofType('SSM::Parameter', new RegExp(`Groups${name}`))[0];
+
+  it('reaches the launch template through a parameter, which a refused deploy leaves alone', () => {
+    const { id, ...parameter } = imageOf('gpu');
+
+    expect(parameter).toMatchObject({ Name: '/muster/demo/images/worker/gpu', DataType: 'aws:ec2:image' });
+    expect(launchDataOf('gpu').ImageId).toEqual({ 'Fn::Join': ['', ['resolve:ssm:', { Ref: id }]] });
+    expect(allBefore(id)).toContain(ofType('MusterSpec')[0].id);
+  });
 
   it('is by default the one that a resource kept from the creation, and never the newest', () => {
     const [kept] = ofType('MusterImage');
 
     expect(parameterOf(kept.ImageId)).toContain('/current/amd64/');
-    expect([launchDataOf('general').ImageId, launchDataOf('controlplane').ImageId]).toEqual(
-      Array(2).fill({ Ref: kept.id }),
-    );
+    expect([imageOf('general').Value, imageOf('controlplane').Value]).toEqual(Array(2).fill({ Ref: kept.id }));
   });
 
   it('is otherwise the serial or the id that is chosen', () => {
-    expect(parameterOf(launchDataOf('placed').ImageId)).toContain('/stable/20260714/amd64/');
+    expect(parameterOf(imageOf('placed').Value)).toContain('/stable/20260714/amd64/');
+    expect(imageOf('gpu').Value).toBe('ami-0123456789abcdef0');
     expect(launchDataOf('gpu')).toMatchObject({
-      ImageId: 'ami-0123456789abcdef0',
       BlockDeviceMappings: [{ DeviceName: '/dev/xvda', Ebs: { VolumeSize: 200 } }],
     });
   });
@@ -131,6 +138,32 @@ it.each([
   [{ labels: Object.fromEntries(Array.from({ length: 45 }, (_, index) => [`l${index}`, ''])) }, 'AWS allows 50'],
 ])('refuses a group that AWS would (%#)', (general, message) => {
   expect(() => stackOf({ nodeGroups: { general } })).toThrow(message);
+});
+
+describe('a launch template that an Aspect changes', () => {
+  function synthesized(change) {
+    const { stack: own } = aCluster();
+    Tags.of(own).add('team', 'shop');
+    Aspects.of(own).add({ visit: (node) => node instanceof ec2.CfnLaunchTemplate && change(node) });
+    const { ofType: made, settings: published } = inspect(own);
+    const [{ machineHash, digests }] = published().groups;
+    expect(made('LaunchTemplate')[0].LaunchTemplateData.TagSpecifications[0].Tags[0].Value).toBe(machineHash);
+    return { machineHash, changed: Object.keys(digests) };
+  }
+
+  it('outdates the nodes, by an override or in place, unless only tags change', () => {
+    const results = [
+      (each) => each.addPropertyOverride('LaunchTemplateData.TagSpecifications.0.Tags.1', { Key: 'a', Value: 'b' }),
+      (each) => each.addPropertyOverride('LaunchTemplateData.MetadataOptions.HttpPutResponseHopLimit', 2),
+      (each) => Object.assign(each.launchTemplateData.metadataOptions, { httpPutResponseHopLimit: 3 }),
+    ].map(synthesized);
+    const [tagged, overridden, inPlace] = results;
+
+    expect(tagged).toEqual({ machineHash: settings().groups[0].machineHash, changed: [] });
+    expect(overridden.changed).toEqual(['launchTemplate.MetadataOptions']);
+    expect(inPlace.changed).toEqual(overridden.changed);
+    expect(new Set(results.map(({ machineHash }) => machineHash)).size).toBe(3);
+  });
 });
 
 describe('the hashes', () => {

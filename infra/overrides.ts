@@ -1,0 +1,37 @@
+/** What an Aspect or an escape hatch has changed in a launch template. It counts as a machine setting. */
+import { Stack } from 'aws-cdk-lib';
+import type * as ec2 from 'aws-cdk-lib/aws-ec2';
+import { contentHash, OVERRIDE_PREFIX } from '../shared/spec/hash.ts';
+import type { Document } from '../shared/spec/spec.ts';
+
+interface Rendered {
+  readonly Resources: Readonly<Record<string, { readonly Properties: { readonly LaunchTemplateData?: Document } }>>;
+}
+
+/** A digest for each field that differs from `own`. Only values that differ count, so Muster's own may move. */
+export function overridesIn(template: ec2.CfnLaunchTemplate, own: object): Record<string, string> {
+  const stack = Stack.of(template);
+  // Nothing public shows a resource with its property overrides applied.
+  const rendered: Rendered = stack.resolve(
+    (template as unknown as { _toCloudFormation(): object })._toCloudFormation(),
+  );
+  const before = new Map(leavesOf(stack.resolve(own)));
+  const after = new Map(leavesOf(Object.values(rendered.Resources)[0]?.Properties.LaunchTemplateData));
+  const changed = [...new Set([...before.keys(), ...after.keys()])].filter(
+    (path) => before.get(path) !== after.get(path) && !path.startsWith('TagSpecifications'),
+  );
+  const fields: Record<string, Document> = {};
+  for (const path of changed) {
+    const key = OVERRIDE_PREFIX + path.split('.')[0];
+    fields[key] = { ...fields[key], [path]: after.get(path) ?? null };
+  }
+  return Object.fromEntries(Object.entries(fields).map(([key, values]) => [key, contentHash(values)]));
+}
+
+/** By paths in CloudFormation's spelling. */
+function leavesOf(value: unknown, path: readonly string[] = []): [string, unknown][] {
+  if (typeof value !== 'object' || value === null) return [[path.join('.'), value]];
+  return Object.entries(value).flatMap(([key, inner]) =>
+    leavesOf(inner, [...path, key.charAt(0).toUpperCase() + key.slice(1)]),
+  );
+}
