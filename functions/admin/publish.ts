@@ -1,12 +1,14 @@
+import { chunks } from '../../shared/clients/aws.ts';
 import type { Secret } from '../../shared/clients/secrets.ts';
 import type { Stack } from '../../shared/clients/stack.ts';
-import type { Table } from '../../shared/clients/table.ts';
+import type { Table, Write } from '../../shared/clients/table.ts';
 import type { Clock } from '../../shared/clock.ts';
 import { isErrorNamed } from '../../shared/errors.ts';
 import { generateAuthorities } from '../../shared/pki/authorities.ts';
 import { readAuthorities, storeAuthorities } from '../../shared/records/authorities.ts';
 import { addons, inits, ONLY, specs } from '../../shared/records/cluster.ts';
 import { CONTROLLER_TAG } from '../../shared/resources.ts';
+import { storingFingerprints } from '../../shared/rollout/fingerprints.ts';
 import { installedCilium } from '../../shared/spec/cilium.ts';
 import { NETWORK_RELEASE } from '../../shared/spec/defaults.ts';
 import type { StartFrom } from '../../shared/spec/installation.ts';
@@ -16,6 +18,7 @@ import { isStackRollingBack } from '../../shared/stack-status.ts';
 import type { Archive } from './archive.ts';
 import { oncePropagated, persistently } from './persistently.ts';
 import { succeeding } from './plan.ts';
+import { adoptingEarlierSpec } from './revisions.ts';
 import { type Kept, noteOn, takeUp } from './start-from.ts';
 
 export interface Publisher {
@@ -60,6 +63,7 @@ async function refuseNamesake({ loadBalancers, clock }: Publisher, { name }: Spe
 export async function updateSpec(publisher: Publisher, spec: Spec): Promise<void> {
   const { table, stack, clock } = publisher;
   let next = spec;
+  let earlier: Write[] = [];
   try {
     const [current, init, network] = await Promise.all([
       specs.get(table, ONLY),
@@ -69,10 +73,11 @@ export async function updateSpec(publisher: Publisher, spec: Spec): Promise<void
     if (current) next = succeeding(current.spec, spec, installedCilium(current.spec, network?.applied));
     const objections = current ? objectionsTo(spec, current.spec, init, network?.applied) : [];
     if (objections.length > 0) throw new Error(objections.join('; '));
+    if (current) earlier = await adoptingEarlierSpec(table, current.spec, next);
   } catch (error) {
     if (!(await isRollingBack(stack, clock))) throw error;
   }
-  await publish(publisher, next);
+  await publish(publisher, next, earlier);
 }
 
 /** A rollback that is refused leaves the stack stuck. */
@@ -80,6 +85,10 @@ export async function isRollingBack(stack: Stack, clock: Clock): Promise<boolean
   return isStackRollingBack(await persistently(clock, () => stack.status()));
 }
 
-function publish({ table, clock }: Publisher, spec: Spec): Promise<void> {
-  return persistently(clock, () => table.write([specs.put(ONLY, { spec, publishedAt: clock.now() })]));
+const WRITES_A_TRANSACTION = 100;
+
+async function publish({ table, clock }: Publisher, spec: Spec, earlier: readonly Write[] = []): Promise<void> {
+  for (const writes of [earlier, storingFingerprints(spec)].flatMap((all) => chunks(all, WRITES_A_TRANSACTION)))
+    await persistently(clock, () => table.write(writes));
+  await persistently(clock, () => table.write([specs.put(ONLY, { spec, publishedAt: clock.now() })]));
 }

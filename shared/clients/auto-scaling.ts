@@ -44,6 +44,7 @@ export interface Group {
   readonly desired: number;
   readonly imageId?: string;
   readonly zones: readonly string[];
+  readonly subnetIds?: readonly string[];
   readonly suspended: readonly string[];
   readonly hasTargetGroups: boolean;
   readonly hasWarmPool: boolean;
@@ -214,6 +215,7 @@ function toGroup(group: AutoScalingGroup): Group {
     desired: group.DesiredCapacity ?? 0,
     imageId: tag(IMAGE_TAG) || undefined,
     zones: group.AvailabilityZones ?? [],
+    subnetIds: group.VPCZoneIdentifier?.split(','),
     suspended: (group.SuspendedProcesses ?? []).map(({ ProcessName }) => ProcessName ?? ''),
     hasTargetGroups: (group.TargetGroupARNs ?? []).length > 0,
     hasWarmPool: group.WarmPoolConfiguration !== undefined,

@@ -2,12 +2,14 @@
  * What each setting means once its defaults are filled in, and its order is fixed where that has no effect. A setting
  * that is not here means what was written.
  */
+
 import { componentArguments } from '../join/component-arguments.ts';
 import { containerdConfig } from '../join/containerd.ts';
 import { argumentList } from '../join/kubeadm.ts';
 import { kubeletDefaults } from '../join/kubelet-defaults.ts';
 import { auditPolicyOf } from '../join/prepare.ts';
 import { DEFAULTS } from '../spec/defaults.ts';
+import { etcdQuota, QUOTA_ARGUMENT } from '../spec/etcd-quota.ts';
 import { isMapping, merge } from '../spec/merge.ts';
 import type { Arguments } from '../spec/node-fields.ts';
 import type { NodeSettings } from '../spec/node-keys.ts';
@@ -54,7 +56,7 @@ export const MEANINGS: Readonly<Record<string, (subject: Subject) => unknown>> =
   apiServer: ({ spec }) => apiServerMeaning(spec),
   controllerManager: ({ spec }) => inOrder(componentArguments(spec).controllerManager),
   scheduler: ({ spec }) => inOrder(componentArguments(spec).scheduler),
-  etcd: ({ spec }) => inOrder(spec.components.etcd?.extraArgs),
+  etcd: ({ spec }) => inOrder({ ...spec.components.etcd?.extraArgs, [QUOTA_ARGUMENT]: etcdQuota(spec) }),
 };
 
 function kubeletMeaning(node: NodeSettings): Document {

@@ -1,6 +1,8 @@
 /** A revision is all that a group's machines are told as they join, and that a deploy could get wrong. */
 import type { Node } from '../clients/kubernetes.ts';
 import { REVISION_LABEL, SETTINGS_ANNOTATION } from '../names.ts';
+import { architectureOf } from '../spec/architecture.ts';
+import { DEFAULTS } from '../spec/defaults.ts';
 import { contentHash } from '../spec/hash.ts';
 import type { GroupSpec, Spec } from '../spec/spec.ts';
 
@@ -38,6 +40,11 @@ export function withRevision(spec: Spec, group: GroupSpec, revision: Revision): 
 /** A Node that registers again has lost its annotations, and its kubelet gives it back its labels. */
 export function nodeHashOf({ annotations, labels }: Node): string | undefined {
   return annotations[SETTINGS_ANNOTATION] ?? labels[REVISION_LABEL]?.split('-')[0];
+}
+
+/** An image cannot stand in for one of another platform. */
+export function platformOf({ instanceTypes: [type = ''], rootDevice = DEFAULTS.rootDevice }: GroupSpec): string {
+  return `${architectureOf(type)} ${rootDevice}`;
 }
 
 function clusterKeys({ role }: GroupSpec): readonly ClusterKey[] {

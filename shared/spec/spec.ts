@@ -20,6 +20,8 @@ export interface GroupSpec extends GroupNodeSpec, GroupRollout {
   readonly diskSize: number;
   readonly labels: Readonly<Record<string, string>>;
   readonly taints: readonly Taint[];
+  /** The keys of labels, and the `key:effect` of taints, that earlier deploys gave it. A kubelet may still set them. */
+  readonly dropped?: { readonly labels: readonly string[]; readonly taints: readonly string[] };
   readonly drainTimeout: number;
   readonly isSpot: boolean;
   readonly maxSurge: number;

@@ -1,17 +1,22 @@
 /** Outdated control planes are replaced as any other is: one more joins, and then one leaves. */
+
 import type { Instance } from '../../../shared/clients/auto-scaling.ts';
 import { instancesOf } from '../../../shared/fleet/fleet.ts';
 import { act, type Step, waitFor } from '../../../shared/lane/plan.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/names.ts';
+import type { Candidate } from '../../../shared/rollout/outdated.ts';
 import { type Rollout, rolloutOf } from '../../../shared/rollout/stage.ts';
 import type { OwnAction } from '../actions.ts';
 import { type ControlPlane, isFormer, machineOf, nodeOf } from '../world.ts';
 
 export function rollout(world: ControlPlane): Rollout {
-  const candidates = instancesOf(world, 'control-plane')
+  return rolloutOf(world, CONTROL_PLANE_GROUP, candidatesIn(world));
+}
+
+export function candidatesIn(world: ControlPlane): Candidate[] {
+  return instancesOf(world, 'control-plane')
     .filter(({ id }) => !isFormer(world, id))
     .map((instance) => ({ instance, node: nodeOf(world, instance), machine: machineOf(world, instance.id) }));
-  return rolloutOf(world, CONTROL_PLANE_GROUP, candidates);
 }
 
 /** Undefined unless it is outdated, and the rollout may go on. */

@@ -69,7 +69,7 @@ function ask({ caller: { process, wire }, world }: Sender, question: Question): 
     process,
     service,
     name: `${service}.${action}`,
-    isWrite: !/^(Describe|List)/.test(action),
+    isWrite: !/^(Describe|List|Get)/.test(action),
     args: [input],
   };
   return wire.send(call, () =>

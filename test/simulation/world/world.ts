@@ -1,4 +1,5 @@
 /** One cluster's whole surroundings, from one seed. */
+
 import { type Cloud, createCloud } from '../../../lab/cloud/cloud.ts';
 import { Lag } from '../../../lab/cloud/lag.ts';
 import { SECOND } from '../../../shared/clock.ts';
@@ -6,6 +7,7 @@ import type { Sample } from '../../../shared/metrics/metrics.ts';
 import type { LaneName } from '../../../shared/names.ts';
 import { storeAuthorities } from '../../../shared/records/authorities.ts';
 import { ONLY, specs } from '../../../shared/records/cluster.ts';
+import { storingFingerprints } from '../../../shared/rollout/fingerprints.ts';
 import { resolveSettings } from '../../../shared/spec/resolve.ts';
 import type { Settings } from '../../../shared/spec/settings.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
@@ -106,7 +108,8 @@ export class World {
 
   publish(change: Partial<Spec>): void {
     this.spec = { ...this.spec, ...change };
-    void this.storage.table.write([specs.put(ONLY, { spec: this.spec, publishedAt: this.clock.now() })]);
+    const published = specs.put(ONLY, { spec: this.spec, publishedAt: this.clock.now() });
+    void this.storage.table.write([...storingFingerprints(this.spec), published]);
   }
 
   /** One lane wakes another. Like an event, the message may be lost. */
