@@ -3,6 +3,7 @@ import type { Answer } from '../shared/operations.ts';
 import { type CommonOptions, clusterOption, jsonOption, timeoutOption } from './arguments.ts';
 import { awaitOutcome } from './await.ts';
 import { openCluster } from './cluster.ts';
+import { ifInterrupted } from './interrupt.ts';
 import { between, megabytes, print, table } from './layout.ts';
 
 const listCommand = new Command('list')
@@ -24,6 +25,7 @@ export const backupCommand = new Command('backup')
   .addCommand(listCommand)
   .action(async (options: CommonOptions & { timeout: number }) => {
     const { operate } = await openCluster(options.cluster);
+    ifInterrupted('the snapshot may still be taken: see "muster backup list"');
     const { requestedAt } = await operate({ ask: 'backup' });
     const answer = await awaitOutcome(async () => {
       const progress = await operate({ ask: 'backup-progress', requestedAt });
@@ -38,14 +40,15 @@ export const backupCommand = new Command('backup')
 function renderSnapshots({ cluster, at, snapshots }: Answer<'snapshots'>): string {
   if (snapshots.length === 0) return `${cluster} has no snapshot yet: "muster backup" takes one.`;
   return table([
-    ['SNAPSHOT', 'AGE', 'SIZE', 'REVISION', 'ETCD', 'KUBERNETES'],
-    ...snapshots.map(({ id, takenAt, bytes, revision, etcdVersion, kubernetesVersion }) => [
+    ['SNAPSHOT', 'AGE', 'SIZE', 'REVISION', 'ETCD', 'KUBERNETES', ''],
+    ...snapshots.map(({ id, takenAt, bytes, revision, etcdVersion, kubernetesVersion, undoes }) => [
       id,
       between(takenAt, at),
       megabytes(bytes),
       revision,
       etcdVersion,
       kubernetesVersion,
+      undoes ? `undoes the restore of ${between(undoes, at)} ago` : '',
     ]),
   ]);
 }

@@ -23,7 +23,10 @@ export const EXAMPLES: Readonly<Record<string, Readonly<Record<string, string>>>
     'muster resume': 'lift the pause of the whole cluster',
     'muster resume general': "lift one group's",
   },
-  'muster replace': { [`muster replace ${ID}`]: 'launch a successor, then drain and terminate this one' },
+  'muster replace': {
+    [`muster replace ${ID}`]: 'launch a successor, then drain and terminate this one',
+    [`muster replace ${ID} --cancel`]: 'keep it after all',
+  },
   'muster roll': {
     'muster roll general': "replace all of a group's nodes",
     'muster roll general --retry': 'let a halted rollout try another canary',
@@ -37,6 +40,7 @@ export const EXAMPLES: Readonly<Record<string, Readonly<Record<string, string>>>
   'muster restore': {
     'muster restore freshest': 'recover from a lost quorum',
     'muster restore freshest --yes --no-wait': 'the same, from a script',
+    'muster restore --cancel': 'withdraw a restore that has stopped nothing yet',
   },
   'muster kubeconfig': {
     'muster kubeconfig': 'let kubectl use the cluster, as your IAM role',

@@ -3,6 +3,7 @@ import type { Answer } from '../shared/operations.ts';
 import { describePause, howToResume, type PauseStatus } from '../shared/status.ts';
 import { type CommonOptions, clusterOption, jsonOption } from './arguments.ts';
 import { openCluster } from './cluster.ts';
+import { ifInterrupted } from './interrupt.ts';
 import { print } from './layout.ts';
 
 const GROUP = 'a node group, or control-plane; without one, the whole cluster';
@@ -15,6 +16,7 @@ export const pauseCommand = new Command('pause')
   .addOption(jsonOption())
   .action(async (group: string | undefined, options: CommonOptions & { reason: string }) => {
     const { operate } = await openCluster(options.cluster);
+    ifInterrupted(`the pause may be in force: see "muster status"; "${howToResume({ group })}" lifts it`);
     const answer = await operate({ ask: 'pause', group, reason: options.reason });
     const paused = group ? `Group ${group} of ${answer.cluster}` : answer.cluster;
     print(answer, options, `${paused} is paused until "${howToResume({ group })}".`);
@@ -27,6 +29,7 @@ export const resumeCommand = new Command('resume')
   .addOption(jsonOption())
   .action(async (group: string | undefined, options: CommonOptions) => {
     const { operate } = await openCluster(options.cluster);
+    ifInterrupted('the pause may have been lifted: see "muster status"');
     const answer = await operate({ ask: 'resume', group });
     print(answer, options, renderResumed(group, answer));
   });

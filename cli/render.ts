@@ -1,5 +1,6 @@
 import { DAY } from '../shared/clock.ts';
 import {
+  describeCaller,
   type Explanation,
   type GroupStatus,
   type HookStatus,
@@ -38,8 +39,8 @@ function rolloutRow({ group, stage, outdated, current, detail }: RolloutStatus):
 }
 
 function pauseRow(pause: PauseStatus, now: string): string[] {
-  const { group = 'the whole cluster', since, reason } = pause;
-  return [group, `for ${between(since, now)}`, reason, `until "${howToResume(pause)}"`];
+  const { group = 'the whole cluster', since, reason, by } = pause;
+  return [group, `for ${between(since, now)}`, reason, `until "${howToResume(pause)}"`, describeCaller(by)];
 }
 
 function hookRow({ instanceId, group, hook, expiresAt }: HookStatus, now: string): string[] {
@@ -64,7 +65,7 @@ function recoverySection({ recovery, at }: Status): string[] {
 }
 
 export function renderStatus(status: Status): string {
-  const { cluster, at, kubernetesVersion, groups, nodes, etcd } = status;
+  const { cluster, at, kubernetesVersion, groups, nodes, etcd, commands = [] } = status;
   const { wanted, running = wanted } = kubernetesVersion;
   const version = running === wanted ? running : `${running} (${wanted} is wanted)`;
   const unsettled = status.pauses.length > 0 ? 'paused' : 'changing';
@@ -118,6 +119,10 @@ export function renderStatus(status: Status): string {
     ),
     ...list('Backups', backupLines(status)),
     ...recoverySection(status),
+    ...section(
+      'Recent commands',
+      commands.map((each) => [`${between(each.at, at)} ago`, each.command, describeCaller(each.by)]),
+    ),
   ].join('\n\n');
 }
 

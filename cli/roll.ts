@@ -2,6 +2,7 @@ import { Command, Option } from 'commander';
 import { describePause, howToResume } from '../shared/status.ts';
 import { type CommonOptions, clusterOption, jsonOption } from './arguments.ts';
 import { openCluster } from './cluster.ts';
+import { ifInterrupted } from './interrupt.ts';
 import { print } from './layout.ts';
 
 const OUTCOMES = {
@@ -20,6 +21,7 @@ export const rollCommand = new Command('roll')
   .action(async (group: string, options: CommonOptions & { retry?: boolean; cancel?: boolean }) => {
     const { operate } = await openCluster(options.cluster);
     const step = options.retry ? 'retry' : options.cancel ? 'cancel' : 'begin';
+    ifInterrupted(`it may have taken effect: see "muster status"; "muster roll ${group} --cancel" withdraws a roll`);
     const answer = await operate({ ask: 'roll', group, step });
     const { heldBy } = answer;
     const when = heldBy

@@ -6,7 +6,7 @@ import { type AccessPolicy, accessFunctionName } from '../shared/access.ts';
 import { accessOptions, crowdedAccess } from '../shared/spec/access.ts';
 import { contentHash } from '../shared/spec/hash.ts';
 import { InvalidSettings, problemsOfIssues } from '../shared/spec/problems.ts';
-import { targetOf } from './environment.ts';
+import { stsHostOf, targetOf } from './environment.ts';
 import { MusterFunction } from './function.ts';
 import { acknowledge } from './nag.ts';
 import type { Network } from './network.ts';
@@ -38,13 +38,12 @@ export class Access extends Construct {
   constructor(scope: Construct, id: string, props: AccessProps) {
     super(scope, id);
     const { cluster, network, store } = props;
-    const stack = Stack.of(this);
     this.#props = props;
     this.#tunnel = new Tunnel(this, 'Tunnel');
     const policy = (): AccessPolicy => ({
       apiHost: network.loadBalancer.loadBalancerDnsName,
       publicHost: network.publicApi?.host,
-      stsHost: `sts.${stack.region}.${stack.urlSuffix}`,
+      stsHost: stsHostOf(this),
       tunnelDocument: this.#tunnel.documentName,
       grants: this.#grants,
     });

@@ -9,3 +9,8 @@ export function targetOf(scope: Construct): { readonly account?: string; readonl
     region: Token.isUnresolved(region) ? process.env.CDK_DEFAULT_REGION : region,
   };
 }
+
+export function stsHostOf(scope: Construct): string {
+  const { region, urlSuffix } = Stack.of(scope);
+  return `sts.${region}.${urlSuffix}`;
+}

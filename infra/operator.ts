@@ -3,6 +3,7 @@ import type { Construct } from 'constructs';
 import { OPERATOR_TIMEOUT } from '../shared/clients/operator.ts';
 import { queueVariable } from '../shared/environment.ts';
 import { LANES, operatorFunctionName, ROLES } from '../shared/names.ts';
+import { stsHostOf } from './environment.ts';
 import { MusterFunction, SNAPSHOT_MEMORY } from './function.ts';
 import type { Lanes } from './lanes/lanes.ts';
 import { allow, table } from './permissions.ts';
@@ -15,7 +16,7 @@ export interface OperatorProps {
 }
 
 /** The partitions of the table that hold what administrators ask for. */
-const REQUESTS = ['pause', 'restore', 'roll', 'snapshot-request', ...ROLES.map((role) => `replace#${role}`)];
+const REQUESTS = ['command', 'pause', 'restore', 'roll', 'snapshot-request', ...ROLES.map((role) => `replace#${role}`)];
 
 /** Answers the commands that change something. It is outside the VPC, so that the stop button outlives that too. */
 export class Operator extends MusterFunction {
@@ -25,6 +26,7 @@ export class Operator extends MusterFunction {
       timeout: Duration.millis(OPERATOR_TIMEOUT),
       environment: {
         MUSTER_TABLE: store.table.tableName,
+        MUSTER_STS_HOST: stsHostOf(scope),
         MUSTER_BUCKET: store.bucket.bucketName,
         ...Object.fromEntries(LANES.map((lane) => [queueVariable(lane), queues[lane].queueUrl])),
       },

@@ -27,6 +27,12 @@ export interface Proof {
   readonly signature: string;
 }
 
+/** What a caller signs. The binding makes the signature good for one request to one cluster, and for no other call. */
+export interface Challenge {
+  readonly stsHost: string;
+  readonly binding: string;
+}
+
 export interface CertificateRequest {
   readonly ask: 'certificate';
   /** A P-256 key, as base64 of its SubjectPublicKeyInfo. */
@@ -47,15 +53,19 @@ export function accessFunctionName(cluster: string): string {
   return `muster-${cluster}-access`;
 }
 
-/** Both sides build it, so a signature is good for one cluster and one key, and for no other call. */
-export function identityRequest({ apiHost, stsHost }: Entrance, publicKey: string) {
+export function certificateChallenge({ apiHost, stsHost }: Entrance, publicKey: string): Challenge {
+  return { stsHost, binding: `${apiHost} ${publicKey}` };
+}
+
+/** Both sides build it. */
+export function identityRequest({ stsHost, binding }: Challenge) {
   return {
     method: 'POST',
     path: '/',
     headers: {
       'content-type': 'application/x-www-form-urlencoded',
       host: stsHost,
-      'x-muster-binding': createHash('sha256').update(`${apiHost} ${publicKey}`).digest('hex'),
+      'x-muster-binding': createHash('sha256').update(binding).digest('hex'),
     },
     body: 'Action=GetCallerIdentity&Version=2011-06-15',
   };

@@ -7,8 +7,8 @@ export function timestamp(time: number): string {
   return new Date(time).toISOString();
 }
 
-export function pauseStatus({ group, reason, at }: Pause): PauseStatus {
-  return { group, reason, since: timestamp(at) };
+export function pauseStatus({ group, reason, at, by }: Pause): PauseStatus {
+  return { group, reason, since: timestamp(at), by };
 }
 
 export function snapshotStatus(snapshot: Snapshot): SnapshotStatus {

@@ -106,6 +106,15 @@ export interface PauseStatus {
   readonly group?: string;
   readonly reason: string;
   readonly since: string;
+  readonly by?: string;
+}
+
+/** A command that changed something. */
+export interface CommandStatus {
+  readonly at: string;
+  readonly command: string;
+  /** The caller's ARN, here and wherever else there is a `by`. Absent for a caller that was not identified. */
+  readonly by?: string;
 }
 
 export interface HookStatus {
@@ -135,6 +144,8 @@ export interface RecoveryStatus {
   readonly epoch: number;
   readonly cause: string;
   readonly startedAt: string;
+  /** Of the `muster restore` that it carries out. */
+  readonly requestedAt?: string;
   /** Snapshots that proved corrupt. */
   readonly refused: readonly string[];
   /** Absent while it is under way. */
@@ -168,8 +179,15 @@ export interface Status {
   /** The latest. */
   readonly recovery?: RecoveryStatus;
   /** A restore that has not begun yet. Without an id, it is from the freshest state. */
-  readonly restoreRequest?: { readonly snapshotId?: string; readonly at: string };
-  readonly replaceRequests: readonly { readonly instanceId: string; readonly group: string; readonly at: string }[];
+  readonly restoreRequest?: { readonly snapshotId?: string; readonly at: string; readonly by?: string };
+  readonly replaceRequests: readonly {
+    readonly instanceId: string;
+    readonly group: string;
+    readonly at: string;
+    readonly by?: string;
+  }[];
+  /** The last five, newest first. */
+  readonly commands: readonly CommandStatus[];
   /** They count against neither `isSettled` nor `isHealthy`. */
   readonly warnings: readonly string[];
 }
@@ -194,6 +212,10 @@ export function isGood(status: Status): boolean {
 
 export function describePause({ group, reason }: Pick<PauseStatus, 'group' | 'reason'>): string {
   return `${group ? `group ${group}` : 'the whole cluster'} is paused (${reason})`;
+}
+
+export function describeCaller(by: string | undefined): string {
+  return `by ${by ?? 'an unidentified caller'}`;
 }
 
 export function describeMissingGroup(cluster: string, group: string): string {

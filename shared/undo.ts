@@ -5,6 +5,7 @@ import type { Recovery } from './records/cluster.ts';
 
 /** The latest restore can be undone for as long as it is the latest. */
 export const UNDO_PERIOD = 30 * DAY;
+export const HOW_TO_UNDO = '"muster backup list" marks the snapshot that undoes it';
 
 /** By snapshot id, the time of the restore that it undoes. */
 export function undoSnapshots(newestFirst: readonly Snapshot[], now: number, recovery?: Recovery): Map<string, number> {

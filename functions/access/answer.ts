@@ -3,15 +3,16 @@ import * as z from 'zod/mini';
 import {
   type AccessPolicy,
   type CertificateRequest,
+  certificateChallenge,
   type Description,
   type Issued,
   roleKey,
 } from '../../shared/access.ts';
+import { type Identify, proofSchema } from '../../shared/clients/identity.ts';
 import { type Clock, MINUTE } from '../../shared/clock.ts';
 import type { Log } from '../../shared/log.ts';
 import { issueClientCertificate } from '../../shared/pki/authorities.ts';
 import { type Credential, importEcPublicKey } from '../../shared/pki/keys.ts';
-import type { Identify } from './identity.ts';
 
 export interface Context {
   readonly clock: Clock;
@@ -26,18 +27,12 @@ export type Answer = Description | Issued | { readonly refused: string };
 /** A certificate cannot be revoked, so this is how long access outlasts its grant. */
 const LIFETIME = 15 * MINUTE;
 
-const matching = (pattern: RegExp) => z.string().check(z.regex(pattern));
 const requestSchema = z.discriminatedUnion('ask', [
   z.strictObject({ ask: z.literal('describe') }),
   z.strictObject({
     ask: z.literal('certificate'),
     publicKey: z.base64().check(z.maxLength(200)),
-    proof: z.strictObject({
-      accessKeyId: matching(/^\w{16,128}$/),
-      sessionToken: z.optional(matching(/^[\x21-\x7e]{1,16384}$/)),
-      date: matching(/^\d{8}T\d{6}Z$/),
-      signature: matching(/^[0-9a-f]{64}$/),
-    }),
+    proof: proofSchema,
   }),
 ]);
 
@@ -59,7 +54,7 @@ async function certify(
 ): Promise<Answer> {
   const publicKey = await importEcPublicKey(request.publicKey).catch(() => undefined);
   if (!publicKey) return { refused: 'the public key is not a P-256 key' };
-  const caller = await identify(policy, request);
+  const caller = await identify(certificateChallenge(policy, request.publicKey), request.proof);
   if ('refused' in caller) return caller;
 
   const user = caller.arn;

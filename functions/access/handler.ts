@@ -1,11 +1,11 @@
 /** People's door to Kubernetes. The right to invoke it gives nothing: what counts is who STS says signed. */
 import type { AccessPolicy } from '../../shared/access.ts';
 import { cutoffAt } from '../../shared/clients/cutoff.ts';
+import { connectSts } from '../../shared/clients/identity.ts';
 import { connectSecret } from '../../shared/clients/secrets.ts';
 import { startBasics } from '../../shared/lane/basics.ts';
 import { readAuthorities } from '../../shared/records/authorities.ts';
 import { type Answer, answer } from './answer.ts';
-import { connectSts } from './identity.ts';
 
 const { clock, log, client, environment } = startBasics('access');
 const aws = { client, cutoff: cutoffAt(clock) };

@@ -32,6 +32,7 @@ export type OwnAction =
       | { readonly kind: 'remove-member'; readonly member: MemberHealth; readonly through: Member }
       | { readonly kind: 'ask-for-snapshot'; readonly purpose: string }
       | { readonly kind: 'warn'; readonly node: Node; readonly message: string }
+      | { readonly kind: 'commit-replace-request'; readonly request: ReplaceRequest; readonly isCommitted: boolean }
       | { readonly kind: 'drop-replace-request'; readonly request: ReplaceRequest }
       | { readonly kind: 'start-machine' }
       | { readonly kind: 'reboot-machine'; readonly revival: Revival }

@@ -14,7 +14,7 @@ import { readAuthorities } from '../../shared/records/authorities.ts';
 import { configurations, type InitRecord, inits, ONLY } from '../../shared/records/cluster.ts';
 import { ifUnchanged } from '../../shared/records/collection.ts';
 import { failing, saving } from '../../shared/records/journeys.ts';
-import { replaceRequests, snapshotRequests } from '../../shared/records/requests.ts';
+import { committing, replaceRequests, snapshotRequests } from '../../shared/records/requests.ts';
 import type { ControlPlaneAction } from './actions.ts';
 import { issueCertificateKey, retireCertificateKey, uploadCertificates } from './certificate-key.ts';
 import type { Context } from './clients.ts';
@@ -89,6 +89,8 @@ export async function applyControlPlane(
       await kubernetes.recordEvent(node, { type: 'Warning', reason: 'PreflightFailed', message, at: world.now });
       return save(remembering({ about: 'warning', message, at: world.now }));
     }
+    case 'commit-replace-request':
+      return save(committing('control-plane', action.request, action.isCommitted));
     case 'drop-replace-request':
       return save(ifUnchanged(action.request, replaceRequests('control-plane').remove(action.subject)));
     case 'remember':

@@ -5,6 +5,7 @@ import { act, combine, type Plan, type Step, waitFor } from '../../shared/lane/p
 import { isUnknown } from '../../shared/observed.ts';
 import { isRestoring, isServing } from '../../shared/records/cluster.ts';
 import type { OwnAction } from './actions.ts';
+import { commitReplacement, reopenRequests } from './cancellation.ts';
 import { hasLostItsMember, isMarked, noteSickness } from './leavers.ts';
 import { awaitSpare } from './membership.ts';
 import { forget, type Memory } from './memory.ts';
@@ -40,6 +41,7 @@ function withQuorum(world: ControlPlane, instance: Instance): Step<OwnAction> {
   const replace = (): Plan<OwnAction> =>
     awaitResume(world, id, 'replacing it') ??
     (member && awaitSpare(world, id, member)) ??
+    commitReplacement(world, instance) ??
     act({ kind: 'terminate', subject: id, instance, shrink: false });
   // No successor can join beside a member that is unhealthy, so that one goes first.
   if (!member || (isMarked(world, instance) && hasLostItsMember(world, instance))) return replace();
@@ -74,6 +76,7 @@ export function tidy(world: ControlPlane): Plan<OwnAction> {
   };
   return combine<OwnAction>([
     ...served.map((request) => act({ kind: 'drop-replace-request', subject: request.instanceId, request })),
+    reopenRequests(world),
     ...world.memories.filter(isStale).map(forget),
   ]);
 }

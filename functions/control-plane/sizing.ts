@@ -15,6 +15,7 @@ import { isUnknown } from '../../shared/observed.ts';
 import { isRestoring } from '../../shared/records/cluster.ts';
 import { isStackUpdating } from '../../shared/stack-status.ts';
 import type { OwnAction } from './actions.ts';
+import { commitReplacement } from './cancellation.ts';
 import { isSick, nextToLeave, reasonToReplace } from './leavers.ts';
 import { recall, remember } from './memory.ts';
 import { type Change, clearChange } from './preflight.ts';
@@ -104,6 +105,7 @@ function shrink(world: ControlPlane, group: Group): Step<OwnAction> {
   if (isUnknown(world.nodes)) return waitForSource(instance.id, world.nodes);
   return (
     clearChange(world, removalOf(world, instance, `removing ${instance.id}`)) ??
+    commitReplacement(world, instance) ??
     combine([
       isSick(world, instance) ? blameSickCanary(world, instance) : undefined,
       act({ kind: 'terminate', subject: instance.id, instance, shrink: group.desired > keptSize(world) }),

@@ -1,7 +1,11 @@
+import * as z from 'zod';
+import { proofSchema } from '../../shared/clients/identity.ts';
 import type { Wake } from '../../shared/clients/queues.ts';
 import { describeError } from '../../shared/errors.ts';
+import { despiteConflicts, isConditionFailure } from '../../shared/lane/conflict.ts';
 import {
   type Answer,
+  commandOf,
   type OperatorRequest,
   operatorRequest,
   type Refused,
@@ -9,24 +13,26 @@ import {
 } from '../../shared/operations.ts';
 import { timestamp } from '../../shared/presentation.ts';
 import { readSpec } from '../../shared/records/cluster.ts';
+import { recording } from '../../shared/records/commands.ts';
 import { OUTPUT_FORMAT } from '../../shared/status.ts';
 import { backupProgress, listSnapshots, requestBackup } from './backups.ts';
+import { identifyCaller } from './caller.ts';
 import { type Context, type OperatorClients, Refusal } from './context.ts';
 import { pause, resume } from './pauses.ts';
-import { replace } from './replace.ts';
-import { previewRestore, restore } from './restore.ts';
+import { cancelReplace, replace } from './replace.ts';
+import { cancelRestore, checkSnapshot, previewRestore, restore } from './restore.ts';
 import { roll } from './roll.ts';
 
+const signed = z.looseObject({ proof: z.optional(proofSchema) });
+
 export async function answer(event: unknown, clients: OperatorClients): Promise<Answer | Refused> {
-  const { data: request, error } = operatorRequest.safeParse(event);
-  if (!request) {
-    return {
-      refused: error.issues.map(({ path, message }) => `${path.join('.') || 'request:'} ${message}`).join('; '),
-    };
-  }
-  const { spec } = await readSpec(clients.table);
   try {
-    const result = await carryOut(request, { ...clients, spec, wake: wakingIfPossible(clients) });
+    const { proof, ...asSigned } = parse(signed, event);
+    const request = parse(operatorRequest, asSigned);
+    const { spec } = await readSpec(clients.table);
+    const by = await identifyCaller(clients, spec.name, asSigned, proof);
+    const commit = committing(clients, request, by);
+    const result = await carryOutAfresh(request, { ...clients, spec, by, commit, wake: wakingIfPossible(clients) });
     return { format: OUTPUT_FORMAT, cluster: spec.name, at: timestamp(clients.clock.now()), ...result };
   } catch (error) {
     if (error instanceof Refusal) return { refused: error.message };
@@ -34,14 +40,42 @@ export async function answer(event: unknown, clients: OperatorClients): Promise<
   }
 }
 
-function carryOut(request: OperatorRequest, context: Context): Promise<Result> {
+function parse<T>(schema: z.ZodType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  throw new Refusal(error.issues.map(({ path, message }) => `${path.join('.') || 'request:'} ${message}`).join('; '));
+}
+
+function committing({ table, clock, log }: OperatorClients, request: OperatorRequest, by?: string): Context['commit'] {
+  return async (write, subject) => {
+    const command = commandOf(request) ?? request.ask;
+    await despiteConflicts(clock, () => table.write([write, recording({ at: clock.now(), command, by, subject })]));
+    log.info(command, { subject, by: by ?? 'unidentified', ...request });
+  };
+}
+
+/** A condition fails when a lane or another command came first, so the request is judged again as things are now. */
+async function carryOutAfresh(request: OperatorRequest, context: Context): Promise<Result> {
+  try {
+    return await carryOut(request, context);
+  } catch (error) {
+    if (!isConditionFailure(error)) throw error;
+    return carryOut(request, context);
+  }
+}
+
+async function carryOut(request: OperatorRequest, context: Context): Promise<Result> {
   switch (request.ask) {
+    case 'describe':
+      return { stsHost: context.stsHost };
     case 'pause':
       return pause(request.group, request.reason, context);
     case 'resume':
       return resume(request.group, context);
     case 'replace':
       return replace(request.instanceId, context);
+    case 'cancel-replace':
+      return cancelReplace(request.instanceId, context);
     case 'roll':
       return roll(request, context);
     case 'backup':
@@ -52,8 +86,12 @@ function carryOut(request: OperatorRequest, context: Context): Promise<Result> {
       return listSnapshots(context);
     case 'preview-restore':
       return previewRestore(request.snapshot, context);
+    case 'check-snapshot':
+      return checkSnapshot(request.snapshot, context);
     case 'restore':
-      return restore(request.snapshot, context);
+      return restore(request, context);
+    case 'cancel-restore':
+      return cancelRestore(context);
   }
 }
 

@@ -4,16 +4,17 @@ import { snapshotStatus, timestamp } from '../../shared/presentation.ts';
 import { backupStates } from '../../shared/records/backups.ts';
 import { inits, isRestoring, isServing, ONLY } from '../../shared/records/cluster.ts';
 import { snapshotRequests } from '../../shared/records/requests.ts';
+import { undoSnapshots } from '../../shared/undo.ts';
 import { type Context, Refusal } from './context.ts';
 
 const PURPOSE = 'command';
 
 export async function requestBackup(context: Context): Promise<Result<'backup'>> {
-  const { table, clock, wake } = context;
+  const { commit, clock, wake } = context;
   const obstacle = await whyNoSnapshot(context);
   if (obstacle) throw new Refusal(`there is nothing to take a snapshot of: ${obstacle}`);
   const at = clock.now();
-  await table.write([snapshotRequests.put(PURPOSE, { purpose: PURPOSE, at }, at + DAY)]);
+  await commit(snapshotRequests.put(PURPOSE, { purpose: PURPOSE, at }, at + DAY));
   await wake('backup');
   return { requestedAt: timestamp(at) };
 }
@@ -24,8 +25,15 @@ export async function backupProgress(requestedAt: number, context: Context): Pro
   return { failure: failure && failure.at >= requestedAt ? failure.message : await whyNoSnapshot(context) };
 }
 
-export async function listSnapshots({ snapshots }: Context): Promise<Result<'snapshots'>> {
-  return { snapshots: (await snapshots.list()).map(snapshotStatus) };
+export async function listSnapshots({ snapshots, table, clock }: Context): Promise<Result<'snapshots'>> {
+  const [all, init] = await Promise.all([snapshots.list(), inits.get(table, ONLY)]);
+  const undoing = undoSnapshots(all, clock.now(), init?.recovery);
+  return {
+    snapshots: all.map((snapshot) => {
+      const at = undoing.get(snapshot.id);
+      return { ...snapshotStatus(snapshot), undoes: at === undefined ? undefined : timestamp(at) };
+    }),
+  };
 }
 
 async function whyNoSnapshot({ table }: Context): Promise<string | undefined> {

@@ -1,7 +1,8 @@
 import type { AutoScaling } from '../../shared/clients/auto-scaling.ts';
 import type { Bucket } from '../../shared/clients/bucket.ts';
+import type { Identify } from '../../shared/clients/identity.ts';
 import type { Wake } from '../../shared/clients/queues.ts';
-import type { Table } from '../../shared/clients/table.ts';
+import type { Table, Write } from '../../shared/clients/table.ts';
 import type { Clock } from '../../shared/clock.ts';
 import type { Log } from '../../shared/log.ts';
 import type { Spec } from '../../shared/spec/spec.ts';
@@ -12,12 +13,18 @@ export interface OperatorClients {
   readonly log: Log;
   readonly table: Table;
   readonly wake: Wake;
+  readonly stsHost: string;
+  readonly identify: Identify;
   readonly autoScaling: Pick<AutoScaling, 'groups'>;
   readonly snapshots: Pick<Bucket, 'list' | 'isSound'>;
 }
 
 export interface Context extends OperatorClients {
   readonly spec: Spec;
+  /** The caller's ARN. */
+  readonly by?: string;
+  /** Makes the command's change, and records who gave it. `subject` is the instance or group that it is about. */
+  commit(write: Write, subject?: string): Promise<void>;
 }
 
 /** Thrown before anything is written. Its message is for the user. */

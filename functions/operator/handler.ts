@@ -2,6 +2,7 @@
 import { connectAutoScaling } from '../../shared/clients/auto-scaling.ts';
 import { connectSnapshots } from '../../shared/clients/bucket.ts';
 import { cutoffAt } from '../../shared/clients/cutoff.ts';
+import { connectSts } from '../../shared/clients/identity.ts';
 import { connectQueues } from '../../shared/clients/queues.ts';
 import { connectTable } from '../../shared/clients/table.ts';
 import { startBasics } from '../../shared/lane/basics.ts';
@@ -17,6 +18,8 @@ export function handler(event: unknown): Promise<Answer | Refused> {
     log,
     table: connectTable(aws, environment('MUSTER_TABLE')),
     wake: connectQueues(aws, environment),
+    stsHost: environment('MUSTER_STS_HOST'),
+    identify: connectSts(aws, environment('AWS_REGION')),
     autoScaling: connectAutoScaling(aws),
     snapshots: connectSnapshots(aws, environment('MUSTER_BUCKET')),
   });

@@ -1,28 +1,27 @@
 import { LANES } from '../../shared/names.ts';
 import type { Result } from '../../shared/operations.ts';
 import { pauseStatus } from '../../shared/presentation.ts';
+import { EVERY_INSTANCE } from '../../shared/records/commands.ts';
 import { pauseId, pauses } from '../../shared/records/pauses.ts';
 import { type Context, Refusal } from './context.ts';
 
-/** Pausing again changes the reason, and keeps the time. */
+/** Pausing again changes the reason and the caller, and keeps the time. */
 export async function pause(group: string | undefined, reason: string, context: Context): Promise<Result<'pause'>> {
-  const { table, clock, log } = context;
+  const { table, clock, commit, by } = context;
   requireGroup(group, context);
   const { at = clock.now() } = (await pauses.get(table, pauseId(group))) ?? {};
-  await table.write([pauses.put(pauseId(group), { group, reason, at })]);
-  log.info('paused', { group, reason });
+  await commit(pauses.put(pauseId(group), { group, reason, at, by }), group ?? EVERY_INSTANCE);
   return { pauses: (await pauses.list(table)).map(pauseStatus) };
 }
 
 export async function resume(group: string | undefined, context: Context): Promise<Result<'resume'>> {
-  const { table, wake, log } = context;
+  const { table, wake, commit } = context;
   const all = await pauses.list(table);
   const others = all.filter((each) => each.group !== group);
   const wasPaused = others.length < all.length;
   // A pause outlasts the deploy that removes its group, and must still be possible to lift.
   if (wasPaused) {
-    await table.write([pauses.remove(pauseId(group))]);
-    log.info('resumed', { group });
+    await commit(pauses.remove(pauseId(group)), group ?? EVERY_INSTANCE);
     await Promise.all(LANES.map((lane) => wake(lane)));
   } else requireGroup(group, context);
   return { wasPaused, pauses: others.map(pauseStatus) };

@@ -1,12 +1,15 @@
 import type { Snapshot } from '../../shared/clients/snapshots.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
-import { FRESHEST, type Result } from '../../shared/operations.ts';
+import { FRESHEST, type OperatorRequest, type Result } from '../../shared/operations.ts';
 import { snapshotStatus, timestamp } from '../../shared/presentation.ts';
 import { type InitRecord, inits, isRestoring, ONLY } from '../../shared/records/cluster.ts';
+import { ifUnchanged } from '../../shared/records/collection.ts';
+import { EVERY_INSTANCE } from '../../shared/records/commands.ts';
 import { pauseOn, pauses } from '../../shared/records/pauses.ts';
 import { restoreRequests } from '../../shared/records/requests.ts';
 import { minorOf } from '../../shared/spec/versions.ts';
 import { describePause, howToResume } from '../../shared/status.ts';
+import { HOW_TO_UNDO } from '../../shared/undo.ts';
 import { type Context, Refusal } from './context.ts';
 
 /** How many are read in search of a sound one, since the user is waiting. */
@@ -23,16 +26,42 @@ export async function previewRestore(id: string, context: Context): Promise<Resu
   };
 }
 
-export async function restore(id: string, context: Context): Promise<Result<'restore'>> {
-  const { table, clock, wake, log } = context;
-  const snapshot = id === FRESHEST ? undefined : await requireSound(id, await requireRestorable(context), context);
-  // Last, because reading a snapshot takes long enough for somebody to pause.
-  await requireRestorable(context);
+/** The slow check. It is a request of its own, so that a command that is interrupted meanwhile has changed nothing. */
+export async function checkSnapshot(id: string, context: Context): Promise<Result<'check-snapshot'>> {
+  return { snapshot: snapshotStatus(await requireSound(id, await requireRestorable(context), context)) };
+}
+
+export async function restore(
+  { snapshot: id, isChecked }: OperatorRequest & { ask: 'restore' },
+  context: Context,
+): Promise<Result<'restore'>> {
+  const { snapshots, clock, wake, commit, by } = context;
+  if (id !== FRESHEST && !isChecked) await checkSnapshot(id, context);
+  // After that, because reading a snapshot takes long enough for somebody to pause.
+  const init = await requireRestorable(context);
+  const snapshot = id === FRESHEST ? undefined : choose(id, await snapshots.list(), init);
   const at = clock.now();
-  await table.write([restoreRequests.put(ONLY, { snapshotId: snapshot?.id, at })]);
-  log.info('restore requested', { snapshot: id });
+  await commit(restoreRequests.put(ONLY, { snapshotId: snapshot?.id, at, by }), EVERY_INSTANCE);
   await wake('control-plane');
   return { requestedAt: timestamp(at), snapshot: snapshot && snapshotStatus(snapshot) };
+}
+
+/** The lane removes a request in the transaction that begins its restore, so exactly one of the two removals wins. */
+export async function cancelRestore({ table, wake, commit }: Context): Promise<Result<'cancel-restore'>> {
+  const request = await restoreRequests.get(table, ONLY);
+  const init = await inits.get(table, ONLY);
+  if (!request) throw new Refusal(whyNotCancelled(init));
+  await commit(ifUnchanged(request, restoreRequests.remove(ONLY)), EVERY_INSTANCE);
+  await wake('control-plane');
+  return { requestedAt: timestamp(request.at), snapshotId: request.snapshotId, isRestoring: isRestoring(init) };
+}
+
+function whyNotCancelled(init: InitRecord | undefined): string {
+  const { startedAt, restored } = init?.recovery ?? {};
+  if (startedAt === undefined) return 'no restore is requested';
+  return restored
+    ? `no restore is requested, and it is too late for the one that ended at ${timestamp(restored.at)}: ${HOW_TO_UNDO}`
+    : `it is too late to cancel, since the control planes have been told to stop: once the restore has ended, ${HOW_TO_UNDO}`;
 }
 
 async function requireRestorable({ table }: Context): Promise<InitRecord> {

@@ -1,6 +1,7 @@
 import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
 import type { OperatorRequest, Result } from '../../shared/operations.ts';
 import { pauseStatus } from '../../shared/presentation.ts';
+import { ifUnchanged } from '../../shared/records/collection.ts';
 import { pauseOn, pauses } from '../../shared/records/pauses.ts';
 import { rollRequests } from '../../shared/records/requests.ts';
 import type { Context } from './context.ts';
@@ -10,12 +11,12 @@ export async function roll(
   { group, step }: OperatorRequest & { ask: 'roll' },
   context: Context,
 ): Promise<Result<'roll'>> {
-  const { table, clock, wake, log } = context;
+  const { table, clock, wake, commit } = context;
   requireGroup(group, context);
   const [before, allPauses] = await Promise.all([rollRequests.get(table, group), pauses.list(table)]);
   const change = { begin: { at: clock.now() }, retry: { retriedAt: clock.now() }, cancel: { at: undefined } }[step];
-  await table.write([rollRequests.put(group, { ...before, group, ...change })]);
-  log.info('roll requested', { group, step });
+  const write = rollRequests.put(group, { ...before, group, ...change });
+  await commit(before ? ifUnchanged(before, write) : write, group);
   await wake(group === CONTROL_PLANE_GROUP ? 'control-plane' : 'reconcile');
   const pause = pauseOn(allPauses, group);
   return { group, step, heldBy: pause && pauseStatus(pause) };

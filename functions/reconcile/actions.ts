@@ -24,6 +24,7 @@ export type ReconcileAction = { readonly subject: string } & (
   | { readonly kind: 'clear-suspicion' }
   | { readonly kind: 'record-replacement'; readonly replacement: Replacement; readonly node?: Node }
   | { readonly kind: 'set-aside'; readonly instance: Instance }
+  | { readonly kind: 'commit-replace-request'; readonly request: ReplaceRequest }
   | { readonly kind: 'condemn-worker'; readonly condemnation: Condemnation }
   | { readonly kind: 'call-off'; readonly replacement?: Replacement }
   | { readonly kind: 'terminate-worker'; readonly instance: Instance }

@@ -3,7 +3,7 @@ import { terminateOrAbandon } from '../../shared/fleet/terminate.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
 import { ifUnchanged } from '../../shared/records/collection.ts';
-import { condemnations, replaceRequests } from '../../shared/records/requests.ts';
+import { committing, condemnations, replaceRequests } from '../../shared/records/requests.ts';
 import type { Finish, ReconcileAction } from './actions.ts';
 import type { ReconcileClients } from './clients.ts';
 import { type Notice, noticeId, notices, replacements, shortfalls, suspicions } from './records.ts';
@@ -38,6 +38,8 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
     }
     case 'set-aside':
       return autoScaling.setAside(action.instance);
+    case 'commit-replace-request':
+      return save(committing('worker', action.request, true));
     case 'condemn-worker':
       await save(condemnations.put(id, action.condemnation));
       return wake('leave');

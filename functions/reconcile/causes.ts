@@ -10,6 +10,9 @@ export interface Cause {
   readonly reason: string;
   readonly reclaimAt?: number;
   readonly isRollout?: boolean;
+  readonly isRequested?: boolean;
+  /** The replacement is only to be undone. */
+  readonly isCancelled?: boolean;
 }
 
 export function strongestCause(world: World, health: Health, worker: Member): Cause | undefined {
@@ -59,7 +62,7 @@ function sick({ repairs }: Health, { id }: Member): Cause | undefined {
 function requested({ request, node }: Member): Cause | undefined {
   if (!request) return undefined;
   const wasDead = node && !node.isReady && node.conditionSince <= request.at;
-  return { urgency: wasDead ? 'forced' : 'voluntary', reason: '"muster replace" asked for it' };
+  return { urgency: wasDead ? 'forced' : 'voluntary', reason: '"muster replace" asked for it', isRequested: true };
 }
 
 function annotated({ node }: Member): Cause | undefined {
@@ -75,10 +78,12 @@ function outdated(world: World, worker: Member): Cause | undefined {
   return reason && (hasBegun || world.due.has(id)) ? { urgency: 'voluntary', reason, isRollout: true } : undefined;
 }
 
-/** Only a rollout's replacement is ever undone. But what has recovered need not hurry. */
-function alreadyAside({ replacement }: Member): Cause | undefined {
+/** Only a rollout's replacement, or one that was cancelled, is ever undone. But what has recovered need not hurry. */
+function alreadyAside({ replacement, request, condemnation }: Member): Cause | undefined {
   if (!replacement?.isSurge) return undefined;
-  const { urgency, reason } = replacement;
+  const { urgency, reason, isRequested } = replacement;
+  if (isRequested && !request && !condemnation)
+    return { urgency: 'voluntary', reason: '"muster replace" was cancelled', isRequested, isCancelled: true };
   if (urgency === 'repair') return { urgency: 'voluntary', reason: 'its repair had begun' };
   return { urgency, reason, isRollout: urgency === 'voluntary' && replacement.isRollout };
 }

@@ -31,6 +31,8 @@ export interface Replacement {
   readonly restsUntil?: number;
   /** It was begun because the node was outdated. */
   readonly isRollout?: boolean;
+  /** Its reason is a request from `muster replace`, which can be cancelled. */
+  readonly isRequested?: boolean;
   readonly retreat?: Retreat;
 }
 

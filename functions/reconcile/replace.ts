@@ -2,11 +2,13 @@
 import { HOUR } from '../../shared/clock.ts';
 import { isTerminating } from '../../shared/fleet/fleet.ts';
 import { act, combine, NOTHING, type Plan, type Step, waitFor } from '../../shared/lane/plan.ts';
+import { HOLD_ANNOTATION } from '../../shared/names.ts';
 import { pauseOn, waitForResume } from '../../shared/records/pauses.ts';
 import type { ReconcileAction } from './actions.ts';
 import { byUrgency, type Cause, isVoluntary, strongestCause } from './causes.ts';
 import { type Health, symptomOf } from './health.ts';
 import type { Replacement } from './records.ts';
+import { beginRetreat } from './retreat.ts';
 import { reconsider } from './rollouts.ts';
 import { awaitCapacity, heldByAnnotation, heldByPods, heldByVolumes, type Room, roomIn, wayFor } from './room.ts';
 import { isDead, type Member, type World } from './world.ts';
@@ -70,7 +72,9 @@ function carryOut(each: Case, replacement: Replacement): Plan<ReconcileAction> {
   const { id, instance, condemnation } = worker;
   const isToSetAside = replacement.isSurge && instance.state === 'InService';
   const drain =
+    undoCancelled(each, replacement) ??
     (condemnation ? undefined : awaitTurn(each, replacement)) ??
+    commitRequest(worker) ??
     condemn(each) ??
     giveUp(each, replacement) ??
     pending(each, 'it is being emptied');
@@ -112,14 +116,14 @@ function halt({ world, health, worker, cause }: Case): Step<ReconcileAction> {
   // The health check, or the join, says why it waits.
   const isRepairInDoubt = replacement?.urgency === 'repair' && isVoluntary(cause) && symptomOf(world, worker);
   if (world.blindness || (health.outage && cause.urgency !== 'forced') || isRepairInDoubt || join) return NOTHING;
-  const hold = heldByAnnotation(worker, cause);
+  const hold = cause.isCancelled ? undefined : heldByAnnotation(worker, cause);
   return hold && stop(hold);
 }
 
 function record(each: Case): Step<ReconcileAction> {
   const { world, worker, cause, room } = each;
   const { id, node, replacement, settings } = worker;
-  const { urgency, reason, isRollout } = cause;
+  const { urgency, reason, isRollout, isRequested } = cause;
   // Whatever the group's limits, a canary is launched before anything is drained.
   const isCanary = isRollout && !replacement && world.rollouts.get(worker.group.name)?.stage === 'canary';
   const way = isCanary ? 'surge' : wayFor(worker, cause, room);
@@ -130,7 +134,7 @@ function record(each: Case): Step<ReconcileAction> {
       kind: 'record-replacement',
       subject: id,
       node,
-      replacement: { ...replacement, urgency, reason, isSurge },
+      replacement: { ...replacement, urgency, reason, isSurge, isRequested },
     });
   }
   const limits = `maxSurge (${settings?.maxSurge}) and maxUnavailable (${settings?.maxUnavailable})`;
@@ -143,6 +147,7 @@ function record(each: Case): Step<ReconcileAction> {
     at: world.now,
     isSurge: way === 'surge',
     isRollout,
+    isRequested,
   };
   return heldByPods(worker, cause) ?? act({ kind: 'record-replacement', subject: id, node, replacement: begun });
 }
@@ -160,6 +165,28 @@ function awaitTurn({ world, worker, cause, room }: Case, replacement: Replacemen
   return (
     awaitCapacity(world, worker, replacement, room) ?? heldByPods(worker, cause) ?? heldByVolumes(world, worker, cause)
   );
+}
+
+/** Leaving Standby raises the desired capacity, so the node returns only when a successor can go in its place. */
+function undoCancelled(each: Case, replacement: Replacement): Step<ReconcileAction> {
+  const { world, worker, cause, room } = each;
+  if (!cause.isCancelled) return undefined;
+  const retreat = room.isRetreating ? undefined : beginRetreat(world, worker, replacement, { isCancelled: true });
+  if (retreat) return retreat;
+  if (room.isRetreating || worker.instance.state !== 'Standby' || room.present <= worker.group.desired)
+    return pending(each, 'it serves on, and leaves Standby once its successor has been launched and can be removed');
+  const obstacle = 'every node that was launched since has volumes or is held';
+  const remedy = `remove ${HOLD_ANNOTATION} from one, or run "muster replace ${worker.id}" again`;
+  return waitFor(
+    worker.id,
+    'replacement-held',
+    `${cause.reason}, but it serves on from Standby, as ${obstacle}: ${remedy}`,
+  );
+}
+
+/** Comes before the drain, so that a request is either cancelled or carried out. */
+function commitRequest({ id, request }: Member): Step<ReconcileAction> {
+  return request && !request.isCommitted ? act({ kind: 'commit-replace-request', subject: id, request }) : undefined;
 }
 
 function condemn({ world, worker, cause }: Case): Step<ReconcileAction> {

@@ -18,11 +18,18 @@ import { type Dossier, isEstablished, type Member, type World } from './world.ts
 const SETTLES_IN = 30 * SECOND;
 const RESIZE = /At (\S+) a user request (?:explicitly set|update of)[^.]* the desired capacity from \d+ to (\d+)/g;
 
-export function beginRetreat(world: World, worker: Member, replacement: Replacement): Step<ReconcileAction> {
+export function beginRetreat(
+  world: World,
+  worker: Member,
+  replacement: Replacement,
+  { isCancelled = false } = {},
+): Step<ReconcileAction> {
   const { id, instance, group } = worker;
-  const isWanted = world.rollouts.get(group.name)?.stage === 'halted' || isCurrent(world, worker);
+  const isWanted = isCancelled || world.rollouts.get(group.name)?.stage === 'halted' || isCurrent(world, worker);
   if (!isWanted || instance.state !== 'Standby' || group.suspended.includes('Launch')) return undefined;
-  const successor = successorOf(world, replacement)?.instance;
+  // A pause can hold a cancelled replacement for any time, and the successor's age must not make it final.
+  const since = isCancelled ? replacement.at : Math.max(replacement.at, world.now - world.spec.timers.joinDeadline);
+  const successor = successorOf(world, group.name, since)?.instance;
   if (!successor) return undefined;
   const { desired, minSize } = group;
   const retreat = { at: world.now, successorId: successor.id, desired, lowersMinimum: desired <= minSize };
@@ -30,9 +37,8 @@ export function beginRetreat(world: World, worker: Member, replacement: Replacem
 }
 
 /** Any will do that has not had time to matter. */
-function successorOf({ workers, now, spec }: World, { group, at }: Replacement): Member | undefined {
+function successorOf({ workers }: World, group: string, since: number): Member | undefined {
   const others = workers.filter((each) => each.group.name === group && !each.replacement);
-  const since = Math.max(at, now - spec.timers.joinDeadline);
   const isFresh = ({ node }: Member): boolean =>
     !!node && node.createdAt > since && node.volumes.length === 0 && !(HOLD_ANNOTATION in node.annotations);
   return (

@@ -21,11 +21,12 @@ export function staleBackups({ now, spec, init, publishedAt, backups: { newest }
 
 export function recoveryStatus({ init }: ClusterView): RecoveryStatus | undefined {
   if (!init?.recovery) return undefined;
-  const { epoch, cause, startedAt, refused, restored } = init.recovery;
+  const { epoch, cause, startedAt, requestedAt, refused, restored } = init.recovery;
   return {
     epoch,
     cause,
     startedAt: timestamp(startedAt),
+    requestedAt: requestedAt === undefined ? undefined : timestamp(requestedAt),
     refused,
     restored: restored && { at: timestamp(restored.at), snapshotId: restored.snapshotId },
   };

@@ -2,7 +2,9 @@ import type { TableReader } from '../../shared/clients/table.ts';
 import { ROLES } from '../../shared/names.ts';
 import { timestamp } from '../../shared/presentation.ts';
 import { type LaneReport, reports } from '../../shared/records/cluster.ts';
+import { type CommandRecord, commands, EVERY_INSTANCE } from '../../shared/records/commands.ts';
 import {
+  type Entry,
   type JoinRecord,
   joins,
   type LeaveRecord,
@@ -10,14 +12,17 @@ import {
   type Outcome,
   outcomes,
 } from '../../shared/records/journeys.ts';
-import { type Explanation, OUTPUT_FORMAT } from '../../shared/status.ts';
+import { describeCaller, type Explanation, OUTPUT_FORMAT } from '../../shared/status.ts';
 import { waitsIn } from './waits.ts';
 
 export interface History {
   readonly join?: JoinRecord | Outcome;
   readonly leave?: LeaveRecord | Outcome;
   readonly reports: readonly LaneReport[];
+  readonly commands: readonly CommandRecord[];
 }
+
+const COMMANDS_READ = 1000;
 
 /**
  * Records are read before outcomes, so that a journey that closes meanwhile is still found. Where there are both, the
@@ -28,12 +33,18 @@ export async function readHistory(table: TableReader, id: string): Promise<Histo
     Promise.all(ROLES.map((role) => joins(role).get(table, id))),
     Promise.all(ROLES.map((role) => leaves(role).get(table, id))),
   ]);
-  const [joined, left, laneReports] = await Promise.all([
+  const [joined, left, laneReports, given] = await Promise.all([
     outcomes('join').get(table, id),
     outcomes('leave').get(table, id),
     reports.list(table),
+    commands.last(table, COMMANDS_READ),
   ]);
-  return { join: joining.find(Boolean) ?? joined, leave: leaving.find(Boolean) ?? left, reports: laneReports };
+  return {
+    join: joining.find(Boolean) ?? joined,
+    leave: leaving.find(Boolean) ?? left,
+    reports: laneReports,
+    commands: given,
+  };
 }
 
 export function explain(history: History, now: number): Explanation | null {
@@ -48,12 +59,23 @@ export function explain(history: History, now: number): Explanation | null {
     group,
     state: stateOf(history),
     reason: join && ('result' in join ? join.reason : join.failure),
-    timeline: [...(join?.timeline ?? []), ...(leave?.timeline ?? [])]
+    timeline: [...(join?.timeline ?? []), ...(leave?.timeline ?? []), ...commandsAbout(journey, history)]
       .sort((a, b) => a.at - b.at)
       .map(({ at, text }) => ({ at: timestamp(at), text })),
     waits: waitsIn(history.reports).filter(({ subject }) => subject.startsWith(instanceId)),
     output: join?.output,
   };
+}
+
+/** Those that named the instance, its group or the whole cluster, while it existed. */
+function commandsAbout({ instanceId, group }: Pick<Outcome, 'instanceId' | 'group'>, history: History): Entry[] {
+  const { join, leave } = history;
+  const from = join?.timeline[0]?.at ?? 0;
+  const end = leave ?? (join && 'result' in join && join.result !== 'joined' ? join : undefined);
+  const to = end && 'result' in end ? end.at : Number.POSITIVE_INFINITY;
+  return history.commands
+    .filter(({ subject, at }) => [instanceId, group, EVERY_INSTANCE].includes(subject ?? '') && at >= from && at <= to)
+    .map(({ at, command, by }) => ({ at, text: `"${command}" was run ${describeCaller(by)}` }));
 }
 
 /** That a launch failed says more than that the instance is gone. */

@@ -26,6 +26,7 @@ import {
   readSpec,
   reports,
 } from '../../shared/records/cluster.ts';
+import { type CommandRecord, commands } from '../../shared/records/commands.ts';
 import { type Failure, failures, type JourneyRecord, joins, leaves } from '../../shared/records/journeys.ts';
 import { type Pause, pauses } from '../../shared/records/pauses.ts';
 import {
@@ -37,6 +38,8 @@ import {
   rollRequests,
 } from '../../shared/records/requests.ts';
 import { FAILURES_READ } from '../../shared/rollout/observe.ts';
+
+const COMMANDS_SHOWN = 5;
 
 export interface ViewerClients {
   readonly clock: Clock;
@@ -71,6 +74,7 @@ export interface ClusterView extends PublishedSpec {
   readonly backups: BackupState;
   readonly restoreRequest?: RestoreRequest;
   readonly replaceRequests: readonly ReplaceRequest[];
+  readonly commands: readonly CommandRecord[];
   readonly rolls: readonly RollRequest[];
   readonly stackStatus: Observed<string>;
   readonly images: Observed<readonly Image[]>;
@@ -81,11 +85,12 @@ export interface ClusterView extends PublishedSpec {
 export async function observeCluster(clients: ViewerClients): Promise<ClusterView> {
   const { clock, table, autoScaling, ec2, etcd } = clients;
   // Requests are read before what they turn into, so that work that begins meanwhile shows as one or the other.
-  const [published, restoreRequest, replacements, rolls, declaredAddons] = await Promise.all([
+  const [published, restoreRequest, replacements, rolls, lastCommands, declaredAddons] = await Promise.all([
     readSpec(table),
     restoreRequests.get(table, ONLY),
     Promise.all(ROLES.map((role) => replaceRequests(role).list(table))),
     rollRequests.list(table),
+    commands.last(table, COMMANDS_SHOWN),
     readDeclaredAddons(table),
   ]);
   const { spec } = published;
@@ -131,6 +136,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     backups,
     restoreRequest,
     replaceRequests: replacements.flat(),
+    commands: lastCommands,
     rolls,
     stackStatus,
     images,

@@ -59,12 +59,18 @@ export function statusOf(view: ClusterView): Status {
     hooks: waitingHooks(view),
     backups: backupStatus(view),
     recovery: recoveryStatus(view),
-    restoreRequest: restoreRequest && { snapshotId: restoreRequest.snapshotId, at: timestamp(restoreRequest.at) },
-    replaceRequests: view.replaceRequests.map(({ instanceId, group, at }) => ({
+    restoreRequest: restoreRequest && {
+      snapshotId: restoreRequest.snapshotId,
+      at: timestamp(restoreRequest.at),
+      by: restoreRequest.by,
+    },
+    replaceRequests: view.replaceRequests.map(({ instanceId, group, at, by }) => ({
       instanceId,
       group,
       at: timestamp(at),
+      by,
     })),
+    commands: view.commands.map(({ at, command, by }) => ({ at: timestamp(at), command, by })),
     warnings: warningsOf(view),
   };
 }

@@ -3,6 +3,8 @@ import { SignatureV4 } from '@smithy/signature-v4';
 import {
   type AccessRequest,
   accessFunctionName,
+  type Challenge,
+  certificateChallenge,
   type Description,
   type Entrance,
   type Issued,
@@ -28,17 +30,21 @@ export function connectAccess(aws: Aws, cluster: string): Access {
   return {
     describe: () => ask({ ask: 'describe' }),
     certify: async (entrance, publicKey) =>
-      ask({ ask: 'certificate', publicKey, proof: await prove(aws.client(LambdaClient), entrance, publicKey) }),
+      ask({
+        ask: 'certificate',
+        publicKey,
+        proof: await prove(aws.client(LambdaClient), certificateChallenge(entrance, publicKey)),
+      }),
   };
 }
 
 /** Signs with the client's credentials, and with its correction of this machine's clock. */
-export async function prove({ config }: LambdaClient, entrance: Entrance, publicKey: string): Promise<Proof> {
+export async function prove({ config }: LambdaClient, challenge: Challenge): Promise<Proof> {
   const credentials = await config.credentials();
   const { region, sha256, systemClockOffset } = config;
   const signer = new SignatureV4({ service: 'sts', region, sha256, credentials, applyChecksum: false });
   const { headers } = await signer.sign(
-    { ...identityRequest(entrance, publicKey), protocol: 'https:', hostname: entrance.stsHost },
+    { ...identityRequest(challenge), protocol: 'https:', hostname: challenge.stsHost },
     { signingDate: new Date(Date.now() + systemClockOffset) },
   );
   return {

@@ -1,19 +1,41 @@
+import { LambdaClient } from '@aws-sdk/client-lambda';
+import type { Proof } from '../access.ts';
 import { MINUTE } from '../clock.ts';
 import { operatorFunctionName } from '../names.ts';
-import type { Answer, OperatorRequest, Refused } from '../operations.ts';
+import {
+  type Answer,
+  type Ask,
+  commandOf,
+  type OperatorRequest,
+  operatorChallenge,
+  type Refused,
+} from '../operations.ts';
+import { prove } from './access.ts';
 import type { Aws } from './aws.ts';
 import { invoke } from './invoke.ts';
 
 /** Throws when the request is refused. */
 export type Operator = <Request extends OperatorRequest>(request: Request) => Promise<Answer<Request['ask']>>;
 
-/** A restore is answered only when its snapshot has been read to the end. */
+/** A snapshot is checked by reading it to its end. */
 export const OPERATOR_TIMEOUT = 10 * MINUTE;
 
 export function connectOperator(aws: Aws, cluster: string): Operator {
+  const send = <A extends Ask>(request: { ask: A; proof?: Proof }): Promise<Answer<A> | Refused> => {
+    const limit = MINUTE + (request.ask === 'check-snapshot' ? OPERATOR_TIMEOUT : 0);
+    return invoke(aws, operatorFunctionName(cluster), request, limit);
+  };
+
+  async function proofOf(request: OperatorRequest): Promise<Proof | undefined> {
+    const description = await send({ ask: 'describe' });
+    // A stack that is not upgraded yet takes no signature, and must still be possible to pause.
+    if ('refused' in description) return undefined;
+    return prove(aws.client(LambdaClient), operatorChallenge(description.stsHost, cluster, request));
+  }
+
   return async <Request extends OperatorRequest>(request: Request) => {
-    const limit = MINUTE + (request.ask === 'restore' ? OPERATOR_TIMEOUT : 0);
-    const answer = await invoke<Answer<Request['ask']> | Refused>(aws, operatorFunctionName(cluster), request, limit);
+    const proof = commandOf(request) === undefined ? undefined : await proofOf(request);
+    const answer = await send<Request['ask']>({ ...request, proof });
     if ('refused' in answer) throw new Error(answer.refused);
     return answer;
   };

@@ -8,6 +8,8 @@ export interface Pause {
   readonly group?: string;
   readonly reason: string;
   readonly at: number;
+  /** The caller's ARN. */
+  readonly by?: string;
 }
 
 export const pauses = collection<Pause>('pause', 1);

@@ -1,12 +1,17 @@
 /** What one function asks of another. The lane that does the work is the one to read each. */
+import type { Write } from '../clients/table.ts';
 import type { Role } from '../names.ts';
-import { type Collection, collection } from './collection.ts';
+import { type Collection, collection, ifUnchanged } from './collection.ts';
 
 /** Stored under its instance's id, until that instance is leaving. */
 export interface ReplaceRequest {
   readonly instanceId: string;
   readonly group: string;
   readonly at: number;
+  /** The caller's ARN. */
+  readonly by?: string;
+  /** Set by the lane before a step that it cannot undo. The request can then no longer be cancelled. */
+  readonly isCommitted?: boolean;
 }
 
 /** Stored under its group's name. It stays, since it says nothing of later nodes. */
@@ -23,6 +28,8 @@ export interface RestoreRequest {
   /** Absent for the freshest survivor, or else the newest snapshot. */
   readonly snapshotId?: string;
   readonly at: number;
+  /** The caller's ARN. */
+  readonly by?: string;
 }
 
 /** Stored under its purpose, for a day. Any snapshot that was begun at or after `at` meets it. */
@@ -50,3 +57,8 @@ export const rollRequests = collection<RollRequest>('roll', 1);
 export const restoreRequests = collection<RestoreRequest>('restore', 1);
 export const snapshotRequests = collection<SnapshotRequest>('snapshot-request', 1);
 export const condemnations = collection<Condemnation>('condemnation', 1);
+
+/** Fails if the request has been cancelled since it was read. */
+export function committing(role: Role, request: ReplaceRequest, isCommitted: boolean): Write {
+  return ifUnchanged(request, replaceRequests(role).put(request.instanceId, { ...request, isCommitted }));
+}

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { MOST_ORDER_BYTES } from '../../shared/join/orders.ts';
 import { LANES, ROLES } from '../../shared/names.ts';
+import { commands } from '../../shared/records/commands.ts';
 import { pauses } from '../../shared/records/pauses.ts';
 import { replaceRequests, restoreRequests, rollRequests, snapshotRequests } from '../../shared/records/requests.ts';
 import { GIVEN_VPC, inspect, stackOf } from './stack.ts';
@@ -159,7 +160,7 @@ describe('access', () => {
     const changing = statementsOf(/OperatorRole/).filter(({ Action }) =>
       [Action].flat().some((action) => !/:(Get|Query|Describe|List)|^logs:|^sqs:SendMessage$/.test(action)),
     );
-    const requests = [pauses, restoreRequests, rollRequests, snapshotRequests, ...ROLES.map(replaceRequests)];
+    const requests = [commands, pauses, restoreRequests, rollRequests, snapshotRequests, ...ROLES.map(replaceRequests)];
     const partitions = requests.map((records) => records.remove('').remove.partition);
 
     expect(changing).toMatchObject([

@@ -67,7 +67,9 @@ function mayStop(world: ControlPlane): boolean {
 export function beginRecovery(world: ControlPlane): Step<OwnAction> {
   const { init, spec, restoreRequest } = world;
   if (init?.state !== 'done' || isPaused(world) || isStackGoing(world)) return undefined;
-  const cause = restoreRequest ? 'a restore was asked for' : spec.recovery === 'automatic' && lossOfQuorum(world);
+  const cause = restoreRequest
+    ? `a restore was asked for${restoreRequest.by ? ` by ${restoreRequest.by}` : ''}`
+    : spec.recovery === 'automatic' && lossOfQuorum(world);
   if (!cause || (restoreRequest && !mayStop(world))) return undefined;
   const snapshotId = restoreRequest ? restoreRequest.snapshotId : standingChoice(world, init.recovery);
   const recovery = {

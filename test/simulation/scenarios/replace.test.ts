@@ -228,7 +228,8 @@ describe('the checks catch a reconcile lane that misreads', () => {
     const { simulation, ids } = await aBusyCluster({ alter: { lane } });
     await simulation.runFor(2 * MINUTE);
     isMisreading = true;
-    if (harm !== 'without cause') for (const id of ids) replace(simulation, id);
+    if (harm !== 'without cause') replace(simulation, ids[0]);
+    if (harm === 'over its maxSurge') replace(simulation, ids[1]);
     await expect(simulation.runFor(2 * MINUTE)).rejects.toThrow(harm);
   });
 });

@@ -1,20 +1,13 @@
 /** The real command's half, the real function and the SDK, with the lab's STS where the socket would be. */
 import { generateKeyPairSync, X509Certificate } from 'node:crypto';
 import { LambdaClient } from '@aws-sdk/client-lambda';
-import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { describe, expect, it } from 'vitest';
 import { answer } from '../../../functions/access/answer.ts';
-import { connectSts } from '../../../functions/access/identity.ts';
-import { AwsError } from '../../../lab/cloud/errors.ts';
-import { Faults } from '../../../lab/cloud/faults.ts';
-import { Iam } from '../../../lab/cloud/iam.ts';
-import { queryError } from '../../../lab/cloud/wire/query.ts';
-import { callSts, sessionOf } from '../../../lab/services/sts.ts';
+import { certificateChallenge } from '../../../shared/access.ts';
 import { prove } from '../../../shared/clients/access.ts';
-import { clientPool } from '../../../shared/clients/aws.ts';
-import { cutoffAt } from '../../../shared/clients/cutoff.ts';
 import { MINUTE, systemClock } from '../../../shared/clock.ts';
 import { generateAuthorities } from '../../../shared/pki/authorities.ts';
+import { assume, identify } from './sts.ts';
 
 const { kubernetes } = await generateAuthorities(Date.now());
 const POLICY = {
@@ -28,33 +21,16 @@ const POLICY = {
   ],
 };
 
-const iam = new Iam({ clock: systemClock, faults: new Faults(Math.random) });
-const requestHandler = {
-  async handle(request) {
-    const key = /Credential=(\w+)/.exec(request.headers.authorization)[1];
-    const reply = ({ status, headers, body }) => ({
-      response: { statusCode: status, headers, body: Buffer.from(body) },
-    });
-    try {
-      const caller = key === 'AKIANOBODY' ? { name: 'operator' } : sessionOf(iam, key, request, Date.now());
-      if (!caller) throw new AwsError('InvalidClientTokenId', 'The security token is invalid.', 403);
-      return reply(callSts(iam, caller, request, Date.now()));
-    } catch (error) {
-      return reply(queryError(error));
-    }
-  },
-};
-const client = clientPool({ requestHandler });
-
 function newKey(namedCurve = 'P-256') {
   return generateKeyPairSync('ec', { namedCurve }).publicKey.export({ type: 'spki', format: 'der' }).toString('base64');
 }
 
 async function requestOf(role, { session = 'alice', entrance = POLICY, publicKey = newKey(), age = 0 } = {}) {
-  const assume = new AssumeRoleCommand({ RoleArn: iam.adoptRole(role), RoleSessionName: session });
-  const { AccessKeyId, SecretAccessKey, SessionToken } = (await client(STSClient).send(assume)).Credentials;
-  const credentials = { accessKeyId: AccessKeyId, secretAccessKey: SecretAccessKey, sessionToken: SessionToken };
-  const proof = await prove(new LambdaClient({ credentials, systemClockOffset: -age }), entrance, publicKey);
+  const credentials = await assume(role, session);
+  const proof = await prove(
+    new LambdaClient({ credentials, systemClockOffset: -age }),
+    certificateChallenge(entrance, publicKey),
+  );
   return { ask: 'certificate', publicKey, proof };
 }
 
@@ -64,7 +40,7 @@ function ask(request, logged = []) {
     clock: systemClock,
     log: { debug: write, info: write, warn: write },
     policy: POLICY,
-    identify: connectSts({ client, cutoff: cutoffAt(systemClock) }, 'us-east-1'),
+    identify,
     authority: async () => kubernetes,
   });
 }

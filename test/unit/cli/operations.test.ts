@@ -6,7 +6,7 @@ import { json } from 'node:stream/consumers';
 import { afterAll, beforeEach, describe, expect, it } from 'vitest';
 import { backupStates } from '../../../shared/records/backups.ts';
 import { ONLY } from '../../../shared/records/cluster.ts';
-import { anOperator, WORKER } from '../operator/an-operator.ts';
+import { anOperator, CALLER, WORKER } from '../operator/an-operator.ts';
 
 let operator;
 let statuses;
@@ -15,16 +15,22 @@ const lambda = createServer(async (request, response) => {
   response.end(JSON.stringify(request.url.includes('demo-viewer') ? statuses.shift() : await operator.ask(event)));
 });
 await once(lambda.listen(0, '127.0.0.1'), 'listening');
-const env = { ...process.env, AWS_ENDPOINT_URL: `http://127.0.0.1:${lambda.address().port}`, MUSTER_CLUSTER: 'demo' };
+const env = {
+  ...process.env,
+  AWS_ENDPOINT_URL: `http://127.0.0.1:${lambda.address().port}`,
+  MUSTER_CLUSTER: 'demo',
+  AWS_ACCESS_KEY_ID: 'AKIANOBODY0123456789',
+};
 
 afterAll(() => lambda.close());
 beforeEach(async () => {
   operator = await anOperator();
 });
 
+let child;
 function run(program, args, onOutput = () => {}) {
   return new Promise((resolve) => {
-    const child = execFile(program, args, { env }, (error, stdout, stderr) =>
+    child = execFile(program, args, { env }, (error, stdout, stderr) =>
       resolve({ code: error?.code ?? 0, stdout, stderr }),
     );
     child.stdout.on('data', (text) => onOutput(text, child.stdin));
@@ -56,6 +62,15 @@ it.each([['pause', '--reason', 'audit'], ['resume'], ['replace', WORKER], ['back
     expect(JSON.parse((await muster(...args, '--json')).stdout)).toMatchObject({ format: 1, cluster: 'demo' });
   },
 );
+
+it('signs a command that changes something, unless the stack is too old to take that', async () => {
+  await muster('pause', '--reason', 'audit');
+  const { ask } = operator;
+  operator.ask = async (event) => (event.ask === 'describe' || event.proof ? { refused: 'unknown' } : ask(event));
+  await muster('resume');
+
+  expect(operator.records('command').map(({ by }) => by)).toEqual([CALLER, undefined]);
+});
 
 it('status --wait tells its progress beside the JSON', async () => {
   const good = { format: 1, isSettled: true, isHealthy: true, pauses: [], waits: [], problems: [], pending: [] };
@@ -93,16 +108,53 @@ describe('restore', () => {
     expect(operator.records('restore')).toHaveLength(requests);
   });
 
+  const own = () => ({ epoch: 2, requestedAt: new Date(operator.now).toISOString(), refused: [] });
+  const later = '2031-01-01T00:00:00.000Z';
+
   it('follows its own recovery to the end, and not an earlier one', async () => {
-    const restoredAt = (time) => ({ at: new Date(time).toISOString(), snapshotId: 'some' });
+    const restored = { snapshotId: 'some' };
+    const waits = [{ lane: 'control-plane', detail: 'launching' }];
     statuses = [
-      { recovery: { epoch: 1, restored: restoredAt(0) }, waits: [{ lane: 'control-plane', detail: 'halting' }] },
-      { recovery: { epoch: 2, refused: [], restored: restoredAt(operator.now + 1) }, waits: [] },
+      { restoreRequest: { at: own().requestedAt }, recovery: { epoch: 1, restored }, waits },
+      { recovery: { ...own(), restored }, waits: [] },
     ];
 
     const { stdout, stderr } = await muster('restore', 'freshest', '--yes', '--json');
 
-    expect(stderr).toContain('halting');
+    expect(stderr).toContain('launching');
     expect(JSON.parse(stdout)).toMatchObject({ format: 1, recovery: { epoch: 2 } });
+  });
+
+  it.each([
+    ['was cancelled', () => undefined],
+    ['another has taken its place', () => ({ ...own(), requestedAt: later, restored: { at: later } })],
+    ['proved corrupt', (id) => ({ ...own(), refused: [id] })],
+    ['snapshot other was restored', () => ({ ...own(), restored: { at: later, snapshotId: 'other' } })],
+  ])('fails unless what it asked for was restored: %s', async (message, recovery) => {
+    const { id } = operator.snapshots[0];
+    statuses = [{ recovery: recovery(id), waits: [] }];
+
+    expect(await muster('restore', id, '--yes')).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
+  });
+
+  it('has changed nothing when it is interrupted while the snapshot is checked', async () => {
+    operator.clients.snapshots.isSound = () => child.kill('SIGINT') && once(child, 'close');
+
+    const result = await muster('restore', operator.snapshots[0].id, '--yes');
+    await new Promise(setImmediate);
+
+    expect(result).toMatchObject({ code: 130, stderr: expect.stringContaining('nothing was changed') });
+    expect(operator.records('restore')).toEqual([]);
+  });
+
+  it('says how to stop it when it is interrupted later, and that works', async () => {
+    statuses = { shift: () => child.kill('SIGINT') && { restoreRequest: { at: own().requestedAt }, waits: [] } };
+
+    expect((await muster('restore', 'freshest', '--yes')).stderr).toMatch(/goes on.*muster restore --cancel/);
+    expect(await muster('restore', '--cancel')).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('cancelled'),
+    });
+    expect(operator.records('restore')).toEqual([]);
   });
 });

@@ -6,6 +6,7 @@ import { memoryTable } from '../../simulation/world/table.ts';
 import { aSpec } from '../a-spec.ts';
 
 export const [CONTROL_PLANE, WORKER, LAUNCHING] = ['i-0000000a', 'i-0000000b', 'i-0000000c'];
+export const CALLER = 'arn:aws:iam::123456789012:user/operator';
 
 /** A serving cluster with six hourly snapshots, and no Kubernetes API or etcd at all. */
 export async function anOperator() {
@@ -26,11 +27,23 @@ export async function anOperator() {
   const clients = {
     table,
     clock: { now: () => operator.now },
-    log: { info() {}, warn() {} },
+    log: { info: (...line) => operator.logged.push(line), warn() {} },
+    stsHost: 'sts.test',
+    identify: async () => ({ arn: CALLER }),
     wake: async (lane) => void operator.woken.push(lane),
     autoScaling: { groups: async () => [{ instances }] },
     snapshots: { list: async () => snapshots, isSound: async ({ isCorrupt }) => !isCorrupt },
   };
-  const operator = { now, init, table, records, snapshots, clients, woken: [], ask: (event) => answer(event, clients) };
+  const operator = {
+    now,
+    init,
+    table,
+    records,
+    snapshots,
+    clients,
+    woken: [],
+    logged: [],
+    ask: (event) => answer(event, clients),
+  };
   return operator;
 }

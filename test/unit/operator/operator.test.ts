@@ -4,6 +4,7 @@ import { LANES } from '../../../shared/names.ts';
 import { backupStates } from '../../../shared/records/backups.ts';
 import { inits, ONLY } from '../../../shared/records/cluster.ts';
 import { pauses } from '../../../shared/records/pauses.ts';
+import { replaceRequests, restoreRequests } from '../../../shared/records/requests.ts';
 import { anOperator, CONTROL_PLANE, LAUNCHING, WORKER } from './an-operator.ts';
 
 let operator;
@@ -37,6 +38,9 @@ it.each([
   [{ ask: 'replace', instanceId: LAUNCHING }, 'is Pending:Wait'],
   [{ ask: 'backup-progress', requestedAt: 'today' }, 'requestedAt'],
   [{ ask: 'restore', snapshot: 'latest' }, 'give an id from "muster backup list", or freshest'],
+  [{ ask: 'cancel-restore' }, 'no restore is requested'],
+  [{ ask: 'cancel-replace', instanceId: WORKER }, 'there is no request to replace'],
+  [{ ask: 'backup', proof: { signature: 'mine' } }, 'proof.signature'],
 ])('refuses %j, and changes nothing', expectRefusal);
 
 describe('a pause', () => {
@@ -204,4 +208,53 @@ describe('roll', () => {
     await roll('cancel');
     expect(operator.records('roll')).toEqual([{ group: 'general', retriedAt: operator.now }]);
   });
+});
+
+describe('cancelling', () => {
+  /** The lane's write comes between the operator's read and its write. */
+  function laneComesFirst(...writes) {
+    const { write } = operator.table;
+    vi.spyOn(operator.table, 'write').mockImplementationOnce((own) => write(writes).then(() => write(own)));
+  }
+
+  it.each([
+    [WORKER, 'worker', 'reconcile'],
+    [CONTROL_PLANE, 'control-plane', 'control-plane'],
+  ])('the replacement of %s removes its request, until the lane has committed it', async (instanceId, role, lane) => {
+    await operator.ask({ ask: 'replace', instanceId });
+    await operator.ask({ ask: 'cancel-replace', instanceId });
+    expect([operator.records(`replace#${role}`), operator.woken]).toEqual([[], [lane, lane]]);
+
+    await operator.ask({ ask: 'replace', instanceId });
+    laneComesFirst(replaceRequests(role).put(instanceId, { instanceId, isCommitted: true }));
+    expect((await operator.ask({ ask: 'cancel-replace', instanceId })).refused).toContain('too late');
+    await operator.ask({ ask: 'replace', instanceId });
+    expect(operator.records(`replace#${role}`)).toMatchObject([{ isCommitted: true }]);
+  });
+
+  it('a restore removes its request, also under a pause', async () => {
+    await operator.ask({ ask: 'restore', snapshot: 'freshest' });
+    await pause();
+
+    expect(await operator.ask({ ask: 'cancel-restore' })).toMatchObject({ isRestoring: false });
+    expect(operator.records('restore')).toEqual([]);
+  });
+
+  it('a restore is too late once it has begun', async () => {
+    await operator.ask({ ask: 'restore', snapshot: 'freshest' });
+    const recovery = { epoch: 1, startedAt: operator.now };
+    laneComesFirst(restoreRequests.remove(ONLY), inits.put(ONLY, { ...operator.init, recovery }));
+
+    expect((await operator.ask({ ask: 'cancel-restore' })).refused).toContain('too late');
+    expect(operator.records('command')).toMatchObject([{ command: 'muster restore freshest' }]);
+  });
+});
+
+it('marks the snapshot that undoes each restore', async () => {
+  const [earlier, at] = [3, 1].map((index) => operator.snapshots[index].takenAt + MINUTE);
+  const recovery = { earlierEnds: [earlier], restored: { at } };
+  await operator.table.write([inits.put(ONLY, { ...operator.init, recovery })]);
+
+  const { snapshots } = await operator.ask({ ask: 'snapshots' });
+  expect(snapshots.map(({ undoes }) => Date.parse(undoes) || 0)).toEqual([0, at, 0, earlier, 0, 0]);
 });

@@ -50,6 +50,7 @@ export function aView(spec = aSpec()) {
     backups: { newest: { id: 'recent', takenAt: now - 45 * MINUTE, bytes: 2_500_000 } },
     replaceRequests: [],
     rolls: [],
+    commands: [],
     images: [],
     launchFailures: {},
     stackStatus: 'UPDATE_COMPLETE',

@@ -3,6 +3,7 @@ import { renderExplanation, renderStatus } from '../../../cli/render.ts';
 import { explain, readHistory } from '../../../functions/viewer/explain.ts';
 import { statusOf } from '../../../functions/viewer/status.ts';
 import { DAY, HOUR, MINUTE } from '../../../shared/clock.ts';
+import { recording } from '../../../shared/records/commands.ts';
 import { outcomes, saving } from '../../../shared/records/journeys.ts';
 import { isGood, reasonsOf } from '../../../shared/status.ts';
 import { memoryTable } from '../../simulation/world/table.ts';
@@ -185,7 +186,7 @@ describe('explain', () => {
     [{ leave: { ...leaving, result: 'left' } }, 'left'],
     [{ join: { ...joined, result: 'abandoned' }, leave: { ...leaving, result: 'left' } }, 'abandoned'],
   ])('tells the state from the records (%#)', (history, state) => {
-    expect(explain({ ...history, reports: [] }, now)?.state).toBe(state);
+    expect(explain({ ...history, reports: [], commands: [] }, now)?.state).toBe(state);
   });
 
   it('tells of the join under way, when a worker joins again after a restore', async () => {
@@ -199,9 +200,42 @@ describe('explain', () => {
     });
   });
 
+  it('tells who gave each command about the instance, its group or the cluster, while it existed', async () => {
+    const { table } = memoryTable();
+    const given = [
+      [500, '*'],
+      [1100, '*'],
+      [1200, 'general'],
+      [1300, 'other'],
+      [1400, 'i-1'],
+      [1500, 'i-2'],
+      [1600, undefined],
+      [4000, '*'],
+    ].map(([at, subject]) => recording({ at, subject, command: `muster ${at}`, by: at < 1400 ? 'alice' : undefined }));
+    const left = { ...leaving, result: 'left', at: 3000 };
+    await table.write([outcomes('join').put('i-1', joined), outcomes('leave').put('i-1', left), ...given]);
+
+    expect(explain(await readHistory(table, 'i-1'), now).timeline.map(({ text }) => text)).toEqual([
+      'launched',
+      '"muster 1100" was run by alice',
+      '"muster 1200" was run by alice',
+      '"muster 1400" was run by an unidentified caller',
+      'draining',
+    ]);
+  });
+
   it('joins both journeys into one timeline, above the output', () => {
-    expect(renderExplanation(explain({ join: joined, leave: leaving, reports: [] }, now))).toMatch(
+    expect(renderExplanation(explain({ join: joined, leave: leaving, reports: [], commands: [] }, now))).toMatch(
       /01Z +launched\n.*02Z +draining\n.*last words$/s,
     );
   });
+});
+
+it('the status says who paused, and who gave the recent commands', () => {
+  const pauses = [{ reason: 'audit', at: now, by: 'alice' }];
+  const commands = [{ at: now - 60_000, command: 'muster roll general', by: 'bob' }];
+
+  expect(renderStatus(statusOf({ ...aView(), pauses, commands }))).toMatch(
+    /audit.*by alice\n.*Recent commands\n +1m ago +muster roll general +by bob/s,
+  );
 });

@@ -1,18 +1,27 @@
-/** A direct invocation does not say who called, so the caller signs a question to STS, and this function asks it. */
+/** A direct invocation does not say who called, so the caller signs a question to STS, and the function asks it. */
 import { GetCallerIdentityCommand, STSClient, STSServiceException } from '@aws-sdk/client-sts';
-import { type CertificateRequest, type Entrance, identityRequest } from '../../shared/access.ts';
-import type { Aws } from '../../shared/clients/aws.ts';
+import * as z from 'zod/mini';
+import { type Challenge, identityRequest, type Proof } from '../access.ts';
+import type { Aws } from './aws.ts';
 
 export type Identified = { readonly arn: string } | { readonly refused: string };
-export type Identify = (entrance: Entrance, request: CertificateRequest) => Promise<Identified>;
+export type Identify = (challenge: Challenge, proof: Proof) => Promise<Identified>;
+
+const matching = (pattern: RegExp) => z.string().check(z.regex(pattern));
+export const proofSchema = z.strictObject({
+  accessKeyId: matching(/^\w{16,128}$/),
+  sessionToken: z.optional(matching(/^[\x21-\x7e]{1,16384}$/)),
+  date: matching(/^\d{8}T\d{6}Z$/),
+  signature: matching(/^[0-9a-f]{64}$/),
+});
 
 export function connectSts({ client, cutoff }: Aws, region: string): Identify {
-  return async (entrance, request) => {
+  return async (challenge, proof) => {
     const command = new GetCallerIdentityCommand({});
     // This step comes after signing, so the caller's signature takes the place of the function's own.
     command.middlewareStack.add(
       (next) => (args) => {
-        Object.assign(args.request as object, signedRequest(entrance, request, region));
+        Object.assign(args.request as object, signedRequest(challenge, proof, region));
         return next(args);
       },
       { step: 'deserialize' },
@@ -30,9 +39,9 @@ export function connectSts({ client, cutoff }: Aws, region: string): Identify {
 }
 
 /** The caller chooses neither where it goes nor which headers count as signed. */
-function signedRequest(entrance: Entrance, { publicKey, proof }: CertificateRequest, region: string): object {
+function signedRequest(challenge: Challenge, proof: Proof, region: string): object {
   const { accessKeyId, sessionToken, date, signature } = proof;
-  const request = identityRequest(entrance, publicKey);
+  const request = identityRequest(challenge);
   const signed = {
     ...request.headers,
     'x-amz-date': date,

@@ -1,0 +1,14 @@
+import { constants } from 'node:os';
+
+let outcome: string | undefined;
+
+/** Sets what the command says if it is interrupted from now on: what goes on without it, and how to stop that. */
+export function ifInterrupted(text: string): void {
+  if (outcome === undefined) for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, exit);
+  outcome = text;
+}
+
+function exit(signal: NodeJS.Signals): void {
+  console.error(`muster: interrupted: ${outcome}`);
+  process.exit(128 + constants.signals[signal]);
+}

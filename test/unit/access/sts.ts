@@ -1,0 +1,37 @@
+/** The lab's STS, where the SDK's socket would be. */
+import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
+import { AwsError } from '../../../lab/cloud/errors.ts';
+import { Faults } from '../../../lab/cloud/faults.ts';
+import { Iam } from '../../../lab/cloud/iam.ts';
+import { queryError } from '../../../lab/cloud/wire/query.ts';
+import { callSts, sessionOf } from '../../../lab/services/sts.ts';
+import { clientPool } from '../../../shared/clients/aws.ts';
+import { cutoffAt } from '../../../shared/clients/cutoff.ts';
+import { connectSts } from '../../../shared/clients/identity.ts';
+import { systemClock } from '../../../shared/clock.ts';
+
+const iam = new Iam({ clock: systemClock, faults: new Faults(Math.random) });
+const requestHandler = {
+  async handle(request) {
+    const key = /Credential=(\w+)/.exec(request.headers.authorization)[1];
+    const reply = ({ status, headers, body }) => ({
+      response: { statusCode: status, headers, body: Buffer.from(body) },
+    });
+    try {
+      const caller = key === 'AKIANOBODY' ? { name: 'operator' } : sessionOf(iam, key, request, Date.now());
+      if (!caller) throw new AwsError('InvalidClientTokenId', 'The security token is invalid.', 403);
+      return reply(callSts(iam, caller, request, Date.now()));
+    } catch (error) {
+      return reply(queryError(error));
+    }
+  },
+};
+const client = clientPool({ requestHandler });
+
+export const identify = connectSts({ client, cutoff: cutoffAt(systemClock) }, 'us-east-1');
+
+export async function assume(role, session) {
+  const command = new AssumeRoleCommand({ RoleArn: iam.adoptRole(role), RoleSessionName: session });
+  const { AccessKeyId, SecretAccessKey, SessionToken } = (await client(STSClient).send(command)).Credentials;
+  return { accessKeyId: AccessKeyId, secretAccessKey: SecretAccessKey, sessionToken: SessionToken };
+}
