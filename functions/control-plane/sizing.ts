@@ -79,8 +79,8 @@ function adoptSize(world: ControlPlane): Step<OwnAction> {
   if (kept === undefined) return adopt;
   if (isUnknown(stackStatus)) return waitForSource(CLUSTER, stackStatus);
   if (isStackUpdating(stackStatus)) return undefined;
-  // Each removal has a preflight of its own.
-  if (spec.controlPlaneSize < kept) return adopt;
+  // No launch is needed, and each removal has a preflight of its own.
+  if (spec.controlPlaneSize <= Math.max(kept, inService(world).length)) return adopt;
   // The fault that would block the growth may be waiting for this replacement.
   if (dueReplacement(world)) return undefined;
   return clearChange(world, { subject: CLUSTER, what: `growing to ${spec.controlPlaneSize} control planes` }) ?? adopt;

@@ -5,7 +5,7 @@ import { roll } from '../operator.ts';
 import { nextCall } from '../scenarios/setting.ts';
 import type { Simulation } from '../simulation.ts';
 import type { Dice } from '../world/dice.ts';
-import { inService, instances, stateOf, waits } from '../world/truth.ts';
+import { inService, instances, isTearingDown, stateOf, waits } from '../world/truth.ts';
 import type { Operation } from './operations.ts';
 import { needsPerson } from './replacements.ts';
 
@@ -60,6 +60,17 @@ export function supervise(simulation: Simulation): void {
   });
 }
 
+function resizeAsRollbackEnds(simulation: Simulation, dice: Dice): void {
+  const end = simulation.wire.meddle(({ name, process }) => {
+    if (name !== 'autoscaling.ExitStandby' || process.lane !== 'reconcile' || isTearingDown(simulation))
+      return undefined;
+    end();
+    const { desired = 0, maxSize = 0 } = simulation.cloud.autoScaling.group('general') ?? {};
+    if (dice.chance(0.5) && desired + 2 < maxSize) simulation.scale(desired + 2);
+    return undefined;
+  });
+}
+
 const changeMachines = deploying(0.4, (simulation, dice) =>
   deployWorkers(simulation, { diskSize: dice.between(60, 99) }),
 );
@@ -68,6 +79,7 @@ const breakWorkers = deploying(
   (simulation, dice) => {
     // Undoing a replacement takes several calls, and too little time for chance alone to interrupt it.
     if (dice.chance(0.5)) nextCall(simulation, 'autoscaling.TerminateInstanceInAutoScalingGroup', 'killed-after');
+    else resizeAsRollbackEnds(simulation, dice);
     return deployWorkers(simulation, BROKEN);
   },
   MINUTE,

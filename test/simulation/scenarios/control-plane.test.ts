@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { API_HOST } from '../kubernetes/network.ts';
+import { pause, replace, resume } from '../operator.ts';
 import { inService, outcome, stateOf, targets } from '../world/truth.ts';
 import {
   aCluster,
@@ -162,6 +163,19 @@ describe("the control plane's size", () => {
       expect(targets(simulation)).toHaveLength(size);
     }
     expect(simulation.hosts.all.size).toBe(5);
+  });
+
+  it('is kept through a replacement when a smaller one was taken back before anything had left', async () => {
+    const simulation = await aCluster({ controlPlanes: 3 });
+    pause(simulation);
+    simulation.resizeControlPlane(1);
+    await simulation.runFor(MINUTE);
+    replace(simulation, launched(simulation, CONTROL_PLANE).id);
+    simulation.resizeControlPlane(3);
+    await simulation.runFor(3 * MINUTE);
+    resume(simulation);
+    await simulation.settle();
+    expect(simulation.hosts.of(CONTROL_PLANE)).toHaveLength(4);
   });
 
   it.each([1, 5])('is put back when somebody sets it to %i', async (size) => {
