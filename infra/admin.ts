@@ -2,8 +2,11 @@ import { CfnOutput, CustomResource, Duration, Fn, Stack, Token } from 'aws-cdk-l
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import type * as lambda from 'aws-cdk-lib/aws-lambda';
+import type * as sqs from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
 import {
+  LAST_SNAPSHOT_RESOURCE,
+  type LastSnapshotProperties,
   NOTES,
   READY_RESOURCE,
   type ReadyProperties,
@@ -102,10 +105,24 @@ export class Admin extends MusterFunction {
     });
     const policy = this.#grant(ready, 'ReadyPolicy', [
       ...[viewer, this.function].map(({ functionArn }) => allow(functionArn, 'lambda:InvokeFunction')),
+      allow(this.#store.bucket.bucketArn, 's3:ListBucket'),
       ...teardownGrants(scope, cluster, SecurityGroupIds),
     ]);
     policy.node.addDependency(viewer);
     return ready;
+  }
+
+  /** Takes a snapshot as it is deleted. What it depends on stays until then. */
+  addLastSnapshot(scope: Construct, backupQueue: sqs.IQueue): CustomResource {
+    const properties: LastSnapshotProperties = { QueueUrl: backupQueue.queueUrl };
+    const resource = new CustomResource(scope, 'LastSnapshot', {
+      serviceToken: this.function.functionArn,
+      serviceTimeout: Duration.minutes(15),
+      resourceType: LAST_SNAPSHOT_RESOURCE,
+      properties,
+    });
+    this.#grant(resource, 'LastSnapshotPolicy', [allow(backupQueue.queueArn, 'sqs:SendMessage')]);
+    return resource;
   }
 
   addOutputs(scope: Construct, cluster: string, endpoint: string): void {

@@ -127,6 +127,7 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
     this.#groups = new Construct(this, 'Groups');
     const ready = admin.addReady(this, viewer.function, cluster, network);
     ready.node.addDependency(...controller);
+    admin.addLastSnapshot(this, lanes.queues.backup).node.addDependency(ready, this.#groups);
     this.alarms = new Monitoring(this, 'Monitoring', {
       settings: this.#settings,
       options: props.monitoring,

@@ -4,6 +4,7 @@ export const VPC_RESOURCE = 'Custom::MusterVpcCheck';
 export const ZONES_RESOURCE = 'Custom::MusterZoneCheck';
 export const SPEC_RESOURCE = 'Custom::MusterSpec';
 export const READY_RESOURCE = 'Custom::MusterReady';
+export const LAST_SNAPSHOT_RESOURCE = 'Custom::MusterLastSnapshot';
 export const IMAGE_RESOURCE = 'Custom::MusterImage';
 
 /** In the bucket, beside the snapshots: which cluster they are of, and what its deletion left. */
@@ -44,6 +45,11 @@ export interface ReadyProperties {
   readonly VpcId: string;
   /** The nodes' groups, to which the load balancer controller adds rules. */
   readonly SecurityGroupIds: readonly string[];
+}
+
+export interface LastSnapshotProperties {
+  /** The backup lane's. */
+  readonly QueueUrl: string;
 }
 
 /** Its `Ref` stays the image that it was created with, whatever is published later. */

@@ -25,6 +25,9 @@ export interface TeardownNote {
   readonly cluster: string;
   readonly at: string;
   readonly startFrom: StartFrom;
+  readonly newestSnapshot?: { readonly id: string; readonly takenAt: string; readonly ageSeconds: number };
+  /** Why the deletion took no last snapshot. */
+  readonly snapshotFailure?: string;
   /** Absent when they could not be listed. */
   readonly volumes?: readonly Volume[];
   /** What could not be removed, or not be looked for. */

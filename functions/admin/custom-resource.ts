@@ -4,6 +4,8 @@ import type { Clock } from '../../shared/clock.ts';
 import type {
   IMAGE_RESOURCE,
   ImageProperties,
+  LAST_SNAPSHOT_RESOURCE,
+  LastSnapshotProperties,
   READY_RESOURCE,
   ReadyProperties,
   SPEC_RESOURCE,
@@ -30,6 +32,7 @@ export type ResourceRequest = {
   | { readonly ResourceType: typeof ZONES_RESOURCE; readonly ResourceProperties: ZonesProperties }
   | { readonly ResourceType: typeof SPEC_RESOURCE; readonly ResourceProperties: SpecProperties }
   | { readonly ResourceType: typeof READY_RESOURCE; readonly ResourceProperties: ReadyProperties }
+  | { readonly ResourceType: typeof LAST_SNAPSHOT_RESOURCE; readonly ResourceProperties: LastSnapshotProperties }
 );
 
 /** A response may have 4,096 bytes. */

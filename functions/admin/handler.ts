@@ -4,10 +4,24 @@ import { cutoffAt } from '../../shared/clients/cutoff.ts';
 import { MINUTE } from '../../shared/clock.ts';
 import { describeError } from '../../shared/errors.ts';
 import { type LambdaContext, startRuntime } from '../../shared/lane/runtime.ts';
-import { READY_RESOURCE, SPEC_RESOURCE, VPC_RESOURCE, ZONES_RESOURCE } from '../../shared/resources.ts';
+import {
+  LAST_SNAPSHOT_RESOURCE,
+  READY_RESOURCE,
+  SPEC_RESOURCE,
+  VPC_RESOURCE,
+  ZONES_RESOURCE,
+} from '../../shared/resources.ts';
 import { answerForAddons } from './addon-requests.ts';
 import { type ResourceRequest, respond } from './custom-resource.ts';
-import { acceptSpec, awaitCreation, checkVpc, checkVpcLayout, type Turn, tearDown } from './resources.ts';
+import {
+  acceptSpec,
+  awaitCreation,
+  awaitLastSnapshot,
+  checkVpc,
+  checkVpcLayout,
+  type Turn,
+  tearDown,
+} from './resources.ts';
 import { checkZones } from './vpc/zones.ts';
 
 const runtime = startRuntime('admin');
@@ -35,6 +49,7 @@ async function carryOut(request: ResourceRequest, turn: Turn): Promise<boolean> 
   const { RequestType: verb, ResourceType: type, ResourceProperties: properties } = request;
   if (type === READY_RESOURCE && verb === 'Create') return awaitCreation(admin, properties, turn);
   if (type === READY_RESOURCE && verb === 'Delete') return tearDown(admin, properties, turn);
+  if (type === LAST_SNAPSHOT_RESOURCE && verb === 'Delete') await awaitLastSnapshot(admin, properties);
   if (type === ZONES_RESOURCE && verb === 'Update') await checkVpcLayout(admin, properties);
   if (type === ZONES_RESOURCE && verb !== 'Delete') checkZones(properties);
   if (type === VPC_RESOURCE && verb !== 'Delete') await checkVpc(admin, properties);

@@ -3,6 +3,7 @@
 import { connectAutoScaling } from '../../shared/clients/auto-scaling.ts';
 import type { Aws } from '../../shared/clients/aws.ts';
 import { instanceTypeObjections } from '../../shared/clients/instance-types.ts';
+import { connectQueues } from '../../shared/clients/queues.ts';
 import { connectSecret } from '../../shared/clients/secrets.ts';
 import { connectStack, type Stack } from '../../shared/clients/stack.ts';
 import { connectTable } from '../../shared/clients/table.ts';
@@ -12,7 +13,13 @@ import { describeError } from '../../shared/errors.ts';
 import type { Runtime } from '../../shared/lane/runtime.ts';
 import { isUnknown, observe } from '../../shared/observed.ts';
 import { ONLY, readSpec, specs } from '../../shared/records/cluster.ts';
-import type { ReadyProperties, SpecProperties, VpcProperties, ZonesProperties } from '../../shared/resources.ts';
+import type {
+  LastSnapshotProperties,
+  ReadyProperties,
+  SpecProperties,
+  VpcProperties,
+  ZonesProperties,
+} from '../../shared/resources.ts';
 import type { ResolvedSettings } from '../../shared/spec/spec.ts';
 import { vpcObjections } from '../../shared/spec/vpc-layout.ts';
 import { isCreationRollingBack } from '../../shared/stack-status.ts';
@@ -24,6 +31,7 @@ import { despiteNewPolicies, persistently } from './persistently.ts';
 import { createSpec, isRollingBack, type Publisher, updateSpec } from './publish.ts';
 import { connectBelongings } from './teardown/belongings.ts';
 import { clearAway, TEARDOWN_LIMIT } from './teardown/clear.ts';
+import { describeLastSnapshot, takeLastSnapshot } from './teardown/last-snapshot.ts';
 import { observeVpc } from './vpc/observe.ts';
 import { objectionsToVpc } from './vpc/plan.ts';
 
@@ -96,6 +104,14 @@ export async function awaitCreation(admin: Admin, { Cluster }: ReadyProperties, 
   return awaitReady(witnessesOf(admin, Cluster), admin.clock, { ...turn, deadline });
 }
 
+export function awaitLastSnapshot(admin: Admin, { QueueUrl }: LastSnapshotProperties): Promise<void> {
+  const table = connectTable(admin, admin.environment('MUSTER_TABLE'));
+  return takeLastSnapshot(
+    { clock: admin.clock, table },
+    connectQueues(admin, () => QueueUrl),
+  );
+}
+
 /** Fails only for what is known to be left. A source that does not answer must not make a stack undeletable. */
 export async function tearDown(admin: Admin, properties: ReadyProperties, turn: Turn): Promise<boolean> {
   const { clock, log, environment } = admin;
@@ -116,17 +132,20 @@ export async function tearDown(admin: Admin, properties: ReadyProperties, turn: 
 
   const volumes = await observe('EC2', belongings.volumes);
   const startFrom = { authorities: environment('MUSTER_AUTHORITIES_SECRET'), backups: environment('MUSTER_BUCKET') };
+  const archive = connectArchive(admin, startFrom.backups);
+  const table = connectTable(admin, environment('MUSTER_TABLE'));
   const note = {
     cluster,
     at: new Date(clock.now()).toISOString(),
     startFrom,
+    ...(await describeLastSnapshot({ clock, table }, archive.snapshots)),
     volumes: isUnknown(volumes) ? undefined : volumes,
     problems: [...(isUnknown(left) ? [left.unknown] : left), ...(isUnknown(volumes) ? [volumes.unknown] : [])],
     causes: await causes,
   };
   for (const { id, size, claim = 'no claim' } of note.volumes ?? [])
     log.info(`${id} is left: ${size} GiB, of ${claim}`, { cluster });
-  await connectArchive(admin, startFrom.backups)
+  await archive
     .writeTeardownNote(note)
     .catch((error: unknown) =>
       log.warn(`what is left was not noted in the bucket: ${describeError(error)}`, { cluster }),

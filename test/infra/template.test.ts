@@ -25,7 +25,10 @@ describe('a group', () => {
 
   it('comes after, and so is deleted before, all that its instances and their lanes need', () => {
     const needed = all.filter(
-      ({ id }) => !/^Cluster(Addons|Groups|Ready|Monitoring|\w+Nodes(Role|Policy|Profile)|Viewer(KeepActive))/.test(id),
+      ({ id }) =>
+        !/^Cluster(Addons|Groups|Ready|LastSnapshot|Monitoring|\w+Nodes(Role|Policy|Profile)|Viewer(KeepActive))/.test(
+          id,
+        ),
     );
 
     expect(ids(needed)).toEqual(
@@ -34,10 +37,12 @@ describe('a group', () => {
     for (const { id } of groups) expect(ids(needed).filter((other) => !allBefore(id).has(other))).toEqual([]);
   });
 
-  it('is awaited by nothing, so that the resource which watches its creation and deletion runs beside it', () => {
+  it('is awaited only by the last snapshot, so that the resource which watches its creation and deletion runs beside it', () => {
     const [ready] = ofType('MusterReady');
+    const [{ id: lastSnapshot }] = ofType('MusterLastSnapshot');
 
-    expect(ids(all.filter(({ id }) => groups.some((group) => allBefore(id).has(group.id))))).toEqual([]);
+    expect(ids(all.filter(({ id }) => groups.some((group) => allBefore(id).has(group.id))))).toEqual([lastSnapshot]);
+    expect([...allBefore(lastSnapshot)]).toEqual(expect.arrayContaining(ids([...groups, ready])));
     expect([...allBefore(ready.id)]).toEqual(
       expect.arrayContaining(ids([...ofType('::Function'), ...ofType('::SecurityGroup')])),
     );

@@ -17,11 +17,10 @@ const items = [
   },
 ];
 
-/** Gives the cluster a Secret and a workload that reads it, in a snapshot. */
+/** Gives the cluster a Secret and a workload that reads it. Only the deletion's own snapshot will hold them. */
 export async function bequeath(lab, cluster) {
   const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
   expect(await lab.try('kubectl', ['apply', `--context=${cluster}`, '-f', '-'], list)).toMatchObject({ code: 0 });
-  await lab.run('muster', 'backup', `--cluster=${cluster}`);
 }
 
 export async function keptBy(lab, cluster) {

@@ -78,6 +78,8 @@ export function teardown(lab, cluster, deployedStack) {
       startFrom: { authorities: expect.stringContaining(secrets[0]), backups: Bucket },
       volumes: [{ id: VolumeId, zone: 'us-east-1a', size: 8, claim: 'shop/db' }],
       problems: [],
+      newestSnapshot: { ageSeconds: expect.any(Number) },
+      snapshotFailure: expect.stringContaining('Auto Scaling'),
     });
   });
 }

@@ -1,0 +1,68 @@
+/** The snapshot with which a stack's deletion begins. Nothing here fails, since the deletion must go on without it. */
+import type { Wake } from '../../../shared/clients/queues.ts';
+import { type Snapshots, TRANSFER_LIMIT } from '../../../shared/clients/snapshots.ts';
+import type { Table } from '../../../shared/clients/table.ts';
+import { type Clock, DAY, MINUTE, SECOND, sleep } from '../../../shared/clock.ts';
+import { isUnknown, observe } from '../../../shared/observed.ts';
+import { timestamp } from '../../../shared/presentation.ts';
+import { backupStates } from '../../../shared/records/backups.ts';
+import { inits, isServing, ONLY } from '../../../shared/records/cluster.ts';
+import { snapshotRequests } from '../../../shared/records/requests.ts';
+import type { TeardownNote } from '../archive.ts';
+import { persistently } from '../persistently.ts';
+
+const PURPOSE = 'teardown';
+const TIMEOUT = TRANSFER_LIMIT + 3 * MINUTE;
+const POLL_EVERY = SECOND;
+
+interface Clients {
+  readonly clock: Clock;
+  readonly table: Table;
+}
+
+/** Returns once it is stored, or has failed twice, which tries two members. */
+export async function takeLastSnapshot({ clock, table }: Clients, wake: Wake): Promise<void> {
+  const at = clock.now();
+  const isRequested = await observe('The table', () =>
+    persistently(clock, async () => {
+      if (!isServing(await inits.get(table, ONLY))) return false;
+      await table.write([snapshotRequests.put(PURPOSE, { purpose: PURPOSE, at }, at + DAY)]);
+      return true;
+    }),
+  );
+  if (isRequested !== true) return;
+  // Should this fail, the schedule wakes the lane.
+  await observe('SQS', () => wake('backup'));
+  const failures = new Set<number>();
+  while (failures.size < 2 && clock.now() < at + TIMEOUT) {
+    await sleep(clock, POLL_EVERY);
+    const state = await observe('The table', () => backupStates.get(table, ONLY));
+    if (!state || isUnknown(state)) continue;
+    if (state.newest && state.newest.takenAt >= at) return;
+    if (state.failure && state.failure.at >= at) failures.add(state.failure.at);
+  }
+}
+
+export async function describeLastSnapshot(
+  { clock, table }: Clients,
+  list: Snapshots['list'],
+): Promise<Pick<TeardownNote, 'newestSnapshot' | 'snapshotFailure'>> {
+  const snapshots = await observe('S3', list);
+  if (isUnknown(snapshots)) return { snapshotFailure: snapshots.unknown };
+  const [newest] = snapshots;
+  const failure = await observe('The table', async () => {
+    const request = await snapshotRequests.get(table, PURPOSE);
+    if (!request)
+      return 'none was asked for: the cluster was not initialised, was being restored, or its table did not answer';
+    if (newest && newest.takenAt >= request.at) return undefined;
+    return (await backupStates.get(table, ONLY))?.failure?.message ?? 'the backup function did not finish in time';
+  });
+  return {
+    newestSnapshot: newest && {
+      id: newest.id,
+      takenAt: timestamp(newest.takenAt),
+      ageSeconds: Math.round((clock.now() - newest.takenAt) / SECOND),
+    },
+    snapshotFailure: isUnknown(failure) ? failure.unknown : failure,
+  };
+}
