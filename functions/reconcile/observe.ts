@@ -12,6 +12,7 @@ import { whyOutdated } from '../../shared/rollout/outdated.ts';
 import { rolloutOf } from '../../shared/rollout/stage.ts';
 import { groupNamed } from '../../shared/spec/spec.ts';
 import type { ReconcileClients } from './clients.ts';
+import { canTakeNoExecute, lacksNoExecute } from './marks.ts';
 import { notices, replacements, shortfalls, suspicions } from './records.ts';
 import { KINDS } from './resources/definitions.ts';
 import { whoseTurn } from './rollouts.ts';
@@ -79,7 +80,8 @@ function byRole(members: readonly Member[]): Pick<World, 'members' | 'workers'> 
 }
 
 async function withPods({ kubernetes, clock }: Context, world: World): Promise<World> {
-  const isChoosable = (each: Member): boolean => world.due.has(each.id) || (!each.condemnation && mayBeChosen(each));
+  const isChoosable = (each: Member): boolean =>
+    world.due.has(each.id) || lacksNoExecute(each) || (!each.condemnation && mayBeChosen(each));
   const choosable = world.members.filter(isChoosable).map(({ id }) => id);
   if (choosable.length === 0) return world;
   const pods = await observeApi(world, () => kubernetes(world.spec.apiHost).podsOn(choosable));
@@ -88,7 +90,10 @@ async function withPods({ kubernetes, clock }: Context, world: World): Promise<W
     ...each,
     pods: isUnknown(pods) ? pods : (podsOn.get(each.id) ?? []),
   }));
-  return { ...world, ...byRole(members), now: clock.now() };
+  // One that is about to be given its taint may then be current.
+  const tainted = new Set(members.filter(canTakeNoExecute).map(({ id }) => id));
+  const due = new Set([...world.due].filter((id) => !tainted.has(id)));
+  return { ...world, ...byRole(members), due, now: clock.now() };
 }
 
 async function readResources({ resources, spec }: Context): Promise<World['resources']> {
@@ -127,7 +132,8 @@ function isInOrder({ instance, settings, node, servingRequests }: Sighting, canS
   if (instance.role === 'control-plane') return true;
   if (instance.state !== 'InService') return false;
   if (!node) return !canSee;
-  return node.isReady && !(REPLACE_ANNOTATION in node.annotations) && !(settings && missingMarks(settings, node));
+  const marks = settings && missingMarks(settings, node, undefined, { addsNoExecute: true });
+  return node.isReady && !(REPLACE_ANNOTATION in node.annotations) && !marks;
 }
 
 function mayBeChosen({ node, request, replacement, notices }: Sighting & Dossier): boolean {

@@ -1,15 +1,13 @@
-import { isTerminating } from '../../shared/fleet/fleet.ts';
-import { missingMarks } from '../../shared/fleet/marks.ts';
 import { isTearingDown } from '../../shared/fleet/plan.ts';
-import { act, CLUSTER, combine, type Plan, type Step, waitForSource } from '../../shared/lane/plan.ts';
+import { CLUSTER, combine, type Plan, type Step, waitForSource } from '../../shared/lane/plan.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
 import { isUnknown, type Observed } from '../../shared/observed.ts';
-import { pauseOn, waitForResume } from '../../shared/records/pauses.ts';
 import { isStackComplete } from '../../shared/stack-status.ts';
 import { describeMissingGroup } from '../../shared/status.ts';
 import type { ReconcileAction } from './actions.ts';
 import { assessHealth } from './health.ts';
 import { planLeftovers } from './leftovers.ts';
+import { markNode } from './marks.ts';
 import { clearStandby, planReplacements } from './replace.ts';
 import { planResources } from './resources/plan.ts';
 import { finishRetreats } from './retreat.ts';
@@ -18,7 +16,7 @@ import { planServing } from './serving.ts';
 import { planShields } from './shield.ts';
 import { planShortfalls } from './shortfall.ts';
 import { planUncounted } from './uncounted.ts';
-import type { Member, World } from './world.ts';
+import type { World } from './world.ts';
 
 export function planReconcile(world: Observed<World>): Plan<ReconcileAction> {
   if (isUnknown(world)) return waitForSource(CLUSTER, world);
@@ -52,14 +50,4 @@ function requireWorkerGroups({ spec, groups, stackStatus }: World): Step<never> 
     ({ name, role }) => role === 'worker' && !groups.some((each) => each.name === name),
   );
   return combine(missing.map(({ name }) => waitForSource(name, { unknown: describeMissingGroup(spec.name, name) })));
-}
-
-/** A join marks its own Node. */
-function markNode({ pauses }: World, { id, instance, settings, node, join }: Member): Step<ReconcileAction> {
-  if (!node || !settings || join || instance.state.startsWith('Pending') || isTerminating(instance)) return undefined;
-  const patch = missingMarks(settings, node);
-  const pause = pauseOn(pauses, instance.group);
-  const evicts = patch?.taints?.some((taint) => taint.effect === 'NoExecute' && !node.taints.includes(taint));
-  if (pause && evicts) return waitForResume(id, 'its new NoExecute taint', pause);
-  return patch && act({ kind: 'mark-node', subject: id, node, patch });
 }

@@ -2,6 +2,7 @@
 
 import { MINUTE, SECOND } from '../../shared/clock.ts';
 import { fullName, isUndisruptable } from '../../shared/drain/pods.ts';
+import { isStopped } from '../../shared/fleet/fleet.ts';
 import { combine, dueAt, type Step, waitFor, waitForSource } from '../../shared/lane/plan.ts';
 import { HOLD_ANNOTATION } from '../../shared/names.ts';
 import { isUnknown } from '../../shared/observed.ts';
@@ -60,7 +61,9 @@ export function awaitCapacity(world: World, worker: Member, replacement: Replace
   const { id, group, node, settings } = worker;
   const { urgency, isSurge, reason, at } = replacement;
   const deadline = isVoluntary(replacement) ? undefined : at + (isSurge ? spec.timers.joinDeadline : 0);
-  if (urgency === 'urgent' || (deadline !== undefined && now >= deadline)) return undefined;
+  // A stopped machine serves nothing, and its pods come back only once it is gone.
+  if (urgency === 'urgent' || (deadline !== undefined && (now >= deadline || isStopped(worker.machine))))
+    return undefined;
   const others = (node?.isReady ? room.ready : room.present) - 1;
   const needed = group.desired - (isSurge ? room.unavailable : (settings?.maxUnavailable ?? 0));
   if (others >= needed) return undefined;

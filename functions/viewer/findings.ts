@@ -46,7 +46,8 @@ function sizesToReach({ spec, groups }: ClusterView): string[] {
 function journeysUnderWay({ journeys, nodes, groups }: ClusterView): string[] {
   const listed = new Set(groups.flatMap(({ instances }) => instances.map(({ id }) => id)));
   const orphans = knownOrNone(nodes).filter(
-    (node) => GROUP_LABEL in node.labels && isNodeOf(node, { id: node.name }) && !listed.has(node.name),
+    (node) =>
+      GROUP_LABEL in node.labels && isNodeOf(node, { id: node.name }) && !listed.has(node.name) && !node.isDeleting,
   );
   const count = (kind: string): number => journeys.filter((journey) => journey.kind === kind).length;
   return [

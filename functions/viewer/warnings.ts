@@ -24,6 +24,7 @@ export function warningsOf(view: ClusterView): string[] {
     ...fillingDatabase(view),
     ...crowdedZones(view),
     ...missingImages(view),
+    ...keptNodes(view),
     ...oldVersions(view),
   ];
 }
@@ -58,4 +59,13 @@ function oldVersions({ spec, init, now }: ClusterView): string[] {
     isBehindDefaultEtcd(spec, etcdVersion) &&
       `the cluster runs etcd ${etcdVersion}, and the default is now ${spec.etcdVersion}: ${roll}`,
   ].filter((warning) => typeof warning === 'string');
+}
+
+function keptNodes({ nodes }: ClusterView): string[] {
+  return knownOrNone(nodes)
+    .filter(({ isDeleting }) => isDeleting)
+    .map(
+      ({ name, finalizers = [] }) =>
+        `Node ${name} is deleted, but kept by ${finalizers.join(', ')}: if no controller will remove that, take it out of the finalizers with "kubectl edit node ${name}"`,
+    );
 }

@@ -7,7 +7,6 @@ import type {
   V1PersistentVolume,
   V1Pod,
   V1PodDisruptionBudget,
-  V1Toleration,
 } from '@kubernetes/client-node';
 import { SECOND } from '../clock.ts';
 import { contentHash } from '../spec/hash.ts';
@@ -31,6 +30,8 @@ export function toNode({ metadata, spec, status }: V1Node): Node {
     isCordoned: spec?.unschedulable ?? false,
     taints: (spec?.taints ?? []).map((taint) => ({ ...taint })),
     volumes: (status?.volumesAttached ?? []).map(({ name }) => name),
+    finalizers: metadata?.finalizers,
+    isDeleting: metadata?.deletionTimestamp !== undefined,
     resourceVersion: metadata?.resourceVersion ?? '',
   };
 }
@@ -54,16 +55,13 @@ export function toPod({ metadata, spec, status }: V1Pod): Pod {
     createdAt: new Date(metadata?.creationTimestamp ?? 0).getTime(),
     conditionSince: new Date(ready?.lastTransitionTime ?? 0).getTime(),
     stopsBy: metadata?.deletionTimestamp && new Date(metadata.deletionTimestamp).getTime(),
-    toleratesCordon: spec?.tolerations?.some(coversCordon) ?? false,
+    awaitsFinalizers: metadata?.deletionGracePeriodSeconds === 0,
+    tolerations: spec?.tolerations ?? [],
     replicaSet: controller?.kind === 'ReplicaSet' ? controller.name : undefined,
     claims: (spec?.volumes ?? []).flatMap(({ name, ephemeral, persistentVolumeClaim }) =>
       ephemeral ? `${metadata?.name}-${name}` : (persistentVolumeClaim?.claimName ?? []),
     ),
   };
-}
-
-function coversCordon({ key, effect }: V1Toleration): boolean {
-  return (!key || key === 'node.kubernetes.io/unschedulable') && (!effect || effect === 'NoSchedule');
 }
 
 export function toDeployment({ metadata, spec }: V1Deployment): Deployment {
@@ -108,6 +106,7 @@ export function toBudget({ metadata, spec, status }: V1PodDisruptionBudget): Bud
     expected: status?.expectedPods ?? 0,
     desired: status?.desiredHealthy ?? 0,
     releasesUnready: spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow',
+    error: status?.conditions?.find(({ reason }) => reason === 'SyncFailed')?.message,
     version: metadata?.resourceVersion ?? '',
   };
 }

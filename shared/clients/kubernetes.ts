@@ -8,6 +8,14 @@ export interface NodeTaint {
   readonly timeAdded?: Date;
 }
 
+export interface Toleration {
+  readonly key?: string;
+  readonly operator?: string;
+  readonly value?: string;
+  readonly effect?: string;
+  readonly tolerationSeconds?: number;
+}
+
 export interface Node {
   readonly name: string;
   readonly uid: string;
@@ -25,6 +33,9 @@ export interface Node {
   readonly taints: readonly NodeTaint[];
   /** The volumes that are attached to it, by their unique names. */
   readonly volumes: readonly string[];
+  readonly finalizers?: readonly string[];
+  /** It has been deleted, and its finalizers keep it. */
+  readonly isDeleting?: boolean;
   readonly resourceVersion: string;
 }
 
@@ -64,7 +75,9 @@ export interface Pod {
   readonly conditionSince: number;
   /** When the grace period of a terminating pod runs out. */
   readonly stopsBy?: number;
-  readonly toleratesCordon: boolean;
+  /** Its deletion has no grace period left, so only its finalizers keep it. */
+  readonly awaitsFinalizers?: boolean;
+  readonly tolerations: readonly Toleration[];
   /** The name of the ReplicaSet that controls it. */
   readonly replicaSet?: string;
   /** The names of its PersistentVolumeClaims. */
@@ -120,6 +133,8 @@ export interface Budget {
   readonly desired: number;
   /** A pod that is not Ready may always be evicted. */
   readonly releasesUnready: boolean;
+  /** Why its controller cannot count its pods. It then allows nothing. */
+  readonly error?: string;
   /** Changes whenever its status does. */
   readonly version: string;
 }

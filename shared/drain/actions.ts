@@ -17,18 +17,24 @@ export interface Eviction {
   readonly queue?: string;
   /** How often it has been refused before. */
   readonly refused: number;
+  /** It is only tried again, and so is no sign that the drain moves. */
+  readonly isRoutine?: boolean;
 }
 
 type OwnAction = { readonly subject: string; readonly news?: News } & (
   | { readonly kind: 'note'; readonly record: LeaveRecord }
-  | { readonly kind: 'cordon' | 'uncordon' | 'mark-out-of-service'; readonly node: Node; readonly patch: NodePatch }
+  | ({ readonly kind: 'cordon'; readonly node: Node; readonly patch: NodePatch } & Pick<
+      Eviction,
+      'refused' | 'isRoutine'
+    >)
+  | { readonly kind: 'uncordon' | 'mark-out-of-service'; readonly node: Node; readonly patch: NodePatch }
   | { readonly kind: 'detach-pod' | 'reattach-pod'; readonly pod: Pod; readonly patch: PodPatch }
   | ({ readonly kind: 'evict' } & Eviction)
   | { readonly kind: 'delete-pod'; readonly pod: Pod; readonly gracePeriod: number }
   | { readonly kind: 'report-emptied'; readonly record: LeaveRecord }
   | { readonly kind: 'continue-termination'; readonly instance: Instance; readonly record: LeaveRecord }
   | { readonly kind: 'delete-node'; readonly node: Node }
-  | { readonly kind: 'close-leave'; readonly record: LeaveRecord }
+  | { readonly kind: 'close-leave'; readonly record: LeaveRecord; readonly finalizers?: readonly string[] }
   | { readonly kind: 'forget-leave'; readonly record: LeaveRecord }
 );
 

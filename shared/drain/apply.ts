@@ -1,10 +1,11 @@
 import type { Kubernetes } from '../clients/kubernetes.ts';
 import { DAY } from '../clock.ts';
+import { describeError } from '../errors.ts';
 import { applyFleetAction } from '../fleet/apply.ts';
 import type { FleetClients } from '../fleet/clients.ts';
 import type { Pass } from '../lane/lane.ts';
 import { closing, dropping, noted, saving } from '../records/journeys.ts';
-import { refusals } from '../records/refusals.ts';
+import { type RefusalRecord, refusals } from '../records/refusals.ts';
 import { type Eviction, isLeaveAction, type LeaveAction } from './actions.ts';
 import { publish } from './news.ts';
 
@@ -16,11 +17,12 @@ export async function applyLeaveAction(
   if (!isLeaveAction(action)) return applyFleetAction(action, context);
   const { autoScaling, spec, clock, save, wake } = context;
   // First, since a step that is done is not planned again, and the same Event twice makes one.
-  if (action.news) await publish(action.news, kubernetes, clock);
+  if (action.news && action.kind !== 'cordon') await publish(action.news, kubernetes, clock);
   switch (action.kind) {
     case 'note':
       return save(saving(action.record));
     case 'cordon':
+      return cordon(action, context, kubernetes);
     case 'uncordon':
     case 'mark-out-of-service':
       return kubernetes.patchNode(action.node, action.patch);
@@ -41,17 +43,41 @@ export async function applyLeaveAction(
     }
     case 'delete-node':
       return kubernetes.deleteNode(action.node);
-    case 'close-leave':
-      return save(...closing(noted(action.record, clock.now(), 'gone, with no Node left'), 'left', clock.now()));
+    case 'close-leave': {
+      const { record, finalizers } = action;
+      const text = finalizers
+        ? `gone, but finalizers keep its Node: ${finalizers.join(', ')}`
+        : 'gone, with no Node left';
+      return save(...closing(noted(record, clock.now(), text), 'left', clock.now()));
+    }
     case 'forget-leave':
       return save(dropping(action.record));
   }
 }
 
-async function evict(eviction: Eviction, { clock, save }: Pass, kubernetes: Kubernetes): Promise<void> {
-  const { pod, budgetVersion, refused } = eviction;
+/** Any failure counts as a refusal, since a webhook that hangs outlasts the call. */
+async function cordon(action: LeaveAction & { kind: 'cordon' }, pass: Pass, kubernetes: Kubernetes): Promise<void> {
+  const { node, patch, refused, news } = action;
+  try {
+    await kubernetes.patchNode(node, patch);
+  } catch (error) {
+    return saveRefusal(pass, {
+      message: describeError(error),
+      isByBudget: false,
+      podUid: node.uid,
+      count: refused + 1,
+    });
+  }
+  if (news) await publish(news, kubernetes, pass.clock);
+  if (refused > 0) await pass.save(refusals.remove(node.uid));
+}
+
+async function evict({ pod, budgetVersion, refused }: Eviction, pass: Pass, kubernetes: Kubernetes): Promise<void> {
   const refusal = await kubernetes.evict(pod);
-  if (!refusal) return;
+  if (refusal) await saveRefusal(pass, { ...refusal, podUid: pod.uid, count: refused + 1, budgetVersion });
+}
+
+function saveRefusal({ clock, save }: Pass, refusal: Omit<RefusalRecord, 'at'>): Promise<void> {
   const at = clock.now();
-  await save(refusals.put(pod.uid, { ...refusal, podUid: pod.uid, at, count: refused + 1, budgetVersion }, at + DAY));
+  return save(refusals.put(refusal.podUid, { ...refusal, at }, at + DAY));
 }

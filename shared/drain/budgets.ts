@@ -1,18 +1,20 @@
 /** Foresees the API server's answer to an eviction, so that few are asked for in vain. The server has the last word. */
 import type { Budget, Pod, Requirement } from '../clients/kubernetes.ts';
-import { MINUTE, SECOND } from '../clock.ts';
 import { knownOrNone } from '../observed.ts';
-import type { RefusalRecord } from '../records/refusals.ts';
 import type { Eviction } from './actions.ts';
 import type { LeaveWorld } from './observe.ts';
 import { fullName, type Hold } from './pods.ts';
+import { EXPECTED, LAST_TRY, nextTry, UNEXPECTED } from './retries.ts';
+import { NEVER } from './terms.ts';
 
 /** What each budget has left in this pass. All nodes share it. */
 export type Allowances = Map<Budget, number>;
 
-const SECOND_TRY_AFTER = 5 * SECOND;
-const THIRD_TRY_WITHIN = 5 * MINUTE;
-const LATER_TRIES_EVERY = 15 * MINUTE;
+/** A pod that is held can be asked all the same. */
+export interface Verdict {
+  readonly hold?: Hold;
+  readonly eviction?: Eviction;
+}
 
 export function covers({ namespace, selector }: Budget, pod: Pod): boolean {
   return namespace === pod.namespace && selector?.every((requirement) => meets(pod, requirement)) === true;
@@ -26,38 +28,43 @@ function meets({ labels }: Pod, { key, operator, values }: Requirement): boolean
   return operator === 'In' ? isAmong : !isAmong;
 }
 
-/** Spends from the pod's budget when it answers with an eviction. */
-export function consultBudgets(world: LeaveWorld, pod: Pod, allowances: Allowances, lastCall: number): Eviction | Hold {
-  const hold = (why: string, until?: number): Hold => ({ pod, reason: 'disruption-budget', why, until });
+/** Spends from the pod's budget when it answers with an eviction that the budget allows. */
+export function consultBudgets(world: LeaveWorld, pod: Pod, allowances: Allowances, lastCall: number): Verdict {
+  const { now } = world;
   // Budgets that could not be read only cost a few refused requests.
   const over = pod.phase === 'Pending' ? [] : knownOrNone(world.budgets).filter((each) => covers(each, pod));
-  if (over.length > 1) return hold(`overlapping budgets ${over.map(fullName).join(' and ')}`);
   const [budget] = over;
   const charged = budget && needsConsent(pod, budget) ? budget : undefined;
   const left = charged ? (allowances.get(charged) ?? charged.allowed) : 1;
-  if (charged && left <= 0) return hold(describeBudget(charged));
+  const objection = describeOverlap(over) ?? (charged && left <= 0 ? describeBudget(charged) : undefined);
+  const last = world.refusals.get(pod.uid);
+  const refusal = !objection && last?.isByBudget && last.budgetVersion !== budget?.version ? undefined : last;
 
-  const refusal = world.refusals.get(pod.uid);
-  const hasBudgetChanged = refusal?.isByBudget && refusal.budgetVersion !== budget?.version;
-  const retryAt = refusal && !hasBudgetChanged ? nextTry(refusal, lastCall) : 0;
-  if (world.now < retryAt) return hold(`a refused eviction (${refusal?.message})`, retryAt);
-  if (charged) allowances.set(charged, left - 1);
-  const queue = charged && world.now < lastCall ? fullName(charged) : undefined;
-  return { pod, budgetVersion: budget?.version, queue, refused: refusal?.count ?? 0 };
+  // A budget that will open by itself is waited for. Where none will, the pod's operator may be waiting to be asked.
+  const willOpen = objection && over.length === 1 && charged && !charged.error && charged.desired < charged.expected;
+  const lastTry = (refusal?.at ?? 0) < lastCall - LAST_TRY ? lastCall - LAST_TRY : NEVER;
+  const retryAt = Math.min(willOpen ? NEVER : nextTry(refusal, objection ? EXPECTED : UNEXPECTED), lastTry);
+  const answer = refusal && !(objection && refusal.isByBudget) && `a refused eviction (${refusal.message})`;
+  const why = [objection, answer].filter(Boolean).join(', and ');
+  const hold = why ? ({ pod, reason: 'disruption-budget', why, retryAt } as const) : undefined;
+  if (now < retryAt) return { hold };
+
+  const spends = charged && !objection;
+  if (spends) allowances.set(charged, left - 1);
+  const queue = spends && now < lastCall ? fullName(charged) : undefined;
+  const refused = last?.count ?? 0;
+  return { hold, eviction: { pod, budgetVersion: budget?.version, queue, refused, isRoutine: hold !== undefined } };
 }
 
 function needsConsent({ isReady }: Pod, { releasesUnready, healthy, desired }: Budget): boolean {
   return isReady || !(releasesUnready || (desired > 0 && healthy >= desired));
 }
 
-/** No watch tells when a webhook changes its mind. A drain of the usual length asks it three times. */
-function nextTry({ at, count }: RefusalRecord, lastCall: number): number {
-  if (count === 1) return at + SECOND_TRY_AFTER;
-  if (count > 2) return at + LATER_TRIES_EVERY;
-  return at + Math.max(Math.min(THIRD_TRY_WITHIN, (lastCall - at) / 2), SECOND_TRY_AFTER);
+function describeOverlap(budgets: readonly Budget[]): string | undefined {
+  return budgets.length > 1 ? `overlapping budgets ${budgets.map(fullName).join(' and ')}` : undefined;
 }
 
 function describeBudget(budget: Budget): string {
-  const { allowed, healthy, expected } = budget;
-  return `budget ${fullName(budget)} (${allowed} disruptions allowed, ${healthy} of ${expected} healthy)`;
+  const { allowed, healthy, expected, error } = budget;
+  return `budget ${fullName(budget)} (${error ?? `${allowed} disruptions allowed, ${healthy} of ${expected} healthy`})`;
 }

@@ -1,17 +1,29 @@
 /** Closing a node to new pods and connections, and opening it again. The Node itself remembers what was changed. */
 import type { Node, Pod } from '../clients/kubernetes.ts';
-import { act, combine, type Step, waitForSource } from '../lane/plan.ts';
+import { act, combine, type Step, waitFor, waitForSource } from '../lane/plan.ts';
 import { isUnknown } from '../observed.ts';
+import type { RefusalRecord } from '../records/refusals.ts';
 import type { LeaveAction } from './actions.ts';
+import type { Draining } from './force.ts';
 import { newsOf } from './news.ts';
 import type { Departure, LeaveWorld } from './observe.ts';
+import { dueWhileWatched, nextTry, UNEXPECTED } from './retries.ts';
 import { awaitSuccessor, reattach } from './surge.ts';
+import { shown } from './terms.ts';
 
 export const EXCLUSION_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
 /** On a Node that is being drained: which of `cordon` and `exclusion` are Muster's doing. */
 export const CHANGES_ANNOTATION = 'muster/drain-changes';
 
-export function cordon(world: LeaveWorld, departure: Departure, node: Node, pods: readonly Pod[]): Step<LeaveAction> {
+/** The refusal after which a drain goes on without its cordon. One alone may have been chance. */
+export function cordonRefusal({ refusals }: LeaveWorld, { node }: Draining): RefusalRecord | undefined {
+  const refusal = refusals.get(node.uid);
+  return refusal && refusal.count > 1 ? refusal : undefined;
+}
+
+export function cordon(world: LeaveWorld, draining: Draining, pods: readonly Pod[]): Step<LeaveAction> {
+  const { now } = world;
+  const { departure, node, terms } = draining;
   // A Service that keeps traffic on the node may have no other target until the new pod is up.
   const isNeeded = pods.some((pod) => !pod.isTerminating && awaitSuccessor(world, pod) !== undefined);
   const excludes = !(EXCLUSION_LABEL in node.labels) && !isNeeded;
@@ -25,7 +37,15 @@ export function cordon(world: LeaveWorld, departure: Departure, node: Node, pods
     annotations: { [CHANGES_ANNOTATION]: [...changes].join(',') },
   };
   const text = `closed to new pods${excludes ? ', and withdrawn from load balancers' : ''}`;
-  return act({ kind: 'cordon', subject: node.name, node, patch, news: newsOf(world.now, departure, 'Cordoned', text) });
+  const news = newsOf(now, departure, 'Cordoned', text);
+  const refusal = world.refusals.get(node.uid);
+  const [retryAt, refused] = [nextTry(refusal, UNEXPECTED), refusal?.count ?? 0];
+  const attempt = { kind: 'cordon', subject: node.name, node, patch, news, refused, isRoutine: refused > 1 } as const;
+  const detail = `its Node could not be ${node.isCordoned ? 'withdrawn from load balancers' : 'cordoned'}`;
+  return combine([
+    now < retryAt ? dueWhileWatched(now, terms.startedAt, retryAt) : act(attempt),
+    refusal && waitFor(departure.id, 'cordon-refused', `${detail}: ${refusal.message}`, shown(terms.deadline)),
+  ]);
 }
 
 /** For a node that stays after all. The annotation goes last, since it is what shows that there is work left. */

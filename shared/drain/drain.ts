@@ -1,22 +1,22 @@
 import type { Node, Pod } from '../clients/kubernetes.ts';
 import { MINUTE } from '../clock.ts';
+import { isStopped } from '../fleet/fleet.ts';
 import { record as save } from '../fleet/plan.ts';
 import { combine, dueAt, type Plan, type Step, waitFor } from '../lane/plan.ts';
 import { isUnknown, knownOrNone, type Unknown } from '../observed.ts';
 import { type LeaveRecord, noted } from '../records/journeys.ts';
 import { pauseOn, waitForResume } from '../records/pauses.ts';
 import type { LeaveAction } from './actions.ts';
-import { type Allowances, covers } from './budgets.ts';
-import { cordon } from './cordon.ts';
+import type { Allowances } from './budgets.ts';
+import { cordon, cordonRefusal } from './cordon.ts';
 import { movePods } from './evictions.ts';
 import { isOutOfTime } from './force.ts';
 import { newsOf, note, type Reason } from './news.ts';
 import type { Departure, LeaveWorld } from './observe.ts';
-import { listPods, mustLeave } from './pods.ts';
+import { isFinished, listPods, mustLeave } from './pods.ts';
+import { dueWhileWatched } from './retries.ts';
+import { remainingAmong, roundOf } from './rounds.ts';
 import { discountOutage, isInevitable, NEVER, settleTerms, shown, type Terms, termsOf } from './terms.ts';
-
-/** A drain's wait is watched for this long, and then left to the schedule. */
-const WATCHED_FOR = 15 * MINUTE;
 
 /** Undefined once the node is empty, or the drain's time is up. */
 export function planDrain(
@@ -55,42 +55,54 @@ function emptyNode(
     now < limit
       ? waitFor(id, 'source-unknown', unknown, shown(limit))
       : finish('DrainTimedOut', `out of time: ${unknown}`, { areVolumesSettled: true });
+  if (isStopped(departure.machine)) {
+    return finish('Drained', 'its machine is stopped, so no pod runs on it', { areVolumesSettled: true });
+  }
   if (isUnknown(node)) return unlessOverdue(node);
   if (isUnknown(pods)) return unlessOverdue(pods);
 
-  const remaining = remainingOn(world, node, pods, terms);
-  const closing = cordon(world, departure, node, remaining);
-  if (closing && now < limit && (!node.isCordoned || remaining.length === 0)) return combine([closing, dueAt(limit)]);
-  if (remaining.length === 0) return finish('Drained', 'drained');
-
   const draining = { departure, node, record, terms };
-  if (isOutOfTime(now, draining, remaining)) {
-    return finish('DrainTimedOut', `out of time, with ${listPods(remaining)} still there`);
+  const remaining = remainingAmong(world, draining, presentOn(world, node, pods));
+  const isEmpty = remaining.pods.length === 0;
+  const closing = cordon(world, draining, remaining.pods);
+  const refusal = closing && cordonRefusal(world, draining);
+  // Pods move without a cordon that is refused, but a node that could stay for ever is not given up without one.
+  const awaitsCordon = refusal ? isEmpty && record.drain?.isPatient : !node.isCordoned || isEmpty;
+  if (closing && awaitsCordon && now < limit) return combine([closing, dueAt(limit)]);
+  if (isEmpty)
+    return finish('Drained', refusal ? `drained, though its cordon was refused (${refusal.message})` : 'drained');
+  if (remaining.nextRound) return remaining.nextRound;
+
+  if (isOutOfTime(now, draining, remaining.pods)) {
+    return finish('DrainTimedOut', `out of time, with ${listPods(remaining.pods)} still there`);
   }
   return combine([
     closing,
     movePods(world, draining, remaining, allowances),
-    now < terms.startedAt + WATCHED_FOR ? dueAt(now + MINUTE) : undefined,
+    dueWhileWatched(now, terms.startedAt, now + MINUTE),
   ]);
 }
 
-function remainingOn({ now, budgets }: LeaveWorld, node: Node, pods: readonly Pod[], terms: Terms): Pod[] {
-  // No kubelet is there to say that it has stopped.
-  const isOverdue = ({ stopsBy }: Pod): boolean => !node.isReady && stopsBy !== undefined && stopsBy <= now;
-  // Its successor could be put here too, and so on without end.
-  const hasReturned = (pod: Pod): boolean =>
-    pod.toleratesCordon && pod.createdAt > terms.startedAt && !knownOrNone(budgets).some((each) => covers(each, pod));
-  return pods.filter((pod) => mustLeave(pod) && !isOverdue(pod) && !hasReturned(pod));
+function presentOn({ now }: LeaveWorld, node: Node, pods: readonly Pod[]): Pod[] {
+  // It has ended, or no kubelet is there to say that it has.
+  const isOverdue = (pod: Pod): boolean => (isFinished(pod) || !node.isReady) && (pod.stopsBy ?? NEVER) <= now;
+  return pods.filter((pod) => mustLeave(pod) && !isOverdue(pod));
 }
 
 /** An emptied worker can wait a long time to be terminated, and somebody may uncordon it meanwhile. */
 function resumeIfRefilled(world: LeaveWorld, departure: Departure, record: LeaveRecord): Step<LeaveAction> {
-  const { node, pods } = departure;
+  const { node, pods, machine } = departure;
   if (world.role !== 'worker' || !record.drain || !node || isUnknown(node) || isUnknown(pods)) return undefined;
-  const terms = termsOf(world, record, record.drain);
-  const arrived = remainingOn(world, node, pods, terms).filter((pod) => !pod.isTerminating);
-  const isOpen = !node.isCordoned && !isInevitable(departure, record);
-  if (!isOpen && (arrived.length === 0 || world.now >= terms.deadline)) return undefined;
+  if (isStopped(machine)) return undefined;
+  const draining = { departure, node, record, terms: termsOf(world, record, record.drain) };
+  const present = presentOn(world, node, pods).filter((pod) => !pod.isTerminating);
+  // Budgets that cannot be read are no reason to begin again.
+  const arrived = remainingAmong({ ...world, budgets: knownOrNone(world.budgets) }, draining, present).pods;
+  const isOpen = !node.isCordoned && !cordonRefusal(world, draining);
+  const isInTime = world.now < draining.terms.deadline;
+  const isRefilled = isInTime && (isOpen ? present : arrived).length > 0;
+  if (!isRefilled && (!isOpen || isInevitable(departure, record))) return undefined;
   const { drain, isDrained, drainedAt, areVolumesSettled, areTargetsSettled, isEmptied, ...undrained } = record;
-  return save(noted(undrained, world.now, isOpen ? 'it was uncordoned' : `it has ${listPods(arrived)} again`));
+  const text = isOpen ? 'it was uncordoned' : `it has ${listPods(arrived)} again`;
+  return save(noted({ ...undrained, round: roundOf(draining) }, world.now, text));
 }

@@ -3,17 +3,19 @@ import type { Pod } from '../clients/kubernetes.ts';
 import { act, combine, dueAt, type Plan, waitFor } from '../lane/plan.ts';
 import { waitForResume } from '../records/pauses.ts';
 import type { LeaveAction } from './actions.ts';
-import { type Allowances, consultBudgets } from './budgets.ts';
+import { type Allowances, consultBudgets, type Verdict } from './budgets.ts';
 import { type Draining, deleteForced, force, lastCall } from './force.ts';
 import type { LeaveWorld } from './observe.ts';
-import { fullName, type Hold, listPods, protectionOf, subjectOf } from './pods.ts';
+import { askedToStay, fullName, type Hold, listPods, subjectOf } from './pods.ts';
+import { dueWhileWatched, LAST_TRY } from './retries.ts';
+import type { Remaining } from './rounds.ts';
 import { awaitSuccessor, detach } from './surge.ts';
 import { shown } from './terms.ts';
 
 export function movePods(
   world: LeaveWorld,
   draining: Draining,
-  remaining: readonly Pod[],
+  { pods: remaining, returned }: Remaining,
   allowances: Allowances,
 ): Plan<LeaveAction> {
   const { now } = world;
@@ -26,12 +28,13 @@ export function movePods(
   const halfTime = (terms.startedAt + terms.deadline) / 2;
   const isCriticalNeeded = now < halfTime && node.isReady && remaining.some((pod) => !pod.isCritical);
   const next = running.filter((pod) => !isForced(pod) && (!pod.isCritical || !isCriticalNeeded || isOverdue(pod)));
-  const verdicts = next.map(
-    (pod) =>
-      askedToStay(pod) ?? awaitSuccessor(world, pod) ?? consultBudgets(world, pod, allowances, lastCall(pod, draining)),
-  );
-  const held = verdicts.filter((verdict) => 'why' in verdict);
-  const free = verdicts.filter((verdict) => 'refused' in verdict);
+  const verdicts = next.map((pod): Verdict => {
+    const hold = returned.find((each) => each.pod === pod) ?? askedToStay(pod) ?? awaitSuccessor(world, pod);
+    return hold ? { hold } : consultBudgets(world, pod, allowances, lastCall(pod, draining));
+  });
+  const held = verdicts.flatMap(({ hold }) => hold ?? []);
+  const evictions = verdicts.flatMap(({ eviction }) => eviction ?? []);
+  const free = verdicts.flatMap(({ hold, eviction }) => (hold ? [] : (eviction ?? [])));
   const isLate = now >= terms.deadline;
   const overdue = [
     ...held.filter(({ pod }) => isOverdue(pod)),
@@ -39,25 +42,21 @@ export function movePods(
   ];
 
   return combine<LeaveAction>([
-    ...(isLate ? [] : free).map((eviction) => act({ kind: 'evict', subject: subjectOf(eviction.pod), ...eviction })),
+    ...evictions.map((eviction) => act({ kind: 'evict', subject: subjectOf(eviction.pod), ...eviction })),
     ...held.map(({ pod, reason }) =>
       reason === 'pod-surging' && !isOverdue(pod) ? detach(world, departure, pod) : undefined,
     ),
     force(now, draining, overdue),
     ...running.filter(isForced).map((pod) => deleteForced(now, draining, pod)),
     explain(now, draining, held, remaining),
+    ...held.map(({ retryAt }) => dueWhileWatched(now, terms.startedAt, retryAt)),
     ...[
-      ...running.map((pod) => lastCall(pod, draining)),
+      ...running.flatMap((pod) => [lastCall(pod, draining) - LAST_TRY, lastCall(pod, draining)]),
       ...held.map(({ until }) => until),
       halfTime,
       ...remaining.map(({ stopsBy }) => (node.isReady && !isLate ? undefined : stopsBy)),
     ].map((time) => (time !== undefined && time > now ? dueAt(time) : undefined)),
   ]);
-}
-
-function askedToStay(pod: Pod): Hold | undefined {
-  const annotation = protectionOf(pod);
-  return annotation === undefined ? undefined : { pod, reason: 'do-not-disrupt', why: `its annotation ${annotation}` };
 }
 
 /** One wait for each kind of hold. */

@@ -32,6 +32,7 @@ export type Reason = keyof typeof EVENT_TYPES;
 const ANNOUNCED: Partial<Record<WaitReason, Reason>> = {
   'disruption-budget': 'DrainBlocked',
   'do-not-disrupt': 'DrainBlocked',
+  'cordon-refused': 'DrainBlocked',
   paused: 'DrainBlocked',
   'volumes-attached': 'AwaitingVolumes',
   'target-draining': 'AwaitingLoadBalancers',

@@ -44,7 +44,7 @@ function planDeparture<A>(
     letGo(world, rules, departure, record, allowances) ??
     awaitTermination(world, departure, record) ??
     clearAway(world, rules, departure) ??
-    act({ kind: 'close-leave', subject: departure.id, record });
+    act({ kind: 'close-leave', subject: departure.id, record, finalizers: finalizersOf(departure) });
   return record.isReleased ? step : keepingHookAlive(world, instance, record, step);
 }
 
@@ -141,5 +141,10 @@ function clearAway<A>(world: LeaveWorld, rules: LeaveRules<A>, departure: Depart
   if (own || world.init?.state !== 'done' || node === undefined) return own;
   if (isUnknown(node)) return waitForSource(id, node);
   const release = record && isTerminated(machine) ? releaseRemains(world, departure, node, record) : undefined;
-  return release ?? act({ kind: 'delete-node', subject: id, node });
+  // Its finalizers are for their owners to remove, and `muster status` names them.
+  return release ?? (node.isDeleting ? undefined : act({ kind: 'delete-node', subject: id, node }));
+}
+
+function finalizersOf({ node }: Departure): readonly string[] | undefined {
+  return isUnknown(node) ? undefined : node?.finalizers;
 }

@@ -10,11 +10,13 @@ export interface Hold {
   readonly why: string;
   /** When time alone ends it. */
   readonly until?: number;
+  /** When it is asked again. */
+  readonly retryAt?: number;
 }
 
 /** An evicted pod shows as finished just before its kubelet removes it. Without that kubelet it would linger. */
 export function mustLeave(pod: Pod): boolean {
-  return !pod.belongsToNode && (pod.isTerminating || !isFinished(pod));
+  return !pod.belongsToNode && !pod.awaitsFinalizers && (pod.isTerminating || !isFinished(pod));
 }
 
 export function isFinished({ phase }: Pod): boolean {
@@ -29,6 +31,11 @@ const DO_NOT_DISRUPT = {
 /** The annotation by which a pod asks to be left alone. */
 export function protectionOf({ annotations }: Pod): string | undefined {
   return Object.entries(DO_NOT_DISRUPT).find(([key, value]) => annotations[key] === value)?.[0];
+}
+
+export function askedToStay(pod: Pod): Hold | undefined {
+  const annotation = protectionOf(pod);
+  return annotation === undefined ? undefined : { pod, reason: 'do-not-disrupt', why: `its annotation ${annotation}` };
 }
 
 /** Only a pod that a drain would have to stop counts. */

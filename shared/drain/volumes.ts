@@ -8,7 +8,7 @@ import type { LeaveAction } from './actions.ts';
 import { newsOf, note } from './news.ts';
 import type { Departure, LeaveWorld } from './observe.ts';
 import { isFinished, listPods, mustLeave, subjectOf } from './pods.ts';
-import { endOf } from './terms.ts';
+import { endOf, NEVER } from './terms.ts';
 
 const OUT_OF_SERVICE = { key: 'node.kubernetes.io/out-of-service', value: 'nodeshutdown', effect: 'NoExecute' };
 
@@ -55,13 +55,16 @@ export function releaseRemains(
   const { now, spec } = world;
   const { id, pods } = departure;
   if (isUnknown(pods)) return waitForSource(id, pods);
-  const stranded = pods.filter(mustLeave);
-  if (stranded.length === 0 && node.volumes.length === 0) return undefined;
+  // A pod that names the node would come back after each deletion.
+  const stranded = pods.filter((pod) => mustLeave(pod) && pod.createdAt <= (record.outOfServiceAt ?? NEVER));
+  const isMarked = node.taints.some(({ key }) => key === OUT_OF_SERVICE.key);
+  // A Node that a finalizer will keep must take no more pods.
+  if (stranded.length === 0 && node.volumes.length === 0 && (isMarked || !node.finalizers?.length)) return undefined;
   if (record.outOfServiceAt === undefined) return save({ ...record, outOfServiceAt: now });
   const deadline = record.outOfServiceAt + spec.timers.volumeDetach;
   if (now >= deadline) return undefined;
 
-  if (!node.taints.some(({ key }) => key === OUT_OF_SERVICE.key)) {
+  if (!isMarked) {
     const news = newsOf(now, departure, 'OutOfService', 'its machine is terminated: releasing its pods and volumes');
     const patch = { isCordoned: true, taints: [...node.taints, OUT_OF_SERVICE] };
     return combine([act({ kind: 'mark-out-of-service', subject: id, node, patch, news }), dueAt(deadline)]);

@@ -52,6 +52,10 @@ export function isTerminated(machine: Observed<Machine | undefined>): boolean {
   return machine !== undefined && !isUnknown(machine) && machine.state === 'terminated';
 }
 
+export function isStopped(machine: Observed<Machine | undefined>): boolean {
+  return machine !== undefined && !isUnknown(machine) && machine.state === 'stopped';
+}
+
 /** A Node can bear an instance's name and yet be something else's. */
 export function isNodeOf(node: Node, instance: { readonly id: string; readonly zone?: string }): boolean {
   const { id, zone } = instance;

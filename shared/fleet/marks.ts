@@ -14,20 +14,37 @@ export function taintsOnRegistering({ labels, taints }: GroupSpec): readonly Tai
   return Object.keys(labels).every(kubeletMaySet) ? taints : [...taints, UNLABELLED];
 }
 
-/** Undefined when the Node is as its group's settings say. `joinedWith` is for one that has no hash yet. */
-export function missingMarks(group: GroupSpec, node: Node, joinedWith = group.nodeHash): NodePatch | undefined {
+/** Kubernetes deletes the pods that do not tolerate such a taint, whatever their budgets. */
+export function missingNoExecute({ taints }: GroupSpec, node: Node): Taint[] {
+  return taints.filter((taint) => taint.effect === 'NoExecute' && !node.taints.some(isSameAs(taint)));
+}
+
+/** Undefined when the Node is as near to its group's settings as it may be. `joinedWith` is for one that has no hash yet. */
+export function missingMarks(
+  group: GroupSpec,
+  node: Node,
+  joinedWith = group.nodeHash,
+  { addsNoExecute = false } = {},
+): NodePatch | undefined {
+  // The taints that the new one takes the place of stay until it is there.
+  const wanted = addsNoExecute || missingNoExecute(group, node).length === 0 ? group.taints : ownTaints(group, node);
   const dropped = Object.fromEntries(listedIn(node, OWN_LABELS).map((key) => [key, null]));
   const labels = changesTo(node.labels, { ...dropped, ...group.labels });
   const annotations = changesTo(node.annotations, {
     [SETTINGS_ANNOTATION]: node.annotations[SETTINGS_ANNOTATION] ?? joinedWith,
     [OWN_LABELS]: Object.keys(group.labels).sort().join() || null,
-    [OWN_TAINTS]: group.taints.map(nameOf).sort().join() || null,
+    [OWN_TAINTS]: wanted.map(nameOf).sort().join() || null,
   });
-  const taints = changedTaints(group, node);
+  const taints = changedTaints(wanted, node);
   return (labels ?? annotations ?? taints) ? { labels, annotations, taints } : undefined;
 }
 
-function changedTaints({ taints: wanted }: GroupSpec, node: Node): NodeTaint[] | undefined {
+function ownTaints({ taints }: GroupSpec, node: Node): NodeTaint[] {
+  const own = [...listedIn(node, OWN_TAINTS), ...taints.map(nameOf)];
+  return node.taints.filter((taint) => own.includes(nameOf(taint)));
+}
+
+function changedTaints(wanted: readonly NodeTaint[], node: Node): NodeTaint[] | undefined {
   const own = [...listedIn(node, OWN_TAINTS), ...[...wanted, UNLABELLED].map(nameOf)];
   const kept = node.taints.filter((taint) => !own.includes(nameOf(taint)) || wanted.some(isSameAs(taint)));
   const added = wanted.filter((taint) => !kept.some(isSameAs(taint)));

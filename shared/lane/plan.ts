@@ -35,6 +35,7 @@ export const WAIT_REASONS = [
   'rollout-halted',
   'repair-suspended',
   'do-not-disrupt',
+  'cordon-refused',
   'pod-surging',
   'volumes-attached',
 ] as const;

@@ -54,6 +54,7 @@ export const PATIENCE: Partial<Record<WaitReason, Patience>> = {
 
   'disruption-budget': { alarm: 'DrainStuck', after: HOUR, endsAtDeadline: true },
   'do-not-disrupt': { alarm: 'DrainStuck', after: HOUR, endsAtDeadline: true },
+  'cordon-refused': { alarm: 'DrainStuck', after: 15 * MINUTE, endsAtDeadline: true },
   'pod-surging': { alarm: 'DrainStuck', after: HOUR, endsAtDeadline: true },
   'pods-terminating': { alarm: 'DrainStuck', after: HOUR, endsAtDeadline: true },
   'volumes-attached': { alarm: 'DrainStuck', after: 15 * MINUTE, endsAtDeadline: true },

@@ -69,11 +69,19 @@ export interface Drain {
   readonly reclaimAt?: number;
 }
 
+export interface Round {
+  readonly number: number;
+  /** It evicts the pods that were created until then. */
+  readonly until: number;
+}
+
 export interface LeaveRecord extends Journey {
   readonly kind: 'leave';
   /** When its group was first seen to terminate it. */
   readonly terminatingSince?: number;
   readonly drain?: Drain;
+  /** Absent in a drain's first round. It outlasts a drain that begins again. */
+  readonly round?: Round;
   /** The kinds of wait that its timeline has told of. */
   readonly announced?: readonly WaitReason[];
   /** UIDs of the pods that are deleted without their budget's consent. */

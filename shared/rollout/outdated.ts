@@ -3,6 +3,7 @@ import type { Instance } from '../clients/auto-scaling.ts';
 import type { Machine } from '../clients/ec2.ts';
 import type { Node } from '../clients/kubernetes.ts';
 import { formatDuration } from '../duration.ts';
+import { missingNoExecute } from '../fleet/marks.ts';
 import { SETTINGS_ANNOTATION } from '../names.ts';
 import { isUnknown, type Observed } from '../observed.ts';
 import type { InitRecord } from '../records/cluster.ts';
@@ -48,7 +49,13 @@ export function differenceFromSpec(wanted: Wanted, { instance, node, machine }: 
   const { machineHash = group.machineHash } = (isUnknown(machine) ? undefined : machine) ?? {};
   if (machineHash !== group.machineHash) return 'its image or machine settings have changed';
   const nodeHash = node.annotations[SETTINGS_ANNOTATION] ?? group.nodeHash;
-  return nodeHash === group.nodeHash ? undefined : 'its node settings have changed';
+  return nodeHash === group.nodeHash ? untainted(group, node) : 'its node settings have changed';
+}
+
+/** Where no pod stands in the way, the taint is put on the running node before its turn comes. */
+function untainted(group: GroupSpec, node: Node): string | undefined {
+  const [taint] = missingNoExecute(group, node);
+  return taint && `it lacks the NoExecute taint ${taint.key}, which a running node gets only if its pods tolerate it`;
 }
 
 function rolled({ rolls }: Wanted, { instance, node }: Candidate): string | undefined {

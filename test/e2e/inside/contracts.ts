@@ -9,6 +9,7 @@ import { dispatcherFor } from '../../../shared/clients/mutual-tls.ts';
 import { systemClock } from '../../../shared/clock.ts';
 import { apiServer } from '../../../shared/names.ts';
 import { issueClientCredential } from '../../../shared/pki/authorities.ts';
+import { disruptionContract } from '../../simulation/contracts/disruption.ts';
 import { etcdContract } from '../../simulation/contracts/etcd.ts';
 import { kubernetesContract } from '../../simulation/contracts/kubernetes.ts';
 
@@ -39,6 +40,7 @@ async function addLearner(address) {
 describe('Kubernetes', () => {
   const kubernetes = connectKubernetes(apiServer(addresses[0]), async () => forKubernetes, cutoff);
   kubernetesContract(() => ({ kubernetes, node, eventually }));
+  disruptionContract(() => ({ kubernetes, eventually }));
 });
 
 describe('etcd', () => {

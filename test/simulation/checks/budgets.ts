@@ -1,65 +1,62 @@
 /** A budget is honoured until the drain's deadline, less the grace period that a pod needs before it. */
 
-import type { Pod } from '../../../shared/clients/kubernetes.ts';
-import type { Condemnation } from '../../../shared/records/requests.ts';
-import { groupNamed } from '../../../shared/spec/spec.ts';
-import { endpointsOf } from '../kubernetes/controllers.ts';
-import { budgetsOver, isFinished } from '../kubernetes/eviction.ts';
-import { keyOf, type StoredPod } from '../kubernetes/store.ts';
-import { cluster, isForeign, isFormer, isRestoring, isTearingDown, stateOf } from '../world/truth.ts';
+import type { Node, NodePatch, Pod } from '../../../shared/clients/kubernetes.ts';
+import { endpointsOf, type Workload } from '../kubernetes/controllers.ts';
+import { budgetsOver, deletedByTaints, isFinished } from '../kubernetes/eviction.ts';
+import { keyOf, type Store, type StoredPod } from '../kubernetes/store.ts';
+import { cluster, isForeign, isFormer, isRestoring, isTearingDown, journeys, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
+import { trackDeadlines } from './deadlines.ts';
 import { completionIn } from './hooks.ts';
 import { LONGEST_PASS } from './tolerances.ts';
 
 const NEVER = Number.POSITIVE_INFINITY;
-
-interface Sentence {
-  forcibleSince: number;
-  reclaimAt: number;
-  lastSeenAt: number;
-}
+/** For each replica, from one node, in one drain. */
+const MOST_EVICTIONS = 3;
 
 export function checkBudgets(world: World, inStateSince: (id: string) => number): void {
   const { clock } = world;
-  const sentenceOn = trackCondemnations(world);
-  const readyNodes = (): string[] =>
-    (cluster(world)?.store.nodes.list() ?? []).flatMap(({ name, isReady }) => (isReady ? name : []));
-  const terminatingSince = new Map<string, number>();
-
-  function timeLeft(id: string): number {
-    if (stateOf(world, id)?.startsWith('Terminating') && !terminatingSince.has(id)) {
-      terminatingSince.set(id, inStateSince(id));
-    }
-    const { forcibleSince = NEVER, reclaimAt = NEVER } = sentenceOn(id) ?? {};
-    const timeout = groupNamed(world.spec, world.hosts.all.get(id)?.group ?? '')?.drainTimeout ?? 0;
-    return Math.min(Math.min(terminatingSince.get(id) ?? NEVER, forcibleSince) + timeout, reclaimAt) - clock.now();
-  }
+  const { isBeingReplaced, timeLeft, timeLeftToDelete } = trackDeadlines(world, inStateSince);
+  const evicted = new Map<string, Set<string>>();
+  checkTaints(world);
 
   function checkMove(pod: StoredPod, isDeletion: boolean): void {
     if (pod.belongsToNode) world.violate(`${pod.name} was moved, though it belongs to its node`);
     const state = stateOf(world, pod.node);
     if (!state || !world.hosts.all.get(pod.node)?.isOn) return;
-    const isCondemned = clock.now() - (sentenceOn(pod.node)?.lastSeenAt ?? -NEVER) < LONGEST_PASS;
-    if (!state.startsWith('Terminating') && !isCondemned) world.violate(`${pod.name} was moved off a node that stays`);
-    if (timeLeft(pod.node) <= pod.gracePeriod || state === 'Terminating:Proceed') return;
+    if (!state.startsWith('Terminating') && !isBeingReplaced(pod.node))
+      world.violate(`${pod.name} was moved off a node that stays`);
+    if (!isDeletion) checkChase(pod);
+    const left = isDeletion ? timeLeftToDelete(pod.node) : timeLeft(pod.node);
+    if (left <= pod.gracePeriod || state === 'Terminating:Proceed') return;
     if (isDeletion) world.violate(`${pod.name} was deleted before its time`);
     else if (asksToStay(pod)) world.violate(`${pod.name} was evicted, though it asked to stay`);
     else if (lacksSuccessor(world, pod)) world.violate(`${pod.name} was evicted before its successor served`);
   }
 
-  /** On a node without a kubelet, nothing ever reports that a pod has stopped. */
-  function needsMoreTime(pod: StoredPod): boolean {
-    const store = cluster(world)?.store;
-    if (!store || pod.belongsToNode || isFinished(pod)) return false;
-    if (pod.toleratesCordon && budgetsOver(store, pod).length === 0) return false;
-    return readyNodes().includes(pod.node) || (pod.stopsBy ?? NEVER) > clock.now();
+  function checkChase(pod: StoredPod): void {
+    const { name, replicas } = workloadOf(world, pod) ?? {};
+    if (typeof replicas !== 'number') return;
+    const key = `${pod.node} ${leavingSince(world, pod.node)} ${name}`;
+    const uids = (evicted.get(key) ?? new Set()).add(pod.uid);
+    evicted.set(key, uids);
+    if (uids.size > MOST_EVICTIONS * replicas) world.violate(`the pods of ${name} were chased off ${pod.node}`);
+  }
+
+  function needsMoreTime(store: Store, pod: StoredPod): boolean {
+    if (pod.belongsToNode || isFinished(pod) || pod.awaitsFinalizers) return false;
+    if (hasComeBack(world, store, pod)) return timeLeft(pod.node) > pod.gracePeriod && cannotBeSpared(store, pod);
+    // On a node without a kubelet, nothing ever reports that a pod has stopped.
+    return store.nodes.get(pod.node)?.isReady === true || (pod.stopsBy ?? NEVER) > clock.now();
   }
 
   world.wire.witness((call) => {
     const { name, args } = call;
+    const store = cluster(world)?.store;
+    if (!store) return;
     if (name === 'kubernetes.evict' || name === 'kubernetes.deletePod') {
       const meant = args[0] as Pod;
-      const pod = cluster(world)?.store.pods.get(keyOf(meant));
+      const pod = store.pods.get(keyOf(meant));
       // What Muster saw of it counts, since it may have turned Ready meanwhile.
       if (pod?.uid === meant.uid)
         checkMove({ ...pod, isReady: pod.isReady && meant.isReady }, name.endsWith('deletePod'));
@@ -70,36 +67,57 @@ export function checkBudgets(world: World, inStateSince: (id: string) => number)
     // A recovery has stopped its kubelet, or there is no cluster to drain it in.
     if (host.group === 'control-plane' && (isFormer(world, host.id) || isRestoring(world))) return;
     // A foreign Node is never drained, even when a restore has put this machine's kubelet behind it.
-    const node = cluster(world)?.store.nodes.get(host.id);
+    const node = store.nodes.get(host.id);
     if (node && isForeign(world, node)) return;
-    const pods = cluster(world)?.store.pods.list() ?? [];
-    const pod = pods.find((each) => each.node === host.id && needsMoreTime(each));
+    const pod = store.pods.list().find((each) => each.node === host.id && needsMoreTime(store, each));
     if (pod) world.violate(`${host.id} was let go before its deadline, with ${pod.name} still on it`);
   });
 }
 
-function trackCondemnations({ wire, storage, clock }: World): (id: string) => Sentence | undefined {
-  const sentences = new Map<string, Sentence>();
+/** A NoExecute taint deletes as surely as Muster could. Nothing can keep a pod from landing after the last look. */
+function checkTaints(world: World): void {
+  const { clock, wire } = world;
+  const lookedAt = new WeakMap<object, number>();
+  wire.meddle(({ name, process }) => void (name === 'kubernetes.podsOn' && lookedAt.set(process, clock.now())));
+  wire.witness(({ name, args, process }) => {
+    const store = name === 'kubernetes.patchNode' && cluster(world)?.store;
+    if (!store) return;
+    const [meant, { taints }] = args as [Node, NodePatch];
+    const node = store.nodes.get(meant.name);
+    if (!taints || node?.resourceVersion !== meant.resourceVersion || !world.hosts.all.get(node.name)?.isOn) return;
+    const already = deletedByTaints(store, node.name, node.taints);
+    const pod = deletedByTaints(store, node.name, taints)
+      .filter((each) => !already.includes(each) && !each.belongsToNode && !isFinished(each))
+      .find(({ createdAt }) => createdAt < (lookedAt.get(process) ?? NEVER));
+    if (pod) world.violate(`${pod.name} was deleted by a taint`);
+  });
+}
 
-  function look(): void {
-    const now = clock.now();
-    for (const { instanceId, mayForce, reclaimAt = NEVER } of storage.records<Condemnation>('condemnation')) {
-      const before = sentences.get(instanceId);
-      const forcibleSince = Math.min(before?.forcibleSince ?? NEVER, mayForce ? now : NEVER);
-      sentences.set(instanceId, {
-        forcibleSince,
-        reclaimAt: Math.min(reclaimAt, before?.reclaimAt ?? NEVER),
-        lastSeenAt: now,
-      });
-    }
-  }
+function workloadOf(world: World, { labels }: StoredPod): Workload | undefined {
+  return cluster(world)?.controllers.workloads.find(({ name }) => name === labels.app);
+}
 
-  // No drain begins without a write to the table, and no condemnation ends without one.
-  wire.witness(({ name }) => name === 'table.write' && look());
-  return (id) => {
-    look();
-    return sentences.get(id);
-  };
+function leavingSince(world: World, id: string): number {
+  return journeys(world).find(({ kind, instanceId }) => kind === 'leave' && instanceId === id)?.timeline[0].at ?? NEVER;
+}
+
+/** It came during the drain, by a way that Muster cannot close. */
+function hasComeBack(world: World, store: Store, pod: StoredPod): boolean {
+  const { toleratesCordon, pinnedTo } = workloadOf(world, pod) ?? {};
+  const isOpen = toleratesCordon || pinnedTo === pod.node || !store.nodes.get(pod.node)?.isCordoned;
+  return isOpen && pod.createdAt > leavingSince(world, pod.node);
+}
+
+/** It asks to stay, or its budget could not lose all that it has on this node, even with every other pod healthy. */
+function cannotBeSpared(store: Store, pod: StoredPod): boolean {
+  const hasServed = (each: StoredPod): boolean =>
+    each.isReady && !each.isTerminating && store.clock.now() - each.conditionSince > LONGEST_PASS;
+  const isBroken = budgetsOver(store, pod).some((budget) => {
+    const covered = store.pods.list().filter((each) => budgetsOver(store, each).includes(budget));
+    const replicas = store.deployments.get(keyOf({ ...pod, name: pod.labels.app }))?.replicas ?? covered.length;
+    return replicas - covered.filter((each) => each.node === pod.node && hasServed(each)).length < budget.minAvailable;
+  });
+  return hasServed(pod) && (asksToStay(pod) || isBroken);
 }
 
 function asksToStay({ annotations }: StoredPod): boolean {

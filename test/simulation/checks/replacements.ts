@@ -118,7 +118,7 @@ function watchGroups(world: World): (group: string) => boolean {
 }
 
 /** Answers whether an instance has lately been stopped, or without a Ready Node for `unhealthyAfter`. */
-function watchSickness(world: World): (id: string) => boolean {
+export function watchSickness(world: World): (id: string) => boolean {
   const { clock, cloud } = world;
   const soundAt = new Map<string, number>();
   const sickAt = new Map<string, number>();

@@ -26,6 +26,11 @@ function differs(world: World, { id, group }: Member): boolean {
   if (!node?.providerId?.endsWith(id) || !wanted) return false;
   const kubernetesVersion = reachableVersion(world);
   return (
+    wanted.taints.some(
+      ({ key, value = '', effect }) =>
+        effect === 'NoExecute' &&
+        !node.taints.some((own) => own.key === key && own.effect === effect && (own.value ?? '') === value),
+    ) ||
     (node.version || kubernetesVersion) !== kubernetesVersion ||
     (node.annotations[SETTINGS_ANNOTATION] ?? wanted.nodeHash) !== wanted.nodeHash ||
     (world.cloud.ec2.instance(id)?.tags[MACHINE_TAG] ?? wanted.machineHash) !== wanted.machineHash

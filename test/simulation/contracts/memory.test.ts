@@ -3,6 +3,7 @@ import { memoryEtcd } from '../../../lab/light/membership.ts';
 import { SECOND } from '../../../shared/clock.ts';
 import { memoryKubernetes } from '../kubernetes/api.ts';
 import { aCluster, CONTROL_PLANE, firstInService, launched, WORKERS } from '../scenarios/setting.ts';
+import { disruptionContract } from './disruption.ts';
 import { etcdContract } from './etcd.ts';
 import type { Eventually } from './eventually.ts';
 import { kubernetesContract } from './kubernetes.ts';
@@ -28,11 +29,13 @@ async function aClusterAtRest() {
 }
 
 describe('the in-memory Kubernetes', () => {
-  kubernetesContract(async () => {
+  async function subject() {
     const { simulation, eventually } = await aClusterAtRest();
     const kubernetes = memoryKubernetes(() => simulation.cluster.store);
     return { kubernetes, node: firstInService(simulation, WORKERS), eventually };
-  });
+  }
+  kubernetesContract(subject);
+  disruptionContract(subject);
 });
 
 describe('the in-memory etcd', () => {

@@ -28,8 +28,10 @@ export function memoryKubernetes(reach: () => Store): Kubernetes {
 
     nodes: async () => reach().nodes.list(),
     async patchNode(meant, patch) {
-      const { nodes } = reach();
+      const { nodes, admitNodeUpdate } = reach();
       const node = required(nodes, meant);
+      const denial = admitNodeUpdate(node);
+      if (denial) throw denial;
       if (patch.taints && node.resourceVersion !== meant.resourceVersion) throw answered(409, 'the Node has changed');
       nodes.put({
         ...node,
@@ -39,7 +41,12 @@ export function memoryKubernetes(reach: () => Store): Kubernetes {
         isCordoned: patch.isCordoned ?? node.isCordoned,
       });
     },
-    deleteNode: async (node) => removeSame(reach().nodes, node),
+    async deleteNode(meant) {
+      const { nodes } = reach();
+      const node = same(nodes, meant);
+      if (node?.finalizers?.length) nodes.put({ ...node, isDeleting: true });
+      else if (node) nodes.remove(node);
+    },
 
     async recordEvent({ name }, event) {
       const { events } = reach();
@@ -162,11 +169,33 @@ function apply(store: Store, manifest: Manifest): void {
   const { kind, metadata } = manifest;
   const object = { ...manifest, metadata: { ...metadata, uid: store.newUid() } } as never;
   const key = keyOf(metadata);
-  if (kind === 'Node') store.nodes.put(store.nodes.get(key) ?? toNode(object));
-  else if (kind === 'Pod') store.pods.put(store.pods.get(key) ?? toPod(object));
+  const { finalizers } = metadata as { finalizers?: string[] };
+  if (kind === 'Node') {
+    const node = { ...(store.nodes.get(key) ?? toNode(object)), finalizers };
+    store.nodes[node.isDeleting && !finalizers?.length ? 'remove' : 'put'](node);
+  } else if (kind === 'Pod') {
+    const pod = { ...(store.pods.get(key) ?? toPod(object)), finalizers };
+    store.pods[pod.awaitsFinalizers && !finalizers?.length ? 'remove' : 'put'](pod);
+  } else if (kind === 'Job') runJob(store, manifest);
+  else if (kind === 'ValidatingWebhookConfiguration') guardNodes(store, manifest);
   else if (kind === 'CertificateSigningRequest')
     store.requests.put(store.requests.get(key) ?? toSigningRequest(object));
   else if (kind === 'PodDisruptionBudget') {
-    store.budgets.put({ ...toBudget(object), minAvailable: (manifest.spec as { minAvailable: number }).minAvailable });
+    const { minAvailable } = manifest.spec as { minAvailable?: number };
+    store.budgets.put({ ...toBudget(object), minAvailable: minAvailable ?? 0, needsScale: minAvailable === undefined });
   } else store.manifests.set(`${kind} ${metadata.name}`, manifest);
+}
+
+function runJob(store: Store, { metadata, spec }: Manifest): void {
+  const { template, suspend } = spec as { template: Manifest; suspend?: boolean };
+  const pod = toPod({ ...template, metadata: { ...template.metadata, ...metadata, uid: store.newUid() } });
+  store.pods[suspend ? 'remove' : 'put']({ ...pod, isOfJob: true });
+}
+
+/** No webhook has a backend here. */
+function guardNodes(store: Store, manifest: Manifest): void {
+  const webhooks = manifest.webhooks as { name: string; rules: { resources: string[] }[] }[];
+  const dead = webhooks.find(({ rules }) => rules.some(({ resources }) => resources.includes('nodes')));
+  store.admitNodeUpdate = () => dead && answered(500, `failed calling webhook "${dead.name}"`);
+  store.manifests.set(`${manifest.kind} ${manifest.metadata.name}`, manifest);
 }

@@ -1,7 +1,7 @@
 /** As much of the controller manager and the scheduler as a drain can tell from the real ones. */
-import type { Endpoint } from '../../../shared/clients/kubernetes.ts';
+import type { Endpoint, NodeTaint, Toleration } from '../../../shared/clients/kubernetes.ts';
 import { type Clock, SECOND } from '../../../shared/clock.ts';
-import { deletePod } from './eviction.ts';
+import { deletedByTaints, deletePod, tolerationOf } from './eviction.ts';
 import type { Store, StoredNode, StoredPod } from './store.ts';
 import { manageVolumes } from './volumes.ts';
 
@@ -16,6 +16,10 @@ export interface Workload {
   /** Each pod has a claim of its own. */
   readonly hasVolume?: boolean;
   readonly toleratesCordon?: boolean;
+  /** Its pods' `nodeName`, which passes the scheduler by. */
+  readonly pinnedTo?: string;
+  readonly tolerations?: readonly Toleration[];
+  readonly finalizers?: readonly string[];
   readonly isCritical?: boolean;
   readonly toleratesControlPlanes?: boolean;
   /** One budget for each entry: how many pods must stay available. */
@@ -42,6 +46,9 @@ export function startControllers(store: Store, clock: Clock): Controllers {
     isDue = true;
     clock.after(REACTION, () => {
       for (const pod of store.pods.list()) if (pod.node && !store.nodes.get(pod.node)) store.pods.remove(pod);
+      for (const { name, taints } of store.nodes.list()) {
+        for (const pod of deletedByTaints(store, name, taints)) deletePod(store, pod, pod.gracePeriod);
+      }
       for (const workload of workloads) keep(store, workload);
       reconcileVolumes();
       isDue = false;
@@ -81,16 +88,20 @@ function keep(store: Store, workload: Workload): void {
     labels.app === workload.name && (belongsToNode || 'pod-template-hash' in labels);
   const own = store.pods.list().filter((pod) => isOwn(pod) && !pod.isTerminating);
   const count = (node: StoredNode): number => own.filter((pod) => pod.node === node.name).length;
-  const ready = store.nodes.list().filter((node) => node.isReady);
+  const admits = (taint: NodeTaint): boolean =>
+    tolerationOf(workload.tolerations ?? [], taint) !== undefined ||
+    (taint.effect !== 'NoExecute' && (workload.replicas === 'daemon' || workload.toleratesControlPlanes === true));
+  const ready = store.nodes.list().filter((node) => node.isReady && node.taints.every(admits));
   if (workload.replicas === 'daemon') {
     for (const node of ready) if (count(node) === 0) store.pods.put(newPod(store, workload, node));
     return;
   }
   const surplus = own.toSorted((a, b) => Number(b.isReady) - Number(a.isReady)).slice(workload.replicas);
   for (const pod of surplus) deletePod(store, pod, pod.gracePeriod);
-  const open = ready
-    .filter((node) => !node.isCordoned || workload.toleratesCordon)
-    .filter((node) => node.taints.length === 0 || workload.toleratesControlPlanes);
+  const pin = store.nodes.get(workload.pinnedTo ?? '');
+  const open = pin
+    ? ready.filter((node) => node === pin)
+    : ready.filter((node) => !node.isCordoned || workload.toleratesCordon);
   while (own.length < workload.replicas) {
     const [emptiest] = open.toSorted((a, b) => count(a) - count(b));
     if (!emptiest) return;
@@ -111,7 +122,8 @@ function newPod(store: Store, workload: Workload, node: StoredNode): StoredPod {
     labels: { app: workload.name, ...(!isDaemon && { 'pod-template-hash': TEMPLATE_HASH }) },
     replicaSet: isDaemon ? undefined : `${workload.name}-${TEMPLATE_HASH}`,
     claims: workload.hasVolume ? [uid.replace('uid', workload.name)] : [],
-    toleratesCordon: workload.toleratesCordon ?? false,
+    tolerations: workload.tolerations ?? [],
+    finalizers: workload.finalizers,
     annotations: workload.annotations ?? {},
     phase: 'Pending',
     isReady: false,

@@ -4,6 +4,7 @@ import { ETCD_VERSION, isRunning } from '../../../lab/light/membership.ts';
 import type { BootstrapLink, ClusterLink, KubeletLink, Registration } from '../../../lab/scripted/link.ts';
 import type { Clock } from '../../../shared/clock.ts';
 import type { MemoryBucket } from '../world/bucket.ts';
+import { deletePod } from './eviction.ts';
 import { type Image, imageOf } from './image.ts';
 import { API_HOST, type Cluster, type Network } from './network.ts';
 import { KUBELET_REQUEST, requestFor } from './requests.ts';
@@ -188,7 +189,7 @@ function kubeletLink(
     },
     async finishPod(meant) {
       const { store, pod } = change(meant);
-      if (pod) store.pods.remove(pod);
+      if (pod) deletePod(store, { ...pod, phase: 'Failed', isReady: false }, 0);
     },
     attend(onChange) {
       network.renew(name);

@@ -19,6 +19,7 @@ export function showStaticPods(store: Store, node: string): void {
       belongsToNode: true,
       isCritical: true,
       gracePeriod: 0,
+      tolerations: [{ operator: 'Exists', effect: 'NoExecute' }],
     });
   }
 }

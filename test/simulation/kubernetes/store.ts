@@ -17,10 +17,14 @@ export type StoredNode = Node;
 export interface StoredPod extends Pod {
   /** The grace period that it was deleted with. */
   readonly stopWithin?: number;
+  readonly finalizers?: readonly string[];
+  readonly isOfJob?: boolean;
 }
 
 export interface StoredBudget extends Pick<Budget, 'namespace' | 'name' | 'selector'> {
   readonly minAvailable: number;
+  /** It is declared by `maxUnavailable` or a percentage, and so needs the scale of its pods' controller. */
+  readonly needsScale?: boolean;
   readonly releasesUnready?: boolean;
 }
 
@@ -99,7 +103,7 @@ class Pods extends Objects<StoredPod> {
     const now = this.#clock.now();
     const before = this.get(keyOf(pod));
     const conditionSince = before?.isReady === pod.isReady ? before.conditionSince : now;
-    super.put({ claims: [], toleratesCordon: false, ...pod, createdAt: pod.createdAt || now, conditionSince });
+    super.put({ claims: [], tolerations: [], ...pod, createdAt: pod.createdAt || now, conditionSince });
   }
 }
 
@@ -120,6 +124,8 @@ export class Store {
   readonly delays = { endpoint: SECOND, detach: 5 * SECOND };
   /** An admission webhook: it may answer an eviction with an error. */
   admitEviction: (pod: StoredPod) => Error | undefined = () => undefined;
+  /** Another, on changes to a Node. Its status does not pass through it. */
+  admitNodeUpdate: (node: StoredNode) => Error | undefined = () => undefined;
   #uids = 0;
   readonly #listeners = new Set<Listener>();
 

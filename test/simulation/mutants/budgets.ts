@@ -1,6 +1,9 @@
-import { SECOND } from '../../../shared/clock.ts';
+import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import type { Workload } from '../kubernetes/controllers.ts';
-import { alsoDoing, apiOf, type Mutant, withKubernetes, withWorkerSettings } from './mutant.ts';
+import { pause, replace, resume } from '../operator.ts';
+import { firstInService, WORKERS } from '../scenarios/setting.ts';
+import { deployGroup } from '../world/asking.ts';
+import { alsoDoing, apiOf, type Mutant, seeing, withKubernetes, withWorkerSettings } from './mutant.ts';
 import { drainWorkerWith } from './stories.ts';
 
 const shape = { workers: 1, settings: { nodeGroups: { general: { minSize: 0, drainTimeout: '2m' } } } };
@@ -9,18 +12,18 @@ const WEB: Workload = { name: 'web', replicas: 1, gracePeriod: 5 * SECOND };
 const evictingEveryPod = alsoDoing('leave', async (context) => {
   for (const pod of await apiOf(context).podsIn('shop')) await apiOf(context).evict(pod);
 });
-const seeingNoAnnotations = withKubernetes((real) => ({
-  podsOn: async (nodes) => (await real.podsOn(nodes)).map((pod) => ({ ...pod, annotations: {} })),
-}));
+const seeingPods = (change: object) =>
+  withKubernetes((real) => ({
+    podsOn: async (nodes) => (await real.podsOn(nodes)).map((pod) => ({ ...pod, ...change })),
+  }));
+const seeingNoAnnotations = seeingPods({ annotations: {} });
 
 export const MUTANTS: Mutant[] = [
   {
     flaw: "evicts a DaemonSet's pods",
     violation: 'was moved, though it belongs to its node',
     shape,
-    alter: withKubernetes((real) => ({
-      podsOn: async (nodes) => (await real.podsOn(nodes)).map((pod) => ({ ...pod, belongsToNode: false })),
-    })),
+    alter: seeingPods({ belongsToNode: false }),
     story: drainWorkerWith({ name: 'agent', replicas: 'daemon' }),
   },
   {
@@ -58,4 +61,65 @@ export const MUTANTS: Mutant[] = [
     alter: withKubernetes(() => ({ podsOn: async () => [] })),
     story: drainWorkerWith(WEB),
   },
+  {
+    flaw: 'forces a voluntary replacement',
+    violation: 'was deleted before its time',
+    shape,
+    alter: withWorkerSettings({ forceReplacement: true }),
+    story: holdingFor(5 * MINUTE, (simulation, id) => replace(simulation, id)),
+  },
+  {
+    flaw: 'deletes pods under a pause',
+    violation: 'was deleted before its time',
+    shape,
+    alter: seeing('leave', (world) => ({ ...world, pauses: [] })),
+    story: holdingFor(4 * MINUTE, (simulation, id) => {
+      pause(simulation, WORKERS);
+      simulation.clock.after(MINUTE, () => simulation.terminate(id));
+      simulation.clock.after(5 * MINUTE, () => resume(simulation, WORKERS));
+    }),
+  },
+  {
+    flaw: 'takes every pod to tolerate a new NoExecute taint',
+    violation: 'was deleted by a taint',
+    shape,
+    alter: seeingPods({ tolerations: [{ operator: 'Exists' }] }),
+    story: async (simulation) => {
+      simulation.cluster.controllers.deploy(WEB);
+      await simulation.runFor(5 * SECOND);
+      deployGroup(simulation, { taints: [{ key: 'only', effect: 'NoExecute' }] });
+    },
+  },
+  {
+    flaw: 'cannot tell that a pod has come back',
+    violation: 'were chased off',
+    shape,
+    alter: seeingPods({ createdAt: 0 }),
+    story: drainWorkerWith({ ...WEB, toleratesCordon: true }),
+  },
+  {
+    flaw: 'leaves more pods that came back than their budget can spare',
+    violation: 'was let go before its deadline, with',
+    shape: { ...shape, settings: { nodeGroups: { general: { minSize: 0, drainTimeout: '5m' } } } },
+    alter: seeingPods({ isReady: false }),
+    story: async (simulation) => {
+      const pinnedTo = firstInService(simulation, WORKERS);
+      simulation.cluster.controllers.deploy({ ...WEB, replicas: 2, budgets: [1], pinnedTo });
+      // A volume that does not detach keeps the node for two minutes more.
+      simulation.cluster.store.delays.detach = 3 * MINUTE;
+      await drainWorkerWith({ name: 'db', replicas: 1, hasVolume: true })(simulation);
+    },
+  },
 ];
+
+/** A budget holds the worker's pod, and is loosened in the end. */
+function holdingFor(time: number, begin: (simulation, id: string) => void): Mutant['story'] {
+  return async (simulation) => {
+    const { controllers, store } = simulation.cluster;
+    controllers.deploy({ ...WEB, budgets: [1] });
+    await simulation.runFor(5 * SECOND);
+    begin(simulation, firstInService(simulation, WORKERS));
+    await simulation.runFor(time);
+    store.budgets.put({ ...store.budgets.get('shop/web'), minAvailable: 0 });
+  };
+}

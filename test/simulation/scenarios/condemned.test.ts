@@ -125,7 +125,7 @@ describe('a worker that EC2 is taking back', () => {
     const reclaimAt = simulation.clock.now() + 2 * MINUTE;
     condemn(simulation, worker.id, { mayForce: true, reclaimAt });
     await simulation.runFor(2 * SECOND);
-    expect(drain.evictions).toHaveLength(2);
+    expect(drain.evictions.filter(({ args }) => args[0].labels.app === 'web')).toHaveLength(2);
     await simulation.until('it is empty', () => drain.left().length === 0, reclaimAt - simulation.clock.now());
     expect(deletions.map(({ at }) => Math.round((reclaimAt - at) / (5 * SECOND)) * 5)).toEqual([90]);
   });

@@ -4,6 +4,7 @@ import { type Condemnation, condemnations } from '../../../shared/records/reques
 import type { Workload } from '../kubernetes/controllers.ts';
 import { pause, resume } from '../operator.ts';
 import type { Simulation } from '../simulation.ts';
+import { deployGroup } from '../world/asking.ts';
 import { journeys, outcome, waits } from '../world/truth.ts';
 import { anAccount, givenLaunch, launched, recordCalls, taking, WORKERS } from './setting.ts';
 
@@ -80,6 +81,9 @@ export function condemn(simulation: Simulation, instanceId: string, terms: Parti
     mayForce: false,
     ...terms,
   };
+  // The checks judge a forced drain by its cause.
+  if (terms.reclaimAt) simulation.cloud.ec2.interrupt(instanceId);
+  else if (terms.mayForce) deployGroup(simulation, { forceReplacement: true });
   void storage.table.write([condemnations.put(instanceId, condemnation)]);
   functions.wake('leave');
   return function lift() {

@@ -17,7 +17,7 @@ describe('a new NoExecute taint', () => {
     pause(simulation, WORKERS);
     deployGroup(simulation, { taints: [{ key: 'only', effect: 'NoExecute' }] });
     await simulation.runFor(MINUTE + SECOND);
-    expect([taints(), waits(simulation)]).toMatchObject([[], [{ reason: 'paused' }]]);
+    expect([taints(), new Set(waits(simulation).map(({ reason }) => reason))]).toEqual([[], new Set(['paused'])]);
     resume(simulation, WORKERS);
     await simulation.until('it is set', () => taints().length > 0, MINUTE);
   });

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { toBudget, toPod, toReadyEndpoints, toVolumeName } from '../../../shared/clients/kubernetes-objects.ts';
 import { mustLeave } from '../../../shared/drain/pods.ts';
+import { toleratesForGood } from '../../../shared/fleet/tolerations.ts';
 
 const controlledBy = (kind) => ({ ownerReferences: [{ kind, name: 'a', controller: true }] });
 
@@ -14,12 +15,16 @@ it.each([
 });
 
 it.each([
-  [{ operator: 'Exists' }, true],
-  [{ key: 'node.kubernetes.io/unschedulable', operator: 'Exists', effect: 'NoSchedule' }, true],
-  [{ operator: 'Exists', effect: 'NoExecute' }, false],
-  [{ key: 'node.kubernetes.io/not-ready', operator: 'Exists' }, false],
-])('the toleration %j covers a cordon: %s', (toleration, covers) => {
-  expect(toPod({ spec: { tolerations: [toleration] } }).toleratesCordon).toBe(covers);
+  [[{ operator: 'Exists' }], true],
+  [[{ key: 'only', value: 'batch' }], true],
+  [[{ key: 'only', operator: 'Exists', effect: 'NoExecute' }], true],
+  [[{ key: 'only', operator: 'Exists', effect: 'NoSchedule' }], false],
+  [[{ key: 'only', value: 'web' }], false],
+  [[{ key: 'other', operator: 'Exists' }], false],
+  [[{ key: 'only', operator: 'Exists', tolerationSeconds: 60 }, { operator: 'Exists' }], false],
+])('the tolerations %j keep a pod under only=batch:NoExecute: %s', (tolerations, keeps) => {
+  const taint = { key: 'only', value: 'batch', effect: 'NoExecute' };
+  expect(toleratesForGood(toPod({ spec: { tolerations } }), taint)).toBe(keeps);
 });
 
 it("counts an ephemeral volume among a pod's claims", () => {

@@ -1,0 +1,33 @@
+/** Keeps the labels and taints of running nodes as their group's settings say. */
+import { mustLeave } from '../../shared/drain/pods.ts';
+import { isTerminating } from '../../shared/fleet/fleet.ts';
+import { missingMarks, missingNoExecute } from '../../shared/fleet/marks.ts';
+import { toleratesForGood } from '../../shared/fleet/tolerations.ts';
+import { act, combine, type Step } from '../../shared/lane/plan.ts';
+import { isUnknown } from '../../shared/observed.ts';
+import { pauseOn, waitForResume } from '../../shared/records/pauses.ts';
+import type { ReconcileAction } from './actions.ts';
+import type { Member, World } from './world.ts';
+
+/** A join marks its own Node. */
+export function markNode({ pauses }: World, member: Member): Step<ReconcileAction> {
+  const { id, instance, settings, node, join } = member;
+  if (!node || !settings || join || instance.state.startsWith('Pending') || isTerminating(instance)) return undefined;
+  const pause = lacksNoExecute(member) ? pauseOn(pauses, instance.group) : undefined;
+  const patch = missingMarks(settings, node, undefined, { addsNoExecute: !pause && canTakeNoExecute(member) });
+  return combine([
+    patch && act({ kind: 'mark-node', subject: id, node, patch }),
+    pause && waitForResume(id, 'its new NoExecute taint', pause),
+  ]);
+}
+
+export function lacksNoExecute({ settings, node }: Member): boolean {
+  return !!settings && !!node && missingNoExecute(settings, node).length > 0;
+}
+
+/** The taint would have no pod deleted that a drain would move. Otherwise the node stays outdated, and is replaced. */
+export function canTakeNoExecute({ settings, node, pods }: Member): boolean {
+  const taints = settings && node ? missingNoExecute(settings, node) : [];
+  if (taints.length === 0 || isUnknown(pods)) return false;
+  return pods.filter(mustLeave).every((pod) => taints.every((taint) => toleratesForGood(pod, taint)));
+}
