@@ -3,7 +3,7 @@ import * as iam from 'aws-cdk-lib/aws-iam';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { type AccessPolicy, accessFunctionName } from '../shared/access.ts';
-import { accessOptions, crowdedAccess } from '../shared/spec/access.ts';
+import { accessOptions, crowdedAccess, roleArn as roleArnSchema } from '../shared/spec/access.ts';
 import { contentHash } from '../shared/spec/hash.ts';
 import { InvalidSettings, problemsOfIssues } from '../shared/spec/problems.ts';
 import { stsHostOf, targetOf } from './environment.ts';
@@ -63,6 +63,7 @@ export class Access extends Construct {
     const parsed = accessOptions.safeParse(options, { reportInput: true });
     if (!parsed.success) throw new InvalidSettings(problemsOfIssues(parsed.error.issues));
     const { roleArn } = role;
+    refuseBadArn(roleArn);
     refuseOtherAccount(role, targetOf(this).account);
     const id = Token.isUnresolved(roleArn) ? Names.uniqueId(role) : `Role${contentHash(roleArn)}`;
     if (this.node.tryFindChild(id))
@@ -93,6 +94,13 @@ export class Access extends Construct {
       IAM5: 'Describe calls take no resource, and instances and sessions are limited by their tags.',
     });
   }
+}
+
+/** References in it may be anything, so only the text around them is judged. */
+function refuseBadArn(arn: string): void {
+  const { error } = roleArnSchema.safeParse(arn, { reportInput: true });
+  if (!error || (Token.isUnresolved(arn) && !arn.includes('*'))) return;
+  throw new InvalidSettings(problemsOfIssues(error.issues).map((each) => ({ ...each, path: ['access'] })));
 }
 
 /** The command finds a cluster, its functions and its machines in the caller's own account. */

@@ -11,8 +11,12 @@ const group = matching(/^[\w.:@/-]{1,64}$/, 'use up to 64 letters, digits and an
   'Kubernetes keeps "system:" groups for itself: use kubeadm:cluster-admins, or a name of your own',
 );
 
-export const roleArn = matching(ROLE_ARN_PATTERN, "write a role's ARN, like arn:aws:iam::123456789012:role/Admins")
-  .refine((arn) => !arn.includes('*'), 'IAM takes no wildcard in a principal: name each role')
+const A_ROLE = "write a role's ARN, like arn:aws:iam::123456789012:role/Admins";
+
+export const roleArn = z
+  .string(A_ROLE)
+  .regex(/^[^*]*$/, { error: 'IAM takes no wildcard in a principal: name each role', abort: true })
+  .regex(ROLE_ARN_PATTERN, { error: A_ROLE, abort: true })
   .refine(
     (arn) => !arn.includes(':role/AWSReservedSSO_'),
     'write the whole ARN, with its path /aws-reserved/sso.amazonaws.com/',

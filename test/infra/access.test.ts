@@ -176,6 +176,15 @@ describe('a role with access', () => {
     expect(() => cluster.grantAccess(role, { groups: ['more'] })).toThrow('has access already');
   });
 
+  it.each([
+    ['an ARN', (stack) => iam.Role.fromRoleArn(stack, 'Role', roleArn('Team*'))],
+    ['a name', (stack) => iam.Role.fromRoleName(stack, 'Role', 'Team*')],
+  ])('cannot be imported by %s with a wildcard', (_way, roleIn) => {
+    const { stack, cluster } = aCluster();
+
+    expect(() => cluster.grantAccess(roleIn(stack), { groups: ['team'] })).toThrow('IAM takes no wildcard');
+  });
+
   it('is refused at synthesis when the function has no room for it', () => {
     const { stack, cluster } = aCluster();
     const grant = (_, index) =>
