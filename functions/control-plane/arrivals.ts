@@ -17,6 +17,7 @@ import { removeMember } from './membership.ts';
 import { finishRestore, recordRefusals, recoveryUnderWay, sendRestore } from './recovery/restore.ts';
 import { ensureTarget, withdrawTarget } from './routing.ts';
 import { awaitSnapshot } from './snapshot.ts';
+import { confirmJoin } from './successor.ts';
 import { awaitConfiguration } from './upgrade/configure.ts';
 import { joiningVersions } from './upgrade/versions.ts';
 import { type ControlPlane, isFormer, isUntouched, sentBack } from './world.ts';
@@ -63,7 +64,12 @@ function sendKubeadm(world: ControlPlane, joiner: Joiner): Plan<OwnAction | Join
   const { instanceId: subject, isInit, address = '' } = joiner.record;
   if (world.restoreRequest && isUntouched(joiner.record))
     return waitFor(subject, 'restoring', 'it is ready for the restore');
-  if (!isInit) return startOver(world, joiner) ?? act({ kind: 'send-control-plane-join', subject, joiner });
+  if (!isInit)
+    return (
+      confirmJoin(world, joiner.record) ??
+      startOver(world, joiner) ??
+      act({ kind: 'send-control-plane-join', subject, joiner })
+    );
   const recovery = recoveryUnderWay(world);
   // No client may write to a machine that can still be thrown away, and an earlier target may have had its address.
   return (

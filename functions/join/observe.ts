@@ -1,15 +1,18 @@
+import type { Instance } from '../../shared/clients/auto-scaling.ts';
 import { type Fleet, observeApi, observeFleet } from '../../shared/fleet/fleet.ts';
 import type { JoinClients } from '../../shared/join/clients.ts';
 import { type Arrivals, observeArrivals } from '../../shared/join/observe.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import { isUnknown, type Observed, observe } from '../../shared/observed.ts';
 import { type AddonRecord, addons } from '../../shared/records/cluster.ts';
+import { readStaleWorkers } from './rejoin.ts';
 
 export interface WorkerArrivals extends Fleet, Arrivals {
   /** Absent until the addons lane has tried the network's chart. */
   readonly network: Observed<AddonRecord | undefined>;
   /** Whether any Node is Ready, which shows that there is a network. */
   readonly isAnyNodeReady: Observed<boolean>;
+  readonly staleWorkers: readonly Instance[];
 }
 
 export type JoinSnapshot = Observed<WorkerArrivals>;
@@ -26,6 +29,8 @@ export async function observeJoin(context: Pass & JoinClients): Promise<JoinSnap
   ]);
   const arrivals = await observeArrivals(context, { role: 'worker', fleet, kubernetes, nodes });
   if (isUnknown(arrivals)) return arrivals;
+  const staleWorkers = await observe('The table', () => readStaleWorkers(table, fleet, nodes));
+  if (isUnknown(staleWorkers)) return staleWorkers;
   const isAnyNodeReady = isUnknown(nodes) ? nodes : nodes.some((node) => node.isReady);
-  return { ...fleet, ...arrivals, network, isAnyNodeReady };
+  return { ...fleet, ...arrivals, network, isAnyNodeReady, staleWorkers };
 }

@@ -11,6 +11,7 @@ import { isUnknown } from '../../shared/observed.ts';
 import { startupTaintsLeft } from '../../shared/spec/nodes.ts';
 import { minorOf } from '../../shared/spec/versions.ts';
 import type { JoinSnapshot, WorkerArrivals } from './observe.ts';
+import { rejoinAfterRestore } from './rejoin.ts';
 
 interface SendJoin {
   readonly kind: 'send-join';
@@ -26,7 +27,7 @@ export function planJoin(world: JoinSnapshot): Plan<WorkerJoinAction> {
   if (isUnknown(world)) return waitForSource(CLUSTER, world);
   if (isTearingDown(world)) return combine(instancesOf(world, 'worker').map((each) => releaseHook(each, 'launch')));
   return combine([
-    someJoins(planArrivals(world, workerRules(world))),
+    rejoinAfterRestore(world) ?? someJoins(planArrivals(world, workerRules(world))),
     suspendProcesses(world, 'worker', ['AZRebalance']),
   ]);
 }

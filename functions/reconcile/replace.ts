@@ -79,7 +79,9 @@ function carryOut(each: Case, replacement: Replacement): Plan<ReconcileAction> {
     giveUp(each, replacement) ??
     pending(each, 'it is being emptied');
   return (
-    terminate(worker) ?? combine([isToSetAside ? act({ kind: 'set-aside', subject: id, instance }) : undefined, drain])
+    restartDrain(each, replacement) ??
+    terminate(worker) ??
+    combine([isToSetAside ? act({ kind: 'set-aside', subject: id, instance }) : undefined, drain])
   );
 }
 
@@ -165,6 +167,16 @@ function awaitTurn({ world, worker, cause, room }: Case, replacement: Replacemen
   return (
     awaitCapacity(world, worker, replacement, room) ?? heldByPods(worker, cause) ?? heldByVolumes(world, worker, cause)
   );
+}
+
+/** A restore may have brought back the pods that had left. Without a condemnation, `leave` forgets its progress. */
+function restartDrain(each: Case, replacement: Replacement): Step<ReconcileAction> {
+  const { world, worker, cause } = each;
+  const [begun] = worker.leave?.timeline ?? [];
+  const restored = world.init?.recovery?.restored;
+  if (!begun || !restored || begun.at >= restored.at || cause.urgency === 'urgent') return undefined;
+  if (worker.condemnation) return act({ kind: 'call-off', subject: worker.id, replacement });
+  return pending(each, 'its drain starts again, since the cluster was restored');
 }
 
 /** Leaving Standby raises the desired capacity, so the node returns only when a successor can go in its place. */

@@ -1,5 +1,6 @@
 import type { Snapshot } from '../../../shared/clients/snapshots.ts';
 import { MINUTE } from '../../../shared/clock.ts';
+import { isNodeOf } from '../../../shared/fleet/fleet.ts';
 import type { Joiner } from '../../../shared/join/actions.ts';
 import { sendScript } from '../../../shared/join/apply.ts';
 import { PORTS } from '../../../shared/names.ts';
@@ -98,11 +99,17 @@ async function sendRestore(
 
 async function finishRestore(
   context: Context,
-  { record }: Joiner,
+  { instance, record }: Joiner,
   recovery: Recovery,
   init: InitRecord,
 ): Promise<void> {
   const now = context.clock.now();
+  // Its kubelet has taken that Node over, and would run pods that Muster may not drain. No client has reached it yet.
+  const node = (await context.kubernetes(record.address ?? '').nodes()).find(({ name }) => name === instance.id);
+  if (node && !isNodeOf(node, instance)) {
+    const failure = `the snapshot holds a Node named ${node.name}, which is not this machine's`;
+    return context.save(saving(noted({ ...record, failure }, now, `giving up: ${failure}`)));
+  }
   await grantNodeRights(context, record);
   await context.save(
     inits.put(ONLY, { ...init, recovery }),

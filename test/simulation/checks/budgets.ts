@@ -4,7 +4,7 @@ import type { Node, NodePatch, Pod } from '../../../shared/clients/kubernetes.ts
 import { endpointsOf, type Workload } from '../kubernetes/controllers.ts';
 import { budgetsOver, deletedByTaints, isFinished } from '../kubernetes/eviction.ts';
 import { keyOf, type Store, type StoredPod } from '../kubernetes/store.ts';
-import { cluster, isForeign, isFormer, isRestoring, isTearingDown, journeys, stateOf } from '../world/truth.ts';
+import { cluster, isFormer, isRestoring, isTearingDown, journeys, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 import { trackDeadlines } from './deadlines.ts';
 import { completionIn } from './hooks.ts';
@@ -66,9 +66,6 @@ export function checkBudgets(world: World, inStateSince: (id: string) => number)
     if (hook !== 'terminate' || !host?.isOn || isTearingDown(world) || timeLeft(host.id) <= 0) return;
     // A recovery has stopped its kubelet, or there is no cluster to drain it in.
     if (host.group === 'control-plane' && (isFormer(world, host.id) || isRestoring(world))) return;
-    // A foreign Node is never drained, even when a restore has put this machine's kubelet behind it.
-    const node = store.nodes.get(host.id);
-    if (node && isForeign(world, node)) return;
     const pod = store.pods.list().find((each) => each.node === host.id && needsMoreTime(store, each));
     if (pod) world.violate(`${host.id} was let go before its deadline, with ${pod.name} still on it`);
   });

@@ -68,6 +68,9 @@ function nodeProblems(world: World, { store }: Cluster): string[] {
     ...own.flatMap(({ name, isReady }) => (isReady || !needsReady ? [] : `${name} is not Ready`)),
     ...own.flatMap(({ name, isCordoned }) => (isCordoned ? `${name} is cordoned` : [])),
     ...own.flatMap(({ name, annotations }) => (SETTINGS_ANNOTATION in annotations ? [] : `${name} is not labelled`)),
+    ...own.flatMap(({ name, createdAt }) =>
+      createdAt < (world.hosts.all.get(name)?.joined?.at ?? 0) ? `${name} has the Node of an earlier join` : [],
+    ),
     ...own.flatMap((node) => markProblems(world, node)),
     ...store.requests
       .list()

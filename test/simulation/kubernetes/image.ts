@@ -12,6 +12,7 @@ export interface Image {
 
 export function imageOf({ store, controllers, etcd }: Cluster, revision: number): Image {
   const objects = KINDS.map((kind) => [kind, store[kind].list()] as const);
+  const nodes = store.nodes.list();
   const manifests = [...store.manifests];
   const { hasNetwork } = store;
   const { live, history } = etcd.bytes;
@@ -21,6 +22,7 @@ export function imageOf({ store, controllers, etcd }: Cluster, revision: number)
     workloads,
     loadInto(cluster) {
       for (const [kind, items] of objects) for (const item of items) cluster.store[kind].put(item as never);
+      for (const { name, createdAt } of nodes) Object.assign(cluster.store.nodes.get(name) ?? {}, { createdAt });
       for (const [name, manifest] of manifests) cluster.store.manifests.set(name, manifest);
       cluster.store.hasNetwork = hasNetwork;
       // A restore compacts, and its script clears NOSPACE.

@@ -1,9 +1,10 @@
 import { deployWorkers } from '../deploys.ts';
 import { replace } from '../operator.ts';
+import { restoreAndUndo } from '../scenarios/recovery-setting.ts';
 import { CONTROL_PLANE, firstInService, WORKERS } from '../scenarios/setting.ts';
 import type { Simulation } from '../simulation.ts';
 import { deployGroup } from '../world/asking.ts';
-import { type Mutant, skipping } from './mutant.ts';
+import { type Mutant, seeing, skipping } from './mutant.ts';
 import { addWorker } from './stories.ts';
 
 const shape = { workers: 1 };
@@ -31,6 +32,12 @@ export const MUTANTS: Mutant[] = [
     shape,
     alter: skipping('mark-node'),
     story: (simulation) => deployGroup(simulation, { labels: { team: 'web' } }),
+  },
+  {
+    flaw: 'leaves a worker with the Node of an earlier join',
+    violation: 'has the Node of an earlier join',
+    alter: seeing('join', (world) => ({ ...world, staleWorkers: [] })),
+    story: restoreAndUndo,
   },
   {
     flaw: 'rolls no worker',

@@ -1,8 +1,9 @@
 /** What the scenarios of recoveries and restores share. */
 import type { Write } from '../../../shared/clients/table.ts';
+import { restore } from '../operator.ts';
 import type { Simulation } from '../simulation.ts';
-import { inService } from '../world/truth.ts';
-import { aCluster, CONTROL_PLANE } from './setting.ts';
+import { inService, recovery } from '../world/truth.ts';
+import { aCluster, CONTROL_PLANE, WORKERS } from './setting.ts';
 
 export async function aDoomedCluster(shape: Parameters<typeof aCluster>[0] = {}) {
   const simulation = await aCluster({ controlPlanes: 3, workers: 1, ...shape });
@@ -37,4 +38,18 @@ export function justBefore(simulation: Simulation, partition: string, interject:
     interject();
     return undefined;
   });
+}
+
+/** Adds a worker, restores the cluster to before that, and asks for the snapshot that undoes the restore. */
+export async function restoreAndUndo(simulation: Simulation): Promise<void> {
+  simulation.mayLoseQuorum = true;
+  const [before] = simulation.bucket.newestFirst();
+  simulation.scale(inService(simulation, WORKERS).length + 1);
+  await simulation.settle();
+  restore(simulation, before?.snapshot.id);
+  await simulation.until('it is restored', () => recovery(simulation)?.restored);
+  const [replaced] = simulation.bucket.newestFirst();
+  await simulation.settle();
+  restore(simulation, replaced?.snapshot.id);
+  await simulation.until('that is undone', () => recovery(simulation)?.epoch === 2 && recovery(simulation)?.restored);
 }

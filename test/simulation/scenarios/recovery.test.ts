@@ -5,7 +5,6 @@ import { cutOff, loseZone } from '../mishaps.ts';
 import * as operator from '../operator.ts';
 import type { Simulation } from '../simulation.ts';
 import { inService, recovery, stateOf, waits } from '../world/truth.ts';
-import { podsOf } from './drain-setting.ts';
 import { aDoomedCluster, backedUp, killAll, write, written } from './recovery-setting.ts';
 import {
   anAccount,
@@ -106,20 +105,17 @@ describe('a quorum that is lost for good', () => {
     ]);
   });
 
-  it('replaces the machine that restored, and leaves the Node alone, when a foreign Node had its name', async () => {
+  it('is restored on another machine, when the snapshot holds a foreign Node with the name of the first', async () => {
     const { simulation, ids } = await aDoomedCluster({ workers: 0 });
     write(simulation, 'kept');
     simulation.cluster.controllers.deploy({ name: 'web', replicas: 1 });
     killAll(simulation, ids.slice(1));
-    const successors = () => simulation.hosts.of(CONTROL_PLANE).slice(3);
+    const successors = () => simulation.hosts.of(CONTROL_PLANE).slice(3, 5);
     await simulation.until('two successors boot', () => successors().length === 2);
-    for (const { id } of successors()) simulation.plantForeignNode(id);
-    await simulation.until('it is restored', () => recovery(simulation)?.restored);
-    const restorer = successors().find((host) => scriptsRun(host).includes('restore'));
-    await simulation.until('it is let go', () => !restorer.isOn);
-    expect(podsOf(simulation, 'web').map(({ node }) => node)).toEqual([restorer.id]);
+    const planted = successors().map(({ id }) => simulation.plantForeignNode(id).name);
     await simulation.settle();
-    expect(nodeOf(simulation, restorer.id)).toMatchObject({ providerId: 'metal://rack-7', isCordoned: false });
+    expect(planted).not.toContain(simulation.cluster.founder);
+    for (const name of planted) expect(nodeOf(simulation, name)).toMatchObject({ isReady: false, isCordoned: false });
     expect(written(simulation)).toEqual(['kept']);
   });
 

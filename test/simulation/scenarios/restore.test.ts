@@ -1,10 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { expendable } from '../../../functions/backup/thinning.ts';
-import { DAY, MINUTE } from '../../../shared/clock.ts';
+import { DAY, MINUTE, SECOND } from '../../../shared/clock.ts';
 import * as operator from '../operator.ts';
-import { recovery, waits } from '../world/truth.ts';
-import { aDoomedCluster, backedUp, justBefore, killAll, write, written } from './recovery-setting.ts';
-import { CONTROL_PLANE } from './setting.ts';
+import { journeys, recovery, stateOf, waits } from '../world/truth.ts';
+import { aDoomedCluster, backedUp, justBefore, killAll, restoreAndUndo, write, written } from './recovery-setting.ts';
+import { aBusyCluster, podsOn, untilGone } from './replacing.ts';
+import { CONTROL_PLANE, givenLaunch, scriptsRun, taking, WORKERS } from './setting.ts';
 
 async function withTwoSnapshots() {
   const settings = { timers: { backupInterval: '2m' } };
@@ -66,4 +67,50 @@ it('every restore can still be undone a day later, however many followed it', as
   const pruned = expendable(snapshots, simulation.clock.now() + DAY, recovery(simulation));
   expect(pruned).not.toEqual([]);
   expect(pruned.filter((each) => replaced.includes(each))).toEqual([]);
+});
+
+describe('after a restore', () => {
+  it('that is undone, a worker joins again whose Node is from before it was last wiped', async () => {
+    const { simulation } = await aDoomedCluster({
+      controlPlanes: 1,
+      workers: 1,
+      settings: { timers: { backupInterval: '2m' } },
+    });
+    await backedUp(simulation, 'with the first worker');
+    await restoreAndUndo(simulation);
+    await simulation.settle();
+    expect(simulation.hosts.of(WORKERS).map((host) => scriptsRun(host).length / 2)).toEqual([1, 3]);
+  });
+
+  it('a worker that was in the middle of its join starts again, and is not blamed', async () => {
+    const { simulation, ids } = await aDoomedCluster({ controlPlanes: 1, workers: 0 });
+    givenLaunch(simulation, WORKERS, 0, taking(MINUTE, 'ready'));
+    simulation.scale(1);
+    await simulation.until('it has registered', () => simulation.hosts.of(WORKERS)[0]?.deeds.includes('register'));
+    await simulation.runFor(10 * SECOND);
+    killAll(simulation, ids);
+    await simulation.settle();
+    expect(simulation.hosts.of(WORKERS).map(scriptsRun)).toEqual([['prepare', 'join', 'prepare', 'join']]);
+    expect(simulation.storage.records('failure')).toEqual([]);
+  });
+
+  it('a worker that had been emptied is drained again of the pods that came back', async () => {
+    const { simulation, ids } = await aBusyCluster({ workers: 1, timers: { backupInterval: '2m' } });
+    simulation.mayLoseQuorum = true;
+    simulation.cloud.faults.add({ kind: 'no-hook-after-standby' });
+    const { snapshot } = await backedUp(simulation, 'with its pods');
+    const isTermination = ({ name, process }) => process.lane === 'reconcile' && name.includes('TerminateInstance');
+    const allowTermination = simulation.wire.meddle((call) => (isTermination(call) ? 'refused' : undefined));
+    operator.replace(simulation, ids[0]);
+    await simulation.until('it is empty', () => journeys(simulation).some(({ isEmptied }) => isEmptied));
+    operator.restore(simulation, snapshot.id);
+    await simulation.until('the restore has begun', () => recovery(simulation));
+    allowTermination();
+    const wakeLeave = simulation.wire.meddle(({ process }) => (process.lane === 'leave' ? 'refused' : undefined));
+    await simulation.until('it is restored', () => recovery(simulation).restored);
+    await simulation.runFor(3 * MINUTE);
+    expect([stateOf(simulation, ids[0]), podsOn(simulation, ids[0]) > 0]).toEqual(['Standby', true]);
+    wakeLeave();
+    await untilGone(simulation, ids[0]);
+  });
 });

@@ -22,6 +22,8 @@ export interface Host {
   readonly group: string;
   readonly machine: ScriptedMachine;
   readonly deeds: Deed[];
+  /** When its kubelet first registered a Node after the latest join, and with which attempt. */
+  joined?: { readonly at: number; readonly attempt?: number };
   /** Of the etcd database on its disk, as its member last stopped. */
   revisionOnDisk(): number | undefined;
   /** Its processes run: it is not stopped, hung or destroyed. */
@@ -61,6 +63,8 @@ export class Hosts implements Hardware {
       if (host.deeds.at(-1) !== deed) timeline.note(id, deed);
       for (const witness of this.witnesses) witness(host, deed);
       host.deeds.push(deed);
+      const attempt = machine.runs.findLast(({ script }) => script === 'join')?.attempt;
+      if (deed === 'register' && host.joined?.attempt !== attempt) host.joined = { at: clock.now(), attempt };
     };
     const link = linkTo({ network, clock, bucket, id, address, tell, posesAs });
     const machine = scriptedMachine(spec, { clock, link, temperament, newKey: envelopes.newKey });
