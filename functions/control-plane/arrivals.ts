@@ -5,6 +5,7 @@ import { isHealthyVoter } from '../../shared/fleet/members.ts';
 import { record as save } from '../../shared/fleet/plan.ts';
 import type { JoinAction, Joiner } from '../../shared/join/actions.ts';
 import { isScriptsOwn } from '../../shared/join/attempt.ts';
+import { whyNotReady } from '../../shared/join/exemption.ts';
 import { TIME_TO_REPORT } from '../../shared/join/plan.ts';
 import type { JoinRules } from '../../shared/join/rules.ts';
 import { act, type Plan, type Step, waitFor, waitForSource } from '../../shared/lane/plan.ts';
@@ -15,12 +16,12 @@ import type { OwnAction } from './actions.ts';
 import { admit } from './admission.ts';
 import { removeMember } from './membership.ts';
 import { finishRestore, recordRefusals, recoveryUnderWay, sendRestore } from './recovery/restore.ts';
-import { ensureTarget, withdrawTarget } from './routing.ts';
+import { ensureTarget, isRouted, withdrawTarget } from './routing.ts';
 import { awaitSnapshot } from './snapshot.ts';
 import { confirmJoin } from './successor.ts';
 import { awaitConfiguration } from './upgrade/configure.ts';
 import { joiningVersions } from './upgrade/versions.ts';
-import { type ControlPlane, isFormer, isUntouched, sentBack } from './world.ts';
+import { type ControlPlane, isFormer, isUntouched, nodeOf, sentBack } from './world.ts';
 
 export function arrivalRules(world: ControlPlane): JoinRules<OwnAction> {
   return {
@@ -32,6 +33,7 @@ export function arrivalRules(world: ControlPlane): JoinRules<OwnAction> {
       holdFormer(world, joiner.record) ??
       awaitVoter(world, joiner) ??
       finishStart(world, joiner) ??
+      awaitNetwork(world, joiner) ??
       serve(world, joiner) ??
       awaitFirstSnapshot(world, joiner),
     mayAbandon: (record) => mayAbandon(world, record),
@@ -98,6 +100,16 @@ function finishStart(world: ControlPlane, joiner: Joiner): Step<OwnAction> {
   const recovery = recoveryUnderWay(world);
   if (recovery) return finishRestore(world, recovery, joiner);
   return world.init?.state === 'done' ? undefined : act({ kind: 'finish-init', subject: joiner.instance.id, joiner });
+}
+
+/** Until then its API server reaches no webhook, and would refuse writes that the others accept. */
+function awaitNetwork(world: ControlPlane, { instance, record, deadline }: Joiner): Step<never> {
+  const { exemption, now } = world;
+  if (record.isInit || !exemption || now >= deadline || isRouted(world, record.address)) return undefined;
+  if (isUnknown(exemption.configurations)) return waitForSource(instance.id, exemption.configurations);
+  const node = nodeOf(world, instance);
+  if (exemption.configurations.length === 0 || node?.isReady) return undefined;
+  return waitFor(instance.id, 'node-not-ready', node ? whyNotReady(node, exemption) : 'its Node has not registered');
 }
 
 function serve(world: ControlPlane, { record }: Joiner): Step<OwnAction> {

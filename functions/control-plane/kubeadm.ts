@@ -18,8 +18,8 @@ import type { Document, Spec } from '../../shared/spec/spec.ts';
 import { minorOf } from '../../shared/spec/versions.ts';
 import { components, ENCRYPTION_FILE } from './components.ts';
 
-/** The first would make a token, and approve whatever any token asks for. */
-const UNWANTED_PHASES = ['bootstrap-token', 'show-join-command'];
+/** The first would make a token, and approve whatever any token asks for. The script runs the last by itself. */
+const UNWANTED_PHASES = ['bootstrap-token', 'show-join-command', 'mark-control-plane'];
 /** They would overwrite what the cluster's owner has changed since init. */
 const PHASES_IN_A_SNAPSHOT = ['upload-config', 'addon'];
 

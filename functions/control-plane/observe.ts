@@ -40,7 +40,12 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
 
   // Going straight to a control plane keeps this lane working while the load balancer does not.
   const staying = new Set(knownOrNone(targets).flatMap(({ address, state }) => (state === 'healthy' ? [address] : [])));
-  const apiHost = etcd.readyApis.find((address) => staying.has(address)) ?? etcd.readyApis[0] ?? fleet.spec.apiHost;
+  const ready = etcd.readyApis.find((address) => staying.has(address)) ?? etcd.readyApis[0];
+  // A snapshot's admission rules can keep the API server from turning ready, until it is exempted from them.
+  const founder = knownOrNone(machines).find(
+    ({ id }) => isRestoring(fleet.init) && id === fleet.init?.recovery?.founder,
+  );
+  const apiHost = ready ?? founder?.address ?? fleet.spec.apiHost;
   const kubernetes = context.kubernetes(apiHost);
   const nodes = await observeApi(fleet, () => kubernetes.nodes());
 

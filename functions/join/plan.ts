@@ -4,6 +4,7 @@ import { isTearingDown, record, releaseHook, suspendProcesses } from '../../shar
 import type { JoinAction, Joiner } from '../../shared/join/actions.ts';
 import { fail } from '../../shared/join/attempt.ts';
 import { awaitPart, kubeletPart } from '../../shared/join/configuration.ts';
+import { whyNotReady } from '../../shared/join/exemption.ts';
 import { planArrivals } from '../../shared/join/plan.ts';
 import type { JoinRules } from '../../shared/join/rules.ts';
 import { act, CLUSTER, combine, type Plan, type Step, waitFor, waitForSource } from '../../shared/lane/plan.ts';
@@ -58,10 +59,10 @@ function refuseNewerKubelet({ init, now }: WorkerArrivals, joiner: Joiner, { ver
   return minorOf(version) > minorOf(oldest) ? fail(joiner.record, now, failure) : undefined;
 }
 
-function awaitReady({ spec, isAnyNodeReady }: WorkerArrivals, node: Node): Step<never> {
+function awaitReady({ spec, isAnyNodeReady, exemption }: WorkerArrivals, node: Node): Step<never> {
   const awaitsItsOwnNetwork = !spec.network && isAnyNodeReady === false;
   if (node.isReady || awaitsItsOwnNetwork) return undefined;
-  return waitFor(node.name, 'node-not-ready', `its Node is not Ready: ${node.condition}`);
+  return waitFor(node.name, 'node-not-ready', whyNotReady(node, exemption));
 }
 
 function awaitStartup({ spec }: WorkerArrivals, { instance }: Joiner, node: Node): Step<never> {

@@ -4,10 +4,12 @@
 source order.sh
 # shellcheck source=infra/node/commands.sh
 source commands.sh
+# shellcheck source=infra/node/refusal.sh
+source refusal.sh
 
 work() {
   open_envelope
-  kubeadm join --config "$OPENED/kubeadm.yaml"
+  kubeadm join --config "$OPENED/kubeadm.yaml" || fail_with_refusal
   run_commands afterJoin
 }
 

@@ -2,6 +2,7 @@ import * as k8s from '@kubernetes/client-node';
 import { request } from 'undici';
 import type { Cutoff } from './cutoff.ts';
 import type { Kubernetes, Manifest } from './kubernetes.ts';
+import { admissionCalls } from './kubernetes-admission.ts';
 import { allItems, callerOf, ifFound, unlessGone } from './kubernetes-call.ts';
 import { eventOn, toNode, toSigningRequest } from './kubernetes-objects.ts';
 import { watchForChanges } from './kubernetes-watch.ts';
@@ -44,6 +45,7 @@ export function connectKubernetes(server: string, identity: IdentitySource, cuto
     },
 
     ...workloadCalls(call),
+    ...admissionCalls(call),
 
     signingRequests: () =>
       allItems((page) => certificates((api) => api.listCertificateSigningRequest(page)), toSigningRequest),

@@ -1,5 +1,6 @@
 /** What Muster needs of Kubernetes, as plain data. */
 import type { Cancel } from '../clock.ts';
+import type { Admission } from './admission.ts';
 
 export interface NodeTaint {
   readonly key: string;
@@ -171,7 +172,7 @@ export interface Manifest {
 export type Watchable = 'nodes' | 'pods' | 'budgets' | 'signingRequests';
 
 /** Changes carry the object's UID, so they never land on a namesake. Deleting what is gone succeeds. */
-export interface Kubernetes {
+export interface Kubernetes extends Admission {
   isReady(): Promise<boolean>;
   nodes(): Promise<Node[]>;
   patchNode(node: Node, patch: NodePatch): Promise<void>;

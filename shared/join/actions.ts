@@ -3,6 +3,7 @@ import type { Node, NodePatch, SigningRequest } from '../clients/kubernetes.ts';
 import type { FleetAction } from '../fleet/plan.ts';
 import type { JoinRecord } from '../records/journeys.ts';
 import type { Versions } from '../spec/versions.ts';
+import type { ExemptJoins } from './exemption.ts';
 import type { Token } from './tokens.ts';
 
 /** An instance whose turn has come. */
@@ -14,6 +15,7 @@ export interface Joiner {
 
 export type JoinAction =
   | FleetAction
+  | ExemptJoins
   | ({ readonly subject: string } & (
       | { readonly kind: 'send-prepare'; readonly joiner: Joiner; readonly versions: Versions }
       | { readonly kind: 'delete-earlier-node'; readonly node: Node }

@@ -5,6 +5,7 @@ import type { Files } from '../pki/seal.ts';
 import { closing, noted, saving } from '../records/journeys.ts';
 import type { JoinAction, Joiner } from './actions.ts';
 import type { JoinClients } from './clients.ts';
+import { exemptJoins } from './exemption.ts';
 import type { Dispatch } from './orders.ts';
 import { prepareParameters } from './prepare.ts';
 import { deleteToken, type MintedToken, mintToken } from './tokens.ts';
@@ -26,6 +27,8 @@ export async function applyJoinAction(action: JoinAction, context: Context, kube
       return kubernetes.decide(action.request, 'Denied', action.objection);
     case 'label-node':
       return kubernetes.patchNode(action.node, action.patch);
+    case 'exempt-joins':
+      return exemptJoins(context, kubernetes, action);
     case 'delete-token':
       return deleteToken(kubernetes, action.token, action.requests);
     case 'continue-launch': {

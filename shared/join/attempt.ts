@@ -18,8 +18,8 @@ import type { JoinRules, JoinWorld } from './rules.ts';
 
 export const MOST_ATTEMPTS = 3;
 
-/** A script's last line, when it blames a command or a mirror of the settings. */
-const USERS_CAUSE = /^commands\.|checksum$/;
+/** A script's last line, when it blames a command or a mirror of the settings, or an admission rule. */
+const USERS_CAUSE = /^commands\.|checksum$|^admission refused/;
 
 export interface Attempting<A> {
   readonly world: JoinWorld;

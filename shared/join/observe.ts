@@ -12,6 +12,7 @@ import { type Failure, type JoinRecord, joins, type Outcome, outcomes } from '..
 import { observeRollouts } from '../rollout/observe.ts';
 import { standingFailures } from './backoff.ts';
 import type { JoinClients } from './clients.ts';
+import { type Exemption, exemptions, observeExemption } from './exemption.ts';
 import { listTokens, type Token } from './tokens.ts';
 import { observeWarmPools } from './warm-pool.ts';
 
@@ -38,6 +39,7 @@ export interface Arrivals {
   readonly configured: readonly Configured[];
   /** Read only while an instance waits for its turn. */
   readonly standingFailures: readonly Failure[];
+  readonly exemption?: Exemption;
   readonly tokens: Observed<readonly Token[]>;
   readonly requests: Observed<readonly SigningRequest[]>;
 }
@@ -57,7 +59,11 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
   const { table, commands, ec2, autoScaling, lastWaits } = context;
   const { role, fleet, kubernetes } = sources;
   const instances = new Map(instancesOf(fleet, role).map((instance) => [instance.id, instance]));
-  const [joining, configured] = await Promise.all([joins(role).list(table), configurations.list(table)]);
+  const [joining, configured, recorded] = await Promise.all([
+    joins(role).list(table),
+    configurations.list(table),
+    exemptions.get(table, role),
+  ]);
   const records = new Map(joining.map((record) => [record.instanceId, record]));
   const nodeNamed = indexBy(sources.nodes, (node) => node.name);
 
@@ -78,7 +84,7 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
 
   const admitted = [...records.values()].filter((record) => record.deadline !== undefined);
   const unprepared = admitted.filter(({ attempt }) => !attempt.commandId && !attempt.recipient);
-  const [machines, online, invocations, tokens, warmPools] = await Promise.all([
+  const [machines, online, invocations, tokens, warmPools, exemption] = await Promise.all([
     observe('EC2', () => ec2.machines(ids.filter((id) => !instances.has(id)))),
     observe('Systems Manager', () => commands.onlineAgents(unprepared.map((record) => record.instanceId))),
     observe('Systems Manager', () => commands.invocations(admitted.flatMap(({ attempt }) => attempt.commandId ?? []))),
@@ -87,6 +93,7 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
       autoScaling,
       fleet.groups.filter((group) => group.role === role),
     ),
+    observeExemption({ ...sources, recorded, joins: joining, configured }),
   ]);
   const hasNoToken = !isUnknown(tokens) && tokens.length === 0;
   const requests = hasNoToken ? [] : await observeApi(fleet, () => kubernetes.signingRequests());
@@ -107,7 +114,7 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
   const rollouts = admitted.length < records.size ? await observeRollouts(context) : { rolls: [], failures: [] };
   if (isUnknown(rollouts)) throw new Error(rollouts.unknown);
   const failed = standingFailures(fleet, rollouts, knownOrNone(sources.nodes));
-  return { arrivals, standingFailures: failed, warmPools, configured, tokens, requests };
+  return { arrivals, standingFailures: failed, warmPools, configured, exemption, tokens, requests };
 }
 
 /**

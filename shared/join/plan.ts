@@ -12,6 +12,7 @@ import type { JoinAction } from './actions.ts';
 import { objectionTo } from './approval.ts';
 import { type Attempting, fail, MOST_ATTEMPTS, planAttempt } from './attempt.ts';
 import { awaitBackoff, failuresInARow } from './backoff.ts';
+import { planExemption } from './exemption.ts';
 import { allowForLateAgent, WHY_AGENTS_ARE_LATE } from './late-agent.ts';
 import type { Arrival } from './observe.ts';
 import type { JoinRules, JoinWorld } from './rules.ts';
@@ -25,7 +26,12 @@ export const TIME_TO_REPORT = 15 * SECOND;
 export function planArrivals<A>(world: JoinWorld, rules: JoinRules<A>): Plan<A | JoinAction> {
   const surplus = surplusLaunches(world);
   const steps = world.arrivals.map((arrival) => planArrival(world, rules, arrival, surplus.has(arrival.id)));
-  return combine([...steps, planTokens(world), continueIntoWarmPools(world.warmPools)]);
+  return combine([
+    ...steps,
+    planTokens(world),
+    planExemption(world, world.exemption),
+    continueIntoWarmPools(world.warmPools),
+  ]);
 }
 
 function planArrival<A>(

@@ -1,5 +1,6 @@
 import type { Kubernetes, Manifest } from '../../../shared/clients/kubernetes.ts';
 import { toBudget, toNode, toPod, toSigningRequest } from '../../../shared/clients/kubernetes-objects.ts';
+import { admissionCalls } from './admission.ts';
 import { endpointsOf } from './controllers.ts';
 import { deletePod, evict, statusOf } from './eviction.ts';
 import { amend } from './kubeadm.ts';
@@ -19,6 +20,7 @@ export const KUBERNETES_WRITES = [
   'deleteSecret',
   'apply',
   'amend',
+  'setMatchConditions',
 ] as const;
 
 /** `reach` finds the store behind an address, or throws as the connection would. */
@@ -119,6 +121,8 @@ export function memoryKubernetes(reach: () => Store): Kubernetes {
       if (secret) store.secrets.remove(secret);
       collectGarbage(store);
     },
+
+    ...admissionCalls(reach),
 
     apply: async (manifest) => apply(reach(), manifest),
     amend: async (patch) => amend(reach(), patch),

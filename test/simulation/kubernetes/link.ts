@@ -4,6 +4,7 @@ import { ETCD_VERSION, isRunning } from '../../../lab/light/membership.ts';
 import type { BootstrapLink, ClusterLink, KubeletLink, Registration } from '../../../lab/scripted/link.ts';
 import type { Clock } from '../../../shared/clock.ts';
 import type { MemoryBucket } from '../world/bucket.ts';
+import { admit } from './admission.ts';
 import { deletePod } from './eviction.ts';
 import { type Image, imageOf } from './image.ts';
 import { API_HOST, type Cluster, type Network } from './network.ts';
@@ -120,6 +121,7 @@ function bootstrapLink({ clock, posesAs }: Attachment, reach: () => Store, token
     },
     async requestCertificate(node) {
       const store = allowedBy('ClusterRoleBinding kubeadm:kubelet-bootstrap');
+      admit(store, 'system:bootstrappers');
       const token = store.secrets.get(`kube-system/bootstrap-token-${id}`);
       const extraGroups = token?.data['auth-extra-groups']?.toString().split(',') ?? [];
       const uid = store.newUid();
@@ -156,6 +158,7 @@ function kubeletLink(
     async register() {
       const { store } = reach();
       if (store.nodes.get(name)) return;
+      admit(store, `system:node:${name}`);
       tell('register');
       const blank = { annotations: {}, version, isReady: false, condition: '', isCordoned: false };
       store.nodes.put({

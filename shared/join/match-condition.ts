@@ -1,0 +1,63 @@
+/**
+ * The requests without which a node cannot get its network, as a match condition that leaves them out of an admission
+ * webhook or policy. Each is made by Muster or a part of Kubernetes, and none on behalf of a user's workload.
+ */
+import type { Spec } from '../spec/spec.ts';
+
+const USER = 'request.userInfo.username';
+const NAME = 'request.?name.orValue("")';
+const NAMESPACE = '(has(request.namespace) ? request.namespace : "")';
+const RESOURCE = 'request.resource.resource';
+const SCHEDULER = 'system:kube-scheduler';
+const KUBEADM = ['kubernetes-admin', 'kubernetes-super-admin'];
+
+const systemAccount = (name: string): string => `system:serviceaccount:kube-system:${name}`;
+const isIn = (value: string, list: readonly string[]): string => `${value} in ${JSON.stringify(list)}`;
+const isUser = (...users: string[]): string => isIn(USER, users);
+const isInGroup = (group: string): string => `"${group}" in request.userInfo.groups`;
+const isOf = (resource: string): string => `${RESOURCE} == "${resource}"`;
+const all = (...terms: string[]): string => terms.join(' && ');
+const any = (...terms: string[]): string => `(${terms.join(' || ')})`;
+const startsWithAny = (value: string, prefixes: readonly string[]): string =>
+  `${JSON.stringify(prefixes)}.exists(prefix, ${value}.startsWith(prefix))`;
+
+/** `withoutPods` are those of the nodes whose kube-proxy and network pods are let through too. */
+export function exemptingExpression(spec: Spec, nodes: readonly string[], withoutPods: readonly string[]): string {
+  // A chart names its service accounts and DaemonSets after itself.
+  const network = spec.network ? [spec.network.chart] : [];
+  const isNetwork = startsWithAny(USER, network.map(systemAccount));
+  return `!${any(
+    // The `kubernetes` Service's endpoints, the built-in roles, and the controllers' own credentials.
+    isUser('system:apiserver', 'system:kube-controller-manager'),
+    // A drain's evictions and deletions remain the policy's to judge.
+    all(isUser('muster:join', 'muster:control-plane'), `!(${isOf('pods')})`),
+    isUser(...nodes.map((node) => `system:node:${node}`)),
+    all(
+      isOf('certificatesigningrequests'),
+      any(isInGroup('system:bootstrappers'), isUser(systemAccount('certificate-controller'))),
+    ),
+    // Without heartbeats, the node of a webhook's backend would turn NotReady, and the backend leave its Service.
+    all(isOf('leases'), any(isInGroup('system:nodes'), isUser(SCHEDULER), isNetwork)),
+    all(any(isUser(systemAccount('node-controller'), ...KUBEADM), isNetwork), `${NAMESPACE} == ""`, isIn(NAME, nodes)),
+    all(isUser(...KUBEADM), isOf('clusterrolebindings'), `${NAME} == "kubeadm:cluster-admins"`),
+    ...(withoutPods.length > 0 ? [isPodFor(withoutPods, ['kube-proxy', ...network])] : []),
+  )}`;
+}
+
+function isPodFor(nodes: readonly string[], daemonSets: readonly string[]): string {
+  const prefixes = daemonSets.map((name) => `${name}-`);
+  const terms = 'object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms';
+  return all(
+    isOf('pods'),
+    'request.operation == "CREATE"',
+    `${NAMESPACE} == "kube-system"`,
+    any(
+      all(
+        isUser(systemAccount('daemon-set-controller')),
+        startsWithAny('object.metadata.generateName', prefixes),
+        isIn(`${terms}[0].matchFields[0].values[0]`, nodes),
+      ),
+      all(isUser(SCHEDULER), startsWithAny(NAME, prefixes), isIn('object.target.name', nodes)),
+    ),
+  );
+}

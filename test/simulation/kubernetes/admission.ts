@@ -1,0 +1,41 @@
+/** A fail-closed webhook whose backend is down. The full lab shows what the real API server makes of a match condition. */
+import type { Admission, AdmissionConfiguration } from '../../../shared/clients/admission.ts';
+import { answered, type Store } from './store.ts';
+
+const KIND = 'ValidatingWebhookConfiguration';
+
+function put({ manifests }: Store, configuration: AdmissionConfiguration): void {
+  const { name } = configuration;
+  manifests.set(`${KIND} ${name}`, { apiVersion: 'v1', kind: KIND, metadata: { name }, configuration });
+}
+
+export function webhooksIn({ manifests }: Store): AdmissionConfiguration[] {
+  return [...manifests.values()].flatMap((each) => (each.configuration as AdmissionConfiguration) ?? []);
+}
+
+/** Again, it drops the conditions that others have added, as an operator does. */
+export function installWebhook(store: Store, name = 'policy'): void {
+  const matchConditions = [[{ name: 'their-own', expression: 'true' }]];
+  put(store, { resource: 'validatingwebhookconfigurations', name, resourceVersion: store.newUid(), matchConditions });
+}
+
+/** Throws unless each webhook has a condition that names the user. */
+export function admit(store: Store, user: string): void {
+  const refusing = webhooksIn(store).find(
+    ({ matchConditions }) => !matchConditions.flat().some(({ expression }) => expression.includes(`"${user}"`)),
+  );
+  if (refusing) throw answered(500, `failed calling webhook "${refusing.name}"`);
+}
+
+export function admissionCalls(reach: () => Store): Admission {
+  return {
+    admissionConfigurations: async () => webhooksIn(reach()),
+    async setMatchConditions(changed) {
+      const store = reach();
+      const found = webhooksIn(store).find(({ name }) => name === changed.name);
+      if (found && found.resourceVersion !== changed.resourceVersion) throw answered(409, 'it has changed');
+      if (found) put(store, { ...changed, resourceVersion: store.newUid() });
+    },
+    daemonSetFailures: async () => [],
+  };
+}
