@@ -124,7 +124,7 @@ function clientFigures(work, successes, failures, kills) {
   const longestGap = times.slice(1).reduce((longest, at, index) => Math.max(longest, at - times[index]), 0);
   return [
     { work: `${work} that failed`, baseline: successes.length + failures.length, value: failures.length },
-    { work: '  with no machine killed just before', value: unexplained.length },
+    { work: '  with no machine killed just before', value: unexplained.length, most: 0 },
     { work: '  longest time with no success', value: longestGap / SECOND, unit: ' s' },
   ];
 }

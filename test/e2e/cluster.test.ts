@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { labCgroup } from '../../lab/machines/cgroup.ts';
+import { matchCondition } from './scenarios/admission.ts';
 import { backups } from './scenarios/backups.ts';
 import { contracts } from './scenarios/contracts.ts';
 import { creation } from './scenarios/creation.ts';
@@ -15,6 +16,7 @@ const { lab, tokens } = useDefaultCluster('test-cluster');
 
 describe.concurrent('a new cluster', () => creation(lab));
 describe('the real adapters', () => contracts(lab));
+describe("Muster's match condition", () => matchCondition(lab));
 describe.concurrent('a join', () => joins(lab));
 describe('a drain', () => draining(lab));
 describe.concurrent('a node script', () => scripts(lab));

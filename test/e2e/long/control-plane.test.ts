@@ -4,10 +4,13 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
+import { deadWebhook } from '../scenarios/admission.ts';
 import { disasters } from '../scenarios/disasters.ts';
 import { healing } from '../scenarios/healing.ts';
 import { OLD_VERSION } from '../scenarios/upgrade.ts';
 import { useLab } from '../support/lab.ts';
+import { liveIn } from '../support/lived-in.ts';
+import { expectUndisturbed } from '../support/undisturbed.ts';
 import { startWriter } from '../support/writer.ts';
 
 const lab = useLab('test-control-plane');
@@ -31,6 +34,7 @@ const day = {
 beforeAll(async () => {
   await lab.tryLab('down', '--force');
   await lab.lab('up', '--config', day.sized(1));
+  await liveIn(lab, 'general');
   day.writer = startWriter(lab);
 });
 
@@ -49,13 +53,11 @@ describe('a control plane', () => healing(lab, day));
 describe('a control plane that has lost its quorum', () => disasters(lab, day));
 
 describe('a control plane that is shrunk from 3 to 1 by a deploy', () => {
-  it('fails no request', async () => {
-    await lab.lab('deploy', '--config', day.sized(1));
-
-    expect((await lab.settled()).etcd).toHaveLength(1);
-    expect(await day.writer.failures()).toEqual([]);
-    expect(await day.writer.lost()).toEqual([]);
-  });
+  it('fails no request', () =>
+    expectUndisturbed(lab, day.writer, async () => {
+      await lab.lab('deploy', '--config', day.sized(1));
+      expect((await lab.settled()).etcd).toHaveLength(1);
+    }));
 
   it('is restored to an older snapshot when asked, and what it replaced is kept', async () => {
     const { snapshot } = JSON.parse(await lab.run('muster', 'backup', '--json'));
@@ -72,6 +74,8 @@ describe('a control plane that is shrunk from 3 to 1 by a deploy', () => {
     expect(between).toHaveLength(1);
   });
 });
+
+describe('a control plane under a fail-closed webhook whose backend is down', () => deadWebhook(lab, day));
 
 describe('at the end', () => {
   it('no function was ever denied a call, and no signed address was shown', async () => {

@@ -1,8 +1,9 @@
 import { beforeAll, beforeEach } from 'vitest';
 import { useLab } from '../support/lab.ts';
+import { liveIn } from '../support/lived-in.ts';
 import { collectTokens } from './secrecy.ts';
 
-/** The checkout's cluster.yaml in a full lab, with the tokens that it has held since its API first answered. */
+/** The checkout's cluster.yaml in a full lab that is lived in, with the tokens that it has held since its API first answered. */
 export function useDefaultCluster(name) {
   const lab = useLab(name);
   const tokens = collectTokens(lab);
@@ -10,6 +11,7 @@ export function useDefaultCluster(name) {
   beforeAll(async () => {
     await lab.tryLab('down', '--force');
     await Promise.all([lab.lab('up'), tokens.start()]);
+    await liveIn(lab, 'control-plane');
   });
 
   beforeEach(async (context) => {

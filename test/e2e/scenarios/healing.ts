@@ -3,34 +3,25 @@ import { expect, it } from 'vitest';
 import { gistOf } from '../../../lab/host/logs.ts';
 import { namesOf, untilReplaced, untilRouting, untilWaiting, untilWriting } from '../support/control-plane.ts';
 import { eventually } from '../support/lab.ts';
-import { startPodClient } from '../support/pod-client.ts';
+import { expectUndisturbed } from '../support/undisturbed.ts';
 import { upgrade } from './upgrade.ts';
 
 /** Begins with one control plane, and ends with three of a newer version. */
 export function healing(lab, day) {
-  async function expectUndisturbed() {
-    await untilWriting(day.writer);
-    expect(await day.writer.failures()).toEqual([]);
-    expect(await day.writer.lost()).toEqual([]);
-  }
-
-  it('is replaced, though it is the only one, and fails no request, also from a pod', async () => {
+  it('is replaced, though it is the only one, and fails no request', async () => {
     const only = namesOf(await lab.settled());
-    const client = await startPodClient(lab);
 
-    await lab.run('muster', 'replace', ...only);
-
-    await untilReplaced(lab, only, 1);
-    expect(await client.stop()).toEqual([]);
-    await expectUndisturbed();
+    await expectUndisturbed(lab, day.writer, async () => {
+      await lab.run('muster', 'replace', ...only);
+      await untilReplaced(lab, only, 1);
+    });
   });
 
-  it('grows from 1 to 3 by a deploy, and fails no request', async () => {
-    await lab.lab('deploy', '--config', day.sized(3));
-
-    expect((await lab.settled()).etcd).toHaveLength(3);
-    await expectUndisturbed();
-  });
+  it('grows from 1 to 3 by a deploy, and fails no request', () =>
+    expectUndisturbed(lab, day.writer, async () => {
+      await lab.lab('deploy', '--config', day.sized(3));
+      expect((await lab.settled()).etcd).toHaveLength(3);
+    }));
 
   upgrade(lab, day);
 

@@ -5,6 +5,7 @@ import { startBudgetedService } from '../support/budgeted-service.ts';
 import { namesOf, untilReplaced, untilWriting } from '../support/control-plane.ts';
 import { eventually } from '../support/lab.ts';
 import { isReady } from '../support/readiness.ts';
+import { expectUndisturbed } from '../support/undisturbed.ts';
 
 export const [OLD_VERSION, NEW_VERSION] = ['1.33.4', '1.34.3'];
 /** It replaces five machines in turn. */
@@ -40,22 +41,28 @@ export function upgrade(lab, day) {
       expect((await dnsNodes()).size).toBe(2);
 
       const startedAt = Date.now();
-      day.version = NEW_VERSION;
-      await lab.lab('deploy', '--config', day.sized(3));
+      const change = async () => {
+        day.version = NEW_VERSION;
+        await lab.lab('deploy', '--config', day.sized(3));
 
-      for (let left = old.length - 1; left >= 0; left--) {
+        for (let left = old.length - 1; left >= 0; left--) {
+          await eventually(async () => {
+            const { nodes } = await lab.status();
+            for (const { id, state } of nodes) if (state === 'InService') await service.askFrom(id);
+            expect(nodes.filter(({ id }) => old.includes(id)).length).toBeLessThanOrEqual(left);
+          });
+        }
+        // The last of them may leave two control planes in one zone, and so set off another replacement.
         await eventually(async () => {
-          const { nodes } = await lab.status();
-          for (const { id, state } of nodes) if (state === 'InService') await service.askFrom(id);
-          expect(nodes.filter(({ id }) => old.includes(id)).length).toBeLessThanOrEqual(left);
+          const zones = (await lab.status()).nodes.flatMap(({ group, zone }) =>
+            group === 'control-plane' ? zone : [],
+          );
+          expect([zones.length, new Set(zones).size]).toEqual([3, 3]);
         });
-      }
-      // The last of them may leave two control planes in one zone, and so set off another replacement.
-      await eventually(async () => {
-        const zones = (await lab.status()).nodes.flatMap(({ group, zone }) => (group === 'control-plane' ? zone : []));
-        expect([zones.length, new Set(zones).size]).toEqual([3, 3]);
-      });
-      const status = await untilReplaced(lab, old, 3);
+        await untilReplaced(lab, old, 3);
+      };
+      await expectUndisturbed(lab, day.writer, change, { fromPod: false });
+      const status = await lab.settled();
       console.log(`the upgrade took ${Math.round((Date.now() - startedAt) / 1000)} s`);
 
       const nodes = (await lab.get('nodes')).items;

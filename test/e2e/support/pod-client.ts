@@ -11,7 +11,7 @@ const PATH = '/api/v1/namespaces/default/configmaps';
 const READ = `kubectl proxy >/dev/null & until wget -qO /dev/null 127.0.0.1:8001/version 2>/dev/null; do sleep 0.2; done
 while :; do wget -qO /dev/null -T 15 127.0.0.1:8001${PATH}/kube-root-ca.crt && echo ok; sleep 0.1; done`;
 const WATCH = `while :; do
-kubectl get --raw '${PATH}?watch=1&fieldSelector=metadata.name=kube-root-ca.crt' | while read -r _; do echo ok; done
+kubectl get --raw '${PATH}?watch=1&fieldSelector=metadata.name=${name}' | while read -r _; do echo ok; done
 done`;
 
 const container = (name, script) => ({ name, image: 'lab.local/network:1', command: ['sh', '-c', script] });
@@ -20,6 +20,7 @@ const rbac = 'rbac.authorization.k8s.io';
 
 const OBJECTS = [
   { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
+  { apiVersion: 'v1', kind: 'ConfigMap', metadata },
   {
     apiVersion: `${rbac}/v1`,
     kind: 'Role',
@@ -58,12 +59,13 @@ export async function startPodClient(lab) {
   const startedAt = Date.now();
 
   return {
-    /** Waits until the watch has begun again and a read has succeeded, and answers with every error since the start. */
+    /** Waits until the watch has seen a change and a read has succeeded, and answers with every error since the start. */
     async stop() {
-      await untilServed('watch', startedAt);
-      await untilServed('read', Date.now());
+      const changedAt = Date.now();
+      await lab.run('kubectl', 'annotate', 'configmap', name, 'changed=yes');
+      for (const { name } of containers) await untilServed(name, changedAt);
       const lines = [...(await linesOf('read')), ...(await linesOf('watch'))];
-      await lab.run('kubectl', 'delete', '--wait=false', 'pod,rolebinding,role,serviceaccount', name);
+      await lab.run('kubectl', 'delete', 'pod,rolebinding,role,serviceaccount,configmap', name);
       // etcd itself fails a read that is under way as its leader changes.
       const moves = (await lab.journal()).filter(({ text }) => text.includes('"move-leader"'));
       const isDropped = ({ at, text }) => / 500 /.test(text) && moves.some((move) => Math.abs(move.at - at) < SECOND);

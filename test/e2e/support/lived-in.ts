@@ -1,0 +1,29 @@
+/** A fail-closed webhook in pods, quotas, a finalizer and a chart with hooks: see the chart in `lived-in/`. */
+import { expect } from 'vitest';
+import { eventually } from './lab.ts';
+
+export const WEBHOOK = 'policy.lived-in.test';
+const NAMESPACE = '--namespace=lived-in';
+const FORBIDDEN = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'probe', labels: { forbidden: '' } } };
+
+/** The backend runs on `group`, which should be one whose machines the tests do not kill. */
+export async function liveIn(lab, group) {
+  const options = [NAMESPACE, '--create-namespace', `--set=group=${group}`, '--wait'];
+  await lab.run('helm', 'install', 'lived-in', 'test/e2e/support/lived-in', ...options);
+  await untilDenying(lab);
+}
+
+/** What the API says to an administrator who breaks the policy. */
+export async function answerToForbidden(lab) {
+  const args = ['create', '--dry-run=server', '--validate=false', '-f', '-'];
+  const { stdout, stderr } = await lab.try('kubectl', args, JSON.stringify(FORBIDDEN));
+  return stdout + stderr;
+}
+
+export function untilDenying(lab) {
+  return eventually(async () => expect(await answerToForbidden(lab)).toContain(`"${WEBHOOK}" denied the request`));
+}
+
+export function scaleBackend(lab, replicas) {
+  return lab.run('kubectl', 'scale', NAMESPACE, 'deployment/backend', `--replicas=${replicas}`);
+}

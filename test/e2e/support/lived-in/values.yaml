@@ -1,0 +1,2 @@
+# The group whose nodes run the webhook's backend.
+group: control-plane
