@@ -7,6 +7,7 @@ import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { deadWebhook } from '../scenarios/admission.ts';
 import { disasters } from '../scenarios/disasters.ts';
 import { healing } from '../scenarios/healing.ts';
+import { restores } from '../scenarios/restores.ts';
 import { OLD_VERSION } from '../scenarios/upgrade.ts';
 import { useLab } from '../support/lab.ts';
 import { liveIn } from '../support/lived-in.ts';
@@ -76,6 +77,8 @@ describe('a control plane that is shrunk from 3 to 1 by a deploy', () => {
 });
 
 describe('a control plane under a fail-closed webhook whose backend is down', () => deadWebhook(lab, day));
+
+describe('a control plane of one', () => restores(lab));
 
 describe('at the end', () => {
   it('no function was ever denied a call, and no signed address was shown', async () => {

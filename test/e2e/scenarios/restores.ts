@@ -1,0 +1,44 @@
+import { expect, it } from 'vitest';
+import { overlaps } from '../../../shared/cidr.ts';
+import { eventually } from '../support/lab.ts';
+import { addWorkers } from '../support/workers.ts';
+
+export function restores(lab) {
+  const muster = async (...args) => JSON.parse(await lab.run('muster', ...args, '--json'));
+
+  it("is restored and that is undone, and a later worker's pods then have addresses in its Node's range", async () => {
+    const { snapshot } = await muster('backup');
+    const [late] = await addWorkers(lab);
+    await lab.settled();
+    const first = await lab.get('node', late);
+
+    await muster('restore', snapshot.id, '--yes');
+    await eventually(async () => expect((await lab.get('node', late)).metadata.uid).not.toBe(first.metadata.uid));
+    await lab.settled();
+    const second = await lab.get('node', late);
+    expect(second.spec.podCIDR).not.toBe(first.spec.podCIDR);
+    const undoing = (await muster('backup', 'list')).snapshots.find(({ undoes }) => undoes);
+    await muster('restore', undoing.id, '--yes');
+
+    await eventually(async () =>
+      expect([first, second].map(({ metadata }) => metadata.uid)).not.toContain(
+        (await lab.get('node', late)).metadata.uid,
+      ),
+    );
+    const { commands } = await lab.settled();
+    const spec = {
+      nodeName: late,
+      containers: [{ name: 'main', image: 'lab.local/busybox:1', command: ['sleep', '600'] }],
+    };
+    await lab.apply({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'addressed' }, spec });
+    await eventually(async () => {
+      const [pod, node] = [await lab.get('pod', 'addressed'), await lab.get('node', late)];
+      expect(overlaps(node.spec.podCIDR, `${pod.status.podIP}/32`)).toBe(true);
+    });
+    await lab.run('kubectl', 'delete', 'pod', 'addressed', '--now');
+    expect(commands[0]).toMatchObject({
+      command: `muster restore ${undoing.id}`,
+      by: expect.stringMatching(/^arn:aws:iam:/),
+    });
+  });
+}
