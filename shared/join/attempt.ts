@@ -85,6 +85,8 @@ function runKubeadm<A>(attempting: Attempting<A>): Step<A | JoinAction> {
   if (!isInit && !attempt.tokenId) {
     if (isUnknown(arrival.node)) return waitForSource(arrival.id, arrival.node);
     if (arrival.node) return act({ kind: 'delete-earlier-node', subject: arrival.id, node: arrival.node });
+    // Its certificate request could not be approved.
+    if (isUnknown(world.tokens)) return waitForSource(arrival.id, world.tokens);
   }
   return rules.sendKubeadm(joiner);
 }

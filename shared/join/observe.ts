@@ -6,7 +6,7 @@ import { type Fleet, indexBy, instancesOf, isNodeOf, observeApi } from '../fleet
 import { WAITING_STATE } from '../fleet/plan.ts';
 import type { Pass } from '../lane/lane.ts';
 import type { Role } from '../names.ts';
-import { isUnknown, knownOrNone, type Observed, observe } from '../observed.ts';
+import { isUnknown, knownOrNone, type Observed, observe, type Unknown } from '../observed.ts';
 import { type Configured, configurations } from '../records/cluster.ts';
 import { type Failure, type JoinRecord, joins, type Outcome, outcomes } from '../records/journeys.ts';
 import { observeRollouts } from '../rollout/observe.ts';
@@ -29,7 +29,7 @@ export interface Arrival {
   readonly isAgentOnline: Observed<boolean>;
   readonly invocation: Observed<Invocation | undefined>;
   readonly node: Observed<Node | undefined>;
-  /** What Muster tried to do for it in the last pass, and the error that it met. */
+  /** What Muster could not do for it in the last pass, or cannot read, with the error that it met. */
   readonly failedAction?: string;
 }
 
@@ -42,6 +42,8 @@ export interface Arrivals {
   readonly exemption?: Exemption;
   readonly tokens: Observed<readonly Token[]>;
   readonly requests: Observed<readonly SigningRequest[]>;
+  /** Why no certificate can be approved, although the API lists Nodes. */
+  readonly approvalBlocker?: Unknown;
 }
 
 export interface ArrivalSources {
@@ -97,6 +99,10 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
   ]);
   const hasNoToken = !isUnknown(tokens) && tokens.length === 0;
   const requests = hasNoToken ? [] : await observeApi(fleet, () => kubernetes.signingRequests());
+  const approvalBlocker = isUnknown(sources.nodes) ? undefined : [tokens, requests].find(isUnknown<unknown>);
+  const failedActionOf = (id: string): string | undefined =>
+    lastWaits.find(({ subject, reason }) => subject === id && reason === 'action-failed')?.detail ??
+    (records.get(id)?.attempt.tokenId && approvalBlocker?.unknown);
 
   const machineOf = indexBy(machines, (machine) => machine.id);
   const invocationOf = indexBy(invocations, ({ commandId, instanceId }) => `${commandId} ${instanceId}`);
@@ -109,12 +115,12 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
     isAgentOnline: isUnknown(online) ? online : online.includes(id),
     invocation: invocationOf(`${records.get(id)?.attempt.commandId} ${id}`),
     node: nodeNamed(id),
-    failedAction: lastWaits.find(({ subject, reason }) => subject === id && reason === 'action-failed')?.detail,
+    failedAction: failedActionOf(id),
   }));
   const rollouts = admitted.length < records.size ? await observeRollouts(context) : { rolls: [], failures: [] };
   if (isUnknown(rollouts)) throw new Error(rollouts.unknown);
   const failed = standingFailures(fleet, rollouts, knownOrNone(sources.nodes));
-  return { arrivals, standingFailures: failed, warmPools, configured, exemption, tokens, requests };
+  return { arrivals, standingFailures: failed, warmPools, configured, exemption, tokens, requests, approvalBlocker };
 }
 
 /**

@@ -29,6 +29,7 @@ export function planArrivals<A>(world: JoinWorld, rules: JoinRules<A>): Plan<A |
   return combine([
     ...steps,
     planTokens(world),
+    world.approvalBlocker && waitForSource('join certificates', world.approvalBlocker),
     planExemption(world, world.exemption),
     continueIntoWarmPools(world.warmPools),
   ]);

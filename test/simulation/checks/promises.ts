@@ -1,6 +1,8 @@
 import type { World } from '../world/world.ts';
 import { checkAlarms } from './alarms.ts';
 import { checkBudgets } from './budgets.ts';
+import { checkCalls } from './calls.ts';
+import { checkCauses } from './causes.ts';
 import { checkControlPlanes } from './control-planes.ts';
 import { checkDeletions } from './deletions.ts';
 import { checkHooks } from './hooks.ts';
@@ -25,6 +27,8 @@ export function watchPromises(world: World): (() => void)[] {
   checkRecords(world);
   checkWaits(world, inStateSince);
   checkAlarms(world);
+  checkCauses(world);
+  checkCalls(world);
   return [
     checkInit(world),
     checkMembership(world),

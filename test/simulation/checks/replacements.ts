@@ -4,10 +4,11 @@ import type { Replacement } from '../../../functions/reconcile/records.ts';
 import type { Write } from '../../../shared/clients/table.ts';
 import { SECOND } from '../../../shared/clock.ts';
 import { REPLACE_ANNOTATION } from '../../../shared/names.ts';
+import type { CommandRecord } from '../../../shared/records/commands.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
 import { cluster, instances, journeys, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
-import { HINDSIGHT } from './tolerances.ts';
+import { HINDSIGHT, LONGEST_PASS } from './tolerances.ts';
 
 const LOOK_EVERY = 15 * SECOND;
 const NOTICES = /Spot Instance Interruption|Rebalance Recommendation|AWS Health/;
@@ -67,7 +68,14 @@ function checkCause(world: World, { instanceId: id, group, urgency, isRollout }:
     return;
   }
   const node = cluster(world)?.store.nodes.get(id);
-  const isAsked = !node || REPLACE_ANNOTATION in node.annotations || recordOf(world, 'replace#worker', id);
+  // A request can be cancelled after the pass has read it.
+  const wasJustCancelled = world.storage
+    .records<CommandRecord>('command')
+    .some(
+      ({ command, subject, at }) => subject === id && /cancel/.test(command) && world.clock.now() - at < LONGEST_PASS,
+    );
+  const isAsked =
+    !node || REPLACE_ANNOTATION in node.annotations || recordOf(world, 'replace#worker', id) || wasJustCancelled;
   const isGroupGoing = !world.cloud.autoScaling.group(group)?.maxSize;
   if (!isAsked && !isGroupGoing && !wasNoticed(world, id, NOTICES)) world.violate(`${id} was replaced without cause`);
 }

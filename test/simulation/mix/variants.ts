@@ -1,6 +1,7 @@
 /** What a seed has beside its storm. That follows from its number, so that any run of seeds has each in turn. */
 import { giveCommands } from './commands.ts';
 import type { Operation } from './operations.ts';
+import { LONGEST_REFUSAL, refuseOneRequest } from './refusals.ts';
 
 interface Variant {
   /** Begun with the storm. */
@@ -14,6 +15,7 @@ interface Variant {
 /** By the seed's last digit. */
 const FAULTS: Readonly<Record<number, Variant>> = {
   1: { fault: giveCommands },
+  2: { fault: refuseOneRequest, lasts: LONGEST_REFUSAL },
 };
 
 export function variantOf(seed: number): Variant {

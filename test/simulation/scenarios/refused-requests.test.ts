@@ -1,0 +1,28 @@
+/** Kubernetes refuses one verb on one resource for a long time. The checks ask that a wait has its answer meanwhile. */
+import { describe, expect, it } from 'vitest';
+import { MINUTE } from '../../../shared/clock.ts';
+import { FORBIDDEN } from '../kubernetes/forbidden.ts';
+import { refuse } from '../mix/refusals.ts';
+import { outcome } from '../world/truth.ts';
+import { aCluster, launched, scriptsRun, WORKERS } from './setting.ts';
+
+async function aLaunchWithout(request: string) {
+  const simulation = await aCluster({ settings: { timers: { joinDeadline: '2m' } } });
+  refuse(simulation, request);
+  simulation.scale(1);
+  await simulation.runFor(3 * MINUTE);
+  return { simulation, worker: launched(simulation, WORKERS) };
+}
+
+describe('a launching worker', () => {
+  it('is kept, and not sent kubeadm, while tokens cannot be listed', async () => {
+    const { simulation, worker } = await aLaunchWithout('secretsLabelled');
+    expect(scriptsRun(worker)).toEqual(['prepare']);
+    expect(simulation.hosts.of(WORKERS)).toHaveLength(1);
+  });
+
+  it.each(['signingRequests', 'decide'])('is given up with the answer to %s as its reason', async (request) => {
+    const { simulation, worker } = await aLaunchWithout(request);
+    expect(outcome(simulation, 'join', worker.id)?.reason).toContain(FORBIDDEN);
+  });
+});
