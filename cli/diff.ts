@@ -1,12 +1,12 @@
 import { Command, Option } from 'commander';
-import type { Diff, GroupDiff } from '../shared/status.ts';
+import type { AddonDiff, Diff, GroupDiff } from '../shared/status.ts';
 import { type CommonOptions, clusterOption, jsonOption } from './arguments.ts';
 import { openCluster } from './cluster.ts';
 import { list, print, section } from './layout.ts';
 import { localSettings, type Source } from './local-settings.ts';
 
 export const diffCommand = new Command('diff')
-  .description('show which nodes a deploy would replace, and why')
+  .description('show which nodes a deploy would replace, and what add-ons would delete')
   .addOption(new Option('--config <file>', 'the settings').default('cluster.yaml').conflicts('app'))
   .option('--app <command>', 'a CDK app of your own, or the folder that "cdk synth" wrote')
   .addOption(clusterOption())
@@ -19,12 +19,14 @@ export const diffCommand = new Command('diff')
     if (diff.objections.length > 0) process.exitCode = 1;
   });
 
-export function renderDiff({ cluster, objections, groups }: Diff): string {
+export function renderDiff({ cluster, objections, groups, addons = [] }: Diff): string {
   if (objections.length > 0) return list(`A deploy to ${cluster} would be refused`, objections).join();
   const going = groups.reduce((sum, { nodes }) => sum + nodes.length, 0);
   const total = groups.reduce((sum, { size }) => sum + size, 0);
   const verdict = going === 0 ? 'would replace no node' : `would replace or remove ${going} of ${total} nodes`;
-  return [...groups.flatMap(renderGroup), `A deploy to ${cluster} ${verdict}.`].join('\n\n');
+  return [...groups.flatMap(renderGroup), ...addons.flatMap(renderAddon), `A deploy to ${cluster} ${verdict}.`].join(
+    '\n\n',
+  );
 }
 
 function renderGroup({ name, change, settings, size, nodes }: GroupDiff): string[] {
@@ -35,4 +37,13 @@ function renderGroup({ name, change, settings, size, nodes }: GroupDiff): string
     title,
     nodes.map(({ id, reason }) => [id, reason]),
   );
+}
+
+function renderAddon({ name, change, deleted, keptIfInUse }: AddonDiff): string[] {
+  const title = `add-on ${name}: ${change === 'kept' ? 'changed' : change}`;
+  const rows = [
+    ...deleted.map((thing) => [thing, 'deleted']),
+    ...keptIfInUse.map((thing) => [thing, 'kept if anything else would go with it, and otherwise deleted']),
+  ];
+  return rows.length > 0 ? section(title, rows) : [title];
 }

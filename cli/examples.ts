@@ -31,6 +31,7 @@ export const EXAMPLES: Readonly<Record<string, Readonly<Record<string, string>>>
     'muster roll general': "replace all of a group's nodes",
     'muster roll general --retry': 'let a halted rollout try another canary',
   },
+  'muster reapply': { 'muster reapply metrics-server': 'put back what was deleted or edited by hand' },
   'muster diff': {
     'muster diff': 'before a deploy, see what cluster.yaml would replace',
     'muster diff --app cdk.out': 'the same for an app of your own, after "cdk synth"',

@@ -3,24 +3,35 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { readConfig } from '../infra/config/read.ts';
+import { ADDON_RESOURCE, type AddonProperties } from '../shared/addon-resources.ts';
 import { SPEC_RESOURCE } from '../shared/resources.ts';
 import { DEFAULTS_CONTEXT, parseWithDefaults } from '../shared/spec/context.ts';
 import { resolveSettings } from '../shared/spec/resolve.ts';
 import { settingsSchema } from '../shared/spec/settings.ts';
 import type { Document, ResolvedSettings } from '../shared/spec/spec.ts';
 import { vpcLayoutOf } from '../shared/spec/vpc-layout.ts';
+import type { Proposal } from '../shared/status.ts';
+import { addonOfResource, addonsOfConfig } from './local-addons.ts';
 
 export interface Source {
   readonly config: string;
   readonly app?: string;
 }
 
-interface Template {
-  readonly Resources?: Record<string, { readonly Type: string; readonly Properties: { readonly Settings: unknown } }>;
+export type LocalSettings = ResolvedSettings & Pick<Proposal, 'addonParts'>;
+
+interface Resource {
+  readonly Type: string;
+  readonly Properties: { readonly ServiceToken: unknown; readonly Settings: unknown } & AddonProperties;
 }
 
-export function localSettings({ config, app }: Source, cluster?: string): ResolvedSettings {
+interface Template {
+  readonly Resources?: Record<string, Resource>;
+}
+
+export function localSettings({ config, app }: Source, cluster?: string): LocalSettings {
   const all = app === undefined ? [fromConfig(config)] : fromApp(app);
   const [found, ...others] = all.filter(({ name }) => !cluster || name === cluster);
   const names = all.map(({ name }) => name).join(', ');
@@ -30,14 +41,17 @@ export function localSettings({ config, app }: Source, cluster?: string): Resolv
   return found;
 }
 
-function fromConfig(file: string): ResolvedSettings {
+function fromConfig(file: string): LocalSettings {
   if (!existsSync(file)) throw new Error(`there is no ${file}: name a file with --config, or your app with --app`);
   const config = readConfig(file);
-  const settings = parseWithDefaults(settingsSchema.strip().parse(config), cdkContext()[DEFAULTS_CONTEXT]);
-  return { ...resolveSettings(settings), vpcLayout: config.vpc?.id ? undefined : vpcLayoutOf(config.vpc) };
+  const settings = resolveSettings(
+    parseWithDefaults(settingsSchema.strip().parse(config), cdkContext()[DEFAULTS_CONTEXT]),
+  );
+  const vpcLayout = config.vpc?.id ? undefined : vpcLayoutOf(config.vpc);
+  return { ...settings, vpcLayout, addonParts: addonsOfConfig(settings, config.addons) };
 }
 
-function fromApp(app: string): ResolvedSettings[] {
+function fromApp(app: string): LocalSettings[] {
   if (existsSync(join(app, 'manifest.json'))) return fromAssembly(app);
   const folder = mkdtempSync(join(tmpdir(), 'muster-diff-'));
   try {
@@ -50,7 +64,7 @@ function fromApp(app: string): ResolvedSettings[] {
   }
 }
 
-function fromAssembly(folder: string): ResolvedSettings[] {
+function fromAssembly(folder: string): LocalSettings[] {
   return readdirSync(folder).flatMap((name) => {
     const path = join(folder, name);
     if (name.startsWith('assembly-')) return fromAssembly(path);
@@ -58,9 +72,16 @@ function fromAssembly(folder: string): ResolvedSettings[] {
   });
 }
 
-function fromTemplate({ Resources = {} }: Template): ResolvedSettings[] {
-  const specs = Object.values(Resources).filter(({ Type }) => Type === SPEC_RESOURCE);
-  return specs.map(({ Properties }) => JSON.parse(textOf(Properties.Settings)));
+function fromTemplate({ Resources = {} }: Template): LocalSettings[] {
+  const ofType = (type: string) =>
+    Object.values(Resources).flatMap((each) => (each.Type === type ? each.Properties : []));
+  return ofType(SPEC_RESOURCE).map(({ Settings, ServiceToken }) => ({
+    ...JSON.parse(textOf(Settings)),
+    // A stack may have several clusters, each with an admin function of its own.
+    addonParts: ofType(ADDON_RESOURCE)
+      .filter((addon) => isDeepStrictEqual(addon.ServiceToken, ServiceToken))
+      .map(addonOfResource),
+  }));
 }
 
 /** What only the deploy resolves is left out. No hash depends on it. */

@@ -19,6 +19,7 @@ const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
   resume: async () => (await import('./pause.ts')).resumeCommand,
   replace: async () => (await import('./replace.ts')).replaceCommand,
   roll: async () => (await import('./roll.ts')).rollCommand,
+  reapply: async () => (await import('./reapply.ts')).reapplyCommand,
   backup: async () => (await import('./backup.ts')).backupCommand,
   restore: async () => (await import('./restore.ts')).restoreCommand,
   lab: async () => (await import('./lab.ts')).labCommand,

@@ -16,7 +16,15 @@ export interface OperatorProps {
 }
 
 /** The partitions of the table that hold what administrators ask for. */
-const REQUESTS = ['command', 'pause', 'restore', 'roll', 'snapshot-request', ...ROLES.map((role) => `replace#${role}`)];
+const REQUESTS = [
+  'command',
+  'pause',
+  'restore',
+  'roll',
+  'snapshot-request',
+  'addon-request',
+  ...ROLES.map((role) => `replace#${role}`),
+];
 
 /** Answers the commands that change something. It is outside the VPC, so that the stop button outlives that too. */
 export class Operator extends MusterFunction {

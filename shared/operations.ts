@@ -29,6 +29,7 @@ export const operatorRequest = z.discriminatedUnion(
     z.strictObject({ ask: z.literal('replace'), instanceId }),
     z.strictObject({ ask: z.literal('cancel-replace'), instanceId }),
     z.strictObject({ ask: z.literal('roll'), group: name, step: rollStep }),
+    z.strictObject({ ask: z.literal('reapply'), addon: name }),
     z.strictObject({ ask: z.literal('backup') }),
     z.strictObject({ ask: z.literal('backup-progress'), requestedAt: z.iso.datetime() }),
     z.strictObject({ ask: z.literal('snapshots') }),
@@ -46,6 +47,8 @@ export type OperatorRequest = z.infer<typeof operatorRequest>;
 export function commandOf(request: OperatorRequest): string | undefined {
   const line = (...words: (string | undefined)[]): string => ['muster', ...words].filter(Boolean).join(' ');
   switch (request.ask) {
+    case 'reapply':
+      return line('reapply', request.addon);
     case 'pause':
     case 'resume':
       return line(request.ask, request.group);
@@ -86,6 +89,7 @@ interface Results {
   replace: { readonly instanceId: string; readonly group: string; readonly heldBy?: PauseStatus };
   'cancel-replace': { readonly instanceId: string; readonly group: string };
   roll: { readonly group: string; readonly step: z.infer<typeof rollStep>; readonly heldBy?: PauseStatus };
+  reapply: { readonly addon: string; readonly heldBy?: PauseStatus };
   backup: { readonly requestedAt: string };
   /** Neither, while the snapshot is still to come. */
   'backup-progress': { readonly snapshot?: SnapshotStatus; readonly failure?: string };

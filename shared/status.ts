@@ -1,5 +1,6 @@
 /** What the viewer function answers, and `--json` prints. Times are RFC 3339. Fields are only ever added. */
 import { CONTROL_PLANE_GROUP, type Hook, type LaneName, type Role, TAGS } from './names.ts';
+import type { Holdings } from './records/addons.ts';
 import type { Stage } from './rollout/stage.ts';
 import type { Change } from './spec/objections.ts';
 import type { ResolvedSettings } from './spec/spec.ts';
@@ -7,7 +8,13 @@ import type { ResolvedSettings } from './spec/spec.ts';
 export const OUTPUT_FORMAT = 1;
 
 /** Of the settings that a deploy would publish, those that decide which nodes are outdated, or may be refused. */
-export type Proposal = Change & Pick<ResolvedSettings, 'groups'>;
+export interface ProposedAddon {
+  readonly name: string;
+  /** Absent when only the deploy knows their names. */
+  readonly parts?: Holdings;
+}
+
+export type Proposal = Change & Pick<ResolvedSettings, 'groups'> & { readonly addonParts?: readonly ProposedAddon[] };
 
 export type ViewerRequest =
   | { readonly ask: 'status' }
@@ -57,6 +64,17 @@ export interface Diff {
   /** Why the deploy would be refused. */
   readonly objections: readonly string[];
   readonly groups: readonly GroupDiff[];
+  /** Those that would give something up. Absent from an older cluster's answer. */
+  readonly addons?: readonly AddonDiff[];
+}
+
+export interface AddonDiff {
+  readonly name: string;
+  readonly change: 'removed' | 'kept';
+  /** Releases, and objects, which stay if they were there before the add-on. */
+  readonly deleted: readonly string[];
+  /** Namespaces and definitions, which are deleted only if nothing else would go with them. */
+  readonly keptIfInUse: readonly string[];
 }
 
 export interface NodeStatus {

@@ -1,4 +1,4 @@
-import type { Declaration, Holdings } from '../../shared/records/addons.ts';
+import type { AddonJob, Declaration, Holdings } from '../../shared/records/addons.ts';
 import type { AddonRecord } from '../../shared/records/cluster.ts';
 import type { ChartSpec } from '../../shared/spec/spec.ts';
 
@@ -8,11 +8,15 @@ export interface Attempt {
   readonly hash: string;
   readonly record: AddonRecord;
   readonly epoch?: number;
+  /** When it was asked to be applied again, if that has not been done yet. */
+  readonly requestedAt?: number;
 }
 
 export interface InstallNetwork extends Attempt {
   readonly kind: 'install-chart';
   readonly chart: ChartSpec;
+  /** It is installed, but some of its objects have been deleted. */
+  readonly isRepair: boolean;
 }
 
 export interface ApplyAddon extends Attempt {
@@ -25,8 +29,19 @@ export interface ApplyAddon extends Attempt {
 
 export interface RemoveAddon extends Attempt {
   readonly kind: 'remove-addon';
-  readonly held: Holdings;
+  readonly held?: Holdings;
   readonly wanted: readonly Declaration[];
 }
 
-export type AddonAction = InstallNetwork | ApplyAddon | RemoveAddon;
+/** As an action of the lane, it starts the job that carries it out. */
+export type Task = InstallNetwork | ApplyAddon | RemoveAddon;
+
+/** Sends a job's message again, in case that was lost or its invocation has died. */
+export interface WakeJob {
+  readonly kind: 'wake-job';
+  readonly subject: string;
+  readonly isRoutine: true;
+  readonly job: AddonJob;
+}
+
+export type AddonAction = Task | WakeJob;

@@ -1,109 +1,173 @@
+/** What a job does. Each step is safe to repeat, and an object is recorded before it can exist. */
 import { unpack } from '../../shared/addon-resources.ts';
+import type { ObjectName } from '../../shared/clients/kubernetes.ts';
 import type { Write } from '../../shared/clients/table.ts';
 import { describeError } from '../../shared/errors.ts';
-import type { Pass } from '../../shared/lane/lane.ts';
 import { apiServer } from '../../shared/names.ts';
-import { type AddonContent, contents, type Declaration, type Holdings, holdings } from '../../shared/records/addons.ts';
-import { addons } from '../../shared/records/cluster.ts';
+import {
+  type AddonContent,
+  contents,
+  type Holdings,
+  holdings,
+  KEPT_SHOWN_FOR,
+  kept,
+  keyOf,
+  requests,
+} from '../../shared/records/addons.ts';
+import { addons, inits, ONLY } from '../../shared/records/cluster.ts';
 import { contentHash } from '../../shared/spec/hash.ts';
-import type { ChartSpec } from '../../shared/spec/spec.ts';
-import type { AddonAction, ApplyAddon, Attempt, RemoveAddon } from './actions.ts';
-import type { AddonsClients } from './clients.ts';
+import type { ApplyAddon, Attempt, InstallNetwork, RemoveAddon, Task } from './actions.ts';
+import { installChart, isDeployed, uninstallChart } from './charts.ts';
+import type { Context } from './clients.ts';
 import { overlap, together, without } from './holdings.ts';
+import { objectsOf, type Revision, readRevisions, releaseOf } from './revisions.ts';
 
-type Context = Pass & AddonsClients;
-
-const LONGEST_MESSAGE = 600;
-
-export async function applyAddons(action: AddonAction, context: Context): Promise<void> {
-  const { subject, hash } = action;
-  const { failure: last, applied } = action.record;
-  // Should this try die halfway, even going back to what was applied is work.
-  const record = { ...action.record, applied: applied && 'in part' };
-  if (applied) await context.save(addons.put(subject, record));
-  try {
-    await carryOut(action, context);
-  } catch (error) {
-    const count = last?.hash === hash ? last.count + 1 : 1;
-    const failure = { hash, count, at: context.clock.now(), message: describeError(error).slice(0, LONGEST_MESSAGE) };
-    await context.save(addons.put(subject, { ...record, failure }));
-    throw error;
-  }
-  if (action.kind === 'install-chart') await context.wake('join');
+export interface JobContext extends Context {
+  /** Records that the add-on is no longer as it was applied. */
+  beforeChange(): Promise<void>;
 }
 
-async function carryOut(action: AddonAction, context: Context): Promise<void> {
-  switch (action.kind) {
+export function carryOut(task: Task, context: JobContext): Promise<void> {
+  switch (task.kind) {
     case 'install-chart':
-      await installChart(action.chart, context);
-      return context.save(done(action));
+      return installNetwork(task, context);
     case 'apply-addon':
-      return applyAddon(action, context);
+      return applyAddon(task, context);
     case 'remove-addon':
-      return removeAddon(action, context);
+      return removeAddon(task, context);
   }
 }
 
-async function applyAddon(action: ApplyAddon, context: Context): Promise<void> {
-  const { subject: name, declaration, wanted } = action;
-  const { spec, clock, objects, save } = context;
-  const { held = { name, releases: [], objects: [], since: clock.now() } } = action;
-  const content = await readContent(declaration, context);
-  const unwanted = without(held, wanted);
-  await save(holdings.put(name, { ...held, ...together(held, declaration) }));
+/** It has no inventory, since it is never removed and Helm's revisions say what the cluster holds. */
+async function installNetwork(task: InstallNetwork, context: JobContext): Promise<void> {
+  const { chart, isRepair, requestedAt } = task;
+  const revisions = await revisionsOf([releaseOf(chart)], context);
+  if (isRepair || requestedAt !== undefined || !isDeployed(chart, revisions, isUnchanged(task))) {
+    await context.beforeChange();
+    await installChart(chart, revisions, context);
+  }
+  await context.save(done(task, isRepair ? context.clock.now() : undefined));
+}
 
+async function applyAddon(task: ApplyAddon, context: JobContext): Promise<void> {
+  const { subject: name, hash, declaration, wanted } = task;
+  const { spec, objects, save } = context;
+  const inventories = context.inventories(spec.apiHost);
+  const [content, inventory] = await Promise.all([readContent(task, context), inventories.read(name)]);
+  const revisions = await revisionsOf(declaration.releases, context);
+  const held = await everythingHeld(task, inventory?.held, revisions, context);
+  const ahead = together(held, declaration);
+  await save(holdings.put(name, ahead));
+
+  const isCurrent =
+    isRecordedAsApplied(task, inventory) ||
+    ('chart' in content && isDeployed(content.chart, revisions, isUnchanged(task)));
   // Two releases of one chart may clash, whereas an object goes only once its successors are there.
-  await uninstall(unwanted, context);
-  if ('chart' in content) await installChart(content.chart, context);
-  else await objects.apply(apiServer(spec.apiHost), content.objects, content.namespace);
-  await removeObjects(unwanted, wanted, context);
-  const { releases, objects: applied } = declaration;
-  await save(done(action), holdings.put(name, { ...held, releases, objects: applied }));
+  await uninstall(without(held, wanted).releases, context);
+  if (!isCurrent || task.requestedAt !== undefined) {
+    await beginChange(ahead, context);
+    if ('chart' in content) await installChart(content.chart, revisions, context);
+    else await objects.apply(apiServer(spec.apiHost), content.objects, content.namespace);
+  }
+  for (const patch of ('chart' in content && content.patches) || [])
+    await context.kubernetes(spec.apiHost).amend(patch);
+  await prune(task, held, context);
+
+  const chartObjects = objectsOf(await revisionsOf(declaration.releases, context));
+  const now = { ...held, releases: declaration.releases, objects: declaration.objects, chartObjects };
+  await requireSameCluster(task, context);
+  await inventories.write(now, hash);
+  await save(done(task), holdings.put(name, now));
 }
 
-async function removeAddon({ subject, held, wanted }: RemoveAddon, context: Context): Promise<void> {
-  const unwanted = without(held, wanted);
-  await uninstall(unwanted, context);
-  await removeObjects(unwanted, wanted, context);
+async function removeAddon(task: RemoveAddon, context: JobContext): Promise<void> {
+  const { subject: name, wanted } = task;
+  const { spec, clock, save } = context;
+  const inventories = context.inventories(spec.apiHost);
+  const held = await everythingHeld(task, (await inventories.read(name))?.held, [], context);
+  await save(holdings.put(name, held));
+  await beginChange(held, context);
+  await uninstall(without(held, wanted).releases, context);
+  await prune(task, held, context);
   // What another add-on names too may be as this one left it, so that one is applied again.
-  for (const heir of wanted.filter((other) => overlap(held, other))) await context.save(addons.remove(heir.name));
-  await context.save(addons.remove(subject), holdings.remove(subject));
+  for (const heir of wanted.filter((other) => overlap(held, other))) {
+    await save(requests.put(heir.name, { name: heir.name, at: clock.now() }));
+  }
+  await requireSameCluster(task, context);
+  await inventories.remove(name);
+  await save(addons.remove(name), holdings.remove(name), requests.remove(name));
 }
 
-async function readContent({ name, hash }: Declaration, { table }: Context): Promise<AddonContent> {
-  const stored = await contents.get(table, name);
+/** The table knows what was applied since the snapshot, the cluster what the snapshot holds, and Helm what charts made. */
+async function everythingHeld(
+  task: ApplyAddon | RemoveAddon,
+  inCluster: Holdings | undefined,
+  revisions: readonly Revision[],
+  context: Context,
+): Promise<Holdings> {
+  const none = { name: task.subject, releases: [], objects: [], since: context.clock.now() };
+  const held = together(inCluster ?? task.held ?? none, task.held ?? none);
+  const leaving = await revisionsOf(without(held, task.wanted).releases, context);
+  return together(held, { ...none, chartObjects: objectsOf([...leaving, ...revisions]) });
+}
+
+function isRecordedAsApplied({ record, hash, epoch }: Attempt, inventory?: { readonly applied?: string }): boolean {
+  const inTable = record.epoch === epoch ? record.applied : undefined;
+  // Where there is no inventory, an earlier Muster has applied it, or somebody has deleted that.
+  return inventory ? inventory.applied === hash && (inTable ?? hash) === hash : inTable === hash;
+}
+
+function isUnchanged({ record, hash }: Attempt): boolean {
+  return (record.applied ?? hash) === hash;
+}
+
+async function beginChange(held: Holdings, context: JobContext): Promise<void> {
+  await context.beforeChange();
+  try {
+    await context.inventories(context.spec.apiHost).write(held);
+  } catch (error) {
+    // The webhook or policy that refuses this may be the very thing that the change repairs.
+    if (!/webhook|AdmissionPolicy/.test(describeError(error))) throw error;
+  }
+}
+
+async function readContent({ subject, hash }: Attempt, { table }: Context): Promise<AddonContent> {
+  const stored = await contents.get(table, subject);
   const content = stored && unpack<AddonContent>(stored.packed);
   if (!content || contentHash(content) !== hash) throw new Error('a deploy has just changed it');
   return content;
 }
 
-async function installChart(chart: ChartSpec, { spec, helm, kubernetes }: Context): Promise<void> {
-  // A Helm that was killed leaves its revision unfinished, which blocks every later one. Under the lease none is running.
-  const api = kubernetes(spec.apiHost);
-  const unfinished = (await api.secretsLabelled(chart.namespace, 'owner')).filter(
-    ({ labels }) =>
-      labels.owner === 'helm' && labels.name === chart.release && /^(pending|uninstalling)/.test(labels.status ?? ''),
+async function revisionsOf(releases: readonly ObjectName[], { spec, kubernetes }: Context): Promise<Revision[]> {
+  return (await Promise.all(releases.map((release) => readRevisions(kubernetes(spec.apiHost), release)))).flat();
+}
+
+async function uninstall(releases: readonly ObjectName[], context: Context): Promise<void> {
+  const { network } = context.spec;
+  const isNetwork = (release: ObjectName): boolean => !!network && keyOf(release) === keyOf(releaseOf(network));
+  for (const release of releases) if (!isNetwork(release)) await uninstallChart(release, context);
+}
+
+/** Deletes what no add-on declares and no release has any more, and records what had to stay. */
+async function prune({ subject, wanted }: ApplyAddon | RemoveAddon, held: Holdings, context: Context): Promise<void> {
+  const { spec, clock, objects, save } = context;
+  const inReleases = { releases: [], objects: objectsOf(await revisionsOf(held.releases, context)) };
+  const all = { releases: [], objects: [...held.objects, ...(held.chartObjects ?? [])] };
+  const unwanted = without(all, [...wanted, inReleases]).objects;
+  if (unwanted.length === 0) return;
+  const stayed = await objects.remove(apiServer(spec.apiHost), unwanted, [...wanted, inReleases]);
+  if (stayed.length === 0) return;
+  const at = clock.now();
+  await save(
+    kept.put(`${subject}#${contentHash(stayed)}`, { name: subject, at, objects: stayed }, at + KEPT_SHOWN_FOR),
   );
-  await Promise.all(unfinished.map((secret) => api.deleteSecret(secret)));
-  await helm.install(apiServer(spec.apiHost), chart);
 }
 
-async function uninstall({ releases }: Pick<Holdings, 'releases'>, { spec, helm }: Context): Promise<void> {
-  const isNetwork = ({ namespace, name }: Holdings['releases'][number]): boolean =>
-    namespace === spec.network?.namespace && name === spec.network.release;
-  for (const release of releases) if (!isNetwork(release)) await helm.uninstall(apiServer(spec.apiHost), release);
+/** A job can outlast a restore, and then has done only part of its work in the restored cluster. */
+async function requireSameCluster({ epoch }: Attempt, { table }: Context): Promise<void> {
+  if ((await inits.get(table, ONLY))?.recovery?.epoch !== epoch) throw new Error('the cluster was restored meanwhile');
 }
 
-async function removeObjects(
-  unwanted: Pick<Holdings, 'objects'>,
-  wanted: readonly Declaration[],
-  { spec, objects }: Context,
-): Promise<void> {
-  if (unwanted.objects.length === 0) return;
-  const kept = wanted.flatMap((declaration) => declaration.objects);
-  await objects.remove(apiServer(spec.apiHost), unwanted.objects, kept);
-}
-
-function done({ subject, hash, epoch }: Attempt): Write {
-  return addons.put(subject, { release: subject, applied: hash, epoch });
+function done({ subject, hash, epoch, record, requestedAt = record.requestedAt }: Attempt, repairedAt?: number): Write {
+  return addons.put(subject, { release: subject, applied: hash, epoch, requestedAt, repairedAt });
 }

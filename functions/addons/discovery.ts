@@ -9,6 +9,11 @@ export interface Resource {
   /** Its plural, as paths have it. */
   readonly name: string;
   readonly namespaced: boolean;
+  readonly verbs: readonly string[];
+}
+
+interface Group {
+  readonly versions: readonly { readonly groupVersion: string }[];
 }
 
 /** Undefined only when the API says that it has no such kind. */
@@ -16,28 +21,35 @@ export interface Discovery {
   find(apiVersion: string, kind: string): Promise<Resource | undefined>;
   /** The version that an object was applied in may have been withdrawn since. */
   inAnyVersion(group: string, kind: string): Promise<Resource | undefined>;
+  groupVersions(): Promise<string[]>;
+  resourcesOf(apiVersion: string): Promise<Resource[]>;
 }
 
 export function discoveryOf(rest: Rest): Discovery {
   const known = new Map<string, Resource[]>();
 
-  async function find(apiVersion: string, kind: string): Promise<Resource | undefined> {
-    const lookUp = (): Resource | undefined => known.get(apiVersion)?.find((resource) => resource.kind === kind);
-    if (lookUp()) return lookUp();
+  async function resourcesOf(apiVersion: string): Promise<Resource[]> {
     const { resources = [] } = (await ifFound(rest<{ resources?: Resource[] }>('GET', rootOf(apiVersion)))) ?? {};
-    const whole = resources.filter(({ name }) => !name.includes('/'));
-    known.set(
-      apiVersion,
-      whole.map((resource) => ({ ...resource, apiVersion })),
-    );
-    return lookUp();
+    const whole = resources.filter(({ name }) => !name.includes('/')).map((each) => ({ ...each, apiVersion }));
+    known.set(apiVersion, whole);
+    return whole;
+  }
+
+  async function find(apiVersion: string, kind: string): Promise<Resource | undefined> {
+    const isIt = (resource: Resource): boolean => resource.kind === kind;
+    return known.get(apiVersion)?.find(isIt) ?? (await resourcesOf(apiVersion)).find(isIt);
   }
 
   return {
     find,
+    resourcesOf,
+    async groupVersions() {
+      const { groups } = await rest<{ groups: Group[] }>('GET', '/apis');
+      return ['v1', ...groups.flatMap(({ versions }) => versions.map(({ groupVersion }) => groupVersion))];
+    },
     async inAnyVersion(group, kind) {
       if (!group) return find('v1', kind);
-      const served = await ifFound(rest<{ versions: { groupVersion: string }[] }>('GET', `/apis/${group}`));
+      const served = await ifFound(rest<Group>('GET', `/apis/${group}`));
       for (const { groupVersion } of served?.versions ?? []) {
         const resource = await find(groupVersion, kind);
         if (resource) return resource;
@@ -47,9 +59,14 @@ export function discoveryOf(rest: Rest): Discovery {
   };
 }
 
-export function pathOf({ apiVersion, namespaced, name: plural }: Resource, { namespace, name }: ObjectName): string {
-  const scope = namespaced ? `/namespaces/${encodeURIComponent(namespace)}` : '';
-  return `${rootOf(apiVersion)}${scope}/${plural}/${encodeURIComponent(name)}`;
+export function pathOf(resource: Resource, { namespace, name }: ObjectName): string {
+  return `${collectionOf(resource, namespace)}/${encodeURIComponent(name)}`;
+}
+
+/** Of all namespaces, unless one is given. */
+export function collectionOf({ apiVersion, namespaced, name: plural }: Resource, namespace?: string): string {
+  const scope = namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+  return `${rootOf(apiVersion)}${scope}/${plural}`;
 }
 
 function rootOf(apiVersion: string): string {

@@ -2,32 +2,40 @@ import { execFile } from 'node:child_process';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { JOB_TIMEOUT } from '../../shared/addon-jobs.ts';
 import type { Cutoff } from '../../shared/clients/cutoff.ts';
 import type { ObjectName } from '../../shared/clients/kubernetes.ts';
 import type { IdentitySource, TlsIdentity } from '../../shared/clients/mutual-tls.ts';
 import { MINUTE } from '../../shared/clock.ts';
+import { contentHash } from '../../shared/spec/hash.ts';
 import type { ChartSpec } from '../../shared/spec/spec.ts';
+import { HASH_LABEL } from './revisions.ts';
 
 export interface Helm {
   /** Installs or upgrades the release, without waiting for its pods. */
   install(server: string, chart: ChartSpec): Promise<void>;
+  /** Applies that revision's manifest again, with no hooks. */
+  rollBack(server: string, release: ObjectName, revision: number): Promise<void>;
   /** Succeeds when there is no such release. */
   uninstall(server: string, release: ObjectName): Promise<void>;
 }
 
 /** Where the function's layer puts it. */
 const HELM = '/opt/helm/helm';
-const TIME_LIMIT = 2 * MINUTE;
-/** Within the time limit, so that Helm itself says which hook did not finish. */
-const HOOK_LIMIT = '--timeout=100s';
+/** Leaves the job time to record the failure. */
+export const HELM_LIMIT = JOB_TIMEOUT - MINUTE;
+/** Past that limit, since a Helm that gives up on a hook may also delete it while it works. */
+const HOOK_LIMIT = '--timeout=1h';
+/** Without force, one `kubectl edit` of a field that the chart sets would fail every later upgrade. */
+const APPLY = ['--server-side=true', '--force-conflicts', '--history-max=10'];
 
-export function connectHelm(identity: IdentitySource, cutoff: Cutoff): Helm {
+export function connectHelm(identity: IdentitySource, cutoff: Cutoff, program = HELM): Helm {
   async function helm(server: string, args: readonly string[], values: object = {}): Promise<void> {
     const home = await mkdtemp(join(tmpdir(), 'helm-'));
     try {
       await writeFile(join(home, 'kubeconfig'), kubeconfig(server, await identity()), { mode: 0o600 });
       await writeFile(join(home, 'values.json'), JSON.stringify(values));
-      await cutoff((signal) => run([...args, HOOK_LIMIT], home, signal), TIME_LIMIT);
+      await cutoff((signal) => run(program, [...args, HOOK_LIMIT], home, signal), HELM_LIMIT);
     } finally {
       await rm(home, { recursive: true, force: true });
     }
@@ -35,33 +43,28 @@ export function connectHelm(identity: IdentitySource, cutoff: Cutoff): Helm {
 
   return {
     install: (server, chart) => helm(server, installArguments(chart), chart.values),
+    rollBack: (server, { namespace, name }, revision) =>
+      helm(server, ['rollback', name, String(revision), `--namespace=${namespace}`, '--no-hooks', ...APPLY]),
     uninstall: (server, { namespace, name }) =>
       helm(server, ['uninstall', name, `--namespace=${namespace}`, '--ignore-not-found']),
   };
 }
 
-function installArguments({ release, namespace, repository, chart, version }: ChartSpec): string[] {
+function installArguments(spec: ChartSpec): string[] {
+  const { release, namespace, repository, chart, version } = spec;
   const isRegistry = repository.startsWith('oci://');
   const source = isRegistry ? [`${repository.replace(/\/$/, '')}/${chart}`] : [chart, `--repo=${repository}`];
-  const options = [`--version=${version}`, `--namespace=${namespace}`, '--values=values.json', '--history-max=10'];
-  // Without force, one `kubectl edit` of a field that the chart sets would fail every later upgrade.
-  return [
-    'upgrade',
-    '--install',
-    release,
-    ...source,
-    ...options,
-    '--create-namespace',
-    '--server-side=true',
-    '--force-conflicts',
-  ];
+  const options = [`--version=${version}`, `--namespace=${namespace}`, `--labels=${HASH_LABEL}=${contentHash(spec)}`];
+  // Given no values at all, Helm would keep those of the last revision.
+  const values = ['--values=values.json', '--reset-values'];
+  return ['upgrade', '--install', release, ...source, ...options, ...values, '--create-namespace', ...APPLY];
 }
 
-function run(args: readonly string[], home: string, signal: AbortSignal): Promise<void> {
+function run(program: string, args: readonly string[], home: string, signal: AbortSignal): Promise<void> {
   const env = { HOME: home, KUBECONFIG: join(home, 'kubeconfig') };
   return new Promise((resolve, reject) => {
-    execFile(HELM, args, { cwd: home, env, signal, killSignal: 'SIGKILL' }, (error, _stdout, stderr) =>
-      error ? reject(new Error(`helm: ${stderr.trim().slice(-500) || error.message}`)) : resolve(),
+    execFile(program, args, { cwd: home, env, signal, killSignal: 'SIGKILL' }, (error, _stdout, stderr) =>
+      error ? reject(new Error(`helm: ${(/^Error: .*/ms.exec(stderr)?.[0] ?? error.message).trim()}`)) : resolve(),
     );
   });
 }

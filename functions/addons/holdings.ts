@@ -2,7 +2,7 @@
 import type { ObjectName } from '../../shared/clients/kubernetes.ts';
 import { type HeldObject, type Holdings, keyOf } from '../../shared/records/addons.ts';
 
-type Things = Pick<Holdings, 'releases' | 'objects'>;
+export type Things = Pick<Holdings, 'releases' | 'objects' | 'chartObjects'>;
 
 export function without(held: Things, others: readonly Things[]): Things {
   const taken = new Set(others.flatMap(({ releases, objects }) => [...releases, ...objects].map(keyOf)));
@@ -10,12 +10,20 @@ export function without(held: Things, others: readonly Things[]): Things {
   return { releases: held.releases.filter(isLeft), objects: held.objects.filter(isLeft) };
 }
 
-export function together(held: Things, added: Things): Things {
-  const earlier = without(held, [added]);
-  return { releases: [...earlier.releases, ...added.releases], objects: [...earlier.objects, ...added.objects] };
+export function together(held: Holdings, added: Things): Holdings {
+  return {
+    ...held,
+    releases: distinct([...held.releases, ...added.releases]),
+    objects: distinct([...held.objects, ...added.objects]),
+    chartObjects: distinct([...(held.chartObjects ?? []), ...(added.chartObjects ?? [])]),
+  };
 }
 
 export function overlap(one: Things, other: Things): boolean {
   const { releases, objects } = without(one, [other]);
   return releases.length < one.releases.length || objects.length < one.objects.length;
+}
+
+function distinct<T extends ObjectName>(things: readonly T[]): T[] {
+  return [...new Map(things.map((thing) => [keyOf(thing), thing])).values()];
 }

@@ -1,14 +1,17 @@
 import type { Lane } from '../../shared/lane/lane.ts';
 import type { AddonAction } from './actions.ts';
-import { applyAddons } from './apply.ts';
 import type { AddonsClients } from './clients.ts';
+import { runJob, startJob } from './job.ts';
 import { type AddonsSnapshot, observeAddons } from './observe.ts';
 import { planAddons } from './plan.ts';
 
+/** It only starts jobs and watches them. */
 export const addonsLane: Lane<AddonsClients, AddonsSnapshot, AddonAction> = {
   name: 'addons',
   observe: observeAddons,
   plan: planAddons,
-  apply: applyAddons,
+  apply: startJob,
+  runJob,
   watches: [],
+  sleepsThrough: ['addon-pending'],
 };

@@ -1,57 +1,118 @@
-/** Server-side apply of objects of any kind. */
+/** Objects of any kind: a manifest's, and those of a chart where Helm does too much or too little. */
 import type { Manifest } from '../../shared/clients/kubernetes.ts';
 import { hasStatus, ifFound, unlessGone } from '../../shared/clients/kubernetes-call.ts';
 import { type Clock, SECOND, sleep } from '../../shared/clock.ts';
-import { groupOf, type HeldObject, heldAs, keyOf } from '../../shared/records/addons.ts';
+import { groupOf, type HeldObject, heldAs, isCascading, type KeptObject, keyOf } from '../../shared/records/addons.ts';
+import { applyObject, CREATED } from './apply-object.ts';
+import { aDependentOf } from './dependents.ts';
 import { type Discovery, discoveryOf, pathOf, type Resource } from './discovery.ts';
-import type { Rest } from './rest.ts';
+import { reclaimed } from './fields.ts';
+import type { Things } from './holdings.ts';
+import type { Live } from './live.ts';
+import { MERGE_PATCH, type Rest } from './rest.ts';
+import { RESOURCE_POLICY } from './revisions.ts';
 
 export interface Objects {
   /** The namespace is created first if it is missing. */
   apply(server: string, objects: readonly Manifest[], namespace?: string): Promise<void>;
-  /** Deletes, last first, those that `apply` created, unless one of `kept` is the same object. Awaits no finalizer. */
-  remove(server: string, objects: readonly HeldObject[], kept: readonly HeldObject[]): Promise<void>;
+  /**
+   * Deletes, last first, those that their add-on created, unless one is wanted. Awaits no finalizer. Answers with the
+   * namespaces and definitions that stay because something else would go with them.
+   */
+  remove(server: string, objects: readonly HeldObject[], wanted: readonly Things[]): Promise<KeptObject[]>;
+  missing(server: string, objects: readonly HeldObject[]): Promise<HeldObject[]>;
+  /** Keeps Helm from deleting a namespace or a definition, and has it remove the fields that the chart no longer sets. */
+  prepareUpgrade(server: string, objects: readonly HeldObject[]): Promise<void>;
+  /** Of a Job or a Pod. Undefined when there is none. */
+  hookState(server: string, hook: HeldObject): Promise<'running' | 'succeeded' | 'failed' | undefined>;
+  deleteHook(server: string, hook: HeldObject): Promise<void>;
 }
 
-interface Live {
-  readonly metadata: { readonly uid: string; readonly annotations?: object; readonly deletionTimestamp?: string };
+interface Api {
+  readonly rest: Rest;
+  readonly discovery: Discovery;
 }
 
-/** On what an add-on created. What was there before it, such as a namespace that it only labels, is never deleted. */
-const CREATED = 'muster/created-by-addon';
-const APPLY = '?fieldManager=muster-addons&force=true&fieldValidation=Strict';
+interface Found {
+  readonly resource: Resource;
+  readonly path: string;
+  readonly live: Live;
+}
+
 const CONFLICT = 409;
 const DEFINITION = 'CustomResourceDefinition';
 const TIME_TO_ESTABLISH = 10 * SECOND;
+/** The kinds that have fields which the API server copies or fills in. */
+const RECLAIMED = /^(Secret|Deployment|StatefulSet|DaemonSet|CronJob)$/;
 
 export function connectObjects(connect: (server: string) => Rest, clock: Clock): Objects {
+  function apiAt(server: string): Api {
+    const rest = connect(server);
+    return { rest, discovery: discoveryOf(rest) };
+  }
+
   return {
     async apply(server, objects, namespace) {
-      const rest = connect(server);
-      const discovery = discoveryOf(rest);
-      const isNeededFirst = ({ kind }: Manifest): boolean => kind === 'Namespace' || kind === DEFINITION;
+      const { rest, discovery } = apiAt(server);
+      const isNeededFirst = (object: Manifest): boolean => isCascading(heldAs(object));
       const patience = objects.some(({ kind }) => kind === DEFINITION) ? TIME_TO_ESTABLISH : 0;
       if (namespace) await ensureNamespace(rest, namespace);
       for (const object of [...objects.filter(isNeededFirst), ...objects.filter((each) => !isNeededFirst(each))]) {
         await naming(heldAs(object), async () =>
-          applyOne(rest, await awaitKind(discovery, object, clock, clock.now() + patience), object),
+          applyObject(rest, await awaitKind(discovery, object, clock, clock.now() + patience), object),
         );
       }
     },
 
-    async remove(server, objects, kept) {
-      const rest = connect(server);
-      const discovery = discoveryOf(rest);
+    async remove(server, objects, wanted) {
+      const api = apiAt(server);
+      const kept: KeptObject[] = [];
       // An object outside namespaces is the same one whichever namespace a manifest writes on it.
       const anywhere = (object: HeldObject): string => keyOf({ ...object, namespace: '' });
-      const keptAnywhere = new Set(kept.map(anywhere));
-      for (const object of objects.toReversed()) {
-        await naming(object, async () => {
-          const resource = await discovery.inAnyVersion(groupOf(object), object.kind);
-          if (!resource || (!resource.namespaced && keptAnywhere.has(anywhere(object)))) return;
-          await removeOne(rest, pathOf(resource, object));
-        });
-      }
+      const wantedAnywhere = new Set(wanted.flatMap((each) => each.objects.map(anywhere)));
+      const turnOf = (object: HeldObject): number => (isCascading(object) ? (object.kind === DEFINITION ? 1 : 2) : 0);
+      await eachFound(
+        api,
+        objects.toReversed().toSorted((a, b) => turnOf(a) - turnOf(b)),
+        async (object, found) => {
+          if (!found.resource.namespaced && wantedAnywhere.has(anywhere(object))) return;
+          if (!(await isOurs(api.rest, object, found))) return;
+          const dependent = isCascading(object) && (await aDependentOf(found.live, wanted, api));
+          if (dependent) kept.push({ kind: object.kind, name: object.name, dependent });
+          else await deleteFound(api.rest, found);
+        },
+      );
+      return kept;
+    },
+
+    async missing(server, objects) {
+      const present = new Set<HeldObject>();
+      await eachFound(apiAt(server), objects, async (object) => void present.add(object));
+      return objects.filter((object) => !present.has(object));
+    },
+
+    async prepareUpgrade(server, objects) {
+      const api = apiAt(server);
+      const concerned = objects.filter((object) => isCascading(object) || RECLAIMED.test(object.kind));
+      await eachFound(api, concerned, async (object, found) => {
+        if (isCascading(object)) return void (await setPolicy(api.rest, found, 'keep'));
+        const managedFields = reclaimed(found.live, 'helm');
+        if (managedFields) await api.rest('PATCH', found.path, { metadata: { managedFields } }, MERGE_PATCH);
+      });
+    },
+
+    async hookState(server, hook) {
+      const { live } = (await find(apiAt(server), hook)) ?? {};
+      if (!live) return undefined;
+      const { phase, conditions = [] } = live.status ?? {};
+      const states = [phase, ...conditions.filter(({ status }) => status === 'True').map(({ type }) => type)];
+      if (states.includes('Succeeded') || states.includes('Complete')) return 'succeeded';
+      return states.includes('Failed') ? 'failed' : 'running';
+    },
+
+    deleteHook(server, hook) {
+      const api = apiAt(server);
+      return eachFound(api, [hook], (_hook, found) => deleteFound(api.rest, found));
     },
   };
 }
@@ -78,27 +139,53 @@ async function awaitKind(discovery: Discovery, object: Manifest, clock: Clock, d
   }
 }
 
-async function applyOne(rest: Rest, resource: Resource, object: Manifest): Promise<void> {
-  const path = pathOf(resource, heldAs(object));
+async function find({ rest, discovery }: Api, object: HeldObject): Promise<Found | undefined> {
+  const resource =
+    (await discovery.find(object.apiVersion, object.kind)) ??
+    (await discovery.inAnyVersion(groupOf(object), object.kind));
+  if (!resource) return undefined;
+  const path = pathOf(resource, object);
   const live = await ifFound(rest<Live>('GET', path));
-  if (live?.metadata.deletionTimestamp) throw new Error('an earlier one is still being deleted');
-  const { annotations, ...metadata }: Manifest['metadata'] & { annotations?: object } = object.metadata;
-  const marked = !live || isOurs(live) ? { ...annotations, [CREATED]: 'true' } : annotations;
-  const namespace = resource.namespaced ? metadata.namespace : undefined;
-  await rest('PATCH', path + APPLY, { ...object, metadata: { ...metadata, namespace, annotations: marked } });
+  return live && { resource, path, live };
 }
 
-async function removeOne(rest: Rest, path: string): Promise<void> {
-  const live = await ifFound(rest<Live>('GET', path));
-  if (!live || !isOurs(live)) return;
+async function eachFound(
+  api: Api,
+  objects: readonly HeldObject[],
+  use: (object: HeldObject, found: Found) => Promise<void>,
+): Promise<void> {
+  for (const object of objects) {
+    await naming(object, async () => {
+      const found = await find(api, object);
+      if (found) await use(object, found);
+    });
+  }
+}
+
+/** Of a chart's object: whether its release still owns it, and neither the chart nor a person has asked to keep it. */
+async function isOurs(rest: Rest, object: HeldObject, found: Found): Promise<boolean> {
+  const { annotations = {}, deletionTimestamp } = found.live.metadata;
+  if (deletionTimestamp) return false;
+  if (!object.release) return CREATED in annotations;
+  const owner = [annotations['meta.helm.sh/release-namespace'], annotations['meta.helm.sh/release-name']];
+  if (owner.join('/') !== `${object.release.namespace}/${object.release.name}`) return false;
+  const { metadata } = isCascading(object) ? await setPolicy(rest, found, undefined) : found.live;
+  return metadata.annotations?.[RESOURCE_POLICY] !== 'keep';
+}
+
+/** Under a field manager of its own, so that taking it back leaves a policy that anybody else has set. */
+function setPolicy(rest: Rest, { resource, path, live }: Found, policy: 'keep' | undefined): Promise<Live> {
+  const { name, uid } = live.metadata;
+  const metadata = { name, uid, annotations: policy && { [RESOURCE_POLICY]: policy } };
+  const { apiVersion, kind } = resource;
+  return rest('PATCH', `${path}?fieldManager=muster-keep&force=true`, { apiVersion, kind, metadata });
+}
+
+function deleteFound(rest: Rest, { path, live }: Found): Promise<void> {
   // A Job's own default would leave its pods behind.
-  await unlessGone(
+  return unlessGone(
     rest('DELETE', path, { preconditions: { uid: live.metadata.uid }, propagationPolicy: 'Background' }),
   );
-}
-
-function isOurs({ metadata: { annotations = {} } }: Live): boolean {
-  return CREATED in annotations;
 }
 
 async function naming({ kind, name }: HeldObject, work: () => Promise<void>): Promise<void> {

@@ -1,11 +1,14 @@
-import type { Pass } from '../../shared/lane/lane.ts';
+import { apiServer } from '../../shared/names.ts';
 import { type Observed, observe } from '../../shared/observed.ts';
-import { type DeclaredAddons, readDeclaredAddons } from '../../shared/records/addons.ts';
+import { type DeclaredAddons, isApplied, keyOf, readDeclaredAddons } from '../../shared/records/addons.ts';
 import { type AddonRecord, addons, inits, isServing, ONLY } from '../../shared/records/cluster.ts';
 import { type Pause, pauseOn } from '../../shared/records/pauses.ts';
+import { contentHash } from '../../shared/spec/hash.ts';
 import type { ChartSpec } from '../../shared/spec/spec.ts';
 import { minorOf } from '../../shared/spec/versions.ts';
-import type { AddonsClients } from './clients.ts';
+import type { Context } from './clients.ts';
+import type { InventorySummary } from './inventory.ts';
+import { objectsOf, readRevisions, releaseOf } from './revisions.ts';
 
 export interface Addons extends DeclaredAddons {
   readonly now: number;
@@ -20,34 +23,55 @@ export interface Addons extends DeclaredAddons {
   readonly pause?: Pause;
   readonly stackStatus: Observed<string>;
   readonly isApiReady: Observed<boolean>;
+  readonly inventories: Observed<readonly InventorySummary[]>;
+  /** Looked for only once the network is applied. */
+  readonly missingFromNetwork: Observed<readonly string[]>;
 }
 
 /** Undefined while there is no cluster to install into. */
 export type AddonsSnapshot = Observed<Addons | undefined>;
 
-export function observeAddons(context: Pass & AddonsClients): Promise<AddonsSnapshot> {
+export function observeAddons(context: Context): Promise<AddonsSnapshot> {
   const { spec, table, clock, pauses, stack } = context;
+  const { network } = spec;
   return observe('The table', async () => {
     const init = await inits.get(table, ONLY);
     if (!init || !isServing(init)) return undefined;
     // First, so that no declaration is older than the news that its deploy has ended.
     const stackStatus = await observe('CloudFormation', () => stack.status());
-    const [records, declared, isApiReady] = await Promise.all([
-      addons.list(table),
-      readDeclaredAddons(table),
+    // Jobs before records, so that the result of one that has ended is seen.
+    const declared = await readDeclaredAddons(table);
+    const records = await addons.list(table);
+    const epoch = init.recovery?.epoch;
+    const record = records.find(({ release }) => release === network?.release);
+    const isNetworkApplied = network && isApplied(record, contentHash(network), epoch);
+    const [isApiReady, inventories, missingFromNetwork] = await Promise.all([
       observe('The Kubernetes API', () => context.kubernetes(spec.apiHost).isReady()),
+      observe('The Kubernetes API', () => context.inventories(spec.apiHost).list()),
+      isNetworkApplied ? observe('The Kubernetes API', () => missingFrom(network, context)) : [],
     ]);
     return {
       ...declared,
       now: clock.now(),
-      network: spec.network,
+      network,
       names: spec.addons ?? [],
       records,
-      epoch: init.recovery?.epoch,
+      epoch,
       runningMinor: minorOf(init.kubernetesVersion),
       pause: pauseOn(pauses),
       stackStatus,
       isApiReady,
+      inventories,
+      missingFromNetwork,
     };
   });
+}
+
+async function missingFrom(chart: ChartSpec, { spec, kubernetes, objects }: Context): Promise<string[]> {
+  const revisions = await readRevisions(kubernetes(spec.apiHost), releaseOf(chart));
+  const deployed = revisions.find(({ release }) => release.info.status === 'deployed');
+  if (!deployed) return [keyOf(releaseOf(chart))];
+  // These may be removed once they have ended.
+  const lasting = objectsOf([deployed]).filter(({ kind }) => kind !== 'Job' && kind !== 'Pod');
+  return (await objects.missing(apiServer(spec.apiHost), lasting)).map(keyOf);
 }

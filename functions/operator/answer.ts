@@ -19,6 +19,7 @@ import { backupProgress, listSnapshots, requestBackup } from './backups.ts';
 import { identifyCaller } from './caller.ts';
 import { type Context, type OperatorClients, Refusal } from './context.ts';
 import { pause, resume } from './pauses.ts';
+import { reapply } from './reapply.ts';
 import { cancelReplace, replace } from './replace.ts';
 import { cancelRestore, checkSnapshot, previewRestore, restore } from './restore.ts';
 import { roll } from './roll.ts';
@@ -78,6 +79,8 @@ async function carryOut(request: OperatorRequest, context: Context): Promise<Res
       return cancelReplace(request.instanceId, context);
     case 'roll':
       return roll(request, context);
+    case 'reapply':
+      return reapply(request.addon, context);
     case 'backup':
       return requestBackup(context);
     case 'backup-progress':

@@ -7,6 +7,7 @@ import { NETWORK_RELEASE } from '../../shared/spec/defaults.ts';
 import { objectionsTo } from '../../shared/spec/objections.ts';
 import type { GroupSpec } from '../../shared/spec/spec.ts';
 import { type Diff, type GroupDiff, OUTPUT_FORMAT, type Proposal } from '../../shared/status.ts';
+import { addonDiffs } from './addons.ts';
 import type { ClusterView } from './observe.ts';
 import { candidatesIn } from './rollouts.ts';
 
@@ -24,6 +25,7 @@ export function diffOf(view: ClusterView, proposal: Proposal, unknownTypes: read
     at: timestamp(view.now),
     objections: [...objectionsTo(proposal, spec, init, applied), ...unknownTypes],
     groups: [...names].map((name) => groupDiff(view, proposal, name, staying)),
+    addons: addonDiffs(view, proposal),
   };
 }
 

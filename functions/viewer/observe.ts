@@ -12,7 +12,7 @@ import { type MemberHealth, observeMembers } from '../../shared/fleet/members.ts
 import { isCounted } from '../../shared/join/surplus.ts';
 import { ROLES } from '../../shared/names.ts';
 import { knownOrNone, type Observed, observe } from '../../shared/observed.ts';
-import { type DeclaredAddons, readDeclaredAddons } from '../../shared/records/addons.ts';
+import { type DeclaredAddons, type Kept, kept, readDeclaredAddons } from '../../shared/records/addons.ts';
 import { readAuthorities } from '../../shared/records/authorities.ts';
 import { type BackupState, backupStates } from '../../shared/records/backups.ts';
 import {
@@ -79,6 +79,7 @@ export interface ClusterView extends PublishedSpec {
   readonly stackStatus: Observed<string>;
   readonly images: Observed<readonly Image[]>;
   readonly declaredAddons: DeclaredAddons;
+  readonly keptByAddons: readonly Kept[];
   readonly authorities: Observed<readonly Expiry[]>;
 }
 
@@ -141,6 +142,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     stackStatus,
     images,
     declaredAddons,
+    keptByAddons: await kept.list(table),
     authorities,
   };
 }

@@ -6,6 +6,7 @@ import { isUnknown, knownOrNone } from '../../shared/observed.ts';
 import { timestamp } from '../../shared/presentation.ts';
 import { endOfLifeWarning } from '../../shared/spec/version-checks.ts';
 import { isBehindDefaultEtcd } from '../../shared/spec/versions.ts';
+import { keptObjects } from './addons.ts';
 import { fillingDatabase } from './etcd.ts';
 import type { ClusterView, Expiry } from './observe.ts';
 import { missingImages } from './rollouts.ts';
@@ -26,6 +27,7 @@ export function warningsOf(view: ClusterView): string[] {
     ...missingImages(view),
     ...keptNodes(view),
     ...oldVersions(view),
+    ...keptObjects(view),
   ];
 }
 

@@ -2,10 +2,10 @@ import { CustomResource, Duration, Lazy, Stack } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct, type IDependable } from 'constructs';
 import { ADDON_RESOURCE, pack } from '../../shared/addon-resources.ts';
-import type { Manifest } from '../../shared/clients/kubernetes.ts';
 import type { AddonContent, AddonTerms } from '../../shared/records/addons.ts';
 import { helmChart, manifest, serviceAccount } from '../../shared/spec/addons.ts';
 import type { DefaultAddon } from '../../shared/spec/addons-default.ts';
+import { contentHash } from '../../shared/spec/hash.ts';
 import type { ChartSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
 import { minorOf } from '../../shared/spec/versions.ts';
 import type { MusterFunction } from '../function.ts';
@@ -15,7 +15,8 @@ import type { HelmChartOptions, ServiceAccountOptions } from '../props/addons.ts
 import type { Store } from '../store.ts';
 import { type Blanked, blankTokens } from './blanks.ts';
 import { checked } from './checks.ts';
-import { accountContent, accountOf, chartContent } from './contents.ts';
+import { accountContent, accountOf, chartContent, manifestContent } from './contents.ts';
+import { patchesFor } from './default-values.ts';
 import { prepareDefault, tagForLoadBalancers } from './defaults.ts';
 import { Issuer } from './issuer.ts';
 import { Ledger, secretObjection } from './ledger.ts';
@@ -53,7 +54,8 @@ export class Addons extends Construct {
       const { role, chartFor } = prepareDefault(key, chart, around, this.issuer);
       const minor = key === 'clusterAutoscaler' ? minorOf(kubernetesVersion) : undefined;
       this.#admit(chart.release, { chart });
-      this.#publish(chart.release, () => blankTokens({ chart: chartFor(settings()) }), { isDefault: true, minor });
+      const content = () => blankTokens({ chart: chartFor(settings()), patches: patchesFor(key, chart) });
+      this.#publish(chart.release, content, { isDefault: true, minor });
       if (role) this.defaultRoles[key] = role;
     }
   }
@@ -75,7 +77,7 @@ export class Addons extends Construct {
   }
 
   addManifest(id: string, objects: readonly object[]): void {
-    this.#declare(checked(id, manifest, objects), { objects: objects as Manifest[] });
+    this.#declare(checked(id, manifest, objects), manifestContent(objects));
   }
 
   addServiceAccount(id: string, options: ServiceAccountOptions): ServiceAccount {
@@ -104,7 +106,7 @@ export class Addons extends Construct {
   }
 
   #publish(name: string, content: () => Blanked<AddonContent>, terms: AddonTerms = {}): void {
-    const { admin, store } = this.#props;
+    const { admin, store, settings } = this.#props;
     const blanks = () => content().blanks;
     const resource = new CustomResource(this.#scopeOf(name), 'Declaration', {
       serviceToken: admin.function.functionArn,
@@ -115,6 +117,8 @@ export class Addons extends Construct {
         Terms: JSON.stringify(terms),
         Content: Lazy.string({ produce: () => pack(content().rest) }),
         Blanks: Lazy.any({ produce: blanks }, { omitEmptyArray: true }),
+        // So that a deploy which publishes the spec publishes this too, which mends a table that has been emptied.
+        SpecHash: Lazy.string({ produce: () => contentHash(Stack.of(this).resolve([settings(), this.names])) }),
       },
     });
     const statements = [new iam.PolicyStatement(table(store, 'DeleteItem'))];

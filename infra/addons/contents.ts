@@ -1,6 +1,22 @@
 /** What each kind of add-on puts in the cluster. */
+import type { Manifest } from '../../shared/clients/kubernetes.ts';
 import { type AddonContent, DEFAULT_NAMESPACE } from '../../shared/records/addons.ts';
+import type { AddonsSettings } from '../../shared/spec/addons.ts';
+import { withoutLists } from '../../shared/spec/lists.ts';
 import type { HelmChartOptions, ServiceAccountOptions } from '../props/addons.ts';
+
+/** Of an add-on in `cluster.yaml`, less what only the deploy knows. */
+export function contentOf(
+  name: string,
+  { helmChart, manifest, serviceAccount = {} }: AddonsSettings[string],
+): AddonContent {
+  if (helmChart) return chartContent(name, helmChart);
+  return manifest ? manifestContent(manifest) : accountContent(accountOf(name, serviceAccount), {});
+}
+
+export function manifestContent(objects: readonly object[]): AddonContent {
+  return { objects: withoutLists(objects) as Manifest[] };
+}
 
 export function chartContent(name: string, options: HelmChartOptions): AddonContent {
   const { repository, chart, version, release = name, namespace = DEFAULT_NAMESPACE, values = {} } = options;

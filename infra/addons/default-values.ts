@@ -1,8 +1,10 @@
 /** Muster's values for the default charts. No pod reaches instance metadata, so each is told what it would have read there. */
+import type { Manifest } from '../../shared/clients/kubernetes.ts';
 import { MINUTE } from '../../shared/clock.ts';
 import { UNLABELLED } from '../../shared/fleet/marks.ts';
 import { TAGS } from '../../shared/names.ts';
-import type { Document, ResolvedSettings } from '../../shared/spec/spec.ts';
+import type { DefaultAddon } from '../../shared/spec/addons-default.ts';
+import type { ChartSpec, Document, ResolvedSettings } from '../../shared/spec/spec.ts';
 import { controlPlaneTolerations } from '../../shared/spec/tolerations.ts';
 import { environmentOf, type ServiceAccount } from './service-account.ts';
 
@@ -102,11 +104,24 @@ export function loadBalancerValues({ settings, region, vpcId }: Facts, account: 
     enableWafv2: false,
     // A new certificate at each upgrade would fail its webhooks until the pods had read it.
     keepTLSSecret: true,
-    // While it is down no Service can be created, and that must not keep the network or DNS from coming back.
-    serviceMutatorWebhookConfig: {
-      namespaceSelectors: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: ['kube-system'] }],
-    },
     podDisruptionBudget: { maxUnavailable: 1 },
     ...onControlPlanes(settings),
   };
+}
+
+/** The controller's webhook only gives such a Service its class. The chart sends it every Service, and has no value for this. */
+const NEEDS_A_CLASS = "object.spec.type == 'LoadBalancer' && object.spec.?loadBalancerClass.orValue('') == ''";
+
+export function patchesFor(key: DefaultAddon, { values }: ChartSpec): Manifest[] | undefined {
+  if (key !== 'loadBalancerController' || values.enableServiceMutatorWebhook === false) return undefined;
+  return [
+    {
+      apiVersion: 'admissionregistration.k8s.io/v1',
+      kind: 'MutatingWebhookConfiguration',
+      metadata: { name: `${values.nameOverride || 'aws-load-balancer'}-webhook` },
+      webhooks: [
+        { name: 'mservice.elbv2.k8s.aws', matchConditions: [{ name: 'needs-a-class', expression: NEEDS_A_CLASS }] },
+      ],
+    },
+  ];
 }

@@ -1,9 +1,8 @@
 /** Puts the file's add-ons to the construct's own checks, while their lines are still known. */
-import type { AddonContent } from '../../shared/records/addons.ts';
 import { type AddonsSettings, addonNameOf } from '../../shared/spec/addons.ts';
 import type { Problem } from '../../shared/spec/problems.ts';
 import type { ResolvedSettings } from '../../shared/spec/spec.ts';
-import { accountContent, accountOf, chartContent } from '../addons/contents.ts';
+import { contentOf } from '../addons/contents.ts';
 import { Ledger, secretObjection } from '../addons/ledger.ts';
 
 export function addonConflicts({ network, defaultAddons }: ResolvedSettings, addons: AddonsSettings = {}): Problem[] {
@@ -25,9 +24,4 @@ export function addonConflicts({ network, defaultAddons }: ResolvedSettings, add
     ids.set(name, id);
   }
   return problems;
-}
-
-function contentOf(name: string, { helmChart, manifest, serviceAccount = {} }: AddonsSettings[string]): AddonContent {
-  if (helmChart) return chartContent(name, helmChart);
-  return manifest ? { objects: manifest } : accountContent(accountOf(name, serviceAccount), {});
 }

@@ -18,7 +18,7 @@ import { join } from './join.ts';
 import { leave } from './leave.ts';
 import { reconcile } from './reconcile.ts';
 import { addRules } from './rules.ts';
-import type { Wire } from './wiring.ts';
+import type { Wire, Wiring } from './wiring.ts';
 
 export interface LanesProps {
   readonly cluster: string;
@@ -41,16 +41,17 @@ export class Lanes extends Construct {
     super(scope, id);
     const { cluster, network, store } = props;
     const documents = new Documents(this, 'Documents').names;
-    const queues = Object.fromEntries(LANES.map((lane) => [lane, this.addQueue(lane)])) as Record<LaneName, sqs.Queue>;
     const rules = new Construct(this, 'Rules');
     const { targetGroupArn } = network.targetGroup;
+    const wirings = byLane((lane) => WIRES[lane]({ scope: this, cluster, store, documents, targetGroupArn }));
+    const queues = byLane((lane) => this.addQueue(lane, timeoutOf(wirings[lane])));
 
     for (const lane of LANES) {
-      const wiring = WIRES[lane]({ scope: this, cluster, store, documents, targetGroupArn });
+      const wiring = wirings[lane];
       const woken = [lane, ...(wiring.wakes ?? [])];
       const { function: handler } = new MusterFunction(this, lane, {
         name: lane,
-        timeout: TIMEOUT,
+        timeout: timeoutOf(wiring),
         network,
         environment: {
           MUSTER_TABLE: store.table.tableName,
@@ -66,11 +67,11 @@ export class Lanes extends Construct {
         ],
         overrides: { recursiveLoop: lambda.RecursiveLoop.ALLOW, ...wiring.overrides },
       });
-      // One invocation holds the lane; the other empties the queue and tells it so.
+      // One invocation holds the lane; the other empties the queue and tells it so. Each job has one more.
       handler.addEventSourceMapping('Wakes', {
         eventSourceArn: queues[lane].queueArn,
-        batchSize: 10,
-        maxConcurrency: 2,
+        batchSize: wiring.jobs ? 1 : 10,
+        maxConcurrency: 2 + (wiring.jobs?.atOnce ?? 0),
       });
       for (const [rule, eventPattern] of Object.entries(wiring.events ?? {})) {
         new events.Rule(rules, rule, { eventPattern, targets: [new SqsQueue(queues[lane])] });
@@ -80,13 +81,21 @@ export class Lanes extends Construct {
     this.queues = queues;
   }
 
-  private addQueue(lane: LaneName): sqs.Queue {
+  private addQueue(lane: LaneName, timeout: Duration): sqs.Queue {
     const common = { enforceSSL: true, encryption: sqs.QueueEncryption.SQS_MANAGED };
     const deadLetters = new sqs.Queue(this, `${lane}-DeadLetters`, { ...common, retentionPeriod: Duration.days(4) });
     return new sqs.Queue(this, `${lane}-Queue`, {
       ...common,
-      visibilityTimeout: TIMEOUT.plus(Duration.minutes(1)),
+      visibilityTimeout: timeout.plus(Duration.minutes(1)),
       deadLetterQueue: { queue: deadLetters, maxReceiveCount: 3 },
     });
   }
+}
+
+function byLane<T>(make: (lane: LaneName) => T): Record<LaneName, T> {
+  return Object.fromEntries(LANES.map((lane) => [lane, make(lane)])) as Record<LaneName, T>;
+}
+
+function timeoutOf({ jobs }: Wiring): Duration {
+  return jobs ? Duration.millis(jobs.timeout) : TIMEOUT;
 }

@@ -12,6 +12,8 @@ export interface Wiring {
   readonly wakes?: readonly LaneName[];
   /** Events for this lane alone, by the id of their rule. */
   readonly events?: Readonly<Record<string, events.EventPattern>>;
+  /** For a lane that starts jobs through its own queue: how many can run at once, and for how long, in ms. */
+  readonly jobs?: { readonly atOnce: number; readonly timeout: number };
   readonly overrides?: Partial<lambda.FunctionProps>;
 }
 

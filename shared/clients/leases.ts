@@ -1,18 +1,17 @@
 import { DynamoDBClient, GetItemCommand, UpdateItemCommand } from '@aws-sdk/client-dynamodb';
 import { isErrorNamed } from '../errors.ts';
-import type { LaneName } from '../names.ts';
 import type { Aws } from './aws.ts';
-import { attributesOf, type Fence, leaseKey } from './table.ts';
+import { attributesOf, type Fence, type LeaseName, leaseKey } from './table.ts';
 
 /** Each change is one conditional write. Those that answer with the lane's wake count answer undefined when refused. */
 export interface Leases {
   acquire(fence: Fence, now: number, until: number): Promise<number | undefined>;
   renew(fence: Fence, until: number): Promise<number | undefined>;
   /** Refused when the lane has no holder to tell. */
-  countWake(lane: LaneName): Promise<boolean>;
+  countWake(lane: LeaseName): Promise<boolean>;
   /** Refused when the lane was woken since `wakes` was read. */
   release(fence: Fence, wakes: number): Promise<boolean>;
-  isHeld(lane: LaneName, now: number): Promise<boolean>;
+  isHeld(lane: LeaseName, now: number): Promise<boolean>;
 }
 
 const LEASE_FORMAT = 1;
@@ -21,7 +20,7 @@ export function connectLeases({ client, cutoff }: Aws, TableName: string): Lease
   const sdk = client(DynamoDBClient);
 
   async function update(
-    lane: LaneName,
+    lane: LeaseName,
     change: { set: string; when: string; values: Record<string, string | number> },
   ): Promise<number | undefined> {
     const command = new UpdateItemCommand({

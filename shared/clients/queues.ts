@@ -3,12 +3,15 @@ import { type Environment, queueVariable } from '../environment.ts';
 import type { LaneName } from '../names.ts';
 import type { Aws } from './aws.ts';
 
-export type Wake = (lane: LaneName) => Promise<void>;
+export type Wake = (lane: LaneName, message?: object) => Promise<void>;
 
 export function connectQueues({ client, cutoff }: Aws, environment: Environment): Wake {
   const sdk = client(SQSClient);
-  return async (lane) => {
-    const command = new SendMessageCommand({ QueueUrl: environment(queueVariable(lane)), MessageBody: '{}' });
+  return async (lane, message = {}) => {
+    const command = new SendMessageCommand({
+      QueueUrl: environment(queueVariable(lane)),
+      MessageBody: JSON.stringify(message),
+    });
     await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
   };
 }

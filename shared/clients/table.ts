@@ -26,8 +26,11 @@ export type Write = ({ readonly put: Item } | { readonly remove: Key }) & {
   readonly ifBody?: string;
 };
 
+/** A lane has a lease, and so has the job of each add-on. */
+export type LeaseName = LaneName | `addon#${string}`;
+
 export interface Fence {
-  readonly lane: LaneName;
+  readonly lane: LeaseName;
   readonly holder: string;
 }
 
@@ -53,7 +56,7 @@ export function attributesOf({ partition, id }: Key): Attributes {
   return { pk: { S: partition }, sk: { S: id } };
 }
 
-export function leaseKey(lane: LaneName): Key {
+export function leaseKey(lane: LeaseName): Key {
   return { partition: 'lease', id: lane };
 }
 

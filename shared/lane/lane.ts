@@ -46,6 +46,8 @@ export interface Lane<Clients, Snapshot, A extends Action> {
   readonly timeForAPass?: number;
   /** Keeps what messages say that cannot be read back, with or without the lease. Answers whether a pass is owed. */
   receive?(messages: readonly string[], context: Reception & Clients): Promise<boolean>;
+  /** Runs the job that a message names, in place of the lane's passes. Answers whether there was one. */
+  runJob?(invocation: Invocation<Clients>): Promise<boolean>;
 }
 
 /** What the runner itself needs. */

@@ -19,6 +19,7 @@ export const WAIT_REASONS = [
   'disruption-budget',
   'pods-terminating',
   'machine-not-terminated',
+  'addon-pending',
   'addon-backoff',
   'paused',
   'preflight-failed',

@@ -21,6 +21,7 @@ export async function runLane<Clients, Snapshot, A extends Action>(
   lane: Lane<Clients, Snapshot, A>,
   invocation: Invocation<Clients>,
 ): Promise<void> {
+  if (await lane.runJob?.(invocation)) return;
   const { clock, holder, messages } = invocation;
   const unfenced = invocation.connect(cutoffAt(clock));
   if (lane.receive && !(await lane.receive(messages, { ...unfenced, clock }))) return;

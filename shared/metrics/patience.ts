@@ -68,6 +68,7 @@ export const PATIENCE: Partial<Record<WaitReason, Patience>> = {
   'replacement-pending': { alarm: 'ReplacementStuck', after: 2 * HOUR, endsAtDeadline: true, progress: 'fewer' },
   'replacement-held': { alarm: 'ReplacementStuck', after: 24 * HOUR },
 
+  'addon-pending': { alarm: 'AddonFailing', after: HOUR, progress: 'news' },
   'addon-backoff': { alarm: 'AddonFailing', after: 15 * MINUTE },
   'backup-failed': { alarm: 'BackupFailing', after: 15 * MINUTE },
   paused: { alarm: 'PauseForgotten', after: 4 * HOUR },

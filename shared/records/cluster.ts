@@ -68,7 +68,18 @@ export interface AddonRecord {
   readonly applied?: string;
   /** The recovery that it was applied after. A snapshot may be older than the add-on. */
   readonly epoch?: number;
-  readonly failure?: { readonly hash: string; readonly count: number; readonly at: number; readonly message: string };
+  readonly failure?: {
+    readonly hash: string;
+    readonly count: number;
+    /** When the first of these tries began. */
+    readonly since?: number;
+    readonly at: number;
+    readonly message: string;
+  };
+  /** Of the last request to apply it again that has been met. */
+  readonly requestedAt?: number;
+  /** When objects of it that had been deleted were last put back. */
+  readonly repairedAt?: number;
 }
 
 export interface ReportedWait extends Wait {

@@ -50,7 +50,7 @@ export interface DefaultAddonsSpec {
 
 /**
  * No chart's `kubeVersion` excludes a minor that Muster accepts, and each renders for them all: see "What was checked"
- * in docs/addons.md. In this order, the one with webhooks on every Service comes last.
+ * in docs/addons.md.
  */
 const DEFAULT_CHARTS: Readonly<Record<DefaultAddon, Pick<ChartSpec, 'repository' | 'chart' | 'version'>>> = {
   clusterAutoscaler: {

@@ -1,6 +1,7 @@
 /** The add-ons that a user declares. Each travels apart from the spec, which every pass of every lane reads. */
 import { z } from 'zod';
 import { document, matching } from './fields.ts';
+import { itemsOf } from './lists.ts';
 
 /** Helm's own limit for a release. */
 export const addonName = matching(
@@ -30,24 +31,36 @@ export const helmChart = z.strictObject({
   values: document.optional(),
 });
 
+const metadata = z
+  .object(
+    {
+      name: matching(/^(?!\.\.?$)[^/%]+$/, 'give the object a name, without "/" or "%"'),
+      namespace: dnsLabel.optional(),
+    },
+    'give the object a name',
+  )
+  .catchall(z.json());
+
 const kubernetesObject = z
   .object(
     {
       apiVersion: matching(/^([a-z0-9.-]+\/)?[a-z0-9]+$/, 'write a version like v1 or apps/v1'),
       kind: matching(/^[A-Za-z][A-Za-z0-9]*$/, 'write a kind like ConfigMap'),
-      metadata: z
-        .object(
-          {
-            name: matching(/^(?!\.\.?$)[^/%]+$/, 'give the object a name, without "/" or "%"'),
-            namespace: dnsLabel.optional(),
-          },
-          'give the object a name',
-        )
-        .catchall(z.json()),
+      metadata: metadata.partial().optional(),
     },
     'write a Kubernetes object as a mapping',
   )
-  .catchall(z.json());
+  .catchall(z.json())
+  .superRefine((object, context) => {
+    for (const issue of issuesInside(object)) context.addIssue({ ...issue });
+  });
+
+/** A List needs no name, but each of its items does. */
+function issuesInside(object: object): z.core.$ZodIssue[] {
+  const items = itemsOf(object);
+  const schema: z.ZodType = z.object(items ? { items: z.array(kubernetesObject) } : { metadata });
+  return schema.safeParse(items ? { items } : object, { reportInput: true }).error?.issues ?? [];
+}
 
 export const manifest = z
   .array(kubernetesObject, 'write a list of Kubernetes objects')

@@ -81,6 +81,16 @@ describe('the default add-ons', () => {
     });
   });
 
+  it("narrow the load balancer controller's webhook on Services, unless that is switched off", async () => {
+    const values = { enableServiceMutatorWebhook: false };
+    const without = inspect(stackOf({ defaultAddons: { loadBalancerController: { values } } }));
+
+    expect((await contentOf(stack, 'aws-load-balancer-controller')).patches).toMatchObject([
+      { metadata: { name: 'aws-load-balancer-webhook' }, webhooks: [{ name: 'mservice.elbv2.k8s.aws' }] },
+    ]);
+    expect(await contentOf(without, 'aws-load-balancer-controller')).not.toHaveProperty('patches');
+  });
+
   it('make an encrypted gp3 class, which waits for its consumer, the default', async () => {
     expect((await contentOf(stack, 'aws-ebs-csi-driver')).chart.values.storageClasses).toMatchObject([
       {
@@ -276,6 +286,43 @@ describe('an app with add-ons', () => {
     expect(given.ofType('Distribution')).toEqual([]);
     expect(given.ofType('OIDCProvider')).toMatchObject([{ Url: 'https://id.example/demo' }]);
   });
+});
+
+describe('a List', () => {
+  const role = (name) => ({ metadata: { name } });
+  const roles = (...items) => ({ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'RoleList', items });
+  const stackWith = (...manifest) => stackOf({ defaultAddons: OFF, addons: { team: { manifest } } });
+
+  it('is its items, unless it is a named object whose kind only ends that way', async () => {
+    const allowList = { apiVersion: 'a.example/v1', kind: 'AllowList', metadata: { name: 'c' }, items: ['x'] };
+    const list = { apiVersion: 'v1', kind: 'List', metadata: {}, items: [configMap('a'), roles(role('b'))] };
+
+    const { objects } = await contentOf(inspect(stackWith(list, allowList)), 'team');
+
+    expect(objects).toEqual([
+      configMap('a'),
+      { apiVersion: roles().apiVersion, kind: 'Role', ...role('b') },
+      allowList,
+    ]);
+  });
+
+  it('is refused for an item with no name, and so is any other object', () => {
+    expect(() => stackWith(roles(role('a'), { metadata: {} }))).toThrow('manifest.0.items.1.metadata.name is missing');
+    expect(() => stackWith({ apiVersion: 'v1', kind: 'Pod' })).toThrow(
+      'manifest.0.metadata is missing; give the object',
+    );
+  });
+});
+
+it('a deploy that publishes the spec publishes every add-on too, and no other does', () => {
+  const hashes = (changes) =>
+    inspect(stackOf(changes))
+      .ofType('MusterAddon')
+      .map(({ SpecHash }) => SpecHash);
+  const before = hashes({});
+
+  expect(hashes({})).toEqual(before);
+  expect(hashes({ timers: { joinDeadline: '11m' } }).filter((hash) => !before.includes(hash))).toHaveLength(4);
 });
 
 describe('a bad add-on', () => {

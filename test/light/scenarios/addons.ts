@@ -144,11 +144,15 @@ export function addonScenarios(lab, base) {
       );
     });
 
-    it('are removed when they are dropped', async () => {
+    it('are removed when they are dropped, and the network gets back what was deleted of it', async () => {
+      await lab.run('kubectl', 'delete', 'daemonset/lab-network', '-n', 'kube-system', '--cascade=orphan');
+      await lab.run('muster', 'reapply', 'cilium');
+
       await deploy({});
       await lab.settled();
 
       expect((await lab.run('helm', 'list', '--all-namespaces', '--short')).trim()).toBe('cilium');
+      expect(await names('-n', 'kube-system', 'daemonset/lab-network')).not.toBe('');
       expect(await names('-n', 'greetings', 'configmap/greeter', 'clusterrole/widgets')).toBe('');
       await eventually(async () => expect(await names('crd/widgets.test.example')).toBe(''));
     });

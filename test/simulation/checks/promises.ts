@@ -1,4 +1,5 @@
 import type { World } from '../world/world.ts';
+import { checkAddons } from './addons.ts';
 import { checkAlarms } from './alarms.ts';
 import { checkBudgets } from './budgets.ts';
 import { checkCalls } from './calls.ts';
@@ -25,6 +26,7 @@ export function watchPromises(world: World): (() => void)[] {
   checkBudgets(world, inStateSince);
   checkDeletions(world);
   checkRecords(world);
+  checkAddons(world);
   checkWaits(world, inStateSince);
   checkAlarms(world);
   checkCauses(world);

@@ -26,7 +26,11 @@ export function unsettled(world: World): string[] {
     ...controlPlaneProblems(world, made),
     ...rolloutProblems(world),
     ...addonProblems(world),
-    ...made.store.secrets.list().flatMap(({ name, labels }) => (labels.status === 'deployed' ? [] : `${name} is left`)),
+    ...made.store.secrets
+      .list()
+      // Those are compared with the declared add-ons.
+      .filter(({ labels }) => !labels['muster/addon'])
+      .flatMap(({ name, labels }) => (labels.status === 'deployed' ? [] : `${name} is left`)),
     ...journeys(world).map(({ kind, instanceId }) => `the ${kind} of ${instanceId} is open`),
     ...KEPT_WHILE_REPLACING.flatMap((partition) =>
       world.storage

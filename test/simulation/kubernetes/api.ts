@@ -102,10 +102,10 @@ export function memoryKubernetes(reach: () => Store): Kubernetes {
     },
     deleteSigningRequest: async (request) => removeSame(reach().requests, request),
 
-    secretsLabelled: async (wanted, key) =>
+    secretsLabelled: async (wanted, selector) =>
       reach()
         .secrets.list()
-        .filter(({ namespace, labels }) => namespace === wanted && key in labels)
+        .filter(({ namespace, labels }) => namespace === wanted && isSelected(labels, selector))
         .map(({ namespace, name, labels }) => ({ namespace, name, labels })),
     readSecret: async (name) => reach().secrets.get(keyOf(name)),
     async writeSecret(secret) {
@@ -134,6 +134,11 @@ export function memoryKubernetes(reach: () => Store): Kubernetes {
       }
     },
   };
+}
+
+function isSelected(labels: Readonly<Record<string, string>>, selector: string): boolean {
+  const terms = selector.split(',').map((term) => term.split('='));
+  return terms.every(([key = '', value]) => key in labels && (value ?? labels[key]) === labels[key]);
 }
 
 function patched(values: Readonly<Record<string, string>>, patch = {}): Record<string, string> {

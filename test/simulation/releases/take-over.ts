@@ -96,6 +96,12 @@ function loadIntoAccount({ authorities, certificateKeys, bucket, cloud }: Simula
 }
 
 function loadIntoCluster({ cluster: { store } }: Simulation, { nodes, tokens, detachedPods, manifests }): void {
+  // That release kept no inventories in the cluster, and did not label Helm's revisions.
+  for (const secret of store.secrets.list()) {
+    const { 'muster/hash': _hash, ...labels } = secret.labels;
+    if (labels['muster/addon']) store.secrets.remove(secret);
+    else store.secrets.put({ ...secret, labels });
+  }
   for (const node of nodes) store.nodes.put({ ...store.nodes.get(node.name), ...node });
   for (const token of tokens) store.secrets.put({ ...store.secrets.get(`kube-system/${token.name}`), ...token });
   for (const pod of detachedPods) {

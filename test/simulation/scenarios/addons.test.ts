@@ -1,11 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import { withdrawAddon } from '../../../functions/admin/addons.ts';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
-import { pendingAddons, readDeclaredAddons } from '../../../shared/records/addons.ts';
+import { pendingAddons, readDeclaredAddons, requests } from '../../../shared/records/addons.ts';
 import { deploy as deploySettings } from '../deploys.ts';
 import * as operator from '../operator.ts';
 import { aChart, aManifest, declare } from '../world/addons.ts';
-import { inService, waits } from '../world/truth.ts';
+import { statusOf } from '../world/status.ts';
+import { inService, recovery, waits } from '../world/truth.ts';
 import { aCluster, anAccount, memberNames, nextCall, reasonsOf, recordCalls, WORKERS } from './setting.ts';
 
 const present = ({ helm }) => [...helm.present.keys()].map((key) => key.replace(/.*\//, ''));
@@ -26,6 +27,23 @@ async function aClusterWith(addons) {
   await deploy(simulation, addons);
   return simulation;
 }
+
+async function aSnapshot(simulation) {
+  const at = simulation.clock.now();
+  const newest = () => simulation.bucket.newestFirst()[0].snapshot;
+  await simulation.until('there is a snapshot', () => newest().takenAt > at, 20 * MINUTE);
+  return newest().id;
+}
+
+async function restore(simulation, id) {
+  simulation.mayLoseQuorum = true;
+  operator.restore(simulation, id);
+  await simulation.until('it is restored', () => recovery(simulation)?.restored, 20 * MINUTE);
+  await simulation.runFor(2 * MINUTE);
+}
+
+const changes = (simulation) =>
+  ['helm.install', 'helm.rollBack', 'objects.apply'].map((name) => recordCalls(simulation, name));
 
 describe('add-ons', () => {
   it('are applied in order, again only when they change, and removed when dropped', async () => {
@@ -153,21 +171,143 @@ describe('add-ons, beside the other lanes,', () => {
   it.each(['UPDATE_COMPLETE', 'UPDATE_ROLLBACK_FAILED'])(
     'are applied again, in order, to a snapshot that lacks them, with the stack in %s',
     async (status) => {
-      const simulation = await aClusterWith({ web: aChart('web'), team: aManifest('one') });
+      const simulation = await aCluster();
+      const snapshot = await aSnapshot(simulation);
+      await deploy(simulation, { web: aChart('web'), team: aManifest('one') });
+      const applied = recordCalls(simulation, 'objects.apply');
 
-      simulation.mayLoseQuorum = true;
       simulation.enterStackStatus(status);
-      operator.restore(simulation);
-      simulation.helm.present.clear();
-      await simulation.until('both are back', () => present(simulation).length === 2, 20 * MINUTE);
+      await restore(simulation, snapshot);
 
+      expect(applied).toHaveLength(1);
       expect(present(simulation)).toEqual(['web', 'one']);
     },
   );
 });
 
+describe('after a restore, an add-on', () => {
+  it('that the snapshot holds as it is declared is left alone, and so is the network', async () => {
+    const simulation = await aClusterWith({ web: aChart('web'), team: aManifest('one') });
+    const snapshot = await aSnapshot(simulation);
+    const calls = changes(simulation);
+
+    await restore(simulation, snapshot);
+
+    expect(calls).toEqual([[], [], []]);
+    expect((await statusOf(simulation)).pending).toEqual([]);
+  });
+
+  it('that was dropped or changed since the snapshot is dropped or changed again', async () => {
+    const simulation = await aClusterWith({ web: aChart('web'), old: aManifest('old'), team: aManifest('one', 'two') });
+    const snapshot = await aSnapshot(simulation);
+    await deploy(simulation, { team: aManifest('one') });
+
+    await restore(simulation, snapshot);
+
+    expect(present(simulation)).toEqual(['one']);
+  });
+
+  it("of another stack's, which this one does not declare, stays", async () => {
+    const simulation = await aClusterWith({ theirs: aManifest('one') });
+    const { secrets } = simulation.cluster.store;
+    const inventory = secrets.get('kube-system/muster-addon-theirs');
+    secrets.put({ ...inventory, labels: { ...inventory.labels, 'muster/stack': 'another' } });
+    await simulation.storage.table.write([{ remove: { partition: 'addon-holdings', id: 'theirs' } }]);
+
+    await deploy(simulation, {}, 2 * MINUTE);
+
+    expect(present(simulation)).toEqual(['one']);
+  });
+});
+
+describe('what a person has deleted', () => {
+  it("of the network's objects is put back, with no repository", async () => {
+    const simulation = await aCluster();
+    simulation.helm.failure = 'the repository cannot be reached';
+
+    simulation.helm.deleteNetwork();
+    await simulation.until('it is back', () => simulation.cluster.store.hasNetwork, 70 * SECOND);
+
+    await simulation.settle();
+  });
+
+  it('of the table is known again after a deploy, which applies nothing and still removes what it drops', async () => {
+    const simulation = await aClusterWith({ web: aChart('web'), team: aManifest('one'), old: aManifest('old') });
+    const { table } = simulation.storage;
+    const calls = changes(simulation);
+    for (const partition of ['addon', 'addon-holdings', 'addon-declaration', 'addon-content']) {
+      await table.write((await table.list(partition)).map((remove) => ({ remove })));
+    }
+
+    await deploy(simulation, { web: aChart('web'), team: aManifest('one') });
+
+    expect([present(simulation), await pending(simulation), ...calls]).toEqual([['web', 'one'], [], [], [], []]);
+  });
+
+  it('of another add-on is put back when that is asked for', async () => {
+    const simulation = await aClusterWith({ team: aManifest('one') });
+    const applied = recordCalls(simulation, 'objects.apply');
+
+    await simulation.storage.table.write([requests.put('team', { name: 'team', at: simulation.clock.now() })]);
+    expect(await pending(simulation)).toEqual(['add-on team is not applied yet']);
+    await simulation.runFor(3 * MINUTE);
+
+    expect([applied.length, await pending(simulation)]).toEqual([1, []]);
+  });
+});
+
+describe("a chart's hook", () => {
+  it('may take ten minutes, and holds up a later add-on for two', async () => {
+    const simulation = await aCluster();
+    simulation.helm.hooks.set('db', { takes: 10 * MINUTE });
+
+    await deploy(simulation, { db: aChart('db'), team: aManifest('one') }, 100 * SECOND);
+    expect(waits(simulation).map(({ detail }) => detail)).toEqual(['its job is running', 'it comes after db']);
+    await simulation.runFor(30 * SECOND);
+    expect(present(simulation)).toEqual(['one']);
+    await simulation.runFor(9 * MINUTE);
+
+    expect([present(simulation), simulation.helm.hooksRun]).toEqual([['one', 'db'], ['install db']]);
+  });
+
+  it('that takes longer than a function can is named, and not started again while it runs', async () => {
+    const simulation = await aCluster();
+    simulation.helm.hooks.set('db', { takes: 25 * MINUTE });
+
+    await deploy(simulation, { db: aChart('db') }, 20 * MINUTE);
+    expect(waits(simulation)).toMatchObject([{ detail: expect.stringContaining('hook Job.batch default/db-hook') }]);
+    expect(simulation.helm.hooksRun).toEqual(['install db']);
+
+    simulation.helm.hooks.set('db', { takes: SECOND });
+    await simulation.settle();
+  });
+
+  it('that fails the first install is run by an install again', async () => {
+    const simulation = await aCluster();
+    simulation.helm.hooks.set('db', { takes: SECOND, fails: true });
+    await deploy(simulation, { db: aChart('db') }, 4 * SECOND);
+
+    simulation.helm.hooks.set('db', { takes: SECOND });
+    await simulation.settle();
+
+    expect(simulation.helm.hooksRun).toEqual(['install db', 'install db']);
+  });
+
+  it('is not run into by the job of another add-on that takes its release over', async () => {
+    const simulation = await aCluster();
+    simulation.helm.hooks.set('db', { takes: 5 * MINUTE });
+    await deploy(simulation, { old: aChart('db') });
+    const installs = recordCalls(simulation, 'helm.install');
+
+    await deploy(simulation, { new: aChart('db', { version: '2.0.0' }) }, 3 * MINUTE);
+    expect([installs, waits(simulation).at(-1).detail]).toEqual([[], 'its job starts after that of old']);
+
+    await simulation.settle();
+  });
+});
+
 describe('an add-on that fails', () => {
-  it("is retried ever more slowly, counted and shown, and holds up the user's later ones but no worker", async () => {
+  it('is retried ever more slowly, counted and shown, and holds up no other for long, and no worker', async () => {
     const simulation = anAccount();
     simulation.helm.refused.add('metrics').add('web');
     const tries = recordCalls(simulation, 'helm.install');
@@ -183,8 +323,8 @@ describe('an add-on that fails', () => {
       expect.stringMatching(/^metrics: try \d failed: metrics is refused$/),
       `web: try ${times.length} failed: web is refused`,
     ]);
-    expect(present(simulation)).toEqual(['one']);
-    expect(await pending(simulation)).toContain('add-on last is not applied yet');
+    expect(present(simulation)).toEqual(['one', 'two']);
+    expect(await pending(simulation)).toContain('add-on web is not applied yet');
     expect(inService(simulation, WORKERS)).toHaveLength(2);
 
     simulation.helm.refused.clear();

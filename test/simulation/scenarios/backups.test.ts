@@ -140,7 +140,7 @@ describe('a restore', () => {
     expect(simulation.bucket.stored.has(snapshotId)).toBe(true);
   });
 
-  it('stops snapshots, thinning and add-ons; after it a snapshot is taken and the chart applied again', async () => {
+  it('stops snapshots, thinning and add-ons; after it a snapshot is taken and the chart is left alone', async () => {
     let recovery;
     const withRecovery = (item) => ({ ...item, body: JSON.stringify({ ...JSON.parse(item.body), recovery }) });
     // Only these two lanes see the recovery, so that the test decides how long it lasts.
@@ -165,7 +165,7 @@ describe('a restore', () => {
     await write(simulation, snapshotRequests.remove('test'));
     recovery.restored = { at: simulation.clock.now(), snapshotId: 'some' };
     await simulation.runFor(130 * SECOND);
-    expect([taken.length, installed.length]).toEqual([1, 1]);
+    expect([taken.length, installed.length]).toEqual([1, 0]);
     expect(simulation.storage.records('addon')).toMatchObject([{ epoch: 1 }]);
   });
 });

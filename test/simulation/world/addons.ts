@@ -41,8 +41,19 @@ export function deployAddons(world: World, dice: Dice): void {
 }
 
 /** At rest, the cluster has what is declared and nothing else. */
-export function addonProblems({ spec, storage, helm }: World): string[] {
+export function addonProblems({ spec, storage, helm, network }: World): string[] {
   const declared = storage.records<Declaration>('addon-declaration').filter(({ name }) => spec.addons?.includes(name));
   const wanted = declared.flatMap(({ releases, objects }) => [...releases, ...objects]).map(keyOf);
-  return differences('add-on part', wanted, [...helm.present.keys()]);
+  const inventories = (network.clusters.at(-1)?.store.secrets.list() ?? []).flatMap(({ labels }) =>
+    labels['muster/addon'] ? `${labels['muster/addon']} at ${labels['muster/applied']}` : [],
+  );
+  return [
+    ...differences('add-on part', wanted, [...helm.present.keys()]),
+    ...differences(
+      'inventory',
+      declared.map(({ name, hash }) => `${name} at ${hash}`),
+      inventories,
+    ),
+    ...storage.records<{ name: string }>('addon-job').map(({ name }) => `the job of ${name} is open`),
+  ];
 }

@@ -1,4 +1,5 @@
 /** Lambda and the lanes' queues: a message starts an invocation, two of which may run at once. */
+import { JOB_TIMEOUT, JOBS_AT_ONCE } from '../../../shared/addon-jobs.ts';
 import { type Clock, MINUTE } from '../../../shared/clock.ts';
 import { describeError } from '../../../shared/errors.ts';
 import { LANES, type LaneName } from '../../../shared/names.ts';
@@ -6,9 +7,8 @@ import type { Dice } from './dice.ts';
 import { type Process, startProcess } from './process.ts';
 import type { Timeline } from './timeline.ts';
 
-const TIMEOUT = 10 * MINUTE;
-const AT_ONCE = 2;
-const BATCH = 10;
+const USUAL = { timeout: 10 * MINUTE, atOnce: 2, batch: 10 };
+const WITH_JOBS = { timeout: JOB_TIMEOUT, atOnce: 2 + JOBS_AT_ONCE, batch: 1 };
 
 export interface Functions {
   /** Puts a message on the lane's queue. */
@@ -34,8 +34,9 @@ export function hostFunctions({ clock, dice, timeline, invoke, onTimeout }: Host
 
   function poll(lane: LaneName): void {
     const queue = queued.get(lane) ?? [];
-    if (queue.length === 0 || [...running].filter((process) => process.lane === lane).length >= AT_ONCE) return;
-    const messages = queue.splice(0, BATCH);
+    const { timeout, atOnce, batch } = lane === 'addons' ? WITH_JOBS : USUAL;
+    if (queue.length === 0 || [...running].filter((process) => process.lane === lane).length >= atOnce) return;
+    const messages = queue.splice(0, batch);
     if (running.size >= functions.quota) {
       timeline.note(lane, 'is throttled');
       return;
@@ -45,12 +46,12 @@ export function hostFunctions({ clock, dice, timeline, invoke, onTimeout }: Host
       cancelTimeout();
       pollSoon(lane);
     });
-    const cancelTimeout = clock.after(TIMEOUT, () => {
+    const cancelTimeout = clock.after(timeout, () => {
       onTimeout(process);
       process.kill();
     });
     running.add(process);
-    invoke(process, clock.now() + TIMEOUT, messages)
+    invoke(process, clock.now() + timeout, messages)
       .catch((error) => timeline.note(process.name, `failed: ${describeError(error)}`))
       // Lambda freezes a process when its handler returns.
       .finally(process.kill);

@@ -1,72 +1,146 @@
-import type { Helm } from '../../../functions/addons/helm.ts';
+/** Helm, and the objects of add-ons. Both are kept in the cluster's store, so a snapshot holds them. */
+import { gzipSync } from 'node:zlib';
+import { HELM_LIMIT, type Helm } from '../../../functions/addons/helm.ts';
 import type { Objects } from '../../../functions/addons/objects.ts';
+import type { Manifest, ObjectName } from '../../../shared/clients/kubernetes.ts';
 import { type Clock, SECOND, sleep } from '../../../shared/clock.ts';
+import type { HeldObject } from '../../../shared/records/addons.ts';
 import { heldAs, keyOf } from '../../../shared/records/addons.ts';
+import { contentHash } from '../../../shared/spec/hash.ts';
 import type { ChartSpec } from '../../../shared/spec/spec.ts';
 import type { Network } from '../kubernetes/network.ts';
+import type { Store } from '../kubernetes/store.ts';
 
 export interface MemoryHelm extends Helm {
   /** While set, every install fails with this message. */
   failure?: string;
   /** Names of releases and objects that can be neither applied nor removed. */
   readonly refused: Set<string>;
+  /** The releases that have a hook, with how long it takes and whether it then fails. */
+  readonly hooks: Map<string, { readonly takes: number; readonly fails?: boolean }>;
+  /** Each start of one, like `install web` or `upgrade web`. */
+  readonly hooksRun: string[];
   /** What the add-ons after the network have in the cluster now, by `keyOf`. */
-  readonly present: Map<string, object>;
+  readonly present: ReadonlyMap<string, object>;
   readonly objects: Objects;
+  /** As a person would. */
+  deleteNetwork(): void;
 }
 
-export function memoryHelm(network: Network, clock: Clock): MemoryHelm {
-  let revisions = 0;
-  const reach = (server: string) => network.reach(new URL(server).hostname).store;
+const PREFIX = 'of an add-on: ';
+const NETWORK = 'cilium';
+const AGENT = { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: { name: NETWORK } };
 
-  /** A revision is pending while Helm works, and blocks another, as the real one's does. */
-  async function installNetwork(server: string, { namespace, release }: ChartSpec): Promise<void> {
+export function memoryHelm(network: Network, clock: Clock): MemoryHelm {
+  const hookRuns = new Map<string, { endsAt: number; fails?: boolean }>();
+  const reach = (server: string) => network.reach(new URL(server).hostname).store;
+  const newest = () => network.clusters.at(-1)?.store;
+
+  function admit(server: string, name: string): Store {
     const store = reach(server);
-    if (store.secrets.list().some(({ labels }) => labels.status === 'pending-install')) {
-      throw new Error('helm: another operation (install/upgrade/rollback) is in progress');
-    }
-    const name = `sh.helm.release.v1.${release}.v${++revisions}`;
-    const revision = { namespace, name, uid: store.newUid(), type: 'helm.sh/release.v1', data: {} };
-    const labels = { owner: 'helm', name: release };
-    store.secrets.put({ ...revision, labels: { ...labels, status: 'pending-install' } });
-    await sleep(clock, 2 * SECOND);
-    reach(server).installNetwork();
-    store.secrets.put({ ...revision, labels: { ...labels, status: 'deployed' } });
+    if (helm.refused.has(name)) throw new Error(`${name} is refused`);
+    return store;
   }
 
-  function admit(server: string, name: string): void {
-    reach(server);
-    if (helm.refused.has(name)) throw new Error(`${name} is refused`);
+  /** A revision is pending while Helm works, and blocks another, as the real one's does. */
+  async function install(server: string, chart: ChartSpec): Promise<void> {
+    const { namespace, release: name } = chart;
+    if (helm.failure) throw new Error(`helm: ${helm.failure}`);
+    const store = admit(server, name);
+    const earlier = revisionsIn(store, { namespace, name });
+    if (earlier.at(-1)?.labels.status?.startsWith('pending')) {
+      throw new Error('helm: another operation (install/upgrade/rollback) is in progress');
+    }
+    const action = earlier.length > 0 ? 'upgrade' : 'install';
+    const version = Number(earlier.at(-1)?.labels.version ?? 0) + 1;
+    const hook = helm.hooks.get(name);
+    const record = (status: string, phase: string): void => putRevision(store, chart, version, status, hook && phase);
+    record(`pending-${action}`, 'Running');
+    if (hook) {
+      helm.hooksRun.push(`${action} ${name}`);
+      hookRuns.set(`${name}-hook`, { endsAt: clock.now() + hook.takes, fails: hook.fails });
+      await (hook.takes < HELM_LIMIT ? sleep(clock, hook.takes) : new Promise(() => {}));
+    }
+    if (hook?.fails) {
+      record('failed', 'Failed');
+      throw new Error('helm: job failed');
+    }
+    if (name === NETWORK) await sleep(clock, 2 * SECOND);
+    if (name === NETWORK) reach(server).installNetwork();
+    else store.manifests.set(PREFIX + keyOf({ namespace, name }), chart as never);
+    for (const old of earlier) store.secrets.remove(old);
+    record('deployed', 'Succeeded');
   }
 
   const helm: MemoryHelm = {
     refused: new Set(),
-    present: new Map(),
-    async install(server, chart) {
-      const { namespace, release } = chart;
-      if (helm.failure) throw new Error(`helm: ${helm.failure}`);
-      admit(server, release);
-      if (release === 'cilium') return installNetwork(server, chart);
-      helm.present.set(keyOf({ namespace, name: release }), chart);
+    hooks: new Map(),
+    hooksRun: [],
+    get present() {
+      const all = [...(newest()?.manifests ?? [])].filter(([key]) => key.startsWith(PREFIX));
+      return new Map(all.map(([key, part]) => [key.slice(PREFIX.length), part]));
+    },
+    deleteNetwork() {
+      Object.assign(newest() ?? {}, { hasNetwork: false });
+    },
+    install,
+    async rollBack(server, { name }) {
+      const store = admit(server, name);
+      if (name === NETWORK) store.installNetwork();
     },
     async uninstall(server, release) {
-      admit(server, release.name);
-      helm.present.delete(keyOf(release));
+      const store = admit(server, release.name);
+      store.manifests.delete(PREFIX + keyOf({ namespace: release.namespace, name: release.name }));
+      for (const revision of revisionsIn(store, release)) store.secrets.remove(revision);
     },
     objects: {
       async apply(server, objects) {
         for (const object of objects) {
-          admit(server, object.metadata.name);
-          helm.present.set(keyOf(heldAs(object)), object);
+          admit(server, object.metadata.name).manifests.set(PREFIX + keyOf(heldAs(object)), object);
         }
       },
       async remove(server, objects) {
-        for (const object of objects.toReversed()) {
-          admit(server, object.name);
-          helm.present.delete(keyOf(object));
-        }
+        for (const object of objects.toReversed()) admit(server, object.name).manifests.delete(PREFIX + keyOf(object));
+        return [];
       },
+      missing: async (server, objects) => (reach(server).hasNetwork ? [] : [...objects]),
+      prepareUpgrade: async (server) => void reach(server),
+      async hookState(_server, { name }: HeldObject) {
+        const run = hookRuns.get(name);
+        return run && (clock.now() < run.endsAt ? 'running' : run.fails ? 'failed' : 'succeeded');
+      },
+      deleteHook: async (_server, { name }) => void hookRuns.delete(name),
     },
   };
   return helm;
+}
+
+function revisionsIn({ secrets }: Store, release: ObjectName) {
+  return secrets
+    .list()
+    .filter(({ namespace, labels }) => namespace === release.namespace && labels.name === release.name)
+    .toSorted((a, b) => Number(a.labels.version) - Number(b.labels.version));
+}
+
+function putRevision(store: Store, chart: ChartSpec, version: number, status: string, hookPhase?: string): void {
+  const { namespace, release: name } = chart;
+  const job: Manifest = { apiVersion: 'batch/v1', kind: 'Job', metadata: { name: `${name}-hook` } };
+  const release = {
+    namespace,
+    name,
+    version,
+    info: { status },
+    chart: { metadata: { name: chart.chart, version: chart.version } },
+    config: chart.values,
+    manifest: name === NETWORK ? JSON.stringify(AGENT) : '',
+    hooks: hookPhase ? [{ manifest: JSON.stringify(job), last_run: { phase: hookPhase } }] : [],
+  };
+  store.secrets.put({
+    namespace,
+    name: `sh.helm.release.v1.${name}.v${version}`,
+    uid: store.newUid(),
+    type: 'helm.sh/release.v1',
+    labels: { owner: 'helm', name, status, version: String(version), 'muster/hash': contentHash(chart) },
+    data: { release: Buffer.from(gzipSync(JSON.stringify(release)).toString('base64')) },
+  });
 }

@@ -1,4 +1,6 @@
 /** The real lanes, connected as their handlers connect them, less the services that are kept in memory. */
+import { HELM_LIMIT } from '../../../functions/addons/helm.ts';
+import { inventoriesIn } from '../../../functions/addons/inventory.ts';
 import { addonsLane } from '../../../functions/addons/lane.ts';
 import { backupLane } from '../../../functions/backup/lane.ts';
 import { connectControlPlane } from '../../../functions/control-plane/clients.ts';
@@ -9,7 +11,7 @@ import { reconcileLane } from '../../../functions/reconcile/lane.ts';
 import type { AutoScaling, Group } from '../../../shared/clients/auto-scaling.ts';
 import type { Cutoff } from '../../../shared/clients/cutoff.ts';
 import type { Kubernetes } from '../../../shared/clients/kubernetes.ts';
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { SECOND } from '../../../shared/clock.ts';
 import type { Lane } from '../../../shared/lane/lane.ts';
 import type { Action } from '../../../shared/lane/plan.ts';
 import { runLane } from '../../../shared/lane/runner.ts';
@@ -74,7 +76,12 @@ function connect(world: World, process: Process, cutoff: Cutoff, log: Log) {
   const runtime = { clock: process.clock, log, client: aws.client, environment: account.environment };
   const secretWrites = { writes: ['write', 'label'] } as const;
   const etcd = network.etcd;
-  const queues = remote(caller, 'queues', { wake: async (lane: LaneName) => world.send(lane) }, { writes: ['wake'] });
+  const queues = remote(
+    caller,
+    'queues',
+    { wake: async (lane: LaneName, message?: object) => world.send(lane, message) },
+    { writes: ['wake'] },
+  );
   const real = connectControlPlane(aws, { ...runtime, keyring: () => identity });
   return {
     ...real,
@@ -89,8 +96,10 @@ function connect(world: World, process: Process, cutoff: Cutoff, log: Log) {
       writes: ['removeMember', 'moveLeader', 'compact', 'defragment', 'disarm'],
       readLimit: 2 * SECOND,
     }),
-    helm: remote(caller, 'helm', world.helm, { writes: ['install', 'uninstall'], limit: 2 * MINUTE }),
-    objects: remote(caller, 'objects', world.helm.objects, { writes: ['apply', 'remove'] }),
+    helm: remote(caller, 'helm', world.helm, { writes: ['install', 'rollBack', 'uninstall'], limit: HELM_LIMIT }),
+    objects: remote(caller, 'objects', world.helm.objects, { writes: ['apply', 'remove', 'deleteHook'] }),
+    inventories: (host: string) =>
+      inventoriesIn(kubernetesAt(host, caller, world), account.environment('MUSTER_STACK_ID')),
     kubernetes: (host: string) => kubernetesAt(host, caller, world),
     snapshots: remote(caller, 'snapshots', world.bucket.snapshots, { writes: [] }),
     ...(process.lane === 'backup' && backupClients(world, caller)),

@@ -1,7 +1,6 @@
 /** The table and its lease items, with the conditions that the real adapters put on their writes. */
 import type { Leases } from '../../../shared/clients/leases.ts';
-import type { Item, Key, Table } from '../../../shared/clients/table.ts';
-import type { LaneName } from '../../../shared/names.ts';
+import type { Item, Key, LeaseName, Table } from '../../../shared/clients/table.ts';
 
 export interface MemoryTable {
   readonly table: Table;
@@ -26,10 +25,10 @@ const MOST_TRANSACTION_ITEMS = 100;
 
 export function memoryTable(): MemoryTable {
   const partitions = new Map<string, Map<string, Item>>();
-  const leaseItems = new Map<LaneName, LeaseItem>();
+  const leaseItems = new Map<LeaseName, LeaseItem>();
   const itemsOf = (partition: string): Map<string, Item> =>
     partitions.get(partition) ?? (partitions.set(partition, new Map()).get(partition) as Map<string, Item>);
-  const leaseOf = (lane: LaneName): LeaseItem =>
+  const leaseOf = (lane: LeaseName): LeaseItem =>
     leaseItems.get(lane) ?? (leaseItems.set(lane, { wakes: 0 }).get(lane) as LeaseItem);
   const get = ({ partition, id }: Key): Item | undefined => itemsOf(partition).get(id);
   const list = (partition: string): Item[] => [...itemsOf(partition).values()].sort((a, b) => (a.id < b.id ? -1 : 1));

@@ -113,8 +113,8 @@ export class World {
   }
 
   /** One lane wakes another. Like an event, the message may be lost. */
-  send(lane: LaneName): void {
-    if (!this.cloud.faults.strike('drop-events')) this.functions.wake(lane);
+  send(lane: LaneName, message: object = {}): void {
+    if (!this.cloud.faults.strike('drop-events')) this.functions.wake(lane, JSON.stringify(message));
   }
 
   enterStackStatus(status: string): void {

@@ -1,0 +1,23 @@
+/** The releases and objects that a deploy would declare, for `muster diff`. */
+import { contentOf } from '../infra/addons/contents.ts';
+import { type AddonProperties, unpack } from '../shared/addon-resources.ts';
+import { holdingsOf } from '../shared/records/addons.ts';
+import { type AddonsSettings, addonNameOf } from '../shared/spec/addons.ts';
+import type { ResolvedSettings } from '../shared/spec/spec.ts';
+import type { ProposedAddon } from '../shared/status.ts';
+
+const NAMES_SOMETHING = /^\["chart","(release|namespace)"\]$|^\["objects",\d+(,"metadata"(,"name(space)?")?)?\]$/;
+
+export function addonsOfConfig({ defaultAddons }: ResolvedSettings, addons: AddonsSettings = {}): ProposedAddon[] {
+  const defaults = Object.values(defaultAddons).map((chart) => holdingsOf(chart.release, { chart }));
+  const own = Object.entries(addons).map(([id, addon]) => {
+    const name = addonNameOf(id);
+    return holdingsOf(name, contentOf(name, addon));
+  });
+  return [...defaults, ...own].map((parts) => ({ name: parts.name, parts }));
+}
+
+export function addonOfResource({ Name: name, Content, Blanks = [] }: AddonProperties): ProposedAddon {
+  const isKnown = !Blanks.some(({ Path }) => NAMES_SOMETHING.test(Path));
+  return { name, parts: isKnown ? holdingsOf(name, unpack(Content)) : undefined };
+}

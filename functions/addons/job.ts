@@ -1,0 +1,84 @@
+/** One try of one add-on, in an invocation of its own. The lane records a job and sends its message; the job ends it. */
+import { cutoffAt } from '../../shared/clients/cutoff.ts';
+import type { Invocation, Pass } from '../../shared/lane/lane.ts';
+import { takeLease } from '../../shared/lane/lease.ts';
+import { fencedWriter } from '../../shared/lane/writer.ts';
+import type { Log } from '../../shared/log.ts';
+import { isUnknown } from '../../shared/observed.ts';
+import { type AddonJob, jobs } from '../../shared/records/addons.ts';
+import { addons, readSpec } from '../../shared/records/cluster.ts';
+import { pauses } from '../../shared/records/pauses.ts';
+import type { AddonAction, Task } from './actions.ts';
+import { carryOut } from './apply.ts';
+import type { AddonsClients, Context } from './clients.ts';
+import { describeWithoutSecrets } from './errors.ts';
+import { observeAddons } from './observe.ts';
+import { describeFailure, lastFailure, obstacleTo, tasksOf } from './tasks.ts';
+
+const LONGEST_MESSAGE = 500;
+const DIED = 'its invocation ended first: see the log of the addons function';
+
+export async function startJob(action: AddonAction, { clock, save, wake }: Pass): Promise<void> {
+  const { subject: name } = action;
+  const job = action.kind === 'wake-job' ? action.job : newJob(action, clock.now());
+  await save(jobs.put(name, { ...job, sentAt: clock.now() }));
+  await wake('addons', { job: name });
+}
+
+function newJob(task: Task, now: number): AddonJob {
+  const failure = lastFailure(task);
+  return { name: task.subject, startedAt: now, sentAt: now, lastFailure: failure && describeFailure(failure) };
+}
+
+/** False when the invocation is for the lane itself. */
+export async function runJob({ messages, holder, clock, log, connect }: Invocation<AddonsClients>): Promise<boolean> {
+  const [name] = messages.flatMap((body) => /^\{"job":"([a-z0-9-]+)"\}$/.exec(body)?.[1] ?? []);
+  if (!name) return false;
+  const { table, leases, wake } = connect(cutoffAt(clock));
+  const fence = { lane: `addon#${name}`, holder } as const;
+  const lease = await takeLease(leases, fence, clock);
+  if (!lease) return true;
+  try {
+    const clients = connect(cutoffAt(clock, lease.signal));
+    const [job, { spec }, paused] = await Promise.all([jobs.get(table, name), readSpec(table), pauses.list(table)]);
+    if (!job) return true;
+    const save = fencedWriter(clients.table, fence, clock);
+    await decideAndTry(job, { ...clients, clock, spec, pauses: paused, lastWaits: [], save }, log);
+    await save(jobs.remove(name));
+  } finally {
+    // If this fails, the lease lapses by itself.
+    while (!(await lease.releaseUnlessWoken().catch(() => true)));
+    lease.abandon();
+  }
+  await wake('addons');
+  return true;
+}
+
+/** It decides anew, since its message may be late, and a pause, a deploy or a restore may have begun meanwhile. */
+async function decideAndTry(job: AddonJob, context: Context, log: Log): Promise<void> {
+  const world = await observeAddons(context);
+  if (!world || isUnknown(world)) return;
+  const task = tasksOf(world).find((each) => each.subject === job.name && !obstacleTo(world, each));
+  if (!task) return;
+  const { kind, subject, hash } = task;
+  const { count = 0, since = job.startedAt } = lastFailure(task) ?? {};
+  let { record } = task;
+  const saveFailure = (message: string): Promise<void> => {
+    const failure = { hash, count: count + 1, since, at: context.clock.now(), message };
+    return context.save(addons.put(subject, { ...record, failure }));
+  };
+  // Should this try die halfway, it counts as failed, and even going back to what was applied is work.
+  const beforeChange = (): Promise<void> => {
+    record = { ...record, applied: record.applied && 'in part' };
+    return saveFailure(DIED);
+  };
+  try {
+    await carryOut(task, { ...context, beforeChange });
+  } catch (error) {
+    const message = (await describeWithoutSecrets(error, task, context)).slice(0, LONGEST_MESSAGE);
+    log.warn(`${kind} failed: ${message}`, { subject });
+    return saveFailure(message);
+  }
+  log.info(`${kind} succeeded`, { subject });
+  if (kind === 'install-chart') await context.wake('join');
+}

@@ -1,0 +1,20 @@
+import type { Result } from '../../shared/operations.ts';
+import { pauseStatus } from '../../shared/presentation.ts';
+import { requests } from '../../shared/records/addons.ts';
+import { pauseOn, pauses } from '../../shared/records/pauses.ts';
+import { chartsOf } from '../../shared/spec/spec.ts';
+import { type Context, Refusal } from './context.ts';
+
+export async function reapply(
+  addon: string,
+  { spec, table, clock, wake, commit }: Context,
+): Promise<Result<'reapply'>> {
+  const names = [...chartsOf(spec).map(({ release }) => release), ...(spec.addons ?? [])];
+  if (!names.includes(addon)) {
+    throw new Refusal(`${spec.name} has no add-on ${JSON.stringify(addon)}: it has ${names.join(', ') || 'none'}`);
+  }
+  const pause = pauseOn(await pauses.list(table));
+  await commit(requests.put(addon, { name: addon, at: clock.now() }), addon);
+  await wake('addons');
+  return { addon, heldBy: pause && pauseStatus(pause) };
+}

@@ -1,0 +1,49 @@
+/** What add-ons have left in the cluster, and what a deploy would have them delete. */
+import { timestamp } from '../../shared/presentation.ts';
+import { type HeldObject, type Holdings, isCascading, KEPT_SHOWN_FOR, keyOf } from '../../shared/records/addons.ts';
+import type { AddonDiff, Proposal } from '../../shared/status.ts';
+import type { ClusterView } from './observe.ts';
+
+export function keptObjects({ keptByAddons, declaredAddons, now }: ClusterView): string[] {
+  const declared = new Set(declaredAddons.holdings.flatMap(cascadingOf).map(describe));
+  // The table removes expired items only eventually.
+  return keptByAddons
+    .filter(({ at }) => now - at < KEPT_SHOWN_FOR)
+    .flatMap(({ name, at, objects }) =>
+      objects
+        .filter((object) => !declared.has(describe(object)))
+        .map(
+          (object) =>
+            `add-on ${name} gave up ${describe(object)} on ${timestamp(at).slice(0, 10)}, but did not delete it, ` +
+            `since ${object.dependent} would have gone with it`,
+        ),
+    );
+}
+
+export function addonDiffs({ declaredAddons: { holdings } }: ClusterView, { addonParts }: Proposal): AddonDiff[] {
+  if (!addonParts) return [];
+  const wanted = addonParts.flatMap(({ name, parts }) => parts ?? holdings.filter((held) => held.name === name));
+  const objects = wanted.flatMap((each) => each.objects);
+  const keys = new Set([...wanted.flatMap(({ releases }) => releases), ...objects].map(keyOf));
+  const cascading = new Set(objects.filter(isCascading).map(describe));
+  return holdings.flatMap((held): AddonDiff[] => {
+    const isDropped = !addonParts.some(({ name }) => name === held.name);
+    const deleted = [...held.releases, ...held.objects.filter((each) => !isCascading(each))]
+      .map(keyOf)
+      .filter((key) => !keys.has(key));
+    const keptIfInUse = cascadingOf(held)
+      .filter(({ release }) => !release || !keys.has(keyOf(release)))
+      .map(describe)
+      .filter((name) => !cascading.has(name));
+    if (!isDropped && deleted.length + keptIfInUse.length === 0) return [];
+    return [{ name: held.name, change: isDropped ? 'removed' : 'kept', deleted, keptIfInUse }];
+  });
+}
+
+function cascadingOf({ objects, chartObjects = [] }: Holdings): HeldObject[] {
+  return [...objects, ...chartObjects].filter(isCascading);
+}
+
+function describe({ kind, name }: Pick<HeldObject, 'kind' | 'name'>): string {
+  return `${kind} ${name}`;
+}

@@ -1,0 +1,16 @@
+/** An upgrade runs hooks and can generate new passwords, so only a change may cause one. */
+import { isDeepStrictEqual } from 'node:util';
+import type { ChartSpec } from '../../../shared/spec/spec.ts';
+import { cluster } from '../world/truth.ts';
+import type { World } from '../world/world.ts';
+
+export function checkAddons(world: World): void {
+  world.wire.witness(({ name, args }) => {
+    if (name !== 'helm.install') return;
+    const chart = args[1] as ChartSpec;
+    const secrets = cluster(world)?.store.secrets.list() ?? [];
+    const isSound = secrets.every(({ labels }) => labels.name !== chart.release || labels.status === 'deployed');
+    const installed = world.helm.present.get(`release ${chart.namespace}/${chart.release}`);
+    if (isSound && isDeepStrictEqual(installed, chart)) world.violate(`${chart.release} was upgraded with no change`);
+  });
+}

@@ -1,0 +1,21 @@
+import { MINUTE } from '../../../shared/clock.ts';
+import { requests } from '../../../shared/records/addons.ts';
+import { aChart, declare } from '../world/addons.ts';
+import { type Mutant, withKubernetes } from './mutant.ts';
+
+export const MUTANTS: Mutant[] = [
+  {
+    flaw: "does not read Helm's revisions",
+    violation: 'was upgraded with no change',
+    alter: withKubernetes((real) => ({
+      secretsLabelled: async (namespace, selector) =>
+        selector.endsWith('name=web') ? [] : real.secretsLabelled(namespace, selector),
+    })),
+    async story(simulation) {
+      declare(simulation, { web: aChart('web') });
+      await simulation.runFor(2 * MINUTE);
+      await simulation.storage.table.write([requests.put('web', { name: 'web', at: simulation.clock.now() })]);
+      await simulation.runFor(2 * MINUTE);
+    },
+  },
+];

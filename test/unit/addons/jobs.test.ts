@@ -1,0 +1,309 @@
+import { describe, expect, it, vi } from 'vitest';
+import { patchesFor } from '../../../infra/addons/default-values.ts';
+import { requests } from '../../../shared/records/addons.ts';
+import { memoryTable } from '../../simulation/world/table.ts';
+import { aDefinition, aDeployment, aWidget, core, useCluster } from './setting.ts';
+
+const { aStack, publishChart, get, exist, create, edit, setStatus, remove } = useCluster();
+const eventually = (assertion) => vi.waitFor(assertion, { timeout: 5 * 60_000, interval: 100 });
+const when = (value, object) => `{{ if .Values.${value} }}\n${JSON.stringify(object, null, 1)}\n{{ end }}`;
+const annotated = (object, annotations) => ({ ...object, metadata: { ...object.metadata, annotations } });
+const asHook = (event, object, policy = 'before-hook-creation') =>
+  annotated(object, { 'helm.sh/hook': event, 'helm.sh/hook-delete-policy': policy });
+const keysOf = async (secret) => Object.keys((await get(secret)).data);
+
+describe('dropping a manifest', () => {
+  it('keeps and names a namespace or a definition that holds what it did not make, and deletes the empty ones', async () => {
+    const stack = aStack();
+    const [byHand, shared, empty] = ['by-hand', 'shared', 'empty'].map((name) => core('Namespace', name));
+    const [used, unused] = [aDefinition('used.example'), aDefinition('unused.example')];
+    const own = [aWidget('unused.example'), core('ConfigMap', 'own', {}, 'empty')];
+    const other = [core('PersistentVolumeClaim', 'data', {}, 'shared')];
+    other[0].spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+    expect(await stack.deploy({ team: [...own, byHand, shared, empty, used, unused], other })).toEqual({});
+    const { uid } = (await get(own[1])).metadata;
+    const owned = core('Secret', 'owned', {}, 'empty');
+    owned.metadata.ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'own', uid }];
+    const automatic = core('ServiceAccount', 'default', {}, 'empty');
+    for (const each of [core('Secret', 'key', {}, 'by-hand'), aWidget('used.example'), owned, automatic])
+      await create(each);
+
+    expect(await stack.deploy({ other })).toEqual({});
+
+    expect(await exist(byHand, shared, used, empty, unused)).toEqual([true, true, true, false, false]);
+    expect(stack.kept()).toEqual([
+      { kind: 'CustomResourceDefinition', name: 'widgets.used.example', dependent: 'Widget default/one' },
+      { kind: 'Namespace', name: 'shared', dependent: 'PersistentVolumeClaim shared/data' },
+      { kind: 'Namespace', name: 'by-hand', dependent: 'Secret by-hand/key' },
+    ]);
+  });
+
+  it('works while its own policy refuses every Secret, and so the inventory', async () => {
+    const stack = aStack();
+    const apiVersion = 'admissionregistration.k8s.io/v1';
+    const rule = { apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE', 'UPDATE'], resources: ['secrets'] };
+    const spec = { matchConstraints: { resourceRules: [rule] }, validations: [{ expression: 'false' }] };
+    const binding = { policyName: 'closed', validationActions: ['Deny'] };
+    const objects = [
+      { ...core('ValidatingAdmissionPolicy', 'closed', { spec }), apiVersion },
+      { ...core('ValidatingAdmissionPolicyBinding', 'closed', { spec: binding }), apiVersion },
+    ];
+    const probe = () => create(core('Secret', crypto.randomUUID()));
+    await stack.deploy({ closed: objects });
+    await eventually(() => expect(probe()).rejects.toThrow('denied'));
+
+    expect(await stack.deploy({})).toEqual({});
+
+    await eventually(probe);
+  });
+});
+
+describe('a chart', () => {
+  it('keeps a namespace or a definition that is in use, whether it is upgraded or dropped', async () => {
+    const stack = aStack();
+    const [early, late, idle] = ['early', 'late', 'idle'].map((name) => core('Namespace', name));
+    const [used, unused] = [aDefinition('used.chart.example'), aDefinition('unused.chart.example')];
+    const marked = annotated(core('Namespace', 'marked'), { 'helm.sh/resource-policy': 'keep' });
+    const plain = core('ConfigMap', 'plain');
+    const chart = await publishChart(
+      'holder',
+      when('all', early),
+      when('all', idle),
+      late,
+      used,
+      unused,
+      marked,
+      plain,
+    );
+    await stack.deploy({ holder: chart({ all: true }) });
+    for (const name of ['early', 'late']) await create(core('Secret', 'key', {}, name));
+    await eventually(() => create(aWidget('used.chart.example')));
+
+    // With no values at all, too.
+    expect(await stack.deploy({ holder: chart() })).toEqual({});
+    expect(await exist(early, idle)).toEqual([true, false]);
+    expect(await stack.deploy({})).toEqual({});
+
+    expect(await exist(late, used, marked, unused, plain)).toEqual([true, true, true, false, false]);
+    expect(
+      stack
+        .kept()
+        .map(({ name }) => name)
+        .sort(),
+    ).toEqual(['early', 'late', 'widgets.used.chart.example']);
+  });
+
+  it('whose first install failed ends as a clean install would', async () => {
+    const stack = aStack();
+    const [hook, leftOver, mode] = ['installed', 'left-over', 'mode'].map((name) => core('ConfigMap', name));
+    const chart = await publishChart(
+      'retried',
+      asHook('post-install', hook),
+      { ...mode, data: { isInstall: '{{ .Release.IsInstall }}' } },
+      when('isWrong', leftOver),
+      when('isWrong', core('Service', 'no-ports')),
+    );
+    expect(await stack.deploy({ retried: chart({ isWrong: true }) })).toEqual({
+      retried: expect.stringContaining('no-ports'),
+    });
+    expect(await exist(hook, leftOver)).toEqual([false, true]);
+
+    expect(await stack.deploy({ retried: chart() })).toEqual({});
+
+    expect(await exist(hook, leftOver)).toEqual([true, false]);
+    expect((await get(mode)).data).toEqual({ isInstall: 'true' });
+  });
+
+  it('names a hook that outlasts its job, lets it run on, and starts it again only once it has failed', async () => {
+    const stack = aStack();
+    const pod = core('Pod', 'migrate', { spec: { containers: [{ name: 'app', image: 'app' }] } });
+    const slow = (await publishChart('slow', asHook('pre-install', pod, 'hook-succeeded')))();
+    const uid = async () => (await get(pod)).metadata.uid;
+    const first = stack.deploy({ slow });
+    const started = await eventually(uid);
+    stack.endHelm();
+    expect((await first).slow).toMatch(/^its hook Pod default\/migrate has not finished/);
+
+    expect((await stack.deploy({ slow })).slow).toMatch(/^its hook Pod default\/migrate is still running/);
+    await setStatus(pod, { phase: 'Failed' });
+    const third = stack.deploy({ slow });
+    await eventually(async () => expect(await uid()).not.toBe(started));
+    await setStatus(pod, { phase: 'Succeeded' });
+
+    expect(await third).toEqual({});
+  });
+
+  it('keeps its generated password when the table is lost, and when it is applied again', async () => {
+    const stack = aStack();
+    const secret = core('Secret', 'generated', { stringData: { password: '{{ randAlphaNum 16 }}' } });
+    const [hook, settings] = ['upgraded', 'settings'].map((name) => core('ConfigMap', name));
+    const db = (await publishChart('db', secret, settings, asHook('pre-upgrade', hook)))({ size: 1, unset: null });
+    await stack.deploy({ db });
+    const { data } = await get(secret);
+
+    stack.storage = memoryTable();
+    await remove(core('Secret', 'muster-addon-db', {}, 'kube-system'));
+    await remove(settings);
+    expect(await stack.deploy({ db })).toEqual({});
+    expect(await exist(settings)).toEqual([false]);
+    await stack.storage.table.write([requests.put('db', { name: 'db', at: 1 })]);
+    expect(await stack.deploy({ db })).toEqual({});
+
+    expect(await exist(settings, hook)).toEqual([true, false]);
+    expect((await get(secret)).data).toEqual(data);
+  });
+
+  it('of the network gets back an object that was deleted', async () => {
+    const stack = aStack();
+    const agent = aDeployment('agent');
+    const { chart } = (await publishChart('network', agent))();
+    await stack.deploy({}, chart);
+    await remove(agent);
+
+    expect(await stack.deploy({}, chart)).toEqual({});
+
+    expect(await exist(agent)).toEqual([true]);
+  });
+
+  it('loses a key of a Secret, and changes its strategy', async () => {
+    const stack = aStack();
+    const secret = (stringData) => core('Secret', 'of-chart', { stringData });
+    const recreated = aDeployment('of-chart', { strategy: { type: 'Recreate' } });
+    const before = [secret({ a: 'a', b: 'b' }), aDeployment('of-chart')].map((each) => when('before', each));
+    const after = [secret({ a: 'a' }), recreated].map((each) => when('after', each));
+    const chart = await publishChart('edited', ...before, ...after);
+    await stack.deploy({ edited: chart({ before: true }) });
+
+    expect(await stack.deploy({ edited: chart({ after: true }) })).toEqual({});
+
+    expect(await keysOf(secret())).toEqual(['a']);
+  });
+});
+
+it('while the load balancer controller is down, only a Service that needs its class is refused', async () => {
+  const stack = aStack();
+  const webhook = {
+    name: 'mservice.elbv2.k8s.aws',
+    clientConfig: { service: { namespace: 'default', name: 'absent' } },
+    rules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['services'] }],
+    admissionReviewVersions: ['v1'],
+    sideEffects: 'None',
+  };
+  const configuration = core('MutatingWebhookConfiguration', 'aws-load-balancer-webhook', { webhooks: [webhook] });
+  const { chart } = (await publishChart('lb', { ...configuration, apiVersion: 'admissionregistration.k8s.io/v1' }))();
+  const service = (spec) =>
+    create(core('Service', `s${crypto.randomUUID()}`, { spec: { ports: [{ port: 80 }], ...spec } }));
+
+  expect(await stack.deploy({ lb: { chart, patches: patchesFor('loadBalancerController', chart) } })).toEqual({});
+
+  await eventually(async () => {
+    await expect(service({ type: 'LoadBalancer' })).rejects.toThrow('mservice.elbv2.k8s.aws');
+    await service({});
+    await service({ type: 'LoadBalancer', loadBalancerClass: 'example.com/own' });
+  });
+});
+
+describe('after a deploy, an object is what its manifest says:', () => {
+  async function change(before, after, byHand = () => {}) {
+    const stack = aStack();
+    const name = `edit-${crypto.randomUUID()}`;
+    expect(await stack.deploy({ [name]: [before].flat() })).toEqual({});
+    await byHand();
+    expect(await stack.deploy({ [name]: [after].flat() })).toEqual({});
+    return get([after].flat().at(-1));
+  }
+  const podOf = ({ spec }) => spec.template.spec;
+
+  it('a key that leaves stringData goes, and one that was added by hand stays', async () => {
+    const secret = (stringData) => core('Secret', 'keys', { stringData });
+    const add = () => edit(secret(), { stringData: { byHand: 'c' } });
+
+    const { data } = await change(secret({ a: 'a', b: 'b' }), secret({ a: 'new' }), add);
+
+    expect(data).toEqual({ a: btoa('new'), byHand: btoa('c') });
+  });
+
+  it('a Deployment can change to Recreate, and lose its service account', async () => {
+    const before = aDeployment('plain', { pod: { serviceAccountName: 'mighty' } });
+
+    const live = await change(before, aDeployment('plain', { strategy: { type: 'Recreate' } }));
+
+    expect([live.spec.strategy, podOf(live).serviceAccountName]).toEqual([{ type: 'Recreate' }, undefined]);
+  });
+
+  it('an unrelated change starts no new pods, and leaves what was scaled by hand', async () => {
+    const before = aDeployment('steady', { pod: { serviceAccountName: 'web' } });
+    let edited;
+
+    const live = await change(before, { ...before, metadata: { name: 'steady', labels: { a: 'b' } } }, async () => {
+      edited = await edit(before, { spec: { replicas: 3, strategy: { rollingUpdate: { maxSurge: 2 } } } });
+    });
+
+    expect(live.spec).toEqual(edited.spec);
+  });
+
+  it('a field that was edited by hand goes when it leaves the manifest', async () => {
+    const variable = (source) => aDeployment('mended', { env: [{ name: 'A', ...source }] });
+    const valueFrom = { secretKeyRef: { name: 'a', key: 'a' } };
+    const mend = () => edit(variable(), variable({ value: 'by hand' }), 'application/strategic-merge-patch+json');
+
+    const live = await change(variable({ value: 'a' }), variable({ valueFrom }), mend);
+
+    expect(podOf(live).containers[0].env).toEqual([{ name: 'A', valueFrom }]);
+  });
+
+  it('so does one of an object that kubectl made, whose other fields stay', async () => {
+    const settings = (data) => core('ConfigMap', 'adopted', { data });
+    await create(settings({ a: 'a', b: 'b', theirs: 'c' }));
+
+    expect((await change(settings({ a: 'a', b: 'b' }), settings({ a: 'a' }))).data).toEqual({ a: 'a', theirs: 'c' });
+  });
+
+  it('an exported object is taken, and so is a variable that is there twice', async () => {
+    const env = ['first', 'last'].map((value) => ({ name: 'A', value }));
+    const metadata = { name: 'exported', uid: crypto.randomUUID(), resourceVersion: '1', managedFields: [{}] };
+
+    const live = await change(aDeployment('exported'), { ...aDeployment('exported', { env }), metadata });
+
+    expect(podOf(live).containers[0].env).toEqual([{ name: 'A', value: 'last' }]);
+  });
+
+  it("a custom resource's field can be emptied, or set to null", async () => {
+    const text = { type: 'string' };
+    const properties = { a: text, inner: { type: 'object', properties: { b: text } } };
+    const both = (spec) => [
+      aDefinition('strict.example', { type: 'object', properties }),
+      aWidget('strict.example', spec),
+    ];
+
+    const { spec } = await change(both({ a: 'a', inner: { b: 'b' } }), both({ a: null, inner: {} }));
+
+    expect(spec).toEqual({ inner: {} });
+  });
+});
+
+describe("a Secret's value is in no failure and no log line", () => {
+  async function expectHidden(content, hint) {
+    const stack = aStack();
+    const { refused } = await stack.deploy({ refused: content });
+    expect(refused).toContain(hint);
+    expect([refused, ...stack.logged].join()).not.toMatch(/hunter2|8675309|8\.675309|aHVudGVyMg/);
+  }
+
+  it.each([
+    [{ stringData: { pin: 8675309.5 } }, '.stringData.pin'],
+    [{ stringData: { nested: { a: 'hunter2' } } }, '.stringData.nested'],
+    [{ stringData: 'hunter2\n"hunter2"' }, '.stringData'],
+  ])('of a manifest with %j', (fields, hint) => expectHidden([core('Secret', 'refused', fields)], hint));
+
+  it('of a chart', async () => {
+    const chart = await publishChart(
+      'pin',
+      '{ apiVersion: v1, kind: Secret, metadata: { name: pin }, stringData: hunter2 }',
+    );
+    const failing = await publishChart('quoting', '{{ fail (print "too short: " .Values.auth.password) }}');
+
+    await expectHidden(chart(), 'stringData');
+    await expectHidden(failing({ auth: { password: 'hunter2' } }), 'too short');
+  });
+});
