@@ -122,7 +122,7 @@ async function readDepartures({ table, ec2 }: Pass & FleetClients, sources: Depa
       pods: isUnknown(source) ? source : (podsByNode.get(id) ?? []),
     };
   });
-  const byPod = new Map(refused.map((refusal) => [refusal.podUid, refusal]));
+  const byPod = new Map(refused.map((refusal) => [refusal.podUid, refusal] as const));
   return { role, departures, budgets, refusals: byPod, surges, volumesInUse };
 }
 

@@ -25,8 +25,11 @@ const RAISED = new Map(
 export function checkAlarms(world: World): void {
   const { clock, samples, storage } = world;
   let seen = new Map<string, number>();
-  const isRaised = (alarm?: string): boolean =>
-    samples.some(({ at, dimensions }) => dimensions?.Alarm === alarm && clock.now() - at < EXPLAINED_WITHIN);
+  const isRaised = (alarm = ''): boolean =>
+    samples.some(
+      ({ at, dimensions }) =>
+        Object.values<string>(dimensions ?? {}).includes(alarm) && clock.now() - at < EXPLAINED_WITHIN,
+    );
 
   clock.after(MINUTE, function look() {
     clock.after(MINUTE, look);

@@ -95,7 +95,9 @@ function workloadOf(world: World, { labels }: StoredPod): Workload | undefined {
 }
 
 function leavingSince(world: World, id: string): number {
-  return journeys(world).find(({ kind, instanceId }) => kind === 'leave' && instanceId === id)?.timeline[0].at ?? NEVER;
+  return (
+    journeys(world).find(({ kind, instanceId }) => kind === 'leave' && instanceId === id)?.timeline[0]?.at ?? NEVER
+  );
 }
 
 /** It came during the drain, by a way that Muster cannot close. */
@@ -111,7 +113,7 @@ function cannotBeSpared(store: Store, pod: StoredPod): boolean {
     each.isReady && !each.isTerminating && store.clock.now() - each.conditionSince > LONGEST_PASS;
   const isBroken = budgetsOver(store, pod).some((budget) => {
     const covered = store.pods.list().filter((each) => budgetsOver(store, each).includes(budget));
-    const replicas = store.deployments.get(keyOf({ ...pod, name: pod.labels.app }))?.replicas ?? covered.length;
+    const replicas = store.deployments.get(keyOf({ ...pod, name: pod.labels.app ?? '' }))?.replicas ?? covered.length;
     return replicas - covered.filter((each) => each.node === pod.node && hasServed(each)).length < budget.minAvailable;
   });
   return hasServed(pod) && (asksToStay(pod) || isBroken);

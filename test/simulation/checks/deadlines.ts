@@ -24,9 +24,11 @@ export function trackDeadlines(world: World, inStateSince: (id: string) => numbe
   const wasSick = watchSickness(world);
   const wasNotReadyAt = watchReadiness(world);
   const namedWhileNotReady = new Set<string>();
-  const [askedAt, forcibleSince, terminatingSince, reclaimAt, retireAt] = [0, 1, 2, 3, 4].map(
-    () => new Map<string, number>(),
-  );
+  const askedAt = new Map<string, number>();
+  const forcibleSince = new Map<string, number>();
+  const terminatingSince = new Map<string, number>();
+  const reclaimAt = new Map<string, number>();
+  const retireAt = new Map<string, number>();
   const groupOf = (id: string): string => world.hosts.all.get(id)?.group ?? '';
   const timeoutOf = (id: string): number => groupNamed(world.spec, groupOf(id))?.drainTimeout ?? 0;
   const keepEarliest = (times: Map<string, number>, id: string, time: number) =>
@@ -35,8 +37,9 @@ export function trackDeadlines(world: World, inStateSince: (id: string) => numbe
   function readNotices(): void {
     for (const { event } of cloud.events.history()) {
       const { 'detail-type': type, detail, time, resources } = event;
-      if (type.startsWith('EC2 Spot')) keepEarliest(reclaimAt, detail['instance-id'], Date.parse(time) + SPOT_WARNING);
-      if (type === 'AWS Health Event') keepEarliest(retireAt, resources[0], Date.parse(detail.startTime));
+      if (type.startsWith('EC2 Spot'))
+        keepEarliest(reclaimAt, String(detail['instance-id']), Date.parse(time) + SPOT_WARNING);
+      if (type === 'AWS Health Event') keepEarliest(retireAt, resources[0] ?? '', Date.parse(String(detail.startTime)));
     }
   }
 

@@ -1,6 +1,6 @@
 /** What drains rely on in Kubernetes, beside evictions. No kubelet takes part: each test has a Node of its own. */
 import { expect, it } from 'vitest';
-import type { Kubernetes, Manifest } from '../../../shared/clients/kubernetes.ts';
+import type { Kubernetes, Manifest, Node, Pod } from '../../../shared/clients/kubernetes.ts';
 import type { KubernetesUnderTest } from './kubernetes.ts';
 
 const namespace = 'default';
@@ -105,8 +105,8 @@ export function disruptionContract(subject: () => Subject | Promise<Subject>): v
 async function aNode(kubernetes: Kubernetes, name: string, metadata = {}) {
   await kubernetes.apply({ apiVersion: 'v1', kind: 'Node', metadata: { name, ...metadata } });
   return {
-    node: async () => (await kubernetes.nodes()).find((each) => each.name === name),
-    pods: () => kubernetes.podsOn([name]),
+    node: async () => (await kubernetes.nodes()).find((each) => each.name === name) as Node,
+    pods: () => kubernetes.podsOn([name]) as Promise<[Pod, ...Pod[]]>,
   };
 }
 

@@ -141,8 +141,13 @@ function isSelected(labels: Readonly<Record<string, string>>, selector: string):
   return terms.every(([key = '', value]) => key in labels && (value ?? labels[key]) === labels[key]);
 }
 
-function patched(values: Readonly<Record<string, string>>, patch = {}): Record<string, string> {
-  return Object.fromEntries(Object.entries({ ...values, ...patch }).filter(([, value]) => value !== null));
+function patched(
+  values: Readonly<Record<string, string>>,
+  patch: Readonly<Record<string, string | null>> = {},
+): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries({ ...values, ...patch }).filter((entry): entry is [string, string] => entry[1] !== null),
+  );
 }
 
 interface Identified {

@@ -2,7 +2,7 @@
 import type { Endpoint, NodeTaint, Toleration } from '../../../shared/clients/kubernetes.ts';
 import { type Clock, SECOND } from '../../../shared/clock.ts';
 import { deletedByTaints, deletePod, tolerationOf } from './eviction.ts';
-import type { Store, StoredNode, StoredPod } from './store.ts';
+import type { NewPod, Store, StoredNode, StoredPod } from './store.ts';
 import { manageVolumes } from './volumes.ts';
 
 export interface Workload {
@@ -86,7 +86,8 @@ export function endpointsOf({ pods, clock, delays }: Store, namespace: string): 
 function keep(store: Store, workload: Workload): void {
   const isOwn = ({ labels, belongsToNode }: StoredPod): boolean =>
     labels.app === workload.name && (belongsToNode || 'pod-template-hash' in labels);
-  const own = store.pods.list().filter((pod) => isOwn(pod) && !pod.isTerminating);
+  const present = store.pods.list().filter((pod) => isOwn(pod) && !pod.isTerminating);
+  const own: NewPod[] = [...present];
   const count = (node: StoredNode): number => own.filter((pod) => pod.node === node.name).length;
   const admits = (taint: NodeTaint): boolean =>
     tolerationOf(workload.tolerations ?? [], taint) !== undefined ||
@@ -96,7 +97,7 @@ function keep(store: Store, workload: Workload): void {
     for (const node of ready) if (count(node) === 0) store.pods.put(newPod(store, workload, node));
     return;
   }
-  const surplus = own.toSorted((a, b) => Number(b.isReady) - Number(a.isReady)).slice(workload.replicas);
+  const surplus = present.toSorted((a, b) => Number(b.isReady) - Number(a.isReady)).slice(workload.replicas);
   for (const pod of surplus) deletePod(store, pod, pod.gracePeriod);
   const pin = store.nodes.get(workload.pinnedTo ?? '');
   const open = pin
@@ -111,7 +112,7 @@ function keep(store: Store, workload: Workload): void {
   }
 }
 
-function newPod(store: Store, workload: Workload, node: StoredNode): StoredPod {
+function newPod(store: Store, workload: Workload, node: StoredNode): NewPod {
   const uid = store.newUid();
   const isDaemon = workload.replicas === 'daemon';
   return {

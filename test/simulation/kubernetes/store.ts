@@ -34,6 +34,10 @@ export interface StoredRequest extends SigningRequest {
 
 export type StoredSecret = KubernetesSecret & { readonly uid: string };
 
+type Optional<T, Key extends keyof T> = Omit<T, Key> & Partial<Pick<T, Key>>;
+type Stamps = 'createdAt' | 'conditionSince';
+export type NewPod = Optional<StoredPod, 'claims' | 'tolerations' | Stamps>;
+
 export type Change = Watchable | 'network';
 type Listener = (change: Change, node?: string, removed?: string) => void;
 
@@ -61,6 +65,12 @@ export class Objects<T extends { readonly namespace?: string; readonly name: str
     this.#onChange(item);
   }
 
+  change(key: string, change: Partial<T>): void {
+    const item = this.get(key);
+    if (!item) throw new Error(`there is no ${key} to change`);
+    this.put({ ...item, ...change });
+  }
+
   remove(item: T): void {
     if (this.#items.delete(keyOf(item))) this.#onChange(item, item.uid);
   }
@@ -76,7 +86,7 @@ class Nodes extends Objects<StoredNode> {
     this.#clock = clock;
   }
 
-  override put(node: StoredNode): void {
+  override put(node: Optional<StoredNode, 'taints' | 'volumes' | 'resourceVersion' | Stamps>): void {
     const before = this.get(node.name);
     const conditionSince = before?.isReady === node.isReady ? before.conditionSince : this.#clock.now();
     const createdAt = before?.uid === node.uid ? before.createdAt : this.#clock.now();
@@ -99,7 +109,7 @@ class Pods extends Objects<StoredPod> {
     this.#clock = clock;
   }
 
-  override put(pod: StoredPod): void {
+  override put(pod: NewPod): void {
     const now = this.#clock.now();
     const before = this.get(keyOf(pod));
     const conditionSince = before?.isReady === pod.isReady ? before.conditionSince : now;

@@ -43,7 +43,7 @@ export const WORKER_OPERATIONS: readonly Operation[] = [
 /** A large group replaces more at a time, or its rollout would outlast the seed. */
 export function randomGroupSettings(dice: Dice, workers = 0): GroupSettings {
   const atATime = Math.max(1, Math.floor(workers / 5));
-  const maxSurge = dice.pick([0, 1, 1, 1, 2]);
+  const maxSurge = dice.pick([0, 1, 1, 1, 2]) ?? 1;
   return {
     maxSize: dice.pick(workers > 0 ? [workers, 2 * workers] : [4, 50]),
     maxSurge: maxSurge * atATime,

@@ -120,6 +120,6 @@ function holdingFor(time: number, begin: (simulation, id: string) => void): Muta
     await simulation.runFor(5 * SECOND);
     begin(simulation, firstInService(simulation, WORKERS));
     await simulation.runFor(time);
-    store.budgets.put({ ...store.budgets.get('shop/web'), minAvailable: 0 });
+    store.budgets.change('shop/web', { minAvailable: 0 });
   };
 }

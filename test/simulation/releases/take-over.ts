@@ -56,7 +56,12 @@ export async function upgrade(simulation: Simulation): Promise<void> {
   const { apiHost, serviceAccountIssuer, addons } = spec;
   const publisher = { clock, table: storage.table, stack: { status: async () => simulation.stackStatus } };
   simulation.enterStackStatus('UPDATE_IN_PROGRESS');
-  await updateSpec(publisher as Publisher, { ...resolveSettings(settings), apiHost, serviceAccountIssuer, addons });
+  await updateSpec(publisher as unknown as Publisher, {
+    ...resolveSettings(settings),
+    apiHost,
+    serviceAccountIssuer,
+    addons,
+  });
   simulation.spec = (await readSpec(storage.table)).spec;
   for (const group of simulation.spec.groups) account.putGroup(group);
   await simulation.runFor(10 * SECOND);

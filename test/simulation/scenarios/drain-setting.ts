@@ -46,15 +46,15 @@ export async function aWorkerWith(
     /** Answers with the time at which its hook is completed. */
     async released(limit: number) {
       const completions = recordCalls(simulation, 'autoscaling.CompleteLifecycleAction');
-      const find = () => completions.find(({ args }) => args[0].InstanceId === worker.id);
+      const find = () => completions.find(({ args }) => (args[0] as { InstanceId: string }).InstanceId === worker.id);
       await simulation.until('its hook is completed', find, limit);
-      return find().at;
+      return find()?.at;
     },
   };
 }
 
 export function setCordon({ cluster: { store } }: Simulation, id: string, isCordoned: boolean): void {
-  store.nodes.put({ ...store.nodes.get(id), isCordoned });
+  store.nodes.change(id, { isCordoned });
 }
 
 export function podsOf({ cluster: { store } }: Simulation, app: string) {
@@ -66,7 +66,7 @@ export function serving(simulation: Simulation, app: string): number {
 }
 
 export function setBudget({ cluster: { store } }: Simulation, app: string, change: object): void {
-  store.budgets.put({ ...store.budgets.get(`shop/${app}`), ...change });
+  store.budgets.change(`shop/${app}`, change);
 }
 
 /** Plays the reconcile lane, which is stopped until the function that this answers with lifts the condemnation. */

@@ -6,7 +6,7 @@ import type { Workload } from '../kubernetes/controllers.ts';
 import type { Simulation } from '../simulation.ts';
 import type { Alterations } from '../world/lanes.ts';
 import { inService, instances, stateOf, waits } from '../world/truth.ts';
-import { aCluster, nodeOf, WORKERS } from './setting.ts';
+import { aCluster, WORKERS } from './setting.ts';
 
 export const WEB: Workload = { name: 'web', replicas: 4, budgets: [3], gracePeriod: 5 * SECOND };
 /** Its budget allows no disruption at all. */
@@ -54,5 +54,5 @@ export function launches(simulation: Simulation): number {
 
 /** As the controller manager marks a Node whose kubelet has lost its route, and the kubelet when it has it back. */
 export function setReady(simulation: Simulation, ids: readonly string[], isReady: boolean): void {
-  for (const id of ids) simulation.cluster.store.nodes.put({ ...nodeOf(simulation, id), isReady });
+  for (const id of ids) simulation.cluster.store.nodes.change(id, { isReady });
 }
