@@ -6,8 +6,20 @@ import { addWorkers } from '../support/workers.ts';
 export function restores(lab) {
   const muster = async (...args) => JSON.parse(await lab.run('muster', ...args, '--json'));
 
+  /** Ranges are allocated in turn, and from the lowest again after a restore. */
+  async function skipRanges(count) {
+    const names = Array.from({ length: count }, (_, index) => `placeholder-${index}`);
+    const items = names.map((name) => ({ apiVersion: 'v1', kind: 'Node', metadata: { name } }));
+    await lab.apply({ apiVersion: 'v1', kind: 'List', items });
+    await eventually(async () =>
+      expect((await lab.get('nodes')).items.filter(({ spec }) => !spec.podCIDR)).toEqual([]),
+    );
+    await lab.run('kubectl', 'delete', 'node', ...names);
+  }
+
   it("is restored and that is undone, and a later worker's pods then have addresses in its Node's range", async () => {
     const { snapshot } = await muster('backup');
+    await skipRanges(20);
     const [late] = await addWorkers(lab);
     await lab.settled();
     const first = await lab.get('node', late);
