@@ -2,7 +2,7 @@
 import { ArnFormat, Stack } from 'aws-cdk-lib';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import { type Role, TAGS } from '../shared/names.ts';
+import { imageParameter, type Role, TAGS } from '../shared/names.ts';
 import type { ScriptName } from './documents.ts';
 import type { Store } from './store.ts';
 
@@ -65,6 +65,15 @@ export function commandGrants(
     { actions: ['ssm:SendCommand'], resources: scripts.map((script) => arn('ssm', 'document', documents[script])) },
     { ...allow(arn('ec2', 'instance', '*'), 'ssm:SendCommand'), ...tagged('ssm:resourceTag', cluster, role) },
     allow('*', 'ssm:DescribeInstanceInformation', 'ssm:ListCommandInvocations'),
+  ];
+}
+
+export function imageGrants({ scope, cluster }: Grantable, role: Role): Grant[] {
+  const resource = `parameter${imageParameter(cluster, { role, name: '*' })}`;
+  return [
+    allow(Stack.of(scope).formatArn({ service: 'ssm', resource }), 'ssm:GetParameter', 'ssm:PutParameter'),
+    // Systems Manager asks this of whoever writes an image.
+    allow('*', 'ec2:DescribeImages'),
   ];
 }
 

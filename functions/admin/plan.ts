@@ -1,5 +1,6 @@
 /** What a new spec keeps of the one before it. */
-import type { Spec } from '../../shared/spec/spec.ts';
+import { droppedMarks } from '../../shared/fleet/marks.ts';
+import { groupNamed, type Spec } from '../../shared/spec/spec.ts';
 
 const MOST_REMOVED_GROUPS = 20;
 
@@ -8,5 +9,9 @@ export function succeeding(current: Spec, next: Spec, ciliumVersion?: string): S
   const removed = [...current.groups, ...removedGroups].filter(
     ({ name }) => !next.groups.some((group) => group.name === name),
   );
-  return { ...next, inherited: { removedGroups: removed.slice(0, MOST_REMOVED_GROUPS), ciliumVersion } };
+  const groups = next.groups.map((group) => ({
+    ...group,
+    dropped: droppedMarks(groupNamed(current, group.name), group),
+  }));
+  return { ...next, groups, inherited: { removedGroups: removed.slice(0, MOST_REMOVED_GROUPS), ciliumVersion } };
 }

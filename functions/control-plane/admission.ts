@@ -14,6 +14,7 @@ import { claimRestore, recoveryUnderWay } from './recovery/restore.ts';
 import { wantedVoters } from './sizing.ts';
 import { awaitSnapshot } from './snapshot.ts';
 import { awaitConfiguration } from './upgrade/configure.ts';
+import { asJoining } from './upgrade/revision.ts';
 import { joiningVersions } from './upgrade/versions.ts';
 import { awaitResume, type ControlPlane, isFormer, joinInProgress, machineOf, memberOf } from './world.ts';
 
@@ -32,7 +33,7 @@ export function admit(world: ControlPlane, admitted: JoinRecord): Plan<OwnAction
   if (recovery) return claimRestore(world, recovery, record);
   // It is only prepared, which shows that it could restore.
   if (init?.state === 'done' && world.restoreRequest) return save(record);
-  if (init?.state === 'done') return awaitSoundCluster(world, id) ?? admitToJoin(world, record);
+  if (init?.state === 'done') return awaitSoundCluster(world, id) ?? admitToJoin(asJoining(world, record), record);
   return awaitClaim(world, id) ?? act({ kind: 'claim-init', subject: id, record: { ...record, isInit: true } });
 }
 

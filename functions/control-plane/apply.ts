@@ -9,6 +9,7 @@ import type { Joiner } from '../../shared/join/actions.ts';
 import { applyJoinAction, sendJoin } from '../../shared/join/apply.ts';
 import { kubeletPart, type Part } from '../../shared/join/configuration.ts';
 import { joinFiles } from '../../shared/join/kubeadm.ts';
+import { specToSend } from '../../shared/join/revisions.ts';
 import { isUnknown } from '../../shared/observed.ts';
 import { readAuthorities } from '../../shared/records/authorities.ts';
 import { configurations, type InitRecord, inits, ONLY } from '../../shared/records/cluster.ts';
@@ -27,10 +28,11 @@ import type { ControlPlane } from './world.ts';
 
 export async function applyControlPlane(
   action: ControlPlaneAction,
-  context: Context,
+  pass: Context,
   world: ControlPlaneSnapshot,
 ): Promise<void> {
   if (isUnknown(world)) throw new Error(`${action.kind} was planned without a snapshot`);
+  const context = 'joiner' in action ? { ...pass, spec: specToSend(action.joiner) } : pass;
   const { autoScaling, targets, etcd, spec, save } = context;
   const kubernetes = context.kubernetes(world.apiHost);
   const init: InitRecord = world.init ?? { state: 'claimed', kubernetesVersion: spec.kubernetesVersion };

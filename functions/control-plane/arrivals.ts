@@ -7,6 +7,7 @@ import type { JoinAction, Joiner } from '../../shared/join/actions.ts';
 import { isScriptsOwn } from '../../shared/join/attempt.ts';
 import { whyNotReady } from '../../shared/join/exemption.ts';
 import { TIME_TO_REPORT } from '../../shared/join/plan.ts';
+import { revisionInUse } from '../../shared/join/revisions.ts';
 import type { JoinRules } from '../../shared/join/rules.ts';
 import { act, type Plan, type Step, waitFor, waitForSource } from '../../shared/lane/plan.ts';
 import { isUnknown, knownOrNone } from '../../shared/observed.ts';
@@ -20,6 +21,7 @@ import { ensureTarget, isRouted, withdrawTarget } from './routing.ts';
 import { awaitSnapshot } from './snapshot.ts';
 import { confirmJoin } from './successor.ts';
 import { awaitConfiguration } from './upgrade/configure.ts';
+import { asJoining, nextOccasion } from './upgrade/revision.ts';
 import { joiningVersions } from './upgrade/versions.ts';
 import { type ControlPlane, isFormer, isUntouched, nodeOf, sentBack } from './world.ts';
 
@@ -27,6 +29,7 @@ export function arrivalRules(world: ControlPlane): JoinRules<OwnAction> {
   return {
     // A machine that has run kubeadm may hold a voter, so it is replaced rather than wiped.
     mayWipe: false,
+    occasionOf: () => nextOccasion(world),
     admit: (admitted) => holdFormer(world, admitted) ?? admit(world, admitted),
     sendKubeadm: (joiner) => holdFormer(world, joiner.record) ?? sendKubeadm(world, joiner),
     afterKubeadm: (joiner) =>
@@ -57,8 +60,9 @@ function holdFormer(world: ControlPlane, { instanceId }: JoinRecord): Step<never
 /** Settings that changed while it was being prepared would reach it only in part. */
 function startOver(world: ControlPlane, { record }: Joiner): Step<JoinAction> {
   const versions = joiningVersions(world);
-  if (!isUntouched(record) || isUnknown(versions) || !awaitConfiguration(world, record.instanceId, versions))
-    return undefined;
+  if (!isUntouched(record) || isUnknown(versions)) return undefined;
+  const hasItsRevision = !record.revision || revisionInUse(world, record)?.id === record.revision;
+  if (hasItsRevision && !awaitConfiguration(world, record.instanceId, versions)) return undefined;
   return save(noted(sentBack(record), world.now, 'the settings have changed, so it starts again'));
 }
 
@@ -69,7 +73,7 @@ function sendKubeadm(world: ControlPlane, joiner: Joiner): Plan<OwnAction | Join
   if (!isInit)
     return (
       confirmJoin(world, joiner.record) ??
-      startOver(world, joiner) ??
+      startOver(asJoining(world, joiner.record), joiner) ??
       act({ kind: 'send-control-plane-join', subject, joiner })
     );
   const recovery = recoveryUnderWay(world);

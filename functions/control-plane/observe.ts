@@ -8,11 +8,13 @@ import { isMarkedInitialised } from '../../shared/records/authorities.ts';
 import { backupStates } from '../../shared/records/backups.ts';
 import { isRestoring, ONLY } from '../../shared/records/cluster.ts';
 import { replaceRequests, restoreRequests } from '../../shared/records/requests.ts';
+import { readFingerprints } from '../../shared/rollout/fingerprints.ts';
 import { observeRollouts } from '../../shared/rollout/observe.ts';
 import type { Context } from './clients.ts';
 import { memories, recall } from './memory.ts';
 import { type EtcdState, observeEtcd, observeVitals } from './observe-health.ts';
 import { isChangeDue } from './sizing.ts';
+import { candidatesIn } from './upgrade/rollout.ts';
 import { type ControlPlane, inService, type Records, type Scripts } from './world.ts';
 
 export type ControlPlaneSnapshot = Observed<ControlPlane>;
@@ -60,7 +62,21 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
   if (isUnknown(departures)) return departures;
 
   const parts = { ...fleet, ...records, ...rollouts, ...arrivals, ...departures, ...etcd, ...vitals, ...scripts };
-  const world = { ...parts, wasInitialised, machines, targets, nodes, apiHost, components: NOT_READ };
+  const seen = {
+    ...parts,
+    wasInitialised,
+    machines,
+    targets,
+    nodes,
+    apiHost,
+    components: NOT_READ,
+    fingerprints: new Map(),
+  };
+  const fingerprints = await observe('The table', () =>
+    readFingerprints(context.table, fleet.spec, candidatesIn(seen)),
+  );
+  if (isUnknown(fingerprints)) return fingerprints;
+  const world = { ...seen, fingerprints };
   if (!isChangeDue(world)) return world;
   const serving = inService(world).map(({ id }) => id);
   return { ...world, components: await observeApi(fleet, () => kubernetes.podsOn(serving)) };

@@ -18,6 +18,7 @@ import { isRestoring } from '../../shared/records/cluster.ts';
 import type { JoinRecord } from '../../shared/records/journeys.ts';
 import { pauseOn, waitForResume } from '../../shared/records/pauses.ts';
 import type { ReplaceRequest, RestoreRequest } from '../../shared/records/requests.ts';
+import type { Fingerprints } from '../../shared/rollout/fingerprints.ts';
 import type { RolloutFacts } from '../../shared/rollout/observe.ts';
 import { type Memory, recall } from './memory.ts';
 import type { Target } from './targets.ts';
@@ -62,6 +63,7 @@ export interface ControlPlane extends Fleet, Arrivals, Departures, Records, Roll
   readonly nodes: Observed<readonly Node[]>;
   /** The control planes' pods. Read only when a voluntary change is due. */
   readonly components: Observed<readonly Pod[]>;
+  readonly fingerprints: Fingerprints;
   /** Where this pass reaches the API. */
   readonly apiHost: string;
 }

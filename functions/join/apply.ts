@@ -1,6 +1,7 @@
 import { applyJoinAction, sendJoin } from '../../shared/join/apply.ts';
 import type { JoinClients } from '../../shared/join/clients.ts';
 import { joinFiles } from '../../shared/join/kubeadm.ts';
+import { specToSend } from '../../shared/join/revisions.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import type { WorkerJoinAction } from './plan.ts';
 import { recordingRejoin } from './rejoin.ts';
@@ -14,6 +15,10 @@ export async function applyJoin(action: WorkerJoinAction, context: Pass & JoinCl
     await context.save(recordingRejoin(record, context.clock.now()));
   return sendJoin(context, kubernetes, action.joiner, async (token) => {
     const { authority } = await context.identity();
-    return joinFiles(action.joiner.instance, context, { token: token.value, authority });
+    return joinFiles(
+      action.joiner.instance,
+      { ...context, spec: specToSend(action.joiner) },
+      { token: token.value, authority },
+    );
   });
 }

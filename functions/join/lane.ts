@@ -9,5 +9,6 @@ export const joinLane: Lane<JoinClients, JoinSnapshot, WorkerJoinAction> = {
   observe: observeJoin,
   plan: planJoin,
   apply: applyJoin,
+  sleepsThrough: ['rollout-halted'],
   watches: ['nodes', 'signingRequests'],
 };

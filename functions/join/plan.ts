@@ -11,6 +11,7 @@ import { act, CLUSTER, combine, type Plan, type Step, waitFor, waitForSource } f
 import { isUnknown } from '../../shared/observed.ts';
 import { startupTaintsLeft } from '../../shared/spec/nodes.ts';
 import { minorOf } from '../../shared/spec/versions.ts';
+import { occasionsIn } from './canary.ts';
 import type { JoinSnapshot, WorkerArrivals } from './observe.ts';
 import { rejoinAfterRestore } from './rejoin.ts';
 
@@ -42,13 +43,14 @@ function someJoins(plan: Plan<WorkerJoinAction>): Plan<WorkerJoinAction> {
 function workerRules(world: WorkerArrivals): JoinRules<SendJoin> {
   return {
     mayWipe: true,
+    occasionOf: occasionsIn(world),
     admit: (admitted) =>
       awaitCluster(world, admitted.instanceId) ??
       awaitPart(world, admitted.instanceId, kubeletPart(world.spec)) ??
       record(admitted),
     sendKubeadm: (joiner) => act({ kind: 'send-join', subject: joiner.instance.id, joiner }),
     awaitReady: (joiner, node) =>
-      refuseNewerKubelet(world, joiner, node) ?? awaitReady(world, node) ?? awaitStartup(world, joiner, node),
+      refuseNewerKubelet(world, joiner, node) ?? awaitReady(world, node) ?? awaitStartup(joiner, node),
   };
 }
 
@@ -65,7 +67,7 @@ function awaitReady({ spec, isAnyNodeReady, exemption }: WorkerArrivals, node: N
   return waitFor(node.name, 'node-not-ready', whyNotReady(node, exemption));
 }
 
-function awaitStartup({ spec }: WorkerArrivals, { instance }: Joiner, node: Node): Step<never> {
+function awaitStartup({ instance, spec }: Joiner, node: Node): Step<never> {
   const left = startupTaintsLeft(spec, instance.group, node.taints);
   if (left.length === 0) return undefined;
   return waitFor(instance.id, 'node-not-ready', `nothing has removed its startup taint ${left.join(', ')} yet`);

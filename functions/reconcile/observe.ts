@@ -7,6 +7,7 @@ import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/obs
 import type { Collection } from '../../shared/records/collection.ts';
 import { joins, leaves } from '../../shared/records/journeys.ts';
 import { condemnations, replaceRequests, rollRequests } from '../../shared/records/requests.ts';
+import { readFingerprints } from '../../shared/rollout/fingerprints.ts';
 import { recentFailures } from '../../shared/rollout/observe.ts';
 import { whyOutdated } from '../../shared/rollout/outdated.ts';
 import { rolloutOf } from '../../shared/rollout/stage.ts';
@@ -43,7 +44,9 @@ export async function observeReconcile(context: Context): Promise<Observed<World
     const { id } = each.instance;
     return { ...each, ...(dossiers.get(id) ?? { id, machine: undefined, notices: [] }), pods: [] };
   });
-  const wanted = { ...fleet, now: context.clock.now(), rolls };
+  const fingerprints = await observe('The table', () => readFingerprints(context.table, fleet.spec, members));
+  if (isUnknown(fingerprints)) return fingerprints;
+  const wanted = { ...fleet, now: context.clock.now(), rolls, fingerprints };
   const isAnyOutdated = members.some((each) => whyOutdated(wanted, each));
   const failures = isAnyOutdated ? await observe('The table', () => recentFailures(context.table)) : [];
   if (isUnknown(failures)) return failures;

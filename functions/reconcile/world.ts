@@ -1,4 +1,5 @@
 /** The lane's snapshot. */
+
 import type { Activity, Group, Instance } from '../../shared/clients/auto-scaling.ts';
 import type { Machine } from '../../shared/clients/ec2.ts';
 import type { Node, Pod, SigningRequest } from '../../shared/clients/kubernetes.ts';
@@ -6,6 +7,7 @@ import { awaitsItsOwnNetwork, type Fleet } from '../../shared/fleet/fleet.ts';
 import { isUnknown, type Observed, type Unknown } from '../../shared/observed.ts';
 import type { JoinRecord, LeaveRecord } from '../../shared/records/journeys.ts';
 import type { Condemnation, ReplaceRequest } from '../../shared/records/requests.ts';
+import type { Fingerprints } from '../../shared/rollout/fingerprints.ts';
 import type { RolloutFacts } from '../../shared/rollout/observe.ts';
 import type { Rollout } from '../../shared/rollout/stage.ts';
 import type { GroupSpec } from '../../shared/spec/spec.ts';
@@ -51,6 +53,7 @@ export interface World extends Fleet, RolloutFacts {
   /** Instances that have records, and that no group lists. */
   readonly strays: readonly Dossier[];
   readonly shortfalls: readonly Shortfall[];
+  readonly fingerprints: Fingerprints;
   /** By group. Read only for those in which a replacement is being undone. */
   readonly activities: ReadonlyMap<string, Observed<readonly Activity[]>>;
   /** By group. */

@@ -1,7 +1,9 @@
 /** What deploying other settings would do to the nodes. */
+
 import { isTerminating } from '../../shared/fleet/fleet.ts';
 import { isUnknown } from '../../shared/observed.ts';
 import { timestamp } from '../../shared/presentation.ts';
+import { fingerprintsOf } from '../../shared/rollout/fingerprints.ts';
 import { type Candidate, whyOutdated } from '../../shared/rollout/outdated.ts';
 import { NETWORK_RELEASE } from '../../shared/spec/defaults.ts';
 import { objectionsTo } from '../../shared/spec/objections.ts';
@@ -32,14 +34,22 @@ export function diffOf(view: ClusterView, proposal: Proposal, unknownTypes: read
 function groupDiff(view: ClusterView, proposal: Proposal, name: string, all: readonly Candidate[]): GroupDiff {
   const [before, after] = [view.spec, proposal].map(({ groups }) => groups.find((group) => group.name === name));
   const own = all.filter(({ instance }) => instance.group === name);
-  const wanted = { ...view, spec: { ...view.spec, ...proposal } };
+  const changed = before && after ? changedKeys(before, after) : [];
+  // Only a deploy looks up an Ubuntu image or a subnet.
+  const groups = view.groups.map((group) => ({
+    ...group,
+    imageId: changed.some((key) => key === 'imageId' || key === 'ubuntuSerial') ? after?.imageId : group.imageId,
+    subnetIds: changed.includes('subnets') ? undefined : group.subnetIds,
+  }));
+  const fingerprints = new Map([...view.fingerprints, ...fingerprintsOf(view.spec)]);
+  const wanted = { ...view, groups, fingerprints, spec: { ...view.spec, ...proposal } };
   const nodes = own.flatMap((each) => {
     const reason = after ? whyOutdated(wanted, each) : 'its group is removed';
     return reason ? [{ id: each.instance.id, reason }] : [];
   });
   const change = before ? (after ? 'kept' : 'removed') : 'added';
   const version = view.spec.kubernetesVersion === proposal.kubernetesVersion ? [] : ['kubernetesVersion'];
-  const settings = before && after ? [...version, ...changedKeys(before, after)] : [];
+  const settings = before && after ? [...version, ...changed] : [];
   return { name, change, settings, size: own.length, nodes };
 }
 

@@ -37,7 +37,9 @@ import {
   restoreRequests,
   rollRequests,
 } from '../../shared/records/requests.ts';
+import { type Fingerprints, readFingerprints } from '../../shared/rollout/fingerprints.ts';
 import { FAILURES_READ } from '../../shared/rollout/observe.ts';
+import { candidatesIn } from './rollouts.ts';
 
 const COMMANDS_SHOWN = 5;
 
@@ -76,6 +78,7 @@ export interface ClusterView extends PublishedSpec {
   readonly replaceRequests: readonly ReplaceRequest[];
   readonly commands: readonly CommandRecord[];
   readonly rolls: readonly RollRequest[];
+  readonly fingerprints: Fingerprints;
   readonly stackStatus: Observed<string>;
   readonly images: Observed<readonly Image[]>;
   readonly declaredAddons: DeclaredAddons;
@@ -139,6 +142,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     replaceRequests: replacements.flat(),
     commands: lastCommands,
     rolls,
+    fingerprints: await readFingerprints(table, spec, candidatesIn({ groups, nodes, machines })),
     stackStatus,
     images,
     declaredAddons,

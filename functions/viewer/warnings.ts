@@ -9,7 +9,7 @@ import { isBehindDefaultEtcd } from '../../shared/spec/versions.ts';
 import { keptObjects } from './addons.ts';
 import { fillingDatabase } from './etcd.ts';
 import type { ClusterView, Expiry } from './observe.ts';
-import { missingImages } from './rollouts.ts';
+import { missingImages, olderDefaults } from './rollouts.ts';
 
 const WARNING_AHEAD = 365 * DAY;
 const PROBLEM_AHEAD = 30 * DAY;
@@ -28,6 +28,7 @@ export function warningsOf(view: ClusterView): string[] {
     ...keptNodes(view),
     ...oldVersions(view),
     ...keptObjects(view),
+    ...olderDefaults(view),
   ];
 }
 

@@ -1,5 +1,5 @@
 import { Stack } from 'aws-cdk-lib';
-import { allow, commandGrants, fleetGrants, tagged } from '../permissions.ts';
+import { allow, commandGrants, fleetGrants, imageGrants, tagged } from '../permissions.ts';
 import type { Wire } from './wiring.ts';
 
 const SIZING = [
@@ -26,6 +26,7 @@ export const controlPlane: Wire = (on) => ({
   grants: [
     ...fleetGrants(on, 'control-plane', SIZING),
     ...commandGrants(on, 'control-plane', ['prepare', 'init', 'join', 'shutdown', 'halt', 'salvage', 'restore']),
+    ...imageGrants(on, 'control-plane'),
     allow(on.store.authoritiesArn, 'secretsmanager:UpdateSecretVersionStage'),
     allow(on.store.certificateKeyArn, 'secretsmanager:GetSecretValue', 'secretsmanager:PutSecretValue'),
     allow(on.targetGroupArn, 'elasticloadbalancing:RegisterTargets', 'elasticloadbalancing:DeregisterTargets'),

@@ -1,5 +1,5 @@
 import { Stack } from 'aws-cdk-lib';
-import { allow, commandGrants, fleetGrants } from '../permissions.ts';
+import { allow, commandGrants, fleetGrants, imageGrants } from '../permissions.ts';
 import type { Wire } from './wiring.ts';
 
 export const join: Wire = (on) => ({
@@ -11,6 +11,7 @@ export const join: Wire = (on) => ({
   grants: [
     ...fleetGrants(on, 'worker', ['SuspendProcesses', 'TerminateInstanceInAutoScalingGroup']),
     ...commandGrants(on, 'worker', ['prepare', 'join']),
+    ...imageGrants(on, 'worker'),
     allow('*', 'autoscaling:DescribeWarmPool'),
   ],
 });

@@ -1,6 +1,8 @@
 /** A group's labels and taints on its Nodes. A Node lists those that Muster has set, and no other is ever removed. */
+
 import type { Node, NodePatch, NodeTaint } from '../clients/kubernetes.ts';
 import { SETTINGS_ANNOTATION } from '../names.ts';
+import { nodeHashOf } from '../rollout/revision.ts';
 import { kubeletMaySet } from '../spec/labels.ts';
 import type { Taint } from '../spec/settings.ts';
 import type { GroupSpec } from '../spec/spec.ts';
@@ -23,29 +25,29 @@ export function missingNoExecute({ taints }: GroupSpec, node: Node): Taint[] {
 export function missingMarks(
   group: GroupSpec,
   node: Node,
-  joinedWith = group.nodeHash,
+  joinedWith = nodeHashOf(node) ?? 'unknown',
   { addsNoExecute = false } = {},
 ): NodePatch | undefined {
   // The taints that the new one takes the place of stay until it is there.
   const wanted = addsNoExecute || missingNoExecute(group, node).length === 0 ? group.taints : ownTaints(group, node);
-  const dropped = Object.fromEntries(listedIn(node, OWN_LABELS).map((key) => [key, null]));
+  const dropped = Object.fromEntries(setByMuster(group, node, 'labels').map((key) => [key, null]));
   const labels = changesTo(node.labels, { ...dropped, ...group.labels });
   const annotations = changesTo(node.annotations, {
     [SETTINGS_ANNOTATION]: node.annotations[SETTINGS_ANNOTATION] ?? joinedWith,
     [OWN_LABELS]: Object.keys(group.labels).sort().join() || null,
     [OWN_TAINTS]: wanted.map(nameOf).sort().join() || null,
   });
-  const taints = changedTaints(wanted, node);
+  const taints = changedTaints(group, wanted, node);
   return (labels ?? annotations ?? taints) ? { labels, annotations, taints } : undefined;
 }
 
-function ownTaints({ taints }: GroupSpec, node: Node): NodeTaint[] {
-  const own = [...listedIn(node, OWN_TAINTS), ...taints.map(nameOf)];
+function ownTaints(group: GroupSpec, node: Node): NodeTaint[] {
+  const own = [...setByMuster(group, node, 'taints'), ...group.taints.map(nameOf)];
   return node.taints.filter((taint) => own.includes(nameOf(taint)));
 }
 
-function changedTaints(wanted: readonly NodeTaint[], node: Node): NodeTaint[] | undefined {
-  const own = [...listedIn(node, OWN_TAINTS), ...[...wanted, UNLABELLED].map(nameOf)];
+function changedTaints(group: GroupSpec, wanted: readonly NodeTaint[], node: Node): NodeTaint[] | undefined {
+  const own = [...setByMuster(group, node, 'taints'), ...[...wanted, UNLABELLED].map(nameOf)];
   const kept = node.taints.filter((taint) => !own.includes(nameOf(taint)) || wanted.some(isSameAs(taint)));
   const added = wanted.filter((taint) => !kept.some(isSameAs(taint)));
   return added.length > 0 || kept.length < node.taints.length ? [...kept, ...added] : undefined;
@@ -56,8 +58,25 @@ function changesTo(present: Node['labels'], wanted: Record<string, string | null
   return changes.length > 0 ? Object.fromEntries(changes) : undefined;
 }
 
-function listedIn({ annotations }: Node, key: string): string[] {
-  return annotations[key]?.split(',') ?? [];
+/** A Node that has only just registered lists none, and has whichever its kubelet was given at its join. */
+function setByMuster({ dropped }: GroupSpec, { annotations }: Node, kind: 'labels' | 'taints'): readonly string[] {
+  if (!(SETTINGS_ANNOTATION in annotations)) return dropped?.[kind] ?? [];
+  return annotations[kind === 'labels' ? OWN_LABELS : OWN_TAINTS]?.split(',') ?? [];
+}
+
+const MOST_DROPPED = 50;
+
+/** The latest first. */
+export function droppedMarks(before: GroupSpec | undefined, after: GroupSpec): GroupSpec['dropped'] {
+  if (!before) return undefined;
+  const without = (earlier: readonly string[], kept: readonly string[]): string[] =>
+    [...new Set(earlier)].filter((each) => !kept.includes(each)).slice(0, MOST_DROPPED);
+  const labels = without([...Object.keys(before.labels), ...(before.dropped?.labels ?? [])], Object.keys(after.labels));
+  const taints = without(
+    [...before.taints.map(nameOf), ...(before.dropped?.taints ?? [])],
+    [...after.taints, ...after.startupTaints].map(nameOf),
+  );
+  return labels.length + taints.length > 0 ? { labels, taints } : undefined;
 }
 
 /** A Node has at most one taint of a key and an effect. */

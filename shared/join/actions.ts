@@ -1,7 +1,10 @@
 import type { Instance } from '../clients/auto-scaling.ts';
 import type { Node, NodePatch, SigningRequest } from '../clients/kubernetes.ts';
 import type { FleetAction } from '../fleet/plan.ts';
+import type { Role } from '../names.ts';
 import type { JoinRecord } from '../records/journeys.ts';
+import type { Stable } from '../records/revisions.ts';
+import type { GroupSpec, Spec } from '../spec/spec.ts';
 import type { Versions } from '../spec/versions.ts';
 import type { ExemptJoins } from './exemption.ts';
 import type { Token } from './tokens.ts';
@@ -11,6 +14,8 @@ export interface Joiner {
   readonly instance: Instance;
   readonly record: JoinRecord;
   readonly deadline: number;
+  /** With the settings of its revision. */
+  readonly spec: Spec;
 }
 
 export type JoinAction =
@@ -26,4 +31,7 @@ export type JoinAction =
       | { readonly kind: 'continue-launch'; readonly instance: Instance; readonly record: JoinRecord }
       | { readonly kind: 'abandon-launch'; readonly instance: Instance; readonly record: JoinRecord }
       | { readonly kind: 'close-join'; readonly record: JoinRecord }
+      | { readonly kind: 'record-stable'; readonly role: Role; readonly stable: Stable }
+      | { readonly kind: 'forget-stable' }
+      | { readonly kind: 'set-image'; readonly group: GroupSpec; readonly imageId: string }
     ));

@@ -1,8 +1,10 @@
 import type { Kubernetes } from '../clients/kubernetes.ts';
 import { applyFleetAction } from '../fleet/apply.ts';
 import type { Pass } from '../lane/lane.ts';
+import { imageParameter } from '../names.ts';
 import type { Files } from '../pki/seal.ts';
 import { closing, noted, saving } from '../records/journeys.ts';
+import { stables } from '../records/revisions.ts';
 import type { JoinAction, Joiner } from './actions.ts';
 import type { JoinClients } from './clients.ts';
 import { exemptJoins } from './exemption.ts';
@@ -16,7 +18,7 @@ export async function applyJoinAction(action: JoinAction, context: Context, kube
   const { autoScaling, spec, clock, save, documents } = context;
   switch (action.kind) {
     case 'send-prepare': {
-      const parameters = prepareParameters(spec, action.joiner.instance, action.versions);
+      const parameters = prepareParameters(action.joiner.spec, action.joiner.instance, action.versions);
       return sendScript(context, action.joiner, { document: documents.prepare, parameters }, 'prepare');
     }
     case 'delete-earlier-node':
@@ -50,6 +52,12 @@ export async function applyJoinAction(action: JoinAction, context: Context, kube
       const closed = noted(record, clock.now(), 'terminated');
       return save(...closing(closed, record.failure ? 'abandoned' : 'interrupted', clock.now(), reason));
     }
+    case 'record-stable':
+      return save(stables(action.role).put(action.subject, action.stable));
+    case 'forget-stable':
+      return save(stables('worker').remove(action.subject));
+    case 'set-image':
+      return context.imageParameters.put(imageParameter(spec.name, action.group), action.imageId);
     default:
       return applyFleetAction(action, context);
   }

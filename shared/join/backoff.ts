@@ -33,13 +33,19 @@ export function standingFailures(
   });
 }
 
-export function failuresInARow({ standingFailures }: JoinWorld, { group }: JoinRecord): number | undefined {
-  const latest = standingFailures.find((each) => each.group === group);
+/** What failed with the candidate says nothing of a machine that gets the stable revision. */
+function standingFailure({ standingFailures }: JoinWorld, { group, isStable }: JoinRecord): Failure | undefined {
+  return standingFailures.find((each) => each.group === group && (each.isStable || !isStable));
+}
+
+export function failuresInARow(world: JoinWorld, record: JoinRecord): number | undefined {
+  const latest = standingFailure(world, record);
   return latest && (latest.inARow ?? 1);
 }
 
-export function awaitBackoff(world: JoinWorld, { instanceId, group, role }: JoinRecord): Step<never> {
-  const { at = 0, inARow = 0, reason } = world.standingFailures.find((each) => each.group === group) ?? {};
+export function awaitBackoff(world: JoinWorld, record: JoinRecord): Step<never> {
+  const { instanceId, group, role } = record;
+  const { at = 0, inARow = 0, reason } = standingFailure(world, record) ?? {};
   const longest = role === 'control-plane' && isServing(world.init) ? LONGEST_CONTROL_PLANE_BACKOFF : LONGEST_BACKOFF;
   const end = at + Math.min(FIRST_BACKOFF * 2 ** (inARow - FREE_TRIES), longest);
   if (inARow < FREE_TRIES || world.now >= end) return undefined;

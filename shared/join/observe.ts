@@ -9,10 +9,13 @@ import type { Role } from '../names.ts';
 import { isUnknown, knownOrNone, type Observed, observe, type Unknown } from '../observed.ts';
 import { type Configured, configurations } from '../records/cluster.ts';
 import { type Failure, type JoinRecord, joins, type Outcome, outcomes } from '../records/journeys.ts';
+import { stables } from '../records/revisions.ts';
 import { observeRollouts } from '../rollout/observe.ts';
 import { standingFailures } from './backoff.ts';
 import type { JoinClients } from './clients.ts';
 import { type Exemption, exemptions, observeExemption } from './exemption.ts';
+import { type Revisions, readRevisions } from './observe-revisions.ts';
+import { isImageInDoubt } from './revisions.ts';
 import { listTokens, type Token } from './tokens.ts';
 import { observeWarmPools } from './warm-pool.ts';
 
@@ -24,7 +27,7 @@ export interface Arrival {
   readonly wasInterrupted: boolean;
   /** Absent when no group lists it. */
   readonly instance?: Instance;
-  /** Read only for an instance that no group lists. */
+  /** Read only for an instance that no group lists, or whose image is in doubt before its turn. */
   readonly machine: Observed<Machine | undefined>;
   readonly isAgentOnline: Observed<boolean>;
   readonly invocation: Observed<Invocation | undefined>;
@@ -33,7 +36,7 @@ export interface Arrival {
   readonly failedAction?: string;
 }
 
-export interface Arrivals {
+export interface Arrivals extends Revisions {
   readonly arrivals: readonly Arrival[];
   readonly warmPools: Observed<readonly Instance[]>;
   readonly configured: readonly Configured[];
@@ -61,10 +64,11 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
   const { table, commands, ec2, autoScaling, lastWaits } = context;
   const { role, fleet, kubernetes } = sources;
   const instances = new Map(instancesOf(fleet, role).map((instance) => [instance.id, instance]));
-  const [joining, configured, recorded] = await Promise.all([
+  const [joining, configured, recorded, stored] = await Promise.all([
     joins(role).list(table),
     configurations.list(table),
     exemptions.get(table, role),
+    stables(role).list(table),
   ]);
   const records = new Map(joining.map((record) => [record.instanceId, record]));
   const nodeNamed = indexBy(sources.nodes, (node) => node.name);
@@ -84,10 +88,21 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
   const wasInterrupted = (id: string): boolean => role === 'worker' && results.get(id) === 'interrupted';
   const ids = [...records.keys(), ...unseen.filter((id) => !results.has(id) || wasInterrupted(id))].sort();
 
+  const hasJoined = ({ id, state }: Instance): boolean =>
+    !records.has(id) && (state === WAITING_STATE.launch ? results.get(id) === 'joined' : !state.startsWith('Terminat'));
+  const revisions = await readRevisions(context, {
+    ...sources,
+    joining,
+    stored,
+    joined: [...instances.values()].filter(hasJoined),
+  });
+  const needsImage = (record?: JoinRecord): boolean =>
+    !!record && record.deadline === undefined && isImageInDoubt(revisions.revisions.get(record.group));
+
   const admitted = [...records.values()].filter((record) => record.deadline !== undefined);
   const unprepared = admitted.filter(({ attempt }) => !attempt.commandId && !attempt.recipient);
   const [machines, online, invocations, tokens, warmPools, exemption] = await Promise.all([
-    observe('EC2', () => ec2.machines(ids.filter((id) => !instances.has(id)))),
+    observe('EC2', () => ec2.machines(ids.filter((id) => !instances.has(id) || needsImage(records.get(id))))),
     observe('Systems Manager', () => commands.onlineAgents(unprepared.map((record) => record.instanceId))),
     observe('Systems Manager', () => commands.invocations(admitted.flatMap(({ attempt }) => attempt.commandId ?? []))),
     observeApi(fleet, () => listTokens(kubernetes, role)),
@@ -120,7 +135,17 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
   const rollouts = admitted.length < records.size ? await observeRollouts(context) : { rolls: [], failures: [] };
   if (isUnknown(rollouts)) throw new Error(rollouts.unknown);
   const failed = standingFailures(fleet, rollouts, knownOrNone(sources.nodes));
-  return { arrivals, standingFailures: failed, warmPools, configured, exemption, tokens, requests, approvalBlocker };
+  return {
+    ...revisions,
+    arrivals,
+    standingFailures: failed,
+    warmPools,
+    configured,
+    exemption,
+    tokens,
+    requests,
+    approvalBlocker,
+  };
 }
 
 /**

@@ -7,7 +7,6 @@ import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../l
 import { isUnknown, knownOrNone } from '../observed.ts';
 import { type JoinRecord, noted } from '../records/journeys.ts';
 import { joinDeadlineOf } from '../spec/nodes.ts';
-import { groupNamed } from '../spec/spec.ts';
 import type { JoinAction } from './actions.ts';
 import { objectionTo } from './approval.ts';
 import { type Attempting, fail, MOST_ATTEMPTS, planAttempt } from './attempt.ts';
@@ -15,6 +14,7 @@ import { awaitBackoff, failuresInARow } from './backoff.ts';
 import { planExemption } from './exemption.ts';
 import { allowForLateAgent, WHY_AGENTS_ARE_LATE } from './late-agent.ts';
 import type { Arrival } from './observe.ts';
+import { awaitFallback, awaitImage, planRevisions, revisionFields, specFor } from './revisions.ts';
 import type { JoinRules, JoinWorld } from './rules.ts';
 import { surplusLaunches } from './surplus.ts';
 import { tokenUser } from './tokens.ts';
@@ -29,6 +29,7 @@ export function planArrivals<A>(world: JoinWorld, rules: JoinRules<A>): Plan<A |
   return combine([
     ...steps,
     planTokens(world),
+    planRevisions(world),
     world.approvalBlocker && waitForSource('join certificates', world.approvalBlocker),
     planExemption(world, world.exemption),
     continueIntoWarmPools(world.warmPools),
@@ -50,7 +51,7 @@ function planArrival<A>(
   const step =
     abandon(world, rules, instance, record) ??
     (isSurplus ? releaseHook(instance, 'launch') : undefined) ??
-    awaitTurn(world, rules, record) ??
+    awaitTurn(world, rules, arrival, record) ??
     allowForLateAgent(world, arrival, record) ??
     join(world, rules, arrival, instance, record);
   return keepingHookAlive(world, instance, record, step);
@@ -97,20 +98,27 @@ function abandon<A>(
     awaitTokenDeletion(world, instance.id) ??
     rules.beforeAbandoning?.(record) ??
     rules.beforeClosing?.(record) ??
+    awaitFallback(world, record) ??
     act({ kind: 'abandon-launch', subject: instance.id, instance, record })
   );
 }
 
-function awaitTurn<A>(world: JoinWorld, rules: JoinRules<A>, record: JoinRecord): Step<A | JoinAction> {
+function awaitTurn<A>(
+  world: JoinWorld,
+  rules: JoinRules<A>,
+  arrival: Arrival,
+  record: JoinRecord,
+): Step<A | JoinAction> {
   const { now, spec } = world;
   if (record.deadline !== undefined) return undefined;
-  const terms = {
-    deadline: now + joinDeadlineOf(spec, record.group),
-    nodeHash: groupNamed(spec, record.group)?.nodeHash,
-    failuresBefore: failuresInARow(world, record),
-  };
-  const backoff = rules.skipsBackoff ? undefined : awaitBackoff(world, record);
-  return backoff ?? rules.admit(noted({ ...record, ...terms }, now, 'its turn has come'));
+  const chosen = { ...record, ...revisionFields(world, arrival, record.group, rules.occasionOf(record)) };
+  const terms = { deadline: now + joinDeadlineOf(spec, record.group), failuresBefore: failuresInARow(world, chosen) };
+  const text = `its turn has come${chosen.isStable ? ', with the last settings that worked' : ''}`;
+  return (
+    awaitImage(world, arrival, record.group) ??
+    (rules.skipsBackoff ? undefined : awaitBackoff(world, chosen)) ??
+    rules.admit(noted({ ...chosen, ...terms }, now, text))
+  );
 }
 
 function join<A>(
@@ -120,7 +128,9 @@ function join<A>(
   instance: Instance,
   record: JoinRecord,
 ): Plan<A | JoinAction> {
-  const attempting = { world, rules, arrival, joiner: { instance, record, deadline: record.deadline ?? world.now } };
+  const spec = specFor(world, record);
+  const joiner = { instance, record, spec, deadline: record.deadline ?? world.now };
+  const attempting = { world: { ...world, spec }, rules, arrival, joiner };
   const step = planAttempt(attempting);
   if (step) return enforceDeadline(attempting, step);
   return (

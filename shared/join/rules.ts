@@ -2,6 +2,7 @@ import type { Node } from '../clients/kubernetes.ts';
 import type { Fleet } from '../fleet/fleet.ts';
 import type { Plan, Step } from '../lane/plan.ts';
 import type { JoinRecord } from '../records/journeys.ts';
+import type { Occasion } from '../rollout/stable.ts';
 import type { JoinAction, Joiner } from './actions.ts';
 import type { Arrivals } from './observe.ts';
 
@@ -9,6 +10,8 @@ export type JoinWorld = Fleet & Arrivals;
 
 /** Where workers and control planes differ. `A` is the lane's own actions. */
 export interface JoinRules<A> {
+  /** It decides which revision an instance gets as its turn comes. */
+  occasionOf(record: JoinRecord): Occasion;
   /** Either waits, or saves `admitted`: the record with its deadline started. */
   admit(admitted: JoinRecord): Plan<A | JoinAction>;
   /** Earlier failures do not delay the next turn. */

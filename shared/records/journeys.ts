@@ -39,8 +39,13 @@ export interface JoinRecord extends Journey {
   /** Set when the instance's turn has come. */
   readonly deadline?: number;
   readonly address?: string;
-  /** Its group's `nodeHash` when its turn came. */
+  /** The id of the revision that it got when its turn came, and that one's `nodeHash`. */
+  readonly revision?: string;
   readonly nodeHash?: string;
+  /** Read only while its group has two images to choose from. */
+  readonly imageId?: string;
+  /** Its group has a candidate, of which it got nothing. Its failure then halts no rollout. */
+  readonly isStable?: boolean;
   /** What `kubeadm-config` named when a control plane's turn came. */
   readonly versions?: Versions;
   /** It starts a cluster, by init or from a snapshot. */
@@ -112,6 +117,9 @@ export interface Outcome extends Omit<Journey, 'heartbeatAt'> {
 
 export type Failure = Pick<Outcome, 'instanceId' | 'group' | 'role' | 'reason' | 'at' | 'output'> & {
   readonly launchedAt?: number;
+  /** Both as in its join's record. */
+  readonly revision?: string;
+  readonly isStable?: boolean;
   /** With this one. */
   readonly inARow?: number;
 };
@@ -146,10 +154,26 @@ export function closing(record: JourneyRecord, result: Outcome['result'], at: nu
     dropping(record),
     outcomes(record.kind).put(instanceId, { ...summary, result, timeline, output }, at + OUTCOME_LIFETIME),
   ];
-  if (result !== 'abandoned') return writes;
-  const inARow = ((record.kind === 'join' && record.failuresBefore) || 0) + 1;
-  const failure = { ...summary, inARow, launchedAt: timeline[0]?.at, output: output?.trim().slice(-LAST_WORDS) };
-  return [...writes, failing(failure)];
+  return result === 'abandoned' && record.kind === 'join'
+    ? [...writes, failing(failureOf(record, at, reason))]
+    : writes;
+}
+
+export function failureOf(record: JoinRecord, at: number, reason?: string): Failure {
+  const { instanceId, role, group, revision, isStable, timeline, failuresBefore = 0 } = record;
+  const output = record.output?.trim().slice(-LAST_WORDS);
+  return {
+    instanceId,
+    role,
+    group,
+    reason,
+    at,
+    inARow: failuresBefore + 1,
+    launchedAt: timeline[0]?.at,
+    output,
+    revision,
+    isStable,
+  };
 }
 
 export function failing(failure: Failure): Write {

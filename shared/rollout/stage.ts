@@ -69,18 +69,25 @@ function controlPlaneObstacle(world: RolloutWorld, candidates: readonly Candidat
 
 /** A launch counts from when the rollout was last asked for: by a deploy, by the command, or by a node's age. */
 function failedCanary(world: RolloutWorld, group: string, own: readonly Candidate[]): Failure | undefined {
-  const { now, spec, rolls, failures } = world;
-  const { at = 0, retriedAt = 0 } = rolls.find((each) => each.group === group) ?? {};
+  const { now, spec, rolls } = world;
+  const { at = 0 } = rolls.find((each) => each.group === group) ?? {};
   const { maxNodeAge = 0 } = spec.groups.find(({ name }) => name === group) ?? {};
   const isOnlyAged = own.every((each) => !differenceFromSpec(world, each) && (each.node?.createdAt ?? now) > at);
   const oldest = Math.min(...own.map(({ node }) => node?.createdAt ?? now));
-  const since = Math.max(at, retriedAt, isOnlyAged ? oldest + maxNodeAge : 0);
-  // The table removes expired items only eventually.
-  const counted = launchedSince(since, failures).filter((each) => each.group === group && now - each.at < DAY);
-  return counted.toSorted((a, b) => a.at - b.at)[0];
+  const counted = launchedSince(isOnlyAged ? oldest + maxNodeAge : 0, failuresSinceRetry(world, group));
+  return counted.find(({ isStable }) => !isStable);
 }
 
-function describeHalt({ instanceId, group, reason = '', output }: Failure): string {
+/** Oldest first. */
+export function failuresSinceRetry({ now, rolls, failures }: RolloutFacts & { now: number }, group: string): Failure[] {
+  const { at = 0, retriedAt = 0 } = rolls.find((each) => each.group === group) ?? {};
+  // The table removes expired items only eventually.
+  return launchedSince(Math.max(at, retriedAt), failures)
+    .filter((each) => each.group === group && now - each.at < DAY)
+    .sort((a, b) => a.at - b.at);
+}
+
+export function describeHalt({ instanceId, group, reason = '', output }: Failure): string {
   const lastWords = lastWordsIn(output);
   const cause = lastWords && !reason.endsWith(lastWords) ? `${reason} (${lastWords})` : reason;
   const remedy = `deploy a fix or the previous settings, or run "muster roll ${group} --retry"`;

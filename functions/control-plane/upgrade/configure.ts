@@ -9,18 +9,21 @@ import { isStackUpdating } from '../../../shared/stack-status.ts';
 import type { OwnAction } from '../actions.ts';
 import { awaitResume, type ControlPlane, joinInProgress } from '../world.ts';
 import { coreDnsPart, kubeadmPart, kubeProxyPart } from './parts.ts';
+import { asChosen, nextOccasion } from './revision.ts';
 import { joiningVersions, runningVersions } from './versions.ts';
 
 export function keepConfigured(world: ControlPlane): Step<OwnAction> {
   if (!isServing(world.init)) return undefined;
-  const { spec } = world;
-  const joining = joiningVersions(world);
+  const next = asChosen(world, nextOccasion(world));
+  // What runs on every node changes only once a control plane has passed with it.
+  const { spec } = asChosen(world, {});
+  const joining = joiningVersions(next);
   const running = runningVersions(world);
   // A join must find the version that its machine was prepared for.
   const mayChangeKubeadm = !isUnknown(joining) && !joinInProgress(world);
   return combine([
     configure(world, kubeletPart(spec)),
-    mayChangeKubeadm ? configure(world, kubeadmPart(spec, joining)) : undefined,
+    mayChangeKubeadm ? configure(world, kubeadmPart(next.spec, joining)) : undefined,
     rollOut(world, kubeProxyPart(spec, running)),
     rollOut(world, coreDnsPart(spec, running)),
   ]);

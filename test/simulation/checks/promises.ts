@@ -13,6 +13,7 @@ import { checkMembership } from './membership.ts';
 import { checkRecords } from './records.ts';
 import { checkRecovery } from './recovery.ts';
 import { checkRestores } from './restores.ts';
+import { checkRevisions } from './revisions.ts';
 import { checkRollouts } from './rollouts.ts';
 import { checkSecrets } from './secrets.ts';
 import { checkSkew } from './skew.ts';
@@ -38,6 +39,7 @@ export function watchPromises(world: World): (() => void)[] {
     checkRecovery(world),
     checkRestores(world),
     checkRollouts(world),
+    checkRevisions(world),
     checkSecrets(world),
   ];
 }

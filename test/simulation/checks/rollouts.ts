@@ -7,7 +7,9 @@ import { SECOND } from '../../../shared/clock.ts';
 import { MACHINE_TAG, SETTINGS_ANNOTATION } from '../../../shared/names.ts';
 import type { InitRecord } from '../../../shared/records/cluster.ts';
 import type { RollRequest } from '../../../shared/records/requests.ts';
+import type { GroupSpec } from '../../../shared/spec/spec.ts';
 import { minorOf } from '../../../shared/spec/versions.ts';
+import { DEFAULT_IMAGE, DISK_TAG } from '../world/account.ts';
 import { cluster, instances, isStackAtRest, type Member } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 import { HINDSIGHT } from './tolerances.ts';
@@ -18,6 +20,13 @@ const RESIZES = /^sets \S+ to|shrinks its group|^attaches/;
 function reachableVersion({ spec: { kubernetesVersion: wanted }, storage }: World): string {
   const running = storage.records<InitRecord>('init')[0]?.kubernetesVersion ?? wanted;
   return [0, 1].includes(minorOf(wanted) - minorOf(running)) ? wanted : running;
+}
+
+function hasOtherMachine({ cloud }: World, id: string, wanted: GroupSpec): boolean {
+  const { imageId, type = '', tags = {} } = cloud.ec2.instance(id) ?? {};
+  if (!(MACHINE_TAG in tags)) return false;
+  const isListed = wanted.instanceTypes.includes(type);
+  return !isListed || imageId !== (wanted.imageId ?? DEFAULT_IMAGE) || Number(tags[DISK_TAG]) !== wanted.diskSize;
 }
 
 function differs(world: World, { id, group }: Member): boolean {
@@ -33,7 +42,7 @@ function differs(world: World, { id, group }: Member): boolean {
     ) ||
     (node.version || kubernetesVersion) !== kubernetesVersion ||
     (node.annotations[SETTINGS_ANNOTATION] ?? wanted.nodeHash) !== wanted.nodeHash ||
-    (world.cloud.ec2.instance(id)?.tags[MACHINE_TAG] ?? wanted.machineHash) !== wanted.machineHash
+    hasOtherMachine(world, id, wanted)
   );
 }
 

@@ -80,7 +80,7 @@ const breakWorkers = deploying(
     // Undoing a replacement takes several calls, and too little time for chance alone to interrupt it.
     if (dice.chance(0.5)) nextCall(simulation, 'autoscaling.TerminateInstanceInAutoScalingGroup', 'killed-after');
     else resizeAsRollbackEnds(simulation, dice);
-    return deployWorkers(simulation, BROKEN);
+    return deployWorkers(simulation, dice.chance(0.5) ? BROKEN : { ...BROKEN, imageId: 'ami-11111111' });
   },
   MINUTE,
 );

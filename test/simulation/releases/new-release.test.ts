@@ -1,8 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { deploy, deployWorkers } from '../deploys.ts';
+import { BROKEN } from '../mix/rollouts.ts';
+import { roll } from '../operator.ts';
 import { podsOf, setBudget } from '../scenarios/drain-setting.ts';
 import { CONTROL_PLANE, memberNames, nodeOf, recordCalls, tokens, WORKERS } from '../scenarios/setting.ts';
+import { statusOf } from '../world/status.ts';
 import { inService, outcome, recovery, stateOf, waits } from '../world/truth.ts';
 import { takeOver, upgrade } from './take-over.ts';
 
@@ -35,6 +38,32 @@ describe('a cluster that the first release left', () => {
     await simulation.settle(SECOND);
     expect([...simulation.hosts.all.keys()]).toEqual(before);
     expect([...installs.filter(({ args }) => args[1].release === 'web'), ...applied]).toEqual([]);
+  });
+
+  it('says which nodes lack newer defaults, until the command that it names has run', async () => {
+    const { simulation } = await upgradedAt('settled');
+    const advice = async () => (await statusOf(simulation)).warnings.filter((each) => each.includes('defaults'));
+    expect(await advice()).toEqual([
+      expect.stringMatching(/^3 nodes of group control-plane lack .*"muster roll control-plane"/),
+      expect.stringMatching(/^2 nodes of group general lack .*"muster roll general"/),
+    ]);
+
+    setBudget(simulation, 'db', { minAvailable: 0 });
+    roll(simulation, WORKERS);
+    await simulation.settle();
+
+    expect(await advice()).toEqual([expect.stringContaining('group control-plane')]);
+  });
+
+  it('falls back to its settings when the very deploy that upgrades it is bad', async () => {
+    const { simulation } = await takeOver('settled');
+    simulation.settings = { ...simulation.settings, ...BROKEN };
+    await upgrade(simulation);
+
+    simulation.scale(3);
+    await simulation.until('a third worker serves', () => inService(simulation, WORKERS).length === 3, 5 * MINUTE);
+
+    expect(simulation.hosts.of(WORKERS)).toHaveLength(3);
   });
 
   it('knows which labels, taints and settings its nodes had from Muster', async () => {

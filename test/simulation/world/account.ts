@@ -25,7 +25,9 @@ export interface Account {
   putGroup(group: GroupSpec, cluster?: string): void;
 }
 
-const DEFAULT_IMAGE = 'ami-00000000';
+export const DEFAULT_IMAGE = 'ami-00000000';
+/** The lab's instances have no disks, so a tag tells the checks. */
+export const DISK_TAG = 'disk-size';
 
 export function furnish(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: string) => void): Account {
   const { iam, ec2, loadBalancing, autoScaling } = cloud;
@@ -51,7 +53,15 @@ export function furnish(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: s
     const { name, machineHash, instanceTypes } = group;
     const before = templates.get(name);
     if (before?.machineHash === machineHash) return before;
-    const TagSpecifications = [{ ResourceType: 'instance', Tags: [{ Key: MACHINE_TAG, Value: machineHash }] }];
+    const TagSpecifications = [
+      {
+        ResourceType: 'instance',
+        Tags: [
+          { Key: MACHINE_TAG, Value: machineHash },
+          { Key: DISK_TAG, Value: String(group.diskSize) },
+        ],
+      },
+    ];
     const data = {
       ImageId,
       InstanceType: instanceTypes[0],

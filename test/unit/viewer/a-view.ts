@@ -1,5 +1,6 @@
 import { DAY, MINUTE } from '../../../shared/clock.ts';
 import { LANES } from '../../../shared/names.ts';
+import { NODE_DEFAULTS } from '../../../shared/spec/defaults.ts';
 import { contentHash } from '../../../shared/spec/hash.ts';
 import { aSpec } from '../a-spec.ts';
 
@@ -30,13 +31,13 @@ export function aView(spec = aSpec()) {
       instances: [each],
     })),
     machines: instances.map(({ id }, index) => ({ id, state: 'running', machineHash: spec.groups[index].machineHash })),
-    nodes: instances.map(({ id, group }) => ({
+    nodes: instances.map(({ id, group }, index) => ({
       name: id,
       providerId: `aws:///a/${id}`,
       isReady: true,
       version: spec.kubernetesVersion,
-      labels: { 'muster/group': group },
-      annotations: {},
+      labels: { 'muster/group': group, 'muster/defaults': String(NODE_DEFAULTS) },
+      annotations: { 'muster/settings-hash': spec.groups[index].nodeHash },
     })),
     members: [
       { id: '1', name: 'i-0', address: '10.0.0.1', isHealthy: true, isLeader: true, isLearner: false, alarms: [] },
@@ -51,6 +52,7 @@ export function aView(spec = aSpec()) {
     backups: { newest: { id: 'recent', takenAt: now - 45 * MINUTE, bytes: 2_500_000 } },
     replaceRequests: [],
     rolls: [],
+    fingerprints: new Map(),
     commands: [],
     images: [],
     launchFailures: {},

@@ -1,0 +1,37 @@
+/** Which revision the next control plane gets. They join one at a time, so `kubeadm-config` can follow that. */
+import { specFor } from '../../../shared/join/revisions.ts';
+import { CONTROL_PLANE_GROUP } from '../../../shared/names.ts';
+import { isRestoring } from '../../../shared/records/cluster.ts';
+import type { JoinRecord } from '../../../shared/records/journeys.ts';
+import { withRevision } from '../../../shared/rollout/revision.ts';
+import { chooseRevision, type Occasion } from '../../../shared/rollout/stable.ts';
+import { nextToLeave, reasonToReplace } from '../leavers.ts';
+import { votersOf } from '../membership.ts';
+import { type ControlPlane, inService, keptSize } from '../world.ts';
+import { reasonToRoll } from './rollout.ts';
+
+export function nextOccasion(world: ControlPlane): Occasion {
+  const isRecovery = isRestoring(world.init) || world.restoreRequest !== undefined;
+  return { isRecovery, mayBeCanary: true, isCanaryDue: !isRecovery && isRolloutNext(world) };
+}
+
+/** The control plane is whole, and the next to go is going only because it is outdated. */
+function isRolloutNext(world: ControlPlane): boolean {
+  const { stable, wanted } = world.revisions.get(CONTROL_PLANE_GROUP) ?? {};
+  if (!stable || stable.revision.id === wanted?.id) return false;
+  const leaver = nextToLeave(world);
+  const reason = leaver && reasonToRoll(world, leaver);
+  const isWhole = Math.min(inService(world).length, votersOf(world).length) >= keptSize(world);
+  return isWhole && !!reason && reason === reasonToReplace(world, leaver);
+}
+
+/** The world with the settings that a machine would get on that occasion. */
+export function asChosen(world: ControlPlane, occasion: Occasion): ControlPlane {
+  const revisions = world.revisions.get(CONTROL_PLANE_GROUP);
+  if (!revisions) return world;
+  return { ...world, spec: withRevision(world.spec, revisions.group, chooseRevision(revisions, occasion)) };
+}
+
+export function asJoining(world: ControlPlane, record: JoinRecord): ControlPlane {
+  return { ...world, spec: specFor(world, record) };
+}
