@@ -25,6 +25,7 @@ import type { DefaultAddons, HelmChartOptions, ServiceAccountOptions } from './p
 import type { KubeadmClusterProps, NodeGroupOptions } from './props.ts';
 import { type Choices, resolveChoices, toTemplateJson } from './settings.ts';
 import { Store } from './store.ts';
+import { TargetGroups } from './target-groups.ts';
 import { warnOfVersion } from './version-warnings.ts';
 import { Viewer } from './viewer.ts';
 import { newVpc } from './vpc.ts';
@@ -58,6 +59,8 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
   readonly #images: Images;
   readonly #groups: Construct;
   readonly #addons: Addons;
+  readonly #targetGroups: TargetGroups;
+  readonly #targetGroupArns = new Map<string, readonly string[]>();
 
   constructor(scope: Construct, id: string, props: KubeadmClusterProps) {
     super(scope, id);
@@ -124,6 +127,8 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
     this.workerRole = this.#identities.worker.role;
     this.#images = new Images(this, 'Images', admin.function);
     this.#images.node.addDependency(spec);
+    const { reconcile, leave } = lanes.roles;
+    this.#targetGroups = new TargetGroups(this, 'TargetGroups', { cluster, admin, reconcile, leave });
     this.#groups = new Construct(this, 'Groups');
     const ready = admin.addReady(this, viewer.function, cluster, network);
     ready.node.addDependency(...controller);
@@ -145,7 +150,11 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
     const choices = { ...this.#choices, nodeGroups: { ...this.#choices.nodeGroups, [name]: plain } };
     this.#settings = resolveChoices(this, choices);
     this.#choices = choices;
-    this.#addGroup(name, placementOf(this.#network, options));
+    const { subnets, targetGroupArns = [] } = placementOf(this.#network, options);
+    this.#addGroup(name, { subnets });
+    if (targetGroupArns.length > 0) this.#targetGroupArns.set(name, targetGroupArns);
+    for (const arn of targetGroupArns)
+      this.#groups.node.tryFindChild(name)?.node.addDependency(this.#targetGroups.add(name, arn));
   }
 
   /** Puts the role's sessions in Kubernetes groups, and lets them run `muster kubeconfig`, `tunnel`, `status` and the like. */
@@ -176,7 +185,8 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
   #synthesized(): ResolvedSettings {
     const groups = this.#settings.groups.map((group) => {
       const construct = this.#groups.node.tryFindChild(group.name);
-      return construct instanceof Group ? construct.asSynthesized(group) : group;
+      const targetGroups = this.#targetGroupArns.get(group.name);
+      return { ...(construct instanceof Group ? construct.asSynthesized(group) : group), targetGroups };
     });
     return { ...this.#settings, groups };
   }

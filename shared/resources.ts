@@ -5,6 +5,7 @@ export const ZONES_RESOURCE = 'Custom::MusterZoneCheck';
 export const SPEC_RESOURCE = 'Custom::MusterSpec';
 export const READY_RESOURCE = 'Custom::MusterReady';
 export const LAST_SNAPSHOT_RESOURCE = 'Custom::MusterLastSnapshot';
+export const TARGET_GROUP_RESOURCE = 'Custom::MusterTargetGroup';
 export const IMAGE_RESOURCE = 'Custom::MusterImage';
 
 /** In the bucket, beside the snapshots: which cluster they are of, and what its deletion left. */
@@ -50,6 +51,12 @@ export interface ReadyProperties {
 export interface LastSnapshotProperties {
   /** The backup lane's. */
   readonly QueueUrl: string;
+}
+
+export interface TargetGroupProperties {
+  readonly Cluster: string;
+  readonly Group: string;
+  readonly TargetGroupArn: string;
 }
 
 /** Its `Ref` stays the image that it was created with, whatever is published later. */

@@ -10,6 +10,8 @@ import type {
   ReadyProperties,
   SPEC_RESOURCE,
   SpecProperties,
+  TARGET_GROUP_RESOURCE,
+  TargetGroupProperties,
   VPC_RESOURCE,
   VpcProperties,
   ZONES_RESOURCE,
@@ -28,6 +30,7 @@ export type ResourceRequest = {
   readonly startedAt?: number;
 } & (
   | { readonly ResourceType: typeof IMAGE_RESOURCE; readonly ResourceProperties: ImageProperties }
+  | { readonly ResourceType: typeof TARGET_GROUP_RESOURCE; readonly ResourceProperties: TargetGroupProperties }
   | { readonly ResourceType: typeof VPC_RESOURCE; readonly ResourceProperties: VpcProperties }
   | { readonly ResourceType: typeof ZONES_RESOURCE; readonly ResourceProperties: ZonesProperties }
   | { readonly ResourceType: typeof SPEC_RESOURCE; readonly ResourceProperties: SpecProperties }

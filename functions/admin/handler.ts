@@ -8,11 +8,13 @@ import {
   LAST_SNAPSHOT_RESOURCE,
   READY_RESOURCE,
   SPEC_RESOURCE,
+  TARGET_GROUP_RESOURCE,
   VPC_RESOURCE,
   ZONES_RESOURCE,
 } from '../../shared/resources.ts';
 import { answerForAddons } from './addon-requests.ts';
 import { type ResourceRequest, respond } from './custom-resource.ts';
+import { despiteNewPolicies } from './persistently.ts';
 import {
   acceptSpec,
   awaitCreation,
@@ -22,6 +24,7 @@ import {
   type Turn,
   tearDown,
 } from './resources.ts';
+import { deregisterGroup, refuseAttached } from './target-groups.ts';
 import { checkZones } from './vpc/zones.ts';
 
 const runtime = startRuntime('admin');
@@ -52,6 +55,9 @@ async function carryOut(request: ResourceRequest, turn: Turn): Promise<boolean> 
   if (type === LAST_SNAPSHOT_RESOURCE && verb === 'Delete') await awaitLastSnapshot(admin, properties);
   if (type === ZONES_RESOURCE && verb === 'Update') await checkVpcLayout(admin, properties);
   if (type === ZONES_RESOURCE && verb !== 'Delete') checkZones(properties);
+  if (type === TARGET_GROUP_RESOURCE && verb === 'Create')
+    await refuseAttached(despiteNewPolicies(admin, clock), properties);
+  if (type === TARGET_GROUP_RESOURCE && verb === 'Delete') await deregisterGroup(admin, properties);
   if (type === VPC_RESOURCE && verb !== 'Delete') await checkVpc(admin, properties);
   if (type === SPEC_RESOURCE && verb !== 'Delete') await acceptSpec(admin, properties, verb === 'Create');
   return true;

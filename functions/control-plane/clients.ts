@@ -3,11 +3,11 @@ import { connectSnapshots } from '../../shared/clients/bucket.ts';
 import { connectEtcd, type Etcd } from '../../shared/clients/etcd.ts';
 import { connectSecret, type Secret } from '../../shared/clients/secrets.ts';
 import type { Snapshots } from '../../shared/clients/snapshots.ts';
+import { connectTargets, type Targets } from '../../shared/clients/targets.ts';
 import { connectJoin, type JoinClients } from '../../shared/join/clients.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import type { Runtime } from '../../shared/lane/runtime.ts';
 import { connectPower, type Power } from './power.ts';
-import { connectTargets, type Targets } from './targets.ts';
 
 export interface ControlPlaneClients extends JoinClients {
   readonly etcd: Etcd;

@@ -1,9 +1,10 @@
 /** Which API servers the load balancer sends requests to. */
+
+import { isDraining } from '../../shared/clients/targets.ts';
 import { act, combine, type Step, waitFor, waitForSource } from '../../shared/lane/plan.ts';
 import { isUnknown, knownOrNone } from '../../shared/observed.ts';
 import { isRestoring, isServing } from '../../shared/records/cluster.ts';
 import type { OwnAction } from './actions.ts';
-import { isDraining } from './targets.ts';
 import { type ControlPlane, inService } from './world.ts';
 
 export function isRouted({ targets }: ControlPlane, address: string | undefined): boolean {

@@ -6,6 +6,7 @@ import type { Member } from '../../shared/clients/etcd.ts';
 import type { Node, Pod } from '../../shared/clients/kubernetes.ts';
 import type { Invocation } from '../../shared/clients/run-command.ts';
 import type { Snapshot } from '../../shared/clients/snapshots.ts';
+import type { Target } from '../../shared/clients/targets.ts';
 import type { Departures } from '../../shared/drain/observe.ts';
 import { type Fleet, instancesOf, isNodeOf, isTerminated } from '../../shared/fleet/fleet.ts';
 import type { MemberHealth } from '../../shared/fleet/members.ts';
@@ -21,7 +22,6 @@ import type { ReplaceRequest, RestoreRequest } from '../../shared/records/reques
 import type { Fingerprints } from '../../shared/rollout/fingerprints.ts';
 import type { RolloutFacts } from '../../shared/rollout/observe.ts';
 import { type Memory, recall } from './memory.ts';
-import type { Target } from './targets.ts';
 
 export interface Records {
   readonly memories: readonly Memory[];

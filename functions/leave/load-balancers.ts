@@ -1,12 +1,48 @@
-/** The cordon labels a Node for its load balancers' controllers. They deregister it, and connections then drain. */
+/**
+ * The cordon labels a Node for its load balancers' controllers. They deregister it, as this lane does from its group's
+ * `targetGroups`, and connections then drain.
+ */
 import type { LeaveAction } from '../../shared/drain/actions.ts';
+import { EXCLUSION_LABEL } from '../../shared/drain/cordon.ts';
 import { newsOf, note } from '../../shared/drain/news.ts';
 import type { Departure } from '../../shared/drain/observe.ts';
 import { endOf } from '../../shared/drain/terms.ts';
-import { type Step, waitFor } from '../../shared/lane/plan.ts';
+import type { Fleet } from '../../shared/fleet/fleet.ts';
+import { act, type Plan, type Step, waitFor } from '../../shared/lane/plan.ts';
 import { isUnknown, knownOrNone } from '../../shared/observed.ts';
 import type { LeaveRecord } from '../../shared/records/journeys.ts';
+import { groupNamed } from '../../shared/spec/spec.ts';
 import type { Workers } from './observe.ts';
+import type { Registration } from './target-groups.ts';
+
+export interface Deregistration {
+  readonly kind: 'deregister-worker';
+  readonly subject: string;
+  readonly registration: Registration;
+}
+
+export function targetGroupsToLeave(
+  { spec }: Fleet,
+  { group, node, record, condemnation }: Departure,
+): readonly string[] {
+  if (!record || record.isReleased || (!condemnation && record.terminatingSince === undefined)) return [];
+  const isExcluded = !node || (record.drain && !isUnknown(node) && EXCLUSION_LABEL in node.labels);
+  return isExcluded || record.isDrained ? (groupNamed(spec, group)?.targetGroups ?? []) : [];
+}
+
+export function planDeregistrations(world: Workers): Plan<Deregistration> {
+  const due = world.departures.flatMap((departure) => {
+    const arns = targetGroupsToLeave(world, departure);
+    return knownOrNone(world.registrations).filter(
+      ({ instanceId, arn, state }) => instanceId === departure.id && arns.includes(arn) && !state.endsWith('draining'),
+    );
+  });
+  return act(
+    ...due.map(
+      (registration) => ({ kind: 'deregister-worker', subject: registration.instanceId, registration }) as const,
+    ),
+  );
+}
 
 export function mayBeTarget(record: LeaveRecord | undefined): record is LeaveRecord & { readonly drainedAt: number } {
   return record?.drainedAt !== undefined && !record.areTargetsSettled && !record.isEmptied && !record.isReleased;

@@ -4,11 +4,11 @@ import type { Pass } from '../../shared/lane/lane.ts';
 import { isUnknown, type Observed, observe } from '../../shared/observed.ts';
 import { condemnations } from '../../shared/records/requests.ts';
 import type { LeaveClients } from './clients.ts';
-import { mayBeTarget } from './load-balancers.ts';
+import { mayBeTarget, targetGroupsToLeave } from './load-balancers.ts';
 import type { Registration } from './target-groups.ts';
 
 export interface Workers extends LeaveWorld {
-  /** Read only while a drained worker may be waiting for them. */
+  /** Read only while a worker may have to be deregistered, or be waiting for that. */
   readonly registrations: Observed<readonly Registration[]>;
 }
 
@@ -24,8 +24,12 @@ export async function observeLeave(context: Pass & LeaveClients): Promise<LeaveS
   const nodes = await observeApi(fleet, () => kubernetes.nodes());
   const leaving = await observeDepartures(context, { role: 'worker', fleet, kubernetes, nodes, condemned });
   if (isUnknown(leaving)) return leaving;
-  const registrations = leaving.departures.some(({ record }) => mayBeTarget(record))
-    ? await observe('Elastic Load Balancing', () => context.targetGroups.registrations(fleet.spec.name))
-    : [];
+  const { targetGroups } = context;
+  const own = new Set(leaving.departures.flatMap((departure) => targetGroupsToLeave(fleet, departure)));
+  const isAnyDrained = leaving.departures.some(({ record }) => mayBeTarget(record));
+  const registrations = await observe('Elastic Load Balancing', async () => {
+    const ofServices = isAnyDrained ? targetGroups.registrations(fleet.spec.name) : [];
+    return (await Promise.all([ofServices, ...[...own].map(targetGroups.registrationsIn)])).flat();
+  });
   return { ...fleet, ...leaving, registrations };
 }

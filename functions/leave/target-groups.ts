@@ -7,6 +7,7 @@ import {
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import pLimit from 'p-limit';
 import { type Aws, allPages, chunks } from '../../shared/clients/aws.ts';
+import { connectTargets } from '../../shared/clients/targets.ts';
 import { type Clock, MINUTE, SECOND } from '../../shared/clock.ts';
 import { isErrorNamed } from '../../shared/errors.ts';
 import { CONTROLLER_TAG } from '../../shared/resources.ts';
@@ -16,11 +17,14 @@ export interface Registration {
   readonly instanceId: string;
   readonly targetGroup: string;
   readonly state: string;
+  readonly arn: string;
 }
 
-/** The instance target groups that controllers in the cluster have made for its Services and Ingresses. */
 export interface TargetGroups {
+  /** In the instance target groups that controllers in the cluster have made for its Services and Ingresses. */
   registrations(cluster: string): Promise<Registration[]>;
+  registrationsIn(arn: string): Promise<Registration[]>;
+  deregister(registration: Registration): Promise<void>;
 }
 
 const ARNS_A_CALL = 20;
@@ -28,7 +32,8 @@ const CALLS_AT_ONCE = 5;
 /** Passes follow each other as fast as pods change, and the account shares one rate limit with those controllers. */
 const [GROUPS_KEPT_FOR, HEALTH_KEPT_FOR] = [MINUTE, 3 * SECOND];
 
-export function connectTargetGroups({ client, cutoff }: Aws, clock: Clock): TargetGroups {
+export function connectTargetGroups(aws: Aws, clock: Clock): TargetGroups {
+  const { client, cutoff } = aws;
   const sdk = client(ElasticLoadBalancingV2Client);
 
   const findGroups = keptFor(GROUPS_KEPT_FOR, clock, async (cluster) => {
@@ -58,6 +63,7 @@ export function connectTargetGroups({ client, cutoff }: Aws, clock: Clock): Targ
         instanceId: Target?.Id ?? '',
         targetGroup: TargetGroupArn.split('/')[1] ?? TargetGroupArn,
         state: TargetHealth?.State ?? '',
+        arn: TargetGroupArn,
       })).filter(({ state }) => state !== 'unused');
     } catch (error) {
       if (isErrorNamed(error, 'TargetGroupNotFoundException')) return [];
@@ -66,6 +72,8 @@ export function connectTargetGroups({ client, cutoff }: Aws, clock: Clock): Targ
   }
 
   return {
+    registrationsIn: keptFor(HEALTH_KEPT_FOR, clock, registrationsIn),
+    deregister: ({ arn, instanceId }) => connectTargets(aws, arn).deregister(instanceId),
     registrations: keptFor(HEALTH_KEPT_FOR, clock, async (cluster) =>
       (await pLimit(CALLS_AT_ONCE).map(await findGroups(cluster), registrationsIn)).flat(),
     ),
@@ -77,11 +85,12 @@ function names(cluster: string, { Key, Value }: Tag): boolean {
   return Key === `kubernetes.io/cluster/${cluster}` || (Key === CONTROLLER_TAG && Value === cluster);
 }
 
-/** A function serves one cluster, so there is one answer to keep. */
-function keptFor<T>(time: number, clock: Clock, read: (cluster: string) => Promise<T>): typeof read {
-  let kept: { readonly until: number; readonly answer: T } | undefined;
-  return async (cluster) => {
-    if (!kept || clock.now() >= kept.until) kept = { answer: await read(cluster), until: clock.now() + time };
+function keptFor<T>(time: number, clock: Clock, read: (key: string) => Promise<T>): typeof read {
+  const answers = new Map<string, { readonly until: number; readonly answer: T }>();
+  return async (key) => {
+    let kept = answers.get(key);
+    if (!kept || clock.now() >= kept.until) kept = { answer: await read(key), until: clock.now() + time };
+    answers.set(key, kept);
     return kept.answer;
   };
 }

@@ -23,6 +23,7 @@ export type ReconcileAction = { readonly subject: string } & (
   | { readonly kind: 'suspect'; readonly suspicion: Suspicion; readonly isRoutine: true }
   | { readonly kind: 'clear-suspicion' }
   | { readonly kind: 'record-replacement'; readonly replacement: Replacement; readonly node?: Node }
+  | { readonly kind: 'register-worker'; readonly arn: string }
   | { readonly kind: 'set-aside'; readonly instance: Instance }
   | { readonly kind: 'commit-replace-request'; readonly request: ReplaceRequest }
   | { readonly kind: 'condemn-worker'; readonly condemnation: Condemnation }

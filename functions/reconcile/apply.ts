@@ -36,6 +36,8 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
       if (node) await kubernetes.recordEvent(node, event).catch(() => undefined);
       return;
     }
+    case 'register-worker':
+      return context.targetsOf(action.arn).register(id);
     case 'set-aside':
       return autoScaling.setAside(action.instance);
     case 'commit-replace-request':

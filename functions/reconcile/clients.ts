@@ -1,5 +1,6 @@
 import type { Aws } from '../../shared/clients/aws.ts';
 import { callerOf } from '../../shared/clients/kubernetes-call.ts';
+import { connectTargets, type Targets } from '../../shared/clients/targets.ts';
 import { connectFleet, type FleetClients } from '../../shared/fleet/clients.ts';
 import type { Runtime } from '../../shared/lane/runtime.ts';
 import { apiServer } from '../../shared/names.ts';
@@ -7,9 +8,14 @@ import { connectResources, type Resources } from './resources/client.ts';
 
 export interface ReconcileClients extends FleetClients {
   resources(host: string): Resources;
+  targetsOf(arn: string): Targets;
 }
 
 export function connectReconcile(aws: Aws, runtime: Runtime): ReconcileClients {
   const fleet = connectFleet(aws, runtime);
-  return { ...fleet, resources: (host) => connectResources(callerOf(apiServer(host), fleet.identity, aws.cutoff)) };
+  return {
+    ...fleet,
+    targetsOf: (arn) => connectTargets(aws, arn),
+    resources: (host) => connectResources(callerOf(apiServer(host), fleet.identity, aws.cutoff)),
+  };
 }

@@ -18,6 +18,7 @@ import { notices, replacements, shortfalls, suspicions } from './records.ts';
 import { KINDS } from './resources/definitions.ts';
 import { whoseTurn } from './rollouts.ts';
 import { kubeletUser, SERVING_SIGNER } from './serving.ts';
+import { observeTargets } from './targets.ts';
 import type { Dossier, Member, World } from './world.ts';
 
 type Context = Pass & ReconcileClients;
@@ -26,9 +27,10 @@ type Sighting = Omit<Member, keyof Dossier | 'pods'>;
 export async function observeReconcile(context: Context): Promise<Observed<World>> {
   const fleet = await observeFleet(context);
   if (isUnknown(fleet)) return fleet;
-  const [{ sightings, blindness, unreadRequests }, resources] = await Promise.all([
+  const [{ sightings, blindness, unreadRequests }, resources, targets] = await Promise.all([
     observeMembers(context, fleet),
     observeApi(fleet, () => readResources(context)),
+    observeTargets(context, fleet.spec),
   ]);
   const unusual = sightings.filter((each) => !isInOrder(each, !blindness)).map(({ instance }) => instance.id);
   const [dossiers, rolls, short] = await Promise.all([
@@ -58,6 +60,7 @@ export async function observeReconcile(context: Context): Promise<Observed<World
     blindness,
     unreadRequests,
     resources,
+    targets,
     shortfalls: short,
     activities: await readActivities(context, fleet, [...dossiers.values()]),
     strays: [...dossiers.values()].filter(({ id }) => !ids.has(id)),

@@ -15,6 +15,7 @@ import { describeRollouts } from './rollouts.ts';
 import { planServing } from './serving.ts';
 import { planShields } from './shield.ts';
 import { planShortfalls } from './shortfall.ts';
+import { planRegistrations } from './targets.ts';
 import { planUncounted } from './uncounted.ts';
 import type { World } from './world.ts';
 
@@ -25,6 +26,7 @@ export function planReconcile(world: Observed<World>): Plan<ReconcileAction> {
   return combine([
     planServing(world),
     ...world.members.map((member) => markNode(world, member)),
+    planRegistrations(world),
     health.plan,
     planReplacements(world, health),
     finishRetreats(world),

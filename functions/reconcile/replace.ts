@@ -11,6 +11,7 @@ import type { Replacement } from './records.ts';
 import { beginRetreat } from './retreat.ts';
 import { reconsider } from './rollouts.ts';
 import { awaitCapacity, heldByAnnotation, heldByPods, heldByVolumes, type Room, roomIn, wayFor } from './room.ts';
+import { awaitHealthyTargets } from './targets.ts';
 import { isDead, type Member, type World } from './world.ts';
 
 const REST = HOUR;
@@ -165,7 +166,10 @@ function awaitTurn({ world, worker, cause, room }: Case, replacement: Replacemen
     );
   }
   return (
-    awaitCapacity(world, worker, replacement, room) ?? heldByPods(worker, cause) ?? heldByVolumes(world, worker, cause)
+    awaitCapacity(world, worker, replacement, room) ??
+    awaitHealthyTargets(world, worker, replacement) ??
+    heldByPods(worker, cause) ??
+    heldByVolumes(world, worker, cause)
   );
 }
 

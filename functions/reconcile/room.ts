@@ -43,7 +43,7 @@ export function roomIn(workers: readonly Member[], strays: readonly Dossier[]): 
 }
 
 /** An urgent replacement waits for nobody, so its node may be condemned in this very pass. */
-function isStaying(worker: Member): boolean {
+export function isStaying(worker: Member): boolean {
   return isEstablished(worker) && !worker.condemnation && worker.replacement?.urgency !== 'urgent';
 }
 
@@ -72,7 +72,7 @@ export function awaitCapacity(world: World, worker: Member, replacement: Replace
 }
 
 /** The end of kubeadm wakes the lane, and nothing does as the Node turns Ready and enters service. */
-function followArrivals({ now, workers }: World): Step<never> {
+export function followArrivals({ now, workers }: World): Step<never> {
   const isArriving = ({ instance, join, node }: Member): boolean =>
     (join !== undefined || instance.state.startsWith('Pending')) && now - (node?.conditionSince ?? 0) < MINUTE;
   return workers.some(isArriving) ? dueAt(now + SECOND) : undefined;

@@ -3,6 +3,7 @@
 import type { Activity, Group, Instance } from '../../shared/clients/auto-scaling.ts';
 import type { Machine } from '../../shared/clients/ec2.ts';
 import type { Node, Pod, SigningRequest } from '../../shared/clients/kubernetes.ts';
+import type { Target } from '../../shared/clients/targets.ts';
 import { awaitsItsOwnNetwork, type Fleet } from '../../shared/fleet/fleet.ts';
 import { isUnknown, type Observed, type Unknown } from '../../shared/observed.ts';
 import type { JoinRecord, LeaveRecord } from '../../shared/records/journeys.ts';
@@ -52,6 +53,8 @@ export interface World extends Fleet, RolloutFacts {
   readonly workers: readonly Member[];
   /** Instances that have records, and that no group lists. */
   readonly strays: readonly Dossier[];
+  /** Of the groups' `targetGroups`, by ARN. */
+  readonly targets: ReadonlyMap<string, Observed<readonly Target[]>>;
   readonly shortfalls: readonly Shortfall[];
   readonly fingerprints: Fingerprints;
   /** By group. Read only for those in which a replacement is being undone. */

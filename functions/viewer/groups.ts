@@ -20,7 +20,7 @@ export function groupProblems(group: Group): string[] {
 }
 
 /** Each with what its suspension does. Muster itself repairs control-plane nodes, and registers their targets. */
-function processesNeededBy({ role, hasTargetGroups }: Group): Record<string, string> {
+function processesNeededBy({ role, targetGroupArns }: Group): Record<string, string> {
   return {
     Launch: 'no instance is added or replaced (AWS suspends it after a day of failed launches)',
     Terminate: 'no instance is removed',
@@ -28,6 +28,6 @@ function processesNeededBy({ role, hasTargetGroups }: Group): Record<string, str
       HealthCheck: 'a dead instance is not noticed',
       ReplaceUnhealthy: 'a dead instance is not replaced',
     }),
-    ...(hasTargetGroups && { AddToLoadBalancer: 'new instances stay out of its target groups' }),
+    ...(targetGroupArns.length > 0 && { AddToLoadBalancer: 'new instances stay out of its target groups' }),
   };
 }

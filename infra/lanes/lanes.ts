@@ -1,6 +1,7 @@
 import { Duration } from 'aws-cdk-lib';
 import * as events from 'aws-cdk-lib/aws-events';
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
+import type * as iam from 'aws-cdk-lib/aws-iam';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
 import * as sqs from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
@@ -36,6 +37,7 @@ const WIRES: Record<LaneName, Wire> = { join, leave, 'control-plane': controlPla
 /** The lanes, each with its queue, and the rules that wake them. */
 export class Lanes extends Construct {
   readonly queues: Readonly<Record<LaneName, sqs.Queue>>;
+  readonly roles = {} as Record<LaneName, iam.IRole>;
 
   constructor(scope: Construct, id: string, props: LanesProps) {
     super(scope, id);
@@ -49,7 +51,7 @@ export class Lanes extends Construct {
     for (const lane of LANES) {
       const wiring = wirings[lane];
       const woken = [lane, ...(wiring.wakes ?? [])];
-      const { function: handler } = new MusterFunction(this, lane, {
+      const { function: handler, role } = new MusterFunction(this, lane, {
         name: lane,
         timeout: timeoutOf(wiring),
         network,
@@ -67,6 +69,7 @@ export class Lanes extends Construct {
         ],
         overrides: { recursiveLoop: lambda.RecursiveLoop.ALLOW, ...wiring.overrides },
       });
+      this.roles[lane] = role;
       // One invocation holds the lane; the other empties the queue and tells it so. Each job has one more.
       handler.addEventSourceMapping('Wakes', {
         eventSourceArn: queues[lane].queueArn,

@@ -20,7 +20,7 @@ export interface RolloutOptions extends ImageOptions {
 export interface PlacementOptions {
   /** They need a way out. @default the cluster's `vpcSubnets` */
   readonly subnets?: ec2.SubnetSelection;
-  /** Of target type `instance`. Auto Scaling registers the group's nodes with them. @default none */
+  /** Of target type `instance`. Muster registers the group's nodes with them. @default none */
   readonly targetGroups?: readonly Pick<elb.ITargetGroup, 'targetGroupArn'>[];
   /** What a node offers beyond its instance type, for scaling from zero: `{ 'nvidia.com/gpu': '1' }`. @default none */
   readonly resources?: Readonly<Record<string, string>>;

@@ -46,7 +46,7 @@ export interface Group {
   readonly zones: readonly string[];
   readonly subnetIds?: readonly string[];
   readonly suspended: readonly string[];
-  readonly hasTargetGroups: boolean;
+  readonly targetGroupArns: readonly string[];
   readonly hasWarmPool: boolean;
   readonly instances: readonly Instance[];
 }
@@ -217,7 +217,7 @@ function toGroup(group: AutoScalingGroup): Group {
     zones: group.AvailabilityZones ?? [],
     subnetIds: group.VPCZoneIdentifier?.split(','),
     suspended: (group.SuspendedProcesses ?? []).map(({ ProcessName }) => ProcessName ?? ''),
-    hasTargetGroups: (group.TargetGroupARNs ?? []).length > 0,
+    targetGroupArns: group.TargetGroupARNs ?? [],
     hasWarmPool: group.WarmPoolConfiguration !== undefined,
     instances: (group.Instances ?? []).map((instance) => toInstance(instance, { name, awsName, role }, latest)),
   };

@@ -28,6 +28,8 @@ export interface GroupSpec extends GroupNodeSpec, GroupRollout {
   readonly maxUnavailable: number;
   /** Whether a voluntary replacement deletes what is still blocked at the drain's deadline. */
   readonly forceReplacement: boolean;
+  /** The ARNs of the target groups that Muster registers its workers with. */
+  readonly targetGroups?: readonly string[];
 }
 
 export interface ChartSpec {

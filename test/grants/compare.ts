@@ -1,7 +1,13 @@
 import { statementsByFunction } from './roles.ts';
 
+const REGISTERING = 'elasticloadbalancing:RegisterTargets';
 /** Actions that a service takes in a function's name, each with the call of the function's that leads to it. */
-const ON_BEHALF = { 'kms:CreateGrant': 'ec2:StartInstances' };
+const ON_BEHALF = {
+  'kms:CreateGrant': 'ec2:StartInstances',
+  'ec2:DescribeInternetGateways': REGISTERING,
+  'ec2:DescribeSubnets': REGISTERING,
+  'ec2:DescribeVpcs': REGISTERING,
+};
 
 /** `ledger` has a line "<function> <action>" for each use. */
 export function faultsOfGrants(stack, ledger) {
@@ -11,7 +17,7 @@ export function faultsOfGrants(stack, ledger) {
     const taken = [...used].flatMap((line) => (line.startsWith(`${name} `) ? [line.split(' ')[1]] : []));
     return [
       ...[...granted]
-        .filter((action) => !taken.includes(ON_BEHALF[action] ?? action))
+        .filter((action) => !taken.includes(action) && !taken.includes(ON_BEHALF[action]))
         .map((action) => `${name} is granted ${action}, which no test makes it use: test it, or remove the grant`),
       ...taken
         // The labs refuse what is not granted. The simulation only notes it.

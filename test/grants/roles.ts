@@ -1,12 +1,13 @@
 /** What the template lets each function do. */
 import { inspect, stackOf } from '../infra/stack.ts';
 
-/** Starting from what was kept adds grants to all the others. */
+/** Starting from what was kept adds grants to all the others, and so does a target group. */
 const startFrom = {
   authorities: 'arn:aws:secretsmanager:us-east-1:123456789012:secret:Kept-a1B2c3',
   backups: 'kept-backups',
 };
-export const stackWithEveryGrant = () => inspect(stackOf({ startFrom }));
+const targetGroups = ['arn:aws:elasticloadbalancing:us-east-1:123456789012:targetgroup/web/0123456789abcdef'];
+export const stackWithEveryGrant = () => inspect(stackOf({ nodeGroups: { general: { targetGroups } }, startFrom }));
 
 /** Lambda's own logging and networking. */
 const LAMBDAS_OWN = /^logs:(CreateLogStream|PutLogEvents)$/;

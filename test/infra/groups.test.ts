@@ -101,8 +101,18 @@ describe("a group's placement", () => {
   it('has subnets by position or id, and target groups', () => {
     expect(groupOf('placed')).toMatchObject({
       VPCZoneIdentifier: [groupOf('general').VPCZoneIdentifier[1], 'subnet-0aaaaaaa'],
-      TargetGroupARNs: [TARGETS],
     });
+    expect(groupOf('placed').TargetGroupARNs).toBeUndefined();
+    expect(settings().groups.find(({ name }) => name === 'placed').targetGroups).toEqual([TARGETS]);
+  });
+
+  it('can have its nodes deregistered until they are gone, and when a target group is dropped', () => {
+    const [place] = ofType('MusterTargetGroup');
+    const [policy] = ofType('IAM::Policy', /Deregistering/);
+    expect(place).toMatchObject({ Group: 'placed', TargetGroupArn: TARGETS });
+    expect([...allBefore(groupOf('placed').id)]).toContain(place.id);
+    expect([...allBefore(place.id)]).toContain(policy.id);
+    expect(policy.PolicyDocument.Statement[0]).toMatchObject({ Resource: TARGETS });
   });
 
   it("takes an app's own constructs, which can also grant to the nodes' role", () => {
@@ -115,9 +125,9 @@ describe("a group's placement", () => {
     const { ofType } = inspect(own);
 
     expect(ofType('AutoScalingGroup', /Groupsweb/)[0]).toMatchObject({
-      TargetGroupARNs: [own.resolve(targets.targetGroupArn)],
       VPCZoneIdentifier: [own.resolve(vpc.privateSubnets[1].subnetId)],
     });
+    expect(ofType('MusterSpec')[0].Settings['Fn::Join'][1]).toContainEqual(own.resolve(targets.targetGroupArn));
     expect(JSON.stringify(ofType('IAM::Policy', /WorkerNodes/))).toContain('ecr:Mine');
   });
 

@@ -17,6 +17,7 @@ import { checkRevisions } from './revisions.ts';
 import { checkRollouts } from './rollouts.ts';
 import { checkSecrets } from './secrets.ts';
 import { checkSkew } from './skew.ts';
+import { checkTargets } from './targets.ts';
 import { checkWaits } from './waits.ts';
 
 /** Sets every check to judge each side effect as it arrives. Answers with those that judge the state after a step. */
@@ -28,6 +29,7 @@ export function watchPromises(world: World): (() => void)[] {
   checkDeletions(world);
   checkRecords(world);
   checkAddons(world);
+  checkTargets(world);
   checkWaits(world, inStateSince);
   checkAlarms(world);
   checkCauses(world);

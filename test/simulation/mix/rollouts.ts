@@ -122,6 +122,7 @@ export const ROLLOUT_OPERATIONS: readonly Operation[] = [
   deploying(0.4, changeEveryNode),
   deploying(1, changeEveryNode, 4 * MINUTE),
   addGroupForAWhile,
+  deploying(1, (simulation) => deployWorkers(simulation, { taints: [{ key: 'only', effect: 'NoExecute' }] })),
   rollGroup,
   rollOntoSickControlPlane,
   rollOntoSickControlPlane,

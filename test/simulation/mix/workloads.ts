@@ -4,7 +4,7 @@ import type { Workload } from '../kubernetes/controllers.ts';
 import { answered, keyOf } from '../kubernetes/store.ts';
 import { pause, replace, resume } from '../operator.ts';
 import type { Dice } from '../world/dice.ts';
-import { balanceOver } from '../world/service-balancer.ts';
+import { balanceOver, joinTargetGroup } from '../world/service-balancer.ts';
 import { cluster, inService } from '../world/truth.ts';
 import type { Operation } from './operations.ts';
 import { stepInIfStuck } from './replacements.ts';
@@ -17,6 +17,13 @@ export function randomWorkloads(dice: Dice): Workload[] {
     { name: 'web', replicas: 4, budgets: [dice.between(2, 3)] },
     ...sometimes({ name: 'db', replicas: 1, budgets: dice.pick([[1], [0, 0]]) }),
     ...sometimes({ name: 'store', replicas: 2, hasVolume: true }),
+    ...sometimes({
+      name: 'sticky',
+      replicas: dice.between(1, 2),
+      toleratesCordon: true,
+      budgets: dice.pick([[], [0], [1]]),
+    }),
+    ...sometimes({ name: 'kept', replicas: 2, finalizers: ['example.com/keep'] }),
     ...sometimes({ name: 'solo', replicas: 1, deploymentAnnotations: { 'muster/surge-before-drain': 'true' } }),
   ];
 }
@@ -53,6 +60,20 @@ const breakWebhook: Operation = (simulation, dice) => {
   const until = simulation.clock.now() + dice.between(5 * SECOND, MINUTE);
   simulation.timeline.note('operator', 'breaks a webhook that evictions pass through');
   store.admitEviction = () => (simulation.clock.now() < until ? answered(500, 'failed calling webhook') : undefined);
+};
+
+const breakNodeWebhook: Operation = (simulation, dice) => {
+  const store = cluster(simulation)?.store;
+  if (!store) return;
+  const until = simulation.clock.now() + dice.between(10 * SECOND, MINUTE);
+  simulation.timeline.note('operator', 'breaks a webhook that changes to Nodes pass through');
+  store.admitNodeUpdate = () => (simulation.clock.now() < until ? answered(500, 'failed calling webhook') : undefined);
+};
+
+const addTargetGroup: Operation = (simulation) => {
+  const [id = ''] = inService(simulation, 'general');
+  if (simulation.cloud.ec2.instance(id)?.state === 'running')
+    joinTargetGroup(simulation, simulation.cluster.store.newUid());
 };
 
 /** Its controller takes a worker out when the Node asks for that. */
@@ -92,4 +113,11 @@ const thinkAgain: Operation = (simulation, dice) => {
 };
 
 /** What the cluster's users do that bears on a drain. */
-export const WORKLOAD_OPERATIONS: readonly Operation[] = [runBatch, breakWebhook, exposeService, thinkAgain];
+export const WORKLOAD_OPERATIONS: readonly Operation[] = [
+  runBatch,
+  breakWebhook,
+  breakNodeWebhook,
+  addTargetGroup,
+  exposeService,
+  thinkAgain,
+];

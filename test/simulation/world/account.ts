@@ -22,7 +22,7 @@ export interface Account {
   readonly targetGroup: string;
   readonly listener: string;
   /** Creates or updates it. */
-  putGroup(group: GroupSpec, cluster?: string): void;
+  putGroup(group: GroupSpec, cluster?: string, properties?: object): void;
 }
 
 export const DEFAULT_IMAGE = 'ami-00000000';
@@ -101,7 +101,7 @@ export function furnish(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: s
     MUSTER_CERTIFICATE_KEY_SECRET: 'in memory',
   });
 
-  function putGroup(group: GroupSpec, cluster = spec.name): void {
+  function putGroup(group: GroupSpec, cluster = spec.name, properties = {}): void {
     const { name, role, minSize, maxSize } = group;
     const template = templateFor(group, imageFor(group, cluster));
     const tags = { [TAGS.cluster]: cluster, [TAGS.role]: role, [TAGS.group]: name };
@@ -112,6 +112,7 @@ export function furnish(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: s
       DefaultResult,
     });
     autoScaling[autoScaling.group(name) ? 'updateGroup' : 'createGroup'](name, {
+      ...properties,
       MinSize: minSize,
       MaxSize: maxSize,
       VPCZoneIdentifier: subnets,

@@ -1,10 +1,13 @@
 /** What the reconcile lane has beside the clients that all lanes share. */
 import type { Resources } from '../../../functions/reconcile/resources/client.ts';
 import { definitionOf } from '../../../functions/reconcile/resources/definitions.ts';
+import { connectTargets } from '../../../shared/clients/targets.ts';
+import { awsFor } from './sdk.ts';
 import { type Caller, remote } from './wire.ts';
 import type { World } from './world.ts';
 
-export function reconcileClients({ network }: World, caller: Caller) {
+export function reconcileClients(world: World, caller: Caller) {
+  const { network } = world;
   function resources(host: string): Resources {
     const manifests = () => network.reach(host).store.manifests;
     const inMemory: Resources = {
@@ -16,5 +19,5 @@ export function reconcileClients({ network }: World, caller: Caller) {
     };
     return remote(caller, 'kubernetes', inMemory, { writes: ['remove'] });
   }
-  return { resources };
+  return { resources, targetsOf: (arn: string) => connectTargets(awsFor(caller, world), arn) };
 }

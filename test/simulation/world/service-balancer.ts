@@ -1,6 +1,8 @@
 /** A load balancer that is not Muster's, such as a controller makes for a Service. */
 import type { TargetGroup } from '../../../lab/cloud/load-balancing/target-group.ts';
 import { SECOND } from '../../../shared/clock.ts';
+import { deployGroup } from './asking.ts';
+import { inService } from './truth.ts';
 import type { World } from './world.ts';
 
 interface Options {
@@ -15,7 +17,7 @@ export function balanceOver(
   { cloud: { ec2, loadBalancing } }: World,
   instanceIds: readonly string[],
   { name = 'shop', tags = {}, deregistrationDelay = 30 * SECOND }: Options = {},
-): TargetGroup {
+): TargetGroup & { readonly arn: string } {
   const first = ec2.instance(instanceIds[0] ?? '');
   if (!first) throw new Error('there is no instance to balance over');
   const TargetGroupArn = loadBalancing.putTargetGroup(name, {
@@ -31,5 +33,12 @@ export function balanceOver(
   loadBalancing.createListener({ LoadBalancerArn: arn, Protocol: 'TCP', Port: 80, DefaultActions });
   const group = loadBalancing.targetGroup(TargetGroupArn);
   for (const id of instanceIds) group.register(group.endpointOf(id));
-  return group;
+  return Object.assign(group, { arn: TargetGroupArn });
+}
+
+/** Deploys a new target group as the workers' `targetGroups`, and answers with its ARN. */
+export function joinTargetGroup(world: World, name = 'ingress'): string {
+  const { arn } = balanceOver(world, inService(world, 'general').slice(0, 1), { name });
+  deployGroup(world, { targetGroups: [arn] });
+  return arn;
 }

@@ -27,6 +27,16 @@ it("keeps a group's instances in its target group, and drains one before it term
   expect(await stateAfter(MINUTE)).toEqual([undefined, undefined]);
 });
 
+it('deregisters an instance as it enters Standby, before it has a successor', async () => {
+  const { account, arn } = withTargetGroup('instance');
+  const { autoScaling, loadBalancing } = account.cloud;
+  const [id] = await account.launch(1, { TargetGroupARNs: [arn] });
+
+  autoScaling.enterStandby('workers', [id], { shrink: false });
+
+  expect(loadBalancing.targetGroup(arn).statuses()).toMatchObject([{ instanceId: id, state: 'draining' }]);
+});
+
 it('refuses a group a target group of addresses', async () => {
   const { account, arn } = withTargetGroup('ip');
 

@@ -28,6 +28,7 @@ export function aView(spec = aSpec()) {
       maxSize: 7,
       desired: 1,
       suspended: each.role === 'worker' ? ['AZRebalance'] : ['AZRebalance', 'ReplaceUnhealthy'],
+      targetGroupArns: [],
       instances: [each],
     })),
     machines: instances.map(({ id }, index) => ({ id, state: 'running', machineHash: spec.groups[index].machineHash })),

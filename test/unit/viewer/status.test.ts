@@ -62,7 +62,7 @@ describe('status', () => {
     ['group general has ReplaceUnhealthy suspended', (view) => view.groups[1].suspended.push('ReplaceUnhealthy')],
     [
       'group general has AddToLoadBalancer suspended',
-      (view) => Object.assign(view.groups[1], { suspended: ['AddToLoadBalancer'], hasTargetGroups: true }),
+      (view) => Object.assign(view.groups[1], { suspended: ['AddToLoadBalancer'], targetGroupArns: ['arn'] }),
     ],
     [
       'run "aws autoscaling delete-warm-pool --auto-scaling-group-name asg',

@@ -4,14 +4,15 @@ import {
   ElasticLoadBalancingV2Client,
   RegisterTargetsCommand,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
-import type { Aws } from '../../shared/clients/aws.ts';
+import type { Aws } from './aws.ts';
 
 export interface Target {
+  /** In a target group of instances, the instance's id. */
   readonly address: string;
   readonly state: string;
 }
 
-/** The API load balancer's target group. */
+/** One target group. */
 export interface Targets {
   list(): Promise<Target[]>;
   register(address: string): Promise<void>;
