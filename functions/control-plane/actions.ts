@@ -30,6 +30,9 @@ export type OwnAction =
       | { readonly kind: 'send-shutdown'; readonly shutdown: Shutdown }
       | { readonly kind: 'move-leader'; readonly from: Member; readonly to: Member }
       | { readonly kind: 'remove-member'; readonly member: MemberHealth; readonly through: Member }
+      | { readonly kind: 'compact'; readonly through: Member; readonly revision: number }
+      | { readonly kind: 'defragment'; readonly member: Member }
+      | { readonly kind: 'disarm'; readonly through: Member }
       | { readonly kind: 'ask-for-snapshot'; readonly purpose: string }
       | { readonly kind: 'warn'; readonly node: Node; readonly message: string }
       | { readonly kind: 'commit-replace-request'; readonly request: ReplaceRequest; readonly isCommitted: boolean }

@@ -9,6 +9,7 @@ import { isUnknown } from '../../shared/observed.ts';
 import type { JoinRecord } from '../../shared/records/journeys.ts';
 import type { OwnAction } from './actions.ts';
 import { awaitSuccessor } from './departures.ts';
+import { awaitRoomInEtcd } from './etcd/space.ts';
 import { describeMember, votersOf } from './membership.ts';
 import { claimRestore, recoveryUnderWay } from './recovery/restore.ts';
 import { wantedVoters } from './sizing.ts';
@@ -33,7 +34,8 @@ export function admit(world: ControlPlane, admitted: JoinRecord): Plan<OwnAction
   if (recovery) return claimRestore(world, recovery, record);
   // It is only prepared, which shows that it could restore.
   if (init?.state === 'done' && world.restoreRequest) return save(record);
-  if (init?.state === 'done') return awaitSoundCluster(world, id) ?? admitToJoin(asJoining(world, record), record);
+  if (init?.state === 'done')
+    return awaitRoomInEtcd(world, id) ?? awaitSoundCluster(world, id) ?? admitToJoin(asJoining(world, record), record);
   return awaitClaim(world, id) ?? act({ kind: 'claim-init', subject: id, record: { ...record, isInit: true } });
 }
 

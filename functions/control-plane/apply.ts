@@ -19,6 +19,7 @@ import { committing, replaceRequests, snapshotRequests } from '../../shared/reco
 import type { ControlPlaneAction } from './actions.ts';
 import { issueCertificateKey, retireCertificateKey, uploadCertificates } from './certificate-key.ts';
 import type { Context } from './clients.ts';
+import { compact, defragment } from './etcd/apply.ts';
 import { claimInit, finishInit, recordInitDone, sendInit } from './init.ts';
 import { encryptionFile, localApiEndpoint } from './kubeadm.ts';
 import { forgetting, recall, remembering, type Shutdown } from './memory.ts';
@@ -72,6 +73,12 @@ export async function applyControlPlane(
       return etcd.moveLeader(action.from.address, action.to.id);
     case 'remove-member':
       return removeMember(context, world, action.member, action.through);
+    case 'compact':
+      return compact(context, action.through, action.revision);
+    case 'defragment':
+      return defragment(context, world, action.member);
+    case 'disarm':
+      return etcd.disarm(action.through.address);
     case 'resize':
       return autoScaling.resize(action.group, action.size);
     case 'protect':

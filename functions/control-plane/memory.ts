@@ -79,7 +79,31 @@ export interface Shutdown {
   readonly commandId?: string;
 }
 
-export type Memory = Voters | Size | SnapshotAsked | Warning | Rebalancing | Revival | Sickness | Survivor | Shutdown;
+/** The last that Muster made itself. */
+export interface Compaction {
+  readonly about: 'compaction';
+  readonly revision: number;
+  readonly at: number;
+}
+
+export interface Defragmentation {
+  readonly about: 'defragmentation';
+  /** The last of each member. */
+  readonly tries: readonly { readonly name: string; readonly at: number; readonly isDone: boolean }[];
+}
+
+export type Memory =
+  | Voters
+  | Size
+  | SnapshotAsked
+  | Warning
+  | Rebalancing
+  | Revival
+  | Sickness
+  | Survivor
+  | Shutdown
+  | Compaction
+  | Defragmentation;
 
 export type MemoryAction = { readonly subject: string } & (
   | { readonly kind: 'remember'; readonly memory: Memory }

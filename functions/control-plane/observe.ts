@@ -11,6 +11,7 @@ import { replaceRequests, restoreRequests } from '../../shared/records/requests.
 import { readFingerprints } from '../../shared/rollout/fingerprints.ts';
 import { observeRollouts } from '../../shared/rollout/observe.ts';
 import type { Context } from './clients.ts';
+import { nextToDefragment } from './etcd/space.ts';
 import { memories, recall } from './memory.ts';
 import { type EtcdState, observeEtcd, observeVitals } from './observe-health.ts';
 import { isChangeDue } from './sizing.ts';
@@ -77,9 +78,12 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
   );
   if (isUnknown(fingerprints)) return fingerprints;
   const world = { ...seen, fingerprints };
-  if (!isChangeDue(world)) return world;
   const serving = inService(world).map(({ id }) => id);
-  return { ...world, components: await observeApi(fleet, () => kubernetes.podsOn(serving)) };
+  const components = isChangeDue(world) ? await observeApi(fleet, () => kubernetes.podsOn(serving)) : NOT_READ;
+  // Read last, so that no snapshot can begin before the defragmentation does.
+  const isBackupRunning =
+    nextToDefragment(world) && (await observe('The table', () => context.leases.isHeld('backup', context.clock.now())));
+  return { ...world, components, isBackupRunning };
 }
 
 async function readRecords({ table }: Context): Promise<Records> {

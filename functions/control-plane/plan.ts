@@ -7,6 +7,7 @@ import { isUnknown } from '../../shared/observed.ts';
 import type { ControlPlaneAction } from './actions.ts';
 import { arrivalRules } from './arrivals.ts';
 import { departureRules } from './departures.ts';
+import { keepRoomInEtcd } from './etcd/space.ts';
 import { forgetRemoval, recordVoters, removeStrayMember } from './membership.ts';
 import type { ControlPlaneSnapshot } from './observe.ts';
 import { awaitRecovery, beginRecovery } from './recovery/loss.ts';
@@ -36,6 +37,7 @@ export function planControlPlane(world: ControlPlaneSnapshot): Plan<ControlPlane
         continueRecovery(world),
         repair(world),
         removeStrayMember(world),
+        keepRoomInEtcd(world),
         keepTargetsTrue(world),
         keepConfigured(world),
         reportHeldVersion(world),
@@ -64,9 +66,11 @@ function recallInit({ init, wasInitialised }: ControlPlane): Step<ControlPlaneAc
   return wasInitialised === true && init?.state !== 'done' ? act({ kind: 'recall-init', subject: CLUSTER }) : undefined;
 }
 
-/** Each removal was judged against the members as they are, so a second must be judged again. */
+/** Each removal or defragmentation was judged against the members as they are, so a second must be judged again. */
 function oneMembershipChange(world: ControlPlane, plan: Plan<ControlPlaneAction>): Plan<ControlPlaneAction> {
-  const [first, ...later] = plan.actions.filter(({ kind }) => kind === 'remove-member' || kind === 'move-leader');
+  const [first, ...later] = plan.actions.filter(({ kind }) =>
+    ['remove-member', 'move-leader', 'defragment'].includes(kind),
+  );
   // Not while it is being tried again, or forgetting it would count as progress after each try.
   if (!first) return combine([plan, forgetRemoval(world)]);
   return { ...plan, actions: plan.actions.filter((action) => !later.some((each) => each === action)) };

@@ -64,6 +64,8 @@ export interface ControlPlane extends Fleet, Arrivals, Departures, Records, Roll
   /** The control planes' pods. Read only when a voluntary change is due. */
   readonly components: Observed<readonly Pod[]>;
   readonly fingerprints: Fingerprints;
+  /** Read only when a defragmentation is due. */
+  readonly isBackupRunning?: Observed<boolean>;
   /** Where this pass reaches the API. */
   readonly apiHost: string;
 }

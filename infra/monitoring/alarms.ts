@@ -1,6 +1,7 @@
 /** What Muster cannot mend alone. Each has an entry in docs/runbook.md. */
 import { ComparisonOperator, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch';
 import { DAY, HOUR, MINUTE, SECOND } from '../../shared/clock.ts';
+import { USAGE } from '../../shared/fleet/database.ts';
 import type { Series } from '../../shared/metrics/metrics.ts';
 import { WAIT_ALARMS, type WaitAlarm } from '../../shared/metrics/patience.ts';
 import { LANES } from '../../shared/names.ts';
@@ -61,6 +62,13 @@ export function alarmRules({ controlPlaneSize, timers }: ResolvedSettings): Alar
       statistic: 'Maximum',
       ...below(controlPlaneSize),
       periods: 6,
+    },
+    {
+      name: 'EtcdFilling',
+      meaning: "etcd's database is near its quota, at which the cluster refuses writes.",
+      series: { name: 'EtcdQuotaUsed' },
+      statistic: 'Minimum',
+      ...atLeast(100 * USAGE.warn),
     },
     {
       name: 'LaunchesFailing',

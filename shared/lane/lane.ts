@@ -19,6 +19,7 @@ export interface Pass {
   readonly lastWaits: readonly Wait[];
   readonly clock: Clock;
   readonly table: TableReader;
+  readonly leases: Pick<Leases, 'isHeld'>;
   /** Writes all or nothing, and only while the lease is held. */
   readonly save: (...writes: Write[]) => Promise<void>;
   readonly wake: Wake;

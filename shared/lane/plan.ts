@@ -13,6 +13,7 @@ export const WAIT_REASONS = [
   'instance-not-listed',
   'membership-changing',
   'etcd-unhealthy',
+  'etcd-full',
   'api-not-ready',
   'last-voter',
   'target-draining',

@@ -37,6 +37,7 @@ export const PATIENCE: Partial<Record<WaitReason, Patience>> = {
   'cluster-not-initialised': { alarm: 'ControlPlaneStuck', after: 30 * MINUTE },
   'membership-changing': { alarm: 'ControlPlaneStuck', after: HOUR, progress: 'fewer' },
   'etcd-unhealthy': { alarm: 'ControlPlaneStuck', after: 15 * MINUTE, endsAtDeadline: true },
+  'etcd-full': { alarm: 'ControlPlaneStuck', after: 15 * MINUTE },
   'api-not-ready': { alarm: 'ControlPlaneStuck', after: 15 * MINUTE, endsAtDeadline: true },
   'last-voter': { alarm: 'ControlPlaneStuck', after: 30 * MINUTE },
   'preflight-failed': { alarm: 'ControlPlaneStuck', after: 30 * MINUTE },

@@ -83,6 +83,14 @@ const addStray: Operation = (simulation) => {
   }
 };
 
+const fillEtcd: Operation = (simulation, dice) => {
+  const etcd = cluster(simulation)?.etcd;
+  if (!etcd) return;
+  simulation.timeline.note('operator', 'fills etcd, and deletes the objects later');
+  etcd.fill(dice.pick([0.85, 1]) ?? 1);
+  forAWhile(simulation, dice, () => etcd.deleteObjects(1));
+};
+
 const pause: Operation = (simulation, dice) => {
   const group = dice.pick([undefined, CONTROL_PLANE_GROUP]);
   operator.pause(simulation, group);
@@ -112,5 +120,6 @@ export const CONTROL_PLANE_OPERATIONS: readonly Operation[] = [
   retire,
   failPreflight,
   addStray,
+  fillEtcd,
   pause,
 ];

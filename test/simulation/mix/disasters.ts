@@ -65,6 +65,7 @@ export function followAdvice(simulation: Simulation): void {
     for (const { subject, reason, detail } of waits(simulation, CONTROL_PLANE_GROUP)) {
       if (detail.includes('"muster restore freshest"')) operator.restore(simulation);
       else if (reason === 'quorum-lost') simulation.kill(subject);
+      else if (reason === 'etcd-full') simulation.cluster.etcd.deleteObjects(1);
     }
     followAdvice(simulation);
   });

@@ -60,19 +60,22 @@ describe('preflight', () => {
       failComponent(simulation, 'kube-scheduler', b),
       failComponent(simulation, 'kube-controller-manager', c),
     ];
-    simulation.cluster.etcd.alarms = ['NOSPACE'];
+    simulation.cluster.etcd.fill(1);
     operator.replace(simulation, a);
     await simulation.runFor(5 * MINUTE);
 
     const components = [`kube-scheduler of ${b} is not ready`, `kube-controller-manager of ${c} is not ready`];
     const faults = [...(b < c ? components : components.reverse()), 'etcd has the alarm NOSPACE'].join('; ');
     const message = `replacing ${a} (on request) waits: ${faults}`;
-    expect(waits(simulation)).toMatchObject([{ subject: a, reason: 'preflight-failed', detail: message }]);
+    expect(waits(simulation)).toMatchObject([
+      { reason: 'etcd-full' },
+      { subject: a, reason: 'preflight-failed', detail: message },
+    ]);
     expect(simulation.cluster.store.events).toMatchObject([{ node: a, type: 'Warning', message }]);
     expect(simulation.hosts.all.size).toBe(3);
 
     for (const mend of mends.slice(1)) mend();
-    simulation.cluster.etcd.alarms = [];
+    simulation.cluster.etcd.deleteObjects(1);
     await simulation.settle();
     expect(memberNames(simulation)).not.toContain(a);
   });
@@ -109,7 +112,6 @@ describe('preflight', () => {
   it('holds up neither a repair nor the join of its replacement', async () => {
     const { simulation, a, b } = await threeOf();
     failComponent(simulation, 'kube-scheduler', b);
-    simulation.cluster.etcd.alarms = ['NOSPACE'];
     simulation.kill(a);
     await simulation.settle(5 * MINUTE);
     expect(memberNames(simulation)).toHaveLength(3);

@@ -90,6 +90,7 @@ export function memoryTable(): MemoryTable {
       leaseItems.set(lane, { wakes });
       return true;
     },
+    isHeld: async (lane, now) => (leaseOf(lane).heldUntil ?? 0) >= now,
   };
 
   const memory: MemoryTable = {

@@ -1,0 +1,63 @@
+/** A cluster whose etcd is filled to its quota, which is set low so that this takes seconds. */
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { beforeAll, beforeEach, expect, it } from 'vitest';
+import { namesOf } from '../support/control-plane.ts';
+import { eventually, useLab } from '../support/lab.ts';
+
+const QUOTA = 64 * 2 ** 20;
+const lab = useLab('test-full-etcd');
+
+beforeAll(async () => {
+  await lab.tryLab('down', '--force');
+  const folder = mkdtempSync(join(tmpdir(), 'muster-'));
+  const settings = {
+    controlPlane: { size: 1 },
+    nodeGroups: { general: { minSize: 0 } },
+    etcd: { extraArgs: { 'quota-backend-bytes': QUOTA } },
+  };
+  await lab.lab('up', '--config', lab.config(settings, folder)).finally(() => rmSync(folder, { recursive: true }));
+});
+
+beforeEach(() => lab.showJournalOnFailure());
+
+/** The pause keeps Muster from making room out of the history and the free pages. */
+async function fill() {
+  const ballast = () => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { generateName: 'ballast-', labels: { ballast: '' } },
+    data: { text: 'x'.repeat(500_000) },
+  });
+  const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: Array.from({ length: 130 }, ballast) });
+  await lab.run('muster', 'pause', '--reason', 'filling etcd');
+  expect((await lab.try('kubectl', ['create', '-f', '-'], list)).stderr).toContain('database space exceeded');
+  expect((await lab.status()).problems.join()).toContain('NOSPACE');
+}
+
+const write = (name) => lab.run('kubectl', 'create', 'configmap', name);
+
+it('takes writes again once objects are deleted', async () => {
+  await fill();
+  expect((await lab.status()).warnings.join()).toContain('of its quota: delete objects');
+
+  await lab.run('kubectl', 'delete', '--raw', '/api/v1/namespaces/default/configmaps?labelSelector=ballast');
+  await lab.run('muster', 'resume');
+
+  await eventually(() => write('after-deleting'));
+  expect((await lab.status()).etcd[0].database.bytes).toBeLessThan(QUOTA / 2);
+});
+
+it('is restored unattended from a snapshot that was taken under NOSPACE', async () => {
+  await fill();
+  const { snapshot } = JSON.parse(await lab.run('muster', 'backup', '--json'));
+
+  await lab.ask('kill', { instanceIds: namesOf(await lab.status()) });
+  await lab.run('muster', 'resume');
+
+  await eventually(async () => expect((await lab.status()).recovery?.restored?.snapshotId).toBe(snapshot.id));
+  await eventually(() => write('after-restoring'));
+  await lab.get('configmap', 'after-deleting');
+  expect((await lab.status()).failures).toEqual([]);
+});
