@@ -19,7 +19,9 @@ export function controlPlaneGauges(world: ControlPlaneSnapshot): Sample[] {
     return isServing && (isReadyWaived || nodeOf(world, instance)?.isReady);
   });
   const oldest = Math.min(now, ...inService(world).map(({ id }) => votingSince(world, id)));
+  const lowOnDisk = inService(world).filter((instance) => nodeOf(world, instance)?.isLowOnDisk).length;
   return [
+    ...(lowOnDisk > 0 ? [{ name: 'ControlPlanesLowOnDisk', value: lowOnDisk } as const] : []),
     { name: 'EtcdMembers', value: knownOrNone(members).filter(isHealthyVoter).length },
     { name: 'HealthyControlPlanes', value: healthy.length },
     ...(isUnknown(members) ? [] : [{ name: 'EtcdQuotaUsed', value: 100 * highestUsage(members, spec) } as const]),

@@ -71,6 +71,13 @@ export function alarmRules({ controlPlaneSize, timers }: ResolvedSettings): Alar
       ...atLeast(100 * USAGE.warn),
     },
     {
+      name: 'DiskFilling',
+      meaning: "A control plane's disk is nearly full, and its etcd member stops when it is.",
+      series: { name: 'ControlPlanesLowOnDisk' },
+      statistic: 'Maximum',
+      ...atLeast(1),
+    },
+    {
       name: 'LaunchesFailing',
       meaning: 'Instance after instance fails to join.',
       series: { name: 'AbandonedLaunches' },

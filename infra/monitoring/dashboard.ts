@@ -37,7 +37,10 @@ export function addDashboard(scope: Construct, cluster: string, alarms: readonly
         graph("Days left of the control planes' certificates", 'Minimum', { name: 'CertificateDaysLeft' }),
         graph('Days left of the authorities', 'Minimum', { name: 'AuthorityDaysLeft' }),
       ],
-      [graph("Share of etcd's quota in use", 'Maximum', { name: 'EtcdQuotaUsed' })],
+      [
+        graph("Share of etcd's quota in use", 'Maximum', { name: 'EtcdQuotaUsed' }),
+        graph('Control planes that are low on disk', 'Maximum', { name: 'ControlPlanesLowOnDisk' }),
+      ],
     ],
   });
 }

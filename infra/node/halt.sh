@@ -20,6 +20,8 @@ end_programs() {
 }
 
 work() {
+  # Where the disk has room, a late join is refused after a reboot too.
+  if cp "$SECRETS/attempt" "$STATE/attempt.new"; then mv "$STATE/attempt.new" "$STATE/attempt"; fi
   if [[ -e /etc/systemd/system/kubelet.service ]]; then systemctl disable --quiet --now kubelet; fi
   # Whoever starts the kubelet again must not start the old cluster with it.
   if [[ -d /etc/kubernetes/manifests ]]; then mv --backup=numbered -T /etc/kubernetes/manifests /etc/kubernetes/halted; fi
@@ -38,4 +40,4 @@ work() {
 # A join that is under way holds the lock. No machine that is sent this order serves again, however late it comes.
 read_order
 pkill -x kubeadm || true
-carry_out halt
+carry_out_in_memory halt

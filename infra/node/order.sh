@@ -37,23 +37,24 @@ report() {
   exit "$(cat "$result.status")"
 }
 
-# Runs the function `work` once for this attempt, and answers any repeat with the same result.
+# Runs the function `work` once for this attempt, and answers any repeat with the same result. The results are kept
+# on the disk, unless another folder is given.
 carry_out() {
-  local name=$1 newest result seconds status=0
+  local name=$1 results=${2:-$STATE} newest result seconds status=0
   read_order
   install -d -m 700 "$STATE" "$SECRETS"
   exec 9>"$STATE/lock"
   flock 9
 
-  newest=$(cat "$STATE/attempt" 2>/dev/null || echo 0)
+  newest=$({ cat "$STATE/attempt" "$SECRETS/attempt" 2>/dev/null || echo 0; } | sort -n | tail -1)
   ((ATTEMPT >= newest)) || refuse "attempt $ATTEMPT came after attempt $newest"
-  result=$STATE/$name-$ATTEMPT
+  result=$results/$name-$ATTEMPT
   [[ ! -s $result.status ]] || report "$result"
   [[ ! -e $result.log ]] || refuse "$name was cut short, and cannot be resumed"
   seconds=$((EXPIRES - $(date +%s)))
   ((seconds > 0)) || refuse "the order had expired when it arrived"
 
-  echo "$ATTEMPT" >"$STATE/attempt"
+  echo "$ATTEMPT" >"$results/attempt"
   export ANSWER=$result.answer
   timeout --kill-after=3 "$seconds" bash -c "$(declare -f); set -euo pipefail; work" 2>&1 </dev/null |
     redact >"$result.log" || status=$?
@@ -63,6 +64,12 @@ carry_out() {
   # The agent gives some exit codes a meaning of their own, such as "reboot".
   echo $((status == 0 ? 0 : 1)) >"$result.status"
   report "$result"
+}
+
+# For a script that must work when the disk is full, and is safe to run again after a reboot.
+carry_out_in_memory() {
+  export TMPDIR=/run
+  carry_out "$1" "$SECRETS"
 }
 
 # Answers with the certificate that the next envelope is to be sealed to.

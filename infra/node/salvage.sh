@@ -3,13 +3,17 @@
 # shellcheck source=infra/node/order.sh
 source order.sh
 
-work() {
-  local database=/var/lib/etcd/member/snap/db copy=$STATE/snapshot.db
-  open_envelope
-  cp "$database" "$copy"
-  openssl dgst -sha256 -binary "$database" >>"$copy"
-  curl -fsS --retry 3 --config "$OPENED/upload" --upload-file "$copy"
-  rm "$copy"
+# The checksum is added on the way, since the disk may have no room for a copy. S3 takes no upload of unknown length.
+upload_database() {
+  local database=/var/lib/etcd/member/snap/db
+  { cat "$database" && openssl dgst -sha256 -binary "$database"; } |
+    curl -fsS --config "$OPENED/upload" --upload-file - \
+      --header "Content-Length: $(($(stat -c %s "$database") + 32))" --header Transfer-Encoding:
 }
 
-carry_out salvage
+work() {
+  open_envelope
+  upload_database || upload_database
+}
+
+carry_out_in_memory salvage

@@ -27,6 +27,7 @@ export function toNode({ metadata, spec, status }: V1Node): Node {
     isReady: ready?.status === 'True',
     condition: ready?.message ?? 'its kubelet has not reported',
     conditionSince: new Date(ready?.lastTransitionTime ?? metadata?.creationTimestamp ?? 0).getTime(),
+    isLowOnDisk: status?.conditions?.some((each) => each.type === 'DiskPressure' && each.status === 'True'),
     isCordoned: spec?.unschedulable ?? false,
     taints: (spec?.taints ?? []).map((taint) => ({ ...taint })),
     volumes: (status?.volumesAttached ?? []).map(({ name }) => name),

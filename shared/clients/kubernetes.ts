@@ -30,6 +30,8 @@ export interface Node {
   readonly condition: string;
   /** When `isReady` last changed. */
   readonly conditionSince: number;
+  /** The kubelet's DiskPressure. */
+  readonly isLowOnDisk?: boolean;
   readonly isCordoned: boolean;
   readonly taints: readonly NodeTaint[];
   /** The volumes that are attached to it, by their unique names. */

@@ -20,6 +20,7 @@ export const UNITS = {
   DrainTime: 'Seconds',
   AbandonedLaunches: 'Count',
   ForcedPods: 'Count',
+  ControlPlanesLowOnDisk: 'Count',
   FailedActions: 'Count',
   OverdueWaits: 'Count',
 } as const;

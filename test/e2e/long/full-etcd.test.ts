@@ -61,3 +61,22 @@ it('is restored unattended from a snapshot that was taken under NOSPACE', async 
   await lab.get('configmap', 'after-deleting');
   expect((await lab.status()).failures).toEqual([]);
 });
+
+it('is halted and saved for a restore when its disk is full', async () => {
+  const [id] = namesOf(await lab.status());
+  await eventually(async () => expect((await lab.explain(id)).state).toBe('joined'));
+  await write('in-no-snapshot');
+  // The machines share the host's disk, so only the folders that a script could write to are made full.
+  await lab.onMachine(
+    id,
+    `cp -a /var/lib/muster /run/kept
+    for folder in /var/lib/muster /tmp; do mount -t tmpfs -o size=1m full $folder; done
+    cp -a /run/kept/. /var/lib/muster
+    for folder in /var/lib/muster /tmp; do ! cat /dev/zero >$folder/ballast; done`,
+  );
+
+  await lab.run('muster', 'restore', 'freshest', '--yes');
+
+  await eventually(() => lab.get('configmap', 'in-no-snapshot'));
+  expect(namesOf(await lab.status())).not.toContain(id);
+});

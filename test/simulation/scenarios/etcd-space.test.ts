@@ -136,3 +136,11 @@ describe('a database under NOSPACE', () => {
     await simulation.settle();
   });
 });
+
+it('a control plane that is low on disk raises an alarm', async () => {
+  const simulation = await aCluster({ controlPlanes: 3 });
+  const { nodes } = simulation.cluster.store;
+  nodes.put({ ...nodes.get(memberNames(simulation)[0]), isLowOnDisk: true });
+  await simulation.runFor(2 * MINUTE);
+  expect(alarmsOf().raised(simulation)).toContain('DiskFilling');
+});

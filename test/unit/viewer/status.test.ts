@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { renderExplanation, renderStatus } from '../../../cli/render.ts';
 import { explain, readHistory } from '../../../functions/viewer/explain.ts';
 import { statusOf } from '../../../functions/viewer/status.ts';
+import { toNode } from '../../../shared/clients/kubernetes-objects.ts';
 import { DAY, HOUR, MINUTE } from '../../../shared/clock.ts';
 import { recording } from '../../../shared/records/commands.ts';
 import { outcomes, saving } from '../../../shared/records/journeys.ts';
@@ -11,6 +12,13 @@ import { aSpec } from '../a-spec.ts';
 import { aView, now } from './a-view.ts';
 
 describe('status', () => {
+  it.each(['True', 'False'])('warns of a disk only when DiskPressure is true, and it is %s', (status) => {
+    const view = aView();
+    view.nodes[0].isLowOnDisk = toNode({ status: { conditions: [{ type: 'DiskPressure', status }] } }).isLowOnDisk;
+
+    expect(statusOf(view).warnings.join().includes('the disk of i-0 is nearly full')).toBe(status === 'True');
+  });
+
   it("shows etcd's size against its quota, and warns before it is full", () => {
     const withSize = (bytes) => {
       const view = aView();
