@@ -3,7 +3,7 @@ import { CfnDocument } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
 import { ORDERS_PATTERN } from '../shared/join/orders.ts';
 
-export type ScriptName = 'prepare' | 'init' | 'join' | 'shutdown' | 'halt' | 'salvage' | 'restore';
+export type ScriptName = 'prepare' | 'init' | 'join' | 'shutdown' | 'audit' | 'halt' | 'salvage' | 'restore';
 
 /** No pattern admits a quote, a space or a brace, so a value cannot leave the string that it is put in. */
 const PARAMETERS = {
@@ -22,6 +22,7 @@ const PARAMETERS_OF: Record<ScriptName, readonly (keyof typeof PARAMETERS)[]> = 
   init: ['Orders', 'ApiHost'],
   join: ['Orders'],
   shutdown: ['Orders'],
+  audit: ['Orders'],
   halt: ['Orders'],
   salvage: ['Orders'],
   restore: ['Orders', 'ApiHost'],
@@ -70,6 +71,7 @@ export class Documents extends Construct {
       init: define('init'),
       join: define('join'),
       shutdown: define('shutdown'),
+      audit: define('audit'),
       halt: define('halt'),
       salvage: define('salvage'),
       restore: define('restore'),

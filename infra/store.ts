@@ -3,6 +3,7 @@ import * as dynamodb from 'aws-cdk-lib/aws-dynamodb';
 import * as s3 from 'aws-cdk-lib/aws-s3';
 import { CfnSecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
+import { AUDIT_LOG_DAYS, AUDIT_LOG_PREFIX } from '../shared/audit-logs.ts';
 import { SNAPSHOT_PREFIX } from '../shared/clients/snapshot-keys.ts';
 import { acknowledge } from './nag.ts';
 import type { Grant } from './permissions.ts';
@@ -53,6 +54,7 @@ export class Store extends Construct {
           expiredObjectDeleteMarker: true,
           abortIncompleteMultipartUploadAfter: Duration.days(1),
         },
+        { prefix: AUDIT_LOG_PREFIX, expiration: Duration.days(AUDIT_LOG_DAYS) },
       ],
       // Also when a creation rolls back: it may hold a snapshot by then, and only an empty bucket can be deleted.
       removalPolicy: RemovalPolicy.RETAIN,

@@ -11,7 +11,7 @@ export type Variable =
   | 'MUSTER_CERTIFICATE_KEY_SECRET'
   | 'MUSTER_TARGET_GROUP'
   | 'MUSTER_BUCKET'
-  | `MUSTER_${'PREPARE' | 'INIT' | 'JOIN' | 'SHUTDOWN' | 'HALT' | 'SALVAGE' | 'RESTORE'}_DOCUMENT`
+  | `MUSTER_${'PREPARE' | 'INIT' | 'JOIN' | 'SHUTDOWN' | 'AUDIT' | 'HALT' | 'SALVAGE' | 'RESTORE'}_DOCUMENT`
   | `MUSTER_${string}_QUEUE`;
 
 export type Environment = (variable: Variable) => string;

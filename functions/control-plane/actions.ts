@@ -8,7 +8,7 @@ import type { Part } from '../../shared/join/configuration.ts';
 import type { Failure, JoinRecord } from '../../shared/records/journeys.ts';
 import type { ReplaceRequest } from '../../shared/records/requests.ts';
 import type { Versions } from '../../shared/spec/versions.ts';
-import type { MemoryAction, Revival, Shutdown } from './memory.ts';
+import type { AuditUpload, MemoryAction, Revival, Shutdown } from './memory.ts';
 import type { RecoveryAction } from './recovery/actions.ts';
 
 export type OwnAction =
@@ -28,6 +28,7 @@ export type OwnAction =
       | { readonly kind: 'register-target'; readonly address: string }
       | { readonly kind: 'deregister-target'; readonly address: string }
       | { readonly kind: 'send-shutdown'; readonly shutdown: Shutdown }
+      | { readonly kind: 'send-audit'; readonly upload: AuditUpload; readonly recipient?: string }
       | { readonly kind: 'move-leader'; readonly from: Member; readonly to: Member }
       | { readonly kind: 'remove-member'; readonly member: MemberHealth; readonly through: Member }
       | { readonly kind: 'compact'; readonly through: Member; readonly revision: number }

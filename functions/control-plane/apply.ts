@@ -17,6 +17,7 @@ import { ifUnchanged } from '../../shared/records/collection.ts';
 import { failing, saving } from '../../shared/records/journeys.ts';
 import { committing, replaceRequests, snapshotRequests } from '../../shared/records/requests.ts';
 import type { ControlPlaneAction } from './actions.ts';
+import { sendAudit } from './audit-log.ts';
 import { issueCertificateKey, retireCertificateKey, uploadCertificates } from './certificate-key.ts';
 import type { Context } from './clients.ts';
 import { compact, defragment } from './etcd/apply.ts';
@@ -69,6 +70,8 @@ export async function applyControlPlane(
       return targets.deregister(action.address);
     case 'send-shutdown':
       return sendShutdown(context, action.shutdown);
+    case 'send-audit':
+      return sendAudit(context, action.upload, action.recipient);
     case 'move-leader':
       return etcd.moveLeader(action.from.address, action.to.id);
     case 'remove-member':

@@ -15,7 +15,7 @@ export interface ControlPlaneClients extends JoinClients {
   readonly power: Power;
   readonly snapshots: Snapshots;
   readonly certificateKeys: Secret;
-  readonly ownDocuments: Readonly<Record<'init' | 'shutdown' | 'halt' | 'salvage' | 'restore', string>>;
+  readonly ownDocuments: Readonly<Record<'init' | 'shutdown' | 'audit' | 'halt' | 'salvage' | 'restore', string>>;
 }
 
 export type Context = Pass & ControlPlaneClients;
@@ -33,6 +33,7 @@ export function connectControlPlane(aws: Aws, runtime: Runtime): ControlPlaneCli
     ownDocuments: {
       init: environment('MUSTER_INIT_DOCUMENT'),
       shutdown: environment('MUSTER_SHUTDOWN_DOCUMENT'),
+      audit: environment('MUSTER_AUDIT_DOCUMENT'),
       halt: environment('MUSTER_HALT_DOCUMENT'),
       salvage: environment('MUSTER_SALVAGE_DOCUMENT'),
       restore: environment('MUSTER_RESTORE_DOCUMENT'),

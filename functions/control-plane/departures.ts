@@ -13,6 +13,7 @@ import { isRestoring } from '../../shared/records/cluster.ts';
 import { noted } from '../../shared/records/journeys.ts';
 import { joinDeadlineOf } from '../../shared/spec/nodes.ts';
 import type { OwnAction } from './actions.ts';
+import { keepAuditLog } from './audit-log.ts';
 import { awaitSpare, removeMember, votersOf } from './membership.ts';
 import { holdSurvivor, releaseFounder } from './recovery/restore.ts';
 import { isRouted, leaveLoadBalancer } from './routing.ts';
@@ -25,6 +26,8 @@ export function departureRules(world: ControlPlane): LeaveRules<OwnAction | Leav
       holdSurvivor(world, departure.id) ??
       awaitOwnJoin(world, departure) ??
       skipDrain(world, departure) ??
+      // It is not drained, so `afterDrain` is not asked.
+      (isFormer(world, departure.id) ? keepAuditLog(world, departure) : undefined) ??
       asMember(world, departure, (member) => {
         return (
           awaitSuccessor(world, departure) ??
@@ -35,7 +38,9 @@ export function departureRules(world: ControlPlane): LeaveRules<OwnAction | Leav
         );
       }),
 
-    afterDrain: (departure) => asMember(world, departure, (member) => removeMember(world, departure.id, member)),
+    afterDrain: (departure) =>
+      asMember(world, departure, (member) => removeMember(world, departure.id, member)) ??
+      keepAuditLog(world, departure),
 
     afterTermination: (departure) =>
       releaseInit(world, departure) ??

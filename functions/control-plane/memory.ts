@@ -79,6 +79,18 @@ export interface Shutdown {
   readonly commandId?: string;
 }
 
+export interface AuditUpload {
+  readonly about: 'audit-upload';
+  readonly instanceId: string;
+  /** In the bucket. */
+  readonly key: string;
+  readonly deadline: number;
+  readonly commandId?: string;
+  /** Whether that command is the second, which has the address. */
+  readonly isUploading?: boolean;
+  readonly isOver?: boolean;
+}
+
 /** The last that Muster made itself. */
 export interface Compaction {
   readonly about: 'compaction';
@@ -102,6 +114,7 @@ export type Memory =
   | Sickness
   | Survivor
   | Shutdown
+  | AuditUpload
   | Compaction
   | Defragmentation;
 

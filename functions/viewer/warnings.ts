@@ -23,6 +23,7 @@ export function warningsOf(view: ClusterView): string[] {
     ...(isUnknown(authorities) ? [`the authorities' expiry is not known: ${authorities.unknown}`] : []),
     ...expiring.map((expiry) => describeExpiry(expiry, now)),
     ...fillingDatabase(view),
+    ...fillingDisks(view),
     ...crowdedZones(view),
     ...missingImages(view),
     ...keptNodes(view),
@@ -41,6 +42,12 @@ export function expiryProblems({ authorities, now }: ClusterView): string[] {
 function describeExpiry({ name, expiresAt }: Expiry, now: number): string {
   const when = `${expiresAt > now ? 'expires' : 'expired'} on ${timestamp(expiresAt).slice(0, 10)}`;
   return `the ${name} certificate authority ${when}, and the cluster cannot work without it`;
+}
+
+function fillingDisks({ nodes }: ClusterView): string[] {
+  return knownOrNone(nodes)
+    .filter(({ isLowOnDisk }) => isLowOnDisk)
+    .map(({ name }) => `the disk of ${name} is nearly full: free space on it, or run "muster replace ${name}"`);
 }
 
 /** Whoever chose a single control plane knows this already, and a layout that is changing is not judged. */

@@ -1,4 +1,5 @@
 import { Stack } from 'aws-cdk-lib';
+import { AUDIT_LOG_PREFIX } from '../../shared/audit-logs.ts';
 import { allow, commandGrants, fleetGrants, imageGrants, tagged } from '../permissions.ts';
 import type { Wire } from './wiring.ts';
 
@@ -16,6 +17,7 @@ export const controlPlane: Wire = (on) => ({
     MUSTER_JOIN_DOCUMENT: on.documents.join,
     MUSTER_INIT_DOCUMENT: on.documents.init,
     MUSTER_SHUTDOWN_DOCUMENT: on.documents.shutdown,
+    MUSTER_AUDIT_DOCUMENT: on.documents.audit,
     MUSTER_HALT_DOCUMENT: on.documents.halt,
     MUSTER_SALVAGE_DOCUMENT: on.documents.salvage,
     MUSTER_RESTORE_DOCUMENT: on.documents.restore,
@@ -25,7 +27,16 @@ export const controlPlane: Wire = (on) => ({
   },
   grants: [
     ...fleetGrants(on, 'control-plane', SIZING),
-    ...commandGrants(on, 'control-plane', ['prepare', 'init', 'join', 'shutdown', 'halt', 'salvage', 'restore']),
+    ...commandGrants(on, 'control-plane', [
+      'prepare',
+      'init',
+      'join',
+      'shutdown',
+      'audit',
+      'halt',
+      'salvage',
+      'restore',
+    ]),
     ...imageGrants(on, 'control-plane'),
     allow(on.store.authoritiesArn, 'secretsmanager:UpdateSecretVersionStage'),
     allow(on.store.certificateKeyArn, 'secretsmanager:GetSecretValue', 'secretsmanager:PutSecretValue'),
@@ -56,6 +67,7 @@ export const controlPlane: Wire = (on) => ({
     },
     // Machines use these, through addresses that this function signs.
     ...on.store.snapshotGrants('GetObject', 'PutObject'),
+    allow(on.store.bucket.arnForObjects(`${AUDIT_LOG_PREFIX}*`), 's3:PutObject'),
   ],
   events: {
     InstanceStopped: {

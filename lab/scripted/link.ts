@@ -57,6 +57,7 @@ export interface RecoveryLink {
   /** Undefined when the disk holds no database. */
   database(): { readonly revision: number; readonly version: string } | undefined;
   upload(address: string): Promise<void>;
+  uploadAuditLog(address: string): Promise<void>;
   /** Answers whether the snapshot is sound. The next `found` starts from it if it is. */
   download(address: string): Promise<boolean>;
 }

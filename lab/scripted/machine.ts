@@ -10,7 +10,7 @@ import { init, join } from './kubeadm.ts';
 import { runKubelet } from './kubelet.ts';
 import type { ClusterLink, Registration } from './link.ts';
 import { type Pace, paceOf } from './pace.ts';
-import { fetchSnapshot, uploadDatabase } from './recovery.ts';
+import { fetchSnapshot, uploadAuditLog, uploadDatabase } from './recovery.ts';
 import type { Temperament } from './temperament.ts';
 
 export interface MachineKey {
@@ -60,6 +60,7 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, n
   let kubeadm = new AbortController();
   let lock: Promise<unknown> = Promise.resolve();
   let key: MachineKey | undefined;
+  let auditKey: MachineKey | undefined;
 
   function startKubelet(isAfterReboot: boolean): void {
     if (!disk.kubelet || processes.signal.aborted) return;
@@ -74,6 +75,7 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, n
     if (processes.signal.aborted) return;
     processes.abort(new Error('the machine is off'));
     key = undefined;
+    auditKey = undefined;
     kubelet.abort();
     link.controlPlane.stop();
   }
@@ -128,6 +130,22 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, n
     }
     link.controlPlane.stopApiServer();
     return { exitCode: 0, stdout: 'the API server has stopped\n', stderr: '' };
+  }
+
+  /** It has a key of its own, and no attempts. */
+  async function audit({ parameters }: Script, signal: AbortSignal): Promise<ScriptResult> {
+    const { expiresAt = 0, envelope } = orderFor(spec.instanceId, parameters.Orders ?? '') ?? {};
+    if (clock.now() >= expiresAt) return failed('the order has expired');
+    auditKey ??= newKey();
+    if (!envelope) return { exitCode: 0, stdout: `recipient: ${auditKey.recipient}\n`, stderr: '' };
+    try {
+      const files = await auditKey.open(envelope);
+      await paceOf(clock, temperament, 1, AbortSignal.any([signal, processes.signal])).spend('audit');
+      await uploadAuditLog(link, files);
+    } catch (error) {
+      return failed(describeError(error));
+    }
+    return { exitCode: 0, stdout: '', stderr: '' };
   }
 
   async function work(
@@ -219,6 +237,7 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, n
         return outcome;
       }
       if (script.name === 'shutdown') return unlessFrozen(shutDown);
+      if (script.name === 'audit') return unlessFrozen(audit);
       const result = lock.then(() => unlessFrozen(runLocked));
       lock = result.catch(() => undefined);
       return result;

@@ -1,9 +1,9 @@
-/** The parts of the `salvage` and `restore` scripts that move a snapshot. */
+/** The parts of the `salvage`, `restore` and `audit` scripts that reach the bucket. */
 import type { Files } from '../../shared/pki/seal.ts';
 import type { ClusterLink, RecoveryLink } from './link.ts';
 
 function recoveryOf({ recovery }: ClusterLink): RecoveryLink {
-  if (!recovery) throw new Error('this lab cannot restore a cluster: use the full lab');
+  if (!recovery) throw new Error("this lab's machines cannot reach the bucket: use the full lab");
   return recovery;
 }
 
@@ -13,6 +13,10 @@ function addressIn(configuration = ''): string {
 
 export function uploadDatabase(link: ClusterLink, files: Files): Promise<void> {
   return recoveryOf(link).upload(addressIn(files.upload));
+}
+
+export function uploadAuditLog(link: ClusterLink, files: Files): Promise<void> {
+  return recoveryOf(link).uploadAuditLog(addressIn(files.upload));
 }
 
 export async function fetchSnapshot(link: ClusterLink, files: Files, answer: string[]): Promise<void> {

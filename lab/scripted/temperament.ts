@@ -11,6 +11,7 @@ export const USUAL_TIMES = {
   /** The rest of kubeadm, once everything is started. */
   finish: 200,
   shutdown: 5 * SECOND,
+  audit: SECOND,
   halt: 2 * SECOND,
   salvage: 2 * SECOND,
   register: 300,

@@ -82,6 +82,7 @@ export function connectSnapshots({ client, cutoff }: Aws, Bucket: string): Bucke
     downloadAddress: (snapshot, lifetime) =>
       getSignedUrl(sdk, new GetObjectCommand(objectOf(snapshot)), lasting(lifetime)),
     uploadAddress: (marks, lifetime) => getSignedUrl(sdk, new PutObjectCommand(objectOf(marks)), lasting(lifetime)),
+    addressToPut: (Key, lifetime) => getSignedUrl(sdk, new PutObjectCommand({ Bucket, Key }), lasting(lifetime)),
     store: (marks, open) => cutoff((signal) => upload(marks, open(signal), signal), TRANSFER_LIMIT),
     isSound: (snapshot) => cutoff((signal) => readThrough(snapshot, signal), TRANSFER_LIMIT),
     async remove(snapshot) {

@@ -24,6 +24,8 @@ export interface Snapshots {
   /** Both addresses are secrets: whoever has one needs no other right. */
   downloadAddress(snapshot: Snapshot, lifetime: number): Promise<string>;
   uploadAddress(marks: SnapshotMarks, lifetime: number): Promise<string>;
+  /** The same, for an object that is no snapshot. */
+  addressToPut(key: string, lifetime: number): Promise<string>;
 }
 
 /** Like 20301224T181500.250Z. */

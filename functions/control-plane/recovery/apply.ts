@@ -11,6 +11,7 @@ import { noted, saving } from '../../../shared/records/journeys.ts';
 import { restoreRequests } from '../../../shared/records/requests.ts';
 import { withRoomFor } from '../../../shared/spec/etcd-quota.ts';
 import type { Context } from '../clients.ts';
+import { curlConfiguration } from '../curl.ts';
 import { grantNodeRights, soleVoter, wakeDependants } from '../init.ts';
 import { initFiles } from '../kubeadm.ts';
 import { remembering, type Survivor } from '../memory.ts';
@@ -51,11 +52,6 @@ async function sendToSurvivor(
   const expiresAt = context.clock.now() + TIME_TO_SALVAGE;
   const id = await context.courier({ document, parameters: {} }, { instanceId, attempt, expiresAt, envelope });
   await context.save(remembering({ ...survivor, command: { id, expiresAt } }));
-}
-
-/** In the form of curl's own configuration, which keeps an address out of the process list. */
-function curlConfiguration(address: string): string {
-  return `url = "${address}"\n`;
 }
 
 async function sendSalvage(context: Context, survivor: Survivor, { kubernetesVersion }: InitRecord): Promise<void> {

@@ -2,7 +2,10 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { S3 } from '@aws-sdk/client-s3';
 import { beforeAll, beforeEach, expect, it } from 'vitest';
+import { backupsBucket } from '../support/buckets.ts';
 import { namesOf } from '../support/control-plane.ts';
 import { eventually, useLab } from '../support/lab.ts';
 
@@ -79,4 +82,14 @@ it('is halted and saved for a restore when its disk is full', async () => {
 
   await eventually(() => lab.get('configmap', 'in-no-snapshot'));
   expect(namesOf(await lab.status())).not.toContain(id);
+});
+
+it('has the audit log of that machine in the bucket once it has left', async () => {
+  const s3 = await lab.client(S3);
+  const Bucket = await backupsBucket(s3);
+
+  const Key = await eventually(async () => (await s3.listObjectsV2({ Bucket, Prefix: 'audit/' })).Contents[0].Key);
+
+  const { Body } = await s3.getObject({ Bucket, Key });
+  expect(gunzipSync(await Body.transformToByteArray()).includes('"name":"in-no-snapshot"')).toBe(true);
 });

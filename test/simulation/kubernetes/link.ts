@@ -53,6 +53,10 @@ export function linkTo(attachment: Attachment): ClusterLink {
         if (network.isBucketDown || !database) throw new Error('curl: the upload failed');
         bucket.upload(signed, database);
       },
+      async uploadAuditLog(signed) {
+        if (network.isBucketDown) throw new Error('curl: the upload failed');
+        bucket.auditLogs.push(new URL(signed).pathname.slice(1));
+      },
       async download(signed) {
         const stored = bucket.download(signed);
         if (network.isBucketDown || !stored) throw new Error('curl: the download failed');

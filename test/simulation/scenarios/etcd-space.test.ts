@@ -6,6 +6,7 @@ import * as operator from '../operator.ts';
 import { waits } from '../world/truth.ts';
 import { aCluster, memberNames, nextCall, recordCalls } from './setting.ts';
 
+const { raised } = alarmsOf();
 const reasons = (simulation) => [...new Set(waits(simulation).map(({ reason }) => reason))];
 const hasAlarm = ({ cluster }) => cluster.etcd.alarms.length > 0;
 
@@ -30,7 +31,6 @@ async function fragmented() {
 
 describe('a database that fills', () => {
   it('raises an alarm before it is full, which ends once objects are deleted', async () => {
-    const { raised } = alarmsOf();
     const simulation = await aCluster({ controlPlanes: 3 });
     const defragmented = recordDefragmentations(simulation);
     simulation.cluster.etcd.fill(0.81);
@@ -142,5 +142,5 @@ it('a control plane that is low on disk raises an alarm', async () => {
   const { nodes } = simulation.cluster.store;
   nodes.put({ ...nodes.get(memberNames(simulation)[0]), isLowOnDisk: true });
   await simulation.runFor(2 * MINUTE);
-  expect(alarmsOf().raised(simulation)).toContain('DiskFilling');
+  expect(raised(simulation)).toContain('DiskFilling');
 });

@@ -12,8 +12,11 @@ export const SIGNATURE = 'X-Amz-Signature';
 
 export class MemoryBucket {
   readonly stored = new Map<string, StoredSnapshot>();
+  /** Their keys. */
+  readonly auditLogs: string[] = [];
 
   readonly snapshots: Snapshots = {
+    addressToPut: async (key) => `https://bucket.test/${key}?${SIGNATURE}`,
     list: async () => this.newestFirst().map(({ snapshot }) => snapshot),
     downloadAddress: async ({ id }) => `https://bucket.test/${id}?${SIGNATURE}`,
     uploadAddress: async (marks) => `https://bucket.test/${btoa(JSON.stringify(marks))}?${SIGNATURE}`,

@@ -7,6 +7,7 @@ const PARAMETERS = {
   init: ['ApiHost'],
   join: [],
   shutdown: [],
+  audit: [],
   halt: [],
   salvage: [],
   restore: ['ApiHost'],
