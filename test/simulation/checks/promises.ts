@@ -6,6 +6,7 @@ import { checkCalls } from './calls.ts';
 import { checkCauses } from './causes.ts';
 import { checkControlPlanes } from './control-planes.ts';
 import { checkDeletions } from './deletions.ts';
+import { checkFounders } from './founders.ts';
 import { checkHooks } from './hooks.ts';
 import { checkInit } from './init.ts';
 import { trackLifecycles } from './lifecycles.ts';
@@ -36,6 +37,7 @@ export function watchPromises(world: World): (() => void)[] {
   checkCalls(world);
   return [
     checkInit(world),
+    checkFounders(world),
     checkMembership(world),
     checkControlPlanes(world),
     checkRecovery(world),

@@ -3,6 +3,7 @@
 import type { Node } from '../../../shared/clients/kubernetes.ts';
 import { GROUP_LABEL, SETTINGS_ANNOTATION } from '../../../shared/names.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
+import { webhooksIn } from '../kubernetes/admission.ts';
 import type { Cluster } from '../kubernetes/network.ts';
 import { addonProblems } from '../world/addons.ts';
 import { cluster, instances, journeys, waits } from '../world/truth.ts';
@@ -31,6 +32,9 @@ export function unsettled(world: World): string[] {
       // Those are compared with the declared add-ons.
       .filter(({ labels }) => !labels['muster/addon'])
       .flatMap(({ name, labels }) => (labels.status === 'deployed' ? [] : `${name} is left`)),
+    ...webhooksIn(made.store)
+      .flatMap(({ matchConditions }) => matchConditions.flat())
+      .flatMap(({ name }) => (name.startsWith('muster/') ? `a webhook still has the condition ${name}` : [])),
     ...journeys(world).map(({ kind, instanceId }) => `the ${kind} of ${instanceId} is open`),
     ...KEPT_WHILE_REPLACING.flatMap((partition) =>
       world.storage

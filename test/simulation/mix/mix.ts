@@ -13,7 +13,7 @@ import { randomNature } from './natures.ts';
 import { NEWER, OLDER, ROLLOUT_OPERATIONS } from './rollouts.ts';
 import { variantOf } from './variants.ts';
 import { randomGroupSettings, WORKER_OPERATIONS } from './workers.ts';
-import { randomWorkloads, WORKLOAD_OPERATIONS } from './workloads.ts';
+import { installDeadWebhook, randomWorkloads, WORKLOAD_OPERATIONS } from './workloads.ts';
 
 export interface Result {
   readonly simulation: Simulation;
@@ -52,6 +52,7 @@ async function live(simulation: Simulation, dice: Dice, seed: number): Promise<v
   simulation.mayLoseQuorum = dice.chance(0.3);
   if (simulation.mayLoseQuorum) followAdvice(simulation);
   furnishOnceInitialised(simulation, dice);
+  if (diceFor(seed, 'webhook').chance(0.2)) installDeadWebhook(simulation);
   if (startsCalm) await simulation.create(workers).settle();
   fault?.(simulation, diceFor(seed, 'variant'));
   await storm(simulation, dice, () => startsCalm || simulation.create(workers));

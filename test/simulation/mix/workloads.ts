@@ -1,8 +1,10 @@
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { EXCLUSION_LABEL } from '../../../shared/drain/cordon.ts';
+import { installWebhook } from '../kubernetes/admission.ts';
 import type { Workload } from '../kubernetes/controllers.ts';
 import { answered, keyOf } from '../kubernetes/store.ts';
 import { pause, replace, resume } from '../operator.ts';
+import type { Simulation } from '../simulation.ts';
 import type { Dice } from '../world/dice.ts';
 import { balanceOver, joinTargetGroup } from '../world/service-balancer.ts';
 import { cluster, inService } from '../world/truth.ts';
@@ -75,6 +77,14 @@ const addTargetGroup: Operation = (simulation) => {
   if (simulation.cloud.ec2.instance(id)?.state === 'running')
     joinTargetGroup(simulation, simulation.cluster.store.newUid());
 };
+
+/** As soon as there is a cluster, and for good. */
+export function installDeadWebhook(simulation: Simulation): void {
+  const store = cluster(simulation)?.store;
+  if (!store) return void simulation.clock.after(5 * SECOND, () => installDeadWebhook(simulation));
+  simulation.timeline.note('operator', 'installs a webhook that refuses every new node');
+  installWebhook(store);
+}
 
 /** Its controller takes a worker out when the Node asks for that. */
 const exposeService: Operation = (simulation, dice) => {

@@ -1,16 +1,30 @@
 import { deployWorkers } from '../deploys.ts';
+import { installWebhook } from '../kubernetes/admission.ts';
 import { replace } from '../operator.ts';
 import { restoreAndUndo } from '../scenarios/recovery-setting.ts';
 import { CONTROL_PLANE, firstInService, WORKERS } from '../scenarios/setting.ts';
 import type { Simulation } from '../simulation.ts';
 import { deployGroup } from '../world/asking.ts';
-import { type Mutant, seeing, skipping } from './mutant.ts';
+import { type Mutant, seeing, skipping, withKubernetes } from './mutant.ts';
 import { addWorker } from './stories.ts';
 
 const shape = { workers: 1 };
 const removeWorker = (simulation: Simulation) => simulation.scale(0);
 
 export const MUTANTS: Mutant[] = [
+  {
+    flaw: 'leaves a node exempt from a webhook',
+    violation: 'a webhook still has the condition',
+    alter: withKubernetes((real) => ({
+      async setMatchConditions(changed) {
+        if (changed.matchConditions.flat().length > 1) await real.setMatchConditions(changed);
+      },
+    })),
+    story(simulation) {
+      installWebhook(simulation.cluster.store);
+      addWorker(simulation);
+    },
+  },
   { flaw: 'deletes no Node', violation: 'is left over', shape, alter: skipping('delete-node'), story: removeWorker },
   { flaw: 'closes no departure', violation: 'is open', shape, alter: skipping('close-leave'), story: removeWorker },
   {

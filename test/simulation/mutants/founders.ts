@@ -1,0 +1,20 @@
+import { CONTROL_PLANE, failing, givenLaunch } from '../scenarios/setting.ts';
+import { inLane, type Mutant } from './mutant.ts';
+import { killControlPlanes } from './stories.ts';
+
+export const MUTANTS: Mutant[] = [
+  {
+    flaw: 'routes to a machine whose restore can still fail',
+    violation: 'was thrown away, though clients could write to it alone',
+    alter: inLane('control-plane', (lane) => ({
+      async apply(action, context, snapshot) {
+        await lane.apply(action, context, snapshot);
+        if (action.kind === 'send-restore') await context.targets.register(action.joiner.record.address);
+      },
+    })),
+    story(simulation) {
+      givenLaunch(simulation, CONTROL_PLANE, 1, failing('finish'));
+      killControlPlanes(1)(simulation);
+    },
+  },
+];
