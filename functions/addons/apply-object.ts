@@ -7,7 +7,7 @@ import { isMapping, merge } from '../../shared/spec/merge.ts';
 import type { Document } from '../../shared/spec/spec.ts';
 import { pathOf, type Resource } from './discovery.ts';
 import { appliedBy, emptying, isEmpty, reclaimed } from './fields.ts';
-import type { FieldSet, Live } from './live.ts';
+import type { Live } from './live.ts';
 import { MERGE_PATCH, type Rest } from './rest.ts';
 
 /** On what an add-on created. What was there before it, such as a namespace that it only labels, is never deleted. */
@@ -25,13 +25,14 @@ export async function applyObject(rest: Rest, resource: Resource, object: Manife
   const live = await ifFound(rest<Live>('GET', path));
   if (live?.metadata.deletionTimestamp) throw new Error('an earlier one is still being deleted');
   const { [FIELDS]: recorded = '{}', [CREATED]: created } = live?.metadata.annotations ?? {};
-  if (live) await reclaim(rest, path, live, object, unpack(recorded));
+  const managedFields = live && reclaimed(live, MANAGER, unpack(recorded));
+  if (managedFields) await rest('PATCH', path, { metadata: { managedFields } }, MERGE_PATCH);
 
   const namespace = resource.namespaced ? object.metadata.namespace : undefined;
   const apply = (fields: string): Promise<Live> => {
     const annotations = { [CREATED]: live ? created : 'true', [FIELDS]: fields };
     const metadata = { ...merge(withoutMarks(object.metadata), { annotations }), ...SET_BY_THE_SERVER, namespace };
-    return applyLeniently(rest, path, { ...object, metadata });
+    return applyLeniently(rest, path, { ...object, metadata }, live);
   };
   const applied = pack(appliedBy(MANAGER, await apply(recorded))?.fieldsV1 ?? {});
   if (applied !== recorded) await apply(applied);
@@ -43,21 +44,15 @@ function withoutMarks(metadata: Document): Document {
   return { ...metadata, annotations };
 }
 
-async function reclaim(rest: Rest, path: string, live: Live, object: Manifest, applied: FieldSet): Promise<void> {
-  const managedFields = reclaimed(live, MANAGER, applied);
-  if (managedFields) await rest('PATCH', path, { metadata: { managedFields } }, MERGE_PATCH);
-  const { metadata: _metadata, ...fields } = object;
-  const isCustom = /\.[^/]+\//.test(object.apiVersion);
-  const patch = isCustom ? emptying(fields, appliedBy(MANAGER, live)?.fieldsV1 ?? {}) : {};
-  if (!isEmpty(patch)) await rest('PATCH', path, patch, MERGE_PATCH);
-}
-
 /** As it is written if possible, since a null can have a meaning, as in the values that a custom resource holds. */
-async function applyLeniently(rest: Rest, path: string, object: object): Promise<Live> {
+async function applyLeniently(rest: Rest, path: string, object: Document, live?: Live): Promise<Live> {
   try {
     return await rest('PATCH', path + APPLY, object);
   } catch (error) {
     if (!(error instanceof KubernetesError && REFUSED_ONLY_BY_THE_SERVER.test(error.message))) throw error;
+    const { metadata: _metadata, ...fields } = object;
+    const patch = emptying(fields, (live && appliedBy(MANAGER, live)?.fieldsV1) ?? {});
+    if (!isEmpty(patch)) await rest('PATCH', path, patch, MERGE_PATCH);
     return rest('PATCH', path + APPLY, JSON.parse(JSON.stringify(object, asKubectlTakesIt)));
   }
 }

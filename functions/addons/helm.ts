@@ -63,9 +63,11 @@ function installArguments(spec: ChartSpec): string[] {
 function run(program: string, args: readonly string[], home: string, signal: AbortSignal): Promise<void> {
   const env = { HOME: home, KUBECONFIG: join(home, 'kubeconfig') };
   return new Promise((resolve, reject) => {
-    execFile(program, args, { cwd: home, env, signal, killSignal: 'SIGKILL' }, (error, _stdout, stderr) =>
+    const child = execFile(program, args, { cwd: home, env }, (error, _stdout, stderr) =>
       error ? reject(new Error(`helm: ${(/^Error: .*/ms.exec(stderr)?.[0] ?? error.message).trim()}`)) : resolve(),
     );
+    // Given the signal, execFile would send SIGTERM, after which Helm goes on writing.
+    signal.addEventListener('abort', () => child.kill('SIGKILL'));
   });
 }
 

@@ -20,6 +20,7 @@ export interface Live {
     readonly uid: string;
     readonly annotations?: Readonly<Record<string, string>>;
     readonly deletionTimestamp?: string;
+    readonly finalizers?: readonly string[];
     readonly ownerReferences?: readonly { readonly kind: string }[];
     readonly managedFields?: readonly ManagedFields[];
   };

@@ -16,7 +16,7 @@ export interface Objects {
   /** The namespace is created first if it is missing. */
   apply(server: string, objects: readonly Manifest[], namespace?: string): Promise<void>;
   /**
-   * Deletes, last first, those that their add-on created, unless one is wanted. Awaits no finalizer. Answers with the
+   * Deletes, last first, those that their add-on created, unless one is wanted. Answers with the
    * namespaces and definitions that stay because something else would go with them.
    */
   remove(server: string, objects: readonly HeldObject[], wanted: readonly Things[]): Promise<KeptObject[]>;
@@ -42,6 +42,8 @@ interface Found {
 const CONFLICT = 409;
 const DEFINITION = 'CustomResourceDefinition';
 const TIME_TO_ESTABLISH = 10 * SECOND;
+/** In all. Less than a removal may hold up the next. */
+const TIME_TO_FINALIZE = 90 * SECOND;
 /** The kinds that have fields which the API server copies or fills in. */
 const RECLAIMED = /^(Secret|Deployment|StatefulSet|DaemonSet|CronJob)$/;
 
@@ -67,6 +69,7 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
     async remove(server, objects, wanted) {
       const api = apiAt(server);
       const kept: KeptObject[] = [];
+      const deadline = clock.now() + TIME_TO_FINALIZE;
       // An object outside namespaces is the same one whichever namespace a manifest writes on it.
       const anywhere = (object: HeldObject): string => keyOf({ ...object, namespace: '' });
       const wantedAnywhere = new Set(wanted.flatMap((each) => each.objects.map(anywhere)));
@@ -78,8 +81,9 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
           if (!found.resource.namespaced && wantedAnywhere.has(anywhere(object))) return;
           if (!(await isOurs(api.rest, object, found))) return;
           const dependent = isCascading(object) && (await aDependentOf(found.live, wanted, api));
-          if (dependent) kept.push({ kind: object.kind, name: object.name, dependent });
-          else await deleteFound(api.rest, found);
+          if (dependent) return void kept.push({ kind: object.kind, name: object.name, dependent });
+          await deleteFound(api.rest, found);
+          await awaitFinalizers(api.rest, found, clock, deadline);
         },
       );
       return kept;
@@ -186,6 +190,12 @@ function deleteFound(rest: Rest, { path, live }: Found): Promise<void> {
   return unlessGone(
     rest('DELETE', path, { preconditions: { uid: live.metadata.uid }, propagationPolicy: 'Background' }),
   );
+}
+
+/** The controller that runs them may be the next to go. A claim's finalizer waits for pods, which go later. */
+async function awaitFinalizers(rest: Rest, { path, live }: Found, clock: Clock, deadline: number): Promise<void> {
+  if (!live.metadata.finalizers?.length || live.kind === 'PersistentVolumeClaim') return;
+  while (clock.now() < deadline && (await ifFound(rest('GET', path)))) await sleep(clock, SECOND);
 }
 
 async function naming({ kind, name }: HeldObject, work: () => Promise<void>): Promise<void> {

@@ -8,6 +8,7 @@ import { eventOn, toNode, toSigningRequest } from './kubernetes-objects.ts';
 import { watchForChanges } from './kubernetes-watch.ts';
 import { workloadCalls } from './kubernetes-workloads.ts';
 import { dispatcherFor, type IdentitySource } from './mutual-tls.ts';
+import { redact, secretValuesIn } from './secret-values.ts';
 
 const MERGE_PATCH = k8s.setHeaderOptions('Content-Type', k8s.PatchStrategy.MergePatch);
 
@@ -74,7 +75,13 @@ export function connectKubernetes(server: string, identity: IdentitySource, cuto
       const ownerReferences = owner && [{ apiVersion: 'v1', kind: 'Secret', ...owner }];
       const metadata = { namespace, name, labels, ownerReferences };
       const encoded = Object.fromEntries(Object.entries(data).map(([key, value]) => [key, value.toString('base64')]));
-      return (await apply({ apiVersion: 'v1', kind: 'Secret', metadata, type, data: encoded })).metadata?.uid ?? '';
+      const secret = { apiVersion: 'v1', kind: 'Secret', metadata, type, data: encoded };
+      try {
+        return (await apply(secret)).metadata?.uid ?? '';
+      } catch (error) {
+        if (error instanceof Error) error.message = redact(error.message, secretValuesIn([secret]));
+        throw error;
+      }
     },
     deleteSecret: ({ namespace, name }) => unlessGone(core((api) => api.deleteNamespacedSecret({ namespace, name }))),
 

@@ -41,6 +41,7 @@ export async function startApiServer(folder) {
       'service-account-key-file': 'sa.key',
       'service-account-signing-key-file': 'sa.key',
       'service-account-issuer': 'https://issuer.example',
+      'allow-privileged': true,
       'service-cluster-ip-range': '10.96.0.0/16',
       'disable-admission-plugins': 'ServiceAccount',
     }),

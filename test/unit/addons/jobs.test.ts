@@ -4,7 +4,7 @@ import { requests } from '../../../shared/records/addons.ts';
 import { memoryTable } from '../../simulation/world/table.ts';
 import { aDefinition, aDeployment, aWidget, core, useCluster } from './setting.ts';
 
-const { aStack, publishChart, get, exist, create, edit, setStatus, remove } = useCluster();
+const { aStack, publishChart, get, exist, create, edit, setStatus, remove, kubernetes } = useCluster();
 const eventually = (assertion) => vi.waitFor(assertion, { timeout: 5 * 60_000, interval: 100 });
 const when = (value, object) => `{{ if .Values.${value} }}\n${JSON.stringify(object, null, 1)}\n{{ end }}`;
 const annotated = (object, annotations) => ({ ...object, metadata: { ...object.metadata, annotations } });
@@ -36,6 +36,21 @@ describe('dropping a manifest', () => {
       { kind: 'Namespace', name: 'shared', dependent: 'PersistentVolumeClaim shared/data' },
       { kind: 'Namespace', name: 'by-hand', dependent: 'Secret by-hand/key' },
     ]);
+  });
+
+  it('deletes an operator only once it has finalized what came after it', async () => {
+    const stack = aStack();
+    const [operator, resource] = ['operator', 'finalized'].map((name) => core('ConfigMap', name));
+    await stack.deploy({ operator: [operator], resource: [resource] });
+    await edit(resource, { metadata: { finalizers: ['example.com/cleanup'] } });
+
+    const dropping = stack.deploy({});
+    // Long enough to have gone on, since it has looked again.
+    await eventually(() => expect(stack.calls.slice(-3).join()).toMatch(/^(GET \S+finalized,?){3}$/));
+    expect(await exist(resource, operator)).toEqual([false, true]);
+    await edit(resource, { metadata: { finalizers: null } });
+
+    expect([await dropping, await exist(operator)]).toEqual([{}, [false]]);
   });
 
   it('works while its own policy refuses every Secret, and so the inventory', async () => {
@@ -295,6 +310,21 @@ describe("a Secret's value is in no failure and no log line", () => {
     [{ stringData: { nested: { a: 'hunter2' } } }, '.stringData.nested'],
     [{ stringData: 'hunter2\n"hunter2"' }, '.stringData'],
   ])('of a manifest with %j', (fields, hint) => expectHidden([core('Secret', 'refused', fields)], hint));
+
+  it("of Muster's own, when a policy quotes it", async () => {
+    const apiVersion = 'admissionregistration.k8s.io/v1';
+    const rule = { apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE', 'UPDATE'], resources: ['secrets'] };
+    const validations = [{ expression: 'false', messageExpression: "'weak: ' + object.data.token" }];
+    const spec = { matchConstraints: { resourceRules: [{ ...rule, resourceNames: ['own'] }] }, validations };
+    const binding = { policyName: 'quoting', validationActions: ['Deny'] };
+    await create({ ...core('ValidatingAdmissionPolicy', 'quoting', { spec }), apiVersion });
+    await create({ ...core('ValidatingAdmissionPolicyBinding', 'quoting', { spec: binding }), apiVersion });
+    const secret = { namespace: 'default', name: 'own', type: 'Opaque', data: { token: Buffer.from('hunter2') } };
+
+    await eventually(() => expect(kubernetes().writeSecret(secret)).rejects.toThrow('weak: '));
+
+    await expect(kubernetes().writeSecret(secret)).rejects.toThrow('weak: [redacted]');
+  });
 
   it('of a chart', async () => {
     const chart = await publishChart(

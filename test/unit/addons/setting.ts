@@ -77,6 +77,11 @@ export function useCluster() {
       return cutoffAt(systemClock, controller.signal)(call, limit);
     }
 
+    function recordingRest(method, path, ...more) {
+      stack.calls.push(`${method} ${path}`);
+      return rest(method, path, ...more);
+    }
+
     function connect() {
       const helm = connectHelm(api.identity, helmCutoff, helmProgram);
       return {
@@ -85,7 +90,7 @@ export function useCluster() {
         stack: { status: async () => 'UPDATE_COMPLETE' },
         kubernetes: () => api.kubernetes,
         inventories: () => inventoriesIn(api.kubernetes, stackId),
-        objects: connectObjects(() => rest, clock),
+        objects: connectObjects(() => recordingRest, clock),
         helm: new Proxy(helm, {
           get:
             (_, name) =>
@@ -98,6 +103,7 @@ export function useCluster() {
     const stack = {
       storage: memoryTable(),
       logged,
+      calls: [],
       endHelm: () => outOfTime.dispatchEvent(new Event('now')),
       /** Gives each add-on one try. Answers with the failures, by add-on. */
       async deploy(addons, network) {
@@ -136,6 +142,7 @@ export function useCluster() {
   return {
     publishChart,
     aStack,
+    kubernetes: () => api.kubernetes,
     get,
     /** Of each object. Nothing here finishes the deletion of a namespace. */
     exist: async (...objects) =>
