@@ -44,7 +44,6 @@ export function startFromGrants(scope: Construct, store: Store, { authorities, b
     { actions: ['s3:GetObject'], resources: [`${kept}/${NOTES.cluster}`, `${kept}/${SNAPSHOT_PREFIX}*`] },
     allow(store.bucket.arnForObjects(`${SNAPSHOT_PREFIX}*`), 's3:PutObject'),
     allow(store.authoritiesArn, 'secretsmanager:UpdateSecretVersionStage'),
-    allow('*', 'ec2:DescribeInstances'),
   ];
 }
 
@@ -61,6 +60,7 @@ export function teardownGrants(scope: Construct, cluster: string, securityGroupI
       '*',
       'autoscaling:DescribeAutoScalingGroups',
       'autoscaling:DescribeScalingActivities',
+      'ec2:DescribeInstances',
       'ec2:DescribeSecurityGroupRules',
       'ec2:DescribeSecurityGroups',
       'ec2:DescribeVolumes',
@@ -70,6 +70,7 @@ export function teardownGrants(scope: Construct, cluster: string, securityGroupI
       TAGS.cluster,
       allow(arn('autoscaling', 'autoScalingGroup:*'), ...RELEASES.map((action) => `autoscaling:${action}`)),
     ),
+    ofCluster(TAGS.cluster, allow(arn('ec2', 'instance/*'), 'ec2:TerminateInstances')),
     balancing('loadbalancer/*', 'DeleteLoadBalancer'),
     balancing('targetgroup/*', 'DeleteTargetGroup'),
     ofCluster(CONTROLLER_TAG, allow(arn('ec2', 'security-group/*'), 'ec2:DeleteSecurityGroup')),

@@ -18,6 +18,7 @@ export class Viewer extends MusterFunction {
       environment: {
         MUSTER_TABLE: store.table.tableName,
         MUSTER_AUTHORITIES_SECRET: store.authoritiesArn,
+        MUSTER_BUCKET: store.bucket.bucketName,
         MUSTER_STACK_ID: Stack.of(scope).stackId,
       },
       grants: [
@@ -25,6 +26,7 @@ export class Viewer extends MusterFunction {
         readAuthorities(store),
         readStack(scope),
         describeFleet,
+        allow(store.bucket.bucketArn, 's3:ListBucket'),
         allow('*', 'autoscaling:DescribeScalingActivities', 'ec2:DescribeImages', 'ec2:DescribeInstanceTypes'),
       ],
       overrides: { functionName: viewerFunctionName(cluster) },

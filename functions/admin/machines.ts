@@ -1,17 +1,23 @@
-import { DescribeInstancesCommand, EC2Client } from '@aws-sdk/client-ec2';
-import { type Aws, allPages } from '../../shared/clients/aws.ts';
-import { TAGS } from '../../shared/names.ts';
+import { EC2Client, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
+import type { Aws } from '../../shared/clients/aws.ts';
+import { connectEc2 } from '../../shared/clients/ec2.ts';
+import type { Owner, Removable } from './teardown/belongings.ts';
 
 /** A stopped one counts, since it can be started, and so does one that no group holds. */
-export async function machinesOf({ client, cutoff }: Aws, cluster: string): Promise<string[]> {
-  const Filters = [{ Name: `tag:${TAGS.cluster}`, Values: [cluster] }];
-  const pages = await allPages((NextToken) =>
-    cutoff((abortSignal) =>
-      client(EC2Client).send(new DescribeInstancesCommand({ Filters, NextToken }), { abortSignal }),
-    ),
-  );
-  return pages
-    .flatMap((page) => page.Reservations ?? [])
-    .flatMap((reservation) => reservation.Instances ?? [])
-    .flatMap(({ InstanceId = '', State }) => (State?.Name === 'terminated' ? [] : InstanceId));
+export async function machinesOf(aws: Aws, cluster: string): Promise<string[]> {
+  return (await connectEc2(aws).machinesOf(cluster)).map(({ id }) => id);
+}
+
+/** Nodes that were detached from their groups. The security group tells this stack's from an earlier one's. */
+export function detachedMachines(aws: Aws, { cluster, securityGroupIds: own = [] }: Owner): Removable {
+  return {
+    list: async () =>
+      (await connectEc2(aws).machinesOf(cluster))
+        .filter(({ isDetached, securityGroupIds }) => isDetached && securityGroupIds.some((id) => own.includes(id)))
+        .map(({ id }) => id),
+    remove: (id) =>
+      aws.cutoff((abortSignal) =>
+        aws.client(EC2Client).send(new TerminateInstancesCommand({ InstanceIds: [id] }), { abortSignal }),
+      ),
+  };
 }

@@ -38,6 +38,8 @@ export type OwnAction =
       | { readonly kind: 'warn'; readonly node: Node; readonly message: string }
       | { readonly kind: 'commit-replace-request'; readonly request: ReplaceRequest; readonly isCommitted: boolean }
       | { readonly kind: 'drop-replace-request'; readonly request: ReplaceRequest }
+      | { readonly kind: 'exit-standby'; readonly instance: Instance }
+      | { readonly kind: 'attach'; readonly group: Group }
       | { readonly kind: 'start-machine' }
       | { readonly kind: 'reboot-machine'; readonly revival: Revival }
       | { readonly kind: 'resize'; readonly group: Group; readonly size: number }

@@ -7,7 +7,7 @@ import type { MemberHealth } from '../../shared/fleet/members.ts';
 import { terminateOrAbandon } from '../../shared/fleet/terminate.ts';
 import type { Joiner } from '../../shared/join/actions.ts';
 import { applyJoinAction, sendJoin } from '../../shared/join/apply.ts';
-import { kubeletPart, type Part } from '../../shared/join/configuration.ts';
+import type { Part } from '../../shared/join/configuration.ts';
 import { joinFiles } from '../../shared/join/kubeadm.ts';
 import { specToSend } from '../../shared/join/revisions.ts';
 import { isUnknown } from '../../shared/observed.ts';
@@ -57,7 +57,7 @@ export async function applyControlPlane(
       await retireCertificateKey(context.certificateKeys, kubernetes, action.subject);
       return save(saving({ ...action.record, isKeyRetired: true }));
     case 'configure':
-      return applyPart(context, kubernetes, action.part, action.hash);
+      return applyPart(context, kubernetes, action, world);
     case 'record-versions':
       await save(inits.put(ONLY, { ...init, ...action.versions }));
       await Promise.all([context.wake('addons'), context.wake('reconcile')]);
@@ -89,6 +89,10 @@ export async function applyControlPlane(
       return autoScaling.protect(action.instance, action.kind === 'protect');
     case 'terminate':
       return terminateOrAbandon(context, action.instance, { shrink: action.shrink });
+    case 'exit-standby':
+      return autoScaling.bringBack(action.instance);
+    case 'attach':
+      return autoScaling.attach(action.group, action.subject);
     case 'start-machine':
       return context.power.start(action.subject);
     case 'reboot-machine':
@@ -158,12 +162,19 @@ function sendControlPlaneJoin(context: Context, kubernetes: Kubernetes, joiner: 
   });
 }
 
-async function applyPart(context: Context, kubernetes: Kubernetes, part: Part, hash: string): Promise<void> {
+async function applyPart(
+  context: Context,
+  kubernetes: Kubernetes,
+  { part, hash }: { readonly part: Part; readonly hash: string },
+  { configured }: ControlPlane,
+): Promise<void> {
   const { name, objects = [], patches = [] } = part;
   // Should this be cut short and the spec go back, the old hash must not pass for what is there.
-  await context.save(configurations.put(name, { name }));
+  await context.save(
+    configurations.put(name, { name, objects: configured.find((each) => each.name === name)?.objects }),
+  );
   await Promise.all(objects.map((object) => kubernetes.apply(object)));
   for (const patch of patches) await kubernetes.amend(patch);
-  await context.save(configurations.put(name, { name, hash }));
-  if (name === kubeletPart(context.spec).name) await context.wake('join');
+  await context.save(configurations.put(name, { name, hash, objects }));
+  if (objects.length > 0) await context.wake('join');
 }

@@ -7,10 +7,12 @@ import { connectTargets, type Targets } from '../../shared/clients/targets.ts';
 import { connectJoin, type JoinClients } from '../../shared/join/clients.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import type { Runtime } from '../../shared/lane/runtime.ts';
+import { type Certificates, connectCertificates } from './certificates.ts';
 import { connectPower, type Power } from './power.ts';
 
 export interface ControlPlaneClients extends JoinClients {
   readonly etcd: Etcd;
+  readonly certificates: Certificates;
   readonly targets: Targets;
   readonly power: Power;
   readonly snapshots: Snapshots;
@@ -26,6 +28,7 @@ export function connectControlPlane(aws: Aws, runtime: Runtime): ControlPlaneCli
   return {
     ...clients,
     etcd: connectEtcd(keyring(clients.authorities, 'etcd'), aws.cutoff),
+    certificates: connectCertificates(keyring(clients.authorities, 'etcd'), aws.cutoff),
     targets: connectTargets(aws, environment('MUSTER_TARGET_GROUP')),
     power: connectPower(aws),
     snapshots: connectSnapshots(aws, environment('MUSTER_BUCKET')),

@@ -5,7 +5,7 @@ import { isHealthyVoter } from '../../shared/fleet/members.ts';
 import type { Sample } from '../../shared/metrics/metrics.ts';
 import { isUnknown, knownOrNone } from '../../shared/observed.ts';
 import { CERTIFICATE_LIFETIME } from './kubeadm.ts';
-import { votingSince } from './membership.ts';
+import { certificateExpiry } from './membership.ts';
 import type { ControlPlaneSnapshot } from './observe.ts';
 import { inService, memberOf, nodeOf } from './world.ts';
 
@@ -18,13 +18,16 @@ export function controlPlaneGauges(world: ControlPlaneSnapshot): Sample[] {
     const isServing = isHealthyVoter(member) && member.alarms.length === 0 && readyApis.includes(member.address);
     return isServing && (isReadyWaived || nodeOf(world, instance)?.isReady);
   });
-  const oldest = Math.min(now, ...inService(world).map(({ id }) => votingSince(world, id)));
+  const expiresAt = Math.min(
+    now + CERTIFICATE_LIFETIME,
+    ...inService(world).map(({ id }) => certificateExpiry(world, id)),
+  );
   const lowOnDisk = inService(world).filter((instance) => nodeOf(world, instance)?.isLowOnDisk).length;
   return [
     ...(lowOnDisk > 0 ? [{ name: 'ControlPlanesLowOnDisk', value: lowOnDisk } as const] : []),
     { name: 'EtcdMembers', value: knownOrNone(members).filter(isHealthyVoter).length },
     { name: 'HealthyControlPlanes', value: healthy.length },
     ...(isUnknown(members) ? [] : [{ name: 'EtcdQuotaUsed', value: 100 * highestUsage(members, spec) } as const]),
-    { name: 'CertificateDaysLeft', value: (oldest + CERTIFICATE_LIFETIME - now) / DAY },
+    { name: 'CertificateDaysLeft', value: (expiresAt - now) / DAY },
   ];
 }

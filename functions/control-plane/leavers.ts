@@ -4,10 +4,10 @@ import type { Instance } from '../../shared/clients/auto-scaling.ts';
 import { DAY, SECOND } from '../../shared/clock.ts';
 import type { Step } from '../../shared/lane/plan.ts';
 import { REPLACE_ANNOTATION } from '../../shared/names.ts';
+import { isUnknown } from '../../shared/observed.ts';
 import type { OwnAction } from './actions.ts';
 import { faultsOn } from './faults.ts';
-import { CERTIFICATE_LIFETIME } from './kubeadm.ts';
-import { votingSince } from './membership.ts';
+import { certificateExpiry, votingSince } from './membership.ts';
 import { forget, recall, remember, type Sickness } from './memory.ts';
 import { reasonToRoll, rollout } from './upgrade/rollout.ts';
 import { type ControlPlane, inService, memberOf, nodeOf } from './world.ts';
@@ -33,7 +33,16 @@ export function isAloneNotReady(world: ControlPlane, instance: Instance): boolea
 function signOfSickness(world: ControlPlane, instance: Instance): Sickness['sign'] | undefined {
   const member = memberOf(world, instance.id);
   if (!member) return undefined;
-  return !member.isHealthy ? 'member' : isAloneNotReady(world, instance) ? 'node' : undefined;
+  return !member.isHealthy
+    ? 'member'
+    : isAloneNotReady(world, instance) || hasNoNode(world, instance)
+      ? 'node'
+      : undefined;
+}
+
+/** A kubelet registers only as it starts. A new machine's would, however many Nodes have been deleted. */
+function hasNoNode(world: ControlPlane, instance: Instance): boolean {
+  return !isUnknown(world.nodes) && !nodeOf(world, instance);
 }
 
 export function noteSickness(world: ControlPlane, instance: Instance): Step<OwnAction> {
@@ -59,9 +68,9 @@ export function hasLostItsMember(world: ControlPlane, instance: Instance): boole
 }
 
 export function reasonToReplace(world: ControlPlane, instance: Instance): string | undefined {
-  if (isSick(world, instance)) return 'its Node is not Ready';
+  if (isSick(world, instance)) return hasNoNode(world, instance) ? 'it has no Node' : 'its Node is not Ready';
   if (isMarked(world, instance)) return 'on request';
-  const expiresAt = votingSince(world, instance.id) + CERTIFICATE_LIFETIME;
+  const expiresAt = certificateExpiry(world, instance.id);
   return world.now >= expiresAt - RENEW_AHEAD ? 'its certificates are about to expire' : reasonToRoll(world, instance);
 }
 

@@ -7,6 +7,7 @@ import { INSTANCE_ID_PATTERN } from '../../shared/names.ts';
 import { isUnknown, knownOrNone } from '../../shared/observed.ts';
 import { isServing } from '../../shared/records/cluster.ts';
 import type { OwnAction } from './actions.ts';
+import { CERTIFICATE_LIFETIME } from './kubeadm.ts';
 import { recall, remember } from './memory.ts';
 import { isShuttingDown, shutDownApiServer } from './shutdown.ts';
 import { versionsOf } from './upgrade/versions.ts';
@@ -20,6 +21,15 @@ export function votingSince(world: ControlPlane, name: string): number {
   return recall(world, 'voters')?.voters.find((voter) => voter.name === name)?.since ?? world.now;
 }
 
+function knownExpiry(world: ControlPlane, name: string): number | undefined {
+  return world.expiries.get(name) ?? recall(world, 'voters')?.voters.find((voter) => voter.name === name)?.expiresAt;
+}
+
+/** Until they have been read, its certificates count as no older than its vote. */
+export function certificateExpiry(world: ControlPlane, name: string): number {
+  return knownExpiry(world, name) ?? votingSince(world, name) + CERTIFICATE_LIFETIME;
+}
+
 /** Comes before any other change, because this record is what tells a lost quorum when no member answers. */
 export function recordVoters(world: ControlPlane): Step<OwnAction> {
   if (!isServing(world.init) || isUnknown(world.members)) return undefined;
@@ -28,8 +38,13 @@ export function recordVoters(world: ControlPlane): Step<OwnAction> {
     .sort();
   const recorded = recall(world, 'voters');
   const complete = recorded?.voters.flatMap(({ name, versions }) => (versions ? name : []));
-  if (recorded && String(complete) === String(names)) return undefined;
-  const voters = names.map((name) => ({ name, since: votingSince(world, name), versions: versionsOf(world, name) }));
+  if (recorded && world.expiries.size === 0 && String(complete) === String(names)) return undefined;
+  const voters = names.map((name) => ({
+    name,
+    since: votingSince(world, name),
+    versions: versionsOf(world, name),
+    expiresAt: knownExpiry(world, name),
+  }));
   return remember({ about: 'voters', voters });
 }
 

@@ -5,11 +5,18 @@ import { act, type Plan } from '../../shared/lane/plan.ts';
 import { collection } from '../../shared/records/collection.ts';
 import type { Versions } from '../../shared/spec/versions.ts';
 
+export interface Voter {
+  readonly name: string;
+  readonly since: number;
+  readonly versions?: Versions;
+  /** Of its certificates, once they have been read. */
+  readonly expiresAt?: number;
+}
+
 /** The last member list that had a quorum behind it. At most one change is ever missing from it. */
 export interface Voters {
   readonly about: 'voters';
-  /** Its certificates are as old as its vote. */
-  readonly voters: readonly { readonly name: string; readonly since: number; readonly versions?: Versions }[];
+  readonly voters: readonly Voter[];
   /** A removal that was sent, and may have been carried out. */
   readonly removing?: string;
 }

@@ -5,7 +5,8 @@ import { isHealthyVoter, type MemberHealth, observeMembers } from '../../shared/
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/observed.ts';
 import { isRestoring, isServing } from '../../shared/records/cluster.ts';
 import type { Context } from './clients.ts';
-import { type ControlPlane, isFormer, type View, type Vitals } from './world.ts';
+import { recall } from './memory.ts';
+import { type ControlPlane, isFormer, type Records, type View, type Vitals } from './world.ts';
 
 export type EtcdState = Pick<ControlPlane, 'members' | 'views' | 'readyApis'>;
 type Machines = Observed<readonly Machine[]>;
@@ -45,6 +46,20 @@ async function findReadyApis(context: Context, members: readonly MemberHealth[])
     addresses.map((address) => observe('API', () => context.kubernetes(address).isReady())),
   );
   return addresses.filter((_address, index) => answers[index] === true);
+}
+
+export async function observeExpiries(
+  { certificates }: Context,
+  records: Records,
+  { members }: EtcdState,
+): Promise<ControlPlane['expiries']> {
+  const known = recall(records, 'voters')?.voters.flatMap(({ name, expiresAt }) => (expiresAt ? name : []));
+  const unread = knownOrNone(members).filter((member) => isHealthyVoter(member) && !known?.includes(member.name));
+  const read = unread.map(async ({ name, address }) => {
+    const expiry = await observe('etcd', () => certificates.expiryAt(address));
+    return isUnknown(expiry) ? [] : [[name, expiry] as const];
+  });
+  return new Map((await Promise.all(read)).flat());
 }
 
 export async function observeVitals(

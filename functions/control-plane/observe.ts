@@ -13,7 +13,7 @@ import { observeRollouts } from '../../shared/rollout/observe.ts';
 import type { Context } from './clients.ts';
 import { nextToDefragment } from './etcd/space.ts';
 import { memories, recall } from './memory.ts';
-import { type EtcdState, observeEtcd, observeVitals } from './observe-health.ts';
+import { type EtcdState, observeEtcd, observeExpiries, observeVitals } from './observe-health.ts';
 import { isChangeDue } from './sizing.ts';
 import { candidatesIn } from './upgrade/rollout.ts';
 import { type ControlPlane, inService, type Records, type Scripts } from './world.ts';
@@ -54,10 +54,11 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
 
   const suspects = suspectsOf(fleet, records, etcd, machines, listed);
   const sources = { role: 'control-plane', fleet, kubernetes, nodes, suspects } as const;
-  const [arrivals, departures, vitals] = await Promise.all([
+  const [arrivals, departures, vitals, expiries] = await Promise.all([
     observeArrivals(context, sources),
     observeDepartures(context, sources),
     observeVitals(context, fleet, machines, etcd),
+    observeExpiries(context, records, etcd),
   ]);
   if (isUnknown(arrivals)) return arrivals;
   if (isUnknown(departures)) return departures;
@@ -67,6 +68,7 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
     ...parts,
     wasInitialised,
     machines,
+    expiries,
     targets,
     nodes,
     apiHost,

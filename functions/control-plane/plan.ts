@@ -13,6 +13,7 @@ import type { ControlPlaneSnapshot } from './observe.ts';
 import { awaitRecovery, beginRecovery } from './recovery/loss.ts';
 import { continueRecovery } from './recovery/restore.ts';
 import { repair, tidy } from './repair.ts';
+import { returnToService } from './return.ts';
 import { keepTargetsTrue } from './routing.ts';
 import { keepSize, setProtection } from './sizing.ts';
 import { keepConfigured } from './upgrade/configure.ts';
@@ -36,6 +37,7 @@ export function planControlPlane(world: ControlPlaneSnapshot): Plan<ControlPlane
         awaitRecovery(world),
         continueRecovery(world),
         repair(world),
+        returnToService(world),
         removeStrayMember(world),
         keepRoomInEtcd(world),
         keepTargetsTrue(world),

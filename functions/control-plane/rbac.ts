@@ -7,7 +7,7 @@ const API_GROUP = 'rbac.authorization.k8s.io';
 export function binding(
   metadata: Manifest['metadata'],
   role: string,
-  subject: { readonly kind: 'Group' | 'User'; readonly name: string },
+  ...subjects: { readonly kind: 'Group' | 'User'; readonly name: string }[]
 ): Manifest {
   const roleKind = metadata.namespace ? 'Role' : 'ClusterRole';
   return {
@@ -15,7 +15,7 @@ export function binding(
     kind: `${roleKind}Binding`,
     metadata,
     roleRef: { apiGroup: API_GROUP, kind: roleKind, name: role },
-    subjects: [{ apiGroup: API_GROUP, ...subject }],
+    subjects: subjects.map((subject) => ({ apiGroup: API_GROUP, ...subject })),
   };
 }
 
@@ -41,3 +41,18 @@ export const NODE_RBAC: readonly Manifest[] = [
     name: 'kube-apiserver-kubelet-client',
   }),
 ];
+
+/** What kubeadm's `upload-config` phase grants. */
+export const CONFIGURATION_RBAC: readonly Manifest[] = [
+  ...readersOf('kubelet-config', 'kubeadm:kubelet-config'),
+  ...readersOf('kubeadm-config', 'kubeadm:nodes-kubeadm-config'),
+];
+
+function readersOf(configMap: string, name: string): Manifest[] {
+  const metadata = { namespace: 'kube-system', name };
+  const rules = [{ apiGroups: [''], resources: ['configmaps'], resourceNames: [configMap], verbs: ['get'] }];
+  return [
+    { apiVersion: RBAC_API, kind: 'Role', metadata, rules },
+    binding(metadata, name, bootstrappers, { kind: 'Group', name: 'system:nodes' }),
+  ];
+}

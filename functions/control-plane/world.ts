@@ -57,6 +57,8 @@ export interface ControlPlane extends Fleet, Arrivals, Departures, Records, Roll
   readonly members: Observed<readonly MemberHealth[]>;
   /** Read only when no member has a quorum behind it. */
   readonly views: readonly View[];
+  /** By member: when its certificates expire. Read only until that is recorded. */
+  readonly expiries: ReadonlyMap<string, number>;
   readonly targets: Observed<readonly Target[]>;
   /** Addresses of the members whose API server answers that it is ready. */
   readonly readyApis: readonly string[];

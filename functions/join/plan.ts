@@ -3,7 +3,7 @@ import { instancesOf } from '../../shared/fleet/fleet.ts';
 import { isTearingDown, record, releaseHook, suspendProcesses } from '../../shared/fleet/plan.ts';
 import type { JoinAction, Joiner } from '../../shared/join/actions.ts';
 import { fail } from '../../shared/join/attempt.ts';
-import { awaitPart, kubeletPart } from '../../shared/join/configuration.ts';
+import { awaitDrift, awaitPart, kubeletPart } from '../../shared/join/configuration.ts';
 import { whyNotReady } from '../../shared/join/exemption.ts';
 import { planArrivals } from '../../shared/join/plan.ts';
 import type { JoinRules } from '../../shared/join/rules.ts';
@@ -47,6 +47,7 @@ function workerRules(world: WorkerArrivals): JoinRules<SendJoin> {
     admit: (admitted) =>
       awaitCluster(world, admitted.instanceId) ??
       awaitPart(world, admitted.instanceId, kubeletPart(world.spec)) ??
+      awaitDrift(world, admitted.instanceId, 'kubeadm-config') ??
       record(admitted),
     sendKubeadm: (joiner) => act({ kind: 'send-join', subject: joiner.instance.id, joiner }),
     awaitReady: (joiner, node) =>

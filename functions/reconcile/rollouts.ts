@@ -13,12 +13,14 @@ export function whoseTurn(world: Omit<World, 'due'>): Set<string> {
   const groups = [...Map.groupBy(world.workers, ({ group }) => group.name)];
   const isReadyWaived = hasNoNetworkYet(world);
   // One that is not Ready could not be drained, and is a matter for repair.
-  const isFit = (worker: Member): boolean =>
-    isEstablished(worker) && !worker.replacement && (isReadyWaived || worker.node?.isReady === true);
+  const isFit = (worker: Member): boolean => !worker.replacement && (isReadyWaived || worker.node?.isReady === true);
   const due = groups.flatMap(([name, workers]) => {
     const rollout = world.rollouts.get(name);
     if (!rollout || pauseOn(world.pauses, name) || !hasRoom(world, rollout, workers)) return [];
-    return workers.filter((worker) => rollout.outdated.has(worker.id) && isFit(worker));
+    const outdated = workers.filter(({ id }) => rollout.outdated.has(id));
+    // One that a person has put on Standby launches no successor, so it cannot be the canary, and goes last.
+    const areAllOnStandby = outdated.every(({ instance }) => instance.state === 'Standby');
+    return outdated.filter((worker) => (isEstablished(worker) || areAllOnStandby) && isFit(worker));
   });
   return new Set(due.map(({ id }) => id));
 }

@@ -11,7 +11,8 @@ export function backupStatus({ backups: { newest, failure } }: ClusterView): Bac
   return { newest: newest && snapshotStatus(newest), failure: failure && { ...failure, at: timestamp(failure.at) } };
 }
 
-export function staleBackups({ now, spec, init, publishedAt, backups: { newest } }: ClusterView): string[] {
+export function staleBackups({ now, spec, init, publishedAt, backups: { newest, wasDeleted } }: ClusterView): string[] {
+  if (wasDeleted) return ['the newest snapshot has been deleted from the bucket: run "muster backup"'];
   const age = now - (newest?.takenAt ?? publishedAt);
   const { backupInterval } = spec.timers;
   if (!isServing(init) || age <= INTERVALS_UNTIL_STALE * backupInterval) return [];

@@ -9,7 +9,8 @@ import { pendingAddons } from '../../shared/records/addons.ts';
 import type { Rollout } from '../../shared/rollout/stage.ts';
 import { describeMissingGroup, type NodeStatus } from '../../shared/status.ts';
 import { restoresUnderWay, staleBackups } from './backups.ts';
-import { groupProblems } from './groups.ts';
+import { groupProblems, sizesUnlikeTheStack } from './groups.ts';
+import { instanceProblems, leftOnStandby } from './instances.ts';
 import type { ClusterView } from './observe.ts';
 import { expiryProblems } from './warnings.ts';
 
@@ -28,12 +29,13 @@ export function pendingWork(view: ClusterView, rollouts: readonly Rollout[]): st
   ];
 }
 
-function sizesToReach({ spec, groups }: ClusterView): string[] {
+function sizesToReach({ spec, groups, reports }: ClusterView): string[] {
   return groups.flatMap(({ name, role, desired, instances }) => {
     const wanted = role === 'control-plane' ? spec.controlPlaneSize : desired;
     const serving = instances.filter(({ state }) => state === 'InService').length;
     const standby = instances.filter(({ state }) => state.endsWith('Standby')).length;
-    if (standby > 0) return [`group ${name} has ${standby} on standby, and ${serving} of ${wanted} in service`];
+    const counts = `group ${name} has ${standby} on standby, and ${serving} of ${wanted} in service`;
+    if (standby > 0) return [[counts, ...leftOnStandby(instances, reports)].join('; ')];
     if (role === 'control-plane' && desired === wanted + 1) {
       return [`group ${name} is one above its size of ${wanted}, until an instance has left`];
     }
@@ -64,7 +66,9 @@ export function problemsOf(view: ClusterView, nodes: readonly NodeStatus[], roll
     ...silentLanes(view),
     ...missingGroups(view),
     ...view.groups.flatMap(groupProblems),
+    ...sizesUnlikeTheStack(view),
     ...failedLaunches(view),
+    ...instanceProblems(view),
     ...rollouts.flatMap(({ group, stage, detail }) =>
       stage === 'halted' ? `the rollout of group ${group} is halted: ${detail}` : [],
     ),

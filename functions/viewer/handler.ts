@@ -1,5 +1,6 @@
 /** The viewers' door. It changes nothing, so the right to invoke it is the right to look. */
 import { connectAutoScaling } from '../../shared/clients/auto-scaling.ts';
+import { connectSnapshots } from '../../shared/clients/bucket.ts';
 import { cutoffAt } from '../../shared/clients/cutoff.ts';
 import { connectEc2 } from '../../shared/clients/ec2.ts';
 import { connectEtcd } from '../../shared/clients/etcd.ts';
@@ -29,7 +30,7 @@ export async function handler(request: ViewerRequest | null): Promise<Status | D
   const etcd = connectEtcd(keyring(cluster.authorities, 'etcd'), aws.cutoff);
   const stack = connectStack(aws, environment('MUSTER_STACK_ID'));
   const clients = { ...cluster, stack, clock, table, etcd, autoScaling: connectAutoScaling(aws), ec2: connectEc2(aws) };
-  const view = await observeCluster(clients);
+  const view = await observeCluster({ ...clients, snapshots: connectSnapshots(aws, environment('MUSTER_BUCKET')) });
   embeddedMeter(view.spec.name, viewerGauges(view));
   if (request.ask === 'status') return statusOf(view);
   return diffOf(view, request.proposal, await instanceTypeObjections(aws, request.proposal.groups));

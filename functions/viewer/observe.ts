@@ -4,6 +4,7 @@ import type { Ec2, Image, Machine } from '../../shared/clients/ec2.ts';
 import type { Etcd } from '../../shared/clients/etcd.ts';
 import type { Kubernetes, Node } from '../../shared/clients/kubernetes.ts';
 import type { Secret } from '../../shared/clients/secrets.ts';
+import type { Snapshots } from '../../shared/clients/snapshots.ts';
 import type { Stack } from '../../shared/clients/stack.ts';
 import type { TableReader } from '../../shared/clients/table.ts';
 import type { Clock } from '../../shared/clock.ts';
@@ -11,7 +12,7 @@ import { instancesOf, NOT_INITIALISED, observeApi } from '../../shared/fleet/fle
 import { type MemberHealth, observeMembers } from '../../shared/fleet/members.ts';
 import { isCounted } from '../../shared/join/surplus.ts';
 import { ROLES } from '../../shared/names.ts';
-import { knownOrNone, type Observed, observe } from '../../shared/observed.ts';
+import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/observed.ts';
 import { type DeclaredAddons, type Kept, kept, readDeclaredAddons } from '../../shared/records/addons.ts';
 import { readAuthorities } from '../../shared/records/authorities.ts';
 import { type BackupState, backupStates } from '../../shared/records/backups.ts';
@@ -51,6 +52,7 @@ export interface ViewerClients {
   readonly etcd: Etcd;
   readonly stack: Stack;
   readonly authorities: Secret;
+  readonly snapshots: Pick<Snapshots, 'list'>;
   kubernetes(host: string): Kubernetes;
 }
 
@@ -66,6 +68,8 @@ export interface ClusterView extends PublishedSpec {
   /** By group, for those that are short of instances: why the latest launch failed. */
   readonly launchFailures: Readonly<Record<string, Observed<string | undefined>>>;
   readonly machines: Observed<readonly Machine[]>;
+  /** The cluster's machines that no group holds. */
+  readonly detached: Observed<readonly Machine[]>;
   readonly nodes: Observed<readonly Node[]>;
   readonly members: Observed<readonly MemberHealth[]>;
   readonly journeys: readonly JourneyRecord[];
@@ -73,7 +77,7 @@ export interface ClusterView extends PublishedSpec {
   readonly reports: readonly LaneReport[];
   readonly failures: readonly Failure[];
   readonly pauses: readonly Pause[];
-  readonly backups: BackupState;
+  readonly backups: BackupState & { readonly wasDeleted?: boolean };
   readonly restoreRequest?: RestoreRequest;
   readonly replaceRequests: readonly ReplaceRequest[];
   readonly commands: readonly CommandRecord[];
@@ -100,13 +104,14 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
   const { spec } = published;
   const [init, groups] = await Promise.all([inits.get(table, ONLY), autoScaling.groups(spec.name)]);
   const ids = groups.flatMap((group) => group.instances.map(({ id }) => id));
-  const [machines, nodes, authorities, stackStatus, images, launchFailures] = await Promise.all([
+  const [machines, nodes, authorities, stackStatus, images, launchFailures, detached] = await Promise.all([
     observe('EC2', () => ec2.machines(ids)),
     observeApi({ init }, () => clients.kubernetes(spec.apiHost).nodes()),
     observe('Secrets Manager', () => readExpiries(clients.authorities)),
     observe('CloudFormation', () => clients.stack.status()),
     observe('EC2', () => ec2.images(groups.flatMap(({ imageId }) => imageId ?? []))),
     readLaunchFailures(autoScaling, groups),
+    observe('EC2', async () => (await ec2.machinesOf(spec.name)).filter(({ isDetached }) => isDetached)),
   ]);
   const controlPlanes = instancesOf({ groups }, 'control-plane').map(({ id }) => id);
   const addresses = knownOrNone(machines).flatMap(({ id, address }) =>
@@ -130,6 +135,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     groups,
     launchFailures,
     machines,
+    detached,
     nodes,
     members,
     journeys: [...joining.flat(), ...leaving.flat()],
@@ -137,7 +143,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     reports: laneReports,
     failures: lastFailures,
     pauses: allPauses,
-    backups,
+    backups: await asInBucket(clients, backups),
     restoreRequest,
     replaceRequests: replacements.flat(),
     commands: lastCommands,
@@ -161,6 +167,13 @@ async function readLaunchFailures(
   return Object.fromEntries(
     await Promise.all(short.map(async (group) => [group.name, await observe('Auto Scaling', () => failureOf(group))])),
   );
+}
+
+/** The table knows which snapshot was taken last, and only the bucket whether it is still there. */
+async function asInBucket({ snapshots }: ViewerClients, backups: BackupState): Promise<ClusterView['backups']> {
+  const listed = backups.newest && (await observe('S3', () => snapshots.list()));
+  if (!listed || isUnknown(listed) || listed.some(({ id }) => id === backups.newest?.id)) return backups;
+  return { ...backups, newest: listed[0], wasDeleted: true };
 }
 
 async function readExpiries(secret: Secret): Promise<Expiry[]> {

@@ -4,6 +4,8 @@ import { allow, commandGrants, fleetGrants, imageGrants, tagged } from '../permi
 import type { Wire } from './wiring.ts';
 
 const SIZING = [
+  'AttachInstances',
+  'ExitStandby',
   'SuspendProcesses',
   'SetDesiredCapacity',
   'SetInstanceProtection',

@@ -1,4 +1,5 @@
 import {
+  AttachInstancesCommand,
   AutoScalingClient,
   type AutoScalingGroup,
   CompleteLifecycleActionCommand,
@@ -78,6 +79,8 @@ export interface AutoScaling {
   setAside(instance: Instance): Promise<void>;
   /** Takes it off Standby, which raises the desired capacity by one. */
   bringBack(instance: Instance): Promise<void>;
+  /** Raises the desired capacity by one. Only a machine that runs can be attached. */
+  attach(group: Group, id: string): Promise<void>;
   setMinimum(group: Group, minSize: number): Promise<void>;
   /** A desired capacity above it is lowered with it. */
   setMaximum(group: Group, maxSize: number): Promise<void>;
@@ -151,6 +154,10 @@ export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
     },
     async bringBack({ id, awsGroup }) {
       const command = new ExitStandbyCommand({ AutoScalingGroupName: awsGroup, InstanceIds: [id] });
+      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    },
+    async attach({ awsName }, id) {
+      const command = new AttachInstancesCommand({ AutoScalingGroupName: awsName, InstanceIds: [id] });
       await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
     },
     async setMinimum(group, MinSize) {

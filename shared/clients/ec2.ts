@@ -10,6 +10,10 @@ export interface Machine {
   readonly names: readonly string[];
   /** The cluster that its tags name. */
   readonly cluster?: string;
+  readonly role?: string;
+  /** Auto Scaling takes its own tag off a machine that is detached. */
+  readonly isDetached: boolean;
+  readonly securityGroupIds: readonly string[];
   /** Of the settings that it was launched with. */
   readonly machineHash?: string;
   readonly imageId?: string;
@@ -24,6 +28,8 @@ export interface Image {
 export interface Ec2 {
   /** An id that EC2 does not know is left out. That is not proof that the machine is gone. */
   machines(ids: readonly string[]): Promise<Machine[]>;
+  /** All that have its tag and are not terminated, whether or not a group holds them. */
+  machinesOf(cluster: string): Promise<Machine[]>;
   /** Those of them that the account can see. */
   images(ids: readonly string[]): Promise<Image[]>;
 }
@@ -33,9 +39,8 @@ const VALUES_A_FILTER = 200;
 export function connectEc2({ client, cutoff }: Aws): Ec2 {
   const sdk = client(EC2Client);
 
-  // A filter, because one unknown id among `InstanceIds` fails the whole call.
-  async function describe(Values: string[]): Promise<Machine[]> {
-    const Filters = [{ Name: 'instance-id', Values }];
+  async function describe(Name: string, Values: string[]): Promise<Machine[]> {
+    const Filters = [{ Name, Values }];
     const pages = await allPages((NextToken) =>
       cutoff((abortSignal) => sdk.send(new DescribeInstancesCommand({ Filters, NextToken }), { abortSignal })),
     );
@@ -48,6 +53,9 @@ export function connectEc2({ client, cutoff }: Aws): Ec2 {
         address: instance.PrivateIpAddress,
         names: namesOf(instance),
         cluster: tagOf(instance, TAGS.cluster),
+        role: tagOf(instance, TAGS.role),
+        isDetached: tagOf(instance, 'aws:autoscaling:groupName') === undefined,
+        securityGroupIds: (instance.SecurityGroups ?? []).flatMap(({ GroupId }) => GroupId ?? []),
         machineHash: tagOf(instance, MACHINE_TAG),
         imageId: instance.ImageId,
         subnetId: instance.SubnetId,
@@ -55,7 +63,13 @@ export function connectEc2({ client, cutoff }: Aws): Ec2 {
   }
 
   return {
-    machines: async (ids) => (await Promise.all(chunks([...new Set(ids)], VALUES_A_FILTER).map(describe))).flat(),
+    // A filter, because one unknown id among `InstanceIds` fails the whole call.
+    machines: async (ids) =>
+      (
+        await Promise.all(chunks([...new Set(ids)], VALUES_A_FILTER).map((some) => describe('instance-id', some)))
+      ).flat(),
+    machinesOf: async (cluster) =>
+      (await describe(`tag:${TAGS.cluster}`, [cluster])).filter(({ state }) => state !== 'terminated'),
     async images(ids) {
       if (ids.length === 0) return [];
       const input = { Filters: [{ Name: 'image-id', Values: [...new Set(ids)] }], IncludeDeprecated: true };

@@ -22,6 +22,16 @@ export function connectKubernetes(server: string, identity: IdentitySource, cuto
       api.patch(manifest, undefined, undefined, 'muster', true, k8s.PatchStrategy.ServerSideApply),
     );
 
+  // By path, since the generic client would first ask for the API's list of kinds.
+  function read({ apiVersion, kind, metadata: { namespace, name } }: Manifest): Promise<object> {
+    if (kind === 'ConfigMap') return core((api) => api.readNamespacedConfigMap({ namespace: namespace ?? '', name }));
+    const [group = '', version = ''] = apiVersion.split('/');
+    const path = { group, version, plural: `${kind.toLowerCase()}s`, name };
+    return call(k8s.CustomObjectsApi, (api) =>
+      namespace ? api.getNamespacedCustomObject({ ...path, namespace }) : api.getClusterCustomObject(path),
+    );
+  }
+
   return {
     async isReady() {
       const dispatcher = dispatcherFor(await identity());
@@ -85,6 +95,7 @@ export function connectKubernetes(server: string, identity: IdentitySource, cuto
     },
     deleteSecret: ({ namespace, name }) => unlessGone(core((api) => api.deleteNamespacedSecret({ namespace, name }))),
 
+    read: (manifests) => Promise.all(manifests.map((manifest) => ifFound(read(manifest)))),
     async apply(manifest) {
       await apply(manifest);
     },

@@ -201,6 +201,8 @@ export interface Kubernetes extends Admission {
   /** Creates or overwrites it, and answers with its UID. */
   writeSecret(secret: KubernetesSecret): Promise<string>;
   deleteSecret(name: ObjectName): Promise<void>;
+  /** ConfigMaps and RBAC, as they are now and in the same order. One that is gone is undefined. */
+  read(manifests: readonly Manifest[]): Promise<(object | undefined)[]>;
   apply(manifest: Manifest): Promise<void>;
   /** A strategic merge into an object of a built-in kind. One that does not exist is not made. */
   amend(patch: Manifest): Promise<void>;

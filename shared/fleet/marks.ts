@@ -3,7 +3,7 @@
 import type { Node, NodePatch, NodeTaint } from '../clients/kubernetes.ts';
 import { SETTINGS_ANNOTATION } from '../names.ts';
 import { nodeHashOf } from '../rollout/revision.ts';
-import { kubeletMaySet } from '../spec/labels.ts';
+import { CONTROL_PLANE_LABEL, kubeletMaySet } from '../spec/labels.ts';
 import type { Taint } from '../spec/settings.ts';
 import type { GroupSpec } from '../spec/spec.ts';
 
@@ -31,7 +31,7 @@ export function missingMarks(
   // The taints that the new one takes the place of stay until it is there.
   const wanted = addsNoExecute || missingNoExecute(group, node).length === 0 ? group.taints : ownTaints(group, node);
   const dropped = Object.fromEntries(setByMuster(group, node, 'labels').map((key) => [key, null]));
-  const labels = changesTo(node.labels, { ...dropped, ...group.labels });
+  const labels = changesTo(node.labels, { ...dropped, ...roleLabels(group, node), ...group.labels });
   const annotations = changesTo(node.annotations, {
     [SETTINGS_ANNOTATION]: node.annotations[SETTINGS_ANNOTATION] ?? joinedWith,
     [OWN_LABELS]: Object.keys(group.labels).sort().join() || null,
@@ -44,6 +44,12 @@ export function missingMarks(
 function ownTaints(group: GroupSpec, node: Node): NodeTaint[] {
   const own = [...setByMuster(group, node, 'taints'), ...group.taints.map(nameOf)];
   return node.taints.filter((taint) => own.includes(nameOf(taint)));
+}
+
+/** kubeadm sets both once, so a Node that registers again has neither. Its owner may take the second off alone. */
+function roleLabels({ role }: GroupSpec, { labels }: Node): Record<string, string> {
+  if (role !== 'control-plane' || CONTROL_PLANE_LABEL in labels) return {};
+  return { [CONTROL_PLANE_LABEL]: '', 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
 }
 
 function changedTaints(group: GroupSpec, wanted: readonly NodeTaint[], node: Node): NodeTaint[] | undefined {

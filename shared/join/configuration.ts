@@ -1,9 +1,10 @@
 /** `kubeadm join` reads the cluster's settings from ConfigMaps, so a join waits until they are the spec's. */
 import type { Manifest } from '../clients/kubernetes.ts';
 import { type Step, waitFor } from '../lane/plan.ts';
-import type { Configured, InitRecord } from '../records/cluster.ts';
+import type { InitRecord } from '../records/cluster.ts';
 import { contentHash } from '../spec/hash.ts';
 import type { Document, Spec } from '../spec/spec.ts';
+import type { Compared } from './drift.ts';
 import { configurationFile, kubeletConfiguration } from './kubeadm.ts';
 
 /** Objects that kubeadm made at init, and that Muster keeps in step with the spec. */
@@ -16,7 +17,7 @@ export interface Part {
 
 export interface Configurations {
   readonly init?: InitRecord;
-  readonly configured: readonly Configured[];
+  readonly configured: readonly Compared[];
 }
 
 export function configMap(name: string, key: string, document: Document): Manifest {
@@ -34,10 +35,25 @@ export function hashOf({ init }: Configurations, part: Part): string {
 }
 
 export function isInPlace(world: Configurations, part: Part): boolean {
-  return world.configured.find(({ name }) => name === part.name)?.hash === hashOf(world, part);
+  const { hash, drift } = world.configured.find(({ name }) => name === part.name) ?? {};
+  return hash === hashOf(world, part) && !drift;
+}
+
+/** An earlier release recorded only the hash. */
+export function isComparable({ configured }: Configurations, part: Part): boolean {
+  return !part.objects || configured.some(({ name, objects }) => name === part.name && objects);
 }
 
 export function awaitPart(world: Configurations, subject: string, part: Part): Step<never> {
   if (isInPlace(world, part)) return undefined;
-  return waitFor(subject, 'configuration-pending', `the cluster's ${part.name} does not match its settings yet`);
+  return (
+    awaitDrift(world, subject, part.name) ??
+    waitFor(subject, 'configuration-pending', `the cluster's ${part.name} does not match its settings yet`)
+  );
+}
+
+/** For a lane that does not know what the part should be. */
+export function awaitDrift({ configured }: Configurations, subject: string, part: string): Step<never> {
+  const drift = configured.find(({ name }) => name === part)?.drift;
+  return drift ? waitFor(subject, 'configuration-pending', `${drift}, and is being put back`) : undefined;
 }

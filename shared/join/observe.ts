@@ -7,12 +7,13 @@ import { WAITING_STATE } from '../fleet/plan.ts';
 import type { Pass } from '../lane/lane.ts';
 import type { Role } from '../names.ts';
 import { isUnknown, knownOrNone, type Observed, observe, type Unknown } from '../observed.ts';
-import { type Configured, configurations } from '../records/cluster.ts';
+import { configurations } from '../records/cluster.ts';
 import { type Failure, type JoinRecord, joins, type Outcome, outcomes } from '../records/journeys.ts';
 import { stables } from '../records/revisions.ts';
 import { observeRollouts } from '../rollout/observe.ts';
 import { standingFailures } from './backoff.ts';
 import type { JoinClients } from './clients.ts';
+import { type Compared, compareWithCluster } from './drift.ts';
 import { type Exemption, exemptions, observeExemption } from './exemption.ts';
 import { type Revisions, readRevisions } from './observe-revisions.ts';
 import { isImageInDoubt } from './revisions.ts';
@@ -39,7 +40,7 @@ export interface Arrival {
 export interface Arrivals extends Revisions {
   readonly arrivals: readonly Arrival[];
   readonly warmPools: Observed<readonly Instance[]>;
-  readonly configured: readonly Configured[];
+  readonly configured: readonly Compared[];
   /** Read only while an instance waits for its turn. */
   readonly standingFailures: readonly Failure[];
   readonly exemption?: Exemption;
@@ -64,7 +65,7 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
   const { table, commands, ec2, autoScaling, lastWaits } = context;
   const { role, fleet, kubernetes } = sources;
   const instances = new Map(instancesOf(fleet, role).map((instance) => [instance.id, instance]));
-  const [joining, configured, recorded, stored] = await Promise.all([
+  const [joining, written, recorded, stored] = await Promise.all([
     joins(role).list(table),
     configurations.list(table),
     exemptions.get(table, role),
@@ -110,7 +111,7 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
       autoScaling,
       fleet.groups.filter((group) => group.role === role),
     ),
-    observeExemption({ ...sources, recorded, joins: joining, configured }),
+    observeExemption({ ...sources, recorded, joins: joining, configured: written }),
   ]);
   const hasNoToken = !isUnknown(tokens) && tokens.length === 0;
   const requests = hasNoToken ? [] : await observeApi(fleet, () => kubernetes.signingRequests());
@@ -132,7 +133,11 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
     node: nodeNamed(id),
     failedAction: failedActionOf(id),
   }));
-  const rollouts = admitted.length < records.size ? await observeRollouts(context) : { rolls: [], failures: [] };
+  const isAnyWaiting = admitted.length < records.size;
+  // The control-plane lane puts them back. The other only has to keep its workers from failing meanwhile.
+  const isCompared = isAnyWaiting || role === 'control-plane';
+  const configured = isCompared ? await compareWithCluster(fleet, kubernetes, written) : written;
+  const rollouts = isAnyWaiting ? await observeRollouts(context) : { rolls: [], failures: [] };
   if (isUnknown(rollouts)) throw new Error(rollouts.unknown);
   const failed = standingFailures(fleet, rollouts, knownOrNone(sources.nodes));
   return {

@@ -50,14 +50,15 @@ export async function sendOrders(
   return (await Promise.all(packOrders(dispatch, orders).map((batch) => sendBatch(commands, dispatch, batch)))).flat();
 }
 
-/** One unusable instance fails its whole call, so the batch is halved until that instance is alone. */
+/** One instance that is unusable, or has lost its tags, fails its whole call, so the batch is halved until that instance is alone. */
 async function sendBatch(commands: RunCommand, dispatch: Dispatch, orders: readonly Order[]): Promise<Receipt[]> {
   try {
     const parameters = { ...dispatch.parameters, Orders: orders.map(encodeOrder).join(',') };
     const instanceIds = orders.map((order) => order.instanceId);
     return [{ orders, commandId: await commands.send(dispatch.document, instanceIds, parameters) }];
   } catch (error) {
-    if (orders.length === 1 || !isErrorNamed(error, 'InvalidInstanceId')) return [{ orders, error }];
+    if (orders.length === 1 || !isErrorNamed(error, 'InvalidInstanceId', 'AccessDeniedException'))
+      return [{ orders, error }];
     const halves = [orders.slice(0, orders.length / 2), orders.slice(orders.length / 2)];
     return (await Promise.all(halves.map((half) => sendBatch(commands, dispatch, half)))).flat();
   }

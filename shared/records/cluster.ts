@@ -1,3 +1,4 @@
+import type { Manifest } from '../clients/kubernetes.ts';
 import type { TableReader } from '../clients/table.ts';
 import type { Wait } from '../lane/plan.ts';
 import type { LaneName } from '../names.ts';
@@ -59,6 +60,8 @@ export interface Configured {
   readonly name: string;
   /** Absent while it is being written. */
   readonly hash?: string;
+  /** Those that Muster writes whole, and puts back. */
+  readonly objects?: readonly Manifest[];
 }
 
 export interface AddonRecord {

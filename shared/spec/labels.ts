@@ -7,6 +7,7 @@ export const LABEL_VALUE_PATTERN = new RegExp(`^(?:${NAME})?$`);
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
 export const REGION_LABEL = 'topology.kubernetes.io/region';
 export const INSTANCE_TYPE_LABEL = 'node.kubernetes.io/instance-type';
+export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
 
 const AUTOMATIC_LABELS = [
   ZONE_LABEL,
@@ -15,7 +16,7 @@ const AUTOMATIC_LABELS = [
   'kubernetes.io/hostname',
   'kubernetes.io/os',
   'kubernetes.io/arch',
-  'node-role.kubernetes.io/control-plane',
+  CONTROL_PLANE_LABEL,
 ];
 
 export function isReservedLabel(key: string): boolean {

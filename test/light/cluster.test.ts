@@ -2,7 +2,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
+import { DAY } from '../../shared/clock.ts';
 import { eventually, useLab } from '../e2e/support/lab.ts';
 import { isReady } from '../e2e/support/readiness.ts';
 import { synthesized } from '../e2e/support/stacks.ts';
@@ -45,6 +47,23 @@ describe('a light lab', () => {
     expect(etcd.filter(({ isHealthy, isLearner }) => isHealthy && !isLearner)).toHaveLength(3);
     expect(controlPlanes.items).toHaveLength(3);
     expect(new Set(approvals).size).toBe(4);
+  });
+
+  it("has read each control plane's expiry from its certificate", async () => {
+    const dynamo = await lab.client(DynamoDB);
+    const { Items } = await dynamo.scan({ TableName: (await dynamo.listTables({})).TableNames[0] });
+    const { voters } = JSON.parse(Items.find(({ body }) => body?.S?.includes('"about":"voters"')).body.S);
+
+    expect(voters.map(({ expiresAt }) => Math.round((expiresAt - Date.now()) / DAY))).toEqual([365, 365, 365]);
+  });
+
+  it('puts back what a join needs', async () => {
+    const needed = ['configmap/kubelet-config', 'role/kubeadm:kubelet-config', 'clusterrole/kubeadm:get-nodes'];
+    await lab.run('kubectl', 'delete', '-n', 'kube-system', ...needed);
+    await lab.run('muster', 'roll', 'control-plane', '--retry');
+
+    await eventually(() => lab.get('-n', 'kube-system', ...needed));
+    await lab.settled();
   });
 
   // etcd 3.7 cannot replay what 3.5 wrote. From its 101st entry on, a 3.6 leader sends a new member a snapshot instead.

@@ -18,6 +18,7 @@ import {
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { type Aws, allPages, chunks } from '../../../shared/clients/aws.ts';
 import { CONTROLLER_TAG } from '../../../shared/resources.ts';
+import { detachedMachines } from '../machines.ts';
 
 /** Things of one kind, by id or ARN. */
 export interface Removable {
@@ -35,6 +36,7 @@ export interface Volume {
 }
 
 export interface Belongings {
+  readonly detachedMachines: Removable;
   readonly loadBalancers: Removable;
   readonly targetGroups: Removable;
   readonly securityGroups: Removable;
@@ -52,6 +54,7 @@ const ARNS_A_CALL = 20;
 
 export function connectBelongings(aws: Aws, owner: Owner): Belongings {
   return {
+    detachedMachines: detachedMachines(aws, owner),
     ...balancing(aws, owner),
     securityGroups: securityGroups(aws, owner),
     volumes: () => volumesOf(aws, owner),

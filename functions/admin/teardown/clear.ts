@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import type { AutoScaling, Group } from '../../../shared/clients/auto-scaling.ts';
 import { type Clock, MINUTE, SECOND, sleep } from '../../../shared/clock.ts';
 import { describeError, isErrorNamed } from '../../../shared/errors.ts';
+import { INSTANCE_ID_PATTERN } from '../../../shared/names.ts';
 import { isUnknown, type Observed, observe } from '../../../shared/observed.ts';
 import type { Patience } from '../await-ready.ts';
 import type { Belongings, Removable } from './belongings.ts';
@@ -47,9 +48,9 @@ function isClear(obstacles: Observed<string[]>): boolean {
 
 /** Machines go first, or their controller would make it all again. */
 async function pass(site: Site): Promise<Observed<string[]>> {
-  const { loadBalancers, targetGroups, securityGroups } = site.belongings;
+  const { detachedMachines, loadBalancers, targetGroups, securityGroups } = site.belongings;
   let obstacles = await releaseGroups(site);
-  for (const kind of [loadBalancers, targetGroups, securityGroups]) {
+  for (const kind of [detachedMachines, loadBalancers, targetGroups, securityGroups]) {
     if (isClear(obstacles)) obstacles = await removeAll(kind);
   }
   return obstacles;
@@ -88,9 +89,12 @@ async function removeAll({ list, remove }: Removable): Promise<Observed<string[]
       (error: unknown) => ({ id, error }),
     ),
   );
-  const guarded = failures.flat().filter(({ error }) => isErrorNamed(error, 'OperationNotPermittedException'));
+  const guarded = failures
+    .flat()
+    .filter(({ error }) => isErrorNamed(error, 'OperationNotPermittedException', 'OperationNotPermitted'));
   if (guarded.length > 0) {
-    throw new Protected(`turn off the deletion protection of ${guarded.map(({ id }) => id).join(' and ')}`);
+    const kind = guarded.some(({ id }) => INSTANCE_ID_PATTERN.test(id)) ? 'termination' : 'deletion';
+    throw new Protected(`turn off the ${kind} protection of ${guarded.map(({ id }) => id).join(' and ')}`);
   }
   return [...failures.flat().map(({ id, error }) => `${id}: ${describeError(error)}`), ...ids.slice(CALLS_A_PASS)];
 }

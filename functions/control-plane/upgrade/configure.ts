@@ -1,6 +1,13 @@
 /** Keeps kubeadm's objects in step: joins' settings before any node joins, add-ons after the last old API server. */
 
-import { awaitPart, hashOf, isInPlace, kubeletPart, type Part } from '../../../shared/join/configuration.ts';
+import {
+  awaitPart,
+  hashOf,
+  isComparable,
+  isInPlace,
+  kubeletPart,
+  type Part,
+} from '../../../shared/join/configuration.ts';
 import { act, combine, type Step, waitForSource, waitForStackUpdate } from '../../../shared/lane/plan.ts';
 import { isUnknown } from '../../../shared/observed.ts';
 import { isServing } from '../../../shared/records/cluster.ts';
@@ -8,7 +15,7 @@ import type { Versions } from '../../../shared/spec/versions.ts';
 import { isStackUpdating } from '../../../shared/stack-status.ts';
 import type { OwnAction } from '../actions.ts';
 import { awaitResume, type ControlPlane, joinInProgress } from '../world.ts';
-import { coreDnsPart, kubeadmPart, kubeProxyPart } from './parts.ts';
+import { ADMINS_PART, coreDnsPart, kubeadmPart, kubeProxyPart } from './parts.ts';
 import { asChosen, nextOccasion } from './revision.ts';
 import { joiningVersions, runningVersions } from './versions.ts';
 
@@ -24,13 +31,15 @@ export function keepConfigured(world: ControlPlane): Step<OwnAction> {
   return combine([
     configure(world, kubeletPart(spec)),
     mayChangeKubeadm ? configure(world, kubeadmPart(next.spec, joining)) : undefined,
+    // Deleting it is how a leaked admin.conf is revoked, so it comes back only for a join, which cannot do without.
+    world.arrivals.length > 0 ? configure(world, ADMINS_PART) : undefined,
     rollOut(world, kubeProxyPart(spec, running)),
     rollOut(world, coreDnsPart(spec, running)),
   ]);
 }
 
 function configure(world: ControlPlane, part: Part): Step<OwnAction> {
-  if (isInPlace(world, part)) return undefined;
+  if (isInPlace(world, part) && isComparable(world, part)) return undefined;
   if (isUnknown(world.nodes)) return waitForSource(part.name, world.nodes);
   return act({ kind: 'configure', subject: part.name, part, hash: hashOf(world, part) });
 }
@@ -46,5 +55,9 @@ function rollOut(world: ControlPlane, part: Part): Step<OwnAction> {
 }
 
 export function awaitConfiguration(world: ControlPlane, id: string, versions: Versions): Step<never> {
-  return awaitPart(world, id, kubeletPart(world.spec)) ?? awaitPart(world, id, kubeadmPart(world.spec, versions));
+  return (
+    awaitPart(world, id, kubeletPart(world.spec)) ??
+    awaitPart(world, id, kubeadmPart(world.spec, versions)) ??
+    awaitPart(world, id, ADMINS_PART)
+  );
 }

@@ -6,12 +6,19 @@ import type { Document, Spec } from '../../../shared/spec/spec.ts';
 import { widerTolerations } from '../../../shared/spec/tolerations.ts';
 import { companionsOf, type Versions } from '../../../shared/spec/versions.ts';
 import { clusterConfiguration, kubeProxyConfiguration } from '../kubeadm.ts';
-import { NODE_RBAC } from '../rbac.ts';
+import { binding, CONFIGURATION_RBAC, NODE_RBAC } from '../rbac.ts';
 
 export function kubeadmPart(spec: Spec, versions: Versions): Part {
   const settings = configMap('kubeadm-config', 'ClusterConfiguration', clusterConfiguration(spec, versions));
-  return { name: 'kubeadm-config', objects: [...NODE_RBAC, settings] };
+  return { name: 'kubeadm-config', objects: [...NODE_RBAC, ...CONFIGURATION_RBAC, settings] };
 }
+
+const ADMINS = 'kubeadm:cluster-admins';
+
+export const ADMINS_PART: Part = {
+  name: 'cluster-admins',
+  objects: [binding({ name: ADMINS }, 'cluster-admin', { kind: 'Group', name: ADMINS })],
+};
 
 export function kubeProxyPart(spec: Spec, running: Versions): Part {
   const settings = kubeProxyConfiguration(spec);

@@ -116,6 +116,15 @@ export class AutoScaling {
     return group.launch({ skipsHooks: true }).id;
   }
 
+  attach(name: string, instanceIds: readonly string[]): void {
+    for (const id of instanceIds) {
+      const instance = this.#surroundings.ec2.instance(id);
+      if (this.#holder(id)) throw invalid(`Instance ${id} is already part of an Auto Scaling group.`);
+      if (instance?.state !== 'running') throw invalid(`Instance ${id} is not in the correct state.`);
+      this.#get(name).attach(instance);
+    }
+  }
+
   attachWarmPool(name: string, size: number): void {
     const group = this.#get(name);
     group.warmPool = new WarmPool(group, size);

@@ -6,14 +6,14 @@ import { AwsError } from '../errors.ts';
 import type { Events } from '../events.ts';
 import type { Attachments } from '../load-balancing/attachments.ts';
 import type { Network } from '../network/network.ts';
-import { toTags } from '../properties.ts';
+import { type Tags, toTags } from '../properties.ts';
 import { Activities } from './activities.ts';
 import { LifecycleActions } from './hooks.ts';
 import { Member, type Membership } from './member.ts';
 import { isNextSpot, nextToGo, subnetsToTry } from './placement.ts';
 import { resized, type Settings, type Sizes } from './settings.ts';
 import { reachableCapacity } from './standby.ts';
-import { type GroupState, isCounted, isLaunching, type Process } from './state.ts';
+import { GROUP_TAG, type GroupState, isCounted, isLaunching, type Process } from './state.ts';
 import type { WarmPool } from './warm-pool.ts';
 
 export interface Surroundings {
@@ -102,6 +102,15 @@ export class Group implements Membership {
     return member;
   }
 
+  /** It gets the group's tags, raises the desired capacity, and runs no hook. */
+  attach(instance: Instance): void {
+    this.resize({ desired: this.sizes.desired + 1 });
+    this.ec2.modify(instance.id, { tags: { ...instance.tags, ...this.#instanceTags() } });
+    const member = new Member(this, instance, true);
+    this.members.set(member.id, member);
+    member.follow(instance);
+  }
+
   /** Changes made in one instant share one pass, and listeners hear of them after it. */
   changed(): void {
     if (this.#isPassDue) return;
@@ -185,14 +194,14 @@ export class Group implements Membership {
   }
 
   #launchInOneOf([subnetId = '', ...others]: readonly string[]): Instance {
-    const { template, types, distribution, tags } = this.settings;
+    const { template, types, distribution } = this.settings;
     try {
       return this.ec2.launch({
         template: this.ec2.launchTemplate(template.LaunchTemplateId, template.Version),
         subnetId,
         type: types?.[0],
         isSpot: distribution && isNextSpot(distribution, this.#staying()),
-        tags: { ...toTags(tags.filter((tag) => tag.PropagateAtLaunch)), 'aws:autoscaling:groupName': this.name },
+        tags: this.#instanceTags(),
       });
     } catch (error) {
       const isZoneFull = error instanceof AwsError && error.code === 'InsufficientInstanceCapacity';
@@ -200,6 +209,10 @@ export class Group implements Membership {
       this.#recordFailure(error);
       return this.#launchInOneOf(others);
     }
+  }
+
+  #instanceTags(): Tags {
+    return { ...toTags(this.settings.tags.filter((tag) => tag.PropagateAtLaunch)), [GROUP_TAG]: this.name };
   }
 
   #recordFailure({ message }: AwsError): void {

@@ -6,7 +6,7 @@ import type { Attachments } from '../load-balancing/attachments.ts';
 import type { Activities, Activity } from './activities.ts';
 import type { LifecycleActions } from './hooks.ts';
 import { type Hook, LAUNCHING, type Settings, TERMINATING, type Transition } from './settings.ts';
-import { type GroupInstance, isLeaving, type LifecycleState } from './state.ts';
+import { GROUP_TAG, type GroupInstance, isLeaving, type LifecycleState } from './state.ts';
 
 /** What a member needs of its group. */
 export interface Membership {
@@ -98,7 +98,10 @@ export class Member implements GroupInstance {
   }
 
   detach(): Activity {
-    return this.#move(`Detaching EC2 instance: ${this.id}`, 'Detaching', () => this.#group.release(this));
+    return this.#move(`Detaching EC2 instance: ${this.id}`, 'Detaching', () => {
+      this.#group.ec2.removeTags(this.id, [GROUP_TAG]);
+      this.#group.release(this);
+    });
   }
 
   #move(description: string, through: LifecycleState, arrive: () => void): Activity {

@@ -26,6 +26,8 @@ export const PROCESSES = [
 ] as const;
 export type Process = (typeof PROCESSES)[number];
 
+export const GROUP_TAG = 'aws:autoscaling:groupName';
+
 export interface GroupInstance {
   readonly id: string;
   readonly zone: string;

@@ -9,7 +9,7 @@ import type { Network } from '../network/network.ts';
 import type { Parameters } from '../parameters.ts';
 import type { Properties } from '../properties.ts';
 import { requireLaunchable } from './account-rules.ts';
-import { type Instance, type LaunchRequest, requireCapacity, SOUND } from './instance.ts';
+import { type Attributes, type Instance, type LaunchRequest, requireCapacity, SOUND } from './instance.ts';
 import { LaunchTemplates, type TemplateVersion } from './launch-templates.ts';
 import { Life, type Witness } from './life.ts';
 import { rebalanceRecommendation, retirement, spotWarning, stateChange } from './notices.ts';
@@ -116,6 +116,15 @@ export class Ec2 {
   /** Pulls the plug at once. A group is not asked, and finds out later. */
   terminate(id: string): void {
     this.#get(id).terminate();
+  }
+
+  modify(id: string, attributes: Attributes): void {
+    this.#get(id).modify(attributes);
+  }
+
+  removeTags(id: string, keys: readonly string[]): void {
+    const kept = Object.entries(this.#get(id).instance.tags).filter(([key]) => !keys.includes(key));
+    this.modify(id, { tags: Object.fromEntries(kept) });
   }
 
   stop(id: string): void {

@@ -24,6 +24,8 @@ export interface Instance {
   /** When it was last started. */
   readonly launchedAt: number;
   readonly isSpot: boolean;
+  /** It stops `TerminateInstances`, and not Auto Scaling. */
+  readonly hasTerminationProtection?: boolean;
   /** What hangs. A reboot cures the guest; only a stop leaves the host behind. */
   readonly hang?: 'guest' | 'host';
   /** The status checks have found the hang. */
@@ -33,6 +35,8 @@ export interface Instance {
   /** Why its machine could not be booted or destroyed. */
   readonly failure?: string;
 }
+
+export type Attributes = Partial<Pick<Instance, 'tags' | 'hasTerminationProtection'>>;
 
 export interface LaunchRequest {
   readonly template: TemplateVersion;

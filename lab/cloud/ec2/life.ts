@@ -4,7 +4,7 @@ import type { Context } from '../context.ts';
 import { AwsError } from '../errors.ts';
 import type { Machine } from '../hardware.ts';
 import { Chassis } from './chassis.ts';
-import { type Instance, type InstanceState, isEnding, requireCapacity, SOUND } from './instance.ts';
+import { type Attributes, type Instance, type InstanceState, isEnding, requireCapacity, SOUND } from './instance.ts';
 
 export interface Witness {
   entered(instance: Instance): void;
@@ -101,6 +101,10 @@ export class Life {
     };
     this.#cancelRetirement?.();
     wait();
+  }
+
+  modify(attributes: Attributes): void {
+    this.instance = { ...this.instance, ...attributes };
   }
 
   terminate(): void {

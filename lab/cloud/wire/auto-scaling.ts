@@ -99,6 +99,7 @@ export function autoScalingService(autoScaling: AutoScaling): Service {
         autoScaling.enterStandby(name, InstanceIds, { shrink }),
       ),
       ExitStandby: moving(moveIn, (name, { InstanceIds }) => autoScaling.exitStandby(name, InstanceIds)),
+      AttachInstances: onGroup(moveIn, (name, { InstanceIds }) => autoScaling.attach(name, InstanceIds)),
       DetachInstances: moving(moveOut, (name, { InstanceIds, ShouldDecrementDesiredCapacity: shrink }) =>
         autoScaling.detach(name, InstanceIds, { shrink }),
       ),

@@ -79,7 +79,12 @@ export function ec2Service(ec2: Ec2, others: Service['operations']): Service {
       DescribeImages: describeImages,
       StopInstances: transition(stop, (id) => ec2.stop(id)),
       StartInstances: transition(named, (id) => ec2.start(id)),
-      TerminateInstances: transition(named, (id) => ec2.terminate(id)),
+      TerminateInstances: transition(named, (id) => {
+        if (get(id).hasTerminationProtection) {
+          throw new AwsError('OperationNotPermitted', `The instance '${id}' may not be terminated.`);
+        }
+        ec2.terminate(id);
+      }),
       RebootInstances: operation(
         named,
         ({ InstanceId }) => {

@@ -56,6 +56,11 @@ export function teardown(lab, cluster, deployedStack) {
       InstanceIds: [ids[0]],
       ShouldDecrementDesiredCapacity: false,
     });
+    await autoScaling.detachInstances({
+      AutoScalingGroupName,
+      InstanceIds: [ids[1]],
+      ShouldDecrementDesiredCapacity: true,
+    });
     await autoScaling.suspendProcesses({ AutoScalingGroupName, ScalingProcesses: ['Terminate'] });
 
     await deleteStack(lab, stack.stackName);

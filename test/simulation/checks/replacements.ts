@@ -14,11 +14,12 @@ const LOOK_EVERY = 15 * SECOND;
 const NOTICES = /Spot Instance Interruption|Rebalance Recommendation|AWS Health/;
 
 export function checkReplacements(world: World): void {
+  const setAside = new Set<string>();
   const wasSick = watchSickness(world);
   const wasDisturbed = watchGroups(world);
   world.wire.witness(({ name, process, args }) => {
     if (process.lane !== 'reconcile') return;
-    if (name === 'autoscaling.EnterStandby') checkSurge(world, args[0] as Record<string, string>);
+    if (name === 'autoscaling.EnterStandby') checkSurge(world, args[0] as Record<string, string>, setAside);
     if (name.startsWith('autoscaling.')) checkCapacity(world, args[0] as Record<string, string>);
     if (name !== 'table.write') return;
     for (const write of args[0] as Write[]) {
@@ -80,11 +81,15 @@ function checkCause(world: World, { instanceId: id, group, urgency, isRollout }:
   if (!isAsked && !isGroupGoing && !wasNoticed(world, id, NOTICES)) world.violate(`${id} was replaced without cause`);
 }
 
-function checkSurge(world: World, input: Record<string, string>): void {
+/** `maxSurge` limits what Muster puts on Standby, which is `setAside`, and not what a person does. */
+function checkSurge(world: World, input: Record<string, string>, setAside: Set<string>): void {
   const { 'InstanceIds.member.1': id = '', AutoScalingGroupName: group = '' } = input;
   if (stateOf(world, id) !== 'InService') return;
   if (!recordOf(world, 'replacement', id)) world.violate(`${id} was put on Standby with no record`);
-  const aside = instances(world, group).filter((each) => each.id === id || each.state.endsWith('Standby'));
+  setAside.add(id);
+  const aside = instances(world, group).filter(
+    (each) => each.id === id || (each.state.endsWith('Standby') && setAside.has(each.id)),
+  );
   const counted = aside.filter(
     (each) => world.hosts.all.get(each.id)?.isOn !== false && !wasNoticed(world, each.id, /Spot Instance Interruption/),
   );

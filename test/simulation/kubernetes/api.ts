@@ -124,6 +124,7 @@ export function memoryKubernetes(reach: () => Store): Kubernetes {
 
     ...admissionCalls(reach),
 
+    read: async (wanted) => wanted.map(({ kind, metadata }) => reach().manifests.get(`${kind} ${metadata.name}`)),
     apply: async (manifest) => apply(reach(), manifest),
     amend: async (patch) => amend(reach(), patch),
     watch(resource, onChange) {

@@ -20,6 +20,7 @@ export interface Host {
   readonly id: string;
   readonly address: string;
   readonly group: string;
+  readonly createdAt: number;
   readonly machine: ScriptedMachine;
   readonly deeds: Deed[];
   /** When its kubelet first registered a Node after the latest join, and with which attempt. */
@@ -75,6 +76,7 @@ export class Hosts implements Hardware {
       machine,
       deeds: [],
       revisionOnDisk: () => link.recovery?.database()?.revision,
+      createdAt: clock.now(),
       isOn: true,
       isDestroyed: false,
     };

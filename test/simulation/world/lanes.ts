@@ -3,6 +3,7 @@ import { HELM_LIMIT } from '../../../functions/addons/helm.ts';
 import { inventoriesIn } from '../../../functions/addons/inventory.ts';
 import { addonsLane } from '../../../functions/addons/lane.ts';
 import { backupLane } from '../../../functions/backup/lane.ts';
+import type { Certificates } from '../../../functions/control-plane/certificates.ts';
 import { connectControlPlane } from '../../../functions/control-plane/clients.ts';
 import { controlPlaneLane } from '../../../functions/control-plane/lane.ts';
 import { joinLane } from '../../../functions/join/lane.ts';
@@ -11,7 +12,7 @@ import { reconcileLane } from '../../../functions/reconcile/lane.ts';
 import type { AutoScaling, Group } from '../../../shared/clients/auto-scaling.ts';
 import type { Cutoff } from '../../../shared/clients/cutoff.ts';
 import type { Kubernetes } from '../../../shared/clients/kubernetes.ts';
-import { SECOND } from '../../../shared/clock.ts';
+import { DAY, SECOND } from '../../../shared/clock.ts';
 import type { Lane } from '../../../shared/lane/lane.ts';
 import type { Action } from '../../../shared/lane/plan.ts';
 import { runLane } from '../../../shared/lane/runner.ts';
@@ -100,6 +101,7 @@ function connect(world: World, process: Process, cutoff: Cutoff, log: Log) {
     objects: remote(caller, 'objects', world.helm.objects, { writes: ['apply', 'remove', 'deleteHook'] }),
     inventories: (host: string) =>
       inventoriesIn(kubernetesAt(host, caller, world), account.environment('MUSTER_STACK_ID')),
+    certificates: remote(caller, 'certificates', certificatesIn(world), { writes: [] }),
     kubernetes: (host: string) => kubernetesAt(host, caller, world),
     snapshots: remote(caller, 'snapshots', world.bucket.snapshots, { writes: [] }),
     ...(process.lane === 'backup' && backupClients(world, caller)),
@@ -107,6 +109,16 @@ function connect(world: World, process: Process, cutoff: Cutoff, log: Log) {
     ...(process.lane === 'reconcile' && reconcileClients(world, caller)),
     seal: world.envelopes.seal,
     newTokenId: () => world.dice.tokens.text(6),
+  };
+}
+
+function certificatesIn({ hosts }: World): Certificates {
+  return {
+    async expiryAt(address) {
+      const host = hosts.of('control-plane').findLast((each) => each.address === address && each.isOn);
+      if (!host) throw new Error(`connect ECONNREFUSED ${address}:2379`);
+      return host.createdAt + 365 * DAY;
+    },
   };
 }
 

@@ -23,6 +23,7 @@ export async function statusOf(world: World): Promise<Status> {
     etcd: network.etcd,
     stack: { status: async () => world.stackStatus },
     authorities: world.authorities.secret,
+    snapshots: world.bucket.snapshots,
     kubernetes: (host) => memoryKubernetes(() => network.reach(host).store),
   });
   return statusIn(view);

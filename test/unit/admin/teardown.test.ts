@@ -105,6 +105,23 @@ describe('a deletion', () => {
     expect(everything(account)).toEqual(own);
   });
 
+  it.each([false, true])('terminates a detached node, or names its termination protection: %s', async (isProtected) => {
+    const account = new Account();
+    const { autoScaling, ec2 } = account.cloud;
+    const [id, untagged] = await account.launch(2, {
+      Tags: [{ Key: TAGS.cluster, Value: 'demo', PropagateAtLaunch: true }],
+    });
+    autoScaling.detach('workers', [id, untagged], { shrink: true });
+    ec2.removeTags(untagged, [TAGS.cluster]);
+    ec2.modify(id, { hasTerminationProtection: isProtected });
+    await account.clock.advance(10 * SECOND);
+    autoScaling.emptyGroup('workers');
+
+    expect(await clear(account)).toEqual(isProtected ? [`turn off the termination protection of ${id}`] : []);
+
+    expect([id, untagged].map((each) => ec2.instance(each).state === 'running')).toEqual([isProtected, true]);
+  });
+
   it('names a load balancer that is protected, without waiting for it', async () => {
     const account = new Account();
     const LoadBalancerAttributes = [{ Key: 'deletion_protection.enabled', Value: 'true' }];

@@ -20,18 +20,24 @@ export function aView(spec = aSpec()) {
     spec,
     publishedAt: 0,
     init: { state: 'done', kubernetesVersion: spec.kubernetesVersion },
-    groups: instances.map((each) => ({
+    groups: instances.map((each, index) => ({
       name: each.group,
       awsName: 'asg',
       role: each.role,
-      minSize: 1,
-      maxSize: 7,
+      minSize: spec.groups[index].minSize,
+      maxSize: spec.groups[index].maxSize,
       desired: 1,
       suspended: each.role === 'worker' ? ['AZRebalance'] : ['AZRebalance', 'ReplaceUnhealthy'],
       targetGroupArns: [],
       instances: [each],
     })),
-    machines: instances.map(({ id }, index) => ({ id, state: 'running', machineHash: spec.groups[index].machineHash })),
+    machines: instances.map(({ id, role }, index) => ({
+      id,
+      role,
+      cluster: spec.name,
+      state: 'running',
+      machineHash: spec.groups[index].machineHash,
+    })),
     nodes: instances.map(({ id, group }, index) => ({
       name: id,
       providerId: `aws:///a/${id}`,
@@ -57,6 +63,7 @@ export function aView(spec = aSpec()) {
     commands: [],
     images: [],
     launchFailures: {},
+    detached: [],
     stackStatus: 'UPDATE_COMPLETE',
     authorities: [{ name: 'etcd', expiresAt: now + 365 * DAY }],
   };

@@ -1,0 +1,44 @@
+/** What a person has done to an instance in Auto Scaling or EC2, and how to undo it. */
+import type { Instance } from '../../shared/clients/auto-scaling.ts';
+import { indexBy } from '../../shared/fleet/fleet.ts';
+import { TAGS } from '../../shared/names.ts';
+import { isUnknown, knownOrNone } from '../../shared/observed.ts';
+import type { ClusterView } from './observe.ts';
+
+export function instanceProblems(view: ClusterView): string[] {
+  return [...detachedMachines(view), ...lostTags(view)];
+}
+
+function detachedMachines({ detached }: ClusterView): string[] {
+  return knownOrNone(detached)
+    .filter(({ state }) => state !== 'shutting-down')
+    .map(
+      ({ id }) =>
+        `${id} was detached from its group, so it is not repaired or replaced: attach it again, or drain it and run "aws ec2 terminate-instances --instance-ids ${id}"`,
+    );
+}
+
+/** Muster's functions may send commands only to instances that have these two. */
+function lostTags({ spec, groups, machines }: ClusterView): string[] {
+  const machineOf = indexBy(machines, ({ id }) => id);
+  return groups
+    .flatMap(({ instances }) => instances)
+    .flatMap(({ id, role }) => {
+      const machine = machineOf(id);
+      if (!machine || isUnknown(machine) || machine.state === 'terminated') return [];
+      if (machine.cluster === spec.name && machine.role === role) return [];
+      const tags = `Key=${TAGS.cluster},Value=${spec.name} Key=${TAGS.role},Value=${role}`;
+      return `${id} has lost Muster's tags, so Muster may not run commands on it: run "aws ec2 create-tags --resources ${id} --tags ${tags}"`;
+    });
+}
+
+/** One that Muster has put there has a wait. */
+export function leftOnStandby(instances: readonly Instance[], reports: ClusterView['reports']): string[] {
+  const waiting = new Set(reports.flatMap(({ waits }) => waits.map(({ subject }) => subject)));
+  return instances
+    .filter(({ id, state }) => state === 'Standby' && !waiting.has(id))
+    .map(
+      ({ id, awsGroup }) =>
+        `for ${id}, run "muster replace ${id}", or "aws autoscaling exit-standby --auto-scaling-group-name ${awsGroup} --instance-ids ${id}"`,
+    );
+}
