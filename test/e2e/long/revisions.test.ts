@@ -25,7 +25,7 @@ async function loseControlPlane() {
   await lab.ask('kill', { instanceIds: [lost] });
   return eventually(async () => {
     const now = await controlPlanes();
-    expect(now).toMatchObject([{ id: expect.not.stringContaining(lost), isReady: true }]);
+    expect(now).toMatchObject([{ id: expect.not.stringContaining(lost), node: 'Ready' }]);
     expect((await lab.explain(now[0].id)).state).toBe('joined');
     return lab.get('node', now[0].id);
   });
