@@ -34,8 +34,10 @@ export function admit(world: ControlPlane, admitted: JoinRecord): Plan<OwnAction
   if (recovery) return claimRestore(world, recovery, record);
   // It is only prepared, which shows that it could restore.
   if (init?.state === 'done' && world.restoreRequest) return save(record);
-  if (init?.state === 'done')
-    return awaitRoomInEtcd(world, id) ?? awaitSoundCluster(world, id) ?? admitToJoin(asJoining(world, record), record);
+  if (init?.state === 'done') {
+    const joining = asJoining(world, record);
+    return awaitRoomInEtcd(joining, id) ?? awaitSoundCluster(world, id) ?? admitToJoin(joining, record);
+  }
   return awaitClaim(world, id) ?? act({ kind: 'claim-init', subject: id, record: { ...record, isInit: true } });
 }
 

@@ -8,6 +8,7 @@ import { beforeAll, beforeEach, expect, it } from 'vitest';
 import { backupsBucket } from '../support/buckets.ts';
 import { namesOf } from '../support/control-plane.ts';
 import { eventually, useLab } from '../support/lab.ts';
+import { deleteStack } from '../support/stacks.ts';
 
 const QUOTA = 64 * 2 ** 20;
 const lab = useLab('test-full-etcd');
@@ -92,4 +93,18 @@ it('has the audit log of that machine in the bucket once it has left', async () 
 
   const { Body } = await s3.getObject({ Bucket, Key });
   expect(gunzipSync(await Body.transformToByteArray()).includes('"name":"in-no-snapshot"')).toBe(true);
+});
+
+it('keeps its last write when the stack is deleted', async () => {
+  const s3 = await lab.client(S3);
+  const Bucket = await backupsBucket(s3);
+  const read = async (Key) => Buffer.from(await (await s3.getObject({ Bucket, Key })).Body.transformToByteArray());
+  await write('the-last-write');
+
+  await deleteStack(lab, 'muster-demo');
+
+  const { newestSnapshot, snapshotFailure } = JSON.parse(await read('teardown.json'));
+  const { Contents } = await s3.listObjectsV2({ Bucket, Prefix: `snapshots/v1/${newestSnapshot.id}` });
+  expect((await read(Contents[0].Key)).includes('the-last-write')).toBe(true);
+  expect(snapshotFailure).toBeUndefined();
 });
