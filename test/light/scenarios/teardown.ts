@@ -59,7 +59,7 @@ export function teardown(lab, cluster, deployedStack) {
     await autoScaling.detachInstances({
       AutoScalingGroupName,
       InstanceIds: [ids[1]],
-      ShouldDecrementDesiredCapacity: true,
+      ShouldDecrementDesiredCapacity: false,
     });
     await autoScaling.suspendProcesses({ AutoScalingGroupName, ScalingProcesses: ['Terminate'] });
 
