@@ -56,21 +56,17 @@ const runBatch: Operation = (simulation, dice) => {
   }
 };
 
-const breakWebhook: Operation = (simulation, dice) => {
-  const store = cluster(simulation)?.store;
-  if (!store) return;
-  const until = simulation.clock.now() + dice.between(5 * SECOND, MINUTE);
-  simulation.timeline.note('operator', 'breaks a webhook that evictions pass through');
-  store.admitEviction = () => (simulation.clock.now() < until ? answered(500, 'failed calling webhook') : undefined);
-};
-
-const breakNodeWebhook: Operation = (simulation, dice) => {
-  const store = cluster(simulation)?.store;
-  if (!store) return;
-  const until = simulation.clock.now() + dice.between(10 * SECOND, MINUTE);
-  simulation.timeline.note('operator', 'breaks a webhook that changes to Nodes pass through');
-  store.admitNodeUpdate = () => (simulation.clock.now() < until ? answered(500, 'failed calling webhook') : undefined);
-};
+function breakingWebhook(webhook: 'admitEviction' | 'admitNodeUpdate', what: string): Operation {
+  return (simulation, dice) => {
+    const store = cluster(simulation)?.store;
+    if (!store) return;
+    const until = simulation.clock.now() + dice.between(5 * SECOND, MINUTE);
+    simulation.timeline.note('operator', `breaks a webhook that ${what} pass through`);
+    store[webhook] = () => (simulation.clock.now() < until ? answered(500, 'failed calling webhook') : undefined);
+  };
+}
+const breakWebhook = breakingWebhook('admitEviction', 'evictions');
+const breakNodeWebhook = breakingWebhook('admitNodeUpdate', 'changes to Nodes');
 
 const addTargetGroup: Operation = (simulation) => {
   const [id = ''] = inService(simulation, 'general');
