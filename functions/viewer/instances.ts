@@ -6,7 +6,7 @@ import { isUnknown, knownOrNone } from '../../shared/observed.ts';
 import type { ClusterView } from './observe.ts';
 
 export function instanceProblems(view: ClusterView): string[] {
-  return [...detachedMachines(view), ...lostTags(view)];
+  return [...detachedMachines(view), ...lostTags(view), ...protectedFromScaleIn(view)];
 }
 
 function detachedMachines({ detached }: ClusterView): string[] {
@@ -30,6 +30,18 @@ function lostTags({ spec, groups, machines }: ClusterView): string[] {
       const tags = `Key=${TAGS.cluster},Value=${spec.name} Key=${TAGS.role},Value=${role}`;
       return `${id} has lost Muster's tags, so Muster may not run commands on it: run "aws ec2 create-tags --resources ${id} --tags ${tags}"`;
     });
+}
+
+/** Only where so many are protected that their group cannot shrink to its size. */
+function protectedFromScaleIn({ groups }: ClusterView): string[] {
+  return groups.flatMap(({ role, desired, instances }) => {
+    const kept = instances.filter(({ state, isProtected }) => state === 'InService' && isProtected);
+    if (role !== 'worker' || kept.length <= desired) return [];
+    return kept.map(
+      ({ id, awsGroup }) =>
+        `${id} is protected from scale-in, so its group cannot shrink to ${desired}: run "aws autoscaling set-instance-protection --auto-scaling-group-name ${awsGroup} --instance-ids ${id} --no-protected-from-scale-in"`,
+    );
+  });
 }
 
 /** One that Muster has put there has a wait. */

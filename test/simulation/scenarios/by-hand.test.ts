@@ -72,6 +72,16 @@ describe('a worker', () => {
     },
   );
 
+  it('whose protection keeps its group from shrinking is in the status, with the remedy', async () => {
+    const simulation = await aCluster({ workers: 1 });
+    const id = firstInService(simulation, WORKERS);
+    simulation.cloud.autoScaling.protect(WORKERS, [id], true);
+    expect(await problems(simulation)).toEqual([]);
+
+    simulation.scale(0);
+    expect(await problems(simulation)).toEqual([expect.stringContaining(`${id} --no-protected-from-scale-in`)]);
+  });
+
   it('that has lost its tags is in the status, with the remedy', async () => {
     const simulation = await aCluster({ workers: 1 });
     const id = firstInService(simulation, WORKERS);

@@ -1,0 +1,36 @@
+/** A person deletes any one object in the cluster. */
+import { MINUTE } from '../../../shared/clock.ts';
+import { keyOf, type Store } from '../kubernetes/store.ts';
+import { cluster } from '../world/truth.ts';
+import { atAnyMoment, type Operation } from './operations.ts';
+import { followRemedies } from './remedies.ts';
+
+export interface Deletion {
+  readonly kind: string;
+  readonly name: string;
+  carryOut(): unknown;
+}
+
+function objectsIn(store: Store): Deletion[] {
+  const objects = (['nodes', 'pods', 'budgets', 'requests', 'secrets'] as const).flatMap((kind) =>
+    store[kind].list().map((each) => ({ kind, name: keyOf(each), carryOut: () => store[kind].remove(each as never) })),
+  );
+  const manifests = [...store.manifests].map(([key, { kind, metadata }]) => ({
+    kind,
+    name: metadata.name,
+    carryOut: () => store.manifests.delete(key),
+  }));
+  return [...objects, ...manifests];
+}
+
+/** Each kind is as likely as another, however many there are of it. */
+export const deleteOneObject: Operation = (simulation, dice) =>
+  atAnyMoment(simulation, dice, 2 * MINUTE, () => {
+    const store = cluster(simulation)?.store;
+    if (!store) return deleteOneObject(simulation, dice);
+    const kinds = Map.groupBy(objectsIn(store), ({ kind }) => kind);
+    const deletion = dice.pick(dice.pick([...kinds.values()]) ?? []);
+    simulation.timeline.note('operator', `deletes ${deletion?.kind} ${deletion?.name}`);
+    deletion?.carryOut();
+    followRemedies(simulation);
+  });
