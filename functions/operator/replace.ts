@@ -17,7 +17,7 @@ export async function replace(instanceId: string, context: Context): Promise<Res
   const instance = groups.flatMap(({ instances }) => instances).find(({ id }) => id === instanceId);
   if (!instance) throw new Refusal(`${instanceId} is in no group of ${spec.name}: "muster status" lists its instances`);
   const { state, role, group } = instance;
-  if (state !== 'InService') {
+  if (state !== 'InService' && !(role === 'worker' && state === 'Standby')) {
     throw new Refusal(`${instanceId} is ${state}, and only an instance that is in service can be replaced`);
   }
   const before = await replaceRequests(role).get(table, instanceId);

@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { TAGS } from '../../../shared/names.ts';
 import { deployWorkers } from '../deploys.ts';
+import { command } from '../mix/commands.ts';
 import { pause, resume } from '../operator.ts';
 import { statusOf } from '../world/status.ts';
 import { inService, stateOf } from '../world/truth.ts';
@@ -71,6 +72,17 @@ describe('a worker', () => {
       await simulation.until('all are replaced', () => ids.every((id) => !stateOf(simulation, id)), 10 * MINUTE);
     },
   );
+
+  it('that is put on Standby is replaced by the command that the status advises', async () => {
+    const simulation = await aCluster({ workers: 1 });
+    const instanceId = firstInService(simulation, WORKERS);
+    simulation.cloud.autoScaling.enterStandby(WORKERS, [instanceId], { shrink: false });
+    await simulation.runFor(MINUTE);
+    await command(simulation, { ask: 'replace', instanceId });
+    await simulation.settle(5 * MINUTE);
+
+    expect(stateOf(simulation, instanceId)).toBeUndefined();
+  });
 
   it('whose protection keeps its group from shrinking is in the status, with the remedy', async () => {
     const simulation = await aCluster({ workers: 1 });
