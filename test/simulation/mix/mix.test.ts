@@ -1,14 +1,19 @@
-import { describe, expect, it } from 'vitest';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { checkoutRoot } from '../../../lab/tools/paths.ts';
 import { MINUTE } from '../../../shared/clock.ts';
 import { actionKinds, nothingReached, unreached } from '../coverage.ts';
 import { aCluster, WORKERS } from '../scenarios/setting.ts';
+import { derivedSeeds } from './derived-seeds.ts';
 import { runSeed } from './mix.ts';
 import { withoutLease } from './safeguards.ts';
 
-const seeds = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
+const FIXED = Array.from({ length: 20 }, (_, index) => index + 1);
+const DERIVED = derivedSeeds(checkoutRoot, 10);
 
 describe('a storm of faults', () => {
-  it.each(seeds(20))('breaks no promise, and the cluster settles after it (seed %i)', async (seed) => {
+  beforeAll(() => console.log(`seeds derived from the source: ${DERIVED.join(' ')}`));
+
+  it.each([...FIXED, ...DERIVED])('breaks no promise, and the cluster settles after it (seed %i)', async (seed) => {
     const { violation } = await runSeed(seed);
     expect(violation, `see why with: npm run simulate -- --seed ${seed}`).toBeUndefined();
   });
