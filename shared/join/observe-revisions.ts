@@ -46,7 +46,7 @@ export async function readRevisions(context: Pass & JoinClients, sources: Source
   const exists = (name: string): boolean => [...groups, ...fleet.groups].some((each) => each.name === name);
   return {
     revisions: new Map(all.map((each) => [each.group.name, { ...each, failures: failuresIn(each.group.name) }])),
-    rolling: replacements.flatMap(({ group, isRollout }) => (isRollout ? group : [])),
+    rolling: replacements.filter(({ isRollout }) => isRollout).map(({ group }) => group),
     leftoverStables: stored.filter(({ group }) => !exists(group)),
   };
 }

@@ -1,4 +1,5 @@
 /** Settings and images that have never worked are tried on one machine, and not again once that has failed. */
+import type { SendCommandRequest } from '@aws-sdk/client-ssm';
 import { nodeFilesIn } from '../../../lab/scripted/instructions.ts';
 import type { Write } from '../../../shared/clients/table.ts';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
@@ -79,11 +80,12 @@ export function checkRevisions(world: World): () => void {
       }
     }
     if (name !== 'ssm.SendCommand') return;
-    for (const machine of input.InstanceIds.flatMap((id: string) => machines.get(id) ?? [])) {
-      if (input.DocumentName === 'restore' && hasSoundAlternative(machine))
+    const { InstanceIds = [], DocumentName, Parameters } = input as SendCommandRequest;
+    for (const machine of InstanceIds.flatMap((id) => machines.get(id) ?? [])) {
+      if (DocumentName === 'restore' && hasSoundAlternative(machine))
         world.violate(`${machine.id} restores with settings that have never worked`);
-      if (input.DocumentName !== 'prepare') continue;
-      const files = Object.entries(nodeFilesIn(input.Parameters.NodeFiles[0]));
+      if (DocumentName !== 'prepare') continue;
+      const files = Object.entries(nodeFilesIn(Parameters?.NodeFiles?.[0]));
       machine.settings = JSON.stringify(files.filter(([path]) => /^commands|kubeletconfiguration\d/.test(path)));
       checkPrepare(machine);
     }

@@ -27,11 +27,14 @@ export function checkTargets(world: World): void {
       const { urgency, group = '', at = 0 } = replacementOf(put.id) ?? {};
       const { targetGroups = [], forceReplacement } = groupNamed(world.spec, group) ?? {};
       if (urgency !== 'voluntary' || forceReplacement) continue;
-      const successors = inService(world, group).filter((id) => cluster(world)?.store.nodes.get(id)?.createdAt > at);
+      const successors = inService(world, group).filter(
+        (id) => (cluster(world)?.store.nodes.get(id)?.createdAt ?? 0) > at,
+      );
       const isEarly = (arn: string): boolean =>
         healthyIn(arn).includes(put.id) && !successors.some((id) => wasHealthy.has(`${arn} ${id}`));
       // Where the group is over its size without it, the node needs no successor.
-      const isNeeded = inService(world, group).length - successors.length < cloud.autoScaling.group(group)?.desired;
+      const isNeeded =
+        inService(world, group).length - successors.length < (cloud.autoScaling.group(group)?.desired ?? 0);
       if (isNeeded && successors.length > 0 && targetGroups.some(isEarly))
         world.violate(`${put.id} was drained before its successor was a healthy target`);
     }

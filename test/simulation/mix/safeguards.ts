@@ -39,7 +39,8 @@ export const withoutDoubtRule: Alterations = {
       ...clients.ec2,
       async machines(ids) {
         const shown = await clients.ec2.machines(ids);
-        return ids.map((id) => shown.find((machine) => machine.id === id) ?? { id, state: 'terminated', names: [] });
+        const gone = { state: 'terminated', names: [], isDetached: false, securityGroupIds: [] };
+        return ids.map((id) => shown.find((machine) => machine.id === id) ?? { id, ...gone });
       },
     },
   }),

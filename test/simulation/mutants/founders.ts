@@ -1,3 +1,5 @@
+import type { Joiner } from '../../../shared/join/actions.ts';
+import type { Action } from '../../../shared/lane/plan.ts';
 import { CONTROL_PLANE, failing, givenLaunch } from '../scenarios/setting.ts';
 import { inLane, type Mutant } from './mutant.ts';
 import { killControlPlanes } from './stories.ts';
@@ -7,9 +9,9 @@ export const MUTANTS: Mutant[] = [
     flaw: 'routes to a machine whose restore can still fail',
     violation: 'was thrown away, though clients could write to it alone',
     alter: inLane('control-plane', (lane) => ({
-      async apply(action, context, snapshot) {
+      async apply(action: Action & { joiner?: Joiner }, context, snapshot) {
         await lane.apply(action, context, snapshot);
-        if (action.kind === 'send-restore') await context.targets.register(action.joiner.record.address);
+        if (action.kind === 'send-restore') await context.targets.register(action.joiner?.record.address ?? '');
       },
     })),
     story(simulation) {
