@@ -1,13 +1,15 @@
 /** Compares the objects that joins need with what Muster last wrote to them. */
 import type { Kubernetes, Manifest } from '../clients/kubernetes.ts';
 import { type Fleet, observeApi } from '../fleet/fleet.ts';
-import { isUnknown } from '../observed.ts';
+import { isUnknown, type Unknown } from '../observed.ts';
 import type { Configured } from '../records/cluster.ts';
 import { isMapping } from '../spec/merge.ts';
 
 export interface Compared extends Configured {
   /** The first of its objects that has been changed or deleted since. */
   readonly drift?: string;
+  /** Why its objects could not be compared. */
+  readonly readFailure?: Unknown;
 }
 
 /** An API that does not answer shows no drift. */
@@ -18,7 +20,7 @@ export async function compareWithCluster(
 ): Promise<readonly Compared[]> {
   const written = configured.flatMap(({ objects = [] }) => objects);
   const present = await observeApi(fleet, () => kubernetes.read(written));
-  if (isUnknown(present)) return configured;
+  if (isUnknown(present)) return configured.map((each) => ({ ...each, readFailure: present }));
   const driftOf = (object: Manifest): string | string[] => {
     const found = present[written.indexOf(object)];
     return contains(found, object) ? [] : `${object.kind} ${object.metadata.name} was ${found ? 'changed' : 'deleted'}`;

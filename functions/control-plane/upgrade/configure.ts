@@ -28,7 +28,9 @@ export function keepConfigured(world: ControlPlane): Step<OwnAction> {
   const running = runningVersions(world);
   // A join must find the version that its machine was prepared for.
   const mayChangeKubeadm = !isUnknown(joining) && !joinInProgress(world);
+  const readFailure = isUnknown(world.nodes) ? undefined : world.configured[0]?.readFailure;
   return combine([
+    readFailure && waitForSource('join configuration', readFailure),
     configure(world, kubeletPart(spec)),
     mayChangeKubeadm ? configure(world, kubeadmPart(next.spec, joining)) : undefined,
     // Deleting it is how a leaked admin.conf is revoked, so it comes back only for a join, which cannot do without.

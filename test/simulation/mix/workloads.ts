@@ -70,8 +70,8 @@ const breakNodeWebhook = breakingWebhook('admitNodeUpdate', 'changes to Nodes');
 
 const addTargetGroup: Operation = (simulation) => {
   const [id = ''] = inService(simulation, 'general');
-  if (simulation.cloud.ec2.instance(id)?.state === 'running')
-    joinTargetGroup(simulation, simulation.cluster.store.newUid());
+  const store = cluster(simulation)?.store;
+  if (store && simulation.cloud.ec2.instance(id)?.state === 'running') joinTargetGroup(simulation, store.newUid());
 };
 
 /** As soon as there is a cluster, and for good. */

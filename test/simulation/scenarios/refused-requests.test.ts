@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../../shared/clock.ts';
 import { FORBIDDEN } from '../kubernetes/forbidden.ts';
 import { refuse } from '../mix/refusals.ts';
-import { outcome } from '../world/truth.ts';
+import { outcome, waits } from '../world/truth.ts';
 import { aCluster, launched, scriptsRun, WORKERS } from './setting.ts';
 
 async function aLaunchWithout(request: string) {
@@ -25,4 +25,13 @@ describe('a launching worker', () => {
     const { simulation, worker } = await aLaunchWithout(request);
     expect(outcome(simulation, 'join', worker.id)?.reason).toContain(FORBIDDEN);
   });
+});
+
+it('a wait has the answer while what joins need cannot be compared with the cluster', async () => {
+  const simulation = await aCluster();
+  refuse(simulation, 'read');
+  await simulation.runFor(2 * MINUTE);
+  expect(waits(simulation)).toMatchObject([
+    { subject: 'join configuration', detail: expect.stringContaining(FORBIDDEN) },
+  ]);
 });
