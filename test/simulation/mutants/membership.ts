@@ -28,6 +28,7 @@ export const MUTANTS: Mutant[] = [
   {
     flaw: 'plans each join as if it were the only one',
     violation: 'joined the control plane at once',
+    shape: { controlPlanes: 3 },
     alter: inLane('control-plane', (lane) => ({
       plan(world) {
         const { arrivals = [] } = world as { arrivals?: unknown[] };
@@ -37,8 +38,8 @@ export const MUTANTS: Mutant[] = [
       },
     })),
     story(simulation) {
-      simulation.hosts.natureOf = ({ index }) => (index === 1 ? taking(30 * SECOND, 'preflight') : undefined);
-      simulation.resizeControlPlane(3);
+      simulation.hosts.natureOf = ({ index }) => (index === 3 ? taking(30 * SECOND, 'preflight') : undefined);
+      simulation.resizeControlPlane(5);
     },
   },
   {

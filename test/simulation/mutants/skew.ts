@@ -38,6 +38,7 @@ export const MUTANTS: Mutant[] = [
     shape,
     alter: withKubernetes((real) => ({
       apply: async (manifest) => (manifest.metadata.name === 'kubeadm-config' ? undefined : real.apply(manifest)),
+      read: async (objects) => [...objects],
     })),
     story: upgrade,
   },
