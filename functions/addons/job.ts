@@ -1,6 +1,7 @@
 /** One try of one add-on, in an invocation of its own. The lane records a job and sends its message; the job ends it. */
 import { cutoffAt } from '../../shared/clients/cutoff.ts';
-import type { Invocation, Pass } from '../../shared/lane/lane.ts';
+import { type Clock, SECOND } from '../../shared/clock.ts';
+import type { Invocation, Pass, RunnerClients } from '../../shared/lane/lane.ts';
 import { takeLease } from '../../shared/lane/lease.ts';
 import { fencedWriter } from '../../shared/lane/writer.ts';
 import type { Log } from '../../shared/log.ts';
@@ -16,6 +17,7 @@ import { observeAddons } from './observe.ts';
 import { describeFailure, lastFailure, obstacleTo, tasksOf } from './tasks.ts';
 
 const LONGEST_MESSAGE = 500;
+const UNDELIVERED_AFTER = 90 * SECOND;
 const DIED = 'its invocation ended first: see the log of the addons function';
 
 export async function startJob(action: AddonAction, { clock, save, wake }: Pass): Promise<void> {
@@ -32,13 +34,17 @@ function newJob(task: Task, now: number): AddonJob {
 
 /** False when the invocation is for the lane itself. */
 export async function runJob({ messages, holder, clock, log, connect }: Invocation<AddonsClients>): Promise<boolean> {
-  const [name] = messages.flatMap((body) => /^\{"job":"([a-z0-9-]+)"\}$/.exec(body)?.[1] ?? []);
+  const unfenced = connect(cutoffAt(clock));
+  const { table, leases, wake } = unfenced;
+  const [named] = messages.flatMap((body) => /^\{"job":"([a-z0-9-]+)"\}$/.exec(body)?.[1] ?? []);
+  const name = named ?? (await undeliveredJob(unfenced, clock));
   if (!name) return false;
-  const { table, leases, wake } = connect(cutoffAt(clock));
   const fence = { lane: `addon#${name}`, holder } as const;
   const lease = await takeLease(leases, fence, clock);
-  if (!lease) return true;
+  if (!lease) return named !== undefined;
   try {
+    // This invocation was meant for the lane.
+    if (!named) await wake('addons');
     const clients = connect(cutoffAt(clock, lease.signal));
     const [job, { spec }, paused] = await Promise.all([jobs.get(table, name), readSpec(table), pauses.list(table)]);
     if (!job) return true;
@@ -52,6 +58,14 @@ export async function runJob({ messages, holder, clock, log, connect }: Invocati
   }
   await wake('addons');
   return true;
+}
+
+/** One whose message was sent again and again, and which nothing runs. Any invocation will do for that. */
+async function undeliveredJob({ table, leases }: RunnerClients, clock: Clock): Promise<string | undefined> {
+  for (const { name, startedAt, sentAt } of await jobs.list(table)) {
+    if (sentAt - startedAt > UNDELIVERED_AFTER && !(await leases.isHeld(`addon#${name}`, clock.now()))) return name;
+  }
+  return undefined;
 }
 
 /** It decides anew, since its message may be late, and a pause, a deploy or a restore may have begun meanwhile. */

@@ -76,6 +76,9 @@ describe('an API server that accepts and never answers', () => {
       readyEndpoints: 'a',
       volumesOf: [thing],
       secretsLabelled: 'a',
+      read: [manifest],
+      daemonSetFailures: 'a',
+      setMatchConditions: { resource: 'validatingwebhookconfigurations', name: 'a', matchConditions: [[]] },
       apply: manifest,
       amend: manifest,
     };
