@@ -86,7 +86,8 @@ describe('an API server that accepts and never answers', () => {
       (call as (...args: unknown[]) => Promise<unknown>)(firstArguments[name] ?? thing, 1).catch(String),
     );
     const endWatch = watch('nodes', () => undefined);
-    await soon(() => expect(requests.accepted).toBe(calls.length + 1));
+    // The watch, and the three further kinds that admissionConfigurations lists.
+    await soon(() => expect(requests.accepted).toBe(calls.length + 4));
 
     while (await clock.step(CALL_LIMIT));
     endWatch();
