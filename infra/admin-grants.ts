@@ -44,6 +44,8 @@ export function startFromGrants(scope: Construct, store: Store, { authorities, b
     { actions: ['s3:GetObject'], resources: [`${kept}/${NOTES.cluster}`, `${kept}/${SNAPSHOT_PREFIX}*`] },
     allow(store.bucket.arnForObjects(`${SNAPSHOT_PREFIX}*`), 's3:PutObject'),
     allow(store.authoritiesArn, 'secretsmanager:UpdateSecretVersionStage'),
+    // The teardown's policy has this too, but is made only after the spec.
+    allow('*', 'ec2:DescribeInstances'),
   ];
 }
 

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { MOST_ORDER_BYTES } from '../../shared/join/orders.ts';
 import { LANES, ROLES } from '../../shared/names.ts';
+import { requests } from '../../shared/records/addons.ts';
 import { commands } from '../../shared/records/commands.ts';
 import { pauses } from '../../shared/records/pauses.ts';
 import { replaceRequests, restoreRequests, rollRequests, snapshotRequests } from '../../shared/records/requests.ts';
@@ -165,7 +166,15 @@ describe('access', () => {
     const changing = statementsOf(/OperatorRole/).filter(({ Action }) =>
       [Action].flat().some((action) => !/:(Get|Query|Describe|List)|^logs:|^sqs:SendMessage$/.test(action)),
     );
-    const requests = [commands, pauses, restoreRequests, rollRequests, snapshotRequests, ...ROLES.map(replaceRequests)];
+    const requests = [
+      commands,
+      pauses,
+      restoreRequests,
+      rollRequests,
+      snapshotRequests,
+      requests,
+      ...ROLES.map(replaceRequests),
+    ];
     const partitions = requests.map((records) => records.remove('').remove.partition);
 
     expect(changing).toMatchObject([
@@ -186,7 +195,7 @@ describe('access', () => {
   it('lets the viewer write nothing, and only the control-plane lane run init', () => {
     expect(
       actionsOf(/ViewerRole/).filter(
-        (action) => !/:(Get|Query|Describe)|^logs:|NetworkInterface|PrivateIpAddresses/.test(action),
+        (action) => !/:(Get|Query|Describe)|^s3:ListBucket$|^logs:|NetworkInterface|PrivateIpAddresses/.test(action),
       ),
     ).toEqual([]);
     expect(
