@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { MOST_ORDER_BYTES } from '../../shared/join/orders.ts';
 import { LANES, ROLES } from '../../shared/names.ts';
-import { requests } from '../../shared/records/addons.ts';
+import { requests as addonRequests } from '../../shared/records/addons.ts';
 import { commands } from '../../shared/records/commands.ts';
 import { pauses } from '../../shared/records/pauses.ts';
 import { replaceRequests, restoreRequests, rollRequests, snapshotRequests } from '../../shared/records/requests.ts';
@@ -172,7 +172,7 @@ describe('access', () => {
       restoreRequests,
       rollRequests,
       snapshotRequests,
-      requests,
+      addonRequests,
       ...ROLES.map(replaceRequests),
     ];
     const partitions = requests.map((records) => records.remove('').remove.partition);
