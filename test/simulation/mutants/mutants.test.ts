@@ -1,8 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { MINUTE } from '../../../shared/clock.ts';
 import { aCluster } from '../scenarios/setting.ts';
 import type { Mutant } from './mutant.ts';
+
+// What a flawed Muster calls says nothing of the grants that the real one needs.
+vi.stubEnv('MUSTER_ACTIONS_FILE', '');
 
 const CHECKS = new URL('../checks/', import.meta.url);
 const modules = import.meta.glob(['./*.ts', '!./*.test.ts'], { eager: true });
