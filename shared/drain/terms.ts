@@ -55,7 +55,8 @@ export function settleTerms(
   const why = condemnation ? ` (${condemnation.reason})` : '';
   const text = `draining${why}, ${isPatient ? 'with no pod to be forced' : `for at most ${limit}`}`;
   const begun = { startedAt: now, deadline, isPatient, reclaimAt };
-  return note({ ...record, drain: begun }, newsOf(now, departure, 'Draining', text));
+  const round = record.round ?? { number: 1, until: now };
+  return note({ ...record, drain: begun, round }, newsOf(now, departure, 'Draining', text));
 }
 
 /** Otherwise an outage would use up the time, and every pod be deleted as the API came back. */

@@ -85,7 +85,7 @@ export interface LeaveRecord extends Journey {
   /** When its group was first seen to terminate it. */
   readonly terminatingSince?: number;
   readonly drain?: Drain;
-  /** Absent in a drain's first round. It outlasts a drain that begins again. */
+  /** It outlasts a drain that begins again. The first release kept none. */
   readonly round?: Round;
   /** The kinds of wait that its timeline has told of. */
   readonly announced?: readonly WaitReason[];

@@ -145,6 +145,21 @@ describe('a pod that keeps coming back', () => {
     expect(drain.deletions.length).toBeLessThanOrEqual(1);
   });
 
+  it('is evicted three times in all when a termination takes over a voluntary drain', async () => {
+    const drain = await aWorkerWith([HELD], { workers: 1, drainTimeout: '5m' });
+    const { simulation, worker } = drain;
+    simulation.cluster.controllers.deploy({ name: 'web', replicas: 1, pinnedTo: worker.id });
+    await simulation.runFor(5 * SECOND);
+    const ofWeb = () => drain.evictions.filter(({ args }) => args[0].name.startsWith('web'));
+    condemn(simulation, worker.id);
+    await simulation.runFor(30 * SECOND);
+    expect(ofWeb()).toHaveLength(1);
+
+    drain.terminate();
+    await drain.released(6 * MINUTE);
+    expect(ofWeb()).toHaveLength(3);
+  });
+
   it('holds the node until the deadline if its budget cannot spare all that came back', async () => {
     const drain = await returning('its nodeName', WEB);
     await drain.simulation.runFor(4 * MINUTE);
