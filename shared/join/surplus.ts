@@ -1,5 +1,6 @@
 import type { Instance } from '../clients/auto-scaling.ts';
 import { WAITING_STATE } from '../fleet/plan.ts';
+import type { JoinRecord } from '../records/journeys.ts';
 import type { JoinWorld } from './rules.ts';
 
 /**
@@ -7,7 +8,7 @@ import type { JoinWorld } from './rules.ts';
  * come is left to finish, and can then be scaled in like any other.
  */
 export function surplusLaunches({ groups, arrivals }: JoinWorld): Set<string> {
-  const admitted = new Set(arrivals.flatMap(({ id, record }) => (record?.deadline === undefined ? [] : id)));
+  const admitted = new Set(arrivals.flatMap(({ id, record }) => (record && hasBegun(record) ? id : [])));
   return new Set(
     groups.flatMap(({ instances, desired }) =>
       instances
@@ -17,6 +18,11 @@ export function surplusLaunches({ groups, arrivals }: JoinWorld): Set<string> {
         .slice(0, Math.max(instances.filter(isCounted).length - desired, 0)),
     ),
   );
+}
+
+/** A restore takes a worker's turn back, but its kubelet may run pods already. */
+function hasBegun({ role, deadline, firstAttempt }: JoinRecord): boolean {
+  return deadline !== undefined || (role === 'worker' && firstAttempt !== undefined);
 }
 
 export function isCounted({ state }: Instance): boolean {

@@ -82,17 +82,21 @@ describe('after a restore', () => {
     expect(simulation.hosts.of(WORKERS).map((host) => scriptsRun(host).length / 2)).toEqual([1, 3]);
   });
 
-  it('a worker that was in the middle of its join starts again, and is not blamed', async () => {
-    const { simulation, ids } = await aDoomedCluster({ controlPlanes: 1, workers: 0 });
-    givenLaunch(simulation, WORKERS, 0, taking(MINUTE, 'ready'));
-    simulation.scale(1);
-    await simulation.until('it has registered', () => simulation.hosts.of(WORKERS)[0]?.deeds.includes('register'));
-    await simulation.runFor(10 * SECOND);
-    killAll(simulation, ids);
-    await simulation.settle();
-    expect(simulation.hosts.of(WORKERS).map(scriptsRun)).toEqual([['prepare', 'join', 'prepare', 'join']]);
-    expect(simulation.storage.records('failure')).toEqual([]);
-  });
+  it.each([1, 0])(
+    'a worker in mid-join starts again, and is not blamed, with a desired capacity of %i',
+    async (size) => {
+      const { simulation, ids } = await aDoomedCluster({ controlPlanes: 1, workers: 0 });
+      givenLaunch(simulation, WORKERS, 0, taking(MINUTE, 'ready'));
+      simulation.scale(1);
+      await simulation.until('it has registered', () => simulation.hosts.of(WORKERS)[0]?.deeds.includes('register'));
+      await simulation.runFor(10 * SECOND);
+      simulation.scale(size);
+      killAll(simulation, ids);
+      await simulation.settle();
+      expect(simulation.hosts.of(WORKERS).map(scriptsRun)).toEqual([['prepare', 'join', 'prepare', 'join']]);
+      expect(simulation.storage.records('failure')).toEqual([]);
+    },
+  );
 
   it('a worker that had been emptied is drained again of the pods that came back', async () => {
     const { simulation, ids } = await aBusyCluster({ workers: 1, timers: { backupInterval: '2m' } });
