@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { overlaps } from '../../../shared/cidr.ts';
 import { eventually } from '../support/lab.ts';
+import { untilDenying } from '../support/lived-in.ts';
 import { addWorkers } from '../support/workers.ts';
 
 export function restores(lab) {
@@ -38,6 +39,8 @@ export function restores(lab) {
       ),
     );
     const { commands } = await lab.settled();
+    // The webhook's backend may have run on the worker that was wiped.
+    await untilDenying(lab);
     const spec = {
       nodeName: late,
       containers: [{ name: 'main', image: 'lab.local/busybox:1', command: ['sleep', '600'] }],
