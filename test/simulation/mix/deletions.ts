@@ -15,11 +15,14 @@ function objectsIn(store: Store): Deletion[] {
   const objects = (['nodes', 'pods', 'budgets', 'requests', 'secrets'] as const).flatMap((kind) =>
     store[kind].list().map((each) => ({ kind, name: keyOf(each), carryOut: () => store[kind].remove(each as never) })),
   );
-  const manifests = [...store.manifests].map(([key, { kind, metadata }]) => ({
-    kind,
-    name: metadata.name,
-    carryOut: () => store.manifests.delete(key),
-  }));
+  // What a release has installed is kept there too, and is no object.
+  const manifests = [...store.manifests]
+    .filter(([, { metadata }]) => metadata)
+    .map(([key, { kind, metadata }]) => ({
+      kind,
+      name: metadata.name,
+      carryOut: () => store.manifests.delete(key),
+    }));
   return [...objects, ...manifests];
 }
 
