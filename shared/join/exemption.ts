@@ -5,7 +5,7 @@
 import type { AdmissionConfiguration } from '../clients/admission.ts';
 import type { Kubernetes, Node } from '../clients/kubernetes.ts';
 import { MINUTE, SECOND } from '../clock.ts';
-import { type Fleet, indexBy } from '../fleet/fleet.ts';
+import { type Fleet, indexBy, isNodeOf } from '../fleet/fleet.ts';
 import type { Pass } from '../lane/lane.ts';
 import { act, CLUSTER, type Step, waitForSource } from '../lane/plan.ts';
 import type { Role } from '../names.ts';
@@ -86,7 +86,9 @@ function toExempt({ fleet: { now }, recorded, joins, nodes, configured }: Source
   // A control plane's join can end before it has a network, without which its API server reaches no webhook.
   const unfinished = (recorded?.instanceIds ?? []).filter((id) => {
     const node = nodeNamed(id);
-    return joins.some(({ instanceId }) => instanceId === id) || isUnknown(node) || node?.isReady === false;
+    if (joins.some(({ instanceId }) => instanceId === id) || isUnknown(node)) return true;
+    // A foreign Node, or one that a finalizer keeps, may never turn Ready.
+    return node?.isReady === false && isNodeOf(node, { id }) && !node.isDeleting;
   });
   const isConfiguring = configured.some(({ hash }) => hash === undefined);
   const begun = joins.filter((record) => needsExemption(record, now, isConfiguring)).map((each) => each.instanceId);

@@ -37,6 +37,16 @@ describe('under a fail-closed webhook whose backend is down', () => {
     expect(outcome(simulation, 'join', launched(simulation, WORKERS).id).result).toBe('joined');
   });
 
+  it('the exemption ends with the join, though a foreign Node that is not Ready has its name', async () => {
+    const simulation = await underDeadWebhook();
+    simulation.scale(1);
+    await simulation.until('it is exempt', () => names(simulation).length > 1);
+    const foreign = simulation.plantForeignNode(launched(simulation, WORKERS).id);
+    simulation.cluster.store.nodes.put({ ...foreign, isReady: false });
+    await simulation.settle();
+    expect(names(simulation)).toEqual(['their-own']);
+  });
+
   it('a control plane is replaced, and is no target until its API server has a way to the webhook', async () => {
     const simulation = await underDeadWebhook();
     givenLaunch(simulation, CONTROL_PLANE, 1, taking(MINUTE, 'ready'));
