@@ -10,14 +10,19 @@ export function cutoffAt(clock: Clock, outer?: AbortSignal): Cutoff {
   return async (call, limit = CALL_LIMIT) => {
     outer?.throwIfAborted();
     const controller = new AbortController();
-    const follow = (): void => controller.abort(outer?.reason);
-    const cancel = clock.after(limit, () => controller.abort(new Error(`no answer in ${formatDuration(limit)}`)));
+    let reject: (reason: unknown) => void;
+    function abort(reason: unknown): void {
+      // A client may be asleep between retries, where it does not look at its signal.
+      reject(reason);
+      controller.abort(reason);
+    }
+    const follow = (): void => abort(outer?.reason);
+    const cancel = clock.after(limit, () => abort(new Error(`no answer in ${formatDuration(limit)}`)));
     outer?.addEventListener('abort', follow);
     try {
-      return await new Promise((resolve, reject) => {
-        // A client may be asleep between retries, where it does not look at its signal.
-        controller.signal.addEventListener('abort', () => reject(controller.signal.reason));
-        call(controller.signal).then(resolve, reject);
+      return await new Promise((resolve, fail) => {
+        reject = fail;
+        call(controller.signal).then(resolve, fail);
       });
     } finally {
       cancel();

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Role } from '../names.ts';
 import { isMapping } from './merge.ts';
 import { nodeChoices } from './nodes.ts';
@@ -9,7 +9,7 @@ export function contentHash(value: unknown): string {
   const canonical = JSON.stringify(value, (_key, inner: unknown) =>
     isMapping(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
   );
-  return createHash('sha256').update(canonical).digest('hex').slice(0, 16);
+  return hash('sha256', canonical).slice(0, 16);
 }
 
 /**

@@ -26,8 +26,10 @@ export interface Versions {
 /** Those of the oldest control plane. Undefined before there is one. */
 export type Running = Partial<Versions> | undefined;
 
+const BY_NUMBER = new Intl.Collator('en', { numeric: true });
+
 export function isOlder(version: string, than: string): boolean {
-  return version.localeCompare(than, 'en', { numeric: true }) < 0;
+  return BY_NUMBER.compare(version, than) < 0;
 }
 
 export function oldestOf(version: string, ...others: readonly string[]): string {

@@ -84,8 +84,9 @@ export class Simulation extends World {
     const end = this.clock.now() + duration;
     await quiet();
     while (!isDone?.()) {
+      const idleSteps = this.wire.idleSteps();
       if (!(await this.clock.step(end))) return false;
-      for (const check of this.#checks) check();
+      if (this.wire.idleSteps() === idleSteps) for (const check of this.#checks) check();
       if (this.violations.length > 0) throw new Violation(this.violations.join('; '));
     }
     return true;

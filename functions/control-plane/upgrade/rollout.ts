@@ -9,8 +9,13 @@ import { type Rollout, rolloutOf } from '../../../shared/rollout/stage.ts';
 import type { OwnAction } from '../actions.ts';
 import { type ControlPlane, isFormer, machineOf, nodeOf } from '../world.ts';
 
+/** A pass asks for it about each instance, many times over. */
+const rollouts = new WeakMap<ControlPlane, Rollout>();
+
 export function rollout(world: ControlPlane): Rollout {
-  return rolloutOf(world, CONTROL_PLANE_GROUP, candidatesIn(world));
+  const known = rollouts.get(world) ?? rolloutOf(world, CONTROL_PLANE_GROUP, candidatesIn(world));
+  rollouts.set(world, known);
+  return known;
 }
 
 export function candidatesIn(world: ControlPlane): Candidate[] {

@@ -6,7 +6,7 @@ import { type Caller, type Iam, isFunction } from '../iam.ts';
 import { parse, type Tags } from '../properties.ts';
 import type { Failure, Protocol } from './protocol.ts';
 
-export type Operation = (input: unknown, call: Call) => object;
+export type Operation = (input: object, call: Call) => object;
 
 export interface Service {
   readonly protocol: Protocol;
@@ -35,8 +35,11 @@ export function operation<Input>(
   run: (input: Input, call: Call) => object | undefined,
   resources: (input: Input) => Resource[] = () => [{ arn: '*' }],
 ): Operation {
+  // The simulation sends the same request again and again.
+  const parsed = new WeakMap<object, Input>();
   return (raw, call) => {
-    const input = parse(schema, raw, call.action, call.protocol.failures.invalid[0]);
+    const input = parsed.get(raw) ?? parse(schema, raw, call.action, call.protocol.failures.invalid[0]);
+    parsed.set(raw, input);
     for (const resource of resources(input)) call.authorize(resource);
     return run(input, call) ?? {};
   };

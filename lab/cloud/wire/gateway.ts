@@ -4,7 +4,7 @@ import { AwsError, unsupported } from '../errors.ts';
 import { type Caller, type Iam, isFunction } from '../iam.ts';
 import { type Listener, Listeners } from '../listeners.ts';
 import { Call, type Service } from './call.ts';
-import type { WireRequest, WireResponse } from './protocol.ts';
+import type { Protocol, WireRequest, WireResponse } from './protocol.ts';
 import { queryProtocol } from './query.ts';
 
 export interface CallRecord {
@@ -24,6 +24,8 @@ export class Gateway {
   readonly #services: ReadonlyMap<string, Service>;
   readonly #calls = new Listeners<CallRecord>();
   readonly #allowances = new Map<string, { readonly at: number; readonly calls: number }>();
+  /** The simulation sends the same request again and again. */
+  readonly #read = new WeakMap<WireRequest, ReturnType<Protocol['read']>>();
   /** Oldest first. */
   readonly #recent = new Map<string, { readonly at: number; readonly response: WireResponse }>();
 
@@ -42,7 +44,8 @@ export class Gateway {
     const { protocol, operations } = this.#services.get(service) ?? UNKNOWN_SERVICE;
     let action = '';
     try {
-      const read = protocol.read(request);
+      const read = this.#read.get(request) ?? protocol.read(request);
+      this.#read.set(request, read);
       action = read.action;
       const run = Object.hasOwn(operations, action) ? operations[action] : undefined;
       if (!run) throw unsupported(`${service}:${action}`);

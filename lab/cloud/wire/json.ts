@@ -10,7 +10,7 @@ export const jsonProtocol: Protocol = {
   read({ headers, body }) {
     const target = Object.entries(headers).find(([name]) => name.toLowerCase() === 'x-amz-target')?.[1] ?? '';
     try {
-      return { action: target.replace(/^.*\./, ''), input: JSON.parse(body || '{}') };
+      return { action: target.replace(/^.*\./, ''), input: { ...JSON.parse(body || '{}') } };
     } catch {
       throw new AwsError('SerializationException', 'The request body is not JSON.');
     }

@@ -14,7 +14,7 @@ export interface WireResponse {
 }
 
 export interface Protocol {
-  read(request: WireRequest): { action: string; input: unknown };
+  read(request: WireRequest): { action: string; input: object };
   answer(action: string, result: object): WireResponse;
   refuse(error: AwsError): WireResponse;
   /** Each family of services has its own words for the same failures. */

@@ -27,12 +27,15 @@ export interface Wire {
   witness(witness: (call: Call) => void): void;
   /** Hears of each call that is meddled with. */
   onFate(listener: (call: Call, fate: Fate) => void): void;
+  /** How many steps have only taken a read to its service, or an answer back. Those change nothing in the world. */
+  idleSteps(): number;
 }
 
 export function createWire(clock: Clock, dice: Dice, onFate: (call: Call, fate: Fate) => void): Wire {
   const fateListeners = [onFate];
   const meddlers = new Set<Meddler>();
   const witnesses: ((call: Call) => void)[] = [];
+  let idleSteps = 0;
 
   function fateOf(call: Call): Fate | undefined {
     for (const meddler of meddlers) {
@@ -48,6 +51,7 @@ export function createWire(clock: Clock, dice: Dice, onFate: (call: Call, fate: 
     if (fate === 'refused') throw reset();
     if (fate === 'forbidden') return forbid(call.name) as T;
     if (call.isWrite) for (const witness of witnesses) witness(call);
+    else idleSteps++;
     const answer = await effect();
     if (fate === 'answer-lost') throw reset();
     return answer;
@@ -61,8 +65,12 @@ export function createWire(clock: Clock, dice: Dice, onFate: (call: Call, fate: 
         if (fate === 'killed-before') return process.kill();
         if (fate === 'unanswered') return;
         const answer = (settle: () => void): void => {
+          function deliver(): void {
+            idleSteps++;
+            settle();
+          }
           if (fate === 'killed-after') process.kill();
-          else process.clock.after(fate === 'slow' ? dice.between(1000, 12_000) : dice.between(2, 30), settle);
+          else process.clock.after(fate === 'slow' ? dice.between(1000, 12_000) : dice.between(2, 30), deliver);
         };
         // On the world's clock, since a request that has left still arrives when its sender dies.
         clock.after(dice.between(2, 30), () =>
@@ -79,6 +87,7 @@ export function createWire(clock: Clock, dice: Dice, onFate: (call: Call, fate: 
     },
     witness: (witness) => witnesses.push(witness),
     onFate: (listener) => fateListeners.push(listener),
+    idleSteps: () => idleSteps,
   };
 }
 

@@ -85,7 +85,7 @@ export class World {
     this.wire = createWire(clock, this.dice.wire, (call, fate) =>
       timeline.note(call.process.name, `${call.name}: ${fate}`),
     );
-    this.wire.meddle(noteActionsOf);
+    if (process.env.MUSTER_ACTIONS_FILE) this.wire.meddle(noteActionsOf);
     this.network = new Network(clock, diceFor(seed, 'etcd'));
     this.helm = memoryHelm(this.network, clock);
     this.hosts = new Hosts(this);
