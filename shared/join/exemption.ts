@@ -5,7 +5,7 @@
 import type { AdmissionConfiguration } from '../clients/admission.ts';
 import type { Kubernetes, Node } from '../clients/kubernetes.ts';
 import { MINUTE, SECOND } from '../clock.ts';
-import { type Fleet, indexBy, isNodeOf } from '../fleet/fleet.ts';
+import { awaitsItsOwnNetwork, type Fleet, indexBy, isNodeOf } from '../fleet/fleet.ts';
 import type { Pass } from '../lane/lane.ts';
 import { act, CLUSTER, type Step, waitForSource } from '../lane/plan.ts';
 import type { Role } from '../names.ts';
@@ -81,7 +81,7 @@ export function whyNotReady(node: Node, exemption: Exemption | undefined): strin
   return [`its Node is not Ready: ${node.condition}`, ...failure].join('; ');
 }
 
-function toExempt({ fleet: { now }, recorded, joins, nodes, configured }: Sources): string[] {
+function toExempt({ fleet: { now, spec }, recorded, joins, nodes, configured }: Sources): string[] {
   const nodeNamed = indexBy(nodes, ({ name }) => name);
   // A control plane's join can end before it has a network, without which its API server reaches no webhook.
   const unfinished = (recorded?.instanceIds ?? []).filter((id) => {
@@ -91,7 +91,11 @@ function toExempt({ fleet: { now }, recorded, joins, nodes, configured }: Source
     return node?.isReady === false && isNodeOf(node, { id }) && !node.isDeleting;
   });
   const isConfiguring = configured.some(({ hash }) => hash === undefined);
-  const begun = joins.filter((record) => needsExemption(record, now, isConfiguring)).map((each) => each.instanceId);
+  // A join then ends without a network, so it does not stall although the network's pods are refused.
+  const isReadyWaived = !isUnknown(nodes) && awaitsItsOwnNetwork(spec, nodes);
+  const begun = joins
+    .filter((record) => (isReadyWaived && record.deadline !== undefined) || needsExemption(record, now, isConfiguring))
+    .map((each) => each.instanceId);
   return [...new Set([...unfinished, ...begun])].slice(0, MOST_NODES);
 }
 

@@ -8,8 +8,12 @@ const USER = 'request.userInfo.username';
 const NAME = 'request.?name.orValue("")';
 const NAMESPACE = '(has(request.namespace) ? request.namespace : "")';
 const RESOURCE = 'request.resource.resource';
+const SUBRESOURCE = 'request.?subResource.orValue("")';
+const GROUP = 'request.resource.?group.orValue("")';
 const SCHEDULER = 'system:kube-scheduler';
 const KUBEADM = ['kubernetes-admin', 'kubernetes-super-admin'];
+/** Where Cilium, Calico, Flannel and the VPC CNI install themselves. Anywhere else, a DaemonSet may be a tenant's. */
+const NETWORK_NAMESPACES = ['kube-system', 'calico-system', 'kube-flannel'];
 
 const systemAccount = (name: string): string => `system:serviceaccount:kube-system:${name}`;
 const isIn = (value: string, list: readonly string[]): string => `${value} in ${JSON.stringify(list)}`;
@@ -25,7 +29,7 @@ const startsWithAny = (value: string, prefixes: readonly string[]): string =>
 export function exemptingExpression(spec: Spec, nodes: readonly string[], withoutPods: readonly string[]): string {
   // A chart names its service accounts and DaemonSets after itself.
   const network = spec.network ? [spec.network.chart] : [];
-  const isNetwork = startsWithAny(USER, network.map(systemAccount));
+  const isNetwork = spec.network ? startsWithAny(USER, network.map(systemAccount)) : isOwnNetwork(nodes);
   return `!${any(
     // The `kubernetes` Service's endpoints, the built-in roles, and the controllers' own credentials.
     isUser('system:apiserver', 'system:kube-controller-manager'),
@@ -40,24 +44,49 @@ export function exemptingExpression(spec: Spec, nodes: readonly string[], withou
     all(isOf('leases'), any(isInGroup('system:nodes'), isUser(SCHEDULER), isNetwork)),
     all(any(isUser(systemAccount('node-controller'), ...KUBEADM), isNetwork), `${NAMESPACE} == ""`, isIn(NAME, nodes)),
     all(isUser(...KUBEADM), isOf('clusterrolebindings'), `${NAME} == "kubeadm:cluster-admins"`),
-    ...(withoutPods.length > 0 ? [isPodFor(withoutPods, ['kube-proxy', ...network])] : []),
+    // Calico's agent makes a token for its plugin, and claims a block of addresses.
+    ...(spec.network ? [] : [all(isNetwork, any(`${SUBRESOURCE} == "token"`, `${GROUP} == "crd.projectcalico.org"`))]),
+    ...(withoutPods.length > 0 ? [isNamedPodFor(withoutPods, ['kube-proxy', ...network])] : []),
+    ...(withoutPods.length > 0 && !spec.network ? [isOwnNetworksPodFor(withoutPods)] : []),
   )}`;
 }
 
-function isPodFor(nodes: readonly string[], daemonSets: readonly string[]): string {
+/** With `network: none` its names are unknown, but a pod's token tells its node. Cilium's operator acts from any node. */
+function isOwnNetwork(nodes: readonly string[]): string {
+  const accounts = NETWORK_NAMESPACES.map((namespace) => `system:serviceaccount:${namespace}:`);
+  const node = 'request.userInfo.?extra[?"authentication.kubernetes.io/node-name"][?0].orValue("")';
+  return any(all(startsWithAny(USER, accounts), isIn(node, nodes)), isUser(systemAccount('cilium-operator')));
+}
+
+function isNamedPodFor(nodes: readonly string[], daemonSets: readonly string[]): string {
   const prefixes = daemonSets.map((name) => `${name}-`);
+  const [pod, binding] = [startsWithAny('object.metadata.generateName', prefixes), startsWithAny(NAME, prefixes)];
+  return isPodFor(nodes, ['kube-system'], { pod: [pod], binding: [binding] });
+}
+
+/** A binding shows nothing of its pod, which admission has let in before. */
+function isOwnNetworksPodFor(nodes: readonly string[]): string {
+  const pod = [
+    'object.spec.?hostNetwork.orValue(false)',
+    'object.spec.?priorityClassName.orValue("") == "system-node-critical"',
+  ];
+  return isPodFor(nodes, NETWORK_NAMESPACES, { pod, binding: [] });
+}
+
+/** The creation of a DaemonSet's pod for one of the nodes, or a pod's binding to it, each on further conditions. */
+function isPodFor(
+  nodes: readonly string[],
+  namespaces: readonly string[],
+  { pod, binding }: Record<'pod' | 'binding', readonly string[]>,
+): string {
   const terms = 'object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms';
   return all(
     isOf('pods'),
     'request.operation == "CREATE"',
-    `${NAMESPACE} == "kube-system"`,
+    isIn(NAMESPACE, namespaces),
     any(
-      all(
-        isUser(systemAccount('daemon-set-controller')),
-        startsWithAny('object.metadata.generateName', prefixes),
-        isIn(`${terms}[0].matchFields[0].values[0]`, nodes),
-      ),
-      all(isUser(SCHEDULER), startsWithAny(NAME, prefixes), isIn('object.target.name', nodes)),
+      all(isUser(systemAccount('daemon-set-controller')), ...pod, isIn(`${terms}[0].matchFields[0].values[0]`, nodes)),
+      all(isUser(SCHEDULER), ...binding, isIn('object.target.name', nodes)),
     ),
   );
 }

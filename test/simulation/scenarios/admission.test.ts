@@ -78,6 +78,22 @@ describe('under a fail-closed webhook whose backend is down', () => {
     expect(names(simulation)).toEqual(['their-own']);
   });
 
+  it('with `network: none` and no Ready Node, a worker is exempt from its turn until it has a network', async () => {
+    const simulation = await underDeadWebhook({ settings: { network: 'none' } });
+    const isExempt = () => names(simulation).includes('muster/joining-worker');
+    simulation.scale(1);
+    // Its join ends as soon as it has registered, so under a webhook on pods alone it would never stall.
+    await simulation.until('it is exempt', isExempt, MINUTE);
+    await simulation.runFor(3 * MINUTE);
+    expect([outcome(simulation, 'join', launched(simulation, WORKERS).id).result, isExempt()]).toEqual([
+      'joined',
+      true,
+    ]);
+
+    simulation.cluster.store.installNetwork();
+    await simulation.until('it is no longer exempt', () => !isExempt(), 2 * MINUTE);
+  });
+
   it('nothing is read or changed while no node joins', async () => {
     const simulation = await underDeadWebhook({ workers: 1 });
     await simulation.runFor(MINUTE + SECOND);
