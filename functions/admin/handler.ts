@@ -21,6 +21,7 @@ import {
   awaitLastSnapshot,
   checkVpc,
   checkVpcLayout,
+  publishedSpec,
   type Turn,
   tearDown,
 } from './resources.ts';
@@ -57,7 +58,8 @@ async function carryOut(request: ResourceRequest, turn: Turn): Promise<boolean> 
   if (type === ZONES_RESOURCE && verb !== 'Delete') checkZones(properties);
   if (type === TARGET_GROUP_RESOURCE && verb === 'Create')
     await refuseAttached(despiteNewPolicies(admin, clock), properties);
-  if (type === TARGET_GROUP_RESOURCE && verb === 'Delete') await deregisterGroup(admin, properties);
+  if (type === TARGET_GROUP_RESOURCE && verb === 'Delete')
+    await deregisterGroup(admin, properties, await publishedSpec(admin));
   if (type === VPC_RESOURCE && verb !== 'Delete') await checkVpc(admin, properties);
   if (type === SPEC_RESOURCE && verb !== 'Delete') await acceptSpec(admin, properties, verb === 'Create');
   return true;

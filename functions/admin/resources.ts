@@ -20,7 +20,7 @@ import type {
   VpcProperties,
   ZonesProperties,
 } from '../../shared/resources.ts';
-import type { ResolvedSettings } from '../../shared/spec/spec.ts';
+import type { ResolvedSettings, Spec } from '../../shared/spec/spec.ts';
 import { vpcObjections } from '../../shared/spec/vpc-layout.ts';
 import { isCreationRollingBack } from '../../shared/stack-status.ts';
 import { connectArchive } from './archive.ts';
@@ -57,10 +57,13 @@ export async function checkVpc(admin: Admin, wanted: VpcProperties): Promise<voi
   });
 }
 
-export async function checkVpcLayout(admin: Admin, { Layout }: ZonesProperties): Promise<void> {
+export async function publishedSpec(admin: Admin): Promise<Spec | undefined> {
   const table = connectTable(admin, admin.environment('MUSTER_TABLE'));
-  const current = await persistently(admin.clock, () => specs.get(table, ONLY));
-  const [objection] = vpcObjections(JSON.parse(Layout), current?.spec.vpcLayout);
+  return (await persistently(admin.clock, () => specs.get(table, ONLY)))?.spec;
+}
+
+export async function checkVpcLayout(admin: Admin, { Layout }: ZonesProperties): Promise<void> {
+  const [objection] = vpcObjections(JSON.parse(Layout), (await publishedSpec(admin))?.vpcLayout);
   if (objection) throw new Error(objection);
 }
 

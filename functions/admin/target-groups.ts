@@ -4,23 +4,27 @@ import type { Aws } from '../../shared/clients/aws.ts';
 import { connectTargets } from '../../shared/clients/targets.ts';
 import { isErrorNamed } from '../../shared/errors.ts';
 import type { TargetGroupProperties } from '../../shared/resources.ts';
+import type { Spec } from '../../shared/spec/spec.ts';
 
 /** Auto Scaling deregisters every instance when a target group is detached, as this deploy would have it be. */
 export async function refuseAttached(aws: Aws, properties: TargetGroupProperties): Promise<void> {
   const { TargetGroupArn: arn } = properties;
   const group = await groupOf(aws, properties);
   if (!group?.targetGroupArns.includes(arn) || group.instances.length === 0) return;
-  const detach = `aws autoscaling detach-load-balancer-target-groups --auto-scaling-group-name ${group.awsName} --target-group-arns ${arn}`;
   throw new Error(
     `Muster registers the nodes of group ${group.name} itself, and taking ${arn} from Auto Scaling would leave it without targets for a while. ` +
-      'Register the nodes with a new target group, point the listener at that, and name it in targetGroups instead. ' +
-      `To accept the gap, run "${detach}", register the nodes again, and deploy`,
+      'Register the nodes with a new target group that has a spare listener. When they are healthy there, point the real listener at it, and name it in targetGroups instead. ' +
+      'To accept the gap, deploy once without this target group, and then with it',
   );
 }
 
-export async function deregisterGroup(aws: Aws, properties: TargetGroupProperties): Promise<void> {
-  const { instances = [] } = (await groupOf(aws, properties)) ?? {};
-  const targets = connectTargets(aws, properties.TargetGroupArn);
+/** CloudFormation also deletes a resource whose creation was refused, or whose ARN is now written in another way. */
+export async function deregisterGroup(aws: Aws, properties: TargetGroupProperties, spec?: Spec): Promise<void> {
+  const { Group: name, TargetGroupArn: arn } = properties;
+  const { instances = [], targetGroupArns } = (await groupOf(aws, properties)) ?? {};
+  const wanted = spec?.groups.find((group) => group.name === name)?.targetGroups;
+  if (wanted?.includes(arn) || targetGroupArns?.includes(arn)) return;
+  const targets = connectTargets(aws, arn);
   for (const { id } of instances) {
     await targets.deregister(id).catch((error: unknown) => {
       if (!isErrorNamed(error, 'TargetGroupNotFoundException', 'InvalidTargetException')) throw error;

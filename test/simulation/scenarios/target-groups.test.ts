@@ -30,6 +30,9 @@ function asAdmin(simulation) {
   return awsFor({ process: { name: 'admin', lane: 'admin', clock }, wire, cutoff: cutoffAt(clock) }, simulation);
 }
 
+const deleteResource = (simulation, TargetGroupArn) =>
+  deregisterGroup(asAdmin(simulation), { Cluster: 'demo', Group: WORKERS, TargetGroupArn }, simulation.spec);
+
 describe("a group's target group", () => {
   it.each([
     { workers: 1, maxSurge: 1 },
@@ -78,9 +81,15 @@ describe("a group's target group", () => {
   it('loses the nodes when a deploy drops it', async () => {
     const { simulation, arn, statuses } = await aBalancedCluster({ workers: 2 });
     deployGroup(simulation, { targetGroups: undefined });
-    await deregisterGroup(asAdmin(simulation), { Cluster: 'demo', Group: WORKERS, TargetGroupArn: arn });
+    await deleteResource(simulation, arn);
     await simulation.runFor(2 * MINUTE);
     expect(statuses()).toEqual([]);
+  });
+
+  it('keeps the nodes when a deploy names it in another way, which deletes its first resource', async () => {
+    const { simulation, arn, fewest } = await aBalancedCluster({ workers: 1 });
+    await deleteResource(simulation, arn);
+    expect(fewest()).toBe(1);
   });
 
   it('would be left empty by a replacement if Auto Scaling kept it', async () => {
@@ -92,12 +101,16 @@ describe("a group's target group", () => {
     expect(group.statuses().map(({ state }) => state)).toEqual(['draining']);
   });
 
-  it('is not taken from Auto Scaling by a deploy, which would empty it', async () => {
+  it('is not taken from Auto Scaling by a deploy, which would empty it, nor emptied by the rollback', async () => {
     const { simulation, ids } = await aBusyCluster({ workers: 1 });
-    const { arn } = balanceOver(simulation, ids);
+    const group = balanceOver(simulation, ids);
+    const { arn } = group;
     const add = () => refuseAttached(asAdmin(simulation), { Cluster: 'demo', Group: WORKERS, TargetGroupArn: arn });
     await add();
     simulation.account.putGroup(simulation.spec.groups[1], 'demo', { TargetGroupARNs: [arn] });
     await expect(add()).rejects.toThrow('would leave it without targets');
+
+    await deleteResource(simulation, arn);
+    expect(group.statuses()).toMatchObject([{ state: expect.not.stringMatching('draining') }]);
   });
 });
