@@ -3,11 +3,12 @@ import type { Instance } from '../../shared/clients/auto-scaling.ts';
 import { MINUTE } from '../../shared/clock.ts';
 import { instancesOf } from '../../shared/fleet/fleet.ts';
 import { act, combine, type Step, waitFor } from '../../shared/lane/plan.ts';
+import { isUnknown } from '../../shared/observed.ts';
 import type { OwnAction } from './actions.ts';
 import { faultsOf } from './faults.ts';
 import { recall } from './memory.ts';
 import { awaitSnapshot } from './snapshot.ts';
-import { awaitResume, type ControlPlane, inService, nodeOf } from './world.ts';
+import { awaitResume, type ControlPlane, inService, instanceOf, isGone, memberOf, nodeOf } from './world.ts';
 
 export interface Change {
   readonly subject: string;
@@ -45,10 +46,15 @@ function journeysUnderWay(world: ControlPlane): string[] {
     instancesOf(world, 'control-plane').flatMap(({ id, state }) => (state.startsWith(prefix) ? [id] : []));
   const joining = new Set([...world.arrivals.map(({ id }) => id), ...inState('Pending')]);
   const leaving = new Set([
-    ...world.departures.flatMap(({ id, record }) => (record ? [id] : [])),
+    ...world.departures.flatMap(({ id, record }) => (record && !hasLeftEtcdAndEc2(world, id) ? [id] : [])),
     ...inState('Terminat'),
   ]);
   return [...[...joining].map((id) => `${id} is joining`), ...[...leaving].map((id) => `${id} is leaving`)];
+}
+
+/** At most its Node is left, and Kubernetes may refuse for ever to delete that. */
+function hasLeftEtcdAndEc2(world: ControlPlane, id: string): boolean {
+  return isGone(world, id) && !instanceOf(world, id) && !isUnknown(world.members) && !memberOf(world, id);
 }
 
 function warn(world: ControlPlane, subject: string, message: string): Step<OwnAction> {

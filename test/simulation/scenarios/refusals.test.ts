@@ -2,7 +2,9 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../../shared/clock.ts';
 import { deletePod } from '../kubernetes/eviction.ts';
+import { FORBIDDEN } from '../kubernetes/forbidden.ts';
 import { answered } from '../kubernetes/store.ts';
+import { refuse } from '../mix/refusals.ts';
 import { replace } from '../operator.ts';
 import { statusOf } from '../world/status.ts';
 import { journeys, stateOf, waits } from '../world/truth.ts';
@@ -196,6 +198,23 @@ describe('a finalizer', () => {
     expect(status.warnings).toContainEqual(expect.stringMatching(`${first} .*example.com/keep`));
     expect(JSON.stringify(status)).not.toContain('has no instance');
   });
+});
+
+it('a control-plane Node whose deletion is refused holds up no later replacement, and is named', async () => {
+  const simulation = await aCluster();
+  const allow = refuse(simulation, 'deleteNode');
+  const gone = [];
+  while (gone.length < 2) {
+    const id = firstInService(simulation, CONTROL_PLANE);
+    replace(simulation, id);
+    await simulation.until(`${id} has gone`, () => !stateOf(simulation, id), 10 * MINUTE);
+    gone.push(id);
+  }
+  await simulation.runFor(2 * MINUTE);
+  const detail = expect.stringMatching(`^delete-node failed: .*${FORBIDDEN}`);
+  expect((await statusOf(simulation)).waits).toMatchObject(gone.map((subject) => ({ subject, detail })));
+  allow();
+  await simulation.settle();
 });
 
 describe('a worker that is stopped', () => {
