@@ -1,4 +1,5 @@
 /** Which launching worker tries its group's candidate revision. */
+import { isLaunching, isTerminating } from '../../shared/fleet/fleet.ts';
 import { WAITING_STATE } from '../../shared/fleet/plan.ts';
 import { surplusLaunches } from '../../shared/join/surplus.ts';
 import type { JoinRecord } from '../../shared/records/journeys.ts';
@@ -19,7 +20,7 @@ export function occasionsIn(world: WorkerArrivals): (record: JoinRecord) => Occa
   }
   return ({ instanceId, group }) => {
     const { instances = [] } = world.groups.find(({ name }) => name === group) ?? {};
-    const isEmpty = instances.every(({ state }) => /^(Pending|Terminat)/.test(state));
+    const isEmpty = instances.every((each) => isLaunching(each) || isTerminating(each));
     return { mayBeCanary: canaries.get(group) === instanceId, isCanaryDue: isEmpty || world.rolling.includes(group) };
   };
 }

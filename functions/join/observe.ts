@@ -29,7 +29,7 @@ export async function observeJoin(context: Pass & JoinClients): Promise<JoinSnap
   ]);
   const arrivals = await observeArrivals(context, { role: 'worker', fleet, kubernetes, nodes });
   if (isUnknown(arrivals)) return arrivals;
-  const staleWorkers = await observe('The table', () => readStaleWorkers(table, fleet, nodes));
+  const staleWorkers = await observe('The table', () => readStaleWorkers(context, fleet, nodes));
   if (isUnknown(staleWorkers)) return staleWorkers;
   const isAnyNodeReady = isUnknown(nodes) ? nodes : nodes.some((node) => node.isReady);
   return { ...fleet, ...arrivals, network, isAnyNodeReady, staleWorkers };

@@ -1,53 +1,57 @@
 /**
  * A restore brings back the Nodes and tokens of another time. A Node's pod address range is allocated as it registers,
- * so a machine agrees with the restored cluster only if that holds the Node of its latest join.
+ * so a machine agrees with the restored cluster only if that holds the Node that it registered last.
  */
 import type { Instance } from '../../shared/clients/auto-scaling.ts';
 import type { Node } from '../../shared/clients/kubernetes.ts';
-import type { TableReader, Write } from '../../shared/clients/table.ts';
 import { DAY, SECOND } from '../../shared/clock.ts';
-import { type Fleet, indexBy, instancesOf, isNodeOf } from '../../shared/fleet/fleet.ts';
+import { type Fleet, hasNoHook, instancesOf, isNodeOf } from '../../shared/fleet/fleet.ts';
 import { record as save } from '../../shared/fleet/plan.ts';
 import type { JoinAction } from '../../shared/join/actions.ts';
 import { MOST_ATTEMPTS } from '../../shared/join/attempt.ts';
+import type { JoinClients } from '../../shared/join/clients.ts';
 import type { Arrivals } from '../../shared/join/observe.ts';
+import type { Pass } from '../../shared/lane/lane.ts';
 import { combine, type Step } from '../../shared/lane/plan.ts';
-import { isUnknown, type Observed } from '../../shared/observed.ts';
-import { collection } from '../../shared/records/collection.ts';
-import { type JoinRecord, noted } from '../../shared/records/journeys.ts';
+import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/observed.ts';
+import { type JoinRecord, noted, outcomes } from '../../shared/records/journeys.ts';
+import { rejoins } from '../../shared/records/rejoins.ts';
 
-/** A worker that was wiped and joined again. Snapshots may hold the Nodes that it had before. */
-interface Rejoin {
-  readonly instanceId: string;
-  readonly at: number;
-}
+/** Less than a join's outcome is kept, which tells whether a worker has joined since the restore. */
+const NEW_NODES_CHECKED_FOR = 28 * DAY;
 
-/** Longer than snapshots are kept. */
-const LIFETIME = 365 * DAY;
-
-const rejoins = collection<Rejoin>('rejoin', 1);
-
-export function recordingRejoin({ instanceId }: JoinRecord, at: number): Write {
-  return rejoins.put(instanceId, { instanceId, at }, at + LIFETIME);
-}
-
-/** The workers in service to which the latest restore gave the Node of an earlier join. */
+/**
+ * The workers that have not joined since the latest restore, and whose Node is not the one that they had then.
+ * One in service with no Node at all is an arrival already.
+ */
 export async function readStaleWorkers(
-  table: TableReader,
+  { table, commands }: Pass & JoinClients,
   fleet: Fleet,
   nodes: Observed<readonly Node[]>,
 ): Promise<Instance[]> {
-  const restored = fleet.init?.recovery?.restored;
-  if (!restored) return [];
-  const earlier = (await rejoins.list(table)).filter(({ at }) => at < restored.at);
-  const joinedAt = new Map(earlier.map(({ instanceId, at }) => [instanceId, at]));
-  const nodeNamed = indexBy(nodes, ({ name }) => name);
-  return instancesOf(fleet, 'worker').filter((instance) => {
-    const node = nodeNamed(instance.id);
-    if (instance.state !== 'InService' || !node || isUnknown(node) || !isNodeOf(node, instance)) return false;
+  const restoredAt = fleet.init?.recovery?.restored?.at;
+  if (restoredAt === undefined || isUnknown(nodes)) return [];
+  const isRecent = fleet.now < restoredAt + NEW_NODES_CHECKED_FOR;
+  const registeredAt = new Map((await rejoins.list(table)).map(({ instanceId, at }) => [instanceId, at]));
+  const nodeNamed = new Map(nodes.map((node) => [node.name, node]));
+
+  const suspects = instancesOf(fleet, 'worker').filter((instance) => {
+    const [node, at = 0] = [nodeNamed.get(instance.id), registeredAt.get(instance.id)];
+    if (!node) return instance.state === 'Standby' && isRecent;
+    if (!hasNoHook(instance) || !isNodeOf(node, instance)) return false;
     // Kubernetes keeps whole seconds.
-    return node.createdAt + SECOND < (joinedAt.get(instance.id) ?? 0);
+    return at + SECOND > restoredAt ? isRecent : node.createdAt + SECOND < at;
   });
+  const ended = await outcomes('join').getMany(
+    table,
+    suspects.map(({ id }) => id),
+  );
+  const stale = suspects.filter(({ id }) => !ended.some(({ instanceId, at }) => instanceId === id && at >= restoredAt));
+
+  // A person may have stopped one on Standby, and a join that failed would terminate it.
+  const onStandby = stale.flatMap(({ id, state }) => (state === 'Standby' ? id : []));
+  const online = knownOrNone(await observe('Systems Manager', () => commands.onlineAgents(onStandby)));
+  return stale.filter(({ id, state }) => state !== 'Standby' || online.includes(id));
 }
 
 /** Begins the joins of those workers, and starts again each join that a restore has interrupted. */
@@ -72,7 +76,7 @@ export function rejoinAfterRestore(
     ...stale.map(({ id, role, group }) =>
       start(
         { kind: 'join', instanceId: id, role, group, heartbeatAt: now, timeline: [] },
-        'in service, but the restored cluster has the Node of an earlier join',
+        'the restored cluster lacks the Node that it had',
       ),
     ),
   ]);

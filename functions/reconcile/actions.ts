@@ -19,7 +19,8 @@ export interface Finish {
 export type ReconcileAction = { readonly subject: string } & (
   | { readonly kind: 'approve-serving'; readonly request: SigningRequest }
   | { readonly kind: 'deny-serving'; readonly request: SigningRequest; readonly objection: string }
-  | { readonly kind: 'mark-node' | 'shield-node' | 'annotate-node'; readonly node: Node; readonly patch: NodePatch }
+  | { readonly kind: 'mark-node'; readonly node: Node; readonly patch: NodePatch; readonly isNewNode: boolean }
+  | { readonly kind: 'shield-node' | 'annotate-node'; readonly node: Node; readonly patch: NodePatch }
   | { readonly kind: 'suspect'; readonly suspicion: Suspicion; readonly isRoutine: true }
   | { readonly kind: 'clear-suspicion' }
   | { readonly kind: 'record-replacement'; readonly replacement: Replacement; readonly node?: Node }

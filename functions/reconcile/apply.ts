@@ -1,8 +1,10 @@
+import type { Node } from '../../shared/clients/kubernetes.ts';
 import type { Write } from '../../shared/clients/table.ts';
 import { terminateOrAbandon } from '../../shared/fleet/terminate.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
 import { ifUnchanged } from '../../shared/records/collection.ts';
+import { recordingRejoin, rejoins } from '../../shared/records/rejoins.ts';
 import { committing, condemnations, replaceRequests } from '../../shared/records/requests.ts';
 import type { Finish, ReconcileAction } from './actions.ts';
 import type { ReconcileClients } from './clients.ts';
@@ -21,6 +23,8 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
     case 'deny-serving':
       return kubernetes.decide(action.request, 'Denied', action.objection);
     case 'mark-node':
+      if (action.isNewNode) await recordNewNode(action.node, context);
+      return kubernetes.patchNode(action.node, action.patch);
     case 'shield-node':
     case 'annotate-node':
       return kubernetes.patchNode(action.node, action.patch);
@@ -88,6 +92,12 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
         ...action.notices.map(dropping),
       );
   }
+}
+
+/** A snapshot can bring back an earlier Node that had not been marked yet. */
+async function recordNewNode({ name, createdAt }: Node, { table, save }: Context): Promise<void> {
+  const latest = await rejoins.get(table, name);
+  if (createdAt > (latest?.at ?? 0)) await save(recordingRejoin(name, createdAt));
 }
 
 /** A later notice of the same kind has the same id. */

@@ -1,9 +1,10 @@
 /** Keeps the labels and taints of running nodes as their group's settings say. */
 import { mustLeave } from '../../shared/drain/pods.ts';
-import { isTerminating } from '../../shared/fleet/fleet.ts';
+import { isLaunching, isTerminating } from '../../shared/fleet/fleet.ts';
 import { missingMarks, missingNoExecute } from '../../shared/fleet/marks.ts';
 import { toleratesForGood } from '../../shared/fleet/tolerations.ts';
 import { act, combine, type Step } from '../../shared/lane/plan.ts';
+import { SETTINGS_ANNOTATION } from '../../shared/names.ts';
 import { isUnknown } from '../../shared/observed.ts';
 import { pauseOn, waitForResume } from '../../shared/records/pauses.ts';
 import type { ReconcileAction } from './actions.ts';
@@ -12,11 +13,13 @@ import type { Member, World } from './world.ts';
 /** A join marks its own Node. */
 export function markNode({ pauses }: World, member: Member): Step<ReconcileAction> {
   const { id, instance, settings, node, join } = member;
-  if (!node || !settings || join || instance.state.startsWith('Pending') || isTerminating(instance)) return undefined;
+  if (!node || !settings || join || isLaunching(instance) || isTerminating(instance)) return undefined;
   const pause = lacksNoExecute(member) ? pauseOn(pauses, instance.group) : undefined;
   const patch = missingMarks(settings, node, undefined, { addsNoExecute: !pause && canTakeNoExecute(member) });
+  // Its kubelet has registered it again.
+  const isNewNode = instance.role === 'worker' && !(SETTINGS_ANNOTATION in node.annotations);
   return combine([
-    patch && act({ kind: 'mark-node', subject: id, node, patch }),
+    patch && act({ kind: 'mark-node', subject: id, node, patch, isNewNode }),
     pause && waitForResume(id, 'its new NoExecute taint', pause),
   ]);
 }

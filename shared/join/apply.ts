@@ -1,5 +1,6 @@
 import type { Kubernetes } from '../clients/kubernetes.ts';
 import { applyFleetAction } from '../fleet/apply.ts';
+import { hasNoHook } from '../fleet/fleet.ts';
 import type { Pass } from '../lane/lane.ts';
 import { imageParameter } from '../names.ts';
 import type { Files } from '../pki/seal.ts';
@@ -40,10 +41,9 @@ export async function applyJoinAction(action: JoinAction, context: Context, kube
     }
     case 'abandon-launch': {
       const { instance, record } = action;
-      const hasNoHook = instance.state === 'InService';
-      if (hasNoHook) await autoScaling.terminate(instance, { shrink: false });
+      if (hasNoHook(instance)) await autoScaling.terminate(instance, { shrink: false });
       else await autoScaling.complete(spec.name, instance, 'launch', 'ABANDON');
-      const text = hasNoHook ? 'terminated, since it had no launch hook' : 'its launch hook got ABANDON';
+      const text = hasNoHook(instance) ? 'terminated, since it had no launch hook' : 'its launch hook got ABANDON';
       return save(...closing(noted(record, clock.now(), text), 'abandoned', clock.now(), record.failure));
     }
     case 'close-join': {
