@@ -26,6 +26,12 @@ export function aCluster(shape: Shape = {}): Promise<Simulation> {
     .settle();
 }
 
+export async function threeOf(shape: Shape = {}) {
+  const simulation = await aCluster({ controlPlanes: 3, ...shape });
+  const [a = '', b = '', c = '', ...rest] = memberNames(simulation);
+  return { simulation, a, b, c, rest };
+}
+
 /** The machine of the group's nth launch, counted from 0. */
 export function launched(simulation: Simulation, group: string, index = 0): Host {
   const host = simulation.hosts.of(group)[index];
