@@ -31,7 +31,7 @@ export async function answer(event: unknown, clients: OperatorClients): Promise<
     const { proof, ...asSigned } = parse(signed, event);
     const request = parse(operatorRequest, asSigned);
     const { spec } = await readSpec(clients.table);
-    const by = await identifyCaller(clients, spec.name, asSigned, proof);
+    const by = commandOf(request) && (await identifyCaller(clients, spec.name, asSigned, proof));
     const commit = committing(clients, request, by);
     const result = await carryOutAfresh(request, { ...clients, spec, by, commit, wake: wakingIfPossible(clients) });
     return { format: OUTPUT_FORMAT, cluster: spec.name, at: timestamp(clients.clock.now()), ...result };
@@ -51,7 +51,7 @@ function committing({ table, clock, log }: OperatorClients, request: OperatorReq
   return async (write, subject) => {
     const command = commandOf(request) ?? request.ask;
     await despiteConflicts(clock, () => table.write([write, recording({ at: clock.now(), command, by, subject })]));
-    log.info(command, { subject, by: by ?? 'unidentified', ...request });
+    log.info(command, { subject, by, ...request });
   };
 }
 

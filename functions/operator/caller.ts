@@ -3,17 +3,20 @@ import { describeError } from '../../shared/errors.ts';
 import { operatorChallenge } from '../../shared/operations.ts';
 import { type OperatorClients, Refusal } from './context.ts';
 
-/** IAM has let the caller in already, so a pause must not fail for want of a name. */
+const UNSIGNED =
+  'this cluster takes only signed commands, so that it can record who gave them: upgrade the "muster" command';
+
+/** IAM has let the caller in already, so a pause or a restore must not fail because STS is out of reach. */
 export async function identifyCaller(
   { identify, stsHost, log }: OperatorClients,
   cluster: string,
   request: object,
   proof: Proof | undefined,
-): Promise<string | undefined> {
-  if (!proof) return undefined;
+): Promise<string> {
+  if (!proof) throw new Refusal(UNSIGNED);
   const caller = await identify(operatorChallenge(stsHost, cluster, request), proof).catch((error) =>
-    log.warn(`the caller was not identified: ${describeError(error)}`, { accessKeyId: proof.accessKeyId }),
+    log.warn(`the caller was not verified: ${describeError(error)}`, { accessKeyId: proof.accessKeyId }),
   );
   if (caller && 'refused' in caller) throw new Refusal(caller.refused);
-  return caller?.arn;
+  return caller?.arn ?? `unverified access key ${proof.accessKeyId}`;
 }

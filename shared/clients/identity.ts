@@ -1,5 +1,5 @@
 /** A direct invocation does not say who called, so the caller signs a question to STS, and the function asks it. */
-import { GetCallerIdentityCommand, STSClient, STSServiceException } from '@aws-sdk/client-sts';
+import { GetCallerIdentityCommand, STSClient, type STSServiceException } from '@aws-sdk/client-sts';
 import * as z from 'zod/mini';
 import { type Challenge, identityRequest, type Proof } from '../access.ts';
 import type { Aws } from './aws.ts';
@@ -31,11 +31,18 @@ export function connectSts({ client, cutoff }: Aws, region: string): Identify {
       if (!Arn) throw new Error('STS answered without an identity');
       return { arn: Arn };
     } catch (error) {
-      if (!(error instanceof STSServiceException) || error.$metadata.httpStatusCode !== 403) throw error;
+      if (!isRejection(error)) throw error;
       // Only the name: STS's message can quote the request, and with it the session token.
       return { refused: `STS did not accept your signature (${error.name}): check your credentials and your clock` };
     }
   };
+}
+
+/** Whatever the caller's own input can cause, or a signature that STS cannot read would pass for an outage. */
+function isRejection(error: unknown): error is Error {
+  const { name, $metadata } = error as Partial<STSServiceException>;
+  const status = $metadata?.httpStatusCode ?? 0;
+  return status >= 400 && status < 500 && status !== 429 && !name?.startsWith('Throttling');
 }
 
 /** The caller chooses neither where it goes nor which headers count as signed. */

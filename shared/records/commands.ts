@@ -7,7 +7,7 @@ export interface CommandRecord {
   readonly at: number;
   /** Like `muster replace i-0a1b2c`. */
   readonly command: string;
-  /** The ARN that STS gave for the caller. Absent when the request was not signed, or STS did not answer. */
+  /** The ARN that STS gave for the caller. While STS does not answer, the access key that the request named. */
   readonly by?: string;
   /** The instance or group that it is about, or `*` for all. Absent when it is about none. */
   readonly subject?: string;

@@ -1,8 +1,10 @@
 /** A person gives any command at any moment, through the real operator function, and then repeats or corrects it. */
+
 import { answer } from '../../../functions/operator/answer.ts';
 import type { OperatorClients } from '../../../functions/operator/context.ts';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { FRESHEST, type OperatorRequest } from '../../../shared/operations.ts';
+import { A_PROOF } from '../../unit/operator/a-proof.ts';
 import type { Simulation } from '../simulation.ts';
 import type { Dice } from '../world/dice.ts';
 import { instances } from '../world/truth.ts';
@@ -57,11 +59,12 @@ export async function command(simulation: Simulation, request: OperatorRequest):
     clock,
     log: { debug() {}, info() {}, warn() {} },
     table: storage.table,
+    identify: async () => ({ arn: 'arn:aws:iam::123456789012:user/operator' }),
     wake: async (lane) => simulation.send(lane),
     autoScaling: { groups: async () => [{ instances: listed }] },
     snapshots: { list: bucket.snapshots.list, isSound: async ({ id }) => !bucket.stored.get(id)?.isCorrupt },
   };
-  const answered = await answer(request, clients as unknown as OperatorClients);
+  const answered = await answer({ ...request, proof: A_PROOF }, clients as unknown as OperatorClients);
   timeline.note(
     'operator',
     `runs ${Object.values(request).join(' ')}${'refused' in answered ? `: ${answered.refused}` : ''}`,

@@ -64,12 +64,14 @@ it.each([['pause', '--reason', 'audit'], ['resume'], ['replace', WORKER], ['back
 );
 
 it('signs a command that changes something, unless the stack is too old to take that', async () => {
-  await muster('pause', '--reason', 'audit');
   const { ask } = operator;
+  operator.ask = (event) => ask({ proof: undefined, ...event });
+  await muster('pause', '--reason', 'audit');
+  expect(operator.records('command')).toMatchObject([{ by: CALLER }]);
+
   operator.ask = async (event) => (event.ask === 'describe' || event.proof ? { refused: 'unknown' } : ask(event));
   await muster('resume');
-
-  expect(operator.records('command').map(({ by }) => by)).toEqual([CALLER, undefined]);
+  expect(operator.records('pause')).toEqual([]);
 });
 
 it('status --wait tells its progress beside the JSON', async () => {

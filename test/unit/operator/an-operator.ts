@@ -4,6 +4,7 @@ import { HOUR } from '../../../shared/clock.ts';
 import { inits, ONLY, specs } from '../../../shared/records/cluster.ts';
 import { memoryTable } from '../../simulation/world/table.ts';
 import { aSpec } from '../a-spec.ts';
+import { A_PROOF } from './a-proof.ts';
 
 export const [CONTROL_PLANE, WORKER, LAUNCHING] = ['i-0000000a', 'i-0000000b', 'i-0000000c'];
 export const CALLER = 'arn:aws:iam::123456789012:user/operator';
@@ -43,7 +44,7 @@ export async function anOperator() {
     clients,
     woken: [],
     logged: [],
-    ask: (event) => answer(event, clients),
+    ask: (event) => answer(event && { proof: A_PROOF, ...event }, clients),
   };
   return operator;
 }

@@ -1,7 +1,10 @@
 /** The command's signature and the function's check of it, with the lab's STS between them. */
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { beforeEach, expect, it } from 'vitest';
+import { answer } from '../../../functions/operator/answer.ts';
 import { prove } from '../../../shared/clients/access.ts';
+import { clientPool } from '../../../shared/clients/aws.ts';
+import { connectSts } from '../../../shared/clients/identity.ts';
 import { operatorChallenge } from '../../../shared/operations.ts';
 import { assume, identify } from '../access/sts.ts';
 import { anOperator, WORKER } from './an-operator.ts';
@@ -46,13 +49,33 @@ it.each([
   expect(operator.records('pause')).toEqual([]);
 });
 
-it.each([
-  ['that is not signed', async () => PAUSE],
-  ['while STS does not answer', async () => ({ ...PAUSE, proof: await proofOf(PAUSE) })],
-])("a command %s is carried out in nobody's name", async (_what, request) => {
-  operator.clients.identify = () => Promise.reject(new Error('no answer in 10s'));
-  await operator.ask(await request());
+it('a command that is not signed is refused with the remedy, and a question is answered', async () => {
+  expect((await answer(PAUSE, operator.clients)).refused).toContain('upgrade the "muster" command');
+  expect(operator.records('pause')).toEqual([]);
+  expect((await answer({ ask: 'snapshots' }, operator.clients)).snapshots).toHaveLength(6);
+});
 
-  expect(operator.records('pause')).toEqual([{ reason: 'audit', at: operator.now }]);
-  expect(operator.logged).toMatchObject([['muster pause', { by: 'unidentified' }]]);
+function stsAnswering(statusCode, code) {
+  const body = `<ErrorResponse><Error><Code>${code}</Code></Error></ErrorResponse>`;
+  const requestHandler = { handle: async () => ({ response: { statusCode, headers: {}, body: Buffer.from(body) } }) };
+  return connectSts({ client: clientPool({ requestHandler, maxAttempts: 1 }), cutoff: (call) => call() }, 'us-east-1');
+}
+
+it('a signature that STS cannot read is refused', async () => {
+  operator.clients.identify = stsAnswering(400, 'IncompleteSignature');
+  expect((await operator.ask({ ...PAUSE, proof: await proofOf(PAUSE) })).refused).toContain('IncompleteSignature');
+});
+
+it.each([
+  ['does not answer', () => Promise.reject(new Error('no answer in 10s'))],
+  ['fails', stsAnswering(503, 'ServiceUnavailable')],
+  ['throttles', stsAnswering(400, 'Throttling')],
+])('while STS %s, a command is carried out in the name of its access key', async (_what, identify) => {
+  operator.clients.identify = identify;
+  const proof = await proofOf(PAUSE);
+  await operator.ask({ ...PAUSE, proof });
+
+  const by = `unverified access key ${proof.accessKeyId}`;
+  expect(operator.records('pause')).toEqual([{ reason: 'audit', at: operator.now, by }]);
+  expect(operator.logged).toMatchObject([['muster pause', { by }]]);
 });

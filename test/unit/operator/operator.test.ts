@@ -5,7 +5,7 @@ import { backupStates } from '../../../shared/records/backups.ts';
 import { inits, ONLY } from '../../../shared/records/cluster.ts';
 import { pauses } from '../../../shared/records/pauses.ts';
 import { replaceRequests, restoreRequests } from '../../../shared/records/requests.ts';
-import { anOperator, CONTROL_PLANE, LAUNCHING, WORKER } from './an-operator.ts';
+import { anOperator, CALLER as by, CONTROL_PLANE, LAUNCHING, WORKER } from './an-operator.ts';
 
 let operator;
 beforeEach(async () => {
@@ -50,7 +50,7 @@ describe('a pause', () => {
     operator.now += MINUTE;
     await pause('control-plane', 'incident');
 
-    expect(operator.records('pause')).toEqual([{ group: 'control-plane', reason: 'incident', at }]);
+    expect(operator.records('pause')).toEqual([{ group: 'control-plane', reason: 'incident', at, by }]);
   });
 
   it('is lifted alone, which wakes every lane', async () => {
@@ -76,7 +76,7 @@ describe('a replacement', () => {
   ])('of %s is left for the lane of a %s', async (instanceId, role, group, lane) => {
     await operator.ask({ ask: 'replace', instanceId });
 
-    expect(operator.records(`replace#${role}`)).toEqual([{ instanceId, group, at: operator.now }]);
+    expect(operator.records(`replace#${role}`)).toEqual([{ instanceId, group, at: operator.now, by }]);
     expect(operator.woken).toEqual([lane]);
   });
 
@@ -126,7 +126,7 @@ describe('a restore', () => {
     await pause('general');
     await operator.ask(from(1));
 
-    expect(operator.records('restore')).toEqual([{ snapshotId: operator.snapshots[1].id, at: operator.now }]);
+    expect(operator.records('restore')).toEqual([{ snapshotId: operator.snapshots[1].id, at: operator.now, by }]);
     expect(operator.woken).toEqual(['control-plane']);
   });
 
@@ -134,7 +134,7 @@ describe('a restore', () => {
     operator.snapshots.length = 0;
     await operator.ask({ ask: 'restore', snapshot: 'freshest' });
 
-    expect(operator.records('restore')).toEqual([{ at: operator.now }]);
+    expect(operator.records('restore')).toEqual([{ at: operator.now, by }]);
   });
 
   it('is previewed without being requested', async () => {
