@@ -4,7 +4,7 @@ import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct, type IDependable } from 'constructs';
 import { systemClock } from '../shared/clock.ts';
-import { apiServer, CONTROL_PLANE_GROUP, type Role } from '../shared/names.ts';
+import { apiServer, CONTROL_PLANE_GROUP, REPUBLISH_CONTEXT, type Role } from '../shared/names.ts';
 import { DEFAULTS_CONTEXT } from '../shared/spec/context.ts';
 import type { ResolvedSettings } from '../shared/spec/spec.ts';
 import { Access } from './access.ts';
@@ -89,6 +89,7 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
         Settings: Lazy.uncachedString({
           produce: () => toTemplateJson({ ...this.#synthesized(), addons: addons.names }),
         }),
+        Republish: this.node.tryGetContext(REPUBLISH_CONTEXT),
         Issuer: addons.issuer.url,
         ApiHost,
         VpcId: this.vpc.vpcId,

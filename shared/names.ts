@@ -58,3 +58,7 @@ export function providerId(instance: { readonly zone: string; readonly id: strin
 export function apiServer(host: string): string {
   return `https://${host}:${PORTS.api}`;
 }
+
+/** CDK context: a new value makes a deploy publish the spec and the add-ons again, although they have not changed. */
+export const REPUBLISH_CONTEXT = 'muster:republish';
+export const HOW_TO_REPUBLISH = `run "cdk deploy --context ${REPUBLISH_CONTEXT}=$(date +%s)" to publish it again`;

@@ -39,6 +39,8 @@ export interface SpecProperties {
   /** The address of the cluster's own issuer, which is not known before the deploy. */
   readonly Issuer: string;
   readonly VpcId: string;
+  /** Read by nothing: a new value makes CloudFormation send an update. */
+  readonly Republish?: string;
 }
 
 export interface ReadyProperties {

@@ -3,7 +3,7 @@ import { unpack } from '../../shared/addon-resources.ts';
 import type { ObjectName } from '../../shared/clients/kubernetes.ts';
 import type { Write } from '../../shared/clients/table.ts';
 import { describeError } from '../../shared/errors.ts';
-import { apiServer } from '../../shared/names.ts';
+import { apiServer, HOW_TO_REPUBLISH } from '../../shared/names.ts';
 import {
   type AddonContent,
   contents,
@@ -134,7 +134,8 @@ async function beginChange(held: Holdings, context: JobContext): Promise<void> {
 async function readContent({ subject, hash }: Attempt, { table }: Context): Promise<AddonContent> {
   const stored = await contents.get(table, subject);
   const content = stored && unpack<AddonContent>(stored.packed);
-  if (!content || contentHash(content) !== hash) throw new Error('a deploy has just changed it');
+  if (!content) throw new Error(`the table does not hold its content: ${HOW_TO_REPUBLISH}`);
+  if (contentHash(content) !== hash) throw new Error('a deploy has just changed it');
   return content;
 }
 

@@ -40,7 +40,7 @@ export function observeAddons(context: Context): Promise<AddonsSnapshot> {
     // First, so that no declaration is older than the news that its deploy has ended.
     const stackStatus = await observe('CloudFormation', () => stack.status());
     // Jobs before records, so that the result of one that has ended is seen.
-    const declared = await readDeclaredAddons(table);
+    const declared = await readDeclaredAddons(table, spec.addons);
     const records = await addons.list(table);
     const epoch = init.recovery?.epoch;
     const record = records.find(({ release }) => release === network?.release);

@@ -85,7 +85,8 @@ export async function isRollingBack(stack: Stack, clock: Clock): Promise<boolean
   return isStackRollingBack(await persistently(clock, () => stack.status()));
 }
 
-const WRITES_A_TRANSACTION = 100;
+/** A transaction holds 100 items, and each of these has a copy. */
+const WRITES_A_TRANSACTION = 50;
 
 async function publish({ table, clock }: Publisher, spec: Spec, earlier: readonly Write[] = []): Promise<void> {
   for (const writes of [earlier, storingFingerprints(spec)].flatMap((all) => chunks(all, WRITES_A_TRANSACTION)))

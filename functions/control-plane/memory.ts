@@ -2,7 +2,7 @@
 
 import type { Write } from '../../shared/clients/table.ts';
 import { act, type Plan } from '../../shared/lane/plan.ts';
-import { collection } from '../../shared/records/collection.ts';
+import { copiedCollection } from '../../shared/records/collection.ts';
 import type { Versions } from '../../shared/spec/versions.ts';
 
 export interface Voter {
@@ -130,7 +130,7 @@ export type MemoryAction = { readonly subject: string } & (
   | { readonly kind: 'forget'; readonly memory: Memory }
 );
 
-export const memories = collection<Memory>('control-plane', 1);
+export const memories = copiedCollection<Memory>('control-plane', 1);
 
 function idOf(memory: Memory): string {
   return 'instanceId' in memory ? `${memory.instanceId} ${memory.about}` : memory.about;

@@ -7,7 +7,7 @@ import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/obs
 import { isMarkedInitialised } from '../../shared/records/authorities.ts';
 import { backupStates } from '../../shared/records/backups.ts';
 import { isRestoring, ONLY } from '../../shared/records/cluster.ts';
-import { replaceRequests, restoreRequests } from '../../shared/records/requests.ts';
+import { replaceRequests, restoreRequests, snapshotRequests } from '../../shared/records/requests.ts';
 import { readFingerprints } from '../../shared/rollout/fingerprints.ts';
 import { observeRollouts } from '../../shared/rollout/observe.ts';
 import type { Context } from './clients.ts';
@@ -90,12 +90,17 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
 
 async function readRecords({ table }: Context): Promise<Records> {
   const [remembered, marks, restoreRequest, backups = {}] = await Promise.all([
-    memories.list(table),
+    memories.list(table, ['voters', 'size']),
     replaceRequests('control-plane').list(table),
     restoreRequests.get(table, ONLY),
     backupStates.get(table, ONLY),
   ]);
-  return { memories: remembered, replaceRequests: marks, restoreRequest, backups };
+  const asked = recall({ memories: remembered }, 'snapshot');
+  const isOwed = asked && (backups.newest?.takenAt ?? 0) < asked.at;
+  // The backup lane knows only of the request, so one that is gone is made again.
+  const isLost = isOwed && !(await snapshotRequests.get(table, asked.purpose));
+  const kept = isLost ? remembered.filter((memory) => memory !== asked) : remembered;
+  return { memories: kept, replaceRequests: marks, restoreRequest, backups };
 }
 
 async function observeScripts(context: Context, { init }: Fleet, records: Records): Promise<Scripts> {

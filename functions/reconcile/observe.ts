@@ -2,9 +2,10 @@ import type { TableReader } from '../../shared/clients/table.ts';
 import { type Fleet, indexBy, isNodeOf, observeApi, observeFleet } from '../../shared/fleet/fleet.ts';
 import { missingMarks } from '../../shared/fleet/marks.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
+import { instancesAmong } from '../../shared/lane/plan.ts';
 import { REPLACE_ANNOTATION } from '../../shared/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/observed.ts';
-import type { Collection } from '../../shared/records/collection.ts';
+import type { CopiedCollection } from '../../shared/records/collection.ts';
 import { joins, leaves } from '../../shared/records/journeys.ts';
 import { condemnations, replaceRequests, rollRequests } from '../../shared/records/requests.ts';
 import { readFingerprints } from '../../shared/rollout/fingerprints.ts';
@@ -36,7 +37,7 @@ export async function observeReconcile(context: Context): Promise<Observed<World
   const [dossiers, rolls, short] = await Promise.all([
     observe('The table', () => readDossiers(context, unusual)),
     observe('The table', () => rollRequests.list(context.table)),
-    observe('The table', () => shortfalls.list(context.table)),
+    observe('The table', () => shortfalls.list(context.table, aboveTheirMaximum(fleet))),
   ]);
   if (isUnknown(dossiers)) return dossiers;
   if (isUnknown(rolls)) return rolls;
@@ -67,6 +68,12 @@ export async function observeReconcile(context: Context): Promise<Observed<World
     rollouts: new Map(fleet.groups.map(({ name }) => [name, rolloutOf({ ...wanted, failures }, name, members)])),
   };
   return withPods(context, { ...world, due: whoseTurn(world) });
+}
+
+function aboveTheirMaximum({ groups, spec }: Fleet): string[] {
+  return groups
+    .filter(({ name, role, maxSize }) => role === 'worker' && maxSize > (groupNamed(spec, name)?.maxSize ?? maxSize))
+    .map(({ name }) => name);
 }
 
 async function readActivities(
@@ -147,17 +154,20 @@ function mayBeChosen({ node, request, replacement, notices }: Sighting & Dossier
   return REPLACE_ANNOTATION in node.annotations || notices.length > 0 || (request ?? replacement) !== undefined;
 }
 
-async function readDossiers({ table, ec2 }: Context, unusual: readonly string[]): Promise<Map<string, Dossier>> {
+async function readDossiers(
+  { table, ec2, lastWaits }: Context,
+  unusual: readonly string[],
+): Promise<Map<string, Dossier>> {
   const [heard, requested, suspected, replacing] = await Promise.all([
     notices.list(table).then((all) => Map.groupBy(all, ({ instanceId }) => instanceId)),
     byInstance(table, replaceRequests('worker')),
     byInstance(table, suspicions),
-    byInstance(table, replacements),
+    byInstance(table, replacements, [...unusual, ...instancesAmong(lastWaits)]),
   ]);
   const ids = [...new Set([...unusual, ...[heard, requested, suspected, replacing].flatMap((map) => [...map.keys()])])];
   if (ids.length === 0) return new Map();
   const [joining, leaving, condemned, machines] = await Promise.all([
-    byInstance(table, joins('worker')),
+    byInstance(table, joins('worker'), unusual),
     replacing.size > 0 ? byInstance(table, leaves('worker')) : undefined,
     replacing.size > 0 ? byInstance(table, condemnations) : undefined,
     observe('EC2', () => ec2.machines(ids)),
@@ -179,7 +189,8 @@ async function readDossiers({ table, ec2 }: Context, unusual: readonly string[])
 
 async function byInstance<T extends { readonly instanceId: string }>(
   table: TableReader,
-  records: Collection<T>,
+  records: Pick<CopiedCollection<T>, 'list'>,
+  expected?: readonly string[],
 ): Promise<Map<string, T>> {
-  return new Map((await records.list(table)).map((record) => [record.instanceId, record]));
+  return new Map((await records.list(table, expected)).map((record) => [record.instanceId, record]));
 }

@@ -1,5 +1,5 @@
 /** What only this lane keeps. All of it goes when the instance that it is about has gone. */
-import { collection } from '../../shared/records/collection.ts';
+import { collection, copiedCollection } from '../../shared/records/collection.ts';
 
 /** What AWS says once of an instance, and will not say again. */
 export interface Notice {
@@ -64,8 +64,8 @@ export interface Shortfall {
 }
 
 export const notices = collection<Notice>('notice', 1);
-export const replacements = collection<Replacement>('replacement', 1);
-export const shortfalls = collection<Shortfall>('shortfall', 1);
+export const replacements = copiedCollection<Replacement>('replacement', 1);
+export const shortfalls = copiedCollection<Shortfall>('shortfall', 1);
 export const suspicions = collection<Suspicion>('suspicion', 1);
 
 export function noticeId({ instanceId, kind }: Notice): string {

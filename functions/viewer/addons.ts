@@ -1,6 +1,9 @@
 /** What add-ons have left in the cluster, and what a deploy would have them delete. */
+import { HOW_TO_REPUBLISH } from '../../shared/names.ts';
+import { isUnknown } from '../../shared/observed.ts';
 import { timestamp } from '../../shared/presentation.ts';
 import { type HeldObject, type Holdings, isCascading, KEPT_SHOWN_FOR, keyOf } from '../../shared/records/addons.ts';
+import { isStackComplete } from '../../shared/stack-status.ts';
 import type { AddonDiff, Proposal } from '../../shared/status.ts';
 import type { ClusterView } from './observe.ts';
 
@@ -18,6 +21,14 @@ export function keptObjects({ keptByAddons, declaredAddons, now }: ClusterView):
             `since ${object.dependent} would have gone with it`,
         ),
     );
+}
+
+/** While the stack changes, an add-on can be in the spec before it is declared. */
+export function missingDeclarations({ spec, declaredAddons, stackStatus }: ClusterView): string[] {
+  if (isUnknown(stackStatus) || !isStackComplete(stackStatus)) return [];
+  return (spec.addons ?? [])
+    .filter((name) => !declaredAddons.declarations.some((each) => each.name === name))
+    .map((name) => `the table holds no declaration of add-on ${name}, so no add-on is changed: ${HOW_TO_REPUBLISH}`);
 }
 
 export function addonDiffs({ declaredAddons: { holdings } }: ClusterView, { addonParts }: Proposal): AddonDiff[] {

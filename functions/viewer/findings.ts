@@ -8,6 +8,7 @@ import { isUnknown, knownOrNone } from '../../shared/observed.ts';
 import { pendingAddons } from '../../shared/records/addons.ts';
 import type { Rollout } from '../../shared/rollout/stage.ts';
 import { describeMissingGroup, type NodeStatus } from '../../shared/status.ts';
+import { missingDeclarations } from './addons.ts';
 import { restoresUnderWay, staleBackups } from './backups.ts';
 import { groupProblems, sizesUnlikeTheStack } from './groups.ts';
 import { instanceProblems, leftOnStandby } from './instances.ts';
@@ -65,6 +66,7 @@ export function problemsOf(view: ClusterView, nodes: readonly NodeStatus[], roll
     ...sources.flatMap((source) => (isUnknown<unknown>(source) ? [source.unknown] : [])),
     ...silentLanes(view),
     ...missingGroups(view),
+    ...missingDeclarations(view),
     ...view.groups.flatMap(groupProblems),
     ...sizesUnlikeTheStack(view),
     ...failedLaunches(view),

@@ -11,7 +11,7 @@ import type { Clock } from '../../shared/clock.ts';
 import { instancesOf, NOT_INITIALISED, observeApi } from '../../shared/fleet/fleet.ts';
 import { type MemberHealth, observeMembers } from '../../shared/fleet/members.ts';
 import { isCounted } from '../../shared/join/surplus.ts';
-import { ROLES } from '../../shared/names.ts';
+import { ROLES, type Role } from '../../shared/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/observed.ts';
 import { type DeclaredAddons, type Kept, kept, readDeclaredAddons } from '../../shared/records/addons.ts';
 import { readAuthorities } from '../../shared/records/authorities.ts';
@@ -92,16 +92,16 @@ export interface ClusterView extends PublishedSpec {
 
 export async function observeCluster(clients: ViewerClients): Promise<ClusterView> {
   const { clock, table, autoScaling, ec2, etcd } = clients;
+  const published = await readSpec(table);
+  const { spec } = published;
   // Requests are read before what they turn into, so that work that begins meanwhile shows as one or the other.
-  const [published, restoreRequest, replacements, rolls, lastCommands, declaredAddons] = await Promise.all([
-    readSpec(table),
+  const [restoreRequest, replacements, rolls, lastCommands, declaredAddons] = await Promise.all([
     restoreRequests.get(table, ONLY),
     Promise.all(ROLES.map((role) => replaceRequests(role).list(table))),
     rollRequests.list(table),
     commands.last(table, COMMANDS_SHOWN),
-    readDeclaredAddons(table),
+    readDeclaredAddons(table, spec.addons),
   ]);
-  const { spec } = published;
   const [init, groups] = await Promise.all([inits.get(table, ONLY), autoScaling.groups(spec.name)]);
   const ids = groups.flatMap((group) => group.instances.map(({ id }) => id));
   const [machines, nodes, authorities, stackStatus, images, launchFailures, detached] = await Promise.all([
@@ -117,10 +117,12 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
   const addresses = knownOrNone(machines).flatMap(({ id, address }) =>
     address && controlPlanes.includes(id) ? address : [],
   );
+  const launching = (role: Role): string[] =>
+    instancesOf({ groups }, role).flatMap(({ id, state }) => (state.startsWith('Pending') ? id : []));
   const [members, joining, leaving, addonRecords, laneReports, lastFailures, allPauses, backups = {}] =
     await Promise.all([
       init?.state === 'done' ? observeMembers(etcd, addresses) : NOT_INITIALISED,
-      Promise.all(ROLES.map((role) => joins(role).list(table))),
+      Promise.all(ROLES.map((role) => joins(role).list(table, launching(role)))),
       Promise.all(ROLES.map((role) => leaves(role).list(table))),
       addons.list(table),
       reports.list(table),

@@ -2,6 +2,7 @@ import { CustomResource, Duration, Lazy, Stack } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct, type IDependable } from 'constructs';
 import { ADDON_RESOURCE, pack } from '../../shared/addon-resources.ts';
+import { REPUBLISH_CONTEXT } from '../../shared/names.ts';
 import type { AddonContent, AddonTerms } from '../../shared/records/addons.ts';
 import { helmChart, manifest, serviceAccount } from '../../shared/spec/addons.ts';
 import type { DefaultAddon } from '../../shared/spec/addons-default.ts';
@@ -119,6 +120,7 @@ export class Addons extends Construct {
         Blanks: Lazy.any({ produce: blanks }, { omitEmptyArray: true }),
         // So that a deploy which publishes the spec publishes this too, which mends a table that has been emptied.
         SpecHash: Lazy.string({ produce: () => contentHash(Stack.of(this).resolve([settings(), this.names])) }),
+        Republish: this.node.tryGetContext(REPUBLISH_CONTEXT),
       },
     });
     const statements = [new iam.PolicyStatement(table(store, 'DeleteItem'))];

@@ -24,6 +24,8 @@ export interface Item extends Key {
 export type Write = ({ readonly put: Item } | { readonly remove: Key }) & {
   /** The transaction fails unless the stored item has this body. */
   readonly ifBody?: string;
+  /** The same transaction makes this change to the item's copy too. */
+  readonly hasCopy?: boolean;
 };
 
 /** A lane has a lease, and so has the job of each add-on. */
@@ -54,6 +56,19 @@ const KEYS_A_BATCH = 100;
 
 export function attributesOf({ partition, id }: Key): Attributes {
   return { pk: { S: partition }, sk: { S: id } };
+}
+
+export function copyPartition(partition: string): string {
+  return `copy#${partition}`;
+}
+
+/** One for each item that the transaction changes. */
+export function withCopies(writes: readonly Write[]): Write[] {
+  const copyOf = <K extends Key>(key: K): K => ({ ...key, partition: copyPartition(key.partition) });
+  return writes.flatMap((write) => {
+    if (!write.hasCopy) return [write];
+    return [write, 'put' in write ? { put: copyOf(write.put) } : { remove: copyOf(write.remove) }];
+  });
 }
 
 export function leaseKey(lane: LeaseName): Key {
@@ -95,7 +110,7 @@ export function connectTable({ client, cutoff }: Aws, TableName: string): Table 
     list: (partition) => query(partition),
     last: (partition, count) => query(partition, count),
     async write(writes, fence) {
-      const TransactItems = writes.map((write) => toTransactItem(TableName, write));
+      const TransactItems = withCopies(writes).map((write) => toTransactItem(TableName, write));
       if (fence) TransactItems.unshift(holdsLease(TableName, fence));
       await cutoff((abortSignal) => sdk.send(new TransactWriteItemsCommand({ TransactItems }), { abortSignal }));
     },

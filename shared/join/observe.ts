@@ -2,9 +2,10 @@ import type { Instance } from '../clients/auto-scaling.ts';
 import type { Machine } from '../clients/ec2.ts';
 import type { Kubernetes, Node, SigningRequest } from '../clients/kubernetes.ts';
 import type { Invocation } from '../clients/run-command.ts';
-import { type Fleet, indexBy, instancesOf, isNodeOf, observeApi } from '../fleet/fleet.ts';
+import { type Fleet, indexBy, instancesOf, isNodeOf, isTerminating, observeApi } from '../fleet/fleet.ts';
 import { WAITING_STATE } from '../fleet/plan.ts';
 import type { Pass } from '../lane/lane.ts';
+import { instancesAmong } from '../lane/plan.ts';
 import type { Role } from '../names.ts';
 import { isUnknown, knownOrNone, type Observed, observe, type Unknown } from '../observed.ts';
 import { configurations } from '../records/cluster.ts';
@@ -65,14 +66,18 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
   const { table, commands, ec2, autoScaling, lastWaits } = context;
   const { role, fleet, kubernetes } = sources;
   const instances = new Map(instancesOf(fleet, role).map((instance) => [instance.id, instance]));
+  const nodeNamed = indexBy(sources.nodes, (node) => node.name);
+  const mayBeJoining = [...instances.values()].filter(
+    (instance) => needsJoining(instance, nodeNamed(instance.id)) || isTerminating(instance),
+  );
+  const inUse = [...new Set([...instances.values()].map(({ group }) => group))];
   const [joining, written, recorded, stored] = await Promise.all([
-    joins(role).list(table),
+    joins(role).list(table, [...mayBeJoining.map(({ id }) => id), ...instancesAmong(lastWaits)]),
     configurations.list(table),
     exemptions.get(table, role),
-    stables(role).list(table),
+    stables(role).list(table, inUse),
   ]);
   const records = new Map(joining.map((record) => [record.instanceId, record]));
-  const nodeNamed = indexBy(sources.nodes, (node) => node.name);
 
   // Auto Scaling can still show an instance as waiting after its hook was completed; its outcome says otherwise.
   const unseen = [...instances.values()]

@@ -1,3 +1,5 @@
+import { INSTANCE_ID_PATTERN } from '../names.ts';
+
 export const WAIT_REASONS = [
   'source-unknown',
   'action-failed',
@@ -113,4 +115,9 @@ export function combine<A>(steps: readonly Step<A>[]): Plan<A> {
     waits: plans.flatMap((plan) => plan.waits),
     dueAt: times.length > 0 ? times.reduce((a, b) => Math.min(a, b)) : undefined,
   };
+}
+
+/** The ids of the instances that wait. */
+export function instancesAmong(waits: readonly Wait[]): string[] {
+  return waits.map(({ subject }) => subject).filter((subject) => INSTANCE_ID_PATTERN.test(subject));
 }

@@ -1,4 +1,4 @@
-import type { Fence, Table, Write } from '../clients/table.ts';
+import { type Fence, type Table, type Write, withCopies } from '../clients/table.ts';
 import type { Clock } from '../clock.ts';
 import { despiteConflicts } from './conflict.ts';
 import type { Pass } from './lane.ts';
@@ -44,7 +44,7 @@ function countThatFit(requests: readonly Request[]): number {
   const taken = new Set<string>();
   const overflow = requests.findIndex(({ writes }) => {
     if (writes.some(({ ifBody }) => ifBody !== undefined)) return true;
-    const keys = writes.map((write) => ('put' in write ? write.put : write.remove));
+    const keys = withCopies(writes).map((write) => ('put' in write ? write.put : write.remove));
     const names = keys.map(({ partition, id }) => `${partition}/${id}`);
     if (taken.size + names.length > WRITES_A_TRANSACTION || names.some((name) => taken.has(name))) return true;
     for (const name of names) taken.add(name);

@@ -5,7 +5,7 @@ import { DAY } from '../clock.ts';
 import { contentHash } from '../spec/hash.ts';
 import { type ChartSpec, chartsOf, type Spec } from '../spec/spec.ts';
 import type { AddonRecord } from './cluster.ts';
-import { collection } from './collection.ts';
+import { collection, copiedCollection } from './collection.ts';
 
 export const DEFAULT_NAMESPACE = 'default';
 
@@ -86,9 +86,9 @@ export const KEPT_SHOWN_FOR = 7 * DAY;
 export const jobs = collection<AddonJob>('addon-job', 1);
 export const requests = collection<AddonRequest>('addon-request', 1);
 export const kept = collection<Kept>('addon-kept', 1);
-export const declarations = collection<Declaration>('addon-declaration', 1);
+export const declarations = copiedCollection<Declaration>('addon-declaration', 1);
 /** Apart from the declarations, so that only a pass that applies one has to read it. */
-export const contents = collection<{ readonly packed: string }>('addon-content', 1);
+export const contents = copiedCollection<{ readonly packed: string }>('addon-content', 1);
 /** Written before anything is applied, so it may name more than the cluster has, but never less. */
 export const holdings = collection<Holdings>('addon-holdings', 1);
 
@@ -132,9 +132,9 @@ export interface DeclaredAddons {
   readonly requests: readonly AddonRequest[];
 }
 
-export async function readDeclaredAddons(table: TableReader): Promise<DeclaredAddons> {
+export async function readDeclaredAddons(table: TableReader, names?: readonly string[]): Promise<DeclaredAddons> {
   const [declared, held, running, requested] = await Promise.all([
-    declarations.list(table),
+    declarations.list(table, names),
     holdings.list(table),
     jobs.list(table),
     requests.list(table),

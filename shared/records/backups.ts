@@ -1,5 +1,5 @@
 import type { Snapshot } from '../clients/snapshots.ts';
-import { collection } from './collection.ts';
+import { copiedCollection } from './collection.ts';
 
 /** How the backup lane stands. The bucket, which outlives the table, is the list of snapshots. */
 export interface BackupState {
@@ -10,4 +10,4 @@ export interface BackupState {
   readonly failure?: { readonly count: number; readonly at: number; readonly message: string };
 }
 
-export const backupStates = collection<BackupState>('backup', 1);
+export const backupStates = copiedCollection<BackupState>('backup', 1);

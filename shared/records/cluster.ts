@@ -1,9 +1,9 @@
 import type { Manifest } from '../clients/kubernetes.ts';
 import type { TableReader } from '../clients/table.ts';
 import type { Wait } from '../lane/plan.ts';
-import type { LaneName } from '../names.ts';
+import { HOW_TO_REPUBLISH, type LaneName } from '../names.ts';
 import { SPEC_FORMAT, type Spec } from '../spec/spec.ts';
-import { collection } from './collection.ts';
+import { collection, copiedCollection } from './collection.ts';
 
 /** The id of a record of which a cluster has one. */
 export const ONLY = 'cluster';
@@ -95,14 +95,14 @@ export interface LaneReport {
   readonly waits: readonly ReportedWait[];
 }
 
-export const specs = collection<PublishedSpec>('spec', SPEC_FORMAT);
-export const inits = collection<InitRecord>('init', 1);
+export const specs = copiedCollection<PublishedSpec>('spec', SPEC_FORMAT);
+export const inits = copiedCollection<InitRecord>('init', 1);
 export const configurations = collection<Configured>('configured', 1);
 export const addons = collection<AddonRecord>('addon', 1);
 export const reports = collection<LaneReport>('report', 1);
 
 export async function readSpec(table: TableReader): Promise<PublishedSpec> {
   const published = await specs.get(table, ONLY);
-  if (!published) throw new Error('the table holds no spec: deploy a change to the cluster to publish it again');
+  if (!published) throw new Error(`the table holds no spec: ${HOW_TO_REPUBLISH}`);
   return published;
 }

@@ -1,4 +1,4 @@
-import type { Item, TableReader, Write } from '../clients/table.ts';
+import { copyPartition, type Item, type TableReader, type Write } from '../clients/table.ts';
 import { requireFormat } from './format.ts';
 
 /** Records of one type and format, in one partition of the table. */
@@ -16,21 +16,63 @@ export function ifUnchanged(read: object, write: Write): Write {
   return { ...write, ifBody: JSON.stringify(read) };
 }
 
-export function collection<T>(partition: string, format: number): Collection<T> {
-  function open(item: Item): T {
-    requireFormat(`the record ${item.partition}/${item.id}`, item.format, format);
-    return JSON.parse(item.body) as T;
-  }
+/** Records that nothing else could bring back. Each is stored twice, so that deleting one item loses nothing. */
+export interface CopiedCollection<T> extends Collection<T> {
+  /** Reads the copies only if one of the `expected` ids is missing, and answers only with theirs. */
+  list(table: TableReader, expected?: readonly string[]): Promise<T[]>;
+  last(table: TableReader, count: number, readsCopies?: boolean): Promise<T[]>;
+}
 
+function open<T>(item: Item, format: number): T {
+  requireFormat(`the record ${item.partition}/${item.id}`, item.format, format);
+  return JSON.parse(item.body) as T;
+}
+
+export function collection<T>(partition: string, format: number): Collection<T> {
+  const openAll = (items: readonly Item[]): T[] => items.map((item) => open(item, format));
   return {
     async get(table, id) {
       const item = await table.get({ partition, id });
-      return item && open(item);
+      return item && open<T>(item, format);
     },
-    getMany: async (table, ids) => (await table.getMany(ids.map((id) => ({ partition, id })))).map(open),
-    list: async (table) => (await table.list(partition)).map(open),
-    last: async (table, count) => (await table.last(partition, count)).map(open),
+    getMany: async (table, ids) => openAll(await table.getMany(ids.map((id) => ({ partition, id })))),
+    list: async (table) => openAll(await table.list(partition)),
+    last: async (table, count) => openAll(await table.last(partition, count)),
     put: (id, value, expiresAt) => ({ put: { partition, id, format, body: JSON.stringify(value), expiresAt } }),
     remove: (id) => ({ remove: { partition, id } }),
+  };
+}
+
+/** An earlier release changes an item and leaves its copy, so a copy counts only where the item is missing. */
+export function copiedCollection<T>(partition: string, format: number): CopiedCollection<T> {
+  const copies = copyPartition(partition);
+  const [own, copied] = [collection<T>(partition, format), collection<T>(copies, format)];
+
+  function merge(items: readonly Item[], spare: readonly Item[]): T[] {
+    const ids = new Set(items.map(({ id }) => id));
+    const all = [...items, ...spare.filter(({ id }) => !ids.has(id))];
+    return all.sort((a, b) => Number(a.id > b.id) - Number(a.id < b.id)).map((item) => open(item, format));
+  }
+
+  return {
+    ...own,
+    get: async (table, id) => (await own.get(table, id)) ?? copied.get(table, id),
+    async list(table, expected = []) {
+      const items = await table.list(partition);
+      const missing = new Set(expected);
+      for (const { id } of items) missing.delete(id);
+      if (missing.size === 0) return items.map((item) => open<T>(item, format));
+      const spare = (await table.list(copies)).filter(({ id }) => missing.has(id));
+      return merge(items, spare);
+    },
+    async last(table, count, readsCopies = true) {
+      const [items, spare] = await Promise.all([
+        table.last(partition, count),
+        readsCopies ? table.last(copies, count) : [],
+      ]);
+      return merge(items, spare).reverse().slice(0, count);
+    },
+    put: (id, value, expiresAt) => ({ ...own.put(id, value, expiresAt), hasCopy: true }),
+    remove: (id) => ({ ...own.remove(id), hasCopy: true }),
   };
 }

@@ -5,7 +5,7 @@ import { DAY } from '../clock.ts';
 import type { WaitReason } from '../lane/plan.ts';
 import type { Role } from '../names.ts';
 import type { Versions } from '../spec/versions.ts';
-import { type Collection, collection } from './collection.ts';
+import { type Collection, type CopiedCollection, collection, copiedCollection } from './collection.ts';
 
 export interface Entry {
   readonly at: number;
@@ -129,10 +129,10 @@ const FAILURE_LIFETIME = DAY;
 /** As much output as fits in the reason of a creation that fails, whose rollback deletes the table. */
 const LAST_WORDS = 400;
 
-export const joins = (role: Role): Collection<JoinRecord> => collection(`join#${role}`, 1);
+export const joins = (role: Role): CopiedCollection<JoinRecord> => copiedCollection(`join#${role}`, 1);
 export const leaves = (role: Role): Collection<LeaveRecord> => collection(`leave#${role}`, 1);
 export const outcomes = (kind: JourneyRecord['kind']): Collection<Outcome> => collection(`outcome#${kind}`, 1);
-export const failures = collection<Failure>('failure', 1);
+export const failures = copiedCollection<Failure>('failure', 1);
 
 export function noted<T extends JourneyRecord>(record: T, at: number, text: string): T {
   return { ...record, timeline: [...record.timeline, { at, text }] };

@@ -2,7 +2,7 @@
 
 import type { Role } from '../names.ts';
 import type { Revision } from '../rollout/revision.ts';
-import { type Collection, collection } from './collection.ts';
+import { type Collection, type CopiedCollection, collection, copiedCollection } from './collection.ts';
 
 /** The last settings and image with which a machine of the group became a node. Stored under the group's name. */
 export interface Stable {
@@ -21,8 +21,8 @@ export interface Fingerprint {
   readonly meant: Readonly<Record<string, string>>;
 }
 
-export const stables = (role: Role): Collection<Stable> => collection(`stable#${role}`, 1);
-export const fingerprints = collection<Fingerprint>('fingerprint', 1);
+export const stables = (role: Role): CopiedCollection<Stable> => copiedCollection(`stable#${role}`, 1);
+export const fingerprints = copiedCollection<Fingerprint>('fingerprint', 1);
 
 /** What the join lane needs to know of the reconcile lane's records. */
 export const begunReplacements: Pick<

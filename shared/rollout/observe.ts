@@ -1,4 +1,5 @@
 import type { TableReader } from '../clients/table.ts';
+import type { Pass } from '../lane/lane.ts';
 import { type Observed, observe } from '../observed.ts';
 import { readSpec } from '../records/cluster.ts';
 import { type Failure, failures } from '../records/journeys.ts';
@@ -10,9 +11,10 @@ export interface RolloutFacts {
   readonly failures: readonly Failure[];
 }
 
-export function observeRollouts({ table }: { readonly table: TableReader }): Promise<Observed<RolloutFacts>> {
+/** A failure that matters makes its lane wait, so a lane with no wait does not read their copies. */
+export function observeRollouts({ table, lastWaits }: Pass): Promise<Observed<RolloutFacts>> {
   return observe('The table', async () => {
-    const [rolls, recent] = await Promise.all([rollRequests.list(table), recentFailures(table)]);
+    const [rolls, recent] = await Promise.all([rollRequests.list(table), recentFailures(table, lastWaits.length > 0)]);
     return { rolls, failures: recent };
   });
 }
@@ -20,8 +22,8 @@ export function observeRollouts({ table }: { readonly table: TableReader }): Pro
 /** Enough that one group's failures do not soon crowd out another's. */
 export const FAILURES_READ = 200;
 
-export async function recentFailures(table: TableReader): Promise<Failure[]> {
-  const all = await failures.last(table, FAILURES_READ);
+export async function recentFailures(table: TableReader, readsCopies = true): Promise<Failure[]> {
+  const all = await failures.last(table, FAILURES_READ, readsCopies);
   if (all.length === 0) return [];
   return launchedSince((await readSpec(table)).publishedAt, all);
 }

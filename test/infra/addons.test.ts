@@ -325,6 +325,16 @@ it('a deploy that publishes the spec publishes every add-on too, and no other do
   expect(hashes({ timers: { joinDeadline: '11m' } }).filter((hash) => !before.includes(hash))).toHaveLength(4);
 });
 
+it('the context muster:republish changes the spec and every add-on, and nothing else', () => {
+  const [before, after] = [{}, { 'muster:republish': '1' }].map((context) => inspect(aCluster({}, context).stack));
+  const published = [...after.ofType('MusterSpec'), ...after.ofType('MusterAddon')].map(({ id }) => id);
+  const isChanged = (id) =>
+    JSON.stringify(before.template.Resources[id]) !== JSON.stringify(after.template.Resources[id]);
+
+  expect(published).toHaveLength(5);
+  expect(Object.keys(after.template.Resources).filter(isChanged).sort()).toEqual(published.sort());
+});
+
 describe('a bad add-on', () => {
   const { cluster } = aCluster({ defaultAddons: OFF });
   cluster.addManifest('Team', configMap('team'));

@@ -1,4 +1,4 @@
-/** A person deletes any one object in the cluster. */
+/** A person deletes any one object in the cluster, or any one item of the table. */
 import { MINUTE } from '../../../shared/clock.ts';
 import { keyOf, type Store } from '../kubernetes/store.ts';
 import { cluster } from '../world/truth.ts';
@@ -35,5 +35,15 @@ export const deleteOneObject: Operation = (simulation, dice) =>
     const deletion = dice.pick(dice.pick([...kinds.values()]) ?? []);
     simulation.timeline.note('operator', `deletes ${deletion?.kind} ${deletion?.name}`);
     deletion?.carryOut();
+    followRemedies(simulation);
+  });
+
+export const deleteOneItem: Operation = (simulation, dice) =>
+  atAnyMoment(simulation, dice, 2 * MINUTE, () => {
+    const kinds = Map.groupBy(simulation.storage.keys(), ({ partition }) => partition.split('#')[0]);
+    const item = dice.pick(dice.pick([...kinds.values()]) ?? []);
+    if (!item) return;
+    simulation.timeline.note('operator', `deletes the item ${item.partition} ${item.id}`);
+    simulation.storage.delete(item);
     followRemedies(simulation);
   });

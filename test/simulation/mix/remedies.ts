@@ -31,14 +31,14 @@ const REMEDIES: readonly Remedy[] = [
   ],
 ];
 
-export function followRemedies(simulation: Simulation, others: readonly Remedy[] = []): void {
+export function followRemedies(simulation: Simulation): void {
   simulation.clock.after(2 * MINUTE, async () => {
-    followRemedies(simulation, others);
+    followRemedies(simulation);
     const lines = await statusOf(simulation).then(
       ({ problems, pending, waits }) => [...problems, ...pending, ...waits.map(({ detail }) => detail)],
       (error) => [describeError(error)],
     );
-    for (const [advice, follow] of isTearingDown(simulation) ? [] : [...REMEDIES, ...others]) {
+    for (const [advice, follow] of isTearingDown(simulation) ? [] : REMEDIES) {
       const found = lines.map((line) => advice.exec(line)).find(Boolean);
       if (!found) continue;
       simulation.timeline.note('operator', `follows the advice: ${found.input}`);

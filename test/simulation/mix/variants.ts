@@ -1,7 +1,7 @@
 /** What a seed has beside its storm. That follows from its number, so that any run of seeds has each in turn. */
 import { doOneThingByHand } from './by-hand.ts';
 import { giveCommands } from './commands.ts';
-import { deleteOneObject } from './deletions.ts';
+import { deleteOneItem, deleteOneObject } from './deletions.ts';
 import type { Operation } from './operations.ts';
 import { LONGEST_REFUSAL, refuseOneRequest } from './refusals.ts';
 
@@ -20,6 +20,7 @@ const FAULTS: Readonly<Record<number, Variant>> = {
   2: { fault: refuseOneRequest, lasts: LONGEST_REFUSAL },
   3: { fault: deleteOneObject },
   4: { fault: doOneThingByHand },
+  5: { fault: deleteOneItem },
 };
 
 export function variantOf(seed: number): Variant {

@@ -1,6 +1,14 @@
 /** The table and its lease items, with the conditions that the real adapters put on their writes. */
 import type { Leases } from '../../../shared/clients/leases.ts';
-import type { Item, Key, LeaseName, Table } from '../../../shared/clients/table.ts';
+import {
+  copyPartition,
+  type Item,
+  type Key,
+  type LeaseName,
+  leaseKey,
+  type Table,
+  withCopies,
+} from '../../../shared/clients/table.ts';
 
 export interface MemoryTable {
   readonly table: Table;
@@ -9,9 +17,12 @@ export interface MemoryTable {
   refusal?: () => Error | undefined;
   /** Hears each item that is stored, before it is. */
   onPut?: (item: Item) => void;
-  /** The records of one partition, read at once. */
+  /** The records of one partition, read at once. A copy stands in for an item that was deleted. */
   records<T>(partition: string): T[];
   items(): Item[];
+  /** Every item, leases too, as a person sees it in the console. */
+  keys(): Key[];
+  delete(key: Key): void;
 }
 
 interface LeaseItem {
@@ -31,7 +42,8 @@ export function memoryTable(): MemoryTable {
   const leaseOf = (lane: LeaseName): LeaseItem =>
     leaseItems.get(lane) ?? (leaseItems.set(lane, { wakes: 0 }).get(lane) as LeaseItem);
   const get = ({ partition, id }: Key): Item | undefined => itemsOf(partition).get(id);
-  const list = (partition: string): Item[] => [...itemsOf(partition).values()].sort((a, b) => (a.id < b.id ? -1 : 1));
+  const inOrder = (items: Map<string, Item>): Item[] => [...items.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
+  const list = (partition: string): Item[] => inOrder(itemsOf(partition));
 
   function admit(): void {
     const refusal = memory.refusal?.();
@@ -43,7 +55,8 @@ export function memoryTable(): MemoryTable {
     getMany: async (keys) => keys.flatMap((key) => get(key) ?? []),
     list: async (partition) => list(partition),
     last: async (partition, count) => list(partition).reverse().slice(0, count),
-    async write(writes, fence) {
+    async write(given, fence) {
+      const writes = withCopies(given);
       if (fence) admit();
       const keys = writes.map((write) => ('put' in write ? write.put : write.remove));
       const isValid =
@@ -97,7 +110,12 @@ export function memoryTable(): MemoryTable {
     table,
     leases,
     items: () => [...partitions.keys()].flatMap(list),
-    records: (partition) => list(partition).map((item) => JSON.parse(item.body)),
+    keys: () => [...memory.items(), ...[...leaseItems.keys()].map(leaseKey)],
+    delete: ({ partition, id }) => void (partition === 'lease' ? leaseItems : itemsOf(partition)).delete(id as never),
+    records: (partition) =>
+      inOrder(new Map([...itemsOf(copyPartition(partition)), ...itemsOf(partition)])).map(({ body }) =>
+        JSON.parse(body),
+      ),
   };
   return memory;
 }
