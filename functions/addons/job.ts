@@ -45,7 +45,7 @@ export async function runJob({ messages, holder, clock, log, connect }: Invocati
   try {
     // This invocation was meant for the lane.
     if (!named) await wake('addons');
-    const clients = connect(cutoffAt(clock, lease.signal));
+    const clients = connect(lease.cutoff);
     const [job, { spec }, paused] = await Promise.all([jobs.get(table, name), readSpec(table), pauses.list(table)]);
     if (!job) return true;
     const save = fencedWriter(clients.table, fence, clock);

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { type Cutoff, cutoffAt } from '../clients/cutoff.ts';
 import type { Leases } from '../clients/leases.ts';
 import type { Fence } from '../clients/table.ts';
 import { type Cancel, type Clock, SECOND } from '../clock.ts';
@@ -12,6 +13,8 @@ const SAFETY_MARGIN = 5 * SECOND;
 export interface Lease {
   /** Aborts when the lease is lost, about to lapse, or given up. */
   readonly signal: AbortSignal;
+  /** For the holder's calls: it starts none once the lease is about to lapse, and ends those under way. */
+  readonly cutoff: Cutoff;
   /** False when the lane was woken meanwhile: the lease is then still held, and another pass is owed. */
   releaseUnlessWoken(): Promise<boolean>;
   /** Whether the lane was woken since this was last asked. If so, another pass is owed. */
@@ -33,7 +36,9 @@ export async function takeLease(leases: Leases, fence: Fence, clock: Clock): Pro
 function hold(leases: Leases, fence: Fence, clock: Clock, taken: { wakes: number; until: number }): Lease {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
+  const cutoff = cutoffAt(clock, controller.signal);
   let { wakes } = taken;
+  let endsAt = 0;
   let cancelLapse = lapseBefore(taken.until);
   let cancelRenewal = renewLater();
 
@@ -44,7 +49,8 @@ function hold(leases: Leases, fence: Fence, clock: Clock, taken: { wakes: number
   }
 
   function lapseBefore(until: number): Cancel {
-    return clock.after(until - SAFETY_MARGIN - clock.now(), () => end('could not be renewed'));
+    endsAt = until - SAFETY_MARGIN;
+    return clock.after(endsAt - clock.now(), () => end('could not be renewed'));
   }
 
   function renewLater(): Cancel {
@@ -68,6 +74,11 @@ function hold(leases: Leases, fence: Fence, clock: Clock, taken: { wakes: number
 
   return {
     signal: controller.signal,
+    cutoff(call, limit) {
+      // After a stall, an answer can be handled before the timer that is overdue.
+      if (clock.now() >= endsAt) end('could not be renewed');
+      return cutoff(call, limit);
+    },
     abandon: () => end('was given up'),
     async wasWoken() {
       const before = wakes;

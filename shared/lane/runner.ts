@@ -29,7 +29,7 @@ export async function runLane<Clients, Snapshot, A extends Action>(
   const lease = await takeLease(unfenced.leases, fence, clock);
   if (!lease) return;
   try {
-    const clients = invocation.connect(cutoffAt(clock, lease.signal));
+    const clients = invocation.connect(lease.cutoff);
     const base = { ...clients, clock, save: fencedWriter(clients.table, fence, clock) };
     if (await runPasses(lane, invocation, lease, base)) return;
   } catch (error) {

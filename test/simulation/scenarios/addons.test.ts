@@ -46,6 +46,20 @@ const changes = (simulation) =>
   ['helm.install', 'helm.rollBack', 'objects.apply'].map((name) => recordCalls(simulation, name));
 
 describe('add-ons', () => {
+  it('are not installed by a job that stalled until another had taken its lease', async () => {
+    const simulation = await aCluster();
+    const installs = recordCalls(simulation, 'helm.install');
+    const end = simulation.wire.meddle(({ name, process }) => {
+      // Its last call before Helm writes the inventory.
+      if (name !== 'kubernetes.writeSecret' || process.lane !== 'addons') return undefined;
+      end();
+      process.freeze(4 * MINUTE);
+      return undefined;
+    });
+    await deploy(simulation, { web: aChart('web') }, 5 * MINUTE);
+    expect([present(simulation), installs.length]).toEqual([['web'], 1]);
+  });
+
   it('are applied in order, again only when they change, and removed when dropped', async () => {
     const simulation = await aClusterWith({ z: aManifest('one', 'two'), web: aChart('web'), a: aManifest('three') });
     expect(present(simulation)).toEqual(['one', 'two', 'web', 'three']);
