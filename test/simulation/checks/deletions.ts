@@ -11,10 +11,12 @@ import { retreatFrom } from './rollouts.ts';
 
 export function checkDeletions(world: World): void {
   checkReplacements(world);
+  const cameBack = watchSecrets(world);
   world.wire.witness(({ name, args }) => {
     if (name === 'kubernetes.deleteNode' || name === 'kubernetes.patchNode') checkNode(world, name, args[0] as Node);
     if (name === 'kubernetes.decide' && args[1] === 'Approved') checkApproval(world, args[0] as SigningRequest);
-    if (name === 'kubernetes.deleteSecret') checkToken(world, args[0] as ObjectName);
+    if (name === 'kubernetes.deleteSecret' && !cameBack(args[0] as ObjectName))
+      checkToken(world, args[0] as ObjectName);
     if (name === 'autoscaling.TerminateInstanceInAutoScalingGroup') {
       checkWorker(world, (args[0] as { InstanceId: string }).InstanceId);
     }
@@ -39,6 +41,15 @@ function checkApproval(world: World, { requester, pem }: SigningRequest): void {
   const token = cluster(world)?.store.secrets.get(`kube-system/bootstrap-token-${requester.split(':')[2]}`);
   const owner = token?.labels['muster/token-for'];
   if (owner && pem !== requestFor(owner)) world.violate(`the token of ${owner} got another node's certificate`);
+}
+
+/** Answers whether a Secret was written to a cluster that a restore has replaced, after which its join starts again. */
+function watchSecrets(world: World): (name: ObjectName) => boolean {
+  const writtenTo = new Map<string, unknown>();
+  world.wire.witness(({ name, args }) => {
+    if (name === 'kubernetes.writeSecret') writtenTo.set(keyOf(args[0] as ObjectName), cluster(world));
+  });
+  return (name) => (writtenTo.get(keyOf(name)) ?? cluster(world)) !== cluster(world);
 }
 
 function checkToken(world: World, name: ObjectName): void {

@@ -5,7 +5,7 @@ import * as operator from '../operator.ts';
 import { journeys, recovery, stateOf, waits } from '../world/truth.ts';
 import { aDoomedCluster, backedUp, justBefore, killAll, restoreAndUndo, write, written } from './recovery-setting.ts';
 import { aBusyCluster, podsOn, untilGone } from './replacing.ts';
-import { CONTROL_PLANE, givenLaunch, scriptsRun, taking, WORKERS } from './setting.ts';
+import { CONTROL_PLANE, givenLaunch, launched, scriptsRun, taking, tokens, WORKERS } from './setting.ts';
 
 async function withTwoSnapshots() {
   const settings = { timers: { backupInterval: '2m' } };
@@ -97,6 +97,23 @@ describe('after a restore', () => {
       expect(simulation.storage.records('failure')).toEqual([]);
     },
   );
+
+  it('a token that came back with the snapshot is deleted, and its worker joins with a new one', async () => {
+    const { simulation, ids } = await aDoomedCluster({ workers: 0 });
+    givenLaunch(simulation, WORKERS, 0, {
+      temperament: (stage, attempt) => (stage === 'preflight' && attempt === 1 ? 3 * MINUTE : undefined),
+    });
+    simulation.scale(1);
+    await simulation.until('kubeadm runs on it', () => simulation.hosts.of(WORKERS)[0]?.machine.runs[1]);
+    const { id, machine } = launched(simulation, WORKERS);
+    killAll(simulation, ids.slice(1));
+    await simulation.until('it is restored', () => recovery(simulation)?.restored);
+    expect(tokens(simulation)).toContain(id);
+    await simulation.until('the token is deleted', () => !tokens(simulation).includes(id));
+    expect(machine.runs[1].result).toBeUndefined();
+    await simulation.settle();
+    expect(simulation.hosts.of(WORKERS).map(scriptsRun)).toEqual([['prepare', 'join', 'prepare', 'join']]);
+  });
 
   it('a worker that had been emptied is drained again of the pods that came back', async () => {
     const { simulation, ids } = await aBusyCluster({ workers: 1, timers: { backupInterval: '2m' } });
