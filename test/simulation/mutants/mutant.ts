@@ -2,6 +2,7 @@
 import type { Instance } from '../../../shared/clients/auto-scaling.ts';
 import type { Kubernetes } from '../../../shared/clients/kubernetes.ts';
 import type { Pass } from '../../../shared/lane/lane.ts';
+import { NOTHING } from '../../../shared/lane/plan.ts';
 import type { LaneName } from '../../../shared/names.ts';
 import { isUnknown } from '../../../shared/observed.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
@@ -13,10 +14,14 @@ import type { World } from '../world/world.ts';
 export interface Mutant {
   /** Completes "Muster ...". */
   readonly flaw: string;
-  /** Part of what the check says. It includes the longest fixed part of that message. */
+  /** Part of what the check says. It includes the longest fixed part of that message. A `*` stands for any name. */
   readonly violation: string;
   /** The cluster, which has settled before the flaw comes in. */
   readonly shape?: Shape;
+  /** The flaw is there from the cluster's creation instead. */
+  readonly isFromCreation?: boolean;
+  /** After the story and a minute more. The default is 8 minutes, and less makes the test faster. */
+  readonly settlesWithin?: number;
   readonly alter: Alterations;
   /** What happens then. Muster without the flaw must settle after it. */
   story?(simulation: Simulation): unknown;
@@ -87,6 +92,11 @@ export function skipping(...kinds: string[]): Alterations {
       },
     }),
   };
+}
+
+/** No lane does anything, from the moment at which this holds. */
+export function idling(when: (world: World) => unknown = () => true): Alterations {
+  return { lane: (lane, world) => ({ ...lane, plan: (snapshot) => (when(world) ? NOTHING : lane.plan(snapshot)) }) };
 }
 
 /** Some of the Kubernetes client's methods are exchanged. */

@@ -1,7 +1,88 @@
-import { type Mutant, skipping } from './mutant.ts';
+import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { PORTS, REPLACE_ANNOTATION } from '../../../shared/names.ts';
+import { type InitRecord, inits, ONLY } from '../../../shared/records/cluster.ts';
+import { replace, restore } from '../operator.ts';
+import { CONTROL_PLANE, firstInService, launched } from '../scenarios/setting.ts';
+import type { Simulation } from '../simulation.ts';
+import { annotate } from '../world/asking.ts';
+import { recovery } from '../world/truth.ts';
+import type { World } from '../world/world.ts';
+import { idling, type Mutant, skipping } from './mutant.ts';
 import { terminateControlPlane } from './stories.ts';
 
+const targetGroupOf = ({ cloud, account }: Simulation) => cloud.loadBalancing.targetGroup(account.targetGroup);
+
+/** Once the control plane has had time to grow back. */
+function forgetThatItIsRestored(world: World): boolean {
+  const [init] = world.storage.records<InitRecord>('init');
+  const { at = Number.POSITIVE_INFINITY } = init?.recovery?.restored ?? {};
+  if (init?.recovery && world.clock.now() > at + 2 * MINUTE) {
+    void world.storage.table.write([inits.put(ONLY, { ...init, recovery: { ...init.recovery, restored: undefined } })]);
+    forgetful.add(world);
+  }
+  return forgetful.has(world);
+}
+const forgetful = new WeakSet<World>();
+
 export const MUTANTS: Mutant[] = [
+  {
+    flaw: 'keeps a control plane whose member does not run',
+    violation: 'the member * is missing',
+    shape: { controlPlanes: 3 },
+    alter: idling(),
+    story(simulation) {
+      const { etcd } = simulation.cluster;
+      etcd.remove(etcd.at(launched(simulation, CONTROL_PLANE, 2).address)?.id ?? '');
+    },
+  },
+  {
+    flaw: 'does not register a control plane again',
+    violation: 'the target * is missing',
+    settlesWithin: 2 * MINUTE,
+    alter: idling(),
+    story: (simulation) =>
+      targetGroupOf(simulation).deregister({ address: launched(simulation, CONTROL_PLANE).address, port: PORTS.api }),
+  },
+  {
+    flaw: 'deregisters no stray target',
+    violation: 'the target 10.0.9.9 * is left over',
+    settlesWithin: 2 * MINUTE,
+    alter: idling(),
+    story: (simulation) => targetGroupOf(simulation).register({ address: '10.0.9.9', port: PORTS.api }),
+  },
+  {
+    flaw: 'forgets that a restore has ended',
+    violation: 'the cluster is being restored',
+    settlesWithin: 30 * SECOND,
+    alter: idling(forgetThatItIsRestored),
+    async story(simulation) {
+      simulation.mayLoseQuorum = true;
+      restore(simulation);
+      await simulation.until('it is restored', () => recovery(simulation)?.restored);
+      await simulation.runFor(2 * MINUTE);
+    },
+  },
+  {
+    flaw: 'replaces no control plane that is named',
+    violation: 'a request in replace#control-plane is open',
+    settlesWithin: 4 * MINUTE,
+    alter: idling(),
+    story: (simulation) => replace(simulation, firstInService(simulation, CONTROL_PLANE)),
+  },
+  {
+    flaw: 'replaces no control plane that is annotated',
+    violation: '* is not replaced',
+    settlesWithin: 4 * MINUTE,
+    alter: idling(),
+    story: (simulation) => annotate(simulation, firstInService(simulation, CONTROL_PLANE), REPLACE_ANNOTATION),
+  },
+  {
+    flaw: 'keeps its records of a control plane that has left',
+    violation: 'the shutdown of * is left over',
+    settlesWithin: 4 * MINUTE,
+    alter: skipping('forget'),
+    story: terminateControlPlane,
+  },
   {
     flaw: 'removes no stray member',
     violation: 'the member 10.0.9.9 is left over',

@@ -1,20 +1,197 @@
+import { shortfalls } from '../../../functions/reconcile/records.ts';
+import { SHIELDED } from '../../../functions/reconcile/shield.ts';
+import type { NodePatch } from '../../../shared/clients/kubernetes.ts';
+import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { combine, waitFor } from '../../../shared/lane/plan.ts';
+import { SETTINGS_ANNOTATION } from '../../../shared/names.ts';
+import { jobs } from '../../../shared/records/addons.ts';
 import { deployWorkers } from '../deploys.ts';
 import { installWebhook } from '../kubernetes/admission.ts';
 import { replace } from '../operator.ts';
 import { restoreAndUndo } from '../scenarios/recovery-setting.ts';
-import { CONTROL_PLANE, firstInService, WORKERS } from '../scenarios/setting.ts';
+import { CONTROL_PLANE, firstInService, launched, WORKERS } from '../scenarios/setting.ts';
 import type { Simulation } from '../simulation.ts';
-import { deployGroup } from '../world/asking.ts';
-import { type Mutant, seeing, skipping, withKubernetes } from './mutant.ts';
+import { aChart, declare } from '../world/addons.ts';
+import { annotate, deployGroup } from '../world/asking.ts';
+import { alsoDoing, apiOf, idling, inLane, type Mutant, seeing, skipping, withKubernetes } from './mutant.ts';
 import { addWorker } from './stories.ts';
 
 const shape = { workers: 1 };
 const removeWorker = (simulation: Simulation) => simulation.scale(0);
 
+const quick = { settlesWithin: 30 * SECOND };
+const repairingSoon = { workers: 1, settings: { timers: { unhealthyAfter: '2m' } } };
+
+function patchingOnce(patch: NodePatch) {
+  return alsoDoing('reconcile', async (context) => {
+    const nodes = (await apiOf(context).nodes()).filter(({ labels }) => !labels.patched);
+    for (const node of nodes) await apiOf(context).patchNode(node, { ...patch, labels: { patched: 'yes' } });
+  });
+}
+
+const addChart = (simulation: Simulation) => declare(simulation, { web: aChart('web') });
+
+async function dropChart(simulation: Simulation): Promise<void> {
+  addChart(simulation);
+  await simulation.settle();
+  declare(simulation, {})();
+}
+
+const OF_GROUPS: Mutant[] = [
+  {
+    flaw: 'initialises no cluster',
+    violation: 'the cluster is not initialised',
+    isFromCreation: true,
+    settlesWithin: 2 * MINUTE,
+    alter: skipping('claim-init'),
+  },
+  {
+    ...quick,
+    flaw: 'completes no launch hook',
+    violation: '* is Pending:Wait',
+    alter: skipping('continue-launch'),
+    story: addWorker,
+  },
+  {
+    ...quick,
+    flaw: 'starts no control plane that is stopped',
+    violation: '* is off',
+    shape: { controlPlanes: 3 },
+    alter: idling(),
+    story: (simulation) => simulation.cloud.ec2.stop(firstInService(simulation, CONTROL_PLANE)),
+  },
+  {
+    flaw: 'does not grow the control plane',
+    violation: 'control-plane has 1 of 1, not 3',
+    settlesWithin: 3 * MINUTE,
+    alter: idling(),
+    story: (simulation) => simulation.resizeControlPlane(3),
+  },
+  {
+    ...quick,
+    flaw: 'lets Auto Scaling rebalance a group',
+    violation: 'general has not had its processes suspended',
+    alter: idling(),
+    story: ({ cloud }) => cloud.autoScaling.setSuspended(WORKERS, ['AZRebalance'], false),
+  },
+  {
+    ...quick,
+    flaw: "lowers a group's minimum for good",
+    violation: 'general has lost its minimum',
+    shape: { workers: 1, settings: { nodeGroups: { general: { minSize: 1 } } } },
+    alter: alsoDoing('reconcile', async ({ autoScaling, spec }) => {
+      for (const group of await autoScaling.groups(spec.name))
+        if (group.name === WORKERS) await autoScaling.setMinimum(group, 0);
+    }),
+  },
+  {
+    ...quick,
+    flaw: 'ends no shortfall',
+    violation: 'a shortfall of general is left',
+    alter: idling(),
+    story: ({ storage, clock }) =>
+      storage.table.write([shortfalls.put(WORKERS, { group: WORKERS, since: clock.now() })]),
+  },
+];
+
+const OF_NODES: Mutant[] = [
+  {
+    flaw: 'keeps a worker that has no Node',
+    violation: 'the Node * is missing',
+    shape: repairingSoon,
+    settlesWithin: 4 * MINUTE,
+    alter: idling(),
+    async story(simulation) {
+      const { nodes } = simulation.cluster.store;
+      const { id, machine } = launched(simulation, WORKERS);
+      await machine.stopKubelet();
+      for (const node of nodes.list()) if (node.name === id) nodes.remove(node);
+    },
+  },
+  {
+    flaw: 'repairs no worker',
+    violation: '* is not Ready',
+    shape: repairingSoon,
+    settlesWithin: 5 * MINUTE,
+    alter: idling(),
+    story: (simulation) => launched(simulation, WORKERS).machine.stopKubelet(),
+  },
+  { ...quick, flaw: 'leaves a Node cordoned', violation: '* is cordoned', alter: patchingOnce({ isCordoned: true }) },
+  {
+    ...quick,
+    flaw: 'leaves a taint of its own on a Node',
+    violation: '* has the taint muster/left',
+    alter: patchingOnce({ taints: [{ key: 'muster/left', effect: 'NoSchedule' }] }),
+  },
+  {
+    ...quick,
+    flaw: "does not put back the hash of a Node's settings",
+    violation: '* is not labelled',
+    shape,
+    alter: idling(),
+    story: (simulation) => annotate(simulation, firstInService(simulation, WORKERS), SETTINGS_ANNOTATION)(),
+  },
+  {
+    ...quick,
+    flaw: "does not follow a group's taints",
+    violation: '* lacks the taint only',
+    shape,
+    alter: idling(),
+    story: (simulation) => deployGroup(simulation, { taints: [{ key: 'only', effect: 'NoSchedule' }] }),
+  },
+  {
+    ...quick,
+    flaw: 'keeps the autoscaler off a node for good',
+    violation: '* is still kept from the autoscaler',
+    shape,
+    alter: idling(),
+    story: (simulation) => annotate(simulation, firstInService(simulation, WORKERS), SHIELDED),
+  },
+];
+
+const OF_ADDONS: Mutant[] = [
+  ...['add-on part', 'inventory'].flatMap((what): Mutant[] => [
+    { ...quick, flaw: `makes no ${what}`, violation: `the ${what} * is missing`, alter: idling(), story: addChart },
+    {
+      ...quick,
+      flaw: `removes no ${what}`,
+      violation: `the ${what} * is left over`,
+      alter: skipping('remove-addon'),
+      story: dropChart,
+    },
+  ]),
+  {
+    ...quick,
+    flaw: 'starts no job again',
+    violation: 'the job of web is open',
+    alter: idling(),
+    story: ({ storage }) => storage.table.write([jobs.put('web', { name: 'web', startedAt: 0, sentAt: 0 })]),
+  },
+];
+
 export const MUTANTS: Mutant[] = [
+  ...OF_GROUPS,
+  ...OF_NODES,
+  ...OF_ADDONS,
+  {
+    ...quick,
+    flaw: 'leaves a Secret behind',
+    violation: 'kubeadm-certs is left',
+    alter: alsoDoing('reconcile', (context) =>
+      apiOf(context).writeSecret({ namespace: 'default', name: 'kubeadm-certs', type: 'Opaque', labels: {}, data: {} }),
+    ),
+  },
+  {
+    ...quick,
+    flaw: 'reports a wait that never ends',
+    violation: 'general is reported as waiting: *',
+    alter: inLane('reconcile', (lane) => ({
+      plan: (snapshot) => combine([lane.plan(snapshot), waitFor(WORKERS, 'replacement-pending', 'nothing')]),
+    })),
+  },
   {
     flaw: 'leaves a node exempt from a webhook',
-    violation: 'a webhook still has the condition',
+    violation: 'a webhook still has the condition *',
     alter: withKubernetes((real) => ({
       async setMatchConditions(changed) {
         if (changed.matchConditions.flat().length > 1) await real.setMatchConditions(changed);
@@ -25,44 +202,56 @@ export const MUTANTS: Mutant[] = [
       addWorker(simulation);
     },
   },
-  { flaw: 'deletes no Node', violation: 'is left over', shape, alter: skipping('delete-node'), story: removeWorker },
-  { flaw: 'closes no departure', violation: 'is open', shape, alter: skipping('close-leave'), story: removeWorker },
+  {
+    flaw: 'deletes no Node',
+    violation: 'the Node * is left over',
+    shape,
+    alter: skipping('delete-node'),
+    story: removeWorker,
+  },
+  {
+    flaw: 'closes no departure',
+    violation: 'the leave of * is open',
+    shape,
+    alter: skipping('close-leave'),
+    story: removeWorker,
+  },
   {
     flaw: 'approves no serving certificate',
-    violation: 'is not decided',
+    violation: '* is not decided',
     alter: skipping('approve-serving'),
     story: addWorker,
   },
   {
     flaw: 'keeps the records of a worker that has gone',
-    violation: 'a replacement of',
+    violation: 'a replacement of * is left',
     shape,
     alter: skipping('forget-instance'),
     story: (simulation) => replace(simulation, firstInService(simulation, WORKERS)),
   },
   {
     flaw: "does not follow a group's labels",
-    violation: 'lacks the label team',
+    violation: '* lacks the label team',
     shape,
     alter: skipping('mark-node'),
     story: (simulation) => deployGroup(simulation, { labels: { team: 'web' } }),
   },
   {
     flaw: 'leaves a worker with the Node of an earlier join',
-    violation: 'has the Node of an earlier join',
+    violation: '* has the Node of an earlier join',
     alter: seeing('join', (world) => ({ ...world, staleWorkers: [] })),
     story: restoreAndUndo,
   },
   {
     flaw: 'rolls no worker',
-    violation: 'is outdated',
+    violation: '* is outdated',
     shape,
     alter: skipping('record-replacement'),
     story: (simulation) => deployWorkers(simulation, { diskSize: 99 }),
   },
   {
     flaw: 'protects no control plane',
-    violation: 'is not protected',
+    violation: '* is not protected',
     alter: skipping('protect'),
     story: (simulation) =>
       simulation.cloud.autoScaling.protect(CONTROL_PLANE, [firstInService(simulation, CONTROL_PLANE)], false),
