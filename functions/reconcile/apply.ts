@@ -63,6 +63,9 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
     case 'correct-capacity':
       await noteChange(action, context);
       return autoScaling.decrement(action.instance);
+    case 'restore-capacity':
+      await noteChange(action, context);
+      return autoScaling.increment(action.group);
     case 'record-shortfall':
       return save(shortfalls.put(id, action.shortfall));
     case 'raise-maximum':

@@ -81,6 +81,10 @@ function finish(world: World, { id, replacement: stored }: Dossier): Step<Reconc
   const isOneTooHigh = resized !== undefined && group?.desired === resized + 1 && resized >= group.minSize;
   if (instance && !isAside && isOneTooHigh)
     return act({ kind: 'correct-capacity', subject: id, instance, replacement });
+  // It would have added one as it left Standby.
+  const isLost = !instance || isTerminating(instance);
+  if (isLost && hasShrunk && group.desired < group.maxSize)
+    return act({ kind: 'restore-capacity', subject: id, group, replacement });
   const toBringBack = isAside && isBack ? instance : undefined;
   return act({ kind: 'finish-retreat', subject: id, group, replacement, toBringBack, goesOn: !isBack });
 }

@@ -73,6 +73,8 @@ export interface AutoScaling {
   resize(group: Group, desired: number): Promise<void>;
   /** Takes one off whatever the desired capacity is by then, unless it is at the minimum. */
   decrement(instance: Instance): Promise<void>;
+  /** Adds one likewise, unless it is at the maximum. */
+  increment(group: Group): Promise<void>;
   protect(instance: Instance, isProtected: boolean): Promise<void>;
   suspend(group: Group, processes: readonly string[]): Promise<void>;
   /** Puts it on Standby at the same desired capacity, so its group launches another. Only one in service moves. */
@@ -88,9 +90,18 @@ export interface AutoScaling {
 }
 
 const DECREMENT_POLICY = 'muster-decrement';
+const INCREMENT_POLICY = 'muster-increment';
 
 export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
   const sdk = client(AutoScalingClient);
+
+  async function adjust(AutoScalingGroupName: string, PolicyName: string, ScalingAdjustment: number): Promise<void> {
+    const policy = { AutoScalingGroupName, PolicyName };
+    const put = new PutScalingPolicyCommand({ ...policy, AdjustmentType: 'ChangeInCapacity', ScalingAdjustment });
+    await cutoff((abortSignal) => sdk.send(put, { abortSignal }));
+    await cutoff((abortSignal) => sdk.send(withoutRetries(new ExecutePolicyCommand(policy)), { abortSignal }));
+  }
+
   return {
     async groups(cluster) {
       const Filters = [{ Name: `tag:${TAGS.cluster}`, Values: [cluster] }];
@@ -130,12 +141,8 @@ export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
       const command = new SetDesiredCapacityCommand({ AutoScalingGroupName: group.awsName, DesiredCapacity });
       await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
     },
-    async decrement({ awsGroup }) {
-      const policy = { AutoScalingGroupName: awsGroup, PolicyName: DECREMENT_POLICY };
-      const put = new PutScalingPolicyCommand({ ...policy, AdjustmentType: 'ChangeInCapacity', ScalingAdjustment: -1 });
-      await cutoff((abortSignal) => sdk.send(put, { abortSignal }));
-      await cutoff((abortSignal) => sdk.send(withoutRetries(new ExecutePolicyCommand(policy)), { abortSignal }));
-    },
+    decrement: ({ awsGroup }) => adjust(awsGroup, DECREMENT_POLICY, -1),
+    increment: ({ awsName }) => adjust(awsName, INCREMENT_POLICY, 1),
     async protect(instance, ProtectedFromScaleIn) {
       const input = { AutoScalingGroupName: instance.awsGroup, InstanceIds: [instance.id], ProtectedFromScaleIn };
       await cutoff((abortSignal) => sdk.send(new SetInstanceProtectionCommand(input), { abortSignal }));
@@ -175,7 +182,7 @@ export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
   };
 }
 
-/** A retry after a lost answer would decrement twice. The SDK retries no error that it does not recognise. */
+/** A retry after a lost answer would count twice. The SDK retries no error that it does not recognise. */
 function withoutRetries(command: ExecutePolicyCommand): ExecutePolicyCommand {
   command.middlewareStack.add(
     (next) => (args) => next(args).catch((error) => Promise.reject(new Error(describeError(error)))),

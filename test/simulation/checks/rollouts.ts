@@ -14,7 +14,7 @@ import { cluster, instances, isStackAtRest, type Member } from '../world/truth.t
 import type { World } from '../world/world.ts';
 import { HINDSIGHT } from './tolerances.ts';
 
-const RESIZES = /^sets \S+ to|shrinks its group|^attaches/;
+const CHANGES_BY_ONE = /shrinks its group|^attaches|takes off Standby/;
 
 /** A cluster can go neither back a minor version nor past the next, and then stays where it is. */
 function reachableVersion({ spec: { kubernetesVersion: wanted }, storage }: World): string {
@@ -110,12 +110,23 @@ export function checkRollouts(world: World): () => void {
   }
 
   function checkSize(id: string, group: string): void {
-    const { desired, at = 0 } = sizes.get(id) ?? {};
-    const meddled = world.timeline.entries.findLast(({ who, text }) => who === 'operator' && RESIZES.test(text));
-    if (meddled && meddled.at >= at - HINDSIGHT / 4) return;
-    const now = world.cloud.autoScaling.group(group)?.desired;
-    if (now && now !== desired)
-      world.violate(`undoing the replacement of ${id} took ${group} from ${desired} to ${now}`);
+    const { desired: before = 0, at = 0 } = sizes.get(id) ?? {};
+    const { desired, maxSize } = world.cloud.autoScaling.group(group) ?? {};
+    const resize = `sets ${group} to `;
+    const { text } =
+      world.timeline.entries.findLast(
+        (entry) =>
+          entry.at >= at - HINDSIGHT / 4 &&
+          entry.who === 'operator' &&
+          (entry.text.startsWith(resize) || CHANGES_BY_ONE.test(entry.text)),
+      ) ?? {};
+    // The manual promises nothing where somebody else adds or subtracts one as well.
+    if (!maxSize || (text && !text.startsWith(resize))) return;
+    const wanted = text ? Number(text.slice(resize.length)) : before;
+    // Auto Scaling keeps no trace of a request for the size that a group has between the two calls.
+    const leftNoTrace = wanted === before - 1 && desired === before;
+    if (desired !== wanted && !leftNoTrace)
+      world.violate(`undoing the replacement of ${id} left ${group} at ${desired}, not ${wanted}`);
   }
 
   world.wire.witness(({ name, process, args }) => {
@@ -128,7 +139,7 @@ export function checkRollouts(world: World): () => void {
       if (!before && after?.isRollout) checkBeginning(after);
       if (after?.retreat && !before?.retreat)
         sizes.set(id, { desired: world.cloud.autoScaling.group(after.group)?.desired, at: clock.now() });
-      else if (before?.retreat && !after?.retreat && world.hosts.all.get(id)?.isOn) checkSize(id, before.group);
+      else if (before?.retreat && !after?.retreat) checkSize(id, before.group);
     }
   });
 

@@ -82,15 +82,19 @@ describe('a deploy', () => {
   it.each([
     ['removes', {}],
     ['renames', { renamed: { minSize: 2 } }],
-  ])('that %s a group drains it within budgets', async (_, nodeGroups) => {
+  ])('that %s a group drains it within budgets, and forgets its stable revision', async (_, nodeGroups) => {
     const { simulation, ids } = await aBusyCluster({ workload: DB, group: { drainTimeout: '5m' } });
     const deletions = recordCalls(simulation, 'kubernetes.deletePod');
+    const stableGroups = () => simulation.storage.records('stable#worker').map(({ group }) => group);
+    await simulation.until('it has a stable revision', () => stableGroups().includes(WORKERS));
     deploy(simulation, { nodeGroups });
     await simulation.runFor(4 * MINUTE);
     expect([survivors(simulation, ids), deletions]).toEqual([ids, []]);
 
     await simulation.settle();
     expect(simulation.cloud.autoScaling.group(WORKERS)).toBeUndefined();
+    await simulation.runFor(2 * MINUTE);
+    expect(stableGroups()).toEqual(Object.keys(nodeGroups));
   });
 });
 
@@ -301,6 +305,21 @@ describe('a canary that fails', () => {
 
     expect([sizes(simulation).desired, inService(simulation, WORKERS).length]).toEqual([size, size]);
   });
+
+  it.each(['terminate', 'kill'])(
+    'keeps the size when the old worker is lost between the two calls: %s',
+    async (end) => {
+      const { simulation, ids } = await aBusyCluster();
+      nextCall(simulation, 'autoscaling.ExecutePolicy', 'killed-after');
+      const takeBack = deployWorkers(simulation, BROKEN);
+      await simulation.until('the group has shrunk', () => sizes(simulation).desired === 1);
+      simulation[end](ids.find((id) => stateOf(simulation, id) === 'Standby'));
+      takeBack();
+      await simulation.settle();
+
+      expect(inService(simulation, WORKERS)).toHaveLength(2);
+    },
+  );
 
   it('keeps a size that is set while the function that was undoing it is dead', async () => {
     const { simulation, ids } = await aBusyCluster({ group: { maxSize: 5 } });
