@@ -3,19 +3,24 @@ import type { Write } from '../../../shared/clients/table.ts';
 import { MINUTE } from '../../../shared/clock.ts';
 import { cluster } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
+import { HINDSIGHT } from './tolerances.ts';
 
 /** The manual's. */
 const TIME_TO_STOP = 2 * MINUTE;
 
 export function checkApiServers(world: World, wasUnwell: (id: string) => boolean): void {
   const wasGivenItsChance = watchShutdowns(world);
+  let missedAt = Number.NEGATIVE_INFINITY;
+  world.wire.onFate(({ service }) => {
+    if (service === 'etcd') missedAt = world.clock.now();
+  });
   world.wire.witness(({ name, args }) => {
     if (name !== 'etcd.removeMember') return;
     const { etcd, apiServers, store } = cluster(world) ?? {};
     const member = etcd?.voters.find(({ id }) => id === args[1]);
     if (!member || !apiServers?.has(member.address) || wasUnwell(member.name)) return;
-    // With a Node that is not Ready, one missed answer from its member makes it pass for dead.
-    if (!store?.nodes.get(member.name)?.isReady || wasGivenItsChance(member.name)) return;
+    const passesForDead = !store?.nodes.get(member.name)?.isReady && world.clock.now() - missedAt < HINDSIGHT;
+    if (passesForDead || wasGivenItsChance(member.name)) return;
     world.violate(`the member of ${member.name} was removed while its API server ran`);
   });
 }

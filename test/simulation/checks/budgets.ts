@@ -16,19 +16,20 @@ const MOST_EVICTIONS = 3;
 
 export function checkBudgets(world: World, inStateSince: (id: string) => number): void {
   const { clock } = world;
-  const { isBeingReplaced, timeLeft, timeLeftToDelete } = trackDeadlines(world, inStateSince);
+  const { isBeingReplaced, timeLeft, timeLeftToDelete, noticeFor } = trackDeadlines(world, inStateSince);
   const evicted = new Map<string, Set<string>>();
   checkTaints(world);
 
   function checkMove(pod: StoredPod, isDeletion: boolean): void {
     if (pod.belongsToNode) world.violate(`${pod.name} was moved, though it belongs to its node`);
     const state = stateOf(world, pod.node);
-    if (!state || !world.hosts.all.get(pod.node)?.isOn) return;
+    // A machine that only hangs is not known to be off.
+    if (!state || world.cloud.ec2.instance(pod.node)?.state !== 'running') return;
     if (!state.startsWith('Terminating') && !isBeingReplaced(pod.node))
       world.violate(`${pod.name} was moved off a node that stays`);
     if (!isDeletion) checkChase(pod);
     const left = isDeletion ? timeLeftToDelete(pod.node) : timeLeft(pod.node);
-    if (left <= pod.gracePeriod || state === 'Terminating:Proceed') return;
+    if (left <= noticeFor(pod.node, pod.gracePeriod) || state === 'Terminating:Proceed') return;
     if (isDeletion) world.violate(`${pod.name} was deleted before its time`);
     else if (asksToStay(pod)) world.violate(`${pod.name} was evicted, though it asked to stay`);
     else if (lacksSuccessor(world, pod)) world.violate(`${pod.name} was evicted before its successor served`);

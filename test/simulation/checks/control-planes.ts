@@ -1,11 +1,23 @@
 /** No control plane loses its member or its machine without cause, and nothing voluntary is done without a snapshot. */
 import { isRunning } from '../../../lab/light/membership.ts';
 import { DAY, MINUTE } from '../../../shared/clock.ts';
+import { REPLACE_ANNOTATION } from '../../../shared/names.ts';
+import type { ReplaceRequest } from '../../../shared/records/requests.ts';
 import type { Host } from '../world/hosts.ts';
-import { cluster, inService, isFormer, isRestoring, isStackAtRest, isTearingDown, stateOf } from '../world/truth.ts';
+import {
+  cluster,
+  inService,
+  instances,
+  isFormer,
+  isRestoring,
+  isStackAtRest,
+  isTearingDown,
+  stateOf,
+} from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 import { checkApiServers } from './api-servers.ts';
 import { completionIn, groundlessness } from './hooks.ts';
+import { isOutdated } from './rollouts.ts';
 import { HINDSIGHT } from './tolerances.ts';
 
 /** A pass acts on what it read, and faults can stall it for some minutes. */
@@ -14,7 +26,11 @@ const SEEN_WITHIN = 3 * MINUTE;
 export function checkControlPlanes(world: World): () => void {
   const size = watchSize(world);
   const unwellAt = new Map<string, number>();
-  const wasUnwell = (id: string): boolean => world.clock.now() - (unwellAt.get(id) ?? -DAY) < SEEN_WITHIN;
+  const cutOffAt = new Map<string, number>();
+  const isRecent = (at = -DAY): boolean => world.clock.now() - at < SEEN_WITHIN;
+  const wasUnwell = (id: string): boolean => isRecent(unwellAt.get(id)) || isRecent(cutOffAt.get(id));
+  // A partition is left alone, unless the machine is to be replaced anyway.
+  const mayGo = (id: string): boolean => isRecent(unwellAt.get(id)) || (wasUnwell(id) && isDue(world, id));
 
   checkApiServers(world, wasUnwell);
   world.wire.witness((call) => {
@@ -22,7 +38,7 @@ export function checkControlPlanes(world: World): () => void {
     if (process.lane !== 'control-plane' || isTearingDown(world)) return;
     const input = args[0] as Record<string, string>;
     if (name === 'etcd.removeMember') checkMember(world, String(args[1]));
-    if (name === 'autoscaling.TerminateInstanceInAutoScalingGroup' && !wasUnwell(input.InstanceId ?? '')) {
+    if (name === 'autoscaling.TerminateInstanceInAutoScalingGroup' && !mayGo(input.InstanceId ?? '')) {
       checkInstance(world, input.InstanceId ?? '', size.least());
     }
     if (name === 'ec2.RebootInstances' && !wasUnwell(input['InstanceId.1'] ?? '')) {
@@ -46,10 +62,18 @@ export function checkControlPlanes(world: World): () => void {
       const now = world.clock.now();
       const node = made?.store.nodes.get(member.name);
       const isLongNotReady = node?.isReady === false && now - node.conditionSince >= world.spec.timers.unhealthyAfter;
-      if (!isRunning(member) || member.isCutOff || member.awaitsQuorum || isLongNotReady)
-        unwellAt.set(member.name, now);
+      if (!isRunning(member) || member.awaitsQuorum || isLongNotReady) unwellAt.set(member.name, now);
+      if (member.isCutOff) cutOffAt.set(member.name, now);
     }
   };
+}
+
+function isDue(world: World, id: string): boolean {
+  return (
+    world.storage.records<ReplaceRequest>('replace#control-plane').some(({ instanceId }) => instanceId === id) ||
+    REPLACE_ANNOTATION in (cluster(world)?.store.nodes.get(id)?.annotations ?? {}) ||
+    instances(world).some((each) => each.id === id && isOutdated(world, each))
+  );
 }
 
 function checkMember(world: World, id: string): void {

@@ -17,6 +17,8 @@ export interface Deadlines {
   timeLeft(id: string): number;
   /** A pause puts deletions off until the machine is about to go in any case. */
   timeLeftToDelete(id: string): number;
+  /** How long before the deadline a pod that is held may go. */
+  noticeFor(id: string, gracePeriod: number): number;
 }
 
 export function trackDeadlines(world: World, inStateSince: (id: string) => number): Deadlines {
@@ -78,6 +80,11 @@ export function trackDeadlines(world: World, inStateSince: (id: string) => numbe
   world.wire.witness(({ name }) => name === 'table.write' && look());
   return {
     timeLeft,
+    noticeFor(id, gracePeriod) {
+      // An outage lengthens the drain of a node that could stay, which may then hold the grace period.
+      const mayHoldIt = gracePeriod <= timeoutOf(id) || forcibleSince.has(id);
+      return mayHoldIt || reclaimAt.has(id) ? gracePeriod : timeoutOf(id) / 2;
+    },
     isBeingReplaced(id) {
       look();
       return clock.now() - (askedAt.get(id) ?? -NEVER) < LONGEST_PASS;

@@ -8,6 +8,7 @@ import type { CommandRecord } from '../../../shared/records/commands.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
 import { cluster, instances, journeys, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
+import { isOutdated } from './rollouts.ts';
 import { HINDSIGHT, LONGEST_PASS } from './tolerances.ts';
 
 const LOOK_EVERY = 15 * SECOND;
@@ -27,6 +28,7 @@ export function checkReplacements(world: World): void {
       const { partition, id, body } = write.put;
       if (partition === 'replacement') checkCause(world, JSON.parse(body), wasSick(id));
       if (partition === 'condemnation') checkSuccessor(world, id, wasDisturbed);
+      if (partition === 'condemnation') checkCancellation(world, id);
     }
   });
 }
@@ -68,17 +70,30 @@ function checkCause(world: World, { instanceId: id, group, urgency, isRollout }:
       world.violate(`the repair of ${id} is one too many`);
     return;
   }
+  // A request can be cancelled after the pass has read it. That drains nothing: see `checkCancellation`.
+  const wasJustCancelled = world.clock.now() - cancelledAt(world, id) < LONGEST_PASS;
+  if (!hasCause(world, id, group) && !wasJustCancelled) world.violate(`${id} was replaced without cause`);
+}
+
+function hasCause(world: World, id: string, group: string): boolean {
   const node = cluster(world)?.store.nodes.get(id);
-  // A request can be cancelled after the pass has read it.
-  const wasJustCancelled = world.storage
-    .records<CommandRecord>('command')
-    .some(
-      ({ command, subject, at }) => subject === id && /cancel/.test(command) && world.clock.now() - at < LONGEST_PASS,
-    );
-  const isAsked =
-    !node || REPLACE_ANNOTATION in node.annotations || recordOf(world, 'replace#worker', id) || wasJustCancelled;
-  const isGroupGoing = !world.cloud.autoScaling.group(group)?.maxSize;
-  if (!isAsked && !isGroupGoing && !wasNoticed(world, id, NOTICES)) world.violate(`${id} was replaced without cause`);
+  const isAsked = !node || REPLACE_ANNOTATION in node.annotations || !!recordOf(world, 'replace#worker', id);
+  return isAsked || !world.cloud.autoScaling.group(group)?.maxSize || wasNoticed(world, id, NOTICES);
+}
+
+function cancelledAt({ storage }: World, id: string): number {
+  const commands = storage.records<CommandRecord>('command');
+  return Math.max(
+    ...commands.flatMap(({ command, subject, at }) => (subject === id && /cancel/.test(command) ? at : [])),
+  );
+}
+
+function checkCancellation(world: World, id: string): void {
+  const { urgency, isRequested, at = 0 } = recordOf(world, 'replacement', id) ?? {};
+  const member = instances(world).find((each) => each.id === id);
+  if (!member || urgency !== 'voluntary' || !isRequested || cancelledAt(world, id) < at) return;
+  if (!hasCause(world, id, member.group) && !isOutdated(world, member))
+    world.violate(`${id} was drained, though its replacement was cancelled`);
 }
 
 /** `maxSurge` limits what Muster puts on Standby, which is `setAside`, and not what a person does. */
@@ -91,7 +106,7 @@ function checkSurge(world: World, input: Record<string, string>, setAside: Set<s
     (each) => each.id === id || (each.state.endsWith('Standby') && setAside.has(each.id)),
   );
   const counted = aside.filter(
-    (each) => world.hosts.all.get(each.id)?.isOn !== false && !wasNoticed(world, each.id, /Spot Instance Interruption/),
+    (each) => !world.hosts.all.get(each.id)?.isDestroyed && !wasNoticed(world, each.id, /Spot Instance Interruption/),
   );
   // An urgent replacement launches whatever the limit.
   if (!counted.some((each) => each.id === id)) return;

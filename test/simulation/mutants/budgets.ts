@@ -1,7 +1,7 @@
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import type { Workload } from '../kubernetes/controllers.ts';
 import { pause, replace, resume } from '../operator.ts';
-import { firstInService, WORKERS } from '../scenarios/setting.ts';
+import { firstInService, launched, WORKERS } from '../scenarios/setting.ts';
 import { deployGroup } from '../world/asking.ts';
 import { alsoDoing, apiOf, type Mutant, seeing, withKubernetes, withWorkerSettings } from './mutant.ts';
 import { drainWorkerWith } from './stories.ts';
@@ -39,6 +39,23 @@ export const MUTANTS: Mutant[] = [
     shape,
     alter: withWorkerSettings({ drainTimeout: 30 * SECOND }),
     story: drainWorkerWith({ ...WEB, budgets: [1] }),
+  },
+  {
+    flaw: 'deletes at once a pod whose grace period is longer than the drain',
+    violation: 'was deleted before its time',
+    shape,
+    alter: seeingPods({ gracePeriod: 110 * SECOND }),
+    story: drainWorkerWith({ ...WEB, gracePeriod: 3 * MINUTE, budgets: [1] }),
+  },
+  {
+    flaw: 'ends the drain of a machine that hangs before its drainTimeout',
+    violation: 'was deleted before its time',
+    shape,
+    alter: withWorkerSettings({ drainTimeout: 30 * SECOND }),
+    async story(simulation) {
+      await drainWorkerWith({ ...WEB, budgets: [1] })(simulation);
+      await launched(simulation, WORKERS).machine.freeze();
+    },
   },
   {
     flaw: 'overlooks do-not-disrupt',

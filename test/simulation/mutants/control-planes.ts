@@ -1,6 +1,8 @@
-import { MINUTE } from '../../../shared/clock.ts';
+import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { cutOff } from '../mishaps.ts';
 import { replace } from '../operator.ts';
 import { CONTROL_PLANE, firstInService } from '../scenarios/setting.ts';
+import { cluster } from '../world/truth.ts';
 import { removingMember } from './membership.ts';
 import { doingToEach, type Mutant, seeing } from './mutant.ts';
 import { killControlPlanes, terminateControlPlane } from './stories.ts';
@@ -12,6 +14,20 @@ const lettingGoAtOnce = doingToEach(
 );
 
 export const MUTANTS: Mutant[] = [
+  {
+    flaw: 'terminates a control plane that has lost touch with the others',
+    violation: 'was terminated, though it is sound and needed',
+    shape: { controlPlanes: 3 },
+    alter: doingToEach('control-plane', { role: 'control-plane', state: 'InService' }, (context, instance, world) => {
+      const isCutOff = cluster(world)?.etcd.members.some((each) => each.name === instance.id && each.isCutOff);
+      return isCutOff && context.autoScaling.terminate(instance, { shrink: false });
+    }),
+    async story(simulation) {
+      // Until then, its own join counts as a time in which it was unwell.
+      await simulation.runFor(3 * MINUTE);
+      simulation.clock.after(90 * SECOND, cutOff(simulation, firstInService(simulation, CONTROL_PLANE)));
+    },
+  },
   {
     flaw: 'reboots every control plane',
     violation: 'was rebooted, though it is sound',

@@ -2,11 +2,12 @@ import { type Replacement, replacements } from '../../../functions/reconcile/rec
 import type { Instance } from '../../../shared/clients/auto-scaling.ts';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { condemnations } from '../../../shared/records/requests.ts';
+import { command } from '../mix/commands.ts';
 import { replace } from '../operator.ts';
-import { WORKERS } from '../scenarios/setting.ts';
+import { firstInService, WORKERS } from '../scenarios/setting.ts';
 import type { Simulation } from '../simulation.ts';
-import { inService } from '../world/truth.ts';
-import { alsoDoing, type Context, doingToEach, type Mutant, withWorkerSettings } from './mutant.ts';
+import { inService, stateOf } from '../world/truth.ts';
+import { alsoDoing, type Context, doingToEach, type Mutant, seeing, withWorkerSettings } from './mutant.ts';
 
 const IN_SERVICE = { role: 'worker', state: 'InService' } as const;
 
@@ -92,6 +93,21 @@ export const MUTANTS: Mutant[] = [
     alter: doingToEach('reconcile', IN_SERVICE, ({ save, clock }, { id, group }) =>
       save(condemnations.put(id, { instanceId: id, group, reason: '', at: clock.now(), mayForce: false })),
     ),
+  },
+  {
+    flaw: 'overlooks that a replacement was cancelled',
+    violation: 'was drained, though its replacement was cancelled',
+    shape: { workers: 1 },
+    alter: seeing('reconcile', (world) => ({
+      ...world,
+      workers: world.workers.map((each) => (each.replacement ? { ...each, request: { isCommitted: true } } : each)),
+    })),
+    async story(simulation) {
+      const instanceId = firstInService(simulation, WORKERS);
+      replace(simulation, instanceId);
+      await simulation.until('it is on Standby', () => stateOf(simulation, instanceId) === 'Standby');
+      await command(simulation, { ask: 'cancel-replace', instanceId });
+    },
   },
   {
     flaw: 'overlooks maxUnavailable',
