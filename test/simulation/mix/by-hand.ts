@@ -62,12 +62,26 @@ function unprotectAtTeardown(simulation: Simulation, instance: Member): void {
   });
 }
 
+function doAnyOf(simulation: Simulation, dice: Dice, deeds: readonly string[], among: readonly Member[]): boolean {
+  const open = among.filter(({ id, group }) => group !== 'control-plane' || canLose(simulation, id));
+  const candidates = shuffled(open, dice);
+  return shuffled(deeds, dice).some((deed) => candidates.some((each) => doByHand(simulation, deed, each)));
+}
+
+/** It looks until a voter can be spared, which is seldom so at a moment chosen by chance. */
+function takeVoterOut(simulation: Simulation, dice: Dice, tries: number): void {
+  const deeds = Object.keys(DEEDS).filter((deed) => /detaches|puts on Standby/.test(deed));
+  const voters = instances(simulation, 'control-plane').filter(({ state }) => state === 'InService');
+  if (isTearingDown(simulation) || doAnyOf(simulation, dice, deeds, voters) || tries === 1) return;
+  simulation.clock.after(MINUTE / 2, () => takeVoterOut(simulation, dice, tries - 1));
+}
+
 export const doOneThingByHand: Operation = (simulation, dice) =>
-  atAnyMoment(simulation, dice, 2 * MINUTE, () => {
-    const open = instances(simulation).filter(({ id, group }) => group !== 'control-plane' || canLose(simulation, id));
-    const candidates = shuffled(open, dice);
-    shuffled(Object.keys(DEEDS), dice).some((deed) => candidates.some((each) => doByHand(simulation, deed, each)));
-  });
+  atAnyMoment(simulation, dice, 2 * MINUTE, () =>
+    dice.chance(0.25)
+      ? takeVoterOut(simulation, dice, 6)
+      : doAnyOf(simulation, dice, Object.keys(DEEDS), instances(simulation)),
+  );
 
 function shuffled<T>(items: readonly T[], dice: Dice): T[] {
   const ranks = new Map(items.map((item) => [item, dice.next()]));

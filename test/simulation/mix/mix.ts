@@ -5,7 +5,7 @@ import type { Settings } from '../../../shared/spec/settings.ts';
 import { Simulation, Violation } from '../simulation.ts';
 import { deployAddons } from '../world/addons.ts';
 import { type Dice, diceFor } from '../world/dice.ts';
-import { cluster } from '../world/truth.ts';
+import { cluster, isTearingDown } from '../world/truth.ts';
 import { CONTROL_PLANE_OPERATIONS } from './control-plane.ts';
 import { DISASTERS, followAdvice } from './disasters.ts';
 import { FAULTS } from './faults.ts';
@@ -20,12 +20,19 @@ export interface Result {
   readonly violation?: string;
 }
 
+/** A storm seldom deploys them twice by chance, and only a second deploy drops one. */
+function changeAddons(simulation: Simulation, dice: Dice): void {
+  deployAddons(simulation, dice);
+  const again = () => isTearingDown(simulation) || deployAddons(simulation, dice);
+  if (dice.chance(0.5)) simulation.clock.after(dice.between(10 * SECOND, 90 * SECOND), again);
+}
+
 const OPERATIONS = [
   ...WORKER_OPERATIONS,
   ...CONTROL_PLANE_OPERATIONS,
   ...WORKLOAD_OPERATIONS,
   ...ROLLOUT_OPERATIONS,
-  deployAddons,
+  changeAddons,
 ];
 const SETTLE_WITHIN = 45 * MINUTE;
 

@@ -2,7 +2,6 @@
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { deploy, deployWorkers } from '../deploys.ts';
 import { roll } from '../operator.ts';
-import { nextCall } from '../scenarios/setting.ts';
 import type { Simulation } from '../simulation.ts';
 import type { Dice } from '../world/dice.ts';
 import { inService, instances, isTearingDown, stateOf, waits } from '../world/truth.ts';
@@ -60,14 +59,18 @@ export function supervise(simulation: Simulation): void {
   });
 }
 
-function resizeAsRollbackEnds(simulation: Simulation, dice: Dice): void {
-  const end = simulation.wire.meddle(({ name, process }) => {
+/** Undoing a replacement takes two calls, and too little time for chance alone to come between them. */
+function disturbRollback(simulation: Simulation, dice: Dice): void {
+  const end = simulation.wire.meddle(({ name, process, args }) => {
     if (name !== 'autoscaling.ExitStandby' || process.lane !== 'reconcile' || isTearingDown(simulation))
       return undefined;
     end();
     const { desired = 0, maxSize = 0 } = simulation.cloud.autoScaling.group('general') ?? {};
-    if (dice.chance(0.5) && desired + 2 < maxSize) simulation.scale(desired + 2);
-    return undefined;
+    const size = desired + dice.between(1, 2);
+    if (dice.chance(0.5) && size < maxSize) return void simulation.scale(size);
+    const { 'InstanceIds.member.1': id = '' } = args[0] as Record<string, string>;
+    if (dice.chance(0.6) && stateOf(simulation, id) === 'Standby') simulation.terminate(id);
+    return 'killed-before';
   });
 }
 
@@ -77,12 +80,11 @@ const changeMachines = deploying(0.4, (simulation, dice) =>
 const breakWorkers = deploying(
   1,
   (simulation, dice) => {
-    // Undoing a replacement takes several calls, and too little time for chance alone to interrupt it.
-    if (dice.chance(0.5)) nextCall(simulation, 'autoscaling.TerminateInstanceInAutoScalingGroup', 'killed-after');
-    else resizeAsRollbackEnds(simulation, dice);
+    disturbRollback(simulation, dice);
     return deployWorkers(simulation, dice.chance(0.5) ? BROKEN : { ...BROKEN, imageId: 'ami-11111111' });
   },
-  MINUTE,
+  // The canary has time to fail.
+  2 * MINUTE,
 );
 const breakEveryNode = deploying(1, (simulation) => deploy(simulation, BROKEN));
 const addGroupForAWhile = deploying(1, (simulation) => deployWorkers(simulation, { minSize: 1, maxSize: 2 }, 'extra'));
