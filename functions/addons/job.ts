@@ -39,7 +39,7 @@ export async function runJob({ messages, holder, clock, log, connect }: Invocati
   const [named] = messages.flatMap((body) => /^\{"job":"([a-z0-9-]+)"\}$/.exec(body)?.[1] ?? []);
   const name = named ?? (await undeliveredJob(unfenced, clock));
   if (!name) return false;
-  const fence = { lane: `addon#${name}`, holder } as const;
+  const fence = { lane: leaseOf(name), holder } as const;
   const lease = await takeLease(leases, fence, clock);
   if (!lease) return named !== undefined;
   try {
@@ -63,7 +63,7 @@ export async function runJob({ messages, holder, clock, log, connect }: Invocati
 /** One whose message was sent again and again, and which nothing runs. Any invocation will do for that. */
 async function undeliveredJob({ table, leases }: RunnerClients, clock: Clock): Promise<string | undefined> {
   for (const { name, startedAt, sentAt } of await jobs.list(table)) {
-    if (sentAt - startedAt > UNDELIVERED_AFTER && !(await leases.isHeld(`addon#${name}`, clock.now()))) return name;
+    if (sentAt - startedAt > UNDELIVERED_AFTER && !(await leases.isHeld(leaseOf(name), clock.now()))) return name;
   }
   return undefined;
 }
@@ -95,4 +95,8 @@ async function decideAndTry(job: AddonJob, context: Context, log: Log): Promise<
   }
   log.info(`${kind} succeeded`, { subject });
   if (kind === 'install-chart') await context.wake('join');
+}
+
+function leaseOf(name: string): `addon#${string}` {
+  return `addon#${name}`;
 }
