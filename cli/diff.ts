@@ -19,14 +19,17 @@ export const diffCommand = new Command('diff')
     if (diff.objections.length > 0) process.exitCode = 1;
   });
 
-export function renderDiff({ cluster, objections, groups, addons = [] }: Diff): string {
+export function renderDiff({ cluster, objections, groups, addons = [], drift = [] }: Diff): string {
   if (objections.length > 0) return list(`A deploy to ${cluster} would be refused`, objections).join();
   const going = groups.reduce((sum, { nodes }) => sum + nodes.length, 0);
   const total = groups.reduce((sum, { size }) => sum + size, 0);
   const verdict = going === 0 ? 'would replace no node' : `would replace or remove ${going} of ${total} nodes`;
-  return [...groups.flatMap(renderGroup), ...addons.flatMap(renderAddon), `A deploy to ${cluster} ${verdict}.`].join(
-    '\n\n',
-  );
+  return [
+    ...groups.flatMap(renderGroup),
+    ...addons.flatMap(renderAddon),
+    ...list('Changed by hand, which a deploy puts right only if it changes the same setting', drift),
+    `A deploy to ${cluster} ${verdict}.`,
+  ].join('\n\n');
 }
 
 function renderGroup({ name, change, settings, size, nodes }: GroupDiff): string[] {

@@ -7,7 +7,7 @@ import type { StartFrom } from '../shared/spec/installation.ts';
 import { allow, type Grant, readStack, table } from './permissions.ts';
 import type { Store } from './store.ts';
 
-const VPC_READS = ['Vpcs', 'Subnets', 'RouteTables', 'NatGateways', 'DhcpOptions'];
+const VPC_READS = ['Vpcs', 'Subnets', 'RouteTables', 'NatGateways', 'DhcpOptions', 'InstanceTypeOfferings'];
 const RELEASES = [
   'CompleteLifecycleAction',
   'ResumeProcesses',
@@ -22,6 +22,7 @@ export function creationGrants(scope: Construct, store: Store): Grant[] {
     readStack(scope),
     allow(
       '*',
+      'ec2:DescribeImages',
       'ec2:DescribeInstanceTypes',
       'elasticloadbalancing:DescribeLoadBalancers',
       'elasticloadbalancing:DescribeTags',

@@ -1,4 +1,4 @@
-import { CfnOutput, CustomResource, Duration, Fn, Stack, Token } from 'aws-cdk-lib';
+import { CfnOutput, CustomResource, Duration, Fn, Lazy, Stack, Token } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import type * as lambda from 'aws-cdk-lib/aws-lambda';
@@ -61,7 +61,7 @@ export class Admin extends MusterFunction {
   }
 
   /** Refuses a VPC in which no cluster could work. */
-  addVpcCheck(scope: Construct, { vpc, subnets }: Network, settings: ResolvedSettings): CustomResource {
+  addVpcCheck(scope: Construct, { vpc, subnets, groups }: Network, settings: ResolvedSettings): CustomResource {
     const properties: VpcProperties = {
       VpcId: vpc.vpcId,
       VpcCidr: vpc.vpcCidrBlock,
@@ -73,7 +73,7 @@ export class Admin extends MusterFunction {
       serviceToken: this.function.functionArn,
       serviceTimeout: Duration.minutes(5),
       resourceType: VPC_RESOURCE,
-      properties,
+      properties: { ...properties, Groups: Lazy.uncachedAny({ produce: () => groups }) },
     });
     this.#grant(check, 'VpcCheckPolicy', vpcCheckGrants(scope, vpc.vpcId));
     return check;

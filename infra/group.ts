@@ -1,18 +1,20 @@
 import { Lazy } from 'aws-cdk-lib';
-import { CfnAutoScalingGroup } from 'aws-cdk-lib/aws-autoscaling';
+import { CfnAutoScalingGroup, type CfnAutoScalingGroupProps } from 'aws-cdk-lib/aws-autoscaling';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { CfnParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct, type IDependable } from 'constructs';
 import { SECOND } from '../shared/clock.ts';
+import { COMPARED_PROPERTIES, DECLARED_TAG, formatDeclared } from '../shared/declared-group.ts';
 import { hookName, IMAGE_DATA_TYPE, IMAGE_TAG, imageParameter, MACHINE_TAG, TAGS } from '../shared/names.ts';
 import { autoscalerTags } from '../shared/spec/autoscaler-tags.ts';
 import { DEFAULTS } from '../shared/spec/defaults.ts';
 import { withOverrides } from '../shared/spec/hash.ts';
+import { isMixed, SPOT_STRATEGY } from '../shared/spec/mixed-instances.ts';
 import type { GroupSpec, ResolvedSettings } from '../shared/spec/spec.ts';
 import { acknowledge, attachOwnPolicy } from './nag.ts';
 import type { Network } from './network.ts';
-import { overridesIn } from './overrides.ts';
+import { overriddenAmong, overridesIn } from './overrides.ts';
 import { NODE_GRANT } from './permissions.ts';
 import type { Placement } from './placement.ts';
 
@@ -25,7 +27,9 @@ export interface GroupProps extends Placement {
 }
 
 /** Capacity Rebalancing stays off: Muster answers a recommendation itself, within the group's limits. */
-const ALL_SPOT = { onDemandPercentageAboveBaseCapacity: 0, spotAllocationStrategy: 'price-capacity-optimized' };
+const ALL_SPOT = { onDemandPercentageAboveBaseCapacity: 0, spotAllocationStrategy: SPOT_STRATEGY };
+
+const MOST_TAGS = 50;
 
 /** The role of a kind of node, and the profile that carries it. */
 export class NodeIdentity extends Construct {
@@ -53,7 +57,8 @@ export class Group extends Construct {
   constructor(scope: Construct, id: string, props: GroupProps) {
     super(scope, id);
     const { settings, group, network, identity, imageId, subnets = network.subnets, targetGroupArns } = props;
-    const { role, instanceTypes } = group;
+    const { role } = group;
+    network.groups.push({ Name: group.name, InstanceTypes: group.instanceTypes, SubnetIds: props.subnets?.subnetIds });
     // A parameter, so that Muster can go back to the last image that worked without a deploy.
     const image = new CfnParameter(this, 'Image', {
       name: imageParameter(settings.name, group),
@@ -66,13 +71,6 @@ export class Group extends Construct {
     this.#launchData = () => launchData(props, `resolve:ssm:${image.ref}`, machineHash);
     const template = new ec2.CfnLaunchTemplate(this, 'LaunchTemplate', { launchTemplateData: this.#launchData() });
     this.#template = template;
-    const launchTemplate = { launchTemplateId: template.ref, version: template.attrLatestVersionNumber };
-    const overrides = instanceTypes.map((instanceType) => ({ instanceType }));
-    const isMixed = instanceTypes.length > 1 || group.isSpot;
-    const mixedInstancesPolicy = {
-      launchTemplate: { launchTemplateSpecification: launchTemplate, overrides },
-      instancesDistribution: group.isSpot ? ALL_SPOT : undefined,
-    };
     const heartbeatTimeout = settings.timers.hookTimeout / SECOND;
     const tags = {
       Name: `${settings.name}-${group.name}`,
@@ -82,14 +80,24 @@ export class Group extends Construct {
     };
     const ownTags = { [IMAGE_TAG]: imageId, ...autoscalerTags(settings.name, group) };
 
-    // No desired capacity, which every deploy would set again.
-    const resource = new CfnAutoScalingGroup(this, 'Group', {
-      minSize: String(group.minSize),
-      maxSize: String(group.maxSize),
-      vpcZoneIdentifier: subnets.subnetIds,
+    const own = (): CfnAutoScalingGroupProps => comparedProps(group, template, subnets.subnetIds);
+    const declared = Lazy.uncachedString({
+      produce: () =>
+        this.#comparing('', () =>
+          formatDeclared({
+            templateId: template.ref,
+            version: template.attrLatestVersionNumber,
+            subnetIds: subnets.subnetIds,
+            overridden: overriddenAmong(resource, own(), COMPARED_PROPERTIES),
+          }),
+        ),
+    });
+    const needed = { ...tags, ...ownTags };
+    const allTags = Object.keys(needed).length < MOST_TAGS ? { ...needed, [DECLARED_TAG]: declared } : needed;
+
+    const resource: CfnAutoScalingGroup = new CfnAutoScalingGroup(this, 'Group', {
+      ...own(),
       targetGroupArns: targetGroupArns && [...targetGroupArns],
-      ...(isMixed ? { mixedInstancesPolicy } : { launchTemplate }),
-      newInstancesProtectedFromScaleIn: role === 'control-plane',
       lifecycleHookSpecificationList: [
         {
           lifecycleHookName: hookName(settings.name, role, 'launch'),
@@ -104,14 +112,14 @@ export class Group extends Construct {
           heartbeatTimeout,
         },
       ],
-      tags: Object.entries({ ...tags, ...ownTags }).map(([key, value]) => ({
+      tags: Object.entries(allTags).map(([key, value]) => ({
         key,
         value,
         propagateAtLaunch: key in tags,
       })),
     });
     resource.node.addDependency(identity, subnets.internetConnectivityEstablished);
-    if (isMixed) {
+    if (isMixed(group)) {
       acknowledge(resource, {
         EC26: 'The volume is encrypted; the rule cannot follow a mixed instances policy to it.',
       });
@@ -123,15 +131,40 @@ export class Group extends Construct {
 
   /** The group's settings, with whatever the app has changed in its launch template. */
   asSynthesized(group: GroupSpec): GroupSpec {
-    // The template holds the hash of itself.
-    if (this.#isComparing) return group;
+    return this.#comparing(group, () => withOverrides(group, overridesIn(this.#template, this.#launchData())));
+  }
+
+  /** A resource holds the result of its own comparison, for which `meanwhile` stands. */
+  #comparing<T>(meanwhile: T, compare: () => T): T {
+    if (this.#isComparing) return meanwhile;
     this.#isComparing = true;
     try {
-      return withOverrides(group, overridesIn(this.#template, this.#launchData()));
+      return compare();
     } finally {
       this.#isComparing = false;
     }
   }
+}
+
+/** No desired capacity, which every deploy would set again. */
+function comparedProps(
+  group: GroupSpec,
+  template: ec2.CfnLaunchTemplate,
+  subnetIds: readonly string[],
+): CfnAutoScalingGroupProps {
+  const launchTemplate = { launchTemplateId: template.ref, version: template.attrLatestVersionNumber };
+  const overrides = group.instanceTypes.map((instanceType) => ({ instanceType }));
+  const mixedInstancesPolicy = {
+    launchTemplate: { launchTemplateSpecification: launchTemplate, overrides },
+    instancesDistribution: group.isSpot ? { ...ALL_SPOT } : undefined,
+  };
+  return {
+    minSize: String(group.minSize),
+    maxSize: String(group.maxSize),
+    vpcZoneIdentifier: [...subnetIds],
+    ...(isMixed(group) ? { mixedInstancesPolicy } : { launchTemplate }),
+    newInstancesProtectedFromScaleIn: group.role === 'control-plane',
+  };
 }
 
 /** It holds nothing of the cluster, so an instance is nobody until Muster makes it a node. */

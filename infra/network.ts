@@ -3,6 +3,7 @@ import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as elb from 'aws-cdk-lib/aws-elasticloadbalancingv2';
 import { Construct } from 'constructs';
 import { PORTS } from '../shared/names.ts';
+import type { GroupProperties } from '../shared/resources.ts';
 import type { ResolvedSettings } from '../shared/spec/spec.ts';
 import { addApiTargets } from './api-targets.ts';
 import { ControlPlaneSecurityGroup } from './control-plane-security-group.ts';
@@ -47,6 +48,8 @@ export class Network extends Construct {
   readonly apiConnections: ec2.Connections;
   /** Absent unless public ranges are listed. */
   readonly publicApi?: PublicApi;
+  /** Each group adds itself, for the check of the VPC. */
+  readonly groups: GroupProperties[] = [];
 
   constructor(scope: Construct, id: string, { vpc, selection = {}, settings }: NetworkProps) {
     super(scope, id);

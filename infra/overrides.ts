@@ -1,22 +1,18 @@
-/** What an Aspect or an escape hatch has changed in a launch template. It counts as a machine setting. */
-import { Stack } from 'aws-cdk-lib';
+/** What an Aspect or an escape hatch has changed in a launch template, which counts as a machine setting, or in a group. */
+import { type CfnResource, Stack } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { contentHash, OVERRIDE_PREFIX } from '../shared/spec/hash.ts';
 import type { Document } from '../shared/spec/spec.ts';
 
 interface Rendered {
-  readonly Resources: Readonly<Record<string, { readonly Properties: { readonly LaunchTemplateData?: Document } }>>;
+  readonly Resources: Readonly<Record<string, { readonly Properties: Document }>>;
 }
 
 /** A digest for each field that differs from `own`. Only values that differ count, so Muster's own may move. */
 export function overridesIn(template: ec2.CfnLaunchTemplate, own: object): Record<string, string> {
   const stack = Stack.of(template);
-  // Nothing public shows a resource with its property overrides applied.
-  const rendered: Rendered = stack.resolve(
-    (template as unknown as { _toCloudFormation(): object })._toCloudFormation(),
-  );
   const before = new Map(leavesOf(stack.resolve(own)));
-  const after = new Map(leavesOf(Object.values(rendered.Resources)[0]?.Properties.LaunchTemplateData));
+  const after = new Map(leavesOf(propertiesOf(template).LaunchTemplateData));
   const changed = [...new Set([...before.keys(), ...after.keys()])].filter(
     (path) => before.get(path) !== after.get(path) && !path.startsWith('TagSpecifications'),
   );
@@ -26,6 +22,26 @@ export function overridesIn(template: ec2.CfnLaunchTemplate, own: object): Recor
     fields[key] = { ...fields[key], [path]: after.get(path) ?? null };
   }
   return Object.fromEntries(Object.entries(fields).map(([key, values]) => [key, contentHash(values)]));
+}
+
+/** Those of `names` in which the resource differs from `own`, its props. CDK spells their names in another case. */
+export function overriddenAmong(resource: CfnResource, own: object, names: readonly string[]): string[] {
+  const [before = [], after = []] = [Stack.of(resource).resolve(own), propertiesOf(resource)].map((properties) =>
+    leavesOf(properties).flatMap(([path, value]) => (value === undefined ? [] : `${path.toLowerCase()}.=${value}`)),
+  );
+  const changed = [
+    ...before.filter((leaf) => !after.includes(leaf)),
+    ...after.filter((leaf) => !before.includes(leaf)),
+  ];
+  return names.filter((name) => changed.some((leaf) => leaf.startsWith(`${name.toLowerCase()}.`)));
+}
+
+/** Nothing public shows a resource with its property overrides applied. */
+function propertiesOf(resource: CfnResource): Document {
+  const rendered: Rendered = Stack.of(resource).resolve(
+    (resource as unknown as { _toCloudFormation(): object })._toCloudFormation(),
+  );
+  return Object.values(rendered.Resources)[0]?.Properties ?? {};
 }
 
 /** By paths in CloudFormation's spelling. */

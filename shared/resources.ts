@@ -21,6 +21,15 @@ export interface VpcProperties {
   readonly SubnetIds: readonly string[];
   readonly PodCidr: string;
   readonly ServiceCidr: string;
+  /** Absent from an earlier release's template. */
+  readonly Groups?: readonly GroupProperties[];
+}
+
+export interface GroupProperties {
+  readonly Name: string;
+  readonly InstanceTypes: readonly string[];
+  /** Absent when it has the cluster's. */
+  readonly SubnetIds?: readonly string[];
 }
 
 export interface ZonesProperties {

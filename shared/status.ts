@@ -66,6 +66,8 @@ export interface Diff {
   readonly groups: readonly GroupDiff[];
   /** Those that would give something up. Absent from an older cluster's answer. */
   readonly addons?: readonly AddonDiff[];
+  /** Where groups differ from the stack, each with its remedy. Absent likewise. */
+  readonly drift?: readonly string[];
 }
 
 export interface AddonDiff {

@@ -2,7 +2,7 @@
 
 import { connectAutoScaling } from '../../shared/clients/auto-scaling.ts';
 import type { Aws } from '../../shared/clients/aws.ts';
-import { instanceTypeObjections } from '../../shared/clients/instance-types.ts';
+import { machineObjections } from '../../shared/clients/instance-types.ts';
 import { connectQueues } from '../../shared/clients/queues.ts';
 import { connectSecret } from '../../shared/clients/secrets.ts';
 import { connectStack, type Stack } from '../../shared/clients/stack.ts';
@@ -32,6 +32,7 @@ import { createSpec, isRollingBack, type Publisher, updateSpec } from './publish
 import { connectBelongings } from './teardown/belongings.ts';
 import { clearAway, TEARDOWN_LIMIT } from './teardown/clear.ts';
 import { describeLastSnapshot, takeLastSnapshot } from './teardown/last-snapshot.ts';
+import { objectionsToGroups, observeOfferings } from './vpc/groups.ts';
 import { observeVpc } from './vpc/observe.ts';
 import { objectionsToVpc } from './vpc/plan.ts';
 
@@ -52,7 +53,8 @@ export async function checkVpc(admin: Admin, wanted: VpcProperties): Promise<voi
   if (await isRollingBack(stackOf(admin), admin.clock)) return;
   // EC2 may not yet show a route that this very stack has just made.
   await persistently(admin.clock, async () => {
-    const objections = objectionsToVpc(await observeVpc(admin, wanted.VpcId), wanted);
+    const [vpc, offerings] = await Promise.all([observeVpc(admin, wanted.VpcId), observeOfferings(admin, wanted)]);
+    const objections = [...objectionsToVpc(vpc, wanted), ...(vpc ? objectionsToGroups(vpc, offerings, wanted) : [])];
     if (objections.length > 0) throw new Error(`${objections.join('; ')}. To go on regardless, set checkVpc to false`);
   });
 }
@@ -89,8 +91,8 @@ export async function acceptSpec(given: Admin, properties: SpecProperties, isNew
       machines: () => machinesOf(admin, spec.name),
     }),
   };
-  const [objection] = await persistently(clock, () => instanceTypeObjections(admin, spec.groups));
-  if (objection && !(await isRollingBack(publisher.stack, clock))) throw new Error(objection);
+  const objections = await persistently(clock, () => machineObjections(admin, spec.groups));
+  if (objections.length > 0 && !(await isRollingBack(publisher.stack, clock))) throw new Error(objections.join('; '));
   return (isNew ? createSpec : updateSpec)(publisher, spec);
 }
 

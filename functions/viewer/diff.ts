@@ -10,10 +10,11 @@ import { objectionsTo } from '../../shared/spec/objections.ts';
 import type { GroupSpec } from '../../shared/spec/spec.ts';
 import { type Diff, type GroupDiff, OUTPUT_FORMAT, type Proposal } from '../../shared/status.ts';
 import { addonDiffs } from './addons.ts';
+import { groupDrift } from './drift.ts';
 import type { ClusterView } from './observe.ts';
 import { candidatesIn } from './rollouts.ts';
 
-export function diffOf(view: ClusterView, proposal: Proposal, unknownTypes: readonly string[] = []): Diff {
+export function diffOf(view: ClusterView, proposal: Proposal, ofMachines: readonly string[] = []): Diff {
   for (const source of [view.nodes, view.machines]) {
     if (isUnknown<unknown>(source)) throw new Error(`the nodes cannot be compared: ${source.unknown}`);
   }
@@ -25,9 +26,10 @@ export function diffOf(view: ClusterView, proposal: Proposal, unknownTypes: read
     format: OUTPUT_FORMAT,
     cluster: spec.name,
     at: timestamp(view.now),
-    objections: [...objectionsTo(proposal, spec, init, applied), ...unknownTypes],
+    objections: [...objectionsTo(proposal, spec, init, applied), ...ofMachines],
     groups: [...names].map((name) => groupDiff(view, proposal, name, staying)),
     addons: addonDiffs(view, proposal),
+    drift: groupDrift(view),
   };
 }
 

@@ -10,7 +10,8 @@ import type { Rollout } from '../../shared/rollout/stage.ts';
 import { describeMissingGroup, type NodeStatus } from '../../shared/status.ts';
 import { missingDeclarations } from './addons.ts';
 import { restoresUnderWay, staleBackups } from './backups.ts';
-import { groupProblems, sizesUnlikeTheStack } from './groups.ts';
+import { groupDrift } from './drift.ts';
+import { groupProblems } from './groups.ts';
 import { instanceProblems, leftOnStandby } from './instances.ts';
 import type { ClusterView } from './observe.ts';
 import { expiryProblems } from './warnings.ts';
@@ -68,7 +69,7 @@ export function problemsOf(view: ClusterView, nodes: readonly NodeStatus[], roll
     ...missingGroups(view),
     ...missingDeclarations(view),
     ...view.groups.flatMap(groupProblems),
-    ...sizesUnlikeTheStack(view),
+    ...groupDrift(view),
     ...failedLaunches(view),
     ...instanceProblems(view),
     ...rollouts.flatMap(({ group, stage, detail }) =>

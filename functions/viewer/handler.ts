@@ -4,7 +4,7 @@ import { connectSnapshots } from '../../shared/clients/bucket.ts';
 import { cutoffAt } from '../../shared/clients/cutoff.ts';
 import { connectEc2 } from '../../shared/clients/ec2.ts';
 import { connectEtcd } from '../../shared/clients/etcd.ts';
-import { instanceTypeObjections } from '../../shared/clients/instance-types.ts';
+import { machineObjections } from '../../shared/clients/instance-types.ts';
 import { connectStack } from '../../shared/clients/stack.ts';
 import { connectTable } from '../../shared/clients/table.ts';
 import { connectCluster } from '../../shared/fleet/access.ts';
@@ -33,5 +33,5 @@ export async function handler(request: ViewerRequest | null): Promise<Status | D
   const view = await observeCluster({ ...clients, snapshots: connectSnapshots(aws, environment('MUSTER_BUCKET')) });
   embeddedMeter(view.spec.name, viewerGauges(view));
   if (request.ask === 'status') return statusOf(view);
-  return diffOf(view, request.proposal, await instanceTypeObjections(aws, request.proposal.groups));
+  return diffOf(view, request.proposal, await machineObjections(aws, request.proposal.groups));
 }

@@ -22,6 +22,7 @@ import {
 import { describeError, isErrorNamed } from '../errors.ts';
 import { type Hook, hookName, IMAGE_TAG, type Role, TAGS } from '../names.ts';
 import { type Aws, allPages } from './aws.ts';
+import { configurationOf, type GroupConfiguration } from './group-configuration.ts';
 
 export interface Instance {
   readonly id: string;
@@ -49,6 +50,7 @@ export interface Group {
   readonly suspended: readonly string[];
   readonly targetGroupArns: readonly string[];
   readonly hasWarmPool: boolean;
+  readonly configuration?: GroupConfiguration;
   readonly instances: readonly Instance[];
 }
 
@@ -233,6 +235,7 @@ function toGroup(group: AutoScalingGroup): Group {
     suspended: (group.SuspendedProcesses ?? []).map(({ ProcessName }) => ProcessName ?? ''),
     targetGroupArns: group.TargetGroupARNs ?? [],
     hasWarmPool: group.WarmPoolConfiguration !== undefined,
+    configuration: configurationOf(group),
     instances: (group.Instances ?? []).map((instance) => toInstance(instance, { name, awsName, role }, latest)),
   };
 }

@@ -28,6 +28,8 @@ export interface RouteTable {
 export interface Vpc {
   readonly ranges: readonly string[];
   readonly subnetIds: readonly string[];
+  /** By subnet. */
+  readonly zones: ReadonlyMap<string, string>;
   readonly routeTables: readonly RouteTable[];
   /** The public ones. An account that a VPC is only shared with sees none. */
   readonly natGateways: readonly { readonly id: string; readonly subnetId: string }[];
@@ -71,11 +73,17 @@ export async function observeVpc({ client, cutoff }: Aws, VpcId: string): Promis
     ),
   ]);
   const hasResolver = EnableDnsSupport?.Value !== false;
+  const zones = new Map(
+    subnets
+      .flatMap((page) => page.Subnets ?? [])
+      .map(({ SubnetId = '', AvailabilityZone = '' }) => [SubnetId, AvailabilityZone]),
+  );
   return {
     ranges: (vpc.CidrBlockAssociationSet ?? []).flatMap(
       ({ CidrBlock, CidrBlockState }) => (CidrBlockState?.State === 'associated' && CidrBlock) || [],
     ),
-    subnetIds: subnets.flatMap((page) => page.Subnets ?? []).flatMap(({ SubnetId }) => SubnetId ?? []),
+    subnetIds: [...zones.keys()],
+    zones,
     routeTables: tables.flatMap((page) => page.RouteTables ?? []).map(toRouteTable),
     natGateways: gateways
       .flatMap((page) => page.NatGateways ?? [])

@@ -1,5 +1,7 @@
 /** What cluster-autoscaler reads to learn the size of a node in a group that has none. */
 import { z } from 'zod';
+import { architectureOf } from '../../../shared/spec/architecture.ts';
+import { ZONES } from '../account.ts';
 import type { Ec2 } from '../ec2/ec2.ts';
 import { type TemplateVersion, templateNameOf } from '../ec2/launch-templates.ts';
 import { AwsError, found } from '../errors.ts';
@@ -20,6 +22,11 @@ const describeTypes = z.strictObject({
   MaxResults: between(5, 100).default(100),
   NextToken,
 });
+const describeOfferings = z.strictObject({
+  LocationType: z.literal('availability-zone'),
+  Filter: z.tuple([z.strictObject({ Name: z.literal('instance-type'), Value: listOf(z.string(), 200) })]),
+  NextToken,
+});
 
 /** The lab has no catalogue. A type exists if its series and options are ones that EC2 uses. */
 const FAMILY = /^(([acdfghimprtxz]|dl|gr|hpc|im|inf|is|trn|u|vt)\d+[abdefginqsuz]*|mac\d?|u)(-[a-z0-9]+)?\./;
@@ -28,7 +35,6 @@ const FAMILY = /^(([acdfghimprtxz]|dl|gr|hpc|im|inf|is|trn|u|vt)\d+[abdefginqsuz
 const TYPE_SHAPE = {
   vCpuInfo: { defaultVCpus: 2 },
   memoryInfo: { sizeInMiB: 8192 },
-  processorInfo: { supportedArchitectures: ['x86_64'] },
 };
 
 export function launchTemplateReads(ec2: Ec2): Record<string, Operation> {
@@ -49,6 +55,21 @@ export function launchTemplateReads(ec2: Ec2): Record<string, Operation> {
       return { launchTemplateVersionSet: page.items.map(versionShape), nextToken: page.token };
     }),
 
+    DescribeInstanceTypeOfferings: operation(
+      describeOfferings,
+      ({ Filter: [{ Value }], LocationType, NextToken }, call) => {
+        const offerings = Value.filter((type) => FAMILY.test(type)).flatMap((instanceType) =>
+          ZONES.map((location) => ({ instanceType, locationType: LocationType, location })),
+        );
+        const page = call.page(offerings, {
+          token: NextToken,
+          limit: 1000,
+          key: (each) => `${each.instanceType} ${each.location}`,
+        });
+        return { instanceTypeOfferingSet: page.items, nextToken: page.token };
+      },
+    ),
+
     DescribeInstanceTypes: operation(describeTypes, (input, call) => {
       const unknown = input.InstanceType.filter((type) => !FAMILY.test(type));
       if (unknown.length > 0) {
@@ -57,7 +78,11 @@ export function launchTemplateReads(ec2: Ec2): Record<string, Operation> {
       const inUse = ec2.launchTemplateVersions().flatMap(({ type }) => type ?? []);
       const types = new Set(input.InstanceType.length > 0 ? input.InstanceType : inUse);
       const page = call.page([...types], { token: input.NextToken, limit: input.MaxResults, key: (type) => type });
-      const instanceTypeSet = page.items.map((instanceType) => ({ instanceType, ...TYPE_SHAPE }));
+      const instanceTypeSet = page.items.map((instanceType) => ({
+        instanceType,
+        ...TYPE_SHAPE,
+        processorInfo: { supportedArchitectures: [architectureOf(instanceType) === 'arm64' ? 'arm64' : 'x86_64'] },
+      }));
       return { instanceTypeSet, nextToken: page.token };
     }),
   };

@@ -28,7 +28,8 @@ export function failedCreations(lab, taken) {
 
   it('names why Auto Scaling could launch nothing', async () => {
     const { vpc } = await lab.ask('connection');
-    const stack = await stackOf({ name: 'starved', vpc, timers: { creationDeadline: '10s' } });
+    const controlPlane = { size: 1, imageId: 'ami-00000000000002404' };
+    const stack = await stackOf({ name: 'starved', vpc, controlPlane, timers: { creationDeadline: '10s' } });
     await lab.ask('addFault', { kind: 'no-capacity' });
 
     expect(await creating(stack)).toMatch(/^ROLLBACK_COMPLETE\n.*group control-plane cannot launch: .*capacity/s);

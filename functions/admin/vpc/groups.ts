@@ -1,0 +1,46 @@
+/** Whether each group could launch an instance in its subnets. */
+import { DescribeInstanceTypeOfferingsCommand, EC2Client } from '@aws-sdk/client-ec2';
+import { type Aws, allPages, chunks } from '../../../shared/clients/aws.ts';
+import type { VpcProperties } from '../../../shared/resources.ts';
+import type { Vpc } from './observe.ts';
+
+const VALUES_A_FILTER = 200;
+
+export interface Offering {
+  readonly type: string;
+  readonly zone: string;
+}
+
+export async function observeOfferings({ client, cutoff }: Aws, { Groups = [] }: VpcProperties): Promise<Offering[]> {
+  const types = [...new Set(Groups.flatMap(({ InstanceTypes }) => InstanceTypes))];
+  const pages = await Promise.all(
+    chunks(types, VALUES_A_FILTER).map((Values) =>
+      allPages((NextToken) => {
+        const Filters = [{ Name: 'instance-type', Values }];
+        const command = new DescribeInstanceTypeOfferingsCommand({
+          LocationType: 'availability-zone',
+          Filters,
+          NextToken,
+        });
+        return cutoff((abortSignal) => client(EC2Client).send(command, { abortSignal }));
+      }),
+    ),
+  );
+  return pages
+    .flat()
+    .flatMap((page) => page.InstanceTypeOfferings ?? [])
+    .map(({ InstanceType = '', Location = '' }) => ({ type: InstanceType, zone: Location }));
+}
+
+/** A group that has one type in one of its zones can launch. A type that the whole region lacks is the spec's to name. */
+export function objectionsToGroups(vpc: Vpc, offerings: readonly Offering[], wanted: VpcProperties): string[] {
+  return (wanted.Groups ?? []).flatMap(({ Name, InstanceTypes, SubnetIds }) => {
+    const outside = SubnetIds?.filter((id) => !vpc.zones.has(id)) ?? [];
+    if (outside.length > 0) return outside.map((id) => `${id}, of group ${Name}, is not a subnet of ${wanted.VpcId}`);
+    const own = new Set((SubnetIds ?? wanted.SubnetIds).flatMap((id) => vpc.zones.get(id) ?? []));
+    const offered = new Set(offerings.flatMap(({ type, zone }) => (InstanceTypes.includes(type) ? zone : [])));
+    if (own.size === 0 || offered.size === 0 || [...own].some((zone) => offered.has(zone))) return [];
+    const where = `only in ${[...offered].sort().join(', ')}, and group ${Name} is in ${[...own].sort().join(', ')}`;
+    return `EC2 offers ${InstanceTypes.join(', ')} ${where}: change its instanceTypes or its subnets`;
+  });
+}
