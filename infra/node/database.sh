@@ -10,15 +10,23 @@ ask_etcd_about_alarms() {
     --key $pki/healthcheck-client.key --data "$1" https://127.0.0.1:2379/v3/maintenance/alarm
 }
 
-# A snapshot holds etcd's alarms, and kubeadm cannot start a cluster under NOSPACE. This runs in the background beside
-# kubeadm, and clears the alarm as soon as etcd answers.
-clear_space_alarm() {
+# A snapshot holds etcd's alarms, which only a running etcd tells, and kubeadm cannot start a cluster under one. This
+# runs in the background beside kubeadm, and clears NOSPACE as soon as etcd answers. CORRUPT means that the members'
+# data differed, and this copy may be the wrong one, so the snapshot is refused, and the next machine takes another.
+handle_alarms() {
   local alarms member
-  exec &>/dev/null
+  exec 2>/dev/null
   while kill -0 $$; do
     if alarms=$(ask_etcd_about_alarms '{"action":"GET"}'); then
+      if [[ $alarms == *'"CORRUPT"'* ]]; then
+        sed -i 's/^restored:/refused:/' "$ANSWER"
+        pkill -P $$ -x kubeadm
+        # The reason must be the script's last line.
+        tail --pid $$ -f /dev/null
+        refuse "the snapshot was made while etcd had the alarm CORRUPT"
+      fi
       member=$(grep -oP '^.*"memberID":\s*"\K\d+(?=",\s*"alarm":\s*"NOSPACE")' <<<"$alarms") || return 0
-      ask_etcd_about_alarms '{"action":"DEACTIVATE","alarm":"NOSPACE","memberID":"'"$member"'"}' && continue
+      ask_etcd_about_alarms '{"action":"DEACTIVATE","alarm":"NOSPACE","memberID":"'"$member"'"}' >/dev/null && continue
     fi
     sleep 0.2
   done

@@ -51,7 +51,7 @@ work() {
   open_envelope
   fetch_snapshot
   restore_snapshot
-  clear_space_alarm &
+  handle_alarms &
   run_kubeadm_init --ignore-preflight-errors=DirAvailable--var-lib-etcd
 }
 

@@ -56,4 +56,27 @@ export function restores(lab) {
       by: expect.stringMatching(/^arn:aws:iam:/),
     });
   });
+
+  it('passes over a database that was saved under the alarm CORRUPT, at the cost of one machine', async () => {
+    const { etcd, failures: earlier } = await lab.settled();
+    const { snapshot } = await muster('backup');
+    await lab.run('kubectl', 'create', 'configmap', 'doubtful');
+    await lab.onMachine(
+      etcd[0].name,
+      `cd /etc/kubernetes/pki/etcd
+      curl -fsS --cacert ca.crt --cert healthcheck-client.crt --key healthcheck-client.key \\
+        --data '{"action":"ACTIVATE","alarm":"CORRUPT","memberID":"1"}' https://127.0.0.1:2379/v3/maintenance/alarm`,
+    );
+
+    const printed = await lab.run('muster', 'restore', 'freshest', '--yes');
+
+    const { recovery, failures } = await eventually(async () => {
+      expect((await lab.try('kubectl', ['get', 'configmap', 'doubtful'])).stderr).toContain('NotFound');
+      return lab.status();
+    });
+    expect(recovery).toMatchObject({ restored: { snapshotId: snapshot.id }, refused: [expect.any(String)] });
+    expect(printed).toContain(`Snapshot ${recovery.refused[0]} is corrupt, and was not used.`);
+    expect(failures).toHaveLength(earlier.length + 1);
+    expect(JSON.stringify(failures)).toContain('the alarm CORRUPT');
+  });
 }
