@@ -3,7 +3,9 @@ import { EC2 } from '@aws-sdk/client-ec2';
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { bootstrap } from '../../../lab/host/cdk.ts';
 import { NODE_SETTINGS, nodeSettings } from '../scenarios/node-settings.ts';
+import { bequeath, expectInherited, keptBy } from '../scenarios/start-from.ts';
 import { eventually, useLab } from '../support/lab.ts';
+import { liveIn, untilDenying } from '../support/lived-in.ts';
 import { isReady } from '../support/readiness.ts';
 import { deleteStack, deployStack, rolledBackCreation, synthesized } from '../support/stacks.ts';
 import { resize } from '../support/workers.ts';
@@ -70,6 +72,7 @@ beforeAll(async () => {
   for (const stack of hopeless) failures[stack.stackName] = failureOf(stack, { groupTimeout: 40_000 });
   failures[workerless.stackName] = failureOf(workerless, PATIENTLY);
   await Promise.all(sound.map((stack) => deployStack(lab, stack, PATIENTLY)));
+  await liveIn(lab, 'control-plane', 'blue');
 });
 
 const nodesOf = async (name) => (await lab.get('nodes', `--context=${name}`)).items;
@@ -169,6 +172,7 @@ describe('the two that are left', () => {
       'one for each cluster that came up',
     ).toHaveLength(3);
 
+    await bequeath(lab, 'blue');
     await deleteStack(lab, 'muster-blue');
     const { secrets, ...others } = await lab.ask('inventory');
     expect(secrets.map((name) => /^muster-(\w+)-ClusterStoreAuthorities/.exec(name)?.[1]).sort()).toEqual([
@@ -176,5 +180,19 @@ describe('the two that are left', () => {
       'green',
     ]);
     expect(Object.values(others).flat()).toEqual([]);
+  });
+});
+
+describe('a new stack', () => {
+  it('starts from a snapshot that holds a fail-closed webhook, whose backend has no node left', async () => {
+    const { vpc } = await lab.ask('connection');
+    const { imageRegistry, registryMirrors } = NODE_SETTINGS;
+    const startFrom = await keptBy(lab, 'blue');
+
+    await deployStack(lab, await small('blue', { vpc, imageRegistry, registryMirrors, startFrom }), PATIENTLY);
+
+    await untilDenying(lab);
+    await expectInherited(lab, 'blue');
+    expect((await lab.status()).failures).toEqual([]);
   });
 });
