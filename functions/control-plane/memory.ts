@@ -153,5 +153,11 @@ export function forget(memory: Memory): Plan<MemoryAction> {
   return act({ kind: 'forget', subject: idOf(memory), memory });
 }
 
-export const remembering = (memory: Memory): Write => memories.put(idOf(memory), memory);
+/** The lane works the others out again. It would never look for their copies, and so never remove one. */
+export const COPIED: readonly Memory['about'][] = ['voters', 'size'];
+
+export const remembering = (memory: Memory): Write => ({
+  ...memories.put(idOf(memory), memory),
+  hasCopy: COPIED.includes(memory.about),
+});
 export const forgetting = (memory: Memory): Write => memories.remove(idOf(memory));

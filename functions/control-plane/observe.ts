@@ -12,7 +12,7 @@ import { readFingerprints } from '../../shared/rollout/fingerprints.ts';
 import { observeRollouts } from '../../shared/rollout/observe.ts';
 import type { Context } from './clients.ts';
 import { nextToDefragment } from './etcd/space.ts';
-import { memories, recall } from './memory.ts';
+import { COPIED, memories, recall } from './memory.ts';
 import { type EtcdState, observeEtcd, observeExpiries, observeVitals } from './observe-health.ts';
 import { isChangeDue } from './sizing.ts';
 import { candidatesIn } from './upgrade/rollout.ts';
@@ -90,7 +90,7 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
 
 async function readRecords({ table }: Context): Promise<Records> {
   const [remembered, marks, restoreRequest, backups = {}] = await Promise.all([
-    memories.list(table, ['voters', 'size']),
+    memories.list(table, COPIED),
     replaceRequests('control-plane').list(table),
     restoreRequests.get(table, ONLY),
     backupStates.get(table, ONLY),

@@ -100,6 +100,18 @@ it('a lost control plane is recovered although the record of its voters is delet
   await simulation.until('it is restored', () => recovery(simulation)?.restored, 10 * MINUTE);
 });
 
+it("nothing is left of a control plane's sickness whose item is deleted", async () => {
+  const simulation = await aCluster();
+  const { id } = launched(simulation, CONTROL_PLANE);
+  const { nodes } = simulation.cluster.store;
+  nodes.remove(nodes.get(id));
+  const sickness = () => simulation.storage.keys().filter((key) => key.id === `${id} sickness`);
+  await simulation.until('it is noted', () => sickness().length > 0);
+  simulation.storage.delete({ partition: 'control-plane', id: `${id} sickness` });
+
+  expect(sickness()).toEqual([]);
+});
+
 it('a halted rollout stays halted, and its group still grows, without its failure and its stable revision', async () => {
   const simulation = await aCluster({ workers: 1 });
   deployWorkers(simulation, { commands: { beforeJoin: ['exit 1'] } });
