@@ -11,6 +11,7 @@ import { install, pack, repositoryIn, usersEnvironment } from '../light/installe
 import { scaling } from './scenarios/scaling.ts';
 import { bequeath, expectInherited, keptBy } from './scenarios/start-from.ts';
 import { useLab } from './support/lab.ts';
+import { liveIn, untilDenying } from './support/lived-in.ts';
 
 const lab = useLab('test-cdk');
 const scratch = mkdtempSync(join(tmpdir(), 'muster-cdk-'));
@@ -80,7 +81,10 @@ describe('cdk', () => {
   });
 });
 
-describe('scaling', () => scaling(lab));
+describe('scaling', () => {
+  beforeAll(() => liveIn(lab, 'control-plane'));
+  scaling(lab);
+});
 
 describe('cdk, afterwards,', () => {
   it('finds no difference', async () => {
@@ -103,13 +107,14 @@ describe('cdk, afterwards,', () => {
 });
 
 describe('a new stack', () => {
-  it('starts from what a deleted one kept, with its Secrets and workloads, and with no init', async () => {
+  it('starts from what a deleted one kept, with its Secrets, workloads and webhook, and with no init', async () => {
     const { vpc } = await lab.ask('connection');
     const small = { controlPlane: { size: 1 }, nodeGroups: { general: { minSize: 1 } } };
     const config = lab.config({ name: 'shop', ...small, vpc, startFrom: await keptBy(lab, 'platform') });
 
     await shell(`npx --no-install muster lab deploy --config ${config}`);
 
+    await untilDenying(lab);
     await expectInherited(lab, 'shop');
     expect((await lab.ask('commands')).filter(({ script }) => script === 'init')).toHaveLength(1);
   });
