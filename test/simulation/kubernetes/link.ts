@@ -9,7 +9,7 @@ import { deletePod } from './eviction.ts';
 import { type Image, imageOf } from './image.ts';
 import { API_HOST, type Cluster, type Network } from './network.ts';
 import { KUBELET_REQUEST, requestFor } from './requests.ts';
-import { showStaticPods } from './static-pods.ts';
+import { lacksMirrorPod, showStaticPods } from './static-pods.ts';
 import { answered, keyOf, type Store } from './store.ts';
 
 export interface Attachment {
@@ -183,11 +183,14 @@ function kubeletLink(
       if (node) nodes.put({ ...node, version, isReady, condition });
       if (apiServers.has(address)) showStaticPods(store, name);
     },
-    pods: async () =>
-      reach()
-        .store.pods.list()
+    async pods() {
+      const { store, apiServers } = reach();
+      if (apiServers.has(address) && lacksMirrorPod(store, name)) showStaticPods(store, name);
+      return store.pods
+        .list()
         .filter((pod) => pod.node === name)
-        .map((pod) => ({ ...pod, isStarted: pod.phase !== 'Pending', gracePeriod: pod.stopWithin })),
+        .map((pod) => ({ ...pod, isStarted: pod.phase !== 'Pending', gracePeriod: pod.stopWithin }));
+    },
     async startPod(meant) {
       const { store, pod } = change(meant);
       if (!pod || pod.isTerminating || !['Pending', 'Running'].includes(pod.phase)) return;

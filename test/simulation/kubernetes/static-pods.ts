@@ -2,6 +2,11 @@ import type { Store } from './store.ts';
 
 const COMPONENTS = ['kube-controller-manager', 'kube-scheduler'];
 
+/** The kubelet makes a deleted one again. */
+export function lacksMirrorPod(store: Store, node: string): boolean {
+  return COMPONENTS.some((component) => !store.pods.get(`kube-system/${component}-${node}`));
+}
+
 /** A control plane's kubelet mirrors its static pods in the API. */
 export function showStaticPods(store: Store, node: string): void {
   if (!store.nodes.get(node)) return;
