@@ -330,7 +330,9 @@ describe('a node whose kubelet is gone', () => {
     ]);
     const start = drain.terminate();
     await drain.released(3 * MINUTE + 5 * SECOND);
-    expect([appsOf(drain.evictions), appsOf(drain.deletions)]).toEqual([['slow', 'db', 'db', 'db', 'db'], ['db']]);
+    // The first two are sent side by side.
+    expect(appsOf(drain.evictions).toSorted()).toEqual(['db', 'db', 'db', 'db', 'slow']);
+    expect(appsOf(drain.deletions)).toEqual(['db']);
     expect(drain.deletions[0].at - start).toBeGreaterThanOrEqual(3 * MINUTE);
     await drain.simulation.settle();
   });

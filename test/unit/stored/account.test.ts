@@ -102,7 +102,9 @@ describe('an account as the first release left it', () => {
 
     const { Items } = await moto.call('dynamodb', 'Scan', { TableName: 'addons' });
     const opened = (item) => ({ ...item, body: JSON.parse(item.body.S) });
-    expect(Items.map(opened)).toMatchObject(account.table.filter(({ pk }) => pk.S.startsWith('addon')).map(opened));
+    const before = account.table.filter(({ pk }) => pk.S.startsWith('addon')).map(opened);
+    const copies = before.map((item) => ({ ...item, pk: { S: `copy#${item.pk.S}` } }));
+    expect(Items.map(opened)).toMatchObject([...before, ...copies]);
   });
 
   it("publishes the same issuer, so that every pod's token stays valid", async () => {
