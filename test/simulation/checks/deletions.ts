@@ -1,7 +1,9 @@
 /** Nothing is deleted on a doubt, and nothing that is not Muster's is touched. */
 import type { Node, ObjectName, SigningRequest } from '../../../shared/clients/kubernetes.ts';
+import type { LeaveRecord } from '../../../shared/records/journeys.ts';
 import { requestFor } from '../kubernetes/requests.ts';
 import { keyOf } from '../kubernetes/store.ts';
+import type { Process } from '../world/process.ts';
 import { servingRequestFor } from '../world/serving.ts';
 import { cluster, isForeign, isTearingDown, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
@@ -12,13 +14,15 @@ import { retreatFrom } from './rollouts.ts';
 export function checkDeletions(world: World): void {
   checkReplacements(world);
   const cameBack = watchSecrets(world);
-  world.wire.witness(({ name, args }) => {
+  const wasEmptied = watchDrains(world);
+  world.wire.witness(({ name, args, process }) => {
     if (name === 'kubernetes.deleteNode' || name === 'kubernetes.patchNode') checkNode(world, name, args[0] as Node);
     if (name === 'kubernetes.decide' && args[1] === 'Approved') checkApproval(world, args[0] as SigningRequest);
     if (name === 'kubernetes.deleteSecret' && !cameBack(args[0] as ObjectName))
       checkToken(world, args[0] as ObjectName);
     if (name === 'autoscaling.TerminateInstanceInAutoScalingGroup') {
-      checkWorker(world, (args[0] as { InstanceId: string }).InstanceId);
+      const id = (args[0] as { InstanceId: string }).InstanceId;
+      if (!wasEmptied(id, process)) checkWorker(world, id);
     }
   });
 }
@@ -57,6 +61,23 @@ function checkToken(world: World, name: ObjectName): void {
   if (!host || host.machine.runs.some(({ script, result }) => script === 'join' && result)) return;
   const isStaying = stateOf(world, host.id)?.startsWith('Terminating') === false;
   if (isStaying && !isInTrouble(world, host)) world.violate(`a token of ${host.id} was deleted before it was used`);
+}
+
+/** Answers whether a worker was emptied when that invocation last looked. A pod can land on it at any moment after. */
+function watchDrains(world: World): (id: string, process: Process) => boolean {
+  const { clock, wire } = world;
+  const lookedAt = new WeakMap<Process, number>();
+  const emptiedAt = new Map<string, number>();
+  wire.meddle(({ name, args: [partition], process }) => {
+    if (name === 'table.list' && partition === 'leave#worker') lookedAt.set(process, clock.now());
+    return undefined;
+  });
+  wire.witness(({ name, process }) => {
+    if (name !== 'table.write' || process.lane !== 'leave') return;
+    for (const { instanceId, isEmptied: isReported } of world.storage.records<LeaveRecord>('leave#worker'))
+      if (isReported && isEmptied(world, instanceId)) emptiedAt.set(instanceId, clock.now());
+  });
+  return (id, process) => (emptiedAt.get(id) ?? 0) >= (lookedAt.get(process) ?? Number.POSITIVE_INFINITY);
 }
 
 function checkWorker(world: World, id: string): void {
