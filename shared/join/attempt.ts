@@ -138,8 +138,10 @@ export function isScriptsOwn({ status, detail }: Invocation): boolean {
 
 function awaitNode<A>({ world, rules, arrival: { id, node }, joiner }: Attempting<A>): Step<A | JoinAction> {
   if (isUnknown(node)) return waitForSource(id, node);
-  if (node === undefined) return waitFor(id, 'node-not-ready', 'its Node has not registered');
-  return labelNode(world, joiner, node) ?? rules.awaitReady?.(joiner, node);
+  if (node) return labelNode(world, joiner, node) ?? rules.awaitReady?.(joiner, node);
+  // A kubelet registers only once. One that cannot be abandoned enters service, where it is replaced for having no Node.
+  const entersWithout = world.now >= joiner.deadline && rules.mayAbandon?.(joiner.record) === false;
+  return entersWithout ? undefined : waitFor(id, 'node-not-ready', 'its Node has not registered');
 }
 
 /** The kubelet has set all the labels that it may. */

@@ -4,8 +4,19 @@ import { DAY, MINUTE, SECOND } from '../../../shared/clock.ts';
 import { CONTROL_PLANE_LABEL } from '../../../shared/spec/labels.ts';
 import { replace } from '../operator.ts';
 import { statusOf } from '../world/status.ts';
-import { inService, stateOf, waits } from '../world/truth.ts';
-import { aCluster, CONTROL_PLANE, firstInService, nodeOf, recordCalls, scriptsRun, WORKERS } from './setting.ts';
+import { cluster, inService, stateOf, waits } from '../world/truth.ts';
+import {
+  aCluster,
+  anAccount,
+  CONTROL_PLANE,
+  firstInService,
+  launched,
+  memberNames,
+  nodeOf,
+  recordCalls,
+  scriptsRun,
+  WORKERS,
+} from './setting.ts';
 
 describe('what a join needs', () => {
   it.each([
@@ -70,6 +81,18 @@ describe("a control plane's Node", () => {
     await simulation.settle();
 
     expect(inService(simulation, CONTROL_PLANE)).toHaveLength(controlPlanes);
+  });
+
+  it('that is deleted before the first one is in service has its machine replaced too', async () => {
+    const simulation = anAccount().create(0);
+    await simulation.until('init has succeeded', () => cluster(simulation));
+    const { id } = launched(simulation, CONTROL_PLANE);
+    await simulation.until('it has a Node', () => nodeOf(simulation, id));
+    simulation.cluster.store.nodes.remove(nodeOf(simulation, id));
+    expect(stateOf(simulation, id)).toBe('Pending:Wait');
+    await simulation.settle();
+
+    expect(memberNames(simulation)).toEqual([launched(simulation, CONTROL_PLANE, 1).id]);
   });
 
   it("that registers again gets its role's labels", async () => {
