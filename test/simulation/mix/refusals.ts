@@ -1,6 +1,7 @@
 /** Kubernetes refuses one verb on one resource for a long time, as a policy, a quota or a lost role binding would. */
 import type { Manifest } from '../../../shared/clients/kubernetes.ts';
 import { type Cancel, MINUTE } from '../../../shared/clock.ts';
+import { targets } from '../world/truth.ts';
 import type { Call } from '../world/wire.ts';
 import type { World } from '../world/world.ts';
 import type { Operation } from './operations.ts';
@@ -18,9 +19,16 @@ export function requestOf({ service, name, args }: Call): string | undefined {
   return verb === 'apply' ? `apply ${(args[0] as Manifest).kind}` : verb;
 }
 
-export function refuse({ wire, timeline }: World, request: string): Cancel {
+/** Only an API server that is up can refuse. The control-plane lane also calls those that are no target yet. */
+function canAnswer(world: World, { process }: Call): boolean {
+  const hosts = process.lane === 'control-plane' ? world.hosts.of('control-plane') : targets(world);
+  return hosts.some(({ address }) => world.network.isApiReady(address));
+}
+
+export function refuse(world: World, request: string): Cancel {
+  const { wire, timeline } = world;
   timeline.note('fault', `Kubernetes refuses ${request}`);
-  const end = wire.meddle((call) => (requestOf(call) === request ? 'forbidden' : undefined));
+  const end = wire.meddle((call) => (requestOf(call) === request && canAnswer(world, call) ? 'forbidden' : undefined));
   return () => {
     timeline.note('fault', `Kubernetes allows ${request} again`);
     end();
