@@ -34,9 +34,9 @@ export function cluster(world: World): Cluster | undefined {
   return isInitialised(world) ? world.network.clusters.at(-1) : undefined;
 }
 
-/** No update is under way. */
+/** No update is under way. One that is cleaning up has succeeded, and cannot be rolled back. */
 export function isStackAtRest({ stackStatus }: World): boolean {
-  return stackStatus.endsWith('_COMPLETE') || stackStatus === 'CREATE_IN_PROGRESS';
+  return stackStatus.includes('_COMPLETE') || stackStatus === 'CREATE_IN_PROGRESS';
 }
 
 export function isTearingDown({ stackStatus }: World): boolean {
