@@ -4,7 +4,7 @@ import { describeError } from '../errors.ts';
 import { applyFleetAction } from '../fleet/apply.ts';
 import type { FleetClients } from '../fleet/clients.ts';
 import type { Pass } from '../lane/lane.ts';
-import { closing, dropping, noted, saving } from '../records/journeys.ts';
+import { closing, dropping, droppingCopies, noted, saving } from '../records/journeys.ts';
 import { type RefusalRecord, refusals } from '../records/refusals.ts';
 import { type Eviction, isLeaveAction, type LeaveAction } from './actions.ts';
 import { publish } from './news.ts';
@@ -48,7 +48,7 @@ export async function applyLeaveAction(
       const text = finalizers
         ? `gone, but finalizers keep its Node: ${finalizers.join(', ')}`
         : 'gone, with no Node left';
-      return save(...closing(noted(record, clock.now(), text), 'left', clock.now()));
+      return save(...closing(noted(record, clock.now(), text), 'left', clock.now()), ...droppingCopies(record));
     }
     case 'forget-leave':
       return save(dropping(action.record));

@@ -1,6 +1,6 @@
 /** An instance makes two journeys, in and out. Each has a record while it lasts, and an outcome afterwards. */
 
-import type { Write } from '../clients/table.ts';
+import { copyPartition, type Write } from '../clients/table.ts';
 import { DAY } from '../clock.ts';
 import type { WaitReason } from '../lane/plan.ts';
 import type { Role } from '../names.ts';
@@ -145,6 +145,12 @@ export function saving(record: JourneyRecord): Write {
 
 export function dropping({ kind, role, instanceId }: JourneyRecord): Write {
   return (kind === 'join' ? joins(role) : leaves(role)).remove(instanceId);
+}
+
+/** Once a worker is gone, no lane looks for a copy whose item was deleted, and so none would remove it. */
+export function droppingCopies({ role, instanceId: id }: LeaveRecord): Write[] {
+  const partitions = role === 'worker' ? ['join#worker', 'replacement'] : [];
+  return partitions.map((partition) => ({ remove: { partition: copyPartition(partition), id } }));
 }
 
 export function closing(record: JourneyRecord, result: Outcome['result'], at: number, reason?: string): Write[] {

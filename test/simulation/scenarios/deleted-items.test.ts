@@ -112,6 +112,22 @@ it("nothing is left of a control plane's sickness whose item is deleted", async 
   expect(sickness()).toEqual([]);
 });
 
+it('nothing is left of a replacement whose item is deleted while its lane cannot see the instance go', async () => {
+  const simulation = await aCluster({ workers: 1 });
+  const { id } = launched(simulation, WORKERS);
+  deployWorkers(simulation, { diskSize: 80 });
+  await simulation.until('it is terminated', () => stateOf(simulation, id)?.startsWith('Terminating'));
+  deleteItems(simulation, 'replacement');
+  const end = simulation.wire.meddle(({ process, service }) =>
+    process.lane === 'reconcile' && service === 'autoscaling' ? 'refused' : undefined,
+  );
+  await simulation.runFor(2 * MINUTE);
+  end();
+  await simulation.runFor(2 * MINUTE);
+
+  expect(itemsIn(simulation, 'copy#replacement')).toEqual([]);
+});
+
 it('a halted rollout stays halted, and its group still grows, without its failure and its stable revision', async () => {
   const simulation = await aCluster({ workers: 1 });
   deployWorkers(simulation, { commands: { beforeJoin: ['exit 1'] } });
