@@ -131,7 +131,9 @@ function join<A>(
   const spec = specFor(world, record);
   const joiner = { instance, record, spec, deadline: record.deadline ?? world.now };
   const attempting = { world: { ...world, spec }, rules, arrival, joiner };
-  const step = planAttempt(attempting);
+  // A control plane's key is retired last, so its hook got CONTINUE from a function that then died. It has a vote by now.
+  const hasJoined = instance.state === 'InService' && record.isKeyRetired === true;
+  const step = hasJoined ? undefined : planAttempt(attempting);
   if (step) return enforceDeadline(attempting, step);
   return (
     awaitTokenDeletion(world, instance.id) ??

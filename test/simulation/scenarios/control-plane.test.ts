@@ -74,6 +74,19 @@ describe('control planes that join', () => {
     await simulation.settle();
     expect(simulation.hosts.of(CONTROL_PLANE)).toHaveLength(3);
   });
+
+  it('stay when the function died after their hook, although their API server does not answer it later', async () => {
+    const simulation = anAccount({ controlPlanes: 3 }).create(0);
+    await simulation.until('two are in service', () => inService(simulation, CONTROL_PLANE).length === 2);
+    nextCall(simulation, 'autoscaling.CompleteLifecycleAction', 'killed-after');
+    await simulation.until('the third is', () => inService(simulation, CONTROL_PLANE).length === 3);
+    const end = simulation.wire.meddle(({ name }) => (name === 'kubernetes.isReady' ? 'refused' : undefined));
+    await simulation.runFor(12 * MINUTE);
+    end();
+    await simulation.settle();
+
+    expect(simulation.hosts.all.size).toBe(3);
+  });
 });
 
 describe('control planes that leave', () => {
