@@ -209,3 +209,8 @@ export interface Kubernetes extends Admission {
   /** Best effort: it only shortens a wait that polling would end anyway. Of a removal, it tells the object's UID. */
   watch(resource: Watchable, onChange: (removed?: string) => void): Cancel;
 }
+
+/** Whether a description of an error tells of an API server that is up, and turned the request down. */
+export function isRefusal(description: string): boolean {
+  return /Kubernetes answered 4\d\d:/.test(description);
+}

@@ -3,7 +3,7 @@
  * before it answers again. So while such a join lasts, each of them has a match condition that exempts those requests.
  */
 import type { AdmissionConfiguration } from '../clients/admission.ts';
-import type { Kubernetes, Node } from '../clients/kubernetes.ts';
+import { isRefusal, type Kubernetes, type Node } from '../clients/kubernetes.ts';
 import { MINUTE, SECOND } from '../clock.ts';
 import { awaitsItsOwnNetwork, type Fleet, indexBy, isNodeOf } from '../fleet/fleet.ts';
 import type { Pass } from '../lane/lane.ts';
@@ -114,7 +114,10 @@ function epochOf({ init }: Fleet): number {
 export function planExemption(world: Fleet, exemption: Exemption | undefined): Step<ExemptJoins> {
   if (!exemption) return undefined;
   const { role, recorded, nodes, configurations } = exemption;
-  if (isUnknown(configurations)) return isRestoring(world.init) ? undefined : waitForSource(CLUSTER, configurations);
+  if (isUnknown(configurations)) {
+    const mayBeStarting = isRestoring(world.init) && !isRefusal(configurations.unknown);
+    return mayBeStarting ? undefined : waitForSource(CLUSTER, configurations);
+  }
 
   const instanceIds = configurations.length > 0 ? exemption.instanceIds : [];
   const withoutPods = stalledNodes(world, nodes, instanceIds).map(({ name }) => name);

@@ -1,7 +1,7 @@
 /** While Kubernetes keeps refusing a call, a wait shows its answer, and no join is given up in other words. */
 import type { Write } from '../../../shared/clients/table.ts';
 import { FORBIDDEN } from '../kubernetes/forbidden.ts';
-import { isTearingDown } from '../world/truth.ts';
+import { isTearingDown, waits } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 import { EXPLAINED_WITHIN, LONGEST_PASS } from './tolerances.ts';
 
@@ -15,6 +15,8 @@ export function checkCauses(world: World): void {
     // Nothing waits for an Event.
     if (fate !== 'forbidden' || name === 'kubernetes.recordEvent' || isTearingDown(world)) return;
     const now = clock.now();
+    // A report is written only when it changes, or has grown old.
+    if (waits(world).some(({ detail }) => detail.includes(FORBIDDEN))) shownAt = now;
     const call = `${name} of the ${process.lane} lane`;
     const unexplained = [...(refusals.get(call) ?? []).filter((at) => at > shownAt), now];
     refusals.set(call, unexplained);

@@ -7,10 +7,11 @@ import { answered } from '../kubernetes/store.ts';
 import { refuse } from '../mix/refusals.ts';
 import { replace } from '../operator.ts';
 import { statusOf } from '../world/status.ts';
-import { journeys, stateOf, waits } from '../world/truth.ts';
+import { isRestoring, journeys, stateOf, waits } from '../world/truth.ts';
 import { aWorkerWith, condemn, podsOf, serving } from './drain-setting.ts';
+import { aDoomedCluster, killAll } from './recovery-setting.ts';
 import { aBusyCluster, untilGone } from './replacing.ts';
-import { aCluster, CONTROL_PLANE, firstInService, nodeOf, recordCalls } from './setting.ts';
+import { aCluster, CONTROL_PLANE, firstInService, givenLaunch, nodeOf, recordCalls, taking } from './setting.ts';
 
 const DEAD = answered(500, 'failed calling webhook "nodes.policy.example"');
 const WEB = { name: 'web', replicas: 4, budgets: [3] };
@@ -215,6 +216,20 @@ it('a control-plane Node whose deletion is refused holds up no later replacement
   expect((await statusOf(simulation)).waits).toMatchObject(gone.map((subject) => ({ subject, detail })));
   allow();
   await simulation.settle();
+});
+
+it('a restore that may not list the webhooks says so', async () => {
+  const { simulation, ids } = await aDoomedCluster({ controlPlanes: 1, workers: 0 });
+  refuse(simulation, 'admissionConfigurations');
+  givenLaunch(simulation, CONTROL_PLANE, 1, taking(3 * MINUTE, 'finish'));
+  killAll(simulation, ids);
+  await simulation.until('its API server runs', () => simulation.network.clusters[1]?.apiServers.size);
+  await simulation.runFor(MINUTE);
+
+  expect(isRestoring(simulation)).toBe(true);
+  expect(waits(simulation, 'control-plane').map(({ detail }) => detail)).toContainEqual(
+    expect.stringContaining(FORBIDDEN),
+  );
 });
 
 describe('a worker that is stopped', () => {
