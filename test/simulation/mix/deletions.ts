@@ -1,7 +1,9 @@
 /** A person deletes any one object in the cluster, or any one item of the table. */
 import { MINUTE } from '../../../shared/clock.ts';
 import { keyOf, type Store } from '../kubernetes/store.ts';
+import type { Simulation } from '../simulation.ts';
 import { cluster } from '../world/truth.ts';
+import { command } from './commands.ts';
 import { atAnyMoment, type Operation } from './operations.ts';
 import { followRemedies } from './remedies.ts';
 
@@ -34,9 +36,16 @@ export const deleteOneObject: Operation = (simulation, dice) =>
     const kinds = Map.groupBy(objectsIn(store), ({ kind }) => kind);
     const deletion = dice.pick(dice.pick([...kinds.values()]) ?? []);
     simulation.timeline.note('operator', `deletes ${deletion?.kind} ${deletion?.name}`);
+    const parts = simulation.helm.present.size;
     deletion?.carryOut();
     followRemedies(simulation);
+    if (simulation.helm.present.size < parts) simulation.clock.after(2 * MINUTE, () => reapplyAddons(simulation));
   });
+
+/** The manual's remedy for an add-on's object, which the status does not look for. */
+async function reapplyAddons(simulation: Simulation): Promise<void> {
+  for (const addon of simulation.spec.addons ?? []) await command(simulation, { ask: 'reapply', addon });
+}
 
 export const deleteOneItem: Operation = (simulation, dice) =>
   atAnyMoment(simulation, dice, 2 * MINUTE, () => {
