@@ -1,3 +1,4 @@
+import { isRefusal } from '../clients/kubernetes.ts';
 import { isTerminated, isTerminating } from '../fleet/fleet.ts';
 import { keepingHookAlive, releaseHook, record as save, WAITING_STATE } from '../fleet/plan.ts';
 import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../lane/plan.ts';
@@ -28,7 +29,13 @@ export function planDepartures<A>(world: LeaveWorld, rules: LeaveRules<A>): Plan
     record?.drain && !record.drain.isPatient ? Math.min(record.drain.deadline, endOf(world, record)) : NEVER;
   const inTurn = world.departures.toSorted((a, b) => (dueBy(a) === dueBy(b) ? 0 : dueBy(a) - dueBy(b)));
   const allowances: Allowances = new Map();
-  return combine(inTurn.map((departure) => planDeparture(world, rules, departure, allowances)));
+  const steps = inTurn.map((departure) => planDeparture(world, rules, departure, allowances));
+  return combine([...steps, reportRefusedBudgets(world)]);
+}
+
+/** Drains go on, since the API server enforces budgets itself. An outage shows in each drain's own wait. */
+function reportRefusedBudgets({ budgets }: LeaveWorld): Step<never> {
+  return isUnknown(budgets) && isRefusal(budgets.unknown) ? waitForSource('disruption budgets', budgets) : undefined;
 }
 
 function planDeparture<A>(

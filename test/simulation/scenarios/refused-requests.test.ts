@@ -1,9 +1,10 @@
 /** Kubernetes refuses one verb on one resource for a long time. The checks ask that a wait has its answer meanwhile. */
 import { describe, expect, it } from 'vitest';
-import { MINUTE } from '../../../shared/clock.ts';
+import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { FORBIDDEN } from '../kubernetes/forbidden.ts';
 import { refuse } from '../mix/refusals.ts';
 import { outcome, waits } from '../world/truth.ts';
+import { aWorkerWith } from './drain-setting.ts';
 import { aCluster, launched, scriptsRun, WORKERS } from './setting.ts';
 
 async function aLaunchWithout(request: string) {
@@ -34,4 +35,16 @@ it('a wait has the answer while what joins need cannot be compared with the clus
   expect(waits(simulation)).toMatchObject([
     { subject: 'join configuration', detail: expect.stringContaining(FORBIDDEN) },
   ]);
+});
+
+it('a drain goes on while budgets cannot be listed, and a wait has the answer', async () => {
+  const { simulation, terminate, left } = await aWorkerWith([{ name: 'web', replicas: 1 }], { stopsIn: 20 * SECOND });
+  refuse(simulation, 'budgets');
+  terminate();
+  await simulation.runFor(10 * SECOND);
+  expect(waits(simulation, 'leave')).toContainEqual(
+    expect.objectContaining({ subject: 'disruption budgets', detail: expect.stringContaining(FORBIDDEN) }),
+  );
+  await simulation.runFor(MINUTE);
+  expect(left()).toEqual([]);
 });
