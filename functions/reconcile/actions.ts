@@ -38,8 +38,7 @@ export type ReconcileAction = { readonly subject: string } & (
       readonly replacement: Retreating;
     }
   | ({ readonly kind: 'finish-retreat' } & Finish)
-  | { readonly kind: 'correct-capacity'; readonly instance: Instance; readonly replacement: Retreating }
-  | { readonly kind: 'restore-capacity'; readonly group: Group; readonly replacement: Retreating }
+  | { readonly kind: 'correct-capacity' | 'restore-capacity'; readonly group: Group; readonly replacement: Retreating }
   | { readonly kind: 'record-shortfall'; readonly shortfall: Shortfall }
   | { readonly kind: 'raise-maximum'; readonly group: Group; readonly shortfall: Required<Shortfall> }
   | { readonly kind: 'end-shortfall'; readonly restore?: { readonly group: Group; readonly maximum: number } }

@@ -62,10 +62,10 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
       return finishRetreat(action, context);
     case 'correct-capacity':
       await noteChange(action, context);
-      return autoScaling.decrement(action.instance);
+      return autoScaling.decrement(action.group.awsName);
     case 'restore-capacity':
       await noteChange(action, context);
-      return autoScaling.increment(action.group);
+      return autoScaling.increment(action.group.awsName);
     case 'record-shortfall':
       return save(shortfalls.put(id, action.shortfall));
     case 'raise-maximum':

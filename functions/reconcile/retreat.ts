@@ -79,8 +79,7 @@ function finish(world: World, { id, replacement: stored }: Dossier): Step<Reconc
   const isAside = instance?.state === 'Standby';
   const isBack = instance !== undefined && (isAside ? hasShrunk && group.maxSize > 0 : !isTerminating(instance));
   const isOneTooHigh = resized !== undefined && group?.desired === resized + 1 && resized >= group.minSize;
-  if (instance && !isAside && isOneTooHigh)
-    return act({ kind: 'correct-capacity', subject: id, instance, replacement });
+  if (!isAside && isOneTooHigh) return act({ kind: 'correct-capacity', subject: id, group, replacement });
   // It would have added one as it left Standby.
   const isLost = !instance || isTerminating(instance);
   if (isLost && hasShrunk && group.desired < group.maxSize)

@@ -74,9 +74,9 @@ export interface AutoScaling {
   complete(cluster: string, instance: Instance, hook: Hook, result: HookResult): Promise<boolean>;
   resize(group: Group, desired: number): Promise<void>;
   /** Takes one off whatever the desired capacity is by then, unless it is at the minimum. */
-  decrement(instance: Instance): Promise<void>;
+  decrement(awsName: string): Promise<void>;
   /** Adds one likewise, unless it is at the maximum. */
-  increment(group: Group): Promise<void>;
+  increment(awsName: string): Promise<void>;
   protect(instance: Instance, isProtected: boolean): Promise<void>;
   suspend(group: Group, processes: readonly string[]): Promise<void>;
   /** Puts it on Standby at the same desired capacity, so its group launches another. Only one in service moves. */
@@ -143,8 +143,8 @@ export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
       const command = new SetDesiredCapacityCommand({ AutoScalingGroupName: group.awsName, DesiredCapacity });
       await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
     },
-    decrement: ({ awsGroup }) => adjust(awsGroup, DECREMENT_POLICY, -1),
-    increment: ({ awsName }) => adjust(awsName, INCREMENT_POLICY, 1),
+    decrement: (awsName) => adjust(awsName, DECREMENT_POLICY, -1),
+    increment: (awsName) => adjust(awsName, INCREMENT_POLICY, 1),
     async protect(instance, ProtectedFromScaleIn) {
       const input = { AutoScalingGroupName: instance.awsGroup, InstanceIds: [instance.id], ProtectedFromScaleIn };
       await cutoff((abortSignal) => sdk.send(new SetInstanceProtectionCommand(input), { abortSignal }));

@@ -17,7 +17,7 @@ export async function terminateOrAbandon(
   if (!wasWaiting) return autoScaling.terminate(instance, { shrink });
   if (!shrink) return;
   // People and the autoscaler resize worker groups. Only Muster resizes the control planes'.
-  if (instance.role === 'worker') return autoScaling.decrement(instance);
+  if (instance.role === 'worker') return autoScaling.decrement(instance.awsGroup);
   const group = (await autoScaling.groups(spec.name)).find(({ awsName }) => awsName === instance.awsGroup);
   if (!group) throw new Error(`Auto Scaling does not list the group of ${instance.id}`);
   await autoScaling.resize(group, group.desired - 1);

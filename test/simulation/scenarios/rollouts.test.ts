@@ -321,6 +321,23 @@ describe('a canary that fails', () => {
     },
   );
 
+  it('ends at a size that is set just before ExitStandby, when the old worker is then lost', async () => {
+    const { simulation, ids } = await aBusyCluster({ group: { maxSize: 5 } });
+    const end = simulation.wire.meddle(({ name }) => {
+      if (name !== 'autoscaling.ExitStandby') return undefined;
+      end();
+      const old = ids.find((id) => stateOf(simulation, id) === 'Standby');
+      takeBack();
+      simulation.scale(3);
+      simulation.clock.after(2 * SECOND, () => simulation.kill(old));
+    });
+    const takeBack = deployWorkers(simulation, BROKEN);
+    await simulation.until('the size is set', () => sizes(simulation).desired >= 3);
+    await simulation.settle();
+
+    expect(sizes(simulation).desired).toBe(3);
+  });
+
   it('keeps a size that is set while the function that was undoing it is dead', async () => {
     const { simulation, ids } = await aBusyCluster({ group: { maxSize: 5 } });
     nextCall(simulation, 'autoscaling.ExecutePolicy', 'killed-after');
