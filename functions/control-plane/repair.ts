@@ -23,7 +23,7 @@ import {
 } from './world.ts';
 
 export function repair(world: ControlPlane): Step<OwnAction> {
-  if (!isServing(world.init)) return undefined;
+  if (!isServing(world.init)) return replaceUnjoined(world);
   const isDead = (id: string): boolean => machineOf(world, id)?.state === 'terminated';
   const instances = instancesOf(world, 'control-plane').filter(({ id }) => !isFormer(world, id) && !isDead(id));
   const plan = isUnknown(world.members) ? withoutQuorum : withQuorum;
@@ -31,6 +31,22 @@ export function repair(world: ControlPlane): Step<OwnAction> {
     ...instances.map((instance) => plan(world, instance)),
     ...inService(world).map((instance) => noteSickness(world, instance)),
   ]);
+}
+
+/** A person can continue a launch hook before the join has begun. That instance would never init or restore. */
+function replaceUnjoined(world: ControlPlane): Step<OwnAction> {
+  const { init, wasInitialised, arrivals } = world;
+  if (wasInitialised !== false && !isRestoring(init)) return undefined;
+  const unjoined = inService(world).filter(
+    ({ id }) => id !== init?.recovery?.founder && !arrivals.some((arrival) => arrival.id === id),
+  );
+  return combine(
+    unjoined.map(
+      (instance) =>
+        awaitResume(world, instance.id, 'replacing it') ??
+        act({ kind: 'terminate', subject: instance.id, instance, shrink: false }),
+    ),
+  );
 }
 
 function withQuorum(world: ControlPlane, instance: Instance): Step<OwnAction> {

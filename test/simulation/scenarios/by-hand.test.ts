@@ -3,11 +3,22 @@ import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { TAGS } from '../../../shared/names.ts';
 import { deployWorkers } from '../deploys.ts';
+import { DEEDS } from '../mix/by-hand.ts';
 import { command } from '../mix/commands.ts';
 import { pause, resume } from '../operator.ts';
 import { statusOf } from '../world/status.ts';
-import { inService, stateOf } from '../world/truth.ts';
-import { aCluster, CONTROL_PLANE, firstInService, memberNames, reasonsOf, WORKERS } from './setting.ts';
+import { inService, instances, stateOf } from '../world/truth.ts';
+import { aDoomedCluster, killAll } from './recovery-setting.ts';
+import {
+  aCluster,
+  anAccount,
+  CONTROL_PLANE,
+  firstInService,
+  launched,
+  memberNames,
+  reasonsOf,
+  WORKERS,
+} from './setting.ts';
 
 const problems = async (simulation) => (await statusOf(simulation)).problems;
 
@@ -43,6 +54,34 @@ describe('a control plane', () => {
     resume(simulation);
     await simulation.settle(10 * MINUTE);
     expect(inService(simulation, CONTROL_PLANE)).toEqual([id]);
+  });
+});
+
+describe('a control plane whose launch hook is continued before Muster has seen it', () => {
+  function continueNextLaunch(simulation) {
+    const end = simulation.wire.meddle(({ process }) => {
+      const instance = instances(simulation, CONTROL_PLANE).find(({ state }) => state === 'Pending:Wait');
+      if (!instance || process.lane !== 'control-plane') return undefined;
+      end();
+      DEEDS['continues the hook of'](simulation, instance);
+      return undefined;
+    });
+  }
+
+  it('is replaced, so that the cluster is initialised', async () => {
+    const simulation = anAccount();
+    continueNextLaunch(simulation);
+    await simulation.create(0).settle(10 * MINUTE);
+    expect(memberNames(simulation)).toEqual([launched(simulation, CONTROL_PLANE, 1).id]);
+  });
+
+  it('is replaced, so that the cluster is restored', async () => {
+    const { simulation, ids } = await aDoomedCluster({ controlPlanes: 1 });
+    continueNextLaunch(simulation);
+    killAll(simulation, ids);
+    await simulation.runFor(MINUTE);
+    await simulation.settle(20 * MINUTE);
+    expect(memberNames(simulation)).toEqual([launched(simulation, CONTROL_PLANE, 2).id]);
   });
 });
 
