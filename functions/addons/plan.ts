@@ -7,6 +7,7 @@ import {
   combine,
   NOTHING,
   type Plan,
+  reportRefusal,
   type Step,
   waitFor,
   waitForSource,
@@ -37,7 +38,7 @@ export function planAddons(world: AddonsSnapshot): Plan<AddonAction> {
     if (!wait) busy.push(task.subject);
     steps.push(wait ?? act(task));
   }
-  return combine(steps);
+  return combine([...steps, reportRefusal('add-ons', world.inventories, world.missingFromNetwork)]);
 }
 
 function watchJob({ now }: Addons, job: AddonJob): Plan<AddonAction> {

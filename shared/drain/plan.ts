@@ -1,7 +1,6 @@
-import { isRefusal } from '../clients/kubernetes.ts';
 import { isTerminated, isTerminating } from '../fleet/fleet.ts';
 import { keepingHookAlive, releaseHook, record as save, WAITING_STATE } from '../fleet/plan.ts';
-import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../lane/plan.ts';
+import { act, combine, type Plan, reportRefusal, type Step, waitFor, waitForSource } from '../lane/plan.ts';
 import { isUnknown } from '../observed.ts';
 import { type LeaveRecord, noted } from '../records/journeys.ts';
 import type { LeaveAction } from './actions.ts';
@@ -30,12 +29,7 @@ export function planDepartures<A>(world: LeaveWorld, rules: LeaveRules<A>): Plan
   const inTurn = world.departures.toSorted((a, b) => (dueBy(a) === dueBy(b) ? 0 : dueBy(a) - dueBy(b)));
   const allowances: Allowances = new Map();
   const steps = inTurn.map((departure) => planDeparture(world, rules, departure, allowances));
-  return combine([...steps, reportRefusedBudgets(world)]);
-}
-
-/** Drains go on, since the API server enforces budgets itself. An outage shows in each drain's own wait. */
-function reportRefusedBudgets({ budgets }: LeaveWorld): Step<never> {
-  return isUnknown(budgets) && isRefusal(budgets.unknown) ? waitForSource('disruption budgets', budgets) : undefined;
+  return combine([...steps, reportRefusal('drains', world.budgets, world.volumesInUse, ...world.surges.values())]);
 }
 
 function planDeparture<A>(

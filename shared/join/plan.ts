@@ -3,7 +3,7 @@ import { SECOND } from '../clock.ts';
 import { formatDuration } from '../duration.ts';
 import { isTerminated, isTerminating } from '../fleet/fleet.ts';
 import { keepingHookAlive, releaseHook, record as save } from '../fleet/plan.ts';
-import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../lane/plan.ts';
+import { act, combine, type Plan, reportRefusal, type Step, waitFor, waitForSource } from '../lane/plan.ts';
 import { isUnknown, knownOrNone } from '../observed.ts';
 import { type JoinRecord, noted } from '../records/journeys.ts';
 import { joinDeadlineOf } from '../spec/nodes.ts';
@@ -32,6 +32,7 @@ export function planArrivals<A>(world: JoinWorld, rules: JoinRules<A>): Plan<A |
     planRevisions(world),
     world.approvalBlocker && waitForSource('join certificates', world.approvalBlocker),
     planExemption(world, world.exemption),
+    reportRefusal('joins', world.exemption?.podFailures),
     continueIntoWarmPools(world.warmPools),
   ]);
 }

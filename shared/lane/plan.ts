@@ -1,4 +1,6 @@
+import { isRefusal } from '../clients/kubernetes.ts';
 import { INSTANCE_ID_PATTERN } from '../names.ts';
+import { isUnknown, type Observed } from '../observed.ts';
 
 export const WAIT_REASONS = [
   'source-unknown',
@@ -97,6 +99,12 @@ export function waitFor(subject: string, reason: WaitReason, detail: string, dea
 
 export function waitForSource(subject: string, source: { readonly unknown: string }): Plan<never> {
   return waitFor(subject, 'source-unknown', source.unknown);
+}
+
+/** For reads that a planner can do without. An outage has a wait already, but a refusal would otherwise go unseen. */
+export function reportRefusal(subject: string, ...sources: readonly Observed<unknown>[]): Step<never> {
+  const refused = sources.filter(isUnknown).find(({ unknown }) => isRefusal(unknown));
+  return refused && waitForSource(subject, refused);
 }
 
 export function waitForStackUpdate(subject: string, change: string, status: string): Plan<never> {

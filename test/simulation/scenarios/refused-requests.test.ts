@@ -43,8 +43,18 @@ it('a drain goes on while budgets cannot be listed, and a wait has the answer', 
   terminate();
   await simulation.runFor(10 * SECOND);
   expect(waits(simulation, 'leave')).toContainEqual(
-    expect.objectContaining({ subject: 'disruption budgets', detail: expect.stringContaining(FORBIDDEN) }),
+    expect.objectContaining({ subject: 'drains', detail: expect.stringContaining(FORBIDDEN) }),
   );
   await simulation.runFor(MINUTE);
   expect(left()).toEqual([]);
 });
+
+it.each(['readSecret', 'secretsLabelled'])(
+  'the addons lane shows a refusal of %s while it is idle',
+  async (request) => {
+    const simulation = await aCluster();
+    refuse(simulation, request);
+    await simulation.runFor(2 * MINUTE);
+    expect(waits(simulation, 'addons')).toMatchObject([{ detail: expect.stringContaining(FORBIDDEN) }]);
+  },
+);
