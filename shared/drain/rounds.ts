@@ -13,6 +13,7 @@ import { cordonRefusal } from './cordon.ts';
 import { type Draining, lastCall } from './force.ts';
 import type { LeaveWorld } from './observe.ts';
 import { askedToStay, fullName, type Hold, listPods } from './pods.ts';
+import { hasSuccessorAmong } from './surge.ts';
 
 const MOST_ROUNDS = 3;
 
@@ -39,7 +40,8 @@ export function remainingAmong(world: LeaveWorld, draining: Draining, present: r
     return { pods: [...pods, ...returned.map(({ pod }) => pod)], returned, nextRound: undefined };
   }
   // A pod that is held must leave the later ones time for their budgets.
-  const isOver = pods.length === 0 || now >= (round.until + terms.deadline) / 2;
+  const isHalfOver = now >= (round.until + terms.deadline) / 2;
+  const isOver = pods.length === 0 || isHalfOver || pods.some((pod) => hasSuccessorAmong(world, pod, later));
   if (!isOver || later.length === 0) return { pods, returned: [], nextRound: undefined };
   const next = { number: round.number + 1, until: Math.max(...later.map(({ createdAt }) => createdAt)) };
   const text = `evicting ${listPods(later)}, which came during the drain (round ${next.number} of ${MOST_ROUNDS})`;

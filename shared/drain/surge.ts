@@ -83,6 +83,12 @@ export function awaitSuccessor({ now, surges, departures }: LeaveWorld, pod: Pod
     : undefined;
 }
 
+/** A successor that lands on the same node has to move on before the old pod can go. */
+export function hasSuccessorAmong({ surges }: LeaveWorld, pod: Pod, others: readonly Pod[]): boolean {
+  const surge = surges.get(pod.uid);
+  return !!surge && !isUnknown(surge) && surge.successors.some(({ uid }) => others.some((each) => each.uid === uid));
+}
+
 export function detach({ now, surges }: LeaveWorld, departure: Departure, pod: Pod): Step<LeaveAction> {
   const surge = surges.get(pod.uid);
   if (!surge || isUnknown(surge) || isDetached(pod) || pod.replicaSet === undefined) return undefined;

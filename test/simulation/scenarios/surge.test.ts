@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { EXCLUSION_LABEL } from '../../../shared/drain/cordon.ts';
 import { endpointsOf } from '../kubernetes/controllers.ts';
+import { answered } from '../kubernetes/store.ts';
 import { aWorkerWith, condemn, podsOf, setCordon } from './drain-setting.ts';
 import { launched, nextCall, nodeOf, recordCalls, WORKERS } from './setting.ts';
 
@@ -33,6 +34,20 @@ it('reads a namespace once a pass, however many of its pods wait for a successor
 });
 
 describe('the only pod of a Deployment', () => {
+  it('is handed on when its successor landed beside it, while the cordon was refused', async () => {
+    const drain = await aWorkerWith([SOLO]);
+    const { simulation, store, worker } = drain;
+    const other = launched(simulation, WORKERS, 1).id;
+    setCordon(simulation, other, true);
+    store.admitNodeUpdate = () => answered(500, 'failed calling webhook');
+    condemn(simulation, worker.id);
+    await simulation.until('both pods are on the worker', () => drain.left().length === 2);
+    store.admitNodeUpdate = () => undefined;
+    setCordon(simulation, other, false);
+    await simulation.runFor(2 * MINUTE);
+    expect([drain.left(), podsOf(simulation, 'solo').length, drain.deletions]).toEqual([[], 1, []]);
+  });
+
   it.each([
     { how: 'on the Deployment', workload: SOLO, fewest: 1 },
     { how: 'on its template', workload: { name: 'solo', replicas: 1, annotations: OPT_IN }, fewest: 1 },
