@@ -18,7 +18,8 @@ export function checkSkew(world: World): void {
   function checkConfiguration(id: string): void {
     const store = cluster(world)?.store;
     const named = store && settingsIn(store, 'kubeadm-config')?.kubernetesVersion;
-    if (named !== `v${versionOf(id)}`)
+    // A join fails without the ConfigMap, so one that is missing now was deleted after kubeadm had read it.
+    if (named && named !== `v${versionOf(id)}`)
       world.violate(`${id} joins with kubeadm ${versionOf(id)} while kubeadm-config says ${named}`);
   }
 

@@ -7,6 +7,7 @@ import type { MemoryBucket } from '../world/bucket.ts';
 import { admit } from './admission.ts';
 import { deletePod } from './eviction.ts';
 import { type Image, imageOf } from './image.ts';
+import { settingsIn } from './kubeadm.ts';
 import { API_HOST, type Cluster, type Network } from './network.ts';
 import { KUBELET_REQUEST, requestFor } from './requests.ts';
 import { lacksMirrorPod, showStaticPods } from './static-pods.ts';
@@ -119,7 +120,10 @@ function bootstrapLink({ clock, posesAs }: Attachment, reach: () => Store, token
   return {
     hasReadyNode: async (name) => allowedBy('ClusterRoleBinding kubeadm:get-nodes').nodes.get(name)?.isReady === true,
     async downloadCertificates() {
-      const upload = allowedBy('RoleBinding kubeadm:kubeadm-certs').secrets.get('kube-system/kubeadm-certs');
+      const store = allowedBy('RoleBinding kubeadm:kubeadm-certs');
+      // kubeadm reads the cluster's configuration just before.
+      if (!settingsIn(store, 'kubeadm-config')) throw answered(404, 'configmaps "kubeadm-config" not found');
+      const upload = store.secrets.get('kube-system/kubeadm-certs');
       if (!upload) throw answered(404, 'secrets "kubeadm-certs" not found');
       return upload.data;
     },

@@ -37,7 +37,10 @@ export const MUTANTS: Mutant[] = [
     violation: 'while kubeadm-config says',
     shape,
     alter: withKubernetes((real) => ({
-      apply: async (manifest) => (manifest.metadata.name === 'kubeadm-config' ? undefined : real.apply(manifest)),
+      apply: async (manifest) =>
+        manifest.metadata.name === 'kubeadm-config' && JSON.stringify(manifest).includes(NEWER)
+          ? undefined
+          : real.apply(manifest),
       read: async (objects) => [...objects],
     })),
     story: upgrade,
