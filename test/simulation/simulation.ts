@@ -7,7 +7,7 @@ import { unsettled } from './checks/settled.ts';
 import type { Cluster } from './kubernetes/network.ts';
 import type { StoredNode } from './kubernetes/store.ts';
 import { quiet } from './world/clock.ts';
-import { cluster, instances } from './world/truth.ts';
+import { cluster, instances, stateOf } from './world/truth.ts';
 import { World, type WorldOptions } from './world/world.ts';
 
 export class Violation extends Error {}
@@ -39,6 +39,8 @@ export class Simulation extends World {
 
   /** Through Auto Scaling, so with a hook. A launch is cancelled too, as it is for one who abandons its hook. */
   terminate(id: string, { shrink = false } = {}): void {
+    // Auto Scaling would refuse.
+    if (['EnteringStandby', 'Detaching'].includes(stateOf(this, id) ?? '')) return;
     this.timeline.note('operator', `terminates ${id}${shrink ? ' and shrinks its group' : ''}`);
     const { faults, autoScaling } = this.cloud;
     const wasAllowed = faults.has('cancel-launches');
