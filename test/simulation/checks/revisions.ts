@@ -4,6 +4,7 @@ import { nodeFilesIn } from '../../../lab/scripted/instructions.ts';
 import type { Write } from '../../../shared/clients/table.ts';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import type { PublishedSpec } from '../../../shared/records/cluster.ts';
+import type { JoinRecord } from '../../../shared/records/journeys.ts';
 import type { RollRequest } from '../../../shared/records/requests.ts';
 import { cluster, instances, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
@@ -47,7 +48,10 @@ export function checkRevisions(world: World): () => void {
   }
 
   function hasSoundAlternative(machine: Machine): boolean {
-    const isRecent = ({ failedAt = 0 }: Machine) => clock.now() - failedAt < IN_DOUBT_FOR;
+    // A recovery can keep a failed join open for long.
+    const open = storage.records<JoinRecord>('join#control-plane').filter(({ failure }) => failure);
+    const isRecent = ({ id, failedAt = 0 }: Machine) =>
+      clock.now() - failedAt < IN_DOUBT_FOR || open.some(({ instanceId }) => instanceId === id);
     const hasFailedToo = peersOf(machine).some((other) => isRecent(other) && other.settings !== machine.settings);
     return isUnproven(machine, 'settings') && !hasFailedToo;
   }
