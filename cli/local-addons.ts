@@ -1,10 +1,11 @@
 /** The releases and objects that a deploy would declare, for `muster diff`. */
 import { contentOf } from '../infra/addons/contents.ts';
-import { type AddonProperties, unpack } from '../shared/addon-resources.ts';
-import { holdingsOf } from '../shared/records/addons.ts';
+import { type AddonProperties } from '../shared/addon-resources.ts';
 import { type AddonsSettings, addonNameOf } from '../shared/spec/addons.ts';
 import type { ResolvedSettings } from '../shared/spec/spec.ts';
 import type { ProposedAddon } from '../shared/status.ts';
+import { holdingsOf } from '../shared/store/addon-objects.ts';
+import { unpack } from '../shared/store/packed.ts';
 
 const NAMES_SOMETHING = /^\["chart","(release|namespace)"\]$|^\["objects",\d+(,"metadata"(,"name(space)?")?)?\]$/;
 

@@ -2,8 +2,9 @@ import { Stack } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import { SNAPSHOT_PREFIX } from '../shared/clients/snapshot-keys.ts';
 import { TAGS } from '../shared/names.ts';
-import { CONTROLLER_TAG, NOTES } from '../shared/resources.ts';
+import { CONTROLLER_TAG } from '../shared/resources.ts';
 import type { StartFrom } from '../shared/spec/installation.ts';
+import { NOTES } from '../shared/store/bucket.ts';
 import { allow, type Grant, readStack, table } from './permissions.ts';
 import type { Store } from './store.ts';
 

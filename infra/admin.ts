@@ -7,7 +7,6 @@ import type { Construct } from 'constructs';
 import {
   LAST_SNAPSHOT_RESOURCE,
   type LastSnapshotProperties,
-  NOTES,
   READY_RESOURCE,
   type ReadyProperties,
   SPEC_RESOURCE,
@@ -19,6 +18,7 @@ import {
 } from '../shared/resources.ts';
 import type { StartFrom } from '../shared/spec/installation.ts';
 import type { ResolvedSettings } from '../shared/spec/spec.ts';
+import { NOTES } from '../shared/store/bucket.ts';
 import { creationGrants, startFromGrants, teardownGrants, vpcCheckGrants } from './admin-grants.ts';
 import { MusterFunction } from './function.ts';
 import { acknowledge } from './nag.ts';

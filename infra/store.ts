@@ -3,8 +3,8 @@ import * as dynamodb from 'aws-cdk-lib/aws-dynamodb';
 import * as s3 from 'aws-cdk-lib/aws-s3';
 import { CfnSecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
-import { AUDIT_LOG_DAYS, AUDIT_LOG_PREFIX } from '../shared/audit-logs.ts';
 import { SNAPSHOT_PREFIX } from '../shared/clients/snapshot-keys.ts';
+import { AUDIT_LOG_DAYS, AUDIT_LOG_PREFIX } from '../shared/store/bucket.ts';
 import { acknowledge } from './nag.ts';
 import type { Grant } from './permissions.ts';
 

@@ -1,7 +1,7 @@
 /** Records as both the viewer and the operator show them. */
 import type { Snapshot } from './clients/snapshots.ts';
-import type { Pause } from './records/pauses.ts';
 import type { PauseStatus, SnapshotStatus } from './status.ts';
+import type { Pause } from './store/table/pauses.ts';
 
 export function timestamp(time: number): string {
   return new Date(time).toISOString();

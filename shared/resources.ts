@@ -8,9 +8,6 @@ export const LAST_SNAPSHOT_RESOURCE = 'Custom::MusterLastSnapshot';
 export const TARGET_GROUP_RESOURCE = 'Custom::MusterTargetGroup';
 export const IMAGE_RESOURCE = 'Custom::MusterImage';
 
-/** In the bucket, beside the snapshots: which cluster they are of, and what its deletion left. */
-export const NOTES = { cluster: 'cluster.json', teardown: 'teardown.json' } as const;
-
 /** The AWS Load Balancer Controller puts the cluster's name in this tag of all that it makes. */
 export const CONTROLLER_TAG = 'elbv2.k8s.aws/cluster';
 

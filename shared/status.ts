@@ -1,9 +1,9 @@
 /** What the viewer function answers, and `--json` prints. Times are RFC 3339. Fields are only ever added. */
 import { CONTROL_PLANE_GROUP, type Hook, type LaneName, type Role, TAGS } from './names.ts';
-import type { Holdings } from './records/addons.ts';
 import type { Stage } from './rollout/stage.ts';
 import type { Change } from './spec/objections.ts';
 import type { ResolvedSettings } from './spec/spec.ts';
+import type { Holdings } from './store/table/addons.ts';
 
 export const OUTPUT_FORMAT = 1;
 

@@ -1,7 +1,7 @@
 /** A restore is undone by restoring the last snapshot of what it replaced. */
 import type { Snapshot } from './clients/snapshots.ts';
 import { DAY } from './clock.ts';
-import type { Recovery } from './records/cluster.ts';
+import type { Recovery } from './store/table/cluster.ts';
 
 /** The latest restore can be undone for as long as it is the latest. */
 export const UNDO_PERIOD = 30 * DAY;

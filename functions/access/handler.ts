@@ -4,7 +4,7 @@ import { cutoffAt } from '../../shared/clients/cutoff.ts';
 import { connectSts } from '../../shared/clients/identity.ts';
 import { connectSecret } from '../../shared/clients/secrets.ts';
 import { startBasics } from '../../shared/lane/basics.ts';
-import { readAuthorities } from '../../shared/records/authorities.ts';
+import { readAuthorities } from '../../shared/store/secrets.ts';
 import { type Answer, answer } from './answer.ts';
 
 const { clock, log, client, environment } = startBasics('access');

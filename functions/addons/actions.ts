@@ -1,6 +1,5 @@
-import type { AddonJob, Declaration, Holdings } from '../../shared/records/addons.ts';
-import type { AddonRecord } from '../../shared/records/cluster.ts';
 import type { ChartSpec } from '../../shared/spec/spec.ts';
+import type { AddonJob, AddonRecord, Declaration, Holdings } from '../../shared/store/table/addons.ts';
 
 /** One try at bringing an add-on to the state that the hash stands for. */
 export interface Attempt {

@@ -1,10 +1,10 @@
 /** Applies one object, so that it ends as its manifest says, as it would after `kubectl apply`. */
-import { pack, unpack } from '../../shared/addon-resources.ts';
 import type { Manifest } from '../../shared/clients/kubernetes.ts';
 import { ifFound, KubernetesError } from '../../shared/clients/kubernetes-call.ts';
-import { heldAs } from '../../shared/records/addons.ts';
 import { isMapping, merge } from '../../shared/spec/merge.ts';
 import type { Document } from '../../shared/spec/spec.ts';
+import { heldAs } from '../../shared/store/addon-objects.ts';
+import { pack, unpack } from '../../shared/store/packed.ts';
 import { pathOf, type Resource } from './discovery.ts';
 import { appliedBy, emptying, isEmpty, reclaimed } from './fields.ts';
 import type { Live } from './live.ts';

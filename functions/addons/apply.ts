@@ -1,21 +1,22 @@
 /** What a job does. Each step is safe to repeat, and an object is recorded before it can exist. */
-import { unpack } from '../../shared/addon-resources.ts';
 import type { ObjectName } from '../../shared/clients/kubernetes.ts';
 import type { Write } from '../../shared/clients/table.ts';
 import { describeError } from '../../shared/errors.ts';
 import { apiServer, HOW_TO_REPUBLISH } from '../../shared/names.ts';
+import { contentHash } from '../../shared/spec/hash.ts';
+import { keyOf } from '../../shared/store/addon-objects.ts';
+import type { AddonContent } from '../../shared/store/packed.ts';
+import { unpackContent } from '../../shared/store/packed.ts';
 import {
-  type AddonContent,
+  addons,
   contents,
   type Holdings,
   holdings,
   KEPT_SHOWN_FOR,
   kept,
-  keyOf,
   requests,
-} from '../../shared/records/addons.ts';
-import { addons, inits, ONLY } from '../../shared/records/cluster.ts';
-import { contentHash } from '../../shared/spec/hash.ts';
+} from '../../shared/store/table/addons.ts';
+import { inits, ONLY } from '../../shared/store/table/cluster.ts';
 import type { ApplyAddon, Attempt, InstallNetwork, RemoveAddon, Task } from './actions.ts';
 import { installChart, isDeployed, uninstallChart } from './charts.ts';
 import type { Context } from './clients.ts';
@@ -133,7 +134,7 @@ async function beginChange(held: Holdings, context: JobContext): Promise<void> {
 
 async function readContent({ subject, hash }: Attempt, { table }: Context): Promise<AddonContent> {
   const stored = await contents.get(table, subject);
-  const content = stored && unpack<AddonContent>(stored.packed);
+  const content = stored && unpackContent(stored.packed);
   if (!content) throw new Error(`the table does not hold its content: ${HOW_TO_REPUBLISH}`);
   if (contentHash(content) !== hash) throw new Error('a deploy has just changed it');
   return content;

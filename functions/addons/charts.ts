@@ -1,9 +1,10 @@
 /** Installs and uninstalls a chart, and does around Helm what Helm leaves undone. */
 import type { Manifest, ObjectName } from '../../shared/clients/kubernetes.ts';
 import { apiServer } from '../../shared/names.ts';
-import { type HeldObject, heldAs, isCascading, keyOf } from '../../shared/records/addons.ts';
 import { merge } from '../../shared/spec/merge.ts';
 import type { ChartSpec } from '../../shared/spec/spec.ts';
+import { heldAs, isCascading, keyOf } from '../../shared/store/addon-objects.ts';
+import { type HeldObject } from '../../shared/store/table/addons.ts';
 import type { Context } from './clients.ts';
 import {
   DOCUMENT_SEPARATOR,

@@ -1,6 +1,7 @@
 /** What Kubernetes would delete along with a Namespace or a CustomResourceDefinition. */
 import { hasStatus } from '../../shared/clients/kubernetes-call.ts';
-import { groupOf, type HeldObject, keyOf } from '../../shared/records/addons.ts';
+import { groupOf, keyOf } from '../../shared/store/addon-objects.ts';
+import { type HeldObject } from '../../shared/store/table/addons.ts';
 import { collectionOf, type Discovery, type Resource } from './discovery.ts';
 import type { Things } from './holdings.ts';
 import type { Live } from './live.ts';

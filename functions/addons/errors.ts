@@ -1,7 +1,7 @@
-import { unpack } from '../../shared/addon-resources.ts';
 import { redact, secretValuesIn, sensitiveValuesIn } from '../../shared/clients/secret-values.ts';
 import { describeError } from '../../shared/errors.ts';
-import { type AddonContent, contents } from '../../shared/records/addons.ts';
+import { unpackContent } from '../../shared/store/packed.ts';
+import { contents } from '../../shared/store/table/addons.ts';
 import type { Task } from './actions.ts';
 import type { Context } from './clients.ts';
 import { documentsIn, readRevisions, releaseOf } from './revisions.ts';
@@ -17,7 +17,7 @@ export async function describeWithoutSecrets(error: unknown, task: Task, context
 
 async function secretsOf(task: Task, { table, spec, kubernetes }: Context): Promise<string[]> {
   const stored = await contents.get(table, task.subject);
-  const content = task.kind === 'install-chart' ? { chart: task.chart } : stored && unpack<AddonContent>(stored.packed);
+  const content = task.kind === 'install-chart' ? { chart: task.chart } : stored && unpackContent(stored.packed);
   if (content && 'objects' in content) return secretValuesIn(content.objects);
   const removed = task.kind === 'remove-addon' ? (task.held?.releases ?? []) : [];
   const releases = content ? [releaseOf(content.chart)] : removed;

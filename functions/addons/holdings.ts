@@ -1,6 +1,7 @@
 /** What an add-on holds in the cluster, and what of that nothing wants any more. */
 import type { ObjectName } from '../../shared/clients/kubernetes.ts';
-import { type HeldObject, type Holdings, keyOf } from '../../shared/records/addons.ts';
+import { keyOf } from '../../shared/store/addon-objects.ts';
+import { type HeldObject, type Holdings } from '../../shared/store/table/addons.ts';
 
 export type Things = Pick<Holdings, 'releases' | 'objects' | 'chartObjects'>;
 

@@ -2,10 +2,11 @@
  * The cluster's own record of each add-on, in a Secret. It is part of every snapshot, so after a restore it tells
  * what the restored cluster holds, and it outlasts the table.
  */
-import { pack, unpack } from '../../shared/addon-resources.ts';
 import type { Kubernetes, ObjectName, SecretSummary } from '../../shared/clients/kubernetes.ts';
-import type { Holdings } from '../../shared/records/addons.ts';
 import { contentHash } from '../../shared/spec/hash.ts';
+import { pack } from '../../shared/store/packed.ts';
+import type { Holdings } from '../../shared/store/table/addons.ts';
+import { unpackHoldings } from '../../shared/store/table/addons.ts';
 
 export interface InventorySummary {
   readonly name: string;
@@ -44,7 +45,7 @@ export function inventoriesIn(api: Kubernetes, stackId: string): Inventories {
         .map(summaryOf),
     async read(name) {
       const secret = await api.readSecret(secretOf(name));
-      return secret && { ...summaryOf(secret), held: unpack(String(secret.data.inventory)) };
+      return secret && { ...summaryOf(secret), held: unpackHoldings(String(secret.data.inventory)) };
     },
     async write(held, applied = '') {
       const labels = {

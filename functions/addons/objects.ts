@@ -2,7 +2,8 @@
 import type { Manifest } from '../../shared/clients/kubernetes.ts';
 import { hasStatus, ifFound, unlessGone } from '../../shared/clients/kubernetes-call.ts';
 import { type Clock, SECOND, sleep } from '../../shared/clock.ts';
-import { groupOf, type HeldObject, heldAs, isCascading, type KeptObject, keyOf } from '../../shared/records/addons.ts';
+import { groupOf, heldAs, isCascading, keyOf } from '../../shared/store/addon-objects.ts';
+import { type HeldObject, type KeptObject } from '../../shared/store/table/addons.ts';
 import { applyObject, CREATED } from './apply-object.ts';
 import { aDependentOf } from './dependents.ts';
 import { type Discovery, discoveryOf, pathOf, type Resource } from './discovery.ts';

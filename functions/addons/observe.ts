@@ -1,11 +1,13 @@
 import { apiServer } from '../../shared/names.ts';
 import { type Observed, observe } from '../../shared/observed.ts';
-import { type DeclaredAddons, isApplied, keyOf, readDeclaredAddons } from '../../shared/records/addons.ts';
-import { type AddonRecord, addons, inits, isServing, ONLY } from '../../shared/records/cluster.ts';
-import { type Pause, pauseOn } from '../../shared/records/pauses.ts';
 import { contentHash } from '../../shared/spec/hash.ts';
 import type { ChartSpec } from '../../shared/spec/spec.ts';
 import { minorOf } from '../../shared/spec/versions.ts';
+import { isApplied, keyOf } from '../../shared/store/addon-objects.ts';
+import type { AddonRecord } from '../../shared/store/table/addons.ts';
+import { addons, type DeclaredAddons, readDeclaredAddons } from '../../shared/store/table/addons.ts';
+import { inits, isServing, ONLY } from '../../shared/store/table/cluster.ts';
+import { type Pause, pauseOn } from '../../shared/store/table/pauses.ts';
 import type { Context } from './clients.ts';
 import type { InventorySummary } from './inventory.ts';
 import { objectsOf, readRevisions, releaseOf } from './revisions.ts';

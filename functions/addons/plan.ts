@@ -13,7 +13,7 @@ import {
   waitForSource,
 } from '../../shared/lane/plan.ts';
 import { isUnknown } from '../../shared/observed.ts';
-import type { AddonJob } from '../../shared/records/addons.ts';
+import type { AddonJob } from '../../shared/store/table/addons.ts';
 import type { AddonAction, Task } from './actions.ts';
 import { overlap } from './holdings.ts';
 import type { Addons, AddonsSnapshot } from './observe.ts';

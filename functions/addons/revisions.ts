@@ -2,10 +2,11 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { parse } from 'yaml';
 import type { Kubernetes, KubernetesSecret, Manifest, ObjectName } from '../../shared/clients/kubernetes.ts';
-import { type HeldObject, heldAs } from '../../shared/records/addons.ts';
 import { contentHash } from '../../shared/spec/hash.ts';
 import { withoutLists } from '../../shared/spec/lists.ts';
 import type { ChartSpec, Document } from '../../shared/spec/spec.ts';
+import { heldAs } from '../../shared/store/addon-objects.ts';
+import { type HeldObject } from '../../shared/store/table/addons.ts';
 
 /** On a revision that Muster made: the hash of its chart's source and values. */
 export const HASH_LABEL = 'muster/hash';

@@ -2,10 +2,11 @@
 import { MINUTE, SECOND } from '../../shared/clock.ts';
 import { type Step, waitFor, waitForSource, waitForStackUpdate } from '../../shared/lane/plan.ts';
 import { isUnknown, knownOrNone } from '../../shared/observed.ts';
-import { type Declaration, isApplied, unmetRequest } from '../../shared/records/addons.ts';
-import { waitForResume } from '../../shared/records/pauses.ts';
 import { contentHash } from '../../shared/spec/hash.ts';
 import { isStackDoomed, isStackUpdating } from '../../shared/stack-status.ts';
+import { isApplied, unmetRequest } from '../../shared/store/addon-objects.ts';
+import { type Declaration } from '../../shared/store/table/addons.ts';
+import { waitForResume } from '../../shared/store/table/pauses.ts';
 import type { Attempt, Task } from './actions.ts';
 import type { Addons } from './observe.ts';
 

@@ -1,8 +1,11 @@
 /** Publishes an add-on for its lane. The spec says whether it is wanted, so deleting a stack uninstalls nothing. */
-import { type AddonProperties, type Blank, pack, unpack } from '../../shared/addon-resources.ts';
+import { type AddonProperties, type Blank } from '../../shared/addon-resources.ts';
 import type { Table } from '../../shared/clients/table.ts';
-import { type AddonContent, type AddonTerms, contents, declarations, holdingsOf } from '../../shared/records/addons.ts';
 import { contentHash } from '../../shared/spec/hash.ts';
+import { holdingsOf } from '../../shared/store/addon-objects.ts';
+import type { AddonContent } from '../../shared/store/packed.ts';
+import { pack, unpack } from '../../shared/store/packed.ts';
+import { type AddonTerms, contents, declarations } from '../../shared/store/table/addons.ts';
 
 export function publishAddon(
   table: Table,

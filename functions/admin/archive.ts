@@ -5,36 +5,9 @@ import { connectSnapshots } from '../../shared/clients/bucket.ts';
 import { keyOf } from '../../shared/clients/snapshot-keys.ts';
 import { type Snapshot, TRANSFER_LIMIT } from '../../shared/clients/snapshots.ts';
 import { isErrorNamed } from '../../shared/errors.ts';
-import { requireFormat } from '../../shared/records/format.ts';
-import { NOTES } from '../../shared/resources.ts';
-import type { StartFrom } from '../../shared/spec/installation.ts';
-import type { Volume } from './teardown/belongings.ts';
-
-const FORMAT = 1;
-
-/** What a snapshot cannot be restored without, and does not say. */
-export interface ClusterNote {
-  readonly name: string;
-  readonly podCidr: string;
-  readonly serviceCidr: string;
-  /** The SHA-256 of the Kubernetes authority's certificate, as PEM. */
-  readonly fingerprint: string;
-}
-
-export interface TeardownNote {
-  readonly cluster: string;
-  readonly at: string;
-  readonly startFrom: StartFrom;
-  readonly newestSnapshot?: { readonly id: string; readonly takenAt: string; readonly ageSeconds: number };
-  /** Why the deletion took no last snapshot. */
-  readonly snapshotFailure?: string;
-  /** Absent when they could not be listed. */
-  readonly volumes?: readonly Volume[];
-  /** What could not be removed, or not be looked for. */
-  readonly problems: readonly string[];
-  /** Why the cluster was not usable, when it is a creation that is rolled back. */
-  readonly causes?: readonly string[];
-}
+import type { ClusterNote, TeardownNote } from '../../shared/store/bucket.ts';
+import { NOTES, parseClusterNote } from '../../shared/store/bucket.ts';
+import { FORMAT } from '../../shared/store/format.ts';
 
 export interface Archive {
   snapshots(): Promise<Snapshot[]>;
@@ -63,12 +36,10 @@ export function connectArchive(aws: Aws, Bucket: string): Archive {
     },
     async readClusterNote() {
       try {
-        const { format, ...note } = await cutoff(async (abortSignal) => {
+        return await cutoff(async (abortSignal) => {
           const { Body } = await sdk.send(new GetObjectCommand({ Bucket, Key: NOTES.cluster }), { abortSignal });
-          return JSON.parse((await Body?.transformToString()) ?? '{}') as ClusterNote & { format: unknown };
+          return parseClusterNote(Bucket, (await Body?.transformToString()) ?? '{}');
         });
-        requireFormat(`${NOTES.cluster} in ${Bucket}`, format, FORMAT);
-        return note;
       } catch (error) {
         if (isErrorNamed(error, 'NoSuchKey', 'NoSuchBucket')) return undefined;
         throw error;

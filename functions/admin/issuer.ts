@@ -4,7 +4,7 @@ import { DeleteObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client
 import { ISSUER_PATHS, type IssuerProperties } from '../../shared/addon-resources.ts';
 import type { Aws } from '../../shared/clients/aws.ts';
 import type { Secret } from '../../shared/clients/secrets.ts';
-import { readAuthorities } from '../../shared/records/authorities.ts';
+import { readAuthorities } from '../../shared/store/secrets.ts';
 
 function issuerDocuments(issuer: string, publicKeyPem: string): Record<string, object> {
   const publicKey = createPublicKey(publicKeyPem);

@@ -12,7 +12,6 @@ import { MINUTE } from '../../shared/clock.ts';
 import { describeError } from '../../shared/errors.ts';
 import type { Runtime } from '../../shared/lane/runtime.ts';
 import { isUnknown, observe } from '../../shared/observed.ts';
-import { ONLY, readSpec, specs } from '../../shared/records/cluster.ts';
 import type {
   LastSnapshotProperties,
   ReadyProperties,
@@ -23,6 +22,8 @@ import type {
 import type { ResolvedSettings, Spec } from '../../shared/spec/spec.ts';
 import { vpcObjections } from '../../shared/spec/vpc-layout.ts';
 import { isCreationRollingBack } from '../../shared/stack-status.ts';
+import { ONLY } from '../../shared/store/table/cluster.ts';
+import { readSpec, specs } from '../../shared/store/table/spec.ts';
 import { connectArchive } from './archive.ts';
 import { awaitReady, causesOf, type Witnesses } from './await-ready.ts';
 import { launchFailure, resumeTermination } from './groups.ts';

@@ -1,10 +1,10 @@
 /** What is stored beside a spec, so that later ones can be compared with it and fall back to it. */
 import type { TableReader, Write } from '../../shared/clients/table.ts';
-import { fingerprints, stables } from '../../shared/records/revisions.ts';
 import { fingerprintId, storingFingerprints } from '../../shared/rollout/fingerprints.ts';
 import { platformOf, revisionOf } from '../../shared/rollout/revision.ts';
 import { OVERRIDE_PREFIX } from '../../shared/spec/hash.ts';
 import { type GroupSpec, groupNamed, type Spec } from '../../shared/spec/spec.ts';
+import { fingerprints, stables } from '../../shared/store/table/revisions.ts';
 
 /** The first release stored no revisions, so the settings that it leaves are taken for those that worked. */
 export async function adoptingEarlierSpec(table: TableReader, spec: Spec, next: Spec): Promise<Write[]> {

@@ -8,13 +8,14 @@ import type { Secret } from '../../shared/clients/secrets.ts';
 import type { Snapshot } from '../../shared/clients/snapshots.ts';
 import { freshestFirst } from '../../shared/clients/snapshots.ts';
 import type { Authorities } from '../../shared/pki/authorities.ts';
-import { markInitialised, readAuthorities, storeAuthorities } from '../../shared/records/authorities.ts';
-import { type InitRecord, inits, ONLY } from '../../shared/records/cluster.ts';
-import { NOTES } from '../../shared/resources.ts';
 import type { StartFrom } from '../../shared/spec/installation.ts';
 import type { Spec } from '../../shared/spec/spec.ts';
 import { etcdObjection } from '../../shared/spec/versions.ts';
-import type { Archive, ClusterNote } from './archive.ts';
+import type { ClusterNote } from '../../shared/store/bucket.ts';
+import { NOTES } from '../../shared/store/bucket.ts';
+import { markInitialised, readAuthorities, storeAuthorities } from '../../shared/store/secrets.ts';
+import { type InitRecord, inits, ONLY } from '../../shared/store/table/cluster.ts';
+import type { Archive } from './archive.ts';
 import { oncePropagated } from './persistently.ts';
 import type { Publisher } from './publish.ts';
 

@@ -3,8 +3,8 @@ import type { Snapshot } from '../../shared/clients/snapshots.ts';
 import { describeError } from '../../shared/errors.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import { isUnknown } from '../../shared/observed.ts';
-import { backupStates } from '../../shared/records/backups.ts';
-import { ONLY } from '../../shared/records/cluster.ts';
+import { backupStates } from '../../shared/store/table/backups.ts';
+import { ONLY } from '../../shared/store/table/cluster.ts';
 import type { BackupClients } from './clients.ts';
 import type { BackupAction, TakeSnapshot, ThinSnapshots } from './plan.ts';
 

@@ -3,9 +3,9 @@ import { instancesOf } from '../../shared/fleet/fleet.ts';
 import { type MemberHealth, observeMembers } from '../../shared/fleet/members.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import { isUnknown, type Observed, observe } from '../../shared/observed.ts';
-import { backupStates } from '../../shared/records/backups.ts';
-import { type InitRecord, inits, isServing, ONLY } from '../../shared/records/cluster.ts';
-import { restoreRequests, snapshotRequests } from '../../shared/records/requests.ts';
+import { backupStates } from '../../shared/store/table/backups.ts';
+import { type InitRecord, inits, isServing, ONLY } from '../../shared/store/table/cluster.ts';
+import { restoreRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
 import type { BackupClients } from './clients.ts';
 import { backoffEnd, isOwed, type Schedule } from './schedule.ts';
 

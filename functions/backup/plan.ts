@@ -2,7 +2,7 @@ import type { Snapshot } from '../../shared/clients/snapshots.ts';
 import { isHealthyVoter, type MemberHealth } from '../../shared/fleet/members.ts';
 import { act, NOTHING, type Plan, type Step, waitFor, waitForSource } from '../../shared/lane/plan.ts';
 import { isUnknown, type Observed } from '../../shared/observed.ts';
-import type { BackupState } from '../../shared/records/backups.ts';
+import type { BackupState } from '../../shared/store/table/backups.ts';
 import type { BackupSnapshot, Backups } from './observe.ts';
 import { backoffEnd, isRequested } from './schedule.ts';
 import { expendable } from './thinning.ts';

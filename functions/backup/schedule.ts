@@ -1,8 +1,8 @@
 /** When a snapshot is owed, and when it may be tried. */
 import { MINUTE, SECOND } from '../../shared/clock.ts';
-import type { BackupState } from '../../shared/records/backups.ts';
-import type { InitRecord } from '../../shared/records/cluster.ts';
-import type { SnapshotRequest } from '../../shared/records/requests.ts';
+import type { BackupState } from '../../shared/store/table/backups.ts';
+import type { InitRecord } from '../../shared/store/table/cluster.ts';
+import type { SnapshotRequest } from '../../shared/store/table/requests.ts';
 
 export interface Schedule {
   readonly now: number;

@@ -1,6 +1,6 @@
 import type { Snapshot } from '../../shared/clients/snapshots.ts';
 import { DAY, HOUR } from '../../shared/clock.ts';
-import type { Recovery } from '../../shared/records/cluster.ts';
+import type { Recovery } from '../../shared/store/table/cluster.ts';
 import { undoSnapshots } from '../../shared/undo.ts';
 
 const ALWAYS_KEPT = 5;

@@ -5,10 +5,11 @@ import type { LeaveAction } from '../../shared/drain/actions.ts';
 import type { MemberHealth } from '../../shared/fleet/members.ts';
 import type { JoinAction, Joiner } from '../../shared/join/actions.ts';
 import type { Part } from '../../shared/join/configuration.ts';
-import type { Failure, JoinRecord } from '../../shared/records/journeys.ts';
-import type { ReplaceRequest } from '../../shared/records/requests.ts';
 import type { Versions } from '../../shared/spec/versions.ts';
-import type { AuditUpload, MemoryAction, Revival, Shutdown } from './memory.ts';
+import type { AuditUpload, Revival, Shutdown } from '../../shared/store/table/control-plane.ts';
+import type { Failure, JoinRecord } from '../../shared/store/table/lifecycle.ts';
+import type { ReplaceRequest } from '../../shared/store/table/requests.ts';
+import type { MemoryAction } from './memory.ts';
 import type { RecoveryAction } from './recovery/actions.ts';
 
 export type OwnAction =

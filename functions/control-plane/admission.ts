@@ -6,7 +6,7 @@ import { record as save } from '../../shared/fleet/plan.ts';
 import type { JoinAction } from '../../shared/join/actions.ts';
 import { act, type Plan, type Step, waitFor, waitForSource } from '../../shared/lane/plan.ts';
 import { isUnknown } from '../../shared/observed.ts';
-import type { JoinRecord } from '../../shared/records/journeys.ts';
+import type { JoinRecord } from '../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from './actions.ts';
 import { awaitSuccessor } from './departures.ts';
 import { awaitRoomInEtcd } from './etcd/space.ts';

@@ -1,5 +1,4 @@
 /** A departing node uploads its audit logs, in two commands: one makes a key, and the next has the address sealed to it. */
-import { auditLogKey } from '../../shared/audit-logs.ts';
 import { MINUTE } from '../../shared/clock.ts';
 import type { LeaveAction } from '../../shared/drain/actions.ts';
 import type { Departure } from '../../shared/drain/observe.ts';
@@ -7,12 +6,15 @@ import { record as save } from '../../shared/fleet/plan.ts';
 import { lastWordsIn, recipientIn } from '../../shared/join/output.ts';
 import { act, combine, dueAt, type Plan, type Step, waitFor } from '../../shared/lane/plan.ts';
 import { knownOrNone } from '../../shared/observed.ts';
-import { isServing } from '../../shared/records/cluster.ts';
-import { noted } from '../../shared/records/journeys.ts';
+import { auditLogKey } from '../../shared/store/bucket.ts';
+import { isServing } from '../../shared/store/table/cluster.ts';
+import type { AuditUpload } from '../../shared/store/table/control-plane.ts';
+import { remembering } from '../../shared/store/table/control-plane.ts';
+import { noted } from '../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from './actions.ts';
 import type { Context } from './clients.ts';
 import { curlConfiguration } from './curl.ts';
-import { type AuditUpload, recall, remember, remembering } from './memory.ts';
+import { recall, remember } from './memory.ts';
 import { type ControlPlane, isFormer, machineOf } from './world.ts';
 
 const UPLOAD_TIMEOUT = 3 * MINUTE;

@@ -1,7 +1,7 @@
 /** A request to replace a control plane can be cancelled until the membership is changed for it. */
 import type { Instance } from '../../shared/clients/auto-scaling.ts';
 import { act, combine, type Step } from '../../shared/lane/plan.ts';
-import type { ReplaceRequest } from '../../shared/records/requests.ts';
+import type { ReplaceRequest } from '../../shared/store/table/requests.ts';
 import type { OwnAction } from './actions.ts';
 import { votersOf } from './membership.ts';
 import { type ControlPlane, inService, joinInProgress, keptSize, memberOf } from './world.ts';

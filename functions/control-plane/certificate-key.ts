@@ -4,30 +4,11 @@ import type { Kubernetes } from '../../shared/clients/kubernetes.ts';
 import type { Secret } from '../../shared/clients/secrets.ts';
 import { type MintedToken, tokenUser } from '../../shared/join/tokens.ts';
 import { type Authorities, pkiFiles } from '../../shared/pki/authorities.ts';
-import { requireFormat } from '../../shared/records/format.ts';
+import { clearCertificateKey } from '../../shared/store/secrets.ts';
 import { binding, RBAC_API } from './rbac.ts';
 
-const FORMAT = 1;
 const UPLOAD = { namespace: 'kube-system', name: 'kubeadm-certs' };
 const READER = { namespace: UPLOAD.namespace, name: 'kubeadm:kubeadm-certs' };
-
-/** Named after the instance, so that a pass that repeats finds the key that the first one sent. */
-function versionId(instanceId: string, state: 'issued' | 'retired'): string {
-  return `muster-certificate-key-${instanceId}-${state}`;
-}
-
-export async function issueCertificateKey(secret: Secret, instanceId: string): Promise<string> {
-  const id = versionId(instanceId, 'issued');
-  const existing = await secret.read(id);
-  if (existing) {
-    const { format, key } = JSON.parse(existing.text) as { format: unknown; key: string };
-    requireFormat('the secret with the certificate key', format, FORMAT);
-    return key;
-  }
-  const key = randomBytes(32).toString('hex');
-  await secret.write(id, JSON.stringify({ format: FORMAT, instanceId, key }));
-  return key;
-}
 
 /** Only the joiner's token may read the upload, and it is collected with that token. */
 export async function uploadCertificates(
@@ -57,7 +38,7 @@ export async function uploadCertificates(
 /** Older versions stay readable in Secrets Manager, but open nothing once the upload is gone. */
 export async function retireCertificateKey(secret: Secret, kubernetes: Kubernetes, instanceId: string): Promise<void> {
   await kubernetes.deleteSecret(UPLOAD);
-  await secret.write(versionId(instanceId, 'retired'), JSON.stringify({ format: FORMAT }));
+  await clearCertificateKey(secret, instanceId);
 }
 
 /** kubeadm's layout: nonce, ciphertext, tag. */

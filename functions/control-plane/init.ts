@@ -3,13 +3,13 @@
 import type { Write } from '../../shared/clients/table.ts';
 import type { Joiner } from '../../shared/join/actions.ts';
 import { sendScript } from '../../shared/join/apply.ts';
-import { markInitialised, readAuthorities } from '../../shared/records/authorities.ts';
-import { type InitRecord, inits, ONLY } from '../../shared/records/cluster.ts';
-import { type JoinRecord, noted, saving } from '../../shared/records/journeys.ts';
+import { markInitialised, readAuthorities } from '../../shared/store/secrets.ts';
+import { type InitRecord, inits, ONLY } from '../../shared/store/table/cluster.ts';
+import { remembering } from '../../shared/store/table/control-plane.ts';
+import { type JoinRecord, noted, saving } from '../../shared/store/table/lifecycle.ts';
 import { tellKubeProxy } from './api-address.ts';
 import type { Context } from './clients.ts';
 import { initFiles } from './kubeadm.ts';
-import { remembering } from './memory.ts';
 import { NODE_RBAC } from './rbac.ts';
 
 export function claimInit({ spec, save }: Context, record: JoinRecord): Promise<void> {

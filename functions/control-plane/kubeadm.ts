@@ -12,10 +12,10 @@ import {
 import { PORTS } from '../../shared/names.ts';
 import { type Authorities, pkiFiles } from '../../shared/pki/authorities.ts';
 import type { Files } from '../../shared/pki/seal.ts';
-import type { InitRecord } from '../../shared/records/cluster.ts';
 import { merge } from '../../shared/spec/merge.ts';
 import type { Document, Spec } from '../../shared/spec/spec.ts';
 import { minorOf } from '../../shared/spec/versions.ts';
+import type { InitRecord } from '../../shared/store/table/cluster.ts';
 import { components, ENCRYPTION_FILE } from './components.ts';
 
 /** The first would make a token, and approve whatever any token asks for. The script runs the last by itself. */

@@ -5,10 +5,11 @@ import { DAY, SECOND } from '../../shared/clock.ts';
 import type { Step } from '../../shared/lane/plan.ts';
 import { REPLACE_ANNOTATION } from '../../shared/names.ts';
 import { isUnknown } from '../../shared/observed.ts';
+import type { Sickness } from '../../shared/store/table/control-plane.ts';
 import type { OwnAction } from './actions.ts';
 import { faultsOn } from './faults.ts';
 import { certificateExpiry, votingSince } from './membership.ts';
-import { forget, recall, remember, type Sickness } from './memory.ts';
+import { forget, recall, remember } from './memory.ts';
 import { reasonToRoll, rollout } from './upgrade/rollout.ts';
 import { type ControlPlane, inService, memberOf, nodeOf } from './world.ts';
 

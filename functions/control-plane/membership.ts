@@ -5,7 +5,7 @@ import { isHealthyVoter, type MemberHealth } from '../../shared/fleet/members.ts
 import { act, CLUSTER, type Plan, type Step, waitFor } from '../../shared/lane/plan.ts';
 import { INSTANCE_ID_PATTERN } from '../../shared/names.ts';
 import { isUnknown, knownOrNone } from '../../shared/observed.ts';
-import { isServing } from '../../shared/records/cluster.ts';
+import { isServing } from '../../shared/store/table/cluster.ts';
 import type { OwnAction } from './actions.ts';
 import { CERTIFICATE_LIFETIME } from './kubeadm.ts';
 import { recall, remember } from './memory.ts';

@@ -3,7 +3,7 @@ import type { Machine } from '../../shared/clients/ec2.ts';
 import { BEING_RESTORED, type Fleet, NOT_INITIALISED } from '../../shared/fleet/fleet.ts';
 import { isHealthyVoter, type MemberHealth, observeMembers } from '../../shared/fleet/members.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/observed.ts';
-import { isRestoring, isServing } from '../../shared/records/cluster.ts';
+import { isRestoring, isServing } from '../../shared/store/table/cluster.ts';
 import type { Context } from './clients.ts';
 import { recall } from './memory.ts';
 import { type ControlPlane, isFormer, type Records, type View, type Vitals } from './world.ts';

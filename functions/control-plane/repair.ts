@@ -3,12 +3,13 @@ import type { Instance } from '../../shared/clients/auto-scaling.ts';
 import { instancesOf, isTerminating } from '../../shared/fleet/fleet.ts';
 import { act, combine, type Plan, type Step, waitFor } from '../../shared/lane/plan.ts';
 import { isUnknown } from '../../shared/observed.ts';
-import { isRestoring, isServing } from '../../shared/records/cluster.ts';
+import { isRestoring, isServing } from '../../shared/store/table/cluster.ts';
+import type { Memory } from '../../shared/store/table/control-plane.ts';
 import type { OwnAction } from './actions.ts';
 import { commitReplacement, reopenRequests } from './cancellation.ts';
 import { hasLostItsMember, isMarked, noteSickness } from './leavers.ts';
 import { awaitSpare } from './membership.ts';
-import { forget, type Memory } from './memory.ts';
+import { forget } from './memory.ts';
 import { possibleVoters } from './recovery/loss.ts';
 import { endRevival, revive } from './revival.ts';
 import {

@@ -1,6 +1,6 @@
 /** A voter that a person has put on Standby or detached would keep a successor from joining, so it is put back. */
 import { act, combine, type Step } from '../../shared/lane/plan.ts';
-import { isServing } from '../../shared/records/cluster.ts';
+import { isServing } from '../../shared/store/table/cluster.ts';
 import type { OwnAction } from './actions.ts';
 import { recall } from './memory.ts';
 import { awaitResume, type ControlPlane, groupOf, instanceOf, machineOf } from './world.ts';

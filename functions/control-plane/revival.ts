@@ -2,10 +2,11 @@
 import type { Instance } from '../../shared/clients/auto-scaling.ts';
 import { act, combine, type Plan, type Step, waitFor } from '../../shared/lane/plan.ts';
 import { knownOrNone } from '../../shared/observed.ts';
+import type { Ailment } from '../../shared/store/table/control-plane.ts';
 import type { OwnAction } from './actions.ts';
 import { isAloneNotReady } from './leavers.ts';
 import { canSpare } from './membership.ts';
-import { type Ailment, forget, recall, remember } from './memory.ts';
+import { forget, recall, remember } from './memory.ts';
 import { awaitResume, type ControlPlane, isMissing, machineOf, memberOf, nodeOf } from './world.ts';
 
 /** Silence alone is no ailment, since a partition looks the same. It takes the word of EC2, or of the agent and the Node. */

@@ -3,7 +3,7 @@
 import { isDraining } from '../../shared/clients/targets.ts';
 import { act, combine, type Step, waitFor, waitForSource } from '../../shared/lane/plan.ts';
 import { isUnknown, knownOrNone } from '../../shared/observed.ts';
-import { isRestoring, isServing } from '../../shared/records/cluster.ts';
+import { isRestoring, isServing } from '../../shared/store/table/cluster.ts';
 import type { OwnAction } from './actions.ts';
 import { type ControlPlane, inService } from './world.ts';
 

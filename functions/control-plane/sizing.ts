@@ -12,8 +12,8 @@ import {
   waitForStackUpdate,
 } from '../../shared/lane/plan.ts';
 import { isUnknown } from '../../shared/observed.ts';
-import { isRestoring } from '../../shared/records/cluster.ts';
 import { isStackUpdating } from '../../shared/stack-status.ts';
+import { isRestoring } from '../../shared/store/table/cluster.ts';
 import type { OwnAction } from './actions.ts';
 import { commitReplacement } from './cancellation.ts';
 import { isSick, nextToLeave, reasonToReplace } from './leavers.ts';

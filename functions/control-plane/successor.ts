@@ -2,7 +2,7 @@ import { record as save } from '../../shared/fleet/plan.ts';
 import type { JoinAction } from '../../shared/join/actions.ts';
 import type { Step } from '../../shared/lane/plan.ts';
 import { isUnknown } from '../../shared/observed.ts';
-import { type JoinRecord, noted } from '../../shared/records/journeys.ts';
+import { type JoinRecord, noted } from '../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from './actions.ts';
 import { commitReplacement } from './cancellation.ts';
 import { nextToLeave } from './leavers.ts';

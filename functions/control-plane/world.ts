@@ -14,14 +14,15 @@ import type { Arrivals } from '../../shared/join/observe.ts';
 import type { Step } from '../../shared/lane/plan.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
 import { knownOrNone, type Observed } from '../../shared/observed.ts';
-import type { BackupState } from '../../shared/records/backups.ts';
-import { isRestoring } from '../../shared/records/cluster.ts';
-import type { JoinRecord } from '../../shared/records/journeys.ts';
-import { pauseOn, waitForResume } from '../../shared/records/pauses.ts';
-import type { ReplaceRequest, RestoreRequest } from '../../shared/records/requests.ts';
 import type { Fingerprints } from '../../shared/rollout/fingerprints.ts';
 import type { RolloutFacts } from '../../shared/rollout/observe.ts';
-import { type Memory, recall } from './memory.ts';
+import type { BackupState } from '../../shared/store/table/backups.ts';
+import { isRestoring } from '../../shared/store/table/cluster.ts';
+import type { Memory } from '../../shared/store/table/control-plane.ts';
+import type { JoinRecord } from '../../shared/store/table/lifecycle.ts';
+import { pauseOn, waitForResume } from '../../shared/store/table/pauses.ts';
+import type { ReplaceRequest, RestoreRequest } from '../../shared/store/table/requests.ts';
+import { recall } from './memory.ts';
 
 export interface Records {
   readonly memories: readonly Memory[];

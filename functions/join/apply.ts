@@ -3,7 +3,7 @@ import type { JoinClients } from '../../shared/join/clients.ts';
 import { joinFiles } from '../../shared/join/kubeadm.ts';
 import { specToSend } from '../../shared/join/revisions.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
-import { recordingRejoin } from '../../shared/records/rejoins.ts';
+import { recordingRejoin } from '../../shared/store/table/rejoins.ts';
 import type { WorkerJoinAction } from './plan.ts';
 
 export async function applyJoin(action: WorkerJoinAction, context: Pass & JoinClients): Promise<void> {

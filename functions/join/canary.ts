@@ -2,8 +2,8 @@
 import { isLaunching, isTerminating } from '../../shared/fleet/fleet.ts';
 import { WAITING_STATE } from '../../shared/fleet/plan.ts';
 import { surplusLaunches } from '../../shared/join/surplus.ts';
-import type { JoinRecord } from '../../shared/records/journeys.ts';
 import type { Occasion } from '../../shared/rollout/stable.ts';
+import type { JoinRecord } from '../../shared/store/table/lifecycle.ts';
 import type { WorkerArrivals } from './observe.ts';
 
 /** Launches are alike, so the first in line is the canary, whichever was launched for the rollout. */

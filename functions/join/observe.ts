@@ -4,7 +4,8 @@ import type { JoinClients } from '../../shared/join/clients.ts';
 import { type Arrivals, observeArrivals } from '../../shared/join/observe.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import { isUnknown, type Observed, observe } from '../../shared/observed.ts';
-import { type AddonRecord, addons } from '../../shared/records/cluster.ts';
+import type { AddonRecord } from '../../shared/store/table/addons.ts';
+import { addons } from '../../shared/store/table/addons.ts';
 import { readStaleWorkers } from './rejoin.ts';
 
 export interface WorkerArrivals extends Fleet, Arrivals {

@@ -14,8 +14,8 @@ import type { Arrivals } from '../../shared/join/observe.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import { combine, type Step } from '../../shared/lane/plan.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/observed.ts';
-import { type JoinRecord, noted, outcomes } from '../../shared/records/journeys.ts';
-import { rejoins } from '../../shared/records/rejoins.ts';
+import { type JoinRecord, noted, outcomes } from '../../shared/store/table/lifecycle.ts';
+import { rejoins } from '../../shared/store/table/rejoins.ts';
 
 /** Less than a join's outcome is kept, which tells whether a worker has joined since the restore. */
 const NEW_NODES_CHECKED_FOR = 28 * DAY;

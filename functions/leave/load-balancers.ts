@@ -10,8 +10,8 @@ import { endOf } from '../../shared/drain/terms.ts';
 import type { Fleet } from '../../shared/fleet/fleet.ts';
 import { act, type Plan, type Step, waitFor } from '../../shared/lane/plan.ts';
 import { isUnknown, knownOrNone } from '../../shared/observed.ts';
-import type { LeaveRecord } from '../../shared/records/journeys.ts';
 import { groupNamed } from '../../shared/spec/spec.ts';
+import type { LeaveRecord } from '../../shared/store/table/lifecycle.ts';
 import type { Workers } from './observe.ts';
 import type { Registration } from './target-groups.ts';
 

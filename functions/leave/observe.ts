@@ -2,7 +2,7 @@ import { type LeaveWorld, observeDepartures } from '../../shared/drain/observe.t
 import { observeApi, observeFleet } from '../../shared/fleet/fleet.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import { isUnknown, type Observed, observe } from '../../shared/observed.ts';
-import { condemnations } from '../../shared/records/requests.ts';
+import { condemnations } from '../../shared/store/table/requests.ts';
 import type { LeaveClients } from './clients.ts';
 import { mayBeTarget, targetGroupsToLeave } from './load-balancers.ts';
 import type { Registration } from './target-groups.ts';

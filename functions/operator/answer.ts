@@ -12,9 +12,9 @@ import {
   type Result,
 } from '../../shared/operations.ts';
 import { timestamp } from '../../shared/presentation.ts';
-import { readSpec } from '../../shared/records/cluster.ts';
-import { recording } from '../../shared/records/commands.ts';
 import { OUTPUT_FORMAT } from '../../shared/status.ts';
+import { recording } from '../../shared/store/table/commands.ts';
+import { readSpec } from '../../shared/store/table/spec.ts';
 import { backupProgress, listSnapshots, requestBackup } from './backups.ts';
 import { identifyCaller } from './caller.ts';
 import { type Context, type OperatorClients, Refusal } from './context.ts';

@@ -1,9 +1,9 @@
 import { DAY } from '../../shared/clock.ts';
 import type { Result } from '../../shared/operations.ts';
 import { snapshotStatus, timestamp } from '../../shared/presentation.ts';
-import { backupStates } from '../../shared/records/backups.ts';
-import { inits, isRestoring, isServing, ONLY } from '../../shared/records/cluster.ts';
-import { snapshotRequests } from '../../shared/records/requests.ts';
+import { backupStates } from '../../shared/store/table/backups.ts';
+import { inits, isRestoring, isServing, ONLY } from '../../shared/store/table/cluster.ts';
+import { snapshotRequests } from '../../shared/store/table/requests.ts';
 import { undoSnapshots } from '../../shared/undo.ts';
 import { type Context, Refusal } from './context.ts';
 

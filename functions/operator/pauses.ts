@@ -1,8 +1,8 @@
 import { LANES } from '../../shared/names.ts';
 import type { Result } from '../../shared/operations.ts';
 import { pauseStatus } from '../../shared/presentation.ts';
-import { EVERY_INSTANCE } from '../../shared/records/commands.ts';
-import { pauseId, pauses } from '../../shared/records/pauses.ts';
+import { EVERY_INSTANCE } from '../../shared/store/table/commands.ts';
+import { pauseId, pauses } from '../../shared/store/table/pauses.ts';
 import { type Context, Refusal } from './context.ts';
 
 /** Pausing again changes the reason and the caller, and keeps the time. */

@@ -1,8 +1,8 @@
 import type { Result } from '../../shared/operations.ts';
 import { pauseStatus } from '../../shared/presentation.ts';
-import { requests } from '../../shared/records/addons.ts';
-import { pauseOn, pauses } from '../../shared/records/pauses.ts';
 import { chartsOf } from '../../shared/spec/spec.ts';
+import { requests } from '../../shared/store/table/addons.ts';
+import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
 import { type Context, Refusal } from './context.ts';
 
 export async function reapply(

@@ -1,9 +1,9 @@
 import { type LaneName, ROLES, type Role } from '../../shared/names.ts';
 import type { Result } from '../../shared/operations.ts';
 import { pauseStatus } from '../../shared/presentation.ts';
-import { ifUnchanged } from '../../shared/records/collection.ts';
-import { pauseOn, pauses } from '../../shared/records/pauses.ts';
-import { replaceRequests } from '../../shared/records/requests.ts';
+import { ifUnchanged } from '../../shared/store/collection.ts';
+import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
+import { replaceRequests } from '../../shared/store/table/requests.ts';
 import { type Context, Refusal } from './context.ts';
 
 const TOO_LATE = {

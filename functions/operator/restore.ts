@@ -2,13 +2,13 @@ import type { Snapshot } from '../../shared/clients/snapshots.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
 import { FRESHEST, type OperatorRequest, type Result } from '../../shared/operations.ts';
 import { snapshotStatus, timestamp } from '../../shared/presentation.ts';
-import { type InitRecord, inits, isRestoring, ONLY } from '../../shared/records/cluster.ts';
-import { ifUnchanged } from '../../shared/records/collection.ts';
-import { EVERY_INSTANCE } from '../../shared/records/commands.ts';
-import { pauseOn, pauses } from '../../shared/records/pauses.ts';
-import { restoreRequests } from '../../shared/records/requests.ts';
 import { minorOf } from '../../shared/spec/versions.ts';
 import { describePause, howToResume } from '../../shared/status.ts';
+import { ifUnchanged } from '../../shared/store/collection.ts';
+import { type InitRecord, inits, isRestoring, ONLY } from '../../shared/store/table/cluster.ts';
+import { EVERY_INSTANCE } from '../../shared/store/table/commands.ts';
+import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
+import { restoreRequests } from '../../shared/store/table/requests.ts';
 import { HOW_TO_UNDO } from '../../shared/undo.ts';
 import { type Context, Refusal } from './context.ts';
 

@@ -1,9 +1,9 @@
 import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
 import type { OperatorRequest, Result } from '../../shared/operations.ts';
 import { pauseStatus } from '../../shared/presentation.ts';
-import { ifUnchanged } from '../../shared/records/collection.ts';
-import { pauseOn, pauses } from '../../shared/records/pauses.ts';
-import { rollRequests } from '../../shared/records/requests.ts';
+import { ifUnchanged } from '../../shared/store/collection.ts';
+import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
+import { rollRequests } from '../../shared/store/table/requests.ts';
 import type { Context } from './context.ts';
 import { requireGroup } from './pauses.ts';
 

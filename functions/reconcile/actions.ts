@@ -1,7 +1,7 @@
 import type { Group, Instance } from '../../shared/clients/auto-scaling.ts';
 import type { Manifest, Node, NodePatch, SigningRequest } from '../../shared/clients/kubernetes.ts';
-import type { Condemnation, ReplaceRequest } from '../../shared/records/requests.ts';
-import type { Notice, Replacement, Retreat, Shortfall, Suspicion } from './records.ts';
+import type { Notice, Replacement, Retreat, Shortfall, Suspicion } from '../../shared/store/table/replacements.ts';
+import type { Condemnation, ReplaceRequest } from '../../shared/store/table/requests.ts';
 import type { Kind } from './resources/definitions.ts';
 
 type Retreating = Replacement & { readonly retreat: Retreat };

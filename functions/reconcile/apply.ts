@@ -3,12 +3,19 @@ import type { Write } from '../../shared/clients/table.ts';
 import { terminateOrAbandon } from '../../shared/fleet/terminate.ts';
 import type { Pass } from '../../shared/lane/lane.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
-import { ifUnchanged } from '../../shared/records/collection.ts';
-import { recordingRejoin, rejoins } from '../../shared/records/rejoins.ts';
-import { committing, condemnations, replaceRequests } from '../../shared/records/requests.ts';
+import { ifUnchanged } from '../../shared/store/collection.ts';
+import { recordingRejoin, rejoins } from '../../shared/store/table/rejoins.ts';
+import {
+  type Notice,
+  noticeId,
+  notices,
+  replacements,
+  shortfalls,
+  suspicions,
+} from '../../shared/store/table/replacements.ts';
+import { committing, condemnations, replaceRequests } from '../../shared/store/table/requests.ts';
 import type { Finish, ReconcileAction } from './actions.ts';
 import type { ReconcileClients } from './clients.ts';
-import { type Notice, noticeId, notices, replacements, shortfalls, suspicions } from './records.ts';
 import { isUndone } from './retreat.ts';
 
 type Context = Pass & ReconcileClients;

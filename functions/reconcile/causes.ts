@@ -1,8 +1,8 @@
 /** Why a worker should go. A cause only gives a reason and an urgency; `replace.ts` is the one way to act on it. */
 import { REPLACE_ANNOTATION } from '../../shared/names.ts';
 import { isCurrent } from '../../shared/rollout/outdated.ts';
+import { type Notice, URGENCIES, type Urgency } from '../../shared/store/table/replacements.ts';
 import type { Health } from './health.ts';
-import { type Notice, URGENCIES, type Urgency } from './records.ts';
 import { isOnStandby, type Member, type World } from './world.ts';
 
 export interface Cause {

@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../../shared/clock.ts';
 import { formatDuration } from '../../shared/duration.ts';
 import { NOT_INITIALISED } from '../../shared/fleet/fleet.ts';
 import { act, CLUSTER, combine, NOTHING, type Plan, type Step, waitFor } from '../../shared/lane/plan.ts';
-import { pauseOn, waitForResume } from '../../shared/records/pauses.ts';
+import { pauseOn, waitForResume } from '../../shared/store/table/pauses.ts';
 import type { ReconcileAction } from './actions.ts';
 import { hasNoNetworkYet, isEstablished, type Member, machineState, type World } from './world.ts';
 

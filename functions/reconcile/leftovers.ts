@@ -3,8 +3,8 @@ import { HOUR } from '../../shared/clock.ts';
 import { isTerminating } from '../../shared/fleet/fleet.ts';
 import { act, combine, type Plan, type Step } from '../../shared/lane/plan.ts';
 import { isUnknown } from '../../shared/observed.ts';
+import type { Notice } from '../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from './actions.ts';
-import type { Notice } from './records.ts';
 import { type Dossier, type Member, machineState, type World } from './world.ts';
 
 const ADVICE_HOLDS_FOR = HOUR;

@@ -6,7 +6,7 @@ import { toleratesForGood } from '../../shared/fleet/tolerations.ts';
 import { act, combine, type Step } from '../../shared/lane/plan.ts';
 import { SETTINGS_ANNOTATION } from '../../shared/names.ts';
 import { isUnknown } from '../../shared/observed.ts';
-import { pauseOn, waitForResume } from '../../shared/records/pauses.ts';
+import { pauseOn, waitForResume } from '../../shared/store/table/pauses.ts';
 import type { ReconcileAction } from './actions.ts';
 import type { Member, World } from './world.ts';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { MINUTE } from '../../shared/clock.ts';
 import { INSTANCE_ID_PATTERN } from '../../shared/names.ts';
-import type { Notice } from './records.ts';
+import type { Notice } from '../../shared/store/table/replacements.ts';
 
 const SPOT_WARNING_LEAD = 2 * MINUTE;
 

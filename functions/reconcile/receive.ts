@@ -4,9 +4,9 @@ import { SECOND, sleep } from '../../shared/clock.ts';
 import type { FleetClients } from '../../shared/fleet/clients.ts';
 import type { Reception } from '../../shared/lane/lane.ts';
 import { knownOrNone, observe } from '../../shared/observed.ts';
-import { readSpec } from '../../shared/records/cluster.ts';
+import { type Notice, noticeId, notices, replacements } from '../../shared/store/table/replacements.ts';
+import { readSpec } from '../../shared/store/table/spec.ts';
 import { isLaunch, noticesIn } from './notices.ts';
-import { type Notice, noticeId, notices, replacements } from './records.ts';
 
 const WRITES_A_TRANSACTION = 100;
 const TRIES = 7;

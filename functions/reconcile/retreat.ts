@@ -10,8 +10,8 @@ import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../.
 import { HOLD_ANNOTATION } from '../../shared/names.ts';
 import { isUnknown } from '../../shared/observed.ts';
 import { isCurrent } from '../../shared/rollout/outdated.ts';
+import type { Replacement, Retreat } from '../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from './actions.ts';
-import type { Replacement, Retreat } from './records.ts';
 import { type Dossier, isEstablished, type Member, type World } from './world.ts';
 
 /** By then Auto Scaling's answers show whatever an interrupted retreat did. */

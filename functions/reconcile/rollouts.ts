@@ -1,7 +1,7 @@
 /** Which outdated workers may be replaced now. `replace.ts` does it, as for any other cause. */
 import { act, combine, type Plan, type Step, waitFor } from '../../shared/lane/plan.ts';
-import { pauseOn, waitForResume } from '../../shared/records/pauses.ts';
 import { type Rollout, stackObstacle } from '../../shared/rollout/stage.ts';
+import { pauseOn, waitForResume } from '../../shared/store/table/pauses.ts';
 import type { ReconcileAction } from './actions.ts';
 import type { Cause } from './causes.ts';
 import { beginRetreat } from './retreat.ts';

@@ -6,8 +6,8 @@ import { isStopped } from '../../shared/fleet/fleet.ts';
 import { combine, dueAt, type Step, waitFor, waitForSource } from '../../shared/lane/plan.ts';
 import { HOLD_ANNOTATION } from '../../shared/names.ts';
 import { isUnknown } from '../../shared/observed.ts';
+import type { Replacement } from '../../shared/store/table/replacements.ts';
 import { type Cause, isVoluntary } from './causes.ts';
-import type { Replacement } from './records.ts';
 import { type Dossier, isEstablished, type Member, type World } from './world.ts';
 
 /** A group's replacements and capacity, counted once a pass. */

@@ -7,8 +7,8 @@ import { MINUTE } from '../../shared/clock.ts';
 import { isTerminating } from '../../shared/fleet/fleet.ts';
 import { act, combine, dueAt, type Plan, type Step } from '../../shared/lane/plan.ts';
 import { groupNamed } from '../../shared/spec/spec.ts';
+import type { Shortfall } from '../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from './actions.ts';
-import type { Shortfall } from './records.ts';
 import { isOnStandby, type World } from './world.ts';
 
 const LAUNCHES_WITHIN = MINUTE;

@@ -8,10 +8,10 @@ import { act, combine, dueAt, type Plan, type Step, waitFor, waitForSource } fro
 import { isUnknown, type Observed, observe } from '../../shared/observed.ts';
 import type { Spec } from '../../shared/spec/spec.ts';
 import { isStackUpdating } from '../../shared/stack-status.ts';
+import type { Replacement } from '../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from './actions.ts';
 import { isVoluntary } from './causes.ts';
 import type { ReconcileClients } from './clients.ts';
-import type { Replacement } from './records.ts';
 import { followArrivals, isStaying } from './room.ts';
 import { isEstablished, type Member, machineState, type World } from './world.ts';
 

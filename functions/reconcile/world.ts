@@ -6,13 +6,13 @@ import type { Node, Pod, SigningRequest } from '../../shared/clients/kubernetes.
 import type { Target } from '../../shared/clients/targets.ts';
 import { awaitsItsOwnNetwork, type Fleet } from '../../shared/fleet/fleet.ts';
 import { isUnknown, type Observed, type Unknown } from '../../shared/observed.ts';
-import type { JoinRecord, LeaveRecord } from '../../shared/records/journeys.ts';
-import type { Condemnation, ReplaceRequest } from '../../shared/records/requests.ts';
 import type { Fingerprints } from '../../shared/rollout/fingerprints.ts';
 import type { RolloutFacts } from '../../shared/rollout/observe.ts';
 import type { Rollout } from '../../shared/rollout/stage.ts';
 import type { GroupSpec } from '../../shared/spec/spec.ts';
-import type { Notice, Replacement, Shortfall, Suspicion } from './records.ts';
+import type { JoinRecord, LeaveRecord } from '../../shared/store/table/lifecycle.ts';
+import type { Notice, Replacement, Shortfall, Suspicion } from '../../shared/store/table/replacements.ts';
+import type { Condemnation, ReplaceRequest } from '../../shared/store/table/requests.ts';
 import type { Resource } from './resources/client.ts';
 import type { Kind } from './resources/definitions.ts';
 

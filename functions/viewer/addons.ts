@@ -2,9 +2,10 @@
 import { HOW_TO_REPUBLISH } from '../../shared/names.ts';
 import { isUnknown } from '../../shared/observed.ts';
 import { timestamp } from '../../shared/presentation.ts';
-import { type HeldObject, type Holdings, isCascading, KEPT_SHOWN_FOR, keyOf } from '../../shared/records/addons.ts';
 import { isStackComplete } from '../../shared/stack-status.ts';
 import type { AddonDiff, Proposal } from '../../shared/status.ts';
+import { isCascading, keyOf } from '../../shared/store/addon-objects.ts';
+import { type HeldObject, type Holdings, KEPT_SHOWN_FOR } from '../../shared/store/table/addons.ts';
 import type { ClusterView } from './observe.ts';
 
 export function keptObjects({ keptByAddons, declaredAddons, now }: ClusterView): string[] {

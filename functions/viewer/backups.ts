@@ -1,8 +1,8 @@
 /** How backups and recovery stand. */
 import { formatDuration } from '../../shared/duration.ts';
 import { snapshotStatus, timestamp } from '../../shared/presentation.ts';
-import { isRestoring, isServing } from '../../shared/records/cluster.ts';
 import type { BackupStatus, RecoveryStatus } from '../../shared/status.ts';
+import { isRestoring, isServing } from '../../shared/store/table/cluster.ts';
 import type { ClusterView } from './observe.ts';
 
 const INTERVALS_UNTIL_STALE = 3;

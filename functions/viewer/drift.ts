@@ -1,10 +1,10 @@
 /** Where a group differs from its stack. A deploy sets only what the template changes, so it does not put that right. */
 import type { Group } from '../../shared/clients/auto-scaling.ts';
-import type { ComparedProperty, DeclaredGroup } from '../../shared/declared-group.ts';
 import { isUnknown } from '../../shared/observed.ts';
 import { isMixed, SPOT_STRATEGY } from '../../shared/spec/mixed-instances.ts';
 import { type GroupSpec, groupNamed } from '../../shared/spec/spec.ts';
 import { isStackComplete } from '../../shared/stack-status.ts';
+import type { ComparedProperty, DeclaredGroup } from '../../shared/store/declared-group.ts';
 import type { ClusterView } from './observe.ts';
 
 type Row = readonly [

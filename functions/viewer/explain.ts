@@ -1,8 +1,8 @@
 import type { TableReader } from '../../shared/clients/table.ts';
 import { ROLES } from '../../shared/names.ts';
 import { timestamp } from '../../shared/presentation.ts';
-import { type LaneReport, reports } from '../../shared/records/cluster.ts';
-import { type CommandRecord, commands, EVERY_INSTANCE } from '../../shared/records/commands.ts';
+import { describeCaller, type Explanation, OUTPUT_FORMAT } from '../../shared/status.ts';
+import { type CommandRecord, commands, EVERY_INSTANCE } from '../../shared/store/table/commands.ts';
 import {
   type Entry,
   type JoinRecord,
@@ -11,8 +11,9 @@ import {
   leaves,
   type Outcome,
   outcomes,
-} from '../../shared/records/journeys.ts';
-import { describeCaller, type Explanation, OUTPUT_FORMAT } from '../../shared/status.ts';
+} from '../../shared/store/table/lifecycle.ts';
+import type { LaneReport } from '../../shared/store/table/reports.ts';
+import { reports } from '../../shared/store/table/reports.ts';
 import { waitsIn } from './waits.ts';
 
 export interface History {

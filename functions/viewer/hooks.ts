@@ -1,8 +1,8 @@
 import type { Hook } from '../../shared/names.ts';
 import { timestamp } from '../../shared/presentation.ts';
-import type { JourneyRecord } from '../../shared/records/journeys.ts';
 import { hookLife } from '../../shared/spec/hook-life.ts';
 import type { HookStatus } from '../../shared/status.ts';
+import type { JourneyRecord } from '../../shared/store/table/lifecycle.ts';
 import type { ClusterView } from './observe.ts';
 
 const HOOK_OF_STATE: Readonly<Record<string, Hook>> = { 'Pending:Wait': 'launch', 'Terminating:Wait': 'terminate' };

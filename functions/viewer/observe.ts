@@ -13,23 +13,18 @@ import { type MemberHealth, observeMembers } from '../../shared/fleet/members.ts
 import { isCounted } from '../../shared/join/surplus.ts';
 import { ROLES, type Role } from '../../shared/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/observed.ts';
-import { type DeclaredAddons, type Kept, kept, readDeclaredAddons } from '../../shared/records/addons.ts';
-import { readAuthorities } from '../../shared/records/authorities.ts';
-import { type BackupState, backupStates } from '../../shared/records/backups.ts';
-import {
-  type AddonRecord,
-  addons,
-  type InitRecord,
-  inits,
-  type LaneReport,
-  ONLY,
-  type PublishedSpec,
-  readSpec,
-  reports,
-} from '../../shared/records/cluster.ts';
-import { type CommandRecord, commands } from '../../shared/records/commands.ts';
-import { type Failure, failures, type JourneyRecord, joins, leaves } from '../../shared/records/journeys.ts';
-import { type Pause, pauses } from '../../shared/records/pauses.ts';
+import { type Fingerprints, readFingerprints } from '../../shared/rollout/fingerprints.ts';
+import { FAILURES_READ } from '../../shared/rollout/observe.ts';
+import { readAuthorities } from '../../shared/store/secrets.ts';
+import type { AddonRecord } from '../../shared/store/table/addons.ts';
+import { addons, type DeclaredAddons, type Kept, kept, readDeclaredAddons } from '../../shared/store/table/addons.ts';
+import { type BackupState, backupStates } from '../../shared/store/table/backups.ts';
+import { type InitRecord, inits, ONLY } from '../../shared/store/table/cluster.ts';
+import { type CommandRecord, commands } from '../../shared/store/table/commands.ts';
+import { type Failure, failures, type JourneyRecord, joins, leaves } from '../../shared/store/table/lifecycle.ts';
+import { type Pause, pauses } from '../../shared/store/table/pauses.ts';
+import type { LaneReport } from '../../shared/store/table/reports.ts';
+import { reports } from '../../shared/store/table/reports.ts';
 import {
   type ReplaceRequest,
   type RestoreRequest,
@@ -37,9 +32,9 @@ import {
   replaceRequests,
   restoreRequests,
   rollRequests,
-} from '../../shared/records/requests.ts';
-import { type Fingerprints, readFingerprints } from '../../shared/rollout/fingerprints.ts';
-import { FAILURES_READ } from '../../shared/rollout/observe.ts';
+} from '../../shared/store/table/requests.ts';
+import type { PublishedSpec } from '../../shared/store/table/spec.ts';
+import { readSpec } from '../../shared/store/table/spec.ts';
 import { candidatesIn } from './rollouts.ts';
 
 const COMMANDS_SHOWN = 5;

@@ -1,6 +1,6 @@
 import { timestamp } from '../../shared/presentation.ts';
-import type { LaneReport } from '../../shared/records/cluster.ts';
 import type { WaitStatus } from '../../shared/status.ts';
+import type { LaneReport } from '../../shared/store/table/reports.ts';
 
 export function waitsIn(reports: readonly LaneReport[]): WaitStatus[] {
   return reports.flatMap(({ lane, waits }) =>

@@ -1,14 +1,16 @@
 import { CustomResource, Duration, Lazy, Stack } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct, type IDependable } from 'constructs';
-import { ADDON_RESOURCE, pack } from '../../shared/addon-resources.ts';
+import { ADDON_RESOURCE } from '../../shared/addon-resources.ts';
 import { REPUBLISH_CONTEXT } from '../../shared/names.ts';
-import type { AddonContent, AddonTerms } from '../../shared/records/addons.ts';
 import { helmChart, manifest, serviceAccount } from '../../shared/spec/addons.ts';
 import type { DefaultAddon } from '../../shared/spec/addons-default.ts';
 import { contentHash } from '../../shared/spec/hash.ts';
 import type { ChartSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
 import { minorOf } from '../../shared/spec/versions.ts';
+import type { AddonContent } from '../../shared/store/packed.ts';
+import { pack } from '../../shared/store/packed.ts';
+import type { AddonTerms } from '../../shared/store/table/addons.ts';
 import type { MusterFunction } from '../function.ts';
 import type { Network } from '../network.ts';
 import { table } from '../permissions.ts';

@@ -1,8 +1,9 @@
 /** What each kind of add-on puts in the cluster. */
 import type { Manifest } from '../../shared/clients/kubernetes.ts';
-import { type AddonContent, DEFAULT_NAMESPACE } from '../../shared/records/addons.ts';
 import type { AddonsSettings } from '../../shared/spec/addons.ts';
 import { withoutLists } from '../../shared/spec/lists.ts';
+import { DEFAULT_NAMESPACE } from '../../shared/store/addon-objects.ts';
+import type { AddonContent } from '../../shared/store/packed.ts';
 import type { HelmChartOptions, ServiceAccountOptions } from '../props/addons.ts';
 
 /** Of an add-on in `cluster.yaml`, less what only the deploy knows. */

@@ -1,6 +1,7 @@
-import { pack } from '../../shared/addon-resources.ts';
-import { type AddonContent, holdingsOf, keyOf } from '../../shared/records/addons.ts';
 import type { ChartSpec } from '../../shared/spec/spec.ts';
+import { holdingsOf, keyOf } from '../../shared/store/addon-objects.ts';
+import type { AddonContent } from '../../shared/store/packed.ts';
+import { pack } from '../../shared/store/packed.ts';
 
 /** An update's request holds the old content and the new, and stays within 256 KB. A table item may have 400. */
 const LARGEST_PACKED = 120_000;

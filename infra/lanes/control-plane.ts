@@ -1,5 +1,5 @@
 import { Stack } from 'aws-cdk-lib';
-import { AUDIT_LOG_PREFIX } from '../../shared/audit-logs.ts';
+import { AUDIT_LOG_PREFIX } from '../../shared/store/bucket.ts';
 import { allow, commandGrants, fleetGrants, imageGrants, tagged } from '../permissions.ts';
 import type { Wire } from './wiring.ts';
 

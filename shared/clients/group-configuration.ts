@@ -1,5 +1,5 @@
 import type { AutoScalingGroup } from '@aws-sdk/client-auto-scaling';
-import { DECLARED_TAG, type DeclaredGroup, parseDeclared } from '../declared-group.ts';
+import { DECLARED_TAG, type DeclaredGroup, parseDeclared } from '../store/declared-group.ts';
 
 /** What a person can change on a group, and no lane acts on. */
 export interface GroupConfiguration {

@@ -2,7 +2,7 @@ import type { Instance } from '../clients/auto-scaling.ts';
 import type { Node, NodeEvent, NodePatch, Pod, PodPatch } from '../clients/kubernetes.ts';
 import type { FleetAction } from '../fleet/plan.ts';
 import type { Action } from '../lane/plan.ts';
-import type { LeaveRecord } from '../records/journeys.ts';
+import type { LeaveRecord } from '../store/table/lifecycle.ts';
 
 /** Steps of a departure, as its Node's Events tell them. */
 export interface News {

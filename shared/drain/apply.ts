@@ -4,8 +4,8 @@ import { describeError } from '../errors.ts';
 import { applyFleetAction } from '../fleet/apply.ts';
 import type { FleetClients } from '../fleet/clients.ts';
 import type { Pass } from '../lane/lane.ts';
-import { closing, dropping, droppingCopies, noted, saving } from '../records/journeys.ts';
-import { type RefusalRecord, refusals } from '../records/refusals.ts';
+import { closing, dropping, droppingCopies, noted, saving } from '../store/table/lifecycle.ts';
+import { type RefusalRecord, refusals } from '../store/table/refusals.ts';
 import { type Eviction, isLeaveAction, type LeaveAction } from './actions.ts';
 import { publish } from './news.ts';
 

@@ -2,7 +2,7 @@
 import type { Node, Pod } from '../clients/kubernetes.ts';
 import { act, combine, type Step, waitFor, waitForSource } from '../lane/plan.ts';
 import { isUnknown } from '../observed.ts';
-import type { RefusalRecord } from '../records/refusals.ts';
+import type { RefusalRecord } from '../store/table/refusals.ts';
 import type { LeaveAction } from './actions.ts';
 import type { Draining } from './force.ts';
 import { newsOf } from './news.ts';

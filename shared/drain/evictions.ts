@@ -1,7 +1,7 @@
 /** Which pods are asked to go now, which are held and by what, and which are out of time. */
 import type { Pod } from '../clients/kubernetes.ts';
 import { act, combine, dueAt, type Plan, waitFor } from '../lane/plan.ts';
-import { waitForResume } from '../records/pauses.ts';
+import { waitForResume } from '../store/table/pauses.ts';
 import type { LeaveAction } from './actions.ts';
 import { type Allowances, consultBudgets, type Verdict } from './budgets.ts';
 import { type Draining, deleteForced, force, lastCall } from './force.ts';

@@ -2,7 +2,7 @@
 import type { Node, Pod } from '../clients/kubernetes.ts';
 import { MINUTE } from '../clock.ts';
 import { act, type Plan, type Step } from '../lane/plan.ts';
-import type { LeaveRecord } from '../records/journeys.ts';
+import type { LeaveRecord } from '../store/table/lifecycle.ts';
 import type { LeaveAction } from './actions.ts';
 import { newsOf, note } from './news.ts';
 import type { Departure } from './observe.ts';

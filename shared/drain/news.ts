@@ -3,7 +3,7 @@ import type { Kubernetes } from '../clients/kubernetes.ts';
 import { type Clock, SECOND, sleep } from '../clock.ts';
 import { act, type Plan, type Step, type WaitReason } from '../lane/plan.ts';
 import { isUnknown } from '../observed.ts';
-import type { LeaveRecord } from '../records/journeys.ts';
+import type { LeaveRecord } from '../store/table/lifecycle.ts';
 import type { LeaveAction, News } from './actions.ts';
 import type { Departure } from './observe.ts';
 

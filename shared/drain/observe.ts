@@ -6,9 +6,9 @@ import { type Fleet, indexBy, instancesOf, isNodeOf, isTerminated, isTerminating
 import type { Pass } from '../lane/lane.ts';
 import { CONTROL_PLANE_GROUP, GROUP_LABEL, type Role } from '../names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../observed.ts';
-import { type LeaveRecord, leaves, outcomes } from '../records/journeys.ts';
-import { type RefusalRecord, refusals } from '../records/refusals.ts';
-import type { Condemnation } from '../records/requests.ts';
+import { type LeaveRecord, leaves, outcomes } from '../store/table/lifecycle.ts';
+import { type RefusalRecord, refusals } from '../store/table/refusals.ts';
+import type { Condemnation } from '../store/table/requests.ts';
 import { CHANGES_ANNOTATION } from './cordon.ts';
 import { observeSurges, type Surge } from './surge.ts';
 import { readVolumesInUse } from './volumes.ts';

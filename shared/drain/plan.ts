@@ -2,7 +2,7 @@ import { isTerminated, isTerminating } from '../fleet/fleet.ts';
 import { keepingHookAlive, releaseHook, record as save, WAITING_STATE } from '../fleet/plan.ts';
 import { act, combine, type Plan, reportRefusal, type Step, waitFor, waitForSource } from '../lane/plan.ts';
 import { isUnknown } from '../observed.ts';
-import { type LeaveRecord, noted } from '../records/journeys.ts';
+import { type LeaveRecord, noted } from '../store/table/lifecycle.ts';
 import type { LeaveAction } from './actions.ts';
 import type { Allowances } from './budgets.ts';
 import { reopen } from './cordon.ts';

@@ -1,7 +1,7 @@
 /** When an eviction or a cordon that was refused is tried again. No watch tells when a webhook changes its mind. */
 import { MINUTE, SECOND } from '../clock.ts';
 import { dueAt, type Step } from '../lane/plan.ts';
-import type { RefusalRecord } from '../records/refusals.ts';
+import type { RefusalRecord } from '../store/table/refusals.ts';
 
 export interface Backoff {
   readonly first: number;

@@ -6,7 +6,7 @@ import type { Pod } from '../clients/kubernetes.ts';
 import { record as save } from '../fleet/plan.ts';
 import type { Step } from '../lane/plan.ts';
 import { isUnknown } from '../observed.ts';
-import { noted, type Round } from '../records/journeys.ts';
+import { noted, type Round } from '../store/table/lifecycle.ts';
 import type { LeaveAction } from './actions.ts';
 import { covers } from './budgets.ts';
 import { cordonRefusal } from './cordon.ts';

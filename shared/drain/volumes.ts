@@ -3,7 +3,7 @@ import type { Kubernetes, Node, Pod } from '../clients/kubernetes.ts';
 import { record as save } from '../fleet/plan.ts';
 import { act, combine, dueAt, type Step, waitFor, waitForSource } from '../lane/plan.ts';
 import { isUnknown } from '../observed.ts';
-import type { LeaveRecord } from '../records/journeys.ts';
+import type { LeaveRecord } from '../store/table/lifecycle.ts';
 import type { LeaveAction } from './actions.ts';
 import { newsOf, note } from './news.ts';
 import type { Departure, LeaveWorld } from './observe.ts';

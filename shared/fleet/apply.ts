@@ -1,5 +1,5 @@
 import type { Pass } from '../lane/lane.ts';
-import { saving } from '../records/journeys.ts';
+import { saving } from '../store/table/lifecycle.ts';
 import type { FleetClients } from './clients.ts';
 import { type FleetAction, hookOf } from './plan.ts';
 

@@ -4,9 +4,9 @@ import type { Node } from '../clients/kubernetes.ts';
 import type { Pass } from '../lane/lane.ts';
 import { providerId, type Role } from '../names.ts';
 import { isUnknown, type Observed, observe, type Unknown } from '../observed.ts';
-import { type InitRecord, inits, isRestoring, ONLY } from '../records/cluster.ts';
-import type { Pause } from '../records/pauses.ts';
 import type { Spec } from '../spec/spec.ts';
+import { type InitRecord, inits, isRestoring, ONLY } from '../store/table/cluster.ts';
+import type { Pause } from '../store/table/pauses.ts';
 import type { FleetClients } from './clients.ts';
 
 /** The part of a snapshot that all instance lanes share. Nothing can be decided without it. */

@@ -4,9 +4,9 @@ import type { Group, HookResult, Instance } from '../clients/auto-scaling.ts';
 import { act, combine, dueAt, type Plan, type Step } from '../lane/plan.ts';
 import type { Hook, Role } from '../names.ts';
 import { isUnknown } from '../observed.ts';
-import type { JourneyRecord } from '../records/journeys.ts';
 import { contentHash } from '../spec/hash.ts';
 import { isStackBeingRemoved, mayHaveLostResources } from '../stack-status.ts';
+import type { JourneyRecord } from '../store/table/lifecycle.ts';
 import type { Fleet } from './fleet.ts';
 
 export type FleetAction = { readonly subject: string } & (

@@ -1,7 +1,7 @@
 import type { Reception } from '../lane/lane.ts';
 import { INSTANCE_ID_PATTERN } from '../names.ts';
 import { observe } from '../observed.ts';
-import { readSpec } from '../records/cluster.ts';
+import { readSpec } from '../store/table/spec.ts';
 import type { FleetClients } from './clients.ts';
 
 /** No rule can tell whose instance has stopped or ended. No pass is owed when EC2 says that all were somebody else's. */

@@ -2,10 +2,10 @@ import type { Instance } from '../clients/auto-scaling.ts';
 import type { Node, NodePatch, SigningRequest } from '../clients/kubernetes.ts';
 import type { FleetAction } from '../fleet/plan.ts';
 import type { Role } from '../names.ts';
-import type { JoinRecord } from '../records/journeys.ts';
-import type { Stable } from '../records/revisions.ts';
 import type { GroupSpec, Spec } from '../spec/spec.ts';
 import type { Versions } from '../spec/versions.ts';
+import type { JoinRecord } from '../store/table/lifecycle.ts';
+import type { Stable } from '../store/table/revisions.ts';
 import type { ExemptJoins } from './exemption.ts';
 import type { Token } from './tokens.ts';
 

@@ -3,9 +3,9 @@ import type { Node } from '../clients/kubernetes.ts';
 import { HOUR, MINUTE, SECOND } from '../clock.ts';
 import type { Fleet } from '../fleet/fleet.ts';
 import { type Step, waitFor } from '../lane/plan.ts';
-import { isServing } from '../records/cluster.ts';
-import type { Failure, JoinRecord } from '../records/journeys.ts';
 import type { RolloutFacts } from '../rollout/observe.ts';
+import { isServing } from '../store/table/cluster.ts';
+import type { Failure, JoinRecord } from '../store/table/lifecycle.ts';
 import type { JoinWorld } from './rules.ts';
 
 const FREE_TRIES = 3;

@@ -1,9 +1,9 @@
 /** `kubeadm join` reads the cluster's settings from ConfigMaps, so a join waits until they are the spec's. */
 import type { Manifest } from '../clients/kubernetes.ts';
 import { type Step, waitFor } from '../lane/plan.ts';
-import type { InitRecord } from '../records/cluster.ts';
 import { contentHash } from '../spec/hash.ts';
 import type { Document, Spec } from '../spec/spec.ts';
+import type { InitRecord } from '../store/table/cluster.ts';
 import type { Compared } from './drift.ts';
 import { configurationFile, kubeletConfiguration } from './kubeadm.ts';
 

@@ -2,8 +2,8 @@
 import type { Kubernetes, Manifest } from '../clients/kubernetes.ts';
 import { type Fleet, observeApi } from '../fleet/fleet.ts';
 import { isUnknown, type Unknown } from '../observed.ts';
-import type { Configured } from '../records/cluster.ts';
 import { isMapping } from '../spec/merge.ts';
+import type { Configured } from '../store/table/cluster.ts';
 
 export interface Compared extends Configured {
   /** The first of its objects that has been changed or deleted since. */

@@ -10,24 +10,15 @@ import type { Pass } from '../lane/lane.ts';
 import { act, CLUSTER, type Step, waitForSource } from '../lane/plan.ts';
 import type { Role } from '../names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../observed.ts';
-import { type Configured, isRestoring, isServing } from '../records/cluster.ts';
-import { collection } from '../records/collection.ts';
-import type { JoinRecord } from '../records/journeys.ts';
+import type { ExemptionRecord } from '../store/table/cluster.ts';
+import { type Configured, exemptions, isRestoring, isServing } from '../store/table/cluster.ts';
+import type { JoinRecord } from '../store/table/lifecycle.ts';
 import { exemptingExpression } from './match-condition.ts';
 
 /** Until then a webhook that works has its say on a worker, and on any node's pods. */
 const STALLED_AFTER = { join: MINUTE, pods: 30 * SECOND };
 /** The API server evaluates the expression for every request that a rule matches. */
 const MOST_NODES = 100;
-
-/** The nodes of one role that admission rules may name. Written before a condition is added, and after the last has gone. */
-export interface ExemptionRecord {
-  readonly instanceIds: readonly string[];
-  /** A snapshot holds the conditions of its own time. */
-  readonly epoch: number;
-}
-
-export const exemptions = collection<ExemptionRecord>('exemption', 1);
 
 export interface Exemption {
   readonly role: Role;

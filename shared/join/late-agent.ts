@@ -2,8 +2,8 @@
 import { MINUTE } from '../clock.ts';
 import { record as save } from '../fleet/plan.ts';
 import type { Step } from '../lane/plan.ts';
-import { type JoinRecord, noted } from '../records/journeys.ts';
 import { joinDeadlineOf } from '../spec/nodes.ts';
+import { type JoinRecord, noted } from '../store/table/lifecycle.ts';
 import type { JoinAction } from './actions.ts';
 import type { Arrival } from './observe.ts';
 import type { JoinWorld } from './rules.ts';

@@ -4,16 +4,17 @@ import { type Fleet, isNodeOf } from '../fleet/fleet.ts';
 import type { Pass } from '../lane/lane.ts';
 import { imageParameter, type Role } from '../names.ts';
 import { knownOrNone, type Observed, observe } from '../observed.ts';
-import { readSpec } from '../records/cluster.ts';
-import { type Failure, failureOf, failures, type JoinRecord } from '../records/journeys.ts';
-import { rollRequests } from '../records/requests.ts';
-import { begunReplacements, type Stable } from '../records/revisions.ts';
 import { FAILURES_READ, launchedSince } from '../rollout/observe.ts';
 import { wantedImage } from '../rollout/outdated.ts';
 import { revisionOf } from '../rollout/revision.ts';
 import { type GroupRevisions, hasCandidateImage, promoted } from '../rollout/stable.ts';
 import { failuresSinceRetry } from '../rollout/stage.ts';
 import type { GroupSpec } from '../spec/spec.ts';
+import { type Failure, failureOf, failures, type JoinRecord } from '../store/table/lifecycle.ts';
+import { replacements } from '../store/table/replacements.ts';
+import { rollRequests } from '../store/table/requests.ts';
+import { type Stable } from '../store/table/revisions.ts';
+import { readSpec } from '../store/table/spec.ts';
 import type { JoinClients } from './clients.ts';
 
 export interface Revisions {
@@ -39,14 +40,14 @@ export async function readRevisions(context: Pass & JoinClients, sources: Source
   const groups = fleet.spec.groups.filter((group) => group.role === role);
   const all = await Promise.all(groups.map((group) => readGroup(context, sources, group)));
   const isNeeded = all.some(hasCandidate);
-  const [failuresIn, replacements] = await Promise.all([
+  const [failuresIn, begun] = await Promise.all([
     isNeeded ? readFailures(context, sources) : () => [],
-    isNeeded && role === 'worker' ? begunReplacements.list(context.table) : [],
+    isNeeded && role === 'worker' ? replacements.list(context.table) : [],
   ]);
   const exists = (name: string): boolean => [...groups, ...fleet.groups].some((each) => each.name === name);
   return {
     revisions: new Map(all.map((each) => [each.group.name, { ...each, failures: failuresIn(each.group.name) }])),
-    rolling: replacements.filter(({ isRollout }) => isRollout).map(({ group }) => group),
+    rolling: begun.filter(({ isRollout }) => isRollout).map(({ group }) => group),
     leftoverStables: stored.filter(({ group }) => !exists(group)),
   };
 }

@@ -3,8 +3,6 @@ import { MINUTE } from '../clock.ts';
 import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../lane/plan.ts';
 import { DEFAULTS_LABEL, IMAGE_LABEL, REVISION_LABEL } from '../names.ts';
 import { isUnknown } from '../observed.ts';
-import type { JoinRecord } from '../records/journeys.ts';
-import type { Stable } from '../records/revisions.ts';
 import { type Revision, withRevision } from '../rollout/revision.ts';
 import {
   chooseRevision,
@@ -18,6 +16,8 @@ import { describeHalt } from '../rollout/stage.ts';
 import { NODE_DEFAULTS } from '../spec/defaults.ts';
 import { groupNamed, type Spec } from '../spec/spec.ts';
 import { isStackUpdating } from '../stack-status.ts';
+import type { JoinRecord } from '../store/table/lifecycle.ts';
+import type { Stable } from '../store/table/revisions.ts';
 import type { JoinAction, Joiner } from './actions.ts';
 import type { Arrival } from './observe.ts';
 import type { JoinWorld } from './rules.ts';

@@ -1,8 +1,8 @@
 import type { Node } from '../clients/kubernetes.ts';
 import type { Fleet } from '../fleet/fleet.ts';
 import type { Plan, Step } from '../lane/plan.ts';
-import type { JoinRecord } from '../records/journeys.ts';
 import type { Occasion } from '../rollout/stable.ts';
+import type { JoinRecord } from '../store/table/lifecycle.ts';
 import type { JoinAction, Joiner } from './actions.ts';
 import type { Arrivals } from './observe.ts';
 

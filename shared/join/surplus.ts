@@ -1,6 +1,6 @@
 import type { Instance } from '../clients/auto-scaling.ts';
 import { WAITING_STATE } from '../fleet/plan.ts';
-import type { JoinRecord } from '../records/journeys.ts';
+import type { JoinRecord } from '../store/table/lifecycle.ts';
 import type { JoinWorld } from './rules.ts';
 
 /**

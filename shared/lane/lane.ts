@@ -7,8 +7,8 @@ import type { Clock } from '../clock.ts';
 import type { Log } from '../log.ts';
 import type { Meter, Sample } from '../metrics/metrics.ts';
 import type { LaneName } from '../names.ts';
-import type { Pause } from '../records/pauses.ts';
 import type { Spec } from '../spec/spec.ts';
+import type { Pause } from '../store/table/pauses.ts';
 import type { Action, Plan, Wait, WaitReason } from './plan.ts';
 
 /** What a lane gets for one pass, beside its own clients. */

@@ -1,6 +1,6 @@
 /** When the next pass is, and whether this invocation runs it. */
 import { MINUTE, SECOND } from '../clock.ts';
-import type { ReportedWait } from '../records/cluster.ts';
+import type { ReportedWait } from '../store/table/reports.ts';
 import type { PlannedWait, Wait } from './plan.ts';
 
 const SHORTEST_PAUSE = 100;

@@ -1,9 +1,10 @@
 import { SECOND } from '../clock.ts';
 import { describeError } from '../errors.ts';
 import type { Log } from '../log.ts';
-import { keepVigils, overdueAmong, type Vigil } from '../metrics/overdue.ts';
+import { keepVigils, overdueAmong } from '../metrics/overdue.ts';
 import type { LaneName } from '../names.ts';
-import { type LaneReport, type ReportedWait, reports } from '../records/cluster.ts';
+import type { ReportedWait } from '../store/table/reports.ts';
+import { reports } from '../store/table/reports.ts';
 import type { Pass } from './lane.ts';
 import { dateWaits } from './pacing.ts';
 import type { Wait } from './plan.ts';
@@ -12,10 +13,6 @@ import type { Wait } from './plan.ts';
 const MOST_WAITS = 200;
 const LONGEST_DETAIL = 600;
 const REFRESH_EVERY = 30 * SECOND;
-
-interface StoredReport extends LaneReport {
-  readonly vigils?: readonly Vigil[];
-}
 
 /** A lane's waits, kept in the table for `muster status`. The report's age shows that the lane is alive. */
 export interface Report {
@@ -32,7 +29,7 @@ export async function openReport(
   { table, save, clock }: Pick<Pass, 'table' | 'save' | 'clock'>,
   log: Log,
 ): Promise<Report> {
-  const stored: StoredReport | undefined = await reports.get(table, lane);
+  const stored = await reports.get(table, lane);
   let waits = stored?.waits ?? [];
   let vigils = stored?.vigils ?? [];
   let published = { at: 0, text: '' };
@@ -58,8 +55,7 @@ export async function openReport(
       const text = JSON.stringify(shown);
       if (!isLast && text === published.text && at - published.at < REFRESH_EVERY) return;
       try {
-        const report: StoredReport = { lane, at, waits: shown, vigils };
-        await save(reports.put(lane, report));
+        await save(reports.put(lane, { lane, at, waits: shown, vigils }));
         published = { at, text };
       } catch (error) {
         log.warn(`the lane's report was not saved: ${describeError(error)}`, { lane });

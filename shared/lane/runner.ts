@@ -1,8 +1,8 @@
 import { cutoffAt } from '../clients/cutoff.ts';
 import { MINUTE } from '../clock.ts';
 import { passMeasurer } from '../metrics/passes.ts';
-import { readSpec } from '../records/cluster.ts';
-import { pauses } from '../records/pauses.ts';
+import { pauses } from '../store/table/pauses.ts';
+import { readSpec } from '../store/table/spec.ts';
 import { createBackoff } from './backoff.ts';
 import type { Invocation, Lane, Pass, RunnerClients } from './lane.ts';
 import { type Lease, takeLease } from './lease.ts';

@@ -1,27 +1,8 @@
 /** Which waits have lasted too long. A wait begins anew after every failed call or retry, so its own age cannot tell. */
 import { MINUTE, SECOND } from '../clock.ts';
-import type { WaitReason } from '../lane/plan.ts';
-import type { ReportedWait } from '../records/cluster.ts';
 import { contentHash } from '../spec/hash.ts';
+import type { Progress, ReportedWait, Vigil } from '../store/table/reports.ts';
 import { patienceWith } from './patience.ts';
-
-/** The oldest wait of one reason, followed through short gaps. */
-export interface Vigil {
-  readonly reason: WaitReason;
-  readonly subject: string;
-  readonly since: number;
-  /** Since when that wait has not been seen. */
-  readonly missedAt?: number;
-  /** For a reason that has signs of progress. */
-  readonly progress?: Progress;
-}
-
-/** Of all the waits of one reason, when there last were any. */
-interface Progress {
-  readonly count: number;
-  readonly news?: string;
-  readonly movedAt?: number;
-}
 
 /** Three scheduled passes. */
 const LONGEST_GAP = 150 * SECOND;

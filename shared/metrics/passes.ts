@@ -2,7 +2,7 @@ import { SECOND } from '../clock.ts';
 import type { Invocation } from '../lane/lane.ts';
 import type { PassOutcome } from '../lane/pass.ts';
 import type { LaneName } from '../names.ts';
-import type { ReportedWait } from '../records/cluster.ts';
+import type { ReportedWait } from '../store/table/reports.ts';
 import { journeySamples } from './journeys.ts';
 import type { Sample } from './metrics.ts';
 import { patienceWith } from './patience.ts';

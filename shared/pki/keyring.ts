@@ -1,7 +1,7 @@
 import type { IdentitySource, TlsIdentity } from '../clients/mutual-tls.ts';
 import type { Secret } from '../clients/secrets.ts';
 import type { Clock } from '../clock.ts';
-import { readAuthorities } from '../records/authorities.ts';
+import { readAuthorities } from '../store/secrets.ts';
 import { CLIENT_LIFETIME, issueClientCredential } from './authorities.ts';
 
 type Service = 'kubernetes' | 'etcd';

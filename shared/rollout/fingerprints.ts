@@ -1,10 +1,10 @@
 /** A machine carries two hashes of the settings that it got. The table says what each stood for, setting by setting. */
 import type { TableReader, Write } from '../clients/table.ts';
 import { isUnknown } from '../observed.ts';
-import { type Fingerprint, fingerprints } from '../records/revisions.ts';
 import { contentHash, isMachineSetting } from '../spec/hash.ts';
 import { nodeSettingsOf } from '../spec/nodes.ts';
 import type { GroupSpec, Spec } from '../spec/spec.ts';
+import { type Fingerprint, fingerprints } from '../store/table/revisions.ts';
 import { MEANINGS } from './meanings.ts';
 import type { Candidate } from './outdated.ts';
 import { nodeHashOf } from './revision.ts';

@@ -1,9 +1,9 @@
 import type { TableReader } from '../clients/table.ts';
 import type { Pass } from '../lane/lane.ts';
 import { type Observed, observe } from '../observed.ts';
-import { readSpec } from '../records/cluster.ts';
-import { type Failure, failures } from '../records/journeys.ts';
-import { type RollRequest, rollRequests } from '../records/requests.ts';
+import { type Failure, failures } from '../store/table/lifecycle.ts';
+import { type RollRequest, rollRequests } from '../store/table/requests.ts';
+import { readSpec } from '../store/table/spec.ts';
 
 export interface RolloutFacts {
   readonly rolls: readonly RollRequest[];

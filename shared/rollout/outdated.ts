@@ -7,11 +7,11 @@ import { formatDuration } from '../duration.ts';
 import { missingNoExecute } from '../fleet/marks.ts';
 import { IMAGE_LABEL } from '../names.ts';
 import { isUnknown, type Observed } from '../observed.ts';
-import type { InitRecord } from '../records/cluster.ts';
-import type { RollRequest } from '../records/requests.ts';
 import { contentHash, OVERRIDE_PREFIX } from '../spec/hash.ts';
 import type { GroupSpec, Spec } from '../spec/spec.ts';
 import { targetVersions } from '../spec/versions.ts';
+import type { InitRecord } from '../store/table/cluster.ts';
+import type { RollRequest } from '../store/table/requests.ts';
 import { changedSettings, type Fingerprints, fingerprintId, hashesOf, type Part } from './fingerprints.ts';
 import { nodeHashOf } from './revision.ts';
 

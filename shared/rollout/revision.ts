@@ -18,13 +18,6 @@ const OF_GROUP = ['nodeSettings', 'startupTaints', 'nodeHash'] as const;
 
 type ClusterKey = (typeof OF_CLUSTER | typeof OF_CONTROL_PLANE)[number];
 
-export interface Revision {
-  /** Its `nodeHash`, a dash, and a hash of all the rest. */
-  readonly id: string;
-  readonly cluster: Partial<Pick<Spec, ClusterKey>>;
-  readonly group: Pick<GroupSpec, (typeof OF_GROUP)[number] | 'digests'>;
-}
-
 export function revisionOf(spec: Spec, group: GroupSpec): Revision {
   const [cluster, own] = [pick(spec, clusterKeys(group)), pick(group, OF_GROUP)];
   const id = `${group.nodeHash}-${contentHash([cluster, own]).slice(0, 8)}`;
@@ -54,4 +47,11 @@ function clusterKeys({ role }: GroupSpec): readonly ClusterKey[] {
 /** A key that is unset is there too, so that it overrides. */
 function pick<T, K extends keyof T>(from: T, keys: readonly K[]): Pick<T, K> {
   return Object.fromEntries(keys.map((key) => [key, from[key]])) as Pick<T, K>;
+}
+
+export interface Revision {
+  /** Its `nodeHash`, a dash, and a hash of all the rest. */
+  readonly id: string;
+  readonly cluster: Partial<Pick<Spec, ClusterKey>>;
+  readonly group: Pick<GroupSpec, (typeof OF_GROUP)[number] | 'digests'>;
 }

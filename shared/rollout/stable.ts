@@ -5,9 +5,9 @@
 import type { Node } from '../clients/kubernetes.ts';
 import { IMAGE_LABEL, REVISION_LABEL } from '../names.ts';
 import type { Observed } from '../observed.ts';
-import type { Failure } from '../records/journeys.ts';
-import type { Stable } from '../records/revisions.ts';
 import { type GroupSpec, groupNamed, type Spec } from '../spec/spec.ts';
+import type { Failure } from '../store/table/lifecycle.ts';
+import type { Stable } from '../store/table/revisions.ts';
 import { changedSettings, fingerprintOf } from './fingerprints.ts';
 import { kubeletVersion } from './outdated.ts';
 import { nodeHashOf, platformOf, type Revision, withRevision } from './revision.ts';

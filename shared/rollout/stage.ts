@@ -4,9 +4,9 @@ import { DAY } from '../clock.ts';
 import { isTerminating } from '../fleet/fleet.ts';
 import { lastWordsIn } from '../join/output.ts';
 import { isUnknown, type Observed } from '../observed.ts';
-import type { Failure } from '../records/journeys.ts';
 import { targetVersions, workerVersion } from '../spec/versions.ts';
 import { isStackSteady } from '../stack-status.ts';
+import type { Failure } from '../store/table/lifecycle.ts';
 import { launchedSince, type RolloutFacts } from './observe.ts';
 import { type Candidate, differenceFromSpec, isCurrent, isFullyKnown, type Wanted, whyOutdated } from './outdated.ts';
 

@@ -78,8 +78,6 @@ export interface Spec extends ResolvedSettings {
   };
 }
 
-export const SPEC_FORMAT = 1;
-
 export function groupNamed({ groups, inherited }: Spec, name: string): GroupSpec | undefined {
   return [...groups, ...(inherited?.removedGroups ?? [])].find((group) => group.name === name);
 }

@@ -10,7 +10,7 @@ import { encodeOrder } from '../../shared/join/orders.ts';
 import { prepareParameters } from '../../shared/join/prepare.ts';
 import { BOOTSTRAP_GROUP, tokenUser } from '../../shared/join/tokens.ts';
 import { seal } from '../../shared/pki/seal.ts';
-import { readSpec } from '../../shared/records/cluster.ts';
+import { readSpec } from '../../shared/store/table/spec.ts';
 import { isReady } from '../e2e/support/readiness.ts';
 import { watch } from '../e2e/support/watch.ts';
 import { median, repeat, report, spread } from './figures.ts';

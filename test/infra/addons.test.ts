@@ -7,8 +7,8 @@ import { parseConfig } from '../../infra/config/read.ts';
 import { ACCOUNT, arn, REGION } from '../../lab/cloud/account.ts';
 import { policyAllows } from '../../lab/cloud/policies.ts';
 import { resolve } from '../../lab/stack/intrinsics.ts';
-import { unpack } from '../../shared/addon-resources.ts';
 import { NEWEST_MINOR, OLDEST_MINOR } from '../../shared/spec/version-table.ts';
+import { unpack } from '../../shared/store/packed.ts';
 import { aSpec } from '../unit/a-spec.ts';
 import { aCluster, inspect, stackOf } from './stack.ts';
 

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { MOST_ORDER_BYTES } from '../../shared/join/orders.ts';
 import { LANES, ROLES } from '../../shared/names.ts';
-import { requests as addonRequests } from '../../shared/records/addons.ts';
-import { commands } from '../../shared/records/commands.ts';
-import { pauses } from '../../shared/records/pauses.ts';
-import { replaceRequests, restoreRequests, rollRequests, snapshotRequests } from '../../shared/records/requests.ts';
+import { requests as addonRequests } from '../../shared/store/table/addons.ts';
+import { commands } from '../../shared/store/table/commands.ts';
+import { pauses } from '../../shared/store/table/pauses.ts';
+import { replaceRequests, restoreRequests, rollRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
 import { GIVEN_VPC, inspect, stackOf } from './stack.ts';
 
 const { template, all, ofType, allBefore } = inspect(stackOf());

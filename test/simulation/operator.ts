@@ -1,9 +1,9 @@
 /** What the `muster` command asks for, written as the operator function writes it. */
 import type { Write } from '../../shared/clients/table.ts';
 import { LANES } from '../../shared/names.ts';
-import { ONLY } from '../../shared/records/cluster.ts';
-import { pauseId, pauses } from '../../shared/records/pauses.ts';
-import { type RollRequest, replaceRequests, restoreRequests, rollRequests } from '../../shared/records/requests.ts';
+import { ONLY } from '../../shared/store/table/cluster.ts';
+import { pauseId, pauses } from '../../shared/store/table/pauses.ts';
+import { type RollRequest, replaceRequests, restoreRequests, rollRequests } from '../../shared/store/table/requests.ts';
 import type { World } from './world/world.ts';
 
 function ask(world: World, text: string, write: Write): void {

@@ -52,7 +52,7 @@ describe('architecture.md', () => {
 
   it('has every kind of record', () => {
     const source = globSync('{shared,functions}/**/*.ts').map(read).join('\n');
-    const kinds = found(source, /\b(?:c|copiedC)ollection(?:<.*>)?\(['`]([\w-]+)/g);
+    const kinds = found(source, /\b(?:c|copiedC)ollection\(\s*['`]([\w-]+)/g);
     const listed = found(found(page, /^\| Table: ([^|]*)/gm).join(), /`([\w-]+)[^`]*`/g);
 
     expect(new Set(listed)).toEqual(new Set([...kinds, 'lease']));

@@ -18,21 +18,13 @@ import {
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { type Aws, allPages, chunks } from '../../../shared/clients/aws.ts';
 import { CONTROLLER_TAG } from '../../../shared/resources.ts';
+import type { Volume } from '../../../shared/store/bucket.ts';
 import { detachedMachines } from '../machines.ts';
 
 /** Things of one kind, by id or ARN. */
 export interface Removable {
   list(): Promise<string[]>;
   remove(id: string): Promise<unknown>;
-}
-
-export interface Volume {
-  readonly id: string;
-  readonly zone: string;
-  /** In GiB. */
-  readonly size: number;
-  /** Like `shop/data-db-0`. */
-  readonly claim?: string;
 }
 
 export interface Belongings {

@@ -5,10 +5,10 @@ import type { Table } from '../../../shared/clients/table.ts';
 import { type Clock, DAY, MINUTE, SECOND, sleep } from '../../../shared/clock.ts';
 import { isUnknown, observe } from '../../../shared/observed.ts';
 import { timestamp } from '../../../shared/presentation.ts';
-import { backupStates } from '../../../shared/records/backups.ts';
-import { inits, isServing, ONLY } from '../../../shared/records/cluster.ts';
-import { snapshotRequests } from '../../../shared/records/requests.ts';
-import type { TeardownNote } from '../archive.ts';
+import type { TeardownNote } from '../../../shared/store/bucket.ts';
+import { backupStates } from '../../../shared/store/table/backups.ts';
+import { inits, isServing, ONLY } from '../../../shared/store/table/cluster.ts';
+import { snapshotRequests } from '../../../shared/store/table/requests.ts';
 import { persistently } from '../persistently.ts';
 
 const PURPOSE = 'teardown';

@@ -1,6 +1,7 @@
 import type { Member } from '../../../shared/clients/etcd.ts';
+import { remembering } from '../../../shared/store/table/control-plane.ts';
 import type { Context } from '../clients.ts';
-import { recall, remembering } from '../memory.ts';
+import { recall } from '../memory.ts';
 import { type ControlPlane, memberOf } from '../world.ts';
 
 export async function compact({ etcd, clock, save }: Context, through: Member, revision: number): Promise<void> {

@@ -13,9 +13,10 @@ import { isHealthyVoter, type MemberHealth } from '../../../shared/fleet/members
 import { isStackGoing } from '../../../shared/fleet/plan.ts';
 import { act, CLUSTER, combine, dueAt, type Step, waitFor } from '../../../shared/lane/plan.ts';
 import { knownOrNone } from '../../../shared/observed.ts';
-import { isServing } from '../../../shared/records/cluster.ts';
+import { isServing } from '../../../shared/store/table/cluster.ts';
+import type { Defragmentation } from '../../../shared/store/table/control-plane.ts';
 import type { OwnAction } from '../actions.ts';
-import { type Defragmentation, recall } from '../memory.ts';
+import { recall } from '../memory.ts';
 import { awaitResume, type ControlPlane, isPaused, joinInProgress } from '../world.ts';
 
 const COMPACT_EVERY = 30 * SECOND;

@@ -1,9 +1,9 @@
 import type { Snapshot } from '../../../shared/clients/snapshots.ts';
 import type { Joiner } from '../../../shared/join/actions.ts';
-import type { Recovery } from '../../../shared/records/cluster.ts';
-import type { JoinRecord } from '../../../shared/records/journeys.ts';
-import type { RestoreRequest } from '../../../shared/records/requests.ts';
-import type { Survivor } from '../memory.ts';
+import type { Recovery } from '../../../shared/store/table/cluster.ts';
+import type { Survivor } from '../../../shared/store/table/control-plane.ts';
+import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
+import type { RestoreRequest } from '../../../shared/store/table/requests.ts';
 
 export type RecoveryAction = { readonly subject: string } & (
   | {

@@ -3,8 +3,9 @@
 import type { Snapshot } from '../../../shared/clients/snapshots.ts';
 import { freshestFirst } from '../../../shared/clients/snapshots.ts';
 import { knownOrNone } from '../../../shared/observed.ts';
-import type { Recovery } from '../../../shared/records/cluster.ts';
-import { recall, type Survivor } from '../memory.ts';
+import type { Recovery } from '../../../shared/store/table/cluster.ts';
+import type { Survivor } from '../../../shared/store/table/control-plane.ts';
+import { recall } from '../memory.ts';
 import { type ControlPlane, isGone } from '../world.ts';
 
 /** As many as one machine is given to try, which keeps its order and its answer within Run Command's limits. */

@@ -10,9 +10,9 @@ import {
 } from '../../../shared/join/configuration.ts';
 import { act, combine, type Step, waitForSource, waitForStackUpdate } from '../../../shared/lane/plan.ts';
 import { isUnknown } from '../../../shared/observed.ts';
-import { isServing } from '../../../shared/records/cluster.ts';
 import type { Versions } from '../../../shared/spec/versions.ts';
 import { isStackUpdating } from '../../../shared/stack-status.ts';
+import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
 import { awaitResume, type ControlPlane, joinInProgress } from '../world.ts';
 import { ADMINS_PART, coreDnsPart, kubeadmPart, kubeProxyPart } from './parts.ts';

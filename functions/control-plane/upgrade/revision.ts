@@ -1,10 +1,10 @@
 /** Which revision the next control plane gets. They join one at a time, so `kubeadm-config` can follow that. */
 import { specFor } from '../../../shared/join/revisions.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/names.ts';
-import { isRestoring } from '../../../shared/records/cluster.ts';
-import type { JoinRecord } from '../../../shared/records/journeys.ts';
 import { withRevision } from '../../../shared/rollout/revision.ts';
 import { chooseRevision, type Occasion } from '../../../shared/rollout/stable.ts';
+import { isRestoring } from '../../../shared/store/table/cluster.ts';
+import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import { nextToLeave, reasonToReplace } from '../leavers.ts';
 import { votersOf } from '../membership.ts';
 import { type ControlPlane, inService, keptSize } from '../world.ts';

@@ -2,7 +2,6 @@
 
 import { act, CLUSTER, type Step, waitFor } from '../../../shared/lane/plan.ts';
 import { isUnknown, type Observed } from '../../../shared/observed.ts';
-import { isServing } from '../../../shared/records/cluster.ts';
 import {
   etcdObjection,
   kubernetesObjection,
@@ -12,6 +11,7 @@ import {
   type Versions,
 } from '../../../shared/spec/versions.ts';
 import { isStackUpdating } from '../../../shared/stack-status.ts';
+import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
 import { recall } from '../memory.ts';
 import type { ControlPlane } from '../world.ts';

@@ -2,7 +2,7 @@
 import { isRunning } from '../../../lab/light/membership.ts';
 import { DAY, MINUTE } from '../../../shared/clock.ts';
 import { REPLACE_ANNOTATION } from '../../../shared/names.ts';
-import type { ReplaceRequest } from '../../../shared/records/requests.ts';
+import type { ReplaceRequest } from '../../../shared/store/table/requests.ts';
 import type { Host } from '../world/hosts.ts';
 import {
   cluster,

@@ -1,8 +1,8 @@
 /** When a drain may stop asking, by the tables in docs/draining.md and docs/workers.md, from what really happened. */
 import { HOUR, MINUTE } from '../../../shared/clock.ts';
-import type { Pause } from '../../../shared/records/pauses.ts';
-import type { ReplaceRequest } from '../../../shared/records/requests.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
+import type { Pause } from '../../../shared/store/table/pauses.ts';
+import type { ReplaceRequest } from '../../../shared/store/table/requests.ts';
 import { cluster, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 import { watchSickness } from './replacements.ts';

@@ -1,6 +1,6 @@
 /** Nothing is deleted on a doubt, and nothing that is not Muster's is touched. */
 import type { Node, ObjectName, SigningRequest } from '../../../shared/clients/kubernetes.ts';
-import type { LeaveRecord } from '../../../shared/records/journeys.ts';
+import type { LeaveRecord } from '../../../shared/store/table/lifecycle.ts';
 import { requestFor } from '../kubernetes/requests.ts';
 import { keyOf } from '../kubernetes/store.ts';
 import type { Process } from '../world/process.ts';

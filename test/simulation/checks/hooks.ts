@@ -2,9 +2,9 @@
 
 import { isCounted } from '../../../lab/cloud/auto-scaling/state.ts';
 import { isRunning } from '../../../lab/light/membership.ts';
-import type { InitRecord } from '../../../shared/records/cluster.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
 import { minorOf } from '../../../shared/spec/versions.ts';
+import type { InitRecord } from '../../../shared/store/table/cluster.ts';
 import type { Host } from '../world/hosts.ts';
 import { cluster, isFormer, isRestoring, isTearingDown, journeys, outcome, stateOf } from '../world/truth.ts';
 import type { Call } from '../world/wire.ts';

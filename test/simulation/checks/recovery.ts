@@ -1,6 +1,6 @@
 /** A recovery begins only when the quorum is lost for good, stops the old cluster first, and loses no more than it must. */
 import type { Write } from '../../../shared/clients/table.ts';
-import type { InitRecord } from '../../../shared/records/cluster.ts';
+import type { InitRecord } from '../../../shared/store/table/cluster.ts';
 import type { Cluster } from '../kubernetes/network.ts';
 import type { Host } from '../world/hosts.ts';
 import { cluster, recovery } from '../world/truth.ts';

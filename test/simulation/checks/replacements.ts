@@ -1,11 +1,11 @@
 /** A worker is replaced only with cause, after its successor, and within its group's limits. */
 
-import type { Replacement } from '../../../functions/reconcile/records.ts';
 import type { Write } from '../../../shared/clients/table.ts';
 import { SECOND } from '../../../shared/clock.ts';
 import { REPLACE_ANNOTATION } from '../../../shared/names.ts';
-import type { CommandRecord } from '../../../shared/records/commands.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
+import type { CommandRecord } from '../../../shared/store/table/commands.ts';
+import type { Replacement } from '../../../shared/store/table/replacements.ts';
 import { cluster, instances, journeys, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 import { isOutdated } from './rollouts.ts';

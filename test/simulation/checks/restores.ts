@@ -1,5 +1,5 @@
 /** A restore gives the snapshot that was last asked for, or nothing. */
-import type { RestoreRequest } from '../../../shared/records/requests.ts';
+import type { RestoreRequest } from '../../../shared/store/table/requests.ts';
 import type { Cluster } from '../kubernetes/network.ts';
 import { recovery } from '../world/truth.ts';
 import type { World } from '../world/world.ts';

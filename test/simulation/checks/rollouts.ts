@@ -1,14 +1,14 @@
 /** A node is rolled only when it is outdated, in its turn and after a canary, and undoing that keeps the group's size. */
 
-import type { Replacement } from '../../../functions/reconcile/records.ts';
 import { SHIELDED } from '../../../functions/reconcile/shield.ts';
 import type { Write } from '../../../shared/clients/table.ts';
 import { SECOND } from '../../../shared/clock.ts';
 import { MACHINE_TAG, SETTINGS_ANNOTATION } from '../../../shared/names.ts';
-import type { InitRecord } from '../../../shared/records/cluster.ts';
-import type { RollRequest } from '../../../shared/records/requests.ts';
 import type { GroupSpec } from '../../../shared/spec/spec.ts';
 import { minorOf } from '../../../shared/spec/versions.ts';
+import type { InitRecord } from '../../../shared/store/table/cluster.ts';
+import type { Replacement } from '../../../shared/store/table/replacements.ts';
+import type { RollRequest } from '../../../shared/store/table/requests.ts';
 import { DEFAULT_IMAGE, DISK_TAG } from '../world/account.ts';
 import { cluster, instances, isStackAtRest, type Member } from '../world/truth.ts';
 import type { World } from '../world/world.ts';

@@ -1,6 +1,6 @@
-import type { Memory } from '../../../functions/control-plane/memory.ts';
 import { isRunning } from '../../../lab/light/membership.ts';
 import { REPLACE_ANNOTATION } from '../../../shared/names.ts';
+import type { Memory } from '../../../shared/store/table/control-plane.ts';
 import type { Cluster } from '../kubernetes/network.ts';
 import { inService, isRestoring, targets } from '../world/truth.ts';
 import type { World } from '../world/world.ts';

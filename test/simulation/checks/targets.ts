@@ -1,6 +1,7 @@
 /** A worker that is replaced voluntarily stays in its `targetGroups` until a successor is healthy there. */
-import type { Replacement } from '../../../functions/reconcile/records.ts';
+
 import { groupNamed } from '../../../shared/spec/spec.ts';
+import type { Replacement } from '../../../shared/store/table/replacements.ts';
 import { cluster, inService, stateOf } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 

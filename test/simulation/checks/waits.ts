@@ -1,7 +1,8 @@
 /** Every wait has a reason that `muster status` shows. */
-import type { Replacement } from '../../../functions/reconcile/records.ts';
+
 import { MINUTE } from '../../../shared/clock.ts';
 import { CLUSTER } from '../../../shared/lane/plan.ts';
+import type { Replacement } from '../../../shared/store/table/replacements.ts';
 import { instances, isTearingDown, waits } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 import { EXPLAINED_WITHIN } from './tolerances.ts';

@@ -1,7 +1,7 @@
 /** Reasons to replace a worker, and what can stand in their way. */
 import { DAY, MINUTE, SECOND } from '../../../shared/clock.ts';
 import { HOLD_ANNOTATION, REPLACE_ANNOTATION } from '../../../shared/names.ts';
-import type { Condemnation } from '../../../shared/records/requests.ts';
+import type { Condemnation } from '../../../shared/store/table/requests.ts';
 import { pause, replace, resume } from '../operator.ts';
 import type { Simulation } from '../simulation.ts';
 import { annotate, deployGroup } from '../world/asking.ts';

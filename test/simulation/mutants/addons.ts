@@ -1,5 +1,5 @@
 import { MINUTE } from '../../../shared/clock.ts';
-import { requests } from '../../../shared/records/addons.ts';
+import { requests } from '../../../shared/store/table/addons.ts';
 import { aChart, declare } from '../world/addons.ts';
 import { type Mutant, withKubernetes } from './mutant.ts';
 

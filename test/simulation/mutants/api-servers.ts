@@ -1,5 +1,5 @@
-import type { Memory } from '../../../functions/control-plane/memory.ts';
 import type { Action } from '../../../shared/lane/plan.ts';
+import type { Memory } from '../../../shared/store/table/control-plane.ts';
 import { inLane, type Mutant } from './mutant.ts';
 import { terminateControlPlane } from './stories.ts';
 

@@ -1,5 +1,5 @@
 import type { Action } from '../../../shared/lane/plan.ts';
-import { type JoinRecord, saving } from '../../../shared/records/journeys.ts';
+import { type JoinRecord, saving } from '../../../shared/store/table/lifecycle.ts';
 import { inLane, type Mutant } from './mutant.ts';
 import { addWorker } from './stories.ts';
 

@@ -1,7 +1,7 @@
-import { type Replacement, replacements } from '../../../functions/reconcile/records.ts';
 import type { Instance } from '../../../shared/clients/auto-scaling.ts';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
-import { condemnations } from '../../../shared/records/requests.ts';
+import { type Replacement, replacements } from '../../../shared/store/table/replacements.ts';
+import { condemnations } from '../../../shared/store/table/requests.ts';
 import { command } from '../mix/commands.ts';
 import { replace } from '../operator.ts';
 import { firstInService, WORKERS } from '../scenarios/setting.ts';

@@ -1,5 +1,5 @@
-import { readAuthorities } from '../../../shared/records/authorities.ts';
-import { collection } from '../../../shared/records/collection.ts';
+import { collection } from '../../../shared/store/collection.ts';
+import { readAuthorities } from '../../../shared/store/secrets.ts';
 import { alsoDoing, type Mutant, withKubernetes } from './mutant.ts';
 import { addWorker } from './stories.ts';
 

@@ -1,6 +1,6 @@
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { PORTS, REPLACE_ANNOTATION } from '../../../shared/names.ts';
-import { type InitRecord, inits, ONLY } from '../../../shared/records/cluster.ts';
+import { type InitRecord, inits, ONLY } from '../../../shared/store/table/cluster.ts';
 import { replace, restore } from '../operator.ts';
 import { CONTROL_PLANE, firstInService, launched } from '../scenarios/setting.ts';
 import type { Simulation } from '../simulation.ts';

@@ -1,10 +1,10 @@
-import { shortfalls } from '../../../functions/reconcile/records.ts';
 import { SHIELDED } from '../../../functions/reconcile/shield.ts';
 import type { NodePatch } from '../../../shared/clients/kubernetes.ts';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
 import { combine, waitFor } from '../../../shared/lane/plan.ts';
 import { SETTINGS_ANNOTATION } from '../../../shared/names.ts';
-import { jobs } from '../../../shared/records/addons.ts';
+import { jobs } from '../../../shared/store/table/addons.ts';
+import { shortfalls } from '../../../shared/store/table/replacements.ts';
 import { deployWorkers } from '../deploys.ts';
 import { installWebhook } from '../kubernetes/admission.ts';
 import { replace } from '../operator.ts';

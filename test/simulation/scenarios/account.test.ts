@@ -2,8 +2,9 @@
 import { describe, expect, it } from 'vitest';
 import { createSpec } from '../../../functions/admin/publish.ts';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
-import { storeAuthorities } from '../../../shared/records/authorities.ts';
-import { ONLY, specs } from '../../../shared/records/cluster.ts';
+import { storeAuthorities } from '../../../shared/store/secrets.ts';
+import { ONLY } from '../../../shared/store/table/cluster.ts';
+import { specs } from '../../../shared/store/table/spec.ts';
 import { deployWorkers } from '../deploys.ts';
 import { AUTHORITIES } from '../world/secrets.ts';
 import { inService, recovery } from '../world/truth.ts';

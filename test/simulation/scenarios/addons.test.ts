@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { withdrawAddon } from '../../../functions/admin/addons.ts';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
-import { pendingAddons, readDeclaredAddons, requests } from '../../../shared/records/addons.ts';
+import { pendingAddons } from '../../../shared/store/addon-objects.ts';
+import { readDeclaredAddons, requests } from '../../../shared/store/table/addons.ts';
 import { deploy as deploySettings } from '../deploys.ts';
 import * as operator from '../operator.ts';
 import { aChart, aManifest, declare } from '../world/addons.ts';

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, MINUTE, SECOND } from '../../../shared/clock.ts';
-import { inits, ONLY } from '../../../shared/records/cluster.ts';
-import { pauseId, pauses } from '../../../shared/records/pauses.ts';
-import { restoreRequests, snapshotRequests } from '../../../shared/records/requests.ts';
+import { inits, ONLY } from '../../../shared/store/table/cluster.ts';
+import { pauseId, pauses } from '../../../shared/store/table/pauses.ts';
+import { restoreRequests, snapshotRequests } from '../../../shared/store/table/requests.ts';
 import { waits } from '../world/truth.ts';
 import { aCluster, nextCall, reasonsOf, recordCalls } from './setting.ts';
 

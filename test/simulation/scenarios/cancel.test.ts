@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../../shared/clock.ts';
 import { HOLD_ANNOTATION } from '../../../shared/names.ts';
-import { replaceRequests } from '../../../shared/records/requests.ts';
+import { replaceRequests } from '../../../shared/store/table/requests.ts';
 import * as operator from '../operator.ts';
 import { annotate } from '../world/asking.ts';
 import { inService, recovery, stateOf } from '../world/truth.ts';

@@ -1,7 +1,7 @@
 /** A person deletes one item of the table. */
 import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../../shared/clock.ts';
-import { declarations } from '../../../shared/records/addons.ts';
+import { declarations } from '../../../shared/store/table/addons.ts';
 import { deployWorkers } from '../deploys.ts';
 import { replace, restore } from '../operator.ts';
 import type { Simulation } from '../simulation.ts';

@@ -1,6 +1,6 @@
 /** Builders and short questions that the scenarios of draining share. */
 import { SECOND } from '../../../shared/clock.ts';
-import { type Condemnation, condemnations } from '../../../shared/records/requests.ts';
+import { type Condemnation, condemnations } from '../../../shared/store/table/requests.ts';
 import type { Workload } from '../kubernetes/controllers.ts';
 import { pause, resume } from '../operator.ts';
 import type { Simulation } from '../simulation.ts';

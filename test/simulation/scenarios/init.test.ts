@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
-import { inits, ONLY } from '../../../shared/records/cluster.ts';
+import { inits, ONLY } from '../../../shared/store/table/cluster.ts';
 import { inService, isInitialised, outcome, stateOf, targets } from '../world/truth.ts';
 import {
   aCluster,

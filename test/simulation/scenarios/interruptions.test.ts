@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { noticeId, notices } from '../../../functions/reconcile/records.ts';
 import { DAY, MINUTE, SECOND } from '../../../shared/clock.ts';
 import { HOLD_ANNOTATION } from '../../../shared/names.ts';
+import { noticeId, notices } from '../../../shared/store/table/replacements.ts';
 import { pause, replace, resume } from '../operator.ts';
 import { annotate } from '../world/asking.ts';
 import { stateOf } from '../world/truth.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
-import { inits, ONLY } from '../../../shared/records/cluster.ts';
+import { inits, ONLY } from '../../../shared/store/table/cluster.ts';
 import { pause, replace, resume } from '../operator.ts';
 import { stateOf } from '../world/truth.ts';
 import { aBusyCluster, DB, launches, setReady, states, told, untilGone } from './replacing.ts';

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { succeeding } from '../../../functions/admin/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/clock.ts';
-import { configurations } from '../../../shared/records/cluster.ts';
 import { resolveSettings } from '../../../shared/spec/resolve.ts';
+import { configurations } from '../../../shared/store/table/cluster.ts';
 import { imageIn, settingsIn } from '../kubernetes/kubeadm.ts';
 import { inService, instances, outcome, recovery, waits } from '../world/truth.ts';
 import {

@@ -1,7 +1,8 @@
 /** Add-ons as a deploy publishes them. */
 import { publishAddon, withdrawAddon } from '../../../functions/admin/addons.ts';
-import { pack } from '../../../shared/addon-resources.ts';
-import { type Declaration, keyOf } from '../../../shared/records/addons.ts';
+import { keyOf } from '../../../shared/store/addon-objects.ts';
+import { pack } from '../../../shared/store/packed.ts';
+import { type Declaration } from '../../../shared/store/table/addons.ts';
 import { differences } from '../checks/differences.ts';
 import type { Dice } from './dice.ts';
 import type { World } from './world.ts';

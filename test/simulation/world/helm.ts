@@ -4,10 +4,10 @@ import { HELM_LIMIT, type Helm } from '../../../functions/addons/helm.ts';
 import type { Objects } from '../../../functions/addons/objects.ts';
 import type { Manifest, ObjectName } from '../../../shared/clients/kubernetes.ts';
 import { type Clock, SECOND, sleep } from '../../../shared/clock.ts';
-import type { HeldObject } from '../../../shared/records/addons.ts';
-import { heldAs, keyOf } from '../../../shared/records/addons.ts';
 import { contentHash } from '../../../shared/spec/hash.ts';
 import type { ChartSpec } from '../../../shared/spec/spec.ts';
+import { heldAs, keyOf } from '../../../shared/store/addon-objects.ts';
+import type { HeldObject } from '../../../shared/store/table/addons.ts';
 import type { Network } from '../kubernetes/network.ts';
 import type { Store } from '../kubernetes/store.ts';
 

@@ -2,8 +2,9 @@
 import type { GroupInstance } from '../../../lab/cloud/auto-scaling/state.ts';
 import type { TargetStatus } from '../../../lab/cloud/load-balancing/target-group.ts';
 import type { LaneName } from '../../../shared/names.ts';
-import type { InitRecord, LaneReport, ReportedWait } from '../../../shared/records/cluster.ts';
-import type { JourneyRecord, Outcome } from '../../../shared/records/journeys.ts';
+import type { InitRecord } from '../../../shared/store/table/cluster.ts';
+import type { JourneyRecord, Outcome } from '../../../shared/store/table/lifecycle.ts';
+import type { LaneReport, ReportedWait } from '../../../shared/store/table/reports.ts';
 import type { Cluster } from '../kubernetes/network.ts';
 import type { World } from './world.ts';
 

@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
 import { patchesFor } from '../../../infra/addons/default-values.ts';
-import { requests } from '../../../shared/records/addons.ts';
+import { requests } from '../../../shared/store/table/addons.ts';
 import { memoryTable } from '../../simulation/world/table.ts';
 import { aDefinition, aDeployment, aWidget, core, useCluster } from './setting.ts';
 

@@ -3,10 +3,12 @@ import { answerForAddons } from '../../../functions/admin/addon-requests.ts';
 import { awaitReady } from '../../../functions/admin/await-ready.ts';
 import { createSpec, updateSpec } from '../../../functions/admin/publish.ts';
 import { ADDON_RESOURCE, ISSUER_RESOURCE } from '../../../shared/addon-resources.ts';
-import { readAuthorities } from '../../../shared/records/authorities.ts';
-import { addons, inits, ONLY, readSpec, specs } from '../../../shared/records/cluster.ts';
 import { contentHash } from '../../../shared/spec/hash.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
+import { readAuthorities } from '../../../shared/store/secrets.ts';
+import { addons } from '../../../shared/store/table/addons.ts';
+import { inits, ONLY } from '../../../shared/store/table/cluster.ts';
+import { readSpec, specs } from '../../../shared/store/table/spec.ts';
 import { aSpec } from '../a-spec.ts';
 
 /** Time jumps to each timer as soon as it is set. */

@@ -4,8 +4,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { afterAll, beforeEach, describe, expect, it } from 'vitest';
-import { backupStates } from '../../../shared/records/backups.ts';
-import { ONLY } from '../../../shared/records/cluster.ts';
+import { backupStates } from '../../../shared/store/table/backups.ts';
+import { ONLY } from '../../../shared/store/table/cluster.ts';
 import { anOperator, CALLER, WORKER } from '../operator/an-operator.ts';
 
 let operator;

@@ -1,7 +1,8 @@
 import { answer } from '../../../functions/operator/answer.ts';
 import { snapshotId } from '../../../shared/clients/snapshots.ts';
 import { HOUR } from '../../../shared/clock.ts';
-import { inits, ONLY, specs } from '../../../shared/records/cluster.ts';
+import { inits, ONLY } from '../../../shared/store/table/cluster.ts';
+import { specs } from '../../../shared/store/table/spec.ts';
 import { memoryTable } from '../../simulation/world/table.ts';
 import { aSpec } from '../a-spec.ts';
 import { A_PROOF } from './a-proof.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { requests } from '../../../shared/records/addons.ts';
+import { requests } from '../../../shared/store/table/addons.ts';
 import { anOperator } from './an-operator.ts';
 
 it('records that an add-on is to be applied again, and refuses a name that the cluster lacks', async () => {

@@ -17,10 +17,11 @@ import { connectSecret } from '../../../shared/clients/secrets.ts';
 import { connectTable } from '../../../shared/clients/table.ts';
 import { systemClock as clock } from '../../../shared/clock.ts';
 import { isConditionFailure } from '../../../shared/lane/conflict.ts';
-import { isMarkedInitialised, readAuthorities } from '../../../shared/records/authorities.ts';
-import { inits, isRestoring, ONLY, readSpec } from '../../../shared/records/cluster.ts';
-import { ifUnchanged } from '../../../shared/records/collection.ts';
-import { restoreRequests } from '../../../shared/records/requests.ts';
+import { ifUnchanged } from '../../../shared/store/collection.ts';
+import { isMarkedInitialised, readAuthorities } from '../../../shared/store/secrets.ts';
+import { inits, isRestoring, ONLY } from '../../../shared/store/table/cluster.ts';
+import { restoreRequests } from '../../../shared/store/table/requests.ts';
+import { readSpec } from '../../../shared/store/table/spec.ts';
 import { fixture } from '../../fixtures/read.ts';
 import { freePort } from '../../ports.ts';
 

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { checkoutRoot } from '../../../lab/tools/paths.ts';
-import { unpack } from '../../../shared/addon-resources.ts';
+import { unpack } from '../../../shared/store/packed.ts';
 import { asItem, fixture } from '../../fixtures/read.ts';
 import { COLLECTIONS } from './kinds.ts';
 
@@ -34,7 +34,7 @@ describe('what the first release stored', () => {
     expect(await COLLECTIONS[kind].list(table)).toMatchObject(bodies);
   });
 
-  // Bodies are cast and not parsed, so only their types can tell that a field has been renamed or become required.
+  // A schema lets unknown fields through, so only the types can tell that an optional field has been renamed.
   it("has no field that today's types lack, and lacks none that they require", () => {
     const withoutFormat = (text) => ({ ...JSON.parse(text), format: undefined });
     // Those are Kubernetes' own, and may have any field.
@@ -53,5 +53,37 @@ describe('what the first release stored', () => {
     ]);
 
     expect(result).toEqual({ status: 0, stdout: '' });
+  });
+});
+
+describe('an item', () => {
+  const holding = (partition, body, format = 1) => ({
+    list: async () => [{ partition, id: 'a', format, body: JSON.stringify(body) }],
+  });
+  const pause = { reason: 'a secret reason', at: 1 };
+
+  it('keeps the fields of a later release when it is rewritten', async () => {
+    const [read] = await COLLECTIONS.pause.list(holding('pause', { until: 5, ...pause }));
+
+    expect(COLLECTIONS.pause.put('a', { ...read, at: 2 }).put.body).toBe(JSON.stringify({ until: 5, ...pause, at: 2 }));
+  });
+
+  it.each([
+    ['control-plane', { about: 'rotation', step: 2 }],
+    ['report', { lane: 'rotate', at: 1, waits: [{ subject: 'a', reason: 'rotating', detail: '', since: 1 }] }],
+  ])('of %s opens with a kind or a value of a later release', async (kind, body) => {
+    expect(await COLLECTIONS[kind].list(holding(kind, body))).toEqual([body]);
+  });
+
+  it.each([
+    ['pause', { ...pause, at: 'noon' }, 1, 'the record pause/a has a missing or invalid value in at'],
+    ['control-plane', { about: 'size' }, 1, 'the record control-plane/a has a missing or invalid value in its body'],
+    ['pause', pause, 2, 'the record pause/a has format 2, and this Muster reads format 1: deploy a newer Muster'],
+  ])('of %s is refused by name: %j in format %i', async (kind, body, format, message) => {
+    await expect(COLLECTIONS[kind].list(holding(kind, body, format))).rejects.toThrow(new Error(message));
+  });
+
+  it('is not written if it could not be read again', () => {
+    expect(() => COLLECTIONS.pause.put('a', { ...pause, at: Number.NaN })).toThrow('invalid value in at');
   });
 });

@@ -1,20 +1,22 @@
 /** Today's reader of each kind that has been stored. Unlike the other tests, this file goes through the type checker. */
-import { memories } from '../../../functions/control-plane/memory.ts';
-import { notices, replacements, suspicions } from '../../../functions/reconcile/records.ts';
-import type * as addonResources from '../../../shared/addon-resources.ts';
-import type { Vigil } from '../../../shared/metrics/overdue.ts';
-import { contents, declarations, holdings } from '../../../shared/records/addons.ts';
-import { backupStates } from '../../../shared/records/backups.ts';
-import { addons, configurations, inits, reports, specs } from '../../../shared/records/cluster.ts';
-import { failures, joins, leaves, outcomes } from '../../../shared/records/journeys.ts';
-import { pauses } from '../../../shared/records/pauses.ts';
-import { refusals } from '../../../shared/records/refusals.ts';
-import * as requests from '../../../shared/records/requests.ts';
-import type * as resources from '../../../shared/resources.ts';
 
-export type { ClusterNote, TeardownNote } from '../../../functions/admin/archive.ts';
+import type * as addonResources from '../../../shared/addon-resources.ts';
+import type * as resources from '../../../shared/resources.ts';
+import { addons, contents, declarations, holdings } from '../../../shared/store/table/addons.ts';
+import { backupStates } from '../../../shared/store/table/backups.ts';
+import { configurations, inits } from '../../../shared/store/table/cluster.ts';
+import { memories } from '../../../shared/store/table/control-plane.ts';
+import { failures, joins, leaves, outcomes } from '../../../shared/store/table/lifecycle.ts';
+import { pauses } from '../../../shared/store/table/pauses.ts';
+import { refusals } from '../../../shared/store/table/refusals.ts';
+import { notices, replacements, suspicions } from '../../../shared/store/table/replacements.ts';
+import { reports } from '../../../shared/store/table/reports.ts';
+import * as requests from '../../../shared/store/table/requests.ts';
+import { specs } from '../../../shared/store/table/spec.ts';
+
 export type { Authorities } from '../../../shared/pki/authorities.ts';
-export type { AddonContent } from '../../../shared/records/addons.ts';
+export type { ClusterNote, TeardownNote } from '../../../shared/store/bucket.ts';
+export type { AddonContent } from '../../../shared/store/packed.ts';
 
 export const COLLECTIONS = {
   addon: addons,
@@ -47,8 +49,7 @@ export const COLLECTIONS = {
   suspicion: suspicions,
 };
 
-export type Body<Kind extends keyof typeof COLLECTIONS> = Parameters<(typeof COLLECTIONS)[Kind]['put']>[1] &
-  (Kind extends 'report' ? { vigils?: readonly Vigil[] } : unknown);
+export type Body<Kind extends keyof typeof COLLECTIONS> = Parameters<(typeof COLLECTIONS)[Kind]['put']>[1];
 
 export interface Properties {
   [addonResources.ADDON_RESOURCE]: addonResources.AddonProperties;

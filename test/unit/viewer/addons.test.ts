@@ -3,9 +3,9 @@ import { renderDiff } from '../../../cli/diff.ts';
 import { addonOfResource, addonsOfConfig } from '../../../cli/local-addons.ts';
 import { diffOf } from '../../../functions/viewer/diff.ts';
 import { statusOf } from '../../../functions/viewer/status.ts';
-import { pack } from '../../../shared/addon-resources.ts';
 import { DAY } from '../../../shared/clock.ts';
-import { heldAs, holdingsOf } from '../../../shared/records/addons.ts';
+import { heldAs, holdingsOf } from '../../../shared/store/addon-objects.ts';
+import { pack } from '../../../shared/store/packed.ts';
 import { aView, now } from './a-view.ts';
 
 const object = (kind, name) => ({ apiVersion: 'v1', kind, metadata: { name } });

@@ -1,138 +1,158 @@
 /** An instance makes two journeys, in and out. Each has a record while it lasts, and an outcome afterwards. */
+import * as z from 'zod/mini';
 
-import { copyPartition, type Write } from '../clients/table.ts';
-import { DAY } from '../clock.ts';
-import type { WaitReason } from '../lane/plan.ts';
-import type { Role } from '../names.ts';
-import type { Versions } from '../spec/versions.ts';
-import { type Collection, type CopiedCollection, collection, copiedCollection } from './collection.ts';
+import { copyPartition, type Write } from '../../clients/table.ts';
+import { DAY } from '../../clock.ts';
+import { WAIT_REASONS } from '../../lane/plan.ts';
+import type { Role } from '../../names.ts';
+import { ROLES } from '../../names.ts';
+import { type Collection, type CopiedCollection, collection, copiedCollection } from '../collection.ts';
+import type { Stored } from '../format.ts';
+import { oneOf } from '../format.ts';
+import { versionsSchema } from './cluster.ts';
 
-export interface Entry {
-  readonly at: number;
-  readonly text: string;
-}
+const entrySchema = z.object({ at: z.number(), text: z.string() });
+export type Entry = Stored<typeof entrySchema>;
 
-interface Journey {
-  readonly instanceId: string;
-  readonly role: Role;
-  readonly group: string;
-  readonly heartbeatAt: number;
-  readonly timeline: readonly Entry[];
+const journeySchema = z.object({
+  instanceId: z.string(),
+  role: oneOf(ROLES),
+  group: z.string(),
+  timeline: z.array(entrySchema),
   /** The end of the last script's output. */
-  readonly output?: string;
-}
+  output: z.optional(z.string()),
+});
 
-export interface Attempt {
-  readonly number: number;
+const attemptSchema = z.object({
+  number: z.number(),
   /** The command that is awaited. */
-  readonly commandId?: string;
+  commandId: z.optional(z.string()),
   /** Set once `prepare` has succeeded: the certificate that secrets are sealed to. */
-  readonly recipient?: string;
+  recipient: z.optional(z.string()),
   /** The public half of the bootstrap token. It is stored before the token exists. */
-  readonly tokenId?: string;
-  readonly hasRunKubeadm?: boolean;
-}
+  tokenId: z.optional(z.string()),
+  hasRunKubeadm: z.optional(z.boolean()),
+});
+export type Attempt = Stored<typeof attemptSchema>;
 
-export interface JoinRecord extends Journey {
-  readonly kind: 'join';
-  readonly attempt: Attempt;
+const joinRecordSchema = z.object({
+  ...journeySchema.shape,
+  kind: z.literal('join'),
+  heartbeatAt: z.number(),
+  attempt: attemptSchema,
   /** Set when the instance's turn has come. */
-  readonly deadline?: number;
-  readonly address?: string;
+  deadline: z.optional(z.number()),
+  address: z.optional(z.string()),
   /** The id of the revision that it got when its turn came, and that one's `nodeHash`. */
-  readonly revision?: string;
-  readonly nodeHash?: string;
+  revision: z.optional(z.string()),
+  nodeHash: z.optional(z.string()),
   /** Read only while its group has two images to choose from. */
-  readonly imageId?: string;
+  imageId: z.optional(z.string()),
   /** Its group has a candidate, of which it got nothing. Its failure then halts no rollout. */
-  readonly isStable?: boolean;
+  isStable: z.optional(z.boolean()),
   /** What `kubeadm-config` named when a control plane's turn came. */
-  readonly versions?: Versions;
+  versions: z.optional(versionsSchema),
   /** It starts a cluster, by init or from a snapshot. */
-  readonly isInit?: boolean;
+  isInit: z.optional(z.boolean()),
   /** Above 1 for an instance that starts again, since its machine refuses the numbers that it has seen. */
-  readonly firstAttempt?: number;
+  firstAttempt: z.optional(z.number()),
   /** Set when its SSM agent was not there in the time of a boot. */
-  readonly lateAgent?: 'offline' | 'registered';
+  lateAgent: z.optional(oneOf(['offline', 'registered'])),
   /** How many of its group's joins had failed in a row when its turn came. */
-  readonly failuresBefore?: number;
-  readonly isKeyRetired?: boolean;
+  failuresBefore: z.optional(z.number()),
+  isKeyRetired: z.optional(z.boolean()),
   /** Since when its group has not listed it. */
-  readonly absentSince?: number;
+  absentSince: z.optional(z.number()),
   /** Why the launch is being abandoned. */
-  readonly failure?: string;
-}
+  failure: z.optional(z.string()),
+});
+export type JoinRecord = Stored<typeof joinRecordSchema>;
 
-export interface Drain {
-  readonly startedAt: number;
-  readonly deadline: number;
+const drainSchema = z.object({
+  startedAt: z.number(),
+  deadline: z.number(),
   /** Nothing may be forced, so the deadline does not count. The time starts again when that changes. */
-  readonly isPatient?: boolean;
+  isPatient: z.optional(z.boolean()),
   /** Since when the API has not answered, which does not count against a node that could stay. */
-  readonly blindSince?: number;
+  blindSince: z.optional(z.number()),
   /** When EC2 takes the machine back. */
-  readonly reclaimAt?: number;
-}
+  reclaimAt: z.optional(z.number()),
+});
+export type Drain = Stored<typeof drainSchema>;
 
-export interface Round {
-  readonly number: number;
+const roundSchema = z.object({
+  number: z.number(),
   /** It evicts the pods that were created until then. */
-  readonly until: number;
-}
+  until: z.number(),
+});
+export type Round = Stored<typeof roundSchema>;
 
-export interface LeaveRecord extends Journey {
-  readonly kind: 'leave';
+const leaveRecordSchema = z.object({
+  ...journeySchema.shape,
+  kind: z.literal('leave'),
+  heartbeatAt: z.number(),
   /** When its group was first seen to terminate it. */
-  readonly terminatingSince?: number;
-  readonly drain?: Drain;
+  terminatingSince: z.optional(z.number()),
+  drain: z.optional(drainSchema),
   /** It outlasts a drain that begins again. The first release kept none. */
-  readonly round?: Round;
+  round: z.optional(roundSchema),
   /** The kinds of wait that its timeline has told of. */
-  readonly announced?: readonly WaitReason[];
+  announced: z.optional(z.array(oneOf(WAIT_REASONS))),
   /** UIDs of the pods that are deleted without their budget's consent. */
-  readonly forced?: readonly string[];
+  forced: z.optional(z.array(z.string())),
   /** When the last of those was added. */
-  readonly forcedAt?: number;
-  readonly isDrained?: boolean;
+  forcedAt: z.optional(z.number()),
+  isDrained: z.optional(z.boolean()),
   /** Absent when the drain was skipped. */
-  readonly drainedAt?: number;
-  readonly areVolumesSettled?: boolean;
-  readonly areTargetsSettled?: boolean;
+  drainedAt: z.optional(z.number()),
+  areVolumesSettled: z.optional(z.boolean()),
+  areTargetsSettled: z.optional(z.boolean()),
   /** Its pods, volumes and targets are gone or given up on, so it may be terminated. */
-  readonly isEmptied?: boolean;
-  readonly isReleased?: boolean;
+  isEmptied: z.optional(z.boolean()),
+  isReleased: z.optional(z.boolean()),
   /** When the Node of its terminated machine was marked as out of service. */
-  readonly outOfServiceAt?: number;
+  outOfServiceAt: z.optional(z.number()),
   /** Since when EC2 has not known the instance. */
-  readonly absentSince?: number;
-}
+  absentSince: z.optional(z.number()),
+});
+export type LeaveRecord = Stored<typeof leaveRecordSchema>;
+
+const outcomeSchema = z.object({
+  ...journeySchema.shape,
+  result: oneOf(['joined', 'abandoned', 'interrupted', 'left']),
+  reason: z.optional(z.string()),
+  at: z.number(),
+});
+export type Outcome = Stored<typeof outcomeSchema>;
+
+const failureSchema = z.object({
+  instanceId: z.string(),
+  group: z.string(),
+  role: oneOf(ROLES),
+  reason: z.optional(z.string()),
+  at: z.number(),
+  output: z.optional(z.string()),
+  launchedAt: z.optional(z.number()),
+  /** Both as in its join's record. */
+  revision: z.optional(z.string()),
+  isStable: z.optional(z.boolean()),
+  /** With this one. */
+  inARow: z.optional(z.number()),
+});
+export type Failure = Stored<typeof failureSchema>;
 
 export type JourneyRecord = JoinRecord | LeaveRecord;
-
-export interface Outcome extends Omit<Journey, 'heartbeatAt'> {
-  readonly result: 'joined' | 'abandoned' | 'interrupted' | 'left';
-  readonly reason?: string;
-  readonly at: number;
-}
-
-export type Failure = Pick<Outcome, 'instanceId' | 'group' | 'role' | 'reason' | 'at' | 'output'> & {
-  readonly launchedAt?: number;
-  /** Both as in its join's record. */
-  readonly revision?: string;
-  readonly isStable?: boolean;
-  /** With this one. */
-  readonly inARow?: number;
-};
 
 const OUTCOME_LIFETIME = 30 * DAY;
 const FAILURE_LIFETIME = DAY;
 /** As much output as fits in the reason of a creation that fails, whose rollback deletes the table. */
 const LAST_WORDS = 400;
 
-export const joins = (role: Role): CopiedCollection<JoinRecord> => copiedCollection(`join#${role}`, 1);
-export const leaves = (role: Role): Collection<LeaveRecord> => collection(`leave#${role}`, 1);
-export const outcomes = (kind: JourneyRecord['kind']): Collection<Outcome> => collection(`outcome#${kind}`, 1);
-export const failures = copiedCollection<Failure>('failure', 1);
+export const joins = (role: Role): CopiedCollection<JoinRecord> => copiedCollection(`join#${role}`, joinRecordSchema);
+export const leaves = (role: Role): Collection<LeaveRecord> => collection(`leave#${role}`, leaveRecordSchema);
+export const outcomes = (kind: JourneyRecord['kind']): Collection<Outcome> =>
+  collection(`outcome#${kind}`, outcomeSchema);
+export const failures = copiedCollection('failure', failureSchema);
 
 export function noted<T extends JourneyRecord>(record: T, at: number, text: string): T {
   return { ...record, timeline: [...record.timeline, { at, text }] };

@@ -1,18 +1,21 @@
-import { type Plan, waitFor } from '../lane/plan.ts';
-import { howToResume } from '../status.ts';
-import { collection } from './collection.ts';
+import * as z from 'zod/mini';
+import { type Plan, waitFor } from '../../lane/plan.ts';
+import { howToResume } from '../../status.ts';
+import { collection } from '../collection.ts';
+import type { Stored } from '../format.ts';
 
 /** The stop button. It is in the table, so it needs no API and outlasts a deploy. */
-export interface Pause {
+const pauseSchema = z.object({
   /** Absent for the whole cluster. */
-  readonly group?: string;
-  readonly reason: string;
-  readonly at: number;
+  group: z.optional(z.string()),
+  reason: z.string(),
+  at: z.number(),
   /** The caller's ARN. */
-  readonly by?: string;
-}
+  by: z.optional(z.string()),
+});
+export type Pause = Stored<typeof pauseSchema>;
 
-export const pauses = collection<Pause>('pause', 1);
+export const pauses = collection('pause', pauseSchema);
 
 /** No group can have this name. */
 const WHOLE_CLUSTER = '*';

@@ -1,22 +1,25 @@
-import type { Write } from '../clients/table.ts';
-import { DAY } from '../clock.ts';
-import { collection } from './collection.ts';
+import * as z from 'zod/mini';
+import type { Write } from '../../clients/table.ts';
+import { DAY } from '../../clock.ts';
+import { collection } from '../collection.ts';
+import type { Stored } from '../format.ts';
 
 /** A command that changed something. It is stored in one transaction with its change. */
-export interface CommandRecord {
-  readonly at: number;
+const commandRecordSchema = z.object({
+  at: z.number(),
   /** Like `muster replace i-0a1b2c`. */
-  readonly command: string;
+  command: z.string(),
   /** The ARN that STS gave for the caller. While STS does not answer, the access key that the request named. */
-  readonly by?: string;
+  by: z.optional(z.string()),
   /** The instance or group that it is about, or `*` for all. Absent when it is about none. */
-  readonly subject?: string;
-}
+  subject: z.optional(z.string()),
+});
+export type CommandRecord = Stored<typeof commandRecordSchema>;
 
 export const EVERY_INSTANCE = '*';
 const LIFETIME = 30 * DAY;
 
-export const commands = collection<CommandRecord>('command', 1);
+export const commands = collection('command', commandRecordSchema);
 
 export function recording(record: CommandRecord): Write {
   const { at, command } = record;

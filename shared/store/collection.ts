@@ -1,7 +1,9 @@
+import type * as z from 'zod/mini';
 import { copyPartition, type Item, type TableReader, type Write } from '../clients/table.ts';
-import { requireFormat } from './format.ts';
+import type { Stored } from './format.ts';
+import { FORMAT, parseStored } from './format.ts';
 
-/** Records of one type and format, in one partition of the table. */
+/** Records of one schema, in one partition of the table. */
 export interface Collection<T> {
   get(table: TableReader, id: string): Promise<T | undefined>;
   getMany(table: TableReader, ids: readonly string[]): Promise<T[]>;
@@ -23,35 +25,46 @@ export interface CopiedCollection<T> extends Collection<T> {
   last(table: TableReader, count: number, readsCopies?: boolean): Promise<T[]>;
 }
 
-function open<T>(item: Item, format: number): T {
-  requireFormat(`the record ${item.partition}/${item.id}`, item.format, format);
-  return JSON.parse(item.body) as T;
+function openItem<Schema extends z.ZodMiniType>(schema: Schema, item: Item): Stored<Schema> {
+  const { partition, id, format, body } = item;
+  return parseStored(`the record ${partition}/${id}`, schema, format === FORMAT && JSON.parse(body), format);
 }
 
-export function collection<T>(partition: string, format: number): Collection<T> {
-  const openAll = (items: readonly Item[]): T[] => items.map((item) => open(item, format));
+export function collection<Schema extends z.ZodMiniType>(
+  partition: string,
+  schema: Schema,
+): Collection<Stored<Schema>> {
+  const open = (item: Item): Stored<Schema> => openItem(schema, item);
   return {
     async get(table, id) {
       const item = await table.get({ partition, id });
-      return item && open<T>(item, format);
+      return item && open(item);
     },
-    getMany: async (table, ids) => openAll(await table.getMany(ids.map((id) => ({ partition, id })))),
-    list: async (table) => openAll(await table.list(partition)),
-    last: async (table, count) => openAll(await table.last(partition, count)),
-    put: (id, value, expiresAt) => ({ put: { partition, id, format, body: JSON.stringify(value), expiresAt } }),
+    getMany: async (table, ids) => (await table.getMany(ids.map((id) => ({ partition, id })))).map(open),
+    list: async (table) => (await table.list(partition)).map(open),
+    last: async (table, count) => (await table.last(partition, count)).map(open),
+    put(id, value, expiresAt) {
+      const item = { partition, id, format: FORMAT, body: JSON.stringify(value), expiresAt };
+      // An item that cannot be read would stop every function that lists its partition.
+      open(item);
+      return { put: item };
+    },
     remove: (id) => ({ remove: { partition, id } }),
   };
 }
 
 /** An earlier release changes an item and leaves its copy, so a copy counts only where the item is missing. */
-export function copiedCollection<T>(partition: string, format: number): CopiedCollection<T> {
+export function copiedCollection<Schema extends z.ZodMiniType>(
+  partition: string,
+  schema: Schema,
+): CopiedCollection<Stored<Schema>> {
   const copies = copyPartition(partition);
-  const [own, copied] = [collection<T>(partition, format), collection<T>(copies, format)];
+  const [own, copied] = [collection(partition, schema), collection(copies, schema)];
 
-  function merge(items: readonly Item[], spare: readonly Item[]): T[] {
+  function merge(items: readonly Item[], spare: readonly Item[]): Stored<Schema>[] {
     const ids = new Set(items.map(({ id }) => id));
     const all = [...items, ...spare.filter(({ id }) => !ids.has(id))];
-    return all.sort((a, b) => Number(a.id > b.id) - Number(a.id < b.id)).map((item) => open(item, format));
+    return all.sort((a, b) => Number(a.id > b.id) - Number(a.id < b.id)).map((item) => openItem(schema, item));
   }
 
   return {
@@ -61,7 +74,7 @@ export function copiedCollection<T>(partition: string, format: number): CopiedCo
       const items = await table.list(partition);
       const missing = new Set(expected);
       for (const { id } of items) missing.delete(id);
-      if (missing.size === 0) return items.map((item) => open<T>(item, format));
+      if (missing.size === 0) return items.map((item) => openItem(schema, item));
       const spare = (await table.list(copies)).filter(({ id }) => missing.has(id));
       return merge(items, spare);
     },

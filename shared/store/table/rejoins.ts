@@ -1,17 +1,15 @@
-import type { Write } from '../clients/table.ts';
-import { DAY } from '../clock.ts';
-import { collection } from './collection.ts';
+import * as z from 'zod/mini';
+import type { Write } from '../../clients/table.ts';
+import { DAY } from '../../clock.ts';
+import { collection } from '../collection.ts';
 
 /** When a worker last got a new Node, by a join or by its kubelet alone. Snapshots may hold those that it had before. */
-interface Rejoin {
-  readonly instanceId: string;
-  readonly at: number;
-}
+const rejoinSchema = z.object({ instanceId: z.string(), at: z.number() });
 
 /** Longer than snapshots are kept. */
 const LIFETIME = 365 * DAY;
 
-export const rejoins = collection<Rejoin>('rejoin', 1);
+export const rejoins = collection('rejoin', rejoinSchema);
 
 export function recordingRejoin(instanceId: string, at: number): Write {
   return rejoins.put(instanceId, { instanceId, at }, at + LIFETIME);

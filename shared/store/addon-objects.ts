@@ -1,0 +1,64 @@
+/** What an add-on owns in the cluster, and whether it is up to date. */
+import type { Manifest, ObjectName } from '../clients/kubernetes.ts';
+import { contentHash } from '../spec/hash.ts';
+import { chartsOf, type Spec } from '../spec/spec.ts';
+import type { AddonContent } from './packed.ts';
+import type { AddonRecord, AddonRequest, DeclaredAddons, HeldObject, Holdings } from './table/addons.ts';
+
+export const DEFAULT_NAMESPACE = 'default';
+
+export function holdingsOf(name: string, content: AddonContent): Holdings {
+  if ('objects' in content) return { name, releases: [], objects: content.objects.map(heldAs) };
+  return { name, releases: [{ namespace: content.chart.namespace, name: content.chart.release }], objects: [] };
+}
+
+export function heldAs({ apiVersion, kind, metadata }: Manifest): HeldObject {
+  return { apiVersion, kind, namespace: metadata.namespace ?? DEFAULT_NAMESPACE, name: metadata.name };
+}
+
+export function groupOf({ apiVersion }: HeldObject): string {
+  return apiVersion.includes('/') ? apiVersion.replace(/\/.*/, '') : '';
+}
+
+/** Whether deleting it deletes other objects, whoever made them. */
+export function isCascading(object: HeldObject): boolean {
+  return ['/Namespace', 'apiextensions.k8s.io/CustomResourceDefinition'].includes(`${groupOf(object)}/${object.kind}`);
+}
+
+/** The same for an object in any version of its group. */
+export function keyOf(thing: ObjectName | HeldObject): string {
+  const kind = 'kind' in thing ? [thing.kind, groupOf(thing)].filter(Boolean).join('.') : 'release';
+  return `${kind} ${thing.namespace}/${thing.name}`;
+}
+
+export function isApplied(record: AddonRecord | undefined, hash: string | undefined, epoch?: number): boolean {
+  // A failed upgrade may have changed part of it, so going back to what was applied is work too.
+  return hash !== undefined && record?.applied === hash && record.epoch === epoch && !record.failure;
+}
+
+export function unmetRequest(record: AddonRecord, all: readonly AddonRequest[]): AddonRequest | undefined {
+  return all.find(({ name, at }) => name === record.release && at !== record.requestedAt);
+}
+
+/** What the addons lane has still to do, in words. */
+export function pendingAddons(
+  spec: Spec,
+  records: readonly AddonRecord[],
+  epoch: number | undefined,
+  declared: DeclaredAddons,
+): string[] {
+  const { addons: names = [] } = spec;
+  const wanted = [
+    ...chartsOf(spec).map((chart) => ({ name: chart.release, hash: contentHash(chart) })),
+    ...names.map((name) => ({ name, hash: declared.declarations.find((each) => each.name === name)?.hash })),
+  ];
+  const recordOf = (name: string): AddonRecord => records.find(({ release }) => release === name) ?? { release: name };
+  return [
+    ...wanted.flatMap(({ name, hash }) =>
+      isApplied(recordOf(name), hash, epoch) && !unmetRequest(recordOf(name), declared.requests)
+        ? []
+        : `add-on ${name} is not applied yet`,
+    ),
+    ...declared.holdings.flatMap(({ name }) => (names.includes(name) ? [] : `add-on ${name} is not removed yet`)),
+  ];
+}

@@ -1,0 +1,62 @@
+/** The objects beside the snapshots in the bucket. */
+import * as z from 'zod/mini';
+import { snapshotId } from '../clients/snapshots.ts';
+import type { Stored } from './format.ts';
+import { parseVersioned } from './format.ts';
+
+/** In the bucket, beside the snapshots: which cluster they are of, and what its deletion left. */
+export const NOTES = { cluster: 'cluster.json', teardown: 'teardown.json' } as const;
+
+/** What a snapshot cannot be restored without, and does not say. */
+const clusterNoteSchema = z.object({
+  name: z.string(),
+  podCidr: z.string(),
+  serviceCidr: z.string(),
+  /** The SHA-256 of the Kubernetes authority's certificate, as PEM. */
+  fingerprint: z.string(),
+});
+export type ClusterNote = Stored<typeof clusterNoteSchema>;
+
+export const startFromSchema = z.object({
+  authorities: z.string(),
+  backups: z.string(),
+  snapshot: z.optional(z.string()),
+});
+
+const volumeSchema = z.object({
+  id: z.string(),
+  zone: z.string(),
+  /** In GiB. */
+  size: z.number(),
+  /** Like `shop/data-db-0`. */
+  claim: z.optional(z.string()),
+});
+export type Volume = Stored<typeof volumeSchema>;
+
+const teardownNoteSchema = z.object({
+  cluster: z.string(),
+  at: z.string(),
+  startFrom: startFromSchema,
+  newestSnapshot: z.optional(z.object({ id: z.string(), takenAt: z.string(), ageSeconds: z.number() })),
+  /** Why the deletion took no last snapshot. */
+  snapshotFailure: z.optional(z.string()),
+  /** Absent when they could not be listed. */
+  volumes: z.optional(z.array(volumeSchema)),
+  /** What could not be removed, or not be looked for. */
+  problems: z.array(z.string()),
+  /** Why the cluster was not usable, when it is a creation that is rolled back. */
+  causes: z.optional(z.array(z.string())),
+});
+export type TeardownNote = Stored<typeof teardownNoteSchema>;
+
+export const AUDIT_LOG_PREFIX = 'audit/';
+
+export const AUDIT_LOG_DAYS = 90;
+
+export function auditLogKey(instanceId: string, at: number): string {
+  return `${AUDIT_LOG_PREFIX}${snapshotId({ takenAt: at })}_${instanceId}.tar.gz`;
+}
+
+export function parseClusterNote(bucket: string, text: string): ClusterNote {
+  return parseVersioned(`${NOTES.cluster} in ${bucket}`, clusterNoteSchema, text);
+}

@@ -1,0 +1,54 @@
+/** An add-on's content, as the template, the table and the cluster hold it. */
+import { gunzipSync, gzipSync } from 'node:zlib';
+import * as z from 'zod/mini';
+import type { Manifest } from '../clients/kubernetes.ts';
+import type { Document } from '../spec/spec.ts';
+import { type ChartSpec } from '../spec/spec.ts';
+import type { FieldsOf, Stored } from './format.ts';
+import { mapping, parseStored } from './format.ts';
+
+const LONGEST_PLAIN = 16 * 1024;
+
+/** CloudFormation would take `{{resolve:…}}` for a reference, and gives back only ASCII intact. */
+const UNSAFE = /(?<=\{)\{|[^ -~]/g;
+
+/** Small content stays JSON, so that `cdk diff` can show it. */
+export function pack(content: object): string {
+  const json = JSON.stringify(content).replace(UNSAFE, escaped);
+  return json.length > LONGEST_PLAIN ? gzipSync(json, { level: 9 }).toString('base64') : json;
+}
+
+function escaped(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+export function unpack<T>(packed: string): T {
+  return JSON.parse(packed.startsWith('{') ? packed : gunzipSync(Buffer.from(packed, 'base64')).toString());
+}
+
+export const chartSchema = z.object({
+  release: z.string(),
+  namespace: z.string(),
+  repository: z.string(),
+  chart: z.string(),
+  version: z.string(),
+  values: mapping<Document>(),
+} satisfies FieldsOf<ChartSpec>);
+
+const contentSchema = z.union([
+  z.object({
+    chart: chartSchema,
+    /** Strategic merges into the chart's objects, for what its values cannot say. */
+    patches: z.optional(z.array(mapping<Manifest>())),
+  }),
+  z.object({
+    objects: z.array(mapping<Manifest>()),
+    /** Created if it is missing, and no part of the add-on. */
+    namespace: z.optional(z.string()),
+  }),
+]);
+export type AddonContent = Stored<typeof contentSchema>;
+
+export function unpackContent(packed: string): AddonContent {
+  return parseStored("the add-on's content", contentSchema, unpack(packed));
+}

@@ -1,0 +1,133 @@
+/** What the stack declares of each add-on, and what the lane has put in the cluster for it. */
+import * as z from 'zod/mini';
+import type { TableReader } from '../../clients/table.ts';
+import { DAY } from '../../clock.ts';
+import { collection, copiedCollection } from '../collection.ts';
+import type { Stored } from '../format.ts';
+import { parseStored } from '../format.ts';
+import { unpack } from '../packed.ts';
+
+const objectNameSchema = z.object({ namespace: z.string(), name: z.string() });
+
+const heldObjectSchema = z.object({
+  ...objectNameSchema.shape,
+  apiVersion: z.string(),
+  kind: z.string(),
+  /** Of an object that a chart made. */
+  release: z.optional(objectNameSchema),
+});
+export type HeldObject = Stored<typeof heldObjectSchema>;
+
+/** What must be removed when an add-on is dropped. */
+const holdingsSchema = z.object({
+  name: z.string(),
+  releases: z.array(objectNameSchema),
+  objects: z.array(heldObjectSchema),
+  /** What its releases have rendered. */
+  chartObjects: z.optional(z.array(heldObjectSchema)),
+  /** When the add-on was first tried. */
+  since: z.optional(z.number()),
+});
+export type Holdings = Stored<typeof holdingsSchema>;
+
+const addonTermsSchema = z.object({
+  /** One of Muster's own, whose failure holds up no other. */
+  isDefault: z.optional(z.boolean()),
+  /** It waits until every control plane runs this Kubernetes minor. */
+  minor: z.optional(z.number()),
+});
+export type AddonTerms = Stored<typeof addonTermsSchema>;
+
+const declarationSchema = z.object({
+  ...holdingsSchema.shape,
+  ...addonTermsSchema.shape,
+  /** Of its content. */
+  hash: z.string(),
+});
+export type Declaration = Stored<typeof declarationSchema>;
+
+/** From when the lane starts a try until the try has recorded its result. */
+const addonJobSchema = z.object({
+  name: z.string(),
+  startedAt: z.number(),
+  /** When its message was last sent. */
+  sentAt: z.number(),
+  /** Of a retry, in words. */
+  lastFailure: z.optional(z.string()),
+});
+export type AddonJob = Stored<typeof addonJobSchema>;
+
+/** To apply an add-on again although it has not changed. */
+const addonRequestSchema = z.object({ name: z.string(), at: z.number() });
+export type AddonRequest = Stored<typeof addonRequestSchema>;
+
+const keptObjectSchema = z.object({
+  kind: z.string(),
+  name: z.string(),
+  /** One of the things that would have been deleted with it. */
+  dependent: z.string(),
+});
+export type KeptObject = Stored<typeof keptObjectSchema>;
+
+/** What an add-on no longer has, but did not delete. */
+const keptSchema = z.object({ name: z.string(), at: z.number(), objects: z.array(keptObjectSchema) });
+export type Kept = Stored<typeof keptSchema>;
+
+const addonRecordSchema = z.object({
+  /** The add-on's name, also where it is a manifest. */
+  release: z.string(),
+  /** The hash of the content that was last applied, or `in part` once a change to it has begun. */
+  applied: z.optional(z.string()),
+  /** The recovery that it was applied after. A snapshot may be older than the add-on. */
+  epoch: z.optional(z.number()),
+  failure: z.optional(
+    z.object({
+      hash: z.string(),
+      count: z.number(),
+      /** When the first of these tries began. */
+      since: z.optional(z.number()),
+      at: z.number(),
+      message: z.string(),
+    }),
+  ),
+  /** Of the last request to apply it again that has been met. */
+  requestedAt: z.optional(z.number()),
+  /** When objects of it that had been deleted were last put back. */
+  repairedAt: z.optional(z.number()),
+});
+export type AddonRecord = Stored<typeof addonRecordSchema>;
+
+export const KEPT_SHOWN_FOR = 7 * DAY;
+
+export const jobs = collection('addon-job', addonJobSchema);
+export const requests = collection('addon-request', addonRequestSchema);
+export const kept = collection('addon-kept', keptSchema);
+export const declarations = copiedCollection('addon-declaration', declarationSchema);
+/** Apart from the declarations, so that only a pass that applies one has to read it. */
+export const contents = copiedCollection('addon-content', z.object({ packed: z.string() }));
+/** Written before anything is applied, so it may name more than the cluster has, but never less. */
+export const holdings = collection('addon-holdings', holdingsSchema);
+
+export interface DeclaredAddons {
+  readonly declarations: readonly Declaration[];
+  readonly holdings: readonly Holdings[];
+  readonly jobs: readonly AddonJob[];
+  readonly requests: readonly AddonRequest[];
+}
+
+export async function readDeclaredAddons(table: TableReader, names?: readonly string[]): Promise<DeclaredAddons> {
+  const [declared, held, running, requested] = await Promise.all([
+    declarations.list(table, names),
+    holdings.list(table),
+    jobs.list(table),
+    requests.list(table),
+  ]);
+  return { declarations: declared, holdings: held, jobs: running, requests: requested };
+}
+
+export const addons = collection('addon', addonRecordSchema);
+
+/** From the Secret that keeps a copy in the cluster. */
+export function unpackHoldings(packed: string): Holdings {
+  return parseStored("the add-on's inventory", holdingsSchema, unpack(packed));
+}

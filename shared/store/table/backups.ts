@@ -1,0 +1,25 @@
+import * as z from 'zod/mini';
+import type { Snapshot } from '../../clients/snapshots.ts';
+import { copiedCollection } from '../collection.ts';
+import type { FieldsOf, Stored } from '../format.ts';
+
+const snapshotSchema = z.object({
+  id: z.string(),
+  takenAt: z.number(),
+  revision: z.number(),
+  etcdVersion: z.string(),
+  kubernetesVersion: z.string(),
+  bytes: z.number(),
+} satisfies FieldsOf<Snapshot>);
+
+/** How the backup lane stands. The bucket, which outlives the table, is the list of snapshots. */
+const backupStateSchema = z.object({
+  /** The last that this lane stored and verified. */
+  newest: z.optional(snapshotSchema),
+  /** Whether old snapshots have been deleted since. */
+  isThinned: z.optional(z.boolean()),
+  failure: z.optional(z.object({ count: z.number(), at: z.number(), message: z.string() })),
+});
+export type BackupState = Stored<typeof backupStateSchema>;
+
+export const backupStates = copiedCollection('backup', backupStateSchema);

@@ -1,0 +1,81 @@
+import * as z from 'zod/mini';
+import type { Manifest } from '../../clients/kubernetes.ts';
+import type { Versions } from '../../spec/versions.ts';
+import { collection, copiedCollection } from '../collection.ts';
+import type { FieldsOf, Stored } from '../format.ts';
+import { mapping, oneOf } from '../format.ts';
+
+/** The id of a record of which a cluster has one. */
+export const ONLY = 'cluster';
+
+export const versionsSchema = z.object({
+  kubernetesVersion: z.string(),
+  etcdVersion: z.string(),
+} satisfies FieldsOf<Versions>);
+
+/** The cluster is started again from a snapshot, on a machine that has never run kubeadm. */
+const recoverySchema = z.object({
+  /** Counts from 1. */
+  epoch: z.number(),
+  startedAt: z.number(),
+  cause: z.string(),
+  isRequested: z.optional(z.boolean()),
+  /** The time of the request that it meets, by which the command knows its own. */
+  requestedAt: z.optional(z.number()),
+  /** Every machine that may hold a member of an earlier epoch. None of them serves again. */
+  former: z.readonly(z.array(z.string())),
+  /** Absent for the freshest. */
+  snapshotId: z.optional(z.string()),
+  /** Snapshots that proved corrupt. */
+  refused: z.readonly(z.array(z.string())),
+  /** The one instance that may restore. */
+  founder: z.optional(z.string()),
+  restored: z.optional(z.object({ at: z.number(), snapshotId: z.string() })),
+  /** When each earlier recovery ended, while it can still be undone. */
+  earlierEnds: z.optional(z.readonly(z.array(z.number()))),
+});
+export type Recovery = Stored<typeof recoverySchema>;
+
+/** `claimed` lets one instance run init. `done` is for ever. */
+const initRecordSchema = z.object({
+  state: oneOf(['claimed', 'done']),
+  instanceId: z.optional(z.string()),
+  /** Both are the oldest control plane's. A cluster is restored with them, and no worker joins with a newer one. */
+  kubernetesVersion: z.string(),
+  etcdVersion: z.optional(z.string()),
+  /** The latest, which may still be under way. */
+  recovery: z.optional(recoverySchema),
+});
+export type InitRecord = Stored<typeof initRecordSchema>;
+
+/** One of kubeadm's own objects, as Muster last wrote it. */
+const configuredSchema = z.object({
+  name: z.string(),
+  /** Absent while it is being written. */
+  hash: z.optional(z.string()),
+  /** Those that Muster writes whole, and puts back. */
+  objects: z.optional(z.array(mapping<Manifest>())),
+});
+export type Configured = Stored<typeof configuredSchema>;
+
+/** The nodes of one role that admission rules may name. Written before a condition is added, and after the last has gone. */
+const exemptionRecordSchema = z.object({
+  instanceIds: z.array(z.string()),
+  /** A snapshot holds the conditions of its own time. */
+  epoch: z.number(),
+});
+export type ExemptionRecord = Stored<typeof exemptionRecordSchema>;
+
+export function isRestoring(init: InitRecord | undefined): boolean {
+  return init?.recovery !== undefined && init.recovery.restored === undefined;
+}
+
+/** Whether there is a cluster to speak to. */
+export function isServing(init: InitRecord | undefined): boolean {
+  return init?.state === 'done' && !isRestoring(init);
+}
+
+export const inits = copiedCollection('init', initRecordSchema);
+export const configurations = collection('configured', configuredSchema);
+
+export const exemptions = collection('exemption', exemptionRecordSchema);

@@ -1,0 +1,42 @@
+/** Each lane's waits, for `muster status` and the alarms. */
+import * as z from 'zod/mini';
+import { WAIT_REASONS } from '../../lane/plan.ts';
+import { LANES } from '../../names.ts';
+import { collection } from '../collection.ts';
+import type { Stored } from '../format.ts';
+import { oneOf } from '../format.ts';
+
+const reportedWaitSchema = z.object({
+  subject: z.string(),
+  reason: oneOf(WAIT_REASONS),
+  detail: z.string(),
+  deadline: z.optional(z.number()),
+  since: z.number(),
+});
+export type ReportedWait = Stored<typeof reportedWaitSchema>;
+
+/** Of all the waits of one reason, when there last were any. */
+const progressSchema = z.object({ count: z.number(), news: z.optional(z.string()), movedAt: z.optional(z.number()) });
+export type Progress = Stored<typeof progressSchema>;
+
+/** The oldest wait of one reason, followed through short gaps. */
+const vigilSchema = z.object({
+  reason: oneOf(WAIT_REASONS),
+  subject: z.string(),
+  since: z.number(),
+  /** Since when that wait has not been seen. */
+  missedAt: z.optional(z.number()),
+  /** For a reason that has signs of progress. */
+  progress: z.optional(progressSchema),
+});
+export type Vigil = Stored<typeof vigilSchema>;
+
+const laneReportSchema = z.object({
+  lane: oneOf(LANES),
+  at: z.number(),
+  waits: z.array(reportedWaitSchema),
+  vigils: z.optional(z.array(vigilSchema)),
+});
+export type LaneReport = Stored<typeof laneReportSchema>;
+
+export const reports = collection('report', laneReportSchema);

@@ -1,0 +1,69 @@
+/** What one function asks of another. The lane that does the work is the one to read each. */
+import * as z from 'zod/mini';
+import type { Write } from '../../clients/table.ts';
+import type { Role } from '../../names.ts';
+import { type Collection, collection, ifUnchanged } from '../collection.ts';
+import type { Stored } from '../format.ts';
+
+/** Stored under its instance's id, until that instance is leaving. */
+const replaceRequestSchema = z.object({
+  instanceId: z.string(),
+  group: z.string(),
+  at: z.number(),
+  /** The caller's ARN. */
+  by: z.optional(z.string()),
+  /** Set by the lane before a step that it cannot undo. The request can then no longer be cancelled. */
+  isCommitted: z.optional(z.boolean()),
+});
+export type ReplaceRequest = Stored<typeof replaceRequestSchema>;
+
+/** Stored under its group's name. It stays, since it says nothing of later nodes. */
+const rollRequestSchema = z.object({
+  group: z.string(),
+  /** Nodes that registered until then are outdated. */
+  at: z.optional(z.number()),
+  /** A launch from before then no longer halts the group's rollout. */
+  retriedAt: z.optional(z.number()),
+});
+export type RollRequest = Stored<typeof rollRequestSchema>;
+
+/** A cluster has at most one, which is removed as its recovery begins. */
+const restoreRequestSchema = z.object({
+  /** Absent for the freshest survivor, or else the newest snapshot. */
+  snapshotId: z.optional(z.string()),
+  at: z.number(),
+  /** The caller's ARN. */
+  by: z.optional(z.string()),
+});
+export type RestoreRequest = Stored<typeof restoreRequestSchema>;
+
+/** Stored under its purpose, for a day. Any snapshot that was begun at or after `at` meets it. */
+const snapshotRequestSchema = z.object({ purpose: z.string(), at: z.number() });
+export type SnapshotRequest = Stored<typeof snapshotRequestSchema>;
+
+/** A worker that `leave` is to empty while its group still holds it. Removing the record calls that off. */
+const condemnationSchema = z.object({
+  instanceId: z.string(),
+  group: z.string(),
+  reason: z.string(),
+  at: z.number(),
+  /** Without it, a pod that is still blocked at the deadline stays, and so does the node. */
+  mayForce: z.boolean(),
+  /** When the machine goes whatever Muster does. */
+  reclaimAt: z.optional(z.number()),
+  /** No pause stops its drain, which cannot be left to the terminate hook: Standby may have none. */
+  isGroupDeleted: z.optional(z.boolean()),
+});
+export type Condemnation = Stored<typeof condemnationSchema>;
+
+export const replaceRequests = (role: Role): Collection<ReplaceRequest> =>
+  collection(`replace#${role}`, replaceRequestSchema);
+export const rollRequests = collection('roll', rollRequestSchema);
+export const restoreRequests = collection('restore', restoreRequestSchema);
+export const snapshotRequests = collection('snapshot-request', snapshotRequestSchema);
+export const condemnations = collection('condemnation', condemnationSchema);
+
+/** Fails if the request has been cancelled since it was read. */
+export function committing(role: Role, request: ReplaceRequest, isCommitted: boolean): Write {
+  return ifUnchanged(request, replaceRequests(role).put(request.instanceId, { ...request, isCommitted }));
+}

@@ -1,0 +1,36 @@
+/** What each group's machines fall back to, and what earlier settings meant. */
+import * as z from 'zod/mini';
+
+import type { Role } from '../../names.ts';
+import type { Revision } from '../../rollout/revision.ts';
+import { type CopiedCollection, copiedCollection } from '../collection.ts';
+import type { FieldsOf, Stored } from '../format.ts';
+import { mapping } from '../format.ts';
+
+const revisionSchema = z.object({
+  id: z.string(),
+  cluster: mapping<Revision['cluster']>(),
+  group: mapping<Revision['group']>(),
+} satisfies FieldsOf<Revision>);
+
+/** The last settings and image with which a machine of the group became a node. Stored under the group's name. */
+const stableSchema = z.object({
+  group: z.string(),
+  revision: revisionSchema,
+  imageId: z.optional(z.string()),
+  /** The architecture and root device that the image needs. */
+  platform: z.optional(z.string()),
+  /** Muster has written the group's image parameter, and so keeps it true from then on. */
+  hasFallenBack: z.optional(z.boolean()),
+});
+export type Stable = Stored<typeof stableSchema>;
+
+/** The hashes of a group's settings by key: as the user wrote each, and of what that meant. */
+const fingerprintSchema = z.object({
+  written: z.record(z.string(), z.string()),
+  meant: z.record(z.string(), z.string()),
+});
+export type Fingerprint = Stored<typeof fingerprintSchema>;
+
+export const stables = (role: Role): CopiedCollection<Stable> => copiedCollection(`stable#${role}`, stableSchema);
+export const fingerprints = copiedCollection('fingerprint', fingerprintSchema);

@@ -1,0 +1,111 @@
+/** The spec that the last deploy published. Node settings and charts' values are opaque here: they are the user's. */
+
+import * as z from 'zod/mini';
+import type { TableReader } from '../../clients/table.ts';
+import { HOW_TO_REPUBLISH, ROLES } from '../../names.ts';
+import type { NodeSettings } from '../../spec/node-keys.ts';
+import type { Taint } from '../../spec/settings.ts';
+import type { Document, GroupSpec } from '../../spec/spec.ts';
+import { type Spec } from '../../spec/spec.ts';
+import { startFromSchema } from '../bucket.ts';
+import { copiedCollection } from '../collection.ts';
+import type { FieldsOf } from '../format.ts';
+import { mapping, oneOf } from '../format.ts';
+import { chartSchema } from '../packed.ts';
+import { ONLY } from './cluster.ts';
+
+const texts = z.array(z.string());
+const textMap = z.record(z.string(), z.string());
+
+const taintSchema = z.object({
+  key: z.string(),
+  value: z.optional(z.string()),
+  effect: oneOf(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
+} satisfies FieldsOf<Taint>);
+
+const groupSchema = z.object({
+  name: z.string(),
+  role: oneOf(ROLES),
+  minSize: z.number(),
+  maxSize: z.number(),
+  instanceTypes: texts,
+  imageId: z.optional(z.string()),
+  ubuntuSerial: z.optional(z.string()),
+  rootDevice: z.optional(z.string()),
+  diskSize: z.number(),
+  isSpot: z.boolean(),
+  labels: textMap,
+  taints: z.array(taintSchema),
+  startupTaints: z.array(taintSchema),
+  dropped: z.optional(z.object({ labels: texts, taints: texts })),
+  resources: z.optional(textMap),
+  targetGroups: z.optional(texts),
+  nodeSettings: mapping<NodeSettings>(),
+  joinDeadline: z.optional(z.number()),
+  drainTimeout: z.number(),
+  maxNodeAge: z.optional(z.number()),
+  maxSurge: z.number(),
+  maxUnavailable: z.number(),
+  forceReplacement: z.boolean(),
+  machineHash: z.string(),
+  nodeHash: z.string(),
+  digests: textMap,
+} satisfies FieldsOf<GroupSpec>);
+
+const specSchema = z.object({
+  name: z.string(),
+  apiHost: z.string(),
+  kubernetesVersion: z.string(),
+  etcdVersion: z.string(),
+  etcdMirror: z.string(),
+  imageRegistry: z.string(),
+  ecrProviderMirror: z.optional(z.string()),
+  podCidr: z.string(),
+  serviceCidr: z.string(),
+  serviceAccountIssuer: z.string(),
+  endpointAccess: z.optional(mapping<NonNullable<Spec['endpointAccess']>>()),
+  nodeAccess: z.optional(mapping<NonNullable<Spec['nodeAccess']>>()),
+  vpcLayout: z.optional(z.object({ cidr: z.string(), zones: z.union([z.number(), texts]) })),
+  checkVpc: z.optional(z.boolean()),
+  startFrom: z.optional(startFromSchema),
+  recovery: oneOf(['automatic', 'manual']),
+  controlPlaneSize: z.number(),
+  groups: z.array(groupSchema),
+  nodeSettings: mapping<NodeSettings>(),
+  components: mapping<Spec['components']>(),
+  kubeProxy: mapping<Document>(),
+  ignorePreflightErrors: texts,
+  network: z.optional(chartSchema),
+  autoscaler: z.object({ isEnabled: z.boolean(), arguments: textMap }),
+  defaultAddons: z.partialRecord(z.string(), chartSchema),
+  addons: z.optional(texts),
+  timers: z.object({
+    joinDeadline: z.number(),
+    hookTimeout: z.number(),
+    creationDeadline: z.number(),
+    absenceGrace: z.number(),
+    apiDrain: z.number(),
+    backupInterval: z.number(),
+    unhealthyAfter: z.number(),
+    revivalDeadline: z.number(),
+    volumeDetach: z.number(),
+    targetDrain: z.number(),
+  } satisfies FieldsOf<Spec['timers']>),
+  inherited: z.optional(z.object({ removedGroups: z.array(groupSchema), ciliumVersion: z.optional(z.string()) })),
+} satisfies FieldsOf<Spec>);
+
+export interface PublishedSpec {
+  readonly spec: Spec;
+  readonly publishedAt: number;
+}
+
+export const specs = copiedCollection(
+  'spec',
+  z.object({ spec: specSchema, publishedAt: z.number() }) as z.ZodMiniType<PublishedSpec>,
+);
+
+export async function readSpec(table: TableReader): Promise<PublishedSpec> {
+  const published = await specs.get(table, ONLY);
+  if (!published) throw new Error(`the table holds no spec: ${HOW_TO_REPUBLISH}`);
+  return published;
+}
