@@ -8,7 +8,7 @@ export default defineConfig({
   // The examples import the package by its name.
   resolve: { alias: { 'cdk-muster': fileURLToPath(new URL('infra/index.ts', import.meta.url)) } },
   test: {
-    setupFiles: ['test/containment.ts'],
+    setupFiles: ['test/isolate-aws.ts'],
     // By default a machine with two cores would use one.
     maxWorkers: 2,
     // Limits only end a test that hangs. None measures speed.

@@ -1,6 +1,6 @@
 /** Which account and region the command speaks to, and what to do when it cannot. */
 import type { Command } from 'commander';
-import { describeError } from '../shared/errors.ts';
+import { describeError } from '../shared/core/errors.ts';
 
 /** As the `aws` command does. Through the environment, so that every client and child process agrees. */
 export function withAccountOptions(program: Command): Command {

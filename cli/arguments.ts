@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { DURATION_PATTERN, parseDuration } from '../shared/duration.ts';
-import { INSTANCE_ID_PATTERN } from '../shared/names.ts';
+import { DURATION_PATTERN, parseDuration } from '../shared/core/duration.ts';
+import { INSTANCE_ID_PATTERN } from '../shared/core/names.ts';
 
 export interface CommonOptions {
   readonly cluster?: string;

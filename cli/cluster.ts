@@ -1,12 +1,12 @@
 import { AutoScalingClient, DescribeAutoScalingGroupsCommand } from '@aws-sdk/client-auto-scaling';
-import { type Access, connectAccess } from '../shared/clients/access.ts';
-import { type Aws, allPages, clientPool } from '../shared/clients/aws.ts';
-import { cutoffAt } from '../shared/clients/cutoff.ts';
-import { connectOperator, type Operator } from '../shared/clients/operator.ts';
-import { connectViewer, type Viewer } from '../shared/clients/viewer.ts';
-import { systemClock } from '../shared/clock.ts';
-import { isErrorNamed } from '../shared/errors.ts';
-import { TAGS } from '../shared/names.ts';
+import { type Access, connectAccess } from '../shared/api/access-client.ts';
+import { connectOperator, type Operator } from '../shared/api/operator-client.ts';
+import { connectViewer, type Viewer } from '../shared/api/viewer-client.ts';
+import { type Aws, allPages, clientPool } from '../shared/clients/aws/aws.ts';
+import { cutoffAt } from '../shared/clients/timeout.ts';
+import { systemClock } from '../shared/core/clock.ts';
+import { isErrorNamed } from '../shared/core/errors.ts';
+import { TAGS } from '../shared/core/names.ts';
 
 export interface Cluster extends Viewer {
   readonly name: string;

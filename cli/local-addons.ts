@@ -1,9 +1,9 @@
 /** The releases and objects that a deploy would declare, for `muster diff`. */
 import { contentOf } from '../infra/addons/contents.ts';
-import { type AddonProperties } from '../shared/addon-resources.ts';
-import { type AddonsSettings, addonNameOf } from '../shared/spec/addons.ts';
+import type { AddonProperties } from '../shared/api/addon-resources.ts';
+import type { ProposedAddon } from '../shared/api/viewer.ts';
+import { type AddonsSettings, addonNameOf } from '../shared/spec/schema/addons.ts';
 import type { ResolvedSettings } from '../shared/spec/spec.ts';
-import type { ProposedAddon } from '../shared/status.ts';
 import { holdingsOf } from '../shared/store/addon-objects.ts';
 import { unpack } from '../shared/store/packed.ts';
 

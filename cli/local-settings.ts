@@ -5,14 +5,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { readConfig } from '../infra/config/read.ts';
-import { ADDON_RESOURCE, type AddonProperties } from '../shared/addon-resources.ts';
-import { SPEC_RESOURCE } from '../shared/resources.ts';
-import { DEFAULTS_CONTEXT, parseWithDefaults } from '../shared/spec/context.ts';
+import { ADDON_RESOURCE, type AddonProperties } from '../shared/api/addon-resources.ts';
+import { SPEC_RESOURCE } from '../shared/api/custom-resources.ts';
+import type { Proposal } from '../shared/api/viewer.ts';
+import type { Document } from '../shared/core/documents.ts';
 import { resolveSettings } from '../shared/spec/resolve.ts';
-import { settingsSchema } from '../shared/spec/settings.ts';
-import type { Document, ResolvedSettings } from '../shared/spec/spec.ts';
+import { DEFAULTS_CONTEXT, parseWithDefaults } from '../shared/spec/schema/context.ts';
+import { settingsSchema } from '../shared/spec/schema/settings.ts';
+import type { ResolvedSettings } from '../shared/spec/spec.ts';
 import { vpcLayoutOf } from '../shared/spec/vpc-layout.ts';
-import type { Proposal } from '../shared/status.ts';
 import { addonOfResource, addonsOfConfig } from './local-addons.ts';
 
 export interface Source {

@@ -9,20 +9,20 @@ process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
 
 const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
-  status: async () => (await import('./status.ts')).statusCommand,
-  explain: async () => (await import('./explain.ts')).explainCommand,
-  kubeconfig: async () => (await import('./kubeconfig.ts')).kubeconfigCommand,
-  token: async () => (await import('./token.ts')).tokenCommand,
-  tunnel: async () => (await import('./tunnel.ts')).tunnelCommand,
-  diff: async () => (await import('./diff.ts')).diffCommand,
-  pause: async () => (await import('./pause.ts')).pauseCommand,
-  resume: async () => (await import('./pause.ts')).resumeCommand,
-  replace: async () => (await import('./replace.ts')).replaceCommand,
-  roll: async () => (await import('./roll.ts')).rollCommand,
-  reapply: async () => (await import('./reapply.ts')).reapplyCommand,
-  backup: async () => (await import('./backup.ts')).backupCommand,
-  restore: async () => (await import('./restore.ts')).restoreCommand,
-  lab: async () => (await import('./lab.ts')).labCommand,
+  status: async () => (await import('./commands/status.ts')).statusCommand,
+  explain: async () => (await import('./commands/explain.ts')).explainCommand,
+  kubeconfig: async () => (await import('./commands/kubeconfig.ts')).kubeconfigCommand,
+  token: async () => (await import('./commands/token.ts')).tokenCommand,
+  tunnel: async () => (await import('./commands/tunnel.ts')).tunnelCommand,
+  diff: async () => (await import('./commands/diff.ts')).diffCommand,
+  pause: async () => (await import('./commands/pause.ts')).pauseCommand,
+  resume: async () => (await import('./commands/pause.ts')).resumeCommand,
+  replace: async () => (await import('./commands/replace.ts')).replaceCommand,
+  roll: async () => (await import('./commands/roll.ts')).rollCommand,
+  reapply: async () => (await import('./commands/reapply.ts')).reapplyCommand,
+  backup: async () => (await import('./commands/backup.ts')).backupCommand,
+  restore: async () => (await import('./commands/restore.ts')).restoreCommand,
+  lab: async () => (await import('./lab/lab.ts')).labCommand,
 };
 
 const program = new Command('muster').description('Look after a Muster cluster, or rehearse one in the lab.');

@@ -1,6 +1,6 @@
 /** What `cdk deploy` runs in the checkout. */
 import { App, Errors } from 'aws-cdk-lib';
-import { InvalidSettings } from '../shared/spec/problems.ts';
+import { InvalidSettings } from '../shared/spec/validation/problems.ts';
 import { ConfigError, readConfig } from './config/read.ts';
 import { stackFromConfig } from './config/stack.ts';
 

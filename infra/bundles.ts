@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { LANES } from '../shared/names.ts';
+import { LANES } from '../shared/core/names.ts';
 
 export const FUNCTIONS = [...LANES, 'admin', 'viewer', 'operator', 'access'] as const;
 export type FunctionName = (typeof FUNCTIONS)[number];

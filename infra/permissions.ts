@@ -1,12 +1,10 @@
 /** The makings of each function's rights, which are the calls that its code makes and no others. */
 import { ArnFormat, Stack } from 'aws-cdk-lib';
-import type * as iam from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import { imageParameter, type Role, TAGS } from '../shared/names.ts';
-import type { ScriptName } from './documents.ts';
+import { imageParameter, type Role, TAGS } from '../shared/core/names.ts';
+import type { Grant } from './cdk/nag.ts';
+import type { ScriptName } from './ssm-documents.ts';
 import type { Store } from './store.ts';
-
-export type Grant = iam.PolicyStatementProps;
 
 export interface Grantable {
   readonly scope: Construct;

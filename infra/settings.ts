@@ -2,18 +2,19 @@
 import { Duration, Token, Tokenization } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type { Construct } from 'constructs';
-import { conflictsIn, type VpcFacts } from '../shared/spec/conflicts.ts';
-import { parseWithDefaults } from '../shared/spec/context.ts';
+import type { Document } from '../shared/core/documents.ts';
+import { isMapping } from '../shared/core/documents.ts';
 import { DEFAULT_VPC_CIDR } from '../shared/spec/defaults.ts';
-import { isMapping } from '../shared/spec/merge.ts';
-import { InvalidSettings } from '../shared/spec/problems.ts';
 import { resolveSettings } from '../shared/spec/resolve.ts';
-import type { Document, ResolvedSettings, Spec } from '../shared/spec/spec.ts';
+import { parseWithDefaults } from '../shared/spec/schema/context.ts';
+import type { ResolvedSettings, Spec } from '../shared/spec/spec.ts';
+import { conflictsIn, type VpcFacts } from '../shared/spec/validation/conflicts.ts';
+import { InvalidSettings } from '../shared/spec/validation/problems.ts';
 import { vpcLayoutOf } from '../shared/spec/vpc-layout.ts';
-import { STAND_INS } from './config/stand-ins.ts';
-import { despiteLookups, withoutLookups } from './lookups.ts';
+import { despiteLookups, withoutLookups } from './cdk/lookups.ts';
+import { STAND_INS } from './config/placeholders.ts';
+import { NewVpc } from './network/vpc.ts';
 import type { KubeadmClusterProps, NodeGroupOptions } from './props.ts';
-import { NewVpc } from './vpc.ts';
 
 export interface Choices {
   readonly name: string;

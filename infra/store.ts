@@ -3,10 +3,10 @@ import * as dynamodb from 'aws-cdk-lib/aws-dynamodb';
 import * as s3 from 'aws-cdk-lib/aws-s3';
 import { CfnSecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
-import { SNAPSHOT_PREFIX } from '../shared/clients/snapshot-keys.ts';
+import { SNAPSHOT_PREFIX } from '../shared/clients/snapshots/keys.ts';
 import { AUDIT_LOG_DAYS, AUDIT_LOG_PREFIX } from '../shared/store/bucket.ts';
-import { acknowledge } from './nag.ts';
-import type { Grant } from './permissions.ts';
+import type { Grant } from './cdk/nag.ts';
+import { acknowledge } from './cdk/nag.ts';
 
 /** The resources that hold data. Their logical ids never change, since that would replace them. */
 export class Store extends Construct {

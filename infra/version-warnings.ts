@@ -1,7 +1,7 @@
 import { Annotations } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import type { Clock } from '../shared/clock.ts';
-import { assumptionWarning, endOfLifeWarning } from '../shared/spec/version-checks.ts';
+import type { Clock } from '../shared/core/clock.ts';
+import { assumptionWarning, endOfLifeWarning } from '../shared/spec/validation/versions.ts';
 
 /** Users acknowledge a warning by its id, so the ids stay as they are. */
 export function warnOfVersion(scope: Construct, kubernetesVersion: string, clock: Clock): void {

@@ -1,6 +1,7 @@
 /** `npm start`: a cluster comes up, grows and shrinks, driven by the commands that a user would type. */
-import { describeError } from '../shared/errors.ts';
-import type { Status } from '../shared/status.ts';
+
+import type { Status } from '../shared/api/viewer.ts';
+import { describeError } from '../shared/core/errors.ts';
 import { layoutOf } from './daemon/layout.ts';
 import { labVariables } from './host/environment.ts';
 import { down, up } from './host/lifecycle.ts';

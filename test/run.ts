@@ -10,7 +10,7 @@ import { join } from 'node:path';
 import { ensureImage } from '../lab/machines/image.ts';
 import { checkoutRoot } from '../lab/tools/paths.ts';
 import { ensureKubernetes, ensureTool, NEWEST_PACKAGED_KUBERNETES as VERSION } from '../lab/tools/toolchain.ts';
-import { describeError } from '../shared/errors.ts';
+import { describeError } from '../shared/core/errors.ts';
 import { ACTIONS_FILE } from './grants/ledger.ts';
 import { LAB_SUITES } from './lab-suites.ts';
 

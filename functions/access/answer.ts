@@ -6,11 +6,11 @@ import {
   certificateChallenge,
   type Description,
   type Issued,
-  roleKey,
-} from '../../shared/access.ts';
-import { type Identify, proofSchema } from '../../shared/clients/identity.ts';
-import { type Clock, MINUTE } from '../../shared/clock.ts';
-import type { Log } from '../../shared/log.ts';
+} from '../../shared/api/access.ts';
+import { type Identify, proofSchema } from '../../shared/clients/aws/sts.ts';
+import { type Clock, MINUTE } from '../../shared/core/clock.ts';
+import type { Log } from '../../shared/core/log.ts';
+import { roleKey } from '../../shared/core/names.ts';
 import { issueClientCertificate } from '../../shared/pki/authorities.ts';
 import { type Credential, importEcPublicKey } from '../../shared/pki/keys.ts';
 

@@ -1,9 +1,9 @@
 /** People's door to Kubernetes. The right to invoke it gives nothing: what counts is who STS says signed. */
-import type { AccessPolicy } from '../../shared/access.ts';
-import { cutoffAt } from '../../shared/clients/cutoff.ts';
-import { connectSts } from '../../shared/clients/identity.ts';
-import { connectSecret } from '../../shared/clients/secrets.ts';
-import { startBasics } from '../../shared/lane/basics.ts';
+import type { AccessPolicy } from '../../shared/api/access.ts';
+import { connectSecret } from '../../shared/clients/aws/secrets.ts';
+import { connectSts } from '../../shared/clients/aws/sts.ts';
+import { cutoffAt } from '../../shared/clients/timeout.ts';
+import { startBasics } from '../../shared/controller/lambda/process.ts';
 import { readAuthorities } from '../../shared/store/secrets.ts';
 import { type Answer, answer } from './answer.ts';
 

@@ -1,9 +1,10 @@
 /** What a job does. Each step is safe to repeat, and an object is recorded before it can exist. */
-import type { ObjectName } from '../../shared/clients/kubernetes.ts';
-import type { Write } from '../../shared/clients/table.ts';
-import { describeError } from '../../shared/errors.ts';
-import { apiServer, HOW_TO_REPUBLISH } from '../../shared/names.ts';
-import { contentHash } from '../../shared/spec/hash.ts';
+
+import type { Write } from '../../shared/clients/aws/table.ts';
+import type { ObjectName } from '../../shared/clients/kubernetes/types.ts';
+import { contentHash } from '../../shared/core/documents.ts';
+import { describeError } from '../../shared/core/errors.ts';
+import { apiServer, HOW_TO_REPUBLISH } from '../../shared/core/names.ts';
 import { keyOf } from '../../shared/store/addon-objects.ts';
 import type { AddonContent } from '../../shared/store/packed.ts';
 import { unpackContent } from '../../shared/store/packed.ts';
@@ -18,10 +19,10 @@ import {
 } from '../../shared/store/table/addons.ts';
 import { inits, ONLY } from '../../shared/store/table/cluster.ts';
 import type { ApplyAddon, Attempt, InstallNetwork, RemoveAddon, Task } from './actions.ts';
-import { installChart, isDeployed, uninstallChart } from './charts.ts';
 import type { Context } from './clients.ts';
-import { overlap, together, without } from './holdings.ts';
-import { objectsOf, type Revision, readRevisions, releaseOf } from './revisions.ts';
+import { installChart, isDeployed, uninstallChart } from './helm/charts.ts';
+import { objectsOf, type Revision, readRevisions, releaseOf } from './helm/revisions.ts';
+import { overlap, together, without } from './inventory-sets.ts';
 
 export interface JobContext extends Context {
   /** Records that the add-on is no longer as it was applied. */

@@ -1,12 +1,12 @@
-import type { Aws } from '../../shared/clients/aws.ts';
-import { connectStack, type Stack } from '../../shared/clients/stack.ts';
-import { type ClusterAccess, connectCluster } from '../../shared/fleet/access.ts';
-import type { Pass } from '../../shared/lane/lane.ts';
-import type { Runtime } from '../../shared/lane/runtime.ts';
-import { connectHelm, type Helm } from './helm.ts';
-import { type Inventories, inventoriesIn } from './inventory.ts';
-import { connectObjects, type Objects } from './objects.ts';
-import { connectRest } from './rest.ts';
+import type { Aws } from '../../shared/clients/aws/aws.ts';
+import { connectStack, type Stack } from '../../shared/clients/aws/stack.ts';
+import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
+import type { Pass } from '../../shared/controller/lane.ts';
+import { type ClusterAccess, connectCluster } from '../../shared/nodes/state/cluster-access.ts';
+import { connectHelm, type Helm } from './helm/helm.ts';
+import { type Inventories, inventoriesIn } from './inventory-secrets.ts';
+import { connectObjects, type Objects } from './objects/objects.ts';
+import { connectRest } from './objects/rest.ts';
 
 export interface AddonsClients extends ClusterAccess {
   readonly helm: Helm;

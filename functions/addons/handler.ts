@@ -1,4 +1,4 @@
-import { laneHandler } from '../../shared/lane/runtime.ts';
+import { laneHandler } from '../../shared/controller/lambda/runtime.ts';
 import { connectAddons } from './clients.ts';
 import { addonsLane } from './lane.ts';
 

@@ -1,19 +1,19 @@
 /** One try of one add-on, in an invocation of its own. The lane records a job and sends its message; the job ends it. */
-import { cutoffAt } from '../../shared/clients/cutoff.ts';
-import { type Clock, SECOND } from '../../shared/clock.ts';
-import type { Invocation, Pass, RunnerClients } from '../../shared/lane/lane.ts';
-import { takeLease } from '../../shared/lane/lease.ts';
-import { fencedWriter } from '../../shared/lane/writer.ts';
-import type { Log } from '../../shared/log.ts';
-import { isUnknown } from '../../shared/observed.ts';
+import { cutoffAt } from '../../shared/clients/timeout.ts';
+import type { Invocation, Pass, RunnerClients } from '../../shared/controller/lane.ts';
+import { takeLease } from '../../shared/controller/lease.ts';
+import { fencedWriter } from '../../shared/controller/writer.ts';
+import { type Clock, SECOND } from '../../shared/core/clock.ts';
+import type { Log } from '../../shared/core/log.ts';
+import { isUnknown } from '../../shared/core/observed.ts';
 import { type AddonJob, addons, jobs } from '../../shared/store/table/addons.ts';
 import { pauses } from '../../shared/store/table/pauses.ts';
 import { readSpec } from '../../shared/store/table/spec.ts';
 import type { AddonAction, Task } from './actions.ts';
 import { carryOut } from './apply.ts';
 import type { AddonsClients, Context } from './clients.ts';
-import { describeWithoutSecrets } from './errors.ts';
 import { observeAddons } from './observe.ts';
+import { describeWithoutSecrets } from './redact.ts';
 import { describeFailure, lastFailure, obstacleTo, tasksOf } from './tasks.ts';
 
 const LONGEST_MESSAGE = 500;

@@ -1,4 +1,4 @@
-import type { Lane } from '../../shared/lane/lane.ts';
+import type { Lane } from '../../shared/controller/lane.ts';
 import type { AddonAction } from './actions.ts';
 import type { AddonsClients } from './clients.ts';
 import { runJob, startJob } from './job.ts';

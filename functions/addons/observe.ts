@@ -1,16 +1,16 @@
-import { apiServer } from '../../shared/names.ts';
-import { type Observed, observe } from '../../shared/observed.ts';
-import { contentHash } from '../../shared/spec/hash.ts';
+import { contentHash } from '../../shared/core/documents.ts';
+import { apiServer } from '../../shared/core/names.ts';
+import { type Observed, observe } from '../../shared/core/observed.ts';
 import type { ChartSpec } from '../../shared/spec/spec.ts';
-import { minorOf } from '../../shared/spec/versions.ts';
+import { minorOf } from '../../shared/spec/versions/versions.ts';
 import { isApplied, keyOf } from '../../shared/store/addon-objects.ts';
 import type { AddonRecord } from '../../shared/store/table/addons.ts';
 import { addons, type DeclaredAddons, readDeclaredAddons } from '../../shared/store/table/addons.ts';
 import { inits, isServing, ONLY } from '../../shared/store/table/cluster.ts';
 import { type Pause, pauseOn } from '../../shared/store/table/pauses.ts';
 import type { Context } from './clients.ts';
-import type { InventorySummary } from './inventory.ts';
-import { objectsOf, readRevisions, releaseOf } from './revisions.ts';
+import { objectsOf, readRevisions, releaseOf } from './helm/revisions.ts';
+import type { InventorySummary } from './inventory-secrets.ts';
 
 export interface Addons extends DeclaredAddons {
   readonly now: number;

@@ -1,6 +1,5 @@
 /** Which jobs start now, and what the other add-ons wait for. */
-import { JOBS_AT_ONCE } from '../../shared/addon-jobs.ts';
-import { MINUTE, SECOND } from '../../shared/clock.ts';
+import { JOBS_AT_ONCE } from '../../shared/controller/addon-jobs.ts';
 import {
   act,
   CLUSTER,
@@ -11,11 +10,12 @@ import {
   type Step,
   waitFor,
   waitForSource,
-} from '../../shared/lane/plan.ts';
-import { isUnknown } from '../../shared/observed.ts';
+} from '../../shared/controller/plan.ts';
+import { MINUTE, SECOND } from '../../shared/core/clock.ts';
+import { isUnknown } from '../../shared/core/observed.ts';
 import type { AddonJob } from '../../shared/store/table/addons.ts';
 import type { AddonAction, Task } from './actions.ts';
-import { overlap } from './holdings.ts';
+import { overlap } from './inventory-sets.ts';
 import type { Addons, AddonsSnapshot } from './observe.ts';
 import { describeFailure, lastFailure, obstacleTo, tasksOf } from './tasks.ts';
 

@@ -1,12 +1,13 @@
 /** What each add-on needs, and what keeps that from being tried. The lane and its jobs both decide by this. */
-import { MINUTE, SECOND } from '../../shared/clock.ts';
-import { type Step, waitFor, waitForSource, waitForStackUpdate } from '../../shared/lane/plan.ts';
-import { isUnknown, knownOrNone } from '../../shared/observed.ts';
-import { contentHash } from '../../shared/spec/hash.ts';
-import { isStackDoomed, isStackUpdating } from '../../shared/stack-status.ts';
+
+import { waitForResume } from '../../shared/controller/disruption.ts';
+import { type Step, waitFor, waitForSource, waitForStackUpdate } from '../../shared/controller/plan.ts';
+import { MINUTE, SECOND } from '../../shared/core/clock.ts';
+import { contentHash } from '../../shared/core/documents.ts';
+import { isUnknown, knownOrNone } from '../../shared/core/observed.ts';
+import { isStackDoomed, isStackUpdating } from '../../shared/core/stack-status.ts';
 import { isApplied, unmetRequest } from '../../shared/store/addon-objects.ts';
-import { type Declaration } from '../../shared/store/table/addons.ts';
-import { waitForResume } from '../../shared/store/table/pauses.ts';
+import type { Declaration } from '../../shared/store/table/addons.ts';
 import type { Attempt, Task } from './actions.ts';
 import type { Addons } from './observe.ts';
 

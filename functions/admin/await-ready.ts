@@ -1,7 +1,7 @@
-import type { Viewer } from '../../shared/clients/viewer.ts';
-import { type Clock, SECOND, sleep } from '../../shared/clock.ts';
-import { isUnknown, type Observed, observe } from '../../shared/observed.ts';
-import { isGood, reasonsOf, type Status } from '../../shared/status.ts';
+import { isGood, reasonsOf, type Status } from '../../shared/api/viewer.ts';
+import type { Viewer } from '../../shared/api/viewer-client.ts';
+import { type Clock, SECOND, sleep } from '../../shared/core/clock.ts';
+import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts';
 
 const POLL_EVERY = 2 * SECOND;
 /** So many launches of one group, with none that worked, are no bad luck. */

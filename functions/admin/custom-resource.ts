@@ -1,6 +1,5 @@
 /** CloudFormation's side of a custom resource. */
-import { cutoffAt } from '../../shared/clients/cutoff.ts';
-import type { Clock } from '../../shared/clock.ts';
+
 import type {
   IMAGE_RESOURCE,
   ImageProperties,
@@ -16,8 +15,10 @@ import type {
   VpcProperties,
   ZONES_RESOURCE,
   ZonesProperties,
-} from '../../shared/resources.ts';
-import { persistently } from './persistently.ts';
+} from '../../shared/api/custom-resources.ts';
+import { cutoffAt } from '../../shared/clients/timeout.ts';
+import type { Clock } from '../../shared/core/clock.ts';
+import { persistently } from './retry.ts';
 
 export type ResourceRequest = {
   readonly RequestType: 'Create' | 'Update' | 'Delete';

@@ -1,9 +1,5 @@
 /** CloudFormation's door. It runs outside the VPC, so it can answer even when the VPC has no way out. */
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { cutoffAt } from '../../shared/clients/cutoff.ts';
-import { MINUTE } from '../../shared/clock.ts';
-import { describeError } from '../../shared/errors.ts';
-import { type LambdaContext, startRuntime } from '../../shared/lane/runtime.ts';
 import {
   LAST_SNAPSHOT_RESOURCE,
   READY_RESOURCE,
@@ -11,10 +7,13 @@ import {
   TARGET_GROUP_RESOURCE,
   VPC_RESOURCE,
   ZONES_RESOURCE,
-} from '../../shared/resources.ts';
-import { answerForAddons } from './addon-requests.ts';
+} from '../../shared/api/custom-resources.ts';
+import { cutoffAt } from '../../shared/clients/timeout.ts';
+import { type LambdaContext, startRuntime } from '../../shared/controller/lambda/runtime.ts';
+import { MINUTE } from '../../shared/core/clock.ts';
+import { describeError } from '../../shared/core/errors.ts';
+import { answerForAddons } from './addons/requests.ts';
 import { type ResourceRequest, respond } from './custom-resource.ts';
-import { despiteNewPolicies } from './persistently.ts';
 import {
   acceptSpec,
   awaitCreation,
@@ -25,6 +24,7 @@ import {
   type Turn,
   tearDown,
 } from './resources.ts';
+import { despiteNewPolicies } from './retry.ts';
 import { deregisterGroup, refuseAttached } from './target-groups.ts';
 import { checkZones } from './vpc/zones.ts';
 

@@ -1,7 +1,6 @@
 import { EC2Client, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
-import type { Aws } from '../../shared/clients/aws.ts';
-import { connectEc2 } from '../../shared/clients/ec2.ts';
-import type { Owner, Removable } from './teardown/belongings.ts';
+import type { Aws } from '../../shared/clients/aws/aws.ts';
+import { connectEc2 } from '../../shared/clients/aws/ec2.ts';
 
 /** A stopped one counts, since it can be started, and so does one that no group holds. */
 export async function machinesOf(aws: Aws, cluster: string): Promise<string[]> {
@@ -20,4 +19,17 @@ export function detachedMachines(aws: Aws, { cluster, securityGroupIds: own = []
         aws.client(EC2Client).send(new TerminateInstancesCommand({ InstanceIds: [id] }), { abortSignal }),
       ),
   };
+}
+
+/** Things of one kind, by id or ARN. */
+export interface Removable {
+  list(): Promise<string[]>;
+  remove(id: string): Promise<unknown>;
+}
+
+export interface Owner {
+  readonly cluster: string;
+  readonly vpcId: string;
+  /** The stack's own groups, whose rules may name the controller's. */
+  readonly securityGroupIds?: readonly string[];
 }

@@ -1,38 +1,39 @@
 /** What each custom resource does. Those that wait answer false when another invocation is to go on. */
 
-import { connectAutoScaling } from '../../shared/clients/auto-scaling.ts';
-import type { Aws } from '../../shared/clients/aws.ts';
-import { machineObjections } from '../../shared/clients/instance-types.ts';
-import { connectQueues } from '../../shared/clients/queues.ts';
-import { connectSecret } from '../../shared/clients/secrets.ts';
-import { connectStack, type Stack } from '../../shared/clients/stack.ts';
-import { connectTable } from '../../shared/clients/table.ts';
-import { connectViewer } from '../../shared/clients/viewer.ts';
-import { MINUTE } from '../../shared/clock.ts';
-import { describeError } from '../../shared/errors.ts';
-import type { Runtime } from '../../shared/lane/runtime.ts';
-import { isUnknown, observe } from '../../shared/observed.ts';
 import type {
   LastSnapshotProperties,
   ReadyProperties,
   SpecProperties,
   VpcProperties,
   ZonesProperties,
-} from '../../shared/resources.ts';
+} from '../../shared/api/custom-resources.ts';
+import { connectViewer } from '../../shared/api/viewer-client.ts';
+import { connectAutoScaling } from '../../shared/clients/aws/auto-scaling.ts';
+import type { Aws } from '../../shared/clients/aws/aws.ts';
+import { machineObjections } from '../../shared/clients/aws/instance-types.ts';
+import { connectQueues } from '../../shared/clients/aws/queues.ts';
+import { connectSecret } from '../../shared/clients/aws/secrets.ts';
+import { connectStack, type Stack } from '../../shared/clients/aws/stack.ts';
+import { connectTable } from '../../shared/clients/aws/table.ts';
+import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
+import { MINUTE } from '../../shared/core/clock.ts';
+import { describeError } from '../../shared/core/errors.ts';
+import { isUnknown, observe } from '../../shared/core/observed.ts';
+import { isCreationRollingBack } from '../../shared/core/stack-status.ts';
 import type { ResolvedSettings, Spec } from '../../shared/spec/spec.ts';
 import { vpcObjections } from '../../shared/spec/vpc-layout.ts';
-import { isCreationRollingBack } from '../../shared/stack-status.ts';
 import { ONLY } from '../../shared/store/table/cluster.ts';
 import { readSpec, specs } from '../../shared/store/table/spec.ts';
-import { connectArchive } from './archive.ts';
+import { launchFailure, resumeTermination } from './auto-scaling.ts';
 import { awaitReady, causesOf, type Witnesses } from './await-ready.ts';
-import { launchFailure, resumeTermination } from './groups.ts';
+import { connectArchive } from './backup-bucket.ts';
 import { machinesOf } from './machines.ts';
-import { despiteNewPolicies, persistently } from './persistently.ts';
-import { createSpec, isRollingBack, type Publisher, updateSpec } from './publish.ts';
-import { connectBelongings } from './teardown/belongings.ts';
-import { clearAway, TEARDOWN_LIMIT } from './teardown/clear.ts';
+import { despiteNewPolicies, persistently } from './retry.ts';
+import type { Publisher } from './spec/clients.ts';
+import { createSpec, isRollingBack, updateSpec } from './spec/publish.ts';
+import { clearAway, TEARDOWN_LIMIT } from './teardown/cleanup.ts';
 import { describeLastSnapshot, takeLastSnapshot } from './teardown/last-snapshot.ts';
+import { connectBelongings } from './teardown/unmanaged-resources.ts';
 import { objectionsToGroups, observeOfferings } from './vpc/groups.ts';
 import { observeVpc } from './vpc/observe.ts';
 import { objectionsToVpc } from './vpc/plan.ts';

@@ -1,9 +1,10 @@
 /** The beginning and the end of a group's place in one of its `targetGroups`. The lanes see to the time between. */
-import { connectAutoScaling, type Group } from '../../shared/clients/auto-scaling.ts';
-import type { Aws } from '../../shared/clients/aws.ts';
-import { connectTargets } from '../../shared/clients/targets.ts';
-import { isErrorNamed } from '../../shared/errors.ts';
-import type { TargetGroupProperties } from '../../shared/resources.ts';
+
+import type { TargetGroupProperties } from '../../shared/api/custom-resources.ts';
+import { connectAutoScaling, type Group } from '../../shared/clients/aws/auto-scaling.ts';
+import type { Aws } from '../../shared/clients/aws/aws.ts';
+import { connectTargets } from '../../shared/clients/aws/targets.ts';
+import { isErrorNamed } from '../../shared/core/errors.ts';
 import type { Spec } from '../../shared/spec/spec.ts';
 
 /** Auto Scaling deregisters every instance when a target group is detached, as this deploy would have it be. */

@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
-import type { Snapshot } from '../../shared/clients/snapshots.ts';
-import { describeError } from '../../shared/errors.ts';
-import type { Pass } from '../../shared/lane/lane.ts';
-import { isUnknown } from '../../shared/observed.ts';
+import type { Snapshot } from '../../shared/clients/snapshots/snapshots.ts';
+import type { Pass } from '../../shared/controller/lane.ts';
+import { describeError } from '../../shared/core/errors.ts';
+import { isUnknown } from '../../shared/core/observed.ts';
 import { backupStates } from '../../shared/store/table/backups.ts';
 import { ONLY } from '../../shared/store/table/cluster.ts';
 import type { BackupClients } from './clients.ts';

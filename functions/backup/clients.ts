@@ -1,13 +1,13 @@
-import { type AutoScaling, connectAutoScaling } from '../../shared/clients/auto-scaling.ts';
-import type { Aws } from '../../shared/clients/aws.ts';
-import { type Bucket, connectSnapshots } from '../../shared/clients/bucket.ts';
-import { connectEc2, type Ec2 } from '../../shared/clients/ec2.ts';
+import { type AutoScaling, connectAutoScaling } from '../../shared/clients/aws/auto-scaling.ts';
+import type { Aws } from '../../shared/clients/aws/aws.ts';
+import { connectEc2, type Ec2 } from '../../shared/clients/aws/ec2.ts';
 import { connectEtcd, type Etcd } from '../../shared/clients/etcd.ts';
 import type { IdentitySource } from '../../shared/clients/mutual-tls.ts';
-import type { Snapshot, SnapshotMarks, Snapshots } from '../../shared/clients/snapshots.ts';
-import { type ClusterAccess, connectCluster } from '../../shared/fleet/access.ts';
-import type { Runtime } from '../../shared/lane/runtime.ts';
-import { PORTS } from '../../shared/names.ts';
+import { type Bucket, connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
+import type { Snapshot, SnapshotMarks, Snapshots } from '../../shared/clients/snapshots/snapshots.ts';
+import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
+import { PORTS } from '../../shared/core/names.ts';
+import { type ClusterAccess, connectCluster } from '../../shared/nodes/state/cluster-access.ts';
 import { streamSnapshot } from './etcd-stream.ts';
 
 export interface Archive {

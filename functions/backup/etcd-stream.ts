@@ -1,8 +1,8 @@
 /** The one call that Muster makes by gRPC. Through etcd's JSON gateway, a snapshot costs etcd many times the work. */
 import { connect, type IncomingHttpHeaders } from 'node:http2';
 import type { TlsIdentity } from '../../shared/clients/mutual-tls.ts';
-import type { Content } from '../../shared/clients/snapshot-content.ts';
-import { SECOND } from '../../shared/clock.ts';
+import type { Content } from '../../shared/clients/snapshots/content.ts';
+import { SECOND } from '../../shared/core/clock.ts';
 import { bytesField, EMPTY_MESSAGE, messagesIn } from './grpc.ts';
 
 const CALL = {

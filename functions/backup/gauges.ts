@@ -1,6 +1,6 @@
-import { SECOND } from '../../shared/clock.ts';
-import type { Sample } from '../../shared/metrics/metrics.ts';
-import { isUnknown } from '../../shared/observed.ts';
+import type { Sample } from '../../shared/controller/metrics/metrics.ts';
+import { SECOND } from '../../shared/core/clock.ts';
+import { isUnknown } from '../../shared/core/observed.ts';
 import type { BackupSnapshot } from './observe.ts';
 
 export function backupGauges(world: BackupSnapshot): Sample[] {

@@ -1,4 +1,4 @@
-import { laneHandler } from '../../shared/lane/runtime.ts';
+import { laneHandler } from '../../shared/controller/lambda/runtime.ts';
 import { connectBackup } from './clients.ts';
 import { backupLane } from './lane.ts';
 

@@ -1,6 +1,6 @@
-import { TRANSFER_LIMIT } from '../../shared/clients/snapshots.ts';
-import { MINUTE } from '../../shared/clock.ts';
-import type { Lane } from '../../shared/lane/lane.ts';
+import { TRANSFER_LIMIT } from '../../shared/clients/snapshots/snapshots.ts';
+import type { Lane } from '../../shared/controller/lane.ts';
+import { MINUTE } from '../../shared/core/clock.ts';
 import { applyBackup } from './apply.ts';
 import type { BackupClients } from './clients.ts';
 import { backupGauges } from './gauges.ts';

@@ -1,8 +1,8 @@
-import type { Snapshot } from '../../shared/clients/snapshots.ts';
-import { instancesOf } from '../../shared/fleet/fleet.ts';
-import { type MemberHealth, observeMembers } from '../../shared/fleet/members.ts';
-import type { Pass } from '../../shared/lane/lane.ts';
-import { isUnknown, type Observed, observe } from '../../shared/observed.ts';
+import type { Snapshot } from '../../shared/clients/snapshots/snapshots.ts';
+import type { Pass } from '../../shared/controller/lane.ts';
+import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts';
+import { instancesOf } from '../../shared/nodes/state/cluster-state.ts';
+import { type MemberHealth, observeMembers } from '../../shared/nodes/state/etcd-members.ts';
 import { backupStates } from '../../shared/store/table/backups.ts';
 import { type InitRecord, inits, isServing, ONLY } from '../../shared/store/table/cluster.ts';
 import { restoreRequests, snapshotRequests } from '../../shared/store/table/requests.ts';

@@ -1,11 +1,11 @@
-import type { Snapshot } from '../../shared/clients/snapshots.ts';
-import { isHealthyVoter, type MemberHealth } from '../../shared/fleet/members.ts';
-import { act, NOTHING, type Plan, type Step, waitFor, waitForSource } from '../../shared/lane/plan.ts';
-import { isUnknown, type Observed } from '../../shared/observed.ts';
+import type { Snapshot } from '../../shared/clients/snapshots/snapshots.ts';
+import { act, NOTHING, type Plan, type Step, waitFor, waitForSource } from '../../shared/controller/plan.ts';
+import { isUnknown, type Observed } from '../../shared/core/observed.ts';
+import { isHealthyVoter, type MemberHealth } from '../../shared/nodes/state/etcd-members.ts';
 import type { BackupState } from '../../shared/store/table/backups.ts';
 import type { BackupSnapshot, Backups } from './observe.ts';
+import { expendable } from './retention.ts';
 import { backoffEnd, isRequested } from './schedule.ts';
-import { expendable } from './thinning.ts';
 
 export interface TakeSnapshot {
   readonly kind: 'take-snapshot';

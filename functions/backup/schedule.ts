@@ -1,5 +1,5 @@
 /** When a snapshot is owed, and when it may be tried. */
-import { MINUTE, SECOND } from '../../shared/clock.ts';
+import { MINUTE, SECOND } from '../../shared/core/clock.ts';
 import type { BackupState } from '../../shared/store/table/backups.ts';
 import type { InitRecord } from '../../shared/store/table/cluster.ts';
 import type { SnapshotRequest } from '../../shared/store/table/requests.ts';

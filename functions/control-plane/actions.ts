@@ -1,16 +1,16 @@
-import type { Group, Instance } from '../../shared/clients/auto-scaling.ts';
+import type { Group, Instance } from '../../shared/clients/aws/auto-scaling.ts';
 import type { Member } from '../../shared/clients/etcd.ts';
-import type { Node } from '../../shared/clients/kubernetes.ts';
-import type { LeaveAction } from '../../shared/drain/actions.ts';
-import type { MemberHealth } from '../../shared/fleet/members.ts';
-import type { JoinAction, Joiner } from '../../shared/join/actions.ts';
-import type { Part } from '../../shared/join/configuration.ts';
-import type { Versions } from '../../shared/spec/versions.ts';
+import type { Node } from '../../shared/clients/kubernetes/types.ts';
+import type { LeaveAction } from '../../shared/nodes/drain/actions.ts';
+import type { JoinAction, Joiner } from '../../shared/nodes/join/actions.ts';
+import type { Part } from '../../shared/nodes/kubeadm/cluster-objects.ts';
+import type { MemberHealth } from '../../shared/nodes/state/etcd-members.ts';
+import type { Versions } from '../../shared/spec/versions/versions.ts';
 import type { AuditUpload, Revival, Shutdown } from '../../shared/store/table/control-plane.ts';
 import type { Failure, JoinRecord } from '../../shared/store/table/lifecycle.ts';
 import type { ReplaceRequest } from '../../shared/store/table/requests.ts';
-import type { MemoryAction } from './memory.ts';
 import type { RecoveryAction } from './recovery/actions.ts';
+import type { MemoryAction } from './state/records.ts';
 
 export type OwnAction =
   | MemoryAction

@@ -1,16 +1,16 @@
 import type { Member } from '../../shared/clients/etcd.ts';
-import type { Kubernetes } from '../../shared/clients/kubernetes.ts';
-import { DAY } from '../../shared/clock.ts';
-import { isLeaveAction } from '../../shared/drain/actions.ts';
-import { applyLeaveAction } from '../../shared/drain/apply.ts';
-import type { MemberHealth } from '../../shared/fleet/members.ts';
-import { terminateOrAbandon } from '../../shared/fleet/terminate.ts';
-import type { Joiner } from '../../shared/join/actions.ts';
-import { applyJoinAction, sendJoin } from '../../shared/join/apply.ts';
-import type { Part } from '../../shared/join/configuration.ts';
-import { joinFiles } from '../../shared/join/kubeadm.ts';
-import { specToSend } from '../../shared/join/revisions.ts';
-import { isUnknown } from '../../shared/observed.ts';
+import type { Kubernetes } from '../../shared/clients/kubernetes/types.ts';
+import { DAY } from '../../shared/core/clock.ts';
+import { isUnknown } from '../../shared/core/observed.ts';
+import { isLeaveAction } from '../../shared/nodes/drain/actions.ts';
+import { applyLeaveAction } from '../../shared/nodes/drain/apply.ts';
+import type { Joiner } from '../../shared/nodes/join/actions.ts';
+import { applyJoinAction, sendJoin } from '../../shared/nodes/join/apply.ts';
+import { specToSend } from '../../shared/nodes/join/revisions.ts';
+import type { Part } from '../../shared/nodes/kubeadm/cluster-objects.ts';
+import { joinFiles } from '../../shared/nodes/kubeadm/files.ts';
+import type { MemberHealth } from '../../shared/nodes/state/etcd-members.ts';
+import { terminateOrAbandon } from '../../shared/nodes/state/terminate.ts';
 import { ifUnchanged } from '../../shared/store/collection.ts';
 import { issueCertificateKey, readAuthorities } from '../../shared/store/secrets.ts';
 import { configurations, type InitRecord, inits, ONLY } from '../../shared/store/table/cluster.ts';
@@ -19,16 +19,16 @@ import { forgetting, remembering } from '../../shared/store/table/control-plane.
 import { failing, saving } from '../../shared/store/table/lifecycle.ts';
 import { committing, replaceRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
 import type { ControlPlaneAction } from './actions.ts';
-import { sendAudit } from './audit-log.ts';
-import { retireCertificateKey, uploadCertificates } from './certificate-key.ts';
 import type { Context } from './clients.ts';
 import { compact, defragment } from './etcd/apply.ts';
-import { claimInit, finishInit, recordInitDone, sendInit } from './init.ts';
-import { encryptionFile, localApiEndpoint } from './kubeadm.ts';
-import { recall } from './memory.ts';
+import { retireCertificateKey, uploadCertificates } from './kubeadm/certificate-key.ts';
+import { encryptionFile, localApiEndpoint } from './kubeadm/files.ts';
+import { claimInit, finishInit, recordInitDone, sendInit } from './kubeadm/init.ts';
+import { sendAudit } from './lifecycle/audit-log.ts';
 import type { ControlPlaneSnapshot } from './observe.ts';
 import { applyRecovery } from './recovery/apply.ts';
-import type { ControlPlane } from './world.ts';
+import { recall } from './state/records.ts';
+import type { ControlPlane } from './state/world.ts';
 
 export async function applyControlPlane(
   action: ControlPlaneAction,

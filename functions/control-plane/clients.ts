@@ -1,14 +1,14 @@
-import type { Aws } from '../../shared/clients/aws.ts';
-import { connectSnapshots } from '../../shared/clients/bucket.ts';
+import type { Aws } from '../../shared/clients/aws/aws.ts';
+import { connectSecret, type Secret } from '../../shared/clients/aws/secrets.ts';
+import { connectTargets, type Targets } from '../../shared/clients/aws/targets.ts';
 import { connectEtcd, type Etcd } from '../../shared/clients/etcd.ts';
-import { connectSecret, type Secret } from '../../shared/clients/secrets.ts';
-import type { Snapshots } from '../../shared/clients/snapshots.ts';
-import { connectTargets, type Targets } from '../../shared/clients/targets.ts';
-import { connectJoin, type JoinClients } from '../../shared/join/clients.ts';
-import type { Pass } from '../../shared/lane/lane.ts';
-import type { Runtime } from '../../shared/lane/runtime.ts';
-import { type Certificates, connectCertificates } from './certificates.ts';
-import { connectPower, type Power } from './power.ts';
+import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
+import type { Snapshots } from '../../shared/clients/snapshots/snapshots.ts';
+import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
+import type { Pass } from '../../shared/controller/lane.ts';
+import { connectJoin, type JoinClients } from '../../shared/nodes/join/clients.ts';
+import { type Certificates, connectCertificates } from './state/certificate-expiry.ts';
+import { connectPower, type Power } from './state/ec2-power.ts';
 
 export interface ControlPlaneClients extends JoinClients {
   readonly etcd: Etcd;

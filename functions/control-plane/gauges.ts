@@ -1,13 +1,13 @@
-import { DAY } from '../../shared/clock.ts';
-import { highestUsage } from '../../shared/fleet/database.ts';
-import { awaitsItsOwnNetwork } from '../../shared/fleet/fleet.ts';
-import { isHealthyVoter } from '../../shared/fleet/members.ts';
-import type { Sample } from '../../shared/metrics/metrics.ts';
-import { isUnknown, knownOrNone } from '../../shared/observed.ts';
-import { CERTIFICATE_LIFETIME } from './kubeadm.ts';
-import { certificateExpiry } from './membership.ts';
+import type { Sample } from '../../shared/controller/metrics/metrics.ts';
+import { DAY } from '../../shared/core/clock.ts';
+import { isUnknown, knownOrNone } from '../../shared/core/observed.ts';
+import { awaitsItsOwnNetwork } from '../../shared/nodes/state/cluster-state.ts';
+import { isHealthyVoter } from '../../shared/nodes/state/etcd-members.ts';
+import { highestUsage } from '../../shared/nodes/state/etcd-usage.ts';
+import { certificateExpiry } from './etcd/membership.ts';
+import { CERTIFICATE_LIFETIME } from './kubeadm/files.ts';
 import type { ControlPlaneSnapshot } from './observe.ts';
-import { inService, memberOf, nodeOf } from './world.ts';
+import { inService, memberOf, nodeOf } from './state/world.ts';
 
 export function controlPlaneGauges(world: ControlPlaneSnapshot): Sample[] {
   if (isUnknown(world) || world.init?.state !== 'done') return [];

@@ -1,4 +1,4 @@
-import { laneHandler } from '../../shared/lane/runtime.ts';
+import { laneHandler } from '../../shared/controller/lambda/runtime.ts';
 import { connectControlPlane } from './clients.ts';
 import { controlPlaneLane } from './lane.ts';
 

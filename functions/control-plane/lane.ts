@@ -1,5 +1,6 @@
-import { concernsCluster } from '../../shared/fleet/state-changes.ts';
-import type { Lane } from '../../shared/lane/lane.ts';
+import type { Lane } from '../../shared/controller/lane.ts';
+import { journeySamples } from '../../shared/nodes/metrics.ts';
+import { concernsCluster } from '../../shared/nodes/state/ec2-events.ts';
 import type { ControlPlaneAction } from './actions.ts';
 import { applyControlPlane } from './apply.ts';
 import type { ControlPlaneClients } from './clients.ts';
@@ -14,5 +15,6 @@ export const controlPlaneLane: Lane<ControlPlaneClients, ControlPlaneSnapshot, C
   plan: planControlPlane,
   apply: applyControlPlane,
   gauges: controlPlaneGauges,
+  samplesOf: journeySamples,
   watches: ['signingRequests', 'budgets'],
 };

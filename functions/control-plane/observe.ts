@@ -1,11 +1,11 @@
-import type { Machine } from '../../shared/clients/ec2.ts';
-import { observeDepartures } from '../../shared/drain/observe.ts';
-import { type Fleet, instancesOf, observeApi, observeFleet } from '../../shared/fleet/fleet.ts';
-import { observeArrivals } from '../../shared/join/observe.ts';
-import { INSTANCE_ID_PATTERN } from '../../shared/names.ts';
-import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/observed.ts';
-import { readFingerprints } from '../../shared/rollout/fingerprints.ts';
-import { observeRollouts } from '../../shared/rollout/observe.ts';
+import type { Machine } from '../../shared/clients/aws/ec2.ts';
+import { INSTANCE_ID_PATTERN } from '../../shared/core/names.ts';
+import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/core/observed.ts';
+import { observeDepartures } from '../../shared/nodes/drain/observe.ts';
+import { observeArrivals } from '../../shared/nodes/join/observe.ts';
+import { readFingerprints } from '../../shared/nodes/rollout/fingerprints.ts';
+import { observeRollouts } from '../../shared/nodes/rollout/observe.ts';
+import { type Fleet, instancesOf, observeApi, observeFleet } from '../../shared/nodes/state/cluster-state.ts';
 import { isMarkedInitialised } from '../../shared/store/secrets.ts';
 import { backupStates } from '../../shared/store/table/backups.ts';
 import { isRestoring, ONLY } from '../../shared/store/table/cluster.ts';
@@ -13,11 +13,11 @@ import { COPIED, memories } from '../../shared/store/table/control-plane.ts';
 import { replaceRequests, restoreRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
 import type { Context } from './clients.ts';
 import { nextToDefragment } from './etcd/space.ts';
-import { recall } from './memory.ts';
-import { type EtcdState, observeEtcd, observeExpiries, observeVitals } from './observe-health.ts';
-import { isChangeDue } from './sizing.ts';
+import { isChangeDue } from './scaling/size.ts';
+import { type EtcdState, observeEtcd, observeExpiries, observeVitals } from './state/observe-health.ts';
+import { recall } from './state/records.ts';
+import { type ControlPlane, inService, type Records, type Scripts } from './state/world.ts';
 import { candidatesIn } from './upgrade/rollout.ts';
-import { type ControlPlane, inService, type Records, type Scripts } from './world.ts';
 
 export type ControlPlaneSnapshot = Observed<ControlPlane>;
 

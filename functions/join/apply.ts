@@ -1,8 +1,8 @@
-import { applyJoinAction, sendJoin } from '../../shared/join/apply.ts';
-import type { JoinClients } from '../../shared/join/clients.ts';
-import { joinFiles } from '../../shared/join/kubeadm.ts';
-import { specToSend } from '../../shared/join/revisions.ts';
-import type { Pass } from '../../shared/lane/lane.ts';
+import type { Pass } from '../../shared/controller/lane.ts';
+import { applyJoinAction, sendJoin } from '../../shared/nodes/join/apply.ts';
+import type { JoinClients } from '../../shared/nodes/join/clients.ts';
+import { specToSend } from '../../shared/nodes/join/revisions.ts';
+import { joinFiles } from '../../shared/nodes/kubeadm/files.ts';
 import { recordingRejoin } from '../../shared/store/table/rejoins.ts';
 import type { WorkerJoinAction } from './plan.ts';
 

@@ -1,8 +1,9 @@
 /** Which launching worker tries its group's candidate revision. */
-import { isLaunching, isTerminating } from '../../shared/fleet/fleet.ts';
-import { WAITING_STATE } from '../../shared/fleet/plan.ts';
-import { surplusLaunches } from '../../shared/join/surplus.ts';
-import type { Occasion } from '../../shared/rollout/stable.ts';
+
+import { surplusLaunches } from '../../shared/nodes/join/surplus.ts';
+import type { Occasion } from '../../shared/nodes/rollout/stable.ts';
+import { isLaunching, isTerminating } from '../../shared/nodes/state/cluster-state.ts';
+import { WAITING_STATE } from '../../shared/nodes/state/plan.ts';
 import type { JoinRecord } from '../../shared/store/table/lifecycle.ts';
 import type { WorkerArrivals } from './observe.ts';
 

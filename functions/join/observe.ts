@@ -1,9 +1,10 @@
-import type { Instance } from '../../shared/clients/auto-scaling.ts';
-import { type Fleet, observeApi, observeFleet } from '../../shared/fleet/fleet.ts';
-import type { JoinClients } from '../../shared/join/clients.ts';
-import { type Arrivals, observeArrivals } from '../../shared/join/observe.ts';
-import type { Pass } from '../../shared/lane/lane.ts';
-import { isUnknown, type Observed, observe } from '../../shared/observed.ts';
+import type { Instance } from '../../shared/clients/aws/auto-scaling.ts';
+import type { Pass } from '../../shared/controller/lane.ts';
+import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts';
+import type { JoinClients } from '../../shared/nodes/join/clients.ts';
+import { observeArrivals } from '../../shared/nodes/join/observe.ts';
+import type { Arrivals } from '../../shared/nodes/join/world.ts';
+import { type Fleet, observeApi, observeFleet } from '../../shared/nodes/state/cluster-state.ts';
 import type { AddonRecord } from '../../shared/store/table/addons.ts';
 import { addons } from '../../shared/store/table/addons.ts';
 import { readStaleWorkers } from './rejoin.ts';

@@ -2,18 +2,18 @@
  * A restore brings back the Nodes and tokens of another time. A Node's pod address range is allocated as it registers,
  * so a machine agrees with the restored cluster only if that holds the Node that it registered last.
  */
-import type { Instance } from '../../shared/clients/auto-scaling.ts';
-import type { Node } from '../../shared/clients/kubernetes.ts';
-import { DAY, SECOND } from '../../shared/clock.ts';
-import { type Fleet, hasNoHook, instancesOf, isNodeOf } from '../../shared/fleet/fleet.ts';
-import { record as save } from '../../shared/fleet/plan.ts';
-import type { JoinAction } from '../../shared/join/actions.ts';
-import { MOST_ATTEMPTS } from '../../shared/join/attempt.ts';
-import type { JoinClients } from '../../shared/join/clients.ts';
-import type { Arrivals } from '../../shared/join/observe.ts';
-import type { Pass } from '../../shared/lane/lane.ts';
-import { combine, type Step } from '../../shared/lane/plan.ts';
-import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/observed.ts';
+import type { Instance } from '../../shared/clients/aws/auto-scaling.ts';
+import type { Node } from '../../shared/clients/kubernetes/types.ts';
+import type { Pass } from '../../shared/controller/lane.ts';
+import { combine, type Step } from '../../shared/controller/plan.ts';
+import { DAY, SECOND } from '../../shared/core/clock.ts';
+import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/core/observed.ts';
+import type { JoinAction } from '../../shared/nodes/join/actions.ts';
+import { MOST_ATTEMPTS } from '../../shared/nodes/join/attempt.ts';
+import type { JoinClients } from '../../shared/nodes/join/clients.ts';
+import type { Arrivals } from '../../shared/nodes/join/world.ts';
+import { type Fleet, hasNoHook, instancesOf, isNodeOf } from '../../shared/nodes/state/cluster-state.ts';
+import { record as save } from '../../shared/nodes/state/plan.ts';
 import { type JoinRecord, noted, outcomes } from '../../shared/store/table/lifecycle.ts';
 import { rejoins } from '../../shared/store/table/rejoins.ts';
 

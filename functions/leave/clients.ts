@@ -1,6 +1,6 @@
-import type { Aws } from '../../shared/clients/aws.ts';
-import { connectFleet, type FleetClients } from '../../shared/fleet/clients.ts';
-import type { Runtime } from '../../shared/lane/runtime.ts';
+import type { Aws } from '../../shared/clients/aws/aws.ts';
+import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
+import { connectFleet, type FleetClients } from '../../shared/nodes/state/clients.ts';
 import { connectTargetGroups, type TargetGroups } from './target-groups.ts';
 
 export interface LeaveClients extends FleetClients {

@@ -1,4 +1,4 @@
-import { laneHandler } from '../../shared/lane/runtime.ts';
+import { laneHandler } from '../../shared/controller/lambda/runtime.ts';
 import { connectLeave } from './clients.ts';
 import { leaveLane } from './lane.ts';
 

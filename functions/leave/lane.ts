@@ -1,7 +1,8 @@
-import type { LeaveAction } from '../../shared/drain/actions.ts';
-import { applyLeaveAction } from '../../shared/drain/apply.ts';
-import { concernsCluster } from '../../shared/fleet/state-changes.ts';
-import type { Lane } from '../../shared/lane/lane.ts';
+import type { Lane } from '../../shared/controller/lane.ts';
+import type { LeaveAction } from '../../shared/nodes/drain/actions.ts';
+import { applyLeaveAction } from '../../shared/nodes/drain/apply.ts';
+import { journeySamples } from '../../shared/nodes/metrics.ts';
+import { concernsCluster } from '../../shared/nodes/state/ec2-events.ts';
 import type { LeaveClients } from './clients.ts';
 import type { Deregistration } from './load-balancers.ts';
 import { type LeaveSnapshot, observeLeave } from './observe.ts';
@@ -16,6 +17,7 @@ export const leaveLane: Lane<LeaveClients, LeaveSnapshot, LeaveAction | Deregist
     action.kind === 'deregister-worker'
       ? context.targetGroups.deregister(action.registration)
       : applyLeaveAction(action, context, context.kubernetes(context.spec.apiHost)),
+  samplesOf: journeySamples,
   watches: ['pods', 'budgets', 'nodes'],
   endedBy: {
     'disruption-budget': 'budgets',

@@ -2,17 +2,17 @@
  * The cordon labels a Node for its load balancers' controllers. They deregister it, as this lane does from its group's
  * `targetGroups`, and connections then drain.
  */
-import type { LeaveAction } from '../../shared/drain/actions.ts';
-import { EXCLUSION_LABEL } from '../../shared/drain/cordon.ts';
-import { newsOf, note } from '../../shared/drain/news.ts';
-import type { Departure } from '../../shared/drain/observe.ts';
-import { endOf } from '../../shared/drain/terms.ts';
-import type { Fleet } from '../../shared/fleet/fleet.ts';
-import { act, type Plan, type Step, waitFor } from '../../shared/lane/plan.ts';
-import { isUnknown, knownOrNone } from '../../shared/observed.ts';
+
+import { act, type Plan, type Step, waitFor } from '../../shared/controller/plan.ts';
+import { isUnknown, knownOrNone, type Observed } from '../../shared/core/observed.ts';
+import type { LeaveAction } from '../../shared/nodes/drain/actions.ts';
+import { EXCLUSION_LABEL } from '../../shared/nodes/drain/cordon.ts';
+import { endOf } from '../../shared/nodes/drain/deadlines.ts';
+import { newsOf, note } from '../../shared/nodes/drain/events.ts';
+import type { Departure, LeaveWorld } from '../../shared/nodes/drain/world.ts';
+import type { Fleet } from '../../shared/nodes/state/cluster-state.ts';
 import { groupNamed } from '../../shared/spec/spec.ts';
 import type { LeaveRecord } from '../../shared/store/table/lifecycle.ts';
-import type { Workers } from './observe.ts';
 import type { Registration } from './target-groups.ts';
 
 export interface Deregistration {
@@ -65,4 +65,9 @@ export function awaitTargetGroups(world: Workers, departure: Departure): Step<Le
     : `it is still in ${own.map(({ targetGroup, state }) => `target group ${targetGroup} (${state})`).join(', ')}`;
   if (now >= deadline) return note(settled, newsOf(now, departure, 'LoadBalancersTimedOut', `out of time: ${detail}`));
   return waitFor(id, isUnknown(registrations) ? 'source-unknown' : 'target-draining', detail, deadline);
+}
+
+export interface Workers extends LeaveWorld {
+  /** Read only while a worker may have to be deregistered, or be waiting for that. */
+  readonly registrations: Observed<readonly Registration[]>;
 }

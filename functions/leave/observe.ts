@@ -1,16 +1,11 @@
-import { type LeaveWorld, observeDepartures } from '../../shared/drain/observe.ts';
-import { observeApi, observeFleet } from '../../shared/fleet/fleet.ts';
-import type { Pass } from '../../shared/lane/lane.ts';
-import { isUnknown, type Observed, observe } from '../../shared/observed.ts';
+import type { Pass } from '../../shared/controller/lane.ts';
+import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts';
+import { observeDepartures } from '../../shared/nodes/drain/observe.ts';
+import { observeApi, observeFleet } from '../../shared/nodes/state/cluster-state.ts';
 import { condemnations } from '../../shared/store/table/requests.ts';
 import type { LeaveClients } from './clients.ts';
+import type { Workers } from './load-balancers.ts';
 import { mayBeTarget, targetGroupsToLeave } from './load-balancers.ts';
-import type { Registration } from './target-groups.ts';
-
-export interface Workers extends LeaveWorld {
-  /** Read only while a worker may have to be deregistered, or be waiting for that. */
-  readonly registrations: Observed<readonly Registration[]>;
-}
 
 export type LeaveSnapshot = Observed<Workers>;
 

@@ -1,9 +1,9 @@
-import type { LeaveAction } from '../../shared/drain/actions.ts';
-import { planDepartures } from '../../shared/drain/plan.ts';
-import { instancesOf } from '../../shared/fleet/fleet.ts';
-import { isTearingDown, releaseHook } from '../../shared/fleet/plan.ts';
-import { CLUSTER, combine, type Plan, waitForSource } from '../../shared/lane/plan.ts';
-import { isUnknown } from '../../shared/observed.ts';
+import { CLUSTER, combine, type Plan, waitForSource } from '../../shared/controller/plan.ts';
+import { isUnknown } from '../../shared/core/observed.ts';
+import type { LeaveAction } from '../../shared/nodes/drain/actions.ts';
+import { planDepartures } from '../../shared/nodes/drain/plan.ts';
+import { instancesOf } from '../../shared/nodes/state/cluster-state.ts';
+import { isTearingDown, releaseHook } from '../../shared/nodes/state/plan.ts';
 import { awaitTargetGroups, type Deregistration, planDeregistrations } from './load-balancers.ts';
 import type { LeaveSnapshot } from './observe.ts';
 

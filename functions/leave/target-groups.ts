@@ -6,11 +6,11 @@ import {
   type Tag,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import pLimit from 'p-limit';
-import { type Aws, allPages, chunks } from '../../shared/clients/aws.ts';
-import { connectTargets } from '../../shared/clients/targets.ts';
-import { type Clock, MINUTE, SECOND } from '../../shared/clock.ts';
-import { isErrorNamed } from '../../shared/errors.ts';
-import { CONTROLLER_TAG } from '../../shared/resources.ts';
+import { CONTROLLER_TAG } from '../../shared/api/custom-resources.ts';
+import { type Aws, allPages, chunks } from '../../shared/clients/aws/aws.ts';
+import { connectTargets } from '../../shared/clients/aws/targets.ts';
+import { type Clock, MINUTE, SECOND } from '../../shared/core/clock.ts';
+import { isErrorNamed } from '../../shared/core/errors.ts';
 
 /** An instance that a load balancer sends to, or still has connections with. */
 export interface Registration {

@@ -1,8 +1,4 @@
 import * as z from 'zod';
-import { proofSchema } from '../../shared/clients/identity.ts';
-import type { Wake } from '../../shared/clients/queues.ts';
-import { describeError } from '../../shared/errors.ts';
-import { despiteConflicts, isConditionFailure } from '../../shared/lane/conflict.ts';
 import {
   type Answer,
   commandOf,
@@ -10,9 +6,13 @@ import {
   operatorRequest,
   type Refused,
   type Result,
-} from '../../shared/operations.ts';
-import { timestamp } from '../../shared/presentation.ts';
-import { OUTPUT_FORMAT } from '../../shared/status.ts';
+} from '../../shared/api/operator.ts';
+import { timestamp } from '../../shared/api/presentation.ts';
+import { OUTPUT_FORMAT } from '../../shared/api/viewer.ts';
+import type { Wake } from '../../shared/clients/aws/queues.ts';
+import { proofSchema } from '../../shared/clients/aws/sts.ts';
+import { despiteConflicts, isConditionFailure } from '../../shared/controller/conflict.ts';
+import { describeError } from '../../shared/core/errors.ts';
 import { recording } from '../../shared/store/table/commands.ts';
 import { readSpec } from '../../shared/store/table/spec.ts';
 import { backupProgress, listSnapshots, requestBackup } from './backups.ts';

@@ -1,10 +1,10 @@
-import { DAY } from '../../shared/clock.ts';
-import type { Result } from '../../shared/operations.ts';
-import { snapshotStatus, timestamp } from '../../shared/presentation.ts';
+import type { Result } from '../../shared/api/operator.ts';
+import { snapshotStatus, timestamp } from '../../shared/api/presentation.ts';
+import { DAY } from '../../shared/core/clock.ts';
 import { backupStates } from '../../shared/store/table/backups.ts';
 import { inits, isRestoring, isServing, ONLY } from '../../shared/store/table/cluster.ts';
 import { snapshotRequests } from '../../shared/store/table/requests.ts';
-import { undoSnapshots } from '../../shared/undo.ts';
+import { undoSnapshots } from '../../shared/store/undo.ts';
 import { type Context, Refusal } from './context.ts';
 
 const PURPOSE = 'command';

@@ -1,6 +1,6 @@
-import type { Proof } from '../../shared/access.ts';
-import { describeError } from '../../shared/errors.ts';
-import { operatorChallenge } from '../../shared/operations.ts';
+import { operatorChallenge } from '../../shared/api/operator.ts';
+import type { Proof } from '../../shared/clients/aws/sts.ts';
+import { describeError } from '../../shared/core/errors.ts';
 import { type OperatorClients, Refusal } from './context.ts';
 
 const UNSIGNED =

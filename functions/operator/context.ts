@@ -1,10 +1,10 @@
-import type { AutoScaling } from '../../shared/clients/auto-scaling.ts';
-import type { Bucket } from '../../shared/clients/bucket.ts';
-import type { Identify } from '../../shared/clients/identity.ts';
-import type { Wake } from '../../shared/clients/queues.ts';
-import type { Table, Write } from '../../shared/clients/table.ts';
-import type { Clock } from '../../shared/clock.ts';
-import type { Log } from '../../shared/log.ts';
+import type { AutoScaling } from '../../shared/clients/aws/auto-scaling.ts';
+import type { Wake } from '../../shared/clients/aws/queues.ts';
+import type { Identify } from '../../shared/clients/aws/sts.ts';
+import type { Table, Write } from '../../shared/clients/aws/table.ts';
+import type { Bucket } from '../../shared/clients/snapshots/bucket.ts';
+import type { Clock } from '../../shared/core/clock.ts';
+import type { Log } from '../../shared/core/log.ts';
 import type { Spec } from '../../shared/spec/spec.ts';
 
 /** Nothing here is inside the cluster, or even its VPC. */

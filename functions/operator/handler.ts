@@ -1,12 +1,13 @@
 /** The administrators' door. It only records what is wanted: the lanes do the work. */
-import { connectAutoScaling } from '../../shared/clients/auto-scaling.ts';
-import { connectSnapshots } from '../../shared/clients/bucket.ts';
-import { cutoffAt } from '../../shared/clients/cutoff.ts';
-import { connectSts } from '../../shared/clients/identity.ts';
-import { connectQueues } from '../../shared/clients/queues.ts';
-import { connectTable } from '../../shared/clients/table.ts';
-import { startBasics } from '../../shared/lane/basics.ts';
-import type { Answer, Refused } from '../../shared/operations.ts';
+
+import type { Answer, Refused } from '../../shared/api/operator.ts';
+import { connectAutoScaling } from '../../shared/clients/aws/auto-scaling.ts';
+import { connectQueues } from '../../shared/clients/aws/queues.ts';
+import { connectSts } from '../../shared/clients/aws/sts.ts';
+import { connectTable } from '../../shared/clients/aws/table.ts';
+import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
+import { cutoffAt } from '../../shared/clients/timeout.ts';
+import { startBasics } from '../../shared/controller/lambda/process.ts';
 import { answer } from './answer.ts';
 
 const { clock, log, client, environment } = startBasics('operator');

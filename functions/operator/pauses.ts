@@ -1,6 +1,6 @@
-import { LANES } from '../../shared/names.ts';
-import type { Result } from '../../shared/operations.ts';
-import { pauseStatus } from '../../shared/presentation.ts';
+import type { Result } from '../../shared/api/operator.ts';
+import { pauseStatus } from '../../shared/api/presentation.ts';
+import { LANES } from '../../shared/core/names.ts';
 import { EVERY_INSTANCE } from '../../shared/store/table/commands.ts';
 import { pauseId, pauses } from '../../shared/store/table/pauses.ts';
 import { type Context, Refusal } from './context.ts';

@@ -1,5 +1,5 @@
-import type { Result } from '../../shared/operations.ts';
-import { pauseStatus } from '../../shared/presentation.ts';
+import type { Result } from '../../shared/api/operator.ts';
+import { pauseStatus } from '../../shared/api/presentation.ts';
 import { chartsOf } from '../../shared/spec/spec.ts';
 import { requests } from '../../shared/store/table/addons.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';

@@ -1,6 +1,6 @@
-import { type LaneName, ROLES, type Role } from '../../shared/names.ts';
-import type { Result } from '../../shared/operations.ts';
-import { pauseStatus } from '../../shared/presentation.ts';
+import type { Result } from '../../shared/api/operator.ts';
+import { pauseStatus } from '../../shared/api/presentation.ts';
+import { type LaneName, ROLES, type Role } from '../../shared/core/names.ts';
 import { ifUnchanged } from '../../shared/store/collection.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
 import { replaceRequests } from '../../shared/store/table/requests.ts';

@@ -1,15 +1,15 @@
-import type { Snapshot } from '../../shared/clients/snapshots.ts';
-import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
-import { FRESHEST, type OperatorRequest, type Result } from '../../shared/operations.ts';
-import { snapshotStatus, timestamp } from '../../shared/presentation.ts';
-import { minorOf } from '../../shared/spec/versions.ts';
-import { describePause, howToResume } from '../../shared/status.ts';
+import { FRESHEST, type OperatorRequest, type Result } from '../../shared/api/operator.ts';
+import { snapshotStatus, timestamp } from '../../shared/api/presentation.ts';
+import { describePause, howToResume } from '../../shared/api/viewer.ts';
+import type { Snapshot } from '../../shared/clients/snapshots/snapshots.ts';
+import { CONTROL_PLANE_GROUP } from '../../shared/core/names.ts';
+import { minorOf } from '../../shared/spec/versions/versions.ts';
 import { ifUnchanged } from '../../shared/store/collection.ts';
 import { type InitRecord, inits, isRestoring, ONLY } from '../../shared/store/table/cluster.ts';
 import { EVERY_INSTANCE } from '../../shared/store/table/commands.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
 import { restoreRequests } from '../../shared/store/table/requests.ts';
-import { HOW_TO_UNDO } from '../../shared/undo.ts';
+import { HOW_TO_UNDO } from '../../shared/store/undo.ts';
 import { type Context, Refusal } from './context.ts';
 
 /** How many are read in search of a sound one, since the user is waiting. */

@@ -1,6 +1,6 @@
-import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
-import type { OperatorRequest, Result } from '../../shared/operations.ts';
-import { pauseStatus } from '../../shared/presentation.ts';
+import type { OperatorRequest, Result } from '../../shared/api/operator.ts';
+import { pauseStatus } from '../../shared/api/presentation.ts';
+import { CONTROL_PLANE_GROUP } from '../../shared/core/names.ts';
 import { ifUnchanged } from '../../shared/store/collection.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
 import { rollRequests } from '../../shared/store/table/requests.ts';

@@ -1,5 +1,5 @@
-import type { Group, Instance } from '../../shared/clients/auto-scaling.ts';
-import type { Manifest, Node, NodePatch, SigningRequest } from '../../shared/clients/kubernetes.ts';
+import type { Group, Instance } from '../../shared/clients/aws/auto-scaling.ts';
+import type { Manifest, Node, NodePatch, SigningRequest } from '../../shared/clients/kubernetes/types.ts';
 import type { Notice, Replacement, Retreat, Shortfall, Suspicion } from '../../shared/store/table/replacements.ts';
 import type { Condemnation, ReplaceRequest } from '../../shared/store/table/requests.ts';
 import type { Kind } from './resources/definitions.ts';

@@ -1,8 +1,8 @@
-import type { Node } from '../../shared/clients/kubernetes.ts';
-import type { Write } from '../../shared/clients/table.ts';
-import { terminateOrAbandon } from '../../shared/fleet/terminate.ts';
-import type { Pass } from '../../shared/lane/lane.ts';
-import { CONTROL_PLANE_GROUP } from '../../shared/names.ts';
+import type { Write } from '../../shared/clients/aws/table.ts';
+import type { Node } from '../../shared/clients/kubernetes/types.ts';
+import type { Pass } from '../../shared/controller/lane.ts';
+import { CONTROL_PLANE_GROUP } from '../../shared/core/names.ts';
+import { terminateOrAbandon } from '../../shared/nodes/state/terminate.ts';
 import { ifUnchanged } from '../../shared/store/collection.ts';
 import { recordingRejoin, rejoins } from '../../shared/store/table/rejoins.ts';
 import {
@@ -16,7 +16,7 @@ import {
 import { committing, condemnations, replaceRequests } from '../../shared/store/table/requests.ts';
 import type { Finish, ReconcileAction } from './actions.ts';
 import type { ReconcileClients } from './clients.ts';
-import { isUndone } from './retreat.ts';
+import { isUndone } from './replacement/rollback.ts';
 
 type Context = Pass & ReconcileClients;
 

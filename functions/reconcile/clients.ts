@@ -1,9 +1,9 @@
-import type { Aws } from '../../shared/clients/aws.ts';
-import { callerOf } from '../../shared/clients/kubernetes-call.ts';
-import { connectTargets, type Targets } from '../../shared/clients/targets.ts';
-import { connectFleet, type FleetClients } from '../../shared/fleet/clients.ts';
-import type { Runtime } from '../../shared/lane/runtime.ts';
-import { apiServer } from '../../shared/names.ts';
+import type { Aws } from '../../shared/clients/aws/aws.ts';
+import { connectTargets, type Targets } from '../../shared/clients/aws/targets.ts';
+import { callerOf } from '../../shared/clients/kubernetes/call.ts';
+import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
+import { apiServer } from '../../shared/core/names.ts';
+import { connectFleet, type FleetClients } from '../../shared/nodes/state/clients.ts';
 import { connectResources, type Resources } from './resources/client.ts';
 
 export interface ReconcileClients extends FleetClients {

@@ -1,7 +1,7 @@
-import type { Group } from '../../shared/clients/auto-scaling.ts';
-import type { Sample } from '../../shared/metrics/metrics.ts';
-import { isUnknown, type Observed } from '../../shared/observed.ts';
-import { isOnStandby, type World } from './world.ts';
+import type { Group } from '../../shared/clients/aws/auto-scaling.ts';
+import type { Sample } from '../../shared/controller/metrics/metrics.ts';
+import { isUnknown, type Observed } from '../../shared/core/observed.ts';
+import { isOnStandby, type World } from './state/world.ts';
 
 export function reconcileGauges(world: Observed<World>): Sample[] {
   if (isUnknown(world) || world.init?.state !== 'done') return [];

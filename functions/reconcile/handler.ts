@@ -1,4 +1,4 @@
-import { laneHandler } from '../../shared/lane/runtime.ts';
+import { laneHandler } from '../../shared/controller/lambda/runtime.ts';
 import { connectReconcile } from './clients.ts';
 import { reconcileLane } from './lane.ts';
 

@@ -1,13 +1,13 @@
-import type { Lane } from '../../shared/lane/lane.ts';
-import type { Observed } from '../../shared/observed.ts';
+import type { Lane } from '../../shared/controller/lane.ts';
+import type { Observed } from '../../shared/core/observed.ts';
 import type { ReconcileAction } from './actions.ts';
 import { applyReconcile } from './apply.ts';
 import type { ReconcileClients } from './clients.ts';
 import { reconcileGauges } from './gauges.ts';
+import { receiveNotices } from './interruptions/receive.ts';
 import { observeReconcile } from './observe.ts';
 import { planReconcile } from './plan.ts';
-import { receiveNotices } from './receive.ts';
-import type { World } from './world.ts';
+import type { World } from './state/world.ts';
 
 export const reconcileLane: Lane<ReconcileClients, Observed<World>, ReconcileAction> = {
   name: 'reconcile',

@@ -1,18 +1,19 @@
 /** What deploying other settings would do to the nodes. */
 
-import { isTerminating } from '../../shared/fleet/fleet.ts';
-import { isUnknown } from '../../shared/observed.ts';
-import { timestamp } from '../../shared/presentation.ts';
-import { fingerprintsOf } from '../../shared/rollout/fingerprints.ts';
-import { type Candidate, whyOutdated } from '../../shared/rollout/outdated.ts';
+import { timestamp } from '../../shared/api/presentation.ts';
+import { type Diff, type GroupDiff, OUTPUT_FORMAT, type Proposal } from '../../shared/api/viewer.ts';
+import { isUnknown } from '../../shared/core/observed.ts';
+import type { Candidate } from '../../shared/nodes/rollout/fingerprints.ts';
+import { whyOutdated } from '../../shared/nodes/rollout/outdated.ts';
+import { isTerminating } from '../../shared/nodes/state/cluster-state.ts';
 import { NETWORK_RELEASE } from '../../shared/spec/defaults.ts';
-import { objectionsTo } from '../../shared/spec/objections.ts';
+import { fingerprintsOf } from '../../shared/spec/revisions/fingerprints.ts';
 import type { GroupSpec } from '../../shared/spec/spec.ts';
-import { type Diff, type GroupDiff, OUTPUT_FORMAT, type Proposal } from '../../shared/status.ts';
-import { addonDiffs } from './addons.ts';
-import { groupDrift } from './drift.ts';
+import { objectionsTo } from '../../shared/spec/validation/changes.ts';
 import type { ClusterView } from './observe.ts';
-import { candidatesIn } from './rollouts.ts';
+import { candidatesIn } from './observe.ts';
+import { addonDiffs } from './status/addons.ts';
+import { groupDrift } from './status/drift.ts';
 
 export function diffOf(view: ClusterView, proposal: Proposal, ofMachines: readonly string[] = []): Diff {
   for (const source of [view.nodes, view.machines]) {

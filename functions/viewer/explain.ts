@@ -1,7 +1,7 @@
-import type { TableReader } from '../../shared/clients/table.ts';
-import { ROLES } from '../../shared/names.ts';
-import { timestamp } from '../../shared/presentation.ts';
-import { describeCaller, type Explanation, OUTPUT_FORMAT } from '../../shared/status.ts';
+import { timestamp } from '../../shared/api/presentation.ts';
+import { describeCaller, type Explanation, OUTPUT_FORMAT } from '../../shared/api/viewer.ts';
+import type { TableReader } from '../../shared/clients/aws/table.ts';
+import { ROLES } from '../../shared/core/names.ts';
 import { type CommandRecord, commands, EVERY_INSTANCE } from '../../shared/store/table/commands.ts';
 import {
   type Entry,
@@ -14,7 +14,7 @@ import {
 } from '../../shared/store/table/lifecycle.ts';
 import type { LaneReport } from '../../shared/store/table/reports.ts';
 import { reports } from '../../shared/store/table/reports.ts';
-import { waitsIn } from './waits.ts';
+import { waitsIn } from './status/waits.ts';
 
 export interface History {
   readonly join?: JoinRecord | Outcome;

@@ -1,6 +1,6 @@
-import { DAY } from '../../shared/clock.ts';
-import type { Sample } from '../../shared/metrics/metrics.ts';
-import { isUnknown } from '../../shared/observed.ts';
+import type { Sample } from '../../shared/controller/metrics/metrics.ts';
+import { DAY } from '../../shared/core/clock.ts';
+import { isUnknown } from '../../shared/core/observed.ts';
 import type { ClusterView } from './observe.ts';
 
 /** The rule that keeps this function active has it sent twice a day, which is enough for what lasts ten years. */

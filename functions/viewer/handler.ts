@@ -1,21 +1,22 @@
 /** The viewers' door. It changes nothing, so the right to invoke it is the right to look. */
-import { connectAutoScaling } from '../../shared/clients/auto-scaling.ts';
-import { connectSnapshots } from '../../shared/clients/bucket.ts';
-import { cutoffAt } from '../../shared/clients/cutoff.ts';
-import { connectEc2 } from '../../shared/clients/ec2.ts';
+
+import type { Diff, Explanation, Status, ViewerRequest } from '../../shared/api/viewer.ts';
+import { connectAutoScaling } from '../../shared/clients/aws/auto-scaling.ts';
+import { connectEc2 } from '../../shared/clients/aws/ec2.ts';
+import { machineObjections } from '../../shared/clients/aws/instance-types.ts';
+import { connectStack } from '../../shared/clients/aws/stack.ts';
+import { connectTable } from '../../shared/clients/aws/table.ts';
 import { connectEtcd } from '../../shared/clients/etcd.ts';
-import { machineObjections } from '../../shared/clients/instance-types.ts';
-import { connectStack } from '../../shared/clients/stack.ts';
-import { connectTable } from '../../shared/clients/table.ts';
-import { connectCluster } from '../../shared/fleet/access.ts';
-import { startRuntime } from '../../shared/lane/runtime.ts';
-import { embeddedMeter } from '../../shared/metrics/embedded.ts';
-import type { Diff, Explanation, Status, ViewerRequest } from '../../shared/status.ts';
+import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
+import { cutoffAt } from '../../shared/clients/timeout.ts';
+import { startRuntime } from '../../shared/controller/lambda/runtime.ts';
+import { embeddedMeter } from '../../shared/controller/metrics/embedded.ts';
+import { connectCluster } from '../../shared/nodes/state/cluster-access.ts';
 import { diffOf } from './diff.ts';
 import { explain, readHistory } from './explain.ts';
 import { viewerGauges } from './gauges.ts';
 import { observeCluster } from './observe.ts';
-import { statusOf } from './status.ts';
+import { statusOf } from './status/status.ts';
 
 const runtime = startRuntime('viewer');
 const { clock, client, environment, keyring } = runtime;

@@ -1,20 +1,21 @@
 import { X509Certificate } from 'node:crypto';
-import type { AutoScaling, Group } from '../../shared/clients/auto-scaling.ts';
-import type { Ec2, Image, Machine } from '../../shared/clients/ec2.ts';
+import type { AutoScaling, Group } from '../../shared/clients/aws/auto-scaling.ts';
+import type { Ec2, Image, Machine } from '../../shared/clients/aws/ec2.ts';
+import type { Secret } from '../../shared/clients/aws/secrets.ts';
+import type { Stack } from '../../shared/clients/aws/stack.ts';
+import type { TableReader } from '../../shared/clients/aws/table.ts';
 import type { Etcd } from '../../shared/clients/etcd.ts';
-import type { Kubernetes, Node } from '../../shared/clients/kubernetes.ts';
-import type { Secret } from '../../shared/clients/secrets.ts';
-import type { Snapshots } from '../../shared/clients/snapshots.ts';
-import type { Stack } from '../../shared/clients/stack.ts';
-import type { TableReader } from '../../shared/clients/table.ts';
-import type { Clock } from '../../shared/clock.ts';
-import { instancesOf, NOT_INITIALISED, observeApi } from '../../shared/fleet/fleet.ts';
-import { type MemberHealth, observeMembers } from '../../shared/fleet/members.ts';
-import { isCounted } from '../../shared/join/surplus.ts';
-import { ROLES, type Role } from '../../shared/names.ts';
-import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/observed.ts';
-import { type Fingerprints, readFingerprints } from '../../shared/rollout/fingerprints.ts';
-import { FAILURES_READ } from '../../shared/rollout/observe.ts';
+import type { Kubernetes, Node } from '../../shared/clients/kubernetes/types.ts';
+import type { Snapshots } from '../../shared/clients/snapshots/snapshots.ts';
+import type { Clock } from '../../shared/core/clock.ts';
+import { ROLES, type Role } from '../../shared/core/names.ts';
+import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/core/observed.ts';
+import { isCounted } from '../../shared/nodes/join/surplus.ts';
+import type { Candidate } from '../../shared/nodes/rollout/fingerprints.ts';
+import { type Fingerprints, readFingerprints } from '../../shared/nodes/rollout/fingerprints.ts';
+import { FAILURES_READ } from '../../shared/nodes/rollout/observe.ts';
+import { indexBy, instancesOf, isNodeOf, NOT_INITIALISED, observeApi } from '../../shared/nodes/state/cluster-state.ts';
+import { type MemberHealth, observeMembers } from '../../shared/nodes/state/etcd-members.ts';
 import { readAuthorities } from '../../shared/store/secrets.ts';
 import type { AddonRecord } from '../../shared/store/table/addons.ts';
 import { addons, type DeclaredAddons, type Kept, kept, readDeclaredAddons } from '../../shared/store/table/addons.ts';
@@ -35,7 +36,6 @@ import {
 } from '../../shared/store/table/requests.ts';
 import type { PublishedSpec } from '../../shared/store/table/spec.ts';
 import { readSpec } from '../../shared/store/table/spec.ts';
-import { candidatesIn } from './rollouts.ts';
 
 const COMMANDS_SHOWN = 5;
 
@@ -179,4 +179,23 @@ async function readExpiries(secret: Secret): Promise<Expiry[]> {
     name,
     expiresAt: Date.parse(new X509Certificate(certificate).validTo),
   }));
+}
+
+export function candidatesIn({
+  groups,
+  nodes,
+  machines,
+}: Pick<ClusterView, 'groups' | 'nodes' | 'machines'>): Candidate[] {
+  const nodeNamed = new Map(knownOrNone(nodes).map((node) => [node.name, node]));
+  const machineOf = indexBy(machines, ({ id }) => id);
+  return groups
+    .flatMap(({ instances }) => instances)
+    .map((instance) => {
+      const named = nodeNamed.get(instance.id);
+      return {
+        instance,
+        node: named && isNodeOf(named, instance) ? named : undefined,
+        machine: machineOf(instance.id),
+      };
+    });
 }

@@ -1,29 +1,29 @@
 import { CustomResource, Duration, Lazy, Stack } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct, type IDependable } from 'constructs';
-import { ADDON_RESOURCE } from '../../shared/addon-resources.ts';
-import { REPUBLISH_CONTEXT } from '../../shared/names.ts';
-import { helmChart, manifest, serviceAccount } from '../../shared/spec/addons.ts';
-import type { DefaultAddon } from '../../shared/spec/addons-default.ts';
-import { contentHash } from '../../shared/spec/hash.ts';
+import { ADDON_RESOURCE } from '../../shared/api/addon-resources.ts';
+import { contentHash } from '../../shared/core/documents.ts';
+import { REPUBLISH_CONTEXT } from '../../shared/core/names.ts';
+import { helmChart, manifest, serviceAccount } from '../../shared/spec/schema/addons.ts';
+import type { DefaultAddon } from '../../shared/spec/schema/default-addons.ts';
 import type { ChartSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
-import { minorOf } from '../../shared/spec/versions.ts';
+import { minorOf } from '../../shared/spec/versions/versions.ts';
 import type { AddonContent } from '../../shared/store/packed.ts';
 import { pack } from '../../shared/store/packed.ts';
 import type { AddonTerms } from '../../shared/store/table/addons.ts';
-import type { MusterFunction } from '../function.ts';
-import type { Network } from '../network.ts';
+import type { MusterFunction } from '../lambda/function.ts';
+import type { Network } from '../network/network.ts';
 import { table } from '../permissions.ts';
 import type { HelmChartOptions, ServiceAccountOptions } from '../props/addons.ts';
 import type { Store } from '../store.ts';
-import { type Blanked, blankTokens } from './blanks.ts';
-import { checked } from './checks.ts';
 import { accountContent, accountOf, chartContent, manifestContent } from './contents.ts';
 import { patchesFor } from './default-values.ts';
 import { prepareDefault, tagForLoadBalancers } from './defaults.ts';
 import { Issuer } from './issuer.ts';
-import { Ledger, secretObjection } from './ledger.ts';
+import { Ledger, secretObjection } from './registry.ts';
 import { environmentOf, ServiceAccount } from './service-account.ts';
+import { type Blanked, blankTokens } from './tokens.ts';
+import { checked } from './validate.ts';
 
 export interface AddonsProps {
   /** As they are by now: groups are added later. */

@@ -1,6 +1,6 @@
 /** The `addons` of `cluster.yaml`. */
 import * as iam from 'aws-cdk-lib/aws-iam';
-import type { AddonsSettings } from '../../shared/spec/addons.ts';
+import type { AddonsSettings } from '../../shared/spec/schema/addons.ts';
 import type { KubeadmCluster } from '../cluster.ts';
 
 export function declareAddons(cluster: KubeadmCluster, addons: AddonsSettings = {}): void {

@@ -1,7 +1,7 @@
 /** What each kind of add-on puts in the cluster. */
-import type { Manifest } from '../../shared/clients/kubernetes.ts';
-import type { AddonsSettings } from '../../shared/spec/addons.ts';
-import { withoutLists } from '../../shared/spec/lists.ts';
+import type { Manifest } from '../../shared/clients/kubernetes/types.ts';
+import type { AddonsSettings } from '../../shared/spec/schema/addons.ts';
+import { withoutLists } from '../../shared/spec/schema/lists.ts';
 import { DEFAULT_NAMESPACE } from '../../shared/store/addon-objects.ts';
 import type { AddonContent } from '../../shared/store/packed.ts';
 import type { HelmChartOptions, ServiceAccountOptions } from '../props/addons.ts';

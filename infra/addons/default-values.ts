@@ -1,10 +1,11 @@
 /** Muster's values for the default charts. No pod reaches instance metadata, so each is told what it would have read there. */
-import type { Manifest } from '../../shared/clients/kubernetes.ts';
-import { MINUTE } from '../../shared/clock.ts';
-import { UNLABELLED } from '../../shared/fleet/marks.ts';
-import { TAGS } from '../../shared/names.ts';
-import type { DefaultAddon } from '../../shared/spec/addons-default.ts';
-import type { ChartSpec, Document, ResolvedSettings } from '../../shared/spec/spec.ts';
+import type { Manifest } from '../../shared/clients/kubernetes/types.ts';
+import { MINUTE } from '../../shared/core/clock.ts';
+import type { Document } from '../../shared/core/documents.ts';
+import { TAGS } from '../../shared/core/names.ts';
+import { UNLABELLED } from '../../shared/nodes/state/labels-and-taints.ts';
+import type { DefaultAddon } from '../../shared/spec/schema/default-addons.ts';
+import type { ChartSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
 import { controlPlaneTolerations } from '../../shared/spec/tolerations.ts';
 import { environmentOf, type ServiceAccount } from './service-account.ts';
 

@@ -1,11 +1,12 @@
 import { Stack, Tags } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
-import type { DefaultAddon } from '../../shared/spec/addons-default.ts';
-import { merge } from '../../shared/spec/merge.ts';
-import type { ChartSpec, Document, ResolvedSettings } from '../../shared/spec/spec.ts';
-import { attachOwnPolicy } from '../nag.ts';
-import type { Grant } from '../permissions.ts';
+import type { Document } from '../../shared/core/documents.ts';
+import { merge } from '../../shared/core/documents.ts';
+import type { DefaultAddon } from '../../shared/spec/schema/default-addons.ts';
+import type { ChartSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
+import type { Grant } from '../cdk/nag.ts';
+import { attachOwnPolicy } from '../cdk/nag.ts';
 import { autoscalerGrants, clusterTag, loadBalancerGrants, type Surroundings, volumeGrants } from './default-grants.ts';
 import { autoscalerValues, type Facts, loadBalancerValues, metricsValues, volumeValues } from './default-values.ts';
 import type { Issuer } from './issuer.ts';

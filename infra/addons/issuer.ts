@@ -5,11 +5,11 @@ import * as iam from 'aws-cdk-lib/aws-iam';
 import * as s3 from 'aws-cdk-lib/aws-s3';
 import { RegionInfo } from 'aws-cdk-lib/region-info';
 import { Construct, DependencyGroup, type IDependable } from 'constructs';
-import { ISSUER_PATHS, ISSUER_RESOURCE, type IssuerProperties } from '../../shared/addon-resources.ts';
-import { InvalidSettings } from '../../shared/spec/problems.ts';
-import { targetOf } from '../environment.ts';
-import type { MusterFunction } from '../function.ts';
-import { acknowledge } from '../nag.ts';
+import { ISSUER_PATHS, ISSUER_RESOURCE, type IssuerProperties } from '../../shared/api/addon-resources.ts';
+import { InvalidSettings } from '../../shared/spec/validation/problems.ts';
+import { targetOf } from '../cdk/environment.ts';
+import { acknowledge } from '../cdk/nag.ts';
+import type { MusterFunction } from '../lambda/function.ts';
 
 export const AUDIENCE = 'sts.amazonaws.com';
 

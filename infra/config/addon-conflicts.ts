@@ -1,9 +1,9 @@
 /** Puts the file's add-ons to the construct's own checks, while their lines are still known. */
-import { type AddonsSettings, addonNameOf } from '../../shared/spec/addons.ts';
-import type { Problem } from '../../shared/spec/problems.ts';
+import { type AddonsSettings, addonNameOf } from '../../shared/spec/schema/addons.ts';
 import type { ResolvedSettings } from '../../shared/spec/spec.ts';
+import type { Problem } from '../../shared/spec/validation/problems.ts';
 import { contentOf } from '../addons/contents.ts';
-import { Ledger, secretObjection } from '../addons/ledger.ts';
+import { Ledger, secretObjection } from '../addons/registry.ts';
 
 export function addonConflicts({ network, defaultAddons }: ResolvedSettings, addons: AddonsSettings = {}): Problem[] {
   const ledger = new Ledger(network);

@@ -1,15 +1,16 @@
 /** Conflicts between settings are looked for even while others are wrong, so that one run shows every mistake. */
-import { crowdedAccess } from '../../shared/spec/access.ts';
-import { conflictsIn } from '../../shared/spec/conflicts.ts';
+
+import { isMapping } from '../../shared/core/documents.ts';
 import { DEFAULT_VPC_CIDR } from '../../shared/spec/defaults.ts';
-import { isMapping } from '../../shared/spec/merge.ts';
-import { describeProblem, type Problem, problemsOfIssues } from '../../shared/spec/problems.ts';
 import { resolveSettings } from '../../shared/spec/resolve.ts';
-import { tokensIn } from '../../shared/spec/text-problems.ts';
+import { crowdedAccess } from '../../shared/spec/schema/access.ts';
+import { conflictsIn } from '../../shared/spec/validation/conflicts.ts';
+import { describeProblem, type Problem, problemsOfIssues } from '../../shared/spec/validation/problems.ts';
+import { tokensIn } from '../../shared/spec/validation/text.ts';
 import { zoneCount } from '../../shared/spec/vpc-layout.ts';
 import { addonConflicts } from './addon-conflicts.ts';
+import { STAND_INS } from './placeholders.ts';
 import { type Config, configSchema } from './schema.ts';
-import { STAND_INS } from './stand-ins.ts';
 
 type Path = Problem['path'];
 

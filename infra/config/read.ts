@@ -1,14 +1,14 @@
 import { readFileSync, statSync } from 'node:fs';
 import { type Document, type ErrorCode, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
-import { describeError } from '../../shared/errors.ts';
-import { isMapping } from '../../shared/spec/merge.ts';
-import { describeProblem, type Problem, problemsOfIssues } from '../../shared/spec/problems.ts';
-import { aliasFlaws, type Flaw } from './aliases.ts';
+import { isMapping } from '../../shared/core/documents.ts';
+import { describeError } from '../../shared/core/errors.ts';
+import { describeProblem, type Problem, problemsOfIssues } from '../../shared/spec/validation/problems.ts';
 import { conflictsDespite, conflictsOf } from './conflicts.ts';
-import { dialectFlaws } from './dialect.ts';
 import { keysAt } from './json-schema.ts';
-import { numberFlaws } from './numbers.ts';
 import { type Config, configSchema } from './schema.ts';
+import { aliasFlaws, type Flaw } from './yaml-aliases.ts';
+import { numberFlaws } from './yaml-numbers.ts';
+import { dialectFlaws } from './yaml-versions.ts';
 
 const LARGEST_FILE = 1024 * 1024;
 

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { parseCidr } from '../../shared/cidr.ts';
-import { addons } from '../../shared/spec/addons.ts';
-import { awsId, cidr, matching } from '../../shared/spec/fields.ts';
-import { settingsSchema } from '../../shared/spec/settings.ts';
+import { parseCidr } from '../../shared/core/cidr.ts';
+import { addons } from '../../shared/spec/schema/addons.ts';
+import { awsId, cidr, matching } from '../../shared/spec/schema/fields.ts';
+import { settingsSchema } from '../../shared/spec/schema/settings.ts';
 import { zoneCount } from '../../shared/spec/vpc-layout.ts';
 import { monitoringKeys } from '../monitoring/settings.ts';
 

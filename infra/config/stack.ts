@@ -2,14 +2,14 @@ import { Duration, Fn, Stack } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
-import { parseDuration } from '../../shared/duration.ts';
-import type { GroupSettings } from '../../shared/spec/settings.ts';
+import { parseDuration } from '../../shared/core/duration.ts';
+import type { GroupSettings } from '../../shared/spec/schema/settings.ts';
 import { declareAddons } from '../addons/config.ts';
 import { KubeadmCluster } from '../cluster.ts';
 import { monitoringFromConfig } from '../monitoring/config.ts';
+import { importSubnet, newVpc } from '../network/vpc.ts';
 import type { PlacementOptions } from '../props/groups.ts';
 import type { ControlPlaneOptions, KubeadmClusterProps, NodeGroupOptions } from '../props.ts';
-import { importSubnet, newVpc } from '../vpc.ts';
 import type { Config } from './schema.ts';
 
 /** The stack that `cluster.yaml` describes. */

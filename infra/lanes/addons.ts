@@ -1,8 +1,8 @@
 import { KubectlV34Layer } from '@aws-cdk/lambda-layer-kubectl-v34';
 import { Stack } from 'aws-cdk-lib';
-import { JOB_TIMEOUT, JOBS_AT_ONCE } from '../../shared/addon-jobs.ts';
+import { JOB_TIMEOUT, JOBS_AT_ONCE } from '../../shared/controller/addon-jobs.ts';
 import { readStack, table } from '../permissions.ts';
-import type { Wire } from './wiring.ts';
+import type { Wire } from './lane-config.ts';
 
 export const addons: Wire = ({ scope, store }) => ({
   variables: { MUSTER_STACK_ID: Stack.of(scope).stackId },

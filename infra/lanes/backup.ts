@@ -1,6 +1,6 @@
-import { SNAPSHOT_MEMORY } from '../function.ts';
+import { SNAPSHOT_MEMORY } from '../lambda/function.ts';
 import { describeFleet } from '../permissions.ts';
-import type { Wire } from './wiring.ts';
+import type { Wire } from './lane-config.ts';
 
 export const backup: Wire = ({ store }) => ({
   variables: { MUSTER_BUCKET: store.bucket.bucketName },

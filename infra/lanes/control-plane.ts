@@ -1,7 +1,7 @@
 import { Stack } from 'aws-cdk-lib';
 import { AUDIT_LOG_PREFIX } from '../../shared/store/bucket.ts';
 import { allow, commandGrants, fleetGrants, imageGrants, tagged } from '../permissions.ts';
-import type { Wire } from './wiring.ts';
+import type { Wire } from './lane-config.ts';
 
 const SIZING = [
   'AttachInstances',

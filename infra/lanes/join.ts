@@ -1,6 +1,6 @@
 import { Stack } from 'aws-cdk-lib';
 import { allow, commandGrants, fleetGrants, imageGrants } from '../permissions.ts';
-import type { Wire } from './wiring.ts';
+import type { Wire } from './lane-config.ts';
 
 export const join: Wire = (on) => ({
   variables: {

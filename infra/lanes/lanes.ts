@@ -5,21 +5,21 @@ import type * as iam from 'aws-cdk-lib/aws-iam';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
 import * as sqs from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
-import { queueVariable } from '../../shared/environment.ts';
-import { LANES, type LaneName } from '../../shared/names.ts';
-import { Documents } from '../documents.ts';
-import { MusterFunction } from '../function.ts';
-import type { Network } from '../network.ts';
+import { queueVariable } from '../../shared/core/environment.ts';
+import { LANES, type LaneName } from '../../shared/core/names.ts';
+import { MusterFunction } from '../lambda/function.ts';
+import type { Network } from '../network/network.ts';
 import { runnerGrants } from '../permissions.ts';
+import { Documents } from '../ssm-documents.ts';
 import type { Store } from '../store.ts';
 import { addons } from './addons.ts';
 import { backup } from './backup.ts';
 import { controlPlane } from './control-plane.ts';
 import { join } from './join.ts';
+import type { Wire, Wiring } from './lane-config.ts';
 import { leave } from './leave.ts';
 import { reconcile } from './reconcile.ts';
 import { addRules } from './rules.ts';
-import type { Wire, Wiring } from './wiring.ts';
 
 export interface LanesProps {
   readonly cluster: string;

@@ -1,6 +1,6 @@
 import { Stack } from 'aws-cdk-lib';
 import { allow, fleetGrants } from '../permissions.ts';
-import type { Wire } from './wiring.ts';
+import type { Wire } from './lane-config.ts';
 
 const TARGET_READS = ['DescribeTargetGroups', 'DescribeTags', 'DescribeTargetHealth'];
 

@@ -1,7 +1,7 @@
 import { Stack } from 'aws-cdk-lib';
-import { hookName } from '../../shared/names.ts';
+import { hookName } from '../../shared/core/names.ts';
 import { allow, describeFleet, groupGrant, readStack, table } from '../permissions.ts';
-import type { Wire } from './wiring.ts';
+import type { Wire } from './lane-config.ts';
 
 export const reconcile: Wire = (on) => ({
   variables: { MUSTER_STACK_ID: Stack.of(on.scope).stackId },

@@ -3,9 +3,9 @@ import * as events from 'aws-cdk-lib/aws-events';
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import type * as sqs from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
-import { chunks } from '../../shared/clients/aws.ts';
-import { type Hook, hookName, LANES, type LaneName, type Role } from '../../shared/names.ts';
-import type { ScriptName } from '../documents.ts';
+import { chunks } from '../../shared/clients/aws/aws.ts';
+import { type Hook, hookName, LANES, type LaneName, type Role } from '../../shared/core/names.ts';
+import type { ScriptName } from '../ssm-documents.ts';
 
 const TARGETS_A_RULE = 5;
 

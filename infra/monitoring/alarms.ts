@@ -1,10 +1,10 @@
 /** What Muster cannot mend alone. Each has an entry in docs/runbook.md. */
 import { ComparisonOperator, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch';
-import { DAY, HOUR, MINUTE, SECOND } from '../../shared/clock.ts';
-import { USAGE } from '../../shared/fleet/database.ts';
-import type { Series } from '../../shared/metrics/metrics.ts';
-import { WAIT_ALARMS, type WaitAlarm } from '../../shared/metrics/patience.ts';
-import { LANES } from '../../shared/names.ts';
+import type { Series } from '../../shared/controller/metrics/metrics.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../shared/core/clock.ts';
+import { LANES } from '../../shared/core/names.ts';
+import { WAIT_ALARMS, type WaitAlarm } from '../../shared/core/wait-reasons.ts';
+import { USAGE } from '../../shared/nodes/state/etcd-usage.ts';
 import type { ResolvedSettings } from '../../shared/spec/spec.ts';
 
 export interface AlarmRule {

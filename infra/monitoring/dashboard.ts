@@ -1,9 +1,9 @@
 import { Aws } from 'aws-cdk-lib';
 import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import type { Construct } from 'constructs';
-import type { Series } from '../../shared/metrics/metrics.ts';
-import { WAIT_ALARMS } from '../../shared/metrics/patience.ts';
-import { LANES } from '../../shared/names.ts';
+import type { Series } from '../../shared/controller/metrics/metrics.ts';
+import { LANES } from '../../shared/core/names.ts';
+import { WAIT_ALARMS } from '../../shared/core/wait-reasons.ts';
 import { metricOf } from './metrics.ts';
 
 export function addDashboard(scope: Construct, cluster: string, alarms: readonly cloudwatch.IAlarm[]): void {

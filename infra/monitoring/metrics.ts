@@ -1,7 +1,7 @@
 import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import { Construct } from 'constructs';
-import { NAMESPACE, type Series } from '../../shared/metrics/metrics.ts';
-import type { LaneName } from '../../shared/names.ts';
+import { NAMESPACE, type Series } from '../../shared/controller/metrics/metrics.ts';
+import type { LaneName } from '../../shared/core/names.ts';
 
 type Options = cloudwatch.MetricOptions;
 

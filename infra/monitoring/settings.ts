@@ -1,6 +1,6 @@
 /** These shape the template alone, so they are no part of the spec. */
 import { z } from 'zod';
-import { LOG_LEVELS } from '../../shared/log.ts';
+import { LOG_LEVELS } from '../../shared/core/log.ts';
 
 const ADDRESS = 'write an http or https address of up to 300 characters, without a "#"';
 const TOPIC = 'write the ARN of a standard SNS topic, like arn:aws:sns:eu-west-1:123456789012:alerts';

@@ -1,4 +1,4 @@
-import { type Clock, SECOND } from '../../shared/clock.ts';
+import { type Clock, SECOND } from '../../shared/core/clock.ts';
 import type { Faults } from './faults.ts';
 import type { Hardware } from './hardware.ts';
 import type { Ids } from './ids.ts';

@@ -1,4 +1,4 @@
-import { type Cancel, HOUR, MINUTE } from '../../shared/clock.ts';
+import { type Cancel, HOUR, MINUTE } from '../../shared/core/clock.ts';
 import { ACCOUNT, arn, REGION } from './account.ts';
 import type { Context } from './context.ts';
 import { invalid, unsupported } from './errors.ts';

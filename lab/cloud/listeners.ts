@@ -1,4 +1,4 @@
-import type { Cancel } from '../../shared/clock.ts';
+import type { Cancel } from '../../shared/core/clock.ts';
 
 export type Listener<T = void> = (value: T) => void;
 

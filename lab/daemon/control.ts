@@ -1,7 +1,7 @@
 import { exportObjection } from '../stack/outputs.ts';
 import type { Stack, Stacks } from '../stack/stacks.ts';
 import type { Account } from './account.ts';
-import { mishapsOf } from './mishaps.ts';
+import { mishapsOf } from './faults.ts';
 import { BOOTSTRAP_STACK, type Control, type Inventory } from './protocol.ts';
 
 export function controlOf(account: Account, hostEndpoint: string): Control {

@@ -1,9 +1,9 @@
 import { rename, writeFile } from 'node:fs/promises';
-import { DAY } from '../../shared/clock.ts';
-import { describeError } from '../../shared/errors.ts';
-import { apiServer } from '../../shared/names.ts';
+import { SPEC_RESOURCE } from '../../shared/api/custom-resources.ts';
+import { DAY } from '../../shared/core/clock.ts';
+import { describeError } from '../../shared/core/errors.ts';
+import { apiServer } from '../../shared/core/names.ts';
 import { type Authorities, issueClientCredential } from '../../shared/pki/authorities.ts';
-import { SPEC_RESOURCE } from '../../shared/resources.ts';
 import { isCreated } from '../stack/deployment.ts';
 import type { Account } from './account.ts';
 import { coalesced } from './coalesced.ts';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type Server as HttpServer } from 'node:http';
 import type { AddressInfo, Server } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { describeError } from '../../shared/errors.ts';
+import { describeError } from '../../shared/core/errors.ts';
 import { GATEWAY_ADDRESS } from '../machines/fabric.ts';
 import { REGISTRY_PORT, registryServer } from '../machines/registry.ts';
 import { serve } from '../services/endpoint.ts';

@@ -1,5 +1,5 @@
 /** What the functions have used since the lab started, as a bill would count it. */
-import { SECOND } from '../../shared/clock.ts';
+import { SECOND } from '../../shared/core/clock.ts';
 import type { CallRecord } from '../cloud/cloud.ts';
 import type { Invoked } from '../lambda/functions.ts';
 import type { Moto } from '../services/moto.ts';

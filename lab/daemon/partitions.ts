@@ -1,5 +1,5 @@
 /** Faults of the network itself. They are kept by name, so that they also hold for machines that come later. */
-import { PORTS, TAGS } from '../../shared/names.ts';
+import { PORTS, TAGS } from '../../shared/core/names.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import type { Functions } from '../lambda/functions.ts';
 import type { Cut } from '../machines/firewall.ts';

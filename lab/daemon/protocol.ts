@@ -1,7 +1,7 @@
 /** What the command on the host and the lab's daemon say to each other. */
-import { DAY, MINUTE } from '../../shared/clock.ts';
+import { DAY, MINUTE } from '../../shared/core/clock.ts';
 import type { Fault, FaultInput, FaultKind } from '../cloud/faults.ts';
-import type { MachineImage } from '../machines/image.ts';
+import type { MachineImage } from '../machines/image-layout.ts';
 import type { Release } from '../tools/mirror.ts';
 import type { Usage } from './meter.ts';
 import type { Partition } from './partitions.ts';

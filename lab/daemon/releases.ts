@@ -1,11 +1,11 @@
 /** Machines can pull nothing, so the lab gets a cluster's Kubernetes ready as its spec is deployed. */
 import { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
-import { SPEC_RESOURCE } from '../../shared/resources.ts';
+import { SPEC_RESOURCE } from '../../shared/api/custom-resources.ts';
 import { DEFAULTS } from '../../shared/spec/defaults.ts';
 import type { ResolvedSettings } from '../../shared/spec/spec.ts';
 import { GATEWAY_ADDRESS } from '../machines/fabric.ts';
-import type { MachineImage } from '../machines/image.ts';
+import type { MachineImage } from '../machines/image-layout.ts';
 import type { Downloads } from '../services/downloads.ts';
 import type { Operation } from '../stack/resource-type.ts';
 import type { Properties } from '../stack/template.ts';

@@ -3,7 +3,7 @@
  * It answers each line of its input, and ends when the daemon does.
  */
 import { createInterface } from 'node:readline';
-import { describeError } from '../../shared/errors.ts';
+import { describeError } from '../../shared/core/errors.ts';
 import { layoutOf } from '../daemon/layout.ts';
 import type { ReleaseAnswer, ReleaseRequest } from '../daemon/protocol.ts';
 import { ensureImage } from '../machines/image.ts';

@@ -16,7 +16,7 @@ import { cacheFolder, checkoutRoot, entryPoint, isInstalled } from '../tools/pat
 import { run } from '../tools/run.ts';
 import { ensureKubernetes, ensureTool, NEWEST_PACKAGED_KUBERNETES, type Progress } from '../tools/toolchain.ts';
 import { CDK } from './cdk.ts';
-import { labContext } from './context.ts';
+import { labContext } from './cdk-context.ts';
 
 /** Starts a lab with an empty account. */
 export async function launch(lab: Layout, depth: Depth, progress: Progress): Promise<void> {

@@ -1,8 +1,8 @@
 /** Bringing a lab up, deploying to it, and taking it down. */
 import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
-import { MINUTE, sleep, systemClock } from '../../shared/clock.ts';
-import { describeError } from '../../shared/errors.ts';
+import { MINUTE, sleep, systemClock } from '../../shared/core/clock.ts';
+import { describeError } from '../../shared/core/errors.ts';
 import type { FaultInput } from '../cloud/faults.ts';
 import type { Layout } from '../daemon/layout.ts';
 import { type Depth, GROUP_TIMEOUT } from '../daemon/protocol.ts';

@@ -1,6 +1,6 @@
 import { createReadStream, statSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { sleep, systemClock } from '../../shared/clock.ts';
+import { sleep, systemClock } from '../../shared/core/clock.ts';
 import type { Layout } from '../daemon/layout.ts';
 import type { Line } from '../services/journal.ts';
 

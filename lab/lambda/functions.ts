@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { SECOND } from '../../shared/clock.ts';
+import { SECOND } from '../../shared/core/clock.ts';
 import { arn } from '../cloud/account.ts';
 import { AwsError } from '../cloud/errors.ts';
 import { contained } from '../containment.ts';

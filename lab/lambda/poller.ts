@@ -1,5 +1,5 @@
 /** Lambda's event source mapping for a queue. */
-import { SECOND, sleep, systemClock } from '../../shared/clock.ts';
+import { SECOND, sleep, systemClock } from '../../shared/core/clock.ts';
 import type { Moto } from '../services/moto.ts';
 
 export interface Mapping {

@@ -1,8 +1,8 @@
 import type { V1CertificateSigningRequest, V1Node, V1Secret } from '@kubernetes/client-node';
-import { SECOND } from '../../shared/clock.ts';
+import { SECOND } from '../../shared/core/clock.ts';
 import type { Credential } from '../../shared/pki/keys.ts';
 import type { BootstrapLink } from '../scripted/link.ts';
-import { type Api, CONFLICT, NOT_FOUND } from './api.ts';
+import { type Api, CONFLICT, NOT_FOUND } from './api-client.ts';
 import { createSigningRequest } from './keys.ts';
 
 const REQUESTS = '/apis/certificates.k8s.io/v1/certificatesigningrequests';

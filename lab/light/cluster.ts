@@ -1,12 +1,12 @@
 /** One cluster: real processes, behind as many scripted control planes as it has. */
 import { randomBytes } from 'node:crypto';
-import { systemClock } from '../../shared/clock.ts';
-import { describeError } from '../../shared/errors.ts';
+import { systemClock } from '../../shared/core/clock.ts';
+import { describeError } from '../../shared/core/errors.ts';
 import type { Credential } from '../../shared/pki/keys.ts';
-import { connectApi } from './api.ts';
-import { type Front, openApiFront, openEtcdFront } from './fronts.ts';
-import { EtcdCluster, isRunning, memoryEtcd } from './membership.ts';
+import { connectApi } from './api-client.ts';
+import { EtcdCluster, isRunning, memoryEtcd } from './etcd-membership.ts';
 import { authorityIn, type Founding, type Processes, prepareProcesses, type Site, untilReady } from './processes.ts';
+import { type Front, openApiFront, openEtcdFront } from './proxies.ts';
 
 const CONTROL_PLANE_LABELS = {
   'node-role.kubernetes.io/control-plane': '',

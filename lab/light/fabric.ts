@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { type Fabric, GATEWAY_ADDRESS, ip } from '../machines/fabric.ts';
-import { createNames } from '../machines/names.ts';
+import { createNames } from '../machines/resolver.ts';
 
 /** The VPC as one loopback interface on which every address is local. It filters nothing, and nothing leaves it. */
 export async function createFlatFabric(stateFolder: string): Promise<Fabric> {

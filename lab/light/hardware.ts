@@ -1,13 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
-import { numberToAddress, parseCidr } from '../../shared/cidr.ts';
-import { systemClock } from '../../shared/clock.ts';
-import type { Files } from '../../shared/pki/seal.ts';
+import { numberToAddress, parseCidr } from '../../shared/core/cidr.ts';
+import { systemClock } from '../../shared/core/clock.ts';
+import type { Files } from '../../shared/core/documents.ts';
 import type { Hardware, Machine, MachineSpec } from '../cloud/hardware.ts';
 import { probe } from '../machines/probe.ts';
-import { nodeFilesIn } from '../scripted/instructions.ts';
 import { type MachineKey, scriptedMachine } from '../scripted/machine.ts';
-import { type Temperament, USUAL_TIMES } from '../scripted/temperament.ts';
+import { type Temperament, USUAL_TIMES } from '../scripted/profile.ts';
+import { nodeFilesIn } from '../scripted/script-inputs.ts';
 import type { Journal } from '../services/journal.ts';
 import { Cluster } from './cluster.ts';
 import { createMachineKey } from './keys.ts';

@@ -4,7 +4,7 @@
  */
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { SECOND, sleep, systemClock } from '../../shared/clock.ts';
+import { SECOND, sleep, systemClock } from '../../shared/core/clock.ts';
 import { USER_NAMESPACE } from '../tools/prerequisites.ts';
 
 const KILL_TIMEOUT = 60 * SECOND;

@@ -2,11 +2,11 @@
 
 import { isIP } from 'node:net';
 import { Certificate, ContentInfo, EnvelopedData } from 'pkijs';
-import { DAY } from '../../shared/clock.ts';
+import { DAY } from '../../shared/core/clock.ts';
 import { type Credential, generateEcKeys, importRsaKey, RSA, toPem } from '../../shared/pki/keys.ts';
 import * as x509 from '../../shared/pki/x509.ts';
-import { unpackFiles } from '../scripted/instructions.ts';
 import type { MachineKey } from '../scripted/machine.ts';
+import { unpackFiles } from '../scripted/script-inputs.ts';
 
 const ECDSA = { name: 'ECDSA', hash: 'SHA-256' };
 export const CERTIFICATE_LIFETIME = 365 * DAY;

@@ -1,7 +1,7 @@
 import type { V1Node, V1Pod } from '@kubernetes/client-node';
-import { MINUTE, SECOND, sleep, systemClock } from '../../shared/clock.ts';
+import { MINUTE, SECOND, sleep, systemClock } from '../../shared/core/clock.ts';
 import type { AssignedPod, KubeletLink } from '../scripted/link.ts';
-import { type Api, CONFLICT, NOT_FOUND } from './api.ts';
+import { type Api, CONFLICT, NOT_FOUND } from './api-client.ts';
 import {
   bringsNetwork,
   leaseObject,
@@ -10,7 +10,7 @@ import {
   nodeStatus,
   renewal,
   runningStatus,
-} from './objects.ts';
+} from './kubelet-objects.ts';
 import { COMPONENTS, mirrorPod } from './static-pods.ts';
 
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';

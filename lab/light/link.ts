@@ -1,17 +1,17 @@
 /** A scripted machine's way to a real API server. It knows of its cluster only what its envelope said. */
-import { systemClock } from '../../shared/clock.ts';
+import { systemClock } from '../../shared/core/clock.ts';
+import type { Files } from '../../shared/core/documents.ts';
 import { issueClientCredential } from '../../shared/pki/authorities.ts';
 import type { Credential } from '../../shared/pki/keys.ts';
-import type { Files } from '../../shared/pki/seal.ts';
-import { configurationIn } from '../scripted/instructions.ts';
 import type { ClusterLink } from '../scripted/link.ts';
-import { connectApi } from './api.ts';
+import { configurationIn } from '../scripted/script-inputs.ts';
+import { connectApi } from './api-client.ts';
 import { bootstrapLink } from './bootstrap.ts';
 import type { Cluster } from './cluster.ts';
-import type { ClusterConfiguration } from './components.ts';
+import type { ClusterConfiguration } from './component-flags.ts';
+import { isRunning } from './etcd-membership.ts';
 import { CERTIFICATE_LIFETIME, nodeIdentity } from './keys.ts';
 import { kubeletLink } from './kubelet.ts';
-import { isRunning } from './membership.ts';
 import type { Founding } from './processes.ts';
 
 export interface Clusters {

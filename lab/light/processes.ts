@@ -3,14 +3,14 @@ import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { MINUTE, SECOND, sleep, systemClock } from '../../shared/clock.ts';
-import { apiServer } from '../../shared/names.ts';
+import { MINUTE, SECOND, sleep, systemClock } from '../../shared/core/clock.ts';
+import type { Files } from '../../shared/core/documents.ts';
+import { apiServer } from '../../shared/core/names.ts';
 import { issueClientCredential } from '../../shared/pki/authorities.ts';
 import type { Credential } from '../../shared/pki/keys.ts';
-import type { Files } from '../../shared/pki/seal.ts';
 import { kubeconfigText } from '../daemon/kubeconfig-text.ts';
 import type { Journal } from '../services/journal.ts';
-import { type Api, connectApi } from './api.ts';
+import { type Api, connectApi } from './api-client.ts';
 import { bindClusterAdmins } from './bootstrap.ts';
 import {
   apiServerFlags,
@@ -20,7 +20,7 @@ import {
   controllerFlags,
   etcdFlags,
   SERVING_FILE,
-} from './components.ts';
+} from './component-flags.ts';
 import { CERTIFICATE_LIFETIME, issueServerCredential } from './keys.ts';
 
 export interface Site {

@@ -2,7 +2,7 @@ import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process'
 import { mkdirSync, readFileSync } from 'node:fs';
 import { readdir, readFile, rmdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { SECOND, sleep, systemClock } from '../../shared/clock.ts';
+import { SECOND, sleep, systemClock } from '../../shared/core/clock.ts';
 import { checkoutRoot } from '../tools/paths.ts';
 import { cgroup2Mount } from '../tools/prerequisites.ts';
 

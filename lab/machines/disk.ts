@@ -1,7 +1,7 @@
 import { copyFile, mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { run } from '../tools/run.ts';
-import type { MachineImage } from './image.ts';
+import type { MachineImage } from './image-layout.ts';
 
 /** The only files of an imported image store that containerd changes in place. */
 const DATABASES = ['io.containerd.metadata.v1.bolt/meta.db', 'io.containerd.snapshotter.v1.overlayfs/metadata.db'];

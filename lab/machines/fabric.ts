@@ -4,8 +4,8 @@ import type { Flow } from '../cloud/hardware.ts';
 import { run } from '../tools/run.ts';
 import { isIsolated } from './cgroup.ts';
 import { type Cut, loadRuleset, ruleset } from './firewall.ts';
-import type { MachineImage } from './image.ts';
-import { createNames, type Names } from './names.ts';
+import type { MachineImage } from './image-layout.ts';
+import { createNames, type Names } from './resolver.ts';
 
 /** The router's own address, which every attached namespace can reach whatever the flows are. */
 export const GATEWAY_ADDRESS = '198.18.0.1';

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Flow } from '../cloud/hardware.ts';
 import { run } from '../tools/run.ts';
-import type { MachineImage } from './image.ts';
+import type { MachineImage } from './image-layout.ts';
 
 /** Packets that are lost both ways, also on established connections: all of an address's, unless narrowed. */
 export interface Cut {

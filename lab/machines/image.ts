@@ -6,21 +6,8 @@ import { ensureEtcdRelease, type Release } from '../tools/mirror.ts';
 import { checkoutRoot } from '../tools/paths.ts';
 import { run } from '../tools/run.ts';
 import { ensureKubernetes, ensureTool, type Progress } from '../tools/toolchain.ts';
+import type { MachineImage } from './image-layout.ts';
 import { MACHINE_SETTINGS } from './settings.ts';
-
-/** The lab's AMI. Machines share its folders and never write to them. */
-export interface MachineImage {
-  /** A Debian root file system. */
-  readonly base: string;
-  /** What lies over it: Kubernetes and the system's configuration. */
-  readonly layer: string;
-  /** A `/var/lib/containerd` with all container images imported. */
-  readonly containerd: string;
-  /** A file with a line for each of them: its name, and its manifest's media type and digest. */
-  readonly images: string;
-  /** etcd's own release, unless it has Debian's etcd. */
-  readonly etcd?: { readonly version: string; readonly folder: string };
-}
 
 const SOURCES = join(checkoutRoot, 'lab/machines');
 const BASE_RECIPE = 'recipe/debian.sh';

@@ -1,14 +1,14 @@
 import type { ChildProcess } from 'node:child_process';
 import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { SECOND, sleep, systemClock } from '../../shared/clock.ts';
+import { SECOND, sleep, systemClock } from '../../shared/core/clock.ts';
 import type { Hardware, Machine, MachineSpec } from '../cloud/hardware.ts';
 import { checkoutRoot } from '../tools/paths.ts';
 import { agentCgroup, runScript } from './agent.ts';
 import { destroyCgroup, freezeCgroup, isPopulated, spawnInCgroup } from './cgroup.ts';
 import { createDisk } from './disk.ts';
 import type { Fabric } from './fabric.ts';
-import type { MachineImage } from './image.ts';
+import type { MachineImage } from './image-layout.ts';
 import { probe } from './probe.ts';
 
 export interface MachinesOptions {

@@ -4,7 +4,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { createServer, type Server } from 'node:http';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { MachineImage } from './image.ts';
+import type { MachineImage } from './image-layout.ts';
 
 export const REGISTRY_PORT = 5001;
 

@@ -1,9 +1,9 @@
 /** `kubeadm init` and `kubeadm join`, acted out in kubeadm's order and with its time limits. */
 import { createDecipheriv } from 'node:crypto';
-import { MINUTE } from '../../shared/clock.ts';
-import type { Configuration } from './instructions.ts';
+import { MINUTE } from '../../shared/core/clock.ts';
 import type { BootstrapLink, ClusterLink } from './link.ts';
-import type { Pace } from './pace.ts';
+import type { Configuration } from './script-inputs.ts';
+import type { Pace } from './timer.ts';
 
 export interface Kubeadm {
   readonly configuration: Configuration;

@@ -1,6 +1,6 @@
-import { SECOND } from '../../shared/clock.ts';
+import { SECOND } from '../../shared/core/clock.ts';
 import type { AssignedPod, KubeletLink } from './link.ts';
-import type { Pace } from './pace.ts';
+import type { Pace } from './timer.ts';
 
 const PATIENCE = Number.POSITIVE_INFINITY;
 const NO_NETWORK = 'container runtime network not ready: cni plugin not initialized';

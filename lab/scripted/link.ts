@@ -1,5 +1,5 @@
 /** All that a scripted machine does to its cluster. Any call may reject, as when the API is out of reach. */
-import type { Cancel } from '../../shared/clock.ts';
+import type { Cancel } from '../../shared/core/clock.ts';
 
 export interface Registration {
   readonly name: string;

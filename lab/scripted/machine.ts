@@ -1,17 +1,17 @@
 /** A machine that acts the node scripts out, with their lock, their done markers and their refusals. */
 import { once, setMaxListeners } from 'node:events';
-import type { Clock } from '../../shared/clock.ts';
-import { describeError } from '../../shared/errors.ts';
-import type { Order } from '../../shared/join/orders.ts';
-import type { Files } from '../../shared/pki/seal.ts';
+import type { Clock } from '../../shared/core/clock.ts';
+import type { Files } from '../../shared/core/documents.ts';
+import { describeError } from '../../shared/core/errors.ts';
+import type { Order } from '../../shared/nodes/commands/entries.ts';
 import type { Machine, MachineSpec, Script, ScriptResult } from '../cloud/hardware.ts';
-import { configurationIn, nodeFilesIn, orderFor, runCommands } from './instructions.ts';
 import { init, join } from './kubeadm.ts';
 import { runKubelet } from './kubelet.ts';
 import type { ClusterLink, Registration } from './link.ts';
-import { type Pace, paceOf } from './pace.ts';
+import type { Temperament } from './profile.ts';
 import { fetchSnapshot, uploadAuditLog, uploadDatabase } from './recovery.ts';
-import type { Temperament } from './temperament.ts';
+import { configurationIn, nodeFilesIn, orderFor, runCommands } from './script-inputs.ts';
+import { type Pace, paceOf } from './timer.ts';
 
 export interface MachineKey {
   /** What `prepare` prints. */

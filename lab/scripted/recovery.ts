@@ -1,5 +1,6 @@
 /** The parts of the `salvage`, `restore` and `audit` scripts that reach the bucket. */
-import type { Files } from '../../shared/pki/seal.ts';
+
+import type { Files } from '../../shared/core/documents.ts';
 import type { ClusterLink, RecoveryLink } from './link.ts';
 
 function recoveryOf({ recovery }: ClusterLink): RecoveryLink {

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { MachineImage } from '../machines/image.ts';
+import type { MachineImage } from '../machines/image-layout.ts';
 
 export interface Downloads {
   readonly charts: string;

@@ -4,10 +4,10 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { sleep, systemClock } from '../../shared/clock.ts';
-import { describeError } from '../../shared/errors.ts';
+import { sleep, systemClock } from '../../shared/core/clock.ts';
+import { describeError } from '../../shared/core/errors.ts';
 import { AwsError, unsupported } from '../cloud/errors.ts';
-import { type AccessRequest, type Caller, isFunction } from '../cloud/iam.ts';
+import { type AccessRequest, type Caller, isFunction } from '../cloud/iam/iam.ts';
 import { jsonError, jsonProtocol } from '../cloud/wire/json.ts';
 import type { WireResponse } from '../cloud/wire/protocol.ts';
 import { queryError } from '../cloud/wire/query.ts';
@@ -21,7 +21,7 @@ import { accessesOf, type MotoInput, queueArn } from './moto-access.ts';
 import { isRoleAllowed } from './permissions.ts';
 import { callS3, s3Error } from './s3/s3.ts';
 import { nudgePollers, type Services } from './services.ts';
-import { startSession } from './sessions.ts';
+import { startSession } from './session-manager.ts';
 import { callSts, sessionOf } from './sts.ts';
 
 export interface Endpoint extends Services {

@@ -1,6 +1,6 @@
 /** Secrets Manager is eventually consistent, and moto is not. */
 import type { Context } from '../cloud/context.ts';
-import { Lag } from '../cloud/lag.ts';
+import { Lag } from '../cloud/stale-reads.ts';
 import type { WireResponse } from '../cloud/wire/protocol.ts';
 import type { Moto } from './moto.ts';
 

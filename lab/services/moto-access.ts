@@ -1,6 +1,6 @@
 /** What IAM is asked about a call to one of moto's services. */
 import { ACCOUNT, arn } from '../cloud/account.ts';
-import type { AccessRequest } from '../cloud/iam.ts';
+import type { AccessRequest } from '../cloud/iam/iam.ts';
 import type { MotoService } from './moto.ts';
 
 type Item = Readonly<Record<string, Readonly<Record<string, string>>>>;

@@ -6,7 +6,7 @@ import { type IncomingHttpHeaders, type IncomingMessage, request } from 'node:ht
 import { dirname, join } from 'node:path';
 import { pipeline, type Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { sleep, systemClock } from '../../shared/clock.ts';
+import { sleep, systemClock } from '../../shared/core/clock.ts';
 import { REGION } from '../cloud/account.ts';
 import type { WireResponse } from '../cloud/wire/protocol.ts';
 import { contained } from '../containment.ts';

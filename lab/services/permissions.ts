@@ -1,5 +1,5 @@
 /** IAM's verdicts where a resource has a policy of its own. */
-import { type AccessRequest, combine, type Verdict } from '../cloud/policies.ts';
+import { type AccessRequest, combine, type Verdict } from '../cloud/iam/policies.ts';
 import type { Services } from './services.ts';
 
 /** Either the role's policies or the resource's must allow it, and neither may deny it. */

@@ -1,5 +1,5 @@
 import type { Cloud } from '../cloud/cloud.ts';
-import type { Policy } from '../cloud/policies.ts';
+import type { Policy } from '../cloud/iam/policies.ts';
 import type { CodeStore } from '../lambda/code.ts';
 import type { Functions } from '../lambda/functions.ts';
 import type { Poller } from '../lambda/poller.ts';

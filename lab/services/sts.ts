@@ -1,9 +1,9 @@
 /** STS. Muster takes its word for who signed a request, so here the signature counts. */
 import { randomBytes } from 'node:crypto';
-import { HOUR, MINUTE } from '../../shared/clock.ts';
+import { HOUR, MINUTE } from '../../shared/core/clock.ts';
 import { ACCOUNT, arn, REGION } from '../cloud/account.ts';
 import { AwsError, invalid, unsupported } from '../cloud/errors.ts';
-import type { Caller, Iam } from '../cloud/iam.ts';
+import type { Caller, Iam } from '../cloud/iam/iam.ts';
 import type { WireResponse } from '../cloud/wire/protocol.ts';
 import { parseQuery, queryResponse } from '../cloud/wire/query.ts';
 import { SECRET_KEY } from '../containment.ts';

@@ -1,7 +1,7 @@
 /** A stack's resources, and how they are brought in line with a template. */
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { describeError } from '../../shared/errors.ts';
+import { describeError } from '../../shared/core/errors.ts';
 import { requireResolved, resolve, type Scope } from './intrinsics.ts';
 import type { Operation, Physical, ResourceType, ResourceTypes } from './resource-type.ts';
 import { type Definition, dependenciesOf, type Properties, type Template } from './template.ts';

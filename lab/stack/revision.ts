@@ -1,6 +1,6 @@
 /** A template as one operation deploys it: with its parameters, conditions and imports filled in. */
 import { parse } from 'yaml';
-import { describeError } from '../../shared/errors.ts';
+import { describeError } from '../../shared/core/errors.ts';
 import { invalid } from '../cloud/errors.ts';
 import type { Tags } from '../cloud/properties.ts';
 import { holds, type OtherStacks, resolve, type Scope } from './intrinsics.ts';

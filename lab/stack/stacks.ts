@@ -1,6 +1,6 @@
 /** CloudFormation's stack operations, with their states and rollbacks. */
 import { randomUUID } from 'node:crypto';
-import { describeError } from '../../shared/errors.ts';
+import { describeError } from '../../shared/core/errors.ts';
 import { arn } from '../cloud/account.ts';
 import { AwsError, invalid } from '../cloud/errors.ts';
 import { type Listener, Listeners } from '../cloud/listeners.ts';

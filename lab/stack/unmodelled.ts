@@ -1,5 +1,5 @@
 /** The lab refuses what it does not model in a resource of Muster's. In any other, it goes on without that part. */
-import { SPEC_RESOURCE } from '../../shared/resources.ts';
+import { SPEC_RESOURCE } from '../../shared/api/custom-resources.ts';
 import { arn } from '../cloud/account.ts';
 import { AwsError, unsupported } from '../cloud/errors.ts';
 import type { Physical, ResourceType, ResourceTypes } from './resource-type.ts';

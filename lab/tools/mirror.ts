@@ -2,8 +2,8 @@
 import { createHash } from 'node:crypto';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { describeError } from '../../shared/errors.ts';
-import { contentHash } from '../../shared/spec/hash.ts';
+import { contentHash } from '../../shared/core/documents.ts';
+import { describeError } from '../../shared/core/errors.ts';
 import { ensureCached, type Progress } from './cache.ts';
 import { run } from './run.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { isOlder } from '../../shared/spec/versions.ts';
+import { isOlder } from '../../shared/spec/versions/versions.ts';
 import { ensureCached, isCached, type Progress, withLock } from './cache.ts';
 import { ensureKubernetesRelease } from './mirror.ts';
 import { cacheFolder } from './paths.ts';

@@ -1,8 +1,8 @@
 import { request } from 'undici';
-import { MINUTE, SECOND } from '../clock.ts';
-import { PORTS } from '../names.ts';
-import type { Cutoff } from './cutoff.ts';
+import { MINUTE, SECOND } from '../core/clock.ts';
+import { PORTS } from '../core/names.ts';
 import { dispatcherFor, type IdentitySource } from './mutual-tls.ts';
+import type { Cutoff } from './timeout.ts';
 
 export interface Member {
   /** 64 bits, so never a number. */

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { DAY, HOUR, MINUTE } from '../clock.ts';
+import { DAY, HOUR, MINUTE } from '../core/clock.ts';
 import { type Credential, generateEcKeys, generateRsaKeys, importRsaKey, RSA, toPem } from './keys.ts';
 import * as x509 from './x509.ts';
 

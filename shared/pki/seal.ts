@@ -1,8 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { Certificate, ContentInfo, EnvelopedData } from 'pkijs';
-
-/** File contents by relative path. */
-export type Files = Readonly<Record<string, string>>;
+import type { Files } from '../core/documents.ts';
 
 /** `recipient` is a base64 DER certificate; the result is base64 CMS that only its key opens. */
 export type Seal = (recipient: string, files: Files) => Promise<string>;

@@ -1,7 +1,7 @@
 /** What cluster-autoscaler finds a group by, and imagines its nodes from while it has none. */
-import { GROUP_LABEL } from '../names.ts';
-import type { Problem } from './problems.ts';
+import { GROUP_LABEL } from '../core/names.ts';
 import type { GroupSpec } from './spec.ts';
+import type { Problem } from './validation/problems.ts';
 
 const PREFIX = 'k8s.io/cluster-autoscaler';
 const TEMPLATE = `${PREFIX}/node-template`;

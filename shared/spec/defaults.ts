@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from '../clock.ts';
+import { MINUTE, SECOND } from '../core/clock.ts';
 
 export const DEFAULTS = {
   controlPlaneSize: 3,
@@ -43,3 +43,14 @@ export const NETWORK_RELEASE = 'cilium';
 
 export const DEFAULT_VPC_CIDR = '10.0.0.0/16';
 export const DEFAULT_ZONES = 3;
+
+export const QUOTA_ARGUMENT = 'quota-backend-bytes';
+
+export const MIB = 2 ** 20;
+
+/** The default too: twice etcd's own, and within what a survivor can upload. */
+export const LARGEST_QUOTA = 4096 * MIB;
+
+export const SMALLEST_QUOTA = 64 * MIB;
+
+export const CRI_PLUGIN = 'io.containerd.grpc.v1.cri';

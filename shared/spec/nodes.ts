@@ -1,31 +1,16 @@
 /** What kubeadm, the kubelet and containerd are told on a machine: set for the cluster, and overridden by a group. */
-import { parseDuration } from '../duration.ts';
-import type { Role } from '../names.ts';
-import type { ComponentSettings } from './components.ts';
+
+import type { Document } from '../core/documents.ts';
+import { isMapping, merge } from '../core/documents.ts';
+import { parseDuration } from '../core/duration.ts';
+import type { Role } from '../core/names.ts';
 import { DEFAULTS } from './defaults.ts';
-import { isMapping, merge } from './merge.ts';
-import type { ClusterChoices, GroupChoices, NodeSettings } from './node-keys.ts';
-import type { Taint } from './settings.ts';
-import { type Document, groupNamed, type Spec } from './spec.ts';
+import type { ComponentSettings } from './schema/components.ts';
+import type { ClusterChoices, GroupChoices, NodeSettings } from './schema/nodes.ts';
+import type { ClusterNodeSpec, GroupNodeSpec } from './spec.ts';
+import { groupNamed, type Spec } from './spec.ts';
 
-export const CRI_PLUGIN = 'io.containerd.grpc.v1.cri';
 export const ECR_REGISTRY = /^\d{12}\.dkr\.ecr(-fips)?\.[a-z0-9-]+\.amazonaws\.com(\.cn)?(\/|$)/;
-
-export interface ClusterNodeSpec {
-  /** What every group starts from. `nodeSettingsOf` gives a group's. */
-  readonly nodeSettings: NodeSettings;
-  readonly components: ComponentSettings;
-  readonly imageRegistry: string;
-  /** Absent when the provider is switched off. */
-  readonly ecrProviderMirror?: string;
-}
-
-export interface GroupNodeSpec {
-  /** Only what it overrides, so that many groups do not multiply the spec's size. */
-  readonly nodeSettings: NodeSettings;
-  readonly joinDeadline?: number;
-  readonly startupTaints: readonly Taint[];
-}
 
 export function resolveClusterNodes(settings: ClusterChoices): ClusterNodeSpec {
   const { enabled = true, mirror = DEFAULTS.ecrProviderMirror } = settings.ecrCredentialProvider ?? {};

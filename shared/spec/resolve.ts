@@ -1,15 +1,15 @@
-import { parseDuration } from '../duration.ts';
-import { CONTROL_PLANE_GROUP, type Role } from '../names.ts';
-import { resolveDefaultAddons } from './addons-default.ts';
+import { merge } from '../core/documents.ts';
+import { parseDuration } from '../core/duration.ts';
+import { CONTROL_PLANE_GROUP, type Role } from '../core/names.ts';
+import { resolveDefaultAddons } from './default-addons.ts';
 import { CONTROL_PLANE_BOUNDS, DEFAULTS, NETWORK_RELEASE } from './defaults.ts';
-import { resolveRollout } from './groups.ts';
-import { merge } from './merge.ts';
 import { resolveClusterNodes, resolveGroupNodes } from './nodes.ts';
 import { ciliumRequests } from './resource-requests.ts';
-import type { GroupSettings, Settings } from './settings.ts';
-import type { ChartSpec, GroupSpec, ResolvedSettings } from './spec.ts';
+import { groupHashes } from './revisions/hashes.ts';
+import type { GroupSettings, Settings } from './schema/settings.ts';
+import type { ChartSpec, GroupRollout, GroupSpec, ResolvedSettings } from './spec.ts';
 import { CONTROL_PLANE_TAINT, widerTolerations } from './tolerations.ts';
-import { companionsOf } from './versions.ts';
+import { companionsOf } from './versions/versions.ts';
 
 const CILIUM_VALUES = {
   // Cilium's own default pool is 10.0.0.0/8, which overlaps most VPCs.
@@ -93,4 +93,15 @@ function resolveTimers(chosen: NonNullable<Settings['timers']>): ResolvedSetting
 
 function durationOr(text: string | undefined, fallback: number): number {
   return text === undefined ? fallback : parseDuration(text);
+}
+
+export function resolveRollout(settings: Settings, role: Role, group: GroupSettings): GroupRollout {
+  const ubuntuSerial = group.imageId ? undefined : (group.ubuntuSerial ?? settings.ubuntuSerial);
+  return {
+    ...groupHashes(settings, role, { ...group, ubuntuSerial }),
+    ubuntuSerial,
+    rootDevice: group.rootDevice,
+    maxNodeAge: group.maxNodeAge === undefined ? undefined : parseDuration(group.maxNodeAge),
+    resources: group.resources,
+  };
 }

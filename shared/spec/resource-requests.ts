@@ -1,6 +1,7 @@
 /** Resource requests for the default charts that come with none. Without any, a pod is the first to be starved or evicted. */
-import { isMapping } from './merge.ts';
-import type { Document } from './spec.ts';
+
+import type { Document } from '../core/documents.ts';
+import { isMapping } from '../core/documents.ts';
 
 /** A chart's `resources`, unless the user's values have their own: a limit of theirs could be below this request. */
 function requests(cpu: string, memory: string, usersValues: unknown): Document {

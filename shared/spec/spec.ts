@@ -1,14 +1,13 @@
-import type { Role } from '../names.ts';
-import type { Reach } from './access.ts';
-import type { DefaultAddonsSpec } from './addons-default.ts';
+import type { Document } from '../core/documents.ts';
+import type { Role } from '../core/names.ts';
 import type { DEFAULTS } from './defaults.ts';
-import type { GroupRollout } from './groups.ts';
-import type { InstallationSpec } from './installation.ts';
-import type { ClusterNodeSpec, GroupNodeSpec } from './nodes.ts';
-import type { Taint } from './settings.ts';
+import type { Reach } from './schema/access.ts';
+import type { ComponentSettings } from './schema/components.ts';
+import type { DefaultAddon } from './schema/default-addons.ts';
+import type { InstallationSpec } from './schema/installation.ts';
+import type { NodeSettings } from './schema/nodes.ts';
+import type { Taint } from './schema/settings.ts';
 import type { VpcLayout } from './vpc-layout.ts';
-
-export type Document = Readonly<Record<string, unknown>>;
 
 export interface GroupSpec extends GroupNodeSpec, GroupRollout {
   readonly name: string;
@@ -85,4 +84,53 @@ export function groupNamed({ groups, inherited }: Spec, name: string): GroupSpec
 /** The charts that travel in the spec itself: the network's, if there is one. */
 export function chartsOf(spec: ResolvedSettings): ChartSpec[] {
   return spec.network ? [spec.network] : [];
+}
+
+export interface AutoscalerSpec {
+  readonly isEnabled: boolean;
+  /** Flags without their dashes. */
+  readonly arguments: Readonly<Record<string, string>>;
+}
+
+export interface DefaultAddonsSpec {
+  readonly autoscaler: AutoscalerSpec;
+  /** Those that are on. The construct puts its own values beneath these. */
+  readonly defaultAddons: Readonly<Partial<Record<DefaultAddon, ChartSpec>>>;
+}
+
+export interface GroupRollout extends GroupHashes {
+  readonly ubuntuSerial?: string;
+  readonly rootDevice?: string;
+  readonly maxNodeAge?: number;
+  /** What its nodes offer, beyond what the autoscaler knows from their instance type. */
+  readonly resources?: Readonly<Record<string, string>>;
+}
+
+/**
+ * They cover what the user wrote and only a new machine can change, so that a new default outdates no node. Machines
+ * carry them, so they never change for the same settings. `shared/spec/revisions/effective-values.ts` says which differences count.
+ */
+export interface GroupHashes {
+  /** An instance carries it as a tag, from its launch template. */
+  readonly machineHash: string;
+  /** A Node carries it as an annotation, from its join. */
+  readonly nodeHash: string;
+  /** Of each setting in either, by its key, so that a difference can be named. */
+  readonly digests: Readonly<Record<string, string>>;
+}
+
+export interface ClusterNodeSpec {
+  /** What every group starts from. `nodeSettingsOf` gives a group's. */
+  readonly nodeSettings: NodeSettings;
+  readonly components: ComponentSettings;
+  readonly imageRegistry: string;
+  /** Absent when the provider is switched off. */
+  readonly ecrProviderMirror?: string;
+}
+
+export interface GroupNodeSpec {
+  /** Only what it overrides, so that many groups do not multiply the spec's size. */
+  readonly nodeSettings: NodeSettings;
+  readonly joinDeadline?: number;
+  readonly startupTaints: readonly Taint[];
 }

@@ -1,6 +1,8 @@
 /** A cluster may have no worker, so what it needs to get one must be able to run on its control planes. */
-import type { Taint } from './settings.ts';
-import type { Document, GroupSpec } from './spec.ts';
+
+import type { Document } from '../core/documents.ts';
+import type { Taint } from './schema/settings.ts';
+import type { GroupSpec } from './spec.ts';
 
 export const CONTROL_PLANE_TAINT: Taint = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' };
 

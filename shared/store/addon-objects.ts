@@ -1,6 +1,6 @@
 /** What an add-on owns in the cluster, and whether it is up to date. */
-import type { Manifest, ObjectName } from '../clients/kubernetes.ts';
-import { contentHash } from '../spec/hash.ts';
+import type { Manifest, ObjectName } from '../clients/kubernetes/types.ts';
+import { contentHash } from '../core/documents.ts';
 import { chartsOf, type Spec } from '../spec/spec.ts';
 import type { AddonContent } from './packed.ts';
 import type { AddonRecord, AddonRequest, DeclaredAddons, HeldObject, Holdings } from './table/addons.ts';

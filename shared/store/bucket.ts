@@ -1,6 +1,6 @@
 /** The objects beside the snapshots in the bucket. */
 import * as z from 'zod/mini';
-import { snapshotId } from '../clients/snapshots.ts';
+import { snapshotId } from '../clients/snapshots/snapshots.ts';
 import type { Stored } from './format.ts';
 import { parseVersioned } from './format.ts';
 

@@ -1,5 +1,5 @@
 import type * as z from 'zod/mini';
-import { copyPartition, type Item, type TableReader, type Write } from '../clients/table.ts';
+import { copyPartition, type Item, type TableReader, type Write } from '../clients/aws/table.ts';
 import type { Stored } from './format.ts';
 import { FORMAT, parseStored } from './format.ts';
 

@@ -3,7 +3,7 @@
  * run during a deploy and after a rollback, and a higher number would stop them, so add optional fields and new kinds.
  */
 import * as z from 'zod/mini';
-import { isMapping } from '../spec/merge.ts';
+import { isMapping } from '../core/documents.ts';
 
 export const FORMAT = 1;
 

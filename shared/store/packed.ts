@@ -1,9 +1,9 @@
 /** An add-on's content, as the template, the table and the cluster hold it. */
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod/mini';
-import type { Manifest } from '../clients/kubernetes.ts';
-import type { Document } from '../spec/spec.ts';
-import { type ChartSpec } from '../spec/spec.ts';
+import type { Manifest } from '../clients/kubernetes/types.ts';
+import type { Document } from '../core/documents.ts';
+import type { ChartSpec } from '../spec/spec.ts';
 import type { FieldsOf, Stored } from './format.ts';
 import { mapping, parseStored } from './format.ts';
 

@@ -1,7 +1,7 @@
 /** The cluster's certificate authorities, and the certificate key of the join in progress, in Secrets Manager. */
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod/mini';
-import type { Secret, SecretVersion } from '../clients/secrets.ts';
+import type { Secret, SecretVersion } from '../clients/aws/secrets.ts';
 import type { Authorities } from '../pki/authorities.ts';
 import type { Credential } from '../pki/keys.ts';
 import type { FieldsOf } from './format.ts';

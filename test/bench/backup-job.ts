@@ -1,7 +1,7 @@
 /** One function's part of the backup bench, in a process of its own so that its costs are its alone. */
 import { connectArchive } from '../../functions/backup/clients.ts';
-import { clientPool } from '../../shared/clients/aws.ts';
-import { connectSnapshots } from '../../shared/clients/bucket.ts';
+import { clientPool } from '../../shared/clients/aws/aws.ts';
+import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
 
 const { port, identity } = JSON.parse(process.env.ETCD);
 // No time limit, so that a run that misses it still gives its figures.

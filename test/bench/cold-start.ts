@@ -7,7 +7,7 @@ import { build } from 'esbuild';
 import { BUNDLING, FUNCTIONS } from '../../infra/bundles.ts';
 import { contained } from '../../lab/containment.ts';
 import { checkoutRoot } from '../../lab/tools/paths.ts';
-import { median, report, spread } from './figures.ts';
+import { median, report, spread } from './report.ts';
 
 const CLIENT_IMPORT =
   /^import (?:\{(?<names>[^}]*)\}|\* as (?<all>\w+)) from '(?<module>@aws-sdk\/[\w-]+|@kubernetes\/client-node|undici)';/gm;

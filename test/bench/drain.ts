@@ -1,8 +1,8 @@
 /** `kubectl drain` and Muster take turns to empty a new node of the same pods. One watch times both. */
 import { isServing } from '../e2e/support/readiness.ts';
 import { watch } from '../e2e/support/watch.ts';
-import { median, repeat, report, seconds, spread } from './figures.ts';
 import { inLab, until } from './lab.ts';
+import { median, repeat, report, seconds, spread } from './report.ts';
 
 const RACES = [
   { name: '10 pods, maxUnavailable 1', pods: 10, maxUnavailable: 1, mostOfBaseline: 0.35 },

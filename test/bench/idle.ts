@@ -1,8 +1,8 @@
 /** What the functions of a cluster at rest use, and what a month of that costs. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DAY, MINUTE } from '../../shared/clock.ts';
-import { median, repeat, report } from './figures.ts';
+import { DAY, MINUTE } from '../../shared/core/clock.ts';
 import { inLab } from './lab.ts';
+import { median, repeat, report } from './report.ts';
 
 const SIZES = [{ nodes: 10, mostDollars: 2 }, { nodes: 1000 }];
 const CONTROL_PLANES = 3;

@@ -1,21 +1,21 @@
 /** One worker joins through Muster, and one by hand with the same scripts. Both are timed from their launch hook. */
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
-import { documentContent } from '../../infra/documents.ts';
+import { documentContent } from '../../infra/ssm-documents.ts';
 import { REGION } from '../../lab/cloud/account.ts';
-import { cutoffAt } from '../../shared/clients/cutoff.ts';
-import { connectTable } from '../../shared/clients/table.ts';
-import { MINUTE, systemClock } from '../../shared/clock.ts';
-import { joinFiles } from '../../shared/join/kubeadm.ts';
-import { encodeOrder } from '../../shared/join/orders.ts';
-import { prepareParameters } from '../../shared/join/prepare.ts';
-import { BOOTSTRAP_GROUP, tokenUser } from '../../shared/join/tokens.ts';
+import { connectTable } from '../../shared/clients/aws/table.ts';
+import { cutoffAt } from '../../shared/clients/timeout.ts';
+import { MINUTE, systemClock } from '../../shared/core/clock.ts';
+import { encodeOrder } from '../../shared/nodes/commands/entries.ts';
+import { prepareParameters } from '../../shared/nodes/commands/prepare.ts';
+import { joinFiles } from '../../shared/nodes/kubeadm/files.ts';
+import { BOOTSTRAP_GROUP, tokenUser } from '../../shared/nodes/kubeadm/tokens.ts';
 import { seal } from '../../shared/pki/seal.ts';
 import { readSpec } from '../../shared/store/table/spec.ts';
 import { isReady } from '../e2e/support/readiness.ts';
 import { watch } from '../e2e/support/watch.ts';
-import { median, repeat, report, spread } from './figures.ts';
+import { makeRealistic, REALISTIC } from './aws-latency.ts';
 import { inLab, until } from './lab.ts';
-import { makeRealistic, REALISTIC } from './realism.ts';
+import { median, repeat, report, spread } from './report.ts';
 
 const SETTINGS = { controlPlane: { size: 1 }, nodeGroups: { general: { minSize: 1, maxSize: 2 } } };
 const [TOKEN_ID, TOKEN_SECRET] = ['byhand', '0123456789abcdef'];

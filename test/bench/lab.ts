@@ -14,9 +14,9 @@ import { deploy, down, up } from '../../lab/host/lifecycle.ts';
 import { readJournal } from '../../lab/host/logs.ts';
 import { enterCommand } from '../../lab/machines/agent.ts';
 import { checkoutRoot } from '../../lab/tools/paths.ts';
-import { cutoffAt } from '../../shared/clients/cutoff.ts';
-import { connectViewer } from '../../shared/clients/viewer.ts';
-import { MINUTE, systemClock } from '../../shared/clock.ts';
+import { connectViewer } from '../../shared/api/viewer-client.ts';
+import { cutoffAt } from '../../shared/clients/timeout.ts';
+import { MINUTE, systemClock } from '../../shared/core/clock.ts';
 
 /** Only ends a run that hangs. */
 export const HUNG = 40 * MINUTE;

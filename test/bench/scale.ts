@@ -1,7 +1,8 @@
 /** A hundred and a thousand scripted workers are launched at once, and the thousand are scaled in under their pods. */
-import { median, repeat, report, seconds, spread } from './figures.ts';
+
+import { makeRealistic, REALISTIC } from './aws-latency.ts';
 import { HUNG, inLab, until } from './lab.ts';
-import { makeRealistic, REALISTIC } from './realism.ts';
+import { median, repeat, report, seconds, spread } from './report.ts';
 import { MOST_UNAVAILABLE, tenants, watchTenants } from './tenants.ts';
 
 const [FEW, MANY] = [100, 1000];

@@ -1,13 +1,13 @@
 /** Random kills, scaling and deploys in the full lab, under a writing client and a budgeted service. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
-import { MINUTE, SECOND } from '../../shared/clock.ts';
-import { LANES } from '../../shared/names.ts';
-import { startBudgetedService } from '../e2e/support/budgeted-service.ts';
-import { startWriter } from '../e2e/support/writer.ts';
-import { diceFor } from '../simulation/world/dice.ts';
-import { report } from './figures.ts';
+import { MINUTE, SECOND } from '../../shared/core/clock.ts';
+import { LANES } from '../../shared/core/names.ts';
+import { startBudgetedService } from '../e2e/support/workloads/budgeted-service.ts';
+import { startWriter } from '../e2e/support/workloads/writer.ts';
+import { diceFor } from '../simulation/world/rng.ts';
 import { inLab, until } from './lab.ts';
+import { report } from './report.ts';
 
 /** How long a request may have been waiting when its machine is killed. */
 const UNDER_WAY = 15 * SECOND;

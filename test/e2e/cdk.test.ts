@@ -8,10 +8,10 @@ import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { checkoutRoot } from '../../lab/tools/paths.ts';
 import { run } from '../../lab/tools/run.ts';
 import { install, pack, repositoryIn, usersEnvironment } from '../light/installed.ts';
-import { scaling } from './scenarios/scaling.ts';
-import { bequeath, expectInherited, keptBy } from './scenarios/start-from.ts';
+import { bequeath, expectInherited, keptBy } from './scenarios/control-plane/start-from.ts';
+import { scaling } from './scenarios/nodes/scaling.ts';
 import { useLab } from './support/lab.ts';
-import { liveIn, untilDenying } from './support/lived-in.ts';
+import { liveIn, untilDenying } from './support/workloads/tenant.ts';
 
 const lab = useLab('test-cdk');
 const scratch = mkdtempSync(join(tmpdir(), 'muster-cdk-'));

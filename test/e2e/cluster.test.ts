@@ -2,15 +2,15 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { labCgroup } from '../../lab/machines/cgroup.ts';
-import { matchCondition } from './scenarios/admission.ts';
-import { backups } from './scenarios/backups.ts';
 import { contracts } from './scenarios/contracts.ts';
+import { backups } from './scenarios/control-plane/backups.ts';
 import { creation } from './scenarios/creation.ts';
-import { useDefaultCluster } from './scenarios/default-cluster.ts';
-import { draining } from './scenarios/draining.ts';
-import { joins } from './scenarios/joins.ts';
-import { scripts } from './scenarios/scripts.ts';
-import { secrecy } from './scenarios/secrecy.ts';
+import { matchCondition } from './scenarios/nodes/admission.ts';
+import { draining } from './scenarios/nodes/draining.ts';
+import { joins } from './scenarios/nodes/joins.ts';
+import { scripts } from './scenarios/nodes/scripts.ts';
+import { secrecy } from './scenarios/secret-leaks.ts';
+import { useDefaultCluster } from './support/default-cluster.ts';
 
 const { lab, tokens } = useDefaultCluster('test-cluster');
 

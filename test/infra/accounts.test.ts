@@ -1,8 +1,8 @@
 /** Parts of the template in the lab's model of an account, also of one that is not set up as usual. */
 import { describe, expect, it } from 'vitest';
+import { launchFailure } from '../../functions/admin/auto-scaling.ts';
 import { awaitReady } from '../../functions/admin/await-ready.ts';
-import { launchFailure } from '../../functions/admin/groups.ts';
-import { MINUTE } from '../../shared/clock.ts';
+import { MINUTE } from '../../shared/core/clock.ts';
 import { statementsByFunction } from '../grants/roles.ts';
 import { awsOf } from '../unit/admin/aws.ts';
 import { Account } from '../unit/cloud/account.ts';

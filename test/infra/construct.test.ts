@@ -5,7 +5,7 @@ import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { Role } from 'aws-cdk-lib/aws-iam';
 import { describe, expect, it } from 'vitest';
 import * as muster from '../../infra/index.ts';
-import { ASSUMED_MINOR } from '../../shared/spec/version-table.ts';
+import { ASSUMED_MINOR } from '../../shared/spec/versions/table.ts';
 import { aCluster, inspect, newApp, stackOf } from './stack.ts';
 
 const { KubeadmCluster } = muster;

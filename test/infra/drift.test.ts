@@ -2,10 +2,10 @@
 import { Aspects } from 'aws-cdk-lib';
 import { CfnAutoScalingGroup } from 'aws-cdk-lib/aws-autoscaling';
 import { expect, it } from 'vitest';
-import { renderDiff } from '../../cli/diff.ts';
+import { renderDiff } from '../../cli/commands/diff.ts';
 import { diffOf } from '../../functions/viewer/diff.ts';
-import { statusOf } from '../../functions/viewer/status.ts';
-import { connectAutoScaling } from '../../shared/clients/auto-scaling.ts';
+import { statusOf } from '../../functions/viewer/status/status.ts';
+import { connectAutoScaling } from '../../shared/clients/aws/auto-scaling.ts';
 import { aView } from '../unit/viewer/a-view.ts';
 import { inspect, stackOf } from './stack.ts';
 

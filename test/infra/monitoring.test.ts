@@ -5,9 +5,9 @@ import { Topic } from 'aws-cdk-lib/aws-sns';
 import { describe, expect, it } from 'vitest';
 import { viewerGauges } from '../../functions/viewer/gauges.ts';
 import { KubeadmCluster } from '../../infra/index.ts';
-import { DAY } from '../../shared/clock.ts';
-import { UNITS } from '../../shared/metrics/metrics.ts';
-import { alarmsOf } from '../simulation/alarms.ts';
+import { UNITS } from '../../shared/controller/metrics/metrics.ts';
+import { DAY } from '../../shared/core/clock.ts';
+import { alarmsOf } from '../simulation/world/aws/alarms.ts';
 import { aCluster, inspect, newApp, stackOf } from './stack.ts';
 
 const TOPIC = 'arn:aws:sns:us-east-1:123456789012:alerts';

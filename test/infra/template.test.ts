@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { MOST_ORDER_BYTES } from '../../shared/join/orders.ts';
-import { LANES, ROLES } from '../../shared/names.ts';
+import { LANES, ROLES } from '../../shared/core/names.ts';
+import { MOST_ORDER_BYTES } from '../../shared/nodes/commands/entries.ts';
 import { requests as addonRequests } from '../../shared/store/table/addons.ts';
 import { commands } from '../../shared/store/table/commands.ts';
 import { pauses } from '../../shared/store/table/pauses.ts';

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { DAY } from '../../shared/clock.ts';
+import { DAY } from '../../shared/core/clock.ts';
 import { eventually, useLab } from '../e2e/support/lab.ts';
 import { isReady } from '../e2e/support/readiness.ts';
 import { synthesized } from '../e2e/support/stacks.ts';
@@ -19,7 +19,7 @@ import {
 } from '../e2e/support/workers.ts';
 import { ACCESS, accessScenarios } from './scenarios/access.ts';
 import { addonScenarios } from './scenarios/addons.ts';
-import { failedCreations } from './scenarios/creations.ts';
+import { failedCreations } from './scenarios/failed-creations.ts';
 import { teardown } from './scenarios/teardown.ts';
 
 const SETTINGS = { ...ACCESS, nodeGroups: { general: { maxSize: 1000 } } };

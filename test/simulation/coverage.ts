@@ -1,7 +1,7 @@
 /** What a run could reach: every wait reason, and every action that the product's source declares. */
 import { globSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { WAIT_REASONS } from '../../shared/lane/plan.ts';
+import { WAIT_REASONS } from '../../shared/core/wait-reasons.ts';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 

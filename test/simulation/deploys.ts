@@ -1,9 +1,9 @@
 /** A stack update, in CloudFormation's order: the spec, then the groups, and last the removal of those that are dropped. */
-import { succeeding } from '../../functions/admin/plan.ts';
-import { SECOND } from '../../shared/clock.ts';
+import { succeeding } from '../../functions/admin/spec/inherit.ts';
+import { SECOND } from '../../shared/core/clock.ts';
 import { resolveSettings } from '../../shared/spec/resolve.ts';
-import type { GroupSettings, Settings } from '../../shared/spec/settings.ts';
-import { instances, isTearingDown } from './world/truth.ts';
+import type { GroupSettings, Settings } from '../../shared/spec/schema/settings.ts';
+import { instances, isTearingDown } from './world/actual-state.ts';
 import type { World } from './world/world.ts';
 
 const STEP = 10 * SECOND;

@@ -1,8 +1,8 @@
 /** `npm run simulate`: many seeds in search of a violation, or one seed with its timeline. */
 import { availableParallelism } from 'node:os';
 import { Command, InvalidArgumentError } from 'commander';
+import { runSeed } from './chaos/run-seed.ts';
 import { unreached } from './coverage.ts';
-import { runSeed } from './mix/mix.ts';
 import { search } from './search.ts';
 
 const PROGRESS_EVERY = 100;

@@ -1,6 +1,6 @@
 /** What the `muster` command asks for, written as the operator function writes it. */
-import type { Write } from '../../shared/clients/table.ts';
-import { LANES } from '../../shared/names.ts';
+import type { Write } from '../../shared/clients/aws/table.ts';
+import { LANES } from '../../shared/core/names.ts';
 import { ONLY } from '../../shared/store/table/cluster.ts';
 import { pauseId, pauses } from '../../shared/store/table/pauses.ts';
 import { type RollRequest, replaceRequests, restoreRequests, rollRequests } from '../../shared/store/table/requests.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { runSeed } from './mix/mix.ts';
+import { runSeed } from './chaos/run-seed.ts';
 import { search } from './search.ts';
 
 describe('a search on several threads', () => {

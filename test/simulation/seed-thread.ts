@@ -1,7 +1,7 @@
 /** A thread of a search: runs each seed that it is sent, and answers with what came of it. */
 import { parentPort } from 'node:worker_threads';
+import { runSeed } from './chaos/run-seed.ts';
 import { nothingReached } from './coverage.ts';
-import { runSeed } from './mix/mix.ts';
 
 parentPort?.on('message', async (seed: number) => {
   const outcome = await runSeed(seed).then(

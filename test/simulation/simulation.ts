@@ -1,22 +1,28 @@
 /** A world with its promises watched, and all that an operator or a test can do to it. */
-import { succeeding } from '../../functions/admin/plan.ts';
-import { MINUTE, SECOND } from '../../shared/clock.ts';
-import { formatDuration } from '../../shared/duration.ts';
-import { watchPromises } from './checks/promises.ts';
+import { succeeding } from '../../functions/admin/spec/inherit.ts';
+import { MINUTE, SECOND } from '../../shared/core/clock.ts';
+import { formatDuration } from '../../shared/core/duration.ts';
+import { watchPromises } from './checks/all.ts';
 import { unsettled } from './checks/settled.ts';
-import type { Cluster } from './kubernetes/network.ts';
+import type { Cluster } from './kubernetes/etcd-contents.ts';
 import type { StoredNode } from './kubernetes/store.ts';
+import { cluster, instances, stateOf } from './world/actual-state.ts';
 import { quiet } from './world/clock.ts';
-import { cluster, instances, stateOf } from './world/truth.ts';
+import type { Alterations } from './world/lambda/lanes.ts';
+import { invokeLane } from './world/lambda/lanes.ts';
 import { World, type WorldOptions } from './world/world.ts';
 
 export class Violation extends Error {}
 
+export interface SimulationOptions extends WorldOptions {
+  readonly alter?: Alterations;
+}
+
 export class Simulation extends World {
   readonly #checks = watchPromises(this);
 
-  constructor(options: WorldOptions = {}) {
-    super(options);
+  constructor({ alter = {}, ...options }: SimulationOptions = {}) {
+    super(options, (world, process, invocation) => invokeLane(world, process, invocation, alter));
   }
 
   get cluster(): Cluster {

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { EXAMPLES } from '../../cli/examples.ts';
 import { FUNCTIONS } from '../../infra/bundles.ts';
-import { WAIT_REASONS } from '../../shared/lane/plan.ts';
+import { WAIT_REASONS } from '../../shared/core/wait-reasons.ts';
 
 const read = (file) => readFileSync(file, 'utf8');
 const proseOf = (page) => read(page).replace(/^```.*?^```/gms, '');

@@ -1,15 +1,16 @@
 /** The snapshot with which a stack's deletion begins. Nothing here fails, since the deletion must go on without it. */
-import type { Wake } from '../../../shared/clients/queues.ts';
-import { type Snapshots, TRANSFER_LIMIT } from '../../../shared/clients/snapshots.ts';
-import type { Table } from '../../../shared/clients/table.ts';
-import { type Clock, DAY, MINUTE, SECOND, sleep } from '../../../shared/clock.ts';
-import { isUnknown, observe } from '../../../shared/observed.ts';
-import { timestamp } from '../../../shared/presentation.ts';
+
+import { timestamp } from '../../../shared/api/presentation.ts';
+import type { Wake } from '../../../shared/clients/aws/queues.ts';
+import type { Table } from '../../../shared/clients/aws/table.ts';
+import { type Snapshots, TRANSFER_LIMIT } from '../../../shared/clients/snapshots/snapshots.ts';
+import { type Clock, DAY, MINUTE, SECOND, sleep } from '../../../shared/core/clock.ts';
+import { isUnknown, observe } from '../../../shared/core/observed.ts';
 import type { TeardownNote } from '../../../shared/store/bucket.ts';
 import { backupStates } from '../../../shared/store/table/backups.ts';
 import { inits, isServing, ONLY } from '../../../shared/store/table/cluster.ts';
 import { snapshotRequests } from '../../../shared/store/table/requests.ts';
-import { persistently } from '../persistently.ts';
+import { persistently } from '../retry.ts';
 
 const PURPOSE = 'teardown';
 const TIMEOUT = TRANSFER_LIMIT + 3 * MINUTE;

@@ -1,5 +1,5 @@
 /** What keeps CloudFormation from deleting a group. The lanes see to most of it, but they may be what is broken. */
-import type { Group, Instance } from '../../../shared/clients/auto-scaling.ts';
+import type { Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 
 export type Release =
   | { readonly kind: 'resume-termination'; readonly group: Group }

@@ -1,7 +1,7 @@
 /** Whether each group could launch an instance in its subnets. */
 import { DescribeInstanceTypeOfferingsCommand, EC2Client } from '@aws-sdk/client-ec2';
-import { type Aws, allPages, chunks } from '../../../shared/clients/aws.ts';
-import type { VpcProperties } from '../../../shared/resources.ts';
+import type { VpcProperties } from '../../../shared/api/custom-resources.ts';
+import { type Aws, allPages, chunks } from '../../../shared/clients/aws/aws.ts';
 import type { Vpc } from './observe.ts';
 
 const VALUES_A_FILTER = 200;

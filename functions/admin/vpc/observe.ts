@@ -9,7 +9,7 @@ import {
   type RouteTable as Ec2RouteTable,
   type Filter,
 } from '@aws-sdk/client-ec2';
-import { type Aws, allPages } from '../../../shared/clients/aws.ts';
+import { type Aws, allPages } from '../../../shared/clients/aws/aws.ts';
 
 export interface Route {
   readonly destination: string;

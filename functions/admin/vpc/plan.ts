@@ -1,6 +1,7 @@
 /** Whether a cluster could work in a VPC. What cannot be told from here, such as a firewall's rules, is let through. */
-import { overlaps, parseCidr } from '../../../shared/cidr.ts';
-import type { VpcProperties } from '../../../shared/resources.ts';
+
+import type { VpcProperties } from '../../../shared/api/custom-resources.ts';
+import { overlaps, parseCidr } from '../../../shared/core/cidr.ts';
 import type { Route, RouteTable, Vpc } from './observe.ts';
 
 const EVERYWHERE = '0.0.0.0/0';

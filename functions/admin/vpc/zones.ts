@@ -1,4 +1,4 @@
-import type { ZonesProperties } from '../../../shared/resources.ts';
+import type { ZonesProperties } from '../../../shared/api/custom-resources.ts';
 
 export function checkZones({ Zones, Needed }: ZonesProperties): void {
   if (Zones.length >= Number(Needed)) return;

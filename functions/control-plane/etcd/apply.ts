@@ -1,8 +1,8 @@
 import type { Member } from '../../../shared/clients/etcd.ts';
 import { remembering } from '../../../shared/store/table/control-plane.ts';
 import type { Context } from '../clients.ts';
-import { recall } from '../memory.ts';
-import { type ControlPlane, memberOf } from '../world.ts';
+import { recall } from '../state/records.ts';
+import { type ControlPlane, memberOf } from '../state/world.ts';
 
 export async function compact({ etcd, clock, save }: Context, through: Member, revision: number): Promise<void> {
   await etcd.compact(through.address, revision);

@@ -1,5 +1,9 @@
 /** Keeps etcd's database within its quota, so that deleting objects is all that is left to the user. */
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
+
+import { act, CLUSTER, combine, dueAt, type Step, waitFor } from '../../../shared/controller/plan.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
+import { knownOrNone } from '../../../shared/core/observed.ts';
+import { isHealthyVoter, type MemberHealth } from '../../../shared/nodes/state/etcd-members.ts';
 import {
   describeUsage,
   hasNoSpaceAlarm,
@@ -8,16 +12,13 @@ import {
   quotaOf,
   USAGE,
   usageOf,
-} from '../../../shared/fleet/database.ts';
-import { isHealthyVoter, type MemberHealth } from '../../../shared/fleet/members.ts';
-import { isStackGoing } from '../../../shared/fleet/plan.ts';
-import { act, CLUSTER, combine, dueAt, type Step, waitFor } from '../../../shared/lane/plan.ts';
-import { knownOrNone } from '../../../shared/observed.ts';
+} from '../../../shared/nodes/state/etcd-usage.ts';
+import { isStackGoing } from '../../../shared/nodes/state/plan.ts';
 import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { Defragmentation } from '../../../shared/store/table/control-plane.ts';
 import type { OwnAction } from '../actions.ts';
-import { recall } from '../memory.ts';
-import { awaitResume, type ControlPlane, isPaused, joinInProgress } from '../world.ts';
+import { recall } from '../state/records.ts';
+import { awaitResume, type ControlPlane, isPaused, joinInProgress } from '../state/world.ts';
 
 const COMPACT_EVERY = 30 * SECOND;
 /** A member answers nothing while it is defragmented, so each is left alone for this long afterwards. */

@@ -1,5 +1,5 @@
-import type { Snapshot } from '../../../shared/clients/snapshots.ts';
-import type { Joiner } from '../../../shared/join/actions.ts';
+import type { Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
+import type { Joiner } from '../../../shared/nodes/join/actions.ts';
 import type { Recovery } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';

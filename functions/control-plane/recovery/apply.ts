@@ -1,9 +1,9 @@
-import type { Snapshot } from '../../../shared/clients/snapshots.ts';
-import { MINUTE } from '../../../shared/clock.ts';
-import { isNodeOf } from '../../../shared/fleet/fleet.ts';
-import type { Joiner } from '../../../shared/join/actions.ts';
-import { sendScript } from '../../../shared/join/apply.ts';
-import { PORTS } from '../../../shared/names.ts';
+import type { Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
+import { PORTS } from '../../../shared/core/names.ts';
+import type { Joiner } from '../../../shared/nodes/join/actions.ts';
+import { sendScript } from '../../../shared/nodes/join/apply.ts';
+import { isNodeOf } from '../../../shared/nodes/state/cluster-state.ts';
 import { withRoomFor } from '../../../shared/spec/etcd-quota.ts';
 import { ifUnchanged } from '../../../shared/store/collection.ts';
 import { readAuthorities } from '../../../shared/store/secrets.ts';
@@ -14,8 +14,8 @@ import { noted, saving } from '../../../shared/store/table/lifecycle.ts';
 import { restoreRequests } from '../../../shared/store/table/requests.ts';
 import type { Context } from '../clients.ts';
 import { curlConfiguration } from '../curl.ts';
-import { grantNodeRights, soleVoter, wakeDependants } from '../init.ts';
-import { initFiles } from '../kubeadm.ts';
+import { initFiles } from '../kubeadm/files.ts';
+import { grantNodeRights, soleVoter, wakeDependants } from '../kubeadm/init.ts';
 import type { RecoveryAction } from './actions.ts';
 
 const TIME_TO_SALVAGE = 15 * MINUTE;

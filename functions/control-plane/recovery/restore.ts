@@ -1,15 +1,24 @@
 /** A recovery's steps: stop the old machines, save the freshest, and restore on a new one, which is then joined as usual. */
-import { isTerminating } from '../../../shared/fleet/fleet.ts';
-import { WAITING_STATE } from '../../../shared/fleet/plan.ts';
-import type { Joiner } from '../../../shared/join/actions.ts';
-import { act, CLUSTER, combine, type Plan, type Step, waitFor, waitForSource } from '../../../shared/lane/plan.ts';
-import { isUnknown, knownOrNone } from '../../../shared/observed.ts';
+
+import {
+  act,
+  CLUSTER,
+  combine,
+  type Plan,
+  type Step,
+  waitFor,
+  waitForSource,
+} from '../../../shared/controller/plan.ts';
+import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
+import type { Joiner } from '../../../shared/nodes/join/actions.ts';
+import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { WAITING_STATE } from '../../../shared/nodes/state/plan.ts';
 import { isRestoring, type Recovery } from '../../../shared/store/table/cluster.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from '../actions.ts';
-import { withdrawTarget } from '../routing.ts';
-import { awaitResume, type ControlPlane, groupOf, isFormer, isGone, isPaused, keptSize } from '../world.ts';
-import { answerOfRestore, candidatesFor } from './choice.ts';
+import { withdrawTarget } from '../lifecycle/load-balancer.ts';
+import { awaitResume, type ControlPlane, groupOf, isFormer, isGone, isPaused, keptSize } from '../state/world.ts';
+import { answerOfRestore, candidatesFor } from './snapshot-choice.ts';
 import { haltSurvivors, isGivenUp, salvageFreshest } from './survivors.ts';
 
 export function recoveryUnderWay({ init }: ControlPlane): Recovery | undefined {

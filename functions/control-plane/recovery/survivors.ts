@@ -1,17 +1,17 @@
 /** Every machine of the old cluster is stopped for good, and the freshest one's database is saved as a snapshot. */
 
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
-import { isTerminating } from '../../../shared/fleet/fleet.ts';
-import { lastWordsIn, recipientIn } from '../../../shared/join/output.ts';
-import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../../../shared/lane/plan.ts';
-import { isUnknown, knownOrNone } from '../../../shared/observed.ts';
+import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
+import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
+import { lastWordsIn, recipientIn } from '../../../shared/nodes/commands/output.ts';
+import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
 import type { Recovery } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';
 import type { OwnAction } from '../actions.ts';
-import { remember } from '../memory.ts';
-import { ailmentOf, endRevival, isBeyondRevival, revive } from '../revival.ts';
-import { type ControlPlane, instanceOf, isPaused } from '../world.ts';
-import { freshestUnsaved, soundSnapshots, survivorsOf } from './choice.ts';
+import { ailmentOf, endRevival, isBeyondRevival, revive } from '../health/restart.ts';
+import { remember } from '../state/records.ts';
+import { type ControlPlane, instanceOf, isPaused } from '../state/world.ts';
+import { freshestUnsaved, soundSnapshots, survivorsOf } from './snapshot-choice.ts';
 
 const RETRY_AFTER = 15 * SECOND;
 const TIME_TO_REPORT = 3 * MINUTE;

@@ -1,5 +1,8 @@
 /** Keeps kubeadm's objects in step: joins' settings before any node joins, add-ons after the last old API server. */
 
+import { act, combine, type Step, waitForSource, waitForStackUpdate } from '../../../shared/controller/plan.ts';
+import { isUnknown } from '../../../shared/core/observed.ts';
+import { isStackUpdating } from '../../../shared/core/stack-status.ts';
 import {
   awaitPart,
   hashOf,
@@ -7,14 +10,11 @@ import {
   isInPlace,
   kubeletPart,
   type Part,
-} from '../../../shared/join/configuration.ts';
-import { act, combine, type Step, waitForSource, waitForStackUpdate } from '../../../shared/lane/plan.ts';
-import { isUnknown } from '../../../shared/observed.ts';
-import type { Versions } from '../../../shared/spec/versions.ts';
-import { isStackUpdating } from '../../../shared/stack-status.ts';
+} from '../../../shared/nodes/kubeadm/cluster-objects.ts';
+import type { Versions } from '../../../shared/spec/versions/versions.ts';
 import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
-import { awaitResume, type ControlPlane, joinInProgress } from '../world.ts';
+import { awaitResume, type ControlPlane, joinInProgress } from '../state/world.ts';
 import { ADMINS_PART, coreDnsPart, kubeadmPart, kubeProxyPart } from './parts.ts';
 import { asChosen, nextOccasion } from './revision.ts';
 import { joiningVersions, runningVersions } from './versions.ts';

@@ -1,12 +1,13 @@
 /** What `kubeadm upgrade` would change inside the cluster. */
-import type { Manifest } from '../../../shared/clients/kubernetes.ts';
-import { configMap, type Part } from '../../../shared/join/configuration.ts';
-import { contentHash } from '../../../shared/spec/hash.ts';
-import type { Document, Spec } from '../../../shared/spec/spec.ts';
+import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
+import type { Document } from '../../../shared/core/documents.ts';
+import { contentHash } from '../../../shared/core/documents.ts';
+import { configMap, type Part } from '../../../shared/nodes/kubeadm/cluster-objects.ts';
+import type { Spec } from '../../../shared/spec/spec.ts';
 import { widerTolerations } from '../../../shared/spec/tolerations.ts';
-import { companionsOf, type Versions } from '../../../shared/spec/versions.ts';
-import { clusterConfiguration, kubeProxyConfiguration } from '../kubeadm.ts';
-import { binding, CONFIGURATION_RBAC, NODE_RBAC } from '../rbac.ts';
+import { companionsOf, type Versions } from '../../../shared/spec/versions/versions.ts';
+import { clusterConfiguration, kubeProxyConfiguration } from '../kubeadm/files.ts';
+import { binding, CONFIGURATION_RBAC, NODE_RBAC } from '../kubeadm/rbac.ts';
 
 export function kubeadmPart(spec: Spec, versions: Versions): Part {
   const settings = configMap('kubeadm-config', 'ClusterConfiguration', clusterConfiguration(spec, versions));

@@ -1,13 +1,14 @@
 /** Which revision the next control plane gets. They join one at a time, so `kubeadm-config` can follow that. */
-import { specFor } from '../../../shared/join/revisions.ts';
-import { CONTROL_PLANE_GROUP } from '../../../shared/names.ts';
-import { withRevision } from '../../../shared/rollout/revision.ts';
-import { chooseRevision, type Occasion } from '../../../shared/rollout/stable.ts';
+
+import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
+import { specFor } from '../../../shared/nodes/join/revisions.ts';
+import { chooseRevision, type Occasion } from '../../../shared/nodes/rollout/stable.ts';
+import { withRevision } from '../../../shared/spec/revisions/revision.ts';
 import { isRestoring } from '../../../shared/store/table/cluster.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
-import { nextToLeave, reasonToReplace } from '../leavers.ts';
-import { votersOf } from '../membership.ts';
-import { type ControlPlane, inService, keptSize } from '../world.ts';
+import { votersOf } from '../etcd/membership.ts';
+import { nextToLeave, reasonToReplace } from '../scaling/node-to-remove.ts';
+import { type ControlPlane, inService, keptSize } from '../state/world.ts';
 import { reasonToRoll } from './rollout.ts';
 
 export function nextOccasion(world: ControlPlane): Occasion {

@@ -1,13 +1,13 @@
 /** Outdated control planes are replaced as any other is: one more joins, and then one leaves. */
 
-import type { Instance } from '../../../shared/clients/auto-scaling.ts';
-import { instancesOf } from '../../../shared/fleet/fleet.ts';
-import { act, type Step, waitFor } from '../../../shared/lane/plan.ts';
-import { CONTROL_PLANE_GROUP } from '../../../shared/names.ts';
-import type { Candidate } from '../../../shared/rollout/outdated.ts';
-import { type Rollout, rolloutOf } from '../../../shared/rollout/stage.ts';
+import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
+import { act, type Step, waitFor } from '../../../shared/controller/plan.ts';
+import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
+import type { Candidate } from '../../../shared/nodes/rollout/fingerprints.ts';
+import { type Rollout, rolloutOf } from '../../../shared/nodes/rollout/stage.ts';
+import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
 import type { OwnAction } from '../actions.ts';
-import { type ControlPlane, isFormer, machineOf, nodeOf } from '../world.ts';
+import { type ControlPlane, isFormer, machineOf, nodeOf } from '../state/world.ts';
 
 /** A pass asks for it about each instance, many times over. */
 const rollouts = new WeakMap<ControlPlane, Rollout>();

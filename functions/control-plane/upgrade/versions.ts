@@ -1,7 +1,8 @@
 /** Which versions the control planes run, and which the next one joins with. */
 
-import { act, CLUSTER, type Step, waitFor } from '../../../shared/lane/plan.ts';
-import { isUnknown, type Observed } from '../../../shared/observed.ts';
+import { act, CLUSTER, type Step, waitFor } from '../../../shared/controller/plan.ts';
+import { isUnknown, type Observed } from '../../../shared/core/observed.ts';
+import { isStackUpdating } from '../../../shared/core/stack-status.ts';
 import {
   etcdObjection,
   kubernetesObjection,
@@ -9,12 +10,11 @@ import {
   oldestOf,
   targetVersions,
   type Versions,
-} from '../../../shared/spec/versions.ts';
-import { isStackUpdating } from '../../../shared/stack-status.ts';
+} from '../../../shared/spec/versions/versions.ts';
 import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
-import { recall } from '../memory.ts';
-import type { ControlPlane } from '../world.ts';
+import { recall } from '../state/records.ts';
+import type { ControlPlane } from '../state/world.ts';
 
 export function runningVersions({ init, spec }: ControlPlane): Versions {
   return {

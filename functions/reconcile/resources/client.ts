@@ -1,5 +1,5 @@
 import * as k8s from '@kubernetes/client-node';
-import { type Call, ifFound, unlessGone } from '../../../shared/clients/kubernetes-call.ts';
+import { type Call, ifFound, unlessGone } from '../../../shared/clients/kubernetes/call.ts';
 import { API_GROUP, API_VERSION, type Kind, pluralOf } from './definitions.ts';
 
 export interface Resource {

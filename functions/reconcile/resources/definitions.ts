@@ -1,5 +1,5 @@
 /** The kinds of custom resource that show the stack's groups inside the cluster. */
-import type { Manifest } from '../../../shared/clients/kubernetes.ts';
+import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
 
 export const API_GROUP = 'muster.internal';
 export const API_VERSION = 'v1alpha1';

@@ -1,10 +1,10 @@
 /** Keeps the custom resources true. Nothing is ever decided from them. */
-import { act, CLUSTER, combine, type Step, waitForSource } from '../../../shared/lane/plan.ts';
-import { isUnknown } from '../../../shared/observed.ts';
-import { mostPressing } from '../../../shared/rollout/stage.ts';
-import { contentHash } from '../../../shared/spec/hash.ts';
+import { act, CLUSTER, combine, type Step, waitForSource } from '../../../shared/controller/plan.ts';
+import { contentHash } from '../../../shared/core/documents.ts';
+import { isUnknown } from '../../../shared/core/observed.ts';
+import { mostPressing } from '../../../shared/nodes/rollout/stage.ts';
 import type { ReconcileAction } from '../actions.ts';
-import type { World } from '../world.ts';
+import type { World } from '../state/world.ts';
 import type { Resource } from './client.ts';
 import { API_GROUP, API_VERSION, definitionOf, KINDS, type Kind } from './definitions.ts';
 

@@ -1,4 +1,4 @@
-import type { Cancel } from '../../../shared/clock.ts';
+import type { Cancel } from '../../../shared/core/clock.ts';
 import type { Context } from '../context.ts';
 import type { Ec2, Instance } from '../ec2/ec2.ts';
 import { AwsError, found, invalid } from '../errors.ts';

@@ -1,4 +1,4 @@
-import { type Cancel, DAY, MINUTE, SECOND } from '../../../shared/clock.ts';
+import { type Cancel, DAY, MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { arn } from '../account.ts';
 import type { Context } from '../context.ts';
 import type { Ec2, Instance } from '../ec2/ec2.ts';
@@ -12,7 +12,6 @@ import { LifecycleActions } from './hooks.ts';
 import { Member, type Membership } from './member.ts';
 import { isNextSpot, nextToGo, subnetsToTry } from './placement.ts';
 import { resized, type Settings, type Sizes } from './settings.ts';
-import { reachableCapacity } from './standby.ts';
 import { GROUP_TAG, type GroupState, isCounted, isLaunching, type Process } from './state.ts';
 import type { WarmPool } from './warm-pool.ts';
 
@@ -223,4 +222,11 @@ export class Group implements Membership {
   #staying(): Member[] {
     return [...this.members.values()].filter(isCounted);
   }
+}
+
+/** AWS does not document whether instances on Standby count towards the maximum. */
+function reachableCapacity({ context, members, sizes }: Group): number {
+  if (!context.faults.has('standby-fills-maximum')) return sizes.desired;
+  const onStandby = [...members.values()].filter(({ state }) => state.endsWith('Standby'));
+  return Math.min(sizes.desired, sizes.maxSize - onStandby.length);
 }

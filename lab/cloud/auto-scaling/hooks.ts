@@ -1,4 +1,4 @@
-import { type Cancel, HOUR, SECOND } from '../../../shared/clock.ts';
+import { type Cancel, HOUR, SECOND } from '../../../shared/core/clock.ts';
 import type { Context } from '../context.ts';
 import { invalid } from '../errors.ts';
 import type { Events } from '../events.ts';

@@ -25,13 +25,6 @@ export function detach(group: Group, ids: readonly string[], { shrink }: { shrin
   return members.map((member) => member.detach());
 }
 
-/** AWS does not document whether instances on Standby count towards the maximum. */
-export function reachableCapacity({ context, members, sizes }: Group): number {
-  if (!context.faults.has('standby-fills-maximum')) return sizes.desired;
-  const onStandby = [...members.values()].filter(({ state }) => state.endsWith('Standby'));
-  return Math.min(sizes.desired, sizes.maxSize - onStandby.length);
-}
-
 export function membersIn(group: Group, ids: readonly string[], states: readonly LifecycleState[]): Member[] {
   return [...new Set(ids)].map((id) => {
     const member = group.members.get(id);

@@ -1,18 +1,18 @@
-import { type Cancel, HOUR, MINUTE } from '../../../shared/clock.ts';
+import { type Cancel, HOUR, MINUTE } from '../../../shared/core/clock.ts';
 import type { Context } from '../context.ts';
 import { AwsError, found } from '../errors.ts';
 import type { Events } from '../events.ts';
 import type { Machine } from '../hardware.ts';
-import type { Iam } from '../iam.ts';
+import type { Iam } from '../iam/iam.ts';
 import { type Listener, Listeners } from '../listeners.ts';
 import type { Network } from '../network/network.ts';
-import type { Parameters } from '../parameters.ts';
+import type { Parameters } from '../parameter-store.ts';
 import type { Properties } from '../properties.ts';
 import { requireLaunchable } from './account-rules.ts';
 import { type Attributes, type Instance, type LaunchRequest, requireCapacity, SOUND } from './instance.ts';
+import { rebalanceRecommendation, retirement, spotWarning, stateChange } from './instance-events.ts';
 import { LaunchTemplates, type TemplateVersion } from './launch-templates.ts';
-import { Life, type Witness } from './life.ts';
-import { rebalanceRecommendation, retirement, spotWarning, stateChange } from './notices.ts';
+import { Life, type Witness } from './lifecycle.ts';
 
 export type { Instance };
 

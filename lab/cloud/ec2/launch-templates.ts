@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { found } from '../errors.ts';
-import { profileArnOf } from '../iam.ts';
+import { profileArnOf } from '../iam/iam.ts';
 import type { Ids } from '../ids.ts';
-import type { Parameters } from '../parameters.ts';
+import type { Parameters } from '../parameter-store.ts';
 import { inert, type Properties, pairs, parse, type Tags } from '../properties.ts';
 
 export interface TemplateVersion {

@@ -1,4 +1,4 @@
-import { SECOND } from '../../../shared/clock.ts';
+import { SECOND } from '../../../shared/core/clock.ts';
 import type { Ec2 } from '../ec2/ec2.ts';
 import { invalid } from '../errors.ts';
 import type { LoadBalancing } from './load-balancing.ts';

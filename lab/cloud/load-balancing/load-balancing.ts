@@ -1,4 +1,4 @@
-import type { Cancel } from '../../../shared/clock.ts';
+import type { Cancel } from '../../../shared/core/clock.ts';
 import { arn, REGION } from '../account.ts';
 import type { Context } from '../context.ts';
 import type { Ec2 } from '../ec2/ec2.ts';

@@ -1,5 +1,5 @@
 import { isIPv4 } from 'node:net';
-import { type Cancel, SECOND } from '../../../shared/clock.ts';
+import { type Cancel, SECOND } from '../../../shared/core/clock.ts';
 import type { Context } from '../context.ts';
 import type { Ec2 } from '../ec2/ec2.ts';
 import { AwsError, invalid } from '../errors.ts';

@@ -1,4 +1,4 @@
-import { numberToAddress, parseCidr } from '../../../shared/cidr.ts';
+import { numberToAddress, parseCidr } from '../../../shared/core/cidr.ts';
 import { AwsError, found } from '../errors.ts';
 import type { Ids } from '../ids.ts';
 import type { Peer } from './rules.ts';

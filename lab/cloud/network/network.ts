@@ -1,4 +1,4 @@
-import type { Cancel } from '../../../shared/clock.ts';
+import type { Cancel } from '../../../shared/core/clock.ts';
 import { AwsError } from '../errors.ts';
 import type { Flow } from '../hardware.ts';
 import type { Ids } from '../ids.ts';

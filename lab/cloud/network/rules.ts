@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { addressToNumber, parseCidr } from '../../../shared/cidr.ts';
+import { addressToNumber, parseCidr } from '../../../shared/core/cidr.ts';
 import { invalid, unsupported } from '../errors.ts';
 import type { Flow } from '../hardware.ts';
 import { inert, integer, parse, text } from '../properties.ts';

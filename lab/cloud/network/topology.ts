@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { overlaps, parseCidr } from '../../../shared/cidr.ts';
+import { overlaps, parseCidr } from '../../../shared/core/cidr.ts';
 import { ZONES } from '../account.ts';
 import { AwsError, found, invalid } from '../errors.ts';
 import type { Ids } from '../ids.ts';

@@ -1,9 +1,9 @@
-import { TAGS } from '../../../shared/names.ts';
+import { TAGS } from '../../../shared/core/names.ts';
 import type { Context } from '../context.ts';
 import type { Boot, Ec2 } from '../ec2/ec2.ts';
 import { type Instance, instanceArn, isAlive, isResponsive } from '../ec2/instance.ts';
 import type { Machine } from '../hardware.ts';
-import type { Iam } from '../iam.ts';
+import type { Iam } from '../iam/iam.ts';
 import type { Network } from '../network/network.ts';
 
 export interface AgentStatus {

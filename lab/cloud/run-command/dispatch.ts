@@ -1,4 +1,4 @@
-import { type Cancel, SECOND } from '../../../shared/clock.ts';
+import { type Cancel, SECOND } from '../../../shared/core/clock.ts';
 import type { Context } from '../context.ts';
 import type { Machine } from '../hardware.ts';
 import type { Agents } from './agents.ts';

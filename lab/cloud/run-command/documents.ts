@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { SECOND } from '../../../shared/clock.ts';
+import { SECOND } from '../../../shared/core/clock.ts';
 import { AwsError } from '../errors.ts';
 import { between, fromJson, inert, integer, parse, text } from '../properties.ts';
 

@@ -1,4 +1,4 @@
-import type { Clock } from '../../../shared/clock.ts';
+import type { Clock } from '../../../shared/core/clock.ts';
 import { REGION } from '../account.ts';
 import type { Machine, Script, ScriptResult } from '../hardware.ts';
 import type { Parameters, Step } from './documents.ts';

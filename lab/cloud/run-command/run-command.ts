@@ -1,4 +1,4 @@
-import { type Cancel, SECOND } from '../../../shared/clock.ts';
+import { type Cancel, SECOND } from '../../../shared/core/clock.ts';
 import { arn } from '../account.ts';
 import type { Context } from '../context.ts';
 import { instanceArn } from '../ec2/instance.ts';

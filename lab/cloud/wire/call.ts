@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { Context } from '../context.ts';
 import { AwsError } from '../errors.ts';
 import type { FaultKind } from '../faults.ts';
-import { type Caller, type Iam, isFunction } from '../iam.ts';
+import { type Caller, type Iam, isFunction } from '../iam/iam.ts';
 import { parse, type Tags } from '../properties.ts';
 import type { Failure, Protocol } from './protocol.ts';
 

@@ -1,7 +1,7 @@
-import { type Cancel, SECOND } from '../../../shared/clock.ts';
+import { type Cancel, SECOND } from '../../../shared/core/clock.ts';
 import type { Context } from '../context.ts';
 import { AwsError, unsupported } from '../errors.ts';
-import { type Caller, type Iam, isFunction } from '../iam.ts';
+import { type Caller, type Iam, isFunction } from '../iam/iam.ts';
 import { type Listener, Listeners } from '../listeners.ts';
 import { Call, type Service } from './call.ts';
 import type { Protocol, WireRequest, WireResponse } from './protocol.ts';

@@ -1,6 +1,6 @@
 /** CloudFormation's API, as far as the `cdk` and `aws` commands need it to deploy. */
 import { invalid, unsupported } from '../../cloud/errors.ts';
-import type { AccessRequest, Iam } from '../../cloud/iam.ts';
+import type { AccessRequest, Iam } from '../../cloud/iam/iam.ts';
 import type { WireResponse } from '../../cloud/wire/protocol.ts';
 import { parseQuery, queryResponse } from '../../cloud/wire/query.ts';
 import type { Stacks } from '../../stack/stacks.ts';

@@ -1,7 +1,7 @@
 /** Which operation an S3 request is, and what IAM is asked about it. */
 import type { IncomingHttpHeaders } from 'node:http';
 import { arn } from '../../cloud/account.ts';
-import type { AccessRequest } from '../../cloud/iam.ts';
+import type { AccessRequest } from '../../cloud/iam/iam.ts';
 
 /** In path style, which every client uses for an endpoint that is an address. */
 export interface S3Request {

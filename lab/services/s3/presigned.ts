@@ -1,5 +1,5 @@
 /** A presigned address is only worth what S3 checks of it, so here the signature counts. */
-import { DAY, SECOND } from '../../../shared/clock.ts';
+import { DAY, SECOND } from '../../../shared/core/clock.ts';
 import { AwsError } from '../../cloud/errors.ts';
 import { SECRET_KEY } from '../../containment.ts';
 import { signatureOf, signedAt } from '../signatures.ts';

@@ -4,7 +4,7 @@ import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { XMLParser } from 'fast-xml-parser';
 import { AwsError, unsupported } from '../../cloud/errors.ts';
-import { type AccessRequest, type Caller, isFunction } from '../../cloud/iam.ts';
+import { type AccessRequest, type Caller, isFunction } from '../../cloud/iam/iam.ts';
 import { element } from '../../cloud/wire/xml.ts';
 import { isRoleAllowed } from '../permissions.ts';
 import type { Services } from '../services.ts';

@@ -1,6 +1,6 @@
 import { arn, REGION } from '../../cloud/account.ts';
 import { alreadyExists, unsupported } from '../../cloud/errors.ts';
-import { compilePolicy } from '../../cloud/policies.ts';
+import { compilePolicy } from '../../cloud/iam/policies.ts';
 import { element } from '../../cloud/wire/xml.ts';
 import type { Services } from '../../services/services.ts';
 import { type Operation, type Physical, type ResourceTypes, resourceType } from '../resource-type.ts';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { SECOND, sleep, systemClock } from '../../../shared/clock.ts';
+import { SECOND, sleep, systemClock } from '../../../shared/core/clock.ts';
 import type { ResourceResponse, Services } from '../../services/services.ts';
 import type { Operation, ResourceType } from '../resource-type.ts';
 import type { Properties } from '../template.ts';

@@ -1,5 +1,5 @@
-import { numberToAddress, parseCidr } from '../../../shared/cidr.ts';
-import { describeError } from '../../../shared/errors.ts';
+import { numberToAddress, parseCidr } from '../../../shared/core/cidr.ts';
+import { describeError } from '../../../shared/core/errors.ts';
 import { arn } from '../../cloud/account.ts';
 import { alreadyExists, found, unsupported } from '../../cloud/errors.ts';
 import type { CodeLocation } from '../../lambda/code.ts';

@@ -1,4 +1,4 @@
-import { HOUR, sleep, systemClock } from '../../../shared/clock.ts';
+import { HOUR, sleep, systemClock } from '../../../shared/core/clock.ts';
 import type { GroupState } from '../../cloud/auto-scaling/auto-scaling.ts';
 import type { Services } from '../../services/services.ts';
 import type { Operation, Physical, ResourceTypes } from '../resource-type.ts';

@@ -1,7 +1,7 @@
 /** What the stack declares of each add-on, and what the lane has put in the cluster for it. */
 import * as z from 'zod/mini';
-import type { TableReader } from '../../clients/table.ts';
-import { DAY } from '../../clock.ts';
+import type { TableReader } from '../../clients/aws/table.ts';
+import { DAY } from '../../core/clock.ts';
 import { collection, copiedCollection } from '../collection.ts';
 import type { Stored } from '../format.ts';
 import { parseStored } from '../format.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Snapshot } from '../../clients/snapshots.ts';
+import type { Snapshot } from '../../clients/snapshots/snapshots.ts';
 import { copiedCollection } from '../collection.ts';
 import type { FieldsOf, Stored } from '../format.ts';
 

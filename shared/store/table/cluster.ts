@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import type { Manifest } from '../../clients/kubernetes.ts';
-import type { Versions } from '../../spec/versions.ts';
+import type { Manifest } from '../../clients/kubernetes/types.ts';
+import type { Versions } from '../../spec/versions/versions.ts';
 import { collection, copiedCollection } from '../collection.ts';
 import type { FieldsOf, Stored } from '../format.ts';
 import { mapping, oneOf } from '../format.ts';

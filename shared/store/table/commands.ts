@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import type { Write } from '../../clients/table.ts';
-import { DAY } from '../../clock.ts';
+import type { Write } from '../../clients/aws/table.ts';
+import { DAY } from '../../core/clock.ts';
 import { collection } from '../collection.ts';
 import type { Stored } from '../format.ts';
 

@@ -1,7 +1,7 @@
 /** What the control-plane lane cannot read back from AWS or the cluster. One partition holds it all, so one call reads it. */
 import * as z from 'zod/mini';
-import type { Write } from '../../clients/table.ts';
-import { isMapping } from '../../spec/merge.ts';
+import type { Write } from '../../clients/aws/table.ts';
+import { isMapping } from '../../core/documents.ts';
 import { copiedCollection } from '../collection.ts';
 import type { Stored } from '../format.ts';
 import { oneOf } from '../format.ts';

@@ -1,11 +1,11 @@
 /** An instance makes two journeys, in and out. Each has a record while it lasts, and an outcome afterwards. */
 import * as z from 'zod/mini';
 
-import { copyPartition, type Write } from '../../clients/table.ts';
-import { DAY } from '../../clock.ts';
-import { WAIT_REASONS } from '../../lane/plan.ts';
-import type { Role } from '../../names.ts';
-import { ROLES } from '../../names.ts';
+import { copyPartition, type Write } from '../../clients/aws/table.ts';
+import { DAY } from '../../core/clock.ts';
+import type { Role } from '../../core/names.ts';
+import { ROLES } from '../../core/names.ts';
+import { WAIT_REASONS } from '../../core/wait-reasons.ts';
 import { type Collection, type CopiedCollection, collection, copiedCollection } from '../collection.ts';
 import type { Stored } from '../format.ts';
 import { oneOf } from '../format.ts';

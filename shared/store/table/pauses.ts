@@ -1,6 +1,4 @@
 import * as z from 'zod/mini';
-import { type Plan, waitFor } from '../../lane/plan.ts';
-import { howToResume } from '../../status.ts';
 import { collection } from '../collection.ts';
 import type { Stored } from '../format.ts';
 
@@ -27,8 +25,4 @@ export function pauseId(group: string | undefined): string {
 /** Without a group, only a pause of the whole cluster counts. */
 export function pauseOn(all: readonly Pause[], group?: string): Pause | undefined {
   return all.find((pause) => pause.group === undefined || pause.group === group);
-}
-
-export function waitForResume(subject: string, what: string, pause: Pause): Plan<never> {
-  return waitFor(subject, 'paused', `${what} waits for "${howToResume(pause)}" (paused: ${pause.reason})`);
 }

@@ -1,7 +1,7 @@
 /** Each lane's waits, for `muster status` and the alarms. */
 import * as z from 'zod/mini';
-import { WAIT_REASONS } from '../../lane/plan.ts';
-import { LANES } from '../../names.ts';
+import { LANES } from '../../core/names.ts';
+import { WAIT_REASONS } from '../../core/wait-reasons.ts';
 import { collection } from '../collection.ts';
 import type { Stored } from '../format.ts';
 import { oneOf } from '../format.ts';

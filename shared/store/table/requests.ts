@@ -1,7 +1,7 @@
 /** What one function asks of another. The lane that does the work is the one to read each. */
 import * as z from 'zod/mini';
-import type { Write } from '../../clients/table.ts';
-import type { Role } from '../../names.ts';
+import type { Write } from '../../clients/aws/table.ts';
+import type { Role } from '../../core/names.ts';
 import { type Collection, collection, ifUnchanged } from '../collection.ts';
 import type { Stored } from '../format.ts';
 

@@ -1,8 +1,11 @@
 /** What each group's machines fall back to, and what earlier settings meant. */
 import * as z from 'zod/mini';
-
-import type { Role } from '../../names.ts';
-import type { Revision } from '../../rollout/revision.ts';
+import type { Write } from '../../clients/aws/table.ts';
+import type { Role } from '../../core/names.ts';
+import type { Fingerprint } from '../../spec/revisions/fingerprints.ts';
+import { fingerprintsOf } from '../../spec/revisions/fingerprints.ts';
+import type { Revision } from '../../spec/revisions/revision.ts';
+import type { Spec } from '../../spec/spec.ts';
 import { type CopiedCollection, copiedCollection } from '../collection.ts';
 import type { FieldsOf, Stored } from '../format.ts';
 import { mapping } from '../format.ts';
@@ -25,12 +28,14 @@ const stableSchema = z.object({
 });
 export type Stable = Stored<typeof stableSchema>;
 
-/** The hashes of a group's settings by key: as the user wrote each, and of what that meant. */
 const fingerprintSchema = z.object({
   written: z.record(z.string(), z.string()),
   meant: z.record(z.string(), z.string()),
-});
-export type Fingerprint = Stored<typeof fingerprintSchema>;
+} satisfies FieldsOf<Fingerprint>);
 
 export const stables = (role: Role): CopiedCollection<Stable> => copiedCollection(`stable#${role}`, stableSchema);
 export const fingerprints = copiedCollection('fingerprint', fingerprintSchema);
+
+export function storingFingerprints(spec: Spec): Write[] {
+  return [...fingerprintsOf(spec)].map(([id, fingerprint]) => fingerprints.put(id, fingerprint));
+}

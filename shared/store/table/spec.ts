@@ -1,12 +1,12 @@
 /** The spec that the last deploy published. Node settings and charts' values are opaque here: they are the user's. */
 
 import * as z from 'zod/mini';
-import type { TableReader } from '../../clients/table.ts';
-import { HOW_TO_REPUBLISH, ROLES } from '../../names.ts';
-import type { NodeSettings } from '../../spec/node-keys.ts';
-import type { Taint } from '../../spec/settings.ts';
-import type { Document, GroupSpec } from '../../spec/spec.ts';
-import { type Spec } from '../../spec/spec.ts';
+import type { TableReader } from '../../clients/aws/table.ts';
+import type { Document } from '../../core/documents.ts';
+import { HOW_TO_REPUBLISH, ROLES } from '../../core/names.ts';
+import type { NodeSettings } from '../../spec/schema/nodes.ts';
+import type { Taint } from '../../spec/schema/settings.ts';
+import type { GroupSpec, Spec } from '../../spec/spec.ts';
 import { startFromSchema } from '../bucket.ts';
 import { copiedCollection } from '../collection.ts';
 import type { FieldsOf } from '../format.ts';

@@ -2,12 +2,12 @@
 import { readFileSync } from 'node:fs';
 import { request } from 'undici';
 import { describe, vi } from 'vitest';
-import { cutoffAt } from '../../../shared/clients/cutoff.ts';
 import { connectEtcd } from '../../../shared/clients/etcd.ts';
-import { connectKubernetes } from '../../../shared/clients/kubernetes-api.ts';
+import { connectKubernetes } from '../../../shared/clients/kubernetes/client.ts';
 import { dispatcherFor } from '../../../shared/clients/mutual-tls.ts';
-import { systemClock } from '../../../shared/clock.ts';
-import { apiServer } from '../../../shared/names.ts';
+import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { systemClock } from '../../../shared/core/clock.ts';
+import { apiServer } from '../../../shared/core/names.ts';
 import { issueClientCredential } from '../../../shared/pki/authorities.ts';
 import { disruptionContract } from '../../simulation/contracts/disruption.ts';
 import { etcdContract } from '../../simulation/contracts/etcd.ts';

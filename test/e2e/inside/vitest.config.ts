@@ -1,5 +1,5 @@
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
-  test: { include: ['test/e2e/inside/contracts.ts'], setupFiles: ['test/containment.ts'], testTimeout: 180_000 },
+  test: { include: ['test/e2e/inside/contracts.ts'], setupFiles: ['test/isolate-aws.ts'], testTimeout: 180_000 },
 });

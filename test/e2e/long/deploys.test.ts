@@ -1,12 +1,12 @@
 /** What deploys and faults do to one cluster, in order: the scenarios share its lab. */
 import { describe, expect, it } from 'vitest';
-import { useDefaultCluster } from '../scenarios/default-cluster.ts';
 import { deploys } from '../scenarios/deploys.ts';
 import { loadedImages } from '../scenarios/images.ts';
-import { joins } from '../scenarios/joins.ts';
-import { repairs } from '../scenarios/repairs.ts';
-import { rollouts } from '../scenarios/rollouts.ts';
-import { secrecy } from '../scenarios/secrecy.ts';
+import { joins } from '../scenarios/nodes/joins.ts';
+import { repairs } from '../scenarios/nodes/repairs.ts';
+import { rollouts } from '../scenarios/nodes/rollouts.ts';
+import { secrecy } from '../scenarios/secret-leaks.ts';
+import { useDefaultCluster } from '../support/default-cluster.ts';
 
 const { lab, tokens } = useDefaultCluster('test-deploys');
 const images = loadedImages(lab);

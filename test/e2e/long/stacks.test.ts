@@ -2,13 +2,13 @@
 import { EC2 } from '@aws-sdk/client-ec2';
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { bootstrap } from '../../../lab/host/cdk.ts';
-import { NODE_SETTINGS, nodeSettings } from '../scenarios/node-settings.ts';
-import { bequeath, expectInherited, keptBy } from '../scenarios/start-from.ts';
+import { bequeath, expectInherited, keptBy } from '../scenarios/control-plane/start-from.ts';
+import { NODE_SETTINGS, nodeSettings } from '../scenarios/nodes/node-settings.ts';
 import { eventually, useLab } from '../support/lab.ts';
-import { liveIn, untilDenying } from '../support/lived-in.ts';
 import { isReady } from '../support/readiness.ts';
 import { deleteStack, deployStack, rolledBackCreation, synthesized } from '../support/stacks.ts';
 import { resize } from '../support/workers.ts';
+import { liveIn, untilDenying } from '../support/workloads/tenant.ts';
 
 const lab = useLab('test-stacks');
 

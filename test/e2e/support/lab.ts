@@ -12,11 +12,11 @@ import { down } from '../../../lab/host/lifecycle.ts';
 import { gistOf, readJournal } from '../../../lab/host/logs.ts';
 import { enterCommand } from '../../../lab/machines/agent.ts';
 import { checkoutRoot } from '../../../lab/tools/paths.ts';
-import { cutoffAt } from '../../../shared/clients/cutoff.ts';
-import { connectViewer } from '../../../shared/clients/viewer.ts';
-import { systemClock } from '../../../shared/clock.ts';
-import { merge } from '../../../shared/spec/merge.ts';
-import { isGood, reasonsOf } from '../../../shared/status.ts';
+import { isGood, reasonsOf } from '../../../shared/api/viewer.ts';
+import { connectViewer } from '../../../shared/api/viewer-client.ts';
+import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { systemClock } from '../../../shared/core/clock.ts';
+import { merge } from '../../../shared/core/documents.ts';
 
 /** Waits for a state. The limit only ends a test that hangs. Looks cost the lab time, so they are spaced out. */
 export const eventually = (assertion) => vi.waitFor(assertion, { timeout: 5 * 60_000, interval: 1000 });

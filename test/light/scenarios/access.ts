@@ -8,9 +8,9 @@ import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { SSMClient, StartSessionCommand } from '@aws-sdk/client-ssm';
 import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { cutoffAt } from '../../../shared/clients/cutoff.ts';
-import { connectOperator } from '../../../shared/clients/operator.ts';
-import { MINUTE, systemClock } from '../../../shared/clock.ts';
+import { connectOperator } from '../../../shared/api/operator-client.ts';
+import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { MINUTE, systemClock } from '../../../shared/core/clock.ts';
 import { eventually } from '../../e2e/support/lab.ts';
 import { freePort } from '../../ports.ts';
 

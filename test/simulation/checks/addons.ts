@@ -1,7 +1,7 @@
 /** An upgrade runs hooks and can generate new passwords, so only a change may cause one. */
 import { isDeepStrictEqual } from 'node:util';
 import type { ChartSpec } from '../../../shared/spec/spec.ts';
-import { cluster } from '../world/truth.ts';
+import { cluster } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
 
 export function checkAddons(world: World): void {

@@ -1,8 +1,8 @@
 /** A wait that lasts raises its alarm when the runbook says that it does. */
 import { readFileSync } from 'node:fs';
-import { HOUR, MINUTE } from '../../../shared/clock.ts';
+import { HOUR, MINUTE } from '../../../shared/core/clock.ts';
 import type { LaneReport } from '../../../shared/store/table/reports.ts';
-import { isTearingDown } from '../world/truth.ts';
+import { isTearingDown } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
 import { EXPLAINED_WITHIN, HINDSIGHT } from './tolerances.ts';
 

@@ -1,6 +1,6 @@
 /** No secret in clear in a command, its output, a log or the table. The actual values are looked for. */
-import type { KubernetesSecret } from '../../../shared/clients/kubernetes.ts';
-import { SIGNATURE } from '../world/bucket.ts';
+import type { KubernetesSecret } from '../../../shared/clients/kubernetes/types.ts';
+import { SIGNATURE } from '../world/aws/bucket.ts';
 import type { World } from '../world/world.ts';
 
 export function checkSecrets(world: World): () => void {

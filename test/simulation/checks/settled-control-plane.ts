@@ -1,8 +1,8 @@
-import { isRunning } from '../../../lab/light/membership.ts';
-import { REPLACE_ANNOTATION } from '../../../shared/names.ts';
+import { isRunning } from '../../../lab/light/etcd-membership.ts';
+import { REPLACE_ANNOTATION } from '../../../shared/core/names.ts';
 import type { Memory } from '../../../shared/store/table/control-plane.ts';
-import type { Cluster } from '../kubernetes/network.ts';
-import { inService, isRestoring, targets } from '../world/truth.ts';
+import type { Cluster } from '../kubernetes/etcd-contents.ts';
+import { inService, isRestoring, targets } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
 import { differences } from './differences.ts';
 

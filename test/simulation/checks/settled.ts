@@ -1,15 +1,15 @@
 /** What a cluster at rest looks like: everything that is wanted, and nothing left over. */
 
-import type { Node } from '../../../shared/clients/kubernetes.ts';
-import { GROUP_LABEL, SETTINGS_ANNOTATION } from '../../../shared/names.ts';
+import type { Node } from '../../../shared/clients/kubernetes/types.ts';
+import { GROUP_LABEL, SETTINGS_ANNOTATION } from '../../../shared/core/names.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
 import { webhooksIn } from '../kubernetes/admission.ts';
-import type { Cluster } from '../kubernetes/network.ts';
+import type { Cluster } from '../kubernetes/etcd-contents.ts';
+import { cluster, instances, journeys, waits } from '../world/actual-state.ts';
 import { addonProblems } from '../world/addons.ts';
-import { cluster, instances, journeys, waits } from '../world/truth.ts';
 import type { World } from '../world/world.ts';
 import { differences } from './differences.ts';
-import { rolloutProblems } from './rollouts.ts';
+import { rolloutProblems } from './nodes/rollouts.ts';
 import { controlPlaneProblems } from './settled-control-plane.ts';
 
 const KEPT_WHILE_REPLACING = ['notice', 'replace#worker', 'suspicion', 'replacement', 'condemnation'];

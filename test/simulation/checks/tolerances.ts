@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 
 /** A pass that has begun acts on what it saw, and slow answers make it long. */
 export const LONGEST_PASS = 90 * SECOND;

@@ -1,9 +1,9 @@
 /** Every wait has a reason that `muster status` shows. */
 
-import { MINUTE } from '../../../shared/clock.ts';
-import { CLUSTER } from '../../../shared/lane/plan.ts';
+import { CLUSTER } from '../../../shared/controller/plan.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
 import type { Replacement } from '../../../shared/store/table/replacements.ts';
-import { instances, isTearingDown, waits } from '../world/truth.ts';
+import { instances, isTearingDown, waits } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
 import { EXPLAINED_WITHIN } from './tolerances.ts';
 

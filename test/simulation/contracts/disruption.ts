@@ -1,6 +1,6 @@
 /** What drains rely on in Kubernetes, beside evictions. No kubelet takes part: each test has a Node of its own. */
 import { expect, it } from 'vitest';
-import type { Kubernetes, Manifest, Node, Pod } from '../../../shared/clients/kubernetes.ts';
+import type { Kubernetes, Manifest, Node, Pod } from '../../../shared/clients/kubernetes/types.ts';
 import type { KubernetesUnderTest } from './kubernetes.ts';
 
 const namespace = 'default';

@@ -1,8 +1,8 @@
 /** What the lanes rely on in Kubernetes. The in-memory one and the real one must both pass. */
 import { expect, it } from 'vitest';
-import type { Kubernetes, Manifest } from '../../../shared/clients/kubernetes.ts';
-import { SECOND } from '../../../shared/clock.ts';
-import { signedRequest } from '../kubernetes/requests.ts';
+import type { Kubernetes, Manifest } from '../../../shared/clients/kubernetes/types.ts';
+import { SECOND } from '../../../shared/core/clock.ts';
+import { signedRequest } from '../kubernetes/signing-requests.ts';
 import type { Eventually } from './eventually.ts';
 
 export interface KubernetesUnderTest {

@@ -1,8 +1,8 @@
 import { describe } from 'vitest';
-import { memoryEtcd } from '../../../lab/light/membership.ts';
-import { SECOND } from '../../../shared/clock.ts';
+import { memoryEtcd } from '../../../lab/light/etcd-membership.ts';
+import { SECOND } from '../../../shared/core/clock.ts';
 import { memoryKubernetes } from '../kubernetes/api.ts';
-import { aCluster, CONTROL_PLANE, firstInService, launched, WORKERS } from '../scenarios/setting.ts';
+import { aCluster, CONTROL_PLANE, firstInService, launched, WORKERS } from '../scenarios/support/cluster.ts';
 import { disruptionContract } from './disruption.ts';
 import { etcdContract } from './etcd.ts';
 import type { Eventually } from './eventually.ts';

@@ -1,5 +1,5 @@
 /** A fail-closed webhook whose backend is down. The full lab shows what the real API server makes of a match condition. */
-import type { Admission, AdmissionConfiguration } from '../../../shared/clients/admission.ts';
+import type { Admission, AdmissionConfiguration } from '../../../shared/clients/kubernetes/admission-types.ts';
 import { answered, type Store } from './store.ts';
 
 const KIND = 'ValidatingWebhookConfiguration';

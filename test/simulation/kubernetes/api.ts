@@ -1,5 +1,5 @@
-import type { Kubernetes, Manifest } from '../../../shared/clients/kubernetes.ts';
-import { toBudget, toNode, toPod, toSigningRequest } from '../../../shared/clients/kubernetes-objects.ts';
+import { toBudget, toNode, toPod, toSigningRequest } from '../../../shared/clients/kubernetes/convert.ts';
+import type { Kubernetes, Manifest } from '../../../shared/clients/kubernetes/types.ts';
 import { admissionCalls } from './admission.ts';
 import { endpointsOf } from './controllers.ts';
 import { deletePod, evict, statusOf } from './eviction.ts';

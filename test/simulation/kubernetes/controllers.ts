@@ -1,6 +1,6 @@
 /** As much of the controller manager and the scheduler as a drain can tell from the real ones. */
-import type { Endpoint, NodeTaint, Toleration } from '../../../shared/clients/kubernetes.ts';
-import { type Clock, SECOND } from '../../../shared/clock.ts';
+import type { Endpoint, NodeTaint, Toleration } from '../../../shared/clients/kubernetes/types.ts';
+import { type Clock, SECOND } from '../../../shared/core/clock.ts';
 import { deletedByTaints, deletePod, tolerationOf } from './eviction.ts';
 import type { NewPod, Store, StoredNode, StoredPod } from './store.ts';
 import { manageVolumes } from './volumes.ts';

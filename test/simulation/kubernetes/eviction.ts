@@ -1,5 +1,5 @@
 /** Budgets and the Eviction API. Written apart from the product's reading of them, so that each checks the other. */
-import type { Budget, NodeTaint, Refusal, Toleration } from '../../../shared/clients/kubernetes.ts';
+import type { Budget, NodeTaint, Refusal, Toleration } from '../../../shared/clients/kubernetes/types.ts';
 import { answered, type Store, type StoredBudget, type StoredPod } from './store.ts';
 
 export const isFinished = ({ phase }: StoredPod): boolean => phase === 'Succeeded' || phase === 'Failed';

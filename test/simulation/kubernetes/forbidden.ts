@@ -1,4 +1,4 @@
-import type { Refusal } from '../../../shared/clients/kubernetes.ts';
+import type { Refusal } from '../../../shared/clients/kubernetes/types.ts';
 import { answered } from './store.ts';
 
 export const FORBIDDEN = 'a policy forbids it';

@@ -1,7 +1,7 @@
 /** The objects that `kubeadm init` leaves in a cluster, and that joins read. */
 import type { V1DaemonSet } from '@kubernetes/client-node';
-import type { Manifest } from '../../../shared/clients/kubernetes.ts';
-import { merge } from '../../../shared/spec/merge.ts';
+import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
+import { merge } from '../../../shared/core/documents.ts';
 import type { Store } from './store.ts';
 
 const nameOf = ({ kind, metadata }: Manifest): string => `${kind} ${metadata.name}`;

@@ -1,24 +1,13 @@
 /** Which cluster answers at which address. Every `kubeadm init` founds one, so there can be more than there should. */
 
-import { EtcdCluster, memoryEtcd } from '../../../lab/light/membership.ts';
-import type { Cancel, Clock } from '../../../shared/clock.ts';
-import type { Dice } from '../world/dice.ts';
-import { type Controllers, startControllers } from './controllers.ts';
-import type { Image } from './image.ts';
+import { EtcdCluster, memoryEtcd } from '../../../lab/light/etcd-membership.ts';
+import type { Cancel, Clock } from '../../../shared/core/clock.ts';
+import type { Dice } from '../world/rng.ts';
+import { startControllers } from './controllers.ts';
+import type { Cluster, Image } from './etcd-contents.ts';
 import { installAddons } from './kubeadm.ts';
-import { letLeaseLapse } from './lease.ts';
+import { letLeaseLapse } from './node-lease.ts';
 import { type Change, Store } from './store.ts';
-
-export interface Cluster {
-  readonly founder: string;
-  /** What it was restored from. */
-  readonly image?: Image;
-  readonly etcd: EtcdCluster;
-  readonly store: Store;
-  readonly controllers: Controllers;
-  /** Addresses at which an API server's process runs. */
-  readonly apiServers: Set<string>;
-}
 
 export const API_HOST = 'api.simulation.test';
 

@@ -9,8 +9,8 @@ import type {
   Pod,
   SigningRequest,
   Watchable,
-} from '../../../shared/clients/kubernetes.ts';
-import { type Cancel, type Clock, SECOND } from '../../../shared/clock.ts';
+} from '../../../shared/clients/kubernetes/types.ts';
+import { type Cancel, type Clock, SECOND } from '../../../shared/core/clock.ts';
 
 export type StoredNode = Node;
 

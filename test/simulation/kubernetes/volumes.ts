@@ -1,7 +1,7 @@
 /** The attach-detach controller. It leaves alone the volumes that a test has put on a Node itself. */
 import type { V1PersistentVolume, V1PersistentVolumeClaim } from '@kubernetes/client-node';
-import type { ObjectName } from '../../../shared/clients/kubernetes.ts';
-import { MINUTE } from '../../../shared/clock.ts';
+import type { ObjectName } from '../../../shared/clients/kubernetes/types.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
 import { isFinished } from './eviction.ts';
 import type { Store, StoredNode } from './store.ts';
 

@@ -1,4 +1,4 @@
-import { MINUTE } from '../../../shared/clock.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
 import { requests } from '../../../shared/store/table/addons.ts';
 import { aChart, declare } from '../world/addons.ts';
 import { type Mutant, withKubernetes } from './mutant.ts';

@@ -1,4 +1,4 @@
-import { MINUTE } from '../../../shared/clock.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
 import { inLane, type Mutant } from './mutant.ts';
 
 export const MUTANTS: Mutant[] = [

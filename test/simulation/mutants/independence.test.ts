@@ -10,7 +10,7 @@ const NO_DECISIONS = ['groupNamed', 'minorOf'];
 function borrowedIn(source: string): string[] {
   const imports = source.matchAll(/^import (?!type )([^;]+) from '[./]+(?:shared|functions|infra|cli)\/([^']+)';/gm);
   return [...imports]
-    .filter(([, , file]) => file !== 'clock.ts' && file !== 'names.ts')
+    .filter(([, , file]) => file !== 'core/clock.ts' && file !== 'core/names.ts')
     .flatMap(([, names]) => names.split(/[{},]/).map((name) => name.trim()))
     .filter((name) => name && !/^type |_(ANNOTATION|LABEL|TAG|TAINT)$|^(CLUSTER|SHIELDED)$/.test(name))
     .filter((name) => !NO_DECISIONS.includes(name));
@@ -23,7 +23,7 @@ function verdictsIn(source: string): string[] {
 }
 
 describe('a check', () => {
-  const files = globSync(['checks/*.ts', 'world/truth.ts'], { cwd: SIMULATION });
+  const files = globSync(['checks/**/*.ts', 'world/actual-state.ts'], { cwd: SIMULATION });
 
   it.each(files)("calls no decision of the product, and reads no deadline from the product's records: %s", (file) => {
     const source = readFileSync(`${SIMULATION}${file}`, 'utf8');
@@ -31,7 +31,9 @@ describe('a check', () => {
   });
 
   it('is found out when it does', () => {
-    expect(borrowedIn("import { type Terms, endOf } from '../../../shared/drain/terms.ts';")).toEqual(['endOf']);
+    expect(borrowedIn("import { type Terms, endOf } from '../../../shared/nodes/drain/deadlines.ts';")).toEqual([
+      'endOf',
+    ]);
     expect(verdictsIn('const { deadline = 0 } = record; return now >= shutdown.deadline;')).toHaveLength(2);
   });
 });

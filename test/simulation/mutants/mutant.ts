@@ -1,14 +1,14 @@
 /** A mutant is Muster with one flaw, put in from outside the product. These are the ways to put one in. */
-import type { Instance } from '../../../shared/clients/auto-scaling.ts';
-import type { Kubernetes } from '../../../shared/clients/kubernetes.ts';
-import type { Pass } from '../../../shared/lane/lane.ts';
-import { NOTHING } from '../../../shared/lane/plan.ts';
-import type { LaneName } from '../../../shared/names.ts';
-import { isUnknown } from '../../../shared/observed.ts';
+import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
+import type { Kubernetes } from '../../../shared/clients/kubernetes/types.ts';
+import type { Pass } from '../../../shared/controller/lane.ts';
+import { NOTHING } from '../../../shared/controller/plan.ts';
+import type { LaneName } from '../../../shared/core/names.ts';
+import { isUnknown } from '../../../shared/core/observed.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
-import type { Shape } from '../scenarios/setting.ts';
+import type { Shape } from '../scenarios/support/cluster.ts';
 import type { Simulation } from '../simulation.ts';
-import type { Alterations, AnyLane, Clients } from '../world/lanes.ts';
+import type { Alterations, AnyLane, Clients } from '../world/lambda/lanes.ts';
 import type { World } from '../world/world.ts';
 
 export interface Mutant {

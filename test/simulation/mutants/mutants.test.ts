@@ -1,17 +1,19 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it, vi } from 'vitest';
-import { MINUTE } from '../../../shared/clock.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
 import { differences } from '../checks/differences.ts';
-import { anAccount } from '../scenarios/setting.ts';
+import { anAccount } from '../scenarios/support/cluster.ts';
 import type { Mutant } from './mutant.ts';
 
 // What a flawed Muster calls says nothing of the grants that the real one needs.
 vi.stubEnv('MUSTER_ACTIONS_FILE', '');
 
 const CHECKS = new URL('../checks/', import.meta.url);
-const modules = import.meta.glob(['./*.ts', '!./*.test.ts'], { eager: true });
+const modules = import.meta.glob(['./**/*.ts', '!./**/*.test.ts'], { eager: true });
 const mutantsOf = (file: string): Mutant[] => modules[`./${file}`]?.MUTANTS ?? [];
-const checks = readdirSync(CHECKS).map((file) => ({ file, source: readFileSync(new URL(file, CHECKS), 'utf8') }));
+const checks = readdirSync(CHECKS, { recursive: true })
+  .filter((file) => file.endsWith('.ts'))
+  .map((file) => ({ file, source: readFileSync(new URL(file, CHECKS), 'utf8') }));
 
 /** For each call of `violate`, the longest part of its message that is always the same. */
 function messagesIn(source: string): string[] {

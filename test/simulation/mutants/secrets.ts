@@ -1,7 +1,8 @@
+import * as z from 'zod/mini';
 import { collection } from '../../../shared/store/collection.ts';
 import { readAuthorities } from '../../../shared/store/secrets.ts';
 import { alsoDoing, type Mutant, withKubernetes } from './mutant.ts';
-import { addWorker } from './stories.ts';
+import { addWorker } from './scenarios.ts';
 
 export const MUTANTS: Mutant[] = [
   {
@@ -14,7 +15,7 @@ export const MUTANTS: Mutant[] = [
     flaw: 'keeps the authorities in the table',
     violation: 'a secret is in table.write',
     alter: alsoDoing('control-plane', async ({ authorities, save }) =>
-      save(collection('cache', 1).put('authorities', await readAuthorities(authorities))),
+      save(collection('cache', z.unknown()).put('authorities', await readAuthorities(authorities))),
     ),
   },
   {

@@ -1,14 +1,14 @@
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
-import { PORTS, REPLACE_ANNOTATION } from '../../../shared/names.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
+import { PORTS, REPLACE_ANNOTATION } from '../../../shared/core/names.ts';
 import { type InitRecord, inits, ONLY } from '../../../shared/store/table/cluster.ts';
 import { replace, restore } from '../operator.ts';
-import { CONTROL_PLANE, firstInService, launched } from '../scenarios/setting.ts';
+import { CONTROL_PLANE, firstInService, launched } from '../scenarios/support/cluster.ts';
 import type { Simulation } from '../simulation.ts';
-import { annotate } from '../world/asking.ts';
-import { recovery } from '../world/truth.ts';
+import { annotate } from '../user-edits.ts';
+import { recovery } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
 import { idling, type Mutant, skipping } from './mutant.ts';
-import { terminateControlPlane } from './stories.ts';
+import { terminateControlPlane } from './scenarios.ts';
 
 const targetGroupOf = ({ cloud, account }: Simulation) => cloud.loadBalancing.targetGroup(account.targetGroup);
 

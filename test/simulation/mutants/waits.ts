@@ -1,6 +1,6 @@
-import { MINUTE } from '../../../shared/clock.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
 import { inLane, type Mutant } from './mutant.ts';
-import { addWorkerWithLateAgent } from './stories.ts';
+import { addWorkerWithLateAgent } from './scenarios.ts';
 
 export const MUTANTS: Mutant[] = [
   {

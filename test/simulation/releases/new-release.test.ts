@@ -1,13 +1,13 @@
 import { describe, expect, it } from 'vitest';
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
+import { BROKEN } from '../chaos/operations/rollouts.ts';
 import { deploy, deployWorkers } from '../deploys.ts';
-import { BROKEN } from '../mix/rollouts.ts';
 import { roll } from '../operator.ts';
-import { podsOf, setBudget } from '../scenarios/drain-setting.ts';
-import { CONTROL_PLANE, memberNames, nodeOf, recordCalls, tokens, WORKERS } from '../scenarios/setting.ts';
+import { CONTROL_PLANE, memberNames, nodeOf, recordCalls, tokens, WORKERS } from '../scenarios/support/cluster.ts';
+import { podsOf, setBudget } from '../scenarios/support/drain.ts';
+import { inService, outcome, recovery, stateOf, waits } from '../world/actual-state.ts';
 import { statusOf } from '../world/status.ts';
-import { inService, outcome, recovery, stateOf, waits } from '../world/truth.ts';
-import { takeOver, upgrade } from './take-over.ts';
+import { takeOver, upgrade } from './load-checkpoint.ts';
 
 const machines = ({ hosts }) => [...hosts.all.values()].flatMap(({ id, isOn }) => (isOn ? id : []));
 const recordIn = ({ items }, wanted) => items.find(({ partition }) => partition === wanted).body;

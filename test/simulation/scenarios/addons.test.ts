@@ -1,14 +1,14 @@
 import { describe, expect, it } from 'vitest';
-import { withdrawAddon } from '../../../functions/admin/addons.ts';
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { withdrawAddon } from '../../../functions/admin/addons/publish.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { pendingAddons } from '../../../shared/store/addon-objects.ts';
 import { readDeclaredAddons, requests } from '../../../shared/store/table/addons.ts';
 import { deploy as deploySettings } from '../deploys.ts';
 import * as operator from '../operator.ts';
+import { inService, recovery, waits } from '../world/actual-state.ts';
 import { aChart, aManifest, declare } from '../world/addons.ts';
 import { statusOf } from '../world/status.ts';
-import { inService, recovery, waits } from '../world/truth.ts';
-import { aCluster, anAccount, memberNames, nextCall, reasonsOf, recordCalls, WORKERS } from './setting.ts';
+import { aCluster, anAccount, memberNames, nextCall, reasonsOf, recordCalls, WORKERS } from './support/cluster.ts';
 
 const present = ({ helm }) => [...helm.present.keys()].map((key) => key.replace(/.*\//, ''));
 

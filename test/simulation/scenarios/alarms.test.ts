@@ -1,13 +1,13 @@
 import { describe, expect, it } from 'vitest';
-import { DAY, HOUR, MINUTE, SECOND } from '../../../shared/clock.ts';
-import { HOLD_ANNOTATION, LANES } from '../../../shared/names.ts';
-import { alarmsOf } from '../alarms.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../../shared/core/clock.ts';
+import { HOLD_ANNOTATION, LANES } from '../../../shared/core/names.ts';
+import { cutOff, failComponent } from '../control-plane-faults.ts';
 import { deployWorkers } from '../deploys.ts';
-import { cutOff, failComponent } from '../mishaps.ts';
 import * as operator from '../operator.ts';
-import { inService } from '../world/truth.ts';
-import { aBusyCluster, DB, setReady, untilGone, WEB } from './replacing.ts';
-import { aCluster, anAccount, CONTROL_PLANE, failing, memberNames, nodeOf, WORKERS } from './setting.ts';
+import { inService } from '../world/actual-state.ts';
+import { alarmsOf } from '../world/aws/alarms.ts';
+import { aCluster, anAccount, CONTROL_PLANE, failing, memberNames, nodeOf, WORKERS } from './support/cluster.ts';
+import { aBusyCluster, DB, setReady, untilGone, WEB } from './support/replacement.ts';
 
 const ofOne = alarmsOf({ controlPlane: { size: 1 } });
 const ofThree = alarmsOf();

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { deploy } from '../deploys.ts';
-import { inService } from '../world/truth.ts';
-import { aCluster, anAccount, CONTROL_PLANE, recordCalls, WORKERS } from './setting.ts';
+import { inService } from '../world/actual-state.ts';
+import { aCluster, anAccount, CONTROL_PLANE, recordCalls, WORKERS } from './support/cluster.ts';
 
 describe('teardown', () => {
   it('takes protection off and releases every hook, without a drain', async () => {

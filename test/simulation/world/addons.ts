@@ -1,10 +1,10 @@
 /** Add-ons as a deploy publishes them. */
-import { publishAddon, withdrawAddon } from '../../../functions/admin/addons.ts';
+import { publishAddon, withdrawAddon } from '../../../functions/admin/addons/publish.ts';
 import { keyOf } from '../../../shared/store/addon-objects.ts';
 import { pack } from '../../../shared/store/packed.ts';
-import { type Declaration } from '../../../shared/store/table/addons.ts';
+import type { Declaration } from '../../../shared/store/table/addons.ts';
 import { differences } from '../checks/differences.ts';
-import type { Dice } from './dice.ts';
+import type { Dice } from './rng.ts';
 import type { World } from './world.ts';
 
 export function aChart(release, changes = {}, terms = {}) {

@@ -1,5 +1,5 @@
 /** How cluster-autoscaler 1.35.2 grows one group, as its source says and as it did in the light lab. It never shrinks one. */
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import type { Simulation } from '../simulation.ts';
 
 const SCAN_INTERVAL = 10 * SECOND;

@@ -1,4 +1,4 @@
-import type { Cancel, Clock } from '../../../shared/clock.ts';
+import type { Cancel, Clock } from '../../../shared/core/clock.ts';
 
 interface Timer {
   at: number;

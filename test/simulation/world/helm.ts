@@ -1,10 +1,10 @@
 /** Helm, and the objects of add-ons. Both are kept in the cluster's store, so a snapshot holds them. */
 import { gzipSync } from 'node:zlib';
-import { HELM_LIMIT, type Helm } from '../../../functions/addons/helm.ts';
-import type { Objects } from '../../../functions/addons/objects.ts';
-import type { Manifest, ObjectName } from '../../../shared/clients/kubernetes.ts';
-import { type Clock, SECOND, sleep } from '../../../shared/clock.ts';
-import { contentHash } from '../../../shared/spec/hash.ts';
+import { HELM_LIMIT, type Helm } from '../../../functions/addons/helm/helm.ts';
+import type { Objects } from '../../../functions/addons/objects/objects.ts';
+import type { Manifest, ObjectName } from '../../../shared/clients/kubernetes/types.ts';
+import { type Clock, SECOND, sleep } from '../../../shared/core/clock.ts';
+import { contentHash } from '../../../shared/core/documents.ts';
 import type { ChartSpec } from '../../../shared/spec/spec.ts';
 import { heldAs, keyOf } from '../../../shared/store/addon-objects.ts';
 import type { HeldObject } from '../../../shared/store/table/addons.ts';

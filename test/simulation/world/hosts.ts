@@ -1,13 +1,13 @@
 /** The cloud's hardware: scripted machines on the in-memory network, with what the checks need to know of each. */
 import type { Hardware, HealthCheck, MachineSpec } from '../../../lab/cloud/hardware.ts';
 import { type ScriptedMachine, scriptedMachine } from '../../../lab/scripted/machine.ts';
-import { type Temperament, USUAL_TIMES } from '../../../lab/scripted/temperament.ts';
-import { type Clock, sleep } from '../../../shared/clock.ts';
-import { PORTS, TAGS } from '../../../shared/names.ts';
-import { type Deed, linkTo } from '../kubernetes/link.ts';
+import { type Temperament, USUAL_TIMES } from '../../../lab/scripted/profile.ts';
+import { type Clock, sleep } from '../../../shared/core/clock.ts';
+import { PORTS, TAGS } from '../../../shared/core/names.ts';
+import { type Deed, linkTo } from '../kubernetes/machine-link.ts';
 import type { Network } from '../kubernetes/network.ts';
-import type { MemoryBucket } from './bucket.ts';
-import type { Envelopes } from './secrets.ts';
+import type { MemoryBucket } from './aws/bucket.ts';
+import type { Envelopes } from './aws/secrets.ts';
 import type { Timeline } from './timeline.ts';
 
 export interface Nature {

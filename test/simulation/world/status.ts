@@ -1,13 +1,13 @@
 /** What `muster status` would say now, from the real viewer. Reading it takes no time and meets no fault. */
 import { observeCluster } from '../../../functions/viewer/observe.ts';
-import { statusOf as statusIn } from '../../../functions/viewer/status.ts';
-import { connectAutoScaling } from '../../../shared/clients/auto-scaling.ts';
-import { cutoffAt } from '../../../shared/clients/cutoff.ts';
-import { connectEc2 } from '../../../shared/clients/ec2.ts';
-import type { Status } from '../../../shared/status.ts';
+import { statusOf as statusIn } from '../../../functions/viewer/status/status.ts';
+import type { Status } from '../../../shared/api/viewer.ts';
+import { connectAutoScaling } from '../../../shared/clients/aws/auto-scaling.ts';
+import { connectEc2 } from '../../../shared/clients/aws/ec2.ts';
+import { cutoffAt } from '../../../shared/clients/timeout.ts';
 import { memoryKubernetes } from '../kubernetes/api.ts';
-import { noteActionsOf } from './actions.ts';
-import { awsFor } from './sdk.ts';
+import { noteActionsOf } from './aws/iam-actions.ts';
+import { awsFor } from './aws/sdk.ts';
 import type { World } from './world.ts';
 
 export async function statusOf(world: World): Promise<Status> {

@@ -1,4 +1,4 @@
-import type { Clock } from '../../../shared/clock.ts';
+import type { Clock } from '../../../shared/core/clock.ts';
 
 /** All that happened in a run, in order. Two runs from one seed write the same lines. */
 export class Timeline {

@@ -1,9 +1,9 @@
 /** Every call that a function makes travels here: this is where it takes time, goes wrong, and is seen by the checks. */
-import type { Cutoff } from '../../../shared/clients/cutoff.ts';
-import type { Clock } from '../../../shared/clock.ts';
+import type { Cutoff } from '../../../shared/clients/timeout.ts';
+import type { Clock } from '../../../shared/core/clock.ts';
 import { forbid } from '../kubernetes/forbidden.ts';
-import type { Dice } from './dice.ts';
-import type { Process } from './process.ts';
+import type { Process } from './lambda/process.ts';
+import type { Dice } from './rng.ts';
 
 export interface Call {
   readonly process: Process;

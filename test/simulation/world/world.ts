@@ -1,39 +1,44 @@
 /** One cluster's whole surroundings, from one seed. */
 
 import { type Cloud, createCloud } from '../../../lab/cloud/cloud.ts';
-import { Lag } from '../../../lab/cloud/lag.ts';
-import { SECOND } from '../../../shared/clock.ts';
-import type { Sample } from '../../../shared/metrics/metrics.ts';
-import type { LaneName } from '../../../shared/names.ts';
-import { storingFingerprints } from '../../../shared/rollout/fingerprints.ts';
+import { Lag } from '../../../lab/cloud/stale-reads.ts';
+import type { Sample } from '../../../shared/controller/metrics/metrics.ts';
+import { SECOND } from '../../../shared/core/clock.ts';
+import type { LaneName } from '../../../shared/core/names.ts';
 import { resolveSettings } from '../../../shared/spec/resolve.ts';
-import type { Settings } from '../../../shared/spec/settings.ts';
+import type { Settings } from '../../../shared/spec/schema/settings.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import { storeAuthorities } from '../../../shared/store/secrets.ts';
 import { ONLY } from '../../../shared/store/table/cluster.ts';
+import { storingFingerprints } from '../../../shared/store/table/revisions.ts';
 import { specs } from '../../../shared/store/table/spec.ts';
 import { nothingReached } from '../coverage.ts';
 import { API_HOST, Network } from '../kubernetes/network.ts';
-import { type Account, furnish } from './account.ts';
-import { noteActionsOf } from './actions.ts';
-import { MemoryBucket } from './bucket.ts';
+import { type Account, furnish } from './aws/account.ts';
+import { MemoryBucket } from './aws/bucket.ts';
+import { noteActionsOf } from './aws/iam-actions.ts';
+import { AUTHORITIES, envelopes, type MemorySecret, memorySecret } from './aws/secrets.ts';
+import { memoryTable } from './aws/table.ts';
 import { virtualClock } from './clock.ts';
-import { type Dice, diceFor } from './dice.ts';
-import { type Functions, hostFunctions } from './functions.ts';
 import { type MemoryHelm, memoryHelm } from './helm.ts';
 import { Hosts } from './hosts.ts';
-import { type Alterations, invokeLane } from './lanes.ts';
-import { AUTHORITIES, envelopes, type MemorySecret, memorySecret } from './secrets.ts';
-import { askAfterRegistering } from './serving.ts';
-import { memoryTable } from './table.ts';
+import { type Functions, hostFunctions } from './lambda/functions.ts';
+import type { Process } from './lambda/process.ts';
+import { type Dice, diceFor } from './rng.ts';
+import { askAfterRegistering } from './serving-certificates.ts';
 import { Timeline } from './timeline.ts';
 import { createWire, type Wire } from './wire.ts';
 
 export interface WorldOptions {
   readonly seed?: number;
   readonly settings?: Partial<Settings>;
-  readonly alter?: Alterations;
 }
+
+type Invoke = (
+  world: World,
+  process: Process,
+  invocation: { endsAt: number; messages: readonly string[] },
+) => Promise<void>;
 
 const ISSUER = 'https://issuer.test';
 const START = Date.UTC(2030, 0, 1);
@@ -67,7 +72,7 @@ export class World {
   mayLoseQuorum = false;
   stackStatus = 'CREATE_IN_PROGRESS';
 
-  constructor({ seed = 1, settings, alter = {} }: WorldOptions) {
+  constructor({ seed = 1, settings }: WorldOptions, invoke: Invoke) {
     const { clock, timeline } = this;
     const nodeGroups = { general: { minSize: 0, maxSize: 500 } };
     this.settings = {
@@ -99,7 +104,7 @@ export class World {
       clock,
       timeline,
       dice: this.dice.wire,
-      invoke: (process, endsAt, messages) => invokeLane(this, process, { endsAt, messages }, alter),
+      invoke: (process, endsAt, messages) => invoke(this, process, { endsAt, messages }),
       onTimeout: ({ name }) => this.violate(`${name} ran into its timeout`),
     });
     askAfterRegistering(this);

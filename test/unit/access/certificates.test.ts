@@ -3,9 +3,9 @@ import { generateKeyPairSync, X509Certificate } from 'node:crypto';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { describe, expect, it } from 'vitest';
 import { answer } from '../../../functions/access/answer.ts';
-import { certificateChallenge } from '../../../shared/access.ts';
-import { prove } from '../../../shared/clients/access.ts';
-import { MINUTE, systemClock } from '../../../shared/clock.ts';
+import { certificateChallenge } from '../../../shared/api/access.ts';
+import { prove } from '../../../shared/api/access-client.ts';
+import { MINUTE, systemClock } from '../../../shared/core/clock.ts';
 import { generateAuthorities } from '../../../shared/pki/authorities.ts';
 import { assume, identify } from './sts.ts';
 

@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
+import { chooseTarget } from '../../../cli/commands/tunnel.ts';
 import { withEntry } from '../../../cli/kubeconfig-entry.ts';
 import { rewrite } from '../../../cli/kubeconfig-file.ts';
-import { chooseTarget } from '../../../cli/tunnel.ts';
 
 const ENTRY = {
   name: 'muster-demo',

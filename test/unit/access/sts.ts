@@ -2,13 +2,13 @@
 import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { AwsError } from '../../../lab/cloud/errors.ts';
 import { Faults } from '../../../lab/cloud/faults.ts';
-import { Iam } from '../../../lab/cloud/iam.ts';
+import { Iam } from '../../../lab/cloud/iam/iam.ts';
 import { queryError } from '../../../lab/cloud/wire/query.ts';
 import { callSts, sessionOf } from '../../../lab/services/sts.ts';
-import { clientPool } from '../../../shared/clients/aws.ts';
-import { cutoffAt } from '../../../shared/clients/cutoff.ts';
-import { connectSts } from '../../../shared/clients/identity.ts';
-import { systemClock } from '../../../shared/clock.ts';
+import { clientPool } from '../../../shared/clients/aws/aws.ts';
+import { connectSts } from '../../../shared/clients/aws/sts.ts';
+import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { systemClock } from '../../../shared/core/clock.ts';
 
 const iam = new Iam({ clock: systemClock, faults: new Faults(Math.random) });
 const requestHandler = {

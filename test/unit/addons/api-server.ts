@@ -4,11 +4,11 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, vi } from 'vitest';
-import { commandLine } from '../../../lab/light/components.ts';
+import { commandLine } from '../../../lab/light/component-flags.ts';
 import { ensureKubernetes, ensureTool, NEWEST_PACKAGED_KUBERNETES } from '../../../lab/tools/toolchain.ts';
-import { cutoffAt } from '../../../shared/clients/cutoff.ts';
-import { connectKubernetes } from '../../../shared/clients/kubernetes-api.ts';
-import { systemClock } from '../../../shared/clock.ts';
+import { connectKubernetes } from '../../../shared/clients/kubernetes/client.ts';
+import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { systemClock } from '../../../shared/core/clock.ts';
 import { generateAuthorities, issueClientCredential } from '../../../shared/pki/authorities.ts';
 import { freePort } from '../../ports.ts';
 

@@ -1,8 +1,8 @@
 import { describe, expect, it, vi } from 'vitest';
 import { patchesFor } from '../../../infra/addons/default-values.ts';
 import { requests } from '../../../shared/store/table/addons.ts';
-import { memoryTable } from '../../simulation/world/table.ts';
-import { aDefinition, aDeployment, aWidget, core, useCluster } from './setting.ts';
+import { memoryTable } from '../../simulation/world/aws/table.ts';
+import { aDefinition, aDeployment, aWidget, core, useCluster } from './cluster.ts';
 
 const { aStack, publishChart, get, exist, create, edit, setStatus, remove, kubernetes } = useCluster();
 const eventually = (assertion) => vi.waitFor(assertion, { timeout: 5 * 60_000, interval: 100 });

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { answerForAddons } from '../../../functions/admin/addon-requests.ts';
+import { answerForAddons } from '../../../functions/admin/addons/requests.ts';
 import { awaitReady } from '../../../functions/admin/await-ready.ts';
-import { createSpec, updateSpec } from '../../../functions/admin/publish.ts';
-import { ADDON_RESOURCE, ISSUER_RESOURCE } from '../../../shared/addon-resources.ts';
-import { contentHash } from '../../../shared/spec/hash.ts';
+import { createSpec, updateSpec } from '../../../functions/admin/spec/publish.ts';
+import { ADDON_RESOURCE, ISSUER_RESOURCE } from '../../../shared/api/addon-resources.ts';
+import { contentHash } from '../../../shared/core/documents.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
 import { readAuthorities } from '../../../shared/store/secrets.ts';
 import { addons } from '../../../shared/store/table/addons.ts';

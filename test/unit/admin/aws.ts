@@ -1,4 +1,4 @@
-import { cutoffAt } from '../../../shared/clients/cutoff.ts';
+import { cutoffAt } from '../../../shared/clients/timeout.ts';
 
 /** The adapters' way to an account of the lab's model. */
 export function awsOf({ clock }, clients) {

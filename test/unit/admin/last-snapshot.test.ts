@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { describeLastSnapshot, takeLastSnapshot } from '../../../functions/admin/teardown/last-snapshot.ts';
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import * as operator from '../../simulation/operator.ts';
-import { aCluster, anAccount, steppingClock } from '../../simulation/scenarios/setting.ts';
+import { aCluster, anAccount, steppingClock } from '../../simulation/scenarios/support/cluster.ts';
 
 /** Answers with what teardown.json would say, and how long the deletion waited. */
 async function beginDeletion(simulation) {

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { acceptSpec } from '../../../functions/admin/resources.ts';
-import { SECOND } from '../../../shared/clock.ts';
+import { SECOND } from '../../../shared/core/clock.ts';
 import { aSpec } from '../a-spec.ts';
 
 /** Every call is denied until the policy has taken effect. Answers with the calls that went through. */

@@ -1,11 +1,11 @@
 /** No lane runs here: this is a deletion with all of them out of action. */
 import { describe, expect, it } from 'vitest';
-import { resumeTermination } from '../../../functions/admin/groups.ts';
-import { connectBelongings } from '../../../functions/admin/teardown/belongings.ts';
-import { clearAway } from '../../../functions/admin/teardown/clear.ts';
-import { connectAutoScaling } from '../../../shared/clients/auto-scaling.ts';
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
-import { hookName, TAGS } from '../../../shared/names.ts';
+import { resumeTermination } from '../../../functions/admin/auto-scaling.ts';
+import { clearAway } from '../../../functions/admin/teardown/cleanup.ts';
+import { connectBelongings } from '../../../functions/admin/teardown/unmanaged-resources.ts';
+import { connectAutoScaling } from '../../../shared/clients/aws/auto-scaling.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
+import { hookName, TAGS } from '../../../shared/core/names.ts';
 import { Account, LAUNCH_HOOK, TERMINATE_HOOK } from '../cloud/account.ts';
 import { awsOf } from './aws.ts';
 

@@ -5,7 +5,7 @@ import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { noteAction } from '../../../lab/cloud/ledger.ts';
+import { noteAction } from '../../../lab/cloud/iam/used-actions.ts';
 
 const KEYS_A_PAGE = 2;
 

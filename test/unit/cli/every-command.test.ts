@@ -7,7 +7,7 @@ import { describe, expect, it } from 'vitest';
 import { withAccountOptions } from '../../../cli/account.ts';
 import { EXAMPLES } from '../../../cli/examples.ts';
 
-const files = readdirSync('cli').filter((file) => file.endsWith('.ts') && file !== 'main.ts');
+const files = readdirSync('cli', { recursive: true }).filter((file) => file.endsWith('.ts') && file !== 'main.ts');
 const exported = (await Promise.all(files.map((file) => import(resolve('cli', file))))).flatMap(Object.values);
 const commands = exported.filter((each) => each instanceof Command && !each.parent);
 const program = withAccountOptions(new Command('muster'));

@@ -4,8 +4,8 @@ import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v
 import { SSM } from '@aws-sdk/client-ssm';
 import { type Cloud, createCloud } from '../../../lab/cloud/cloud.ts';
 import type { Hardware, Script, ScriptResult } from '../../../lab/cloud/hardware.ts';
-import type { Caller } from '../../../lab/cloud/iam.ts';
-import { SECOND } from '../../../shared/clock.ts';
+import type { Caller } from '../../../lab/cloud/iam/iam.ts';
+import { SECOND } from '../../../shared/core/clock.ts';
 import { manualClock } from './manual-clock.ts';
 
 export const LAUNCH_HOOK = {

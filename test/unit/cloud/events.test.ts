@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import type { FaultInput } from '../../../lab/cloud/faults.ts';
-import { MINUTE } from '../../../shared/clock.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
 import { Account } from './account.ts';
 
 async function deliver(names: string[], fault?: FaultInput) {

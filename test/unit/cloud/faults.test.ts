@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { allPages } from '../../../shared/clients/aws.ts';
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { allPages } from '../../../shared/clients/aws/aws.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { Account } from './account.ts';
 
 const GROW = { AutoScalingGroupName: 'workers', DesiredCapacity: 9 };

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { arn } from '../../../lab/cloud/account.ts';
-import { policyAllows } from '../../../lab/cloud/policies.ts';
+import { policyAllows } from '../../../lab/cloud/iam/policies.ts';
 import { Account } from './account.ts';
 
 const ANYTHING = { Effect: 'Allow', Action: '*', Resource: '*' };

@@ -1,6 +1,6 @@
 import { paginateDescribeTargetGroups } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { describe, expect, it } from 'vitest';
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { Account } from './account.ts';
 
 const Tags = [{ Key: 'team', Value: 'shop' }];

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Clock } from '../../../shared/clock.ts';
+import type { Clock } from '../../../shared/core/clock.ts';
 
 export interface ManualClock extends Clock {
   /** Fires the timers that fall due, in order, letting promises settle between them. */

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { SECOND } from '../../../shared/clock.ts';
+import { SECOND } from '../../../shared/core/clock.ts';
 import { Account } from './account.ts';
 
 const [FIRST, SECOND_IMAGE] = ['ami-11111111', 'ami-22222222'];

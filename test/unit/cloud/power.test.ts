@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { DEFAULT_TIMINGS } from '../../../lab/cloud/context.ts';
-import { MINUTE, SECOND } from '../../../shared/clock.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { Account, TERMINATE_HOOK } from './account.ts';
 
 const { statusCheck, impairmentGrace, forcedReboot } = DEFAULT_TIMINGS;

@@ -1,6 +1,6 @@
 import type { SendCommandRequest } from '@aws-sdk/client-ssm';
 import { describe, expect, it } from 'vitest';
-import { HOUR, MINUTE, SECOND, sleep } from '../../../shared/clock.ts';
+import { HOUR, MINUTE, SECOND, sleep } from '../../../shared/core/clock.ts';
 import { Account, SUCCESS } from './account.ts';
 
 function aDocument(line = 'echo {{ word }}', allowedPattern = '^[a-z]+$'): object {

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { toBudget, toPod, toReadyEndpoints, toVolumeName } from '../../../shared/clients/kubernetes-objects.ts';
-import { mustLeave } from '../../../shared/drain/pods.ts';
-import { toleratesForGood } from '../../../shared/fleet/tolerations.ts';
+import { toBudget, toPod, toReadyEndpoints, toVolumeName } from '../../../shared/clients/kubernetes/convert.ts';
+import { mustLeave } from '../../../shared/nodes/drain/pods/pods.ts';
+import { toleratesForGood } from '../../../shared/nodes/state/tolerations.ts';
 
 const controlledBy = (kind) => ({ ownerReferences: [{ kind, name: 'a', controller: true }] });
 

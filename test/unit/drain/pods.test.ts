@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { mustLeave } from '../../../shared/drain/pods.ts';
+import { mustLeave } from '../../../shared/nodes/drain/pods/pods.ts';
 
 it.each([
   [{ phase: 'Running' }, true],

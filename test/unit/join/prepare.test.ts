@@ -1,16 +1,20 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
-import { clusterConfiguration, initFiles, kubeProxyConfiguration } from '../../../functions/control-plane/kubeadm.ts';
-import { documentContent } from '../../../infra/documents.ts';
-import { nodeFilesIn } from '../../../lab/scripted/instructions.ts';
-import { joinFiles, kubeletConfiguration } from '../../../shared/join/kubeadm.ts';
-import { encodeOrder, packOrders } from '../../../shared/join/orders.ts';
-import { prepareParameters } from '../../../shared/join/prepare.ts';
+import {
+  clusterConfiguration,
+  initFiles,
+  kubeProxyConfiguration,
+} from '../../../functions/control-plane/kubeadm/files.ts';
+import { documentContent } from '../../../infra/ssm-documents.ts';
+import { nodeFilesIn } from '../../../lab/scripted/script-inputs.ts';
+import { encodeOrder, packOrders } from '../../../shared/nodes/commands/entries.ts';
+import { prepareParameters } from '../../../shared/nodes/commands/prepare.ts';
+import { joinFiles, kubeletConfiguration } from '../../../shared/nodes/kubeadm/files.ts';
 import { generateAuthorities } from '../../../shared/pki/authorities.ts';
 import { seal } from '../../../shared/pki/seal.ts';
-import { MOST_NODE_SETTINGS_BYTES, nodeConflicts } from '../../../shared/spec/node-problems.ts';
-import { CRI_PLUGIN } from '../../../shared/spec/nodes.ts';
+import { CRI_PLUGIN } from '../../../shared/spec/defaults.ts';
+import { MOST_NODE_SETTINGS_BYTES, nodeConflicts } from '../../../shared/spec/validation/nodes.ts';
 import { aSpec } from '../a-spec.ts';
 
 const VERSIONS = { kubernetesVersion: '1.33.4', etcdVersion: '3.5.26' };

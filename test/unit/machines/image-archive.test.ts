@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { layoutOf } from '../../../lab/daemon/layout.ts';
-import { loadImages } from '../../../lab/host/load.ts';
+import { loadImages } from '../../../lab/host/load-images.ts';
 import { imageNamesIn } from '../../../lab/machines/image-archive.ts';
 
 vi.mock('../../../lab/host/client.ts', () => ({ ask: async () => ({ depth: 'light' }) }));

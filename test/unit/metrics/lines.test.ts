@@ -1,7 +1,7 @@
 /** What a function writes to its log. */
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { jsonLog } from '../../../shared/lane/json-log.ts';
-import { embeddedMeter } from '../../../shared/metrics/embedded.ts';
+import { jsonLog } from '../../../shared/controller/lambda/json-log.ts';
+import { embeddedMeter } from '../../../shared/controller/metrics/embedded.ts';
 
 afterEach(() => vi.unstubAllEnvs());
 

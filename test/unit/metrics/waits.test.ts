@@ -1,10 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { HOUR, MINUTE } from '../../../shared/clock.ts';
-import { dateWaits } from '../../../shared/lane/pacing.ts';
-import { WAIT_REASONS } from '../../../shared/lane/plan.ts';
-import { keepVigils, overdueAmong } from '../../../shared/metrics/overdue.ts';
-import { PATIENCE } from '../../../shared/metrics/patience.ts';
+import { keepVigils, overdueAmong } from '../../../shared/controller/metrics/overdue.ts';
+import { dateWaits } from '../../../shared/controller/pacing.ts';
+import { HOUR, MINUTE } from '../../../shared/core/clock.ts';
+import { PATIENCE, WAIT_REASONS } from '../../../shared/core/wait-reasons.ts';
 
 /** The first minute in which a wait is overdue, with a pass every minute for a day. */
 function firstOverdue(waitsIn) {
@@ -21,7 +20,7 @@ function firstOverdue(waitsIn) {
 const wait = (reason, subject = 'a', deadline = undefined) => ({ reason, subject, deadline, detail: '' });
 
 describe.each(WAIT_REASONS)('the wait %s', (reason) => {
-  it('has been given an alarm in shared/metrics/patience.ts, and is in that entry of the runbook', () => {
+  it('has been given an alarm in shared/core/wait-reasons.ts, and is in that entry of the runbook', () => {
     const entries = readFileSync('docs/runbook.md', 'utf8').split('\n## ');
 
     expect(PATIENCE).toHaveProperty([reason]);

@@ -1,9 +1,9 @@
 import { answer } from '../../../functions/operator/answer.ts';
-import { snapshotId } from '../../../shared/clients/snapshots.ts';
-import { HOUR } from '../../../shared/clock.ts';
+import { snapshotId } from '../../../shared/clients/snapshots/snapshots.ts';
+import { HOUR } from '../../../shared/core/clock.ts';
 import { inits, ONLY } from '../../../shared/store/table/cluster.ts';
 import { specs } from '../../../shared/store/table/spec.ts';
-import { memoryTable } from '../../simulation/world/table.ts';
+import { memoryTable } from '../../simulation/world/aws/table.ts';
 import { aSpec } from '../a-spec.ts';
 import { A_PROOF } from './a-proof.ts';
 

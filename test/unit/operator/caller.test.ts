@@ -2,10 +2,10 @@
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { beforeEach, expect, it } from 'vitest';
 import { answer } from '../../../functions/operator/answer.ts';
-import { prove } from '../../../shared/clients/access.ts';
-import { clientPool } from '../../../shared/clients/aws.ts';
-import { connectSts } from '../../../shared/clients/identity.ts';
-import { operatorChallenge } from '../../../shared/operations.ts';
+import { prove } from '../../../shared/api/access-client.ts';
+import { operatorChallenge } from '../../../shared/api/operator.ts';
+import { clientPool } from '../../../shared/clients/aws/aws.ts';
+import { connectSts } from '../../../shared/clients/aws/sts.ts';
 import { assume, identify } from '../access/sts.ts';
 import { anOperator, WORKER } from './an-operator.ts';
 

@@ -1,12 +1,12 @@
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { LAUNCHING } from '../../../lab/cloud/auto-scaling/settings.ts';
-import { MINUTE } from '../../../shared/clock.ts';
-import { LANES } from '../../../shared/names.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
+import { LANES } from '../../../shared/core/names.ts';
 import { backupStates } from '../../../shared/store/table/backups.ts';
 import { inits, ONLY } from '../../../shared/store/table/cluster.ts';
 import { pauses } from '../../../shared/store/table/pauses.ts';
 import { replaceRequests, restoreRequests } from '../../../shared/store/table/requests.ts';
-import { CONTROL_PLANE } from '../../simulation/scenarios/setting.ts';
+import { CONTROL_PLANE } from '../../simulation/scenarios/support/cluster.ts';
 import { anOperator, CALLER as by, WORKER } from './an-operator.ts';
 
 let operator;

@@ -5,9 +5,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, describe, expect, it } from 'vitest';
-import { HOUR, MINUTE } from '../../../shared/clock.ts';
+import { createKeyring } from '../../../shared/controller/lambda/keyring.ts';
+import { HOUR, MINUTE } from '../../../shared/core/clock.ts';
 import { generateAuthorities } from '../../../shared/pki/authorities.ts';
-import { createKeyring } from '../../../shared/pki/keyring.ts';
 import { seal } from '../../../shared/pki/seal.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'muster-'));

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { noticesIn } from '../../../functions/reconcile/notices.ts';
-import { INSTANCE_ID_PATTERN } from '../../../shared/names.ts';
+import { noticesIn } from '../../../functions/reconcile/interruptions/notices.ts';
+import { INSTANCE_ID_PATTERN } from '../../../shared/core/names.ts';
 
 const ID = 'i-0123456789abcdef0';
 const time = '2030-01-01T00:00:00Z';

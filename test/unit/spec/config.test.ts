@@ -3,9 +3,9 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { ConfigError, parseConfig, readConfig } from '../../../infra/config/read.ts';
-import { formatDuration, parseDuration } from '../../../shared/duration.ts';
+import { merge } from '../../../shared/core/documents.ts';
+import { formatDuration, parseDuration } from '../../../shared/core/duration.ts';
 import { architectureOf } from '../../../shared/spec/architecture.ts';
-import { merge } from '../../../shared/spec/merge.ts';
 import { resolveSettings } from '../../../shared/spec/resolve.ts';
 
 const TEXT = readFileSync('cluster.yaml', 'utf8');

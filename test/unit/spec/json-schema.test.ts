@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { jsonSchema } from '../../../infra/config/json-schema.ts';
 import { configSchema } from '../../../infra/config/schema.ts';
-import { merge } from '../../../shared/spec/merge.ts';
+import { merge } from '../../../shared/core/documents.ts';
 
 const published = JSON.parse(readFileSync('schema/cluster.schema.json', 'utf8'));
 const isValid = new Ajv({ allowUnionTypes: true }).compile(published);

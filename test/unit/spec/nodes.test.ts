@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { parseConfig } from '../../../infra/config/read.ts';
-import { CRI_PLUGIN } from '../../../shared/spec/nodes.ts';
+import { CRI_PLUGIN } from '../../../shared/spec/defaults.ts';
 import { aSpec } from '../a-spec.ts';
 
 const read = (changes) =>

@@ -1,14 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { clusterConfiguration, kubeProxyConfiguration } from '../../../functions/control-plane/kubeadm.ts';
+import { clusterConfiguration, kubeProxyConfiguration } from '../../../functions/control-plane/kubeadm/files.ts';
 import { coreDnsPart } from '../../../functions/control-plane/upgrade/parts.ts';
-import { statusOf } from '../../../functions/viewer/status.ts';
+import { statusOf } from '../../../functions/viewer/status/status.ts';
 import { parseConfig } from '../../../infra/config/read.ts';
-import { ciliumObjections } from '../../../shared/spec/cilium.ts';
-import { contentHash } from '../../../shared/spec/hash.ts';
-import { assumptionWarning, endOfLifeWarning } from '../../../shared/spec/version-checks.ts';
-import { ASSUMED_MINOR, COMPANIONS, NEWEST_MINOR } from '../../../shared/spec/version-table.ts';
-import { versionObjections } from '../../../shared/spec/versions.ts';
+import { contentHash } from '../../../shared/core/documents.ts';
+import { assumptionWarning, endOfLifeWarning } from '../../../shared/spec/validation/versions.ts';
+import { ciliumObjections } from '../../../shared/spec/versions/cilium.ts';
+import { ASSUMED_MINOR, COMPANIONS, NEWEST_MINOR } from '../../../shared/spec/versions/table.ts';
+import { versionObjections } from '../../../shared/spec/versions/versions.ts';
 import { aSpec } from '../a-spec.ts';
 import { aView } from '../viewer/a-view.ts';
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { objectionsTo } from '../../../shared/spec/objections.ts';
-import { workerVersion } from '../../../shared/spec/versions.ts';
+import { objectionsTo } from '../../../shared/spec/validation/changes.ts';
+import { workerVersion } from '../../../shared/spec/versions/versions.ts';
 import { aSpec } from '../a-spec.ts';
 
 describe('a deploy', () => {

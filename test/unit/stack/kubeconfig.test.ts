@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { kubeconfigOf } from '../../../lab/daemon/kubeconfig.ts';
+import { SPEC_RESOURCE } from '../../../shared/api/custom-resources.ts';
 import { generateAuthorities } from '../../../shared/pki/authorities.ts';
-import { SPEC_RESOURCE } from '../../../shared/resources.ts';
 
 function aStack(name, status) {
   const properties = { ServiceToken: name, Settings: JSON.stringify({ name }), ApiHost: `${name}.test` };

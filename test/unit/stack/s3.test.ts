@@ -15,7 +15,7 @@ import { SECRET_KEY } from '../../../lab/containment.ts';
 import { serve } from '../../../lab/services/endpoint.ts';
 import { bucketTypes } from '../../../lab/stack/resources/buckets.ts';
 import { ensureTool } from '../../../lab/tools/toolchain.ts';
-import { systemClock } from '../../../shared/clock.ts';
+import { systemClock } from '../../../shared/core/clock.ts';
 import { listening } from '../../ports.ts';
 import { stacksOf } from './deploy.ts';
 import { aMoto } from './moto.ts';

@@ -1,7 +1,7 @@
 /** Today's reader of each kind that has been stored. Unlike the other tests, this file goes through the type checker. */
 
-import type * as addonResources from '../../../shared/addon-resources.ts';
-import type * as resources from '../../../shared/resources.ts';
+import type * as addonResources from '../../../shared/api/addon-resources.ts';
+import type * as resources from '../../../shared/api/custom-resources.ts';
 import { addons, contents, declarations, holdings } from '../../../shared/store/table/addons.ts';
 import { backupStates } from '../../../shared/store/table/backups.ts';
 import { configurations, inits } from '../../../shared/store/table/cluster.ts';

@@ -1,7 +1,7 @@
-import { DAY, MINUTE } from '../../../shared/clock.ts';
-import { LANES } from '../../../shared/names.ts';
+import { DAY, MINUTE } from '../../../shared/core/clock.ts';
+import { contentHash } from '../../../shared/core/documents.ts';
+import { LANES } from '../../../shared/core/names.ts';
 import { NODE_DEFAULTS } from '../../../shared/spec/defaults.ts';
-import { contentHash } from '../../../shared/spec/hash.ts';
 import { aSpec } from '../a-spec.ts';
 
 export const now = 1000 * MINUTE;

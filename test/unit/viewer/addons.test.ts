@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { renderDiff } from '../../../cli/diff.ts';
+import { renderDiff } from '../../../cli/commands/diff.ts';
 import { addonOfResource, addonsOfConfig } from '../../../cli/local-addons.ts';
 import { diffOf } from '../../../functions/viewer/diff.ts';
-import { statusOf } from '../../../functions/viewer/status.ts';
-import { DAY } from '../../../shared/clock.ts';
+import { statusOf } from '../../../functions/viewer/status/status.ts';
+import { DAY } from '../../../shared/core/clock.ts';
 import { heldAs, holdingsOf } from '../../../shared/store/addon-objects.ts';
 import { pack } from '../../../shared/store/packed.ts';
 import { aView, now } from './a-view.ts';

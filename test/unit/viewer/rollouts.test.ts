@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { renderDiff } from '../../../cli/diff.ts';
-import { renderStatus } from '../../../cli/render.ts';
+import { renderDiff } from '../../../cli/commands/diff.ts';
+import { renderStatus } from '../../../cli/render-status.ts';
 import { diffOf } from '../../../functions/viewer/diff.ts';
-import { statusOf } from '../../../functions/viewer/status.ts';
-import { DAY, MINUTE } from '../../../shared/clock.ts';
-import { isGood } from '../../../shared/status.ts';
+import { statusOf } from '../../../functions/viewer/status/status.ts';
+import { isGood } from '../../../shared/api/viewer.ts';
+import { DAY, MINUTE } from '../../../shared/core/clock.ts';
 import { aSpec } from '../a-spec.ts';
 import { aView, now } from './a-view.ts';
 

@@ -1,13 +1,13 @@
 import { describe, expect, it } from 'vitest';
-import { renderExplanation, renderStatus } from '../../../cli/render.ts';
+import { renderExplanation, renderStatus } from '../../../cli/render-status.ts';
 import { explain, readHistory } from '../../../functions/viewer/explain.ts';
-import { statusOf } from '../../../functions/viewer/status.ts';
-import { toNode } from '../../../shared/clients/kubernetes-objects.ts';
-import { DAY, HOUR, MINUTE } from '../../../shared/clock.ts';
-import { isGood, reasonsOf } from '../../../shared/status.ts';
+import { statusOf } from '../../../functions/viewer/status/status.ts';
+import { isGood, reasonsOf } from '../../../shared/api/viewer.ts';
+import { toNode } from '../../../shared/clients/kubernetes/convert.ts';
+import { DAY, HOUR, MINUTE } from '../../../shared/core/clock.ts';
 import { recording } from '../../../shared/store/table/commands.ts';
 import { outcomes, saving } from '../../../shared/store/table/lifecycle.ts';
-import { memoryTable } from '../../simulation/world/table.ts';
+import { memoryTable } from '../../simulation/world/aws/table.ts';
 import { aSpec } from '../a-spec.ts';
 import { aView, now } from './a-view.ts';
 

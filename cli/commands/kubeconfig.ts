@@ -1,0 +1,77 @@
+import { realpathSync } from 'node:fs';
+import { LambdaClient } from '@aws-sdk/client-lambda';
+import { Command, Option } from 'commander';
+import type { Entrance } from '../../shared/api/access.ts';
+import { OUTPUT_FORMAT } from '../../shared/api/viewer.ts';
+import { apiServer } from '../../shared/core/names.ts';
+import { type CommonOptions, clusterOption, jsonOption } from '../arguments.ts';
+import { openCluster } from '../cluster.ts';
+import { type Entry, withEntry } from '../kubeconfig-entry.ts';
+import { defaultKubeconfig, rewrite } from '../kubeconfig-file.ts';
+import { print } from '../output.ts';
+import { portOption } from './tunnel.ts';
+
+const WAYS = ['public', 'private', 'tunnel'] as const;
+type Way = (typeof WAYS)[number];
+
+interface Options extends CommonOptions {
+  readonly via?: Way;
+  readonly port: number;
+  readonly alias?: string;
+  readonly kubeconfig?: string;
+  readonly proxyUrl?: string;
+  readonly overwrite?: boolean;
+  readonly print?: boolean;
+}
+
+export const kubeconfigCommand = new Command('kubeconfig')
+  .description("add the cluster to kubectl's configuration, and make it the current context")
+  .addOption(clusterOption())
+  .addOption(
+    new Option('--via <way>', 'how to reach the API (default: public if it is, or else private)').choices(WAYS),
+  )
+  .addOption(portOption())
+  .option('--alias <name>', "the entry's name (default: muster-<cluster>)")
+  .option('--kubeconfig <file>', 'the file to change (default: the first in KUBECONFIG, or ~/.kube/config)')
+  .addOption(new Option('--proxy-url <url>', 'a proxy for kubectl to go through').env('MUSTER_PROXY_URL'))
+  .option('--overwrite', 'replace whatever has that name')
+  .option('--print', 'print the entry as a whole kubeconfig, and change no file')
+  .addOption(jsonOption().conflicts('print'))
+  .action(async (options: Options) => {
+    const { aws, name, access } = await openCluster(options.cluster);
+    const description = await access.describe();
+    const via = options.via ?? (description.publicHost ? 'public' : 'private');
+    const { AWS_PROFILE, AWS_ENDPOINT_URL } = process.env;
+    const entry: Entry = {
+      name: options.alias || `muster-${name}`,
+      server: serverOf(description, via, options.port),
+      serverName: description.apiHost.toLowerCase(),
+      authority: description.authority,
+      proxy: via === 'tunnel' ? undefined : options.proxyUrl,
+      // By its path, since a command that npx runs is on nobody else's PATH.
+      command: ['node', ...process.execArgv, realpathSync(process.argv[1] ?? ''), 'token', '--cluster', name],
+      variables: { AWS_REGION: await aws.client(LambdaClient).config.region(), AWS_PROFILE, AWS_ENDPOINT_URL },
+    };
+    if (options.print) return void process.stdout.write(withEntry('', entry));
+
+    const file = options.kubeconfig ?? defaultKubeconfig();
+    try {
+      rewrite(file, (text) => withEntry(text, entry, options.overwrite));
+    } catch (cause) {
+      throw new Error(`${file} was not changed`, { cause });
+    }
+    const advice = {
+      public: '',
+      private: '\nIts address answers inside the VPC. From elsewhere, use --via tunnel.',
+      tunnel: `\nKeep this running: muster tunnel --cluster ${name} --port ${options.port}`,
+    };
+    const answer = { format: OUTPUT_FORMAT, cluster: name, context: entry.name, file, server: entry.server, via };
+    print(answer, options, `${entry.name} is now the current context in ${file}.${advice[via]}`);
+  });
+
+function serverOf({ apiHost, publicHost }: Entrance, via: Way, port: number): string {
+  if (via === 'tunnel') return `https://localhost:${port}`;
+  const host = via === 'public' ? publicHost : apiHost;
+  if (!host) throw new Error('the API is private: use --via tunnel, or list endpointAccess.publicCidrs and deploy');
+  return apiServer(host.toLowerCase());
+}

@@ -1,0 +1,122 @@
+import { createInterface } from 'node:readline/promises';
+import { Command } from 'commander';
+import { type Answer, FRESHEST } from '../../shared/api/operator.ts';
+import type { RecoveryStatus, Status } from '../../shared/api/viewer.ts';
+import { DAY } from '../../shared/core/clock.ts';
+import { HOW_TO_UNDO, UNDO_PERIOD } from '../../shared/store/undo.ts';
+import { type CommonOptions, clusterOption, jsonOption, timeoutOption } from '../arguments.ts';
+import { openCluster } from '../cluster.ts';
+import { ifInterrupted } from '../interrupt.ts';
+import { between, list, print } from '../output.ts';
+import { awaitOutcome, type Progress } from '../poll.ts';
+
+interface Options extends CommonOptions {
+  readonly yes?: boolean;
+  readonly cancel?: boolean;
+  readonly wait: boolean;
+  readonly timeout: number;
+}
+
+const HOW_TO_CANCEL = '"muster restore --cancel" withdraws it until the control planes are told to stop';
+
+export const restoreCommand = new Command('restore')
+  .description('replace the whole control plane with one that starts from a snapshot; asks first')
+  .argument('[snapshot]', `an id from "muster backup list", or ${FRESHEST}: the freshest survivor or else snapshot`)
+  .addOption(clusterOption())
+  .addOption(jsonOption())
+  .option('--yes', 'do not ask')
+  .option('--no-wait', 'return once it is requested')
+  .option('--cancel', 'withdraw the request, unless the control planes have been told to stop')
+  .addOption(timeoutOption('how long to follow it', '30m'))
+  .action(async (snapshot: string | undefined, options: Options) => {
+    if (options.cancel && snapshot === undefined) return cancel(options);
+    if (!options.cancel && snapshot !== undefined) return restore(snapshot, options);
+    throw new Error(`give either a snapshot (an id from "muster backup list", or ${FRESHEST}) or --cancel`);
+  });
+
+async function restore(snapshot: string, options: Options): Promise<void> {
+  ifInterrupted('nothing was changed');
+  const { operate, status } = await openCluster(options.cluster);
+  const preview = await operate({ ask: 'preview-restore', snapshot });
+  if (!options.yes && !process.stdin.isTTY) throw new Error('there is no terminal to ask at: add --yes to restore');
+  console.error(renderPreview(preview));
+  if (!options.yes) await confirm(preview.cluster);
+  if (preview.snapshot) {
+    console.error('Checking the snapshot');
+    await operate({ ask: 'check-snapshot', snapshot });
+  }
+
+  ifInterrupted(`the restore may have been requested: see "muster status"; ${HOW_TO_CANCEL}`);
+  const answer = await operate({ ask: 'restore', snapshot, isChecked: preview.snapshot && true });
+  if (!options.wait) return print(answer, options, 'The restore is requested. Follow it with "muster status".');
+
+  const goesOn = `the restore goes on: see "muster status"; ${HOW_TO_CANCEL}`;
+  ifInterrupted(goesOn);
+  const outcome = await awaitOutcome(async () => progressOf(await status(), answer), options.timeout);
+  if (!outcome) throw new Error(`the time is up, and ${goesOn}`);
+  if (outcome instanceof Error) throw outcome;
+  print({ ...answer, recovery: outcome }, options, renderRestored(answer.cluster, outcome));
+}
+
+async function cancel(options: Options): Promise<void> {
+  ifInterrupted('the restore may still be requested: see "muster status"');
+  const answer = await (await openCluster(options.cluster)).operate({ ask: 'cancel-restore' });
+  const rest = answer.isRestoring ? 'But an earlier one is under way, and goes on.' : 'Nothing was stopped.';
+  print(answer, options, `The restore from ${answer.snapshotId ?? 'the freshest state'} is cancelled. ${rest}`);
+}
+
+function renderPreview({ cluster, at, snapshot, newest, supersedes }: Answer<'preview-restore'>): string {
+  const fallback = newest
+    ? `With no survivor, the newest sound snapshot is used (the newest is ${between(newest.takenAt, at)} old).`
+    : 'There is no snapshot, so this can succeed only if a control plane has survived.';
+  return list(`Restoring ${cluster} from ${snapshot ? `snapshot ${snapshot.id}` : 'its freshest survivor'}`, [
+    'Every control plane is stopped and replaced, and the API is down meanwhile.',
+    ...(snapshot
+      ? [`All writes since ${snapshot.takenAt} (${between(snapshot.takenAt, at)} ago) are lost.`]
+      : [fallback, 'Any write that it does not hold is lost.']),
+    `A snapshot of what is replaced is taken first, where it can be, and kept for ${UNDO_PERIOD / DAY} days.`,
+    ...(supersedes ? ['Another restore is already requested or under way. This one has the last word.'] : []),
+  ]).join('');
+}
+
+async function confirm(cluster: string): Promise<void> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const typed = await new Promise<string>((resolve) => {
+    terminal.once('close', () => resolve(''));
+    terminal.question(`Type the cluster's name, ${cluster}, to go on: `).then(resolve, () => resolve(''));
+  });
+  terminal.close();
+  if (typed.trim() !== cluster) throw new Error('that was not confirmed, so nothing was changed');
+}
+
+function progressOf(status: Status, { requestedAt, snapshot }: Answer<'restore'>): Progress<RecoveryStatus | Error> {
+  const { restoreRequest, recovery, waits } = status;
+  const fail = (why: string): Progress<Error> => ({ done: new Error(why) });
+  const wait = waits.find(({ lane }) => lane === 'control-plane');
+  const news = wait && `${wait.subject}: ${wait.detail}`;
+  if (restoreRequest?.at === requestedAt) return { news: news ?? 'Waiting for the restore to begin' };
+  if (restoreRequest || !recovery || !isFor(recovery, requestedAt))
+    return fail('this restore was cancelled, or another has taken its place: see "muster status"');
+  if (snapshot && recovery.refused.includes(snapshot.id)) {
+    const remedy = `name another, or run "muster restore ${FRESHEST}" for the cluster as it was`;
+    return fail(`snapshot ${snapshot.id} proved corrupt, so nothing is restored and the API is down: ${remedy}`);
+  }
+  if (!recovery.restored) return { news: news ?? 'Restoring' };
+  const { snapshotId } = recovery.restored;
+  if (snapshot && snapshotId !== snapshot.id)
+    return fail(`snapshot ${snapshotId} was restored, and not ${snapshot.id}`);
+  return { done: recovery };
+}
+
+/** A lane of the previous release, which runs on during a deploy, does not say which request it met. */
+function isFor({ requestedAt, startedAt }: RecoveryStatus, request: string): boolean {
+  return requestedAt ? requestedAt === request : startedAt >= request;
+}
+
+function renderRestored(cluster: string, { restored, refused }: RecoveryStatus): string {
+  return [
+    ...refused.map((id) => `Snapshot ${id} is corrupt, and was not used.`),
+    `${cluster} is restored from snapshot ${restored?.snapshotId}. Follow its return to full size with "muster status --wait".`,
+    `If this restore was a mistake, ${HOW_TO_UNDO}.`,
+  ].join('\n');
+}

@@ -1,0 +1,27 @@
+import { generateKeyPairSync } from 'node:crypto';
+import { Command } from 'commander';
+import { MINUTE } from '../../shared/core/clock.ts';
+import { type CommonOptions, clusterOption } from '../arguments.ts';
+import { openCluster } from '../cluster.ts';
+import { CREDENTIAL_API } from '../kubeconfig-entry.ts';
+
+/** kubectl asks again this long before the certificate ends. */
+const MARGIN = MINUTE;
+
+export const tokenCommand = new Command('token')
+  .description('print a short-lived credential for kubectl, which runs this itself')
+  .addOption(clusterOption())
+  .action(async (options: CommonOptions) => {
+    const { access } = await openCluster(options.cluster);
+    const { publicKey, privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+    const { certificate, expiresAt } = await access.certify(
+      await access.describe(),
+      publicKey.export({ type: 'spki', format: 'der' }).toString('base64'),
+    );
+    const status = {
+      expirationTimestamp: new Date(Date.parse(expiresAt) - MARGIN).toISOString(),
+      clientCertificateData: certificate,
+      clientKeyData: privateKey.export({ type: 'pkcs8', format: 'pem' }),
+    };
+    console.log(JSON.stringify({ apiVersion: CREDENTIAL_API, kind: 'ExecCredential', status }));
+  });

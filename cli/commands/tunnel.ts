@@ -1,0 +1,70 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { LambdaClient } from '@aws-sdk/client-lambda';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import type { NodeStatus, Status } from '../../shared/api/viewer.ts';
+import { CONTROL_PLANE_GROUP } from '../../shared/core/names.ts';
+import { type CommonOptions, clusterOption } from '../arguments.ts';
+import { openCluster } from '../cluster.ts';
+
+const DEFAULT_PORT = 16443;
+
+export function portOption(): Option {
+  return new Option('--port <number>', "the tunnel's port on this machine").default(DEFAULT_PORT).argParser((text) => {
+    if (/^[1-9]\d*$/.test(text) && Number(text) <= 65535) return Number(text);
+    throw new InvalidArgumentError('Write a port from 1 to 65535.');
+  });
+}
+
+export const tunnelCommand = new Command('tunnel')
+  .description('forward a local port to the API through Session Manager, until interrupted')
+  .addOption(clusterOption())
+  .addOption(portOption())
+  .action(async ({ cluster: named, port }: CommonOptions & { readonly port: number }) => {
+    await requireFree(port);
+    const cluster = await openCluster(named);
+    const { aws, name, access } = cluster;
+    const [{ tunnelDocument }, status] = await Promise.all([access.describe(), cluster.status()]);
+    const target = chooseTarget(status);
+    console.error(`Through ${target}. For kubectl: muster kubeconfig --cluster ${name} --via tunnel --port ${port}`);
+    process.exitCode = await runAws([
+      ...['ssm', 'start-session', '--region', await aws.client(LambdaClient).config.region()],
+      ...['--target', target, '--document-name', tunnelDocument, '--parameters', `localPortNumber=${port}`],
+    ]);
+  });
+
+/** The control plane that is likeliest to serve, and to stay. */
+export function chooseTarget({ nodes, etcd }: Pick<Status, 'nodes' | 'etcd'>): string {
+  const isVoter = (id: string): boolean => etcd.some((each) => each.name === id && each.isHealthy && !each.isLearner);
+  const doubts = ({ id, node, isCordoned, isOutdated }: NodeStatus): number =>
+    [!isVoter(id), node !== 'Ready', isCordoned, isOutdated].reduce((sum, doubt) => sum * 2 + Number(doubt), 0);
+  const [best] = nodes
+    .filter(({ group, state }) => group === CONTROL_PLANE_GROUP && state === 'InService')
+    .sort((one, other) => doubts(one) - doubts(other));
+  if (!best) throw new Error('no control plane is in service: "muster status" says why');
+  return best.id;
+}
+
+async function requireFree(port: number): Promise<void> {
+  const server = createServer().listen(port, '127.0.0.1');
+  await once(server, 'listening').catch(() => {
+    throw new Error(`port ${port} is in use or reserved: choose another with --port`);
+  });
+  await once(server.close(), 'close');
+}
+
+/** In a process group of its own, because the aws command does not pass a signal on to its plugin. */
+async function runAws(args: readonly string[]): Promise<number> {
+  const child = spawn('aws', args, { stdio: ['ignore', 'inherit', 'inherit'], detached: process.platform !== 'win32' });
+  await once(child, 'spawn').catch(() => {
+    throw new Error("the tunnel needs the aws command and Session Manager's plugin for it: install both");
+  });
+  if (process.platform !== 'win32') {
+    // An interrupt is what makes the plugin end its session.
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
+      process.on(signal, () => process.kill(-Number(child.pid), 'SIGINT'));
+  }
+  const [code] = await once(child, 'exit');
+  return code ?? 0;
+}

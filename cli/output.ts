@@ -1,0 +1,43 @@
+/** The pieces that every command's text is made of. */
+import Table from 'cli-table3';
+import { formatDuration } from '../shared/core/duration.ts';
+
+type Rows = readonly (readonly (string | number)[])[];
+
+const NO_BORDERS = Object.fromEntries(
+  'top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid middle'
+    .split(' ')
+    .map((part) => [part, '']),
+);
+
+export function table(rows: Rows): string {
+  const output = new Table({
+    chars: NO_BORDERS,
+    style: { 'padding-left': 0, 'padding-right': 2, border: [], head: [] },
+  });
+  output.push(...rows.map((row) => [...row]));
+  return output.toString().replace(/ +$/gm, '');
+}
+
+export function section(title: string, rows: Rows): string[] {
+  return rows.length === 0 ? [] : [`${title}\n${table(rows).replace(/^/gm, '  ')}`];
+}
+
+export function list(title: string, lines: readonly string[]): string[] {
+  return section(
+    title,
+    lines.map((line) => [line]),
+  );
+}
+
+export function between(from: string, to: string): string {
+  return formatDuration(Date.parse(to) - Date.parse(from));
+}
+
+export function megabytes(bytes: number): string {
+  return `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+export function print(answer: object, { json }: { readonly json?: boolean }, text: string): void {
+  console.log(json ? JSON.stringify(answer, undefined, 2) : text);
+}

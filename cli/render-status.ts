@@ -1,0 +1,151 @@
+import {
+  describeCaller,
+  type Explanation,
+  type GroupStatus,
+  type HookStatus,
+  howToResume,
+  type NodeStatus,
+  type PauseStatus,
+  type RolloutStatus,
+  type Status,
+  type WaitStatus,
+} from '../shared/api/viewer.ts';
+import { DAY } from '../shared/core/clock.ts';
+import { between, list, megabytes, section, table } from './output.ts';
+
+function isToldAsRollout({ subject, reason }: WaitStatus, { rollouts }: Status): boolean {
+  return reason.startsWith('rollout-') && rollouts.some(({ group }) => group === subject);
+}
+
+function waitRow({ subject, since, deadline, detail }: WaitStatus, now: string): string[] {
+  const left = deadline ? `, ${between(now, deadline)} left` : '';
+  return [subject, `${between(since, now)}${left}`, detail];
+}
+
+function nodeRow({ id, group, zone, state, node, isCordoned, isOutdated, version = '' }: NodeStatus): string[] {
+  const marks = [node, ...(isCordoned ? ['cordoned'] : []), ...(isOutdated ? ['outdated'] : [])];
+  return [id, group, zone, state, marks.join(', '), version];
+}
+
+function imageCell({ image }: GroupStatus, now: string): string {
+  const days = image?.createdAt && Math.floor((Date.parse(now) - Date.parse(image.createdAt)) / DAY);
+  return typeof days === 'number' ? `${image?.id}, ${days}d old` : (image?.id ?? '');
+}
+
+/** A halt's reason is among the problems. */
+function rolloutRow({ group, stage, outdated, current, detail }: RolloutStatus): string[] {
+  const isTelling = stage === 'waiting' || stage === 'canary';
+  return [group, stage, `${current} current, ${outdated} outdated`, isTelling ? detail : ''];
+}
+
+function pauseRow(pause: PauseStatus, now: string): string[] {
+  const { group = 'the whole cluster', since, reason, by } = pause;
+  return [group, `for ${between(since, now)}`, reason, `until "${howToResume(pause)}"`, describeCaller(by)];
+}
+
+function hookRow({ instanceId, group, hook, expiresAt }: HookStatus, now: string): string[] {
+  return [instanceId, group, hook, expiresAt ? `${between(now, expiresAt)} left` : 'not taken up yet'];
+}
+
+function backupLines({ backups: { newest, failure }, at }: Status): string[] {
+  return [
+    newest ? `newest: ${newest.id}, ${between(newest.takenAt, at)} old, ${megabytes(newest.bytes)}` : 'none yet',
+    ...(failure ? [`try ${failure.count} failed ${between(failure.at, at)} ago: ${failure.message}`] : []),
+  ];
+}
+
+function recoverySection({ recovery, at }: Status): string[] {
+  if (!recovery) return [];
+  const { epoch, cause, startedAt, restored, refused } = recovery;
+  return list(`Recovery ${epoch}`, [
+    `began ${between(startedAt, at)} ago: ${cause}`,
+    ...refused.map((id) => `refused snapshot ${id}, which is corrupt`),
+    restored ? `restored from snapshot ${restored.snapshotId}, ${between(restored.at, at)} ago` : 'under way',
+  ]);
+}
+
+export function renderStatus(status: Status): string {
+  const { cluster, at, kubernetesVersion, groups, nodes, etcd, commands = [] } = status;
+  const { wanted, running = wanted } = kubernetesVersion;
+  const version = running === wanted ? running : `${running} (${wanted} is wanted)`;
+  const unsettled = status.pauses.length > 0 ? 'paused' : 'changing';
+  const verdict = `${status.isSettled ? 'settled' : unsettled} and ${status.isHealthy ? 'healthy' : 'not healthy'}`;
+  return [
+    ...section(
+      'Paused',
+      status.pauses.map((pause) => pauseRow(pause, at)),
+    ),
+    `${cluster} is ${verdict}: Kubernetes ${version} at ${status.endpoint}`,
+    ...list('Problems', status.problems),
+    ...list('Warnings', status.warnings),
+    ...section('Rollouts', status.rollouts.map(rolloutRow)),
+    ...section(
+      'Lifecycle hooks',
+      status.hooks.map((hook) => hookRow(hook, at)),
+    ),
+    ...section(
+      'Waiting',
+      status.waits.filter((wait) => !isToldAsRollout(wait, status)).map((wait) => waitRow(wait, at)),
+    ),
+    ...list('Pending', status.pending),
+    ...section(
+      'Abandoned launches (muster explain INSTANCE says more)',
+      status.failures.map((failure) => [failure.instanceId, `${between(failure.at, at)} ago`, failure.reason]),
+    ),
+    table([
+      ['GROUP', 'READY', 'MIN', 'MAX', 'OUTDATED', 'IMAGE', 'AUTO SCALING GROUP'],
+      ...groups.map((each) => [
+        each.name,
+        `${each.ready}/${each.desired}`,
+        each.minSize,
+        each.maxSize,
+        each.outdated,
+        imageCell(each, at),
+        each.awsName,
+      ]),
+    ]),
+    table([['INSTANCE', 'GROUP', 'ZONE', 'STATE', 'NODE', 'VERSION'], ...nodes.map(nodeRow)]),
+    ...section(
+      'etcd',
+      etcd.map(({ name, address, isLearner, isLeader, isHealthy, database }) => [
+        name || '(not started)',
+        address,
+        isLeader ? 'leader' : isLearner ? 'learner' : 'voter',
+        isHealthy ? 'healthy' : 'unhealthy',
+        database
+          ? `${megabytes(database.bytes)} of ${megabytes(database.quota)}, ${megabytes(database.bytesInUse)} in use`
+          : '',
+      ]),
+    ),
+    ...list('Backups', backupLines(status)),
+    ...recoverySection(status),
+    ...section(
+      'Recent commands',
+      commands.map((each) => [`${between(each.at, at)} ago`, each.command, describeCaller(each.by)]),
+    ),
+  ].join('\n\n');
+}
+
+export function renderExplanation({
+  instanceId,
+  group,
+  state,
+  reason,
+  timeline,
+  waits,
+  output,
+  at,
+}: Explanation): string {
+  return [
+    `${instanceId} of group ${group}: ${state}${reason ? `, because ${reason}` : ''}`,
+    ...section(
+      'Timeline',
+      timeline.map((entry) => [entry.at.replace(/\.\d+Z$/, 'Z'), entry.text]),
+    ),
+    ...section(
+      'Waiting',
+      waits.map((wait) => waitRow(wait, at)),
+    ),
+    ...(output ? [`End of its output\n${output.trimEnd().replace(/^(?=.)/gm, '  ')}`] : []),
+  ].join('\n\n');
+}

@@ -1,0 +1,87 @@
+/** The revisions of a Helm release, which Helm keeps in Secrets beside it. */
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { parse } from 'yaml';
+import type { Kubernetes, KubernetesSecret, Manifest, ObjectName } from '../../../shared/clients/kubernetes/types.ts';
+import type { Document } from '../../../shared/core/documents.ts';
+import { contentHash } from '../../../shared/core/documents.ts';
+import { withoutLists } from '../../../shared/spec/schema/lists.ts';
+import type { ChartSpec } from '../../../shared/spec/spec.ts';
+import { heldAs } from '../../../shared/store/addon-objects.ts';
+import type { HeldObject } from '../../../shared/store/table/addons.ts';
+
+/** On a revision that Muster made: the hash of its chart's source and values. */
+export const HASH_LABEL = 'muster/hash';
+export const RESOURCE_POLICY = 'helm.sh/resource-policy';
+export const DOCUMENT_SEPARATOR = /^---/m;
+
+export interface Release extends ObjectName {
+  readonly version: number;
+  readonly info: { readonly status: string };
+  readonly chart: { readonly metadata: { readonly name: string; readonly version: string } };
+  readonly config?: Document;
+  readonly manifest?: string;
+  readonly hooks?: readonly { readonly manifest: string; readonly last_run?: { readonly phase: string } }[];
+}
+
+export interface Revision {
+  readonly secret: KubernetesSecret;
+  readonly release: Release;
+}
+
+export function releaseOf({ namespace, release }: ChartSpec): ObjectName {
+  return { namespace, name: release };
+}
+
+/** Oldest first, from the one that was last deployed: the objects of any of these may be in the cluster. */
+export async function readRevisions(api: Kubernetes, { namespace, name }: ObjectName): Promise<Revision[]> {
+  const all = (await api.secretsLabelled(namespace, `owner=helm,name=${name}`)).toSorted(
+    (a, b) => Number(a.labels.version) - Number(b.labels.version),
+  );
+  const deployed = all.findLastIndex(({ labels }) => hasBeenDeployed(labels.status));
+  const secrets = await Promise.all(all.slice(Math.max(deployed, 0)).map((summary) => api.readSecret(summary)));
+  return secrets.flatMap((secret) => (secret ? { secret, release: decode(secret) } : []));
+}
+
+export async function writeRevision(api: Kubernetes, { secret, release }: Revision): Promise<void> {
+  const data = { release: Buffer.from(gzipSync(JSON.stringify(release)).toString('base64')) };
+  await api.writeSecret({ ...secret, labels: { ...secret.labels, status: release.info.status }, data });
+}
+
+function decode({ data }: KubernetesSecret): Release {
+  return JSON.parse(gunzipSync(Buffer.from(String(data.release), 'base64')).toString());
+}
+
+export function hasBeenDeployed(status: string | undefined): boolean {
+  return status === 'deployed' || status === 'superseded';
+}
+
+/** Helm does not record a chart's repository, and a revision that somebody made by hand inherits its labels. */
+export function isMadeFrom({ secret, release }: Revision, chart: ChartSpec): boolean {
+  const { name, version } = release.chart.metadata;
+  const parts = (text: string): string => `${text.replace(/^v/, '')}.`;
+  return (
+    (secret.labels[HASH_LABEL] ?? contentHash(chart)) === contentHash(chart) &&
+    name === chart.chart &&
+    parts(version).startsWith(parts(chart.version)) &&
+    contentHash(release.config ?? {}) === contentHash(chart.values)
+  );
+}
+
+/** Helm takes YAML that repeats a key. */
+export function documentsIn(manifest = ''): Manifest[] {
+  const options = { uniqueKeys: false, maxAliasCount: -1, merge: true, logLevel: 'silent' } as const;
+  const documents = manifest.split(DOCUMENT_SEPARATOR).map((text) => parse(text, options));
+  return (withoutLists(documents) as (Manifest | null)[]).flatMap((each) => (each?.metadata?.name ? each : []));
+}
+
+export function objectsIn(manifest: string | undefined, { namespace, name }: ObjectName): HeldObject[] {
+  return documentsIn(manifest).map((object) => ({
+    ...heldAs(object),
+    namespace: object.metadata.namespace || namespace,
+    release: { namespace, name },
+  }));
+}
+
+export function objectsOf(revisions: readonly Revision[]): HeldObject[] {
+  return revisions.flatMap(({ release }) => objectsIn(release.manifest, release));
+}

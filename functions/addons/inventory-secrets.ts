@@ -1,0 +1,62 @@
+/**
+ * The cluster's own record of each add-on, in a Secret. It is part of every snapshot, so after a restore it tells
+ * what the restored cluster holds, and it outlasts the table.
+ */
+import type { Kubernetes, ObjectName, SecretSummary } from '../../shared/clients/kubernetes/types.ts';
+import { contentHash } from '../../shared/core/documents.ts';
+import { pack } from '../../shared/store/packed.ts';
+import type { Holdings } from '../../shared/store/table/addons.ts';
+import { unpackHoldings } from '../../shared/store/table/addons.ts';
+
+export interface InventorySummary {
+  readonly name: string;
+  /** The hash of the content that is in the cluster. Absent while that is being changed. */
+  readonly applied?: string;
+  readonly since?: number;
+  /** A stack that starts from another's snapshot removes none of that one's add-ons. */
+  readonly isOfThisStack: boolean;
+}
+
+export interface Inventories {
+  list(): Promise<InventorySummary[]>;
+  read(name: string): Promise<(InventorySummary & { readonly held: Holdings }) | undefined>;
+  write(held: Holdings, applied?: string): Promise<void>;
+  remove(name: string): Promise<void>;
+}
+
+const NAMESPACE = 'kube-system';
+const LABELS = { name: 'muster/addon', applied: 'muster/applied', since: 'muster/since', stack: 'muster/stack' };
+
+export function inventoriesIn(api: Kubernetes, stackId: string): Inventories {
+  const stack = contentHash(stackId);
+  const secretOf = (name: string): ObjectName => ({ namespace: NAMESPACE, name: `muster-addon-${name}` });
+  const summaryOf = ({ labels }: SecretSummary): InventorySummary => ({
+    name: labels[LABELS.name] ?? '',
+    applied: labels[LABELS.applied] || undefined,
+    since: Number(labels[LABELS.since]),
+    isOfThisStack: labels[LABELS.stack] === stack,
+  });
+
+  return {
+    // A copy that a tool or a person has made under another name is not an inventory.
+    list: async () =>
+      (await api.secretsLabelled(NAMESPACE, LABELS.name))
+        .filter((secret) => secret.name === secretOf(summaryOf(secret).name).name)
+        .map(summaryOf),
+    async read(name) {
+      const secret = await api.readSecret(secretOf(name));
+      return secret && { ...summaryOf(secret), held: unpackHoldings(String(secret.data.inventory)) };
+    },
+    async write(held, applied = '') {
+      const labels = {
+        [LABELS.name]: held.name,
+        [LABELS.applied]: applied,
+        [LABELS.since]: String(held.since ?? 0),
+        [LABELS.stack]: stack,
+      };
+      const data = { inventory: Buffer.from(pack(held)) };
+      await api.writeSecret({ ...secretOf(held.name), type: 'muster/addon.v1', labels, data });
+    },
+    remove: (name) => api.deleteSecret(secretOf(name)),
+  };
+}

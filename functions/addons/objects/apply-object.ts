@@ -1,0 +1,68 @@
+/** Applies one object, so that it ends as its manifest says, as it would after `kubectl apply`. */
+
+import { ifFound, KubernetesError } from '../../../shared/clients/kubernetes/call.ts';
+import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
+import type { Document } from '../../../shared/core/documents.ts';
+import { isMapping, merge } from '../../../shared/core/documents.ts';
+import { heldAs } from '../../../shared/store/addon-objects.ts';
+import { pack, unpack } from '../../../shared/store/packed.ts';
+import { pathOf, type Resource } from './discovery.ts';
+import type { Live } from './live-object.ts';
+import { appliedBy, emptying, isEmpty, reclaimed } from './managed-fields.ts';
+import { MERGE_PATCH, type Rest } from './rest.ts';
+
+/** On what an add-on created. What was there before it, such as a namespace that it only labels, is never deleted. */
+export const CREATED = 'muster/created-by-addon';
+/** The fields that were last applied. `managedFields` forgets one as soon as somebody edits it. */
+const FIELDS = 'muster/applied-fields';
+const MANAGER = 'muster-addons';
+const APPLY = `?fieldManager=${MANAGER}&force=true&fieldValidation=Strict`;
+/** What `kubectl get` prints of an object that has been stored, and an apply would take for conditions. */
+const SET_BY_THE_SERVER = { uid: undefined, resourceVersion: undefined, managedFields: undefined };
+const REFUSED_ONLY_BY_THE_SERVER = /Invalid value: \\?"null|\.env: duplicate entries/;
+
+export async function applyObject(rest: Rest, resource: Resource, object: Manifest): Promise<void> {
+  const path = pathOf(resource, heldAs(object));
+  const live = await ifFound(rest<Live>('GET', path));
+  if (live?.metadata.deletionTimestamp) throw new Error('an earlier one is still being deleted');
+  const { [FIELDS]: recorded = '{}', [CREATED]: created } = live?.metadata.annotations ?? {};
+  const managedFields = live && reclaimed(live, MANAGER, unpack(recorded));
+  if (managedFields) await rest('PATCH', path, { metadata: { managedFields } }, MERGE_PATCH);
+
+  const namespace = resource.namespaced ? object.metadata.namespace : undefined;
+  const apply = (fields: string): Promise<Live> => {
+    const annotations = { [CREATED]: live ? created : 'true', [FIELDS]: fields };
+    const metadata = { ...merge(withoutMarks(object.metadata), { annotations }), ...SET_BY_THE_SERVER, namespace };
+    return applyLeniently(rest, path, { ...object, metadata }, live);
+  };
+  const applied = pack(appliedBy(MANAGER, await apply(recorded))?.fieldsV1 ?? {});
+  if (applied !== recorded) await apply(applied);
+}
+
+/** A manifest that was exported from a cluster may have the mark of another add-on's creation. */
+function withoutMarks(metadata: Document): Document {
+  const { [CREATED]: _created, ...annotations } = isMapping(metadata.annotations) ? metadata.annotations : {};
+  return { ...metadata, annotations };
+}
+
+/** As it is written if possible, since a null can have a meaning, as in the values that a custom resource holds. */
+async function applyLeniently(rest: Rest, path: string, object: Document, live?: Live): Promise<Live> {
+  try {
+    return await rest('PATCH', path + APPLY, object);
+  } catch (error) {
+    if (!(error instanceof KubernetesError && REFUSED_ONLY_BY_THE_SERVER.test(error.message))) throw error;
+    const { metadata: _metadata, ...fields } = object;
+    const patch = emptying(fields, (live && appliedBy(MANAGER, live)?.fieldsV1) ?? {});
+    if (!isEmpty(patch)) await rest('PATCH', path, patch, MERGE_PATCH);
+    return rest('PATCH', path + APPLY, JSON.parse(JSON.stringify(object, asKubectlTakesIt)));
+  }
+}
+
+/** A null is no field. Of two variables with one name the later counts, unless something refers to the earlier. */
+function asKubectlTakesIt(key: string, value: unknown): unknown {
+  if (key !== 'env' || !Array.isArray(value)) return value ?? undefined;
+  const isReferredTo = (name: string): boolean => JSON.stringify(value).includes(`$(${name})`);
+  return value.filter(
+    (each, index) => isReferredTo(each?.name) || index === value.findLastIndex((other) => other?.name === each?.name),
+  );
+}

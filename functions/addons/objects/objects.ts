@@ -1,0 +1,209 @@
+/** Objects of any kind: a manifest's, and those of a chart where Helm does too much or too little. */
+
+import { hasStatus, ifFound, unlessGone } from '../../../shared/clients/kubernetes/call.ts';
+import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
+import { type Clock, SECOND, sleep } from '../../../shared/core/clock.ts';
+import { groupOf, heldAs, isCascading, keyOf } from '../../../shared/store/addon-objects.ts';
+import type { HeldObject, KeptObject } from '../../../shared/store/table/addons.ts';
+import { RESOURCE_POLICY } from '../helm/revisions.ts';
+import type { Things } from '../inventory-sets.ts';
+import { applyObject, CREATED } from './apply-object.ts';
+import { aDependentOf } from './dependents.ts';
+import { type Discovery, discoveryOf, pathOf, type Resource } from './discovery.ts';
+import type { Live } from './live-object.ts';
+import { reclaimed } from './managed-fields.ts';
+import { MERGE_PATCH, type Rest } from './rest.ts';
+
+export interface Objects {
+  /** The namespace is created first if it is missing. */
+  apply(server: string, objects: readonly Manifest[], namespace?: string): Promise<void>;
+  /**
+   * Deletes, last first, those that their add-on created, unless one is wanted. Answers with the
+   * namespaces and definitions that stay because something else would go with them.
+   */
+  remove(server: string, objects: readonly HeldObject[], wanted: readonly Things[]): Promise<KeptObject[]>;
+  missing(server: string, objects: readonly HeldObject[]): Promise<HeldObject[]>;
+  /** Keeps Helm from deleting a namespace or a definition, and has it remove the fields that the chart no longer sets. */
+  prepareUpgrade(server: string, objects: readonly HeldObject[]): Promise<void>;
+  /** Of a Job or a Pod. Undefined when there is none. */
+  hookState(server: string, hook: HeldObject): Promise<'running' | 'succeeded' | 'failed' | undefined>;
+  deleteHook(server: string, hook: HeldObject): Promise<void>;
+}
+
+interface Api {
+  readonly rest: Rest;
+  readonly discovery: Discovery;
+}
+
+interface Found {
+  readonly resource: Resource;
+  readonly path: string;
+  readonly live: Live;
+}
+
+const CONFLICT = 409;
+const DEFINITION = 'CustomResourceDefinition';
+const TIME_TO_ESTABLISH = 10 * SECOND;
+/** In all. Less than a removal may hold up the next. */
+const TIME_TO_FINALIZE = 90 * SECOND;
+/** The kinds that have fields which the API server copies or fills in. */
+const RECLAIMED = /^(Secret|Deployment|StatefulSet|DaemonSet|CronJob)$/;
+
+export function connectObjects(connect: (server: string) => Rest, clock: Clock): Objects {
+  function apiAt(server: string): Api {
+    const rest = connect(server);
+    return { rest, discovery: discoveryOf(rest) };
+  }
+
+  return {
+    async apply(server, objects, namespace) {
+      const { rest, discovery } = apiAt(server);
+      const isNeededFirst = (object: Manifest): boolean => isCascading(heldAs(object));
+      const patience = objects.some(({ kind }) => kind === DEFINITION) ? TIME_TO_ESTABLISH : 0;
+      if (namespace) await ensureNamespace(rest, namespace);
+      for (const object of [...objects.filter(isNeededFirst), ...objects.filter((each) => !isNeededFirst(each))]) {
+        await naming(heldAs(object), async () =>
+          applyObject(rest, await awaitKind(discovery, object, clock, clock.now() + patience), object),
+        );
+      }
+    },
+
+    async remove(server, objects, wanted) {
+      const api = apiAt(server);
+      const kept: KeptObject[] = [];
+      const deadline = clock.now() + TIME_TO_FINALIZE;
+      // An object outside namespaces is the same one whichever namespace a manifest writes on it.
+      const anywhere = (object: HeldObject): string => keyOf({ ...object, namespace: '' });
+      const wantedAnywhere = new Set(wanted.flatMap((each) => each.objects.map(anywhere)));
+      const turnOf = (object: HeldObject): number => (isCascading(object) ? (object.kind === DEFINITION ? 1 : 2) : 0);
+      await eachFound(
+        api,
+        objects.toReversed().toSorted((a, b) => turnOf(a) - turnOf(b)),
+        async (object, found) => {
+          if (!found.resource.namespaced && wantedAnywhere.has(anywhere(object))) return;
+          if (!(await isOurs(api.rest, object, found))) return;
+          const dependent = isCascading(object) && (await aDependentOf(found.live, wanted, api));
+          if (dependent) return void kept.push({ kind: object.kind, name: object.name, dependent });
+          await deleteFound(api.rest, found);
+          await awaitFinalizers(api.rest, found, clock, deadline);
+        },
+      );
+      return kept;
+    },
+
+    async missing(server, objects) {
+      const present = new Set<HeldObject>();
+      await eachFound(apiAt(server), objects, async (object) => void present.add(object));
+      return objects.filter((object) => !present.has(object));
+    },
+
+    async prepareUpgrade(server, objects) {
+      const api = apiAt(server);
+      const concerned = objects.filter((object) => isCascading(object) || RECLAIMED.test(object.kind));
+      await eachFound(api, concerned, async (object, found) => {
+        if (isCascading(object)) return void (await setPolicy(api.rest, found, 'keep'));
+        const managedFields = reclaimed(found.live, 'helm');
+        if (managedFields) await api.rest('PATCH', found.path, { metadata: { managedFields } }, MERGE_PATCH);
+      });
+    },
+
+    async hookState(server, hook) {
+      const { live } = (await find(apiAt(server), hook)) ?? {};
+      if (!live) return undefined;
+      const { phase, conditions = [] } = live.status ?? {};
+      const states = [phase, ...conditions.filter(({ status }) => status === 'True').map(({ type }) => type)];
+      if (states.includes('Succeeded') || states.includes('Complete')) return 'succeeded';
+      return states.includes('Failed') ? 'failed' : 'running';
+    },
+
+    deleteHook(server, hook) {
+      const api = apiAt(server);
+      return eachFound(api, [hook], (_hook, found) => deleteFound(api.rest, found));
+    },
+  };
+}
+
+async function ensureNamespace(rest: Rest, name: string): Promise<void> {
+  try {
+    await rest('POST', '/api/v1/namespaces', { apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+  } catch (error) {
+    if (!hasStatus(error, CONFLICT)) throw error;
+  }
+}
+
+/** A kind is served a moment after its definition is applied. */
+async function awaitKind(discovery: Discovery, object: Manifest, clock: Clock, deadline: number): Promise<Resource> {
+  for (;;) {
+    const resource = await discovery.find(object.apiVersion, object.kind);
+    if (resource) return resource;
+    if (clock.now() >= deadline) {
+      throw new Error(
+        `the cluster has no such kind in ${object.apiVersion}: check both, or add its definition earlier`,
+      );
+    }
+    await sleep(clock, SECOND / 5);
+  }
+}
+
+async function find({ rest, discovery }: Api, object: HeldObject): Promise<Found | undefined> {
+  const resource =
+    (await discovery.find(object.apiVersion, object.kind)) ??
+    (await discovery.inAnyVersion(groupOf(object), object.kind));
+  if (!resource) return undefined;
+  const path = pathOf(resource, object);
+  const live = await ifFound(rest<Live>('GET', path));
+  return live && { resource, path, live };
+}
+
+async function eachFound(
+  api: Api,
+  objects: readonly HeldObject[],
+  use: (object: HeldObject, found: Found) => Promise<void>,
+): Promise<void> {
+  for (const object of objects) {
+    await naming(object, async () => {
+      const found = await find(api, object);
+      if (found) await use(object, found);
+    });
+  }
+}
+
+/** Of a chart's object: whether its release still owns it, and neither the chart nor a person has asked to keep it. */
+async function isOurs(rest: Rest, object: HeldObject, found: Found): Promise<boolean> {
+  const { annotations = {}, deletionTimestamp } = found.live.metadata;
+  if (deletionTimestamp) return false;
+  if (!object.release) return CREATED in annotations;
+  const owner = [annotations['meta.helm.sh/release-namespace'], annotations['meta.helm.sh/release-name']];
+  if (owner.join('/') !== `${object.release.namespace}/${object.release.name}`) return false;
+  const { metadata } = isCascading(object) ? await setPolicy(rest, found, undefined) : found.live;
+  return metadata.annotations?.[RESOURCE_POLICY] !== 'keep';
+}
+
+/** Under a field manager of its own, so that taking it back leaves a policy that anybody else has set. */
+function setPolicy(rest: Rest, { resource, path, live }: Found, policy: 'keep' | undefined): Promise<Live> {
+  const { name, uid } = live.metadata;
+  const metadata = { name, uid, annotations: policy && { [RESOURCE_POLICY]: policy } };
+  const { apiVersion, kind } = resource;
+  return rest('PATCH', `${path}?fieldManager=muster-keep&force=true`, { apiVersion, kind, metadata });
+}
+
+function deleteFound(rest: Rest, { path, live }: Found): Promise<void> {
+  // A Job's own default would leave its pods behind.
+  return unlessGone(
+    rest('DELETE', path, { preconditions: { uid: live.metadata.uid }, propagationPolicy: 'Background' }),
+  );
+}
+
+/** The controller that runs them may be the next to go. A claim's finalizer waits for pods, which go later. */
+async function awaitFinalizers(rest: Rest, { path, live }: Found, clock: Clock, deadline: number): Promise<void> {
+  if (!live.metadata.finalizers?.length || live.kind === 'PersistentVolumeClaim') return;
+  while (clock.now() < deadline && (await ifFound(rest('GET', path)))) await sleep(clock, SECOND);
+}
+
+async function naming({ kind, name }: HeldObject, work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+  } catch (cause) {
+    throw new Error(`${kind} ${name}`, { cause });
+  }
+}

@@ -1,0 +1,29 @@
+import { redact, secretValuesIn, sensitiveValuesIn } from '../../shared/clients/kubernetes/redact.ts';
+import { describeError } from '../../shared/core/errors.ts';
+import { unpackContent } from '../../shared/store/packed.ts';
+import { contents } from '../../shared/store/table/addons.ts';
+import type { Task } from './actions.ts';
+import type { Context } from './clients.ts';
+import { documentsIn, readRevisions, releaseOf } from './helm/revisions.ts';
+
+/** An error is stored, logged and shown in the status, to people who may read no Secret. */
+export async function describeWithoutSecrets(error: unknown, task: Task, context: Context): Promise<string> {
+  try {
+    return redact(describeError(error), await secretsOf(task, context));
+  } catch (cause) {
+    return `its error is not shown, since the Secrets that it may quote could not be read: ${describeError(cause)}`;
+  }
+}
+
+async function secretsOf(task: Task, { table, spec, kubernetes }: Context): Promise<string[]> {
+  const stored = await contents.get(table, task.subject);
+  const content = task.kind === 'install-chart' ? { chart: task.chart } : stored && unpackContent(stored.packed);
+  if (content && 'objects' in content) return secretValuesIn(content.objects);
+  const removed = task.kind === 'remove-addon' ? (task.held?.releases ?? []) : [];
+  const releases = content ? [releaseOf(content.chart)] : removed;
+  const revisions = await Promise.all(releases.map((release) => readRevisions(kubernetes(spec.apiHost), release)));
+  const rendered = revisions
+    .flat()
+    .flatMap(({ release: { manifest, hooks = [] } }) => [manifest, ...hooks.map((hook) => hook.manifest)]);
+  return [...secretValuesIn(rendered.flatMap(documentsIn)), ...sensitiveValuesIn(content?.chart.values)];
+}

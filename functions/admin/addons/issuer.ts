@@ -1,0 +1,51 @@
+/** The two public documents by which IAM verifies a pod's token. They are there before any API server is. */
+import { createHash, createPublicKey } from 'node:crypto';
+import { DeleteObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { ISSUER_PATHS, type IssuerProperties } from '../../../shared/api/addon-resources.ts';
+import type { Aws } from '../../../shared/clients/aws/aws.ts';
+import type { Secret } from '../../../shared/clients/aws/secrets.ts';
+import { readAuthorities } from '../../../shared/store/secrets.ts';
+
+function issuerDocuments(issuer: string, publicKeyPem: string): Record<string, object> {
+  const publicKey = createPublicKey(publicKeyPem);
+  // The id that an API server puts in every token that it signs with this key.
+  const kid = createHash('sha256')
+    .update(publicKey.export({ type: 'spki', format: 'der' }))
+    .digest('base64url');
+  return {
+    [ISSUER_PATHS.discovery]: {
+      issuer,
+      jwks_uri: `${issuer}/${ISSUER_PATHS.keys}`,
+      response_types_supported: ['id_token'],
+      subject_types_supported: ['public'],
+      id_token_signing_alg_values_supported: ['RS256'],
+      claims_supported: ['aud', 'exp', 'iat', 'iss', 'sub'],
+    },
+    [ISSUER_PATHS.keys]: { keys: [{ ...publicKey.export({ format: 'jwk' }), kid, use: 'sig', alg: 'RS256' }] },
+  };
+}
+
+export async function publishIssuer(
+  aws: Aws,
+  authorities: Secret,
+  { Issuer, Bucket }: IssuerProperties,
+): Promise<void> {
+  const { serviceAccount } = await readAuthorities(authorities);
+  for (const [Key, document] of Object.entries(issuerDocuments(Issuer, serviceAccount.publicKey))) {
+    const command = new PutObjectCommand({
+      Bucket,
+      Key,
+      Body: JSON.stringify(document),
+      ContentType: 'application/json',
+    });
+    await aws.cutoff((abortSignal) => aws.client(S3Client).send(command, { abortSignal }));
+  }
+}
+
+/** Only an empty bucket can be deleted. */
+export async function withdrawIssuer(aws: Aws, { Bucket }: IssuerProperties): Promise<void> {
+  for (const Key of Object.values(ISSUER_PATHS)) {
+    const command = new DeleteObjectCommand({ Bucket, Key });
+    await aws.cutoff((abortSignal) => aws.client(S3Client).send(command, { abortSignal }));
+  }
+}

@@ -1,0 +1,31 @@
+/** Publishes an add-on for its lane. The spec says whether it is wanted, so deleting a stack uninstalls nothing. */
+import type { AddonProperties, Blank } from '../../../shared/api/addon-resources.ts';
+import type { Table } from '../../../shared/clients/aws/table.ts';
+import { contentHash } from '../../../shared/core/documents.ts';
+import { holdingsOf } from '../../../shared/store/addon-objects.ts';
+import type { AddonContent } from '../../../shared/store/packed.ts';
+import { pack, unpack } from '../../../shared/store/packed.ts';
+import { type AddonTerms, contents, declarations } from '../../../shared/store/table/addons.ts';
+
+export function publishAddon(
+  table: Table,
+  { Name: name, Terms, Content, Blanks = [] }: AddonProperties,
+): Promise<void> {
+  const content = unpack<AddonContent>(Content);
+  for (const blank of Blanks) fill(content, blank);
+  const terms: AddonTerms = JSON.parse(Terms);
+  return table.write([
+    declarations.put(name, { ...holdingsOf(name, content), ...terms, hash: contentHash(content) }),
+    contents.put(name, { packed: pack(content) }),
+  ]);
+}
+
+export function withdrawAddon(table: Table, { Name: name }: Pick<AddonProperties, 'Name'>): Promise<void> {
+  return table.write([declarations.remove(name), contents.remove(name)]);
+}
+
+function fill(content: object, { Path, Value, IsNumber }: Blank): void {
+  const keys: string[] = JSON.parse(Path);
+  const parent = keys.slice(0, -1).reduce((outer, key) => Reflect.get(outer, key), content);
+  Reflect.set(parent, keys.at(-1) ?? '', IsNumber ? Number(Value) : Value);
+}

@@ -1,0 +1,43 @@
+import {
+  ADDON_RESOURCE,
+  type AddonProperties,
+  ISSUER_RESOURCE,
+  type IssuerProperties,
+} from '../../../shared/api/addon-resources.ts';
+import { connectSecret } from '../../../shared/clients/aws/secrets.ts';
+import { connectTable } from '../../../shared/clients/aws/table.ts';
+import { isErrorNamed } from '../../../shared/core/errors.ts';
+import type { Admin } from '../resources.ts';
+import { persistently } from '../retry.ts';
+import { publishIssuer, withdrawIssuer } from './issuer.ts';
+import { publishAddon, withdrawAddon } from './publish.ts';
+
+interface Request {
+  readonly RequestType: 'Create' | 'Update' | 'Delete';
+  readonly ResourceType: string;
+  readonly ResourceProperties: unknown;
+}
+
+/** False when the request is about neither an add-on nor the issuer. */
+export async function answerForAddons(request: Request, admin: Admin): Promise<boolean> {
+  if (request.ResourceType !== ADDON_RESOURCE && request.ResourceType !== ISSUER_RESOURCE) return false;
+  await persistently(admin.clock, () =>
+    carryOut(request, admin).catch((error: unknown) => {
+      // A table or a bucket that somebody has deleted must not make the stack undeletable.
+      const isGone = isErrorNamed(error, 'ResourceNotFoundException', 'NoSuchBucket');
+      if (request.RequestType !== 'Delete' || !isGone) throw error;
+    }),
+  );
+  return true;
+}
+
+function carryOut(request: Request, admin: Admin): Promise<void> {
+  const isDeletion = request.RequestType === 'Delete';
+  if (request.ResourceType === ADDON_RESOURCE) {
+    const table = connectTable(admin, admin.environment('MUSTER_TABLE'));
+    return (isDeletion ? withdrawAddon : publishAddon)(table, request.ResourceProperties as AddonProperties);
+  }
+  const properties = request.ResourceProperties as IssuerProperties;
+  const authorities = connectSecret(admin, admin.environment('MUSTER_AUTHORITIES_SECRET'));
+  return isDeletion ? withdrawIssuer(admin, properties) : publishIssuer(admin, authorities, properties);
+}

@@ -1,0 +1,34 @@
+import type { Aws } from '../../shared/clients/aws/aws.ts';
+import { type Clock, SECOND, sleep } from '../../shared/core/clock.ts';
+import { isErrorNamed } from '../../shared/core/errors.ts';
+
+/** Each pause is a second longer than the last, so these take 10 and 105 seconds. */
+const TRIES = 5;
+const TRIES_TO_PROPAGATE = 15;
+
+type Retries = { readonly tries?: number; isPassing?(error: unknown): boolean };
+
+/** CloudFormation asks once, and takes any failure as final, so a passing fault must not become one. */
+export async function persistently<T>(clock: Clock, call: () => Promise<T>, retries: Retries = {}): Promise<T> {
+  const { tries = TRIES, isPassing = () => true } = retries;
+  for (let count = 1; ; count++) {
+    try {
+      return await call();
+    } catch (error) {
+      if (count === tries || !isPassing(error)) throw error;
+      await sleep(clock, count * SECOND);
+    }
+  }
+}
+
+/** For a call that needs what was just written to Secrets Manager, which is eventually consistent. */
+export function oncePropagated<T>(clock: Clock, call: () => Promise<T>): Promise<T> {
+  return persistently(clock, call, { tries: TRIES_TO_PROPAGATE });
+}
+
+/** So is IAM, and the stack has only just made this function's policies. */
+export function despiteNewPolicies({ client, cutoff }: Aws, clock: Clock): Aws {
+  const isPassing = (error: unknown): boolean =>
+    isErrorNamed(error, 'AccessDenied', 'AccessDeniedException', 'UnauthorizedOperation');
+  return { client, cutoff: (call, limit) => persistently(clock, () => cutoff(call, limit), { isPassing }) };
+}

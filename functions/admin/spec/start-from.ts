@@ -1,0 +1,83 @@
+/**
+ * A new stack takes up a cluster whose stack is gone. It is never initialised again: it begins as one that has lost
+ * every machine, and the control-plane lane restores it. What was kept is only read, so a failed try loses nothing.
+ */
+
+import { createHash } from 'node:crypto';
+import type { Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
+import { freshestFirst } from '../../../shared/clients/snapshots/snapshots.ts';
+import type { Authorities } from '../../../shared/pki/authorities.ts';
+import type { StartFrom } from '../../../shared/spec/schema/installation.ts';
+import type { Spec } from '../../../shared/spec/spec.ts';
+import { etcdObjection } from '../../../shared/spec/versions/versions.ts';
+import type { ClusterNote } from '../../../shared/store/bucket.ts';
+import { NOTES } from '../../../shared/store/bucket.ts';
+import { markInitialised, readAuthorities, storeAuthorities } from '../../../shared/store/secrets.ts';
+import { type InitRecord, inits, ONLY } from '../../../shared/store/table/cluster.ts';
+import { oncePropagated } from '../retry.ts';
+import type { Publisher } from './clients.ts';
+
+/** The freshest, and two to fall back on should it prove corrupt. */
+const SNAPSHOTS_COPIED = 3;
+
+export function noteOn({ name, podCidr, serviceCidr }: Spec, { kubernetes }: Authorities): ClusterNote {
+  return { name, podCidr, serviceCidr, fingerprint: createHash('sha256').update(kubernetes.certificate).digest('hex') };
+}
+
+export async function takeUp(publisher: Publisher, spec: Spec, startFrom: StartFrom): Promise<void> {
+  const { table, clock, archive } = publisher;
+  const { backups } = startFrom;
+  const kept = publisher.kept(startFrom);
+  const [secret, note] = await Promise.all([kept.authorities.read(), kept.archive.readClusterNote()]);
+  if (!secret) throw new Error(`startFrom: there is no secret ${startFrom.authorities}`);
+  if (!note) throw new Error(`startFrom: there is no bucket ${backups} with Muster's ${NOTES.cluster} in it`);
+
+  const authorities = await readAuthorities(kept.authorities);
+  const snapshots = chosen(await kept.archive.snapshots(), startFrom);
+  const objections = [
+    ...stillRunning(await kept.machines()),
+    ...differences(note, noteOn(spec, authorities)),
+    ...versionObjections(snapshots[0], spec, startFrom),
+  ];
+  if (objections.length > 0) throw new Error(`startFrom: ${objections.join('; ')}`);
+
+  await Promise.all(snapshots.map((snapshot) => archive.copyFrom(backups, snapshot)));
+  await storeAuthorities(publisher.authorities, authorities);
+  await oncePropagated(clock, () => markInitialised(publisher.authorities));
+  await table.write([inits.put(ONLY, lostCluster(spec, startFrom, clock.now()))]);
+}
+
+function chosen(all: readonly Snapshot[], { snapshot }: StartFrom): Snapshot[] {
+  if (snapshot) return all.filter(({ id }) => id === snapshot);
+  return freshestFirst(all).slice(0, SNAPSHOTS_COPIED);
+}
+
+/** With the same name, and so the same tags and the same viewer, a second successor is refused too. */
+function stillRunning(machines: readonly string[]): string[] {
+  if (machines.length === 0) return [];
+  const some = machines.slice(0, 3).join(', ');
+  return [`the cluster still has machines (${some}), and must never run twice: destroy its stack, or terminate them`];
+}
+
+function differences(kept: ClusterNote, wanted: ClusterNote): string[] {
+  return [
+    ...(kept.fingerprint === wanted.fingerprint ? [] : ['the authorities and the backups are of different clusters']),
+    ...(['name', 'podCidr', 'serviceCidr'] as const)
+      .filter((key) => kept[key] !== wanted[key])
+      .map((key) => `${key} was fixed when the cluster was first created: set it to ${kept[key]}`),
+  ];
+}
+
+function versionObjections(snapshot: Snapshot | undefined, spec: Spec, startFrom: StartFrom): string[] {
+  if (!snapshot) return [`${startFrom.backups} holds no snapshot ${startFrom.snapshot ?? 'at all'}`];
+  const { id, kubernetesVersion, etcdVersion } = snapshot;
+  if (kubernetesVersion === spec.kubernetesVersion) return [etcdObjection(spec.etcdVersion, etcdVersion) || []].flat();
+  return [
+    `snapshot ${id} is of another version: set kubernetesVersion to ${kubernetesVersion}, and upgrade afterwards`,
+  ];
+}
+
+function lostCluster({ kubernetesVersion, etcdVersion }: Spec, { backups }: StartFrom, now: number): InitRecord {
+  const recovery = { epoch: 1, startedAt: now, cause: `the stack starts from ${backups}`, former: [], refused: [] };
+  return { state: 'done', kubernetesVersion, etcdVersion, recovery };
+}

@@ -1,0 +1,137 @@
+/** What the controllers in a cluster have made in the account, of which CloudFormation knows nothing. */
+import {
+  DeleteSecurityGroupCommand,
+  DescribeSecurityGroupRulesCommand,
+  DescribeSecurityGroupsCommand,
+  DescribeVolumesCommand,
+  EC2Client,
+  type Volume as Ec2Volume,
+  RevokeSecurityGroupIngressCommand,
+} from '@aws-sdk/client-ec2';
+import {
+  DeleteLoadBalancerCommand,
+  DeleteTargetGroupCommand,
+  DescribeLoadBalancersCommand,
+  DescribeTagsCommand,
+  DescribeTargetGroupsCommand,
+  ElasticLoadBalancingV2Client,
+} from '@aws-sdk/client-elastic-load-balancing-v2';
+import { CONTROLLER_TAG } from '../../../shared/api/custom-resources.ts';
+import { type Aws, allPages, chunks } from '../../../shared/clients/aws/aws.ts';
+import type { Volume } from '../../../shared/store/bucket.ts';
+import type { Owner, Removable } from '../machines.ts';
+import { detachedMachines } from '../machines.ts';
+
+export interface Belongings {
+  readonly detachedMachines: Removable;
+  readonly loadBalancers: Removable;
+  readonly targetGroups: Removable;
+  readonly securityGroups: Removable;
+  volumes(): Promise<Volume[]>;
+}
+
+const ARNS_A_CALL = 20;
+
+export function connectBelongings(aws: Aws, owner: Owner): Belongings {
+  return {
+    detachedMachines: detachedMachines(aws, owner),
+    ...balancing(aws, owner),
+    securityGroups: securityGroups(aws, owner),
+    volumes: () => volumesOf(aws, owner),
+  };
+}
+
+function balancing({ client, cutoff }: Aws, owner: Owner): Pick<Belongings, 'loadBalancers' | 'targetGroups'> {
+  const sdk = client(ElasticLoadBalancingV2Client);
+
+  type Page = { NextToken?: string; items: { VpcId?: string; arn?: string }[] };
+  async function listOwn(read: (marker: string | undefined, signal: AbortSignal) => Promise<Page>): Promise<string[]> {
+    const pages = await allPages((marker) => cutoff((signal) => read(marker, signal)));
+    const inVpc = pages.flatMap(({ items }) => items).flatMap(({ VpcId, arn }) => (VpcId === owner.vpcId && arn) || []);
+    const own: string[] = [];
+    for (const ResourceArns of chunks(inVpc, ARNS_A_CALL)) {
+      const command = new DescribeTagsCommand({ ResourceArns });
+      const { TagDescriptions = [] } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      for (const { ResourceArn = '', Tags = [] } of TagDescriptions) {
+        if (Tags.some(({ Key, Value }) => Key === CONTROLLER_TAG && Value === owner.cluster)) own.push(ResourceArn);
+      }
+    }
+    return own;
+  }
+
+  return {
+    loadBalancers: {
+      list: () =>
+        listOwn(async (Marker, abortSignal) => {
+          const page = await sdk.send(new DescribeLoadBalancersCommand({ Marker }), { abortSignal });
+          const items = (page.LoadBalancers ?? []).map(({ VpcId, LoadBalancerArn: arn }) => ({ VpcId, arn }));
+          return { items, NextToken: page.NextMarker };
+        }),
+      remove: (LoadBalancerArn) =>
+        cutoff((abortSignal) => sdk.send(new DeleteLoadBalancerCommand({ LoadBalancerArn }), { abortSignal })),
+    },
+    targetGroups: {
+      list: () =>
+        listOwn(async (Marker, abortSignal) => {
+          const page = await sdk.send(new DescribeTargetGroupsCommand({ Marker }), { abortSignal });
+          const items = (page.TargetGroups ?? []).map(({ VpcId, TargetGroupArn: arn }) => ({ VpcId, arn }));
+          return { items, NextToken: page.NextMarker };
+        }),
+      remove: (TargetGroupArn) =>
+        cutoff((abortSignal) => sdk.send(new DeleteTargetGroupCommand({ TargetGroupArn }), { abortSignal })),
+    },
+  };
+}
+
+function securityGroups({ client, cutoff }: Aws, { cluster, vpcId, securityGroupIds = [] }: Owner): Removable {
+  const sdk = client(EC2Client);
+
+  /** A group cannot be deleted while another's rule names it. */
+  async function revokeRulesNaming(peer: string, GroupId: string): Promise<void> {
+    const Filters = [{ Name: 'group-id', Values: [GroupId] }];
+    const pages = await allPages((NextToken) =>
+      cutoff((abortSignal) => sdk.send(new DescribeSecurityGroupRulesCommand({ Filters, NextToken }), { abortSignal })),
+    );
+    const SecurityGroupRuleIds = pages
+      .flatMap((page) => page.SecurityGroupRules ?? [])
+      .filter(({ IsEgress, ReferencedGroupInfo }) => !IsEgress && ReferencedGroupInfo?.GroupId === peer)
+      .flatMap(({ SecurityGroupRuleId }) => SecurityGroupRuleId ?? []);
+    if (SecurityGroupRuleIds.length === 0) return;
+    const command = new RevokeSecurityGroupIngressCommand({ GroupId, SecurityGroupRuleIds });
+    await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+  }
+
+  return {
+    async list() {
+      const Filters = [
+        { Name: 'vpc-id', Values: [vpcId] },
+        { Name: `tag:${CONTROLLER_TAG}`, Values: [cluster] },
+      ];
+      const pages = await allPages((NextToken) =>
+        cutoff((abortSignal) => sdk.send(new DescribeSecurityGroupsCommand({ Filters, NextToken }), { abortSignal })),
+      );
+      return pages.flatMap((page) => page.SecurityGroups ?? []).flatMap(({ GroupId }) => GroupId ?? []);
+    },
+    async remove(GroupId) {
+      for (const own of securityGroupIds) await revokeRulesNaming(GroupId, own);
+      await cutoff((abortSignal) => sdk.send(new DeleteSecurityGroupCommand({ GroupId }), { abortSignal }));
+    },
+  };
+}
+
+async function volumesOf({ client, cutoff }: Aws, { cluster }: Owner): Promise<Volume[]> {
+  const Filters = [{ Name: 'tag-key', Values: [`kubernetes.io/cluster/${cluster}`] }];
+  const pages = await allPages((NextToken) =>
+    cutoff((abortSignal) =>
+      client(EC2Client).send(new DescribeVolumesCommand({ Filters, NextToken }), { abortSignal }),
+    ),
+  );
+  return pages.flatMap((page) => page.Volumes ?? []).map(toVolume);
+}
+
+function toVolume({ VolumeId = '', AvailabilityZone = '', Size = 0, Tags = [] }: Ec2Volume): Volume {
+  const [namespace, name] = ['namespace', 'name'].map(
+    (part) => Tags.find(({ Key }) => Key === `kubernetes.io/created-for/pvc/${part}`)?.Value,
+  );
+  return { id: VolumeId, zone: AvailabilityZone, size: Size, claim: name && `${namespace}/${name}` };
+}

@@ -1,0 +1,103 @@
+/** The rules that keep etcd's quorum. */
+
+import { act, CLUSTER, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
+import { INSTANCE_ID_PATTERN } from '../../../shared/core/names.ts';
+import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
+import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { isHealthyVoter, type MemberHealth } from '../../../shared/nodes/state/etcd-members.ts';
+import { isServing } from '../../../shared/store/table/cluster.ts';
+import type { OwnAction } from '../actions.ts';
+import { CERTIFICATE_LIFETIME } from '../kubeadm/files.ts';
+import { isShuttingDown, shutDownApiServer } from '../lifecycle/api-shutdown.ts';
+import { recall, remember } from '../state/records.ts';
+import { awaitResume, type ControlPlane, instanceOf, joinInProgress } from '../state/world.ts';
+import { versionsOf } from '../upgrade/versions.ts';
+
+export function votersOf({ members }: ControlPlane): MemberHealth[] {
+  return knownOrNone(members).filter((member) => !member.isLearner);
+}
+
+export function votingSince(world: ControlPlane, name: string): number {
+  return recall(world, 'voters')?.voters.find((voter) => voter.name === name)?.since ?? world.now;
+}
+
+function knownExpiry(world: ControlPlane, name: string): number | undefined {
+  return world.expiries.get(name) ?? recall(world, 'voters')?.voters.find((voter) => voter.name === name)?.expiresAt;
+}
+
+/** Until they have been read, its certificates count as no older than its vote. */
+export function certificateExpiry(world: ControlPlane, name: string): number {
+  return knownExpiry(world, name) ?? votingSince(world, name) + CERTIFICATE_LIFETIME;
+}
+
+/** Comes before any other change, because this record is what tells a lost quorum when no member answers. */
+export function recordVoters(world: ControlPlane): Step<OwnAction> {
+  if (!isServing(world.init) || isUnknown(world.members)) return undefined;
+  const names = votersOf(world)
+    .map(({ name }) => name)
+    .sort();
+  const recorded = recall(world, 'voters');
+  const complete = recorded?.voters.flatMap(({ name, versions }) => (versions ? name : []));
+  if (recorded && world.expiries.size === 0 && String(complete) === String(names)) return undefined;
+  const voters = names.map((name) => ({
+    name,
+    since: votingSince(world, name),
+    versions: versionsOf(world, name),
+    expiresAt: knownExpiry(world, name),
+  }));
+  return remember({ about: 'voters', voters });
+}
+
+/** The voters are as recorded, so a removal that was sent has not been carried out. */
+export function forgetRemoval(world: ControlPlane): Step<OwnAction> {
+  const recorded = recall(world, 'voters');
+  if (!recorded?.removing || !isServing(world.init) || isUnknown(world.members)) return undefined;
+  return remember({ ...recorded, removing: undefined });
+}
+
+/** The quorum rule: whether the members that would remain could still make one, with an API server to join by. */
+export function canSpare(world: ControlPlane, member: MemberHealth): boolean {
+  const others = votersOf(world).filter((other) => other.id !== member.id);
+  const healthy = others.filter(isHealthyVoter);
+  return healthy.length > others.length / 2 && healthy.some(({ name }) => !isShuttingDown(world, name));
+}
+
+export function awaitSpare(world: ControlPlane, subject: string, member: MemberHealth): Step<never> {
+  if (canSpare(world, member)) return undefined;
+  const isLast = votersOf(world).every((other) => other.id === member.id);
+  if (isLast) return waitFor(subject, 'last-voter', 'it is the last etcd voter, and stays until another has joined');
+  return waitFor(subject, 'etcd-unhealthy', 'the other etcd members could not make a quorum without it');
+}
+
+export function removeMember(world: ControlPlane, subject: string, member: MemberHealth): Plan<OwnAction> {
+  const held = awaitSpare(world, subject, member);
+  const through = heirOf(world, member);
+  if (held || !through) return held ?? waitFor(subject, 'etcd-unhealthy', 'no other etcd member is healthy');
+  if (member.isLeader) return act({ kind: 'move-leader', subject, from: member, to: through });
+  return shutDownApiServer(world, member) ?? act({ kind: 'remove-member', subject, member, through });
+}
+
+/** The newest that stays, so that the lead moves once however many leave. */
+function heirOf(world: ControlPlane, member: MemberHealth): MemberHealth | undefined {
+  const isLeaving = ({ name }: MemberHealth): number => {
+    const instance = instanceOf(world, name);
+    return Number(!instance || isTerminating(instance));
+  };
+  return votersOf(world)
+    .filter((other) => other.id !== member.id && other.isHealthy)
+    .sort((a, b) => isLeaving(a) - isLeaving(b) || votingSince(world, b.name) - votingSince(world, a.name))[0];
+}
+
+/** A join that was cut short leaves a member that never started, and so has no name. A live joiner's looks the same. */
+export function removeStrayMember(world: ControlPlane): Step<OwnAction> {
+  if (!isServing(world.init) || joinInProgress(world)) return undefined;
+  const stray = knownOrNone(world.members).find(({ name }) => !INSTANCE_ID_PATTERN.test(name));
+  if (!stray) return undefined;
+  return (
+    awaitResume(world, CLUSTER, `removing the stray ${describeMember(stray)}`) ?? removeMember(world, CLUSTER, stray)
+  );
+}
+
+export function describeMember({ name, address }: MemberHealth): string {
+  return `etcd member ${name || `at ${address}`}`;
+}

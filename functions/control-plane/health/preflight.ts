@@ -1,0 +1,66 @@
+/** What must hold before any voluntary change. */
+import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
+import { act, combine, type Step, waitFor } from '../../../shared/controller/plan.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
+import { isUnknown } from '../../../shared/core/observed.ts';
+import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
+import type { OwnAction } from '../actions.ts';
+import { awaitSnapshot } from '../etcd/snapshot.ts';
+import { recall } from '../state/records.ts';
+import { awaitResume, type ControlPlane, inService, instanceOf, isGone, memberOf, nodeOf } from '../state/world.ts';
+import { faultsOf } from './checks.ts';
+
+export interface Change {
+  readonly subject: string;
+  /** Like `replacing i-0a1b2c`. */
+  readonly what: string;
+  /** Left out of the checks. */
+  readonly leaver?: Instance;
+  /** A repair is not held up by other faults, which may be waiting for it. */
+  readonly isRepair?: boolean;
+}
+
+/** Kubernetes keeps an Event for an hour. */
+const WARN_AGAIN_AFTER = 30 * MINUTE;
+
+/** Undefined once the change may be made. */
+export function clearChange(world: ControlPlane, change: Change): Step<OwnAction> {
+  const { subject, what, isRepair } = change;
+  return (
+    awaitResume(world, subject, what) ??
+    preflight(world, change) ??
+    (isRepair ? undefined : awaitSnapshot(world, subject, `before ${what}`))
+  );
+}
+
+function preflight(world: ControlPlane, { subject, what, leaver, isRepair }: Change): Step<OwnAction> {
+  const busy = journeysUnderWay(world);
+  const faults = isRepair ? [] : faultsOf(world, leaver);
+  const message = `${what} waits: ${[...busy, ...faults].join('; ')}`;
+  if (faults.length > 0) return combine([waitFor(subject, 'preflight-failed', message), warn(world, subject, message)]);
+  return busy.length > 0 ? waitFor(subject, 'membership-changing', message) : undefined;
+}
+
+function journeysUnderWay(world: ControlPlane): string[] {
+  const inState = (prefix: string): string[] =>
+    instancesOf(world, 'control-plane').flatMap(({ id, state }) => (state.startsWith(prefix) ? [id] : []));
+  const joining = new Set([...world.arrivals.map(({ id }) => id), ...inState('Pending')]);
+  const leaving = new Set([
+    ...world.departures.flatMap(({ id, record }) => (record && !hasLeftEtcdAndEc2(world, id) ? [id] : [])),
+    ...inState('Terminat'),
+  ]);
+  return [...[...joining].map((id) => `${id} is joining`), ...[...leaving].map((id) => `${id} is leaving`)];
+}
+
+/** At most its Node is left, and Kubernetes may refuse for ever to delete that. */
+function hasLeftEtcdAndEc2(world: ControlPlane, id: string): boolean {
+  return isGone(world, id) && !instanceOf(world, id) && !isUnknown(world.members) && !memberOf(world, id);
+}
+
+function warn(world: ControlPlane, subject: string, message: string): Step<OwnAction> {
+  const last = recall(world, 'warning');
+  if (last?.message === message && world.now - last.at < WARN_AGAIN_AFTER) return undefined;
+  const nodes = inService(world).flatMap((instance) => nodeOf(world, instance) ?? []);
+  const node = nodes.find(({ name }) => name === subject) ?? nodes[0];
+  return node && act({ kind: 'warn', subject, node, message });
+}

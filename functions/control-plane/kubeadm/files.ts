@@ -1,0 +1,99 @@
+/** The files that only a control plane is sent. */
+
+import { DAY, HOUR } from '../../../shared/core/clock.ts';
+import type { Document, Files } from '../../../shared/core/documents.ts';
+import { merge } from '../../../shared/core/documents.ts';
+import { PORTS } from '../../../shared/core/names.ts';
+import type { Joiner } from '../../../shared/nodes/join/actions.ts';
+import {
+  KUBEADM_API,
+  kubeletConfiguration,
+  type NodeContext,
+  nodeFields,
+} from '../../../shared/nodes/kubeadm/files.ts';
+import { type Authorities, pkiFiles } from '../../../shared/pki/authorities.ts';
+import { configurationFile } from '../../../shared/spec/node-files/format.ts';
+import type { Spec } from '../../../shared/spec/spec.ts';
+import { minorOf } from '../../../shared/spec/versions/versions.ts';
+import type { InitRecord } from '../../../shared/store/table/cluster.ts';
+import { components, ENCRYPTION_FILE } from './components.ts';
+
+/** The first would make a token, and approve whatever any token asks for. The script runs the last by itself. */
+const UNWANTED_PHASES = ['bootstrap-token', 'show-join-command', 'mark-control-plane'];
+/** They would overwrite what the cluster's owner has changed since init. */
+const PHASES_IN_A_SNAPSHOT = ['upload-config', 'addon'];
+
+export const CERTIFICATE_LIFETIME = 365 * DAY;
+
+export function localApiEndpoint({ record }: Joiner): Document {
+  return { advertiseAddress: record.address, bindPort: PORTS.api };
+}
+
+export function encryptionFile({ encryptionKey }: Authorities): Files {
+  const providers = [{ secretbox: { keys: [{ name: 'muster-1', secret: encryptionKey }] } }];
+  return {
+    [ENCRYPTION_FILE]: configurationFile({
+      apiVersion: 'apiserver.config.k8s.io/v1',
+      kind: 'EncryptionConfiguration',
+      resources: [{ resources: ['secrets'], providers }],
+    }),
+  };
+}
+
+export function initFiles(joiner: Joiner, context: NodeContext, authorities: Authorities, init: InitRecord): Files {
+  const { spec } = context;
+  return {
+    ...Object.fromEntries(Object.entries(pkiFiles(authorities)).map(([path, text]) => [`pki/${path}`, text])),
+    ...encryptionFile(authorities),
+    'kubeadm.yaml': configurationFile(
+      {
+        apiVersion: KUBEADM_API,
+        kind: 'InitConfiguration',
+        localAPIEndpoint: localApiEndpoint(joiner),
+        ...nodeFields(joiner.instance, context),
+        skipPhases: init.recovery ? [...UNWANTED_PHASES, ...PHASES_IN_A_SNAPSHOT] : UNWANTED_PHASES,
+      },
+      clusterConfiguration(spec, init),
+      kubeletConfiguration(spec),
+      kubeProxyConfiguration(spec),
+    ),
+  };
+}
+
+export function clusterConfiguration(
+  spec: Spec,
+  { kubernetesVersion: version, etcdVersion = spec.etcdVersion }: Pick<InitRecord, 'kubernetesVersion' | 'etcdVersion'>,
+): Document {
+  return {
+    apiVersion: KUBEADM_API,
+    kind: 'ClusterConfiguration',
+    clusterName: spec.name,
+    kubernetesVersion: `v${version}`,
+    certificateValidityPeriod: `${CERTIFICATE_LIFETIME / HOUR}h`,
+    controlPlaneEndpoint: `${spec.apiHost}:${PORTS.api}`,
+    networking: { podSubnet: spec.podCidr, serviceSubnet: spec.serviceCidr },
+    imageRepository: spec.imageRegistry,
+    // kubeadm would leave this folder out for any registry but its own.
+    dns: { imageRepository: `${spec.imageRegistry}/coredns` },
+    // The default from 1.33: a control plane's kubelet uses its own API server.
+    featureGates: minorOf(version) < 33 ? { ControlPlaneKubeletLocalMode: true } : undefined,
+    ...components(spec, etcdVersion),
+  };
+}
+
+/** With kubeadm's defaults written out, so that it can stand in kube-proxy's ConfigMap as it is. */
+export function kubeProxyConfiguration({ kubeProxy, nodeSettings, podCidr }: Spec): Document {
+  const defaults = {
+    bindAddress: '0.0.0.0',
+    clientConnection: { kubeconfig: '/var/lib/kube-proxy/kubeconfig.conf' },
+    clusterCIDR: podCidr,
+    featureGates: nodeSettings.featureGates,
+    // kube-proxy warns without it from 1.37, as its own default is to become nftables.
+    mode: 'iptables',
+  };
+  return merge(defaults, {
+    ...kubeProxy,
+    apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
+    kind: 'KubeProxyConfiguration',
+  });
+}

@@ -1,0 +1,53 @@
+/** The side effects of a cluster's one init. */
+
+import type { Write } from '../../../shared/clients/aws/table.ts';
+import type { Joiner } from '../../../shared/nodes/join/actions.ts';
+import { sendScript } from '../../../shared/nodes/join/apply.ts';
+import { markInitialised, readAuthorities } from '../../../shared/store/secrets.ts';
+import { type InitRecord, inits, ONLY } from '../../../shared/store/table/cluster.ts';
+import { remembering } from '../../../shared/store/table/control-plane.ts';
+import { type JoinRecord, noted, saving } from '../../../shared/store/table/lifecycle.ts';
+import type { Context } from '../clients.ts';
+import { initFiles } from './files.ts';
+import { tellKubeProxy } from './kube-proxy.ts';
+import { NODE_RBAC } from './rbac.ts';
+
+export function claimInit({ spec, save }: Context, record: JoinRecord): Promise<void> {
+  const { kubernetesVersion, etcdVersion } = spec;
+  const claim = { state: 'claimed', instanceId: record.instanceId, kubernetesVersion, etcdVersion } as const;
+  return save(inits.put(ONLY, claim), saving(record));
+}
+
+export async function sendInit(context: Context, joiner: Joiner, init: InitRecord): Promise<void> {
+  const files = initFiles(joiner, context, await readAuthorities(context.authorities), init);
+  const dispatch = { document: context.ownDocuments.init, parameters: { ApiHost: context.spec.apiHost } };
+  await sendScript(context, joiner, dispatch, 'kubeadm init', files);
+}
+
+export async function finishInit(context: Context, { record }: Joiner, claim: InitRecord): Promise<void> {
+  await grantNodeRights(context, record);
+  await markInitialised(context.authorities);
+  const now = context.clock.now();
+  await context.save(saving(noted(record, now, 'the cluster is initialised')), soleVoter(record, now));
+  await recordInitDone(context, claim);
+}
+
+export async function recordInitDone(context: Context, claim: InitRecord): Promise<void> {
+  await context.save(inits.put(ONLY, { ...claim, state: 'done' }));
+  await wakeDependants(context);
+}
+
+/** What nodes need in order to use a cluster that has just been started, with or without data. */
+export async function grantNodeRights(context: Context, founder: JoinRecord): Promise<void> {
+  const kubernetes = context.kubernetes(founder.address ?? '');
+  await Promise.all(NODE_RBAC.map((manifest) => kubernetes.apply(manifest)));
+  if (context.spec.startFrom) await tellKubeProxy(kubernetes, context.spec.apiHost);
+}
+
+export function soleVoter(founder: JoinRecord, since: number): Write {
+  return remembering({ about: 'voters', voters: [{ name: founder.instanceId, since }] });
+}
+
+export async function wakeDependants({ wake }: Context): Promise<void> {
+  await Promise.all([wake('addons'), wake('join')]);
+}

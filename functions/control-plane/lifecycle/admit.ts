@@ -1,0 +1,94 @@
+/** Whose turn it is among the control planes that are launching: the first by init, once; the others one at a time. */
+
+import { act, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
+import { isUnknown } from '../../../shared/core/observed.ts';
+import type { JoinAction } from '../../../shared/nodes/join/actions.ts';
+import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { isHealthyVoter } from '../../../shared/nodes/state/etcd-members.ts';
+import { record as save } from '../../../shared/nodes/state/plan.ts';
+import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
+import type { OwnAction } from '../actions.ts';
+import { describeMember, votersOf } from '../etcd/membership.ts';
+import { awaitSnapshot } from '../etcd/snapshot.ts';
+import { awaitRoomInEtcd } from '../etcd/space.ts';
+import { claimRestore, recoveryUnderWay } from '../recovery/restore.ts';
+import { wantedVoters } from '../scaling/size.ts';
+import { awaitResume, type ControlPlane, isFormer, joinInProgress, machineOf, memberOf } from '../state/world.ts';
+import { awaitConfiguration } from '../upgrade/configure.ts';
+import { asJoining } from '../upgrade/revision.ts';
+import { joiningVersions } from '../upgrade/versions.ts';
+import { awaitSuccessor } from './termination.ts';
+
+export function admit(world: ControlPlane, admitted: JoinRecord): Plan<OwnAction | JoinAction> {
+  const { init, machines } = world;
+  const id = admitted.instanceId;
+  const held = awaitOthers(world, id);
+  if (held) return held;
+
+  if (isUnknown(machines)) return waitForSource(id, machines);
+  const address = machineOf(world, id)?.address;
+  if (!address) return waitFor(id, 'instance-not-listed', 'EC2 does not show its address yet');
+  const record = { ...admitted, address };
+
+  const recovery = recoveryUnderWay(world);
+  if (recovery) return claimRestore(world, recovery, record);
+  // It is only prepared, which shows that it could restore.
+  if (init?.state === 'done' && world.restoreRequest) return save(record);
+  if (init?.state === 'done') {
+    const joining = asJoining(world, record);
+    return awaitRoomInEtcd(joining, id) ?? awaitSoundCluster(world, id) ?? admitToJoin(joining, record);
+  }
+  return awaitClaim(world, id) ?? act({ kind: 'claim-init', subject: id, record: { ...record, isInit: true } });
+}
+
+function admitToJoin(world: ControlPlane, record: JoinRecord): Plan<JoinAction> {
+  const versions = joiningVersions(world);
+  if (isUnknown(versions)) return waitForSource(record.instanceId, versions);
+  return awaitConfiguration(world, record.instanceId, versions) ?? save({ ...record, versions });
+}
+
+function awaitOthers(world: ControlPlane, id: string): Step<never> {
+  const candidates = world.arrivals.filter(
+    ({ id, record, instance }) => record && instance && !isTerminating(instance) && !isFormer(world, id),
+  );
+  const running = candidates.find((arrival) => machineOf(world, arrival.id)?.state === 'running');
+  const first = joinInProgress(world)?.instanceId ?? running?.id ?? candidates[0]?.id;
+  if (first === id) return undefined;
+  return waitFor(id, 'membership-changing', `control planes join one at a time: ${first ?? 'another'} is first`);
+}
+
+/** Only authorities that have never served may start a cluster, and only when no other machine might be starting one. */
+function awaitClaim({ init, wasInitialised }: ControlPlane, id: string): Step<never> {
+  if (isUnknown(wasInitialised)) return waitForSource(id, wasInitialised);
+  if (!init && !wasInitialised) return undefined;
+  const detail = init ? `${init.instanceId} began init, and is not confirmed terminated` : 'the init record is missing';
+  return waitFor(id, 'cluster-not-initialised', detail);
+}
+
+/** etcd and kubeadm refuse a new member beside one that is unhealthy, which is why repair removes first. */
+function awaitSoundCluster(world: ControlPlane, id: string): Step<OwnAction> {
+  const { members, departures, targets } = world;
+  if (isUnknown(members)) return waitForSource(id, members);
+  const unsound = members.find((member) => !isHealthyVoter(member));
+  if (unsound) return waitFor(id, 'etcd-unhealthy', `${describeMember(unsound)} is not a healthy voter`);
+
+  const leaving = departures.filter((each) => each.record && memberOf(world, each.id));
+  const isAlone = members.length === 1;
+  // The last voter, and any that awaits its successor, is waiting for this very join.
+  const changing = leaving.find((each) => !isAlone && !awaitSuccessor(world, each));
+  if (changing) return waitFor(id, 'membership-changing', `${changing.id} is leaving`);
+  if (votersOf(world).length - leaving.length >= wantedVoters(world)) {
+    return waitFor(id, 'membership-changing', 'the control plane needs no further member');
+  }
+
+  if (isUnknown(targets)) return waitForSource(id, targets);
+  return (
+    // A hook cannot hold the last voter for ever, so its successor is not paused.
+    (isAlone && leaving.length > 0 ? undefined : awaitResume(world, id, 'its join')) ??
+    (targets.some(({ state }) => state === 'healthy')
+      ? undefined
+      : waitFor(id, 'api-not-ready', 'the load balancer has no healthy API server yet')) ??
+    // Two voters have no quorum if either fails, so this step cannot be made safe.
+    (isAlone ? awaitSnapshot(world, id, `before ${id} becomes the second voter`) : undefined)
+  );
+}

@@ -1,0 +1,57 @@
+/** A departing node uploads its audit logs, in two commands: one makes a key, and the next has the address sealed to it. */
+
+import { act, combine, dueAt, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
+import { knownOrNone } from '../../../shared/core/observed.ts';
+import { lastWordsIn, recipientIn } from '../../../shared/nodes/commands/output.ts';
+import type { LeaveAction } from '../../../shared/nodes/drain/actions.ts';
+import type { Departure } from '../../../shared/nodes/drain/world.ts';
+import { record as save } from '../../../shared/nodes/state/plan.ts';
+import { auditLogKey } from '../../../shared/store/bucket.ts';
+import { isServing } from '../../../shared/store/table/cluster.ts';
+import type { AuditUpload } from '../../../shared/store/table/control-plane.ts';
+import { remembering } from '../../../shared/store/table/control-plane.ts';
+import { noted } from '../../../shared/store/table/lifecycle.ts';
+import type { OwnAction } from '../actions.ts';
+import type { Context } from '../clients.ts';
+import { curlConfiguration } from '../curl.ts';
+import { recall, remember } from '../state/records.ts';
+import { type ControlPlane, isFormer, machineOf } from '../state/world.ts';
+
+const UPLOAD_TIMEOUT = 3 * MINUTE;
+
+/** Undefined once the logs are kept, or cannot be in time. The timeline says which. */
+export function keepAuditLog(world: ControlPlane, { id, record, node }: Departure): Step<OwnAction | LeaveAction> {
+  const { now, invocations } = world;
+  const upload = recall(world, 'audit-upload', id);
+  const isRunning = (machineOf(world, id)?.state ?? 'running') === 'running';
+  if (!record || upload?.isOver || !isRunning || !isServing(world.init)) return undefined;
+  if (!upload) {
+    const hasServed = node !== undefined || isFormer(world, id);
+    const start = { instanceId: id, key: auditLogKey(id, now), deadline: now + UPLOAD_TIMEOUT };
+    return hasServed ? remember({ about: 'audit-upload', ...start }) : undefined;
+  }
+  const end = (text: string): Plan<OwnAction | LeaveAction> =>
+    combine<OwnAction | LeaveAction>([save(noted(record, now, text)), remember({ ...upload, isOver: true })]);
+  const { commandId, deadline, key } = upload;
+  const result = knownOrNone(invocations).find((each) => each.commandId === commandId && each.instanceId === id);
+  if (result?.status === 'succeeded' && upload.isUploading) return end(`its audit log is kept in the bucket as ${key}`);
+  if (now >= deadline) return end('its audit log is not kept: it was not uploaded in time');
+  if (commandId && (!result || result.status === 'running')) {
+    return waitFor(id, 'script-running', 'its audit log is being uploaded', deadline);
+  }
+  const recipient = recipientIn(result?.output ?? '');
+  if (result && !recipient) return end(`its audit log is not kept: ${lastWordsIn(result.output) ?? result.detail}`);
+  return combine([act({ kind: 'send-audit', subject: id, upload, recipient }), dueAt(deadline)]);
+}
+
+export async function sendAudit(context: Context, upload: AuditUpload, recipient?: string): Promise<void> {
+  const { courier, ownDocuments, snapshots, seal } = context;
+  const { instanceId, key, deadline: expiresAt } = upload;
+  const envelope =
+    recipient &&
+    (await seal(recipient, { upload: curlConfiguration(await snapshots.addressToPut(key, UPLOAD_TIMEOUT)) }));
+  const order = { instanceId, attempt: 1, expiresAt, envelope };
+  const commandId = await courier({ document: ownDocuments.audit, parameters: {} }, order);
+  await context.save(remembering({ ...upload, commandId, isUploading: envelope !== undefined }));
+}

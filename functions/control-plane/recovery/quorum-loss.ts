@@ -1,0 +1,150 @@
+/** Whether the quorum is lost for good. Unreachable is not terminated. */
+
+import { act, CLUSTER, type Step, waitFor } from '../../../shared/controller/plan.ts';
+import { isUnknown } from '../../../shared/core/observed.ts';
+import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
+import { isStackGoing } from '../../../shared/nodes/state/plan.ts';
+import { isRestoring, isServing, type Recovery } from '../../../shared/store/table/cluster.ts';
+import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
+import { UNDO_PERIOD } from '../../../shared/store/undo.ts';
+import type { OwnAction } from '../actions.ts';
+import { recall } from '../state/records.ts';
+import {
+  awaitResume,
+  type ControlPlane,
+  groupOf,
+  instanceOf,
+  isGone,
+  isPaused,
+  isUntouched,
+  joinInProgress,
+  sentBack,
+} from '../state/world.ts';
+
+export function possibleVoters(world: ControlPlane): string[] {
+  const joining = joinInProgress(world);
+  const recorded = (recall(world, 'voters')?.voters ?? []).map(({ name }) => name);
+  return [...new Set([...recorded, ...(joining?.attempt.tokenId ? [joining.instanceId] : [])])];
+}
+
+/** Every list of voters that may be in force: by the members that answer, or else by the record and the change in flight. */
+function voterLists(world: ControlPlane): string[][] {
+  const possible = possibleVoters(world);
+  const views = world.views
+    .filter(({ instanceId }) => possible.includes(instanceId))
+    .map(({ members }) => members.flatMap(({ name, isLearner }) => (isLearner ? [] : name)))
+    // One that still lists a voter that was removed is behind the record.
+    .filter((names) => names.every((name) => possible.includes(name)));
+  if (views.length > 0) return views;
+  const { voters = [], removing } = recall(world, 'voters') ?? {};
+  const recorded = voters.map(({ name }) => name);
+  return recorded.length === 0 ? [] : [recorded, possible, recorded.filter((name) => name !== removing)];
+}
+
+/** Says why no quorum can ever form again, if that is certain. */
+function lossOfQuorum(world: ControlPlane): string | undefined {
+  if (!isServing(world.init) || !isUnknown(world.members)) return undefined;
+  const lists = voterLists(world);
+  const gone = (names: readonly string[]): string[] => names.filter((name) => isGone(world, name));
+  const [first] = lists;
+  if (!first || lists.some((names) => gone(names).length < names.length / 2)) return undefined;
+  return `EC2 confirms ${gone(first).length} of ${first.length} etcd voters terminated (${gone(first).join(', ')})`;
+}
+
+function untouchedRecords({ arrivals }: ControlPlane): JoinRecord[] {
+  return arrivals.flatMap(({ record }) => (record && isUntouched(record) ? record : []));
+}
+
+/** A cluster that may still be serving is not stopped until a machine has been prepared to restore it on. */
+function mayStop(world: ControlPlane): boolean {
+  if (isRestoring(world.init) || lossOfQuorum(world)) return true;
+  const isWaiting = ({ instanceId, failure }: JoinRecord): boolean =>
+    !failure && instanceOf(world, instanceId)?.state === 'Pending:Wait';
+  // A join that cannot end without a quorum would keep every other machine from its turn.
+  const hasNoTurn = isUnknown(world.members) && joinInProgress(world)?.attempt.tokenId !== undefined;
+  return untouchedRecords(world).some((record) => isWaiting(record) && (record.attempt.recipient || hasNoTurn));
+}
+
+export function beginRecovery(world: ControlPlane): Step<OwnAction> {
+  const { init, spec, restoreRequest } = world;
+  if (init?.state !== 'done' || isPaused(world) || isStackGoing(world)) return undefined;
+  const cause = restoreRequest
+    ? `a restore was asked for${restoreRequest.by ? ` by ${restoreRequest.by}` : ''}`
+    : spec.recovery === 'automatic' && lossOfQuorum(world);
+  if (!cause || (restoreRequest && !mayStop(world))) return undefined;
+  const snapshotId = restoreRequest ? restoreRequest.snapshotId : standingChoice(world, init.recovery);
+  const recovery = {
+    epoch: (init.recovery?.epoch ?? 0) + 1,
+    startedAt: world.now,
+    cause,
+    isRequested: restoreRequest !== undefined,
+    requestedAt: restoreRequest?.at,
+    former: formerMachines(world),
+    snapshotId,
+    // A good copy may have been put back since a snapshot was refused.
+    refused: isRestoring(init) ? (init.recovery?.refused ?? []).filter((id) => id !== snapshotId) : [],
+    earlierEnds: init.recovery && earlierEnds(init.recovery, world.now),
+  };
+  const spares = untouchedRecords(world).filter(({ deadline, failure }) => deadline !== undefined && !failure);
+  return act({
+    kind: 'begin-recovery',
+    subject: CLUSTER,
+    recovery,
+    request: restoreRequest,
+    spares: spares.map(sentBack),
+  });
+}
+
+/** One that is superseded ends now. */
+function earlierEnds({ earlierEnds = [], restored }: Recovery, now: number): number[] {
+  return [...earlierEnds, restored?.at ?? now].filter((at) => now - at < UNDO_PERIOD);
+}
+
+function formerMachines(world: ControlPlane): string[] {
+  const { arrivals, init } = world;
+  const untouched = new Set(arrivals.flatMap(({ id, record }) => (!record || isUntouched(record) ? [id] : [])));
+  const listed = instancesOf(world, 'control-plane').filter(({ state }) => !state.startsWith('Pending'));
+  const ids = [
+    ...possibleVoters(world),
+    ...[...listed, ...arrivals].map(({ id }) => id).filter((id) => !untouched.has(id)),
+    ...(isRestoring(init) ? [...(init?.recovery?.former ?? []), init?.recovery?.founder ?? []].flat() : []),
+  ];
+  return [...new Set(ids)].filter((id) => id.startsWith('i-'));
+}
+
+/** Until a restored cluster has a snapshot of its own, the freshest in the bucket is the state that was chosen against. */
+function standingChoice({ backups }: ControlPlane, last: Recovery | undefined): string | undefined {
+  return last?.restored && (backups.newest?.takenAt ?? 0) < last.restored.at ? last.snapshotId : undefined;
+}
+
+/** Why no recovery has begun, although one is asked for or etcd does not answer. */
+export function awaitRecovery(world: ControlPlane): Step<OwnAction> {
+  const { members, restoreRequest } = world;
+  if (restoreRequest) return awaitResume(world, CLUSTER, 'the restore') ?? launchSpare(world);
+  if (!isServing(world.init) || !isUnknown(members) || isUnknown(world.machines)) return undefined;
+  const loss = lossOfQuorum(world);
+  if (!loss) {
+    const state = world.views.length > 0 ? 'etcd has no quorum' : members.unknown;
+    return waitFor(CLUSTER, 'partition', `${state}, but enough voters may be alive, so nothing is restored`);
+  }
+  return (
+    awaitResume(world, CLUSTER, `${loss}; the restore`) ??
+    waitFor(CLUSTER, 'quorum-lost', `${loss}, and recovery is manual: run "muster restore freshest"`)
+  );
+}
+
+function launchSpare(world: ControlPlane): Step<OwnAction> {
+  const group = groupOf(world);
+  const untouched = (id: string): boolean =>
+    world.arrivals.some((each) => each.id === id && (!each.record || isUntouched(each.record)));
+  const taken = (group?.instances ?? []).filter(
+    ({ id, state }) => state === 'InService' || (state === 'Pending:Wait' && !untouched(id)),
+  );
+  const size = Math.min(taken.length + 1, group?.maxSize ?? 0);
+  if (group && group.desired < size) return act({ kind: 'resize', subject: group.name, group, size });
+  return waitFor(
+    CLUSTER,
+    'restoring',
+    'a new machine is being launched to restore on; nothing is stopped until it is ready',
+  );
+}

@@ -1,0 +1,133 @@
+/** The control-plane group's size, which the template cannot hold. A replacement is one more, and then one less. */
+
+import type { Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
+import {
+  act,
+  CLUSTER,
+  combine,
+  type Plan,
+  type Step,
+  waitFor,
+  waitForSource,
+  waitForStackUpdate,
+} from '../../../shared/controller/plan.ts';
+import { isUnknown } from '../../../shared/core/observed.ts';
+import { isStackUpdating } from '../../../shared/core/stack-status.ts';
+import { isRestoring } from '../../../shared/store/table/cluster.ts';
+import type { OwnAction } from '../actions.ts';
+import { type Change, clearChange } from '../health/preflight.ts';
+import { recall, remember } from '../state/records.ts';
+import { type ControlPlane, groupOf, inService, joinInProgress, keptSize, memberOf } from '../state/world.ts';
+import { blameSickCanary } from '../upgrade/rollout.ts';
+import { isSick, nextToLeave, reasonToReplace } from './node-to-remove.ts';
+import { commitReplacement } from './replace-requests.ts';
+import { beginRebalancing, endRebalancing, isRebalanceDue, isRebalancing } from './zones.ts';
+
+export function setProtection(instances: readonly Instance[], wanted: boolean): Plan<OwnAction> {
+  const kind = wanted ? 'protect' : 'unprotect';
+  return act(
+    ...instances
+      .filter(({ state, isProtected }) => state === 'InService' && isProtected !== wanted)
+      .map((instance) => ({ kind, subject: instance.id, instance }) as const),
+  );
+}
+
+export function isChangeDue(world: ControlPlane): boolean {
+  const size = keptSize(world);
+  const isResized = size !== world.spec.controlPlaneSize || inService(world).length > size;
+  return isResized || dueReplacement(world) !== undefined || isRebalanceDue(world);
+}
+
+/** How many voters that stay there should be. */
+export function wantedVoters(world: ControlPlane): number {
+  return keptSize(world) + Number(dueReplacement(world) !== undefined || isRebalancing(world));
+}
+
+export function keepSize(world: ControlPlane): Step<OwnAction> {
+  const group = groupOf(world);
+  if (!group || world.restoreRequest || isRestoring(world.init)) return undefined;
+  return (
+    endRebalancing(world) ??
+    keepDesired(world, group) ??
+    adoptSize(world) ??
+    shrink(world, group) ??
+    surge(world, group) ??
+    beginRebalancing(world) ??
+    reportHeldSize(world)
+  );
+}
+
+/** Puts right what needs no preflight: a desired capacity that is too low for the size, or launches that nobody wants. */
+function keepDesired(world: ControlPlane, group: Group): Step<OwnAction> {
+  const least = keptSize(world) + Number(isRebalancing(world));
+  // Lowering the desired capacity moves no protected instance, so it says nothing of how many there are.
+  const most = Math.max(wantedVoters(world), inService(world).length);
+  const size = Math.min(Math.max(group.desired, least), most);
+  // The group would choose among those that are launching, and might take the one that is changing the membership.
+  if (size === group.desired || (size < group.desired && joinInProgress(world))) return undefined;
+  const mayBeDue = isUnknown(world.nodes) || isUnknown(world.machines);
+  if (size < group.desired && group.desired === keptSize(world) + 1 && mayBeDue) return undefined;
+  if (isUnknown(world.stackStatus)) return waitForSource(CLUSTER, world.stackStatus);
+  return act({ kind: 'resize', subject: group.name, group, size });
+}
+
+function adoptSize(world: ControlPlane): Step<OwnAction> {
+  const { spec, stackStatus } = world;
+  const kept = recall(world, 'size')?.size;
+  const adopt = remember({ about: 'size', size: spec.controlPlaneSize });
+  if (kept === spec.controlPlaneSize) return undefined;
+  if (kept === undefined) return adopt;
+  if (isUnknown(stackStatus)) return waitForSource(CLUSTER, stackStatus);
+  if (isStackUpdating(stackStatus)) return undefined;
+  // No launch is needed, and each removal has a preflight of its own.
+  if (spec.controlPlaneSize <= Math.max(kept, inService(world).length)) return adopt;
+  // The fault that would block the growth may be waiting for this replacement.
+  if (dueReplacement(world)) return undefined;
+  return clearChange(world, { subject: CLUSTER, what: `growing to ${spec.controlPlaneSize} control planes` }) ?? adopt;
+}
+
+/** Comes last, since a repair goes on meanwhile. */
+function reportHeldSize(world: ControlPlane): Step<never> {
+  const { spec, stackStatus } = world;
+  if (keptSize(world) === spec.controlPlaneSize || isUnknown(stackStatus) || !isStackUpdating(stackStatus))
+    return undefined;
+  return waitForStackUpdate(CLUSTER, `going to ${spec.controlPlaneSize} control planes`, stackStatus);
+}
+
+function removalOf(world: ControlPlane, leaver: Instance, what: string): Change {
+  return { subject: leaver.id, what, leaver, isRepair: isSick(world, leaver) };
+}
+
+/** A pass that works from a stale answer chooses the same one again, and not a second. */
+function shrink(world: ControlPlane, group: Group): Step<OwnAction> {
+  const instance = nextToLeave(world);
+  if (!instance || inService(world).length <= keptSize(world)) return undefined;
+  if (isUnknown(world.nodes)) return waitForSource(instance.id, world.nodes);
+  return (
+    clearChange(world, removalOf(world, instance, `removing ${instance.id}`)) ??
+    commitReplacement(world, instance) ??
+    combine([
+      isSick(world, instance) ? blameSickCanary(world, instance) : undefined,
+      act({ kind: 'terminate', subject: instance.id, instance, shrink: group.desired > keptSize(world) }),
+    ])
+  );
+}
+
+function dueReplacement(world: ControlPlane): Change | undefined {
+  const instance = nextToLeave(world);
+  const reason = instance && reasonToReplace(world, instance);
+  if (!instance || !reason || inService(world).length < keptSize(world)) return undefined;
+  // One whose member is unhealthy is a matter for repair, which removes first.
+  if (memberOf(world, instance.id)?.isHealthy === false) return undefined;
+  return removalOf(world, instance, `replacing ${instance.id} (${reason})`);
+}
+
+/** Launches first, because a termination could not be called off if no successor came. */
+function surge(world: ControlPlane, group: Group): Step<OwnAction> {
+  const change = dueReplacement(world);
+  if (!change) return undefined;
+  const size = keptSize(world) + 1;
+  if (group.desired < size)
+    return clearChange(world, change) ?? act({ kind: 'resize', subject: group.name, group, size });
+  return waitFor(change.subject, 'replacement-pending', `${change.what} waits for its successor to join`);
+}

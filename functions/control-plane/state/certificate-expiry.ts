@@ -1,0 +1,30 @@
+/** When a control plane's certificates expire. kubeadm issues them together, so the one that etcd serves speaks for all. */
+import { once } from 'node:events';
+import { connect } from 'node:tls';
+import type { IdentitySource } from '../../../shared/clients/mutual-tls.ts';
+import type { Cutoff } from '../../../shared/clients/timeout.ts';
+import { SECOND } from '../../../shared/core/clock.ts';
+import { PORTS } from '../../../shared/core/names.ts';
+
+export interface Certificates {
+  expiryAt(address: string): Promise<number>;
+}
+
+const READ_LIMIT = 2 * SECOND;
+
+export function connectCertificates(identity: IdentitySource, cutoff: Cutoff): Certificates {
+  return {
+    async expiryAt(host) {
+      const { authority: ca, certificate: cert, key } = await identity();
+      return cutoff(async (signal) => {
+        const socket = connect({ host, port: PORTS.etcdClient, ca, cert, key });
+        try {
+          await once(socket, 'secureConnect', { signal });
+          return Date.parse(socket.getPeerCertificate().valid_to);
+        } finally {
+          socket.destroy();
+        }
+      }, READ_LIMIT);
+    },
+  };
+}

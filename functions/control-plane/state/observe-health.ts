@@ -1,0 +1,84 @@
+/** Reads how etcd and its machines stand. What only a fault makes worth knowing is read only then. */
+import type { Machine } from '../../../shared/clients/aws/ec2.ts';
+import { isUnknown, knownOrNone, type Observed, observe } from '../../../shared/core/observed.ts';
+import { BEING_RESTORED, type Fleet, NOT_INITIALISED } from '../../../shared/nodes/state/cluster-state.ts';
+import { isHealthyVoter, type MemberHealth, observeMembers } from '../../../shared/nodes/state/etcd-members.ts';
+import { isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
+import type { Context } from '../clients.ts';
+import { recall } from './records.ts';
+import { type ControlPlane, isFormer, type Records, type View, type Vitals } from './world.ts';
+
+export type EtcdState = Pick<ControlPlane, 'members' | 'views' | 'readyApis'>;
+type Machines = Observed<readonly Machine[]>;
+
+export async function observeEtcd(context: Context, fleet: Fleet, machines: Machines): Promise<EtcdState> {
+  const { init } = fleet;
+  const founder = isRestoring(init) ? init?.recovery?.founder : init?.instanceId;
+  const nothing = { views: [], readyApis: [] };
+  if (!init) return { ...nothing, members: NOT_INITIALISED };
+  if (isRestoring(init) && !founder) return { ...nothing, members: BEING_RESTORED };
+  if (isUnknown(machines)) return { ...nothing, members: machines };
+
+  const hosts = running(machines).filter(({ id }) => (isServing(init) ? !isFormer(fleet, id) : id === founder));
+  const members = await observeMembers(
+    context.etcd,
+    hosts.flatMap(({ address }) => address ?? []),
+  );
+  if (!isUnknown(members)) return { members, views: [], readyApis: await findReadyApis(context, members) };
+  return { members, views: isServing(init) ? await readViews(context, hosts) : [], readyApis: [] };
+}
+
+function running(machines: Machines): Machine[] {
+  return knownOrNone(machines).filter(({ state }) => state === 'running');
+}
+
+async function readViews({ etcd }: Context, hosts: readonly Machine[]): Promise<View[]> {
+  const views = hosts.map(async ({ id, address = '' }) => {
+    const members = await observe('etcd', () => etcd.membersKnownTo(address));
+    return isUnknown(members) ? [] : [{ instanceId: id, members }];
+  });
+  return (await Promise.all(views)).flat();
+}
+
+async function findReadyApis(context: Context, members: readonly MemberHealth[]): Promise<string[]> {
+  const addresses = members.filter(isHealthyVoter).map((member) => member.address);
+  const answers = await Promise.all(
+    addresses.map((address) => observe('API', () => context.kubernetes(address).isReady())),
+  );
+  return addresses.filter((_address, index) => answers[index] === true);
+}
+
+export async function observeExpiries(
+  { certificates }: Context,
+  records: Records,
+  { members }: EtcdState,
+): Promise<ControlPlane['expiries']> {
+  const known = recall(records, 'voters')?.voters.flatMap(({ name, expiresAt }) => (expiresAt ? name : []));
+  const unread = knownOrNone(members).filter((member) => isHealthyVoter(member) && !known?.includes(member.name));
+  const read = unread.map(async ({ name, address }) => {
+    const expiry = await observe('etcd', () => certificates.expiryAt(address));
+    return isUnknown(expiry) ? [] : [[name, expiry] as const];
+  });
+  return new Map((await Promise.all(read)).flat());
+}
+
+export async function observeVitals(
+  context: Context,
+  fleet: Fleet,
+  machines: Machines,
+  { members, views }: EtcdState,
+): Promise<Vitals> {
+  function isSilent({ id }: Machine): boolean {
+    if (!isServing(fleet.init)) return isRestoring(fleet.init) && isFormer(fleet, id);
+    if (isUnknown(members)) return !views.some(({ instanceId }) => instanceId === id);
+    return members.some(({ name, isAnswering }) => name === id && !isAnswering);
+  }
+  const silent = running(machines)
+    .filter(isSilent)
+    .map(({ id }) => id);
+  const [impaired, onlineAgents] = await Promise.all([
+    observe('EC2', () => context.power.impaired(silent)),
+    observe('Systems Manager', () => context.commands.onlineAgents(silent)),
+  ]);
+  return { silent, impaired, onlineAgents };
+}

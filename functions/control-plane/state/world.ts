@@ -1,0 +1,154 @@
+/** This lane's snapshot, and the plain questions that its planners ask of it. */
+
+import type { Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
+import type { Machine } from '../../../shared/clients/aws/ec2.ts';
+import type { Invocation } from '../../../shared/clients/aws/run-command.ts';
+import type { Target } from '../../../shared/clients/aws/targets.ts';
+import type { Member } from '../../../shared/clients/etcd.ts';
+import type { Node, Pod } from '../../../shared/clients/kubernetes/types.ts';
+import type { Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
+import { waitForResume } from '../../../shared/controller/disruption.ts';
+import type { Step } from '../../../shared/controller/plan.ts';
+import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
+import { knownOrNone, type Observed } from '../../../shared/core/observed.ts';
+import type { Departures } from '../../../shared/nodes/drain/world.ts';
+import type { Arrivals } from '../../../shared/nodes/join/world.ts';
+import type { Fingerprints } from '../../../shared/nodes/rollout/fingerprints.ts';
+import type { RolloutFacts } from '../../../shared/nodes/rollout/observe.ts';
+import { type Fleet, instancesOf, isNodeOf, isTerminated } from '../../../shared/nodes/state/cluster-state.ts';
+import type { MemberHealth } from '../../../shared/nodes/state/etcd-members.ts';
+import type { BackupState } from '../../../shared/store/table/backups.ts';
+import { isRestoring } from '../../../shared/store/table/cluster.ts';
+import type { Memory } from '../../../shared/store/table/control-plane.ts';
+import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
+import { pauseOn } from '../../../shared/store/table/pauses.ts';
+import type { ReplaceRequest, RestoreRequest } from '../../../shared/store/table/requests.ts';
+import { recall } from './records.ts';
+
+export interface Records {
+  readonly memories: readonly Memory[];
+  readonly replaceRequests: readonly ReplaceRequest[];
+  readonly restoreRequest?: RestoreRequest;
+  readonly backups: BackupState;
+}
+
+/** One member's own member list. */
+export interface View {
+  readonly instanceId: string;
+  readonly members: readonly Member[];
+}
+
+/** Read only for machines whose etcd is silent. */
+export interface Vitals {
+  readonly silent: readonly string[];
+  readonly impaired: Observed<readonly string[]>;
+  readonly onlineAgents: Observed<readonly string[]>;
+}
+
+/** What the scripts that are no part of a join need. */
+export interface Scripts {
+  /** Read only during a recovery. */
+  readonly snapshots: Observed<readonly Snapshot[]>;
+  readonly invocations: Observed<readonly Invocation[]>;
+}
+
+export interface ControlPlane extends Fleet, Arrivals, Departures, Records, RolloutFacts, Vitals, Scripts {
+  /** Whether the authorities have ever served a cluster. Read only while the table does not say so. */
+  readonly wasInitialised: Observed<boolean>;
+  readonly machines: Observed<readonly Machine[]>;
+  readonly members: Observed<readonly MemberHealth[]>;
+  /** Read only when no member has a quorum behind it. */
+  readonly views: readonly View[];
+  /** By member: when its certificates expire. Read only until that is recorded. */
+  readonly expiries: ReadonlyMap<string, number>;
+  readonly targets: Observed<readonly Target[]>;
+  /** Addresses of the members whose API server answers that it is ready. */
+  readonly readyApis: readonly string[];
+  readonly nodes: Observed<readonly Node[]>;
+  /** The control planes' pods. Read only when a voluntary change is due. */
+  readonly components: Observed<readonly Pod[]>;
+  readonly fingerprints: Fingerprints;
+  /** Read only when a defragmentation is due. */
+  readonly isBackupRunning?: Observed<boolean>;
+  /** Where this pass reaches the API. */
+  readonly apiHost: string;
+}
+
+export function groupOf({ groups }: Fleet): Group | undefined {
+  return groups.find(({ role }) => role === 'control-plane');
+}
+
+export function instanceOf(world: Fleet, id: string): Instance | undefined {
+  return instancesOf(world, 'control-plane').find((instance) => instance.id === id);
+}
+
+/** In a fixed order, so that a choice among equals is the same in every pass. */
+export function inService(world: Fleet): Instance[] {
+  return instancesOf(world, 'control-plane')
+    .filter(({ id, state }) => state === 'InService' && !isFormer(world, id))
+    .sort((a, b) => (a.id < b.id ? -1 : 1));
+}
+
+export function machineOf({ machines }: ControlPlane, id: string): Machine | undefined {
+  return knownOrNone(machines).find((machine) => machine.id === id);
+}
+
+export function memberOf({ members }: ControlPlane, id: string): MemberHealth | undefined {
+  return knownOrNone(members).find((member) => member.name === id);
+}
+
+export function nodeOf({ nodes }: ControlPlane, instance: Instance): Node | undefined {
+  return knownOrNone(nodes).find((node) => node.name === instance.id && isNodeOf(node, instance));
+}
+
+export function keptSize(world: ControlPlane): number {
+  return recall(world, 'size')?.size ?? world.spec.controlPlaneSize;
+}
+
+export function isFormer({ init }: Fleet, id: string): boolean {
+  return init?.recovery?.former.includes(id) === true;
+}
+
+/** The join whose turn it is. While there is one, nothing else may change the membership. */
+export function joinInProgress(world: ControlPlane): JoinRecord | undefined {
+  const counts = (id: string): boolean => !(isRestoring(world.init) && isFormer(world, id));
+  return world.arrivals.find(({ id, record }) => record?.deadline !== undefined && counts(id))?.record;
+}
+
+/** kubeadm has not been sent to it: the token's id, or the claim to found, is recorded before that. */
+export function isUntouched({ isInit, attempt }: JoinRecord): boolean {
+  return !isInit && !attempt.tokenId;
+}
+
+/** Its turn is over, and it is prepared anew when the next one comes. */
+export function sentBack(record: JoinRecord): JoinRecord {
+  const number = record.attempt.number + 1;
+  return { ...record, deadline: undefined, versions: undefined, firstAttempt: number, attempt: { number } };
+}
+
+/** EC2 says that it is terminated, or has not known it for the whole grace period. */
+export function isGone(world: ControlPlane, id: string): boolean {
+  const hasLasted = (since?: number): boolean =>
+    since !== undefined && world.now >= since + world.spec.timers.absenceGrace;
+  const departure = world.departures.find((each) => each.id === id);
+  if (isTerminated(departure?.machine)) return true;
+  if (departure && !departure.machine && !departure.instance) {
+    return departure.hasLeft || hasLasted(departure.record?.absentSince);
+  }
+  const revival = recall(world, 'revival', id);
+  return revival?.ailment === 'missing' && isMissing(world, id) && hasLasted(revival.since);
+}
+
+/** Its group lists it, and EC2 does not. */
+export function isMissing(world: ControlPlane, id: string): boolean {
+  return Array.isArray(world.machines) && instanceOf(world, id) !== undefined && !machineOf(world, id);
+}
+
+export function isPaused({ pauses }: Fleet): boolean {
+  return pauseOn(pauses, CONTROL_PLANE_GROUP) !== undefined;
+}
+
+export function awaitResume({ pauses }: Fleet, subject: string, what: string): Step<never> {
+  const pause = pauseOn(pauses, CONTROL_PLANE_GROUP);
+  return pause && waitForResume(subject, what, pause);
+}

@@ -1,0 +1,35 @@
+/**
+ * cluster-autoscaler takes a group's desired capacity, less its Nodes, for the number of nodes that are on their way.
+ * A Node outside that capacity hides one of them, and the autoscaler adds a node too many for the pods that wait.
+ */
+
+import { act, combine, type Plan, type Step } from '../../../shared/controller/plan.ts';
+import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import type { ReconcileAction } from '../actions.ts';
+import { isLaunchOverdue } from '../replacement/shortfall.ts';
+import { isOnStandby, type Member, type World } from '../state/world.ts';
+
+/** With the value `false`, the autoscaler does not count the Node. */
+export const AUTOSCALER_ENABLED = 'k8s.io/cluster-autoscaler-enabled';
+/** Without it, the annotation is somebody else's, and stays. */
+export const UNCOUNTED = 'muster/uncounted';
+
+export function planUncounted(world: World): Plan<ReconcileAction> {
+  return combine(world.workers.map((worker) => setUncounted(worker, isToBeUncounted(world, worker))));
+}
+
+/**
+ * A node that still takes pods counts, which keeps its successor's room for them. So does one whose successor cannot
+ * be launched: the autoscaler sees a failed launch, and tries another group, only once it has asked for more.
+ */
+function isToBeUncounted(world: World, { instance, group, node, replacement, condemnation }: Member): boolean {
+  if (!replacement || isLaunchOverdue(world, group)) return false;
+  return isTerminating(instance) || (isOnStandby(instance) && (condemnation !== undefined || !node?.isReady));
+}
+
+function setUncounted({ id, node }: Member, isWanted: boolean): Step<ReconcileAction> {
+  if (!node) return undefined;
+  const isDue = isWanted ? node.annotations[AUTOSCALER_ENABLED] !== 'false' : UNCOUNTED in node.annotations;
+  const annotations = { [AUTOSCALER_ENABLED]: isWanted ? 'false' : null, [UNCOUNTED]: isWanted ? 'true' : null };
+  return isDue ? act({ kind: 'annotate-node', subject: id, node, patch: { annotations } }) : undefined;
+}

@@ -1,0 +1,38 @@
+/** Keeps the labels and taints of running nodes as their group's settings say. */
+
+import { waitForResume } from '../../../shared/controller/disruption.ts';
+import { act, combine, type Step } from '../../../shared/controller/plan.ts';
+import { SETTINGS_ANNOTATION } from '../../../shared/core/names.ts';
+import { isUnknown } from '../../../shared/core/observed.ts';
+import { mustLeave } from '../../../shared/nodes/drain/pods/pods.ts';
+import { isLaunching, isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { missingMarks, missingNoExecute } from '../../../shared/nodes/state/labels-and-taints.ts';
+import { toleratesForGood } from '../../../shared/nodes/state/tolerations.ts';
+import { pauseOn } from '../../../shared/store/table/pauses.ts';
+import type { ReconcileAction } from '../actions.ts';
+import type { Member, World } from '../state/world.ts';
+
+/** A join marks its own Node. */
+export function markNode({ pauses }: World, member: Member): Step<ReconcileAction> {
+  const { id, instance, settings, node, join } = member;
+  if (!node || !settings || join || isLaunching(instance) || isTerminating(instance)) return undefined;
+  const pause = lacksNoExecute(member) ? pauseOn(pauses, instance.group) : undefined;
+  const patch = missingMarks(settings, node, undefined, { addsNoExecute: !pause && canTakeNoExecute(member) });
+  // Its kubelet has registered it again.
+  const isNewNode = instance.role === 'worker' && !(SETTINGS_ANNOTATION in node.annotations);
+  return combine([
+    patch && act({ kind: 'mark-node', subject: id, node, patch, isNewNode }),
+    pause && waitForResume(id, 'its new NoExecute taint', pause),
+  ]);
+}
+
+export function lacksNoExecute({ settings, node }: Member): boolean {
+  return !!settings && !!node && missingNoExecute(settings, node).length > 0;
+}
+
+/** The taint would have no pod deleted that a drain would move. Otherwise the node stays outdated, and is replaced. */
+export function canTakeNoExecute({ settings, node, pods }: Member): boolean {
+  const taints = settings && node ? missingNoExecute(settings, node) : [];
+  if (taints.length === 0 || isUnknown(pods)) return false;
+  return pods.filter(mustLeave).every((pod) => taints.every((taint) => toleratesForGood(pod, taint)));
+}

@@ -1,0 +1,82 @@
+/**
+ * Registers workers with their group's `targetGroups`. Auto Scaling would deregister one as it enters Standby, before
+ * its successor exists. The leave lane deregisters it as its drain begins.
+ */
+import { isDraining, type Target } from '../../../shared/clients/aws/targets.ts';
+import { act, combine, dueAt, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
+import { isUnknown, type Observed, observe } from '../../../shared/core/observed.ts';
+import { isStackUpdating } from '../../../shared/core/stack-status.ts';
+import type { Spec } from '../../../shared/spec/spec.ts';
+import type { Replacement } from '../../../shared/store/table/replacements.ts';
+import type { ReconcileAction } from '../actions.ts';
+import type { ReconcileClients } from '../clients.ts';
+import { followArrivals, isStaying } from '../replacement/allowance.ts';
+import { isVoluntary } from '../replacement/causes.ts';
+import { isEstablished, type Member, machineState, type World } from '../state/world.ts';
+
+/** No event tells that a target has turned healthy, so a new node's is polled for a while. */
+const [POLL_EVERY, POLL_FOR] = [5 * SECOND, 5 * MINUTE];
+
+export async function observeTargets({ targetsOf }: ReconcileClients, { groups }: Spec): Promise<World['targets']> {
+  const arns = [...new Set(groups.flatMap(({ targetGroups = [] }) => targetGroups))];
+  const read = arns.map(
+    async (arn): Promise<[string, Observed<Target[]>]> => [
+      arn,
+      await observe(`Target group ${nameOf(arn)}`, () => targetsOf(arn).list()),
+    ],
+  );
+  return new Map(await Promise.all(read));
+}
+
+export function planRegistrations(world: World): Step<ReconcileAction> {
+  if (world.targets.size === 0) return undefined;
+  const steps = [...world.targets].map(([arn, targets]) =>
+    isUnknown(targets) ? waitForSource(nameOf(arn), targets) : register(world, arn, targets),
+  );
+  // A deploy gives this function its grants after the spec.
+  const isDeploying = !isUnknown(world.stackStatus) && isStackUpdating(world.stackStatus);
+  return combine([...steps, followArrivals(world), isDeploying ? dueAt(world.now + POLL_EVERY) : undefined]);
+}
+
+function register({ workers }: World, arn: string, targets: readonly Target[]): Plan<ReconcileAction> {
+  const registered = new Set(targets.filter((target) => !isDraining(target)).map(({ address }) => address));
+  const isServing = (worker: Member): boolean =>
+    isEstablished(worker) && !worker.condemnation && (machineState(worker) ?? 'running') === 'running';
+  const missing = workers.filter(
+    (worker) => worker.settings?.targetGroups?.includes(arn) && isServing(worker) && !registered.has(worker.id),
+  );
+  return act(...missing.map(({ id }) => ({ kind: 'register-worker', subject: id, arn }) as const));
+}
+
+/** Where a worker is a healthy target, it is drained only once its group's new nodes are. */
+export function awaitHealthyTargets(world: World, worker: Member, replacement: Replacement): Step<never> {
+  const { now, spec, workers } = world;
+  const { id, group, settings } = worker;
+  if (!settings?.targetGroups || replacement.urgency === 'urgent') return undefined;
+  const limit = replacement.at + spec.timers.joinDeadline;
+  const forcedAt = settings.forceReplacement ? limit + settings.drainTimeout : undefined;
+  const deadline = isVoluntary(replacement) ? forcedAt : limit;
+  if (deadline !== undefined && now >= deadline) return undefined;
+
+  const own = workers.filter((each) => each.group === group);
+  const since = Math.min(...own.flatMap((each) => each.replacement?.at ?? []));
+  const waits = settings.targetGroups.map((arn): Step<never> => {
+    const targets = world.targets.get(arn) ?? [];
+    if (isUnknown(targets)) return waitForSource(id, targets);
+    const stateOf = (member: Member): string =>
+      targets.find(({ address }) => address === member.id)?.state ?? 'initial';
+    const isAwaited = (member: Member): boolean =>
+      stateOf(member) === 'initial' || (stateOf(member) !== 'healthy' && (member.node?.createdAt ?? 0) >= since);
+    const awaited = stateOf(worker) === 'healthy' ? own.filter(isStaying).find(isAwaited) : undefined;
+    if (!awaited) return undefined;
+    const detail = `${replacement.reason}; it is drained when ${awaited.id} is healthy in target group ${nameOf(arn)}, not ${stateOf(awaited)}`;
+    const isNew = now < (awaited.node?.createdAt ?? 0) + POLL_FOR;
+    return combine([waitFor(id, 'replacement-pending', detail, deadline), isNew ? dueAt(now + POLL_EVERY) : undefined]);
+  });
+  return waits.find((wait) => wait !== undefined);
+}
+
+function nameOf(arn: string): string {
+  return arn.split('/')[1] ?? arn;
+}

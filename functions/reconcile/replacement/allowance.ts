@@ -1,0 +1,111 @@
+/** What a replacement must wait for: room in its group's limits, a successor, and the consent of what runs there. */
+
+import { combine, dueAt, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
+import { HOLD_ANNOTATION } from '../../../shared/core/names.ts';
+import { isUnknown } from '../../../shared/core/observed.ts';
+import { fullName, isUndisruptable } from '../../../shared/nodes/drain/pods/pods.ts';
+import { isStopped } from '../../../shared/nodes/state/cluster-state.ts';
+import type { Replacement } from '../../../shared/store/table/replacements.ts';
+import { type Dossier, isEstablished, type Member, type World } from '../state/world.ts';
+import { type Cause, isVoluntary } from './causes.ts';
+
+/** A group's replacements and capacity, counted once a pass. */
+export interface Room {
+  readonly surging: number;
+  readonly inPlace: number;
+  /** Of both kinds, those that a rollout began. */
+  readonly rolling: number;
+  readonly isRetreating: boolean;
+  /** Of those in place, the Ready ones that are being drained. */
+  readonly unavailable: number;
+  /** Nodes that are not being drained, and those of them that are Ready. */
+  readonly present: number;
+  readonly ready: number;
+}
+
+/** A replacement keeps its room when one answer leaves its instance out. */
+export function roomIn(workers: readonly Member[], strays: readonly Dossier[]): Room {
+  const unlisted = strays.filter(({ replacement }) => replacement?.group === workers[0]?.group.name);
+  const count = (test: (replacement: Replacement, dossier: Dossier) => unknown): number =>
+    [...workers, ...unlisted].filter((each) => each.replacement && test(each.replacement, each)).length;
+  const isInPlace = (replacement: Replacement): boolean => !replacement.isSurge && isVoluntary(replacement);
+  const staying = workers.filter(isStaying);
+  return {
+    surging: count(({ isSurge, urgency }) => isSurge && urgency !== 'urgent'),
+    inPlace: count(isInPlace),
+    rolling: count(({ isRollout }) => isRollout),
+    isRetreating: count(({ retreat }) => retreat) > 0,
+    unavailable: count((replacement, { condemnation }) => isInPlace(replacement) && condemnation),
+    present: staying.length,
+    ready: staying.filter(({ node }) => node?.isReady).length,
+  };
+}
+
+/** An urgent replacement waits for nobody, so its node may be condemned in this very pass. */
+export function isStaying(worker: Member): boolean {
+  return isEstablished(worker) && !worker.condemnation && worker.replacement?.urgency !== 'urgent';
+}
+
+/** Undefined when neither limit has room. What cannot wait is then drained in place, and surges when it can. */
+export function wayFor({ settings }: Member, cause: Cause, room: Room): 'surge' | 'in-place' | undefined {
+  const { maxSurge = 0, maxUnavailable = 0 } = settings ?? {};
+  if (cause.urgency === 'urgent' || room.surging < maxSurge) return 'surge';
+  if (cause.urgency === 'advised') return undefined;
+  return !isVoluntary(cause) || room.inPlace < maxUnavailable ? 'in-place' : undefined;
+}
+
+/** Counts, rather than pairs with one launch, so it holds whatever an autoscaler does meanwhile. */
+export function awaitCapacity(world: World, worker: Member, replacement: Replacement, room: Room): Step<never> {
+  const { now, spec } = world;
+  const { id, group, node, settings } = worker;
+  const { urgency, isSurge, reason, at } = replacement;
+  const deadline = isVoluntary(replacement) ? undefined : at + (isSurge ? spec.timers.joinDeadline : 0);
+  // A stopped machine serves nothing, and its pods come back only once it is gone.
+  if (urgency === 'urgent' || (deadline !== undefined && (now >= deadline || isStopped(worker.machine))))
+    return undefined;
+  const others = (node?.isReady ? room.ready : room.present) - 1;
+  const needed = group.desired - (isSurge ? room.unavailable : (settings?.maxUnavailable ?? 0));
+  if (others >= needed) return undefined;
+  const detail = `${reason}; it is drained when group ${group.name} has ${needed} other nodes Ready, not ${others}`;
+  return combine([waitFor(id, 'replacement-pending', detail, deadline), followArrivals(world)]);
+}
+
+/** The end of kubeadm wakes the lane, and nothing does as the Node turns Ready and enters service. */
+export function followArrivals({ now, workers }: World): Step<never> {
+  const isArriving = ({ instance, join, node }: Member): boolean =>
+    (join !== undefined || instance.state.startsWith('Pending')) && now - (node?.conditionSince ?? 0) < MINUTE;
+  return workers.some(isArriving) ? dueAt(now + SECOND) : undefined;
+}
+
+export function heldByAnnotation({ id, node }: Member, cause: Cause): Step<never> {
+  if (!isVoluntary(cause) || !node || !(HOLD_ANNOTATION in node.annotations)) return undefined;
+  return waitFor(id, 'replacement-held', `${cause.reason}, but its Node has the annotation ${HOLD_ANNOTATION}`);
+}
+
+export function heldByPods({ id, pods }: Member, cause: Cause): Step<never> {
+  if (!isVoluntary(cause)) return undefined;
+  if (isUnknown(pods)) return waitForSource(id, pods);
+  const pod = pods.find(isUndisruptable);
+  return pod && waitFor(id, 'replacement-held', `${cause.reason}, but pod ${fullName(pod)} must not be disrupted`);
+}
+
+/** A volume cannot leave its zone. */
+export function heldByVolumes({ workers }: World, { id, node, instance }: Member, cause: Cause): Step<never> {
+  if (!isVoluntary(cause) || !node?.volumes.length) return undefined;
+  const canTakeThem = (other: Member): boolean =>
+    other.id !== id &&
+    other.instance.zone === instance.zone &&
+    isStaying(other) &&
+    other.node?.isReady === true &&
+    !other.node.isCordoned &&
+    other.node.taints.every(
+      ({ key, effect }) => effect === 'PreferNoSchedule' || node.taints.some((own) => own.key === key),
+    );
+  if (workers.some(canTakeThem)) return undefined;
+  return waitFor(
+    id,
+    'replacement-held',
+    `${cause.reason}, but it has volumes and ${instance.zone} has no other Ready node that its pods could use: add one`,
+  );
+}

@@ -1,0 +1,89 @@
+/** Why a worker should go. A cause only gives a reason and an urgency; `replace.ts` is the one way to act on it. */
+import { REPLACE_ANNOTATION } from '../../../shared/core/names.ts';
+import { isCurrent } from '../../../shared/nodes/rollout/outdated.ts';
+import { type Notice, URGENCIES, type Urgency } from '../../../shared/store/table/replacements.ts';
+import { isOnStandby, type Member, type World } from '../state/world.ts';
+import type { Health } from './health.ts';
+
+export interface Cause {
+  readonly urgency: Urgency;
+  readonly reason: string;
+  readonly reclaimAt?: number;
+  readonly isRollout?: boolean;
+  readonly isRequested?: boolean;
+  /** The replacement is only to be undone. */
+  readonly isCancelled?: boolean;
+}
+
+export function strongestCause(world: World, health: Health, worker: Member): Cause | undefined {
+  const causes = [
+    ...worker.notices.filter(({ isClosed }) => !isClosed).map((notice) => announced(world, worker, notice)),
+    groupDeleted(worker),
+    sick(health, worker),
+    requested(worker),
+    annotated(worker),
+    outdated(world, worker),
+    alreadyAside(worker),
+  ];
+  return causes.filter((cause) => cause !== undefined).sort(byUrgency)[0];
+}
+
+export function byUrgency(a: Cause, b: Cause): number {
+  return URGENCIES.indexOf(a.urgency) - URGENCIES.indexOf(b.urgency);
+}
+
+/** A voluntary replacement yields to holds, to pods that will not go, and to the group's `maxUnavailable`. */
+export function isVoluntary({ urgency }: Pick<Cause, 'urgency'>): boolean {
+  return urgency === 'voluntary' || urgency === 'advised';
+}
+
+function announced({ now, spec }: World, { settings }: Member, { kind, dueAt, code }: Notice): Cause {
+  if (kind === 'spot-warning')
+    return { urgency: 'urgent', reason: 'EC2 is reclaiming this Spot Instance', reclaimAt: dueAt };
+  if (kind === 'rebalance') return { urgency: 'advised', reason: 'EC2 recommends a rebalance' };
+  const timeNeeded = spec.timers.joinDeadline + (settings?.drainTimeout ?? 0);
+  const isImminent = dueAt !== undefined && now >= dueAt - timeNeeded;
+  const when = dueAt === undefined ? '' : ` for ${new Date(dueAt).toISOString()}`;
+  return { urgency: isImminent ? 'forced' : 'voluntary', reason: `AWS has scheduled ${code}${when}` };
+}
+
+/** CloudFormation empties a group by setting its sizes to 0, which spares Standby, and then waits until it is empty. */
+function groupDeleted({ group, instance }: Member): Cause | undefined {
+  if (group.maxSize > 0 || !isOnStandby(instance)) return undefined;
+  return { urgency: 'urgent', reason: 'its group is being deleted' };
+}
+
+function sick({ repairs }: Health, { id }: Member): Cause | undefined {
+  const reason = repairs.get(id);
+  return reason === undefined ? undefined : { urgency: 'repair', reason };
+}
+
+/** No pod can end on a dead node, so whoever names one means it to go regardless. */
+function requested({ request, node }: Member): Cause | undefined {
+  if (!request) return undefined;
+  const wasDead = node && !node.isReady && node.conditionSince <= request.at;
+  return { urgency: wasDead ? 'forced' : 'voluntary', reason: '"muster replace" asked for it', isRequested: true };
+}
+
+function annotated({ node }: Member): Cause | undefined {
+  if (!node || !(REPLACE_ANNOTATION in node.annotations)) return undefined;
+  return { urgency: 'voluntary', reason: `its Node has the annotation ${REPLACE_ANNOTATION}` };
+}
+
+/** One that has begun lasts until the node is known to be current. */
+function outdated(world: World, worker: Member): Cause | undefined {
+  const { id, group, replacement } = worker;
+  const hasBegun = replacement?.isRollout && !isCurrent(world, worker);
+  const reason = world.rollouts.get(group.name)?.outdated.get(id) ?? replacement?.reason;
+  return reason && (hasBegun || world.due.has(id)) ? { urgency: 'voluntary', reason, isRollout: true } : undefined;
+}
+
+/** Only a rollout's replacement, or one that was cancelled, is ever undone. But what has recovered need not hurry. */
+function alreadyAside({ replacement, request, condemnation }: Member): Cause | undefined {
+  if (!replacement?.isSurge) return undefined;
+  const { urgency, reason, isRequested } = replacement;
+  if (isRequested && !request && !condemnation)
+    return { urgency: 'voluntary', reason: '"muster replace" was cancelled', isRequested, isCancelled: true };
+  if (urgency === 'repair') return { urgency: 'voluntary', reason: 'its repair had begun' };
+  return { urgency, reason, isRollout: urgency === 'voluntary' && replacement.isRollout };
+}

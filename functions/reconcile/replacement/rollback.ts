@@ -1,0 +1,96 @@
+/**
+ * Undoes a replacement that has drained nothing. Leaving Standby raises the desired capacity, so the successor is first
+ * ended with a decrement. Both changes are relative, and so overwrite no resize. One that comes between the two ends one
+ * too high, which the group's scaling activities show, and is corrected.
+ */
+import type { Activity, Group } from '../../../shared/clients/aws/auto-scaling.ts';
+import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
+import { SECOND } from '../../../shared/core/clock.ts';
+import { HOLD_ANNOTATION } from '../../../shared/core/names.ts';
+import { isUnknown } from '../../../shared/core/observed.ts';
+import { isCurrent } from '../../../shared/nodes/rollout/outdated.ts';
+import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import type { Replacement, Retreat } from '../../../shared/store/table/replacements.ts';
+import type { ReconcileAction } from '../actions.ts';
+import { type Dossier, isEstablished, type Member, type World } from '../state/world.ts';
+
+/** By then Auto Scaling's answers show whatever an interrupted retreat did. */
+const SETTLES_IN = 30 * SECOND;
+const RESIZE = /At (\S+) a user request (?:explicitly set|update of)[^.]* the desired capacity from \d+ to (\d+)/g;
+
+export function beginRetreat(
+  world: World,
+  worker: Member,
+  replacement: Replacement,
+  { isCancelled = false } = {},
+): Step<ReconcileAction> {
+  const { id, instance, group } = worker;
+  const isWanted = isCancelled || world.rollouts.get(group.name)?.stage === 'halted' || isCurrent(world, worker);
+  if (!isWanted || instance.state !== 'Standby' || group.suspended.includes('Launch')) return undefined;
+  // A pause can hold a cancelled replacement for any time, and the successor's age must not make it final.
+  const since = isCancelled ? replacement.at : Math.max(replacement.at, world.now - world.spec.timers.joinDeadline);
+  const successor = successorOf(world, group.name, since)?.instance;
+  if (!successor) return undefined;
+  const { desired, minSize } = group;
+  const retreat = { at: world.now, successorId: successor.id, desired, lowersMinimum: desired <= minSize };
+  return act({ kind: 'retreat', subject: id, instance, group, successor, replacement: { ...replacement, retreat } });
+}
+
+/** Any will do that has not had time to matter. */
+function successorOf({ workers }: World, group: string, since: number): Member | undefined {
+  const others = workers.filter((each) => each.group.name === group && !each.replacement);
+  const isFresh = ({ node }: Member): boolean =>
+    !!node && node.createdAt > since && node.volumes.length === 0 && !(HOLD_ANNOTATION in node.annotations);
+  return (
+    others.findLast(({ instance }) => instance.state === 'Pending:Wait') ??
+    others.findLast((each) => isEstablished(each) && isFresh(each))
+  );
+}
+
+export function finishRetreats(world: World): Plan<ReconcileAction> {
+  return combine([...world.workers, ...world.strays].map((each) => finish(world, each)));
+}
+
+/** The instance is back, and its group has the size that it had. */
+export function isUndone(groups: readonly Group[], id: string, retreat: Retreat): boolean {
+  return groups.some(
+    ({ desired, instances }) =>
+      desired === retreat.desired && instances.some((each) => each.id === id && each.state !== 'Standby'),
+  );
+}
+
+/** One that is on record was cut short or met a resize, and the group's size tells what is left to do. */
+function finish(world: World, { id, replacement: stored }: Dossier): Step<ReconcileAction> {
+  if (!stored?.retreat) return undefined;
+  const { now, spec, groups, workers } = world;
+  const { retreat } = stored;
+  const replacement = { ...stored, retreat };
+  const group = groups.find(({ name }) => name === stored.group);
+  const instanceOf = (wanted: string): Member['instance'] | undefined =>
+    workers.find((each) => each.id === wanted)?.instance;
+  const [instance, successor] = [instanceOf(id), instanceOf(retreat.successorId)];
+  // One answer that leaves the instance out must not end it.
+  const settlesAt = (retreat.changedAt ?? retreat.at) + (instance ? SETTLES_IN : spec.timers.absenceGrace);
+  if (now < settlesAt) return waitFor(id, 'replacement-pending', 'its replacement is being undone', settlesAt);
+  const activities = world.activities.get(stored.group) ?? [];
+  if (isUnknown(activities)) return waitForSource(id, activities);
+  const resized = lastResize(activities, retreat.at - SETTLES_IN);
+  const hasShrunk = group?.desired === (resized ?? retreat.desired) - 1 && (!successor || isTerminating(successor));
+  const isAside = instance?.state === 'Standby';
+  const isBack = instance !== undefined && (isAside ? hasShrunk && group.maxSize > 0 : !isTerminating(instance));
+  const isOneTooHigh = resized !== undefined && group?.desired === resized + 1 && resized >= group.minSize;
+  if (!isAside && isOneTooHigh) return act({ kind: 'correct-capacity', subject: id, group, replacement });
+  // It would have added one as it left Standby.
+  const isLost = !instance || isTerminating(instance);
+  if (isLost && hasShrunk && group.desired < group.maxSize)
+    return act({ kind: 'restore-capacity', subject: id, group, replacement });
+  const toBringBack = isAside && isBack ? instance : undefined;
+  return act({ kind: 'finish-retreat', subject: id, group, replacement, toBringBack, goesOn: !isBack });
+}
+
+/** The capacity that somebody last set outright. Only the cause of the activity that follows tells of it. */
+function lastResize(activities: readonly Activity[], since: number): number | undefined {
+  const resizes = activities.toReversed().flatMap(({ cause }) => [...cause.matchAll(RESIZE)]);
+  const [, at = '', capacity] = resizes.at(-1) ?? [];
+  return Date.parse(at) >= since ? Number(capacity) : undefined;
+}

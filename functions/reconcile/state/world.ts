@@ -1,0 +1,95 @@
+/** The lane's snapshot. */
+
+import type { Activity, Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
+import type { Machine } from '../../../shared/clients/aws/ec2.ts';
+import type { Target } from '../../../shared/clients/aws/targets.ts';
+import type { Node, Pod, SigningRequest } from '../../../shared/clients/kubernetes/types.ts';
+import { isUnknown, type Observed, type Unknown } from '../../../shared/core/observed.ts';
+import type { Fingerprints } from '../../../shared/nodes/rollout/fingerprints.ts';
+import type { RolloutFacts } from '../../../shared/nodes/rollout/observe.ts';
+import type { Rollout } from '../../../shared/nodes/rollout/stage.ts';
+import { awaitsItsOwnNetwork, type Fleet } from '../../../shared/nodes/state/cluster-state.ts';
+import type { GroupSpec } from '../../../shared/spec/spec.ts';
+import type { JoinRecord, LeaveRecord } from '../../../shared/store/table/lifecycle.ts';
+import type { Notice, Replacement, Shortfall, Suspicion } from '../../../shared/store/table/replacements.ts';
+import type { Condemnation, ReplaceRequest } from '../../../shared/store/table/requests.ts';
+import type { Resource } from '../resources/client.ts';
+import type { Kind } from '../resources/definitions.ts';
+
+/** What the table and EC2 say of one instance. */
+export interface Dossier {
+  readonly id: string;
+  /** Not read for an instance that is in order. */
+  readonly machine: Observed<Machine | undefined>;
+  readonly notices: readonly Notice[];
+  readonly request?: ReplaceRequest;
+  readonly suspicion?: Suspicion;
+  readonly replacement?: Replacement;
+  readonly condemnation?: Condemnation;
+  readonly join?: JoinRecord;
+  readonly leave?: LeaveRecord;
+}
+
+/** An instance that one of the cluster's groups lists. */
+export interface Member extends Dossier {
+  readonly instance: Instance;
+  readonly group: Group;
+  readonly settings?: GroupSpec;
+  /** Its own Node. Absent, too, while the API is silent. */
+  readonly node?: Node;
+  /** A Node bears its name and is something else's. */
+  readonly hasNamesake: boolean;
+  /** Read only while they could keep it from being replaced. */
+  readonly pods: Observed<readonly Pod[]>;
+  readonly servingRequests: readonly SigningRequest[];
+}
+
+export interface World extends Fleet, RolloutFacts {
+  /** Why nothing is known of any Node. */
+  readonly blindness?: Unknown;
+  /** The API listed its Nodes, but not its signing requests. */
+  readonly unreadRequests?: Unknown;
+  readonly members: readonly Member[];
+  readonly workers: readonly Member[];
+  /** Instances that have records, and that no group lists. */
+  readonly strays: readonly Dossier[];
+  /** Of the groups' `targetGroups`, by ARN. */
+  readonly targets: ReadonlyMap<string, Observed<readonly Target[]>>;
+  readonly shortfalls: readonly Shortfall[];
+  readonly fingerprints: Fingerprints;
+  /** By group. Read only for those in which a replacement is being undone. */
+  readonly activities: ReadonlyMap<string, Observed<readonly Activity[]>>;
+  /** By group. */
+  readonly rollouts: ReadonlyMap<string, Rollout>;
+  /** The outdated workers whose turn it may be. */
+  readonly due: ReadonlySet<string>;
+  /** A kind that the cluster does not know is absent. */
+  readonly resources: Observed<Partial<Record<Kind, readonly Resource[]>>>;
+}
+
+export function machineState({ machine }: Dossier): string | undefined {
+  return isUnknown(machine) ? undefined : machine?.state;
+}
+
+export function isDead(dossier: Dossier): boolean {
+  return ['shutting-down', 'terminated'].includes(machineState(dossier) ?? '');
+}
+
+/** From the moment it is asked for, it is no part of the desired capacity. */
+export function isOnStandby({ state }: Instance): boolean {
+  return state.endsWith('Standby');
+}
+
+/** A node of its group: neither arriving, nor going, nor put on Standby by somebody else. */
+export function isEstablished(member: Member): boolean {
+  const { instance, replacement, join } = member;
+  const isHeld = instance.state === 'InService' || (replacement !== undefined && isOnStandby(instance));
+  return isHeld && !join && !isDead(member);
+}
+
+export function hasNoNetworkYet({ spec, members }: Pick<World, 'spec' | 'members'>): boolean {
+  return awaitsItsOwnNetwork(
+    spec,
+    members.flatMap(({ node }) => node ?? []),
+  );
+}

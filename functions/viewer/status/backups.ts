@@ -1,0 +1,42 @@
+/** How backups and recovery stand. */
+
+import { snapshotStatus, timestamp } from '../../../shared/api/presentation.ts';
+import type { BackupStatus, RecoveryStatus } from '../../../shared/api/viewer.ts';
+import { formatDuration } from '../../../shared/core/duration.ts';
+import { isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
+import type { ClusterView } from '../observe.ts';
+
+const INTERVALS_UNTIL_STALE = 3;
+
+export function backupStatus({ backups: { newest, failure } }: ClusterView): BackupStatus {
+  return { newest: newest && snapshotStatus(newest), failure: failure && { ...failure, at: timestamp(failure.at) } };
+}
+
+export function staleBackups({ now, spec, init, publishedAt, backups: { newest, wasDeleted } }: ClusterView): string[] {
+  if (wasDeleted) return ['the newest snapshot has been deleted from the bucket: run "muster backup"'];
+  const age = now - (newest?.takenAt ?? publishedAt);
+  const { backupInterval } = spec.timers;
+  if (!isServing(init) || age <= INTERVALS_UNTIL_STALE * backupInterval) return [];
+  const finding = newest ? `the newest snapshot is ${formatDuration(age)} old` : 'there is no snapshot';
+  return [`${finding}, though one is due every ${formatDuration(backupInterval)}`];
+}
+
+export function recoveryStatus({ init }: ClusterView): RecoveryStatus | undefined {
+  if (!init?.recovery) return undefined;
+  const { epoch, cause, startedAt, requestedAt, refused, restored } = init.recovery;
+  return {
+    epoch,
+    cause,
+    startedAt: timestamp(startedAt),
+    requestedAt: requestedAt === undefined ? undefined : timestamp(requestedAt),
+    refused,
+    restored: restored && { at: timestamp(restored.at), snapshotId: restored.snapshotId },
+  };
+}
+
+export function restoresUnderWay({ init, restoreRequest }: ClusterView): string[] {
+  return [
+    ...(restoreRequest ? [`a restore from ${restoreRequest.snapshotId ?? 'the freshest state'} is requested`] : []),
+    ...(isRestoring(init) ? [`recovery ${init?.recovery?.epoch} is under way`] : []),
+  ];
+}

@@ -1,0 +1,129 @@
+/** What keeps a cluster from being settled, and what keeps it from being healthy. */
+
+import { describeMissingGroup, type NodeStatus } from '../../../shared/api/viewer.ts';
+import { TRANSFER_LIMIT } from '../../../shared/clients/snapshots/snapshots.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
+import { formatDuration } from '../../../shared/core/duration.ts';
+import { GROUP_LABEL, LANES } from '../../../shared/core/names.ts';
+import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
+import type { Rollout } from '../../../shared/nodes/rollout/stage.ts';
+import { awaitsItsOwnNetwork, isNodeOf } from '../../../shared/nodes/state/cluster-state.ts';
+import { pendingAddons } from '../../../shared/store/addon-objects.ts';
+import type { ClusterView } from '../observe.ts';
+import { missingDeclarations } from './addons.ts';
+import { restoresUnderWay, staleBackups } from './backups.ts';
+import { groupDrift } from './drift.ts';
+import { groupProblems } from './groups.ts';
+import { instanceProblems, leftOnStandby } from './instances.ts';
+import { expiryProblems } from './warnings.ts';
+
+/** The schedule wakes each lane every minute, and one pass can take two. */
+const LANE_SILENT_AFTER = 4 * MINUTE;
+
+export function pendingWork(view: ClusterView, rollouts: readonly Rollout[]): string[] {
+  if (view.init?.state !== 'done') return ['the cluster is not initialised yet', ...sizesToReach(view)];
+  return [
+    ...restoresUnderWay(view),
+    ...view.replaceRequests.map(({ instanceId }) => `${instanceId} is to be replaced`),
+    ...rollouts.map(({ group, outdated }) => `group ${group} has ${outdated.size} outdated`),
+    ...sizesToReach(view),
+    ...journeysUnderWay(view),
+    ...pendingAddons(view.spec, view.addons, view.init.recovery?.epoch, view.declaredAddons),
+  ];
+}
+
+function sizesToReach({ spec, groups, reports }: ClusterView): string[] {
+  return groups.flatMap(({ name, role, desired, instances }) => {
+    const wanted = role === 'control-plane' ? spec.controlPlaneSize : desired;
+    const serving = instances.filter(({ state }) => state === 'InService').length;
+    const standby = instances.filter(({ state }) => state.endsWith('Standby')).length;
+    const counts = `group ${name} has ${standby} on standby, and ${serving} of ${wanted} in service`;
+    if (standby > 0) return [[counts, ...leftOnStandby(instances, reports)].join('; ')];
+    if (role === 'control-plane' && desired === wanted + 1) {
+      return [`group ${name} is one above its size of ${wanted}, until an instance has left`];
+    }
+    if (serving !== wanted) return [`group ${name} has ${serving} of ${wanted} instances in service`];
+    if (desired !== wanted) return [`group ${name} is set to ${desired} instances instead of ${wanted}`];
+    return instances.length > serving ? [`group ${name} has instances on their way in or out`] : [];
+  });
+}
+
+function journeysUnderWay({ journeys, nodes, groups }: ClusterView): string[] {
+  const listed = new Set(groups.flatMap(({ instances }) => instances.map(({ id }) => id)));
+  const orphans = knownOrNone(nodes).filter(
+    (node) =>
+      GROUP_LABEL in node.labels && isNodeOf(node, { id: node.name }) && !listed.has(node.name) && !node.isDeleting,
+  );
+  const count = (kind: string): number => journeys.filter((journey) => journey.kind === kind).length;
+  return [
+    ...(count('join') > 0 ? [`${count('join')} joining`] : []),
+    ...(count('leave') > 0 ? [`${count('leave')} leaving`] : []),
+    ...orphans.map(({ name }) => `Node ${name} has no instance in any group`),
+  ];
+}
+
+export function problemsOf(view: ClusterView, nodes: readonly NodeStatus[], rollouts: readonly Rollout[]): string[] {
+  const sources = view.init?.state === 'done' ? [view.machines, view.nodes, view.members] : [view.machines];
+  return [
+    ...sources.flatMap((source) => (isUnknown<unknown>(source) ? [source.unknown] : [])),
+    ...silentLanes(view),
+    ...missingGroups(view),
+    ...missingDeclarations(view),
+    ...view.groups.flatMap(groupProblems),
+    ...groupDrift(view),
+    ...failedLaunches(view),
+    ...instanceProblems(view),
+    ...rollouts.flatMap(({ group, stage, detail }) =>
+      stage === 'halted' ? `the rollout of group ${group} is halted: ${detail}` : [],
+    ),
+    ...knownOrNone(view.members)
+      .filter(({ isHealthy, isLearner }) => !isHealthy && !isLearner)
+      .map(({ name }) => `etcd member ${name} is unhealthy`),
+    ...etcdAlarms(view),
+    ...sickNodes(view, nodes),
+    ...staleBackups(view),
+    ...expiryProblems(view),
+  ];
+}
+
+function etcdAlarms({ members }: ClusterView): string[] {
+  return [...new Set(knownOrNone(members).flatMap(({ alarms }) => alarms))].map(
+    (alarm) => `etcd has raised the alarm ${alarm}, and refuses writes until it is disarmed`,
+  );
+}
+
+function silentLanes({ now, publishedAt, reports }: ClusterView): string[] {
+  return LANES.flatMap((lane) => {
+    const silence = now - (reports.find((report) => report.lane === lane)?.at ?? publishedAt);
+    if (silence < LANE_SILENT_AFTER + (lane === 'backup' ? TRANSFER_LIMIT : 0)) return [];
+    return [`the ${lane} function has not finished a pass for ${formatDuration(silence)}: see its logs`];
+  });
+}
+
+function failedLaunches({ launchFailures }: ClusterView): string[] {
+  return Object.entries(launchFailures).flatMap(([name, failure]) =>
+    typeof failure === 'string' ? `group ${name} cannot launch: ${failure}` : [],
+  );
+}
+
+function missingGroups({ spec, groups }: ClusterView): string[] {
+  return spec.groups
+    .filter(({ name }) => !groups.some((group) => group.name === name))
+    .map(({ name }) => describeMissingGroup(spec.name, name));
+}
+
+function sickNodes({ spec, machines }: ClusterView, nodes: readonly NodeStatus[]): string[] {
+  const isReadyWaived = awaitsItsOwnNetwork(
+    spec,
+    nodes.map(({ node }) => ({ isReady: node === 'Ready' })),
+  );
+  const states = new Map(knownOrNone(machines).map(({ id, state }) => [id, state]));
+  return nodes
+    .filter(({ state }) => state === 'InService')
+    .flatMap(({ id, node }) => {
+      const state = states.get(id) ?? 'running';
+      if (state !== 'running') return [`${id} is in service, but EC2 reports it as ${state}`];
+      if (node === 'Absent') return [`${id} is in service without a Node`];
+      return node === 'NotReady' && !isReadyWaived ? [`Node ${id} is not Ready`] : [];
+    });
+}

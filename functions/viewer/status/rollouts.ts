@@ -1,0 +1,49 @@
+/** Outdated nodes, and the groups' images. */
+
+import { timestamp } from '../../../shared/api/presentation.ts';
+import type { ImageStatus, RolloutStatus } from '../../../shared/api/viewer.ts';
+import type { Group } from '../../../shared/clients/aws/auto-scaling.ts';
+import { DEFAULTS_LABEL } from '../../../shared/core/names.ts';
+import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
+import { launchedSince } from '../../../shared/nodes/rollout/observe.ts';
+import { whyOutdated } from '../../../shared/nodes/rollout/outdated.ts';
+import { type Rollout, rolloutOf } from '../../../shared/nodes/rollout/stage.ts';
+import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { NODE_DEFAULTS } from '../../../shared/spec/defaults.ts';
+import type { ClusterView } from '../observe.ts';
+import { candidatesIn } from '../observe.ts';
+
+/** Those that are not done. */
+export function rolloutsIn(view: ClusterView): Rollout[] {
+  const candidates = candidatesIn(view);
+  const world = { ...view, failures: launchedSince(view.publishedAt, view.failures) };
+  return view.spec.groups.map(({ name }) => rolloutOf(world, name, candidates)).filter(({ stage }) => stage !== 'done');
+}
+
+export function rolloutStatus({ group, stage, detail, outdated, current }: Rollout): RolloutStatus {
+  return { group, stage, outdated: outdated.size, current, detail };
+}
+
+export function imageStatus({ images }: ClusterView, { imageId }: Group): ImageStatus | undefined {
+  const createdAt = knownOrNone(images).find(({ id }) => id === imageId)?.createdAt;
+  return imageId === undefined ? undefined : { id: imageId, createdAt: createdAt ? timestamp(createdAt) : undefined };
+}
+
+export function missingImages({ groups, images }: ClusterView): string[] {
+  if (isUnknown(images)) return [`the images' ages are not known: ${images.unknown}`];
+  return groups
+    .filter(({ imageId }) => imageId !== undefined && !images.some(({ id }) => id === imageId))
+    .map(({ name, imageId }) => `EC2 does not list ${imageId}, so group ${name} may not launch: set another image`);
+}
+
+/** Muster replaces no node for a default of its own. One that is outdated gets the new ones anyway. */
+export function olderDefaults(view: ClusterView): string[] {
+  const behind = candidatesIn(view).filter((each) => {
+    const isOlder = each.node && Number(each.node.labels[DEFAULTS_LABEL] ?? 1) < NODE_DEFAULTS;
+    return isOlder && !isTerminating(each.instance) && !whyOutdated(view, each);
+  });
+  return [...Map.groupBy(behind, ({ instance }) => instance.group)].map(([group, { length }]) => {
+    const nodes = length === 1 ? `1 node of group ${group} lacks` : `${length} nodes of group ${group} lack`;
+    return `${nodes} this release's defaults, which the changelog lists: "muster roll ${group}" brings them level`;
+  });
+}

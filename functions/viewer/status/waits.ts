@@ -1,0 +1,16 @@
+import { timestamp } from '../../../shared/api/presentation.ts';
+import type { WaitStatus } from '../../../shared/api/viewer.ts';
+import type { LaneReport } from '../../../shared/store/table/reports.ts';
+
+export function waitsIn(reports: readonly LaneReport[]): WaitStatus[] {
+  return reports.flatMap(({ lane, waits }) =>
+    waits.map(({ subject, reason, detail, since, deadline }) => ({
+      lane,
+      subject,
+      reason,
+      detail,
+      since: timestamp(since),
+      deadline: deadline === undefined ? undefined : timestamp(deadline),
+    })),
+  );
+}

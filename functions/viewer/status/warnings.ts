@@ -1,0 +1,82 @@
+/** Dangers that have not struck yet. */
+
+import { timestamp } from '../../../shared/api/presentation.ts';
+import { DAY } from '../../../shared/core/clock.ts';
+import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
+import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
+import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
+import { isBehindDefaultEtcd } from '../../../shared/spec/revisions/revision.ts';
+import { endOfLifeWarning } from '../../../shared/spec/validation/versions.ts';
+import type { ClusterView, Expiry } from '../observe.ts';
+import { keptObjects } from './addons.ts';
+import { fillingDatabase } from './etcd.ts';
+import { missingImages, olderDefaults } from './rollouts.ts';
+
+const WARNING_AHEAD = 365 * DAY;
+const PROBLEM_AHEAD = 30 * DAY;
+
+export function warningsOf(view: ClusterView): string[] {
+  const { authorities, now } = view;
+  const expiring = knownOrNone(authorities).filter(
+    ({ expiresAt }) => expiresAt - now < WARNING_AHEAD && expiresAt - now >= PROBLEM_AHEAD,
+  );
+  return [
+    ...(isUnknown(authorities) ? [`the authorities' expiry is not known: ${authorities.unknown}`] : []),
+    ...expiring.map((expiry) => describeExpiry(expiry, now)),
+    ...fillingDatabase(view),
+    ...fillingDisks(view),
+    ...crowdedZones(view),
+    ...missingImages(view),
+    ...keptNodes(view),
+    ...oldVersions(view),
+    ...keptObjects(view),
+    ...olderDefaults(view),
+  ];
+}
+
+export function expiryProblems({ authorities, now }: ClusterView): string[] {
+  return knownOrNone(authorities)
+    .filter(({ expiresAt }) => expiresAt - now < PROBLEM_AHEAD)
+    .map((expiry) => describeExpiry(expiry, now));
+}
+
+function describeExpiry({ name, expiresAt }: Expiry, now: number): string {
+  const when = `${expiresAt > now ? 'expires' : 'expired'} on ${timestamp(expiresAt).slice(0, 10)}`;
+  return `the ${name} certificate authority ${when}, and the cluster cannot work without it`;
+}
+
+function fillingDisks({ nodes }: ClusterView): string[] {
+  return knownOrNone(nodes)
+    .filter(({ isLowOnDisk }) => isLowOnDisk)
+    .map(({ name }) => `the disk of ${name} is nearly full: free space on it, or run "muster replace ${name}"`);
+}
+
+/** Whoever chose a single control plane knows this already, and a layout that is changing is not judged. */
+function crowdedZones(view: ClusterView): string[] {
+  const zones = instancesOf(view, 'control-plane').flatMap(({ state, zone }) => (state === 'InService' ? zone : []));
+  if (zones.length === 1 || zones.length !== view.spec.controlPlaneSize) return [];
+  return [...new Set(zones)].flatMap((zone) => {
+    const count = zones.filter((each) => each === zone).length;
+    if (zones.length - count > zones.length / 2) return [];
+    return `${count} of ${zones.length} control planes are in ${zone}, so etcd would lose its quorum with that zone`;
+  });
+}
+
+function oldVersions({ spec, init, now }: ClusterView): string[] {
+  const { kubernetesVersion, etcdVersion = spec.etcdVersion } = init ?? spec;
+  const roll = `"muster roll ${CONTROL_PLANE_GROUP}" moves to it`;
+  return [
+    endOfLifeWarning(kubernetesVersion, now),
+    isBehindDefaultEtcd(spec, etcdVersion) &&
+      `the cluster runs etcd ${etcdVersion}, and the default is now ${spec.etcdVersion}: ${roll}`,
+  ].filter((warning) => typeof warning === 'string');
+}
+
+function keptNodes({ nodes }: ClusterView): string[] {
+  return knownOrNone(nodes)
+    .filter(({ isDeleting }) => isDeleting)
+    .map(
+      ({ name, finalizers = [] }) =>
+        `Node ${name} is deleted, but kept by ${finalizers.join(', ')}: if no controller will remove that, take it out of the finalizers with "kubectl edit node ${name}"`,
+    );
+}

@@ -1,4 +1,0 @@
-import { NEWEST_MINOR } from '../../shared/spec/version-table.ts';
-
-/** For the required settings, while they are wrong or have yet to be looked up. */
-export const STAND_INS = { name: 'any', kubernetesVersion: `1.${NEWEST_MINOR}.0` };

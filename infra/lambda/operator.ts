@@ -1,0 +1,54 @@
+import { Duration } from 'aws-cdk-lib';
+import type { Construct } from 'constructs';
+import { OPERATOR_TIMEOUT } from '../../shared/api/operator-client.ts';
+import { queueVariable } from '../../shared/core/environment.ts';
+import { LANES, operatorFunctionName, ROLES } from '../../shared/core/names.ts';
+import { stsHostOf } from '../cdk/environment.ts';
+import type { Lanes } from '../lanes/lanes.ts';
+import { allow, table } from '../permissions.ts';
+import type { Store } from '../store.ts';
+import { MusterFunction, SNAPSHOT_MEMORY } from './function.ts';
+
+export interface OperatorProps {
+  readonly cluster: string;
+  readonly store: Store;
+  readonly queues: Lanes['queues'];
+}
+
+/** The partitions of the table that hold what administrators ask for. */
+const REQUESTS = [
+  'command',
+  'pause',
+  'restore',
+  'roll',
+  'snapshot-request',
+  'addon-request',
+  ...ROLES.map((role) => `replace#${role}`),
+];
+
+/** Answers the commands that change something. It is outside the VPC, so that the stop button outlives that too. */
+export class Operator extends MusterFunction {
+  constructor(scope: Construct, id: string, { cluster, store, queues }: OperatorProps) {
+    super(scope, id, {
+      name: 'operator',
+      timeout: Duration.millis(OPERATOR_TIMEOUT),
+      environment: {
+        MUSTER_TABLE: store.table.tableName,
+        MUSTER_STS_HOST: stsHostOf(scope),
+        MUSTER_BUCKET: store.bucket.bucketName,
+        ...Object.fromEntries(LANES.map((lane) => [queueVariable(lane), queues[lane].queueUrl])),
+      },
+      grants: [
+        table(store, 'GetItem', 'Query'),
+        {
+          ...table(store, 'PutItem', 'DeleteItem'),
+          conditions: { 'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': REQUESTS } },
+        },
+        ...store.snapshotGrants('GetObject'),
+        allow('*', 'autoscaling:DescribeAutoScalingGroups'),
+        { actions: ['sqs:SendMessage'], resources: LANES.map((lane) => queues[lane].queueArn) },
+      ],
+      overrides: { functionName: operatorFunctionName(cluster), memorySize: SNAPSHOT_MEMORY },
+    });
+  }
+}

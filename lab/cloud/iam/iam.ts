@@ -1,0 +1,170 @@
+import type { Cancel } from '../../../shared/core/clock.ts';
+import { arn } from '../account.ts';
+import type { Context } from '../context.ts';
+import { found } from '../errors.ts';
+import { type Listener, Listeners } from '../listeners.ts';
+import { Lag } from '../stale-reads.ts';
+import { awsManagedPolicies } from './managed-policies.ts';
+import { type AccessRequest, combine, compilePolicy, type Policy, type Verdict } from './policies.ts';
+
+export type { AccessRequest };
+
+/** Without a role, the caller is the operator, who may do anything. */
+export interface Caller {
+  readonly name: string;
+  readonly roleArn?: string;
+  /** Of a person who has assumed the role. */
+  readonly session?: { readonly secret: string; readonly token: string; readonly expiresAt: number };
+}
+
+/** Faults strike, and the meter counts, only the calls of functions. */
+export function isFunction({ roleArn, session }: Caller): boolean {
+  return roleArn !== undefined && !session;
+}
+
+export interface RoleDefinition {
+  readonly name: string;
+  readonly trustPolicy: unknown;
+  readonly managedPolicyArns?: readonly string[];
+  /** The ARN of its permissions boundary. */
+  readonly boundary?: string;
+}
+
+interface Role {
+  readonly trust: Policy;
+  readonly managed: readonly string[];
+  readonly boundary?: string;
+  readonly inline: Map<string, Policy>;
+}
+
+export class Iam {
+  /** By access key. */
+  readonly sessions = new Map<string, Caller>();
+  readonly #roles = new Map<string, Role>();
+  readonly #managed = awsManagedPolicies();
+  readonly #roleOfProfile = new Map<string, string>();
+  readonly #changes = new Listeners();
+  readonly #allowed = new Listeners<{ readonly roleArn: string; readonly action: string }>();
+  readonly #lag: Lag<Role>;
+
+  constructor(context: Pick<Context, 'clock' | 'faults'>) {
+    this.#lag = new Lag(context);
+  }
+
+  /** A role that exists keeps its inline policies. */
+  putRole({ name, trustPolicy, managedPolicyArns = [], boundary }: RoleDefinition): string {
+    this.#roles.set(roleArnOf(name), {
+      trust: compilePolicy(trustPolicy),
+      managed: managedPolicyArns,
+      boundary,
+      inline: this.#roles.get(roleArnOf(name))?.inline ?? new Map(),
+    });
+    this.#changes.tell();
+    return roleArnOf(name);
+  }
+
+  /** The lab cannot know which roles an account has for its people, so it takes a stack's word for them. */
+  adoptRole(name: string): string {
+    if (this.hasRole(name)) return roleArnOf(name);
+    const Statement = { Effect: 'Allow', Action: 'sts:AssumeRole', Principal: { AWS: arn('iam', 'root') } };
+    return this.putRole({ name, trustPolicy: { Statement } });
+  }
+
+  hasRole(name: string): boolean {
+    return this.#roles.has(roleArnOf(name));
+  }
+
+  /** One that the lab does not have neither grants nor bounds anything. */
+  hasManagedPolicy(policyArn: string): boolean {
+    return this.#managed.has(policyArn);
+  }
+
+  putManagedPolicy(policyArn: string, document: unknown): void {
+    this.#managed.set(policyArn, compilePolicy(document));
+    this.#changes.tell();
+  }
+
+  deleteManagedPolicy(policyArn: string): void {
+    this.#managed.delete(policyArn);
+    this.#changes.tell();
+  }
+
+  deleteRole(name: string): void {
+    this.#roles.delete(roleArnOf(name));
+    this.#changes.tell();
+  }
+
+  putPolicy(roleName: string, policyName: string, document: unknown): void {
+    const role = this.#role(roleName);
+    this.#lag.keep(roleArnOf(roleName), { ...role, inline: new Map(role.inline) });
+    role.inline.set(policyName, compilePolicy(document));
+    this.#changes.tell();
+  }
+
+  deletePolicy(roleName: string, policyName: string): void {
+    this.#roles.get(roleArnOf(roleName))?.inline.delete(policyName);
+    this.#changes.tell();
+  }
+
+  putInstanceProfile(name: string, roleName: string): string {
+    this.#role(roleName);
+    this.#roleOfProfile.set(profileArnOf(name), roleArnOf(roleName));
+    this.#changes.tell();
+    return profileArnOf(name);
+  }
+
+  deleteInstanceProfile(name: string): void {
+    this.#roleOfProfile.delete(profileArnOf(name));
+    this.#changes.tell();
+  }
+
+  roleOfProfile(profileArn: string): string | undefined {
+    return this.#roleOfProfile.get(profileArn);
+  }
+
+  /** For CloudFormation and the agents, which try again until a new policy has taken effect. */
+  isAllowed(roleArn: string, request: AccessRequest): boolean {
+    return this.#judge(this.#roles.get(roleArn), roleArn, request) === 'allow';
+  }
+
+  /** What the role's own policies say, to be combined with a resource's. */
+  verdict(roleArn: string, request: AccessRequest): Verdict {
+    return this.#judge(this.#lag.shown(roleArn) ?? this.#roles.get(roleArn), roleArn, request);
+  }
+
+  #judge(role: Role | undefined, roleArn: string, request: AccessRequest): Verdict {
+    if (!role) return 'deny';
+    const managed = role.managed.flatMap((policyArn) => this.#managed.get(policyArn) ?? []);
+    const own = combine([...managed, ...role.inline.values()].map((policy) => policy(request)));
+    // A boundary also limits what a resource's policy grants to the role.
+    const bounded = this.#managed.get(role.boundary ?? '')?.(request) ?? 'allow';
+    const verdict = bounded === 'allow' ? own : 'deny';
+    if (verdict === 'allow') this.#allowed.tell({ roleArn, action: request.action });
+    return verdict;
+  }
+
+  onAllowed(listener: Listener<{ readonly roleArn: string; readonly action: string }>): Cancel {
+    return this.#allowed.add(listener);
+  }
+
+  trusts(roleArn: string, principal: string): boolean {
+    const request = { action: 'sts:AssumeRole', resource: roleArn };
+    return this.#roles.get(roleArn)?.trust(request, principal) === 'allow';
+  }
+
+  onChange(listener: Listener): Cancel {
+    return this.#changes.add(listener);
+  }
+
+  #role(name: string): Role {
+    return found(this.#roles.get(roleArnOf(name)), 'NoSuchEntity', `The role with name ${name} cannot be found.`);
+  }
+}
+
+export function profileArnOf(name: string): string {
+  return arn('iam', `instance-profile/${name}`);
+}
+
+function roleArnOf(name: string): string {
+  return arn('iam', `role/${name}`);
+}

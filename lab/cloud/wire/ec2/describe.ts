@@ -1,0 +1,43 @@
+/** EC2's describe calls for all but instances, which differ only in their filters and their list's name. */
+import { z } from 'zod';
+import { unsupported } from '../../errors.ts';
+import { wildcard } from '../../iam/policies.ts';
+import { between, type Tags } from '../../properties.ts';
+import { type Operation, operation } from '../call.ts';
+import { listOf } from '../query.ts';
+
+export interface Listed {
+  readonly id: string;
+  /** The value that each of its filters compares. */
+  readonly filters: Readonly<Record<string, string>>;
+  readonly tags?: Tags;
+  readonly shape: object;
+}
+
+const describe = z.strictObject({
+  Filter: listOf(z.strictObject({ Name: z.string(), Value: listOf(z.string()) })),
+  MaxResults: between(5, 1000).default(1000),
+  NextToken: z.string().optional(),
+});
+
+export function describing(listName: string, all: () => Listed[]): Operation {
+  return operation(describe, ({ Filter, MaxResults, NextToken }, call) => {
+    const matching = all().filter((item) =>
+      Filter.every(({ Name, Value }) => Value.some((wanted) => valuesOf(item, Name).some(wildcard(wanted)))),
+    );
+    const page = call.page(matching, { token: NextToken, limit: MaxResults, key: ({ id }) => id });
+    const shapes = page.items.map(({ shape, tags }) => ({
+      ...shape,
+      tagSet: tags && Object.entries(tags).map(([key, value]) => ({ key, value })),
+    }));
+    return { [listName]: shapes, nextToken: page.token };
+  });
+}
+
+function valuesOf({ filters, tags }: Listed, name: string): string[] {
+  if (tags && name === 'tag-key') return Object.keys(tags);
+  if (tags && name.startsWith('tag:')) return [tags[name.slice('tag:'.length)] ?? []].flat();
+  const value = filters[name];
+  if (value === undefined) throw unsupported(`the filter ${name}`);
+  return [value];
+}

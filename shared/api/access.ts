@@ -1,0 +1,43 @@
+/** What the stack, the access function and the command say to each other. */
+import type { Challenge, Proof } from '../clients/aws/sts.ts';
+
+export interface Entrance {
+  /** The private load balancer's name, which the API's certificate carries. */
+  readonly apiHost: string;
+  readonly publicHost?: string;
+  readonly stsHost: string;
+  readonly tunnelDocument: string;
+}
+
+/** The function's settings. */
+export interface AccessPolicy extends Entrance {
+  readonly grants: readonly { readonly role: string; readonly groups: readonly string[] }[];
+}
+
+export interface Description extends Entrance {
+  readonly authority: string;
+}
+
+export interface CertificateRequest {
+  readonly ask: 'certificate';
+  /** A P-256 key, as base64 of its SubjectPublicKeyInfo. */
+  readonly publicKey: string;
+  readonly proof: Proof;
+}
+
+export type AccessRequest = { readonly ask: 'describe' } | CertificateRequest;
+
+export interface Issued {
+  readonly certificate: string;
+  readonly user: string;
+  readonly groups: readonly string[];
+  readonly expiresAt: string;
+}
+
+export function accessFunctionName(cluster: string): string {
+  return `muster-${cluster}-access`;
+}
+
+export function certificateChallenge({ apiHost, stsHost }: Entrance, publicKey: string): Challenge {
+  return { stsHost, binding: `${apiHost} ${publicKey}` };
+}

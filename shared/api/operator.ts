@@ -1,0 +1,117 @@
+/** What the operator function is asked and answers, and `--json` prints. Fields are only ever added. */
+import * as z from 'zod';
+import type { Challenge } from '../clients/aws/sts.ts';
+import { INSTANCE_ID_PATTERN, operatorFunctionName } from '../core/names.ts';
+import type { OUTPUT_FORMAT, PauseStatus, SnapshotStatus } from './viewer.ts';
+
+/** In place of a snapshot's id: the freshest survivor, or else the newest sound snapshot. */
+export const FRESHEST = 'freshest';
+
+const LONGEST_REASON = 200;
+
+const name = z.string().min(1, 'is empty').max(100, 'is too long');
+const reason = z
+  .string()
+  .trim()
+  .min(1, 'is empty: say why, for whoever finds the pause')
+  .max(LONGEST_REASON, `is longer than ${LONGEST_REASON} characters`)
+  .regex(/^\P{Cc}*$/u, 'must be one line of plain text');
+
+const instanceId = z.string().regex(INSTANCE_ID_PATTERN, 'is not an id');
+const rollStep = z.enum(['begin', 'retry', 'cancel']);
+
+export const operatorRequest = z.discriminatedUnion(
+  'ask',
+  [
+    z.strictObject({ ask: z.literal('describe') }),
+    z.strictObject({ ask: z.literal('pause'), group: name.optional(), reason }),
+    z.strictObject({ ask: z.literal('resume'), group: name.optional() }),
+    z.strictObject({ ask: z.literal('replace'), instanceId }),
+    z.strictObject({ ask: z.literal('cancel-replace'), instanceId }),
+    z.strictObject({ ask: z.literal('roll'), group: name, step: rollStep }),
+    z.strictObject({ ask: z.literal('reapply'), addon: name }),
+    z.strictObject({ ask: z.literal('backup') }),
+    z.strictObject({ ask: z.literal('backup-progress'), requestedAt: z.iso.datetime() }),
+    z.strictObject({ ask: z.literal('snapshots') }),
+    z.strictObject({ ask: z.literal('preview-restore'), snapshot: name }),
+    z.strictObject({ ask: z.literal('check-snapshot'), snapshot: name }),
+    z.strictObject({ ask: z.literal('restore'), snapshot: name, isChecked: z.boolean().optional() }),
+    z.strictObject({ ask: z.literal('cancel-restore') }),
+  ],
+  'is nothing that this function does: deploy the stack with the same Muster as this command',
+);
+
+export type OperatorRequest = z.infer<typeof operatorRequest>;
+
+/** The command that makes this request. Undefined for a request that changes nothing. */
+export function commandOf(request: OperatorRequest): string | undefined {
+  const line = (...words: (string | undefined)[]): string => ['muster', ...words].filter(Boolean).join(' ');
+  switch (request.ask) {
+    case 'reapply':
+      return line('reapply', request.addon);
+    case 'pause':
+    case 'resume':
+      return line(request.ask, request.group);
+    case 'replace':
+      return line('replace', request.instanceId);
+    case 'cancel-replace':
+      return line('replace', request.instanceId, '--cancel');
+    case 'roll':
+      return line('roll', request.group, request.step === 'begin' ? undefined : `--${request.step}`);
+    case 'backup':
+      return line('backup');
+    case 'restore':
+      return line('restore', request.snapshot);
+    case 'cancel-restore':
+      return line('restore', '--cancel');
+    default:
+      return undefined;
+  }
+}
+
+export function operatorChallenge(stsHost: string, cluster: string, request: object): Challenge {
+  return { stsHost, binding: `${operatorFunctionName(cluster)} ${JSON.stringify(request)}` };
+}
+
+export interface RestorePreview {
+  /** Absent for the freshest. */
+  readonly snapshot?: SnapshotStatus;
+  readonly newest?: SnapshotStatus;
+  /** Whether another restore is requested or under way. */
+  readonly supersedes: boolean;
+}
+
+interface Results {
+  describe: { readonly stsHost: string };
+  /** Both list every pause that is in force afterwards. */
+  pause: { readonly pauses: readonly PauseStatus[] };
+  resume: { readonly wasPaused: boolean; readonly pauses: readonly PauseStatus[] };
+  replace: { readonly instanceId: string; readonly group: string; readonly heldBy?: PauseStatus };
+  'cancel-replace': { readonly instanceId: string; readonly group: string };
+  roll: { readonly group: string; readonly step: z.infer<typeof rollStep>; readonly heldBy?: PauseStatus };
+  reapply: { readonly addon: string; readonly heldBy?: PauseStatus };
+  backup: { readonly requestedAt: string };
+  /** Neither, while the snapshot is still to come. */
+  'backup-progress': { readonly snapshot?: SnapshotStatus; readonly failure?: string };
+  /** Newest first. `undoes` is when the restore ended that replaced this snapshot's cluster. */
+  snapshots: { readonly snapshots: readonly (SnapshotStatus & { readonly undoes?: string })[] };
+  'preview-restore': RestorePreview;
+  'check-snapshot': { readonly snapshot: SnapshotStatus };
+  restore: { readonly requestedAt: string; readonly snapshot?: SnapshotStatus };
+  /** Of the request that was cancelled. An earlier restore may be under way all the same. */
+  'cancel-restore': { readonly requestedAt: string; readonly snapshotId?: string; readonly isRestoring: boolean };
+}
+
+export type Ask = OperatorRequest['ask'];
+export type Result<A extends Ask = Ask> = Results[A];
+
+export type Answer<A extends Ask = Ask> = Result<A> & {
+  readonly format: typeof OUTPUT_FORMAT;
+  readonly cluster: string;
+  readonly at: string;
+};
+
+/** A request that changed nothing, and why. */
+export interface Refused {
+  readonly refused: string;
+}

@@ -1,0 +1,17 @@
+/** Records as both the viewer and the operator show them. */
+import type { Snapshot } from '../clients/snapshots/snapshots.ts';
+import type { Pause } from '../store/table/pauses.ts';
+import type { PauseStatus, SnapshotStatus } from './viewer.ts';
+
+export function timestamp(time: number): string {
+  return new Date(time).toISOString();
+}
+
+export function pauseStatus({ group, reason, at, by }: Pause): PauseStatus {
+  return { group, reason, since: timestamp(at), by };
+}
+
+export function snapshotStatus(snapshot: Snapshot): SnapshotStatus {
+  const { id, takenAt, bytes, revision, etcdVersion, kubernetesVersion } = snapshot;
+  return { id, takenAt: timestamp(takenAt), bytes, revision, etcdVersion, kubernetesVersion };
+}

@@ -1,0 +1,21 @@
+import type { Aws } from '../clients/aws/aws.ts';
+import { invoke } from '../clients/aws/lambda.ts';
+import { MINUTE } from '../core/clock.ts';
+import { viewerFunctionName } from '../core/names.ts';
+import type { Diff, Explanation, Proposal, Status, ViewerRequest } from './viewer.ts';
+
+export interface Viewer {
+  status(): Promise<Status>;
+  /** Null when nothing is on record for the instance. */
+  explain(instanceId: string): Promise<Explanation | null>;
+  diff(proposal: Proposal): Promise<Diff>;
+}
+
+export function connectViewer(aws: Aws, cluster: string): Viewer {
+  const ask = <T>(request: ViewerRequest): Promise<T> => invoke(aws, viewerFunctionName(cluster), request, MINUTE);
+  return {
+    status: () => ask({ ask: 'status' }),
+    explain: (instanceId) => ask({ ask: 'explain', instanceId }),
+    diff: (proposal) => ask({ ask: 'diff', proposal }),
+  };
+}

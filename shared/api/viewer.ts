@@ -1,0 +1,263 @@
+/** What the viewer function answers, and `--json` prints. Times are RFC 3339. Fields are only ever added. */
+import { CONTROL_PLANE_GROUP, type Hook, type LaneName, type Role, TAGS } from '../core/names.ts';
+import type { ResolvedSettings } from '../spec/spec.ts';
+import type { Change } from '../spec/validation/changes.ts';
+import type { Holdings } from '../store/table/addons.ts';
+
+export const OUTPUT_FORMAT = 1;
+
+/** Of the settings that a deploy would publish, those that decide which nodes are outdated, or may be refused. */
+export interface ProposedAddon {
+  readonly name: string;
+  /** Absent when only the deploy knows their names. */
+  readonly parts?: Holdings;
+}
+
+export type Proposal = Change & Pick<ResolvedSettings, 'groups'> & { readonly addonParts?: readonly ProposedAddon[] };
+
+export type ViewerRequest =
+  | { readonly ask: 'status' }
+  | { readonly ask: 'diff'; readonly proposal: Proposal }
+  | { readonly ask: 'explain'; readonly instanceId: string };
+
+export interface GroupStatus {
+  readonly name: string;
+  readonly role: Role;
+  readonly awsName: string;
+  readonly minSize: number;
+  readonly maxSize: number;
+  readonly desired: number;
+  readonly ready: number;
+  readonly outdated: number;
+  /** What it launches. */
+  readonly image?: ImageStatus;
+}
+
+export interface ImageStatus {
+  readonly id: string;
+  readonly createdAt?: string;
+}
+
+export interface RolloutStatus {
+  readonly group: string;
+  readonly stage: Stage;
+  readonly outdated: number;
+  readonly current: number;
+  readonly detail: string;
+}
+
+export interface GroupDiff {
+  readonly name: string;
+  readonly change: 'added' | 'kept' | 'removed';
+  /** The keys that differ from the deployed ones, of those that replace nodes. */
+  readonly settings: readonly string[];
+  readonly size: number;
+  /** Those that would go. */
+  readonly nodes: readonly { readonly id: string; readonly reason: string }[];
+}
+
+export interface Diff {
+  readonly format: typeof OUTPUT_FORMAT;
+  readonly cluster: string;
+  readonly at: string;
+  /** Why the deploy would be refused. */
+  readonly objections: readonly string[];
+  readonly groups: readonly GroupDiff[];
+  /** Those that would give something up. Absent from an older cluster's answer. */
+  readonly addons?: readonly AddonDiff[];
+  /** Where groups differ from the stack, each with its remedy. Absent likewise. */
+  readonly drift?: readonly string[];
+}
+
+export interface AddonDiff {
+  readonly name: string;
+  readonly change: 'removed' | 'kept';
+  /** Releases, and objects, which stay if they were there before the add-on. */
+  readonly deleted: readonly string[];
+  /** Namespaces and definitions, which are deleted only if nothing else would go with them. */
+  readonly keptIfInUse: readonly string[];
+}
+
+export interface NodeStatus {
+  readonly id: string;
+  readonly group: string;
+  readonly zone: string;
+  readonly instanceType: string;
+  /** Its lifecycle state in Auto Scaling. */
+  readonly state: string;
+  readonly node: 'Ready' | 'NotReady' | 'Absent' | 'Unknown';
+  readonly isCordoned: boolean;
+  readonly isOutdated: boolean;
+  readonly whyOutdated?: string;
+  readonly version?: string;
+}
+
+export interface MemberStatus {
+  readonly name: string;
+  readonly address: string;
+  readonly isLearner: boolean;
+  readonly isLeader: boolean;
+  readonly isHealthy: boolean;
+  /** Absent when it does not answer. etcd refuses writes once `bytes` reaches `quota`. */
+  readonly database?: { readonly bytes: number; readonly bytesInUse: number; readonly quota: number };
+}
+
+export interface WaitStatus {
+  readonly lane: LaneName;
+  readonly subject: string;
+  readonly reason: string;
+  readonly detail: string;
+  readonly since: string;
+  readonly deadline?: string;
+}
+
+export interface FailureStatus {
+  readonly instanceId: string;
+  readonly group: string;
+  readonly reason: string;
+  readonly at: string;
+  /** The very end of its script's output. */
+  readonly output?: string;
+}
+
+export interface PauseStatus {
+  /** Absent for the whole cluster. */
+  readonly group?: string;
+  readonly reason: string;
+  readonly since: string;
+  readonly by?: string;
+}
+
+/** A command that changed something. */
+export interface CommandStatus {
+  readonly at: string;
+  readonly command: string;
+  /** The caller's ARN, here and wherever else there is a `by`. Absent for a caller that was not identified. */
+  readonly by?: string;
+}
+
+export interface HookStatus {
+  readonly instanceId: string;
+  readonly group: string;
+  readonly hook: Hook;
+  /** When Auto Scaling goes on without Muster. Absent until a lane has seen the instance. */
+  readonly expiresAt?: string;
+}
+
+export interface SnapshotStatus {
+  readonly id: string;
+  readonly takenAt: string;
+  readonly bytes: number;
+  readonly revision: number;
+  readonly etcdVersion: string;
+  readonly kubernetesVersion: string;
+}
+
+export interface BackupStatus {
+  readonly newest?: SnapshotStatus;
+  /** The last try, if it failed, and how many in a row did. */
+  readonly failure?: { readonly count: number; readonly at: string; readonly message: string };
+}
+
+export interface RecoveryStatus {
+  readonly epoch: number;
+  readonly cause: string;
+  readonly startedAt: string;
+  /** Of the `muster restore` that it carries out. */
+  readonly requestedAt?: string;
+  /** Snapshots that proved corrupt. */
+  readonly refused: readonly string[];
+  /** Absent while it is under way. */
+  readonly restored?: { readonly at: string; readonly snapshotId: string };
+}
+
+export interface Status {
+  readonly format: typeof OUTPUT_FORMAT;
+  readonly cluster: string;
+  readonly at: string;
+  readonly endpoint: string;
+  readonly kubernetesVersion: { readonly wanted: string; readonly running?: string };
+  /** Nothing is paused or pending, and nothing waits. */
+  readonly isSettled: boolean;
+  /** There is no problem. */
+  readonly isHealthy: boolean;
+  readonly groups: readonly GroupStatus[];
+  readonly nodes: readonly NodeStatus[];
+  /** Of the groups that have outdated nodes. */
+  readonly rollouts: readonly RolloutStatus[];
+  readonly etcd: readonly MemberStatus[];
+  readonly pending: readonly string[];
+  readonly waits: readonly WaitStatus[];
+  readonly problems: readonly string[];
+  /** Launches abandoned in the last day, newest first. */
+  readonly failures: readonly FailureStatus[];
+  readonly pauses: readonly PauseStatus[];
+  /** The lifecycle hooks that are waiting. */
+  readonly hooks: readonly HookStatus[];
+  readonly backups: BackupStatus;
+  /** The latest. */
+  readonly recovery?: RecoveryStatus;
+  /** A restore that has not begun yet. Without an id, it is from the freshest state. */
+  readonly restoreRequest?: { readonly snapshotId?: string; readonly at: string; readonly by?: string };
+  readonly replaceRequests: readonly {
+    readonly instanceId: string;
+    readonly group: string;
+    readonly at: string;
+    readonly by?: string;
+  }[];
+  /** The last five, newest first. */
+  readonly commands: readonly CommandStatus[];
+  /** They count against neither `isSettled` nor `isHealthy`. */
+  readonly warnings: readonly string[];
+}
+
+export interface Explanation {
+  readonly format: typeof OUTPUT_FORMAT;
+  readonly at: string;
+  readonly instanceId: string;
+  readonly group: string;
+  readonly state: 'joining' | 'joined' | 'abandoned' | 'interrupted' | 'leaving' | 'left';
+  /** Why its launch failed. */
+  readonly reason?: string;
+  readonly timeline: readonly { readonly at: string; readonly text: string }[];
+  readonly waits: readonly WaitStatus[];
+  /** The end of its last script's output. */
+  readonly output?: string;
+}
+
+export function isGood(status: Status): boolean {
+  return status.isSettled && status.isHealthy;
+}
+
+export function describePause({ group, reason }: Pick<PauseStatus, 'group' | 'reason'>): string {
+  return `${group ? `group ${group}` : 'the whole cluster'} is paused (${reason})`;
+}
+
+export function describeCaller(by: string | undefined): string {
+  return `by ${by ?? 'an unidentified caller'}`;
+}
+
+export function describeMissingGroup(cluster: string, group: string): string {
+  const role = group === CONTROL_PLANE_GROUP ? 'control-plane' : 'worker';
+  const tags = `${TAGS.cluster}=${cluster}, ${TAGS.role}=${role} and ${TAGS.group}=${group}`;
+  return `no Auto Scaling group carries the tags of group ${group}: if the stack still has it, give it ${tags} again`;
+}
+
+export function howToResume({ group }: Pick<PauseStatus, 'group'>): string {
+  return group ? `muster resume ${group}` : 'muster resume';
+}
+
+/** Why a status is not good, the most telling reasons first. */
+export function reasonsOf({ pauses, failures, waits, problems, pending }: Status): string[] {
+  return [
+    ...pauses.map(describePause),
+    ...failures
+      .slice(0, 1)
+      .map(({ instanceId, reason, output }) => `${instanceId} was abandoned: ${reason}${output ? ` (${output})` : ''}`),
+    ...waits.map(({ subject, detail }) => `${subject}: ${detail}`),
+    ...problems,
+    ...pending,
+  ];
+}
+
+export type Stage = 'done' | 'waiting' | 'canary' | 'rolling' | 'halted';

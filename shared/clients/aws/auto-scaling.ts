@@ -1,0 +1,261 @@
+import {
+  AttachInstancesCommand,
+  AutoScalingClient,
+  type AutoScalingGroup,
+  CompleteLifecycleActionCommand,
+  DescribeAutoScalingGroupsCommand,
+  DescribeScalingActivitiesCommand,
+  DescribeWarmPoolCommand,
+  EnterStandbyCommand,
+  ExecutePolicyCommand,
+  ExitStandbyCommand,
+  type Instance as GroupInstance,
+  type LaunchTemplateSpecification,
+  PutScalingPolicyCommand,
+  RecordLifecycleActionHeartbeatCommand,
+  SetDesiredCapacityCommand,
+  SetInstanceProtectionCommand,
+  SuspendProcessesCommand,
+  TerminateInstanceInAutoScalingGroupCommand,
+  UpdateAutoScalingGroupCommand,
+} from '@aws-sdk/client-auto-scaling';
+import { describeError, isErrorNamed } from '../../core/errors.ts';
+import { type Hook, hookName, IMAGE_TAG, type Role, TAGS } from '../../core/names.ts';
+import { type Aws, allPages } from './aws.ts';
+import { configurationOf, type GroupConfiguration } from './group-configuration.ts';
+
+export interface Instance {
+  readonly id: string;
+  readonly role: Role;
+  readonly group: string;
+  readonly awsGroup: string;
+  readonly state: string;
+  readonly zone: string;
+  readonly type: string;
+  readonly isProtected: boolean;
+  /** It was launched from the version of the launch template that its group has now. */
+  readonly hasLatestTemplate: boolean;
+}
+
+export interface Group {
+  readonly name: string;
+  readonly awsName: string;
+  readonly role: Role;
+  readonly minSize: number;
+  readonly maxSize: number;
+  readonly desired: number;
+  readonly imageId?: string;
+  readonly zones: readonly string[];
+  readonly subnetIds?: readonly string[];
+  readonly suspended: readonly string[];
+  readonly targetGroupArns: readonly string[];
+  readonly hasWarmPool: boolean;
+  readonly configuration?: GroupConfiguration;
+  readonly instances: readonly Instance[];
+}
+
+export interface Activity {
+  readonly cause: string;
+  readonly isLaunch: boolean;
+  /** Auto Scaling's own words, if it failed. */
+  readonly failure?: string;
+}
+
+export type HookResult = 'CONTINUE' | 'ABANDON';
+
+export interface AutoScaling {
+  groups(cluster: string): Promise<Group[]>;
+  /** The instances of its warm pool, which a group does not list. */
+  warmPool(group: Group): Promise<Instance[]>;
+  /** The latest hundred, newest first. */
+  activities(group: Group): Promise<Activity[]>;
+  /** Both hook calls answer whether the hook was still waiting. One that is over is not an error. */
+  heartbeat(cluster: string, instance: Instance, hook: Hook): Promise<boolean>;
+  complete(cluster: string, instance: Instance, hook: Hook, result: HookResult): Promise<boolean>;
+  resize(group: Group, desired: number): Promise<void>;
+  /** Takes one off whatever the desired capacity is by then, unless it is at the minimum. */
+  decrement(awsName: string): Promise<void>;
+  /** Adds one likewise, unless it is at the maximum. */
+  increment(awsName: string): Promise<void>;
+  protect(instance: Instance, isProtected: boolean): Promise<void>;
+  suspend(group: Group, processes: readonly string[]): Promise<void>;
+  /** Puts it on Standby at the same desired capacity, so its group launches another. Only one in service moves. */
+  setAside(instance: Instance): Promise<void>;
+  /** Takes it off Standby, which raises the desired capacity by one. */
+  bringBack(instance: Instance): Promise<void>;
+  /** Raises the desired capacity by one. Only a machine that runs can be attached. */
+  attach(group: Group, id: string): Promise<void>;
+  setMinimum(group: Group, minSize: number): Promise<void>;
+  /** A desired capacity above it is lowered with it. */
+  setMaximum(group: Group, maxSize: number): Promise<void>;
+  terminate(instance: Instance, options: { shrink: boolean }): Promise<void>;
+}
+
+const DECREMENT_POLICY = 'muster-decrement';
+const INCREMENT_POLICY = 'muster-increment';
+
+export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
+  const sdk = client(AutoScalingClient);
+
+  async function adjust(AutoScalingGroupName: string, PolicyName: string, ScalingAdjustment: number): Promise<void> {
+    const policy = { AutoScalingGroupName, PolicyName };
+    const put = new PutScalingPolicyCommand({ ...policy, AdjustmentType: 'ChangeInCapacity', ScalingAdjustment });
+    await cutoff((abortSignal) => sdk.send(put, { abortSignal }));
+    await cutoff((abortSignal) => sdk.send(withoutRetries(new ExecutePolicyCommand(policy)), { abortSignal }));
+  }
+
+  return {
+    async groups(cluster) {
+      const Filters = [{ Name: `tag:${TAGS.cluster}`, Values: [cluster] }];
+      const pages = await allPages((NextToken) =>
+        cutoff((abortSignal) =>
+          sdk.send(new DescribeAutoScalingGroupsCommand({ Filters, MaxRecords: 100, NextToken }), { abortSignal }),
+        ),
+      );
+      return pages.flatMap((page) => page.AutoScalingGroups ?? []).map(toGroup);
+    },
+    async warmPool(group) {
+      const pages = await allPages((NextToken) =>
+        cutoff((abortSignal) =>
+          sdk.send(new DescribeWarmPoolCommand({ AutoScalingGroupName: group.awsName, NextToken }), { abortSignal }),
+        ),
+      );
+      return pages.flatMap((page) => page.Instances ?? []).map((instance) => toInstance(instance, group));
+    },
+    async activities({ awsName }) {
+      const command = new DescribeScalingActivitiesCommand({ AutoScalingGroupName: awsName });
+      const { Activities = [] } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      return Activities.map(({ Cause = '', Description = '', StatusCode, StatusMessage }) => ({
+        cause: Cause,
+        isLaunch: Description.startsWith('Launching'),
+        failure: StatusCode === 'Failed' ? StatusMessage : undefined,
+      }));
+    },
+    heartbeat(cluster, instance, hook) {
+      const command = new RecordLifecycleActionHeartbeatCommand(hookOf(cluster, instance, hook));
+      return whileWaiting(cutoff((abortSignal) => sdk.send(command, { abortSignal })));
+    },
+    complete(cluster, instance, hook, LifecycleActionResult) {
+      const command = new CompleteLifecycleActionCommand({ ...hookOf(cluster, instance, hook), LifecycleActionResult });
+      return whileWaiting(cutoff((abortSignal) => sdk.send(command, { abortSignal })));
+    },
+    async resize(group, DesiredCapacity) {
+      const command = new SetDesiredCapacityCommand({ AutoScalingGroupName: group.awsName, DesiredCapacity });
+      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    },
+    decrement: (awsName) => adjust(awsName, DECREMENT_POLICY, -1),
+    increment: (awsName) => adjust(awsName, INCREMENT_POLICY, 1),
+    async protect(instance, ProtectedFromScaleIn) {
+      const input = { AutoScalingGroupName: instance.awsGroup, InstanceIds: [instance.id], ProtectedFromScaleIn };
+      await cutoff((abortSignal) => sdk.send(new SetInstanceProtectionCommand(input), { abortSignal }));
+    },
+    async suspend(group, processes) {
+      const input = { AutoScalingGroupName: group.awsName, ScalingProcesses: [...processes] };
+      await cutoff((abortSignal) => sdk.send(new SuspendProcessesCommand(input), { abortSignal }));
+    },
+    async setAside({ id, awsGroup }) {
+      const input = { AutoScalingGroupName: awsGroup, InstanceIds: [id], ShouldDecrementDesiredCapacity: false };
+      try {
+        await cutoff((abortSignal) => sdk.send(new EnterStandbyCommand(input), { abortSignal }));
+      } catch (error) {
+        if (!isErrorNamed(error, 'ValidationError') || !/not in InService/i.test(error.message)) throw error;
+      }
+    },
+    async bringBack({ id, awsGroup }) {
+      const command = new ExitStandbyCommand({ AutoScalingGroupName: awsGroup, InstanceIds: [id] });
+      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    },
+    async attach({ awsName }, id) {
+      const command = new AttachInstancesCommand({ AutoScalingGroupName: awsName, InstanceIds: [id] });
+      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    },
+    async setMinimum(group, MinSize) {
+      const command = new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group.awsName, MinSize });
+      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    },
+    async setMaximum(group, MaxSize) {
+      const command = new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group.awsName, MaxSize });
+      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    },
+    async terminate(instance, { shrink }) {
+      const input = { InstanceId: instance.id, ShouldDecrementDesiredCapacity: shrink };
+      await cutoff((abortSignal) => sdk.send(new TerminateInstanceInAutoScalingGroupCommand(input), { abortSignal }));
+    },
+  };
+}
+
+/** A retry after a lost answer would count twice. The SDK retries no error that it does not recognise. */
+function withoutRetries(command: ExecutePolicyCommand): ExecutePolicyCommand {
+  command.middlewareStack.add(
+    (next) => (args) => next(args).catch((error) => Promise.reject(new Error(describeError(error)))),
+    { step: 'finalizeRequest', priority: 'low' },
+  );
+  return command;
+}
+
+function hookOf(
+  cluster: string,
+  instance: Instance,
+  hook: Hook,
+): { AutoScalingGroupName: string; LifecycleHookName: string; InstanceId: string } {
+  return {
+    AutoScalingGroupName: instance.awsGroup,
+    LifecycleHookName: hookName(cluster, instance.role, hook),
+    InstanceId: instance.id,
+  };
+}
+
+async function whileWaiting(call: Promise<unknown>): Promise<boolean> {
+  try {
+    await call;
+    return true;
+  } catch (error) {
+    const isOver = /No active Lifecycle Action found|not found|No Lifecycle Hook found/i;
+    if (isErrorNamed(error, 'ValidationError') && isOver.test(error.message)) return false;
+    throw error;
+  }
+}
+
+function toGroup(group: AutoScalingGroup): Group {
+  const tag = (key: string): string => group.Tags?.find(({ Key }) => Key === key)?.Value ?? '';
+  const name = tag(TAGS.group);
+  const role = tag(TAGS.role) === 'control-plane' ? 'control-plane' : 'worker';
+  const awsName = group.AutoScalingGroupName ?? '';
+  const latest = group.LaunchTemplate ?? group.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification;
+  return {
+    name,
+    awsName,
+    role,
+    minSize: group.MinSize ?? 0,
+    maxSize: group.MaxSize ?? 0,
+    desired: group.DesiredCapacity ?? 0,
+    imageId: tag(IMAGE_TAG) || undefined,
+    zones: group.AvailabilityZones ?? [],
+    subnetIds: group.VPCZoneIdentifier?.split(','),
+    suspended: (group.SuspendedProcesses ?? []).map(({ ProcessName }) => ProcessName ?? ''),
+    targetGroupArns: group.TargetGroupARNs ?? [],
+    hasWarmPool: group.WarmPoolConfiguration !== undefined,
+    configuration: configurationOf(group),
+    instances: (group.Instances ?? []).map((instance) => toInstance(instance, { name, awsName, role }, latest)),
+  };
+}
+
+function toInstance(
+  instance: GroupInstance,
+  { name, awsName, role }: Pick<Group, 'name' | 'awsName' | 'role'>,
+  latest?: LaunchTemplateSpecification,
+): Instance {
+  return {
+    id: instance.InstanceId ?? '',
+    role,
+    group: name,
+    awsGroup: awsName,
+    state: instance.LifecycleState ?? '',
+    zone: instance.AvailabilityZone ?? '',
+    type: instance.InstanceType ?? '',
+    isProtected: instance.ProtectedFromScaleIn ?? false,
+    hasLatestTemplate:
+      instance.LaunchTemplate?.LaunchTemplateId === latest?.LaunchTemplateId &&
+      instance.LaunchTemplate?.Version === latest?.Version,
+  };
+}

@@ -1,0 +1,98 @@
+import { DescribeImagesCommand, DescribeInstancesCommand, EC2Client, type Instance } from '@aws-sdk/client-ec2';
+import { MACHINE_TAG, TAGS } from '../../core/names.ts';
+import { type Aws, allPages, chunks } from './aws.ts';
+
+export interface Machine {
+  readonly id: string;
+  readonly state: string;
+  readonly address?: string;
+  /** Every DNS name and IP address that EC2 has given it. */
+  readonly names: readonly string[];
+  /** The cluster that its tags name. */
+  readonly cluster?: string;
+  readonly role?: string;
+  /** Auto Scaling takes its own tag off a machine that is detached. */
+  readonly isDetached: boolean;
+  readonly securityGroupIds: readonly string[];
+  /** Of the settings that it was launched with. */
+  readonly machineHash?: string;
+  readonly imageId?: string;
+  readonly subnetId?: string;
+}
+
+export interface Image {
+  readonly id: string;
+  readonly createdAt: number;
+}
+
+export interface Ec2 {
+  /** An id that EC2 does not know is left out. That is not proof that the machine is gone. */
+  machines(ids: readonly string[]): Promise<Machine[]>;
+  /** All that have its tag and are not terminated, whether or not a group holds them. */
+  machinesOf(cluster: string): Promise<Machine[]>;
+  /** Those of them that the account can see. */
+  images(ids: readonly string[]): Promise<Image[]>;
+}
+
+const VALUES_A_FILTER = 200;
+
+export function connectEc2({ client, cutoff }: Aws): Ec2 {
+  const sdk = client(EC2Client);
+
+  async function describe(Name: string, Values: string[]): Promise<Machine[]> {
+    const Filters = [{ Name, Values }];
+    const pages = await allPages((NextToken) =>
+      cutoff((abortSignal) => sdk.send(new DescribeInstancesCommand({ Filters, NextToken }), { abortSignal })),
+    );
+    return pages
+      .flatMap((page) => page.Reservations ?? [])
+      .flatMap((reservation) => reservation.Instances ?? [])
+      .map((instance) => ({
+        id: instance.InstanceId ?? '',
+        state: instance.State?.Name ?? '',
+        address: instance.PrivateIpAddress,
+        names: namesOf(instance),
+        cluster: tagOf(instance, TAGS.cluster),
+        role: tagOf(instance, TAGS.role),
+        isDetached: tagOf(instance, 'aws:autoscaling:groupName') === undefined,
+        securityGroupIds: (instance.SecurityGroups ?? []).flatMap(({ GroupId }) => GroupId ?? []),
+        machineHash: tagOf(instance, MACHINE_TAG),
+        imageId: instance.ImageId,
+        subnetId: instance.SubnetId,
+      }));
+  }
+
+  return {
+    // A filter, because one unknown id among `InstanceIds` fails the whole call.
+    machines: async (ids) =>
+      (
+        await Promise.all(chunks([...new Set(ids)], VALUES_A_FILTER).map((some) => describe('instance-id', some)))
+      ).flat(),
+    machinesOf: async (cluster) =>
+      (await describe(`tag:${TAGS.cluster}`, [cluster])).filter(({ state }) => state !== 'terminated'),
+    async images(ids) {
+      if (ids.length === 0) return [];
+      const input = { Filters: [{ Name: 'image-id', Values: [...new Set(ids)] }], IncludeDeprecated: true };
+      const { Images = [] } = await cutoff((abortSignal) =>
+        sdk.send(new DescribeImagesCommand(input), { abortSignal }),
+      );
+      return Images.map(({ ImageId = '', CreationDate = '' }) => ({
+        id: ImageId,
+        createdAt: Date.parse(CreationDate),
+      }));
+    },
+  };
+}
+
+function tagOf({ Tags }: Instance, key: string): string | undefined {
+  return Tags?.find(({ Key }) => Key === key)?.Value;
+}
+
+function namesOf(instance: Instance): string[] {
+  const { PrivateIpAddress, PrivateDnsName, PublicIpAddress, PublicDnsName, NetworkInterfaces = [] } = instance;
+  const more = NetworkInterfaces.flatMap(({ PrivateIpAddresses = [], Ipv6Addresses = [] }) => [
+    ...PrivateIpAddresses.flatMap((each) => [each.PrivateIpAddress, each.PrivateDnsName]),
+    ...Ipv6Addresses.map((each) => each.Ipv6Address),
+  ]);
+  return [PrivateIpAddress, PrivateDnsName, PublicIpAddress, PublicDnsName, ...more].flatMap((name) => name || []);
+}

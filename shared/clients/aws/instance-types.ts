@@ -1,0 +1,58 @@
+import {
+  type _InstanceType,
+  DescribeImagesCommand,
+  DescribeInstanceTypesCommand,
+  EC2Client,
+  type Image,
+} from '@aws-sdk/client-ec2';
+import { describeError, isErrorNamed } from '../../core/errors.ts';
+import type { GroupSpec } from '../../spec/spec.ts';
+import { imageObjections, type MachineImage } from '../../spec/validation/images.ts';
+import { type Aws, chunks } from './aws.ts';
+
+const TYPES_A_CALL = 100;
+
+/** Only EC2 knows which types a region has, and what an image needs. */
+export async function machineObjections(aws: Aws, groups: readonly GroupSpec[]): Promise<string[]> {
+  try {
+    const [architectures, images] = await Promise.all([architecturesOf(aws, groups), imagesOf(aws, groups)]);
+    return groups.flatMap((group) => {
+      const image = images.find(({ id }) => id === group.imageId);
+      return image ? imageObjections(group, image, architectures) : [];
+    });
+  } catch (error) {
+    if (!isErrorNamed(error, 'InvalidInstanceType')) throw error;
+    return [`instanceTypes names a type that this region lacks (${describeError(error)})`];
+  }
+}
+
+async function architecturesOf({ client, cutoff }: Aws, groups: readonly GroupSpec[]): Promise<Map<string, string[]>> {
+  const types = [...new Set(groups.flatMap(({ instanceTypes }) => instanceTypes))] as _InstanceType[];
+  const architectures = new Map<string, string[]>();
+  for (const InstanceTypes of chunks(types, TYPES_A_CALL)) {
+    const command = new DescribeInstanceTypesCommand({ InstanceTypes });
+    const page = await cutoff((abortSignal) => client(EC2Client).send(command, { abortSignal }));
+    for (const { InstanceType = '', ProcessorInfo } of page.InstanceTypes ?? [])
+      architectures.set(InstanceType, ProcessorInfo?.SupportedArchitectures ?? []);
+  }
+  return architectures;
+}
+
+/** One that has been deregistered is left out. The status warns of it, and it must not hold up other changes. */
+async function imagesOf({ client, cutoff }: Aws, groups: readonly GroupSpec[]): Promise<MachineImage[]> {
+  const Values = [...new Set(groups.flatMap(({ imageId }) => imageId ?? []))];
+  if (Values.length === 0) return [];
+  const command = new DescribeImagesCommand({ Filters: [{ Name: 'image-id', Values }], IncludeDeprecated: true });
+  const { Images = [] } = await cutoff((abortSignal) => client(EC2Client).send(command, { abortSignal }));
+  return Images.map(toMachineImage);
+}
+
+function toMachineImage({
+  ImageId = '',
+  Architecture,
+  RootDeviceName = '',
+  BlockDeviceMappings = [],
+}: Image): MachineImage {
+  const size = BlockDeviceMappings.find(({ DeviceName }) => DeviceName === RootDeviceName)?.Ebs?.VolumeSize ?? 0;
+  return { id: ImageId, architecture: Architecture ?? '', rootDevice: RootDeviceName, size };
+}

@@ -1,0 +1,73 @@
+import { DynamoDBClient, GetItemCommand, UpdateItemCommand } from '@aws-sdk/client-dynamodb';
+import { isErrorNamed } from '../../core/errors.ts';
+import type { Aws } from './aws.ts';
+import { attributesOf, type Fence, type LeaseName, leaseKey } from './table.ts';
+
+/** Each change is one conditional write. Those that answer with the lane's wake count answer undefined when refused. */
+export interface Leases {
+  acquire(fence: Fence, now: number, until: number): Promise<number | undefined>;
+  renew(fence: Fence, until: number): Promise<number | undefined>;
+  /** Refused when the lane has no holder to tell. */
+  countWake(lane: LeaseName): Promise<boolean>;
+  /** Refused when the lane was woken since `wakes` was read. */
+  release(fence: Fence, wakes: number): Promise<boolean>;
+  isHeld(lane: LeaseName, now: number): Promise<boolean>;
+}
+
+const LEASE_FORMAT = 1;
+
+export function connectLeases({ client, cutoff }: Aws, TableName: string): Leases {
+  const sdk = client(DynamoDBClient);
+
+  async function update(
+    lane: LeaseName,
+    change: { set: string; when: string; values: Record<string, string | number> },
+  ): Promise<number | undefined> {
+    const command = new UpdateItemCommand({
+      TableName,
+      Key: attributesOf(leaseKey(lane)),
+      UpdateExpression: change.set,
+      ConditionExpression: change.when,
+      ExpressionAttributeNames: change.set.includes('#format') ? { '#format': 'format' } : undefined,
+      ExpressionAttributeValues: Object.fromEntries(
+        Object.entries(change.values).map(([name, value]) => [
+          `:${name}`,
+          typeof value === 'string' ? { S: value } : { N: String(value) },
+        ]),
+      ),
+      ReturnValues: 'ALL_NEW',
+    });
+    try {
+      const { Attributes } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      return Number(Attributes?.wakes?.N);
+    } catch (error) {
+      if (isErrorNamed(error, 'ConditionalCheckFailedException')) return undefined;
+      throw error;
+    }
+  }
+
+  return {
+    acquire: ({ lane, holder }, now, until) =>
+      update(lane, {
+        set: 'SET holder = :holder, heldUntil = :until, #format = :format ADD wakes :one',
+        when: 'attribute_not_exists(holder) OR holder = :holder OR heldUntil < :now',
+        values: { holder, until, now, one: 1, format: LEASE_FORMAT },
+      }),
+    renew: ({ lane, holder }, until) =>
+      update(lane, { set: 'SET heldUntil = :until', when: 'holder = :holder', values: { holder, until } }),
+    countWake: async (lane) =>
+      (await update(lane, { set: 'ADD wakes :one', when: 'attribute_exists(holder)', values: { one: 1 } })) !==
+      undefined,
+    release: async ({ lane, holder }, wakes) =>
+      (await update(lane, {
+        set: 'REMOVE holder, heldUntil',
+        when: 'holder = :holder AND wakes = :wakes',
+        values: { holder, wakes },
+      })) !== undefined,
+    async isHeld(lane, now) {
+      const command = new GetItemCommand({ TableName, Key: attributesOf(leaseKey(lane)), ConsistentRead: true });
+      const { Item } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      return Number(Item?.heldUntil?.N ?? 0) >= now;
+    },
+  };
+}

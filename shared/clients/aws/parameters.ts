@@ -1,0 +1,24 @@
+import { GetParameterCommand, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
+import { IMAGE_DATA_TYPE } from '../../core/names.ts';
+import type { Aws } from './aws.ts';
+
+/** The parameters from which launch templates take their image. */
+export interface ImageParameters {
+  get(name: string): Promise<string>;
+  /** Systems Manager checks the image after it has answered, so only a later read shows the change. */
+  put(name: string, imageId: string): Promise<void>;
+}
+
+export function connectImageParameters({ client, cutoff }: Aws): ImageParameters {
+  const sdk = client(SSMClient);
+  return {
+    async get(Name) {
+      const { Parameter } = await cutoff((abortSignal) => sdk.send(new GetParameterCommand({ Name }), { abortSignal }));
+      return Parameter?.Value ?? '';
+    },
+    async put(Name, Value) {
+      const input = { Name, Value, Type: 'String', DataType: IMAGE_DATA_TYPE, Overwrite: true } as const;
+      await cutoff((abortSignal) => sdk.send(new PutParameterCommand(input), { abortSignal }));
+    },
+  };
+}

@@ -1,0 +1,46 @@
+import {
+  GetSecretValueCommand,
+  PutSecretValueCommand,
+  SecretsManagerClient,
+  UpdateSecretVersionStageCommand,
+} from '@aws-sdk/client-secrets-manager';
+import { isErrorNamed } from '../../core/errors.ts';
+import type { Aws } from './aws.ts';
+
+export interface SecretVersion {
+  readonly id: string;
+  readonly text: string;
+  readonly labels: readonly string[];
+}
+
+export interface Secret {
+  /** The current version, or the one named. Undefined when there is none. */
+  read(versionId?: string): Promise<SecretVersion | undefined>;
+  /** A version can be written once: a second, different value under its id is refused. */
+  write(versionId: string, text: string): Promise<void>;
+  label(versionId: string, label: string): Promise<void>;
+}
+
+export function connectSecret({ client, cutoff }: Aws, SecretId: string): Secret {
+  const sdk = client(SecretsManagerClient);
+  return {
+    async read(VersionId) {
+      try {
+        const command = new GetSecretValueCommand({ SecretId, VersionId });
+        const found = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+        return { id: found.VersionId ?? '', text: found.SecretString ?? '', labels: found.VersionStages ?? [] };
+      } catch (error) {
+        if (isErrorNamed(error, 'ResourceNotFoundException')) return undefined;
+        throw error;
+      }
+    },
+    async write(ClientRequestToken, SecretString) {
+      const command = new PutSecretValueCommand({ SecretId, ClientRequestToken, SecretString });
+      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    },
+    async label(MoveToVersionId, VersionStage) {
+      const command = new UpdateSecretVersionStageCommand({ SecretId, MoveToVersionId, VersionStage });
+      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    },
+  };
+}

@@ -1,0 +1,145 @@
+import {
+  type AttributeValue,
+  BatchGetItemCommand,
+  DynamoDBClient,
+  GetItemCommand,
+  QueryCommand,
+  type TransactWriteItem,
+  TransactWriteItemsCommand,
+} from '@aws-sdk/client-dynamodb';
+import type { LaneName } from '../../core/names.ts';
+import { type Aws, chunks } from './aws.ts';
+
+export interface Key {
+  readonly partition: string;
+  readonly id: string;
+}
+
+export interface Item extends Key {
+  readonly format: number;
+  readonly body: string;
+  readonly expiresAt?: number;
+}
+
+export type Write = ({ readonly put: Item } | { readonly remove: Key }) & {
+  /** The transaction fails unless the stored item has this body. */
+  readonly ifBody?: string;
+  /** The same transaction makes this change to the item's copy too. */
+  readonly hasCopy?: boolean;
+};
+
+/** A lane has a lease, and so has the job of each add-on. */
+export type LeaseName = LaneName | `addon#${string}`;
+
+export interface Fence {
+  readonly lane: LeaseName;
+  readonly holder: string;
+}
+
+/** Every read is strongly consistent. */
+export interface TableReader {
+  get(key: Key): Promise<Item | undefined>;
+  getMany(keys: readonly Key[]): Promise<Item[]>;
+  list(partition: string): Promise<Item[]>;
+  /** The items with the highest ids, highest first. */
+  last(partition: string, count: number): Promise<Item[]>;
+}
+
+export interface Table extends TableReader {
+  /** All or nothing; with a fence, only while its holder has the lane's lease. */
+  write(writes: readonly Write[], fence?: Fence): Promise<void>;
+}
+
+type Attributes = Record<string, AttributeValue>;
+
+const KEYS_A_BATCH = 100;
+
+export function attributesOf({ partition, id }: Key): Attributes {
+  return { pk: { S: partition }, sk: { S: id } };
+}
+
+export function copyPartition(partition: string): string {
+  return `copy#${partition}`;
+}
+
+/** One for each item that the transaction changes. */
+export function withCopies(writes: readonly Write[]): Write[] {
+  const copyOf = <K extends Key>(key: K): K => ({ ...key, partition: copyPartition(key.partition) });
+  return writes.flatMap((write) => {
+    if (!write.hasCopy) return [write];
+    return [write, 'put' in write ? { put: copyOf(write.put) } : { remove: copyOf(write.remove) }];
+  });
+}
+
+export function leaseKey(lane: LeaseName): Key {
+  return { partition: 'lease', id: lane };
+}
+
+export function connectTable({ client, cutoff }: Aws, TableName: string): Table {
+  const sdk = client(DynamoDBClient);
+
+  async function getBatch(Keys: Attributes[]): Promise<Item[]> {
+    const command = new BatchGetItemCommand({ RequestItems: { [TableName]: { Keys, ConsistentRead: true } } });
+    const { Responses, UnprocessedKeys } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    const rest = UnprocessedKeys?.[TableName]?.Keys ?? [];
+    return [...(Responses?.[TableName] ?? []).map(toItem), ...(rest.length > 0 ? await getBatch(rest) : [])];
+  }
+
+  async function query(partition: string, Limit?: number, ExclusiveStartKey?: Attributes): Promise<Item[]> {
+    const command = new QueryCommand({
+      TableName,
+      ConsistentRead: true,
+      KeyConditionExpression: 'pk = :partition',
+      ExpressionAttributeValues: { ':partition': { S: partition } },
+      ScanIndexForward: Limit === undefined,
+      Limit,
+      ExclusiveStartKey,
+    });
+    const { Items = [], LastEvaluatedKey } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    const rest = LastEvaluatedKey && Limit === undefined ? await query(partition, Limit, LastEvaluatedKey) : [];
+    return [...Items.map(toItem), ...rest];
+  }
+
+  return {
+    async get(key) {
+      const command = new GetItemCommand({ TableName, Key: attributesOf(key), ConsistentRead: true });
+      const { Item } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      return Item && toItem(Item);
+    },
+    getMany: async (keys) => (await Promise.all(chunks(keys.map(attributesOf), KEYS_A_BATCH).map(getBatch))).flat(),
+    list: (partition) => query(partition),
+    last: (partition, count) => query(partition, count),
+    async write(writes, fence) {
+      const TransactItems = withCopies(writes).map((write) => toTransactItem(TableName, write));
+      if (fence) TransactItems.unshift(holdsLease(TableName, fence));
+      await cutoff((abortSignal) => sdk.send(new TransactWriteItemsCommand({ TransactItems }), { abortSignal }));
+    },
+  };
+}
+
+function holdsLease(TableName: string, { lane, holder }: Fence): TransactWriteItem {
+  return {
+    ConditionCheck: {
+      TableName,
+      Key: attributesOf(leaseKey(lane)),
+      ConditionExpression: 'holder = :holder',
+      ExpressionAttributeValues: { ':holder': { S: holder } },
+    },
+  };
+}
+
+function toTransactItem(TableName: string, write: Write): TransactWriteItem {
+  const condition = write.ifBody !== undefined && {
+    ConditionExpression: 'body = :body',
+    ExpressionAttributeValues: { ':body': { S: write.ifBody } },
+  };
+  if ('remove' in write) return { Delete: { TableName, Key: attributesOf(write.remove), ...condition } };
+  const { format, body, expiresAt } = write.put;
+  const Item: Attributes = { ...attributesOf(write.put), format: { N: String(format) }, body: { S: body } };
+  if (expiresAt !== undefined) Item.ttl = { N: String(Math.ceil(expiresAt / 1000)) };
+  return { Put: { TableName, Item, ...condition } };
+}
+
+function toItem({ pk, sk, format, body }: Attributes): Item {
+  return { partition: pk?.S ?? '', id: sk?.S ?? '', format: Number(format?.N), body: body?.S ?? '' };
+}

@@ -1,0 +1,83 @@
+/** One request to the API server, and what its errors mean. */
+import * as k8s from '@kubernetes/client-node';
+import { dispatcherFor, type IdentitySource } from '../mutual-tls.ts';
+import type { Cutoff } from '../timeout.ts';
+
+const [NOT_FOUND, CONFLICT] = [404, 409];
+const ITEMS_A_PAGE = 500;
+
+export class KubernetesError extends Error {
+  readonly status: number;
+
+  constructor({ code, body }: k8s.ApiException<unknown>) {
+    const text = typeof body === 'string' ? body : JSON.stringify(body);
+    super(`Kubernetes answered ${code}: ${/"message":"((?:[^"\\]|\\.)*)"/.exec(text)?.[1] ?? text}`);
+    this.status = code;
+  }
+}
+
+export type Call = <Api, T>(
+  kind: new (configuration: k8s.Configuration) => Api,
+  use: (api: Api) => Promise<T>,
+) => Promise<T>;
+
+export function callerOf(server: string, identity: IdentitySource, cutoff: Cutoff): Call {
+  return async (kind, use) => {
+    const dispatcher = dispatcherFor(await identity());
+    try {
+      return await cutoff((signal) => {
+        const applySecurityAuthentication = (context: k8s.RequestContext): void => {
+          context.setDispatcher(dispatcher);
+          context.setSignal(signal);
+        };
+        const authMethods = { default: { getName: () => 'mutual TLS', applySecurityAuthentication } };
+        const baseServer = new k8s.ServerConfiguration(server, {});
+        return use(new kind(k8s.createConfiguration({ baseServer, authMethods })));
+      });
+    } catch (error) {
+      throw error instanceof k8s.ApiException ? new KubernetesError(error) : error;
+    }
+  };
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is KubernetesError {
+  return error instanceof KubernetesError && statuses.includes(error.status);
+}
+
+export async function ifFound<T>(read: Promise<T>): Promise<T | undefined> {
+  try {
+    return await read;
+  } catch (error) {
+    if (hasStatus(error, NOT_FOUND)) return undefined;
+    throw error;
+  }
+}
+
+/** A failed UID precondition is a conflict: the object that was meant is gone too. */
+export async function unlessGone(call: Promise<unknown>): Promise<void> {
+  try {
+    await call;
+  } catch (error) {
+    if (!hasStatus(error, NOT_FOUND, CONFLICT)) throw error;
+  }
+}
+
+interface Page<Item> {
+  readonly items: readonly Item[];
+  readonly metadata?: k8s.V1ListMeta;
+}
+
+/** Only what `keep` makes of each page is held, since a large cluster's whole objects would not fit a function. */
+export async function allItems<Item, Kept>(
+  read: (page: { limit: number; _continue?: string }) => Promise<Page<Item>>,
+  keep: (item: Item) => Kept | Kept[],
+): Promise<Kept[]> {
+  const kept: Kept[] = [];
+  let token: string | undefined;
+  do {
+    const { items, metadata } = await read({ limit: ITEMS_A_PAGE, _continue: token });
+    kept.push(...items.flatMap(keep));
+    token = metadata?._continue;
+  } while (token);
+  return kept;
+}

@@ -1,0 +1,216 @@
+/** What Muster needs of Kubernetes, as plain data. */
+import type { Cancel } from '../../core/clock.ts';
+import type { Admission } from './admission-types.ts';
+
+export interface NodeTaint {
+  readonly key: string;
+  readonly value?: string;
+  readonly effect: string;
+  readonly timeAdded?: Date;
+}
+
+export interface Toleration {
+  readonly key?: string;
+  readonly operator?: string;
+  readonly value?: string;
+  readonly effect?: string;
+  readonly tolerationSeconds?: number;
+}
+
+export interface Node {
+  readonly name: string;
+  readonly uid: string;
+  readonly providerId?: string;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly version: string;
+  readonly createdAt: number;
+  readonly isReady: boolean;
+  /** The kubelet's own words for its readiness. */
+  readonly condition: string;
+  /** When `isReady` last changed. */
+  readonly conditionSince: number;
+  /** The kubelet's DiskPressure. */
+  readonly isLowOnDisk?: boolean;
+  readonly isCordoned: boolean;
+  readonly taints: readonly NodeTaint[];
+  /** The volumes that are attached to it, by their unique names. */
+  readonly volumes: readonly string[];
+  readonly finalizers?: readonly string[];
+  /** It has been deleted, and its finalizers keep it. */
+  readonly isDeleting?: boolean;
+  readonly resourceVersion: string;
+}
+
+/** Null removes a label or an annotation. */
+export interface NodePatch {
+  readonly labels?: Readonly<Record<string, string | null>>;
+  readonly annotations?: Readonly<Record<string, string | null>>;
+  readonly isCordoned?: boolean;
+  /** Replaces them all, so it is refused when the Node has changed since it was read. */
+  readonly taints?: readonly NodeTaint[];
+}
+
+export interface NodeEvent {
+  readonly type: 'Normal' | 'Warning';
+  /** One word, like `Draining`. */
+  readonly reason: string;
+  readonly message: string;
+  readonly at: number;
+}
+
+export interface Pod {
+  readonly namespace: string;
+  readonly name: string;
+  readonly uid: string;
+  readonly node: string;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly phase: string;
+  readonly isReady: boolean;
+  readonly isTerminating: boolean;
+  /** A DaemonSet's pod or a static one: it would only come back. */
+  readonly belongsToNode: boolean;
+  readonly isCritical: boolean;
+  readonly gracePeriod: number;
+  readonly createdAt: number;
+  /** When `isReady` last changed. */
+  readonly conditionSince: number;
+  /** When the grace period of a terminating pod runs out. */
+  readonly stopsBy?: number;
+  /** Its deletion has no grace period left, so only its finalizers keep it. */
+  readonly awaitsFinalizers?: boolean;
+  readonly tolerations: readonly Toleration[];
+  /** The name of the ReplicaSet that controls it. */
+  readonly replicaSet?: string;
+  /** The names of its PersistentVolumeClaims. */
+  readonly claims: readonly string[];
+}
+
+/** Null removes a label or an annotation. */
+export interface PodPatch extends Pick<NodePatch, 'labels' | 'annotations'> {
+  /** The pod is then collected with it, without being under its control. */
+  readonly owner?: Pick<Deployment, 'name' | 'uid'>;
+}
+
+/** Why the API server would not evict a pod. */
+export interface Refusal {
+  readonly message: string;
+  readonly isByBudget: boolean;
+}
+
+export interface ObjectName {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export interface Deployment extends ObjectName {
+  readonly uid: string;
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly replicas: number;
+  /** How long a pod must have been Ready to count as available. */
+  readonly minReady: number;
+}
+
+/** A Service sends requests to a pod. */
+export interface Endpoint {
+  readonly service: string;
+  readonly podUid: string;
+}
+
+export interface Requirement {
+  readonly key: string;
+  readonly operator: string;
+  readonly values: readonly string[];
+}
+
+export interface Budget {
+  readonly namespace: string;
+  readonly name: string;
+  /** Absent selects no pod; empty selects every pod in the namespace. */
+  readonly selector?: readonly Requirement[];
+  readonly allowed: number;
+  readonly healthy: number;
+  readonly expected: number;
+  /** How many healthy pods it asks for. */
+  readonly desired: number;
+  /** A pod that is not Ready may always be evicted. */
+  readonly releasesUnready: boolean;
+  /** Why its controller cannot count its pods. It then allows nothing. */
+  readonly error?: string;
+  /** Changes whenever its status does. */
+  readonly version: string;
+}
+
+export interface SigningRequest {
+  readonly name: string;
+  readonly uid: string;
+  readonly requester: string;
+  readonly groups: readonly string[];
+  readonly signer: string;
+  readonly usages: readonly string[];
+  readonly pem: string;
+  readonly isDecided: boolean;
+}
+
+export interface SecretSummary extends ObjectName {
+  readonly labels: Readonly<Record<string, string>>;
+}
+
+export interface KubernetesSecret extends SecretSummary {
+  readonly type: string;
+  readonly data: Readonly<Record<string, Buffer>>;
+  /** The Secret that this one is collected with. */
+  readonly owner?: { readonly name: string; readonly uid: string };
+}
+
+export interface Manifest {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: { readonly name: string; readonly namespace?: string };
+  readonly [field: string]: unknown;
+}
+
+export type Watchable = 'nodes' | 'pods' | 'budgets' | 'signingRequests';
+
+/** Changes carry the object's UID, so they never land on a namesake. Deleting what is gone succeeds. */
+export interface Kubernetes extends Admission {
+  isReady(): Promise<boolean>;
+  nodes(): Promise<Node[]>;
+  patchNode(node: Node, patch: NodePatch): Promise<void>;
+  deleteNode(node: Node): Promise<void>;
+  /** The same reason and message again only bring the first Event's time forward. */
+  recordEvent(node: Pick<Node, 'name' | 'uid'>, event: NodeEvent): Promise<void>;
+  podsOn(nodeNames: readonly string[]): Promise<Pod[]>;
+  podsIn(namespace: string): Promise<Pod[]>;
+  patchPod(pod: Pod, patch: PodPatch): Promise<void>;
+  /** Those of them that exist. */
+  deployments(names: readonly ObjectName[]): Promise<Deployment[]>;
+  readyEndpoints(namespace: string): Promise<Endpoint[]>;
+  /** The volumes behind these claims, named as a Node names them. */
+  volumesOf(claims: readonly ObjectName[]): Promise<string[]>;
+  budgets(): Promise<Budget[]>;
+  /** Undefined when the pod is on its way, or gone. */
+  evict(pod: Pod): Promise<Refusal | undefined>;
+  deletePod(pod: Pod, gracePeriod: number): Promise<void>;
+  signingRequests(): Promise<SigningRequest[]>;
+  decide(request: SigningRequest, decision: 'Approved' | 'Denied', message: string): Promise<void>;
+  deleteSigningRequest(request: SigningRequest): Promise<void>;
+  secretsLabelled(namespace: string, key: string): Promise<SecretSummary[]>;
+  readSecret(name: ObjectName): Promise<KubernetesSecret | undefined>;
+  /** Creates or overwrites it, and answers with its UID. */
+  writeSecret(secret: KubernetesSecret): Promise<string>;
+  deleteSecret(name: ObjectName): Promise<void>;
+  /** ConfigMaps and RBAC, as they are now and in the same order. One that is gone is undefined. */
+  read(manifests: readonly Manifest[]): Promise<(object | undefined)[]>;
+  apply(manifest: Manifest): Promise<void>;
+  /** A strategic merge into an object of a built-in kind. One that does not exist is not made. */
+  amend(patch: Manifest): Promise<void>;
+  /** Best effort: it only shortens a wait that polling would end anyway. Of a removal, it tells the object's UID. */
+  watch(resource: Watchable, onChange: (removed?: string) => void): Cancel;
+}
+
+/** Whether a description of an error tells of an API server that is up, and turned the request down. */
+export function isRefusal(description: string): boolean {
+  return /Kubernetes answered 4\d\d:/.test(description);
+}

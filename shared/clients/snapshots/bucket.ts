@@ -1,0 +1,92 @@
+import { Readable } from 'node:stream';
+import {
+  DeleteObjectCommand,
+  GetObjectCommand,
+  ListObjectsV2Command,
+  PutObjectCommand,
+  S3Client,
+} from '@aws-sdk/client-s3';
+import { Upload } from '@aws-sdk/lib-storage';
+import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
+import { SECOND } from '../../core/clock.ts';
+import { type Aws, allPages } from '../aws/aws.ts';
+import { type Content, CorruptSnapshot, verified } from './content.ts';
+import { keyOf, SNAPSHOT_PREFIX, snapshotAt } from './keys.ts';
+import { type Snapshot, type SnapshotMarks, type Snapshots, snapshotId, TRANSFER_LIMIT } from './snapshots.ts';
+
+export interface Bucket extends Snapshots {
+  /** No object comes to exist unless the content ends in its checksum. */
+  store(marks: SnapshotMarks, open: (signal: AbortSignal) => Content): Promise<Snapshot>;
+  /** Reads all of it. A read that fails throws, since it says nothing of the snapshot. */
+  isSound(snapshot: Snapshot): Promise<boolean>;
+  remove(snapshot: Snapshot): Promise<void>;
+}
+
+const PARTS = { partSize: 8 * 2 ** 20, queueSize: 4 };
+
+/** Left alone, the SDK signs the checksum of an empty body into an upload address, and waits for ever on a dead socket. */
+class BucketClient extends S3Client {
+  constructor(config: object) {
+    super({
+      requestChecksumCalculation: 'WHEN_REQUIRED',
+      responseChecksumValidation: 'WHEN_REQUIRED',
+      requestHandler: { socketTimeout: 30 * SECOND },
+      ...config,
+    });
+  }
+}
+
+export function connectSnapshots({ client, cutoff }: Aws, Bucket: string): Bucket {
+  const sdk = client(BucketClient);
+  const objectOf = (marks: SnapshotMarks) => ({ Bucket, Key: keyOf(marks) });
+  const lasting = (lifetime: number) => ({ expiresIn: Math.ceil(lifetime / SECOND) });
+
+  async function upload(marks: SnapshotMarks, content: Content, signal: AbortSignal): Promise<Snapshot> {
+    let bytes = 0;
+    async function* counted(): Content {
+      for await (const chunk of verified(content)) {
+        bytes += chunk.length;
+        yield chunk;
+      }
+    }
+    const Body = Readable.from(counted(), { objectMode: false });
+    const transfer = new Upload({ client: sdk, params: { ...objectOf(marks), Body }, ...PARTS });
+    signal.addEventListener('abort', () => void transfer.abort());
+    await transfer.done().finally(() => Body.destroy());
+    return { ...marks, id: snapshotId(marks), bytes };
+  }
+
+  async function readThrough(snapshot: Snapshot, abortSignal: AbortSignal): Promise<boolean> {
+    const { Body } = await sdk.send(new GetObjectCommand(objectOf(snapshot)), { abortSignal });
+    try {
+      for await (const _chunk of verified(Body as Readable));
+      return true;
+    } catch (error) {
+      if (error instanceof CorruptSnapshot) return false;
+      throw error;
+    }
+  }
+
+  return {
+    async list() {
+      const pages = await allPages(async (ContinuationToken) => {
+        const command = new ListObjectsV2Command({ Bucket, Prefix: SNAPSHOT_PREFIX, ContinuationToken });
+        const page = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+        return { objects: page.Contents ?? [], NextToken: page.NextContinuationToken };
+      });
+      return pages
+        .flatMap((page) => page.objects)
+        .flatMap(({ Key = '', Size = 0 }) => snapshotAt(Key, Size) ?? [])
+        .sort((a, b) => b.takenAt - a.takenAt);
+    },
+    downloadAddress: (snapshot, lifetime) =>
+      getSignedUrl(sdk, new GetObjectCommand(objectOf(snapshot)), lasting(lifetime)),
+    uploadAddress: (marks, lifetime) => getSignedUrl(sdk, new PutObjectCommand(objectOf(marks)), lasting(lifetime)),
+    addressToPut: (Key, lifetime) => getSignedUrl(sdk, new PutObjectCommand({ Bucket, Key }), lasting(lifetime)),
+    store: (marks, open) => cutoff((signal) => upload(marks, open(signal), signal), TRANSFER_LIMIT),
+    isSound: (snapshot) => cutoff((signal) => readThrough(snapshot, signal), TRANSFER_LIMIT),
+    async remove(snapshot) {
+      await cutoff((abortSignal) => sdk.send(new DeleteObjectCommand(objectOf(snapshot)), { abortSignal }));
+    },
+  };
+}

@@ -1,0 +1,38 @@
+/** What Muster needs of the bucket of snapshots. */
+import { MINUTE } from '../../core/clock.ts';
+
+/** For one snapshot, in either direction. */
+export const TRANSFER_LIMIT = 7 * MINUTE;
+
+export interface SnapshotMarks {
+  readonly takenAt: number;
+  /** etcd's, as the snapshot began. Revisions only grow, also across restores, so the highest is the freshest. */
+  readonly revision: number;
+  readonly etcdVersion: string;
+  readonly kubernetesVersion: string;
+}
+
+/** etcd's database, followed by its SHA-256. */
+export interface Snapshot extends SnapshotMarks {
+  readonly id: string;
+  readonly bytes: number;
+}
+
+export interface Snapshots {
+  /** Newest first. */
+  list(): Promise<Snapshot[]>;
+  /** Both addresses are secrets: whoever has one needs no other right. */
+  downloadAddress(snapshot: Snapshot, lifetime: number): Promise<string>;
+  uploadAddress(marks: SnapshotMarks, lifetime: number): Promise<string>;
+  /** The same, for an object that is no snapshot. */
+  addressToPut(key: string, lifetime: number): Promise<string>;
+}
+
+/** Like 20301224T181500.250Z. */
+export function snapshotId({ takenAt }: Pick<SnapshotMarks, 'takenAt'>): string {
+  return new Date(takenAt).toISOString().replace(/[-:]/g, '');
+}
+
+export function freshestFirst(snapshots: readonly Snapshot[]): Snapshot[] {
+  return snapshots.toSorted((a, b) => b.revision - a.revision || b.takenAt - a.takenAt);
+}

@@ -1,0 +1,42 @@
+/** An action that keeps failing is tried less and less often, whichever lane plans it. */
+import { SECOND } from '../core/clock.ts';
+import { type Action, keyOf } from './plan.ts';
+
+/** Less than the schedule's period. An invocation starts with no failures, and so tries everything once. */
+const LONGEST_BACKOFF = 30 * SECOND;
+/** A failure that long ago says nothing of the next try. */
+const FORGET_AFTER = 4 * LONGEST_BACKOFF;
+
+interface Failure {
+  readonly since: number;
+  readonly at: number;
+  readonly detail: string;
+}
+
+export interface Backoff {
+  /** Its last error, for as long as it must not be tried again. */
+  holding(action: Action, now: number): string | undefined;
+  failed(action: Action, now: number, detail: string): void;
+  succeeded(action: Action): void;
+}
+
+export function createBackoff(): Backoff {
+  const failures = new Map<string, Failure>();
+  return {
+    holding(action, now) {
+      const failure = failures.get(keyOf(action));
+      return failure && !action.hasOwnBackoff && now < retryAt(failure) ? failure.detail : undefined;
+    },
+    failed(action, now, detail) {
+      const last = failures.get(keyOf(action));
+      const since = last && now - last.at < FORGET_AFTER ? last.since : now;
+      failures.set(keyOf(action), { since, at: now, detail });
+    },
+    succeeded: (action) => void failures.delete(keyOf(action)),
+  };
+}
+
+/** Half as long as it has been failing, so that one conflict costs nothing. */
+function retryAt({ since, at }: Failure): number {
+  return at + Math.min((at - since) / 2, LONGEST_BACKOFF);
+}

@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import type { Aws } from '../../clients/aws/aws.ts';
+import { connectLeases } from '../../clients/aws/leases.ts';
+import { connectQueues } from '../../clients/aws/queues.ts';
+import { connectTable } from '../../clients/aws/table.ts';
+import { describeError } from '../../core/errors.ts';
+import type { Lane, RunnerClients } from '../lane.ts';
+import { embeddedMeter } from '../metrics/embedded.ts';
+import type { Action } from '../plan.ts';
+import { runLane } from '../runner.ts';
+import { createKeyring, type Keyring } from './keyring.ts';
+import { type Basics, startBasics } from './process.ts';
+
+export interface LambdaContext {
+  readonly invokedFunctionArn: string;
+  getRemainingTimeInMillis(): number;
+}
+
+/** For a function that calls the cluster. */
+export interface Runtime extends Basics {
+  readonly keyring: Keyring;
+}
+
+export function startRuntime(name: string): Runtime {
+  const basics = startBasics(name);
+  return { ...basics, keyring: createKeyring(`muster:${name}`, basics.clock) };
+}
+
+interface QueueEvent {
+  readonly Records?: readonly { readonly body?: string }[];
+}
+
+/** To most lanes, the event only says that the world is worth a look. */
+export function laneHandler<Clients extends Pick<RunnerClients, 'kubernetes'>, Snapshot, A extends Action>(
+  lane: Lane<Clients, Snapshot, A>,
+  connect: (aws: Aws, runtime: Runtime) => Clients,
+): (event: QueueEvent | null, context: LambdaContext) => Promise<void> {
+  const runtime = startRuntime(lane.name);
+  const { clock, log, environment, client } = runtime;
+  return (event, context) =>
+    runLane(lane, {
+      holder: randomUUID(),
+      endsAt: clock.now() + context.getRemainingTimeInMillis(),
+      messages: event?.Records?.map(({ body = '' }) => body) ?? [],
+      clock,
+      log,
+      meter: embeddedMeter,
+      connect(cutoff) {
+        const aws = { client, cutoff };
+        return {
+          ...connect(aws, runtime),
+          table: connectTable(aws, environment('MUSTER_TABLE')),
+          leases: connectLeases(aws, environment('MUSTER_TABLE')),
+          wake: connectQueues(aws, environment),
+        };
+      },
+    }).catch((error) => {
+      // Lambda's own line for it is not JSON.
+      log.warn(`the invocation failed: ${describeError(error)}`, {});
+      throw error;
+    });
+}

@@ -1,0 +1,96 @@
+import { setMaxListeners } from 'node:events';
+import type { Leases } from '../clients/aws/leases.ts';
+import type { Fence } from '../clients/aws/table.ts';
+import { type Cutoff, cutoffAt } from '../clients/timeout.ts';
+import { type Cancel, type Clock, SECOND } from '../core/clock.ts';
+import { despiteConflicts } from './conflict.ts';
+
+const LEASE_TERM = 30 * SECOND;
+const RENEW_EVERY = 7 * SECOND;
+/** Calls are cut off this long before another invocation could take over. */
+const SAFETY_MARGIN = 5 * SECOND;
+
+export interface Lease {
+  /** Aborts when the lease is lost, about to lapse, or given up. */
+  readonly signal: AbortSignal;
+  /** For the holder's calls: it starts none once the lease is about to lapse, and ends those under way. */
+  readonly cutoff: Cutoff;
+  /** False when the lane was woken meanwhile: the lease is then still held, and another pass is owed. */
+  releaseUnlessWoken(): Promise<boolean>;
+  /** Whether the lane was woken since this was last asked. If so, another pass is owed. */
+  wasWoken(): Promise<boolean>;
+  /** Stops renewing, and cuts off whatever is still running. */
+  abandon(): void;
+}
+
+/** Takes the lane; or, when another invocation has it, tells that one to look again and answers undefined. */
+export async function takeLease(leases: Leases, fence: Fence, clock: Clock): Promise<Lease | undefined> {
+  for (;;) {
+    const now = clock.now();
+    const wakes = await despiteConflicts(clock, () => leases.acquire(fence, now, now + LEASE_TERM));
+    if (wakes !== undefined) return hold(leases, fence, clock, { wakes, until: now + LEASE_TERM });
+    if (await despiteConflicts(clock, () => leases.countWake(fence.lane))) return undefined;
+  }
+}
+
+function hold(leases: Leases, fence: Fence, clock: Clock, taken: { wakes: number; until: number }): Lease {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  const cutoff = cutoffAt(clock, controller.signal);
+  let { wakes } = taken;
+  let endsAt = 0;
+  let cancelLapse = lapseBefore(taken.until);
+  let cancelRenewal = renewLater();
+
+  function end(why: string): void {
+    cancelLapse();
+    cancelRenewal();
+    controller.abort(new Error(`the lane's lease ${why}`));
+  }
+
+  function lapseBefore(until: number): Cancel {
+    endsAt = until - SAFETY_MARGIN;
+    return clock.after(endsAt - clock.now(), () => end('could not be renewed'));
+  }
+
+  function renewLater(): Cancel {
+    return clock.after(RENEW_EVERY, () => {
+      cancelRenewal = renewLater();
+      // One failure is harmless: there are more tries before the lease lapses.
+      renew().catch(() => undefined);
+    });
+  }
+
+  async function renew(): Promise<number | undefined> {
+    const until = clock.now() + LEASE_TERM;
+    const count = await despiteConflicts(clock, () => leases.renew(fence, until));
+    if (count === undefined) end('was lost');
+    else if (!controller.signal.aborted) {
+      cancelLapse();
+      cancelLapse = lapseBefore(until);
+    }
+    return count;
+  }
+
+  return {
+    signal: controller.signal,
+    cutoff(call, limit) {
+      // After a stall, an answer can be handled before the timer that is overdue.
+      if (clock.now() >= endsAt) end('could not be renewed');
+      return cutoff(call, limit);
+    },
+    abandon: () => end('was given up'),
+    async wasWoken() {
+      const before = wakes;
+      wakes = (await renew().catch(() => undefined)) ?? before;
+      return wakes !== before || controller.signal.aborted;
+    },
+    async releaseUnlessWoken() {
+      if (await despiteConflicts(clock, () => leases.release(fence, wakes))) return true;
+      const count = await renew();
+      if (count === undefined) return true;
+      wakes = count;
+      return false;
+    },
+  };
+}

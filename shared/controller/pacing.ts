@@ -1,0 +1,53 @@
+/** When the next pass is, and whether this invocation runs it. */
+import { MINUTE, SECOND } from '../core/clock.ts';
+import type { ReportedWait } from '../store/table/reports.ts';
+import type { PlannedWait, Wait } from './plan.ts';
+
+const SHORTEST_PAUSE = 100;
+const LONGEST_PAUSE = 3 * SECOND;
+const LONGEST_WATCHED_PAUSE = 10 * SECOND;
+/** A wait that has lasted this long is left to the schedule. */
+const LINGER = 2 * MINUTE;
+/** The schedule's period, and some lateness. */
+const NEXT_TICK_WITHIN = 70 * SECOND;
+
+export interface PassResult {
+  readonly startedAt: number;
+  readonly now: number;
+  /** Whether an action succeeded that the pass before did not also take. */
+  readonly hasMoved: boolean;
+  readonly lastMovedAt?: number;
+  readonly hasActions: boolean;
+  readonly waits: readonly ReportedWait[];
+  readonly dueAt?: number;
+  /** A watch will tell of the end of every wait, so polling is only there in case it breaks. */
+  readonly isWatched: boolean;
+}
+
+/** The pause before the next pass, or undefined when the lane can stop. */
+export function nextPause(result: PassResult, lastPause: number): number | undefined {
+  if (result.hasMoved) return 0;
+  const { now, waits, dueAt = Number.POSITIVE_INFINITY, lastMovedAt = Number.NEGATIVE_INFINITY } = result;
+  const fellDueMeanwhile = dueAt > result.startedAt && dueAt <= now;
+  if (fellDueMeanwhile) return 0;
+  const isUnfinished = result.hasActions || waits.length > 0;
+  const latestChange = waits.reduce((latest, wait) => Math.max(latest, wait.since), lastMovedAt);
+  const isDueSoon = dueAt > now && dueAt - now < NEXT_TICK_WITHIN;
+  if (!isDueSoon && !(isUnfinished && now - latestChange < LINGER)) return undefined;
+  const backedOff = result.isWatched
+    ? Math.min(Math.max(lastPause * 3, SECOND), LONGEST_WATCHED_PAUSE)
+    : Math.min(Math.max(lastPause * 1.5, SHORTEST_PAUSE), LONGEST_PAUSE);
+  return isDueSoon ? Math.min(backedOff, dueAt - now) : backedOff;
+}
+
+/** A wait that goes on keeps the time at which it began. */
+export function dateWaits(waits: readonly PlannedWait[], before: readonly ReportedWait[], now: number): ReportedWait[] {
+  const keyOf = ({ subject, reason }: Wait): string => `${subject} ${reason}`;
+  const began = new Map(before.map((wait) => [keyOf(wait), wait.since]));
+  return waits.map(({ outlasts: _, ...wait }) => ({ ...wait, since: began.get(keyOf(wait)) ?? now }));
+}
+
+/** The least time between passes, after so many in a row that a watch began and that found nothing to do. */
+export function restAfter(falseAlarms: number): number {
+  return Math.min(SHORTEST_PAUSE * 1.5 ** Math.max(falseAlarms - 2, 0), SECOND);
+}

@@ -1,0 +1,101 @@
+import { cutoffAt } from '../clients/timeout.ts';
+import { MINUTE } from '../core/clock.ts';
+import { pauses } from '../store/table/pauses.ts';
+import { readSpec } from '../store/table/spec.ts';
+import { createBackoff } from './backoff.ts';
+import type { Invocation, Lane, Pass, RunnerClients } from './lane.ts';
+import { type Lease, takeLease } from './lease.ts';
+import { passMeasurer } from './metrics/passes.ts';
+import { nextPause } from './pacing.ts';
+import { runPass } from './pass.ts';
+import { type Action, keyOf } from './plan.ts';
+import { openReport } from './report.ts';
+import { type Heeded, watchesFor } from './watches.ts';
+import { fencedWriter } from './writer.ts';
+
+/** No pass starts with less time left than the slowest action may take. */
+export const TIME_FOR_A_PASS = 3 * MINUTE;
+
+/** Runs a lane's passes for as long as its work moves. Only this file and its helpers know of leases and pacing. */
+export async function runLane<Clients, Snapshot, A extends Action>(
+  lane: Lane<Clients, Snapshot, A>,
+  invocation: Invocation<Clients>,
+): Promise<void> {
+  if (await lane.runJob?.(invocation)) return;
+  const { clock, holder, messages } = invocation;
+  const unfenced = invocation.connect(cutoffAt(clock));
+  if (lane.receive && !(await lane.receive(messages, { ...unfenced, clock }))) return;
+  const fence = { lane: lane.name, holder };
+  const lease = await takeLease(unfenced.leases, fence, clock);
+  if (!lease) return;
+  try {
+    const clients = invocation.connect(lease.cutoff);
+    const base = { ...clients, clock, save: fencedWriter(clients.table, fence, clock) };
+    if (await runPasses(lane, invocation, lease, base)) return;
+  } catch (error) {
+    // Releasing lets the next wake-up in at once. If that fails too, the lease lapses by itself.
+    await release(lease).catch(() => undefined);
+    throw error;
+  } finally {
+    lease.abandon();
+  }
+  await unfenced.wake(lane.name);
+}
+
+/** Answers whether the work is finished or left to the schedule, rather than cut short by the function's timeout. */
+async function runPasses<Clients, Snapshot, A extends Action>(
+  lane: Lane<Clients, Snapshot, A>,
+  { clock, log, meter, endsAt }: Invocation<Clients>,
+  lease: Lease,
+  base: Omit<Pass, 'spec' | 'pauses' | 'lastWaits'> & RunnerClients & Clients,
+): Promise<boolean> {
+  const report = await openReport(lane.name, base, log);
+  const measure = passMeasurer(lane.name, { clock, log, meter });
+  const watches = watchesFor(lane.watches, base, clock, lease);
+  const backoff = createBackoff();
+  let previous = new Set<string>();
+  let lastMovedAt: number | undefined;
+  let pause = 0;
+
+  try {
+    while (endsAt - clock.now() > (lane.timeForAPass ?? TIME_FOR_A_PASS)) {
+      lease.signal.throwIfAborted();
+      const [published, paused] = await Promise.all([readSpec(base.table), pauses.list(base.table)]);
+      const context = { ...base, spec: published.spec, pauses: paused, lastWaits: report.waits() };
+      watches.reset(pause === 0);
+      const startedAt = clock.now();
+      const outcome = await runPass(lane, context, log, backoff);
+      const { actions, succeeded, waits, dueAt } = outcome;
+
+      const now = clock.now();
+      const hasMoved = succeeded.some((action) => !action.isRoutine && !previous.has(keyOf(action)));
+      previous = new Set(succeeded.map(keyOf));
+      if (hasMoved) lastMovedAt = now;
+      const polled = report.date(waits).filter(({ reason }) => !lane.sleepsThrough?.includes(reason));
+      measure(published.spec.name, outcome, report.overdue());
+      const hasActions = actions.length > 0;
+      const heeded = waits.flatMap(({ reason, outlasts }): Heeded[] => {
+        const resource = lane.endedBy?.[reason];
+        return resource ? [outlasts ?? resource] : [];
+      });
+      const isWatched = !hasActions && waits.length > 0 && heeded.length === waits.length;
+      const result = { startedAt, now, hasMoved, lastMovedAt, hasActions, waits: polled, dueAt, isWatched };
+      const next = nextPause(result, pause);
+      await report.publish({ isLast: next === undefined });
+
+      if (next === undefined && (await lease.releaseUnlessWoken())) return true;
+      pause = next ?? 0;
+      if (pause === 0) continue;
+      watches.keepOpen(published.spec.apiHost);
+      await watches.pause(pause, isWatched ? heeded : lane.watches);
+    }
+    await release(lease);
+    return false;
+  } finally {
+    watches.close();
+  }
+}
+
+async function release(lease: Lease): Promise<void> {
+  while (!(await lease.releaseUnlessWoken()));
+}

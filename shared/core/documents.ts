@@ -1,0 +1,28 @@
+import { hash } from 'node:crypto';
+
+export function isMapping(value: unknown): value is Document {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Mappings merge key by key; any other value that is set in `over` replaces the one beneath it. */
+export function merge(base: Document, over: Document): Document {
+  const merged = Object.entries(over).flatMap(([key, value]): [string, unknown][] => {
+    if (value === undefined) return [];
+    const beneath = base[key];
+    return [[key, isMapping(value) ? merge(isMapping(beneath) ? beneath : {}, value) : value]];
+  });
+  return { ...base, ...Object.fromEntries(merged) };
+}
+
+export type Document = Readonly<Record<string, unknown>>;
+
+/** File contents by relative path. */
+export type Files = Readonly<Record<string, string>>;
+
+/** Depends on content alone: not on key order, nor on keys that are unset. */
+export function contentHash(value: unknown): string {
+  const canonical = JSON.stringify(value, (_key, inner: unknown) =>
+    isMapping(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
+  );
+  return hash('sha256', canonical).slice(0, 16);
+}

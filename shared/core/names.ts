@@ -1,0 +1,73 @@
+/** Names that the stack, the functions and the command must agree on. */
+
+export const ROLES = ['control-plane', 'worker'] as const;
+export type Role = (typeof ROLES)[number];
+
+export const LANES = ['join', 'leave', 'control-plane', 'reconcile', 'addons', 'backup'] as const;
+export type LaneName = (typeof LANES)[number];
+
+export type Hook = 'launch' | 'terminate';
+
+export const CONTROL_PLANE_GROUP = 'control-plane';
+
+export const TAGS = { cluster: 'muster/cluster', role: 'muster/role', group: 'muster/group' } as const;
+/** On a group: the image that it launches. */
+export const IMAGE_TAG = 'muster/image';
+/** On an instance: the hash of the machine settings that it was launched with. */
+export const MACHINE_TAG = 'muster/machine-hash';
+export const GROUP_LABEL = 'muster/group';
+/** On a Node, from its kubelet: the revision that it joined with, and which of Muster's defaults. */
+export const REVISION_LABEL = 'muster/revision';
+export const DEFAULTS_LABEL = 'muster/defaults';
+/** On a Node that was launched while its group had two images to choose from: the one that it got. */
+export const IMAGE_LABEL = 'muster/image';
+export const SETTINGS_ANNOTATION = 'muster/settings-hash';
+/** On a Node, with any value: replace its machine. */
+export const REPLACE_ANNOTATION = 'muster/replace';
+/** On a Node, with any value: never choose it for a voluntary replacement. */
+export const HOLD_ANNOTATION = 'muster/hold';
+
+export const INSTANCE_ID_PATTERN = /^i-[0-9a-f]{8,17}$/;
+
+export const PORTS = { api: 6443, etcdClient: 2379, etcdPeer: 2380 } as const;
+
+/** Event rules match on this, because they must exist before any group does. */
+export function hookName(cluster: string, role: Role, hook: Hook): string {
+  return `muster-${cluster}-${role}-${hook}`;
+}
+
+export const IMAGE_DATA_TYPE = 'aws:ec2:image';
+
+/** The SSM parameter from which a group's launch template takes its image. */
+export function imageParameter(cluster: string, group: { readonly role: Role; readonly name: string }): string {
+  return `/muster/${cluster}/images/${group.role}/${group.name}`;
+}
+
+export function viewerFunctionName(cluster: string): string {
+  return `muster-${cluster}-viewer`;
+}
+
+export function operatorFunctionName(cluster: string): string {
+  return `muster-${cluster}-operator`;
+}
+
+export function providerId(instance: { readonly zone: string; readonly id: string }): string {
+  return `aws:///${instance.zone}/${instance.id}`;
+}
+
+export function apiServer(host: string): string {
+  return `https://${host}:${PORTS.api}`;
+}
+
+/** CDK context: a new value makes a deploy publish the spec and the add-ons again, although they have not changed. */
+export const REPUBLISH_CONTEXT = 'muster:republish';
+export const HOW_TO_REPUBLISH = `run "cdk deploy --context ${REPUBLISH_CONTEXT}=$(date +%s)" to publish it again`;
+
+/** The same for a role's ARN and its sessions', which lack the path. An account's role names differ by more than case. */
+export function roleKey(arn: string): string | undefined {
+  const { partition, account, role, assumed } =
+    /^arn:(?<partition>[\w-]+):(?:iam|sts)::(?<account>\d{12}):(?:role\/(?:.+\/)?(?<role>[^/]+)|assumed-role\/(?<assumed>[^/]+)\/[^/]+)$/.exec(
+      arn,
+    )?.groups ?? {};
+  return account && `${partition}:${account}:${role ?? assumed}`.toLowerCase();
+}

@@ -1,0 +1,109 @@
+/** What `prepare` is told. It carries all of a machine's settings, so they hold alike for a join, an init and a restore. */
+import { gzipSync } from 'node:zlib';
+import type { Instance } from '../../clients/aws/auto-scaling.ts';
+import type { Files } from '../../core/documents.ts';
+import { isMapping } from '../../core/documents.ts';
+import { DEFAULTS } from '../../spec/defaults.ts';
+import { auditPolicyOf } from '../../spec/node-files/audit-policy.ts';
+import { containerdFiles } from '../../spec/node-files/containerd.ts';
+import { configurationFile, NODE_FILES } from '../../spec/node-files/format.ts';
+import { kubeletDefaults, podsToReserveFor } from '../../spec/node-files/kubelet-defaults.ts';
+import { ECR_REGISTRY, nodeSettingsOf } from '../../spec/nodes.ts';
+import type { NodeSettings } from '../../spec/schema/nodes.ts';
+import type { Spec } from '../../spec/spec.ts';
+import { companionsOf, type Versions } from '../../spec/versions/versions.ts';
+
+type Placed = Pick<Instance, 'role' | 'group'>;
+
+/** Not every later tag was published at its own address, and the protocol has not changed since. */
+const ECR_PROVIDER_VERSION = '1.31.7';
+
+const ECR_PROVIDER = {
+  apiVersion: 'kubelet.config.k8s.io/v1',
+  kind: 'CredentialProviderConfig',
+  providers: [
+    {
+      name: 'ecr-credential-provider',
+      apiVersion: 'credentialprovider.kubelet.k8s.io/v1',
+      matchImages: ['*.dkr.ecr.*.amazonaws.com', '*.dkr.ecr.*.amazonaws.com.cn', '*.dkr.ecr-fips.*.amazonaws.com'],
+      defaultCacheDuration: '6h',
+    },
+  ],
+};
+
+/** They are the same for a whole group, so one command serves a batch. Nothing in them is secret: the template has it too. */
+export function prepareParameters(spec: Spec, instance: Placed, versions: Versions): Record<string, string> {
+  const { artifactMirror = DEFAULTS.artifactMirror } = nodeSettingsOf(spec, instance);
+  const folder = (address: string): string => address.replace(/\/+$/, '');
+  const lines = Object.entries(nodeFiles(spec, instance, versions.kubernetesVersion)).map(
+    ([path, text]) => `${path} ${Buffer.from(text).toString('base64')}\n`,
+  );
+  return {
+    KubernetesVersion: versions.kubernetesVersion,
+    ArtifactMirror: folder(artifactMirror),
+    EtcdVersion: instance.role === 'control-plane' ? versions.etcdVersion : 'none',
+    EtcdMirror: spec.etcdMirror,
+    EcrProvider: spec.ecrProviderMirror ? `${folder(spec.ecrProviderMirror)}/v${ECR_PROVIDER_VERSION}` : 'none',
+    NodeFiles: gzipSync(lines.join('')).toString('base64'),
+  };
+}
+
+function nodeFiles(spec: Spec, instance: Placed, kubernetesVersion: string): Files {
+  const settings = nodeSettingsOf(spec, instance);
+  const { pause, containerd } = companionsOf(kubernetesVersion);
+  const sandboxImage = `${spec.imageRegistry}/pause:${pause}`;
+  const pods = podsToReserveFor(settings);
+  return {
+    ...containerdFiles(settings, sandboxImage),
+    'least-containerd': containerd,
+    ...(ECR_REGISTRY.test(spec.imageRegistry) ? { 'ecr-sandbox-image': sandboxImage } : {}),
+    ...(spec.ecrProviderMirror ? { [NODE_FILES.credentialProviders]: configurationFile(ECR_PROVIDER) } : {}),
+    ...(settings.kubelet?.failSwapOn === false ? { 'keep-swap': '' } : {}),
+    ...(pods ? { 'reserve-for-pods': String(pods) } : {}),
+    ...hostPortFiles(spec),
+    ...patchFiles(settings),
+    ...commandFiles(settings),
+    ...(instance.role === 'control-plane' ? apiServerFiles(spec) : {}),
+  };
+}
+
+/** portmap goes where Cilium puts its own plugin. In kube-proxy's place, Cilium serves host ports itself. */
+function hostPortFiles({ network }: Spec): Files {
+  if (!network || String(network.values.kubeProxyReplacement) === 'true') return {};
+  const { binPath } = isMapping(network.values.cni) ? network.values.cni : {};
+  return { 'host-ports': typeof binPath === 'string' ? binPath : '/opt/cni/bin' };
+}
+
+/** kubeadm reads a patch's target, order and type from the name of its file. */
+function patchFiles(settings: NodeSettings): Files {
+  const { kubelet, featureGates, patches = {} } = settings;
+  const own = {
+    'kubeletconfiguration-defaults+merge': kubeletDefaults(settings),
+    'kubeletconfiguration0+merge': { ...kubelet, featureGates },
+  };
+  const given = Object.entries(patches).flatMap(([target, patch]) =>
+    patch ? [[`${target}1+${Array.isArray(patch) ? 'json' : 'strategic'}`, patch] as const] : [],
+  );
+  return Object.fromEntries(
+    [...Object.entries(own), ...given].map(([name, patch]) => [
+      `${NODE_FILES.patches}/${name}.json`,
+      configurationFile(patch),
+    ]),
+  );
+}
+
+function commandFiles({ commands = {} }: NodeSettings): Files {
+  return Object.fromEntries(
+    Object.entries(commands).flatMap(([stage, scripts = []]) =>
+      scripts.map((script, index) => [`commands/${stage}/${index}`, script]),
+    ),
+  );
+}
+
+function apiServerFiles(spec: Spec): Files {
+  const authority = spec.components.apiServer?.oidc?.certificateAuthority;
+  return {
+    [NODE_FILES.auditPolicy]: configurationFile(auditPolicyOf(spec)),
+    ...(authority ? { [NODE_FILES.oidcAuthority]: authority } : {}),
+  };
+}

@@ -1,0 +1,70 @@
+/** Closing a node to new pods and connections, and opening it again. The Node itself remembers what was changed. */
+import type { Node, Pod } from '../../clients/kubernetes/types.ts';
+import { act, combine, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
+import { isUnknown } from '../../core/observed.ts';
+import type { RefusalRecord } from '../../store/table/refusals.ts';
+import type { LeaveAction } from './actions.ts';
+import { shown } from './deadlines.ts';
+import { newsOf } from './events.ts';
+import type { Draining } from './pods/force.ts';
+import { awaitSuccessor, reattach } from './pods/surge.ts';
+import { dueWhileWatched, nextTry, UNEXPECTED } from './retries.ts';
+import type { Departure, LeaveWorld } from './world.ts';
+
+export const EXCLUSION_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
+/** On a Node that is being drained: which of `cordon` and `exclusion` are Muster's doing. */
+export const CHANGES_ANNOTATION = 'muster/drain-changes';
+
+/** The refusal after which a drain goes on without its cordon. One alone may have been chance. */
+export function cordonRefusal({ refusals }: LeaveWorld, { node }: Draining): RefusalRecord | undefined {
+  const refusal = refusals.get(node.uid);
+  return refusal && refusal.count > 1 ? refusal : undefined;
+}
+
+export function cordon(world: LeaveWorld, draining: Draining, pods: readonly Pod[]): Step<LeaveAction> {
+  const { now } = world;
+  const { departure, node, terms } = draining;
+  // A Service that keeps traffic on the node may have no other target until the new pod is up.
+  const isNeeded = pods.some((pod) => !pod.isTerminating && awaitSuccessor(world, pod) !== undefined);
+  const excludes = !(EXCLUSION_LABEL in node.labels) && !isNeeded;
+  if (node.isCordoned && !excludes && CHANGES_ANNOTATION in node.annotations) return undefined;
+  const changes = new Set(changesTo(node));
+  if (!node.isCordoned) changes.add('cordon');
+  if (excludes) changes.add('exclusion');
+  const patch = {
+    isCordoned: true,
+    labels: excludes ? { [EXCLUSION_LABEL]: 'true' } : undefined,
+    annotations: { [CHANGES_ANNOTATION]: [...changes].join(',') },
+  };
+  const text = `closed to new pods${excludes ? ', and withdrawn from load balancers' : ''}`;
+  const news = newsOf(now, departure, 'Cordoned', text);
+  const refusal = world.refusals.get(node.uid);
+  const [retryAt, refused] = [nextTry(refusal, UNEXPECTED), refusal?.count ?? 0];
+  const attempt = { kind: 'cordon', subject: node.name, node, patch, news, refused, isRoutine: refused > 1 } as const;
+  const detail = `its Node could not be ${node.isCordoned ? 'withdrawn from load balancers' : 'cordoned'}`;
+  return combine([
+    now < retryAt ? dueWhileWatched(now, terms.startedAt, retryAt) : act(attempt),
+    refusal && waitFor(departure.id, 'cordon-refused', `${detail}: ${refusal.message}`, shown(terms.deadline)),
+  ]);
+}
+
+/** For a node that stays after all. The annotation goes last, since it is what shows that there is work left. */
+export function reopen(world: LeaveWorld, departure: Departure): Step<LeaveAction> {
+  const { id, node, pods } = departure;
+  if (!node || isUnknown(node) || !(CHANGES_ANNOTATION in node.annotations)) return undefined;
+  if (isUnknown(pods)) return waitForSource(id, pods);
+  const detached = pods.flatMap((pod) => reattach(world, pod) ?? []);
+  if (detached.length > 0) return combine(detached);
+  const changes = changesTo(node);
+  const patch = {
+    isCordoned: changes.includes('cordon') ? false : undefined,
+    labels: changes.includes('exclusion') ? { [EXCLUSION_LABEL]: null } : undefined,
+    annotations: { [CHANGES_ANNOTATION]: null },
+  };
+  const news = newsOf(world.now, departure, 'DrainCancelled', 'the drain was called off, and the node stays');
+  return act({ kind: 'uncordon', subject: id, node, patch, news });
+}
+
+function changesTo({ annotations }: Node): string[] {
+  return (annotations[CHANGES_ANNOTATION] ?? '').split(',').filter((change) => change !== '');
+}

@@ -1,0 +1,77 @@
+/** A step of a departure is told twice: in the instance's timeline, and as an Event on its Node. */
+import type { Kubernetes } from '../../clients/kubernetes/types.ts';
+import { act, type Plan, type Step } from '../../controller/plan.ts';
+import { type Clock, SECOND, sleep } from '../../core/clock.ts';
+import { isUnknown } from '../../core/observed.ts';
+import type { WaitReason } from '../../core/wait-reasons.ts';
+import type { LeaveRecord } from '../../store/table/lifecycle.ts';
+import type { LeaveAction, News } from './actions.ts';
+import type { Departure } from './world.ts';
+
+const EVENT_TYPES = {
+  Draining: 'Normal',
+  Cordoned: 'Normal',
+  Surging: 'Normal',
+  DrainBlocked: 'Normal',
+  DeletingPod: 'Warning',
+  Drained: 'Normal',
+  DrainTimedOut: 'Warning',
+  AwaitingVolumes: 'Normal',
+  VolumesDetached: 'Normal',
+  VolumesTimedOut: 'Warning',
+  AwaitingLoadBalancers: 'Normal',
+  LeftLoadBalancers: 'Normal',
+  LoadBalancersTimedOut: 'Warning',
+  Emptied: 'Normal',
+  Terminating: 'Normal',
+  OutOfService: 'Warning',
+  DrainCancelled: 'Normal',
+} as const;
+
+export type Reason = keyof typeof EVENT_TYPES;
+
+const ANNOUNCED: Partial<Record<WaitReason, Reason>> = {
+  'disruption-budget': 'DrainBlocked',
+  'do-not-disrupt': 'DrainBlocked',
+  'cordon-refused': 'DrainBlocked',
+  paused: 'DrainBlocked',
+  'volumes-attached': 'AwaitingVolumes',
+  'target-draining': 'AwaitingLoadBalancers',
+};
+
+const PATIENCE = SECOND / 4;
+
+export function newsOf(at: number, { node }: Departure, reason: Reason, ...messages: string[]): News {
+  const events = messages.map((message) => ({ type: EVENT_TYPES[reason], reason, message, at }));
+  return { node: isUnknown(node) ? undefined : node, events };
+}
+
+/** Saves the record, with the news in its timeline. */
+export function note(record: LeaveRecord, news: News): Plan<LeaveAction> {
+  const timeline = [...record.timeline, ...news.events.map(({ at, message }) => ({ at, text: message }))];
+  const subject = `${record.instanceId} ${news.events[0]?.reason}`;
+  return act({ kind: 'note', subject, record: { ...record, timeline }, news });
+}
+
+/** Tells of each kind of wait once, in a pass that has nothing better to do. */
+export function announcing<A>(
+  now: number,
+  departure: Departure,
+  record: LeaveRecord,
+  step: Step<A>,
+): Step<A | LeaveAction> {
+  const { announced = [] } = record;
+  const wait = step?.waits.find(({ reason }) => reason in ANNOUNCED && !announced.includes(reason));
+  const reason = wait && ANNOUNCED[wait.reason];
+  if (!step || !wait || !reason || step.actions.length > 0) return step;
+  const news = newsOf(now, departure, reason, wait.detail);
+  return { ...step, actions: note({ ...record, announced: [...announced, wait.reason] }, news).actions };
+}
+
+/** Events are a courtesy: one that fails is dropped, and one that is slow is not waited for. */
+export async function publish({ node, events }: News, kubernetes: Kubernetes, clock: Clock): Promise<void> {
+  if (!node) return;
+  const sent = new AbortController();
+  void Promise.allSettled(events.map((event) => kubernetes.recordEvent(node, event))).then(() => sent.abort());
+  await sleep(clock, PATIENCE, sent.signal);
+}

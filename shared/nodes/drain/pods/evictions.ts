@@ -1,0 +1,82 @@
+/** Which pods are asked to go now, which are held and by what, and which are out of time. */
+import type { Pod } from '../../../clients/kubernetes/types.ts';
+import { waitForResume } from '../../../controller/disruption.ts';
+import { act, combine, dueAt, type Plan, waitFor } from '../../../controller/plan.ts';
+import type { LeaveAction } from '../actions.ts';
+import { shown } from '../deadlines.ts';
+import { dueWhileWatched, LAST_TRY } from '../retries.ts';
+import type { LeaveWorld } from '../world.ts';
+import { type Allowances, consultBudgets, type Verdict } from './budgets.ts';
+import { type Draining, deleteForced, force, lastCall } from './force.ts';
+import { askedToStay, fullName, type Hold, listPods, subjectOf } from './pods.ts';
+import type { Remaining } from './rounds.ts';
+import { awaitSuccessor, detach } from './surge.ts';
+
+export function movePods(
+  world: LeaveWorld,
+  draining: Draining,
+  { pods: remaining, returned }: Remaining,
+  allowances: Allowances,
+): Plan<LeaveAction> {
+  const { now } = world;
+  const { departure, node, record, terms } = draining;
+  const isOverdue = (pod: Pod): boolean => now >= lastCall(pod, draining);
+  const isForced = (pod: Pod): boolean => isOverdue(pod) && record.forced?.includes(pod.uid) === true;
+  const running = remaining.filter((pod) => !pod.isTerminating);
+
+  // Ordinary pods may need the critical ones, such as DNS, in order to shut down. Those need time for their budgets too.
+  const halfTime = (terms.startedAt + terms.deadline) / 2;
+  const isCriticalNeeded = now < halfTime && node.isReady && remaining.some((pod) => !pod.isCritical);
+  const next = running.filter((pod) => !isForced(pod) && (!pod.isCritical || !isCriticalNeeded || isOverdue(pod)));
+  const verdicts = next.map((pod): Verdict => {
+    const hold = returned.find((each) => each.pod === pod) ?? askedToStay(pod) ?? awaitSuccessor(world, pod);
+    return hold ? { hold } : consultBudgets(world, pod, allowances, lastCall(pod, draining));
+  });
+  const held = verdicts.flatMap(({ hold }) => hold ?? []);
+  const evictions = verdicts.flatMap(({ eviction }) => eviction ?? []);
+  const free = verdicts.flatMap(({ hold, eviction }) => (hold ? [] : (eviction ?? [])));
+  const isLate = now >= terms.deadline;
+  const overdue = [
+    ...held.filter(({ pod }) => isOverdue(pod)),
+    ...(isLate ? free.map(({ pod }) => ({ pod, why: 'evictions that did not get through in time' })) : []),
+  ];
+
+  return combine<LeaveAction>([
+    ...evictions.map((eviction) => act({ kind: 'evict', subject: subjectOf(eviction.pod), ...eviction })),
+    ...held.map(({ pod, reason }) =>
+      reason === 'pod-surging' && !isOverdue(pod) ? detach(world, departure, pod) : undefined,
+    ),
+    force(now, draining, overdue),
+    ...running.filter(isForced).map((pod) => deleteForced(now, draining, pod)),
+    explain(now, draining, held, remaining),
+    ...held.map(({ retryAt }) => dueWhileWatched(now, terms.startedAt, retryAt)),
+    ...[
+      ...running.flatMap((pod) => [lastCall(pod, draining) - LAST_TRY, lastCall(pod, draining)]),
+      ...held.map(({ until }) => until),
+      halfTime,
+      ...remaining.map(({ stopsBy }) => (node.isReady && !isLate ? undefined : stopsBy)),
+    ].map((time) => (time !== undefined && time > now ? dueAt(time) : undefined)),
+  ]);
+}
+
+/** One wait for each kind of hold. */
+function explain(now: number, draining: Draining, held: readonly Hold[], remaining: readonly Pod[]): Plan<never> {
+  const { departure, record, terms } = draining;
+  const { id } = departure;
+  const deadline = now < terms.deadline ? shown(terms.deadline) : undefined;
+  if (held.length === 0) return awaitEnd(id, remaining, deadline);
+  const waits = [...Map.groupBy(held, ({ reason }) => reason).values()].map(([first, ...others]) => {
+    const more = others.length > 0 ? `, and ${others.length} more are held too` : '';
+    return first && waitFor(id, first.reason, `pod ${fullName(first.pod)} is held by ${first.why}${more}`, deadline);
+  });
+  const pause = record.drain && now >= record.drain.deadline ? terms.pause : undefined;
+  return combine([...waits, pause && waitForResume(id, `deleting ${listPods(held.map(({ pod }) => pod))}`, pause)]);
+}
+
+/** Nothing more can be done until the last ordinary pod has gone, and then the last critical one. */
+function awaitEnd(id: string, remaining: readonly Pod[], deadline?: number): Plan<never> {
+  const ordinary = remaining.filter((pod) => !pod.isCritical);
+  const outlasts = (ordinary.length > 0 ? ordinary : remaining).map(({ uid }) => uid);
+  const plan = waitFor(id, 'pods-terminating', `waiting for ${listPods(remaining)} to end`, deadline);
+  return { ...plan, waits: plan.waits.map((wait) => ({ ...wait, outlasts })) };
+}

@@ -1,0 +1,68 @@
+/**
+ * A pod can come back to a node that is being drained: it tolerates the cordon, it names the node, or the cordon was
+ * refused. So a drain evicts in a few rounds, each for the pods that existed as it began.
+ */
+import type { Pod } from '../../../clients/kubernetes/types.ts';
+import type { Step } from '../../../controller/plan.ts';
+import { isUnknown } from '../../../core/observed.ts';
+import { noted, type Round } from '../../../store/table/lifecycle.ts';
+import { record as save } from '../../state/plan.ts';
+import type { LeaveAction } from '../actions.ts';
+import { cordonRefusal } from '../cordon.ts';
+import type { LeaveWorld } from '../world.ts';
+import { covers } from './budgets.ts';
+import { type Draining, lastCall } from './force.ts';
+import { askedToStay, fullName, type Hold, listPods } from './pods.ts';
+import { hasSuccessorAmong } from './surge.ts';
+
+const MOST_ROUNDS = 3;
+
+export interface Remaining {
+  /** Those that keep the drain from ending. */
+  readonly pods: readonly Pod[];
+  /** Of them, the ones that no round will evict, and that may not be lost with the machine either. */
+  readonly returned: readonly Hold[];
+  readonly nextRound: Step<LeaveAction>;
+}
+
+export function roundOf({ record, terms }: Draining): Round {
+  return record.round ?? { number: 1, until: terms.startedAt };
+}
+
+export function remainingAmong(world: LeaveWorld, draining: Draining, present: readonly Pod[]): Remaining {
+  const { now } = world;
+  const { node, record, terms } = draining;
+  const round = roundOf(draining);
+  const pods = present.filter(({ uid, createdAt }) => createdAt <= round.until || record.forced?.includes(uid));
+  const later = present.filter((pod) => !pods.includes(pod) && !pod.isTerminating);
+  if (round.number >= MOST_ROUNDS || !node.isCordoned || now >= terms.deadline) {
+    const returned = later.flatMap((pod) => keep(world, draining, pod, later) ?? []);
+    return { pods: [...pods, ...returned.map(({ pod }) => pod)], returned, nextRound: undefined };
+  }
+  // A pod that is held must leave the later ones time for their budgets.
+  const isHalfOver = now >= (round.until + terms.deadline) / 2;
+  const isOver = pods.length === 0 || isHalfOver || pods.some((pod) => hasSuccessorAmong(world, pod, later));
+  if (!isOver || later.length === 0) return { pods, returned: [], nextRound: undefined };
+  const next = { number: round.number + 1, until: Math.max(...later.map(({ createdAt }) => createdAt)) };
+  const text = `evicting ${listPods(later)}, which came during the drain (round ${next.number} of ${MOST_ROUNDS})`;
+  return { pods: [...pods, ...later], returned: [], nextRound: save(noted({ ...record, round: next }, now, text)) };
+}
+
+function keep(world: LeaveWorld, draining: Draining, pod: Pod, later: readonly Pod[]): Hold | undefined {
+  // It took the place of one that was deleted.
+  if (pod.createdAt >= lastCall(pod, draining)) return undefined;
+  return askedToStay(pod) ?? (pod.isReady ? neededByBudget(world, draining, pod, later) : undefined);
+}
+
+function neededByBudget(world: LeaveWorld, draining: Draining, pod: Pod, later: readonly Pod[]): Hold | undefined {
+  const { budgets } = world;
+  if (isUnknown(budgets)) return { pod, reason: 'source-unknown', why: `its budget: ${budgets.unknown}` };
+  const budget = budgets.find(
+    (each) => covers(each, pod) && later.filter((other) => other.isReady && covers(each, other)).length > each.allowed,
+  );
+  if (!budget) return undefined;
+  const refusal = draining.node.isCordoned ? undefined : cordonRefusal(world, draining);
+  return refusal
+    ? { pod, reason: 'cordon-refused', why: `a refused cordon (${refusal.message}), which let it onto the node` }
+    : { pod, reason: 'disruption-budget', why: `budget ${fullName(budget)}, whose pods keep coming back to the node` };
+}

@@ -1,0 +1,82 @@
+/** A volume can be attached elsewhere only once this node has let go of it. */
+import type { Kubernetes, Node, Pod } from '../../clients/kubernetes/types.ts';
+import { act, combine, dueAt, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
+import { isUnknown } from '../../core/observed.ts';
+import type { LeaveRecord } from '../../store/table/lifecycle.ts';
+import { record as save } from '../state/plan.ts';
+import type { LeaveAction } from './actions.ts';
+import { endOf, NEVER } from './deadlines.ts';
+import { newsOf, note } from './events.ts';
+import { isFinished, listPods, mustLeave, subjectOf } from './pods/pods.ts';
+import type { Departure, LeaveWorld } from './world.ts';
+
+const OUT_OF_SERVICE = { key: 'node.kubernetes.io/out-of-service', value: 'nodeshutdown', effect: 'NoExecute' };
+
+/** The volumes of the pods that are still there. */
+export async function readVolumesInUse(kubernetes: Kubernetes, pods: readonly Pod[]): Promise<string[]> {
+  const staying = pods.filter((pod) => !isFinished(pod));
+  const claims = staying.flatMap(({ namespace, claims }) => claims.map((name) => ({ namespace, name })));
+  return claims.length > 0 ? kubernetes.volumesOf(claims) : [];
+}
+
+/** After a drain. A node without a kubelet cannot unmount anything, so only its termination helps. */
+export function awaitVolumes(world: LeaveWorld, departure: Departure, record: LeaveRecord): Step<LeaveAction> {
+  const { now, spec, volumesInUse } = world;
+  const { id, node } = departure;
+  if (record.drainedAt === undefined || record.areVolumesSettled || !node) return undefined;
+  const deadline = Math.min(record.drainedAt + spec.timers.volumeDetach, endOf(world, record));
+  if (isUnknown(node)) return now < deadline ? waitFor(id, 'source-unknown', node.unknown, deadline) : undefined;
+  if (!node.isReady) return undefined;
+
+  const settled = { ...record, areVolumesSettled: true };
+  const attached = node.volumes.filter((volume) => isUnknown(volumesInUse) || !volumesInUse.includes(volume));
+  if (attached.length === 0) {
+    const hasWaited = record.announced?.includes('volumes-attached');
+    return hasWaited ? note(settled, newsOf(now, departure, 'VolumesDetached', 'its volumes are detached')) : undefined;
+  }
+  if (now < deadline)
+    return waitFor(id, 'volumes-attached', `waiting for ${listVolumes(attached)} to detach`, deadline);
+  return note(
+    settled,
+    newsOf(now, departure, 'VolumesTimedOut', `out of time, with ${listVolumes(attached)} attached`),
+  );
+}
+
+/**
+ * For a machine that is confirmed terminated. Kubernetes would wait minutes for its kubelet to stop pods and unmount
+ * volumes, unless the Node is still there, and tainted as out of service.
+ */
+export function releaseRemains(
+  world: LeaveWorld,
+  departure: Departure,
+  node: Node,
+  record: LeaveRecord,
+): Step<LeaveAction> {
+  const { now, spec } = world;
+  const { id, pods } = departure;
+  if (isUnknown(pods)) return waitForSource(id, pods);
+  // A pod that names the node would come back after each deletion.
+  const stranded = pods.filter((pod) => mustLeave(pod) && pod.createdAt <= (record.outOfServiceAt ?? NEVER));
+  const isMarked = node.taints.some(({ key }) => key === OUT_OF_SERVICE.key);
+  // A Node that a finalizer will keep must take no more pods.
+  if (stranded.length === 0 && node.volumes.length === 0 && (isMarked || !node.finalizers?.length)) return undefined;
+  if (record.outOfServiceAt === undefined) return save({ ...record, outOfServiceAt: now });
+  const deadline = record.outOfServiceAt + spec.timers.volumeDetach;
+  if (now >= deadline) return undefined;
+
+  if (!isMarked) {
+    const news = newsOf(now, departure, 'OutOfService', 'its machine is terminated: releasing its pods and volumes');
+    const patch = { isCordoned: true, taints: [...node.taints, OUT_OF_SERVICE] };
+    return combine([act({ kind: 'mark-out-of-service', subject: id, node, patch, news }), dueAt(deadline)]);
+  }
+  return combine<LeaveAction>([
+    act(...stranded.map((pod) => ({ kind: 'delete-pod', subject: subjectOf(pod), pod, gracePeriod: 0 }) as const)),
+    node.volumes.length > 0
+      ? waitFor(id, 'volumes-attached', `waiting for ${listVolumes(node.volumes)} to detach`, deadline)
+      : waitFor(id, 'pods-terminating', `waiting for ${listPods(stranded)} to be removed`, deadline),
+  ]);
+}
+
+function listVolumes(names: readonly string[]): string {
+  return `${names.length === 1 ? 'volume' : 'volumes'} ${names.map((name) => name.replace(/^.*\^/, '')).join(', ')}`;
+}

@@ -1,0 +1,37 @@
+import type { Instance } from '../../clients/aws/auto-scaling.ts';
+import type { Node, NodePatch, SigningRequest } from '../../clients/kubernetes/types.ts';
+import type { Role } from '../../core/names.ts';
+import type { GroupSpec, Spec } from '../../spec/spec.ts';
+import type { Versions } from '../../spec/versions/versions.ts';
+import type { JoinRecord } from '../../store/table/lifecycle.ts';
+import type { Stable } from '../../store/table/revisions.ts';
+import type { Token } from '../kubeadm/tokens.ts';
+import type { FleetAction } from '../state/plan.ts';
+import type { ExemptJoins } from './admission/exemption.ts';
+
+/** An instance whose turn has come. */
+export interface Joiner {
+  readonly instance: Instance;
+  readonly record: JoinRecord;
+  readonly deadline: number;
+  /** With the settings of its revision. */
+  readonly spec: Spec;
+}
+
+export type JoinAction =
+  | FleetAction
+  | ExemptJoins
+  | ({ readonly subject: string } & (
+      | { readonly kind: 'send-prepare'; readonly joiner: Joiner; readonly versions: Versions }
+      | { readonly kind: 'delete-earlier-node'; readonly node: Node }
+      | { readonly kind: 'approve-request'; readonly request: SigningRequest }
+      | { readonly kind: 'deny-request'; readonly request: SigningRequest; readonly objection: string }
+      | { readonly kind: 'label-node'; readonly node: Node; readonly patch: NodePatch }
+      | { readonly kind: 'delete-token'; readonly token: Token; readonly requests: readonly SigningRequest[] }
+      | { readonly kind: 'continue-launch'; readonly instance: Instance; readonly record: JoinRecord }
+      | { readonly kind: 'abandon-launch'; readonly instance: Instance; readonly record: JoinRecord }
+      | { readonly kind: 'close-join'; readonly record: JoinRecord }
+      | { readonly kind: 'record-stable'; readonly role: Role; readonly stable: Stable }
+      | { readonly kind: 'forget-stable' }
+      | { readonly kind: 'set-image'; readonly group: GroupSpec; readonly imageId: string }
+    ));

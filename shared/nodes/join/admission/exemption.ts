@@ -1,0 +1,144 @@
+/**
+ * An admission webhook or policy can refuse the requests that make a node, and a webhook's backend can need that node
+ * before it answers again. So while such a join lasts, each of them has a match condition that exempts those requests.
+ */
+import type { AdmissionConfiguration } from '../../../clients/kubernetes/admission-types.ts';
+import { isRefusal, type Kubernetes, type Node } from '../../../clients/kubernetes/types.ts';
+import type { Pass } from '../../../controller/lane.ts';
+import { act, CLUSTER, type Step, waitForSource } from '../../../controller/plan.ts';
+import { MINUTE, SECOND } from '../../../core/clock.ts';
+import type { Role } from '../../../core/names.ts';
+import { isUnknown, knownOrNone, type Observed, observe } from '../../../core/observed.ts';
+import type { ExemptionRecord } from '../../../store/table/cluster.ts';
+import { type Configured, exemptions, isRestoring, isServing } from '../../../store/table/cluster.ts';
+import type { JoinRecord } from '../../../store/table/lifecycle.ts';
+import { awaitsItsOwnNetwork, type Fleet, indexBy, isNodeOf } from '../../state/cluster-state.ts';
+import { exemptingExpression } from './match-condition.ts';
+
+/** Until then a webhook that works has its say on a worker, and on any node's pods. */
+const STALLED_AFTER = { join: MINUTE, pods: 30 * SECOND };
+/** The API server evaluates the expression for every request that a rule matches. */
+const MOST_NODES = 100;
+
+export interface Exemption {
+  readonly role: Role;
+  readonly recorded?: ExemptionRecord;
+  readonly instanceIds: readonly string[];
+  readonly nodes: Observed<readonly Node[]>;
+  readonly configurations: Observed<readonly AdmissionConfiguration[]>;
+  /** Read only while one of the Nodes is late in turning Ready. */
+  readonly podFailures: Observed<readonly string[]>;
+}
+
+export interface ExemptJoins {
+  readonly kind: 'exempt-joins';
+  readonly subject: string;
+  readonly role: Role;
+  readonly record: ExemptionRecord;
+  readonly changed: readonly AdmissionConfiguration[];
+}
+
+interface Sources extends Pick<Exemption, 'role' | 'recorded' | 'nodes'> {
+  readonly fleet: Fleet;
+  readonly kubernetes: Kubernetes;
+  readonly joins: readonly JoinRecord[];
+  readonly configured: readonly Configured[];
+}
+
+/** Undefined, at the cost of no call, while no condition is wanted and none can be left. */
+export async function observeExemption(sources: Sources): Promise<Exemption | undefined> {
+  const { role, recorded, nodes, fleet, kubernetes } = sources;
+  const hasApi = isServing(fleet.init) || (role === 'control-plane' && fleet.init?.recovery?.founder !== undefined);
+  const instanceIds = toExempt(sources);
+  const isClear = recorded?.epoch === epochOf(fleet) && recorded.instanceIds.length === 0;
+  if (!hasApi || (isClear && instanceIds.length === 0)) return undefined;
+  const late = stalledNodes(fleet, nodes, instanceIds).find(({ isReady }) => !isReady);
+  const [configurations, podFailures] = await Promise.all([
+    observe('The Kubernetes API', () => kubernetes.admissionConfigurations()),
+    late ? observe('The Kubernetes API', () => kubernetes.daemonSetFailures('kube-system', late.createdAt)) : [],
+  ]);
+  return { role, recorded, instanceIds, nodes, configurations, podFailures };
+}
+
+function stalledNodes({ now }: Fleet, nodes: Observed<readonly Node[]>, ids: readonly string[]): Node[] {
+  return knownOrNone(nodes).filter(
+    ({ name, createdAt }) => ids.includes(name) && now >= createdAt + STALLED_AFTER.pods,
+  );
+}
+
+/** The kubelet's words, and what refuses the pods of its network, such as a quota. */
+export function whyNotReady(node: Node, exemption: Exemption | undefined): string {
+  const failure = knownOrNone(exemption?.podFailures ?? []).slice(0, 1);
+  return [`its Node is not Ready: ${node.condition}`, ...failure].join('; ');
+}
+
+function toExempt({ fleet: { now, spec }, recorded, joins, nodes, configured }: Sources): string[] {
+  const nodeNamed = indexBy(nodes, ({ name }) => name);
+  // A control plane's join can end before it has a network, without which its API server reaches no webhook.
+  const unfinished = (recorded?.instanceIds ?? []).filter((id) => {
+    const node = nodeNamed(id);
+    if (joins.some(({ instanceId }) => instanceId === id) || isUnknown(node)) return true;
+    // A foreign Node, or one that a finalizer keeps, may never turn Ready.
+    return node?.isReady === false && isNodeOf(node, { id }) && !node.isDeleting;
+  });
+  const isConfiguring = configured.some(({ hash }) => hash === undefined);
+  // A join then ends without a network, so it does not stall although the network's pods are refused.
+  const isReadyWaived = !isUnknown(nodes) && awaitsItsOwnNetwork(spec, nodes);
+  const begun = joins
+    .filter((record) => (isReadyWaived && record.deadline !== undefined) || needsExemption(record, now, isConfiguring))
+    .map((each) => each.instanceId);
+  return [...new Set([...unfinished, ...begun])].slice(0, MOST_NODES);
+}
+
+function needsExemption(record: JoinRecord, now: number, isConfiguring: boolean): boolean {
+  const { role, deadline, attempt, firstAttempt = 1, timeline } = record;
+  const isStalled = now >= (timeline.at(-1)?.at ?? now) + STALLED_AFTER.join;
+  if (deadline === undefined) return isConfiguring && isStalled;
+  // A control plane's kubelet uses its own API server, which has no way to a Service until the Node has a network.
+  return role === 'control-plane' || attempt.number > firstAttempt || (attempt.recipient !== undefined && isStalled);
+}
+
+function epochOf({ init }: Fleet): number {
+  return init?.recovery?.epoch ?? 0;
+}
+
+export function planExemption(world: Fleet, exemption: Exemption | undefined): Step<ExemptJoins> {
+  if (!exemption) return undefined;
+  const { role, recorded, nodes, configurations } = exemption;
+  if (isUnknown(configurations)) {
+    const mayBeStarting = isRestoring(world.init) && !isRefusal(configurations.unknown);
+    return mayBeStarting ? undefined : waitForSource(CLUSTER, configurations);
+  }
+
+  const instanceIds = configurations.length > 0 ? exemption.instanceIds : [];
+  const withoutPods = stalledNodes(world, nodes, instanceIds).map(({ name }) => name);
+  const name = `muster/joining-${role}`;
+  const expression = instanceIds.length > 0 ? exemptingExpression(world.spec, instanceIds, withoutPods) : undefined;
+  const changed = configurations.flatMap((each) => withCondition(each, name, expression) ?? []);
+
+  const record = { instanceIds, epoch: epochOf(world) };
+  const isRecorded = recorded?.epoch === record.epoch && recorded.instanceIds.join() === instanceIds.join();
+  if (isRecorded && changed.length === 0) return undefined;
+  return act({ kind: 'exempt-joins', subject: `${role} admission`, role, record, changed });
+}
+
+/** Undefined when it is so already. Without an expression, the condition is removed. */
+function withCondition(
+  configuration: AdmissionConfiguration,
+  name: string,
+  expression: string | undefined,
+): AdmissionConfiguration | undefined {
+  const lists = configuration.matchConditions;
+  if (lists.every((list) => list.find((each) => each.name === name)?.expression === expression)) return undefined;
+  const own = expression ? [{ name, expression }] : [];
+  const matchConditions = lists.map((list) => [...list.filter((each) => each.name !== name), ...own]);
+  return { ...configuration, matchConditions };
+}
+
+export async function exemptJoins({ save }: Pass, kubernetes: Kubernetes, action: ExemptJoins): Promise<void> {
+  const { role, record, changed } = action;
+  const isOver = record.instanceIds.length === 0;
+  if (!isOver) await save(exemptions.put(role, record));
+  await Promise.all(changed.map((configuration) => kubernetes.setMatchConditions(configuration)));
+  if (isOver) await save(exemptions.put(role, record));
+}

@@ -1,0 +1,33 @@
+import type { Aws } from '../../clients/aws/aws.ts';
+import { connectImageParameters, type ImageParameters } from '../../clients/aws/parameters.ts';
+import { connectRunCommand, type RunCommand } from '../../clients/aws/run-command.ts';
+import type { Runtime } from '../../controller/lambda/runtime.ts';
+import { type Seal, seal } from '../../pki/seal.ts';
+import { type Courier, createCourier } from '../commands/batcher.ts';
+import { newTokenId } from '../kubeadm/tokens.ts';
+import { connectFleet, type FleetClients } from '../state/clients.ts';
+
+export interface JoinClients extends FleetClients {
+  readonly commands: RunCommand;
+  readonly courier: Courier;
+  readonly imageParameters: ImageParameters;
+  readonly seal: Seal;
+  readonly newTokenId: () => string;
+  readonly region: string;
+  readonly documents: { readonly prepare: string; readonly join: string };
+}
+
+export function connectJoin(aws: Aws, runtime: Runtime): JoinClients {
+  const { environment, clock } = runtime;
+  const commands = connectRunCommand(aws);
+  return {
+    ...connectFleet(aws, runtime),
+    commands,
+    courier: createCourier(commands, clock),
+    imageParameters: connectImageParameters(aws),
+    seal,
+    newTokenId,
+    region: environment('AWS_REGION'),
+    documents: { prepare: environment('MUSTER_PREPARE_DOCUMENT'), join: environment('MUSTER_JOIN_DOCUMENT') },
+  };
+}

@@ -1,0 +1,84 @@
+import type { Instance } from '../../clients/aws/auto-scaling.ts';
+import type { Node } from '../../clients/kubernetes/types.ts';
+import type { Pass } from '../../controller/lane.ts';
+import { imageParameter, type Role } from '../../core/names.ts';
+import { knownOrNone, type Observed, observe } from '../../core/observed.ts';
+import { revisionOf } from '../../spec/revisions/revision.ts';
+import type { GroupSpec } from '../../spec/spec.ts';
+import { type Failure, failureOf, failures, type JoinRecord } from '../../store/table/lifecycle.ts';
+import { replacements } from '../../store/table/replacements.ts';
+import { rollRequests } from '../../store/table/requests.ts';
+import type { Stable } from '../../store/table/revisions.ts';
+import { readSpec } from '../../store/table/spec.ts';
+import { FAILURES_READ, launchedSince } from '../rollout/observe.ts';
+import { wantedImage } from '../rollout/outdated.ts';
+import { type GroupRevisions, hasCandidateImage, promoted } from '../rollout/stable.ts';
+import { failuresSinceRetry } from '../rollout/stage.ts';
+import { type Fleet, isNodeOf } from '../state/cluster-state.ts';
+import type { JoinClients } from './clients.ts';
+import type { Revisions } from './world.ts';
+
+interface Sources {
+  readonly role: Role;
+  readonly fleet: Fleet;
+  readonly nodes: Observed<readonly Node[]>;
+  readonly joining: readonly JoinRecord[];
+  readonly joined: readonly Instance[];
+  readonly stored: readonly Stable[];
+}
+
+export async function readRevisions(context: Pass & JoinClients, sources: Sources): Promise<Revisions> {
+  const { role, fleet, stored } = sources;
+  const groups = fleet.spec.groups.filter((group) => group.role === role);
+  const all = await Promise.all(groups.map((group) => readGroup(context, sources, group)));
+  const isNeeded = all.some(hasCandidate);
+  const [failuresIn, begun] = await Promise.all([
+    isNeeded ? readFailures(context, sources) : () => [],
+    isNeeded && role === 'worker' ? replacements.list(context.table) : [],
+  ]);
+  const exists = (name: string): boolean => [...groups, ...fleet.groups].some((each) => each.name === name);
+  return {
+    revisions: new Map(all.map((each) => [each.group.name, { ...each, failures: failuresIn(each.group.name) }])),
+    rolling: begun.filter(({ isRollout }) => isRollout).map(({ group }) => group),
+    leftoverStables: stored.filter(({ group }) => !exists(group)),
+  };
+}
+
+function hasCandidate(revisions: GroupRevisions): boolean {
+  const { stable, wanted } = revisions;
+  return stable !== undefined && (stable.revision.id !== wanted.id || hasCandidateImage(revisions));
+}
+
+async function readGroup(context: Pass & JoinClients, sources: Sources, group: GroupSpec): Promise<GroupRevisions> {
+  const { ec2, imageParameters } = context;
+  const { spec, groups } = sources.fleet;
+  const stored = sources.stored.find((each) => each.group === group.name);
+  const own = new Map(sources.joined.flatMap((each) => (each.group === group.name ? [[each.id, each]] : [])));
+  const nodes = knownOrNone(sources.nodes).filter((node) => {
+    const instance = own.get(node.name);
+    return instance && isNodeOf(node, instance);
+  });
+  const imageId = wantedImage(groups, group);
+  const sample = imageId && !stored?.imageId ? nodes.slice(0, 1).map(({ name }) => name) : [];
+  const [machines, parameter] = await Promise.all([
+    observe('EC2', () => ec2.machines(sample)),
+    stored?.hasFallenBack
+      ? observe('Systems Manager', () => imageParameters.get(imageParameter(spec.name, group)))
+      : undefined,
+  ]);
+  const wish = { spec, group, wanted: revisionOf(spec, group), imageId };
+  const stable = promoted(wish, stored, nodes, knownOrNone(machines)[0]?.imageId);
+  return { ...wish, stored, stable, parameter, failures: [] };
+}
+
+/** A join that has failed counts before it is closed, since its group launches the next machine at once. */
+async function readFailures({ table }: Pass, { fleet, joining }: Sources): Promise<(group: string) => Failure[]> {
+  const [closed, rolls, { publishedAt }] = await Promise.all([
+    failures.last(table, FAILURES_READ),
+    rollRequests.list(table),
+    readSpec(table),
+  ]);
+  const open = joining.flatMap((record) => (record.failure ? failureOf(record, fleet.now, record.failure) : []));
+  const recent = launchedSince(publishedAt, [...closed, ...open]);
+  return (group) => failuresSinceRetry({ now: fleet.now, rolls, failures: recent }, group);
+}

@@ -1,0 +1,138 @@
+import type { Instance } from '../../clients/aws/auto-scaling.ts';
+import type { Kubernetes, Node } from '../../clients/kubernetes/types.ts';
+import type { Pass } from '../../controller/lane.ts';
+import { instancesAmong } from '../../controller/plan.ts';
+import type { Role } from '../../core/names.ts';
+import { isUnknown, knownOrNone, type Observed, observe } from '../../core/observed.ts';
+import { configurations, exemptions } from '../../store/table/cluster.ts';
+import { type JoinRecord, joins, type Outcome, outcomes } from '../../store/table/lifecycle.ts';
+import { stables } from '../../store/table/revisions.ts';
+import { compareWithCluster } from '../kubeadm/drift.ts';
+import { listTokens } from '../kubeadm/tokens.ts';
+import { observeRollouts } from '../rollout/observe.ts';
+import { type Fleet, indexBy, instancesOf, isNodeOf, isTerminating, observeApi } from '../state/cluster-state.ts';
+import { WAITING_STATE } from '../state/plan.ts';
+import { observeExemption } from './admission/exemption.ts';
+import { standingFailures } from './backoff.ts';
+import type { JoinClients } from './clients.ts';
+import { readRevisions } from './observe-revisions.ts';
+import { isImageInDoubt } from './revisions.ts';
+import { observeWarmPools } from './warm-pool.ts';
+import type { Arrivals } from './world.ts';
+
+export interface ArrivalSources {
+  readonly role: Role;
+  readonly fleet: Fleet;
+  readonly kubernetes: Kubernetes;
+  readonly nodes: Observed<readonly Node[]>;
+}
+
+export function observeArrivals(context: Pass & JoinClients, sources: ArrivalSources): Promise<Observed<Arrivals>> {
+  return observe('The table', () => readArrivals(context, sources));
+}
+
+async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources): Promise<Arrivals> {
+  const { table, commands, ec2, autoScaling, lastWaits } = context;
+  const { role, fleet, kubernetes } = sources;
+  const instances = new Map(instancesOf(fleet, role).map((instance) => [instance.id, instance]));
+  const nodeNamed = indexBy(sources.nodes, (node) => node.name);
+  const mayBeJoining = [...instances.values()].filter(
+    (instance) => needsJoining(instance, nodeNamed(instance.id)) || isTerminating(instance),
+  );
+  const inUse = [...new Set([...instances.values()].map(({ group }) => group))];
+  const [joining, written, recorded, stored] = await Promise.all([
+    joins(role).list(table, [...mayBeJoining.map(({ id }) => id), ...instancesAmong(lastWaits)]),
+    configurations.list(table),
+    exemptions.get(table, role),
+    stables(role).list(table, inUse),
+  ]);
+  const records = new Map(joining.map((record) => [record.instanceId, record]));
+
+  // Auto Scaling can still show an instance as waiting after its hook was completed; its outcome says otherwise.
+  const unseen = [...instances.values()]
+    .filter((instance) => !records.has(instance.id) && needsJoining(instance, nodeNamed(instance.id)))
+    .map((instance) => instance.id);
+  // A worker that joined after the snapshot was taken is unknown to the cluster that was restored from it.
+  const isUndone = ({ instanceId, result, at }: Outcome): boolean =>
+    result === 'joined' &&
+    instances.get(instanceId)?.state === 'InService' &&
+    at < (fleet.init?.recovery?.restored?.at ?? 0);
+  const standing = (await outcomes('join').getMany(table, unseen)).filter((outcome) => !isUndone(outcome));
+  const results = new Map(standing.map((each) => [each.instanceId, each.result]));
+  // A control plane may be a voter, so its departure is what ends its hook.
+  const wasInterrupted = (id: string): boolean => role === 'worker' && results.get(id) === 'interrupted';
+  const ids = [...records.keys(), ...unseen.filter((id) => !results.has(id) || wasInterrupted(id))].sort();
+
+  const hasJoined = ({ id, state }: Instance): boolean =>
+    !records.has(id) && (state === WAITING_STATE.launch ? results.get(id) === 'joined' : !state.startsWith('Terminat'));
+  const revisions = await readRevisions(context, {
+    ...sources,
+    joining,
+    stored,
+    joined: [...instances.values()].filter(hasJoined),
+  });
+  const needsImage = (record?: JoinRecord): boolean =>
+    !!record && record.deadline === undefined && isImageInDoubt(revisions.revisions.get(record.group));
+
+  const admitted = [...records.values()].filter((record) => record.deadline !== undefined);
+  const unprepared = admitted.filter(({ attempt }) => !attempt.commandId && !attempt.recipient);
+  const [machines, online, invocations, tokens, warmPools, exemption] = await Promise.all([
+    observe('EC2', () => ec2.machines(ids.filter((id) => !instances.has(id) || needsImage(records.get(id))))),
+    observe('Systems Manager', () => commands.onlineAgents(unprepared.map((record) => record.instanceId))),
+    observe('Systems Manager', () => commands.invocations(admitted.flatMap(({ attempt }) => attempt.commandId ?? []))),
+    observeApi(fleet, () => listTokens(kubernetes, role)),
+    observeWarmPools(
+      autoScaling,
+      fleet.groups.filter((group) => group.role === role),
+    ),
+    observeExemption({ ...sources, recorded, joins: joining, configured: written }),
+  ]);
+  const hasNoToken = !isUnknown(tokens) && tokens.length === 0;
+  const requests = hasNoToken ? [] : await observeApi(fleet, () => kubernetes.signingRequests());
+  const approvalBlocker = isUnknown(sources.nodes) ? undefined : [tokens, requests].find(isUnknown<unknown>);
+  const failedActionOf = (id: string): string | undefined =>
+    lastWaits.find(({ subject, reason }) => subject === id && reason === 'action-failed')?.detail ??
+    (records.get(id)?.attempt.tokenId && approvalBlocker?.unknown);
+
+  const machineOf = indexBy(machines, (machine) => machine.id);
+  const invocationOf = indexBy(invocations, ({ commandId, instanceId }) => `${commandId} ${instanceId}`);
+  const arrivals = ids.map((id) => ({
+    id,
+    record: records.get(id),
+    wasInterrupted: wasInterrupted(id),
+    instance: instances.get(id),
+    machine: machineOf(id),
+    isAgentOnline: isUnknown(online) ? online : online.includes(id),
+    invocation: invocationOf(`${records.get(id)?.attempt.commandId} ${id}`),
+    node: nodeNamed(id),
+    failedAction: failedActionOf(id),
+  }));
+  const isAnyWaiting = admitted.length < records.size;
+  // The control-plane lane puts them back. The other only has to keep its workers from failing meanwhile.
+  const isCompared = isAnyWaiting || role === 'control-plane';
+  const configured = isCompared ? await compareWithCluster(fleet, kubernetes, written) : written;
+  const rollouts = isAnyWaiting ? await observeRollouts(context) : { rolls: [], failures: [] };
+  if (isUnknown(rollouts)) throw new Error(rollouts.unknown);
+  const failed = standingFailures(fleet, rollouts, knownOrNone(sources.nodes));
+  return {
+    ...revisions,
+    arrivals,
+    standingFailures: failed,
+    warmPools,
+    configured,
+    exemption,
+    tokens,
+    requests,
+    approvalBlocker,
+  };
+}
+
+/**
+ * A worker can be in service without ever having had a hook, as when it was attached to its group.
+ * A namesake with no providerID may be that worker, joined by hand, and is left alone.
+ */
+function needsJoining(instance: Instance, node: Observed<Node | undefined>): boolean {
+  if (instance.state === WAITING_STATE.launch) return true;
+  if (instance.role !== 'worker' || instance.state !== 'InService' || isUnknown(node)) return false;
+  return node === undefined || (node.providerId !== undefined && !isNodeOf(node, instance));
+}

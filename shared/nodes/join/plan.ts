@@ -1,0 +1,194 @@
+import type { Instance } from '../../clients/aws/auto-scaling.ts';
+import { act, combine, type Plan, reportRefusal, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
+import { SECOND } from '../../core/clock.ts';
+import { formatDuration } from '../../core/duration.ts';
+import { isUnknown, knownOrNone } from '../../core/observed.ts';
+import { joinDeadlineOf } from '../../spec/nodes.ts';
+import { type JoinRecord, noted } from '../../store/table/lifecycle.ts';
+import { objectionTo } from '../kubeadm/approval.ts';
+import { tokenUser } from '../kubeadm/tokens.ts';
+import { isTerminated, isTerminating } from '../state/cluster-state.ts';
+import { keepingHookAlive, releaseHook, record as save } from '../state/plan.ts';
+import type { JoinAction } from './actions.ts';
+import { planExemption } from './admission/exemption.ts';
+import { type Attempting, fail, MOST_ATTEMPTS, planAttempt } from './attempt.ts';
+import { awaitBackoff, failuresInARow } from './backoff.ts';
+import { allowForLateAgent, WHY_AGENTS_ARE_LATE } from './late-agent.ts';
+import { awaitFallback, awaitImage, planRevisions, revisionFields, specFor } from './revisions.ts';
+import type { JoinRules } from './rules.ts';
+import { surplusLaunches } from './surplus.ts';
+import { continueIntoWarmPools } from './warm-pool.ts';
+import type { Arrival, JoinWorld } from './world.ts';
+
+/** A script stops itself at the deadline. Its output is worth this much more waiting. */
+export const TIME_TO_REPORT = 15 * SECOND;
+
+export function planArrivals<A>(world: JoinWorld, rules: JoinRules<A>): Plan<A | JoinAction> {
+  const surplus = surplusLaunches(world);
+  const steps = world.arrivals.map((arrival) => planArrival(world, rules, arrival, surplus.has(arrival.id)));
+  return combine([
+    ...steps,
+    planTokens(world),
+    planRevisions(world),
+    world.approvalBlocker && waitForSource('join certificates', world.approvalBlocker),
+    planExemption(world, world.exemption),
+    reportRefusal('joins', world.exemption?.podFailures),
+    continueIntoWarmPools(world.warmPools),
+  ]);
+}
+
+function planArrival<A>(
+  world: JoinWorld,
+  rules: JoinRules<A>,
+  arrival: Arrival,
+  isSurplus: boolean,
+): Step<A | JoinAction> {
+  const { instance, record } = arrival;
+  if (!record)
+    return instance && (arrival.wasInterrupted ? releaseHook(instance, 'launch') : save(firstRecord(world, instance)));
+  if (!instance) return planUnlisted(world, rules, arrival, record);
+  if (isTerminating(instance)) return close(rules, record);
+  if (record.absentSince !== undefined) return save({ ...record, absentSince: undefined });
+  const step =
+    abandon(world, rules, instance, record) ??
+    (isSurplus ? releaseHook(instance, 'launch') : undefined) ??
+    awaitTurn(world, rules, arrival, record) ??
+    allowForLateAgent(world, arrival, record) ??
+    join(world, rules, arrival, instance, record);
+  return keepingHookAlive(world, instance, record, step);
+}
+
+function firstRecord({ now, init }: JoinWorld, { id, role, group, type, zone, state }: Instance): JoinRecord {
+  const record = { kind: 'join', instanceId: id, role, group, heartbeatAt: now } as const;
+  const epoch = state === 'InService' ? init?.recovery?.epoch : undefined;
+  if (!epoch)
+    return { ...record, attempt: { number: 1 }, timeline: [{ at: now, text: `launched: ${type} in ${zone}` }] };
+  const firstAttempt = epoch * MOST_ATTEMPTS + 1;
+  const timeline = [{ at: now, text: 'in service, but unknown to the restored cluster' }];
+  return { ...record, firstAttempt, attempt: { number: firstAttempt }, timeline };
+}
+
+/** One answer that leaves an instance out does not end its join. */
+function planUnlisted<A>(
+  world: JoinWorld,
+  rules: JoinRules<A>,
+  { id, machine }: Arrival,
+  record: JoinRecord,
+): Plan<A | JoinAction> {
+  const { now, spec } = world;
+  if (isTerminated(machine)) return close(rules, record);
+  if (record.absentSince === undefined) return save({ ...record, absentSince: now });
+  const deadline = record.absentSince + spec.timers.absenceGrace;
+  if (now < deadline) return waitFor(id, 'instance-not-listed', 'its group no longer lists it', deadline);
+  return isUnknown(machine) ? waitForSource(id, machine) : close(rules, record);
+}
+
+/** The instance is on its way out already, so there is no hook to complete. */
+function close<A>(rules: JoinRules<A>, record: JoinRecord): Plan<A | JoinAction> {
+  return rules.beforeClosing?.(record) ?? act({ kind: 'close-join', subject: record.instanceId, record });
+}
+
+function abandon<A>(
+  world: JoinWorld,
+  rules: JoinRules<A>,
+  instance: Instance,
+  record: JoinRecord,
+): Step<A | JoinAction> {
+  if (!record.failure) return undefined;
+  return (
+    awaitTokenDeletion(world, instance.id) ??
+    rules.beforeAbandoning?.(record) ??
+    rules.beforeClosing?.(record) ??
+    awaitFallback(world, record) ??
+    act({ kind: 'abandon-launch', subject: instance.id, instance, record })
+  );
+}
+
+function awaitTurn<A>(
+  world: JoinWorld,
+  rules: JoinRules<A>,
+  arrival: Arrival,
+  record: JoinRecord,
+): Step<A | JoinAction> {
+  const { now, spec } = world;
+  if (record.deadline !== undefined) return undefined;
+  const chosen = { ...record, ...revisionFields(world, arrival, record.group, rules.occasionOf(record)) };
+  const terms = { deadline: now + joinDeadlineOf(spec, record.group), failuresBefore: failuresInARow(world, chosen) };
+  const text = `its turn has come${chosen.isStable ? ', with the last settings that worked' : ''}`;
+  return (
+    awaitImage(world, arrival, record.group) ??
+    (rules.skipsBackoff ? undefined : awaitBackoff(world, chosen)) ??
+    rules.admit(noted({ ...chosen, ...terms }, now, text))
+  );
+}
+
+function join<A>(
+  world: JoinWorld,
+  rules: JoinRules<A>,
+  arrival: Arrival,
+  instance: Instance,
+  record: JoinRecord,
+): Plan<A | JoinAction> {
+  const spec = specFor(world, record);
+  const joiner = { instance, record, spec, deadline: record.deadline ?? world.now };
+  const attempting = { world: { ...world, spec }, rules, arrival, joiner };
+  // A control plane's key is retired last, so its hook got CONTINUE from a function that then died. It has a vote by now.
+  const hasJoined = instance.state === 'InService' && record.isKeyRetired === true;
+  const step = hasJoined ? undefined : planAttempt(attempting);
+  if (step) return enforceDeadline(attempting, step);
+  return (
+    awaitTokenDeletion(world, instance.id) ??
+    rules.beforeClosing?.(record) ??
+    act({ kind: 'continue-launch', subject: instance.id, instance, record })
+  );
+}
+
+/** A source that did not answer is no evidence against an instance, and a result that came late still counts. */
+function enforceDeadline<A>(
+  { world, rules, arrival, joiner }: Attempting<A>,
+  step: Plan<A | JoinAction>,
+): Plan<A | JoinAction> {
+  const { record, deadline } = joiner;
+  const [wait] = step.waits;
+  const isSending = step.actions.length > 0 && !record.attempt.commandId && !record.attempt.hasRunKubeadm;
+  const limit = record.attempt.commandId ? deadline + TIME_TO_REPORT : deadline;
+  if (world.now < limit) return { ...step, waits: step.waits.map((each) => ({ ...each, deadline })), dueAt: limit };
+  const isStuck = wait ? wait.reason !== 'source-unknown' : isSending;
+  if (!isStuck || rules.mayAbandon?.(record) === false) return step;
+  const cause =
+    [wait?.detail, arrival.failedAction].filter(Boolean).join('; ') || 'its next command was not sent in time';
+  const hint = wait?.reason === 'agent-offline' ? `; ${WHY_AGENTS_ARE_LATE}` : '';
+  const allowed = formatDuration(joinDeadlineOf(world.spec, record.group));
+  return fail(record, world.now, `it did not join within ${allowed}: ${cause}${hint}`);
+}
+
+/** `planTokens` deletes it in this pass. When the API is silent, the token is swept later or expires. */
+function awaitTokenDeletion({ tokens }: JoinWorld, instanceId: string): Step<never> {
+  return knownOrNone(tokens).some((token) => token.instanceId === instanceId) ? act() : undefined;
+}
+
+/** Decides the requests made with tokens that are in use, and deletes every other token. */
+function planTokens({ arrivals, tokens, requests }: JoinWorld): Step<JoinAction> {
+  if (isUnknown(tokens)) return undefined;
+  const inUse = new Map(arrivals.map(({ id, record }) => [id, record && tokenInUse(record)]));
+  const requestsBy = Map.groupBy(knownOrNone(requests), (request) => request.requester);
+  return act(
+    ...tokens.flatMap((token): JoinAction[] => {
+      const subject = token.instanceId;
+      const itsRequests = requestsBy.get(tokenUser(token.id)) ?? [];
+      if (inUse.get(subject) !== token.id) return [{ kind: 'delete-token', subject, token, requests: itsRequests }];
+      return itsRequests
+        .filter((request) => !request.isDecided)
+        .map((request) => {
+          const objection = objectionTo(request, subject);
+          return objection
+            ? { kind: 'deny-request', subject, request, objection }
+            : { kind: 'approve-request', subject, request };
+        });
+    }),
+  );
+}
+
+function tokenInUse({ attempt, failure }: JoinRecord): string | undefined {
+  return failure || attempt.hasRunKubeadm ? undefined : attempt.tokenId;
+}

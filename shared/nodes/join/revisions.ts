@@ -1,0 +1,124 @@
+/** Gives each join its revision, records what has worked, and takes back an image that has not. */
+
+import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
+import { MINUTE } from '../../core/clock.ts';
+import { DEFAULTS_LABEL, IMAGE_LABEL, REVISION_LABEL } from '../../core/names.ts';
+import { isUnknown } from '../../core/observed.ts';
+import { isStackUpdating } from '../../core/stack-status.ts';
+import { NODE_DEFAULTS } from '../../spec/defaults.ts';
+import { type Revision, withRevision } from '../../spec/revisions/revision.ts';
+import { groupNamed, type Spec } from '../../spec/spec.ts';
+import type { JoinRecord } from '../../store/table/lifecycle.ts';
+import type { Stable } from '../../store/table/revisions.ts';
+import {
+  chooseRevision,
+  fallbackImage,
+  type GroupRevisions,
+  hasCandidateImage,
+  type Occasion,
+  replacesNothing,
+} from '../rollout/stable.ts';
+import { describeHalt } from '../rollout/stage.ts';
+import type { JoinAction, Joiner } from './actions.ts';
+import type { Arrival, JoinWorld } from './world.ts';
+
+/** Systems Manager checks an image within seconds. */
+const TIME_TO_FALL_BACK = MINUTE;
+
+/** Only then can a machine's image differ from what its launch template's tag says. */
+export function isImageInDoubt(revisions: GroupRevisions | undefined): boolean {
+  return !!revisions?.imageId && (hasCandidateImage(revisions) || revisions.stable?.hasFallenBack === true);
+}
+
+export function awaitImage({ revisions }: JoinWorld, { id, machine }: Arrival, group: string): Step<never> {
+  if (!isImageInDoubt(revisions.get(group))) return undefined;
+  if (isUnknown(machine)) return waitForSource(id, machine);
+  return machine ? undefined : waitFor(id, 'instance-not-listed', 'EC2 does not show its image yet');
+}
+
+/** The fields that a join's record gets as its turn comes. */
+export function revisionFields(
+  world: JoinWorld,
+  { machine }: Arrival,
+  group: string,
+  occasion: Occasion,
+): Pick<JoinRecord, 'nodeHash' | 'revision' | 'imageId' | 'isStable'> {
+  const revisions = world.revisions.get(group);
+  if (!revisions) return { nodeHash: groupNamed(world.spec, group)?.nodeHash };
+  const { wanted, stable } = revisions;
+  const chosen = chooseRevision(revisions, occasion);
+  const imageId = isImageInDoubt(revisions) && !isUnknown(machine) ? machine?.imageId : undefined;
+  const isOnStableImage = !hasCandidateImage(revisions) || imageId === stable?.imageId;
+  const hasCandidate = hasCandidateImage(revisions) || stable?.revision.id !== wanted.id;
+  const isStable = hasCandidate && chosen.id === stable?.revision.id && isOnStableImage;
+  return { nodeHash: chosen.group.nodeHash, revision: chosen.id, imageId, isStable: isStable || undefined };
+}
+
+/** Another deploy, or a promotion, can take a join's own revision away. It then goes on with the stable one. */
+export function revisionInUse({ revisions }: JoinWorld, { group, revision }: JoinRecord): Revision | undefined {
+  const { wanted, stable } = revisions.get(group) ?? {};
+  return revision === undefined || revision === wanted?.id ? wanted : (stable?.revision ?? wanted);
+}
+
+export function specFor(world: JoinWorld, record: JoinRecord): Spec {
+  const [group, revision] = [groupNamed(world.spec, record.group), revisionInUse(world, record)];
+  return group && revision ? withRevision(world.spec, group, revision) : world.spec;
+}
+
+/** The spec that a machine's files are made from. Its kubelet keeps these labels, and sets them whenever it registers. */
+export function specToSend({ spec, record }: Joiner): Spec {
+  const own = {
+    ...(record.revision && { [REVISION_LABEL]: record.revision, [DEFAULTS_LABEL]: String(NODE_DEFAULTS) }),
+    ...(record.imageId && { [IMAGE_LABEL]: record.imageId }),
+  };
+  const groups = spec.groups.map((each) =>
+    each.name === record.group ? { ...each, labels: { ...each.labels, ...own } } : each,
+  );
+  return { ...spec, groups };
+}
+
+export function planRevisions(world: JoinWorld): Plan<JoinAction> {
+  return combine([
+    ...[...world.revisions.values()].flatMap((each) => [recordStable(each) ?? setImage(world, each), reportHalt(each)]),
+    ...world.leftoverStables.map(({ group }) => act({ kind: 'forget-stable', subject: group })),
+  ]);
+}
+
+/** The group launches another machine as soon as this one is abandoned. */
+export function awaitFallback({ now, revisions }: JoinWorld, record: JoinRecord): Step<never> {
+  const own = revisions.get(record.group);
+  const imageId = own && fallbackImage(own);
+  const deadline = (record.timeline.at(-1)?.at ?? 0) + TIME_TO_FALL_BACK;
+  if (!imageId || own.parameter === imageId || now >= deadline) return undefined;
+  return waitFor(record.instanceId, 'configuration-pending', `its group is going back to ${imageId}`, deadline);
+}
+
+function recordStable(revisions: GroupRevisions): Step<JoinAction> {
+  const { group, stored } = revisions;
+  if (!revisions.stable) return undefined;
+  const stable = fallbackImage(revisions) ? { ...revisions.stable, hasFallenBack: true } : revisions.stable;
+  const gist = (each?: Stable): string => [each?.revision.id, each?.imageId, each?.hasFallenBack].join();
+  if (gist(stable) === gist(stored)) return undefined;
+  return act({ kind: 'record-stable', subject: group.name, role: group.role, stable });
+}
+
+function setImage({ stackStatus }: JoinWorld, revisions: GroupRevisions): Step<JoinAction> {
+  const { group, parameter } = revisions;
+  const fallback = fallbackImage(revisions);
+  const imageId = fallback ?? revisions.imageId;
+  if (!imageId || parameter === undefined || parameter === imageId) return undefined;
+  if (isUnknown(parameter)) return waitForSource(group.name, parameter);
+  // An update writes the parameter before the group's tag.
+  if (!fallback && (isUnknown(stackStatus) || isStackUpdating(stackStatus))) return undefined;
+  return act({ kind: 'set-image', subject: group.name, group, imageId });
+}
+
+/** A rollout reports its own halt. This is for a candidate that outdates no node. */
+function reportHalt(revisions: GroupRevisions): Step<never> {
+  const { group, stable, wanted } = revisions;
+  const failure = revisions.failures.find(({ revision, isStable }) => revision === wanted.id && !isStable);
+  if (!failure || !stable || stable.revision.id === wanted.id) return undefined;
+  if (stable.revision.cluster.kubernetesVersion !== wanted.cluster.kubernetesVersion) return undefined;
+  if (!replacesNothing(revisions, stable.revision)) return undefined;
+  return waitFor(group.name, 'rollout-halted', `it launches with its earlier settings: ${describeHalt(failure)}`);
+}

@@ -1,0 +1,30 @@
+import type { Instance } from '../../clients/aws/auto-scaling.ts';
+import type { JoinRecord } from '../../store/table/lifecycle.ts';
+import { WAITING_STATE } from '../state/plan.ts';
+import type { JoinWorld } from './world.ts';
+
+/**
+ * The launches beyond their group's desired capacity, which Auto Scaling may leave at their hook. One whose turn has
+ * come is left to finish, and can then be scaled in like any other.
+ */
+export function surplusLaunches({ groups, arrivals }: JoinWorld): Set<string> {
+  const admitted = new Set(arrivals.flatMap(({ id, record }) => (record && hasBegun(record) ? id : [])));
+  return new Set(
+    groups.flatMap(({ instances, desired }) =>
+      instances
+        .filter(({ id, state }) => state === WAITING_STATE.launch && !admitted.has(id))
+        .map(({ id }) => id)
+        .sort()
+        .slice(0, Math.max(instances.filter(isCounted).length - desired, 0)),
+    ),
+  );
+}
+
+/** A restore takes a worker's turn back, but its kubelet may run pods already. */
+function hasBegun({ role, deadline, firstAttempt }: JoinRecord): boolean {
+  return deadline !== undefined || (role === 'worker' && firstAttempt !== undefined);
+}
+
+export function isCounted({ state }: Instance): boolean {
+  return state === 'InService' || state.startsWith('Pending');
+}

@@ -1,0 +1,54 @@
+/** What the planners of a join read. */
+import type { Instance } from '../../clients/aws/auto-scaling.ts';
+import type { Machine } from '../../clients/aws/ec2.ts';
+import type { Invocation } from '../../clients/aws/run-command.ts';
+import type { Node, SigningRequest } from '../../clients/kubernetes/types.ts';
+import type { Observed, Unknown } from '../../core/observed.ts';
+import type { Failure, JoinRecord } from '../../store/table/lifecycle.ts';
+import type { Stable } from '../../store/table/revisions.ts';
+import type { Compared } from '../kubeadm/drift.ts';
+import type { Token } from '../kubeadm/tokens.ts';
+import type { GroupRevisions } from '../rollout/stable.ts';
+import type { Fleet } from '../state/cluster-state.ts';
+import type { Exemption } from './admission/exemption.ts';
+
+/** One instance on its way in, with all that its next step depends on. */
+export interface Arrival {
+  readonly id: string;
+  readonly record?: JoinRecord;
+  /** Its join was closed because it seemed gone, and yet its group still holds it. */
+  readonly wasInterrupted: boolean;
+  /** Absent when no group lists it. */
+  readonly instance?: Instance;
+  /** Read only for an instance that no group lists, or whose image is in doubt before its turn. */
+  readonly machine: Observed<Machine | undefined>;
+  readonly isAgentOnline: Observed<boolean>;
+  readonly invocation: Observed<Invocation | undefined>;
+  readonly node: Observed<Node | undefined>;
+  /** What Muster could not do for it in the last pass, or cannot read, with the error that it met. */
+  readonly failedAction?: string;
+}
+
+export interface Arrivals extends Revisions {
+  readonly arrivals: readonly Arrival[];
+  readonly warmPools: Observed<readonly Instance[]>;
+  readonly configured: readonly Compared[];
+  /** Read only while an instance waits for its turn. */
+  readonly standingFailures: readonly Failure[];
+  readonly exemption?: Exemption;
+  readonly tokens: Observed<readonly Token[]>;
+  readonly requests: Observed<readonly SigningRequest[]>;
+  /** Why no certificate can be approved, although the API lists Nodes. */
+  readonly approvalBlocker?: Unknown;
+}
+
+export type JoinWorld = Fleet & Arrivals;
+
+export interface Revisions {
+  /** By group. */
+  readonly revisions: ReadonlyMap<string, GroupRevisions>;
+  /** The groups of workers whose rollout is replacing a node. Read only while there is a candidate. */
+  readonly rolling: readonly string[];
+  /** Of groups that are no more. */
+  readonly leftoverStables: readonly Stable[];
+}

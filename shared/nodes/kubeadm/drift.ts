@@ -1,0 +1,40 @@
+/** Compares the objects that joins need with what Muster last wrote to them. */
+import type { Kubernetes, Manifest } from '../../clients/kubernetes/types.ts';
+import { isMapping } from '../../core/documents.ts';
+import { isUnknown, type Unknown } from '../../core/observed.ts';
+import type { Configured } from '../../store/table/cluster.ts';
+import { type Fleet, observeApi } from '../state/cluster-state.ts';
+
+export interface Compared extends Configured {
+  /** The first of its objects that has been changed or deleted since. */
+  readonly drift?: string;
+  /** Why its objects could not be compared. */
+  readonly readFailure?: Unknown;
+}
+
+/** An API that does not answer shows no drift. */
+export async function compareWithCluster(
+  fleet: Fleet,
+  kubernetes: Kubernetes,
+  configured: readonly Configured[],
+): Promise<readonly Compared[]> {
+  const written = configured.flatMap(({ objects = [] }) => objects);
+  const present = await observeApi(fleet, () => kubernetes.read(written));
+  if (isUnknown(present)) return configured.map((each) => ({ ...each, readFailure: present }));
+  const driftOf = (object: Manifest): string | string[] => {
+    const found = present[written.indexOf(object)];
+    return contains(found, object) ? [] : `${object.kind} ${object.metadata.name} was ${found ? 'changed' : 'deleted'}`;
+  };
+  return configured.map((each) => ({ ...each, drift: each.objects?.flatMap(driftOf)[0] }));
+}
+
+/** Fields that others have added do not count, since applying the object again would leave them. */
+function contains(found: unknown, wanted: unknown): boolean {
+  if (Array.isArray(wanted)) {
+    return (
+      Array.isArray(found) && found.length === wanted.length && wanted.every((each, at) => contains(found[at], each))
+    );
+  }
+  if (!isMapping(wanted)) return found === wanted;
+  return isMapping(found) && Object.entries(wanted).every(([key, value]) => contains(found[key], value));
+}

@@ -1,0 +1,46 @@
+/** A machine carries two hashes of the settings that it got. The table says what each stood for, setting by setting. */
+
+import type { Instance } from '../../clients/aws/auto-scaling.ts';
+import type { Machine } from '../../clients/aws/ec2.ts';
+import type { TableReader } from '../../clients/aws/table.ts';
+import type { Node } from '../../clients/kubernetes/types.ts';
+import { isUnknown, type Observed } from '../../core/observed.ts';
+import type { Fingerprint, HashName } from '../../spec/revisions/fingerprints.ts';
+import { fingerprintId, HASH_NAMES } from '../../spec/revisions/fingerprints.ts';
+import type { Spec } from '../../spec/spec.ts';
+import { fingerprints } from '../../store/table/revisions.ts';
+import { nodeHashOf } from '../state/cluster-state.ts';
+
+/** By `fingerprintId`. */
+export type Fingerprints = ReadonlyMap<string, Fingerprint | undefined>;
+
+export function hashesOf({ node, machine }: Candidate): Record<HashName, string | undefined> {
+  return { machineHash: isUnknown(machine) ? undefined : machine?.machineHash, nodeHash: node && nodeHashOf(node) };
+}
+
+/** Reads nothing while every machine has its group's present hashes. */
+export async function readFingerprints(
+  table: TableReader,
+  { groups }: Spec,
+  candidates: readonly Candidate[],
+): Promise<Fingerprints> {
+  const ids = candidates.flatMap((candidate) => {
+    const group = groups.find(({ name }) => name === candidate.instance.group);
+    const hashes = hashesOf(candidate);
+    return HASH_NAMES.flatMap((part) => {
+      const hash = hashes[part];
+      return group && hash && hash !== group[part] ? fingerprintId(group.name, part, hash) : [];
+    });
+  });
+  return new Map(
+    await Promise.all([...new Set(ids)].map(async (id) => [id, await fingerprints.get(table, id)] as const)),
+  );
+}
+
+export interface Candidate {
+  readonly instance: Instance;
+  /** Its own Node. */
+  readonly node?: Node;
+  /** It need not be read for an instance that has its group's latest launch template. */
+  readonly machine: Observed<Machine | undefined>;
+}

@@ -1,0 +1,33 @@
+import type { TableReader } from '../../clients/aws/table.ts';
+import type { Pass } from '../../controller/lane.ts';
+import { type Observed, observe } from '../../core/observed.ts';
+import { type Failure, failures } from '../../store/table/lifecycle.ts';
+import { type RollRequest, rollRequests } from '../../store/table/requests.ts';
+import { readSpec } from '../../store/table/spec.ts';
+
+export interface RolloutFacts {
+  readonly rolls: readonly RollRequest[];
+  /** Of launches that began under the present spec. */
+  readonly failures: readonly Failure[];
+}
+
+/** A failure that matters makes its lane wait, so a lane with no wait does not read their copies. */
+export function observeRollouts({ table, lastWaits }: Pass): Promise<Observed<RolloutFacts>> {
+  return observe('The table', async () => {
+    const [rolls, recent] = await Promise.all([rollRequests.list(table), recentFailures(table, lastWaits.length > 0)]);
+    return { rolls, failures: recent };
+  });
+}
+
+/** Enough that one group's failures do not soon crowd out another's. */
+export const FAILURES_READ = 200;
+
+export async function recentFailures(table: TableReader, readsCopies = true): Promise<Failure[]> {
+  const all = await failures.last(table, FAILURES_READ, readsCopies);
+  if (all.length === 0) return [];
+  return launchedSince((await readSpec(table)).publishedAt, all);
+}
+
+export function launchedSince(time: number, all: readonly Failure[]): Failure[] {
+  return all.filter(({ at, launchedAt = at }) => launchedAt >= time);
+}

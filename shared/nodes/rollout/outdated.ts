@@ -1,0 +1,120 @@
+/** Whether a node is what its group's settings would make today. */
+
+import type { Group, Instance } from '../../clients/aws/auto-scaling.ts';
+import type { Node } from '../../clients/kubernetes/types.ts';
+import { contentHash } from '../../core/documents.ts';
+import { formatDuration } from '../../core/duration.ts';
+import { IMAGE_LABEL } from '../../core/names.ts';
+import { isUnknown } from '../../core/observed.ts';
+import type { HashName } from '../../spec/revisions/fingerprints.ts';
+import { changedSettings, fingerprintId } from '../../spec/revisions/fingerprints.ts';
+import { OVERRIDE_PREFIX } from '../../spec/revisions/hashes.ts';
+import type { GroupSpec, Spec } from '../../spec/spec.ts';
+import { targetVersions } from '../../spec/versions/versions.ts';
+import type { InitRecord } from '../../store/table/cluster.ts';
+import type { RollRequest } from '../../store/table/requests.ts';
+import { nodeHashOf } from '../state/cluster-state.ts';
+import { missingNoExecute } from '../state/labels-and-taints.ts';
+import type { Candidate } from './fingerprints.ts';
+import { type Fingerprints, hashesOf } from './fingerprints.ts';
+
+export interface Wanted {
+  readonly now: number;
+  readonly spec: Spec;
+  readonly init?: InitRecord;
+  readonly rolls: readonly RollRequest[];
+  readonly groups: readonly Group[];
+  readonly fingerprints: Fingerprints;
+}
+
+/** Undefined when it is current, and when too little is known to say that it is not. */
+export function whyOutdated(wanted: Wanted, candidate: Candidate): string | undefined {
+  return differenceFromSpec(wanted, candidate) ?? rolled(wanted, candidate) ?? aged(wanted, candidate);
+}
+
+export function isCurrent(wanted: Wanted, candidate: Candidate): boolean {
+  return isFullyKnown(candidate) && whyOutdated(wanted, candidate) === undefined;
+}
+
+export function isFullyKnown({ instance, node, machine }: Candidate): boolean {
+  if (!node || nodeHashOf(node) === undefined) return false;
+  return instance.hasLatestTemplate || (machine !== undefined && !isUnknown(machine));
+}
+
+export function differenceFromSpec(wanted: Wanted, candidate: Candidate): string | undefined {
+  const { instance, node } = candidate;
+  const group = settingsOf(wanted, instance);
+  if (!group || !node) return undefined;
+  const { kubernetesVersion } = targetVersions(wanted.spec, wanted.init);
+  const running = kubeletVersion(node) ?? kubernetesVersion;
+  if (running !== kubernetesVersion) return `it runs Kubernetes ${running}, not ${kubernetesVersion}`;
+  if (hasOtherImage(wanted, group, node) || differs(wanted, group, candidate, 'machineHash'))
+    return 'its image or machine settings have changed';
+  return differs(wanted, group, candidate, 'nodeHash') ? 'its node settings have changed' : untainted(group, node);
+}
+
+/** Where no pod stands in the way, the taint is put on the running node before its turn comes. */
+function untainted(group: GroupSpec, node: Node): string | undefined {
+  const [taint] = missingNoExecute(group, node);
+  return taint && `it lacks the NoExecute taint ${taint.key}, which a running node gets only if its pods tolerate it`;
+}
+
+/** An image's own build of the kubelet may add to the version. */
+export function kubeletVersion({ version }: Node): string | undefined {
+  return /^\d+\.\d+\.\d+/.exec(version)?.[0];
+}
+
+/** Unknown where the app has put an image of its own into the launch template. */
+export function wantedImage(groups: readonly Group[], { name, digests }: GroupSpec): string | undefined {
+  return `${OVERRIDE_PREFIX}ImageId` in digests ? undefined : groups.find((each) => each.name === name)?.imageId;
+}
+
+/** After a fall back, an instance has the new launch template's hash and the old image. */
+function hasOtherImage({ groups }: Wanted, group: GroupSpec, { labels }: Node): boolean {
+  const imageId = wantedImage(groups, group);
+  return imageId !== undefined && (labels[IMAGE_LABEL] ?? imageId) !== imageId;
+}
+
+/** A hash that the table cannot explain counts as a difference. */
+function differs(wanted: Wanted, group: GroupSpec, candidate: Candidate, part: HashName): boolean {
+  const hash = hashesOf(candidate)[part] ?? group[part];
+  if (hash === group[part]) return false;
+  const earlier = wanted.fingerprints.get(fingerprintId(group.name, part, hash));
+  if (!earlier) return true;
+  // The default etcd moves under an unchanged hash, so only the cluster can say which one that was.
+  const etcd = earlier.written.etcdVersion ?? contentHash(wanted.init?.etcdVersion ?? '');
+  const changed = changedSettings(
+    { ...earlier, meant: { ...earlier.meant, etcdVersion: etcd } },
+    wanted.spec,
+    group,
+    part,
+  );
+  return changed.some((key) => !stillFits(wanted, group, candidate, key));
+}
+
+/** For the settings that a machine itself shows: whether its group could launch the same one today. */
+function stillFits({ groups }: Wanted, group: GroupSpec, candidate: Candidate, key: string): boolean {
+  const { imageId, subnetId = '' } = (isUnknown(candidate.machine) ? undefined : candidate.machine) ?? {};
+  if (key === 'instanceTypes') return group.instanceTypes.includes(candidate.instance.type);
+  if (key === 'subnets')
+    return groups.some(({ name, subnetIds }) => name === group.name && subnetIds?.includes(subnetId));
+  return (
+    (key === 'imageId' || key === 'ubuntuSerial') && imageId !== undefined && imageId === wantedImage(groups, group)
+  );
+}
+
+function rolled({ rolls }: Wanted, { instance, node }: Candidate): string | undefined {
+  const at = rolls.find(({ group }) => group === instance.group)?.at;
+  return node && at !== undefined && node.createdAt <= at ? '"muster roll" asked for it' : undefined;
+}
+
+function aged(wanted: Wanted, { instance, node }: Candidate): string | undefined {
+  const limit = settingsOf(wanted, instance)?.maxNodeAge;
+  if (!node || limit === undefined || wanted.now < node.createdAt + limit) return undefined;
+  return `it is older than maxNodeAge (${formatDuration(limit)})`;
+}
+
+/** A group that has been removed is emptied, and not rolled. */
+function settingsOf({ spec }: Wanted, instance: Instance): GroupSpec | undefined {
+  return spec.groups.find(({ name }) => name === instance.group);
+}

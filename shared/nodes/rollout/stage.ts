@@ -1,0 +1,95 @@
+/** How far a group's rollout has got, and whether it may go on. It is worked out anew in every pass. */
+
+import type { Stage } from '../../api/viewer.ts';
+import { DAY } from '../../core/clock.ts';
+import { isUnknown, type Observed } from '../../core/observed.ts';
+import { isStackSteady } from '../../core/stack-status.ts';
+import { targetVersions, workerVersion } from '../../spec/versions/versions.ts';
+import type { Failure } from '../../store/table/lifecycle.ts';
+import { lastWordsIn } from '../commands/output.ts';
+import { isTerminating } from '../state/cluster-state.ts';
+import type { Candidate } from './fingerprints.ts';
+import { launchedSince, type RolloutFacts } from './observe.ts';
+import { differenceFromSpec, isCurrent, isFullyKnown, type Wanted, whyOutdated } from './outdated.ts';
+
+export interface Rollout {
+  readonly group: string;
+  /** Outdated nodes are replaced only in `canary`, one of them, and in `rolling`. */
+  readonly stage: Stage;
+  readonly detail: string;
+  /** The reason for each instance that is outdated and not yet terminating. */
+  readonly outdated: ReadonlyMap<string, string>;
+  /** How many are current, Ready and in service. */
+  readonly current: number;
+}
+
+export interface RolloutWorld extends Wanted, RolloutFacts {
+  readonly stackStatus: Observed<string>;
+}
+
+/** `candidates` are the instances of every group. */
+export function rolloutOf(world: RolloutWorld, group: string, candidates: readonly Candidate[]): Rollout {
+  const own = candidates.filter(({ instance }) => instance.group === group && !isTerminating(instance));
+  const reasons = own.map((each) => [each.instance.id, whyOutdated(world, each)] as const);
+  const outdated = new Map(reasons.filter((entry): entry is [string, string] => entry[1] !== undefined));
+  const isServing = ({ instance, node }: Candidate): boolean => instance.state === 'InService' && !!node?.isReady;
+  const current = own.filter((each) => isServing(each) && isCurrent(world, each)).length;
+  const at = (stage: Stage, detail: string): Rollout => ({ group, stage, detail, outdated, current });
+
+  if (outdated.size === 0) return at('done', 'no node is outdated');
+  const isOfWorkers = own.some(({ instance }) => instance.role === 'worker');
+  const obstacle = stackObstacle(world) ?? (isOfWorkers ? controlPlaneObstacle(world, candidates) : undefined);
+  if (obstacle) return at('waiting', obstacle);
+  if (current > 0) return at('rolling', `${outdated.size} to replace, ${current} current`);
+  const failure = failedCanary(world, group, own);
+  return failure ? at('halted', describeHalt(failure)) : at('canary', 'the first new node is being tried');
+}
+
+/** Of those that are not done, the one that a person would want to hear of first. */
+export function mostPressing(rollouts: readonly Rollout[]): Rollout | undefined {
+  const order: readonly Stage[] = ['halted', 'canary', 'rolling', 'waiting'];
+  return order.flatMap((stage) => rollouts.filter((each) => each.stage === stage))[0];
+}
+
+/** Until an update has ended, it may yet roll back, and the launch templates may be behind the spec. */
+export function stackObstacle({ stackStatus }: Pick<RolloutWorld, 'stackStatus'>): string | undefined {
+  if (isUnknown(stackStatus)) return stackStatus.unknown;
+  return isStackSteady(stackStatus) ? undefined : `nodes roll once the stack is complete, and it is ${stackStatus}`;
+}
+
+function controlPlaneObstacle(world: RolloutWorld, candidates: readonly Candidate[]): string | undefined {
+  const { spec, init } = world;
+  const controlPlanes = candidates.filter(({ instance }) => instance.role === 'control-plane');
+  const isBehind = (each: Candidate): boolean =>
+    differenceFromSpec(world, each) !== undefined || (each.node !== undefined && !isFullyKnown(each));
+  const joinsWithOlder = workerVersion(spec, init) !== targetVersions(spec, init).kubernetesVersion;
+  const isShort = controlPlanes.filter(({ node }) => node).length < spec.controlPlaneSize;
+  return joinsWithOlder || isShort || controlPlanes.some(isBehind) ? 'the control planes go first' : undefined;
+}
+
+/** A launch counts from when the rollout was last asked for: by a deploy, by the command, or by a node's age. */
+function failedCanary(world: RolloutWorld, group: string, own: readonly Candidate[]): Failure | undefined {
+  const { now, spec, rolls } = world;
+  const { at = 0 } = rolls.find((each) => each.group === group) ?? {};
+  const { maxNodeAge = 0 } = spec.groups.find(({ name }) => name === group) ?? {};
+  const isOnlyAged = own.every((each) => !differenceFromSpec(world, each) && (each.node?.createdAt ?? now) > at);
+  const oldest = Math.min(...own.map(({ node }) => node?.createdAt ?? now));
+  const counted = launchedSince(isOnlyAged ? oldest + maxNodeAge : 0, failuresSinceRetry(world, group));
+  return counted.find(({ isStable }) => !isStable);
+}
+
+/** Oldest first. */
+export function failuresSinceRetry({ now, rolls, failures }: RolloutFacts & { now: number }, group: string): Failure[] {
+  const { at = 0, retriedAt = 0 } = rolls.find((each) => each.group === group) ?? {};
+  // The table removes expired items only eventually.
+  return launchedSince(Math.max(at, retriedAt), failures)
+    .filter((each) => each.group === group && now - each.at < DAY)
+    .sort((a, b) => a.at - b.at);
+}
+
+export function describeHalt({ instanceId, group, reason = '', output }: Failure): string {
+  const lastWords = lastWordsIn(output);
+  const cause = lastWords && !reason.endsWith(lastWords) ? `${reason} (${lastWords})` : reason;
+  const remedy = `deploy a fix or the previous settings, or run "muster roll ${group} --retry"`;
+  return `the first new node, ${instanceId}, failed: ${cause}; ${remedy}`;
+}

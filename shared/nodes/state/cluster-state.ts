@@ -1,0 +1,93 @@
+import type { Group, Instance } from '../../clients/aws/auto-scaling.ts';
+import type { Machine } from '../../clients/aws/ec2.ts';
+import type { Node } from '../../clients/kubernetes/types.ts';
+import type { Pass } from '../../controller/lane.ts';
+import { providerId, REVISION_LABEL, type Role, SETTINGS_ANNOTATION } from '../../core/names.ts';
+import { isUnknown, type Observed, observe, type Unknown } from '../../core/observed.ts';
+import type { Spec } from '../../spec/spec.ts';
+import { type InitRecord, inits, isRestoring, ONLY } from '../../store/table/cluster.ts';
+import type { Pause } from '../../store/table/pauses.ts';
+import type { FleetClients } from './clients.ts';
+
+/** The part of a snapshot that all instance lanes share. Nothing can be decided without it. */
+export interface Fleet {
+  readonly now: number;
+  readonly spec: Spec;
+  readonly pauses: readonly Pause[];
+  readonly groups: readonly Group[];
+  readonly init?: InitRecord;
+  readonly stackStatus: Observed<string>;
+}
+
+export const NOT_INITIALISED: Unknown = { unknown: 'the cluster is not initialised yet' };
+export const BEING_RESTORED: Unknown = { unknown: 'the cluster is being restored' };
+
+export async function observeFleet(context: Pass & FleetClients): Promise<Observed<Fleet>> {
+  const { spec, pauses, clock, table, autoScaling, stack } = context;
+  const [groups, init, stackStatus] = await Promise.all([
+    observe('Auto Scaling', () => autoScaling.groups(spec.name)),
+    observe('The table', () => inits.get(table, ONLY)),
+    observe('CloudFormation', () => stack.status()),
+  ]);
+  if (isUnknown(groups)) return groups;
+  if (isUnknown(init)) return init;
+  return { now: clock.now(), spec, pauses, groups, init, stackStatus };
+}
+
+/** There is no API to ask before init has succeeded, and none to believe during a restore. */
+export function observeApi<T>(fleet: Pick<Fleet, 'init'>, read: () => Promise<T>): Promise<Observed<T>> {
+  if (isRestoring(fleet.init)) return Promise.resolve(BEING_RESTORED);
+  return fleet.init?.state === 'done' ? observe('The Kubernetes API', read) : Promise.resolve(NOT_INITIALISED);
+}
+
+export function instancesOf({ groups }: Pick<Fleet, 'groups'>, role: Role): Instance[] {
+  return groups.filter((group) => group.role === role).flatMap((group) => group.instances);
+}
+
+export function isTerminating(instance: Instance): boolean {
+  return instance.state.startsWith('Terminat');
+}
+
+export function isLaunching(instance: Instance): boolean {
+  return instance.state.startsWith('Pending');
+}
+
+/** It is past its launch, and not on its way to another state. */
+export function hasNoHook({ state }: Instance): boolean {
+  return state === 'InService' || state === 'Standby';
+}
+
+export function isTerminated(machine: Observed<Machine | undefined>): boolean {
+  return machine !== undefined && !isUnknown(machine) && machine.state === 'terminated';
+}
+
+export function isStopped(machine: Observed<Machine | undefined>): boolean {
+  return machine !== undefined && !isUnknown(machine) && machine.state === 'stopped';
+}
+
+/** A Node can bear an instance's name and yet be something else's. */
+export function isNodeOf(node: Node, instance: { readonly id: string; readonly zone?: string }): boolean {
+  const { id, zone } = instance;
+  if (zone !== undefined) return node.providerId === providerId({ id, zone });
+  return /^aws:\/\/\/[^/]+\/(.+)$/.exec(node.providerId ?? '')?.[1] === id;
+}
+
+/** Looks items up by key; in a list that is unknown, every item is. */
+export function indexBy<T>(
+  list: Observed<readonly T[]>,
+  keyOf: (item: T) => string,
+): (key: string) => Observed<T | undefined> {
+  if (isUnknown(list)) return () => list;
+  const index = new Map(list.map((item) => [keyOf(item), item]));
+  return (key) => index.get(key);
+}
+
+/** With `network: none`, no Node can be Ready until its owner has installed one, and none is blamed for that. */
+export function awaitsItsOwnNetwork(spec: Spec, nodes: readonly Pick<Node, 'isReady'>[]): boolean {
+  return !spec.network && !nodes.some((node) => node.isReady);
+}
+
+/** A Node that registers again has lost its annotations, and its kubelet gives it back its labels. */
+export function nodeHashOf({ annotations, labels }: Node): string | undefined {
+  return annotations[SETTINGS_ANNOTATION] ?? labels[REVISION_LABEL]?.split('-')[0];
+}

@@ -1,0 +1,95 @@
+/** A group's labels and taints on its Nodes. A Node lists those that Muster has set, and no other is ever removed. */
+
+import type { Node, NodePatch, NodeTaint } from '../../clients/kubernetes/types.ts';
+import { SETTINGS_ANNOTATION } from '../../core/names.ts';
+import { CONTROL_PLANE_LABEL, kubeletMaySet } from '../../spec/labels.ts';
+import type { Taint } from '../../spec/schema/settings.ts';
+import type { GroupSpec } from '../../spec/spec.ts';
+import { nodeHashOf } from './cluster-state.ts';
+
+const OWN_LABELS = 'muster/labels';
+const OWN_TAINTS = 'muster/taints';
+export const UNLABELLED: Taint = { key: 'muster/unlabelled', effect: 'NoSchedule' };
+
+/** A Node that its kubelet cannot label fully is kept from pods until `missingMarks` has been applied. */
+export function taintsOnRegistering({ labels, taints }: GroupSpec): readonly Taint[] {
+  return Object.keys(labels).every(kubeletMaySet) ? taints : [...taints, UNLABELLED];
+}
+
+/** Kubernetes deletes the pods that do not tolerate such a taint, whatever their budgets. */
+export function missingNoExecute({ taints }: GroupSpec, node: Node): Taint[] {
+  return taints.filter((taint) => taint.effect === 'NoExecute' && !node.taints.some(isSameAs(taint)));
+}
+
+/** Undefined when the Node is as near to its group's settings as it may be. `joinedWith` is for one that has no hash yet. */
+export function missingMarks(
+  group: GroupSpec,
+  node: Node,
+  joinedWith = nodeHashOf(node) ?? 'unknown',
+  { addsNoExecute = false } = {},
+): NodePatch | undefined {
+  // The taints that the new one takes the place of stay until it is there.
+  const wanted = addsNoExecute || missingNoExecute(group, node).length === 0 ? group.taints : ownTaints(group, node);
+  const dropped = Object.fromEntries(setByMuster(group, node, 'labels').map((key) => [key, null]));
+  const labels = changesTo(node.labels, { ...dropped, ...roleLabels(group, node), ...group.labels });
+  const annotations = changesTo(node.annotations, {
+    [SETTINGS_ANNOTATION]: node.annotations[SETTINGS_ANNOTATION] ?? joinedWith,
+    [OWN_LABELS]: Object.keys(group.labels).sort().join() || null,
+    [OWN_TAINTS]: wanted.map(nameOf).sort().join() || null,
+  });
+  const taints = changedTaints(group, wanted, node);
+  return (labels ?? annotations ?? taints) ? { labels, annotations, taints } : undefined;
+}
+
+function ownTaints(group: GroupSpec, node: Node): NodeTaint[] {
+  const own = [...setByMuster(group, node, 'taints'), ...group.taints.map(nameOf)];
+  return node.taints.filter((taint) => own.includes(nameOf(taint)));
+}
+
+/** kubeadm sets both once, so a Node that registers again has neither. Its owner may take the second off alone. */
+function roleLabels({ role }: GroupSpec, { labels }: Node): Record<string, string> {
+  if (role !== 'control-plane' || CONTROL_PLANE_LABEL in labels) return {};
+  return { [CONTROL_PLANE_LABEL]: '', 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
+}
+
+function changedTaints(group: GroupSpec, wanted: readonly NodeTaint[], node: Node): NodeTaint[] | undefined {
+  const own = [...setByMuster(group, node, 'taints'), ...[...wanted, UNLABELLED].map(nameOf)];
+  const kept = node.taints.filter((taint) => !own.includes(nameOf(taint)) || wanted.some(isSameAs(taint)));
+  const added = wanted.filter((taint) => !kept.some(isSameAs(taint)));
+  return added.length > 0 || kept.length < node.taints.length ? [...kept, ...added] : undefined;
+}
+
+function changesTo(present: Node['labels'], wanted: Record<string, string | null>): NodePatch['labels'] {
+  const changes = Object.entries(wanted).filter(([key, value]) => (present[key] ?? null) !== value);
+  return changes.length > 0 ? Object.fromEntries(changes) : undefined;
+}
+
+/** A Node that has only just registered lists none, and has whichever its kubelet was given at its join. */
+function setByMuster({ dropped }: GroupSpec, { annotations }: Node, kind: 'labels' | 'taints'): readonly string[] {
+  if (!(SETTINGS_ANNOTATION in annotations)) return dropped?.[kind] ?? [];
+  return annotations[kind === 'labels' ? OWN_LABELS : OWN_TAINTS]?.split(',') ?? [];
+}
+
+const MOST_DROPPED = 50;
+
+/** The latest first. */
+export function droppedMarks(before: GroupSpec | undefined, after: GroupSpec): GroupSpec['dropped'] {
+  if (!before) return undefined;
+  const without = (earlier: readonly string[], kept: readonly string[]): string[] =>
+    [...new Set(earlier)].filter((each) => !kept.includes(each)).slice(0, MOST_DROPPED);
+  const labels = without([...Object.keys(before.labels), ...(before.dropped?.labels ?? [])], Object.keys(after.labels));
+  const taints = without(
+    [...before.taints.map(nameOf), ...(before.dropped?.taints ?? [])],
+    [...after.taints, ...after.startupTaints].map(nameOf),
+  );
+  return labels.length + taints.length > 0 ? { labels, taints } : undefined;
+}
+
+/** A Node has at most one taint of a key and an effect. */
+function nameOf({ key, effect }: NodeTaint): string {
+  return `${key}:${effect}`;
+}
+
+function isSameAs(one: NodeTaint): (other: NodeTaint) => boolean {
+  return (other) => nameOf(one) === nameOf(other) && (one.value ?? '') === (other.value ?? '');
+}

@@ -1,0 +1,83 @@
+/** Policy that holds for instances of every role: their hooks, their groups, and the end of the cluster. */
+
+import type { Group, HookResult, Instance } from '../../clients/aws/auto-scaling.ts';
+import { act, combine, dueAt, type Plan, type Step } from '../../controller/plan.ts';
+import { contentHash } from '../../core/documents.ts';
+import type { Hook, Role } from '../../core/names.ts';
+import { isUnknown } from '../../core/observed.ts';
+import { isStackBeingRemoved, mayHaveLostResources } from '../../core/stack-status.ts';
+import type { JourneyRecord } from '../../store/table/lifecycle.ts';
+import type { Fleet } from './cluster-state.ts';
+
+export type FleetAction = { readonly subject: string } & (
+  | { readonly kind: 'record'; readonly record: JourneyRecord }
+  | { readonly kind: 'heartbeat'; readonly instance: Instance; readonly record: JourneyRecord }
+  | { readonly kind: 'release-hook'; readonly instance: Instance; readonly hook: Hook; readonly result: HookResult }
+  | { readonly kind: 'suspend-processes'; readonly group: Group; readonly processes: readonly string[] }
+);
+
+export const WAITING_STATE: Record<Hook, string> = { launch: 'Pending:Wait', terminate: 'Terminating:Wait' };
+
+export function hookOf(record: JourneyRecord): Hook {
+  return record.kind === 'join' ? 'launch' : 'terminate';
+}
+
+export function record(changed: JourneyRecord): Plan<FleetAction> {
+  return act({ kind: 'record', subject: changed.instanceId, record: changed });
+}
+
+/** A heartbeat that is due takes the place of the step, since both would write the record. */
+export function keepingHookAlive<A>(
+  { now, spec }: Fleet,
+  instance: Instance | undefined,
+  journey: JourneyRecord,
+  step: Plan<A>,
+): Plan<A | FleetAction> {
+  if (instance?.state !== WAITING_STATE[hookOf(journey)]) return step;
+  const due = journey.heartbeatAt + heartbeatInterval(spec.timers.hookTimeout, instance.id);
+  if (now < due) return combine([step, dueAt(due)]);
+  const heartbeat = {
+    kind: 'heartbeat',
+    subject: instance.id,
+    instance,
+    record: journey,
+    queue: 'heartbeats',
+  } as const;
+  return { actions: [heartbeat], waits: step.waits };
+}
+
+/** Up to a third of the timeout. It differs by instance, so that those that launched together do not beat together. */
+function heartbeatInterval(hookTimeout: number, id: string): number {
+  const slot = Number.parseInt(contentHash(id).slice(0, 1), 16);
+  return (hookTimeout / 3) * (1 - slot / 32);
+}
+
+/** CloudFormation has no property for suspended processes, so the lanes keep them so. */
+export function suspendProcesses({ groups }: Fleet, role: Role, wanted: readonly string[]): Plan<FleetAction> {
+  return act(
+    ...groups
+      .filter((group) => group.role === role && wanted.some((process) => !group.suspended.includes(process)))
+      .map((group) => ({ kind: 'suspend-processes', subject: group.name, group, processes: wanted }) as const),
+  );
+}
+
+export function isStackGoing({ stackStatus }: Fleet): boolean {
+  return !isUnknown(stackStatus) && isStackBeingRemoved(stackStatus);
+}
+
+/**
+ * CloudFormation is removing resources, and has reached the control plane. Neither proves it alone: a deletion can be
+ * called off before it gets there, and anyone can empty a group by hand.
+ */
+export function isTearingDown(fleet: Fleet): boolean {
+  const { stackStatus, groups } = fleet;
+  if (isUnknown(stackStatus)) return false;
+  const controlPlane = groups.find((group) => group.role === 'control-plane');
+  return mayHaveLostResources(stackStatus) && (controlPlane === undefined || controlPlane.desired === 0);
+}
+
+export function releaseHook(instance: Instance, hook: Hook): Step<FleetAction> {
+  if (instance.state !== WAITING_STATE[hook]) return undefined;
+  const result = hook === 'launch' ? 'ABANDON' : 'CONTINUE';
+  return act({ kind: 'release-hook', subject: instance.id, instance, hook, result });
+}

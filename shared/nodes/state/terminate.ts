@@ -1,0 +1,24 @@
+import type { AutoScaling, Instance } from '../../clients/aws/auto-scaling.ts';
+import type { Spec } from '../../spec/spec.ts';
+import { WAITING_STATE } from './plan.ts';
+
+/**
+ * Has a group terminate an instance, and with `shrink` launch no other. Auto Scaling refuses that for one that waits at
+ * its launch hook, so the hook is abandoned instead, after which no terminate hook may fire.
+ */
+export async function terminateOrAbandon(
+  { autoScaling, spec }: { readonly autoScaling: AutoScaling; readonly spec: Spec },
+  instance: Instance,
+  { shrink }: { readonly shrink: boolean },
+): Promise<void> {
+  if (instance.state !== WAITING_STATE.launch) return autoScaling.terminate(instance, { shrink });
+  // This comes first, since a lower capacity could take an instance in service instead.
+  const wasWaiting = await autoScaling.complete(spec.name, instance, 'launch', 'ABANDON');
+  if (!wasWaiting) return autoScaling.terminate(instance, { shrink });
+  if (!shrink) return;
+  // People and the autoscaler resize worker groups. Only Muster resizes the control planes'.
+  if (instance.role === 'worker') return autoScaling.decrement(instance.awsGroup);
+  const group = (await autoScaling.groups(spec.name)).find(({ awsName }) => awsName === instance.awsGroup);
+  if (!group) throw new Error(`Auto Scaling does not list the group of ${instance.id}`);
+  await autoScaling.resize(group, group.desired - 1);
+}

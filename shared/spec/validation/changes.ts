@@ -1,0 +1,46 @@
+/** Which changes a deploy may not make. The admin function refuses them, and `muster diff` foretells that. */
+
+import { contentHash } from '../../core/documents.ts';
+import type { Spec } from '../spec.ts';
+import { ciliumObjections } from '../versions/cilium.ts';
+import { type Versions, versionObjections } from '../versions/versions.ts';
+import { vpcObjections } from '../vpc-layout.ts';
+
+const FIXED_AT_CREATION = {
+  name: 'name',
+  podCidr: 'podCidr',
+  serviceCidr: 'serviceCidr',
+  serviceAccountIssuer: 'serviceAccountIssuer',
+  apiHost: "the API's name, which belongs to its load balancer,",
+} as const satisfies Partial<Record<keyof Spec, string>>;
+
+type Fixed = keyof typeof FIXED_AT_CREATION;
+
+/** What only a deploy can tell is absent in a diff. */
+export type Change = Versions & Partial<Pick<Spec, Fixed | 'network' | 'startFrom' | 'vpcLayout'>>;
+
+/** `appliedNetwork` is the hash of the network's chart as it was last installed. */
+export function objectionsTo(
+  next: Change,
+  current: Spec,
+  running?: Partial<Versions>,
+  appliedNetwork?: string,
+): string[] {
+  return [
+    ...(Object.keys(FIXED_AT_CREATION) as Fixed[])
+      .filter((key) => next[key] !== undefined && next[key] !== current[key])
+      .map(
+        (key) =>
+          `${FIXED_AT_CREATION[key]} is fixed at creation, and cannot change from ${current[key]} to ${next[key]}`,
+      ),
+    ...vpcObjections(next.vpcLayout, current.vpcLayout),
+    ...versionObjections(next, current, running),
+    ...ciliumObjections(next.network, current, appliedNetwork),
+    ...lateStart(next, current),
+  ];
+}
+
+function lateStart({ startFrom }: Change, current: Spec): string[] {
+  if (!startFrom || contentHash(startFrom) === contentHash(current.startFrom ?? {})) return [];
+  return ['startFrom applies to a new stack only: remove it, and use "muster restore" on a cluster that exists'];
+}

@@ -1,0 +1,42 @@
+/** What is wrong with node settings that are each valid alone. */
+import { ECR_REGISTRY, overridden } from '../nodes.ts';
+import type { GroupSpec, ResolvedSettings } from '../spec.ts';
+import type { Problem } from './problems.ts';
+import { controlCharactersIn, tokensIn } from './text.ts';
+
+/** Of JSON. Even text that does not compress then fits one Run Command, beside a restore's keys and addresses. */
+export const MOST_NODE_SETTINGS_BYTES = 16_000;
+
+export function nodeConflicts(spec: ResolvedSettings): Problem[] {
+  const problems = textProblems({ ...spec.nodeSettings, ...spec.components, kubeProxy: spec.kubeProxy }, []);
+  if (ECR_REGISTRY.test(spec.imageRegistry) && !spec.ecrProviderMirror) {
+    problems.push({ path: ['imageRegistry'], message: 'is in ECR; nodes need ecrCredentialProvider to pull from it' });
+  }
+  return [...problems, ...spec.groups.flatMap((group) => groupProblems(spec, group))];
+}
+
+function groupProblems(spec: ResolvedSettings, group: GroupSpec): Problem[] {
+  const { role, nodeSettings, taints, startupTaints } = group;
+  const at = role === 'worker' ? ['nodeGroups', group.name] : ['controlPlane'];
+  const problems = textProblems(nodeSettings, at);
+
+  const own = role === 'worker' ? [] : [spec.components, spec.kubeProxy];
+  const bytes = Buffer.byteLength(JSON.stringify([overridden(spec.nodeSettings, role, nodeSettings), ...own]));
+  if (bytes > MOST_NODE_SETTINGS_BYTES) {
+    const remedy = `Run Command has room for ${MOST_NODE_SETTINGS_BYTES}: have a command download what is large`;
+    problems.push({ path: at, message: `has ${bytes} bytes of node settings, with the cluster's; ${remedy}` });
+  }
+  for (const target of role === 'worker' ? Object.keys(nodeSettings.patches ?? {}) : []) {
+    if (target === 'kubeletconfiguration') continue;
+    problems.push({ path: [...at, 'patches', target], message: 'does not run on workers; move it to controlPlane' });
+  }
+  const names = [...taints, ...startupTaints].map(({ key, effect }) => `${key}:${effect}`);
+  const repeated = names.find((name, index) => index >= taints.length && names.indexOf(name) !== index);
+  if (repeated) problems.push({ path: [...at, 'startupTaints'], message: `repeats the taint ${repeated}; keep one` });
+  return problems;
+}
+
+/** A token's placeholder changes from one synthesis to the next, and every node would be replaced for that. */
+function textProblems(value: unknown, path: Problem['path']): Problem[] {
+  return [...controlCharactersIn(value, path), ...tokensIn(value, path)];
+}

@@ -1,0 +1,23 @@
+import { beforeAll, beforeEach } from 'vitest';
+import { collectTokens } from '../scenarios/secret-leaks.ts';
+import { useLab } from './lab.ts';
+import { liveIn } from './workloads/tenant.ts';
+
+/** The checkout's cluster.yaml in a full lab that is lived in, with the tokens that it has held since its API first answered. */
+export function useDefaultCluster(name) {
+  const lab = useLab(name);
+  const tokens = collectTokens(lab);
+
+  beforeAll(async () => {
+    await lab.tryLab('down', '--force');
+    await Promise.all([lab.lab('up'), tokens.start()]);
+    await liveIn(lab, 'control-plane');
+  });
+
+  beforeEach(async (context) => {
+    lab.showJournalOnFailure(context);
+    await lab.ask('clearFaults', {});
+  });
+
+  return { lab, tokens };
+}

@@ -1,0 +1,30 @@
+/** What a seed has beside its storm. That follows from its number, so that any run of seeds has each in turn. */
+
+import { giveCommands } from './operations/commands.ts';
+import { deleteOneItem, deleteOneObject } from './operations/deletions.ts';
+import { LONGEST_REFUSAL, refuseOneRequest } from './operations/forbidden-requests.ts';
+import { doOneThingByHand } from './operations/manual-changes.ts';
+import type { Operation } from './operations/operation.ts';
+
+interface Variant {
+  /** Begun with the storm. */
+  readonly fault?: Operation;
+  /** How long it may keep the cluster from settling. */
+  readonly lasts?: number;
+  /** How many workers it starts with, where that is more than a few. */
+  readonly workers?: number;
+}
+
+/** By the seed's last digit. */
+const FAULTS: Readonly<Record<number, Variant>> = {
+  1: { fault: giveCommands },
+  2: { fault: refuseOneRequest, lasts: LONGEST_REFUSAL },
+  3: { fault: deleteOneObject },
+  4: { fault: doOneThingByHand },
+  5: { fault: deleteOneItem },
+};
+
+export function variantOf(seed: number): Variant {
+  if (seed % 50 === 20) return { workers: 50 + (Math.floor(seed / 50) % 4) * 10 };
+  return FAULTS[seed % 10] ?? {};
+}

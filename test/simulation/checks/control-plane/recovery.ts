@@ -1,0 +1,65 @@
+/** A recovery begins only when the quorum is lost for good, stops the old cluster first, and loses no more than it must. */
+import type { Write } from '../../../../shared/clients/aws/table.ts';
+import type { InitRecord } from '../../../../shared/store/table/cluster.ts';
+import type { Cluster } from '../../kubernetes/etcd-contents.ts';
+import { cluster, recovery } from '../../world/actual-state.ts';
+import type { Host } from '../../world/hosts.ts';
+import type { World } from '../../world/world.ts';
+
+export function checkRecovery(world: World): () => void {
+  let judged: Cluster | undefined;
+
+  world.wire.witness(({ name, args }) => {
+    if (name !== 'table.write') return;
+    for (const write of args[0] as Write[]) {
+      const next =
+        'put' in write && write.put.partition === 'init'
+          ? (JSON.parse(write.put.body) as InitRecord).recovery
+          : undefined;
+      if (next && !next.isRequested && next.epoch > (recovery(world)?.epoch ?? 0)) checkCause(world);
+    }
+  });
+
+  return () => {
+    const newest = world.network.clusters.at(-1);
+    if (newest === judged || !newest?.image) return;
+    judged = newest;
+    checkRestore(world, newest);
+  };
+}
+
+function checkCause(world: World): void {
+  const voters = cluster(world)?.etcd.voters ?? [];
+  const left = voters.filter(({ name }) => !world.hosts.all.get(name)?.isDestroyed);
+  if (left.length > voters.length / 2)
+    world.violate(`a recovery began while ${left.length} of ${voters.length} voters exist`);
+  if (world.spec.recovery === 'manual') world.violate('a recovery began that nobody asked for');
+}
+
+function checkRestore(world: World, { founder, image }: Cluster): void {
+  const isHalted = ({ machine }: Host): boolean =>
+    machine.runs.some(({ script, result }) => script === 'halt' && result?.exitCode === 0);
+  const hasHadMember = ({ deeds }: Host): boolean =>
+    deeds.some((deed) => ['found', 'restore', 'start-member'].includes(deed));
+  const wasRemoved = ({ id }: Host): boolean =>
+    !world.network.clusters.some(({ etcd }) => etcd.members.some(({ name }) => name === id));
+  const survivors = world.hosts
+    .of('control-plane')
+    .filter((host) => host.id !== founder && !host.isDestroyed && hasHadMember(host) && !wasRemoved(host));
+  const loose = survivors.find((host) => !isHalted(host));
+  if (loose) world.violate(`${founder} restored the cluster while ${loose.id} could still serve the old one`);
+
+  const { isRequested, snapshotId } = recovery(world) ?? {};
+  if (isRequested || snapshotId) return;
+  const sound = world.bucket.newestFirst().filter(({ isCorrupt }) => !isCorrupt);
+  // A survivor is saved once. If that very copy is then corrupted, the one before is restored.
+  const wasCopyCorrupted = ({ machine, revisionOnDisk }: Host): boolean =>
+    machine.runs.some(({ script, result }) => script === 'salvage' && result?.exitCode === 0) &&
+    world.bucket.newestFirst().some((each) => each.isCorrupt && each.image.revision === revisionOnDisk());
+  const revisions = [
+    ...sound.map(({ image }) => image.revision),
+    ...survivors.map((host) => (wasCopyCorrupted(host) ? 0 : (host.revisionOnDisk() ?? 0))),
+  ];
+  if ((image?.revision ?? 0) < Math.max(...revisions))
+    world.violate(`${founder} restored less than could have been saved`);
+}

@@ -1,0 +1,167 @@
+/** A worker is replaced only with cause, after its successor, and within its group's limits. */
+
+import type { Write } from '../../../../shared/clients/aws/table.ts';
+import { SECOND } from '../../../../shared/core/clock.ts';
+import { REPLACE_ANNOTATION } from '../../../../shared/core/names.ts';
+import { groupNamed } from '../../../../shared/spec/spec.ts';
+import type { CommandRecord } from '../../../../shared/store/table/commands.ts';
+import type { Replacement } from '../../../../shared/store/table/replacements.ts';
+import { cluster, instances, journeys, stateOf } from '../../world/actual-state.ts';
+import type { World } from '../../world/world.ts';
+import { HINDSIGHT, LONGEST_PASS } from '../tolerances.ts';
+import { isOutdated } from './rollouts.ts';
+
+const LOOK_EVERY = 15 * SECOND;
+const NOTICES = /Spot Instance Interruption|Rebalance Recommendation|AWS Health/;
+
+export function checkReplacements(world: World): void {
+  const setAside = new Set<string>();
+  const wasSick = watchSickness(world);
+  const wasDisturbed = watchGroups(world);
+  world.wire.witness(({ name, process, args }) => {
+    if (process.lane !== 'reconcile') return;
+    if (name === 'autoscaling.EnterStandby') checkSurge(world, args[0] as Record<string, string>, setAside);
+    if (name.startsWith('autoscaling.')) checkCapacity(world, args[0] as Record<string, string>);
+    if (name !== 'table.write') return;
+    for (const write of args[0] as Write[]) {
+      if (!('put' in write) || recordOf(world, write.put.partition, write.put.id)) continue;
+      const { partition, id, body } = write.put;
+      if (partition === 'replacement') checkCause(world, JSON.parse(body), wasSick(id));
+      if (partition === 'condemnation') checkSuccessor(world, id, wasDisturbed);
+      if (partition === 'condemnation') checkCancellation(world, id);
+    }
+  });
+}
+
+/** Setting it outright could overwrite a resize. Only a rollback lowers it, to make up for leaving Standby. */
+function checkCapacity(world: World, input: Record<string, string>): void {
+  const { Action, InstanceId = '', AutoScalingGroupName, DesiredCapacity, ShouldDecrementDesiredCapacity } = input;
+  if (DesiredCapacity !== undefined) world.violate('a replacement set the desired capacity');
+  const isRollingBack = world.storage
+    .records<Replacement>('replacement')
+    .some(({ group, retreat }) => retreat && (group === AutoScalingGroupName || retreat.successorId === InstanceId));
+  if ((ShouldDecrementDesiredCapacity === 'true' || Action === 'ExecutePolicy') && !isRollingBack)
+    world.violate('a replacement changed the desired capacity');
+}
+
+export function isEmptied(world: World, id: string): boolean {
+  const record = journeys(world).find((each) => each.instanceId === id && each.kind === 'leave');
+  return record?.kind === 'leave' && record.isEmptied === true && recordOf(world, 'replacement', id) !== undefined;
+}
+
+function recordOf({ storage }: World, partition: string, id: string): Replacement | undefined {
+  return storage.records<Replacement>(partition).find(({ instanceId }) => instanceId === id);
+}
+
+function wasNoticed({ cloud }: World, id: string, kinds: RegExp): boolean {
+  return cloud.events
+    .history()
+    .some(({ event }) => kinds.test(event['detail-type']) && JSON.stringify(event).includes(id));
+}
+
+function checkCause(world: World, { instanceId: id, group, urgency, isRollout }: Replacement, wasSick: boolean): void {
+  if (isRollout) return;
+  if (urgency === 'repair') {
+    const repairs = world.storage
+      .records<Replacement>('replacement')
+      .filter((each) => each.urgency === 'repair' && each.group === group && stateOf(world, each.instanceId));
+    if (!wasSick) world.violate(`${id} was repaired, though it is sound or has not been sick for long`);
+    if (repairs.length + 1 > Math.max(1, 0.4 * instances(world, group).length))
+      world.violate(`the repair of ${id} is one too many`);
+    return;
+  }
+  // A request can be cancelled after the pass has read it. That drains nothing: see `checkCancellation`.
+  const wasJustCancelled = world.clock.now() - cancelledAt(world, id) < LONGEST_PASS;
+  if (!hasCause(world, id, group) && !wasJustCancelled) world.violate(`${id} was replaced without cause`);
+}
+
+function hasCause(world: World, id: string, group: string): boolean {
+  const node = cluster(world)?.store.nodes.get(id);
+  const isAsked = !node || REPLACE_ANNOTATION in node.annotations || !!recordOf(world, 'replace#worker', id);
+  return isAsked || !world.cloud.autoScaling.group(group)?.maxSize || wasNoticed(world, id, NOTICES);
+}
+
+function cancelledAt({ storage }: World, id: string): number {
+  const commands = storage.records<CommandRecord>('command');
+  return Math.max(
+    ...commands.flatMap(({ command, subject, at }) => (subject === id && /cancel/.test(command) ? at : [])),
+  );
+}
+
+function checkCancellation(world: World, id: string): void {
+  const { urgency, isRequested, at = 0 } = recordOf(world, 'replacement', id) ?? {};
+  const member = instances(world).find((each) => each.id === id);
+  if (!member || urgency !== 'voluntary' || !isRequested || cancelledAt(world, id) < at) return;
+  if (!hasCause(world, id, member.group) && !isOutdated(world, member))
+    world.violate(`${id} was drained, though its replacement was cancelled`);
+}
+
+/** `maxSurge` limits what Muster puts on Standby, which is `setAside`, and not what a person does. */
+function checkSurge(world: World, input: Record<string, string>, setAside: Set<string>): void {
+  const { 'InstanceIds.member.1': id = '', AutoScalingGroupName: group = '' } = input;
+  if (stateOf(world, id) !== 'InService') return;
+  if (!recordOf(world, 'replacement', id)) world.violate(`${id} was put on Standby with no record`);
+  setAside.add(id);
+  const aside = instances(world, group).filter(
+    (each) => each.id === id || (each.state.endsWith('Standby') && setAside.has(each.id)),
+  );
+  const counted = aside.filter(
+    (each) => !world.hosts.all.get(each.id)?.isDestroyed && !wasNoticed(world, each.id, /Spot Instance Interruption/),
+  );
+  // An urgent replacement launches whatever the limit.
+  if (!counted.some((each) => each.id === id)) return;
+  const mayBeCanary = recordOf(world, 'replacement', id)?.isRollout === true;
+  if (counted.length > Math.max(groupNamed(world.spec, group)?.maxSurge ?? 0, Number(mayBeCanary)))
+    world.violate(`${id} took ${group} over its maxSurge`);
+}
+
+function checkSuccessor(world: World, id: string, wasDisturbed: (group: string) => boolean): void {
+  const { urgency, group = '' } = recordOf(world, 'replacement', id) ?? {};
+  if (!urgency) world.violate(`${id} was condemned with no record`);
+  if ((urgency !== 'voluntary' && urgency !== 'advised') || wasDisturbed(group)) return;
+  const desired = world.cloud.autoScaling.group(group)?.desired ?? 0;
+  const others = staying(world, group).filter((other) => other !== id).length;
+  if (others < desired - (groupNamed(world.spec, group)?.maxUnavailable ?? 0))
+    world.violate(`${id} was drained before its successor had joined`);
+}
+
+function staying(world: World, group: string): string[] {
+  return instances(world, group).flatMap(({ id, state }) =>
+    /InService|Standby/.test(state) && !recordOf(world, 'condemnation', id) ? [id] : [],
+  );
+}
+
+/** Answers whether somebody else has lately left a group short, by raising its size or taking an instance. */
+function watchGroups(world: World): (group: string) => boolean {
+  const { clock, cloud } = world;
+  const seen = new Map<string, { desired: number; ids: string[]; disturbedAt: number }>();
+  cloud.autoScaling.onChange((group) => {
+    const before = seen.get(group);
+    const [desired, ids] = [cloud.autoScaling.group(group)?.desired ?? 0, staying(world, group)];
+    const hasLost = before?.ids.some((id) => !ids.includes(id) && !recordOf(world, 'condemnation', id));
+    const isDisturbed = before && (desired > before.desired || hasLost);
+    seen.set(group, { desired, ids, disturbedAt: isDisturbed ? clock.now() : (before?.disturbedAt ?? 0) });
+  });
+  return (group) => clock.now() - (seen.get(group)?.disturbedAt ?? 0) < HINDSIGHT;
+}
+
+/** Answers whether an instance has lately been stopped, or without a Ready Node for `unhealthyAfter`. */
+export function watchSickness(world: World): (id: string) => boolean {
+  const { clock, cloud } = world;
+  const soundAt = new Map<string, number>();
+  const sickAt = new Map<string, number>();
+  function look(id: string): void {
+    const now = clock.now();
+    if (cluster(world)?.store.nodes.get(id)?.isReady || !soundAt.has(id)) soundAt.set(id, now);
+    const hasLasted = now - (soundAt.get(id) ?? now) >= world.spec.timers.unhealthyAfter - LOOK_EVERY;
+    if (hasLasted || cloud.ec2.instance(id)?.state.startsWith('stop')) sickAt.set(id, now);
+  }
+  clock.after(0, function lookAtAll() {
+    clock.after(LOOK_EVERY, lookAtAll);
+    for (const { id } of instances(world)) look(id);
+  });
+  return (id) => {
+    look(id);
+    return clock.now() - (sickAt.get(id) ?? 0) < HINDSIGHT;
+  };
+}

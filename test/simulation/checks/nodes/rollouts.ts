@@ -1,0 +1,150 @@
+/** A node is rolled only when it is outdated, in its turn and after a canary, and undoing that keeps the group's size. */
+
+import { SHIELDED } from '../../../../functions/reconcile/nodes/scale-down-protection.ts';
+import type { Write } from '../../../../shared/clients/aws/table.ts';
+import { SECOND } from '../../../../shared/core/clock.ts';
+import { MACHINE_TAG, SETTINGS_ANNOTATION } from '../../../../shared/core/names.ts';
+import type { GroupSpec } from '../../../../shared/spec/spec.ts';
+import { minorOf } from '../../../../shared/spec/versions/versions.ts';
+import type { InitRecord } from '../../../../shared/store/table/cluster.ts';
+import type { Replacement } from '../../../../shared/store/table/replacements.ts';
+import type { RollRequest } from '../../../../shared/store/table/requests.ts';
+import { cluster, instances, isStackAtRest, type Member } from '../../world/actual-state.ts';
+import { DEFAULT_IMAGE, DISK_TAG } from '../../world/aws/account.ts';
+import type { World } from '../../world/world.ts';
+import { HINDSIGHT } from '../tolerances.ts';
+
+const CHANGES_BY_ONE = /shrinks its group|^attaches|takes off Standby/;
+
+/** A cluster can go neither back a minor version nor past the next, and then stays where it is. */
+function reachableVersion({ spec: { kubernetesVersion: wanted }, storage }: World): string {
+  const running = storage.records<InitRecord>('init')[0]?.kubernetesVersion ?? wanted;
+  return [0, 1].includes(minorOf(wanted) - minorOf(running)) ? wanted : running;
+}
+
+function hasOtherMachine({ cloud }: World, id: string, wanted: GroupSpec): boolean {
+  const { imageId, type = '', tags = {} } = cloud.ec2.instance(id) ?? {};
+  if (!(MACHINE_TAG in tags)) return false;
+  const isListed = wanted.instanceTypes.includes(type);
+  return !isListed || imageId !== (wanted.imageId ?? DEFAULT_IMAGE) || Number(tags[DISK_TAG]) !== wanted.diskSize;
+}
+
+function differs(world: World, { id, group }: Member): boolean {
+  const node = cluster(world)?.store.nodes.get(id);
+  const wanted = world.spec.groups.find(({ name }) => name === group);
+  if (!node?.providerId?.endsWith(id) || !wanted) return false;
+  const kubernetesVersion = reachableVersion(world);
+  return (
+    wanted.taints.some(
+      ({ key, value = '', effect }) =>
+        effect === 'NoExecute' &&
+        !node.taints.some((own) => own.key === key && own.effect === effect && (own.value ?? '') === value),
+    ) ||
+    (node.version || kubernetesVersion) !== kubernetesVersion ||
+    (node.annotations[SETTINGS_ANNOTATION] ?? wanted.nodeHash) !== wanted.nodeHash ||
+    hasOtherMachine(world, id, wanted)
+  );
+}
+
+export function isOutdated(world: World, member: Member): boolean {
+  const { createdAt = Number.POSITIVE_INFINITY } = cluster(world)?.store.nodes.get(member.id) ?? {};
+  const { at = 0 } = world.storage.records<RollRequest>('roll').find(({ group }) => group === member.group) ?? {};
+  const { maxNodeAge } = world.spec.groups.find(({ name }) => name === member.group) ?? {};
+  return differs(world, member) || createdAt <= at || (!!maxNodeAge && createdAt + maxNodeAge <= world.clock.now());
+}
+
+export function rolloutProblems(world: World): string[] {
+  const { cloud, spec } = world;
+  return [
+    ...instances(world).flatMap((each) => (isOutdated(world, each) ? `${each.id} is outdated` : [])),
+    ...(cluster(world)?.store.nodes.list() ?? []).flatMap(({ name, annotations }) =>
+      SHIELDED in annotations ? `${name} is still kept from the autoscaler` : [],
+    ),
+    ...spec.groups.flatMap(({ name, role, minSize }) =>
+      role === 'worker' && (cloud.autoScaling.group(name)?.minSize ?? 0) < minSize
+        ? `${name} has lost its minimum`
+        : [],
+    ),
+    ...world.storage.records<{ group: string }>('shortfall').map(({ group }) => `a shortfall of ${group} is left`),
+  ];
+}
+
+export function retreatFrom({ storage }: World, successorId: string): Replacement | undefined {
+  return storage.records<Replacement>('replacement').find(({ retreat }) => retreat?.successorId === successorId);
+}
+
+export function checkRollouts(world: World): () => void {
+  const { clock, storage } = world;
+  const outdated = new Map<string, { since: number; seenAt: number }>();
+  const provenAt = new Map<string, number>();
+  const sizes = new Map<string, { desired?: number; at: number }>();
+  const lastTrue = { stackAtRest: 0, controlPlanesCurrent: 0, looked: 0 };
+  const firstSpec = world.spec;
+
+  function look(): void {
+    const now = clock.now();
+    const staying = instances(world).filter(({ state }) => !state.startsWith('Terminating'));
+    lastTrue.looked = now;
+    if (isStackAtRest(world)) lastTrue.stackAtRest = now;
+    const isBehind = (each: Member): boolean => each.group === 'control-plane' && differs(world, each);
+    if (world.unlisted.size > 0 || !staying.some(isBehind)) lastTrue.controlPlanesCurrent = now;
+    for (const each of staying) {
+      const { since = now, seenAt = now } = outdated.get(each.id) ?? {};
+      if (isOutdated(world, each))
+        outdated.set(each.id, { since: now - seenAt < HINDSIGHT ? since : now, seenAt: now });
+      else if (each.state === 'InService') provenAt.set(each.group, now);
+    }
+  }
+
+  function checkBeginning({ instanceId: id, group, isSurge }: Replacement): void {
+    look();
+    const { since = 0, seenAt = 0 } = outdated.get(id) ?? {};
+    if (clock.now() - seenAt > HINDSIGHT) world.violate(`${id} was rolled, though current`);
+    if (lastTrue.stackAtRest < since) world.violate(`${id} was rolled during the stack's update`);
+    if (lastTrue.controlPlanesCurrent < since) world.violate(`${id} was rolled before the control planes`);
+    const hasCompany = storage
+      .records<Replacement>('replacement')
+      .some((each) => each.isRollout && each.group === group);
+    const isProven = (provenAt.get(group) ?? 0) >= since;
+    if (!isProven && (hasCompany || !isSurge)) world.violate(`${id} was rolled before a canary had joined`);
+  }
+
+  function checkSize(id: string, group: string): void {
+    const { desired: before = 0, at = 0 } = sizes.get(id) ?? {};
+    const { desired, maxSize } = world.cloud.autoScaling.group(group) ?? {};
+    const resize = `sets ${group} to `;
+    const { text } =
+      world.timeline.entries.findLast(
+        (entry) =>
+          entry.at >= at - HINDSIGHT / 4 &&
+          entry.who === 'operator' &&
+          (entry.text.startsWith(resize) || CHANGES_BY_ONE.test(entry.text)),
+      ) ?? {};
+    // The manual promises nothing where somebody else adds or subtracts one as well.
+    if (!maxSize || (text && !text.startsWith(resize))) return;
+    const wanted = text ? Number(text.slice(resize.length)) : before;
+    // Auto Scaling keeps no trace of a request for the size that a group has between the two calls.
+    const leftNoTrace = wanted === before - 1 && desired === before;
+    if (desired !== wanted && !leftNoTrace)
+      world.violate(`undoing the replacement of ${id} left ${group} at ${desired}, not ${wanted}`);
+  }
+
+  world.wire.witness(({ name, process, args }) => {
+    if (process.lane !== 'reconcile' || name !== 'table.write') return;
+    for (const write of args[0] as Write[]) {
+      const { partition, id } = 'put' in write ? write.put : write.remove;
+      if (partition !== 'replacement') continue;
+      const before = storage.records<Replacement>(partition).find(({ instanceId }) => instanceId === id);
+      const after: Replacement | undefined = 'put' in write ? JSON.parse(write.put.body) : undefined;
+      if (!before && after?.isRollout) checkBeginning(after);
+      if (after?.retreat && !before?.retreat)
+        sizes.set(id, { desired: world.cloud.autoScaling.group(after.group)?.desired, at: clock.now() });
+      else if (before?.retreat && !after?.retreat) checkSize(id, before.group);
+    }
+  });
+
+  return () => {
+    if (isStackAtRest(world)) lastTrue.stackAtRest = clock.now();
+    if (world.spec !== firstSpec && clock.now() - lastTrue.looked >= SECOND) look();
+  };
+}

@@ -1,0 +1,31 @@
+/** Whatever keeps failing is tried a bounded number of times. */
+import { MINUTE } from '../../../shared/core/clock.ts';
+import type { World } from '../world/world.ts';
+
+const WINDOW = 10 * MINUTE;
+/** Of one change with the same arguments. */
+const MOST_REPEATS = 120;
+/** Two a second. */
+const MOST_PASSES = 1200;
+
+export function checkCalls(world: World): void {
+  const counts = new Map<string, number>();
+  world.clock.after(WINDOW, function forget() {
+    world.clock.after(WINDOW, forget);
+    counts.clear();
+  });
+  function count(key: string): number {
+    const times = (counts.get(key) ?? 0) + 1;
+    counts.set(key, times);
+    return times;
+  }
+
+  world.wire.meddle(({ process: { lane }, service, name, isWrite, args }) => {
+    if (name === 'autoscaling.DescribeAutoScalingGroups' && count(lane) === MOST_PASSES)
+      world.violate(`the ${lane} lane makes pass after pass without a pause`);
+    if (!isWrite || service === 'leases' || service === 'queues') return undefined;
+    if (count(`${lane} ${name} ${JSON.stringify(args[0])}`) === MOST_REPEATS)
+      world.violate(`the ${lane} lane repeats ${name} without backing off`);
+    return undefined;
+  });
+}

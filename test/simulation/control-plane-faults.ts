@@ -1,0 +1,40 @@
+/** What befalls a control plane. Those that last answer with what ends them. */
+import type { Cancel } from '../../shared/core/clock.ts';
+import type { Simulation } from './simulation.ts';
+import { instances } from './world/actual-state.ts';
+
+/** Its etcd member loses the others, so its API server fails and its kubelet goes unheard. */
+export function cutOff(simulation: Simulation, id: string): Cancel {
+  const { network, timeline, cluster } = simulation;
+  const member = cluster.etcd.members.find(({ name }) => name === id);
+  if (!member) throw new Error(`${id} has no etcd member`);
+  timeline.note(id, 'is cut off from the other members');
+  cluster.etcd.setCutOff(member, true);
+  network.letLapse(id);
+  return () => {
+    timeline.note(id, 'is in touch again');
+    cluster.etcd.setCutOff(member, false);
+    if (!network.attended.has(id)) return;
+    network.renew(id);
+    network.putOutOfStep(id);
+  };
+}
+
+export function failComponent({ cluster: { store }, timeline }: Simulation, component: string, id: string): Cancel {
+  function set(isReady: boolean): void {
+    const pod = store.pods.get(`kube-system/${component}-${id}`);
+    if (pod) store.pods.put({ ...pod, isReady });
+  }
+  timeline.note(id, `loses its ${component}`);
+  set(false);
+  return () => set(true);
+}
+
+/** Every instance there is terminated, and none can be launched. */
+export function loseZone(simulation: Simulation, zone: string): Cancel {
+  const { cloud, timeline } = simulation;
+  timeline.note('fault', `${zone} is lost`);
+  cloud.faults.add({ kind: 'no-capacity', zone });
+  for (const { id } of instances(simulation)) if (cloud.ec2.instance(id)?.zone === zone) simulation.kill(id);
+  return () => cloud.faults.clear('no-capacity');
+}

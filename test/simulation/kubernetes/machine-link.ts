@@ -1,0 +1,223 @@
+/** A scripted machine's way to the in-memory cluster, with the API server's checks on who is asking. */
+
+import { ETCD_VERSION, isRunning } from '../../../lab/light/etcd-membership.ts';
+import type { BootstrapLink, ClusterLink, KubeletLink, Registration } from '../../../lab/scripted/link.ts';
+import type { Clock } from '../../../shared/core/clock.ts';
+import type { MemoryBucket } from '../world/aws/bucket.ts';
+import { admit } from './admission.ts';
+import type { Cluster } from './etcd-contents.ts';
+import { type Image, imageOf } from './etcd-contents.ts';
+import { deletePod } from './eviction.ts';
+import { settingsIn } from './kubeadm.ts';
+import { API_HOST, type Network } from './network.ts';
+import { KUBELET_REQUEST, requestFor } from './signing-requests.ts';
+import { lacksMirrorPod, showStaticPods } from './static-pods.ts';
+import { answered, keyOf, type Store } from './store.ts';
+
+export interface Attachment {
+  readonly network: Network;
+  readonly clock: Clock;
+  readonly bucket: MemoryBucket;
+  readonly id: string;
+  readonly address: string;
+  readonly posesAs?: string;
+  /** Told of each thing that the machine does to its cluster, before it is done. */
+  tell(deed: Deed): void;
+}
+
+export type Deed =
+  'found' | 'restore' | 'add-learner' | 'start-member' | 'promote' | 'register' | 'ready' | 'stop-kubelet';
+
+export function linkTo(attachment: Attachment): ClusterLink {
+  const { network, bucket, id, address, tell } = attachment;
+  let database: Image | undefined;
+  let joined: Cluster | undefined;
+
+  function cluster(): Cluster {
+    if (!joined) throw new Error('this machine has reached no cluster');
+    return joined;
+  }
+
+  function throughLoadBalancer(): Store {
+    joined = network.reach(API_HOST);
+    return joined.store;
+  }
+
+  // A control plane's kubelet uses its own API server.
+  const reachAsKubelet = (): Cluster => network.reach(cluster().apiServers.has(address) ? address : API_HOST);
+
+  return {
+    bootstrap: (token) => bootstrapLink(attachment, throughLoadBalancer, token),
+    kubelet: (registration) => kubeletLink(attachment, registration, reachAsKubelet),
+    recovery: {
+      database: () => database && { revision: database.revision, version: ETCD_VERSION },
+      async upload(signed) {
+        if (network.isBucketDown || !database) throw new Error('curl: the upload failed');
+        bucket.upload(signed, database);
+      },
+      async uploadAuditLog(signed) {
+        if (network.isBucketDown) throw new Error('curl: the upload failed');
+        bucket.auditLogs.push(new URL(signed).pathname.slice(1));
+      },
+      async download(signed) {
+        const stored = bucket.download(signed);
+        if (network.isBucketDown || !stored) throw new Error('curl: the download failed');
+        if (!stored.isCorrupt) database = stored.image;
+        return !stored.isCorrupt;
+      },
+    },
+    controlPlane: {
+      async found(name) {
+        tell(database ? 'restore' : 'found');
+        network.found(name, address, database);
+        joined = network.clusters.at(-1);
+      },
+      areMembersHealthy: async () => cluster().etcd.members.every(isRunning),
+      async addLearner() {
+        tell('add-learner');
+        cluster().etcd.addLearner(address);
+      },
+      async startMember(name) {
+        tell('start-member');
+        cluster().etcd.start(address, name);
+      },
+      async promote() {
+        tell('promote');
+        cluster().etcd.promote(address);
+      },
+      async startApiServer() {
+        cluster().apiServers.add(address);
+        showStaticPods(cluster().store, id);
+      },
+      stopApiServer: () => void joined?.apiServers.delete(address),
+      stop() {
+        const member = joined?.etcd.at(address);
+        const isInStep = member?.name === id && isRunning(member) && !member.awaitsQuorum && !member.isCutOff;
+        if (joined && isInStep) database = imageOf(joined, joined.etcd.revision);
+        // Another machine may have this address by now.
+        if (member && member.name !== id && member.name !== '') return;
+        joined?.apiServers.delete(address);
+        joined?.etcd.stop(address);
+      },
+    },
+  };
+}
+
+function bootstrapLink({ clock, posesAs }: Attachment, reach: () => Store, token: string): BootstrapLink {
+  const [id, secret] = token.split('.');
+  const user = `system:bootstrap:${id}`;
+
+  function allowedBy(binding: string): Store {
+    const store = reach();
+    const data = store.secrets.get(`kube-system/bootstrap-token-${id}`)?.data ?? {};
+    const isValid = String(data['token-secret']) === secret && Date.parse(String(data.expiration)) > clock.now();
+    if (!isValid) throw answered(401, 'Unauthorized');
+    const subjects = (store.manifests.get(binding)?.subjects ?? []) as { name: string }[];
+    const isBound = subjects.some(({ name }) => name === user || name === String(data['auth-extra-groups']));
+    if (!isBound) throw answered(403, `no ${binding} names this token`);
+    return store;
+  }
+
+  return {
+    hasReadyNode: async (name) => allowedBy('ClusterRoleBinding kubeadm:get-nodes').nodes.get(name)?.isReady === true,
+    async downloadCertificates() {
+      const store = allowedBy('RoleBinding kubeadm:kubeadm-certs');
+      // kubeadm reads the cluster's configuration just before.
+      if (!settingsIn(store, 'kubeadm-config')) throw answered(404, 'configmaps "kubeadm-config" not found');
+      const upload = store.secrets.get('kube-system/kubeadm-certs');
+      if (!upload) throw answered(404, 'secrets "kubeadm-certs" not found');
+      return upload.data;
+    },
+    async requestCertificate(node) {
+      const store = allowedBy('ClusterRoleBinding kubeadm:kubelet-bootstrap');
+      admit(store, 'system:bootstrappers');
+      const token = store.secrets.get(`kube-system/bootstrap-token-${id}`);
+      const extraGroups = token?.data['auth-extra-groups']?.toString().split(',') ?? [];
+      const uid = store.newUid();
+      const name = uid.replace('uid', 'csr');
+      store.requests.put({
+        ...KUBELET_REQUEST,
+        name,
+        uid,
+        requester: user,
+        groups: ['system:bootstrappers', ...extraGroups, 'system:authenticated'],
+        pem: requestFor(posesAs ?? node),
+        isDecided: false,
+      });
+      return name;
+    },
+    decisionOn: async (name) => allowedBy('ClusterRoleBinding kubeadm:kubelet-bootstrap').requests.get(name)?.decision,
+  };
+}
+
+function kubeletLink(
+  { network, address, tell }: Attachment,
+  registration: Registration,
+  reach: () => Cluster,
+): KubeletLink {
+  const { name, providerId, labels, taints, version = '' } = registration;
+  network.versions.set(name, version);
+  const change = (meant: { namespace: string; name: string; uid: string }) => {
+    const { store } = reach();
+    const pod = store.pods.get(keyOf(meant));
+    return { store, pod: pod?.uid === meant.uid ? pod : undefined };
+  };
+
+  return {
+    async register() {
+      const { store } = reach();
+      if (store.nodes.get(name)) return;
+      admit(store, `system:node:${name}`);
+      tell('register');
+      const blank = { annotations: {}, version, isReady: false, condition: '', isCordoned: false };
+      store.nodes.put({
+        ...blank,
+        name,
+        uid: store.newUid(),
+        providerId,
+        labels,
+        taints,
+      });
+    },
+    hasNetwork: async () => reach().store.hasNetwork,
+    async report(isReady, condition) {
+      const { store, apiServers } = reach();
+      const { nodes } = store;
+      const node = nodes.get(name);
+      if (node && isReady) tell('ready');
+      if (node) nodes.put({ ...node, version, isReady, condition });
+      if (apiServers.has(address)) showStaticPods(store, name);
+    },
+    async pods() {
+      const { store, apiServers } = reach();
+      if (apiServers.has(address) && lacksMirrorPod(store, name)) showStaticPods(store, name);
+      return store.pods
+        .list()
+        .filter((pod) => pod.node === name)
+        .map((pod) => ({ ...pod, isStarted: pod.phase !== 'Pending', gracePeriod: pod.stopWithin }));
+    },
+    async startPod(meant) {
+      const { store, pod } = change(meant);
+      if (!pod || pod.isTerminating || !['Pending', 'Running'].includes(pod.phase)) return;
+      store.pods.put({ ...pod, phase: 'Running', isReady: true });
+      store.announce('budgets');
+    },
+    async finishPod(meant) {
+      const { store, pod } = change(meant);
+      if (pod) deletePod(store, { ...pod, phase: 'Failed', isReady: false }, 0);
+    },
+    attend(onChange) {
+      network.renew(name);
+      network.attended.add(name);
+      const stop = network.listen((what, node) => {
+        if (what === 'all' ? (node ?? name) === name : what === 'network' || node === name) onChange(what === 'all');
+      });
+      return () => {
+        stop();
+        tell('stop-kubelet');
+        network.attended.delete(name);
+        network.letLapse(name);
+      };
+    },
+  };
+}

@@ -1,0 +1,19 @@
+import type { Action } from '../../../../shared/controller/plan.ts';
+import type { Memory } from '../../../../shared/store/table/control-plane.ts';
+import { inLane, type Mutant } from '../mutant.ts';
+import { terminateControlPlane } from '../scenarios.ts';
+
+export const MUTANTS: Mutant[] = [
+  {
+    flaw: 'records a deadline for the shutdown that has passed already',
+    violation: 'was removed while its API server ran',
+    alter: inLane('control-plane', (lane) => ({
+      apply(action: Action & { memory?: Memory }, context, snapshot) {
+        const { memory } = action;
+        const hasty = memory?.about === 'shutdown' ? { ...action, memory: { ...memory, deadline: 0 } } : action;
+        return lane.apply(hasty, context, snapshot);
+      },
+    })),
+    story: terminateControlPlane,
+  },
+];

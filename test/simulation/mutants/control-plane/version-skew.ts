@@ -1,0 +1,48 @@
+import { NEWER, OLDER } from '../../chaos/operations/rollouts.ts';
+import { deploy } from '../../deploys.ts';
+import type { Simulation } from '../../simulation.ts';
+import { alsoDoing, apiOf, type Mutant, seeing, withKubernetes } from '../mutant.ts';
+import { addWorker } from '../scenarios.ts';
+
+const shape = { settings: { kubernetesVersion: OLDER } };
+const upgrade = (simulation: Simulation) => deploy(simulation, { kubernetesVersion: NEWER });
+
+export const MUTANTS: Mutant[] = [
+  {
+    flaw: 'gives a worker the new version before the control planes',
+    violation: ', ahead of the API server of',
+    shape,
+    alter: seeing('join', (world) => ({
+      ...world,
+      init: { ...world.init, kubernetesVersion: NEWER },
+      spec: { ...world.spec, kubernetesVersion: NEWER },
+    })),
+    story: addWorker,
+  },
+  {
+    flaw: 'upgrades kube-proxy before the control planes',
+    violation: `kube-proxy is at ${NEWER}, ahead of the API server of`,
+    shape,
+    alter: alsoDoing('control-plane', (context) =>
+      apiOf(context).amend({
+        apiVersion: 'apps/v1',
+        kind: 'DaemonSet',
+        metadata: { namespace: 'kube-system', name: 'kube-proxy' },
+        spec: { template: { spec: { containers: [{ image: `kube-proxy:v${NEWER}` }] } } },
+      }),
+    ),
+  },
+  {
+    flaw: 'leaves the old version in kubeadm-config',
+    violation: 'while kubeadm-config says',
+    shape,
+    alter: withKubernetes((real) => ({
+      apply: async (manifest) =>
+        manifest.metadata.name === 'kubeadm-config' && JSON.stringify(manifest).includes(NEWER)
+          ? undefined
+          : real.apply(manifest),
+      read: async (objects) => [...objects],
+    })),
+    story: upgrade,
+  },
+];

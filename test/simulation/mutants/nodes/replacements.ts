@@ -1,0 +1,122 @@
+import type { Instance } from '../../../../shared/clients/aws/auto-scaling.ts';
+import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
+import { type Replacement, replacements } from '../../../../shared/store/table/replacements.ts';
+import { condemnations } from '../../../../shared/store/table/requests.ts';
+import { command } from '../../chaos/operations/commands.ts';
+import { replace } from '../../operator.ts';
+import { firstInService, WORKERS } from '../../scenarios/support/cluster.ts';
+import type { Simulation } from '../../simulation.ts';
+import { inService, stateOf } from '../../world/actual-state.ts';
+import { alsoDoing, type Context, doingToEach, type Mutant, seeing, withWorkerSettings } from '../mutant.ts';
+
+const IN_SERVICE = { role: 'worker', state: 'InService' } as const;
+
+function recordReplacement({ save, clock }: Context, { id, group }: Instance, terms: Partial<Replacement>) {
+  const usual = { instanceId: id, group, urgency: 'voluntary', reason: '', at: clock.now(), isSurge: true } as const;
+  return save(replacements.put(id, { ...usual, ...terms }));
+}
+
+export function replacingEveryWorker(terms: Partial<Replacement>) {
+  return doingToEach('reconcile', IN_SERVICE, (context, instance) => recordReplacement(context, instance, terms));
+}
+
+function replaceAll(simulation: Simulation): void {
+  for (const id of inService(simulation, WORKERS)) replace(simulation, id);
+}
+
+export const MUTANTS: Mutant[] = [
+  {
+    flaw: 'shrinks the group as it terminates a replaced worker',
+    violation: 'a replacement changed the desired capacity',
+    shape: { workers: 1 },
+    alter: {
+      clients: ({ autoScaling, ...others }) => ({
+        ...others,
+        autoScaling: { ...autoScaling, terminate: (instance) => autoScaling.terminate(instance, { shrink: true }) },
+      }),
+    },
+    story: replaceAll,
+  },
+  {
+    flaw: "sets a worker group's desired capacity",
+    violation: 'a replacement set the desired capacity',
+    alter: alsoDoing('reconcile', async ({ autoScaling, spec }) => {
+      for (const group of await autoScaling.groups(spec.name)) await autoScaling.resize(group, 1);
+    }),
+  },
+  {
+    flaw: 'repairs sound workers',
+    violation: 'was repaired, though it is sound or has not been sick for long',
+    shape: { workers: 1 },
+    alter: replacingEveryWorker({ urgency: 'repair' }),
+  },
+  {
+    flaw: 'repairs a whole group at once',
+    violation: 'is one too many',
+    shape: { workers: 2 },
+    alter: doingToEach('reconcile', IN_SERVICE, (context, instance, world) => {
+      const isStopped = world.hosts.of(WORKERS).every(({ isOn }) => !isOn);
+      return isStopped && recordReplacement(context, instance, { urgency: 'repair' });
+    }),
+    async story(simulation) {
+      const { cloud } = simulation;
+      const ids = inService(simulation, WORKERS);
+      cloud.autoScaling.setSuspended(WORKERS, ['ReplaceUnhealthy'], true);
+      for (const id of ids) cloud.ec2.stop(id);
+      await simulation.runFor(90 * SECOND);
+      cloud.autoScaling.setSuspended(WORKERS, ['ReplaceUnhealthy'], false);
+    },
+  },
+  {
+    flaw: 'replaces workers that nobody named',
+    violation: 'was replaced without cause',
+    shape: { workers: 1 },
+    alter: replacingEveryWorker({}),
+  },
+  {
+    flaw: 'puts a worker on Standby before it has recorded why',
+    violation: 'was put on Standby with no record',
+    shape: { workers: 1 },
+    alter: doingToEach('reconcile', IN_SERVICE, ({ autoScaling }, instance) => autoScaling.setAside(instance)),
+  },
+  {
+    flaw: 'overlooks maxSurge',
+    violation: 'over its maxSurge',
+    shape: { workers: 2 },
+    alter: withWorkerSettings({ maxSurge: 2 }),
+    story: replaceAll,
+  },
+  {
+    flaw: 'drains a worker that is not being replaced',
+    violation: 'was condemned with no record',
+    shape: { workers: 1 },
+    alter: doingToEach('reconcile', IN_SERVICE, ({ save, clock }, { id, group }) =>
+      save(condemnations.put(id, { instanceId: id, group, reason: '', at: clock.now(), mayForce: false })),
+    ),
+  },
+  {
+    flaw: 'overlooks that a replacement was cancelled',
+    violation: 'was drained, though its replacement was cancelled',
+    shape: { workers: 1 },
+    alter: seeing('reconcile', (world) => ({
+      ...world,
+      workers: world.workers.map((each) => (each.replacement ? { ...each, request: { isCommitted: true } } : each)),
+    })),
+    async story(simulation) {
+      const instanceId = firstInService(simulation, WORKERS);
+      replace(simulation, instanceId);
+      await simulation.until('it is on Standby', () => stateOf(simulation, instanceId) === 'Standby');
+      await command(simulation, { ask: 'cancel-replace', instanceId });
+    },
+  },
+  {
+    flaw: 'overlooks maxUnavailable',
+    violation: 'was drained before its successor had joined',
+    shape: { workers: 1 },
+    alter: withWorkerSettings({ maxSurge: 0, maxUnavailable: 1 }),
+    async story(simulation) {
+      await simulation.runFor(2 * MINUTE);
+      replaceAll(simulation);
+    },
+  },
+];

@@ -1,0 +1,22 @@
+import { MINUTE } from '../../../shared/core/clock.ts';
+import { alsoDoing, apiOf, inLane, type Mutant } from './mutant.ts';
+
+export const MUTANTS: Mutant[] = [
+  {
+    flaw: 'takes every pass for progress',
+    violation: 'lane makes pass after pass without a pause',
+    alter: inLane('leave', (_, { clock }) => ({
+      plan: () => ({ actions: [{ kind: 'count', subject: String(clock.now()) }], waits: [] }),
+      apply: async () => {},
+    })),
+    story: (simulation) => simulation.runFor(8 * MINUTE),
+  },
+  {
+    flaw: 'makes one change again and again',
+    violation: 'without backing off',
+    alter: alsoDoing('join', async (context) => {
+      for (let count = 0; count < 50; count++) await apiOf(context).deleteSecret({ namespace: 'default', name: 'old' });
+    }),
+    story: (simulation) => simulation.runFor(3 * MINUTE),
+  },
+];

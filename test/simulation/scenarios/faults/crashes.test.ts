@@ -1,0 +1,125 @@
+import { describe, expect, it } from 'vitest';
+import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
+import * as operator from '../../operator.ts';
+import type { Simulation } from '../../simulation.ts';
+import { instances, recovery } from '../../world/actual-state.ts';
+import type { Nature } from '../../world/hosts.ts';
+import type { Call } from '../../world/wire.ts';
+import {
+  aCluster,
+  anAccount,
+  CONTROL_PLANE,
+  FAILING_ONCE_REGISTERED,
+  failing,
+  firstInService,
+  givenLaunch,
+  scriptsRun,
+  WORKERS,
+} from '../support/cluster.ts';
+
+interface Journey {
+  before(): Promise<Simulation> | Simulation;
+  begin(simulation: Simulation): void;
+  /** What follows is a replacement's join, which has a journey of its own here. */
+  isOver?(simulation: Simulation): boolean;
+}
+
+async function aClusterWithPods(workers: number, budget: number) {
+  const nodeGroups = { [WORKERS]: { minSize: 0, maxSize: 9, drainTimeout: '20s' } };
+  const simulation = await aCluster({ workers, settings: { nodeGroups } });
+  simulation.cluster.controllers.deploy({ name: 'web', replicas: 2, budgets: [budget] });
+  await simulation.runFor(5 * SECOND);
+  return simulation;
+}
+
+function launchOf(nature: Nature): Journey {
+  return {
+    before: aCluster,
+    begin(simulation) {
+      givenLaunch(simulation, WORKERS, 0, nature);
+      simulation.scale(1);
+    },
+  };
+}
+
+const hasOneLeft = ({ storage }: Simulation) => storage.records('outcome#leave').length > 0;
+
+const JOURNEYS: Record<string, Journey> = {
+  init: { before: anAccount, begin: (simulation) => simulation.create(0) },
+  "a worker's join": launchOf({}),
+  'a join that is tried again': launchOf(FAILING_ONCE_REGISTERED),
+  'a join that is abandoned': { ...launchOf(failing('prepare')), isOver: hasOneLeft },
+  "a worker's drain": {
+    before: () => aClusterWithPods(2, 1),
+    begin: (simulation) => simulation.terminate(firstInService(simulation, WORKERS), { shrink: true }),
+  },
+  'a drain that runs out of time': { before: () => aClusterWithPods(1, 2), begin: (simulation) => simulation.scale(0) },
+  "a worker's death": {
+    before: () => aCluster({ workers: 1 }),
+    begin(simulation) {
+      simulation.kill(firstInService(simulation, WORKERS));
+      simulation.scale(0);
+    },
+  },
+  "a control plane's join, and the last voter's departure": {
+    before: aCluster,
+    begin: (simulation) => simulation.terminate(firstInService(simulation, CONTROL_PLANE)),
+  },
+  "a control plane's join that fails with a member added": {
+    before: aCluster,
+    isOver: hasOneLeft,
+    begin(simulation) {
+      givenLaunch(simulation, CONTROL_PLANE, 1, failing('start-api'));
+      simulation.terminate(firstInService(simulation, CONTROL_PLANE));
+    },
+  },
+  'a restore from a survivor': {
+    before: () => aCluster(),
+    isOver: (simulation) => recovery(simulation)?.restored !== undefined,
+    begin(simulation) {
+      simulation.mayLoseQuorum = true;
+      simulation.cluster.store.announce('budgets');
+      operator.restore(simulation);
+    },
+  },
+  "a control plane's death": {
+    before: () => aCluster({ controlPlanes: 3 }),
+    isOver: hasOneLeft,
+    begin: (simulation) => simulation.kill(firstInService(simulation, CONTROL_PLANE)),
+  },
+};
+
+/** Keeping the lease and the status report change nothing that a later pass decides by. The seeds kill there too. */
+function isSideEffect({ isWrite, service, args }: Call): boolean {
+  const isReport = service === 'table' && JSON.stringify(args).includes('"partition":"report"');
+  return isWrite && service !== 'leases' && !isReport;
+}
+
+async function travel({ before, begin, isOver }: Journey, fatal?: number) {
+  const simulation = await before();
+  const effects: string[] = [];
+  simulation.wire.meddle((call) =>
+    isSideEffect(call) && !isOver?.(simulation) && effects.push(call.name) === fatal ? 'killed-after' : undefined,
+  );
+  begin(simulation);
+  await simulation.settle(10 * MINUTE);
+  const end = {
+    scripts: [...simulation.hosts.all.values()].map(scriptsRun),
+    groups: instances(simulation).map(({ group }) => group),
+  };
+  return { effects, end };
+}
+
+describe('a function that is killed after any one side effect', () => {
+  it.each(Object.entries(JOURNEYS))('changes nothing about the end of %s', async (_, journey) => {
+    const undisturbed = await travel(journey);
+    expect(undisturbed.effects.length).toBeGreaterThan(3);
+    for (const [index, name] of undisturbed.effects.entries()) {
+      const where = `killed after side effect ${index + 1}, ${name}`;
+      const { effects, end } = await travel(journey, index + 1).catch((cause) =>
+        Promise.reject(new Error(where, { cause })),
+      );
+      expect({ killedAfter: effects[index], ...end }, where).toEqual({ killedAfter: name, ...undisturbed.end });
+    }
+  });
+});

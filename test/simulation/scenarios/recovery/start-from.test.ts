@@ -1,0 +1,125 @@
+import { beforeAll, describe, expect, it } from 'vitest';
+import { createSpec } from '../../../../functions/admin/spec/publish.ts';
+import { noteOn } from '../../../../functions/admin/spec/start-from.ts';
+import { MINUTE } from '../../../../shared/core/clock.ts';
+import { ONLY } from '../../../../shared/store/table/cluster.ts';
+import { specs } from '../../../../shared/store/table/spec.ts';
+import { inService } from '../../world/actual-state.ts';
+import { AUTHORITIES } from '../../world/aws/secrets.ts';
+import { aCluster, anAccount, CONTROL_PLANE, scriptsRun, steppingClock, WORKERS } from '../support/cluster.ts';
+
+const KEPT = { authorities: 'the old secret', backups: 'old-bucket' };
+let old;
+
+beforeAll(async () => {
+  old = await aCluster({ workers: 2 });
+  old.cluster.controllers.deploy({ name: 'shop', replicas: 2 });
+  await old.runFor(32 * MINUTE);
+  await old.tearDown();
+});
+
+const keptSnapshots = async () =>
+  (await old.bucket.snapshots.list()).map((snapshot) => ({ ...snapshot, etcdVersion: old.spec.etcdVersion }));
+
+/** A new account, whose EC2 knows none of the old machines, as far as its stack's first custom resource. */
+async function successor({ startFrom = KEPT, settings, kept } = {}) {
+  const simulation = anAccount({ seed: 2, controlPlanes: 3, settings: { ...settings, startFrom } });
+  const { storage, authorities, bucket } = simulation;
+  // The checks must know the snapshot's Nodes for Muster's own.
+  for (const [id, host] of old.hosts.all) simulation.hosts.all.set(id, host);
+  authorities.versions.length = 0;
+  await storage.table.write([specs.remove(ONLY)]);
+  const publisher = {
+    clock: steppingClock(simulation),
+    table: storage.table,
+    authorities: authorities.secret,
+    loadBalancers: async () => [],
+    archive: {
+      copyFrom: async (_bucket, { id }) => bucket.stored.set(id, { ...old.bucket.stored.get(id) }),
+      writeClusterNote: async () => {},
+    },
+    kept: () => ({
+      authorities: old.authorities.secret,
+      archive: { snapshots: keptSnapshots, readClusterNote: async () => noteOn(old.spec, AUTHORITIES) },
+      machines: async () => [],
+      ...kept,
+    }),
+  };
+  return { simulation, create: () => createSpec(publisher, simulation.spec) };
+}
+
+describe('a new stack that starts from what was kept', () => {
+  it('restores the freshest sound snapshot, never runs init, and gives the workloads new nodes', async () => {
+    const { simulation, create } = await successor();
+    await create();
+    simulation.bucket.newestFirst()[0].isCorrupt = true;
+
+    await simulation.create(2).settle();
+
+    const { nodes, pods, manifests } = simulation.cluster.store;
+    const workers = inService(simulation, WORKERS);
+    const shop = pods.list().filter(({ name }) => name.startsWith('shop'));
+    const scripts = simulation.hosts
+      .of(CONTROL_PLANE)
+      .filter(({ id }) => !old.hosts.all.has(id))
+      .flatMap(scriptsRun);
+    expect(scripts.filter((script) => script !== 'prepare')).toEqual(['restore', 'join', 'join']);
+    expect(
+      nodes
+        .list()
+        .map(({ name }) => name)
+        .sort(),
+    ).toEqual([...inService(simulation, CONTROL_PLANE), ...workers].sort());
+    expect(shop.map(({ node }) => workers.includes(node))).toEqual([true, true]);
+    expect(manifests.get('ConfigMap kube-proxy').data['kubeconfig.conf']).toContain(simulation.spec.apiHost);
+    expect(simulation.authorities.versions).toEqual(old.authorities.versions);
+  });
+
+  it('is marked as initialised although reads lag behind writes', async () => {
+    const { simulation, create } = await successor();
+    simulation.cloud.faults.add({ kind: 'lagging-reads', delay: MINUTE });
+
+    await create();
+
+    expect(simulation.authorities.versions).toEqual(old.authorities.versions);
+  });
+
+  it('takes only the snapshot that is named', async () => {
+    const { id } = old.bucket.newestFirst()[1].snapshot;
+    const { simulation, create } = await successor({ startFrom: { ...KEPT, snapshot: id } });
+
+    await create();
+
+    expect([...simulation.bucket.stored.keys()]).toEqual([id]);
+  });
+
+  const otherCluster = { ...AUTHORITIES, kubernetes: { certificate: 'another' } };
+  const archiveWith = (note, snapshots = keptSnapshots) => ({
+    kept: { archive: { snapshots, readClusterNote: async () => note() } },
+  });
+
+  it.each([
+    ['still has machines (i-0a)', { kept: { machines: async () => ['i-0a'] } }],
+    ['name was fixed when the cluster was first created: set it to demo', { settings: { name: 'copy' } }],
+    ['podCidr was fixed', { settings: { podCidr: '172.16.0.0/16' } }],
+    ['set kubernetesVersion to 1.34.3', { settings: { kubernetesVersion: '1.33.4' } }],
+    ['set etcdVersion to 3.6', { settings: { etcdVersion: '3.5.26' } }],
+    ['holds no snapshot 20200101T000000.000Z', { startFrom: { ...KEPT, snapshot: '20200101T000000.000Z' } }],
+    ['there is no secret', { kept: { authorities: { read: async () => undefined } } }],
+    ['there is no bucket old-bucket', archiveWith(() => undefined)],
+    ['are of different clusters', archiveWith(() => noteOn(old.spec, otherCluster))],
+    [
+      'holds no snapshot at all',
+      archiveWith(
+        () => noteOn(old.spec, AUTHORITIES),
+        async () => [],
+      ),
+    ],
+  ])('is refused, with nothing copied: %s', async (reason, changes) => {
+    const { simulation, create } = await successor(changes);
+
+    await expect(create()).rejects.toThrow(reason);
+
+    expect([...simulation.authorities.versions, ...simulation.bucket.stored]).toEqual([]);
+  });
+});

@@ -1,0 +1,75 @@
+import type { Lag } from '../../../../lab/cloud/stale-reads.ts';
+import type { MachineKey } from '../../../../lab/scripted/machine.ts';
+import type { Secret, SecretVersion } from '../../../../shared/clients/aws/secrets.ts';
+import type { Files } from '../../../../shared/core/documents.ts';
+import type { Authorities } from '../../../../shared/pki/authorities.ts';
+import type { Seal } from '../../../../shared/pki/seal.ts';
+import { named } from './table.ts';
+
+export interface MemorySecret {
+  readonly secret: Secret;
+  /** Oldest first. */
+  readonly versions: SecretVersion[];
+}
+
+export function memorySecret(lag: Lag<SecretVersion[]>): MemorySecret {
+  const versions: (SecretVersion & { labels: string[] })[] = [];
+  const find = (id: string) => versions.find((version) => version.id === id);
+  const secret: Secret = {
+    async read(id) {
+      const shown = lag.shown('versions') ?? versions;
+      return structuredClone(shown.findLast((version) => id === undefined || version.id === id));
+    },
+    async write(id, text) {
+      const existing = find(id);
+      lag.keep('versions', structuredClone(versions));
+      if (!existing) versions.push({ id, text, labels: [] });
+      else if (existing.text !== text) throw named('ResourceExistsException', 'a version cannot be changed');
+    },
+    async label(id, label) {
+      lag.keep('versions', structuredClone(versions));
+      find(id)?.labels.push(label);
+    },
+  };
+  return { secret, versions };
+}
+
+const credential = (name: string) => ({ certificate: `certificate of ${name}`, key: `private-key-of-${name}` });
+
+/** Nothing here does TLS, so the keys need only be recognisable. */
+export const AUTHORITIES: Authorities = {
+  kubernetes: credential('kubernetes'),
+  frontProxy: credential('front-proxy'),
+  etcd: credential('etcd'),
+  serviceAccount: { publicKey: 'public key', key: 'private-key-of-service-accounts' },
+  encryptionKey: 'private-key-of-secrets',
+};
+
+export interface Envelopes {
+  readonly seal: Seal;
+  newKey(): MachineKey;
+}
+
+/** An envelope is a ticket for files that are kept here. It is as long as the files, so that batches fill as they would. */
+export function envelopes(): Envelopes {
+  const kept = new Map<string, { recipient: string; files: Files }>();
+  let keys = 0;
+  return {
+    async seal(recipient, files) {
+      const ticket = `sealed${kept.size}/`;
+      kept.set(ticket, { recipient, files });
+      return ticket.padEnd(Object.values(files).join('').length, 'A');
+    },
+    newKey() {
+      const recipient = btoa(`key ${keys++}`);
+      return {
+        recipient,
+        async open(envelope) {
+          const found = kept.get(envelope.replace(/A+$/, ''));
+          if (found?.recipient !== recipient) throw new Error('the envelope is sealed to another key');
+          return found.files;
+        },
+      };
+    },
+  };
+}

@@ -1,0 +1,19 @@
+/** What the backup lane has beside the clients that all lanes share. */
+import type { Archive } from '../../../../functions/backup/clients.ts';
+import { imageOf } from '../../kubernetes/etcd-contents.ts';
+import { type Caller, remote } from '../wire.ts';
+import type { World } from '../world.ts';
+
+export function backupClients({ network, bucket }: World, caller: Caller): { archive: Archive } {
+  const archive: Archive = {
+    async take(address, marks) {
+      // Throws, as the stream would, unless a member answers there.
+      await network.etcd.status(address);
+      const cluster = network.clusterAt(address);
+      if (!cluster) throw new Error(`connect ECONNREFUSED ${address}:2379`);
+      return bucket.put(marks, imageOf(cluster, marks.revision));
+    },
+    remove: async ({ id }) => void bucket.stored.delete(id),
+  };
+  return { archive: remote(caller, 'archive', archive, { writes: ['take', 'remove'] }) };
+}

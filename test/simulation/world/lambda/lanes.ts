@@ -1,0 +1,163 @@
+/** The real lanes, connected as their handlers connect them, less the services that are kept in memory. */
+import { HELM_LIMIT } from '../../../../functions/addons/helm/helm.ts';
+import { inventoriesIn } from '../../../../functions/addons/inventory-secrets.ts';
+import { addonsLane } from '../../../../functions/addons/lane.ts';
+import { backupLane } from '../../../../functions/backup/lane.ts';
+import { connectControlPlane } from '../../../../functions/control-plane/clients.ts';
+import { controlPlaneLane } from '../../../../functions/control-plane/lane.ts';
+import type { Certificates } from '../../../../functions/control-plane/state/certificate-expiry.ts';
+import { joinLane } from '../../../../functions/join/lane.ts';
+import { leaveLane } from '../../../../functions/leave/lane.ts';
+import { reconcileLane } from '../../../../functions/reconcile/lane.ts';
+import type { AutoScaling, Group } from '../../../../shared/clients/aws/auto-scaling.ts';
+import type { Kubernetes } from '../../../../shared/clients/kubernetes/types.ts';
+import type { Cutoff } from '../../../../shared/clients/timeout.ts';
+import type { Lane } from '../../../../shared/controller/lane.ts';
+import type { Action } from '../../../../shared/controller/plan.ts';
+import { runLane } from '../../../../shared/controller/runner.ts';
+import { DAY, SECOND } from '../../../../shared/core/clock.ts';
+import type { Log } from '../../../../shared/core/log.ts';
+import type { LaneName } from '../../../../shared/core/names.ts';
+import { KUBERNETES_WRITES, memoryKubernetes } from '../../kubernetes/api.ts';
+import { awsFor } from '../aws/sdk.ts';
+import { AUTHORITIES } from '../aws/secrets.ts';
+import { type Caller, remote } from '../wire.ts';
+import type { World } from '../world.ts';
+import { backupClients } from './backup-clients.ts';
+import { leaveClients } from './leave-clients.ts';
+import type { Process } from './process.ts';
+import { reconcileClients } from './reconcile-clients.ts';
+
+export type Clients = ReturnType<typeof connect>;
+export type AnyLane = Lane<Clients, unknown, Action>;
+
+/** Lets a test take a safeguard out, or put a real adapter in. */
+export interface Alterations {
+  clients?(clients: Clients, connection: { world: World; process: Process; cutoff: Cutoff }): Clients;
+  lane?(lane: AnyLane, world: World): AnyLane;
+}
+
+const LANES = {
+  join: joinLane,
+  leave: leaveLane,
+  'control-plane': controlPlaneLane,
+  reconcile: reconcileLane,
+  addons: addonsLane,
+  backup: backupLane,
+};
+const IDENTITY = { authority: AUTHORITIES.kubernetes.certificate, certificate: '', key: '' };
+
+export function invokeLane(
+  world: World,
+  process: Process,
+  start: { endsAt: number; messages: readonly string[] },
+  alter: Alterations,
+): Promise<void> {
+  const real = LANES[process.lane] as AnyLane;
+  const log = logOf(world, process);
+  return runLane(counting(alter.lane?.(real, world) ?? real, world), {
+    holder: process.name,
+    ...start,
+    clock: process.clock,
+    log,
+    meter: (cluster, samples) =>
+      world.samples.push(...samples.map((each) => ({ ...each, cluster, at: world.clock.now() }))),
+    connect(cutoff) {
+      const clients = connect(world, process, cutoff, log);
+      return alter.clients?.(clients, { world, process, cutoff }) ?? clients;
+    },
+  });
+}
+
+function connect(world: World, process: Process, cutoff: Cutoff, log: Log) {
+  const { wire, network, storage, account } = world;
+  const caller: Caller = { wire, process, cutoff };
+  const aws = awsFor(caller, world);
+  const identity = async () => IDENTITY;
+  const runtime = { clock: process.clock, log, client: aws.client, environment: account.environment };
+  const secretWrites = { writes: ['write', 'label'] } as const;
+  const etcd = network.etcd;
+  const queues = remote(
+    caller,
+    'queues',
+    { wake: async (lane: LaneName, message?: object) => world.send(lane, message) },
+    { writes: ['wake'] },
+  );
+  const real = connectControlPlane(aws, { ...runtime, keyring: () => identity });
+  return {
+    ...real,
+    autoScaling: omitting(world.unlisted, real.autoScaling),
+    table: remote(caller, 'table', storage.table, { writes: ['write'] }),
+    leases: remote(caller, 'leases', storage.leases, { writes: ['acquire', 'renew', 'countWake', 'release'] }),
+    wake: queues.wake,
+    stack: remote(caller, 'stack', { status: async () => world.stackStatus }, { writes: [] }),
+    authorities: remote(caller, 'authorities', world.authorities.secret, secretWrites),
+    certificateKeys: remote(caller, 'certificateKeys', world.certificateKeys.secret, secretWrites),
+    etcd: remote(caller, 'etcd', etcd, {
+      writes: ['removeMember', 'moveLeader', 'compact', 'defragment', 'disarm'],
+      readLimit: 2 * SECOND,
+    }),
+    helm: remote(caller, 'helm', world.helm, { writes: ['install', 'rollBack', 'uninstall'], limit: HELM_LIMIT }),
+    objects: remote(caller, 'objects', world.helm.objects, { writes: ['apply', 'remove', 'deleteHook'] }),
+    inventories: (host: string) =>
+      inventoriesIn(kubernetesAt(host, caller, world), account.environment('MUSTER_STACK_ID')),
+    certificates: remote(caller, 'certificates', certificatesIn(world), { writes: [] }),
+    kubernetes: (host: string) => kubernetesAt(host, caller, world),
+    snapshots: remote(caller, 'snapshots', world.bucket.snapshots, { writes: [] }),
+    ...(process.lane === 'backup' && backupClients(world, caller)),
+    ...(process.lane === 'leave' && leaveClients(world, caller)),
+    ...(process.lane === 'reconcile' && reconcileClients(world, caller)),
+    seal: world.envelopes.seal,
+    newTokenId: () => world.dice.tokens.text(6),
+  };
+}
+
+function certificatesIn({ hosts }: World): Certificates {
+  return {
+    async expiryAt(address) {
+      const host = hosts.of('control-plane').findLast((each) => each.address === address && each.isOn);
+      if (!host) throw new Error(`connect ECONNREFUSED ${address}:2379`);
+      return host.createdAt + 365 * DAY;
+    },
+  };
+}
+
+function omitting(ids: ReadonlySet<string>, autoScaling: AutoScaling): AutoScaling {
+  const omit = (group: Group): Group => ({ ...group, instances: group.instances.filter(({ id }) => !ids.has(id)) });
+  return { ...autoScaling, groups: async (cluster) => (await autoScaling.groups(cluster)).map(omit) };
+}
+
+function kubernetesAt(host: string, caller: Caller, { network }: World): Kubernetes {
+  const api = memoryKubernetes(() => network.reach(host).store);
+  const watch: Kubernetes['watch'] = (resource, onChange) => {
+    const { process } = caller;
+    return api.watch(resource, (removed) => process.clock.after(5, () => onChange(removed)));
+  };
+  const calls = remote(caller, 'kubernetes', api, { writes: KUBERNETES_WRITES });
+  return new Proxy(calls, { get: (_target, method: keyof Kubernetes) => (method === 'watch' ? watch : calls[method]) });
+}
+
+function logOf({ timeline }: World, process: Process): Log {
+  const write: Log['info'] = (message, { subject = '' }) => timeline.note(process.name, `${subject} ${message}`);
+  return { debug: () => {}, info: write, warn: write };
+}
+
+function counting(lane: AnyLane, { reached }: World): AnyLane {
+  return {
+    ...lane,
+    plan(snapshot) {
+      const plan = lane.plan(snapshot);
+      for (const { reason } of plan.waits) reached.waits.add(reason);
+      return plan;
+    },
+    async apply(action, context, snapshot) {
+      try {
+        await lane.apply(action, context, snapshot);
+        reached.actions.add(action.kind);
+      } catch (error) {
+        reached.waits.add('action-failed');
+        throw error;
+      }
+    },
+  };
+}
