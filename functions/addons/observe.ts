@@ -7,7 +7,7 @@ import { isApplied, keyOf } from '../../shared/store/addon-objects.ts';
 import type { AddonRecord } from '../../shared/store/table/addons.ts';
 import { addons, type DeclaredAddons, readDeclaredAddons } from '../../shared/store/table/addons.ts';
 import { inits, isServing, ONLY } from '../../shared/store/table/cluster.ts';
-import { type Pause, pauseOn } from '../../shared/store/table/pauses.ts';
+import type { Pause } from '../../shared/store/table/pauses.ts';
 import type { Context } from './clients.ts';
 import { objectsOf, readRevisions, releaseOf } from './helm/revisions.ts';
 import type { InventorySummary } from './inventory-secrets.ts';
@@ -22,7 +22,7 @@ export interface Addons extends DeclaredAddons {
   readonly epoch?: number;
   /** Of the oldest control plane. */
   readonly runningMinor: number;
-  readonly pause?: Pause;
+  readonly pauses: readonly Pause[];
   readonly stackStatus: Observed<string>;
   readonly isApiReady: Observed<boolean>;
   readonly inventories: Observed<readonly InventorySummary[]>;
@@ -60,7 +60,7 @@ export function observeAddons(context: Context): Promise<AddonsSnapshot> {
       records,
       epoch,
       runningMinor: minorOf(init.kubernetesVersion),
-      pause: pauseOn(pauses),
+      pauses,
       stackStatus,
       isApiReady,
       inventories,

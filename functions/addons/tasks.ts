@@ -1,6 +1,6 @@
 /** What each add-on needs, and what keeps that from being tried. The lane and its jobs both decide by this. */
 
-import { waitForResume } from '../../shared/controller/disruption.ts';
+import { blockIfPausedOrHeld } from '../../shared/controller/disruption.ts';
 import { type Step, waitFor, waitForSource, waitForStackUpdate } from '../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../shared/core/clock.ts';
 import { contentHash } from '../../shared/core/documents.ts';
@@ -66,7 +66,7 @@ export function obstacleTo(world: Addons, task: Task): Step<never> {
   return (
     awaitMinor(world, task) ??
     awaitDeploy(world, task) ??
-    (world.pause && waitForResume(subject, 'changing the add-on', world.pause)) ??
+    blockIfPausedOrHeld(world, { subject, what: 'changing the add-on' }) ??
     awaitRetry(world, task) ??
     awaitApi(world, task)
   );

@@ -1,9 +1,34 @@
 /** Whether Muster may disrupt something now. Every pause and every hold is checked here. */
 
 import { howToResume } from '../api/viewer.ts';
+import type { Node } from '../clients/kubernetes/types.ts';
+import { HOLD_ANNOTATION } from '../core/names.ts';
 import type { Pause } from '../store/table/pauses.ts';
-import { type Plan, waitFor } from './plan.ts';
+import { pauseOn } from '../store/table/pauses.ts';
+import type { Step } from './plan.ts';
+import { waitFor } from './plan.ts';
 
-export function waitForResume(subject: string, what: string, pause: Pause): Plan<never> {
-  return waitFor(subject, 'paused', `${what} waits for "${howToResume(pause)}" (paused: ${pause.reason})`);
+export interface Disruption {
+  /** Of the wait. */
+  readonly subject: string;
+  /** Like `its drain`. */
+  readonly what: string;
+  /** Without one, only a pause of the whole cluster counts. */
+  readonly group?: string;
+  /** Given for a voluntary replacement, which the Node's annotation can hold. */
+  readonly node?: Node;
+}
+
+type Paused = { readonly pauses: readonly Pause[] };
+
+/** The wait that blocks the disruption, or undefined when it may go ahead. */
+export function blockIfPausedOrHeld({ pauses }: Paused, { subject, what, group, node }: Disruption): Step<never> {
+  const pause = pauseOn(pauses, group);
+  if (pause) return waitFor(subject, 'paused', `${what} waits for "${howToResume(pause)}" (paused: ${pause.reason})`);
+  if (!node || !(HOLD_ANNOTATION in node.annotations)) return undefined;
+  return waitFor(subject, 'replacement-held', `${what} waits, since its Node has the annotation ${HOLD_ANNOTATION}`);
+}
+
+export function mayDisrupt(world: Paused, group: string, node?: Node): boolean {
+  return !blockIfPausedOrHeld(world, { subject: group, what: '', group, node });
 }

@@ -7,7 +7,7 @@ import type { Target } from '../../../shared/clients/aws/targets.ts';
 import type { Member } from '../../../shared/clients/etcd.ts';
 import type { Node, Pod } from '../../../shared/clients/kubernetes/types.ts';
 import type { Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
-import { waitForResume } from '../../../shared/controller/disruption.ts';
+import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disruption.ts';
 import type { Step } from '../../../shared/controller/plan.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
 import { knownOrNone, type Observed } from '../../../shared/core/observed.ts';
@@ -21,7 +21,6 @@ import type { BackupState } from '../../../shared/store/table/backups.ts';
 import { isRestoring } from '../../../shared/store/table/cluster.ts';
 import type { Memory } from '../../../shared/store/table/control-plane.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
-import { pauseOn } from '../../../shared/store/table/pauses.ts';
 import type { ReplaceRequest, RestoreRequest } from '../../../shared/store/table/requests.ts';
 import { recall } from './records.ts';
 
@@ -144,11 +143,10 @@ export function isMissing(world: ControlPlane, id: string): boolean {
   return Array.isArray(world.machines) && instanceOf(world, id) !== undefined && !machineOf(world, id);
 }
 
-export function isPaused({ pauses }: Fleet): boolean {
-  return pauseOn(pauses, CONTROL_PLANE_GROUP) !== undefined;
+export function isPaused(world: Fleet): boolean {
+  return !mayDisrupt(world, CONTROL_PLANE_GROUP);
 }
 
-export function awaitResume({ pauses }: Fleet, subject: string, what: string): Step<never> {
-  const pause = pauseOn(pauses, CONTROL_PLANE_GROUP);
-  return pause && waitForResume(subject, what, pause);
+export function awaitResume(world: Fleet, subject: string, what: string): Step<never> {
+  return blockIfPausedOrHeld(world, { subject, what, group: CONTROL_PLANE_GROUP });
 }

@@ -1,6 +1,6 @@
 /** Keeps the labels and taints of running nodes as their group's settings say. */
 
-import { waitForResume } from '../../../shared/controller/disruption.ts';
+import { blockIfPausedOrHeld } from '../../../shared/controller/disruption.ts';
 import { act, combine, type Step } from '../../../shared/controller/plan.ts';
 import { SETTINGS_ANNOTATION } from '../../../shared/core/names.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
@@ -8,22 +8,19 @@ import { mustLeave } from '../../../shared/nodes/drain/pods/pods.ts';
 import { isLaunching, isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
 import { missingMarks, missingNoExecute } from '../../../shared/nodes/state/labels-and-taints.ts';
 import { toleratesForGood } from '../../../shared/nodes/state/tolerations.ts';
-import { pauseOn } from '../../../shared/store/table/pauses.ts';
 import type { ReconcileAction } from '../actions.ts';
 import type { Member, World } from '../state/world.ts';
 
 /** A join marks its own Node. */
-export function markNode({ pauses }: World, member: Member): Step<ReconcileAction> {
+export function markNode(world: World, member: Member): Step<ReconcileAction> {
   const { id, instance, settings, node, join } = member;
   if (!node || !settings || join || isLaunching(instance) || isTerminating(instance)) return undefined;
-  const pause = lacksNoExecute(member) ? pauseOn(pauses, instance.group) : undefined;
-  const patch = missingMarks(settings, node, undefined, { addsNoExecute: !pause && canTakeNoExecute(member) });
+  const disruption = { subject: id, what: 'its new NoExecute taint', group: instance.group };
+  const paused = lacksNoExecute(member) ? blockIfPausedOrHeld(world, disruption) : undefined;
+  const patch = missingMarks(settings, node, undefined, { addsNoExecute: !paused && canTakeNoExecute(member) });
   // Its kubelet has registered it again.
   const isNewNode = instance.role === 'worker' && !(SETTINGS_ANNOTATION in node.annotations);
-  return combine([
-    patch && act({ kind: 'mark-node', subject: id, node, patch, isNewNode }),
-    pause && waitForResume(id, 'its new NoExecute taint', pause),
-  ]);
+  return combine([patch && act({ kind: 'mark-node', subject: id, node, patch, isNewNode }), paused]);
 }
 
 export function lacksNoExecute({ settings, node }: Member): boolean {

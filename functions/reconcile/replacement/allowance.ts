@@ -2,7 +2,6 @@
 
 import { combine, dueAt, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
-import { HOLD_ANNOTATION } from '../../../shared/core/names.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { fullName, isUndisruptable } from '../../../shared/nodes/drain/pods/pods.ts';
 import { isStopped } from '../../../shared/nodes/state/cluster-state.ts';
@@ -76,11 +75,6 @@ export function followArrivals({ now, workers }: World): Step<never> {
   const isArriving = ({ instance, join, node }: Member): boolean =>
     (join !== undefined || instance.state.startsWith('Pending')) && now - (node?.conditionSince ?? 0) < MINUTE;
   return workers.some(isArriving) ? dueAt(now + SECOND) : undefined;
-}
-
-export function heldByAnnotation({ id, node }: Member, cause: Cause): Step<never> {
-  if (!isVoluntary(cause) || !node || !(HOLD_ANNOTATION in node.annotations)) return undefined;
-  return waitFor(id, 'replacement-held', `${cause.reason}, but its Node has the annotation ${HOLD_ANNOTATION}`);
 }
 
 export function heldByPods({ id, pods }: Member, cause: Cause): Step<never> {

@@ -1,11 +1,10 @@
 /** Which workers are sick enough to repair, and when sickness says more about the cluster than about them. */
 
-import { waitForResume } from '../../../shared/controller/disruption.ts';
+import { blockIfPausedOrHeld } from '../../../shared/controller/disruption.ts';
 import { act, CLUSTER, combine, NOTHING, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { formatDuration } from '../../../shared/core/duration.ts';
 import { NOT_INITIALISED } from '../../../shared/nodes/state/cluster-state.ts';
-import { pauseOn } from '../../../shared/store/table/pauses.ts';
 import type { ReconcileAction } from '../actions.ts';
 import { hasNoNetworkYet, isEstablished, type Member, machineState, type World } from '../state/world.ts';
 
@@ -82,13 +81,14 @@ export function symptomOf(world: World, worker: Member): Symptom | undefined {
 
 /** A suspicion is kept only while repair is possible, so its age is how long that has been so. */
 function examine(
-  { now, spec, pauses, init }: World,
+  world: World,
   worker: Member,
   { text, since }: Symptom,
 ): { step: Plan<ReconcileAction>; isDue: boolean } {
   const { id, group, suspicion } = worker;
-  const pause = pauseOn(pauses, group.name);
-  if (pause) return { step: combine([clear(worker), waitForResume(id, `${text}; its repair`, pause)]), isDue: false };
+  const { now, spec, init } = world;
+  const paused = blockIfPausedOrHeld(world, { subject: id, what: `${text}; its repair`, group: group.name });
+  if (paused) return { step: combine([clear(worker), paused]), isDue: false };
 
   const { unhealthyAfter } = spec.timers;
   // A whole restore can fall between two passes.

@@ -1,16 +1,15 @@
 /** The one way to replace a worker: record why, set it aside, await its successor, have it emptied, terminate it. */
 
-import { waitForResume } from '../../../shared/controller/disruption.ts';
+import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disruption.ts';
 import { act, combine, NOTHING, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { HOUR } from '../../../shared/core/clock.ts';
 import { HOLD_ANNOTATION } from '../../../shared/core/names.ts';
 import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
-import { pauseOn } from '../../../shared/store/table/pauses.ts';
 import type { Replacement } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';
 import { awaitHealthyTargets } from '../nodes/target-groups.ts';
 import { isDead, type Member, type World } from '../state/world.ts';
-import { awaitCapacity, heldByAnnotation, heldByPods, heldByVolumes, type Room, roomIn, wayFor } from './allowance.ts';
+import { awaitCapacity, heldByPods, heldByVolumes, type Room, roomIn, wayFor } from './allowance.ts';
 import { byUrgency, type Cause, isVoluntary, strongestCause } from './causes.ts';
 import { type Health, symptomOf } from './health.ts';
 import { beginRetreat } from './rollback.ts';
@@ -109,19 +108,21 @@ function withdraw(world: World, health: Health, worker: Member): Step<ReconcileA
   const { id, instance, replacement } = worker;
   if (!replacement || isTerminating(instance) || isDead(worker)) return undefined;
   const isInDoubt = health.outage !== undefined || (replacement.urgency === 'repair' && symptomOf(world, worker));
-  return isInDoubt && !pauseOn(world.pauses, instance.group) ? undefined : act({ kind: 'call-off', subject: id });
+  return isInDoubt && mayDisrupt(world, instance.group) ? undefined : act({ kind: 'call-off', subject: id });
 }
 
 function halt({ world, health, worker, cause }: Case): Step<ReconcileAction> {
-  const { id, group, replacement, condemnation, join } = worker;
-  const pause = pauseOn(world.pauses, group.name);
+  const { id, group, node, replacement, condemnation, join } = worker;
+  const disruption = { subject: id, what: `${cause.reason}; its replacement`, group: group.name };
+  const paused = blockIfPausedOrHeld(world, disruption);
   const stop = (why: Plan<never>): Plan<ReconcileAction> =>
     combine([why, condemnation && act({ kind: 'call-off', subject: id, replacement })]);
-  if (pause) return stop(waitForResume(id, `${cause.reason}; its replacement`, pause));
+  if (paused) return stop(paused);
   // The health check, or the join, says why it waits.
   const isRepairInDoubt = replacement?.urgency === 'repair' && isVoluntary(cause) && symptomOf(world, worker);
   if (world.blindness || (health.outage && cause.urgency !== 'forced') || isRepairInDoubt || join) return NOTHING;
-  const hold = cause.isCancelled ? undefined : heldByAnnotation(worker, cause);
+  const hold =
+    isVoluntary(cause) && !cause.isCancelled ? blockIfPausedOrHeld(world, { ...disruption, node }) : undefined;
   return hold && stop(hold);
 }
 

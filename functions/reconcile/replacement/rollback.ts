@@ -4,9 +4,9 @@
  * too high, which the group's scaling activities show, and is corrected.
  */
 import type { Activity, Group } from '../../../shared/clients/aws/auto-scaling.ts';
+import { mayDisrupt } from '../../../shared/controller/disruption.ts';
 import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { SECOND } from '../../../shared/core/clock.ts';
-import { HOLD_ANNOTATION } from '../../../shared/core/names.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { isCurrent } from '../../../shared/nodes/rollout/outdated.ts';
 import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
@@ -37,10 +37,10 @@ export function beginRetreat(
 }
 
 /** Any will do that has not had time to matter. */
-function successorOf({ workers }: World, group: string, since: number): Member | undefined {
-  const others = workers.filter((each) => each.group.name === group && !each.replacement);
+function successorOf(world: World, group: string, since: number): Member | undefined {
+  const others = world.workers.filter((each) => each.group.name === group && !each.replacement);
   const isFresh = ({ node }: Member): boolean =>
-    !!node && node.createdAt > since && node.volumes.length === 0 && !(HOLD_ANNOTATION in node.annotations);
+    !!node && node.createdAt > since && node.volumes.length === 0 && mayDisrupt(world, group, node);
   return (
     others.findLast(({ instance }) => instance.state === 'Pending:Wait') ??
     others.findLast((each) => isEstablished(each) && isFresh(each))

@@ -1,9 +1,8 @@
 /** Which outdated workers may be replaced now. `replace.ts` does it, as for any other cause. */
 
-import { waitForResume } from '../../../shared/controller/disruption.ts';
+import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disruption.ts';
 import { act, combine, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { type Rollout, stackObstacle } from '../../../shared/nodes/rollout/stage.ts';
-import { pauseOn } from '../../../shared/store/table/pauses.ts';
 import type { ReconcileAction } from '../actions.ts';
 import { hasNoNetworkYet, isEstablished, type Member, type World } from '../state/world.ts';
 import { roomIn } from './allowance.ts';
@@ -18,7 +17,7 @@ export function whoseTurn(world: Omit<World, 'due'>): Set<string> {
   const isFit = (worker: Member): boolean => !worker.replacement && (isReadyWaived || worker.node?.isReady === true);
   const due = groups.flatMap(([name, workers]) => {
     const rollout = world.rollouts.get(name);
-    if (!rollout || pauseOn(world.pauses, name) || !hasRoom(world, rollout, workers)) return [];
+    if (!rollout || !mayDisrupt(world, name) || !hasRoom(world, rollout, workers)) return [];
     const outdated = workers.filter(({ id }) => rollout.outdated.has(id));
     // One that a person has put on Standby launches no successor, so it cannot be the canary, and goes last.
     const areAllOnStandby = outdated.every(({ instance }) => instance.state === 'Standby');
@@ -40,11 +39,11 @@ export function describeRollouts(world: World): Plan<never> {
   return combine(ofWorkers.flatMap(({ name }) => world.rollouts.get(name) ?? []).map((each) => describe(world, each)));
 }
 
-function describe({ pauses }: World, { group, stage, detail }: Rollout): Step<never> {
+function describe(world: World, { group, stage, detail }: Rollout): Step<never> {
   if (stage === 'done') return undefined;
   if (stage === 'halted') return waitFor(group, 'rollout-halted', `its rollout is halted: ${detail}`);
-  const pause = pauseOn(pauses, group);
-  return pause ? waitForResume(group, 'its rollout', pause) : waitFor(group, 'rollout-pending', `rollout: ${detail}`);
+  const paused = blockIfPausedOrHeld(world, { subject: group, what: 'its rollout', group });
+  return paused ?? waitFor(group, 'rollout-pending', `rollout: ${detail}`);
 }
 
 /** Until its drain begins, a rollout's replacement can still be held up or undone. */

@@ -1,6 +1,7 @@
 /** How long a drain may take, and when it may stop asking. */
 
 import type { Pod } from '../../clients/kubernetes/types.ts';
+import { mayDisrupt } from '../../controller/disruption.ts';
 import type { Step } from '../../controller/plan.ts';
 import { MINUTE } from '../../core/clock.ts';
 import { formatDuration } from '../../core/duration.ts';
@@ -9,7 +10,6 @@ import { DEFAULTS } from '../../spec/defaults.ts';
 import { hookLife } from '../../spec/hook-lifetime.ts';
 import { groupNamed } from '../../spec/spec.ts';
 import type { Drain, LeaveRecord } from '../../store/table/lifecycle.ts';
-import { type Pause, pauseOn } from '../../store/table/pauses.ts';
 import { type Fleet, isTerminating } from '../state/cluster-state.ts';
 import { record as save } from '../state/plan.ts';
 import type { LeaveAction } from './actions.ts';
@@ -27,7 +27,6 @@ export interface Terms {
   /** When the machine goes, whatever Muster does. */
   readonly end: number;
   readonly isReclaimed: boolean;
-  readonly pause?: Pause;
 }
 
 /** Nobody can call its departure off. */
@@ -37,14 +36,11 @@ export function isInevitable({ instance, condemnation }: Departure, record: Leav
 }
 
 /** Starts the drain's time, and keeps its terms true to the reason for it. */
-export function settleTerms(
-  { now, spec, pauses }: Fleet,
-  departure: Departure,
-  record: LeaveRecord,
-): Step<LeaveAction> {
+export function settleTerms(fleet: Fleet, departure: Departure, record: LeaveRecord): Step<LeaveAction> {
+  const { now, spec } = fleet;
   const { drain, group } = record;
   const { condemnation } = departure;
-  const isPatient = !isInevitable(departure, record) && (!condemnation?.mayForce || !!pauseOn(pauses, group));
+  const isPatient = !isInevitable(departure, record) && (!condemnation?.mayForce || !mayDisrupt(fleet, group));
   const reclaimAt = condemnation?.reclaimAt ?? drain?.reclaimAt;
   if (drain && (isPatient || !drain.isPatient)) {
     const isSame = isPatient === (drain.isPatient ?? false) && reclaimAt === drain.reclaimAt;
@@ -70,10 +66,9 @@ export function discountOutage({ now }: Fleet, departure: Departure, record: Lea
 }
 
 export function termsOf(fleet: Fleet, record: LeaveRecord, drain: Drain): Terms {
-  const pause = pauseOn(fleet.pauses, record.group);
   const end = endOf(fleet, record);
-  const deadline = Math.min(drain.isPatient || pause ? NEVER : drain.deadline, end);
-  return { startedAt: drain.startedAt, deadline, end, isReclaimed: drain.reclaimAt !== undefined, pause };
+  const deadline = Math.min(drain.isPatient || !mayDisrupt(fleet, record.group) ? NEVER : drain.deadline, end);
+  return { startedAt: drain.startedAt, deadline, end, isReclaimed: drain.reclaimAt !== undefined };
 }
 
 export function endOf({ spec }: Fleet, { terminatingSince = NEVER, drain }: LeaveRecord): number {

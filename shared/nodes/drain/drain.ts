@@ -1,10 +1,9 @@
 import type { Node, Pod } from '../../clients/kubernetes/types.ts';
-import { waitForResume } from '../../controller/disruption.ts';
+import { blockIfPausedOrHeld } from '../../controller/disruption.ts';
 import { combine, dueAt, type Plan, type Step, waitFor } from '../../controller/plan.ts';
 import { MINUTE } from '../../core/clock.ts';
 import { isUnknown, knownOrNone, type Unknown } from '../../core/observed.ts';
 import { type LeaveRecord, noted } from '../../store/table/lifecycle.ts';
-import { pauseOn } from '../../store/table/pauses.ts';
 import { isStopped } from '../state/cluster-state.ts';
 import { record as save } from '../state/plan.ts';
 import type { LeaveAction } from './actions.ts';
@@ -28,8 +27,8 @@ export function planDrain(
 ): Step<LeaveAction> {
   if (departure.node === undefined || world.init?.state !== 'done') return undefined;
   if (record.isDrained) return resumeIfRefilled(world, departure, record);
-  const pause = isInevitable(departure, record) ? undefined : pauseOn(world.pauses, record.group);
-  const paused = pause && waitForResume(departure.id, 'its drain', pause);
+  const disruption = { subject: departure.id, what: 'its drain', group: record.group };
+  const paused = isInevitable(departure, record) ? undefined : blockIfPausedOrHeld(world, disruption);
   if (!record.drain) return paused ?? settleTerms(world, departure, record);
   return (
     settleTerms(world, departure, record) ??

@@ -1,6 +1,6 @@
 /** Which pods are asked to go now, which are held and by what, and which are out of time. */
 import type { Pod } from '../../../clients/kubernetes/types.ts';
-import { waitForResume } from '../../../controller/disruption.ts';
+import { blockIfPausedOrHeld } from '../../../controller/disruption.ts';
 import { act, combine, dueAt, type Plan, waitFor } from '../../../controller/plan.ts';
 import type { LeaveAction } from '../actions.ts';
 import { shown } from '../deadlines.ts';
@@ -48,7 +48,7 @@ export function movePods(
     ),
     force(now, draining, overdue),
     ...running.filter(isForced).map((pod) => deleteForced(now, draining, pod)),
-    explain(now, draining, held, remaining),
+    explain(world, draining, held, remaining),
     ...held.map(({ retryAt }) => dueWhileWatched(now, terms.startedAt, retryAt)),
     ...[
       ...running.flatMap((pod) => [lastCall(pod, draining) - LAST_TRY, lastCall(pod, draining)]),
@@ -60,8 +60,9 @@ export function movePods(
 }
 
 /** One wait for each kind of hold. */
-function explain(now: number, draining: Draining, held: readonly Hold[], remaining: readonly Pod[]): Plan<never> {
+function explain(world: LeaveWorld, draining: Draining, held: readonly Hold[], remaining: readonly Pod[]): Plan<never> {
   const { departure, record, terms } = draining;
+  const { now } = world;
   const { id } = departure;
   const deadline = now < terms.deadline ? shown(terms.deadline) : undefined;
   if (held.length === 0) return awaitEnd(id, remaining, deadline);
@@ -69,8 +70,9 @@ function explain(now: number, draining: Draining, held: readonly Hold[], remaini
     const more = others.length > 0 ? `, and ${others.length} more are held too` : '';
     return first && waitFor(id, first.reason, `pod ${fullName(first.pod)} is held by ${first.why}${more}`, deadline);
   });
-  const pause = record.drain && now >= record.drain.deadline ? terms.pause : undefined;
-  return combine([...waits, pause && waitForResume(id, `deleting ${listPods(held.map(({ pod }) => pod))}`, pause)]);
+  const deletion = { subject: id, what: `deleting ${listPods(held.map(({ pod }) => pod))}`, group: record.group };
+  const isOverdue = record.drain && now >= record.drain.deadline;
+  return combine([...waits, isOverdue ? blockIfPausedOrHeld(world, deletion) : undefined]);
 }
 
 /** Nothing more can be done until the last ordinary pod has gone, and then the last critical one. */
