@@ -2,8 +2,7 @@
 
 import { surplusLaunches } from '../../shared/nodes/join/surplus.ts';
 import type { Occasion } from '../../shared/nodes/rollout/stable.ts';
-import { isLaunching, isTerminating } from '../../shared/nodes/state/cluster-state.ts';
-import { WAITING_STATE } from '../../shared/nodes/state/plan.ts';
+import { isAtHook, isLaunching, isTerminating } from '../../shared/nodes/state/lifecycle-state.ts';
 import type { JoinRecord } from '../../shared/store/table/lifecycle.ts';
 import type { WorkerArrivals } from './observe.ts';
 
@@ -13,9 +12,7 @@ export function occasionsIn(world: WorkerArrivals): (record: JoinRecord) => Occa
   const canaries = new Map<string, string | undefined>();
   for (const [group, arrivals] of Map.groupBy(world.arrivals, ({ record }) => record?.group ?? '')) {
     const wanted = world.revisions.get(group)?.wanted.id;
-    const launching = arrivals.filter(
-      ({ id, instance }) => instance?.state === WAITING_STATE.launch && !surplus.has(id),
-    );
+    const launching = arrivals.filter(({ id, instance }) => isAtHook(instance, 'launch') && !surplus.has(id));
     const isTaken = arrivals.some(({ record }) => record?.deadline !== undefined && record.revision === wanted);
     canaries.set(group, isTaken ? undefined : launching.find(({ record }) => record?.deadline === undefined)?.id);
   }

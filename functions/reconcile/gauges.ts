@@ -1,7 +1,8 @@
 import type { Group } from '../../shared/clients/aws/auto-scaling.ts';
 import type { Sample } from '../../shared/controller/metrics/metrics.ts';
 import { isUnknown, type Observed } from '../../shared/core/observed.ts';
-import { isOnStandby, type World } from './state/world.ts';
+import { isOnStandby } from '../../shared/nodes/state/lifecycle-state.ts';
+import type { World } from './state/world.ts';
 
 export function reconcileGauges(world: Observed<World>): Sample[] {
   if (isUnknown(world) || world.init?.state !== 'done') return [];

@@ -9,6 +9,7 @@ import { whyOutdated } from '../../shared/nodes/rollout/outdated.ts';
 import { rolloutOf } from '../../shared/nodes/rollout/stage.ts';
 import { type Fleet, indexBy, isNodeOf, observeApi, observeFleet } from '../../shared/nodes/state/cluster-state.ts';
 import { missingMarks } from '../../shared/nodes/state/labels-and-taints.ts';
+import { isInService } from '../../shared/nodes/state/lifecycle-state.ts';
 import { groupNamed } from '../../shared/spec/spec.ts';
 import type { CopiedCollection } from '../../shared/store/collection.ts';
 import { joins, leaves } from '../../shared/store/table/lifecycle.ts';
@@ -143,7 +144,7 @@ async function observeMembers(
 function isInOrder({ instance, settings, node, servingRequests }: Sighting, canSee: boolean): boolean {
   if (!instance.hasLatestTemplate || servingRequests.some(({ isDecided }) => !isDecided)) return false;
   if (instance.role === 'control-plane') return true;
-  if (instance.state !== 'InService') return false;
+  if (!isInService(instance)) return false;
   if (!node) return !canSee;
   const marks = settings && missingMarks(settings, node, undefined, { addsNoExecute: true });
   return node.isReady && !(REPLACE_ANNOTATION in node.annotations) && !marks;

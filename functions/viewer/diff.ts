@@ -5,7 +5,7 @@ import { type Diff, type GroupDiff, OUTPUT_FORMAT, type Proposal } from '../../s
 import { isUnknown } from '../../shared/core/observed.ts';
 import type { Candidate } from '../../shared/nodes/rollout/fingerprints.ts';
 import { whyOutdated } from '../../shared/nodes/rollout/outdated.ts';
-import { isTerminating } from '../../shared/nodes/state/cluster-state.ts';
+import { isTerminating } from '../../shared/nodes/state/lifecycle-state.ts';
 import { NETWORK_RELEASE } from '../../shared/spec/defaults.ts';
 import { fingerprintsOf } from '../../shared/spec/revisions/fingerprints.ts';
 import type { GroupSpec } from '../../shared/spec/spec.ts';

@@ -10,12 +10,12 @@ import type { Snapshots } from '../../shared/clients/snapshots/snapshots.ts';
 import type { Clock } from '../../shared/core/clock.ts';
 import { ROLES, type Role } from '../../shared/core/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/core/observed.ts';
-import { isCounted } from '../../shared/nodes/join/surplus.ts';
 import type { Candidate } from '../../shared/nodes/rollout/fingerprints.ts';
 import { type Fingerprints, readFingerprints } from '../../shared/nodes/rollout/fingerprints.ts';
 import { FAILURES_READ } from '../../shared/nodes/rollout/observe.ts';
 import { indexBy, instancesOf, isNodeOf, NOT_INITIALISED, observeApi } from '../../shared/nodes/state/cluster-state.ts';
 import { type MemberHealth, observeMembers } from '../../shared/nodes/state/etcd-members.ts';
+import { countsTowardsCapacity, isLaunching } from '../../shared/nodes/state/lifecycle-state.ts';
 import { readAuthorities } from '../../shared/store/secrets.ts';
 import type { AddonRecord } from '../../shared/store/table/addons.ts';
 import { addons, type DeclaredAddons, type Kept, kept, readDeclaredAddons } from '../../shared/store/table/addons.ts';
@@ -113,7 +113,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     address && controlPlanes.includes(id) ? address : [],
   );
   const launching = (role: Role): string[] =>
-    instancesOf({ groups }, role).flatMap(({ id, state }) => (state.startsWith('Pending') ? id : []));
+    instancesOf({ groups }, role).flatMap((each) => (isLaunching(each) ? each.id : []));
   const [members, joining, leaving, addonRecords, laneReports, lastFailures, allPauses, backups = {}] =
     await Promise.all([
       init?.state === 'done' ? observeMembers(etcd, addresses) : NOT_INITIALISED,
@@ -158,7 +158,7 @@ async function readLaunchFailures(
   autoScaling: AutoScaling,
   groups: readonly Group[],
 ): Promise<ClusterView['launchFailures']> {
-  const short = groups.filter(({ instances, desired }) => instances.filter(isCounted).length < desired);
+  const short = groups.filter(({ instances, desired }) => instances.filter(countsTowardsCapacity).length < desired);
   const failureOf = async (group: Group): Promise<string | undefined> =>
     (await autoScaling.activities(group)).find(({ isLaunch }) => isLaunch)?.failure;
   return Object.fromEntries(

@@ -1,4 +1,6 @@
 /** What the viewer function answers, and `--json` prints. Times are RFC 3339. Fields are only ever added. */
+
+import type { Instance } from '../clients/aws/auto-scaling.ts';
 import { CONTROL_PLANE_GROUP, type Hook, type LaneName, type Role, TAGS } from '../core/names.ts';
 import type { ResolvedSettings } from '../spec/spec.ts';
 import type { Change } from '../spec/validation/changes.ts';
@@ -84,7 +86,7 @@ export interface NodeStatus {
   readonly zone: string;
   readonly instanceType: string;
   /** Its lifecycle state in Auto Scaling. */
-  readonly state: string;
+  readonly state: Instance['state'];
   readonly node: 'Ready' | 'NotReady' | 'Absent' | 'Unknown';
   readonly isCordoned: boolean;
   readonly isOutdated: boolean;

@@ -1,5 +1,6 @@
 /** What keeps CloudFormation from deleting a group. The lanes see to most of it, but they may be what is broken. */
 import type { Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
+import { isAtHook, isInService } from '../../../shared/nodes/state/lifecycle-state.ts';
 
 export type Release =
   | { readonly kind: 'resume-termination'; readonly group: Group }
@@ -20,10 +21,10 @@ export function planReleases(groups: readonly Group[]): Release[] {
 }
 
 function releaseOf(instance: Instance): Release | undefined {
-  if (instance.state === 'Pending:Wait') return { kind: 'abandon', instance };
-  if (instance.state === 'Terminating:Wait') return { kind: 'let-go', instance };
+  if (isAtHook(instance, 'launch')) return { kind: 'abandon', instance };
+  if (isAtHook(instance, 'terminate')) return { kind: 'let-go', instance };
   if (instance.state === 'Standby') return { kind: 'terminate', instance };
-  return instance.state === 'InService' && instance.isProtected ? { kind: 'unprotect', instance } : undefined;
+  return isInService(instance) && instance.isProtected ? { kind: 'unprotect', instance } : undefined;
 }
 
 export function obstaclesIn(groups: readonly Group[]): string[] {

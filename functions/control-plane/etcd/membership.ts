@@ -3,8 +3,8 @@
 import { act, CLUSTER, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { INSTANCE_ID_PATTERN } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
-import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
 import { isHealthyVoter, type MemberHealth } from '../../../shared/nodes/state/etcd-members.ts';
+import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
 import { CERTIFICATE_LIFETIME } from '../kubeadm/files.ts';

@@ -4,6 +4,7 @@ import { act, combine, type Step, waitFor } from '../../../shared/controller/pla
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
+import { isLaunching, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { OwnAction } from '../actions.ts';
 import { awaitSnapshot } from '../etcd/snapshot.ts';
 import { recall } from '../state/records.ts';
@@ -42,12 +43,11 @@ function preflight(world: ControlPlane, { subject, what, leaver, isRepair }: Cha
 }
 
 function journeysUnderWay(world: ControlPlane): string[] {
-  const inState = (prefix: string): string[] =>
-    instancesOf(world, 'control-plane').flatMap(({ id, state }) => (state.startsWith(prefix) ? [id] : []));
-  const joining = new Set([...world.arrivals.map(({ id }) => id), ...inState('Pending')]);
+  const instances = instancesOf(world, 'control-plane');
+  const joining = new Set([...world.arrivals, ...instances.filter(isLaunching)].map(({ id }) => id));
   const leaving = new Set([
     ...world.departures.flatMap(({ id, record }) => (record && !hasLeftEtcdAndEc2(world, id) ? [id] : [])),
-    ...inState('Terminat'),
+    ...instances.filter(isTerminating).map(({ id }) => id),
   ]);
   return [...[...joining].map((id) => `${id} is joining`), ...[...leaving].map((id) => `${id} is leaving`)];
 }

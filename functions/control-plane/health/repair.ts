@@ -2,7 +2,8 @@
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { act, combine, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
-import { instancesOf, isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
+import { isInService, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
 import type { Memory } from '../../../shared/store/table/control-plane.ts';
 import type { OwnAction } from '../actions.ts';
@@ -52,7 +53,7 @@ function replaceUnjoined(world: ControlPlane): Step<OwnAction> {
 
 function withQuorum(world: ControlPlane, instance: Instance): Step<OwnAction> {
   const { id } = instance;
-  if (instance.state !== 'InService') return undefined;
+  if (!isInService(instance)) return undefined;
   const member = memberOf(world, id);
   if (member?.isHealthy) return endRevival(world, id);
   const replace = (): Plan<OwnAction> =>

@@ -3,8 +3,8 @@
 import { act, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import type { JoinAction } from '../../../shared/nodes/join/actions.ts';
-import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
 import { isHealthyVoter } from '../../../shared/nodes/state/etcd-members.ts';
+import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { record as save } from '../../../shared/nodes/state/plan.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from '../actions.ts';

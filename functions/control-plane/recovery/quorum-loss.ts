@@ -3,6 +3,7 @@
 import { act, CLUSTER, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
+import { isAtHook, isLaunching } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { isStackGoing } from '../../../shared/nodes/state/plan.ts';
 import { isRestoring, isServing, type Recovery } from '../../../shared/store/table/cluster.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
@@ -59,7 +60,7 @@ function untouchedRecords({ arrivals }: ControlPlane): JoinRecord[] {
 function mayStop(world: ControlPlane): boolean {
   if (isRestoring(world.init) || lossOfQuorum(world)) return true;
   const isWaiting = ({ instanceId, failure }: JoinRecord): boolean =>
-    !failure && instanceOf(world, instanceId)?.state === 'Pending:Wait';
+    !failure && isAtHook(instanceOf(world, instanceId), 'launch');
   // A join that cannot end without a quorum would keep every other machine from its turn.
   const hasNoTurn = isUnknown(world.members) && joinInProgress(world)?.attempt.tokenId !== undefined;
   return untouchedRecords(world).some((record) => isWaiting(record) && (record.attempt.recipient || hasNoTurn));
@@ -103,7 +104,7 @@ function earlierEnds({ earlierEnds = [], restored }: Recovery, now: number): num
 function formerMachines(world: ControlPlane): string[] {
   const { arrivals, init } = world;
   const untouched = new Set(arrivals.flatMap(({ id, record }) => (!record || isUntouched(record) ? [id] : [])));
-  const listed = instancesOf(world, 'control-plane').filter(({ state }) => !state.startsWith('Pending'));
+  const listed = instancesOf(world, 'control-plane').filter((each) => !isLaunching(each));
   const ids = [
     ...possibleVoters(world),
     ...[...listed, ...arrivals].map(({ id }) => id).filter((id) => !untouched.has(id)),

@@ -11,8 +11,7 @@ import {
 } from '../../../shared/controller/plan.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import type { Joiner } from '../../../shared/nodes/join/actions.ts';
-import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
-import { WAITING_STATE } from '../../../shared/nodes/state/plan.ts';
+import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { isRestoring, type Recovery } from '../../../shared/store/table/cluster.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from '../actions.ts';
@@ -72,7 +71,7 @@ function retireFormer(world: ControlPlane): Step<OwnAction> {
   const group = groupOf(world);
   const former = group?.instances.filter((each) => isFormer(world, each.id) && !isTerminating(each)) ?? [];
   // An abandoned launch may get no terminate hook, so its launch hook keeps its disk, and the group makes room beside it.
-  const held = former.filter(({ id, state }) => state === WAITING_STATE.launch && holdSurvivor(world, id));
+  const held = former.filter(({ id, state }) => state === 'Pending:Wait' && holdSurvivor(world, id));
   const instance = former.find((each) => !held.includes(each));
   if (!group || former.length === 0) return undefined;
   const size = Math.min(keptSize(world) + held.length, group.maxSize);

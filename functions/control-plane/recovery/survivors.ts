@@ -4,7 +4,7 @@ import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../.
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import { lastWordsIn, recipientIn } from '../../../shared/nodes/commands/output.ts';
-import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Recovery } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';
 import type { OwnAction } from '../actions.ts';

@@ -5,6 +5,7 @@ import { CLUSTER, type Step } from '../../../shared/controller/plan.ts';
 import { DAY, HOUR } from '../../../shared/core/clock.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
 import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
+import { isLaunching } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { joinDeadlineOf } from '../../../shared/spec/nodes.ts';
 import type { OwnAction } from '../actions.ts';
 import { clearChange } from '../health/preflight.ts';
@@ -22,9 +23,7 @@ function betterZones(world: ControlPlane): string[] {
 
 function launchesInVain(world: ControlPlane): Instance[] {
   const better = betterZones(world);
-  return instancesOf(world, 'control-plane').filter(
-    ({ state, zone }) => state.startsWith('Pending') && !better.includes(zone),
-  );
+  return instancesOf(world, 'control-plane').filter((each) => isLaunching(each) && !better.includes(each.zone));
 }
 
 /** Only a launch can tell whether a zone has capacity. One that lands elsewhere is sent away before it joins. */

@@ -4,10 +4,10 @@
  */
 
 import { act, combine, type Plan, type Step } from '../../../shared/controller/plan.ts';
-import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { isOnStandby, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { ReconcileAction } from '../actions.ts';
 import { isLaunchOverdue } from '../replacement/shortfall.ts';
-import { isOnStandby, type Member, type World } from '../state/world.ts';
+import type { Member, World } from '../state/world.ts';
 
 /** With the value `false`, the autoscaler does not count the Node. */
 export const AUTOSCALER_ENABLED = 'k8s.io/cluster-autoscaler-enabled';

@@ -1,7 +1,7 @@
 /** To the autoscaler, a successor is an empty node to remove. It is kept off both nodes while a replacement lasts. */
 
 import { act, combine, type Plan, type Step } from '../../../shared/controller/plan.ts';
-import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { isLaunching, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { ReconcileAction } from '../actions.ts';
 import type { Member, World } from '../state/world.ts';
 
@@ -28,7 +28,7 @@ function toShield(workers: readonly Member[]): Member[] {
 }
 
 function setShield({ id, instance, node }: Member, isWanted: boolean): Step<ReconcileAction> {
-  if (!node || instance.state.startsWith('Pending') || isTerminating(instance)) return undefined;
+  if (!node || isLaunching(instance) || isTerminating(instance)) return undefined;
   const isDue = isWanted ? node.annotations[SCALE_DOWN_DISABLED] !== 'true' : SHIELDED in node.annotations;
   const value = isWanted ? 'true' : null;
   const patch = { annotations: { [SCALE_DOWN_DISABLED]: value, [SHIELDED]: value } };

@@ -5,6 +5,7 @@ import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { fullName, isUndisruptable } from '../../../shared/nodes/drain/pods/pods.ts';
 import { isStopped } from '../../../shared/nodes/state/cluster-state.ts';
+import { isLaunching } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Replacement } from '../../../shared/store/table/replacements.ts';
 import { type Dossier, isEstablished, type Member, type World } from '../state/world.ts';
 import { type Cause, isVoluntary } from './causes.ts';
@@ -73,7 +74,7 @@ export function awaitCapacity(world: World, worker: Member, replacement: Replace
 /** The end of kubeadm wakes the lane, and nothing does as the Node turns Ready and enters service. */
 export function followArrivals({ now, workers }: World): Step<never> {
   const isArriving = ({ instance, join, node }: Member): boolean =>
-    (join !== undefined || instance.state.startsWith('Pending')) && now - (node?.conditionSince ?? 0) < MINUTE;
+    (join !== undefined || isLaunching(instance)) && now - (node?.conditionSince ?? 0) < MINUTE;
   return workers.some(isArriving) ? dueAt(now + SECOND) : undefined;
 }
 

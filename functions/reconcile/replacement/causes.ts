@@ -1,8 +1,9 @@
 /** Why a worker should go. A cause only gives a reason and an urgency; `replace.ts` is the one way to act on it. */
 import { REPLACE_ANNOTATION } from '../../../shared/core/names.ts';
 import { isCurrent } from '../../../shared/nodes/rollout/outdated.ts';
+import { isOnStandby } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { type Notice, URGENCIES, type Urgency } from '../../../shared/store/table/replacements.ts';
-import { isOnStandby, type Member, type World } from '../state/world.ts';
+import type { Member, World } from '../state/world.ts';
 import type { Health } from './health.ts';
 
 export interface Cause {

@@ -4,7 +4,7 @@ import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disr
 import { act, combine, NOTHING, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { HOUR } from '../../../shared/core/clock.ts';
 import { HOLD_ANNOTATION } from '../../../shared/core/names.ts';
-import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { isInService, isLaunching, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Replacement } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';
 import { awaitHealthyTargets } from '../nodes/target-groups.ts';
@@ -56,7 +56,7 @@ function hasVolumes({ node }: Member): boolean {
 function planCase(each: Case): Step<ReconcileAction> {
   const { world, worker, cause, room } = each;
   const { instance, replacement } = worker;
-  if (instance.state.startsWith('Pending')) return undefined;
+  if (isLaunching(instance)) return undefined;
   // The hook has it drained already, but only a condemnation can tell of a reclaim.
   const isGoing =
     isDead(worker) || (isTerminating(instance) && (cause.reclaimAt === undefined || worker.leave?.isEmptied));
@@ -72,7 +72,7 @@ function planCase(each: Case): Step<ReconcileAction> {
 function carryOut(each: Case, replacement: Replacement): Plan<ReconcileAction> {
   const { worker } = each;
   const { id, instance, condemnation } = worker;
-  const isToSetAside = replacement.isSurge && instance.state === 'InService';
+  const isToSetAside = replacement.isSurge && isInService(instance);
   const drain =
     undoCancelled(each, replacement) ??
     (condemnation ? undefined : awaitTurn(each, replacement)) ??
@@ -231,9 +231,7 @@ function giveUp({ world, worker, cause }: Case, replacement: Replacement): Step<
 function terminate(worker: Member): Step<ReconcileAction> {
   const { id, instance, condemnation, leave } = worker;
   if (!condemnation || !leave?.isEmptied) return undefined;
-  return instance.state === 'InService'
-    ? act({ kind: 'terminate-worker', subject: id, instance })
-    : clearStandby(worker);
+  return isInService(instance) ? act({ kind: 'terminate-worker', subject: id, instance }) : clearStandby(worker);
 }
 
 function pending({ worker, cause }: Case, stage: string): Plan<never> {

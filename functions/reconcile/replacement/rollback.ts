@@ -9,7 +9,7 @@ import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../.
 import { SECOND } from '../../../shared/core/clock.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { isCurrent } from '../../../shared/nodes/rollout/outdated.ts';
-import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { isAtHook, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Replacement, Retreat } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';
 import { type Dossier, isEstablished, type Member, type World } from '../state/world.ts';
@@ -42,7 +42,7 @@ function successorOf(world: World, group: string, since: number): Member | undef
   const isFresh = ({ node }: Member): boolean =>
     !!node && node.createdAt > since && node.volumes.length === 0 && mayDisrupt(world, group, node);
   return (
-    others.findLast(({ instance }) => instance.state === 'Pending:Wait') ??
+    others.findLast(({ instance }) => isAtHook(instance, 'launch')) ??
     others.findLast((each) => isEstablished(each) && isFresh(each))
   );
 }

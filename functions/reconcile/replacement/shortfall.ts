@@ -5,11 +5,11 @@
 import type { Group } from '../../../shared/clients/aws/auto-scaling.ts';
 import { act, combine, dueAt, type Plan, type Step } from '../../../shared/controller/plan.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
-import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { isOnStandby, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
 import type { Shortfall } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';
-import { isOnStandby, type World } from '../state/world.ts';
+import type { World } from '../state/world.ts';
 
 const LAUNCHES_WITHIN = MINUTE;
 

@@ -3,6 +3,7 @@ import { act, CLUSTER, combine, type Step, waitForSource } from '../../../shared
 import { contentHash } from '../../../shared/core/documents.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { mostPressing } from '../../../shared/nodes/rollout/stage.ts';
+import { isInService } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { ReconcileAction } from '../actions.ts';
 import type { World } from '../state/world.ts';
 import type { Resource } from './client.ts';
@@ -65,7 +66,7 @@ function scalingGroups({ spec, groups, members, rollouts }: World): Wanted[] {
     const { minSize, maxSize } = spec.groups.find((each) => each.name === name) ?? group;
     // The control plane's bounds are the template's, and Muster keeps it at one size.
     const [min, max] = role === 'worker' ? [minSize, maxSize] : [spec.controlPlaneSize, spec.controlPlaneSize];
-    const serving = members.filter((each) => each.group === group && each.instance.state === 'InService');
+    const serving = members.filter((each) => each.group === group && isInService(each.instance));
     const ready = serving.filter(({ node }) => node?.isReady).length;
     const { outdated, stage: rollout } = rollouts.get(name) ?? {};
     const status = { awsName, desired, ready, outdated: outdated?.size, rollout };

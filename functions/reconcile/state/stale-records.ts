@@ -3,7 +3,7 @@
 import { act, combine, type Plan, type Step } from '../../../shared/controller/plan.ts';
 import { HOUR } from '../../../shared/core/clock.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
-import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Notice } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';
 import { type Dossier, type Member, machineState, type World } from './world.ts';

@@ -9,6 +9,7 @@ import type { Fingerprints } from '../../../shared/nodes/rollout/fingerprints.ts
 import type { RolloutFacts } from '../../../shared/nodes/rollout/observe.ts';
 import type { Rollout } from '../../../shared/nodes/rollout/stage.ts';
 import { awaitsItsOwnNetwork, type Fleet } from '../../../shared/nodes/state/cluster-state.ts';
+import { isInService, isOnStandby } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { GroupSpec } from '../../../shared/spec/spec.ts';
 import type { JoinRecord, LeaveRecord } from '../../../shared/store/table/lifecycle.ts';
 import type { Notice, Replacement, Shortfall, Suspicion } from '../../../shared/store/table/replacements.ts';
@@ -75,15 +76,10 @@ export function isDead(dossier: Dossier): boolean {
   return ['shutting-down', 'terminated'].includes(machineState(dossier) ?? '');
 }
 
-/** From the moment it is asked for, it is no part of the desired capacity. */
-export function isOnStandby({ state }: Instance): boolean {
-  return state.endsWith('Standby');
-}
-
 /** A node of its group: neither arriving, nor going, nor put on Standby by somebody else. */
 export function isEstablished(member: Member): boolean {
   const { instance, replacement, join } = member;
-  const isHeld = instance.state === 'InService' || (replacement !== undefined && isOnStandby(instance));
+  const isHeld = isInService(instance) || (replacement !== undefined && isOnStandby(instance));
   return isHeld && !join && !isDead(member);
 }
 

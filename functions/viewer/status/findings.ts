@@ -8,6 +8,7 @@ import { GROUP_LABEL, LANES } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import type { Rollout } from '../../../shared/nodes/rollout/stage.ts';
 import { awaitsItsOwnNetwork, isNodeOf } from '../../../shared/nodes/state/cluster-state.ts';
+import { isInService, isOnStandby } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { pendingAddons } from '../../../shared/store/addon-objects.ts';
 import type { ClusterView } from '../observe.ts';
 import { missingDeclarations } from './addons.ts';
@@ -35,8 +36,8 @@ export function pendingWork(view: ClusterView, rollouts: readonly Rollout[]): st
 function sizesToReach({ spec, groups, reports }: ClusterView): string[] {
   return groups.flatMap(({ name, role, desired, instances }) => {
     const wanted = role === 'control-plane' ? spec.controlPlaneSize : desired;
-    const serving = instances.filter(({ state }) => state === 'InService').length;
-    const standby = instances.filter(({ state }) => state.endsWith('Standby')).length;
+    const serving = instances.filter(isInService).length;
+    const standby = instances.filter(isOnStandby).length;
     const counts = `group ${name} has ${standby} on standby, and ${serving} of ${wanted} in service`;
     if (standby > 0) return [[counts, ...leftOnStandby(instances, reports)].join('; ')];
     if (role === 'control-plane' && desired === wanted + 1) {
@@ -118,12 +119,10 @@ function sickNodes({ spec, machines }: ClusterView, nodes: readonly NodeStatus[]
     nodes.map(({ node }) => ({ isReady: node === 'Ready' })),
   );
   const states = new Map(knownOrNone(machines).map(({ id, state }) => [id, state]));
-  return nodes
-    .filter(({ state }) => state === 'InService')
-    .flatMap(({ id, node }) => {
-      const state = states.get(id) ?? 'running';
-      if (state !== 'running') return [`${id} is in service, but EC2 reports it as ${state}`];
-      if (node === 'Absent') return [`${id} is in service without a Node`];
-      return node === 'NotReady' && !isReadyWaived ? [`Node ${id} is not Ready`] : [];
-    });
+  return nodes.filter(isInService).flatMap(({ id, node }) => {
+    const state = states.get(id) ?? 'running';
+    if (state !== 'running') return [`${id} is in service, but EC2 reports it as ${state}`];
+    if (node === 'Absent') return [`${id} is in service without a Node`];
+    return node === 'NotReady' && !isReadyWaived ? [`Node ${id} is not Ready`] : [];
+  });
 }

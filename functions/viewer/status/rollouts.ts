@@ -8,7 +8,7 @@ import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import { launchedSince } from '../../../shared/nodes/rollout/observe.ts';
 import { whyOutdated } from '../../../shared/nodes/rollout/outdated.ts';
 import { type Rollout, rolloutOf } from '../../../shared/nodes/rollout/stage.ts';
-import { isTerminating } from '../../../shared/nodes/state/cluster-state.ts';
+import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { NODE_DEFAULTS } from '../../../shared/spec/defaults.ts';
 import type { ClusterView } from '../observe.ts';
 import { candidatesIn } from '../observe.ts';

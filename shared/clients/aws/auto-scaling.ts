@@ -11,6 +11,7 @@ import {
   ExitStandbyCommand,
   type Instance as GroupInstance,
   type LaunchTemplateSpecification,
+  type LifecycleState,
   PutScalingPolicyCommand,
   RecordLifecycleActionHeartbeatCommand,
   SetDesiredCapacityCommand,
@@ -29,7 +30,7 @@ export interface Instance {
   readonly role: Role;
   readonly group: string;
   readonly awsGroup: string;
-  readonly state: string;
+  readonly state: LifecycleState;
   readonly zone: string;
   readonly type: string;
   readonly isProtected: boolean;
@@ -250,7 +251,7 @@ function toInstance(
     role,
     group: name,
     awsGroup: awsName,
-    state: instance.LifecycleState ?? '',
+    state: instance.LifecycleState ?? 'Pending',
     zone: instance.AvailabilityZone ?? '',
     type: instance.InstanceType ?? '',
     isProtected: instance.ProtectedFromScaleIn ?? false,

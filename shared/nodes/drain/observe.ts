@@ -6,15 +6,8 @@ import { leaves, outcomes } from '../../store/table/lifecycle.ts';
 import { refusals } from '../../store/table/refusals.ts';
 import type { Condemnation } from '../../store/table/requests.ts';
 import type { FleetClients } from '../state/clients.ts';
-import {
-  type Fleet,
-  indexBy,
-  instancesOf,
-  isNodeOf,
-  isTerminated,
-  isTerminating,
-  observeApi,
-} from '../state/cluster-state.ts';
+import { type Fleet, indexBy, instancesOf, isNodeOf, isTerminated, observeApi } from '../state/cluster-state.ts';
+import { isTerminating } from '../state/lifecycle-state.ts';
 import { CHANGES_ANNOTATION } from './cordon.ts';
 import { observeSurges } from './pods/surge.ts';
 import { readVolumesInUse } from './volumes.ts';

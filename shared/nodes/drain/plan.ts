@@ -1,8 +1,9 @@
 import { act, combine, type Plan, reportRefusal, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
 import { isUnknown } from '../../core/observed.ts';
 import { type LeaveRecord, noted } from '../../store/table/lifecycle.ts';
-import { isTerminated, isTerminating } from '../state/cluster-state.ts';
-import { keepingHookAlive, releaseHook, record as save, WAITING_STATE } from '../state/plan.ts';
+import { isTerminated } from '../state/cluster-state.ts';
+import { isAtHook, isTerminating } from '../state/lifecycle-state.ts';
+import { keepingHookAlive, releaseHook, record as save } from '../state/plan.ts';
 import type { LeaveAction } from './actions.ts';
 import { reopen } from './cordon.ts';
 import { endOf, NEVER } from './deadlines.ts';
@@ -97,11 +98,11 @@ function letGo<A>(
 ): Step<A | LeaveAction> {
   const { now } = world;
   const { id, instance, machine, condemnation } = departure;
-  const isAtHook = instance?.state === WAITING_STATE.terminate;
+  const isWaiting = isAtHook(instance, 'terminate');
   const isListed = instance !== undefined || machine !== undefined;
-  if (record.isReleased || !(isAtHook || (condemnation && isListed))) return undefined;
+  if (record.isReleased || !(isWaiting || (condemnation && isListed))) return undefined;
   const release = instance && ({ kind: 'continue-termination', subject: id, instance, record } as const);
-  if (isTerminated(machine)) return isAtHook && release ? act(release) : undefined;
+  if (isTerminated(machine)) return isWaiting && release ? act(release) : undefined;
 
   const afterPods = (): Step<A | LeaveAction> =>
     record.isEmptied ? undefined : (awaitVolumes(world, departure, record) ?? rules.afterDrain?.(departure));
@@ -109,7 +110,7 @@ function letGo<A>(
     rules.beforeDrain?.(departure) ??
     announcing(now, departure, record, planDrain(world, departure, record, allowances) ?? afterPods());
   if (step) return step;
-  if (isAtHook && release) {
+  if (isWaiting && release) {
     return act({ ...release, news: newsOf(now, departure, 'Terminating', 'letting its group terminate it') });
   }
   if (record.isEmptied) return undefined;

@@ -8,7 +8,7 @@ import type { Dispatch } from '../commands/entries.ts';
 import { prepareParameters } from '../commands/prepare.ts';
 import { deleteToken, type MintedToken, mintToken } from '../kubeadm/tokens.ts';
 import { applyFleetAction } from '../state/apply.ts';
-import { hasNoHook } from '../state/cluster-state.ts';
+import { hasNoHook } from '../state/lifecycle-state.ts';
 import type { JoinAction, Joiner } from './actions.ts';
 import { exemptJoins } from './admission/exemption.ts';
 import type { JoinClients } from './clients.ts';

@@ -10,8 +10,8 @@ import { stables } from '../../store/table/revisions.ts';
 import { compareWithCluster } from '../kubeadm/drift.ts';
 import { listTokens } from '../kubeadm/tokens.ts';
 import { observeRollouts } from '../rollout/observe.ts';
-import { type Fleet, indexBy, instancesOf, isNodeOf, isTerminating, observeApi } from '../state/cluster-state.ts';
-import { WAITING_STATE } from '../state/plan.ts';
+import { type Fleet, indexBy, instancesOf, isNodeOf, observeApi } from '../state/cluster-state.ts';
+import { isAtHook, isInService, isTerminating } from '../state/lifecycle-state.ts';
 import { observeExemption } from './admission/exemption.ts';
 import { standingFailures } from './backoff.ts';
 import type { JoinClients } from './clients.ts';
@@ -54,17 +54,15 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
     .map((instance) => instance.id);
   // A worker that joined after the snapshot was taken is unknown to the cluster that was restored from it.
   const isUndone = ({ instanceId, result, at }: Outcome): boolean =>
-    result === 'joined' &&
-    instances.get(instanceId)?.state === 'InService' &&
-    at < (fleet.init?.recovery?.restored?.at ?? 0);
+    result === 'joined' && isInService(instances.get(instanceId)) && at < (fleet.init?.recovery?.restored?.at ?? 0);
   const standing = (await outcomes('join').getMany(table, unseen)).filter((outcome) => !isUndone(outcome));
   const results = new Map(standing.map((each) => [each.instanceId, each.result]));
   // A control plane may be a voter, so its departure is what ends its hook.
   const wasInterrupted = (id: string): boolean => role === 'worker' && results.get(id) === 'interrupted';
   const ids = [...records.keys(), ...unseen.filter((id) => !results.has(id) || wasInterrupted(id))].sort();
 
-  const hasJoined = ({ id, state }: Instance): boolean =>
-    !records.has(id) && (state === WAITING_STATE.launch ? results.get(id) === 'joined' : !state.startsWith('Terminat'));
+  const hasJoined = (each: Instance): boolean =>
+    !records.has(each.id) && (isAtHook(each, 'launch') ? results.get(each.id) === 'joined' : !isTerminating(each));
   const revisions = await readRevisions(context, {
     ...sources,
     joining,
@@ -132,7 +130,7 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
  * A namesake with no providerID may be that worker, joined by hand, and is left alone.
  */
 function needsJoining(instance: Instance, node: Observed<Node | undefined>): boolean {
-  if (instance.state === WAITING_STATE.launch) return true;
-  if (instance.role !== 'worker' || instance.state !== 'InService' || isUnknown(node)) return false;
+  if (isAtHook(instance, 'launch')) return true;
+  if (instance.role !== 'worker' || !isInService(instance) || isUnknown(node)) return false;
   return node === undefined || (node.providerId !== undefined && !isNodeOf(node, instance));
 }

@@ -7,7 +7,8 @@ import { joinDeadlineOf } from '../../spec/nodes.ts';
 import { type JoinRecord, noted } from '../../store/table/lifecycle.ts';
 import { objectionTo } from '../kubeadm/approval.ts';
 import { tokenUser } from '../kubeadm/tokens.ts';
-import { isTerminated, isTerminating } from '../state/cluster-state.ts';
+import { isTerminated } from '../state/cluster-state.ts';
+import { isInService, isTerminating } from '../state/lifecycle-state.ts';
 import { keepingHookAlive, releaseHook, record as save } from '../state/plan.ts';
 import type { JoinAction } from './actions.ts';
 import { planExemption } from './admission/exemption.ts';
@@ -133,7 +134,7 @@ function join<A>(
   const joiner = { instance, record, spec, deadline: record.deadline ?? world.now };
   const attempting = { world: { ...world, spec }, rules, arrival, joiner };
   // A control plane's key is retired last, so its hook got CONTINUE from a function that then died. It has a vote by now.
-  const hasJoined = instance.state === 'InService' && record.isKeyRetired === true;
+  const hasJoined = isInService(instance) && record.isKeyRetired === true;
   const step = hasJoined ? undefined : planAttempt(attempting);
   if (step) return enforceDeadline(attempting, step);
   return (

@@ -1,6 +1,5 @@
-import type { Instance } from '../../clients/aws/auto-scaling.ts';
 import type { JoinRecord } from '../../store/table/lifecycle.ts';
-import { WAITING_STATE } from '../state/plan.ts';
+import { countsTowardsCapacity } from '../state/lifecycle-state.ts';
 import type { JoinWorld } from './world.ts';
 
 /**
@@ -12,10 +11,10 @@ export function surplusLaunches({ groups, arrivals }: JoinWorld): Set<string> {
   return new Set(
     groups.flatMap(({ instances, desired }) =>
       instances
-        .filter(({ id, state }) => state === WAITING_STATE.launch && !admitted.has(id))
+        .filter(({ id, state }) => state === 'Pending:Wait' && !admitted.has(id))
         .map(({ id }) => id)
         .sort()
-        .slice(0, Math.max(instances.filter(isCounted).length - desired, 0)),
+        .slice(0, Math.max(instances.filter(countsTowardsCapacity).length - desired, 0)),
     ),
   );
 }
@@ -23,8 +22,4 @@ export function surplusLaunches({ groups, arrivals }: JoinWorld): Set<string> {
 /** A restore takes a worker's turn back, but its kubelet may run pods already. */
 function hasBegun({ role, deadline, firstAttempt }: JoinRecord): boolean {
   return deadline !== undefined || (role === 'worker' && firstAttempt !== undefined);
-}
-
-export function isCounted({ state }: Instance): boolean {
-  return state === 'InService' || state.startsWith('Pending');
 }

@@ -7,7 +7,7 @@ import { isStackSteady } from '../../core/stack-status.ts';
 import { targetVersions, workerVersion } from '../../spec/versions/versions.ts';
 import type { Failure } from '../../store/table/lifecycle.ts';
 import { lastWordsIn } from '../commands/output.ts';
-import { isTerminating } from '../state/cluster-state.ts';
+import { isInService, isTerminating } from '../state/lifecycle-state.ts';
 import type { Candidate } from './fingerprints.ts';
 import { launchedSince, type RolloutFacts } from './observe.ts';
 import { differenceFromSpec, isCurrent, isFullyKnown, type Wanted, whyOutdated } from './outdated.ts';
@@ -32,7 +32,7 @@ export function rolloutOf(world: RolloutWorld, group: string, candidates: readon
   const own = candidates.filter(({ instance }) => instance.group === group && !isTerminating(instance));
   const reasons = own.map((each) => [each.instance.id, whyOutdated(world, each)] as const);
   const outdated = new Map(reasons.filter((entry): entry is [string, string] => entry[1] !== undefined));
-  const isServing = ({ instance, node }: Candidate): boolean => instance.state === 'InService' && !!node?.isReady;
+  const isServing = ({ instance, node }: Candidate): boolean => isInService(instance) && !!node?.isReady;
   const current = own.filter((each) => isServing(each) && isCurrent(world, each)).length;
   const at = (stage: Stage, detail: string): Rollout => ({ group, stage, detail, outdated, current });
 

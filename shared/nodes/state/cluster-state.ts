@@ -44,19 +44,6 @@ export function instancesOf({ groups }: Pick<Fleet, 'groups'>, role: Role): Inst
   return groups.filter((group) => group.role === role).flatMap((group) => group.instances);
 }
 
-export function isTerminating(instance: Instance): boolean {
-  return instance.state.startsWith('Terminat');
-}
-
-export function isLaunching(instance: Instance): boolean {
-  return instance.state.startsWith('Pending');
-}
-
-/** It is past its launch, and not on its way to another state. */
-export function hasNoHook({ state }: Instance): boolean {
-  return state === 'InService' || state === 'Standby';
-}
-
 export function isTerminated(machine: Observed<Machine | undefined>): boolean {
   return machine !== undefined && !isUnknown(machine) && machine.state === 'terminated';
 }

@@ -8,6 +8,7 @@ import { isUnknown } from '../../core/observed.ts';
 import { isStackBeingRemoved, mayHaveLostResources } from '../../core/stack-status.ts';
 import type { JourneyRecord } from '../../store/table/lifecycle.ts';
 import type { Fleet } from './cluster-state.ts';
+import { isAtHook } from './lifecycle-state.ts';
 
 export type FleetAction = { readonly subject: string } & (
   | { readonly kind: 'record'; readonly record: JourneyRecord }
@@ -15,8 +16,6 @@ export type FleetAction = { readonly subject: string } & (
   | { readonly kind: 'release-hook'; readonly instance: Instance; readonly hook: Hook; readonly result: HookResult }
   | { readonly kind: 'suspend-processes'; readonly group: Group; readonly processes: readonly string[] }
 );
-
-export const WAITING_STATE: Record<Hook, string> = { launch: 'Pending:Wait', terminate: 'Terminating:Wait' };
 
 export function hookOf(record: JourneyRecord): Hook {
   return record.kind === 'join' ? 'launch' : 'terminate';
@@ -33,7 +32,7 @@ export function keepingHookAlive<A>(
   journey: JourneyRecord,
   step: Plan<A>,
 ): Plan<A | FleetAction> {
-  if (instance?.state !== WAITING_STATE[hookOf(journey)]) return step;
+  if (!instance || !isAtHook(instance, hookOf(journey))) return step;
   const due = journey.heartbeatAt + heartbeatInterval(spec.timers.hookTimeout, instance.id);
   if (now < due) return combine([step, dueAt(due)]);
   const heartbeat = {
@@ -77,7 +76,7 @@ export function isTearingDown(fleet: Fleet): boolean {
 }
 
 export function releaseHook(instance: Instance, hook: Hook): Step<FleetAction> {
-  if (instance.state !== WAITING_STATE[hook]) return undefined;
+  if (!isAtHook(instance, hook)) return undefined;
   const result = hook === 'launch' ? 'ABANDON' : 'CONTINUE';
   return act({ kind: 'release-hook', subject: instance.id, instance, hook, result });
 }

@@ -1,6 +1,6 @@
 import type { AutoScaling, Instance } from '../../clients/aws/auto-scaling.ts';
 import type { Spec } from '../../spec/spec.ts';
-import { WAITING_STATE } from './plan.ts';
+import { isAtHook } from './lifecycle-state.ts';
 
 /**
  * Has a group terminate an instance, and with `shrink` launch no other. Auto Scaling refuses that for one that waits at
@@ -11,7 +11,7 @@ export async function terminateOrAbandon(
   instance: Instance,
   { shrink }: { readonly shrink: boolean },
 ): Promise<void> {
-  if (instance.state !== WAITING_STATE.launch) return autoScaling.terminate(instance, { shrink });
+  if (!isAtHook(instance, 'launch')) return autoScaling.terminate(instance, { shrink });
   // This comes first, since a lower capacity could take an instance in service instead.
   const wasWaiting = await autoScaling.complete(spec.name, instance, 'launch', 'ABANDON');
   if (!wasWaiting) return autoScaling.terminate(instance, { shrink });
