@@ -1,4 +1,4 @@
-/** No wait is endless and unnoticed: this says, for each reason, when a person is called and by which alarm. */
+/** Every reason for which a lane waits, and when that raises an alarm. `npm run reference` makes the manual's table of it. */
 import { HOUR, MINUTE } from './clock.ts';
 
 export const WAIT_ALARMS = [
@@ -17,116 +17,78 @@ export const WAIT_ALARMS = [
 
 export type WaitAlarm = (typeof WAIT_ALARMS)[number];
 
-export interface Patience {
+export interface WaitRule {
+  readonly waitsFor: string;
   readonly alarm: WaitAlarm;
+  /** How long the wait may last before the alarm is raised. */
   readonly after: number;
-  /** Its deadline, where it has one, ends it. Without this, a deadline is taken for the time of the next try. */
+  /** Its deadline, where it has one, ends it. Without this, a deadline is only the time of the next try. */
   readonly endsAtDeadline?: true;
-  /** For long work, the time counts from the last sign of progress: fewer that wait, or a change in what they say. */
-  readonly progress?: 'fewer' | 'news';
+  /** For long work, `after` counts from the last progress: `fewer` subjects wait, or a wait's `detail` has changed. */
+  readonly progress?: 'fewer' | 'detail';
 }
 
-/** A test asks for an entry for every reason. */
-export const PATIENCE: Partial<Record<WaitReason, Patience>> = {
-  'quorum-lost': { alarm: 'RecoveryBlocked', after: 0 },
-  'no-snapshot': { alarm: 'RecoveryBlocked', after: 0 },
-  partition: { alarm: 'RecoveryBlocked', after: 5 * MINUTE },
-  restoring: { alarm: 'RecoveryBlocked', after: 30 * MINUTE },
+// biome-ignore format: one row a reason
+const WAIT_RULES = {
+  'quorum-lost': { waitsFor: 'Your decision', alarm: 'RecoveryBlocked', after: 0 },
+  'no-snapshot': { waitsFor: 'A sound snapshot to restore', alarm: 'RecoveryBlocked', after: 0 },
+  partition: { waitsFor: 'etcd members that may be alive to answer', alarm: 'RecoveryBlocked', after: 5 * MINUTE },
+  restoring: { waitsFor: 'The next step of a recovery', alarm: 'RecoveryBlocked', after: 30 * MINUTE },
 
-  'cluster-not-initialised': { alarm: 'ControlPlaneStuck', after: 30 * MINUTE },
-  'membership-changing': { alarm: 'ControlPlaneStuck', after: HOUR, progress: 'fewer' },
-  'etcd-unhealthy': { alarm: 'ControlPlaneStuck', after: 15 * MINUTE, endsAtDeadline: true },
-  'etcd-full': { alarm: 'ControlPlaneStuck', after: 15 * MINUTE },
-  'api-not-ready': { alarm: 'ControlPlaneStuck', after: 15 * MINUTE, endsAtDeadline: true },
-  'last-voter': { alarm: 'ControlPlaneStuck', after: 30 * MINUTE },
-  'preflight-failed': { alarm: 'ControlPlaneStuck', after: 30 * MINUTE },
-  'snapshot-pending': { alarm: 'ControlPlaneStuck', after: 30 * MINUTE },
-  reviving: { alarm: 'ControlPlaneStuck', after: 15 * MINUTE, endsAtDeadline: true },
+  'cluster-not-initialised': { waitsFor: 'The first control-plane node', alarm: 'ControlPlaneStuck', after: 30 * MINUTE },
+  'membership-changing': { waitsFor: 'Another control-plane node to join or leave', alarm: 'ControlPlaneStuck', after: HOUR, progress: 'fewer' },
+  'etcd-unhealthy': { waitsFor: 'A healthy etcd member, or a quorum', alarm: 'ControlPlaneStuck', after: 15 * MINUTE, endsAtDeadline: true },
+  'etcd-full': { waitsFor: "Free space in etcd's database", alarm: 'ControlPlaneStuck', after: 15 * MINUTE },
+  'api-not-ready': { waitsFor: 'An API server, or a healthy load balancer target', alarm: 'ControlPlaneStuck', after: 15 * MINUTE, endsAtDeadline: true },
+  'last-voter': { waitsFor: 'A replacement for the only control-plane node', alarm: 'ControlPlaneStuck', after: 30 * MINUTE },
+  'preflight-failed': { waitsFor: 'The other control-plane nodes to be healthy', alarm: 'ControlPlaneStuck', after: 30 * MINUTE },
+  'snapshot-pending': { waitsFor: 'The snapshot before a change to the control plane', alarm: 'ControlPlaneStuck', after: 30 * MINUTE },
+  reviving: { waitsFor: 'A stopped or hung control-plane node to come back', alarm: 'ControlPlaneStuck', after: 15 * MINUTE, endsAtDeadline: true },
 
-  'repair-suspended': { alarm: 'RepairSuspended', after: 5 * MINUTE },
+  'repair-suspended': { waitsFor: 'Fewer workers to be unhealthy at once', alarm: 'RepairSuspended', after: 5 * MINUTE },
 
-  'network-not-applied': { alarm: 'JoinStuck', after: 30 * MINUTE },
-  'configuration-pending': { alarm: 'JoinStuck', after: 15 * MINUTE },
-  'join-backoff': { alarm: 'JoinStuck', after: 15 * MINUTE },
-  'agent-offline': { alarm: 'JoinStuck', after: 15 * MINUTE, endsAtDeadline: true },
-  'script-running': { alarm: 'JoinStuck', after: 15 * MINUTE, endsAtDeadline: true },
-  'node-not-ready': { alarm: 'JoinStuck', after: 15 * MINUTE, endsAtDeadline: true },
+  'network-not-applied': { waitsFor: "The network's chart", alarm: 'JoinStuck', after: 30 * MINUTE },
+  'configuration-pending': { waitsFor: "kubeadm's ConfigMaps to match the settings", alarm: 'JoinStuck', after: 15 * MINUTE },
+  'join-backoff': { waitsFor: 'The next try, after three failed joins in a row', alarm: 'JoinStuck', after: 15 * MINUTE },
+  'agent-offline': { waitsFor: "The instance's SSM agent", alarm: 'JoinStuck', after: 15 * MINUTE, endsAtDeadline: true },
+  'script-running': { waitsFor: 'A script on the instance', alarm: 'JoinStuck', after: 15 * MINUTE, endsAtDeadline: true },
+  'node-not-ready': { waitsFor: 'The Node', alarm: 'JoinStuck', after: 15 * MINUTE, endsAtDeadline: true },
 
-  'disruption-budget': { alarm: 'DrainStuck', after: HOUR, endsAtDeadline: true },
-  'do-not-disrupt': { alarm: 'DrainStuck', after: HOUR, endsAtDeadline: true },
-  'cordon-refused': { alarm: 'DrainStuck', after: 15 * MINUTE, endsAtDeadline: true },
-  'pod-surging': { alarm: 'DrainStuck', after: HOUR, endsAtDeadline: true },
-  'pods-terminating': { alarm: 'DrainStuck', after: HOUR, endsAtDeadline: true },
-  'volumes-attached': { alarm: 'DrainStuck', after: 15 * MINUTE, endsAtDeadline: true },
-  'target-draining': { alarm: 'DrainStuck', after: HOUR + 15 * MINUTE, endsAtDeadline: true },
+  'disruption-budget': { waitsFor: 'The named budget', alarm: 'DrainStuck', after: HOUR, endsAtDeadline: true },
+  'do-not-disrupt': { waitsFor: 'A pod that asks not to be evicted', alarm: 'DrainStuck', after: HOUR, endsAtDeadline: true },
+  'cordon-refused': { waitsFor: 'A Node to take its cordon', alarm: 'DrainStuck', after: 15 * MINUTE, endsAtDeadline: true },
+  'pod-surging': { waitsFor: "A pod's successor to be Ready elsewhere", alarm: 'DrainStuck', after: HOUR, endsAtDeadline: true },
+  'pods-terminating': { waitsFor: 'Evicted pods to end', alarm: 'DrainStuck', after: HOUR, endsAtDeadline: true },
+  'volumes-attached': { waitsFor: "A drained node's volumes to detach", alarm: 'DrainStuck', after: 15 * MINUTE, endsAtDeadline: true },
+  'target-draining': { waitsFor: 'A load balancer to let the instance go', alarm: 'DrainStuck', after: HOUR + 15 * MINUTE, endsAtDeadline: true },
 
-  'rollout-halted': { alarm: 'RolloutHalted', after: 5 * MINUTE },
-  'version-held': { alarm: 'RolloutHalted', after: 15 * MINUTE },
-  'stack-updating': { alarm: 'RolloutHalted', after: 2 * HOUR },
+  'rollout-halted': { waitsFor: 'A fix, after a canary failed', alarm: 'RolloutHalted', after: 5 * MINUTE },
+  'version-held': { waitsFor: 'A deploy of the version that runs', alarm: 'RolloutHalted', after: 15 * MINUTE },
+  'stack-updating': { waitsFor: "The stack's update to end", alarm: 'RolloutHalted', after: 2 * HOUR },
 
-  'rollout-pending': { alarm: 'ReplacementStuck', after: 4 * HOUR, progress: 'news' },
-  'replacement-pending': { alarm: 'ReplacementStuck', after: 2 * HOUR, endsAtDeadline: true, progress: 'fewer' },
-  'replacement-held': { alarm: 'ReplacementStuck', after: 24 * HOUR },
+  'rollout-pending': { waitsFor: "A group's outdated nodes to be replaced", alarm: 'ReplacementStuck', after: 4 * HOUR, progress: 'detail' },
+  'replacement-pending': { waitsFor: "An instance's successor, or its turn", alarm: 'ReplacementStuck', after: 2 * HOUR, endsAtDeadline: true, progress: 'fewer' },
+  'replacement-held': { waitsFor: 'An annotation, a pod, a volume or a later try', alarm: 'ReplacementStuck', after: 24 * HOUR },
 
-  'addon-pending': { alarm: 'AddonFailing', after: HOUR, progress: 'news' },
-  'addon-backoff': { alarm: 'AddonFailing', after: 15 * MINUTE },
-  'backup-failed': { alarm: 'BackupFailing', after: 15 * MINUTE },
-  paused: { alarm: 'PauseForgotten', after: 4 * HOUR },
+  'addon-pending': { waitsFor: "An add-on's job to start or to end", alarm: 'AddonFailing', after: HOUR, progress: 'detail' },
+  'addon-backoff': { waitsFor: 'The next try of an add-on', alarm: 'AddonFailing', after: 15 * MINUTE },
 
-  'source-unknown': { alarm: 'WorkStuck', after: 15 * MINUTE },
-  'action-failed': { alarm: 'WorkStuck', after: 15 * MINUTE },
-  'instance-not-listed': { alarm: 'WorkStuck', after: 15 * MINUTE, endsAtDeadline: true },
-  'machine-not-terminated': { alarm: 'WorkStuck', after: HOUR },
-};
+  'backup-failed': { waitsFor: 'The next try of a snapshot', alarm: 'BackupFailing', after: 15 * MINUTE },
 
-const UNDECIDED: Patience = { alarm: 'WorkStuck', after: HOUR };
+  paused: { waitsFor: '`muster resume`', alarm: 'PauseForgotten', after: 4 * HOUR },
 
-export function patienceWith(reason: WaitReason): Patience {
-  return PATIENCE[reason] ?? UNDECIDED;
+  'source-unknown': { waitsFor: 'A service that did not answer', alarm: 'WorkStuck', after: 15 * MINUTE },
+  'action-failed': { waitsFor: 'The next try of a call that failed', alarm: 'WorkStuck', after: 15 * MINUTE },
+  'instance-not-listed': { waitsFor: 'An instance that AWS left out of an answer', alarm: 'WorkStuck', after: 15 * MINUTE, endsAtDeadline: true },
+  'machine-not-terminated': { waitsFor: 'EC2 to confirm the termination', alarm: 'WorkStuck', after: HOUR },
+} as const satisfies Record<string, WaitRule>;
+
+export type WaitReason = keyof typeof WAIT_RULES;
+export const WAIT_REASONS = Object.keys(WAIT_RULES) as WaitReason[];
+
+const UNKNOWN_REASON: WaitRule = { waitsFor: '', alarm: 'WorkStuck', after: HOUR };
+
+/** After a rollback, a stored report can hold a reason of a later release. */
+export function waitRuleOf(reason: WaitReason): WaitRule {
+  return WAIT_RULES[reason] ?? UNKNOWN_REASON;
 }
-
-export const WAIT_REASONS = [
-  'source-unknown',
-  'action-failed',
-  'cluster-not-initialised',
-  'network-not-applied',
-  'configuration-pending',
-  'version-held',
-  'stack-updating',
-  'join-backoff',
-  'agent-offline',
-  'script-running',
-  'node-not-ready',
-  'instance-not-listed',
-  'membership-changing',
-  'etcd-unhealthy',
-  'etcd-full',
-  'api-not-ready',
-  'last-voter',
-  'target-draining',
-  'disruption-budget',
-  'pods-terminating',
-  'machine-not-terminated',
-  'addon-pending',
-  'addon-backoff',
-  'paused',
-  'preflight-failed',
-  'snapshot-pending',
-  'no-snapshot',
-  'backup-failed',
-  'quorum-lost',
-  'restoring',
-  'partition',
-  'reviving',
-  'replacement-pending',
-  'replacement-held',
-  'rollout-pending',
-  'rollout-halted',
-  'repair-suspended',
-  'do-not-disrupt',
-  'cordon-refused',
-  'pod-surging',
-  'volumes-attached',
-] as const;
-
-export type WaitReason = (typeof WAIT_REASONS)[number];

@@ -1,7 +1,7 @@
 /** Which waits have lasted too long. A wait begins anew after every failed call or retry, so its own age cannot tell. */
 import { MINUTE, SECOND } from '../../core/clock.ts';
 import { contentHash } from '../../core/documents.ts';
-import { patienceWith } from '../../core/wait-reasons.ts';
+import { waitRuleOf } from '../../core/wait-reasons.ts';
 import type { Progress, ReportedWait, Vigil } from '../../store/table/reports.ts';
 
 /** Three scheduled passes. */
@@ -29,17 +29,17 @@ function keepVigil(vigil: Vigil | undefined, waits: readonly ReportedWait[], now
 }
 
 function noteProgress(before: Progress | undefined, waits: readonly ReportedWait[], now: number): Progress | undefined {
-  const sign = waits[0] && patienceWith(waits[0].reason).progress;
+  const sign = waits[0] && waitRuleOf(waits[0].reason).progress;
   if (!sign) return before;
   const count = waits.length;
-  const news = sign === 'news' ? contentHash(waits.map(({ detail }) => detail)) : undefined;
+  const news = sign === 'detail' ? contentHash(waits.map(({ detail }) => detail)) : undefined;
   const hasMoved = before && (count < before.count || news !== before.news);
   return { count, news, movedAt: hasMoved ? now : before?.movedAt };
 }
 
 export function overdueAmong(waits: readonly ReportedWait[], vigils: readonly Vigil[], now: number): ReportedWait[] {
   return waits.filter(({ reason, subject, since, deadline }) => {
-    const { after, endsAtDeadline } = patienceWith(reason);
+    const { after, endsAtDeadline } = waitRuleOf(reason);
     if (endsAtDeadline && deadline !== undefined && now < deadline + TIME_TO_ACT) return false;
     const vigil = vigils.find((each) => each.reason === reason);
     const began = vigil?.subject === subject ? vigil.since : since;

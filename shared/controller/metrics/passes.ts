@@ -1,6 +1,6 @@
 import { SECOND } from '../../core/clock.ts';
 import type { LaneName } from '../../core/names.ts';
-import { patienceWith } from '../../core/wait-reasons.ts';
+import { waitRuleOf } from '../../core/wait-reasons.ts';
 import type { ReportedWait } from '../../store/table/reports.ts';
 import type { Invocation } from '../lane.ts';
 import type { PassOutcome } from '../pass.ts';
@@ -35,7 +35,7 @@ export function passMeasurer(
   };
 
   function raiseAlarms(overdue: readonly ReportedWait[]): Sample[] {
-    return [...Map.groupBy(overdue, ({ reason }) => patienceWith(reason).alarm)].map(([alarm, waits]) => {
+    return [...Map.groupBy(overdue, ({ reason }) => waitRuleOf(reason).alarm)].map(([alarm, waits]) => {
       const [first] = waits;
       log.warn(`overdue: ${first?.detail}`, { subject: first?.subject, reason: first?.reason, alarm });
       return { name: 'OverdueWaits', dimensions: { Alarm: alarm }, value: waits.length };

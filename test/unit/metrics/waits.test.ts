@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { keepVigils, overdueAmong } from '../../../shared/controller/metrics/overdue.ts';
 import { dateWaits } from '../../../shared/controller/pacing.ts';
 import { HOUR, MINUTE } from '../../../shared/core/clock.ts';
-import { PATIENCE, WAIT_REASONS } from '../../../shared/core/wait-reasons.ts';
+import { WAIT_REASONS, waitRuleOf } from '../../../shared/core/wait-reasons.ts';
 
 /** The first minute in which a wait is overdue, with a pass every minute for a day. */
 function firstOverdue(waitsIn) {
@@ -20,11 +20,10 @@ function firstOverdue(waitsIn) {
 const wait = (reason, subject = 'a', deadline = undefined) => ({ reason, subject, deadline, detail: '' });
 
 describe.each(WAIT_REASONS)('the wait %s', (reason) => {
-  it('has been given an alarm in shared/core/wait-reasons.ts, and is in that entry of the runbook', () => {
+  it("is in its alarm's entry of the runbook", () => {
     const entries = readFileSync('docs/runbook.md', 'utf8').split('\n## ');
 
-    expect(PATIENCE).toHaveProperty([reason]);
-    expect(entries.find((entry) => entry.startsWith(`${PATIENCE[reason].alarm}\n`))).toContain(`\`${reason}\``);
+    expect(entries.find((entry) => entry.startsWith(`${waitRuleOf(reason).alarm}\n`))).toContain(`\`${reason}\``);
   });
 
   it('raises it within a day, without a deadline and past one', () => {
