@@ -3,7 +3,7 @@ import { type Access, connectAccess } from '../shared/api/access-client.ts';
 import { connectOperator, type Operator } from '../shared/api/operator-client.ts';
 import { connectViewer, type Viewer } from '../shared/api/viewer-client.ts';
 import { type Aws, allPages, clientPool } from '../shared/clients/aws/aws.ts';
-import { cutoffAt } from '../shared/clients/timeout.ts';
+import { timeoutsOn } from '../shared/clients/timeout.ts';
 import { systemClock } from '../shared/core/clock.ts';
 import { isErrorNamed } from '../shared/core/errors.ts';
 import { TAGS } from '../shared/core/names.ts';
@@ -17,7 +17,7 @@ export interface Cluster extends Viewer {
 
 /** The cluster that is named, or else the only one in the profile's account and region. */
 export async function openCluster(named: string | undefined): Promise<Cluster> {
-  const aws = { client: clientPool(), cutoff: cutoffAt(systemClock) };
+  const aws = { client: clientPool(), withTimeout: timeoutsOn(systemClock) };
   const name = named || (await onlyCluster(aws));
   const viewer = connectViewer(aws, name);
   const operate = connectOperator(aws, name);
@@ -37,10 +37,10 @@ export async function openCluster(named: string | undefined): Promise<Cluster> {
   };
 }
 
-async function onlyCluster({ client, cutoff }: Aws): Promise<string> {
+async function onlyCluster({ client, withTimeout }: Aws): Promise<string> {
   const input = { Filters: [{ Name: 'tag-key', Values: [TAGS.cluster] }], MaxRecords: 100 };
   const pages = await allPages((NextToken) =>
-    cutoff((abortSignal) =>
+    withTimeout((abortSignal) =>
       client(AutoScalingClient).send(new DescribeAutoScalingGroupsCommand({ ...input, NextToken }), { abortSignal }),
     ),
   );

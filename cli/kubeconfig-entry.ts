@@ -4,7 +4,7 @@ import { type Document, isMap, isSeq, parse, parseDocument, type YAMLMap, type Y
 
 export const CREDENTIAL_API = 'client.authentication.k8s.io/v1';
 
-export interface Entry {
+export interface KubeconfigEntry {
   /** Of the cluster, the user and the context alike. */
   readonly name: string;
   readonly server: string;
@@ -25,7 +25,7 @@ const READING = { schema: 'failsafe', prettyErrors: false } as const;
 const WRITING = { defaultStringType: 'QUOTE_DOUBLE', defaultKeyType: 'PLAIN', lineWidth: 0, indentSeq: false } as const;
 
 /** Throws rather than lose anything, unless `overwrite` gives up the entries of that name. */
-export function withEntry(text: string, entry: Entry, overwrite = false): string {
+export function upsertEntry(text: string, entry: KubeconfigEntry, overwrite = false): string {
   const document: Document = parseDocument(text, READING);
   const [error] = document.errors;
   // The parser's own words can quote a secret.
@@ -48,7 +48,7 @@ export function withEntry(text: string, entry: Entry, overwrite = false): string
   return isJson(text) ? `${JSON.stringify(parse(written), undefined, 2)}\n` : written;
 }
 
-function putEntry(document: Document, entry: Entry, overwrite: boolean): void {
+function putEntry(document: Document, entry: KubeconfigEntry, overwrite: boolean): void {
   const { name, server, serverName, authority, proxy } = entry;
   const [command, ...args] = entry.command;
   const [cluster, user, context] = LISTS.map((list) => itemIn(document, list, name, overwrite));
@@ -77,7 +77,7 @@ function putEntry(document: Document, entry: Entry, overwrite: boolean): void {
 }
 
 /** Whether all that has the entry's name is an earlier entry for the same cluster. */
-function isFree(document: Document, { name, authority }: Entry): boolean {
+function isFree(document: Document, { name, authority }: KubeconfigEntry): boolean {
   const [cluster, user, context] = LISTS.map((list) => find(document.get(list), name)?.toJS(document));
   return (
     (!cluster || cluster.cluster?.['certificate-authority-data'] === btoa(authority)) &&

@@ -8,7 +8,7 @@ export function defaultKubeconfig(): string {
 }
 
 /** All or nothing, under the lock that kubectl takes. A link, the owner and the mode stay as they are. */
-export function rewrite(file: string, change: (text: string) => string): void {
+export function rewriteFile(file: string, change: (text: string) => string): void {
   fs.mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   const before = fs.statSync(file, { throwIfNoEntry: false });
   if (before && !before.isFile()) throw new Error('it is not a file: name one with --kubeconfig');

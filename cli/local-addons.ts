@@ -4,21 +4,21 @@ import type { AddonProperties } from '../shared/api/addon-resources.ts';
 import type { ProposedAddon } from '../shared/api/viewer.ts';
 import { type AddonsSettings, addonNameOf } from '../shared/spec/schema/addons.ts';
 import type { ResolvedSettings } from '../shared/spec/spec.ts';
-import { holdingsOf } from '../shared/store/addon-objects.ts';
+import { inventoryOf } from '../shared/store/addon-objects.ts';
 import { unpack } from '../shared/store/packed.ts';
 
 const NAMES_SOMETHING = /^\["chart","(release|namespace)"\]$|^\["objects",\d+(,"metadata"(,"name(space)?")?)?\]$/;
 
 export function addonsOfConfig({ defaultAddons }: ResolvedSettings, addons: AddonsSettings = {}): ProposedAddon[] {
-  const defaults = Object.values(defaultAddons).map((chart) => holdingsOf(chart.release, { chart }));
+  const defaults = Object.values(defaultAddons).map((chart) => inventoryOf(chart.release, { chart }));
   const own = Object.entries(addons).map(([id, addon]) => {
     const name = addonNameOf(id);
-    return holdingsOf(name, contentOf(name, addon));
+    return inventoryOf(name, contentOf(name, addon));
   });
   return [...defaults, ...own].map((parts) => ({ name: parts.name, parts }));
 }
 
 export function addonOfResource({ Name: name, Content, Blanks = [] }: AddonProperties): ProposedAddon {
   const isKnown = !Blanks.some(({ Path }) => NAMES_SOMETHING.test(Path));
-  return { name, parts: isKnown ? holdingsOf(name, unpack(Content)) : undefined };
+  return { name, parts: isKnown ? inventoryOf(name, unpack(Content)) : undefined };
 }

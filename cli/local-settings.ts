@@ -16,7 +16,7 @@ import type { ResolvedSettings } from '../shared/spec/spec.ts';
 import { vpcLayoutOf } from '../shared/spec/vpc-layout.ts';
 import { addonOfResource, addonsOfConfig } from './local-addons.ts';
 
-export interface Source {
+export interface SettingsSource {
   readonly config: string;
   readonly app?: string;
 }
@@ -32,7 +32,7 @@ interface Template {
   readonly Resources?: Record<string, Resource>;
 }
 
-export function localSettings({ config, app }: Source, cluster?: string): LocalSettings {
+export function readLocalSettings({ config, app }: SettingsSource, cluster?: string): LocalSettings {
   const all = app === undefined ? [fromConfig(config)] : fromApp(app);
   const [found, ...others] = all.filter(({ name }) => !cluster || name === cluster);
   const names = all.map(({ name }) => name).join(', ');

@@ -30,7 +30,7 @@ export function list(title: string, lines: readonly string[]): string[] {
   );
 }
 
-export function between(from: string, to: string): string {
+export function elapsed(from: string, to: string): string {
   return formatDuration(Date.parse(to) - Date.parse(from));
 }
 

@@ -1,21 +1,21 @@
 import { SECOND, sleep, systemClock } from '../shared/core/clock.ts';
 import { isUnknown, observe } from '../shared/core/observed.ts';
 
-export type Progress<T> = { readonly done: T } | { readonly news: string };
+export type Progress<T> = { readonly done: T } | { readonly message: string };
 
-const POLL_EVERY = SECOND;
+const POLL_INTERVAL = SECOND;
 
 /** Undefined when the time runs out. News goes to standard error, and a look that fails is only news. */
-export async function awaitOutcome<T>(look: () => Promise<Progress<T>>, timeout: number): Promise<T | undefined> {
+export async function pollUntilDone<T>(look: () => Promise<Progress<T>>, timeout: number): Promise<T | undefined> {
   const giveUpAt = systemClock.now() + timeout;
   let shown: string | undefined;
   for (;;) {
     const progress = await observe('The cluster', look);
     if ('done' in progress) return progress.done;
-    const news = isUnknown(progress) ? progress.unknown : progress.news;
-    if (news && news !== shown) console.error(news);
-    shown = news;
+    const message = isUnknown(progress) ? progress.unknown : progress.message;
+    if (message && message !== shown) console.error(message);
+    shown = message;
     if (systemClock.now() >= giveUpAt) return undefined;
-    await sleep(systemClock, POLL_EVERY);
+    await sleep(systemClock, POLL_INTERVAL);
   }
 }

@@ -11,15 +11,15 @@ import {
   type WaitStatus,
 } from '../shared/api/viewer.ts';
 import { DAY } from '../shared/core/clock.ts';
-import { between, list, megabytes, section, table } from './output.ts';
+import { elapsed, list, megabytes, section, table } from './output.ts';
 
 function isToldAsRollout({ subject, reason }: WaitStatus, { rollouts }: Status): boolean {
   return reason.startsWith('rollout-') && rollouts.some(({ group }) => group === subject);
 }
 
 function waitRow({ subject, since, deadline, detail }: WaitStatus, now: string): string[] {
-  const left = deadline ? `, ${between(now, deadline)} left` : '';
-  return [subject, `${between(since, now)}${left}`, detail];
+  const left = deadline ? `, ${elapsed(now, deadline)} left` : '';
+  return [subject, `${elapsed(since, now)}${left}`, detail];
 }
 
 function nodeRow({ id, group, zone, state, node, isCordoned, isOutdated, version = '' }: NodeStatus): string[] {
@@ -40,17 +40,17 @@ function rolloutRow({ group, stage, outdated, current, detail }: RolloutStatus):
 
 function pauseRow(pause: PauseStatus, now: string): string[] {
   const { group = 'the whole cluster', since, reason, by } = pause;
-  return [group, `for ${between(since, now)}`, reason, `until "${howToResume(pause)}"`, describeCaller(by)];
+  return [group, `for ${elapsed(since, now)}`, reason, `until "${howToResume(pause)}"`, describeCaller(by)];
 }
 
 function hookRow({ instanceId, group, hook, expiresAt }: HookStatus, now: string): string[] {
-  return [instanceId, group, hook, expiresAt ? `${between(now, expiresAt)} left` : 'not taken up yet'];
+  return [instanceId, group, hook, expiresAt ? `${elapsed(now, expiresAt)} left` : 'not taken up yet'];
 }
 
 function backupLines({ backups: { newest, failure }, at }: Status): string[] {
   return [
-    newest ? `newest: ${newest.id}, ${between(newest.takenAt, at)} old, ${megabytes(newest.bytes)}` : 'none yet',
-    ...(failure ? [`try ${failure.count} failed ${between(failure.at, at)} ago: ${failure.message}`] : []),
+    newest ? `newest: ${newest.id}, ${elapsed(newest.takenAt, at)} old, ${megabytes(newest.bytes)}` : 'none yet',
+    ...(failure ? [`try ${failure.count} failed ${elapsed(failure.at, at)} ago: ${failure.message}`] : []),
   ];
 }
 
@@ -58,9 +58,9 @@ function recoverySection({ recovery, at }: Status): string[] {
   if (!recovery) return [];
   const { epoch, cause, startedAt, restored, refused } = recovery;
   return list(`Recovery ${epoch}`, [
-    `began ${between(startedAt, at)} ago: ${cause}`,
+    `began ${elapsed(startedAt, at)} ago: ${cause}`,
     ...refused.map((id) => `refused snapshot ${id}, which is corrupt`),
-    restored ? `restored from snapshot ${restored.snapshotId}, ${between(restored.at, at)} ago` : 'under way',
+    restored ? `restored from snapshot ${restored.snapshotId}, ${elapsed(restored.at, at)} ago` : 'under way',
   ]);
 }
 
@@ -90,7 +90,7 @@ export function renderStatus(status: Status): string {
     ...list('Pending', status.pending),
     ...section(
       'Abandoned launches (muster explain INSTANCE says more)',
-      status.failures.map((failure) => [failure.instanceId, `${between(failure.at, at)} ago`, failure.reason]),
+      status.failures.map((failure) => [failure.instanceId, `${elapsed(failure.at, at)} ago`, failure.reason]),
     ),
     table([
       ['GROUP', 'READY', 'MIN', 'MAX', 'OUTDATED', 'IMAGE', 'AUTO SCALING GROUP'],
@@ -121,7 +121,7 @@ export function renderStatus(status: Status): string {
     ...recoverySection(status),
     ...section(
       'Recent commands',
-      commands.map((each) => [`${between(each.at, at)} ago`, each.command, describeCaller(each.by)]),
+      commands.map((each) => [`${elapsed(each.at, at)} ago`, each.command, describeCaller(each.by)]),
     ),
   ].join('\n\n');
 }

@@ -9,7 +9,7 @@ import { DEFAULTS_CONTEXT } from '../shared/spec/schema/context.ts';
 import type { ResolvedSettings } from '../shared/spec/spec.ts';
 import { Addons } from './addons/addons.ts';
 import type { ServiceAccount } from './addons/service-account.ts';
-import { despiteLookups, withoutLookups } from './cdk/lookups.ts';
+import { withLookupFallback, withoutLookups } from './cdk/lookups.ts';
 import { Group, NodeIdentity } from './groups/group.ts';
 import { Images } from './groups/images.ts';
 import { type Placement, placementOf, withPlainPlacement } from './groups/placement.ts';
@@ -19,19 +19,19 @@ import { Admin } from './lambda/admin.ts';
 import { Operator } from './lambda/operator.ts';
 import { Viewer } from './lambda/viewer.ts';
 import { Lanes } from './lanes/lanes.ts';
-import { MeasuredCluster } from './monitoring/metrics.ts';
+import { ClusterMetrics } from './monitoring/metrics.ts';
 import { Monitoring } from './monitoring/monitoring.ts';
 import { Network } from './network/network.ts';
 import { newVpc } from './network/vpc.ts';
 import type { AccessOptions } from './props/access.ts';
 import type { DefaultAddons, HelmChartOptions, ServiceAccountOptions } from './props/addons.ts';
 import type { KubeadmClusterProps, NodeGroupOptions } from './props.ts';
-import { type Choices, resolveChoices, toTemplateJson } from './settings.ts';
+import { type ClusterInput, resolveInput, toTemplateJson } from './settings.ts';
 import { Store } from './store.ts';
 import { warnOfVersion } from './version-warnings.ts';
 
 /** A self-managed kubeadm cluster on EC2 Auto Scaling groups. */
-export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable {
+export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
   readonly clusterName: string;
   /** The API's address, which answers inside the VPC. */
   readonly clusterEndpoint: string;
@@ -51,7 +51,7 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
   /** Of the default add-ons that are on and call AWS. */
   readonly defaultAddonRoles: Readonly<Partial<Record<keyof DefaultAddons, iam.IRole>>>;
 
-  #choices: Choices;
+  #choices: ClusterInput;
   #settings: ResolvedSettings;
   readonly #network: Network;
   readonly #access: Access;
@@ -67,7 +67,7 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
     refusePrecreatedRoles(this);
     const name = props.clusterName ?? nameFromPath(this);
     this.#choices = { name, props, nodeGroups: {}, defaults: this.node.tryGetContext(DEFAULTS_CONTEXT) };
-    this.#settings = resolveChoices(this, this.#choices);
+    this.#settings = resolveInput(this, this.#choices);
     const cluster = this.#settings.name;
     warnOfVersion(this, this.#settings.kubernetesVersion, systemClock);
     this.clusterName = cluster;
@@ -149,7 +149,7 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
     if (Object.hasOwn(this.#choices.nodeGroups, name)) throw new Error(`the cluster has a node group ${name} already`);
     const plain = withPlainPlacement(this.#network, options);
     const choices = { ...this.#choices, nodeGroups: { ...this.#choices.nodeGroups, [name]: plain } };
-    this.#settings = resolveChoices(this, choices);
+    this.#settings = resolveInput(this, choices);
     this.#choices = choices;
     const { subnets, targetGroupArns = [] } = placementOf(this.#network, options);
     this.#addGroup(name, { subnets });
@@ -176,11 +176,11 @@ export class KubeadmCluster extends MeasuredCluster implements ec2.IConnectable 
   /** A service account with an IAM role that only its pods can assume. */
   addServiceAccount(id: string, options: ServiceAccountOptions = {}): ServiceAccount {
     const add = (known: ServiceAccountOptions) => () => this.#addons.addServiceAccount(id, known);
-    return despiteLookups(this, options, add(options), add(withoutLookups(options)));
+    return withLookupFallback(this, options, add(options), add(withoutLookups(options)));
   }
 
   #unlessLookingUp(options: unknown, add: () => void): void {
-    despiteLookups(this, options, add, () => undefined);
+    withLookupFallback(this, options, add, () => undefined);
   }
 
   #synthesized(): ResolvedSettings {

@@ -6,7 +6,7 @@ import type { Grant } from './cdk/nag.ts';
 import type { ScriptName } from './ssm-documents.ts';
 import type { Store } from './store.ts';
 
-export interface Grantable {
+export interface GrantContext {
   readonly scope: Construct;
   readonly cluster: string;
   readonly store: Store;
@@ -15,19 +15,19 @@ export interface Grantable {
 }
 
 export const allow = (resource: string, ...actions: string[]): Grant => ({ actions, resources: [resource] });
-export const table = (store: Store, ...actions: string[]): Grant =>
+export const tableGrant = (store: Store, ...actions: string[]): Grant =>
   allow(store.table.tableArn, ...actions.map((action) => `dynamodb:${action}`));
 export const readAuthorities = (store: Store): Grant => allow(store.authoritiesArn, 'secretsmanager:GetSecretValue');
 export const readStack = (scope: Construct): Grant => allow(Stack.of(scope).stackId, 'cloudformation:DescribeStacks');
-export const describeFleet = allow('*', 'autoscaling:DescribeAutoScalingGroups', 'ec2:DescribeInstances');
+export const describeInstances = allow('*', 'autoscaling:DescribeAutoScalingGroups', 'ec2:DescribeInstances');
 
 export function runnerGrants(store: Store): Grant[] {
-  return [table(store, 'GetItem', 'Query', 'PutItem', 'UpdateItem', 'ConditionCheckItem'), readAuthorities(store)];
+  return [tableGrant(store, 'GetItem', 'Query', 'PutItem', 'UpdateItem', 'ConditionCheckItem'), readAuthorities(store)];
 }
 
 /** Groups are named by their tags: a policy that referred to one could not exist before its first instance. */
 export function groupGrant(
-  { scope, cluster }: Pick<Grantable, 'scope' | 'cluster'>,
+  { scope, cluster }: Pick<GrantContext, 'scope' | 'cluster'>,
   role: Role,
   actions: readonly string[],
 ): Grant {
@@ -39,21 +39,21 @@ export function groupGrant(
   });
   return {
     ...allow(groups, ...actions.map((action) => `autoscaling:${action}`)),
-    ...tagged('autoscaling:ResourceTag', cluster, role),
+    ...tagCondition('autoscaling:ResourceTag', cluster, role),
   };
 }
 
-export function fleetGrants(on: Grantable, role: Role, more: readonly string[]): Grant[] {
+export function lifecycleGrants(on: GrantContext, role: Role, more: readonly string[]): Grant[] {
   return [
-    table(on.store, 'BatchGetItem', 'DeleteItem'),
+    tableGrant(on.store, 'BatchGetItem', 'DeleteItem'),
     readStack(on.scope),
-    describeFleet,
+    describeInstances,
     groupGrant(on, role, ['CompleteLifecycleAction', 'RecordLifecycleActionHeartbeat', ...more]),
   ];
 }
 
 export function commandGrants(
-  { scope, cluster, documents }: Grantable,
+  { scope, cluster, documents }: GrantContext,
   role: Role,
   scripts: readonly ScriptName[],
 ): Grant[] {
@@ -61,12 +61,12 @@ export function commandGrants(
     Stack.of(scope).formatArn({ service, resource, resourceName });
   return [
     { actions: ['ssm:SendCommand'], resources: scripts.map((script) => arn('ssm', 'document', documents[script])) },
-    { ...allow(arn('ec2', 'instance', '*'), 'ssm:SendCommand'), ...tagged('ssm:resourceTag', cluster, role) },
+    { ...allow(arn('ec2', 'instance', '*'), 'ssm:SendCommand'), ...tagCondition('ssm:resourceTag', cluster, role) },
     allow('*', 'ssm:DescribeInstanceInformation', 'ssm:ListCommandInvocations'),
   ];
 }
 
-export function imageGrants({ scope, cluster }: Grantable, role: Role): Grant[] {
+export function imageGrants({ scope, cluster }: GrantContext, role: Role): Grant[] {
   const resource = `parameter${imageParameter(cluster, { role, name: '*' })}`;
   return [
     allow(Stack.of(scope).formatArn({ service: 'ssm', resource }), 'ssm:GetParameter', 'ssm:PutParameter'),
@@ -75,7 +75,7 @@ export function imageGrants({ scope, cluster }: Grantable, role: Role): Grant[] 
   ];
 }
 
-export function tagged(prefix: string, cluster: string, role: Role): Grant {
+export function tagCondition(prefix: string, cluster: string, role: Role): Grant {
   return { conditions: { StringEquals: { [`${prefix}/${TAGS.cluster}`]: cluster, [`${prefix}/${TAGS.role}`]: role } } };
 }
 

@@ -11,19 +11,19 @@ import type { ResolvedSettings, Spec } from '../shared/spec/spec.ts';
 import { conflictsIn, type VpcFacts } from '../shared/spec/validation/conflicts.ts';
 import { InvalidSettings } from '../shared/spec/validation/problems.ts';
 import { vpcLayoutOf } from '../shared/spec/vpc-layout.ts';
-import { despiteLookups, withoutLookups } from './cdk/lookups.ts';
-import { STAND_INS } from './config/placeholders.ts';
+import { withLookupFallback, withoutLookups } from './cdk/lookups.ts';
+import { PLACEHOLDERS } from './config/placeholders.ts';
 import { NewVpc } from './network/vpc.ts';
 import type { KubeadmClusterProps, NodeGroupOptions } from './props.ts';
 
-export interface Choices {
+export interface ClusterInput {
   readonly name: string;
   readonly props: KubeadmClusterProps;
   readonly nodeGroups: Readonly<Record<string, NodeGroupOptions>>;
   readonly defaults: unknown;
 }
 
-export function resolveChoices(scope: Construct, { name, props, nodeGroups, defaults }: Choices): ResolvedSettings {
+export function resolveInput(scope: Construct, { name, props, nodeGroups, defaults }: ClusterInput): ResolvedSettings {
   const { vpc, vpcSubnets: _subnets, clusterName: _name, monitoring: _monitoring, ...rest } = props;
   const chosen = toPlain({ ...rest, name, nodeGroups }) as Document;
   const vpcLayout = vpc ? (vpc instanceof NewVpc ? vpc.layout : undefined) : vpcLayoutOf();
@@ -38,7 +38,7 @@ export function resolveChoices(scope: Construct, { name, props, nodeGroups, defa
     if (conflicts.length > 0) throw new InvalidSettings(conflicts);
     return settings;
   }
-  return despiteLookups(scope, chosen, checked, () => resolve({ ...STAND_INS, ...withoutLookups(chosen) }));
+  return withLookupFallback(scope, chosen, checked, () => resolve({ ...PLACEHOLDERS, ...withoutLookups(chosen) }));
 }
 
 function factsOf(vpc: ec2.IVpc | undefined): VpcFacts {

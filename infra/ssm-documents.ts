@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { CfnDocument } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
-import { ORDERS_PATTERN } from '../shared/nodes/commands/entries.ts';
+import { ENTRIES_PATTERN } from '../shared/nodes/commands/entries.ts';
 
 export type ScriptName = 'prepare' | 'init' | 'join' | 'shutdown' | 'audit' | 'halt' | 'salvage' | 'restore';
 
 /** No pattern admits a quote, a space or a brace, so a value cannot leave the string that it is put in. */
 const PARAMETERS = {
-  Orders: { variable: 'ORDERS', pattern: ORDERS_PATTERN },
+  Orders: { variable: 'ORDERS', pattern: ENTRIES_PATTERN },
   KubernetesVersion: { variable: 'KUBERNETES_VERSION', pattern: '^[0-9]+\\.[0-9]+\\.[0-9]+$' },
   ArtifactMirror: { variable: 'ARTIFACT_MIRROR', pattern: '^https?://[A-Za-z0-9._~:/-]+$' },
   EtcdVersion: { variable: 'ETCD_VERSION', pattern: '^([0-9]+\\.[0-9]+\\.[0-9]+|none)$' },
@@ -55,7 +55,7 @@ export function documentContent(name: ScriptName): object {
 }
 
 /** All that Muster can run on a node. */
-export class Documents extends Construct {
+export class SsmDocuments extends Construct {
   readonly names: Readonly<Record<ScriptName, string>>;
 
   constructor(scope: Construct, id: string) {

@@ -5,7 +5,7 @@ import { describeError } from '../shared/core/errors.ts';
 import { layoutOf } from './daemon/layout.ts';
 import { labVariables } from './host/environment.ts';
 import { down, up } from './host/lifecycle.ts';
-import { narrating, stepPrinter } from './host/logs.ts';
+import { stepPrinter, withLiveLog } from './host/logs.ts';
 import { checkoutRoot } from './tools/paths.ts';
 import { missingForFullLab } from './tools/prerequisites.ts';
 import { run } from './tools/run.ts';
@@ -72,7 +72,7 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
 }
 
 try {
-  await narrating(lab, print, async () => {
+  await withLiveLog(lab, print, async () => {
     await tour();
     heading('Deleting the stack');
     await cdk('destroy', '--force');

@@ -3,8 +3,8 @@ import type { Answer } from '../../shared/api/operator.ts';
 import { type CommonOptions, clusterOption, jsonOption, timeoutOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
 import { ifInterrupted } from '../interrupt.ts';
-import { between, megabytes, print, table } from '../output.ts';
-import { awaitOutcome } from '../poll.ts';
+import { elapsed, megabytes, print, table } from '../output.ts';
+import { pollUntilDone } from '../poll.ts';
 
 const listCommand = new Command('list')
   .description('list the snapshots, newest first')
@@ -27,9 +27,9 @@ export const backupCommand = new Command('backup')
     const { operate } = await openCluster(options.cluster);
     ifInterrupted('the snapshot may still be taken: see "muster backup list"');
     const { requestedAt } = await operate({ ask: 'backup' });
-    const answer = await awaitOutcome(async () => {
+    const answer = await pollUntilDone(async () => {
       const progress = await operate({ ask: 'backup-progress', requestedAt });
-      return progress.snapshot || progress.failure ? { done: progress } : { news: 'Taking a snapshot' };
+      return progress.snapshot || progress.failure ? { done: progress } : { message: 'Taking a snapshot' };
     }, options.timeout);
     if (!answer) throw new Error('the snapshot is not finished yet, and stays requested: see "muster status"');
     if (!answer.snapshot) throw new Error(`the snapshot failed, and will be tried again: ${answer.failure}`);
@@ -43,12 +43,12 @@ function renderSnapshots({ cluster, at, snapshots }: Answer<'snapshots'>): strin
     ['SNAPSHOT', 'AGE', 'SIZE', 'REVISION', 'ETCD', 'KUBERNETES', ''],
     ...snapshots.map(({ id, takenAt, bytes, revision, etcdVersion, kubernetesVersion, undoes }) => [
       id,
-      between(takenAt, at),
+      elapsed(takenAt, at),
       megabytes(bytes),
       revision,
       etcdVersion,
       kubernetesVersion,
-      undoes ? `undoes the restore of ${between(undoes, at)} ago` : '',
+      undoes ? `undoes the restore of ${elapsed(undoes, at)} ago` : '',
     ]),
   ]);
 }

@@ -2,7 +2,7 @@ import { Command, Option } from 'commander';
 import type { AddonDiff, Diff, GroupDiff } from '../../shared/api/viewer.ts';
 import { type CommonOptions, clusterOption, jsonOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
-import { localSettings, type Source } from '../local-settings.ts';
+import { readLocalSettings, type SettingsSource } from '../local-settings.ts';
 import { list, print, section } from '../output.ts';
 
 export const diffCommand = new Command('diff')
@@ -11,8 +11,8 @@ export const diffCommand = new Command('diff')
   .option('--app <command>', 'a CDK app of your own, or the folder that "cdk synth" wrote')
   .addOption(clusterOption())
   .addOption(jsonOption())
-  .action(async (options: CommonOptions & Source) => {
-    const settings = localSettings(options, options.cluster);
+  .action(async (options: CommonOptions & SettingsSource) => {
+    const settings = readLocalSettings(options, options.cluster);
     const cluster = await openCluster(settings.name);
     const diff = await cluster.diff(settings);
     print(diff, options, renderDiff(diff));

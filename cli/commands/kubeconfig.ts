@@ -1,13 +1,13 @@
 import { realpathSync } from 'node:fs';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { Command, Option } from 'commander';
-import type { Entrance } from '../../shared/api/access.ts';
+import type { Endpoints } from '../../shared/api/access.ts';
 import { OUTPUT_FORMAT } from '../../shared/api/viewer.ts';
 import { apiServer } from '../../shared/core/names.ts';
 import { type CommonOptions, clusterOption, jsonOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
-import { type Entry, withEntry } from '../kubeconfig-entry.ts';
-import { defaultKubeconfig, rewrite } from '../kubeconfig-file.ts';
+import { type KubeconfigEntry, upsertEntry } from '../kubeconfig-entry.ts';
+import { defaultKubeconfig, rewriteFile } from '../kubeconfig-file.ts';
 import { print } from '../output.ts';
 import { portOption } from './tunnel.ts';
 
@@ -42,7 +42,7 @@ export const kubeconfigCommand = new Command('kubeconfig')
     const description = await access.describe();
     const via = options.via ?? (description.publicHost ? 'public' : 'private');
     const { AWS_PROFILE, AWS_ENDPOINT_URL } = process.env;
-    const entry: Entry = {
+    const entry: KubeconfigEntry = {
       name: options.alias || `muster-${name}`,
       server: serverOf(description, via, options.port),
       serverName: description.apiHost.toLowerCase(),
@@ -52,11 +52,11 @@ export const kubeconfigCommand = new Command('kubeconfig')
       command: ['node', ...process.execArgv, realpathSync(process.argv[1] ?? ''), 'token', '--cluster', name],
       variables: { AWS_REGION: await aws.client(LambdaClient).config.region(), AWS_PROFILE, AWS_ENDPOINT_URL },
     };
-    if (options.print) return void process.stdout.write(withEntry('', entry));
+    if (options.print) return void process.stdout.write(upsertEntry('', entry));
 
     const file = options.kubeconfig ?? defaultKubeconfig();
     try {
-      rewrite(file, (text) => withEntry(text, entry, options.overwrite));
+      rewriteFile(file, (text) => upsertEntry(text, entry, options.overwrite));
     } catch (cause) {
       throw new Error(`${file} was not changed`, { cause });
     }
@@ -69,7 +69,7 @@ export const kubeconfigCommand = new Command('kubeconfig')
     print(answer, options, `${entry.name} is now the current context in ${file}.${advice[via]}`);
   });
 
-function serverOf({ apiHost, publicHost }: Entrance, via: Way, port: number): string {
+function serverOf({ apiHost, publicHost }: Endpoints, via: Way, port: number): string {
   if (via === 'tunnel') return `https://localhost:${port}`;
   const host = via === 'public' ? publicHost : apiHost;
   if (!host) throw new Error('the API is private: use --via tunnel, or list endpointAccess.publicCidrs and deploy');

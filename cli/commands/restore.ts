@@ -7,8 +7,8 @@ import { HOW_TO_UNDO, UNDO_PERIOD } from '../../shared/store/undo.ts';
 import { type CommonOptions, clusterOption, jsonOption, timeoutOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
 import { ifInterrupted } from '../interrupt.ts';
-import { between, list, print } from '../output.ts';
-import { awaitOutcome, type Progress } from '../poll.ts';
+import { elapsed, list, print } from '../output.ts';
+import { type Progress, pollUntilDone } from '../poll.ts';
 
 interface Options extends CommonOptions {
   readonly yes?: boolean;
@@ -52,7 +52,7 @@ async function restore(snapshot: string, options: Options): Promise<void> {
 
   const goesOn = `the restore goes on: see "muster status"; ${HOW_TO_CANCEL}`;
   ifInterrupted(goesOn);
-  const outcome = await awaitOutcome(async () => progressOf(await status(), answer), options.timeout);
+  const outcome = await pollUntilDone(async () => progressOf(await status(), answer), options.timeout);
   if (!outcome) throw new Error(`the time is up, and ${goesOn}`);
   if (outcome instanceof Error) throw outcome;
   print({ ...answer, recovery: outcome }, options, renderRestored(answer.cluster, outcome));
@@ -67,12 +67,12 @@ async function cancel(options: Options): Promise<void> {
 
 function renderPreview({ cluster, at, snapshot, newest, supersedes }: Answer<'preview-restore'>): string {
   const fallback = newest
-    ? `With no survivor, the newest sound snapshot is used (the newest is ${between(newest.takenAt, at)} old).`
+    ? `With no survivor, the newest sound snapshot is used (the newest is ${elapsed(newest.takenAt, at)} old).`
     : 'There is no snapshot, so this can succeed only if a control plane has survived.';
   return list(`Restoring ${cluster} from ${snapshot ? `snapshot ${snapshot.id}` : 'its freshest survivor'}`, [
     'Every control plane is stopped and replaced, and the API is down meanwhile.',
     ...(snapshot
-      ? [`All writes since ${snapshot.takenAt} (${between(snapshot.takenAt, at)} ago) are lost.`]
+      ? [`All writes since ${snapshot.takenAt} (${elapsed(snapshot.takenAt, at)} ago) are lost.`]
       : [fallback, 'Any write that it does not hold is lost.']),
     `A snapshot of what is replaced is taken first, where it can be, and kept for ${UNDO_PERIOD / DAY} days.`,
     ...(supersedes ? ['Another restore is already requested or under way. This one has the last word.'] : []),
@@ -93,15 +93,15 @@ function progressOf(status: Status, { requestedAt, snapshot }: Answer<'restore'>
   const { restoreRequest, recovery, waits } = status;
   const fail = (why: string): Progress<Error> => ({ done: new Error(why) });
   const wait = waits.find(({ lane }) => lane === 'control-plane');
-  const news = wait && `${wait.subject}: ${wait.detail}`;
-  if (restoreRequest?.at === requestedAt) return { news: news ?? 'Waiting for the restore to begin' };
+  const message = wait && `${wait.subject}: ${wait.detail}`;
+  if (restoreRequest?.at === requestedAt) return { message: message ?? 'Waiting for the restore to begin' };
   if (restoreRequest || !recovery || !isFor(recovery, requestedAt))
     return fail('this restore was cancelled, or another has taken its place: see "muster status"');
   if (snapshot && recovery.refused.includes(snapshot.id)) {
     const remedy = `name another, or run "muster restore ${FRESHEST}" for the cluster as it was`;
     return fail(`snapshot ${snapshot.id} proved corrupt, so nothing is restored and the API is down: ${remedy}`);
   }
-  if (!recovery.restored) return { news: news ?? 'Restoring' };
+  if (!recovery.restored) return { message: message ?? 'Restoring' };
   const { snapshotId } = recovery.restored;
   if (snapshot && snapshotId !== snapshot.id)
     return fail(`snapshot ${snapshotId} was restored, and not ${snapshot.id}`);

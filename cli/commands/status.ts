@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { isGood, reasonsOf, type Status } from '../../shared/api/viewer.ts';
+import { isSettledAndHealthy, notReadyReasons, type Status } from '../../shared/api/viewer.ts';
 import type { Viewer } from '../../shared/api/viewer-client.ts';
 import { SECOND, sleep, systemClock } from '../../shared/core/clock.ts';
 import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts';
@@ -13,7 +13,7 @@ interface Options extends CommonOptions {
   readonly timeout: number;
 }
 
-const POLL_EVERY = 2 * SECOND;
+const POLL_INTERVAL = 2 * SECOND;
 
 export const statusCommand = new Command('status')
   .description(
@@ -28,7 +28,7 @@ export const statusCommand = new Command('status')
     const viewer = await openCluster(options.cluster);
     const status = await follow(viewer, options);
     print(status, options);
-    process.exitCode = isGood(status) ? 0 : 1;
+    process.exitCode = isSettledAndHealthy(status) ? 0 : 1;
   });
 
 /** Shows progress until the status that ends the command. Once there has been an answer, a failed call is only news. */
@@ -39,19 +39,19 @@ async function follow(viewer: Viewer, options: Options): Promise<Status> {
   for (;;) {
     const isLate = options.wait && systemClock.now() >= giveUpAt;
     if (isUnknown(status) && isLate) throw new Error(status.unknown);
-    if (!isUnknown(status) && (options.wait ? isGood(status) || isLate : !options.watch)) return status;
+    if (!isUnknown(status) && (options.wait ? isSettledAndHealthy(status) || isLate : !options.watch)) return status;
     const gist = gistOf(status, options);
     if (gist !== shown && options.watch && !isUnknown(status)) print(status, options);
     else if (gist !== shown) console.error(gist);
     shown = gist;
-    await sleep(systemClock, POLL_EVERY);
+    await sleep(systemClock, POLL_INTERVAL);
     status = await observe('The cluster', () => viewer.status());
   }
 }
 
 function gistOf(status: Observed<Status>, { watch }: Options): string {
   if (isUnknown(status)) return status.unknown;
-  return watch ? JSON.stringify({ ...status, at: undefined }) : (reasonsOf({ ...status, failures: [] })[0] ?? '');
+  return watch ? JSON.stringify({ ...status, at: undefined }) : (notReadyReasons({ ...status, failures: [] })[0] ?? '');
 }
 
 function print(status: Status, { json, watch }: Options): void {

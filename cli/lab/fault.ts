@@ -3,7 +3,7 @@ import { FAULT_DESCRIPTIONS, type Fault, type FaultKind, faultSchema } from '../
 import { layoutOf } from '../../lab/daemon/layout.ts';
 import type { Partition } from '../../lab/daemon/partitions.ts';
 import { RETIREMENT_NOTICE } from '../../lab/daemon/protocol.ts';
-import { ask } from '../../lab/host/client.ts';
+import { callLab } from '../../lab/host/client.ts';
 import { formatDuration } from '../../shared/core/duration.ts';
 import { duration, instanceId } from '../arguments.ts';
 
@@ -16,7 +16,7 @@ function kindNamed<Kind extends string>(name: string, kinds: readonly Kind[]): K
   return kind;
 }
 
-export function faultNamed(name: string, options: object): Fault {
+export function parseFault(name: string, options: object): Fault {
   const parsed = faultSchema.safeParse({ kind: kindNamed(name, KINDS), ...options });
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.map(
@@ -49,7 +49,7 @@ for (const { shape } of faultSchema.options) {
     if (name in shape) add(flags, description, (text: string) => parse(text));
   }
   command.action(async (options: object) => {
-    await ask(layoutOf(), 'addFault', faultNamed(kind, options));
+    await callLab(layoutOf(), 'addFault', parseFault(kind, options));
   });
 }
 
@@ -60,17 +60,17 @@ function onInstance(name: string, description: string): Command {
 onInstance('hang', 'freeze a machine, which stays running and fails its status check, until it is rebooted')
   .option('--survives-reboot', 'the host hangs: only a stop or a termination ends it')
   .action(async (id: string, { survivesReboot }: { survivesReboot?: boolean }) => {
-    await ask(layoutOf(), 'hang', { instanceId: id, survivesReboot });
+    await callLab(layoutOf(), 'hang', { instanceId: id, survivesReboot });
   });
 
 onInstance('interrupt', 'send a Spot warning, and terminate the instance two minutes later').action(
   async (id: string) => {
-    await ask(layoutOf(), 'interrupt', { instanceId: id });
+    await callLab(layoutOf(), 'interrupt', { instanceId: id });
   },
 );
 
 onInstance('rebalance', 'send a rebalance recommendation').action(async (id: string) => {
-  await ask(layoutOf(), 'rebalance', { instanceId: id });
+  await callLab(layoutOf(), 'rebalance', { instanceId: id });
 });
 
 onInstance('retire', 'announce a retirement through AWS Health, and stop the instance when it is due')
@@ -80,7 +80,7 @@ onInstance('retire', 'announce a retirement through AWS Health, and stop the ins
       .default(RETIREMENT_NOTICE, formatDuration(RETIREMENT_NOTICE)),
   )
   .action(async (id: string, { after }: { after: number }) => {
-    await ask(layoutOf(), 'retire', { instanceId: id, after });
+    await callLab(layoutOf(), 'retire', { instanceId: id, after });
   });
 
 faultCommand
@@ -88,12 +88,12 @@ faultCommand
   .description('the functions cannot reach etcd (full lab)')
   .option('--api', 'nor the Kubernetes API')
   .action(async (options: { api?: boolean }) => {
-    await ask(layoutOf(), 'cutFunctions', options);
+    await callLab(layoutOf(), 'cutFunctions', options);
   });
 
 onInstance('cut-member', 'a control plane and the other control planes cannot reach each other (full lab)').action(
   async (id: string) => {
-    await ask(layoutOf(), 'cutMember', { instanceId: id });
+    await callLab(layoutOf(), 'cutMember', { instanceId: id });
   },
 );
 
@@ -102,14 +102,14 @@ faultCommand
   .description("kill a function's processes, once")
   .argument('<function>', 'such as join')
   .action(async (label: string) => {
-    console.log(`Killed ${await ask(layoutOf(), 'crash', { label })} running invocations.`);
+    console.log(`Killed ${await callLab(layoutOf(), 'crash', { label })} running invocations.`);
   });
 
 faultCommand
   .command('list')
   .description('show the faults that are on')
   .action(async () => {
-    for (const fault of await ask(layoutOf(), 'faults', null)) console.log(JSON.stringify(fault));
+    for (const fault of await callLab(layoutOf(), 'faults', null)) console.log(JSON.stringify(fault));
   });
 
 faultCommand
@@ -117,5 +117,5 @@ faultCommand
   .description('end one kind of fault, or all')
   .argument('[kind]', 'which', (name) => kindNamed(name, LASTING_KINDS))
   .action(async (kind?: (typeof LASTING_KINDS)[number]) => {
-    await ask(layoutOf(), 'clearFaults', { kind });
+    await callLab(layoutOf(), 'clearFaults', { kind });
   });

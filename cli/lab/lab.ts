@@ -4,17 +4,17 @@ import { Command, Option } from 'commander';
 import type { FaultInput } from '../../lab/cloud/faults.ts';
 import { layoutOf } from '../../lab/daemon/layout.ts';
 import { GROUP_TIMEOUT } from '../../lab/daemon/protocol.ts';
-import { ask, isUp } from '../../lab/host/client.ts';
+import { callLab, isUp } from '../../lab/host/client.ts';
 import { labVariables, toShell } from '../../lab/host/environment.ts';
 import { type DeployOptions, deploy, down, type UpOptions, up } from '../../lab/host/lifecycle.ts';
-import { follow, gistOf, narrating, readJournal, stepPrinter } from '../../lab/host/logs.ts';
+import { follow, readJournal, stepPrinter, summaryOf, withLiveLog } from '../../lab/host/logs.ts';
 import { enterCommand } from '../../lab/machines/agent.ts';
-import type { Line } from '../../lab/services/journal.ts';
+import type { JournalLine } from '../../lab/services/journal.ts';
 import { isInstalled } from '../../lab/tools/paths.ts';
 import type { Progress } from '../../lab/tools/toolchain.ts';
 import { formatDuration } from '../../shared/core/duration.ts';
 import { duration, instanceId } from '../arguments.ts';
-import { faultCommand, faultNamed } from './fault.ts';
+import { faultCommand, parseFault } from './fault.ts';
 import { loadCommand } from './load.ts';
 
 export const labCommand = new Command('lab').description('run a cluster on this machine, against a local AWS');
@@ -34,7 +34,7 @@ function deploying(name: string, description: string): Command {
 
 function showingSteps<T>(work: (progress: Progress) => Promise<T>): Promise<T> {
   const print = stepPrinter();
-  return narrating(layoutOf(), print, () => work((message) => print('lab', message)));
+  return withLiveLog(layoutOf(), print, () => work((message) => print('lab', message)));
 }
 
 deploying('up', 'build what is missing, deploy, and return when every node is Ready')
@@ -44,7 +44,7 @@ deploying('up', 'build what is missing, deploy, and return when every node is Re
   )
   .option('--fault <kind>', 'start with this fault; can be repeated', (kind, faults: FaultInput[] = []) => [
     ...faults,
-    faultNamed(kind, {}),
+    parseFault(kind, {}),
   ])
   .action(async (options: UpOptions & { fault?: FaultInput[] }) => {
     try {
@@ -75,7 +75,7 @@ labCommand
   .argument('[command...]', 'after --; a shell when there is none')
   .action(async (id: string, command: string[]) => {
     const { program, args } = enterCommand(
-      await ask(layoutOf(), 'pidOf', { instanceId: id }),
+      await callLab(layoutOf(), 'pidOf', { instanceId: id }),
       command.length > 0 ? command : ['bash'],
     );
     process.exitCode = spawnSync(program, args, { stdio: 'inherit' }).status ?? 1;
@@ -86,7 +86,7 @@ labCommand
   .description("terminate instances at the same moment, behind their groups' backs")
   .argument('<instance...>', 'their ids', (id, others: string[] = []) => [...others, instanceId(id)])
   .action(async (instanceIds: string[]) => {
-    await ask(layoutOf(), 'kill', { instanceIds });
+    await callLab(layoutOf(), 'kill', { instanceIds });
   });
 
 labCommand.addCommand(loadCommand);
@@ -100,10 +100,10 @@ labCommand
   .option('--json', 'print each line as it was written')
   .action(async (source: string | undefined, options: { follow?: boolean; json?: boolean }) => {
     // The journal outlives a lab that crashed, and is then needed most.
-    if (!existsSync(layoutOf().journal)) await ask(layoutOf(), 'connection', null);
-    const print = (line: Line): void => {
+    if (!existsSync(layoutOf().journal)) await callLab(layoutOf(), 'connection', null);
+    const print = (line: JournalLine): void => {
       if (source !== undefined && line.source !== source) return;
-      const gist = gistOf(line);
+      const gist = summaryOf(line);
       if (options.json) console.log(line.text.startsWith('{') ? line.text : JSON.stringify(line));
       else if (gist !== undefined)
         console.log(`${new Date(line.at).toISOString()}  ${line.source.padEnd(13)}  ${gist}`);

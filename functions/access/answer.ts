@@ -36,12 +36,12 @@ const requestSchema = z.discriminatedUnion('ask', [
   }),
 ]);
 
-export async function answer(event: unknown, context: Context): Promise<Answer> {
+export async function handleRequest(event: unknown, context: Context): Promise<Answer> {
   const { data: request } = requestSchema.safeParse(event);
   if (!request) return { refused: 'the access function cannot read this request: use the Muster that deployed it' };
   if (request.ask === 'describe') {
-    const { grants: _grants, ...entrance } = context.policy;
-    return { ...entrance, authority: (await context.authority()).certificate };
+    const { grants: _grants, ...endpoints } = context.policy;
+    return { ...endpoints, authority: (await context.authority()).certificate };
   }
   const result = await certify(request, context);
   if ('refused' in result) context.log.warn('certificate refused', { reason: result.refused });

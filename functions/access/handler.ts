@@ -2,17 +2,17 @@
 import type { AccessPolicy } from '../../shared/api/access.ts';
 import { connectSecret } from '../../shared/clients/aws/secrets.ts';
 import { connectSts } from '../../shared/clients/aws/sts.ts';
-import { cutoffAt } from '../../shared/clients/timeout.ts';
-import { startBasics } from '../../shared/controller/lambda/process.ts';
+import { timeoutsOn } from '../../shared/clients/timeout.ts';
+import { startProcess } from '../../shared/controller/lambda/process.ts';
 import { readAuthorities } from '../../shared/store/secrets.ts';
-import { type Answer, answer } from './answer.ts';
+import { type Answer, handleRequest } from './answer.ts';
 
-const { clock, log, client, environment } = startBasics('access');
-const aws = { client, cutoff: cutoffAt(clock) };
+const { clock, log, client, environment } = startProcess('access');
+const aws = { client, withTimeout: timeoutsOn(clock) };
 
 export function handler(event: unknown): Promise<Answer> {
   const secret = connectSecret(aws, environment('MUSTER_AUTHORITIES_SECRET'));
-  return answer(event, {
+  return handleRequest(event, {
     clock,
     log,
     policy: JSON.parse(environment('MUSTER_ACCESS')) as AccessPolicy,

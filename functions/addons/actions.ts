@@ -1,5 +1,5 @@
 import type { ChartSpec } from '../../shared/spec/spec.ts';
-import type { AddonJob, AddonRecord, Declaration, Holdings } from '../../shared/store/table/addons.ts';
+import type { AddonJob, AddonRecord, Declaration, Inventory } from '../../shared/store/table/addons.ts';
 
 /** One try at bringing an add-on to the state that the hash stands for. */
 export interface Attempt {
@@ -21,14 +21,14 @@ export interface InstallNetwork extends Attempt {
 export interface ApplyAddon extends Attempt {
   readonly kind: 'apply-addon';
   readonly declaration: Declaration;
-  readonly held?: Holdings;
+  readonly held?: Inventory;
   /** Whatever one of these names is not removed. */
   readonly wanted: readonly Declaration[];
 }
 
 export interface RemoveAddon extends Attempt {
   readonly kind: 'remove-addon';
-  readonly held?: Holdings;
+  readonly held?: Inventory;
   readonly wanted: readonly Declaration[];
 }
 

@@ -5,31 +5,31 @@ import type { ObjectName } from '../../shared/clients/kubernetes/types.ts';
 import { contentHash } from '../../shared/core/documents.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { apiServer, HOW_TO_REPUBLISH } from '../../shared/core/names.ts';
-import { keyOf } from '../../shared/store/addon-objects.ts';
+import { objectKey } from '../../shared/store/addon-objects.ts';
 import type { AddonContent } from '../../shared/store/packed.ts';
 import { unpackContent } from '../../shared/store/packed.ts';
 import {
-  addons,
-  contents,
-  type Holdings,
-  holdings,
+  addonContents,
+  addonRecords,
+  addonRequests,
+  type Inventory,
+  inventories,
   KEPT_SHOWN_FOR,
-  kept,
-  requests,
+  keptObjects,
 } from '../../shared/store/table/addons.ts';
-import { inits, ONLY } from '../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, inits } from '../../shared/store/table/cluster.ts';
 import type { ApplyAddon, Attempt, InstallNetwork, RemoveAddon, Task } from './actions.ts';
 import type { Context } from './clients.ts';
 import { installChart, isDeployed, uninstallChart } from './helm/charts.ts';
 import { objectsOf, type Revision, readRevisions, releaseOf } from './helm/revisions.ts';
-import { overlap, together, without } from './inventory-sets.ts';
+import { intersects, subtract, union } from './inventory-sets.ts';
 
 export interface JobContext extends Context {
   /** Records that the add-on is no longer as it was applied. */
   beforeChange(): Promise<void>;
 }
 
-export function carryOut(task: Task, context: JobContext): Promise<void> {
+export function runTask(task: Task, context: JobContext): Promise<void> {
   switch (task.kind) {
     case 'install-chart':
       return installNetwork(task, context);
@@ -54,18 +54,18 @@ async function installNetwork(task: InstallNetwork, context: JobContext): Promis
 async function applyAddon(task: ApplyAddon, context: JobContext): Promise<void> {
   const { subject: name, hash, declaration, wanted } = task;
   const { spec, objects, save } = context;
-  const inventories = context.inventories(spec.apiHost);
-  const [content, inventory] = await Promise.all([readContent(task, context), inventories.read(name)]);
+  const inventorySecrets = context.inventorySecrets(spec.apiHost);
+  const [content, inventory] = await Promise.all([readContent(task, context), inventorySecrets.read(name)]);
   const revisions = await revisionsOf(declaration.releases, context);
   const held = await everythingHeld(task, inventory?.held, revisions, context);
-  const ahead = together(held, declaration);
-  await save(holdings.put(name, ahead));
+  const ahead = union(held, declaration);
+  await save(inventories.put(name, ahead));
 
   const isCurrent =
     isRecordedAsApplied(task, inventory) ||
     ('chart' in content && isDeployed(content.chart, revisions, isUnchanged(task)));
   // Two releases of one chart may clash, whereas an object goes only once its successors are there.
-  await uninstall(without(held, wanted).releases, context);
+  await uninstall(subtract(held, wanted).releases, context);
   if (!isCurrent || task.requestedAt !== undefined) {
     await beginChange(ahead, context);
     if ('chart' in content) await installChart(content.chart, revisions, context);
@@ -78,39 +78,39 @@ async function applyAddon(task: ApplyAddon, context: JobContext): Promise<void> 
   const chartObjects = objectsOf(await revisionsOf(declaration.releases, context));
   const now = { ...held, releases: declaration.releases, objects: declaration.objects, chartObjects };
   await requireSameCluster(task, context);
-  await inventories.write(now, hash);
-  await save(done(task), holdings.put(name, now));
+  await inventorySecrets.write(now, hash);
+  await save(done(task), inventories.put(name, now));
 }
 
 async function removeAddon(task: RemoveAddon, context: JobContext): Promise<void> {
   const { subject: name, wanted } = task;
   const { spec, clock, save } = context;
-  const inventories = context.inventories(spec.apiHost);
-  const held = await everythingHeld(task, (await inventories.read(name))?.held, [], context);
-  await save(holdings.put(name, held));
+  const inventorySecrets = context.inventorySecrets(spec.apiHost);
+  const held = await everythingHeld(task, (await inventorySecrets.read(name))?.held, [], context);
+  await save(inventories.put(name, held));
   await beginChange(held, context);
-  await uninstall(without(held, wanted).releases, context);
+  await uninstall(subtract(held, wanted).releases, context);
   await prune(task, held, context);
   // What another add-on names too may be as this one left it, so that one is applied again.
-  for (const heir of wanted.filter((other) => overlap(held, other))) {
-    await save(requests.put(heir.name, { name: heir.name, at: clock.now() }));
+  for (const heir of wanted.filter((other) => intersects(held, other))) {
+    await save(addonRequests.put(heir.name, { name: heir.name, at: clock.now() }));
   }
   await requireSameCluster(task, context);
-  await inventories.remove(name);
-  await save(addons.remove(name), holdings.remove(name), requests.remove(name));
+  await inventorySecrets.remove(name);
+  await save(addonRecords.remove(name), inventories.remove(name), addonRequests.remove(name));
 }
 
 /** The table knows what was applied since the snapshot, the cluster what the snapshot holds, and Helm what charts made. */
 async function everythingHeld(
   task: ApplyAddon | RemoveAddon,
-  inCluster: Holdings | undefined,
+  inCluster: Inventory | undefined,
   revisions: readonly Revision[],
   context: Context,
-): Promise<Holdings> {
+): Promise<Inventory> {
   const none = { name: task.subject, releases: [], objects: [], since: context.clock.now() };
-  const held = together(inCluster ?? task.held ?? none, task.held ?? none);
-  const leaving = await revisionsOf(without(held, task.wanted).releases, context);
-  return together(held, { ...none, chartObjects: objectsOf([...leaving, ...revisions]) });
+  const held = union(inCluster ?? task.held ?? none, task.held ?? none);
+  const leaving = await revisionsOf(subtract(held, task.wanted).releases, context);
+  return union(held, { ...none, chartObjects: objectsOf([...leaving, ...revisions]) });
 }
 
 function isRecordedAsApplied({ record, hash, epoch }: Attempt, inventory?: { readonly applied?: string }): boolean {
@@ -123,10 +123,10 @@ function isUnchanged({ record, hash }: Attempt): boolean {
   return (record.applied ?? hash) === hash;
 }
 
-async function beginChange(held: Holdings, context: JobContext): Promise<void> {
+async function beginChange(held: Inventory, context: JobContext): Promise<void> {
   await context.beforeChange();
   try {
-    await context.inventories(context.spec.apiHost).write(held);
+    await context.inventorySecrets(context.spec.apiHost).write(held);
   } catch (error) {
     // The webhook or policy that refuses this may be the very thing that the change repairs.
     if (!/webhook|AdmissionPolicy/.test(describeError(error))) throw error;
@@ -134,7 +134,7 @@ async function beginChange(held: Holdings, context: JobContext): Promise<void> {
 }
 
 async function readContent({ subject, hash }: Attempt, { table }: Context): Promise<AddonContent> {
-  const stored = await contents.get(table, subject);
+  const stored = await addonContents.get(table, subject);
   const content = stored && unpackContent(stored.packed);
   if (!content) throw new Error(`the table does not hold its content: ${HOW_TO_REPUBLISH}`);
   if (contentHash(content) !== hash) throw new Error('a deploy has just changed it');
@@ -147,30 +147,31 @@ async function revisionsOf(releases: readonly ObjectName[], { spec, kubernetes }
 
 async function uninstall(releases: readonly ObjectName[], context: Context): Promise<void> {
   const { network } = context.spec;
-  const isNetwork = (release: ObjectName): boolean => !!network && keyOf(release) === keyOf(releaseOf(network));
+  const isNetwork = (release: ObjectName): boolean => !!network && objectKey(release) === objectKey(releaseOf(network));
   for (const release of releases) if (!isNetwork(release)) await uninstallChart(release, context);
 }
 
 /** Deletes what no add-on declares and no release has any more, and records what had to stay. */
-async function prune({ subject, wanted }: ApplyAddon | RemoveAddon, held: Holdings, context: Context): Promise<void> {
+async function prune({ subject, wanted }: ApplyAddon | RemoveAddon, held: Inventory, context: Context): Promise<void> {
   const { spec, clock, objects, save } = context;
   const inReleases = { releases: [], objects: objectsOf(await revisionsOf(held.releases, context)) };
   const all = { releases: [], objects: [...held.objects, ...(held.chartObjects ?? [])] };
-  const unwanted = without(all, [...wanted, inReleases]).objects;
+  const unwanted = subtract(all, [...wanted, inReleases]).objects;
   if (unwanted.length === 0) return;
   const stayed = await objects.remove(apiServer(spec.apiHost), unwanted, [...wanted, inReleases]);
   if (stayed.length === 0) return;
   const at = clock.now();
   await save(
-    kept.put(`${subject}#${contentHash(stayed)}`, { name: subject, at, objects: stayed }, at + KEPT_SHOWN_FOR),
+    keptObjects.put(`${subject}#${contentHash(stayed)}`, { name: subject, at, objects: stayed }, at + KEPT_SHOWN_FOR),
   );
 }
 
 /** A job can outlast a restore, and then has done only part of its work in the restored cluster. */
 async function requireSameCluster({ epoch }: Attempt, { table }: Context): Promise<void> {
-  if ((await inits.get(table, ONLY))?.recovery?.epoch !== epoch) throw new Error('the cluster was restored meanwhile');
+  if ((await inits.get(table, CLUSTER_ID))?.recovery?.epoch !== epoch)
+    throw new Error('the cluster was restored meanwhile');
 }
 
 function done({ subject, hash, epoch, record, requestedAt = record.requestedAt }: Attempt, repairedAt?: number): Write {
-  return addons.put(subject, { release: subject, applied: hash, epoch, requestedAt, repairedAt });
+  return addonRecords.put(subject, { release: subject, applied: hash, epoch, requestedAt, repairedAt });
 }

@@ -4,15 +4,15 @@ import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
 import type { Pass } from '../../shared/controller/lane.ts';
 import { type ClusterAccess, connectCluster } from '../../shared/nodes/state/cluster-access.ts';
 import { connectHelm, type Helm } from './helm/helm.ts';
-import { type Inventories, inventoriesIn } from './inventory-secrets.ts';
-import { connectObjects, type Objects } from './objects/objects.ts';
+import { connectInventories, type InventorySecrets } from './inventory-secrets.ts';
+import { connectObjects, type ObjectClient } from './objects/objects.ts';
 import { connectRest } from './objects/rest.ts';
 
 export interface AddonsClients extends ClusterAccess {
   readonly helm: Helm;
-  readonly objects: Objects;
+  readonly objects: ObjectClient;
   readonly stack: Stack;
-  inventories(host: string): Inventories;
+  inventorySecrets(host: string): InventorySecrets;
 }
 
 export type Context = Pass & AddonsClients;
@@ -22,9 +22,9 @@ export function connectAddons(aws: Aws, runtime: Runtime): AddonsClients {
   const stackId = runtime.environment('MUSTER_STACK_ID');
   return {
     ...cluster,
-    helm: connectHelm(cluster.identity, aws.cutoff),
-    objects: connectObjects((server) => connectRest(server, cluster.identity, aws.cutoff), runtime.clock),
+    helm: connectHelm(cluster.identity, aws.withTimeout),
+    objects: connectObjects((server) => connectRest(server, cluster.identity, aws.withTimeout), runtime.clock),
     stack: connectStack(aws, stackId),
-    inventories: (host) => inventoriesIn(cluster.kubernetes(host), stackId),
+    inventorySecrets: (host) => connectInventories(cluster.kubernetes(host), stackId),
   };
 }

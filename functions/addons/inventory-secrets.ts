@@ -5,8 +5,8 @@
 import type { Kubernetes, ObjectName, SecretSummary } from '../../shared/clients/kubernetes/types.ts';
 import { contentHash } from '../../shared/core/documents.ts';
 import { pack } from '../../shared/store/packed.ts';
-import type { Holdings } from '../../shared/store/table/addons.ts';
-import { unpackHoldings } from '../../shared/store/table/addons.ts';
+import type { Inventory } from '../../shared/store/table/addons.ts';
+import { unpackInventory } from '../../shared/store/table/addons.ts';
 
 export interface InventorySummary {
   readonly name: string;
@@ -17,17 +17,17 @@ export interface InventorySummary {
   readonly isOfThisStack: boolean;
 }
 
-export interface Inventories {
+export interface InventorySecrets {
   list(): Promise<InventorySummary[]>;
-  read(name: string): Promise<(InventorySummary & { readonly held: Holdings }) | undefined>;
-  write(held: Holdings, applied?: string): Promise<void>;
+  read(name: string): Promise<(InventorySummary & { readonly held: Inventory }) | undefined>;
+  write(held: Inventory, applied?: string): Promise<void>;
   remove(name: string): Promise<void>;
 }
 
 const NAMESPACE = 'kube-system';
 const LABELS = { name: 'muster/addon', applied: 'muster/applied', since: 'muster/since', stack: 'muster/stack' };
 
-export function inventoriesIn(api: Kubernetes, stackId: string): Inventories {
+export function connectInventories(api: Kubernetes, stackId: string): InventorySecrets {
   const stack = contentHash(stackId);
   const secretOf = (name: string): ObjectName => ({ namespace: NAMESPACE, name: `muster-addon-${name}` });
   const summaryOf = ({ labels }: SecretSummary): InventorySummary => ({
@@ -45,7 +45,7 @@ export function inventoriesIn(api: Kubernetes, stackId: string): Inventories {
         .map(summaryOf),
     async read(name) {
       const secret = await api.readSecret(secretOf(name));
-      return secret && { ...summaryOf(secret), held: unpackHoldings(String(secret.data.inventory)) };
+      return secret && { ...summaryOf(secret), held: unpackInventory(String(secret.data.inventory)) };
     },
     async write(held, applied = '') {
       const labels = {

@@ -1,17 +1,17 @@
 /** What an add-on holds in the cluster, and what of that nothing wants any more. */
 import type { ObjectName } from '../../shared/clients/kubernetes/types.ts';
-import { keyOf } from '../../shared/store/addon-objects.ts';
-import type { HeldObject, Holdings } from '../../shared/store/table/addons.ts';
+import { objectKey } from '../../shared/store/addon-objects.ts';
+import type { Inventory, InventoryObject } from '../../shared/store/table/addons.ts';
 
-export type Things = Pick<Holdings, 'releases' | 'objects' | 'chartObjects'>;
+export type ObjectSet = Pick<Inventory, 'releases' | 'objects' | 'chartObjects'>;
 
-export function without(held: Things, others: readonly Things[]): Things {
-  const taken = new Set(others.flatMap(({ releases, objects }) => [...releases, ...objects].map(keyOf)));
-  const isLeft = (thing: ObjectName | HeldObject): boolean => !taken.has(keyOf(thing));
+export function subtract(held: ObjectSet, others: readonly ObjectSet[]): ObjectSet {
+  const taken = new Set(others.flatMap(({ releases, objects }) => [...releases, ...objects].map(objectKey)));
+  const isLeft = (thing: ObjectName | InventoryObject): boolean => !taken.has(objectKey(thing));
   return { releases: held.releases.filter(isLeft), objects: held.objects.filter(isLeft) };
 }
 
-export function together(held: Holdings, added: Things): Holdings {
+export function union(held: Inventory, added: ObjectSet): Inventory {
   return {
     ...held,
     releases: distinct([...held.releases, ...added.releases]),
@@ -20,11 +20,11 @@ export function together(held: Holdings, added: Things): Holdings {
   };
 }
 
-export function overlap(one: Things, other: Things): boolean {
-  const { releases, objects } = without(one, [other]);
+export function intersects(one: ObjectSet, other: ObjectSet): boolean {
+  const { releases, objects } = subtract(one, [other]);
   return releases.length < one.releases.length || objects.length < one.objects.length;
 }
 
 function distinct<T extends ObjectName>(things: readonly T[]): T[] {
-  return [...new Map(things.map((thing) => [keyOf(thing), thing])).values()];
+  return [...new Map(things.map((thing) => [objectKey(thing), thing])).values()];
 }

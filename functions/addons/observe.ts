@@ -3,16 +3,16 @@ import { apiServer } from '../../shared/core/names.ts';
 import { type Observed, observe } from '../../shared/core/observed.ts';
 import type { ChartSpec } from '../../shared/spec/spec.ts';
 import { minorOf } from '../../shared/spec/versions/versions.ts';
-import { isApplied, keyOf } from '../../shared/store/addon-objects.ts';
+import { isApplied, objectKey } from '../../shared/store/addon-objects.ts';
 import type { AddonRecord } from '../../shared/store/table/addons.ts';
-import { addons, type DeclaredAddons, readDeclaredAddons } from '../../shared/store/table/addons.ts';
-import { inits, isServing, ONLY } from '../../shared/store/table/cluster.ts';
+import { addonRecords, type DeclaredAddons, readDeclaredAddons } from '../../shared/store/table/addons.ts';
+import { CLUSTER_ID, inits, isServing } from '../../shared/store/table/cluster.ts';
 import type { Pause } from '../../shared/store/table/pauses.ts';
 import type { Context } from './clients.ts';
 import { objectsOf, readRevisions, releaseOf } from './helm/revisions.ts';
 import type { InventorySummary } from './inventory-secrets.ts';
 
-export interface Addons extends DeclaredAddons {
+export interface AddonsWorld extends DeclaredAddons {
   readonly now: number;
   readonly network?: ChartSpec;
   /** Of the add-ons that are wanted after the network, in order. */
@@ -25,31 +25,31 @@ export interface Addons extends DeclaredAddons {
   readonly pauses: readonly Pause[];
   readonly stackStatus: Observed<string>;
   readonly isApiReady: Observed<boolean>;
-  readonly inventories: Observed<readonly InventorySummary[]>;
+  readonly inventorySecrets: Observed<readonly InventorySummary[]>;
   /** Looked for only once the network is applied. */
   readonly missingFromNetwork: Observed<readonly string[]>;
 }
 
 /** Undefined while there is no cluster to install into. */
-export type AddonsSnapshot = Observed<Addons | undefined>;
+export type AddonsSnapshot = Observed<AddonsWorld | undefined>;
 
 export function observeAddons(context: Context): Promise<AddonsSnapshot> {
   const { spec, table, clock, pauses, stack } = context;
   const { network } = spec;
   return observe('The table', async () => {
-    const init = await inits.get(table, ONLY);
+    const init = await inits.get(table, CLUSTER_ID);
     if (!init || !isServing(init)) return undefined;
     // First, so that no declaration is older than the news that its deploy has ended.
     const stackStatus = await observe('CloudFormation', () => stack.status());
     // Jobs before records, so that the result of one that has ended is seen.
     const declared = await readDeclaredAddons(table, spec.addons);
-    const records = await addons.list(table);
+    const records = await addonRecords.list(table);
     const epoch = init.recovery?.epoch;
     const record = records.find(({ release }) => release === network?.release);
     const isNetworkApplied = network && isApplied(record, contentHash(network), epoch);
-    const [isApiReady, inventories, missingFromNetwork] = await Promise.all([
+    const [isApiReady, inventorySecrets, missingFromNetwork] = await Promise.all([
       observe('The Kubernetes API', () => context.kubernetes(spec.apiHost).isReady()),
-      observe('The Kubernetes API', () => context.inventories(spec.apiHost).list()),
+      observe('The Kubernetes API', () => context.inventorySecrets(spec.apiHost).list()),
       isNetworkApplied ? observe('The Kubernetes API', () => missingFrom(network, context)) : [],
     ]);
     return {
@@ -63,7 +63,7 @@ export function observeAddons(context: Context): Promise<AddonsSnapshot> {
       pauses,
       stackStatus,
       isApiReady,
-      inventories,
+      inventorySecrets,
       missingFromNetwork,
     };
   });
@@ -72,8 +72,8 @@ export function observeAddons(context: Context): Promise<AddonsSnapshot> {
 async function missingFrom(chart: ChartSpec, { spec, kubernetes, objects }: Context): Promise<string[]> {
   const revisions = await readRevisions(kubernetes(spec.apiHost), releaseOf(chart));
   const deployed = revisions.find(({ release }) => release.info.status === 'deployed');
-  if (!deployed) return [keyOf(releaseOf(chart))];
+  if (!deployed) return [objectKey(releaseOf(chart))];
   // These may be removed once they have ended.
   const lasting = objectsOf([deployed]).filter(({ kind }) => kind !== 'Job' && kind !== 'Pod');
-  return (await objects.missing(apiServer(spec.apiHost), lasting)).map(keyOf);
+  return (await objects.missing(apiServer(spec.apiHost), lasting)).map(objectKey);
 }

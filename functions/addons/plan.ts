@@ -4,7 +4,7 @@ import {
   act,
   CLUSTER,
   combine,
-  NOTHING,
+  EMPTY_PLAN,
   type Plan,
   reportRefusal,
   type Step,
@@ -15,17 +15,17 @@ import { MINUTE, SECOND } from '../../shared/core/clock.ts';
 import { isUnknown } from '../../shared/core/observed.ts';
 import type { AddonJob } from '../../shared/store/table/addons.ts';
 import type { AddonAction, Task } from './actions.ts';
-import { overlap } from './inventory-sets.ts';
-import type { Addons, AddonsSnapshot } from './observe.ts';
-import { describeFailure, lastFailure, obstacleTo, tasksOf } from './tasks.ts';
+import { intersects } from './inventory-sets.ts';
+import type { AddonsSnapshot, AddonsWorld } from './observe.ts';
+import { describeFailure, lastFailure, tasksOf, waitIfBlocked } from './tasks.ts';
 
 /** How long, from its first try, an add-on that is slow or fails holds up those after it. */
-const LONGEST_HOLD = 2 * MINUTE;
+const MAX_HOLD = 2 * MINUTE;
 /** By then the lease of a job that has died has lapsed. */
 const WAKE_JOB_AFTER = 30 * SECOND;
 
 export function planAddons(world: AddonsSnapshot): Plan<AddonAction> {
-  if (!world) return NOTHING;
+  if (!world) return EMPTY_PLAN;
   if (isUnknown(world)) return waitForSource(CLUSTER, world);
   const tasks = tasksOf(world);
   const busy = world.jobs.map(({ name }) => name);
@@ -34,14 +34,14 @@ export function planAddons(world: AddonsSnapshot): Plan<AddonAction> {
   const failedAt = (task: Task): number => lastFailure(task)?.at ?? 0;
   for (const task of tasks.toSorted((a, b) => failedAt(a) - failedAt(b))) {
     if (busy.includes(task.subject)) continue;
-    const wait = obstacleTo(world, task) ?? awaitEarlier(world, task, tasks) ?? awaitOtherJobs(world, task, busy);
+    const wait = waitIfBlocked(world, task) ?? awaitEarlier(world, task, tasks) ?? awaitOtherJobs(world, task, busy);
     if (!wait) busy.push(task.subject);
     steps.push(wait ?? act(task));
   }
-  return combine([...steps, reportRefusal('add-ons', world.inventories, world.missingFromNetwork)]);
+  return combine([...steps, reportRefusal('add-ons', world.inventorySecrets, world.missingFromNetwork)]);
 }
 
-function watchJob({ now }: Addons, job: AddonJob): Plan<AddonAction> {
+function watchJob({ now }: AddonsWorld, job: AddonJob): Plan<AddonAction> {
   const { name: subject, lastFailure: failure } = job;
   return combine<AddonAction>([
     failure
@@ -56,7 +56,7 @@ function dependenciesOf(task: Task, tasks: readonly Task[]): Task[] {
   return tasks.slice(0, tasks.indexOf(task)).filter((earlier) => !(isDefault(task) && isDefault(earlier)));
 }
 
-function awaitEarlier(world: Addons, task: Task, tasks: readonly Task[]): Step<never> {
+function awaitEarlier(world: AddonsWorld, task: Task, tasks: readonly Task[]): Step<never> {
   if (lastFailure(task)) return undefined;
   for (const earlier of dependenciesOf(task, tasks).toReversed()) {
     const until = holdsUpUntil(world, earlier);
@@ -68,20 +68,20 @@ function awaitEarlier(world: Addons, task: Task, tasks: readonly Task[]): Step<n
 }
 
 /** One of the user's holds up the later ones through its first retries too. Any other does so only for its first try. */
-function holdsUpUntil(world: Addons, task: Task): number {
+function holdsUpUntil(world: AddonsWorld, task: Task): number {
   const isUsers = task.kind === 'apply-addon' && !isDefault(task);
   const job = world.jobs.find(({ name }) => name === task.subject);
   const failure = lastFailure(task);
-  if (job && !job.lastFailure) return job.startedAt + LONGEST_HOLD;
-  if (failure) return isUsers ? (failure.since ?? 0) + LONGEST_HOLD : 0;
-  return isUsers || !obstacleTo(world, task) ? Number.POSITIVE_INFINITY : 0;
+  if (job && !job.lastFailure) return job.startedAt + MAX_HOLD;
+  if (failure) return isUsers ? (failure.since ?? 0) + MAX_HOLD : 0;
+  return isUsers || !waitIfBlocked(world, task) ? Number.POSITIVE_INFINITY : 0;
 }
 
 /** Two jobs never work on the same release or object. */
-function awaitOtherJobs(world: Addons, task: Task, busy: readonly string[]): Step<never> {
-  const thingsOf = (name: string) => [...world.declarations, ...world.holdings].filter((each) => each.name === name);
+function awaitOtherJobs(world: AddonsWorld, task: Task, busy: readonly string[]): Step<never> {
+  const thingsOf = (name: string) => [...world.declarations, ...world.inventories].filter((each) => each.name === name);
   const own = thingsOf(task.subject);
-  const rival = busy.find((name) => thingsOf(name).some((theirs) => own.some((ours) => overlap(ours, theirs))));
+  const rival = busy.find((name) => thingsOf(name).some((theirs) => own.some((ours) => intersects(ours, theirs))));
   const failure = lastFailure(task);
   // Retries leave room for a first try.
   const isFull = task.kind !== 'install-chart' && busy.length >= JOBS_AT_ONCE - (failure ? 1 : 0);

@@ -1,10 +1,10 @@
 import { redact, secretValuesIn, sensitiveValuesIn } from '../../shared/clients/kubernetes/redact.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { unpackContent } from '../../shared/store/packed.ts';
-import { contents } from '../../shared/store/table/addons.ts';
+import { addonContents } from '../../shared/store/table/addons.ts';
 import type { Task } from './actions.ts';
 import type { Context } from './clients.ts';
-import { documentsIn, readRevisions, releaseOf } from './helm/revisions.ts';
+import { parseManifest, readRevisions, releaseOf } from './helm/revisions.ts';
 
 /** An error is stored, logged and shown in the status, to people who may read no Secret. */
 export async function describeWithoutSecrets(error: unknown, task: Task, context: Context): Promise<string> {
@@ -16,7 +16,7 @@ export async function describeWithoutSecrets(error: unknown, task: Task, context
 }
 
 async function secretsOf(task: Task, { table, spec, kubernetes }: Context): Promise<string[]> {
-  const stored = await contents.get(table, task.subject);
+  const stored = await addonContents.get(table, task.subject);
   const content = task.kind === 'install-chart' ? { chart: task.chart } : stored && unpackContent(stored.packed);
   if (content && 'objects' in content) return secretValuesIn(content.objects);
   const removed = task.kind === 'remove-addon' ? (task.held?.releases ?? []) : [];
@@ -25,5 +25,5 @@ async function secretsOf(task: Task, { table, spec, kubernetes }: Context): Prom
   const rendered = revisions
     .flat()
     .flatMap(({ release: { manifest, hooks = [] } }) => [manifest, ...hooks.map((hook) => hook.manifest)]);
-  return [...secretValuesIn(rendered.flatMap(documentsIn)), ...sensitiveValuesIn(content?.chart.values)];
+  return [...secretValuesIn(rendered.flatMap(parseManifest)), ...sensitiveValuesIn(content?.chart.values)];
 }

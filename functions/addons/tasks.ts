@@ -6,20 +6,20 @@ import { MINUTE, SECOND } from '../../shared/core/clock.ts';
 import { contentHash } from '../../shared/core/documents.ts';
 import { isUnknown, knownOrNone } from '../../shared/core/observed.ts';
 import { isStackDoomed, isStackUpdating } from '../../shared/core/stack-status.ts';
-import { isApplied, unmetRequest } from '../../shared/store/addon-objects.ts';
+import { isApplied, pendingRequest } from '../../shared/store/addon-objects.ts';
 import type { Declaration } from '../../shared/store/table/addons.ts';
 import type { Attempt, Task } from './actions.ts';
-import type { Addons } from './observe.ts';
+import type { AddonsWorld } from './observe.ts';
 
 type Failure = NonNullable<Attempt['record']['failure']>;
 
 const FIRST_BACKOFF = 5 * SECOND;
-const LONGEST_BACKOFF = 5 * MINUTE;
+const MAX_BACKOFF = 5 * MINUTE;
 /** In case something deletes the network's objects as fast as they are put back. */
 const REPAIR_INTERVAL = MINUTE;
 
 /** In order. What was dropped goes before what is declared, since what takes its place may clash with it. */
-export function tasksOf(world: Addons): Task[] {
+export function tasksOf(world: AddonsWorld): Task[] {
   const { names, declarations, stackStatus } = world;
   const network = networkTasks(world);
   // Workers wait for the network, and so does every other add-on.
@@ -29,7 +29,7 @@ export function tasksOf(world: Addons): Task[] {
   return [...network, ...removals(world, wanted), ...wanted.flatMap((each) => applications(world, each, wanted))];
 }
 
-function networkTasks(world: Addons): Task[] {
+function networkTasks(world: AddonsWorld): Task[] {
   const { network: chart, missingFromNetwork } = world;
   if (!chart) return [];
   const attempt = attemptAt(world, chart.release, contentHash(chart));
@@ -38,30 +38,33 @@ function networkTasks(world: Addons): Task[] {
 }
 
 /** Newest first. One that only the cluster knows of came back with a snapshot, or outlasted the table. */
-function removals(world: Addons, wanted: readonly Declaration[]): Task[] {
-  const known = [...world.holdings, ...knownOrNone(world.inventories).filter(({ isOfThisStack }) => isOfThisStack)];
+function removals(world: AddonsWorld, wanted: readonly Declaration[]): Task[] {
+  const known = [
+    ...world.inventories,
+    ...knownOrNone(world.inventorySecrets).filter(({ isOfThisStack }) => isOfThisStack),
+  ];
   const dropped = known.filter(({ name }) => !world.names.includes(name));
   const names = new Set(dropped.toSorted((a, b) => (b.since ?? 0) - (a.since ?? 0)).map(({ name }) => name));
   return [...names].map((name) => ({
     kind: 'remove-addon',
     ...attemptAt(world, name, 'removed'),
-    held: world.holdings.find((each) => each.name === name),
+    held: world.inventories.find((each) => each.name === name),
     wanted,
   }));
 }
 
-function applications(world: Addons, declaration: Declaration, wanted: readonly Declaration[]): Task[] {
+function applications(world: AddonsWorld, declaration: Declaration, wanted: readonly Declaration[]): Task[] {
   const { name, hash } = declaration;
   const attempt = attemptAt(world, name, hash);
-  const inventory = knownOrNone(world.inventories).find((each) => each.name === name);
-  const isInCluster = isUnknown(world.inventories) || (inventory?.applied === hash && inventory.isOfThisStack);
+  const inventory = knownOrNone(world.inventorySecrets).find((each) => each.name === name);
+  const isInCluster = isUnknown(world.inventorySecrets) || (inventory?.applied === hash && inventory.isOfThisStack);
   if (isDone(attempt) && isInCluster) return [];
-  const held = world.holdings.find((each) => each.name === name);
+  const held = world.inventories.find((each) => each.name === name);
   return [{ kind: 'apply-addon', ...attempt, declaration, held, wanted }];
 }
 
 /** Undefined when the task can be tried now. */
-export function obstacleTo(world: Addons, task: Task): Step<never> {
+export function waitIfBlocked(world: AddonsWorld, task: Task): Step<never> {
   const { subject } = task;
   return (
     awaitMinor(world, task) ??
@@ -72,15 +75,18 @@ export function obstacleTo(world: Addons, task: Task): Step<never> {
   );
 }
 
-function awaitMinor({ runningMinor }: Addons, task: Task): Step<never> {
+function awaitMinor({ runningMinor }: AddonsWorld, task: Task): Step<never> {
   const { minor = 0 } = task.kind === 'apply-addon' ? task.declaration : {};
   if (minor <= runningMinor) return undefined;
   return waitFor(task.subject, 'rollout-pending', `not every control plane runs 1.${minor} yet`);
 }
 
 /** Until an update has ended, its declarations are half written and may yet be rolled back. */
-function awaitDeploy({ stackStatus, inventories }: Addons, { kind, subject, hash, record }: Task): Step<never> {
-  const applied = record.applied ?? knownOrNone(inventories).find(({ name }) => name === subject)?.applied;
+function awaitDeploy(
+  { stackStatus, inventorySecrets }: AddonsWorld,
+  { kind, subject, hash, record }: Task,
+): Step<never> {
+  const applied = record.applied ?? knownOrNone(inventorySecrets).find(({ name }) => name === subject)?.applied;
   // One that is new, or only checked after a restore, has nothing to lose.
   // And an update that adds the whole cluster waits for its new ones.
   if (kind === 'install-chart' || (kind === 'apply-addon' && (applied ?? hash) === hash)) return undefined;
@@ -88,11 +94,11 @@ function awaitDeploy({ stackStatus, inventories }: Addons, { kind, subject, hash
   return isStackUpdating(stackStatus) ? waitForStackUpdate(subject, 'its change', stackStatus) : undefined;
 }
 
-function awaitRetry({ now, missingFromNetwork }: Addons, task: Task): Step<never> {
+function awaitRetry({ now, missingFromNetwork }: AddonsWorld, task: Task): Step<never> {
   const { subject, record, requestedAt = 0 } = task;
   const failure = lastFailure(task);
   if (failure) {
-    const retryAt = failure.at + Math.min(FIRST_BACKOFF * 2 ** (failure.count - 1), LONGEST_BACKOFF);
+    const retryAt = failure.at + Math.min(FIRST_BACKOFF * 2 ** (failure.count - 1), MAX_BACKOFF);
     const isDue = now >= retryAt || requestedAt > failure.at;
     return isDue ? undefined : waitFor(subject, 'addon-backoff', describeFailure(failure), retryAt);
   }
@@ -102,10 +108,10 @@ function awaitRetry({ now, missingFromNetwork }: Addons, task: Task): Step<never
   return waitFor(subject, 'addon-backoff', `it lacks ${missing}, right after a repair`, repairAt);
 }
 
-function awaitApi({ isApiReady, inventories }: Addons, { kind, subject }: Task): Step<never> {
+function awaitApi({ isApiReady, inventorySecrets }: AddonsWorld, { kind, subject }: Task): Step<never> {
   if (isUnknown(isApiReady)) return waitForSource(subject, isApiReady);
   if (!isApiReady) return waitFor(subject, 'api-not-ready', 'the API is not ready');
-  return kind !== 'install-chart' && isUnknown(inventories) ? waitForSource(subject, inventories) : undefined;
+  return kind !== 'install-chart' && isUnknown(inventorySecrets) ? waitForSource(subject, inventorySecrets) : undefined;
 }
 
 /** A failure with other content does not count. */
@@ -117,9 +123,9 @@ export function describeFailure({ count, message }: Failure): string {
   return `try ${count} failed: ${message}`;
 }
 
-function attemptAt({ records, requests, epoch }: Addons, subject: string, hash: string): Attempt {
+function attemptAt({ records, requests, epoch }: AddonsWorld, subject: string, hash: string): Attempt {
   const record = records.find(({ release }) => release === subject) ?? { release: subject };
-  return { subject, hash, epoch, record, requestedAt: unmetRequest(record, requests)?.at };
+  return { subject, hash, epoch, record, requestedAt: pendingRequest(record, requests)?.at };
 }
 
 function isDone({ record, hash, epoch, requestedAt }: Attempt): boolean {

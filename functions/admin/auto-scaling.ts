@@ -7,14 +7,16 @@ import {
 import type { Group } from '../../shared/clients/aws/auto-scaling.ts';
 import type { Aws } from '../../shared/clients/aws/aws.ts';
 
-export async function resumeTermination({ client, cutoff }: Aws, { awsName }: Group): Promise<void> {
+export async function resumeTermination({ client, withTimeout }: Aws, { awsName }: Group): Promise<void> {
   const command = new ResumeProcessesCommand({ AutoScalingGroupName: awsName, ScalingProcesses: ['Terminate'] });
-  await cutoff((abortSignal) => client(AutoScalingClient).send(command, { abortSignal }));
+  await withTimeout((abortSignal) => client(AutoScalingClient).send(command, { abortSignal }));
 }
 
 /** Why the group's latest activity failed, if it did: a quota, a missing image, no capacity. No hook sees such a launch. */
-export async function launchFailure({ client, cutoff }: Aws, awsName: string): Promise<string | undefined> {
+export async function launchFailure({ client, withTimeout }: Aws, awsName: string): Promise<string | undefined> {
   const command = new DescribeScalingActivitiesCommand({ AutoScalingGroupName: awsName, MaxRecords: 1 });
-  const { Activities = [] } = await cutoff((abortSignal) => client(AutoScalingClient).send(command, { abortSignal }));
+  const { Activities = [] } = await withTimeout((abortSignal) =>
+    client(AutoScalingClient).send(command, { abortSignal }),
+  );
   return Activities.find(({ StatusCode }) => StatusCode === 'Failed')?.StatusMessage;
 }

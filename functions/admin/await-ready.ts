@@ -1,38 +1,40 @@
-import { isGood, reasonsOf, type Status } from '../../shared/api/viewer.ts';
+import { isSettledAndHealthy, notReadyReasons, type Status } from '../../shared/api/viewer.ts';
 import type { Viewer } from '../../shared/api/viewer-client.ts';
 import { type Clock, SECOND, sleep } from '../../shared/core/clock.ts';
 import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts';
 
-const POLL_EVERY = 2 * SECOND;
+const POLL_INTERVAL = 2 * SECOND;
 /** So many launches of one group, with none that worked, are no bad luck. */
 const HOPELESS_AFTER = 3;
 const FREE_PLAN = /instance type is not eligible for Free Tier/;
 const FREE_PLAN_REMEDY = "The account is on AWS's free plan: upgrade it, or set instanceTypes to [m7i-flex.large]";
 
-export interface Patience {
+export interface Deadlines {
   readonly deadline: number;
   /** When this invocation must hand over to another. */
   readonly handOverAt: number;
 }
 
-export interface Witnesses extends Pick<Viewer, 'status'> {
+export interface StatusSources extends Pick<Viewer, 'status'> {
   launchFailure(awsGroup: string): Promise<string | undefined>;
 }
 
 /** True once the cluster is usable; false when it is time to hand over. Throws, with the causes, when it will not be. */
-export async function awaitReady(witnesses: Witnesses, clock: Clock, patience: Patience): Promise<boolean> {
+export async function awaitReady(witnesses: StatusSources, clock: Clock, deadlines: Deadlines): Promise<boolean> {
   for (;;) {
     const status = await observe('The cluster', () => witnesses.status());
     if (!isUnknown(status)) {
-      if (isGood(status)) return true;
+      if (isSettledAndHealthy(status)) return true;
       refuseHopeless(status);
       await refuseFreePlan(witnesses, status);
     }
-    if (clock.now() >= patience.deadline) {
-      throw new Error(`the cluster did not become usable in time: ${(await causesOf(witnesses, status)).join('; ')}`);
+    if (clock.now() >= deadlines.deadline) {
+      throw new Error(
+        `the cluster did not become usable in time: ${(await notReadyCauses(witnesses, status)).join('; ')}`,
+      );
     }
-    if (clock.now() >= patience.handOverAt) return false;
-    await sleep(clock, POLL_EVERY);
+    if (clock.now() >= deadlines.handOverAt) return false;
+    await sleep(clock, POLL_INTERVAL);
   }
 }
 
@@ -46,13 +48,13 @@ function refuseHopeless({ failures, nodes }: Status): void {
   }
 }
 
-async function refuseFreePlan(witnesses: Witnesses, { groups, nodes }: Status): Promise<void> {
+async function refuseFreePlan(witnesses: StatusSources, { groups, nodes }: Status): Promise<void> {
   const empty = groups.filter(({ name, desired }) => desired > 0 && !nodes.some(({ group }) => group === name));
   const refusal = (await launchFailures(witnesses, empty)).find((failure) => FREE_PLAN.test(failure));
   if (refusal) throw new Error(refusal);
 }
 
-async function launchFailures(witnesses: Witnesses, groups: Status['groups']): Promise<string[]> {
+async function launchFailures(witnesses: StatusSources, groups: Status['groups']): Promise<string[]> {
   const failures = groups.map(async ({ name, awsName }) => {
     const failure = await witnesses.launchFailure(awsName).catch(() => undefined);
     if (!failure) return [];
@@ -62,8 +64,8 @@ async function launchFailures(witnesses: Witnesses, groups: Status['groups']): P
 }
 
 /** The most telling first. */
-export async function causesOf(witnesses: Witnesses, status: Observed<Status>): Promise<string[]> {
+export async function notReadyCauses(witnesses: StatusSources, status: Observed<Status>): Promise<string[]> {
   if (isUnknown(status)) return [`${status.unknown}: check that its subnets can reach AWS's services`];
   const short = status.groups.filter(({ ready, desired }) => ready < desired);
-  return [...(await launchFailures(witnesses, short)), ...reasonsOf(status)];
+  return [...(await launchFailures(witnesses, short)), ...notReadyReasons(status)];
 }

@@ -2,50 +2,50 @@
 import { CopyObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import type { Aws } from '../../shared/clients/aws/aws.ts';
 import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
-import { keyOf } from '../../shared/clients/snapshots/keys.ts';
-import { type Snapshot, TRANSFER_LIMIT } from '../../shared/clients/snapshots/snapshots.ts';
+import { snapshotKey } from '../../shared/clients/snapshots/keys.ts';
+import { type Snapshot, TRANSFER_TIMEOUT } from '../../shared/clients/snapshots/snapshots.ts';
 import { isErrorNamed } from '../../shared/core/errors.ts';
-import type { ClusterNote, TeardownNote } from '../../shared/store/bucket.ts';
-import { NOTES, parseClusterNote } from '../../shared/store/bucket.ts';
+import type { ClusterInfo, TeardownReport } from '../../shared/store/bucket.ts';
+import { BUCKET_FILES, parseClusterInfo } from '../../shared/store/bucket.ts';
 import { FORMAT } from '../../shared/store/format.ts';
 
-export interface Archive {
+export interface BackupBucket {
   snapshots(): Promise<Snapshot[]>;
   copyFrom(bucket: string, snapshot: Snapshot): Promise<void>;
-  readClusterNote(): Promise<ClusterNote | undefined>;
-  writeClusterNote(note: ClusterNote): Promise<void>;
-  writeTeardownNote(note: TeardownNote): Promise<void>;
+  readClusterInfo(): Promise<ClusterInfo | undefined>;
+  writeClusterInfo(note: ClusterInfo): Promise<void>;
+  writeTeardownReport(note: TeardownReport): Promise<void>;
 }
 
-export function connectArchive(aws: Aws, Bucket: string): Archive {
-  const { client, cutoff } = aws;
+export function connectBucket(aws: Aws, Bucket: string): BackupBucket {
+  const { client, withTimeout } = aws;
   const sdk = client(S3Client);
 
   async function write(Key: string, note: object): Promise<void> {
     const Body = `${JSON.stringify({ format: FORMAT, ...note }, undefined, 2)}\n`;
     const command = new PutObjectCommand({ Bucket, Key, Body, ContentType: 'application/json' });
-    await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
   }
 
   return {
     snapshots: () => connectSnapshots(aws, Bucket).list(),
     async copyFrom(source, snapshot) {
-      const Key = keyOf(snapshot);
+      const Key = snapshotKey(snapshot);
       const command = new CopyObjectCommand({ Bucket, Key, CopySource: `${source}/${Key}` });
-      await cutoff((abortSignal) => sdk.send(command, { abortSignal }), TRANSFER_LIMIT);
+      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }), TRANSFER_TIMEOUT);
     },
-    async readClusterNote() {
+    async readClusterInfo() {
       try {
-        return await cutoff(async (abortSignal) => {
-          const { Body } = await sdk.send(new GetObjectCommand({ Bucket, Key: NOTES.cluster }), { abortSignal });
-          return parseClusterNote(Bucket, (await Body?.transformToString()) ?? '{}');
+        return await withTimeout(async (abortSignal) => {
+          const { Body } = await sdk.send(new GetObjectCommand({ Bucket, Key: BUCKET_FILES.cluster }), { abortSignal });
+          return parseClusterInfo(Bucket, (await Body?.transformToString()) ?? '{}');
         });
       } catch (error) {
         if (isErrorNamed(error, 'NoSuchKey', 'NoSuchBucket')) return undefined;
         throw error;
       }
     },
-    writeClusterNote: (note) => write(NOTES.cluster, note),
-    writeTeardownNote: (note) => write(NOTES.teardown, note),
+    writeClusterInfo: (note) => write(BUCKET_FILES.cluster, note),
+    writeTeardownReport: (note) => write(BUCKET_FILES.teardown, note),
   };
 }

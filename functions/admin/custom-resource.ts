@@ -16,9 +16,9 @@ import type {
   ZONES_RESOURCE,
   ZonesProperties,
 } from '../../shared/api/custom-resources.ts';
-import { cutoffAt } from '../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import type { Clock } from '../../shared/core/clock.ts';
-import { persistently } from './retry.ts';
+import { withRetries } from './retry.ts';
 
 export type ResourceRequest = {
   readonly RequestType: 'Create' | 'Update' | 'Delete';
@@ -40,15 +40,15 @@ export type ResourceRequest = {
 );
 
 /** A response may have 4,096 bytes. */
-const LONGEST_REASON = 1000;
+const MAX_REASON = 1000;
 
 export async function respond(request: ResourceRequest, clock: Clock, failure?: string): Promise<void> {
   const { StackId, RequestId, LogicalResourceId, PhysicalResourceId = firstIdOf(request) } = request;
-  const outcome = failure ? { Status: 'FAILED', Reason: failure.slice(0, LONGEST_REASON) } : { Status: 'SUCCESS' };
+  const outcome = failure ? { Status: 'FAILED', Reason: failure.slice(0, MAX_REASON) } : { Status: 'SUCCESS' };
   // Bytes, so that no content type is sent: the address is signed without one.
   const body = Buffer.from(JSON.stringify({ ...outcome, StackId, RequestId, LogicalResourceId, PhysicalResourceId }));
-  await persistently(clock, async () => {
-    const { ok, status } = await cutoffAt(clock)((signal) =>
+  await withRetries(clock, async () => {
+    const { ok, status } = await timeoutsOn(clock)((signal) =>
       fetch(request.ResponseURL, { method: 'PUT', body, signal }),
     );
     if (!ok) throw new Error(`CloudFormation answered the response with ${status}`);

@@ -8,29 +8,29 @@ import {
   VPC_RESOURCE,
   ZONES_RESOURCE,
 } from '../../shared/api/custom-resources.ts';
-import { cutoffAt } from '../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import { type LambdaContext, startRuntime } from '../../shared/controller/lambda/runtime.ts';
 import { MINUTE } from '../../shared/core/clock.ts';
 import { describeError } from '../../shared/core/errors.ts';
-import { answerForAddons } from './addons/requests.ts';
+import { handleAddonRequest } from './addons/requests.ts';
 import { type ResourceRequest, respond } from './custom-resource.ts';
 import {
-  acceptSpec,
   awaitCreation,
   awaitLastSnapshot,
   checkVpc,
   checkVpcLayout,
   publishedSpec,
-  type Turn,
+  publishSpec,
+  type RequestTimes,
   tearDown,
 } from './resources.ts';
-import { despiteNewPolicies } from './retry.ts';
-import { deregisterGroup, refuseAttached } from './target-groups.ts';
+import { withIamRetries } from './retry.ts';
+import { deregisterGroup, rejectIfAttached } from './target-groups.ts';
 import { checkZones } from './vpc/zones.ts';
 
 const runtime = startRuntime('admin');
 const { clock, log, client } = runtime;
-const admin = { ...runtime, cutoff: cutoffAt(clock) };
+const admin = { ...runtime, withTimeout: timeoutsOn(clock) };
 
 export async function handler(request: ResourceRequest, context: LambdaContext): Promise<void> {
   const fields = { request: request.RequestType, resource: request.ResourceType };
@@ -48,8 +48,8 @@ export async function handler(request: ResourceRequest, context: LambdaContext):
 }
 
 /** False when another invocation is to go on, and answer. */
-async function carryOut(request: ResourceRequest, turn: Turn): Promise<boolean> {
-  if (await answerForAddons(request, admin)) return true;
+async function carryOut(request: ResourceRequest, turn: RequestTimes): Promise<boolean> {
+  if (await handleAddonRequest(request, admin)) return true;
   const { RequestType: verb, ResourceType: type, ResourceProperties: properties } = request;
   if (type === READY_RESOURCE && verb === 'Create') return awaitCreation(admin, properties, turn);
   if (type === READY_RESOURCE && verb === 'Delete') return tearDown(admin, properties, turn);
@@ -57,16 +57,16 @@ async function carryOut(request: ResourceRequest, turn: Turn): Promise<boolean> 
   if (type === ZONES_RESOURCE && verb === 'Update') await checkVpcLayout(admin, properties);
   if (type === ZONES_RESOURCE && verb !== 'Delete') checkZones(properties);
   if (type === TARGET_GROUP_RESOURCE && verb === 'Create')
-    await refuseAttached(despiteNewPolicies(admin, clock), properties);
+    await rejectIfAttached(withIamRetries(admin, clock), properties);
   if (type === TARGET_GROUP_RESOURCE && verb === 'Delete')
     await deregisterGroup(admin, properties, await publishedSpec(admin));
   if (type === VPC_RESOURCE && verb !== 'Delete') await checkVpc(admin, properties);
-  if (type === SPEC_RESOURCE && verb !== 'Delete') await acceptSpec(admin, properties, verb === 'Create');
+  if (type === SPEC_RESOURCE && verb !== 'Delete') await publishSpec(admin, properties, verb === 'Create');
   return true;
 }
 
 async function handOver(request: ResourceRequest, { invokedFunctionArn }: LambdaContext): Promise<void> {
   const Payload = JSON.stringify(request);
   const command = new InvokeCommand({ FunctionName: invokedFunctionArn, InvocationType: 'Event', Payload });
-  await admin.cutoff((abortSignal) => client(LambdaClient).send(command, { abortSignal }));
+  await admin.withTimeout((abortSignal) => client(LambdaClient).send(command, { abortSignal }));
 }

@@ -8,21 +8,21 @@ export async function machinesOf(aws: Aws, cluster: string): Promise<string[]> {
 }
 
 /** Nodes that were detached from their groups. The security group tells this stack's from an earlier one's. */
-export function detachedMachines(aws: Aws, { cluster, securityGroupIds: own = [] }: Owner): Removable {
+export function detachedMachines(aws: Aws, { cluster, securityGroupIds: own = [] }: Owner): ResourceDeleter {
   return {
     list: async () =>
       (await connectEc2(aws).machinesOf(cluster))
         .filter(({ isDetached, securityGroupIds }) => isDetached && securityGroupIds.some((id) => own.includes(id)))
         .map(({ id }) => id),
     remove: (id) =>
-      aws.cutoff((abortSignal) =>
+      aws.withTimeout((abortSignal) =>
         aws.client(EC2Client).send(new TerminateInstancesCommand({ InstanceIds: [id] }), { abortSignal }),
       ),
   };
 }
 
 /** Things of one kind, by id or ARN. */
-export interface Removable {
+export interface ResourceDeleter {
   list(): Promise<string[]>;
   remove(id: string): Promise<unknown>;
 }

@@ -10,7 +10,7 @@ import type {
 import { connectViewer } from '../../shared/api/viewer-client.ts';
 import { connectAutoScaling } from '../../shared/clients/aws/auto-scaling.ts';
 import type { Aws } from '../../shared/clients/aws/aws.ts';
-import { machineObjections } from '../../shared/clients/aws/instance-types.ts';
+import { machineErrors } from '../../shared/clients/aws/instance-types.ts';
 import { connectQueues } from '../../shared/clients/aws/queues.ts';
 import { connectSecret } from '../../shared/clients/aws/secrets.ts';
 import { connectStack, type Stack } from '../../shared/clients/aws/stack.ts';
@@ -21,97 +21,101 @@ import { describeError } from '../../shared/core/errors.ts';
 import { isUnknown, observe } from '../../shared/core/observed.ts';
 import { isCreationRollingBack } from '../../shared/core/stack-status.ts';
 import type { ResolvedSettings, Spec } from '../../shared/spec/spec.ts';
-import { vpcObjections } from '../../shared/spec/vpc-layout.ts';
-import { ONLY } from '../../shared/store/table/cluster.ts';
+import { vpcLayoutErrors } from '../../shared/spec/vpc-layout.ts';
+import { CLUSTER_ID } from '../../shared/store/table/cluster.ts';
 import { readSpec, specs } from '../../shared/store/table/spec.ts';
 import { launchFailure, resumeTermination } from './auto-scaling.ts';
-import { awaitReady, causesOf, type Witnesses } from './await-ready.ts';
-import { connectArchive } from './backup-bucket.ts';
+import { awaitReady, notReadyCauses, type StatusSources } from './await-ready.ts';
+import { connectBucket } from './backup-bucket.ts';
 import { machinesOf } from './machines.ts';
-import { despiteNewPolicies, persistently } from './retry.ts';
-import type { Publisher } from './spec/clients.ts';
+import { withIamRetries, withRetries } from './retry.ts';
+import type { SpecClients } from './spec/clients.ts';
 import { createSpec, isRollingBack, updateSpec } from './spec/publish.ts';
-import { clearAway, TEARDOWN_LIMIT } from './teardown/cleanup.ts';
+import { cleanUp, TEARDOWN_TIMEOUT } from './teardown/cleanup.ts';
 import { describeLastSnapshot, takeLastSnapshot } from './teardown/last-snapshot.ts';
-import { connectBelongings } from './teardown/unmanaged-resources.ts';
-import { objectionsToGroups, observeOfferings } from './vpc/groups.ts';
+import { connectUnmanaged } from './teardown/unmanaged-resources.ts';
+import { observeOfferings, validateGroups } from './vpc/groups.ts';
 import { observeVpc } from './vpc/observe.ts';
-import { objectionsToVpc } from './vpc/plan.ts';
+import { validateVpc } from './vpc/plan.ts';
 
-export type Admin = Aws & Pick<Runtime, 'clock' | 'log' | 'environment'>;
+export type AdminContext = Aws & Pick<Runtime, 'clock' | 'log' | 'environment'>;
 
-export interface Turn {
+export interface RequestTimes {
   /** When the request's first invocation began. */
   readonly startedAt: number;
   readonly handOverAt: number;
 }
 
 /** CloudFormation waits an hour at most. */
-const LONGEST_CREATION = 55 * MINUTE;
+const MAX_CREATION = 55 * MINUTE;
 
-const stackOf = (admin: Admin): Stack => connectStack(admin, admin.environment('MUSTER_STACK_ID'));
+const stackOf = (admin: AdminContext): Stack => connectStack(admin, admin.environment('MUSTER_STACK_ID'));
 
-export async function checkVpc(admin: Admin, wanted: VpcProperties): Promise<void> {
+export async function checkVpc(admin: AdminContext, wanted: VpcProperties): Promise<void> {
   if (await isRollingBack(stackOf(admin), admin.clock)) return;
   // EC2 may not yet show a route that this very stack has just made.
-  await persistently(admin.clock, async () => {
+  await withRetries(admin.clock, async () => {
     const [vpc, offerings] = await Promise.all([observeVpc(admin, wanted.VpcId), observeOfferings(admin, wanted)]);
-    const objections = [...objectionsToVpc(vpc, wanted), ...(vpc ? objectionsToGroups(vpc, offerings, wanted) : [])];
+    const objections = [...validateVpc(vpc, wanted), ...(vpc ? validateGroups(vpc, offerings, wanted) : [])];
     if (objections.length > 0) throw new Error(`${objections.join('; ')}. To go on regardless, set checkVpc to false`);
   });
 }
 
-export async function publishedSpec(admin: Admin): Promise<Spec | undefined> {
+export async function publishedSpec(admin: AdminContext): Promise<Spec | undefined> {
   const table = connectTable(admin, admin.environment('MUSTER_TABLE'));
-  return (await persistently(admin.clock, () => specs.get(table, ONLY)))?.spec;
+  return (await withRetries(admin.clock, () => specs.get(table, CLUSTER_ID)))?.spec;
 }
 
-export async function checkVpcLayout(admin: Admin, { Layout }: ZonesProperties): Promise<void> {
-  const [objection] = vpcObjections(JSON.parse(Layout), (await publishedSpec(admin))?.vpcLayout);
+export async function checkVpcLayout(admin: AdminContext, { Layout }: ZonesProperties): Promise<void> {
+  const [objection] = vpcLayoutErrors(JSON.parse(Layout), (await publishedSpec(admin))?.vpcLayout);
   if (objection) throw new Error(objection);
 }
 
-export async function acceptSpec(given: Admin, properties: SpecProperties, isNew: boolean): Promise<void> {
+export async function publishSpec(given: AdminContext, properties: SpecProperties, isNew: boolean): Promise<void> {
   const { clock, environment } = given;
-  const admin = { ...given, ...despiteNewPolicies(given, clock) };
+  const admin = { ...given, ...withIamRetries(given, clock) };
   const { Settings, ApiHost, Issuer, VpcId: vpcId } = properties;
   const spec = {
     ...(JSON.parse(Settings) as ResolvedSettings),
     apiHost: ApiHost.toLowerCase(),
     serviceAccountIssuer: Issuer,
   };
-  const publisher: Publisher = {
+  const publisher: SpecClients = {
     clock,
     table: connectTable(admin, environment('MUSTER_TABLE')),
     stack: stackOf(admin),
     authorities: connectSecret(admin, environment('MUSTER_AUTHORITIES_SECRET')),
-    archive: connectArchive(admin, environment('MUSTER_BUCKET')),
-    loadBalancers: connectBelongings(admin, { cluster: spec.name, vpcId }).loadBalancers.list,
+    archive: connectBucket(admin, environment('MUSTER_BUCKET')),
+    loadBalancers: connectUnmanaged(admin, { cluster: spec.name, vpcId }).loadBalancers.list,
     kept: ({ authorities, backups }) => ({
       authorities: connectSecret(admin, authorities),
-      archive: connectArchive(admin, backups),
+      archive: connectBucket(admin, backups),
       machines: () => machinesOf(admin, spec.name),
     }),
   };
-  const objections = await persistently(clock, () => machineObjections(admin, spec.groups));
+  const objections = await withRetries(clock, () => machineErrors(admin, spec.groups));
   if (objections.length > 0 && !(await isRollingBack(publisher.stack, clock))) throw new Error(objections.join('; '));
   return (isNew ? createSpec : updateSpec)(publisher, spec);
 }
 
-function witnessesOf(admin: Admin, cluster: string): Witnesses {
+function witnessesOf(admin: AdminContext, cluster: string): StatusSources {
   return { ...connectViewer(admin, cluster), launchFailure: (group) => launchFailure(admin, group) };
 }
 
-export async function awaitCreation(admin: Admin, { Cluster }: ReadyProperties, turn: Turn): Promise<boolean> {
+export async function awaitCreation(
+  admin: AdminContext,
+  { Cluster }: ReadyProperties,
+  turn: RequestTimes,
+): Promise<boolean> {
   const table = connectTable(admin, admin.environment('MUSTER_TABLE'));
-  const { timers, startFrom } = (await persistently(admin.clock, () => readSpec(table))).spec;
+  const { timers, startFrom } = (await withRetries(admin.clock, () => readSpec(table))).spec;
   // A snapshot's Nodes stay for that long where EC2 has forgotten their machines.
   const limit = timers.creationDeadline + (startFrom ? timers.absenceGrace : 0);
-  const deadline = turn.startedAt + Math.min(limit, LONGEST_CREATION);
+  const deadline = turn.startedAt + Math.min(limit, MAX_CREATION);
   return awaitReady(witnessesOf(admin, Cluster), admin.clock, { ...turn, deadline });
 }
 
-export function awaitLastSnapshot(admin: Admin, { QueueUrl }: LastSnapshotProperties): Promise<void> {
+export function awaitLastSnapshot(admin: AdminContext, { QueueUrl }: LastSnapshotProperties): Promise<void> {
   const table = connectTable(admin, admin.environment('MUSTER_TABLE'));
   return takeLastSnapshot(
     { clock: admin.clock, table },
@@ -120,26 +124,26 @@ export function awaitLastSnapshot(admin: Admin, { QueueUrl }: LastSnapshotProper
 }
 
 /** Fails only for what is known to be left. A source that does not answer must not make a stack undeletable. */
-export async function tearDown(admin: Admin, properties: ReadyProperties, turn: Turn): Promise<boolean> {
+export async function tearDown(admin: AdminContext, properties: ReadyProperties, turn: RequestTimes): Promise<boolean> {
   const { clock, log, environment } = admin;
   const { Cluster: cluster, VpcId: vpcId, SecurityGroupIds: securityGroupIds } = properties;
-  const belongings = connectBelongings(admin, { cluster, vpcId, securityGroupIds });
+  const unmanaged = connectUnmanaged(admin, { cluster, vpcId, securityGroupIds });
   const causes = causesOfRollback(admin, cluster);
-  const left = await clearAway(
+  const left = await cleanUp(
     {
       cluster,
       clock,
-      belongings,
+      unmanaged,
       autoScaling: connectAutoScaling(admin),
       resumeTermination: (group) => resumeTermination(admin, group),
     },
-    { ...turn, deadline: turn.startedAt + TEARDOWN_LIMIT },
+    { ...turn, deadline: turn.startedAt + TEARDOWN_TIMEOUT },
   );
   if (!left) return false;
 
-  const volumes = await observe('EC2', belongings.volumes);
+  const volumes = await observe('EC2', unmanaged.volumes);
   const startFrom = { authorities: environment('MUSTER_AUTHORITIES_SECRET'), backups: environment('MUSTER_BUCKET') };
-  const archive = connectArchive(admin, startFrom.backups);
+  const archive = connectBucket(admin, startFrom.backups);
   const table = connectTable(admin, environment('MUSTER_TABLE'));
   const note = {
     cluster,
@@ -153,7 +157,7 @@ export async function tearDown(admin: Admin, properties: ReadyProperties, turn: 
   for (const { id, size, claim = 'no claim' } of note.volumes ?? [])
     log.info(`${id} is left: ${size} GiB, of ${claim}`, { cluster });
   await archive
-    .writeTeardownNote(note)
+    .writeTeardownReport(note)
     .catch((error: unknown) =>
       log.warn(`what is left was not noted in the bucket: ${describeError(error)}`, { cluster }),
     );
@@ -162,9 +166,9 @@ export async function tearDown(admin: Admin, properties: ReadyProperties, turn: 
 }
 
 /** The logs go with the stack, and the resource that failed first may not have known the cause. */
-async function causesOfRollback(admin: Admin, cluster: string): Promise<string[] | undefined> {
+async function causesOfRollback(admin: AdminContext, cluster: string): Promise<string[] | undefined> {
   const status = await observe('CloudFormation', stackOf(admin).status);
   if (isUnknown(status) || !isCreationRollingBack(status)) return undefined;
   const witnesses = witnessesOf(admin, cluster);
-  return causesOf(witnesses, await observe('The cluster', witnesses.status));
+  return notReadyCauses(witnesses, await observe('The cluster', witnesses.status));
 }

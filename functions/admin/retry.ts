@@ -6,29 +6,29 @@ import { isErrorNamed } from '../../shared/core/errors.ts';
 const TRIES = 5;
 const TRIES_TO_PROPAGATE = 15;
 
-type Retries = { readonly tries?: number; isPassing?(error: unknown): boolean };
+type Retries = { readonly tries?: number; isRetryable?(error: unknown): boolean };
 
 /** CloudFormation asks once, and takes any failure as final, so a passing fault must not become one. */
-export async function persistently<T>(clock: Clock, call: () => Promise<T>, retries: Retries = {}): Promise<T> {
-  const { tries = TRIES, isPassing = () => true } = retries;
+export async function withRetries<T>(clock: Clock, call: () => Promise<T>, retries: Retries = {}): Promise<T> {
+  const { tries = TRIES, isRetryable = () => true } = retries;
   for (let count = 1; ; count++) {
     try {
       return await call();
     } catch (error) {
-      if (count === tries || !isPassing(error)) throw error;
+      if (count === tries || !isRetryable(error)) throw error;
       await sleep(clock, count * SECOND);
     }
   }
 }
 
 /** For a call that needs what was just written to Secrets Manager, which is eventually consistent. */
-export function oncePropagated<T>(clock: Clock, call: () => Promise<T>): Promise<T> {
-  return persistently(clock, call, { tries: TRIES_TO_PROPAGATE });
+export function retryUntilVisible<T>(clock: Clock, call: () => Promise<T>): Promise<T> {
+  return withRetries(clock, call, { tries: TRIES_TO_PROPAGATE });
 }
 
 /** So is IAM, and the stack has only just made this function's policies. */
-export function despiteNewPolicies({ client, cutoff }: Aws, clock: Clock): Aws {
-  const isPassing = (error: unknown): boolean =>
+export function withIamRetries({ client, withTimeout }: Aws, clock: Clock): Aws {
+  const isRetryable = (error: unknown): boolean =>
     isErrorNamed(error, 'AccessDenied', 'AccessDeniedException', 'UnauthorizedOperation');
-  return { client, cutoff: (call, limit) => persistently(clock, () => cutoff(call, limit), { isPassing }) };
+  return { client, withTimeout: (call, limit) => withRetries(clock, () => withTimeout(call, limit), { isRetryable }) };
 }

@@ -8,7 +8,7 @@ import { isErrorNamed } from '../../shared/core/errors.ts';
 import type { Spec } from '../../shared/spec/spec.ts';
 
 /** Auto Scaling deregisters every instance when a target group is detached, as this deploy would have it be. */
-export async function refuseAttached(aws: Aws, properties: TargetGroupProperties): Promise<void> {
+export async function rejectIfAttached(aws: Aws, properties: TargetGroupProperties): Promise<void> {
   const { TargetGroupArn: arn } = properties;
   const group = await groupOf(aws, properties);
   if (!group?.targetGroupArns.includes(arn) || group.instances.length === 0) return;

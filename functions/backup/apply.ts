@@ -4,9 +4,9 @@ import type { Pass } from '../../shared/controller/lane.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { isUnknown } from '../../shared/core/observed.ts';
 import { backupStates } from '../../shared/store/table/backups.ts';
-import { ONLY } from '../../shared/store/table/cluster.ts';
+import { CLUSTER_ID } from '../../shared/store/table/cluster.ts';
 import type { BackupClients } from './clients.ts';
-import type { BackupAction, TakeSnapshot, ThinSnapshots } from './plan.ts';
+import type { BackupAction, PruneSnapshots, TakeSnapshot } from './plan.ts';
 
 type Context = Pass & BackupClients;
 
@@ -21,10 +21,10 @@ async function takeSnapshot(action: TakeSnapshot, context: Context): Promise<voi
   const { state } = action;
   const newest = await copy(action, context).catch(async (error: unknown) => {
     const failure = { count: (state.failure?.count ?? 0) + 1, at: clock.now(), message: describeError(error) };
-    await save(backupStates.put(ONLY, { ...state, failure }));
+    await save(backupStates.put(CLUSTER_ID, { ...state, failure }));
     throw error;
   });
-  await save(backupStates.put(ONLY, { newest }));
+  await save(backupStates.put(CLUSTER_ID, { newest }));
   if (action.isRequested) await wake('control-plane');
 }
 
@@ -37,7 +37,7 @@ async function copy({ source, kubernetesVersion }: TakeSnapshot, { clock, etcd, 
   return archive.take(source.address, { takenAt, revision, etcdVersion: version, kubernetesVersion });
 }
 
-async function thin({ state, snapshots }: ThinSnapshots, { archive, save }: Context): Promise<void> {
+async function thin({ state, snapshots }: PruneSnapshots, { archive, save }: Context): Promise<void> {
   await pLimit(DELETIONS_AT_ONCE).map(snapshots, (snapshot) => archive.remove(snapshot));
-  await save(backupStates.put(ONLY, { ...state, isThinned: true }));
+  await save(backupStates.put(CLUSTER_ID, { ...state, isPruned: true }));
 }

@@ -4,15 +4,15 @@ import { connectEc2, type Ec2 } from '../../shared/clients/aws/ec2.ts';
 import { connectEtcd, type Etcd } from '../../shared/clients/etcd.ts';
 import type { IdentitySource } from '../../shared/clients/mutual-tls.ts';
 import { type Bucket, connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
-import type { Snapshot, SnapshotMarks, Snapshots } from '../../shared/clients/snapshots/snapshots.ts';
+import type { Snapshot, SnapshotMetadata, Snapshots } from '../../shared/clients/snapshots/snapshots.ts';
 import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
 import { PORTS } from '../../shared/core/names.ts';
 import { type ClusterAccess, connectCluster } from '../../shared/nodes/state/cluster-access.ts';
 import { streamSnapshot } from './etcd-stream.ts';
 
-export interface Archive {
+export interface SnapshotWriter {
   /** Copies the database of the member at `address` to the bucket, whole and verified or not at all. */
-  take(address: string, marks: SnapshotMarks): Promise<Snapshot>;
+  take(address: string, marks: SnapshotMetadata): Promise<Snapshot>;
   remove(snapshot: Snapshot): Promise<void>;
 }
 
@@ -21,7 +21,7 @@ export interface BackupClients extends ClusterAccess {
   readonly ec2: Ec2;
   readonly etcd: Etcd;
   readonly snapshots: Snapshots;
-  readonly archive: Archive;
+  readonly archive: SnapshotWriter;
 }
 
 export function connectBackup(aws: Aws, runtime: Runtime): BackupClients {
@@ -32,13 +32,17 @@ export function connectBackup(aws: Aws, runtime: Runtime): BackupClients {
     ...cluster,
     autoScaling: connectAutoScaling(aws),
     ec2: connectEc2(aws),
-    etcd: connectEtcd(identity, aws.cutoff),
+    etcd: connectEtcd(identity, aws.withTimeout),
     snapshots: bucket,
-    archive: connectArchive(bucket, identity),
+    archive: connectWriter(bucket, identity),
   };
 }
 
-export function connectArchive(bucket: Bucket, identity: IdentitySource, port: number = PORTS.etcdClient): Archive {
+export function connectWriter(
+  bucket: Bucket,
+  identity: IdentitySource,
+  port: number = PORTS.etcdClient,
+): SnapshotWriter {
   return {
     async take(address, marks) {
       const credentials = await identity();

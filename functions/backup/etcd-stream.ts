@@ -3,7 +3,7 @@ import { connect, type IncomingHttpHeaders } from 'node:http2';
 import type { TlsIdentity } from '../../shared/clients/mutual-tls.ts';
 import type { Content } from '../../shared/clients/snapshots/content.ts';
 import { SECOND } from '../../shared/core/clock.ts';
-import { bytesField, EMPTY_MESSAGE, messagesIn } from './grpc.ts';
+import { bytesField, EMPTY_MESSAGE, readMessages } from './grpc.ts';
 
 const CALL = {
   ':method': 'POST',
@@ -15,7 +15,7 @@ const CALL = {
 const BLOB = 3;
 /** How far etcd may send ahead. HTTP/2's own 64 KB would cost a round trip for every two pieces. */
 const WINDOW = 4 * 2 ** 20;
-const LONGEST_SILENCE = 30 * SECOND;
+const MAX_SILENCE = 30 * SECOND;
 
 export async function* streamSnapshot(origin: string, identity: TlsIdentity, signal: AbortSignal): Content {
   const { authority: ca, certificate: cert, key } = identity;
@@ -24,10 +24,10 @@ export async function* streamSnapshot(origin: string, identity: TlsIdentity, sig
     const call = session.request(CALL, { signal }).end(EMPTY_MESSAGE);
     const outcome: IncomingHttpHeaders = {};
     session.on('connect', () => session.setLocalWindowSize(WINDOW)).on('error', (error) => call.destroy(error));
-    session.setTimeout(LONGEST_SILENCE, () => call.destroy(new Error(`the snapshot from ${origin} stalled`)));
+    session.setTimeout(MAX_SILENCE, () => call.destroy(new Error(`the snapshot from ${origin} stalled`)));
     // A call that fails at once has its status among the headers.
     for (const event of ['response', 'trailers']) call.on(event, (headers) => Object.assign(outcome, headers));
-    for await (const message of messagesIn(call)) yield bytesField(message, BLOB);
+    for await (const message of readMessages(call)) yield bytesField(message, BLOB);
     if (outcome['grpc-status'] !== '0') {
       throw new Error(`etcd at ${origin} broke off its snapshot: ${outcome['grpc-message'] ?? 'it gave no reason'}`);
     }

@@ -8,7 +8,7 @@ const LENGTH_DELIMITED = 2;
 export const EMPTY_MESSAGE = Buffer.alloc(PREFIX_BYTES);
 
 /** Reads nothing ahead. An unfinished last message is left out. */
-export async function* messagesIn(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+export async function* readMessages(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let rest: Buffer = Buffer.alloc(0);
   for await (const chunk of chunks) {
     rest = rest.length === 0 ? chunk : Buffer.concat([rest, chunk]);

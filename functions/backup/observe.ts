@@ -4,41 +4,41 @@ import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts
 import { instancesOf } from '../../shared/nodes/state/cluster-state.ts';
 import { type MemberHealth, observeMembers } from '../../shared/nodes/state/etcd-members.ts';
 import { backupStates } from '../../shared/store/table/backups.ts';
-import { type InitRecord, inits, isServing, ONLY } from '../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, type InitRecord, inits, isServing } from '../../shared/store/table/cluster.ts';
 import { restoreRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
 import type { BackupClients } from './clients.ts';
-import { backoffEnd, isOwed, type Schedule } from './schedule.ts';
+import { backoffEnd, isSnapshotDue, type Schedule } from './schedule.ts';
 
-export interface Stock {
+export interface StoredSnapshots {
   readonly snapshots: readonly Snapshot[];
   readonly isRestoreRequested: boolean;
 }
 
-export interface Backups extends Schedule {
+export interface BackupWorld extends Schedule {
   /** Read only when a snapshot is to be tried. */
   readonly members?: Observed<readonly MemberHealth[]>;
   /** Read once after each snapshot. */
-  readonly stock?: Observed<Stock>;
+  readonly stock?: Observed<StoredSnapshots>;
 }
 
 /** Undefined while there is no cluster to take a snapshot of. */
-export type BackupSnapshot = Observed<Backups | undefined>;
+export type ObservedBackups = Observed<BackupWorld | undefined>;
 
 type Context = Pass & BackupClients;
 
-export async function observeBackup(context: Context): Promise<BackupSnapshot> {
+export async function observeBackup(context: Context): Promise<ObservedBackups> {
   const schedule = await observe('The table', () => readSchedule(context));
   if (!schedule || isUnknown(schedule)) return schedule;
-  if (!isOwed(schedule)) {
-    return schedule.state.isThinned ? schedule : { ...schedule, stock: await observeStock(context) };
+  if (!isSnapshotDue(schedule)) {
+    return schedule.state.isPruned ? schedule : { ...schedule, stock: await observeStock(context) };
   }
   return backoffEnd(schedule) ? schedule : { ...schedule, members: await observeEtcd(context, schedule.init) };
 }
 
 async function readSchedule({ table, clock, spec }: Context): Promise<Schedule | undefined> {
-  const init = await inits.get(table, ONLY);
+  const init = await inits.get(table, CLUSTER_ID);
   if (!init || !isServing(init)) return undefined;
-  const [state = {}, requests] = await Promise.all([backupStates.get(table, ONLY), snapshotRequests.list(table)]);
+  const [state = {}, requests] = await Promise.all([backupStates.get(table, CLUSTER_ID), snapshotRequests.list(table)]);
   return { now: clock.now(), interval: spec.timers.backupInterval, init, state, requests };
 }
 
@@ -52,9 +52,9 @@ async function observeEtcd(context: Context, { recovery }: InitRecord): Promise<
   return observeMembers(context.etcd, addresses);
 }
 
-async function observeStock({ table, snapshots }: Context): Promise<Observed<Stock>> {
+async function observeStock({ table, snapshots }: Context): Promise<Observed<StoredSnapshots>> {
   const listed = await observe('S3', () => snapshots.list());
   if (isUnknown(listed)) return listed;
-  const request = await observe('The table', () => restoreRequests.get(table, ONLY));
+  const request = await observe('The table', () => restoreRequests.get(table, CLUSTER_ID));
   return isUnknown(request) ? request : { snapshots: listed, isRestoreRequested: request !== undefined };
 }

@@ -1,10 +1,10 @@
 import type { Snapshot } from '../../shared/clients/snapshots/snapshots.ts';
-import { act, NOTHING, type Plan, type Step, waitFor, waitForSource } from '../../shared/controller/plan.ts';
+import { act, EMPTY_PLAN, type Plan, type Step, waitFor, waitForSource } from '../../shared/controller/plan.ts';
 import { isUnknown, type Observed } from '../../shared/core/observed.ts';
 import { isHealthyVoter, type MemberHealth } from '../../shared/nodes/state/etcd-members.ts';
 import type { BackupState } from '../../shared/store/table/backups.ts';
-import type { BackupSnapshot, Backups } from './observe.ts';
-import { expendable } from './retention.ts';
+import type { BackupWorld, ObservedBackups } from './observe.ts';
+import { snapshotsToPrune } from './retention.ts';
 import { backoffEnd, isRequested } from './schedule.ts';
 
 export interface TakeSnapshot {
@@ -18,31 +18,31 @@ export interface TakeSnapshot {
   readonly hasOwnBackoff: true;
 }
 
-export interface ThinSnapshots {
-  readonly kind: 'thin-snapshots';
+export interface PruneSnapshots {
+  readonly kind: 'prune-snapshots';
   readonly subject: string;
   readonly state: BackupState;
   readonly snapshots: readonly Snapshot[];
 }
 
-export type BackupAction = TakeSnapshot | ThinSnapshots;
+export type BackupAction = TakeSnapshot | PruneSnapshots;
 
 const subject = 'backups';
 
-export function planBackup(world: BackupSnapshot): Plan<BackupAction> {
-  if (!world) return NOTHING;
+export function planBackup(world: ObservedBackups): Plan<BackupAction> {
+  if (!world) return EMPTY_PLAN;
   if (isUnknown(world)) return waitForSource(subject, world);
-  return backOff(world) ?? takeSnapshot(world) ?? thin(world) ?? NOTHING;
+  return backOff(world) ?? takeSnapshot(world) ?? thin(world) ?? EMPTY_PLAN;
 }
 
-function backOff(world: Backups): Step<never> {
+function backOff(world: BackupWorld): Step<never> {
   const { failure } = world.state;
   const end = backoffEnd(world);
   if (!failure || end === undefined) return undefined;
   return waitFor(subject, 'backup-failed', `try ${failure.count} failed: ${failure.message}`, end);
 }
 
-function takeSnapshot(world: Backups): Step<TakeSnapshot> {
+function takeSnapshot(world: BackupWorld): Step<TakeSnapshot> {
   const { members, state, init } = world;
   if (!members) return undefined;
   const source = isUnknown(members) ? members : chooseSource(members, state.failure?.count ?? 0);
@@ -67,9 +67,9 @@ function chooseSource(members: readonly MemberHealth[], failures: number): Obser
   return voters[failures % voters.length] ?? { unknown: 'etcd has no healthy voter' };
 }
 
-function thin({ now, init, state, stock }: Backups): Step<ThinSnapshots> {
+function thin({ now, init, state, stock }: BackupWorld): Step<PruneSnapshots> {
   if (!stock) return undefined;
   if (isUnknown(stock)) return waitForSource(subject, stock);
-  const snapshots = stock.isRestoreRequested ? [] : expendable(stock.snapshots, now, init.recovery);
-  return act({ kind: 'thin-snapshots', subject, state, snapshots });
+  const snapshots = stock.isRestoreRequested ? [] : snapshotsToPrune(stock.snapshots, now, init.recovery);
+  return act({ kind: 'prune-snapshots', subject, state, snapshots });
 }

@@ -11,7 +11,7 @@ const TIERS = [
 ];
 
 /** The snapshots that may be deleted. Each hour and day keeps its first, which no later snapshot can displace. */
-export function expendable(snapshots: readonly Snapshot[], now: number, recovery?: Recovery): Snapshot[] {
+export function snapshotsToPrune(snapshots: readonly Snapshot[], now: number, recovery?: Recovery): Snapshot[] {
   const newestFirst = snapshots.toSorted((a, b) => b.takenAt - a.takenAt);
   const youngerThan = (age: number) => (snapshot: Snapshot) => now - snapshot.takenAt < age;
   const undoing = undoSnapshots(newestFirst, now, recovery);

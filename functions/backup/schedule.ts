@@ -15,27 +15,27 @@ export interface Schedule {
 /** The lane looks once a minute, and takes the look that is nearest to the end of the interval. */
 const HALF_A_TICK = 30 * SECOND;
 const FIRST_BACKOFF = 10 * SECOND;
-const LONGEST_BACKOFF = 5 * MINUTE;
+const MAX_BACKOFF = 5 * MINUTE;
 
 export function isRequested({ state, requests }: Schedule): boolean {
   return requests.some(({ at }) => !state.newest || at > state.newest.takenAt);
 }
 
-export function isOwed(schedule: Schedule): boolean {
+export function isSnapshotDue(schedule: Schedule): boolean {
   const { now, interval, state } = schedule;
   if (!state.newest || state.failure) return true;
-  return now - state.newest.takenAt >= interval - HALF_A_TICK || hasNewsSince(schedule, state.newest.takenAt);
+  return now - state.newest.takenAt >= interval - HALF_A_TICK || hasRequestSince(schedule, state.newest.takenAt);
 }
 
 /** Undefined when nothing holds a try back. */
 export function backoffEnd(schedule: Schedule): number | undefined {
   const { failure } = schedule.state;
-  if (!failure || hasNewsSince(schedule, failure.at)) return undefined;
-  const end = failure.at + Math.min(FIRST_BACKOFF * 2 ** (failure.count - 1), LONGEST_BACKOFF);
+  if (!failure || hasRequestSince(schedule, failure.at)) return undefined;
+  const end = failure.at + Math.min(FIRST_BACKOFF * 2 ** (failure.count - 1), MAX_BACKOFF);
   return schedule.now < end ? end : undefined;
 }
 
 /** A restore counts, since until the next snapshot the newest one holds the state that was given up. */
-function hasNewsSince({ init, requests }: Schedule, time: number): boolean {
+function hasRequestSince({ init, requests }: Schedule, time: number): boolean {
   return [...requests, init.recovery?.restored].some((news) => news !== undefined && news.at > time);
 }

@@ -3,27 +3,27 @@ import type { Member } from '../../shared/clients/etcd.ts';
 import type { Node } from '../../shared/clients/kubernetes/types.ts';
 import type { LeaveAction } from '../../shared/nodes/drain/actions.ts';
 import type { JoinAction, Joiner } from '../../shared/nodes/join/actions.ts';
-import type { Part } from '../../shared/nodes/kubeadm/cluster-objects.ts';
+import type { ObjectSet } from '../../shared/nodes/kubeadm/cluster-objects.ts';
 import type { MemberHealth } from '../../shared/nodes/state/etcd-members.ts';
 import type { Versions } from '../../shared/spec/versions/versions.ts';
-import type { AuditUpload, Revival, Shutdown } from '../../shared/store/table/control-plane.ts';
+import type { AuditUpload, Restart, Shutdown } from '../../shared/store/table/control-plane.ts';
 import type { Failure, JoinRecord } from '../../shared/store/table/lifecycle.ts';
 import type { ReplaceRequest } from '../../shared/store/table/requests.ts';
 import type { RecoveryAction } from './recovery/actions.ts';
-import type { MemoryAction } from './state/records.ts';
+import type { StateAction } from './state/records.ts';
 
 export type OwnAction =
-  | MemoryAction
+  | StateAction
   | RecoveryAction
   | ({ readonly subject: string } & (
       | { readonly kind: 'claim-init'; readonly record: JoinRecord }
       | { readonly kind: 'send-init'; readonly joiner: Joiner }
       | { readonly kind: 'finish-init'; readonly joiner: Joiner }
       | { readonly kind: 'release-init' }
-      | { readonly kind: 'recall-init' }
+      | { readonly kind: 'restore-init-record' }
       | { readonly kind: 'send-control-plane-join'; readonly joiner: Joiner }
       | { readonly kind: 'retire-certificate-key'; readonly record: JoinRecord }
-      | { readonly kind: 'configure'; readonly part: Part; readonly hash: string }
+      | { readonly kind: 'configure'; readonly part: ObjectSet; readonly hash: string }
       | { readonly kind: 'record-versions'; readonly versions: Versions }
       | { readonly kind: 'record-failure'; readonly failure: Failure }
       | { readonly kind: 'register-target'; readonly address: string }
@@ -42,7 +42,7 @@ export type OwnAction =
       | { readonly kind: 'exit-standby'; readonly instance: Instance }
       | { readonly kind: 'attach'; readonly group: Group }
       | { readonly kind: 'start-machine' }
-      | { readonly kind: 'reboot-machine'; readonly revival: Revival }
+      | { readonly kind: 'reboot-machine'; readonly restart: Restart }
       | { readonly kind: 'resize'; readonly group: Group; readonly size: number }
       | { readonly kind: 'protect' | 'unprotect'; readonly instance: Instance }
       | { readonly kind: 'terminate'; readonly instance: Instance; readonly shrink: boolean }

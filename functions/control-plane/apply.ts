@@ -7,17 +7,17 @@ import { applyLeaveAction } from '../../shared/nodes/drain/apply.ts';
 import type { Joiner } from '../../shared/nodes/join/actions.ts';
 import { applyJoinAction, sendJoin } from '../../shared/nodes/join/apply.ts';
 import { specToSend } from '../../shared/nodes/join/revisions.ts';
-import type { Part } from '../../shared/nodes/kubeadm/cluster-objects.ts';
+import type { ObjectSet } from '../../shared/nodes/kubeadm/cluster-objects.ts';
 import { joinFiles } from '../../shared/nodes/kubeadm/files.ts';
 import type { MemberHealth } from '../../shared/nodes/state/etcd-members.ts';
 import { terminateOrAbandon } from '../../shared/nodes/state/terminate.ts';
 import { ifUnchanged } from '../../shared/store/collection.ts';
 import { issueCertificateKey, readAuthorities } from '../../shared/store/secrets.ts';
-import { configurations, type InitRecord, inits, ONLY } from '../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, configurations, type InitRecord, inits } from '../../shared/store/table/cluster.ts';
 import type { Shutdown } from '../../shared/store/table/control-plane.ts';
-import { forgetting, remembering } from '../../shared/store/table/control-plane.ts';
-import { failing, saving } from '../../shared/store/table/lifecycle.ts';
-import { committing, replaceRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
+import { putState, removeState } from '../../shared/store/table/control-plane.ts';
+import { putFailure, putRecord } from '../../shared/store/table/lifecycle.ts';
+import { putCommitted, replaceRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
 import type { ControlPlaneAction } from './actions.ts';
 import type { Context } from './clients.ts';
 import { compact, defragment } from './etcd/apply.ts';
@@ -27,7 +27,7 @@ import { claimInit, finishInit, recordInitDone, sendInit } from './kubeadm/init.
 import { sendAudit } from './lifecycle/audit-log.ts';
 import type { ControlPlaneSnapshot } from './observe.ts';
 import { applyRecovery } from './recovery/apply.ts';
-import { recall } from './state/records.ts';
+import { findState } from './state/records.ts';
 import type { ControlPlane } from './state/world.ts';
 
 export async function applyControlPlane(
@@ -49,23 +49,23 @@ export async function applyControlPlane(
       return sendInit(context, action.joiner, init);
     case 'finish-init':
       return finishInit(context, action.joiner, init);
-    case 'recall-init':
+    case 'restore-init-record':
       return recordInitDone(context, init);
     case 'release-init':
-      return save(inits.remove(ONLY));
+      return save(inits.remove(CLUSTER_ID));
     case 'send-control-plane-join':
       return sendControlPlaneJoin(context, kubernetes, action.joiner);
     case 'retire-certificate-key':
       await retireCertificateKey(context.certificateKeys, kubernetes, action.subject);
-      return save(saving({ ...action.record, isKeyRetired: true }));
+      return save(putRecord({ ...action.record, isKeyRetired: true }));
     case 'configure':
       return applyPart(context, kubernetes, action, world);
     case 'record-versions':
-      await save(inits.put(ONLY, { ...init, ...action.versions }));
+      await save(inits.put(CLUSTER_ID, { ...init, ...action.versions }));
       await Promise.all([context.wake('addons'), context.wake('reconcile')]);
       return;
     case 'record-failure':
-      return save(failing(action.failure));
+      return save(putFailure(action.failure));
     case 'register-target':
       return targets.register(action.address);
     case 'deregister-target':
@@ -92,29 +92,29 @@ export async function applyControlPlane(
     case 'terminate':
       return terminateOrAbandon(context, action.instance, { shrink: action.shrink });
     case 'exit-standby':
-      return autoScaling.bringBack(action.instance);
+      return autoScaling.exitStandby(action.instance);
     case 'attach':
       return autoScaling.attach(action.group, action.subject);
     case 'start-machine':
       return context.power.start(action.subject);
     case 'reboot-machine':
       await context.power.reboot(action.subject);
-      return save(remembering(action.revival));
+      return save(putState(action.restart));
     case 'ask-for-snapshot':
       return askForSnapshot(context, action.purpose);
     case 'warn': {
       const { node, message } = action;
       await kubernetes.recordEvent(node, { type: 'Warning', reason: 'PreflightFailed', message, at: world.now });
-      return save(remembering({ about: 'warning', message, at: world.now }));
+      return save(putState({ about: 'warning', message, at: world.now }));
     }
     case 'commit-replace-request':
-      return save(committing('control-plane', action.request, action.isCommitted));
+      return save(putCommitted('control-plane', action.request, action.isCommitted));
     case 'drop-replace-request':
       return save(ifUnchanged(action.request, replaceRequests('control-plane').remove(action.subject)));
-    case 'remember':
-      return save(remembering(action.memory));
-    case 'forget':
-      return save(forgetting(action.memory));
+    case 'save-state':
+      return save(putState(action.stateRecord));
+    case 'delete-state':
+      return save(removeState(action.stateRecord));
     case 'begin-recovery':
     case 'amend-recovery':
     case 'send-halt':
@@ -128,10 +128,10 @@ export async function applyControlPlane(
   }
 }
 
-async function sendShutdown({ courier, ownDocuments, save }: Context, shutdown: Shutdown): Promise<void> {
-  const order = { instanceId: shutdown.instanceId, attempt: 1, expiresAt: shutdown.deadline };
-  const commandId = await courier({ document: ownDocuments.shutdown, parameters: {} }, order);
-  await save(remembering({ ...shutdown, commandId }));
+async function sendShutdown({ batcher, ownDocuments, save }: Context, shutdown: Shutdown): Promise<void> {
+  const entry = { instanceId: shutdown.instanceId, attempt: 1, expiresAt: shutdown.deadline };
+  const commandId = await batcher({ document: ownDocuments.shutdown, parameters: {} }, entry);
+  await save(putState({ ...shutdown, commandId }));
 }
 
 async function removeMember(
@@ -140,8 +140,8 @@ async function removeMember(
   member: MemberHealth,
   through: Member,
 ): Promise<void> {
-  const voters = recall(world, 'voters');
-  if (voters && !member.isLearner) await context.save(remembering({ ...voters, removing: member.name }));
+  const voters = findState(world, 'voters');
+  if (voters && !member.isLearner) await context.save(putState({ ...voters, removing: member.name }));
   // The answer that showed no target may have been older than its registration.
   if (member.isHealthy) await context.targets.deregister(member.address);
   await context.etcd.removeMember(through.address, member.id);
@@ -149,7 +149,7 @@ async function removeMember(
 
 async function askForSnapshot({ clock, save, wake }: Context, purpose: string): Promise<void> {
   const at = clock.now();
-  await save(snapshotRequests.put(purpose, { purpose, at }, at + DAY), remembering({ about: 'snapshot', purpose, at }));
+  await save(snapshotRequests.put(purpose, { purpose, at }, at + DAY), putState({ about: 'snapshot', purpose, at }));
   await wake('backup');
 }
 
@@ -167,7 +167,7 @@ function sendControlPlaneJoin(context: Context, kubernetes: Kubernetes, joiner: 
 async function applyPart(
   context: Context,
   kubernetes: Kubernetes,
-  { part, hash }: { readonly part: Part; readonly hash: string },
+  { part, hash }: { readonly part: ObjectSet; readonly hash: string },
   { configured }: ControlPlane,
 ): Promise<void> {
   const { name, objects = [], patches = [] } = part;

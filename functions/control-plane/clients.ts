@@ -27,8 +27,8 @@ export function connectControlPlane(aws: Aws, runtime: Runtime): ControlPlaneCli
   const clients = connectJoin(aws, runtime);
   return {
     ...clients,
-    etcd: connectEtcd(keyring(clients.authorities, 'etcd'), aws.cutoff),
-    certificates: connectCertificates(keyring(clients.authorities, 'etcd'), aws.cutoff),
+    etcd: connectEtcd(keyring(clients.authorities, 'etcd'), aws.withTimeout),
+    certificates: connectCertificates(keyring(clients.authorities, 'etcd'), aws.withTimeout),
     targets: connectTargets(aws, environment('MUSTER_TARGET_GROUP')),
     power: connectPower(aws),
     snapshots: connectSnapshots(aws, environment('MUSTER_BUCKET')),

@@ -1,7 +1,7 @@
 import type { Sample } from '../../shared/controller/metrics/metrics.ts';
 import { DAY } from '../../shared/core/clock.ts';
 import { isUnknown, knownOrNone } from '../../shared/core/observed.ts';
-import { awaitsItsOwnNetwork } from '../../shared/nodes/state/cluster-state.ts';
+import { awaitsUserNetwork } from '../../shared/nodes/state/cluster-state.ts';
 import { isHealthyVoter } from '../../shared/nodes/state/etcd-members.ts';
 import { highestUsage } from '../../shared/nodes/state/etcd-usage.ts';
 import { certificateExpiry } from './etcd/membership.ts';
@@ -12,7 +12,7 @@ import { inService, memberOf, nodeOf } from './state/world.ts';
 export function controlPlaneGauges(world: ControlPlaneSnapshot): Sample[] {
   if (isUnknown(world) || world.init?.state !== 'done') return [];
   const { now, spec, members, nodes, readyApis } = world;
-  const isReadyWaived = awaitsItsOwnNetwork(spec, knownOrNone(nodes));
+  const isReadyWaived = awaitsUserNetwork(spec, knownOrNone(nodes));
   const healthy = inService(world).filter((instance) => {
     const member = memberOf(world, instance.id);
     const isServing = isHealthyVoter(member) && member.alarms.length === 0 && readyApis.includes(member.address);

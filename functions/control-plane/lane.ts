@@ -1,5 +1,5 @@
 import type { Lane } from '../../shared/controller/lane.ts';
-import { journeySamples } from '../../shared/nodes/metrics.ts';
+import { lifecycleSamples } from '../../shared/nodes/metrics.ts';
 import { concernsCluster } from '../../shared/nodes/state/ec2-events.ts';
 import type { ControlPlaneAction } from './actions.ts';
 import { applyControlPlane } from './apply.ts';
@@ -15,6 +15,6 @@ export const controlPlaneLane: Lane<ControlPlaneClients, ControlPlaneSnapshot, C
   plan: planControlPlane,
   apply: applyControlPlane,
   gauges: controlPlaneGauges,
-  samplesOf: journeySamples,
+  samplesOf: lifecycleSamples,
   watches: ['signingRequests', 'budgets'],
 };

@@ -1,21 +1,26 @@
 import type { Machine } from '../../shared/clients/aws/ec2.ts';
 import { INSTANCE_ID_PATTERN } from '../../shared/core/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/core/observed.ts';
-import { observeDepartures } from '../../shared/nodes/drain/observe.ts';
-import { observeArrivals } from '../../shared/nodes/join/observe.ts';
+import { observeTerminations } from '../../shared/nodes/drain/observe.ts';
+import { observeJoins } from '../../shared/nodes/join/observe.ts';
 import { readFingerprints } from '../../shared/nodes/rollout/fingerprints.ts';
 import { observeRollouts } from '../../shared/nodes/rollout/observe.ts';
-import { type Fleet, instancesOf, observeApi, observeFleet } from '../../shared/nodes/state/cluster-state.ts';
+import {
+  type ClusterState,
+  instancesOf,
+  observeApi,
+  observeClusterState,
+} from '../../shared/nodes/state/cluster-state.ts';
 import { isMarkedInitialised } from '../../shared/store/secrets.ts';
 import { backupStates } from '../../shared/store/table/backups.ts';
-import { isRestoring, ONLY } from '../../shared/store/table/cluster.ts';
-import { COPIED, memories } from '../../shared/store/table/control-plane.ts';
+import { CLUSTER_ID, isRestoring } from '../../shared/store/table/cluster.ts';
+import { COPIED, stateRecords } from '../../shared/store/table/control-plane.ts';
 import { replaceRequests, restoreRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
 import type { Context } from './clients.ts';
 import { nextToDefragment } from './etcd/space.ts';
 import { isChangeDue } from './scaling/size.ts';
-import { type EtcdState, observeEtcd, observeExpiries, observeVitals } from './state/observe-health.ts';
-import { recall } from './state/records.ts';
+import { type EtcdState, observeEtcd, observeExpiries, observeMachineHealth } from './state/observe-health.ts';
+import { findState } from './state/records.ts';
 import { type ControlPlane, inService, type Records, type Scripts } from './state/world.ts';
 import { candidatesIn } from './upgrade/rollout.ts';
 
@@ -24,47 +29,56 @@ export type ControlPlaneSnapshot = Observed<ControlPlane>;
 const NOT_READ = { unknown: 'it was not read in this pass' };
 
 export async function observeControlPlane(context: Context): Promise<ControlPlaneSnapshot> {
-  const [fleet, records, rollouts] = await Promise.all([
-    observeFleet(context),
+  const [cluster, records, rollouts] = await Promise.all([
+    observeClusterState(context),
     observe('The table', () => readRecords(context)),
     observeRollouts(context),
   ]);
-  if (isUnknown(fleet)) return fleet;
+  if (isUnknown(cluster)) return cluster;
   if (isUnknown(records)) return records;
   if (isUnknown(rollouts)) return rollouts;
 
-  const listed = instancesOf(fleet, 'control-plane').map((instance) => instance.id);
+  const listed = instancesOf(cluster, 'control-plane').map((instance) => instance.id);
   const [machines, targets, wasInitialised, scripts] = await Promise.all([
-    observe('EC2', () => context.ec2.machines([...listed, ...mayHoldData(fleet, records)])),
+    observe('EC2', () => context.ec2.machines([...listed, ...mayHoldData(cluster, records)])),
     observe('Elastic Load Balancing', () => context.targets.list()),
-    fleet.init?.state === 'done' || observe('Secrets Manager', () => isMarkedInitialised(context.authorities)),
-    observeScripts(context, fleet, records),
+    cluster.init?.state === 'done' || observe('Secrets Manager', () => isMarkedInitialised(context.authorities)),
+    observeScripts(context, cluster, records),
   ]);
-  const etcd = await observeEtcd(context, fleet, machines);
+  const etcd = await observeEtcd(context, cluster, machines);
 
   // Going straight to a control plane keeps this lane working while the load balancer does not.
   const staying = new Set(knownOrNone(targets).flatMap(({ address, state }) => (state === 'healthy' ? [address] : [])));
   const ready = etcd.readyApis.find((address) => staying.has(address)) ?? etcd.readyApis[0];
   // A snapshot's admission rules can keep the API server from turning ready, until it is exempted from them.
-  const founder = knownOrNone(machines).find(
-    ({ id }) => isRestoring(fleet.init) && id === fleet.init?.recovery?.founder,
+  const firstNode = knownOrNone(machines).find(
+    ({ id }) => isRestoring(cluster.init) && id === cluster.init?.recovery?.firstNode,
   );
-  const apiHost = ready ?? founder?.address ?? fleet.spec.apiHost;
+  const apiHost = ready ?? firstNode?.address ?? cluster.spec.apiHost;
   const kubernetes = context.kubernetes(apiHost);
-  const nodes = await observeApi(fleet, () => kubernetes.nodes());
+  const nodes = await observeApi(cluster, () => kubernetes.nodes());
 
-  const suspects = suspectsOf(fleet, records, etcd, machines, listed);
-  const sources = { role: 'control-plane', fleet, kubernetes, nodes, suspects } as const;
-  const [arrivals, departures, vitals, expiries] = await Promise.all([
-    observeArrivals(context, sources),
-    observeDepartures(context, sources),
-    observeVitals(context, fleet, machines, etcd),
+  const suspects = suspectsOf(cluster, records, etcd, machines, listed);
+  const sources = { role: 'control-plane', cluster, kubernetes, nodes, suspects } as const;
+  const [joins, terminations, machineHealth, expiries] = await Promise.all([
+    observeJoins(context, sources),
+    observeTerminations(context, sources),
+    observeMachineHealth(context, cluster, machines, etcd),
     observeExpiries(context, records, etcd),
   ]);
-  if (isUnknown(arrivals)) return arrivals;
-  if (isUnknown(departures)) return departures;
+  if (isUnknown(joins)) return joins;
+  if (isUnknown(terminations)) return terminations;
 
-  const parts = { ...fleet, ...records, ...rollouts, ...arrivals, ...departures, ...etcd, ...vitals, ...scripts };
+  const parts = {
+    ...cluster,
+    ...records,
+    ...rollouts,
+    ...joins,
+    ...terminations,
+    ...etcd,
+    ...machineHealth,
+    ...scripts,
+  };
   const seen = {
     ...parts,
     wasInitialised,
@@ -77,12 +91,12 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
     fingerprints: new Map(),
   };
   const fingerprints = await observe('The table', () =>
-    readFingerprints(context.table, fleet.spec, candidatesIn(seen)),
+    readFingerprints(context.table, cluster.spec, candidatesIn(seen)),
   );
   if (isUnknown(fingerprints)) return fingerprints;
   const world = { ...seen, fingerprints };
   const serving = inService(world).map(({ id }) => id);
-  const components = isChangeDue(world) ? await observeApi(fleet, () => kubernetes.podsOn(serving)) : NOT_READ;
+  const components = isChangeDue(world) ? await observeApi(cluster, () => kubernetes.podsOn(serving)) : NOT_READ;
   // Read last, so that no snapshot can begin before the defragmentation does.
   const isBackupRunning =
     nextToDefragment(world) && (await observe('The table', () => context.leases.isHeld('backup', context.clock.now())));
@@ -91,22 +105,25 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
 
 async function readRecords({ table }: Context): Promise<Records> {
   const [remembered, marks, restoreRequest, backups = {}] = await Promise.all([
-    memories.list(table, COPIED),
+    stateRecords.list(table, COPIED),
     replaceRequests('control-plane').list(table),
-    restoreRequests.get(table, ONLY),
-    backupStates.get(table, ONLY),
+    restoreRequests.get(table, CLUSTER_ID),
+    backupStates.get(table, CLUSTER_ID),
   ]);
-  const asked = recall({ memories: remembered }, 'snapshot');
+  const asked = findState({ stateRecords: remembered }, 'snapshot');
   const isOwed = asked && (backups.newest?.takenAt ?? 0) < asked.at;
   // The backup lane knows only of the request, so one that is gone is made again.
   const isLost = isOwed && !(await snapshotRequests.get(table, asked.purpose));
-  const kept = isLost ? remembered.filter((memory) => memory !== asked) : remembered;
-  return { memories: kept, replaceRequests: marks, restoreRequest, backups };
+  const kept = isLost ? remembered.filter((stateRecord) => stateRecord !== asked) : remembered;
+  return { stateRecords: kept, replaceRequests: marks, restoreRequest, backups };
 }
 
-async function observeScripts(context: Context, { init }: Fleet, records: Records): Promise<Scripts> {
-  const commandIds = records.memories.flatMap(
-    (memory) => ('command' in memory && memory.command?.id) || ('commandId' in memory && memory.commandId) || [],
+async function observeScripts(context: Context, { init }: ClusterState, records: Records): Promise<Scripts> {
+  const commandIds = records.stateRecords.flatMap(
+    (stateRecord) =>
+      ('command' in stateRecord && stateRecord.command?.id) ||
+      ('commandId' in stateRecord && stateRecord.commandId) ||
+      [],
   );
   const [snapshots, invocations] = await Promise.all([
     isRestoring(init) ? observe('S3', () => context.snapshots.list()) : NOT_READ,
@@ -116,15 +133,15 @@ async function observeScripts(context: Context, { init }: Fleet, records: Record
 }
 
 /** An instance can be detached from its group, and vote all the same. */
-function mayHoldData({ init }: Fleet, records: Records): string[] {
-  const voters = (recall(records, 'voters')?.voters ?? []).map(({ name }) => name);
-  const former = isRestoring(init) ? [...(init?.recovery?.former ?? []), init?.recovery?.founder ?? ''] : [];
+function mayHoldData({ init }: ClusterState, records: Records): string[] {
+  const voters = (findState(records, 'voters')?.voters ?? []).map(({ name }) => name);
+  const former = isRestoring(init) ? [...(init?.recovery?.former ?? []), init?.recovery?.firstNode ?? ''] : [];
   return [...voters, ...former].filter((id) => INSTANCE_ID_PATTERN.test(id));
 }
 
 /** Instances that are dead, or that something refers to although their group does not list them. */
 function suspectsOf(
-  fleet: Fleet,
+  cluster: ClusterState,
   records: Records,
   { members, views }: EtcdState,
   machines: Observed<readonly Machine[]>,
@@ -132,9 +149,9 @@ function suspectsOf(
 ): string[] {
   const referred = [
     ...[...knownOrNone(members), ...views.flatMap((view) => view.members)].map(({ name }) => name),
-    ...mayHoldData(fleet, records),
+    ...mayHoldData(cluster, records),
     ...records.replaceRequests.map(({ instanceId }) => instanceId),
-    ...(fleet.init?.state === 'claimed' ? [fleet.init.instanceId ?? ''] : []),
+    ...(cluster.init?.state === 'claimed' ? [cluster.init.instanceId ?? ''] : []),
   ];
   const dead = knownOrNone(machines).flatMap(({ id, state }) => (state === 'terminated' ? [id] : []));
   return [...referred.filter((id) => INSTANCE_ID_PATTERN.test(id) && !listed.includes(id)), ...dead];

@@ -3,7 +3,7 @@ import { applyJoinAction, sendJoin } from '../../shared/nodes/join/apply.ts';
 import type { JoinClients } from '../../shared/nodes/join/clients.ts';
 import { specToSend } from '../../shared/nodes/join/revisions.ts';
 import { joinFiles } from '../../shared/nodes/kubeadm/files.ts';
-import { recordingRejoin } from '../../shared/store/table/rejoins.ts';
+import { putRejoin } from '../../shared/store/table/rejoins.ts';
 import type { WorkerJoinAction } from './plan.ts';
 
 export async function applyJoin(action: WorkerJoinAction, context: Pass & JoinClients): Promise<void> {
@@ -12,7 +12,7 @@ export async function applyJoin(action: WorkerJoinAction, context: Pass & JoinCl
   const { record } = action.joiner;
   // Without a token's id, this attempt has registered no Node yet.
   if (record.attempt.number > 1 && !record.attempt.tokenId)
-    await context.save(recordingRejoin(record.instanceId, context.clock.now()));
+    await context.save(putRejoin(record.instanceId, context.clock.now()));
   return sendJoin(context, kubernetes, action.joiner, async (token) => {
     const { authority } = await context.identity();
     return joinFiles(

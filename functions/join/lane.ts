@@ -1,6 +1,6 @@
 import type { Lane } from '../../shared/controller/lane.ts';
 import type { JoinClients } from '../../shared/nodes/join/clients.ts';
-import { journeySamples } from '../../shared/nodes/metrics.ts';
+import { lifecycleSamples } from '../../shared/nodes/metrics.ts';
 import { applyJoin } from './apply.ts';
 import { type JoinSnapshot, observeJoin } from './observe.ts';
 import { planJoin, type WorkerJoinAction } from './plan.ts';
@@ -11,6 +11,6 @@ export const joinLane: Lane<JoinClients, JoinSnapshot, WorkerJoinAction> = {
   plan: planJoin,
   apply: applyJoin,
   sleepsThrough: ['rollout-halted'],
-  samplesOf: journeySamples,
+  samplesOf: lifecycleSamples,
   watches: ['nodes', 'signingRequests'],
 };

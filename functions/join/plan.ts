@@ -3,16 +3,16 @@ import { act, CLUSTER, combine, type Plan, type Step, waitFor, waitForSource } f
 import { isUnknown } from '../../shared/core/observed.ts';
 import type { JoinAction, Joiner } from '../../shared/nodes/join/actions.ts';
 import { whyNotReady } from '../../shared/nodes/join/admission/exemption.ts';
-import { fail } from '../../shared/nodes/join/attempt.ts';
-import { planArrivals } from '../../shared/nodes/join/plan.ts';
+import { failJoin } from '../../shared/nodes/join/attempt.ts';
+import { planJoins } from '../../shared/nodes/join/plan.ts';
 import type { JoinRules } from '../../shared/nodes/join/rules.ts';
-import { awaitDrift, awaitPart, kubeletPart } from '../../shared/nodes/kubeadm/cluster-objects.ts';
+import { awaitDrift, awaitObjects, kubeletObjects } from '../../shared/nodes/kubeadm/cluster-objects.ts';
 import { instancesOf } from '../../shared/nodes/state/cluster-state.ts';
-import { isTearingDown, record, releaseHook, suspendProcesses } from '../../shared/nodes/state/plan.ts';
+import { isTearingDown, releaseHook, saveRecord, suspendProcesses } from '../../shared/nodes/state/plan.ts';
 import { startupTaintsLeft } from '../../shared/spec/nodes.ts';
 import { minorOf } from '../../shared/spec/versions/versions.ts';
-import { occasionsIn } from './canary.ts';
-import type { JoinSnapshot, WorkerArrivals } from './observe.ts';
+import { launchContextsIn } from './canary.ts';
+import type { JoinSnapshot, WorkerJoins } from './observe.ts';
 import { rejoinAfterRestore } from './rejoin.ts';
 
 interface SendJoin {
@@ -23,32 +23,32 @@ interface SendJoin {
 
 export type WorkerJoinAction = JoinAction | SendJoin;
 
-const JOINS_A_PASS = 100;
+const JOINS_PER_PASS = 100;
 
 export function planJoin(world: JoinSnapshot): Plan<WorkerJoinAction> {
   if (isUnknown(world)) return waitForSource(CLUSTER, world);
   if (isTearingDown(world)) return combine(instancesOf(world, 'worker').map((each) => releaseHook(each, 'launch')));
   return combine([
-    rejoinAfterRestore(world) ?? someJoins(planArrivals(world, workerRules(world))),
+    rejoinAfterRestore(world) ?? someJoins(planJoins(world, workerRules(world))),
     suspendProcesses(world, 'worker', ['AZRebalance']),
   ]);
 }
 
 /** A pass approves nothing until it has sent all that it planned, and kubeadm waits only five minutes for approval. */
 function someJoins(plan: Plan<WorkerJoinAction>): Plan<WorkerJoinAction> {
-  const later = new Set(plan.actions.filter(({ kind }) => kind === 'send-join').slice(JOINS_A_PASS));
+  const later = new Set(plan.actions.filter(({ kind }) => kind === 'send-join').slice(JOINS_PER_PASS));
   return { ...plan, actions: plan.actions.filter((action) => !later.has(action)) };
 }
 
-function workerRules(world: WorkerArrivals): JoinRules<SendJoin> {
+function workerRules(world: WorkerJoins): JoinRules<SendJoin> {
   return {
     mayWipe: true,
-    occasionOf: occasionsIn(world),
+    launchContextOf: launchContextsIn(world),
     admit: (admitted) =>
       awaitCluster(world, admitted.instanceId) ??
-      awaitPart(world, admitted.instanceId, kubeletPart(world.spec)) ??
+      awaitObjects(world, admitted.instanceId, kubeletObjects(world.spec)) ??
       awaitDrift(world, admitted.instanceId, 'kubeadm-config') ??
-      record(admitted),
+      saveRecord(admitted),
     sendKubeadm: (joiner) => act({ kind: 'send-join', subject: joiner.instance.id, joiner }),
     awaitReady: (joiner, node) =>
       refuseNewerKubelet(world, joiner, node) ?? awaitReady(world, node) ?? awaitStartup(joiner, node),
@@ -56,13 +56,13 @@ function workerRules(world: WorkerArrivals): JoinRules<SendJoin> {
 }
 
 /** Muster installs none, but a command that runs before the join can. */
-function refuseNewerKubelet({ init, now }: WorkerArrivals, joiner: Joiner, { version }: Node): Step<JoinAction> {
+function refuseNewerKubelet({ init, now }: WorkerJoins, joiner: Joiner, { version }: Node): Step<JoinAction> {
   const oldest = init?.kubernetesVersion ?? version;
   const failure = `its kubelet is ${version}, which is newer than the oldest API server, ${oldest}`;
-  return minorOf(version) > minorOf(oldest) ? fail(joiner.record, now, failure) : undefined;
+  return minorOf(version) > minorOf(oldest) ? failJoin(joiner.record, now, failure) : undefined;
 }
 
-function awaitReady({ spec, isAnyNodeReady, exemption }: WorkerArrivals, node: Node): Step<never> {
+function awaitReady({ spec, isAnyNodeReady, exemption }: WorkerJoins, node: Node): Step<never> {
   const awaitsItsOwnNetwork = !spec.network && isAnyNodeReady === false;
   if (node.isReady || awaitsItsOwnNetwork) return undefined;
   return waitFor(node.name, 'node-not-ready', whyNotReady(node, exemption));
@@ -75,7 +75,7 @@ function awaitStartup({ instance, spec }: Joiner, node: Node): Step<never> {
 }
 
 /** A worker's deadline does not start until it has something to join. */
-function awaitCluster({ init, spec, network, isAnyNodeReady }: WorkerArrivals, id: string): Step<never> {
+function awaitCluster({ init, spec, network, isAnyNodeReady }: WorkerJoins, id: string): Step<never> {
   if (init?.state !== 'done') return waitFor(id, 'cluster-not-initialised', 'the first control plane is not up yet');
   if (isUnknown(isAnyNodeReady)) return waitForSource(id, isAnyNodeReady);
   if (isUnknown(network)) return waitForSource(id, network);

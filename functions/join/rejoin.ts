@@ -9,13 +9,13 @@ import { combine, type Step } from '../../shared/controller/plan.ts';
 import { DAY, SECOND } from '../../shared/core/clock.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/core/observed.ts';
 import type { JoinAction } from '../../shared/nodes/join/actions.ts';
-import { MOST_ATTEMPTS } from '../../shared/nodes/join/attempt.ts';
+import { MAX_ATTEMPTS } from '../../shared/nodes/join/attempt.ts';
 import type { JoinClients } from '../../shared/nodes/join/clients.ts';
-import type { Arrivals } from '../../shared/nodes/join/world.ts';
-import { type Fleet, instancesOf, isNodeOf } from '../../shared/nodes/state/cluster-state.ts';
+import type { Joins } from '../../shared/nodes/join/world.ts';
+import { type ClusterState, instancesOf, isNodeOf } from '../../shared/nodes/state/cluster-state.ts';
 import { hasNoHook } from '../../shared/nodes/state/lifecycle-state.ts';
-import { record as save } from '../../shared/nodes/state/plan.ts';
-import { type JoinRecord, noted, outcomes } from '../../shared/store/table/lifecycle.ts';
+import { saveRecord } from '../../shared/nodes/state/plan.ts';
+import { type JoinRecord, outcomes, withTimeline } from '../../shared/store/table/lifecycle.ts';
 import { rejoins } from '../../shared/store/table/rejoins.ts';
 
 /** Less than a join's outcome is kept, which tells whether a worker has joined since the restore. */
@@ -27,16 +27,16 @@ const NEW_NODES_CHECKED_FOR = 28 * DAY;
  */
 export async function readStaleWorkers(
   { table, commands }: Pass & JoinClients,
-  fleet: Fleet,
+  cluster: ClusterState,
   nodes: Observed<readonly Node[]>,
 ): Promise<Instance[]> {
-  const restoredAt = fleet.init?.recovery?.restored?.at;
+  const restoredAt = cluster.init?.recovery?.restored?.at;
   if (restoredAt === undefined || isUnknown(nodes)) return [];
-  const isRecent = fleet.now < restoredAt + NEW_NODES_CHECKED_FOR;
+  const isRecent = cluster.now < restoredAt + NEW_NODES_CHECKED_FOR;
   const registeredAt = new Map((await rejoins.list(table)).map(({ instanceId, at }) => [instanceId, at]));
   const nodeNamed = new Map(nodes.map((node) => [node.name, node]));
 
-  const suspects = instancesOf(fleet, 'worker').filter((instance) => {
+  const suspects = instancesOf(cluster, 'worker').filter((instance) => {
     const [node, at = 0] = [nodeNamed.get(instance.id), registeredAt.get(instance.id)];
     if (!node) return instance.state === 'Standby' && isRecent;
     if (!hasNoHook(instance) || !isNodeOf(node, instance)) return false;
@@ -57,20 +57,22 @@ export async function readStaleWorkers(
 
 /** Begins the joins of those workers, and starts again each join that a restore has interrupted. */
 export function rejoinAfterRestore(
-  world: Fleet & Arrivals & { readonly staleWorkers: readonly Instance[] },
+  world: ClusterState & Joins & { readonly staleWorkers: readonly Instance[] },
 ): Step<JoinAction> {
-  const { now, init, arrivals, staleWorkers } = world;
+  const { now, init, joins, staleWorkers } = world;
   if (!init?.recovery) return undefined;
   const { epoch, restored } = init.recovery;
   // A machine refuses the attempts that it has seen, and each epoch has numbers of its own.
-  const firstAttempt = epoch * MOST_ATTEMPTS + 1;
+  const firstAttempt = epoch * MAX_ATTEMPTS + 1;
   const start = (record: Omit<JoinRecord, 'attempt'>, text: string): Step<JoinAction> =>
-    save(noted({ ...record, deadline: undefined, firstAttempt, attempt: { number: firstAttempt } }, now, text));
+    saveRecord(
+      withTimeline({ ...record, deadline: undefined, firstAttempt, attempt: { number: firstAttempt } }, now, text),
+    );
 
   const isInterrupted = ({ timeline, attempt, failure }: JoinRecord): boolean =>
     !failure && attempt.number < firstAttempt && (timeline[0]?.at ?? now) <= (restored?.at ?? now);
-  const interrupted = arrivals.flatMap(({ record }) => (record && isInterrupted(record) ? record : []));
-  const stale = staleWorkers.filter(({ id }) => !arrivals.some((each) => each.id === id));
+  const interrupted = joins.flatMap(({ record }) => (record && isInterrupted(record) ? record : []));
+  const stale = staleWorkers.filter(({ id }) => !joins.some((each) => each.id === id));
   if (interrupted.length + stale.length === 0) return undefined;
   return combine([
     ...interrupted.map((record) => start(record, 'it joins the cluster once that is restored')),

@@ -1,7 +1,7 @@
 import type { Lane } from '../../shared/controller/lane.ts';
 import type { LeaveAction } from '../../shared/nodes/drain/actions.ts';
 import { applyLeaveAction } from '../../shared/nodes/drain/apply.ts';
-import { journeySamples } from '../../shared/nodes/metrics.ts';
+import { lifecycleSamples } from '../../shared/nodes/metrics.ts';
 import { concernsCluster } from '../../shared/nodes/state/ec2-events.ts';
 import type { LeaveClients } from './clients.ts';
 import type { Deregistration } from './load-balancers.ts';
@@ -17,7 +17,7 @@ export const leaveLane: Lane<LeaveClients, LeaveSnapshot, LeaveAction | Deregist
     action.kind === 'deregister-worker'
       ? context.targetGroups.deregister(action.registration)
       : applyLeaveAction(action, context, context.kubernetes(context.spec.apiHost)),
-  samplesOf: journeySamples,
+  samplesOf: lifecycleSamples,
   watches: ['pods', 'budgets', 'nodes'],
   endedBy: {
     'disruption-budget': 'budgets',

@@ -7,10 +7,10 @@ import { act, type Plan, type Step, waitFor } from '../../shared/controller/plan
 import { isUnknown, knownOrNone, type Observed } from '../../shared/core/observed.ts';
 import type { LeaveAction } from '../../shared/nodes/drain/actions.ts';
 import { EXCLUSION_LABEL } from '../../shared/nodes/drain/cordon.ts';
-import { endOf } from '../../shared/nodes/drain/deadlines.ts';
-import { newsOf, note } from '../../shared/nodes/drain/events.ts';
-import type { Departure, LeaveWorld } from '../../shared/nodes/drain/world.ts';
-import type { Fleet } from '../../shared/nodes/state/cluster-state.ts';
+import { hardDeadline } from '../../shared/nodes/drain/deadlines.ts';
+import { eventsFor, saveWithEvents } from '../../shared/nodes/drain/events.ts';
+import type { Termination, TerminationWorld } from '../../shared/nodes/drain/world.ts';
+import type { ClusterState } from '../../shared/nodes/state/cluster-state.ts';
 import { groupNamed } from '../../shared/spec/spec.ts';
 import type { LeaveRecord } from '../../shared/store/table/lifecycle.ts';
 import type { Registration } from './target-groups.ts';
@@ -22,19 +22,20 @@ export interface Deregistration {
 }
 
 export function targetGroupsToLeave(
-  { spec }: Fleet,
-  { group, node, record, condemnation }: Departure,
+  { spec }: ClusterState,
+  { group, node, record, drainRequest }: Termination,
 ): readonly string[] {
-  if (!record || record.isReleased || (!condemnation && record.terminatingSince === undefined)) return [];
+  if (!record || record.isReleased || (!drainRequest && record.terminatingSince === undefined)) return [];
   const isExcluded = !node || (record.drain && !isUnknown(node) && EXCLUSION_LABEL in node.labels);
   return isExcluded || record.isDrained ? (groupNamed(spec, group)?.targetGroups ?? []) : [];
 }
 
 export function planDeregistrations(world: Workers): Plan<Deregistration> {
-  const due = world.departures.flatMap((departure) => {
-    const arns = targetGroupsToLeave(world, departure);
+  const due = world.terminations.flatMap((termination) => {
+    const arns = targetGroupsToLeave(world, termination);
     return knownOrNone(world.registrations).filter(
-      ({ instanceId, arn, state }) => instanceId === departure.id && arns.includes(arn) && !state.endsWith('draining'),
+      ({ instanceId, arn, state }) =>
+        instanceId === termination.id && arns.includes(arn) && !state.endsWith('draining'),
     );
   });
   return act(
@@ -48,26 +49,27 @@ export function mayBeTarget(record: LeaveRecord | undefined): record is LeaveRec
   return record?.drainedAt !== undefined && !record.areTargetsSettled && !record.isEmptied && !record.isReleased;
 }
 
-export function awaitTargetGroups(world: Workers, departure: Departure): Step<LeaveAction> {
+export function awaitTargetGroups(world: Workers, termination: Termination): Step<LeaveAction> {
   const { now, spec, registrations } = world;
-  const { id, record } = departure;
+  const { id, record } = termination;
   if (!mayBeTarget(record)) return undefined;
   const settled = { ...record, areTargetsSettled: true };
   const own = knownOrNone(registrations).filter(({ instanceId }) => instanceId === id);
   if (!isUnknown(registrations) && own.length === 0) {
-    const news = newsOf(now, departure, 'LeftLoadBalancers', 'it has left its target groups');
-    return record.announced?.includes('target-draining') ? note(settled, news) : undefined;
+    const nodeEvents = eventsFor(now, termination, 'LeftLoadBalancers', 'it has left its target groups');
+    return record.announced?.includes('target-draining') ? saveWithEvents(settled, nodeEvents) : undefined;
   }
 
-  const deadline = Math.min(record.drainedAt + spec.timers.targetDrain, endOf(world, record));
+  const deadline = Math.min(record.drainedAt + spec.timers.targetDrain, hardDeadline(world, record));
   const detail = isUnknown(registrations)
     ? registrations.unknown
     : `it is still in ${own.map(({ targetGroup, state }) => `target group ${targetGroup} (${state})`).join(', ')}`;
-  if (now >= deadline) return note(settled, newsOf(now, departure, 'LoadBalancersTimedOut', `out of time: ${detail}`));
+  if (now >= deadline)
+    return saveWithEvents(settled, eventsFor(now, termination, 'LoadBalancersTimedOut', `out of time: ${detail}`));
   return waitFor(id, isUnknown(registrations) ? 'source-unknown' : 'target-draining', detail, deadline);
 }
 
-export interface Workers extends LeaveWorld {
+export interface Workers extends TerminationWorld {
   /** Read only while a worker may have to be deregistered, or be waiting for that. */
   readonly registrations: Observed<readonly Registration[]>;
 }

@@ -27,18 +27,18 @@ export interface TargetGroups {
   deregister(registration: Registration): Promise<void>;
 }
 
-const ARNS_A_CALL = 20;
+const ARNS_PER_CALL = 20;
 const CALLS_AT_ONCE = 5;
 /** Passes follow each other as fast as pods change, and the account shares one rate limit with those controllers. */
 const [GROUPS_KEPT_FOR, HEALTH_KEPT_FOR] = [MINUTE, 3 * SECOND];
 
 export function connectTargetGroups(aws: Aws, clock: Clock): TargetGroups {
-  const { client, cutoff } = aws;
+  const { client, withTimeout } = aws;
   const sdk = client(ElasticLoadBalancingV2Client);
 
   const findGroups = keptFor(GROUPS_KEPT_FOR, clock, async (cluster) => {
     const pages = await allPages(async (Marker) => {
-      const page = await cutoff((abortSignal) =>
+      const page = await withTimeout((abortSignal) =>
         sdk.send(new DescribeTargetGroupsCommand({ Marker }), { abortSignal }),
       );
       return { ...page, NextToken: page.NextMarker };
@@ -47,8 +47,8 @@ export function connectTargetGroups(aws: Aws, clock: Clock): TargetGroups {
     const arns = groups.flatMap(
       ({ TargetType, TargetGroupArn }) => (TargetType === 'instance' && TargetGroupArn) || [],
     );
-    const tagged = await pLimit(CALLS_AT_ONCE).map(chunks(arns, ARNS_A_CALL), (ResourceArns) =>
-      cutoff((abortSignal) => sdk.send(new DescribeTagsCommand({ ResourceArns }), { abortSignal })),
+    const tagged = await pLimit(CALLS_AT_ONCE).map(chunks(arns, ARNS_PER_CALL), (ResourceArns) =>
+      withTimeout((abortSignal) => sdk.send(new DescribeTagsCommand({ ResourceArns }), { abortSignal })),
     );
     return tagged
       .flatMap(({ TagDescriptions = [] }) => TagDescriptions)
@@ -58,7 +58,7 @@ export function connectTargetGroups(aws: Aws, clock: Clock): TargetGroups {
   async function registrationsIn(TargetGroupArn: string): Promise<Registration[]> {
     const command = new DescribeTargetHealthCommand({ TargetGroupArn });
     try {
-      const { TargetHealthDescriptions = [] } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      const { TargetHealthDescriptions = [] } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
       return TargetHealthDescriptions.map(({ Target, TargetHealth }) => ({
         instanceId: Target?.Id ?? '',
         targetGroup: TargetGroupArn.split('/')[1] ?? TargetGroupArn,

@@ -11,9 +11,9 @@ import { timestamp } from '../../shared/api/presentation.ts';
 import { OUTPUT_FORMAT } from '../../shared/api/viewer.ts';
 import type { Wake } from '../../shared/clients/aws/queues.ts';
 import { proofSchema } from '../../shared/clients/aws/sts.ts';
-import { despiteConflicts, isConditionFailure } from '../../shared/controller/conflict.ts';
+import { isConditionFailure, retryOnConflict } from '../../shared/controller/conflict.ts';
 import { describeError } from '../../shared/core/errors.ts';
-import { recording } from '../../shared/store/table/commands.ts';
+import { putCommand } from '../../shared/store/table/commands.ts';
 import { readSpec } from '../../shared/store/table/spec.ts';
 import { backupProgress, listSnapshots, requestBackup } from './backups.ts';
 import { identifyCaller } from './caller.ts';
@@ -26,7 +26,7 @@ import { roll } from './roll.ts';
 
 const signed = z.looseObject({ proof: z.optional(proofSchema) });
 
-export async function answer(event: unknown, clients: OperatorClients): Promise<Answer | Refused> {
+export async function handleRequest(event: unknown, clients: OperatorClients): Promise<Answer | Refused> {
   try {
     const { proof, ...asSigned } = parse(signed, event);
     const request = parse(operatorRequest, asSigned);
@@ -50,7 +50,7 @@ function parse<T>(schema: z.ZodType<T>, value: unknown): T {
 function committing({ table, clock, log }: OperatorClients, request: OperatorRequest, by?: string): Context['commit'] {
   return async (write, subject) => {
     const command = commandOf(request) ?? request.ask;
-    await despiteConflicts(clock, () => table.write([write, recording({ at: clock.now(), command, by, subject })]));
+    await retryOnConflict(clock, () => table.write([write, putCommand({ at: clock.now(), command, by, subject })]));
     log.info(command, { subject, by, ...request });
   };
 }

@@ -2,7 +2,7 @@ import type { Result } from '../../shared/api/operator.ts';
 import { snapshotStatus, timestamp } from '../../shared/api/presentation.ts';
 import { DAY } from '../../shared/core/clock.ts';
 import { backupStates } from '../../shared/store/table/backups.ts';
-import { inits, isRestoring, isServing, ONLY } from '../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, inits, isRestoring, isServing } from '../../shared/store/table/cluster.ts';
 import { snapshotRequests } from '../../shared/store/table/requests.ts';
 import { undoSnapshots } from '../../shared/store/undo.ts';
 import { type Context, Refusal } from './context.ts';
@@ -20,13 +20,13 @@ export async function requestBackup(context: Context): Promise<Result<'backup'>>
 }
 
 export async function backupProgress(requestedAt: number, context: Context): Promise<Result<'backup-progress'>> {
-  const { newest, failure } = (await backupStates.get(context.table, ONLY)) ?? {};
+  const { newest, failure } = (await backupStates.get(context.table, CLUSTER_ID)) ?? {};
   if (newest && newest.takenAt >= requestedAt) return { snapshot: snapshotStatus(newest) };
   return { failure: failure && failure.at >= requestedAt ? failure.message : await whyNoSnapshot(context) };
 }
 
 export async function listSnapshots({ snapshots, table, clock }: Context): Promise<Result<'snapshots'>> {
-  const [all, init] = await Promise.all([snapshots.list(), inits.get(table, ONLY)]);
+  const [all, init] = await Promise.all([snapshots.list(), inits.get(table, CLUSTER_ID)]);
   const undoing = undoSnapshots(all, clock.now(), init?.recovery);
   return {
     snapshots: all.map((snapshot) => {
@@ -37,7 +37,7 @@ export async function listSnapshots({ snapshots, table, clock }: Context): Promi
 }
 
 async function whyNoSnapshot({ table }: Context): Promise<string | undefined> {
-  const init = await inits.get(table, ONLY);
+  const init = await inits.get(table, CLUSTER_ID);
   if (isServing(init)) return undefined;
   return isRestoring(init) ? 'the cluster is being restored' : 'the cluster is not initialised yet';
 }

@@ -6,15 +6,15 @@ import { connectQueues } from '../../shared/clients/aws/queues.ts';
 import { connectSts } from '../../shared/clients/aws/sts.ts';
 import { connectTable } from '../../shared/clients/aws/table.ts';
 import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
-import { cutoffAt } from '../../shared/clients/timeout.ts';
-import { startBasics } from '../../shared/controller/lambda/process.ts';
-import { answer } from './answer.ts';
+import { timeoutsOn } from '../../shared/clients/timeout.ts';
+import { startProcess } from '../../shared/controller/lambda/process.ts';
+import { handleRequest } from './answer.ts';
 
-const { clock, log, client, environment } = startBasics('operator');
-const aws = { client, cutoff: cutoffAt(clock) };
+const { clock, log, client, environment } = startProcess('operator');
+const aws = { client, withTimeout: timeoutsOn(clock) };
 
 export function handler(event: unknown): Promise<Answer | Refused> {
-  return answer(event, {
+  return handleRequest(event, {
     clock,
     log,
     table: connectTable(aws, environment('MUSTER_TABLE')),

@@ -1,7 +1,7 @@
 import type { Result } from '../../shared/api/operator.ts';
 import { pauseStatus } from '../../shared/api/presentation.ts';
 import { chartsOf } from '../../shared/spec/spec.ts';
-import { requests } from '../../shared/store/table/addons.ts';
+import { addonRequests } from '../../shared/store/table/addons.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
 import { type Context, Refusal } from './context.ts';
 
@@ -14,7 +14,7 @@ export async function reapply(
     throw new Refusal(`${spec.name} has no add-on ${JSON.stringify(addon)}: it has ${names.join(', ') || 'none'}`);
   }
   const pause = pauseOn(await pauses.list(table));
-  await commit(requests.put(addon, { name: addon, at: clock.now() }), addon);
+  await commit(addonRequests.put(addon, { name: addon, at: clock.now() }), addon);
   await wake('addons');
   return { addon, heldBy: pause && pauseStatus(pause) };
 }

@@ -5,7 +5,7 @@ import type { Snapshot } from '../../shared/clients/snapshots/snapshots.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/core/names.ts';
 import { minorOf } from '../../shared/spec/versions/versions.ts';
 import { ifUnchanged } from '../../shared/store/collection.ts';
-import { type InitRecord, inits, isRestoring, ONLY } from '../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, type InitRecord, inits, isRestoring } from '../../shared/store/table/cluster.ts';
 import { EVERY_INSTANCE } from '../../shared/store/table/commands.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
 import { restoreRequests } from '../../shared/store/table/requests.ts';
@@ -18,7 +18,7 @@ const ALTERNATIVES_TRIED = 3;
 /** Makes every check but the slow one, and changes nothing. */
 export async function previewRestore(id: string, context: Context): Promise<Result<'preview-restore'>> {
   const init = await requireRestorable(context);
-  const [all, request] = await Promise.all([context.snapshots.list(), restoreRequests.get(context.table, ONLY)]);
+  const [all, request] = await Promise.all([context.snapshots.list(), restoreRequests.get(context.table, CLUSTER_ID)]);
   return {
     snapshot: id === FRESHEST ? undefined : snapshotStatus(choose(id, all, init)),
     newest: all[0] && snapshotStatus(all[0]),
@@ -41,17 +41,17 @@ export async function restore(
   const init = await requireRestorable(context);
   const snapshot = id === FRESHEST ? undefined : choose(id, await snapshots.list(), init);
   const at = clock.now();
-  await commit(restoreRequests.put(ONLY, { snapshotId: snapshot?.id, at, by }), EVERY_INSTANCE);
+  await commit(restoreRequests.put(CLUSTER_ID, { snapshotId: snapshot?.id, at, by }), EVERY_INSTANCE);
   await wake('control-plane');
   return { requestedAt: timestamp(at), snapshot: snapshot && snapshotStatus(snapshot) };
 }
 
 /** The lane removes a request in the transaction that begins its restore, so exactly one of the two removals wins. */
 export async function cancelRestore({ table, wake, commit }: Context): Promise<Result<'cancel-restore'>> {
-  const request = await restoreRequests.get(table, ONLY);
-  const init = await inits.get(table, ONLY);
+  const request = await restoreRequests.get(table, CLUSTER_ID);
+  const init = await inits.get(table, CLUSTER_ID);
   if (!request) throw new Refusal(whyNotCancelled(init));
-  await commit(ifUnchanged(request, restoreRequests.remove(ONLY)), EVERY_INSTANCE);
+  await commit(ifUnchanged(request, restoreRequests.remove(CLUSTER_ID)), EVERY_INSTANCE);
   await wake('control-plane');
   return { requestedAt: timestamp(request.at), snapshotId: request.snapshotId, isRestoring: isRestoring(init) };
 }
@@ -65,7 +65,7 @@ function whyNotCancelled(init: InitRecord | undefined): string {
 }
 
 async function requireRestorable({ table }: Context): Promise<InitRecord> {
-  const [init, allPauses] = await Promise.all([inits.get(table, ONLY), pauses.list(table)]);
+  const [init, allPauses] = await Promise.all([inits.get(table, CLUSTER_ID), pauses.list(table)]);
   if (init?.state !== 'done') throw new Refusal('the cluster is not initialised yet, so there is nothing to restore');
   const pause = pauseOn(allPauses, CONTROL_PLANE_GROUP);
   if (pause) throw new Refusal(`${describePause(pause)}: run "${howToResume(pause)}" first`);

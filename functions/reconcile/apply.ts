@@ -4,17 +4,17 @@ import type { Pass } from '../../shared/controller/lane.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/core/names.ts';
 import { terminateOrAbandon } from '../../shared/nodes/state/terminate.ts';
 import { ifUnchanged } from '../../shared/store/collection.ts';
-import { recordingRejoin, rejoins } from '../../shared/store/table/rejoins.ts';
+import { putRejoin, rejoins } from '../../shared/store/table/rejoins.ts';
 import {
   type Notice,
   noticeId,
   notices,
   replacements,
   shortfalls,
-  suspicions,
+  unhealthyConditions,
 } from '../../shared/store/table/replacements.ts';
-import { committing, condemnations, replaceRequests } from '../../shared/store/table/requests.ts';
-import type { Finish, ReconcileAction } from './actions.ts';
+import { drainRequests, putCommitted, replaceRequests } from '../../shared/store/table/requests.ts';
+import type { ReconcileAction, RollbackFinish } from './actions.ts';
 import type { ReconcileClients } from './clients.ts';
 import { isUndone } from './replacement/rollback.ts';
 
@@ -29,16 +29,16 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
       return kubernetes.decide(action.request, 'Approved', `EC2 lists its names and addresses for ${id}`);
     case 'deny-serving':
       return kubernetes.decide(action.request, 'Denied', action.objection);
-    case 'mark-node':
+    case 'sync-node':
       if (action.isNewNode) await recordNewNode(action.node, context);
       return kubernetes.patchNode(action.node, action.patch);
-    case 'shield-node':
+    case 'protect-node':
     case 'annotate-node':
       return kubernetes.patchNode(action.node, action.patch);
-    case 'suspect':
-      return save(suspicions.put(id, action.suspicion));
-    case 'clear-suspicion':
-      return save(suspicions.remove(id));
+    case 'record-unhealthy':
+      return save(unhealthyConditions.put(id, action.unhealthy));
+    case 'clear-unhealthy':
+      return save(unhealthyConditions.remove(id));
     case 'record-replacement': {
       const { replacement, node } = action;
       await save(replacements.put(id, replacement));
@@ -49,24 +49,24 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
     }
     case 'register-worker':
       return context.targetsOf(action.arn).register(id);
-    case 'set-aside':
-      return autoScaling.setAside(action.instance);
+    case 'enter-standby':
+      return autoScaling.enterStandby(action.instance);
     case 'commit-replace-request':
-      return save(committing('worker', action.request, true));
-    case 'condemn-worker':
-      await save(condemnations.put(id, action.condemnation));
+      return save(putCommitted('worker', action.request, true));
+    case 'request-drain':
+      await save(drainRequests.put(id, action.drainRequest));
       return wake('leave');
-    case 'call-off': {
+    case 'cancel-drain': {
       const { replacement } = action;
-      await save(condemnations.remove(id), replacement ? replacements.put(id, replacement) : replacements.remove(id));
+      await save(drainRequests.remove(id), replacement ? replacements.put(id, replacement) : replacements.remove(id));
       return wake('leave');
     }
     case 'terminate-worker':
       return autoScaling.terminate(action.instance, { shrink: false });
-    case 'retreat':
-      return retreat(action, context);
-    case 'finish-retreat':
-      return finishRetreat(action, context);
+    case 'roll-back':
+      return rollback(action, context);
+    case 'finish-rollback':
+      return finishRollback(action, context);
     case 'correct-capacity':
       await noteChange(action, context);
       return autoScaling.decrement(action.group.awsName);
@@ -83,7 +83,7 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
       return save(shortfalls.remove(id));
     case 'define-resource':
       return kubernetes.apply(action.definition);
-    case 'show-resource':
+    case 'apply-resource':
       for (const manifest of action.manifests) await kubernetes.apply(manifest);
       return;
     case 'remove-resource':
@@ -95,9 +95,9 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
     }
     case 'drop-notice':
       return save(dropping(action.notice));
-    case 'forget-instance':
+    case 'delete-records':
       return save(
-        ...[replacements, condemnations, suspicions].map((kept) => kept.remove(id)),
+        ...[replacements, drainRequests, unhealthyConditions].map((kept) => kept.remove(id)),
         ...(action.request ? [ifUnchanged(action.request, replaceRequests('worker').remove(id))] : []),
         ...action.notices.map(dropping),
       );
@@ -107,7 +107,7 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
 /** A snapshot can bring back an earlier Node that had not been marked yet. */
 async function recordNewNode({ name, createdAt }: Node, { table, save }: Context): Promise<void> {
   const latest = await rejoins.get(table, name);
-  if (createdAt > (latest?.at ?? 0)) await save(recordingRejoin(name, createdAt));
+  if (createdAt > (latest?.at ?? 0)) await save(putRejoin(name, createdAt));
 }
 
 /** A later notice of the same kind has the same id. */
@@ -115,28 +115,28 @@ function dropping(notice: Notice): Write {
   return ifUnchanged(notice, notices.remove(noticeId(notice)));
 }
 
-async function retreat(action: ReconcileAction & { kind: 'retreat' }, context: Context): Promise<void> {
+async function rollback(action: ReconcileAction & { kind: 'roll-back' }, context: Context): Promise<void> {
   const { subject, instance, group, successor, replacement } = action;
   const { autoScaling, save } = context;
   await save(replacements.put(subject, replacement));
-  if (replacement.retreat.lowersMinimum) await autoScaling.setMinimum(group, group.desired - 1);
+  if (replacement.rollback.lowersMinimum) await autoScaling.setMinimum(group, group.desired - 1);
   await terminateOrAbandon(context, successor, { shrink: true });
-  await finishRetreat({ subject, group, replacement, toBringBack: instance }, context);
+  await finishRollback({ subject, group, replacement, toExitStandby: instance }, context);
 }
 
-async function finishRetreat(finish: Finish, context: Context): Promise<void> {
+async function finishRollback(finish: RollbackFinish, context: Context): Promise<void> {
   const { autoScaling, spec, save } = context;
-  const { subject, group, toBringBack, goesOn } = finish;
-  const { retreat, ...before } = finish.replacement;
+  const { subject, group, toExitStandby, goesOn } = finish;
+  const { rollback, ...before } = finish.replacement;
   const settings = spec.groups.find(({ name }) => name === group?.name);
-  if (toBringBack) await autoScaling.bringBack(toBringBack);
-  if (retreat.lowersMinimum && settings && group?.maxSize) await autoScaling.setMinimum(group, settings.minSize);
-  if (toBringBack && !isUndone(await autoScaling.groups(spec.name), subject, retreat))
+  if (toExitStandby) await autoScaling.exitStandby(toExitStandby);
+  if (rollback.lowersMinimum && settings && group?.maxSize) await autoScaling.setMinimum(group, settings.minSize);
+  if (toExitStandby && !isUndone(await autoScaling.groups(spec.name), subject, rollback))
     return noteChange(finish, context);
   await save(goesOn ? replacements.put(subject, before) : replacements.remove(subject));
 }
 
-function noteChange({ subject, replacement }: Finish, { save, clock }: Context): Promise<void> {
-  const retreat = { ...replacement.retreat, changedAt: clock.now() };
-  return save(replacements.put(subject, { ...replacement, retreat }));
+function noteChange({ subject, replacement }: RollbackFinish, { save, clock }: Context): Promise<void> {
+  const rollback = { ...replacement.rollback, changedAt: clock.now() };
+  return save(replacements.put(subject, { ...replacement, rollback }));
 }

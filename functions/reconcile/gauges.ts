@@ -6,12 +6,12 @@ import type { World } from './state/world.ts';
 
 export function reconcileGauges(world: Observed<World>): Sample[] {
   if (isUnknown(world) || world.init?.state !== 'done') return [];
-  const { groups, workers, blindness } = world;
+  const { groups, workers, apiError } = world;
   const samples: Sample[] = [
-    { name: 'ApiUp', value: blindness ? 0 : 1 },
+    { name: 'ApiUp', value: apiError ? 0 : 1 },
     { name: 'MissingInstances', value: groups.reduce((sum, group) => sum + unlaunched(group), 0) },
   ];
-  if (!blindness) samples.push({ name: 'ReadyWorkers', value: workers.filter(({ node }) => node?.isReady).length });
+  if (!apiError) samples.push({ name: 'ReadyWorkers', value: workers.filter(({ node }) => node?.isReady).length });
   return samples;
 }
 

@@ -6,17 +6,17 @@ import { isStackComplete } from '../../shared/core/stack-status.ts';
 import { isTearingDown } from '../../shared/nodes/state/plan.ts';
 import type { ReconcileAction } from './actions.ts';
 import { planUncounted } from './nodes/autoscaler-count.ts';
-import { markNode } from './nodes/labels-and-taints.ts';
-import { planShields } from './nodes/scale-down-protection.ts';
-import { planServing } from './nodes/serving-certificates.ts';
+import { syncLabelsAndTaints } from './nodes/labels-and-taints.ts';
+import { planScaleDownProtection } from './nodes/scale-down-protection.ts';
+import { planServingCertificates } from './nodes/serving-certificates.ts';
 import { planRegistrations } from './nodes/target-groups.ts';
 import { assessHealth } from './replacement/health.ts';
 import { clearStandby, planReplacements } from './replacement/replace.ts';
-import { finishRetreats } from './replacement/rollback.ts';
+import { finishRollbacks } from './replacement/rollback.ts';
 import { describeRollouts } from './replacement/rollouts.ts';
 import { planShortfalls } from './replacement/shortfall.ts';
 import { planResources } from './resources/plan.ts';
-import { planLeftovers } from './state/stale-records.ts';
+import { planStaleRecords } from './state/stale-records.ts';
 import type { World } from './state/world.ts';
 
 export function planReconcile(world: Observed<World>): Plan<ReconcileAction> {
@@ -24,17 +24,17 @@ export function planReconcile(world: Observed<World>): Plan<ReconcileAction> {
   if (isTearingDown(world)) return combine(world.workers.map(clearStandby));
   const health = assessHealth(world);
   return combine([
-    planServing(world),
-    ...world.members.map((member) => markNode(world, member)),
+    planServingCertificates(world),
+    ...world.members.map((member) => syncLabelsAndTaints(world, member)),
     planRegistrations(world),
     health.plan,
     planReplacements(world, health),
-    finishRetreats(world),
+    finishRollbacks(world),
     describeRollouts(world),
     planShortfalls(world),
-    planShields(world),
+    planScaleDownProtection(world),
     planUncounted(world),
-    planLeftovers(world),
+    planStaleRecords(world),
     requireWorkerGroups(world),
     requireControlPlane(world) ?? planResources(world),
   ]);

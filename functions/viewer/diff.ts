@@ -9,7 +9,7 @@ import { isTerminating } from '../../shared/nodes/state/lifecycle-state.ts';
 import { NETWORK_RELEASE } from '../../shared/spec/defaults.ts';
 import { fingerprintsOf } from '../../shared/spec/revisions/fingerprints.ts';
 import type { GroupSpec } from '../../shared/spec/spec.ts';
-import { objectionsTo } from '../../shared/spec/validation/changes.ts';
+import { changeErrors } from '../../shared/spec/validation/changes.ts';
 import type { ClusterView } from './observe.ts';
 import { candidatesIn } from './observe.ts';
 import { addonDiffs } from './status/addons.ts';
@@ -27,7 +27,7 @@ export function diffOf(view: ClusterView, proposal: Proposal, ofMachines: readon
     format: OUTPUT_FORMAT,
     cluster: spec.name,
     at: timestamp(view.now),
-    objections: [...objectionsTo(proposal, spec, init, applied), ...ofMachines],
+    objections: [...changeErrors(proposal, spec, init, applied), ...ofMachines],
     groups: [...names].map((name) => groupDiff(view, proposal, name, staying)),
     addons: addonDiffs(view, proposal),
     drift: groupDrift(view),

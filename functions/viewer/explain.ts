@@ -4,13 +4,13 @@ import type { TableReader } from '../../shared/clients/aws/table.ts';
 import { ROLES } from '../../shared/core/names.ts';
 import { type CommandRecord, commands, EVERY_INSTANCE } from '../../shared/store/table/commands.ts';
 import {
-  type Entry,
   type JoinRecord,
-  joins,
+  joinRecords,
   type LeaveRecord,
-  leaves,
+  leaveRecords,
   type Outcome,
   outcomes,
+  type TimelineEntry,
 } from '../../shared/store/table/lifecycle.ts';
 import type { LaneReport } from '../../shared/store/table/reports.ts';
 import { reports } from '../../shared/store/table/reports.ts';
@@ -31,8 +31,8 @@ const COMMANDS_READ = 1000;
  */
 export async function readHistory(table: TableReader, id: string): Promise<History> {
   const [joining, leaving] = await Promise.all([
-    Promise.all(ROLES.map((role) => joins(role).get(table, id))),
-    Promise.all(ROLES.map((role) => leaves(role).get(table, id))),
+    Promise.all(ROLES.map((role) => joinRecords(role).get(table, id))),
+    Promise.all(ROLES.map((role) => leaveRecords(role).get(table, id))),
   ]);
   const [joined, left, laneReports, given] = await Promise.all([
     outcomes('join').get(table, id),
@@ -50,9 +50,9 @@ export async function readHistory(table: TableReader, id: string): Promise<Histo
 
 export function explain(history: History, now: number): Explanation | null {
   const { join, leave } = history;
-  const journey = join ?? leave;
-  if (!journey) return null;
-  const { instanceId, group } = journey;
+  const lifecycle = join ?? leave;
+  if (!lifecycle) return null;
+  const { instanceId, group } = lifecycle;
   return {
     format: OUTPUT_FORMAT,
     at: timestamp(now),
@@ -60,7 +60,7 @@ export function explain(history: History, now: number): Explanation | null {
     group,
     state: stateOf(history),
     reason: join && ('result' in join ? join.reason : join.failure),
-    timeline: [...(join?.timeline ?? []), ...(leave?.timeline ?? []), ...commandsAbout(journey, history)]
+    timeline: [...(join?.timeline ?? []), ...(leave?.timeline ?? []), ...commandsAbout(lifecycle, history)]
       .sort((a, b) => a.at - b.at)
       .map(({ at, text }) => ({ at: timestamp(at), text })),
     waits: waitsIn(history.reports).filter(({ subject }) => subject.startsWith(instanceId)),
@@ -69,7 +69,10 @@ export function explain(history: History, now: number): Explanation | null {
 }
 
 /** Those that named the instance, its group or the whole cluster, while it existed. */
-function commandsAbout({ instanceId, group }: Pick<Outcome, 'instanceId' | 'group'>, history: History): Entry[] {
+function commandsAbout(
+  { instanceId, group }: Pick<Outcome, 'instanceId' | 'group'>,
+  history: History,
+): TimelineEntry[] {
   const { join, leave } = history;
   const from = join?.timeline[0]?.at ?? 0;
   const end = leave ?? (join && 'result' in join && join.result !== 'joined' ? join : undefined);

@@ -3,12 +3,12 @@
 import type { Diff, Explanation, Status, ViewerRequest } from '../../shared/api/viewer.ts';
 import { connectAutoScaling } from '../../shared/clients/aws/auto-scaling.ts';
 import { connectEc2 } from '../../shared/clients/aws/ec2.ts';
-import { machineObjections } from '../../shared/clients/aws/instance-types.ts';
+import { machineErrors } from '../../shared/clients/aws/instance-types.ts';
 import { connectStack } from '../../shared/clients/aws/stack.ts';
 import { connectTable } from '../../shared/clients/aws/table.ts';
 import { connectEtcd } from '../../shared/clients/etcd.ts';
 import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
-import { cutoffAt } from '../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import { startRuntime } from '../../shared/controller/lambda/runtime.ts';
 import { embeddedMeter } from '../../shared/controller/metrics/embedded.ts';
 import { connectCluster } from '../../shared/nodes/state/cluster-access.ts';
@@ -20,7 +20,7 @@ import { statusOf } from './status/status.ts';
 
 const runtime = startRuntime('viewer');
 const { clock, client, environment, keyring } = runtime;
-const aws = { client, cutoff: cutoffAt(clock) };
+const aws = { client, withTimeout: timeoutsOn(clock) };
 
 export async function handler(request: ViewerRequest | null): Promise<Status | Diff | Explanation | null> {
   const table = connectTable(aws, environment('MUSTER_TABLE'));
@@ -28,11 +28,11 @@ export async function handler(request: ViewerRequest | null): Promise<Status | D
   if (request?.ask !== 'status' && request?.ask !== 'diff')
     throw new Error('this function answers "status", "diff" and "explain": upgrade the stack');
   const cluster = connectCluster(aws, runtime);
-  const etcd = connectEtcd(keyring(cluster.authorities, 'etcd'), aws.cutoff);
+  const etcd = connectEtcd(keyring(cluster.authorities, 'etcd'), aws.withTimeout);
   const stack = connectStack(aws, environment('MUSTER_STACK_ID'));
   const clients = { ...cluster, stack, clock, table, etcd, autoScaling: connectAutoScaling(aws), ec2: connectEc2(aws) };
   const view = await observeCluster({ ...clients, snapshots: connectSnapshots(aws, environment('MUSTER_BUCKET')) });
   embeddedMeter(view.spec.name, viewerGauges(view));
   if (request.ask === 'status') return statusOf(view);
-  return diffOf(view, request.proposal, await machineObjections(aws, request.proposal.groups));
+  return diffOf(view, request.proposal, await machineErrors(aws, request.proposal.groups));
 }

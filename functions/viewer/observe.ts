@@ -18,11 +18,23 @@ import { type MemberHealth, observeMembers } from '../../shared/nodes/state/etcd
 import { countsTowardsCapacity, isLaunching } from '../../shared/nodes/state/lifecycle-state.ts';
 import { readAuthorities } from '../../shared/store/secrets.ts';
 import type { AddonRecord } from '../../shared/store/table/addons.ts';
-import { addons, type DeclaredAddons, type Kept, kept, readDeclaredAddons } from '../../shared/store/table/addons.ts';
+import {
+  addonRecords,
+  type DeclaredAddons,
+  type KeptObjects,
+  keptObjects,
+  readDeclaredAddons,
+} from '../../shared/store/table/addons.ts';
 import { type BackupState, backupStates } from '../../shared/store/table/backups.ts';
-import { type InitRecord, inits, ONLY } from '../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, type InitRecord, inits } from '../../shared/store/table/cluster.ts';
 import { type CommandRecord, commands } from '../../shared/store/table/commands.ts';
-import { type Failure, failures, type JourneyRecord, joins, leaves } from '../../shared/store/table/lifecycle.ts';
+import {
+  type Failure,
+  failures,
+  joinRecords,
+  type LifecycleRecord,
+  leaveRecords,
+} from '../../shared/store/table/lifecycle.ts';
 import { type Pause, pauses } from '../../shared/store/table/pauses.ts';
 import type { LaneReport } from '../../shared/store/table/reports.ts';
 import { reports } from '../../shared/store/table/reports.ts';
@@ -67,7 +79,7 @@ export interface ClusterView extends PublishedSpec {
   readonly detached: Observed<readonly Machine[]>;
   readonly nodes: Observed<readonly Node[]>;
   readonly members: Observed<readonly MemberHealth[]>;
-  readonly journeys: readonly JourneyRecord[];
+  readonly lifecycleRecords: readonly LifecycleRecord[];
   readonly addons: readonly AddonRecord[];
   readonly reports: readonly LaneReport[];
   readonly failures: readonly Failure[];
@@ -81,7 +93,7 @@ export interface ClusterView extends PublishedSpec {
   readonly stackStatus: Observed<string>;
   readonly images: Observed<readonly Image[]>;
   readonly declaredAddons: DeclaredAddons;
-  readonly keptByAddons: readonly Kept[];
+  readonly keptByAddons: readonly KeptObjects[];
   readonly authorities: Observed<readonly Expiry[]>;
 }
 
@@ -91,13 +103,13 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
   const { spec } = published;
   // Requests are read before what they turn into, so that work that begins meanwhile shows as one or the other.
   const [restoreRequest, replacements, rolls, lastCommands, declaredAddons] = await Promise.all([
-    restoreRequests.get(table, ONLY),
+    restoreRequests.get(table, CLUSTER_ID),
     Promise.all(ROLES.map((role) => replaceRequests(role).list(table))),
     rollRequests.list(table),
     commands.last(table, COMMANDS_SHOWN),
     readDeclaredAddons(table, spec.addons),
   ]);
-  const [init, groups] = await Promise.all([inits.get(table, ONLY), autoScaling.groups(spec.name)]);
+  const [init, groups] = await Promise.all([inits.get(table, CLUSTER_ID), autoScaling.groups(spec.name)]);
   const ids = groups.flatMap((group) => group.instances.map(({ id }) => id));
   const [machines, nodes, authorities, stackStatus, images, launchFailures, detached] = await Promise.all([
     observe('EC2', () => ec2.machines(ids)),
@@ -114,17 +126,16 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
   );
   const launching = (role: Role): string[] =>
     instancesOf({ groups }, role).flatMap((each) => (isLaunching(each) ? each.id : []));
-  const [members, joining, leaving, addonRecords, laneReports, lastFailures, allPauses, backups = {}] =
-    await Promise.all([
-      init?.state === 'done' ? observeMembers(etcd, addresses) : NOT_INITIALISED,
-      Promise.all(ROLES.map((role) => joins(role).list(table, launching(role)))),
-      Promise.all(ROLES.map((role) => leaves(role).list(table))),
-      addons.list(table),
-      reports.list(table),
-      failures.last(table, FAILURES_READ),
-      pauses.list(table),
-      backupStates.get(table, ONLY),
-    ]);
+  const [members, joining, leaving, addons, laneReports, lastFailures, allPauses, backups = {}] = await Promise.all([
+    init?.state === 'done' ? observeMembers(etcd, addresses) : NOT_INITIALISED,
+    Promise.all(ROLES.map((role) => joinRecords(role).list(table, launching(role)))),
+    Promise.all(ROLES.map((role) => leaveRecords(role).list(table))),
+    addonRecords.list(table),
+    reports.list(table),
+    failures.last(table, FAILURES_READ),
+    pauses.list(table),
+    backupStates.get(table, CLUSTER_ID),
+  ]);
   return {
     ...published,
     now: clock.now(),
@@ -135,8 +146,8 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     detached,
     nodes,
     members,
-    journeys: [...joining.flat(), ...leaving.flat()],
-    addons: addonRecords,
+    lifecycleRecords: [...joining.flat(), ...leaving.flat()],
+    addons,
     reports: laneReports,
     failures: lastFailures,
     pauses: allPauses,
@@ -149,7 +160,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     stackStatus,
     images,
     declaredAddons,
-    keptByAddons: await kept.list(table),
+    keptByAddons: await keptObjects.list(table),
     authorities,
   };
 }

@@ -10,20 +10,20 @@ import type { ChartSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
 import { minorOf } from '../../shared/spec/versions/versions.ts';
 import type { AddonContent } from '../../shared/store/packed.ts';
 import { pack } from '../../shared/store/packed.ts';
-import type { AddonTerms } from '../../shared/store/table/addons.ts';
+import type { AddonOptions } from '../../shared/store/table/addons.ts';
 import type { MusterFunction } from '../lambda/function.ts';
 import type { Network } from '../network/network.ts';
-import { table } from '../permissions.ts';
+import { tableGrant } from '../permissions.ts';
 import type { HelmChartOptions, ServiceAccountOptions } from '../props/addons.ts';
 import type { Store } from '../store.ts';
 import { accountContent, accountOf, chartContent, manifestContent } from './contents.ts';
 import { patchesFor } from './default-values.ts';
 import { prepareDefault, tagForLoadBalancers } from './defaults.ts';
 import { Issuer } from './issuer.ts';
-import { Ledger, secretObjection } from './registry.ts';
+import { AddonRegistry, secretProblem } from './registry.ts';
 import { environmentOf, ServiceAccount } from './service-account.ts';
-import { type Blanked, blankTokens } from './tokens.ts';
-import { checked } from './validate.ts';
+import { extractTokens, type Tokenized } from './tokens.ts';
+import { validateAddon } from './validate.ts';
 
 export interface AddonsProps {
   /** As they are by now: groups are added later. */
@@ -38,7 +38,7 @@ export class Addons extends Construct {
   readonly issuer: Issuer;
   readonly defaultRoles: Partial<Record<DefaultAddon, iam.IRole>> = {};
   readonly #props: AddonsProps;
-  readonly #ledger: Ledger;
+  readonly #ledger: AddonRegistry;
   readonly #declared: Construct;
   #policy?: iam.Policy;
 
@@ -47,7 +47,7 @@ export class Addons extends Construct {
     const { settings, network, admin } = props;
     const { name: cluster, kubernetesVersion, serviceAccountIssuer, defaultAddons } = settings();
     this.#props = props;
-    this.#ledger = new Ledger(settings().network);
+    this.#ledger = new AddonRegistry(settings().network);
     this.issuer = new Issuer(this, 'Issuer', { admin, given: serviceAccountIssuer });
     this.#declared = new Construct(this, 'Declared');
     tagForLoadBalancers({ cluster, network });
@@ -57,7 +57,7 @@ export class Addons extends Construct {
       const { role, chartFor } = prepareDefault(key, chart, around, this.issuer);
       const minor = key === 'clusterAutoscaler' ? minorOf(kubernetesVersion) : undefined;
       this.#admit(chart.release, { chart });
-      const content = () => blankTokens({ chart: chartFor(settings()), patches: patchesFor(key, chart) });
+      const content = () => extractTokens({ chart: chartFor(settings()), patches: patchesFor(key, chart) });
       this.#publish(chart.release, content, { isDefault: true, minor });
       if (role) this.defaultRoles[key] = role;
     }
@@ -75,20 +75,20 @@ export class Addons extends Construct {
   }
 
   addHelmChart(id: string, options: HelmChartOptions): void {
-    const name = checked(id, helmChart, options);
+    const name = validateAddon(id, helmChart, options);
     this.#declare(name, chartContent(name, options));
   }
 
   addManifest(id: string, objects: readonly object[]): void {
-    this.#declare(checked(id, manifest, objects), manifestContent(objects));
+    this.#declare(validateAddon(id, manifest, objects), manifestContent(objects));
   }
 
   addServiceAccount(id: string, options: ServiceAccountOptions): ServiceAccount {
-    const name = checked(id, serviceAccount.pick({ name: true, namespace: true }), options);
+    const name = validateAddon(id, serviceAccount.pick({ name: true, namespace: true }), options);
     const identity = accountOf(name, options);
     this.#admit(name, accountContent(identity, {}));
     const account = new ServiceAccount(this.#scopeOf(name), 'Account', this.issuer, identity);
-    this.#publish(name, () => blankTokens(accountContent(identity, environmentOf(account))));
+    this.#publish(name, () => extractTokens(accountContent(identity, environmentOf(account))));
     return account;
   }
 
@@ -98,17 +98,17 @@ export class Addons extends Construct {
 
   #declare(name: string, content: AddonContent): void {
     // Now, so that a caller may change its object and add it again.
-    const copy = blankTokens(content);
+    const copy = extractTokens(content);
     this.#admit(name, content);
     this.#publish(name, () => copy);
   }
 
   #admit(name: string, content: AddonContent): void {
-    const objection = this.#ledger.admit(name, blankTokens(content).rest);
+    const objection = this.#ledger.admit(name, extractTokens(content).rest);
     if (objection) throw new Error(`the add-on ${name} ${objection}`);
   }
 
-  #publish(name: string, content: () => Blanked<AddonContent>, terms: AddonTerms = {}): void {
+  #publish(name: string, content: () => Tokenized<AddonContent>, options: AddonOptions = {}): void {
     const { admin, store, settings } = this.#props;
     const blanks = () => content().blanks;
     const resource = new CustomResource(this.#scopeOf(name), 'Declaration', {
@@ -117,7 +117,7 @@ export class Addons extends Construct {
       resourceType: ADDON_RESOURCE,
       properties: {
         Name: name,
-        Terms: JSON.stringify(terms),
+        Terms: JSON.stringify(options),
         Content: Lazy.string({ produce: () => pack(content().rest) }),
         Blanks: Lazy.any({ produce: blanks }, { omitEmptyArray: true }),
         // So that a deploy which publishes the spec publishes this too, which mends a table that has been emptied.
@@ -125,12 +125,12 @@ export class Addons extends Construct {
         Republish: this.node.tryGetContext(REPUBLISH_CONTEXT),
       },
     });
-    const statements = [new iam.PolicyStatement(table(store, 'DeleteItem'))];
+    const statements = [new iam.PolicyStatement(tableGrant(store, 'DeleteItem'))];
     this.#policy ??= new iam.Policy(this, 'Policy', { roles: [admin.role], statements });
     resource.node.addDependency(this.#policy);
     resource.node.addValidation({
       validate: () => {
-        const objection = secretObjection(Stack.of(this).resolve(content()));
+        const objection = secretProblem(Stack.of(this).resolve(content()));
         return objection ? [`the add-on ${name} ${objection}`] : [];
       },
     });

@@ -7,7 +7,7 @@ import type { Grant } from '../cdk/nag.ts';
 import type { Network } from '../network/network.ts';
 import { groupGrant } from '../permissions.ts';
 
-export interface Surroundings {
+export interface AddonContext {
   readonly scope: Construct;
   readonly cluster: string;
   readonly network: Pick<Network, 'vpc' | 'workers' | 'trustedGroups'>;
@@ -32,7 +32,7 @@ function ec2Arn(scope: Construct, resource: string, resourceName = '*', account?
   return Stack.of(scope).formatArn({ service: 'ec2', resource, resourceName, account });
 }
 
-export function autoscalerGrants(around: Surroundings): Grant[] {
+export function autoscalerGrants(around: AddonContext): Grant[] {
   return [
     describe('autoscaling', ['AutoScalingGroups', 'AutoScalingInstances', 'LaunchConfigurations', 'ScalingActivities']),
     describe('ec2', ['Images', 'InstanceTypes', 'LaunchTemplateVersions']),
@@ -41,7 +41,7 @@ export function autoscalerGrants(around: Surroundings): Grant[] {
   ];
 }
 
-export function volumeGrants({ scope, cluster }: Surroundings): Grant[] {
+export function volumeGrants({ scope, cluster }: AddonContext): Grant[] {
   // A snapshot's ARN has no account.
   const [volumes, snapshots] = [ec2Arn(scope, 'volume'), ec2Arn(scope, 'snapshot', '*', '')];
   const madeOurs = { [`aws:RequestTag/${clusterTag(cluster)}`]: 'owned' };
@@ -82,7 +82,7 @@ const ELB_CHANGES = [
 ];
 
 /** The controller tags all that it makes, so the API's own load balancer is out of its reach. */
-export function loadBalancerGrants({ scope, cluster, network }: Surroundings): Grant[] {
+export function loadBalancerGrants({ scope, cluster, network }: AddonContext): Grant[] {
   const madeOurs = { 'aws:RequestTag/elbv2.k8s.aws/cluster': cluster };
   const ours = { 'aws:ResourceTag/elbv2.k8s.aws/cluster': cluster };
   const securityGroups = ec2Arn(scope, 'security-group');

@@ -9,7 +9,7 @@ import type { ChartSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
 import { controlPlaneTolerations } from '../../shared/spec/tolerations.ts';
 import { environmentOf, type ServiceAccount } from './service-account.ts';
 
-export interface Facts {
+export interface ValuesContext {
   readonly settings: ResolvedSettings;
   readonly region: string;
   readonly vpcId: string;
@@ -21,7 +21,7 @@ function onControlPlanes(settings: ResolvedSettings): Document {
   return { nodeSelector, tolerations: controlPlaneTolerations(settings.groups) };
 }
 
-export function autoscalerValues({ settings, region }: Facts, account: ServiceAccount): Document {
+export function autoscalerValues({ settings, region }: ValuesContext, account: ServiceAccount): Document {
   const { AWS_REGION: _setByTheChart, ...extraEnv } = environmentOf(account);
   return {
     fullnameOverride: 'cluster-autoscaler',
@@ -54,7 +54,7 @@ function provisionTime({ groups, timers }: ResolvedSettings): string {
   return `${Math.ceil(Math.max(10 * MINUTE, ...deadlines) / MINUTE) + 5}m`;
 }
 
-export function volumeValues({ settings, region }: Facts, account: ServiceAccount): Document {
+export function volumeValues({ settings, region }: ValuesContext, account: ServiceAccount): Document {
   return {
     controller: {
       region,
@@ -81,7 +81,7 @@ export function volumeValues({ settings, region }: Facts, account: ServiceAccoun
 }
 
 /** The cluster's authority signs the kubelets' serving certificates, so the chart's own verification works. */
-export function metricsValues({ settings }: Facts): Document {
+export function metricsValues({ settings }: ValuesContext): Document {
   return {
     image: { repository: `${settings.imageRegistry}/metrics-server/metrics-server` },
     // The autoscaler takes its scratch folder for data, and would keep its node for ever.
@@ -90,7 +90,7 @@ export function metricsValues({ settings }: Facts): Document {
   };
 }
 
-export function loadBalancerValues({ settings, region, vpcId }: Facts, account: ServiceAccount): Document {
+export function loadBalancerValues({ settings, region, vpcId }: ValuesContext, account: ServiceAccount): Document {
   return {
     clusterName: settings.name,
     region,

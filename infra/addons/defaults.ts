@@ -7,14 +7,20 @@ import type { DefaultAddon } from '../../shared/spec/schema/default-addons.ts';
 import type { ChartSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
 import type { Grant } from '../cdk/nag.ts';
 import { attachOwnPolicy } from '../cdk/nag.ts';
-import { autoscalerGrants, clusterTag, loadBalancerGrants, type Surroundings, volumeGrants } from './default-grants.ts';
-import { autoscalerValues, type Facts, loadBalancerValues, metricsValues, volumeValues } from './default-values.ts';
+import { type AddonContext, autoscalerGrants, clusterTag, loadBalancerGrants, volumeGrants } from './default-grants.ts';
+import {
+  autoscalerValues,
+  loadBalancerValues,
+  metricsValues,
+  type ValuesContext,
+  volumeValues,
+} from './default-values.ts';
 import type { Issuer } from './issuer.ts';
 import { ServiceAccount } from './service-account.ts';
 
 interface Controller {
-  grants(around: Surroundings): Grant[];
-  values(facts: Facts, account: ServiceAccount): Document;
+  grants(around: AddonContext): Grant[];
+  values(facts: ValuesContext, account: ServiceAccount): Document;
 }
 
 /** Those that call AWS. */
@@ -33,7 +39,7 @@ export interface PreparedDefault {
 export function prepareDefault(
   key: DefaultAddon,
   chart: ChartSpec,
-  around: Surroundings,
+  around: AddonContext,
   issuer: Issuer,
 ): PreparedDefault {
   const { scope, network } = around;
@@ -49,7 +55,7 @@ export function prepareDefault(
 }
 
 /** The tags by which a load balancer's controller finds its way. An imported subnet cannot be tagged. */
-export function tagForLoadBalancers({ cluster, network: { vpc, workers } }: Omit<Surroundings, 'scope'>): void {
+export function tagForLoadBalancers({ cluster, network: { vpc, workers } }: Omit<AddonContext, 'scope'>): void {
   const only = (type: string) => ({ includeResourceTypes: [type] });
   Tags.of(workers).add(clusterTag(cluster), 'owned', only(ec2.CfnSecurityGroup.CFN_RESOURCE_TYPE_NAME));
   const roles = { 'kubernetes.io/role/elb': vpc.publicSubnets, 'kubernetes.io/role/internal-elb': vpc.privateSubnets };

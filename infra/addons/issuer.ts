@@ -7,7 +7,7 @@ import { RegionInfo } from 'aws-cdk-lib/region-info';
 import { Construct, DependencyGroup, type IDependable } from 'constructs';
 import { ISSUER_PATHS, ISSUER_RESOURCE, type IssuerProperties } from '../../shared/api/addon-resources.ts';
 import { InvalidSettings } from '../../shared/spec/validation/problems.ts';
-import { targetOf } from '../cdk/environment.ts';
+import { deployTargetOf } from '../cdk/environment.ts';
 import { acknowledge } from '../cdk/nag.ts';
 import type { MusterFunction } from '../lambda/function.ts';
 
@@ -39,7 +39,7 @@ export class Issuer extends Construct {
       this.url = given;
       return;
     }
-    refuseWithoutCloudFront(targetOf(this).region);
+    refuseWithoutCloudFront(deployTargetOf(this).region);
     const bucket = this.#addBucket();
     this.url = `https://${this.#addDistribution(bucket).distributionDomainName}`;
     this.#documents = this.#addDocuments(admin, bucket);

@@ -3,13 +3,13 @@ import { Token, Tokenization } from 'aws-cdk-lib';
 import type { Blank } from '../../shared/api/addon-resources.ts';
 import { isMapping } from '../../shared/core/documents.ts';
 
-export interface Blanked<T> {
+export interface Tokenized<T> {
   /** With null for each token. */
   readonly rest: T;
   readonly blanks: readonly Blank[];
 }
 
-export function blankTokens<T>(value: T): Blanked<T> {
+export function extractTokens<T>(value: T): Tokenized<T> {
   const blanks: Blank[] = [];
 
   function visit(inner: unknown, path: readonly (string | number)[]): unknown {

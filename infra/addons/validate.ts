@@ -1,14 +1,14 @@
 import type { z } from 'zod';
 import { addonName, addonNameOf } from '../../shared/spec/schema/addons.ts';
 import { describeProblem, problemsOfIssues } from '../../shared/spec/validation/problems.ts';
-import { blankTokens } from './tokens.ts';
+import { extractTokens } from './tokens.ts';
 
 /** Answers with the add-on's name. What a token will be cannot be checked. */
-export function checked(id: string, schema: z.ZodType, options: unknown): string {
+export function validateAddon(id: string, schema: z.ZodType, options: unknown): string {
   const name = addonNameOf(id);
   const badName = addonName.safeParse(name).error?.issues[0];
   if (badName) throw new Error(`${JSON.stringify(id)} cannot name an add-on; ${badName.message}`);
-  const { rest, blanks } = blankTokens(options);
+  const { rest, blanks } = extractTokens(options);
   const issues = (schema.safeParse(rest, { reportInput: true }).error?.issues ?? []).filter(
     ({ path }) => !blanks.some(({ Path }) => Path === JSON.stringify(path)),
   );

@@ -6,25 +6,25 @@ import { describeError } from '../../shared/core/errors.ts';
 /** Those of `StringParameter.valueFromLookup` and `MachineImage.lookup`, and a number that was made of the first. */
 const PLACEHOLDER = /dummy-value-for-|^ami-1234$|^NaN$/;
 
-export function awaitsLookup(value: unknown): boolean {
+export function hasPendingLookup(value: unknown): boolean {
   const isPlain = Array.isArray(value) || (value instanceof Object && value.constructor === Object);
-  return isPlain ? Object.entries(value).flat().some(awaitsLookup) : PLACEHOLDER.test(String(value));
+  return isPlain ? Object.entries(value).flat().some(hasPendingLookup) : PLACEHOLDER.test(String(value));
 }
 
 /** The keys that hold no placeholder. */
 export function withoutLookups<T extends object>(options: T): Partial<T> {
-  return Object.fromEntries(Object.entries(options).filter((entry) => !awaitsLookup(entry))) as Partial<T>;
+  return Object.fromEntries(Object.entries(options).filter((entry) => !hasPendingLookup(entry))) as Partial<T>;
 }
 
 /**
  * Where `input` holds a placeholder, an error of `build` becomes an annotation, and `meanwhile` answers. The `cdk` command
  * then looks the value up and starts again. If there was nothing to look up, the annotation stops the deploy.
  */
-export function despiteLookups<T>(scope: Construct, input: unknown, build: () => T, meanwhile: () => T): T {
+export function withLookupFallback<T>(scope: Construct, input: unknown, build: () => T, meanwhile: () => T): T {
   try {
     return build();
   } catch (error) {
-    if (!awaitsLookup(input)) throw error;
+    if (!hasPendingLookup(input)) throw error;
     Annotations.of(scope).addError(describeError(error));
     return meanwhile();
   }

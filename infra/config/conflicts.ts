@@ -3,13 +3,13 @@
 import { isMapping } from '../../shared/core/documents.ts';
 import { DEFAULT_VPC_CIDR } from '../../shared/spec/defaults.ts';
 import { resolveSettings } from '../../shared/spec/resolve.ts';
-import { crowdedAccess } from '../../shared/spec/schema/access.ts';
+import { accessSizeProblems } from '../../shared/spec/schema/access.ts';
 import { conflictsIn } from '../../shared/spec/validation/conflicts.ts';
 import { describeProblem, type Problem, problemsOfIssues } from '../../shared/spec/validation/problems.ts';
 import { tokensIn } from '../../shared/spec/validation/text.ts';
 import { zoneCount } from '../../shared/spec/vpc-layout.ts';
 import { addonConflicts } from './addon-conflicts.ts';
-import { STAND_INS } from './placeholders.ts';
+import { PLACEHOLDERS } from './placeholders.ts';
 import { type Config, configSchema } from './schema.ts';
 
 type Path = Problem['path'];
@@ -20,7 +20,7 @@ export function conflictsOf(config: Config): Problem[] {
     ...conflictsIn(settings, { cidr: config.vpc?.cidr ?? DEFAULT_VPC_CIDR, hasPublicSubnets: !config.vpc?.id }),
     ...addonConflicts(settings, config.addons),
     ...unknownSubnets(config),
-    ...crowdedAccess(config.access ?? []),
+    ...accessSizeProblems(config.access ?? []),
     ...tokensIn(config, []),
   ];
   // A token in node settings is found twice.
@@ -37,14 +37,14 @@ function unknownSubnets({ vpc, nodeGroups = {} }: Config): Problem[] {
 }
 
 /** Leaves out a conflict that names a wrong setting, since it may be with the default that took its place. */
-export function conflictsDespite(data: unknown, problems: readonly Problem[]): Problem[] {
+export function remainingConflicts(data: unknown, problems: readonly Problem[]): Problem[] {
   if (!isMapping(data)) return [];
   const rest = structuredClone(data);
   const removed: Path[] = [];
   for (let wrong = problems; ; ) {
     const paths = wrong.map(({ path }) => remove(rest, path)).filter((path) => path.length > 0);
     removed.push(...paths);
-    const parsed = configSchema.safeParse({ apiVersion: 'muster/v1', ...STAND_INS, ...rest });
+    const parsed = configSchema.safeParse({ apiVersion: 'muster/v1', ...PLACEHOLDERS, ...rest });
     if (parsed.success) return conflictsOf(parsed.data).filter((each) => !removed.some((path) => names(each, path)));
     if (paths.length === 0) return [];
     wrong = problemsOfIssues(parsed.error.issues);

@@ -3,14 +3,14 @@ import { type Document, type ErrorCode, isMap, isNode, isScalar, isSeq, LineCoun
 import { isMapping } from '../../shared/core/documents.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { describeProblem, type Problem, problemsOfIssues } from '../../shared/spec/validation/problems.ts';
-import { conflictsDespite, conflictsOf } from './conflicts.ts';
+import { conflictsOf, remainingConflicts } from './conflicts.ts';
 import { keysAt } from './json-schema.ts';
 import { type Config, configSchema } from './schema.ts';
-import { aliasFlaws, type Flaw } from './yaml-aliases.ts';
-import { numberFlaws } from './yaml-numbers.ts';
-import { dialectFlaws } from './yaml-versions.ts';
+import { aliasProblems, type YamlProblem } from './yaml-aliases.ts';
+import { numberProblems } from './yaml-numbers.ts';
+import { yamlVersionProblems } from './yaml-versions.ts';
 
-const LARGEST_FILE = 1024 * 1024;
+const MAX_FILE = 1024 * 1024;
 
 /** A tag such as `!!binary` would give an object that JSON cannot hold, so it counts as unknown. */
 const READING = { merge: true, prettyErrors: false, stringKeys: true, resolveKnownTags: false };
@@ -35,7 +35,7 @@ export class ConfigError extends Error {}
 export function readConfig(file: string): Config {
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile()) throw new ConfigError(`${file}  no such file; name one with -c config=FILE`);
-  if (stats.size > LARGEST_FILE) throw new ConfigError(`${file}  is larger than 1 MB, which no cluster needs`);
+  if (stats.size > MAX_FILE) throw new ConfigError(`${file}  is larger than 1 MB, which no cluster needs`);
   return parseConfig(decode(file), file);
 }
 
@@ -50,7 +50,7 @@ export function parseConfig(text: string, file: string): Config {
   const source = text.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
   const document = parseDocument(source, { lineCounter, ...READING });
-  const refuse = (flaws: readonly Flaw[]): ConfigError => {
+  const refuse = (flaws: readonly YamlProblem[]): ConfigError => {
     const lines = flaws.toSorted((a, b) => a.offset - b.offset);
     return new ConfigError(
       lines.map(({ offset, message }) => `${file}:${lineCounter.linePos(offset).line || 1}  ${message}`).join('\n'),
@@ -62,20 +62,20 @@ export function parseConfig(text: string, file: string): Config {
   const { config, problems } = check(document, toData(document, file));
   const refused = [
     ...problems.map((each) => ({ offset: find(document, each.path).offset, message: describeProblem(each) })),
-    ...dialectFlaws(document),
+    ...yamlVersionProblems(document),
   ];
   // Where a number is refused anyway, that says more.
   const lines = new Set(refused.map(({ offset }) => lineCounter.linePos(offset).line));
-  const misread = numberFlaws(document).filter(({ offset }) => !lines.has(lineCounter.linePos(offset).line));
+  const misread = numberProblems(document).filter(({ offset }) => !lines.has(lineCounter.linePos(offset).line));
   const mistakes = [...refused, ...misread];
   if (config && mistakes.length === 0) return config;
   throw refuse(mistakes);
 }
 
-function syntaxFlaws(document: Document, source: string): Flaw[] {
+function syntaxFlaws(document: Document, source: string): YamlProblem[] {
   const errors = [...document.errors, ...document.warnings];
   if (errors.length === 0) {
-    return document.contents ? aliasFlaws(document, LARGEST_FILE) : [{ offset: 0, message: 'is empty' }];
+    return document.contents ? aliasProblems(document, MAX_FILE) : [{ offset: 0, message: 'is empty' }];
   }
   for (const [pattern, message] of PASTED) {
     const offset = source.search(pattern);
@@ -103,7 +103,7 @@ function check(document: Document, data: unknown): { config?: Config; problems: 
     keysAt,
     numberAt: (path) => find(document, path).text,
   });
-  return { problems: [...problems, ...conflictsDespite(data, problems)] };
+  return { problems: [...problems, ...remainingConflicts(data, problems)] };
 }
 
 /** Where the key is written, and its value's text; for one that is missing, where its nearest parent is. */

@@ -1,18 +1,18 @@
 import { type Document, isAlias, type Node, visit } from 'yaml';
 
-export interface Flaw {
+export interface YamlProblem {
   readonly offset: number;
   readonly message: string;
 }
 
 /** Following an alias takes a search, so even one of a short value counts for this many bytes. */
-const LEAST_WEIGHT = 200;
+const MIN_WEIGHT = 200;
 
 /** Works out what the aliases would add to the text without expanding any, so that a bomb is refused at once. */
-export function aliasFlaws(document: Document, limit: number): Flaw[] {
+export function aliasProblems(document: Document, limit: number): YamlProblem[] {
   const anchors = new Map<string, Node>();
   const added = new Map<unknown, number>();
-  const flaws: Flaw[] = [];
+  const flaws: YamlProblem[] = [];
 
   visit(document, {
     Node(_key, node, ancestors) {
@@ -26,7 +26,7 @@ export function aliasFlaws(document: Document, limit: number): Flaw[] {
       if (ancestors.some((each) => each === target)) return complain('is inside its own anchor: move it out');
 
       const [start = 0, end = 0] = target.range ?? [];
-      const weight = Math.max(end - start, LEAST_WEIGHT) + (added.get(target) ?? 0);
+      const weight = Math.max(end - start, MIN_WEIGHT) + (added.get(target) ?? 0);
       for (const each of ancestors) added.set(each, (added.get(each) ?? 0) + weight);
       if ((added.get(document) ?? 0) <= limit) return undefined;
       complain('makes the file larger than 1 MB once its aliases are expanded: use fewer');

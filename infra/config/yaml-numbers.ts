@@ -1,12 +1,12 @@
 /** YAML takes `12e4567` and `1.10` for numbers, and what they were written as is then gone. */
 import { type Document, isPair, isScalar, visit } from 'yaml';
-import type { Flaw } from './yaml-aliases.ts';
+import type { YamlProblem } from './yaml-aliases.ts';
 
 /** Under such a key the digits are a name, so each of them counts. */
 const NAMES = /(tag|version|sha|commit|revision)$/i;
 
-export function numberFlaws(document: Document): Flaw[] {
-  const flaws: Flaw[] = [];
+export function numberProblems(document: Document): YamlProblem[] {
+  const flaws: YamlProblem[] = [];
   visit(document, {
     Scalar(_place, { value, source = '', range }, ancestors) {
       const pair = ancestors.at(-1);

@@ -1,6 +1,6 @@
 /** Manifests and values are pasted from files for kubectl and Helm, which read YAML 1.1. This file is YAML 1.2. */
 import { type Document, isPair, isScalar, type Scalar, visit } from 'yaml';
-import type { Flaw } from './yaml-aliases.ts';
+import type { YamlProblem } from './yaml-aliases.ts';
 
 const PASSED_ON = ['manifest', 'values'];
 const OCTAL = /^0[0-7]+$/;
@@ -8,8 +8,8 @@ const GROUPED_OR_BINARY = /^[-+]?(\d+(_\d+)+(\.\d+)?|0b[01]+)$/;
 const BOOLEAN = /^(yes|no|on|off|Yes|No|On|Off|YES|NO|ON|OFF)$/;
 
 /** The values that the two read differently. Either guess could be wrong in silence. */
-export function dialectFlaws(document: Document): Flaw[] {
-  const flaws: Flaw[] = [];
+export function yamlVersionProblems(document: Document): YamlProblem[] {
+  const flaws: YamlProblem[] = [];
   visit(document, {
     Scalar(place, scalar, ancestors) {
       const message = place !== 'key' && ambiguityOf(scalar);

@@ -9,13 +9,13 @@ import { hookName, IMAGE_DATA_TYPE, IMAGE_TAG, imageParameter, MACHINE_TAG, TAGS
 import { autoscalerTags } from '../../shared/spec/autoscaler-tags.ts';
 import { COMPARED_PROPERTIES, DECLARED_TAG, formatDeclared } from '../../shared/spec/declared-group.ts';
 import { DEFAULTS } from '../../shared/spec/defaults.ts';
-import { isMixed, SPOT_STRATEGY } from '../../shared/spec/mixed-instances.ts';
+import { hasMixedInstances, SPOT_STRATEGY } from '../../shared/spec/mixed-instances.ts';
 import { withOverrides } from '../../shared/spec/revisions/hashes.ts';
 import type { GroupSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
 import { acknowledge, attachOwnPolicy } from '../cdk/nag.ts';
 import type { Network } from '../network/network.ts';
 import { NODE_GRANT } from '../permissions.ts';
-import { overriddenAmong, overridesIn } from './overrides.ts';
+import { overriddenProps, overridesIn } from './overrides.ts';
 import type { Placement } from './placement.ts';
 
 export interface GroupProps extends Placement {
@@ -29,7 +29,7 @@ export interface GroupProps extends Placement {
 /** Capacity Rebalancing stays off: Muster answers a recommendation itself, within the group's limits. */
 const ALL_SPOT = { onDemandPercentageAboveBaseCapacity: 0, spotAllocationStrategy: SPOT_STRATEGY };
 
-const MOST_TAGS = 50;
+const MAX_TAGS = 50;
 
 /** The role of a kind of node, and the profile that carries it. */
 export class NodeIdentity extends Construct {
@@ -88,12 +88,12 @@ export class Group extends Construct {
             templateId: template.ref,
             version: template.attrLatestVersionNumber,
             subnetIds: subnets.subnetIds,
-            overridden: overriddenAmong(resource, own(), COMPARED_PROPERTIES),
+            overridden: overriddenProps(resource, own(), COMPARED_PROPERTIES),
           }),
         ),
     });
     const needed = { ...tags, ...ownTags };
-    const allTags = Object.keys(needed).length < MOST_TAGS ? { ...needed, [DECLARED_TAG]: declared } : needed;
+    const allTags = Object.keys(needed).length < MAX_TAGS ? { ...needed, [DECLARED_TAG]: declared } : needed;
 
     const resource: CfnAutoScalingGroup = new CfnAutoScalingGroup(this, 'Group', {
       ...own(),
@@ -119,7 +119,7 @@ export class Group extends Construct {
       })),
     });
     resource.node.addDependency(identity, subnets.internetConnectivityEstablished);
-    if (isMixed(group)) {
+    if (hasMixedInstances(group)) {
       acknowledge(resource, {
         EC26: 'The volume is encrypted; the rule cannot follow a mixed instances policy to it.',
       });
@@ -162,7 +162,7 @@ function comparedProps(
     minSize: String(group.minSize),
     maxSize: String(group.maxSize),
     vpcZoneIdentifier: [...subnetIds],
-    ...(isMixed(group) ? { mixedInstancesPolicy } : { launchTemplate }),
+    ...(hasMixedInstances(group) ? { mixedInstancesPolicy } : { launchTemplate }),
     newInstancesProtectedFromScaleIn: group.role === 'control-plane',
   };
 }

@@ -26,7 +26,7 @@ export function overridesIn(template: ec2.CfnLaunchTemplate, own: object): Recor
 }
 
 /** Those of `names` in which the resource differs from `own`, its props. CDK spells their names in another case. */
-export function overriddenAmong(resource: CfnResource, own: object, names: readonly string[]): string[] {
+export function overriddenProps(resource: CfnResource, own: object, names: readonly string[]): string[] {
   const [before = [], after = []] = [Stack.of(resource).resolve(own), propertiesOf(resource)].map((properties) =>
     leavesOf(properties).flatMap(([path, value]) => (value === undefined ? [] : `${path.toLowerCase()}.=${value}`)),
   );

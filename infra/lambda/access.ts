@@ -4,9 +4,9 @@ import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { type AccessPolicy, accessFunctionName } from '../../shared/api/access.ts';
 import { contentHash } from '../../shared/core/documents.ts';
-import { accessOptions, crowdedAccess, roleArn as roleArnSchema } from '../../shared/spec/schema/access.ts';
+import { accessOptions, accessSizeProblems, roleArn as roleArnSchema } from '../../shared/spec/schema/access.ts';
 import { InvalidSettings, problemsOfIssues } from '../../shared/spec/validation/problems.ts';
-import { stsHostOf, targetOf } from '../cdk/environment.ts';
+import { deployTargetOf, stsHostOf } from '../cdk/environment.ts';
 import { acknowledge } from '../cdk/nag.ts';
 import type { Network } from '../network/network.ts';
 import { Tunnel } from '../network/tunnel.ts';
@@ -64,7 +64,7 @@ export class Access extends Construct {
     if (!parsed.success) throw new InvalidSettings(problemsOfIssues(parsed.error.issues));
     const { roleArn } = role;
     refuseBadArn(roleArn);
-    refuseOtherAccount(role, targetOf(this).account);
+    refuseOtherAccount(role, deployTargetOf(this).account);
     const id = Token.isUnresolved(roleArn) ? Names.uniqueId(role) : `Role${contentHash(roleArn)}`;
     if (this.node.tryFindChild(id))
       throw new Error(`${role.node.path} has access already: list its groups in one call`);
@@ -112,7 +112,7 @@ function refuseOtherAccount({ env }: iam.IRole, account: string | undefined): vo
 
 function fitting(grants: Grants): Grants {
   const sized = grants.map(({ role, groups }) => ({ role: Token.isUnresolved(role) ? UNKNOWN_ARN : role, groups }));
-  const problems = crowdedAccess(sized);
+  const problems = accessSizeProblems(sized);
   if (problems.length > 0) throw new InvalidSettings(problems);
   return grants;
 }

@@ -4,9 +4,9 @@ import { CONTROLLER_TAG } from '../../shared/api/custom-resources.ts';
 import { SNAPSHOT_PREFIX } from '../../shared/clients/snapshots/keys.ts';
 import { TAGS } from '../../shared/core/names.ts';
 import type { StartFrom } from '../../shared/spec/schema/installation.ts';
-import { NOTES } from '../../shared/store/bucket.ts';
+import { BUCKET_FILES } from '../../shared/store/bucket.ts';
 import type { Grant } from '../cdk/nag.ts';
-import { allow, readStack, table } from '../permissions.ts';
+import { allow, readStack, tableGrant } from '../permissions.ts';
 import type { Store } from '../store.ts';
 
 const VPC_READS = ['Vpcs', 'Subnets', 'RouteTables', 'NatGateways', 'DhcpOptions', 'InstanceTypeOfferings'];
@@ -19,7 +19,7 @@ const RELEASES = [
 
 export function creationGrants(scope: Construct, store: Store): Grant[] {
   return [
-    table(store, 'GetItem', 'PutItem'),
+    tableGrant(store, 'GetItem', 'PutItem'),
     allow(store.authoritiesArn, 'secretsmanager:GetSecretValue', 'secretsmanager:PutSecretValue'),
     readStack(scope),
     allow(
@@ -29,7 +29,7 @@ export function creationGrants(scope: Construct, store: Store): Grant[] {
       'elasticloadbalancing:DescribeLoadBalancers',
       'elasticloadbalancing:DescribeTags',
     ),
-    { actions: ['s3:PutObject'], resources: Object.values(NOTES).map((key) => store.bucket.arnForObjects(key)) },
+    { actions: ['s3:PutObject'], resources: Object.values(BUCKET_FILES).map((key) => store.bucket.arnForObjects(key)) },
   ];
 }
 
@@ -44,7 +44,7 @@ export function startFromGrants(scope: Construct, store: Store, { authorities, b
   return [
     allow(authorities, 'secretsmanager:GetSecretValue'),
     allow(kept, 's3:ListBucket'),
-    { actions: ['s3:GetObject'], resources: [`${kept}/${NOTES.cluster}`, `${kept}/${SNAPSHOT_PREFIX}*`] },
+    { actions: ['s3:GetObject'], resources: [`${kept}/${BUCKET_FILES.cluster}`, `${kept}/${SNAPSHOT_PREFIX}*`] },
     allow(store.bucket.arnForObjects(`${SNAPSHOT_PREFIX}*`), 's3:PutObject'),
     allow(store.authoritiesArn, 'secretsmanager:UpdateSecretVersionStage'),
     // The teardown's policy has this too, but is made only after the spec.

@@ -18,7 +18,7 @@ import {
 } from '../../shared/api/custom-resources.ts';
 import type { StartFrom } from '../../shared/spec/schema/installation.ts';
 import type { ResolvedSettings } from '../../shared/spec/spec.ts';
-import { NOTES } from '../../shared/store/bucket.ts';
+import { BUCKET_FILES } from '../../shared/store/bucket.ts';
 import type { Grant } from '../cdk/nag.ts';
 import { acknowledge } from '../cdk/nag.ts';
 import type { Network } from '../network/network.ts';
@@ -135,7 +135,7 @@ export class Admin extends MusterFunction {
       Kubeconfig: [`npx muster kubeconfig ${target}`, 'Run this before kubectl'],
       Kept: [
         `{ authorities: "${authoritiesArn}", backups: "${bucket.bucketName}" }`,
-        `What outlives the stack, in the form of startFrom. A deletion lists what it leaves in the bucket's ${NOTES.teardown}`,
+        `What outlives the stack, in the form of startFrom. A deletion lists what it leaves in the bucket's ${BUCKET_FILES.teardown}`,
       ],
     } as const;
     for (const [id, [value, description]] of Object.entries(outputs)) new CfnOutput(scope, id, { value, description });

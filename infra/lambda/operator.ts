@@ -5,7 +5,7 @@ import { queueVariable } from '../../shared/core/environment.ts';
 import { LANES, operatorFunctionName, ROLES } from '../../shared/core/names.ts';
 import { stsHostOf } from '../cdk/environment.ts';
 import type { Lanes } from '../lanes/lanes.ts';
-import { allow, table } from '../permissions.ts';
+import { allow, tableGrant } from '../permissions.ts';
 import type { Store } from '../store.ts';
 import { MusterFunction, SNAPSHOT_MEMORY } from './function.ts';
 
@@ -39,9 +39,9 @@ export class Operator extends MusterFunction {
         ...Object.fromEntries(LANES.map((lane) => [queueVariable(lane), queues[lane].queueUrl])),
       },
       grants: [
-        table(store, 'GetItem', 'Query'),
+        tableGrant(store, 'GetItem', 'Query'),
         {
-          ...table(store, 'PutItem', 'DeleteItem'),
+          ...tableGrant(store, 'PutItem', 'DeleteItem'),
           conditions: { 'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': REQUESTS } },
         },
         ...store.snapshotGrants('GetObject'),

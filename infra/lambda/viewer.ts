@@ -5,7 +5,7 @@ import type { Construct } from 'constructs';
 import type { ViewerRequest } from '../../shared/api/viewer.ts';
 import { viewerFunctionName } from '../../shared/core/names.ts';
 import type { LanesProps } from '../lanes/lanes.ts';
-import { allow, describeFleet, readAuthorities, readStack, table } from '../permissions.ts';
+import { allow, describeInstances, readAuthorities, readStack, tableGrant } from '../permissions.ts';
 import { MusterFunction } from './function.ts';
 
 /** Answers `muster status`, `explain` and `diff`. Its fixed name also keeps two clusters from sharing theirs. */
@@ -22,10 +22,10 @@ export class Viewer extends MusterFunction {
         MUSTER_STACK_ID: Stack.of(scope).stackId,
       },
       grants: [
-        table(store, 'GetItem', 'Query'),
+        tableGrant(store, 'GetItem', 'Query'),
         readAuthorities(store),
         readStack(scope),
-        describeFleet,
+        describeInstances,
         allow(store.bucket.bucketArn, 's3:ListBucket'),
         allow('*', 'autoscaling:DescribeScalingActivities', 'ec2:DescribeImages', 'ec2:DescribeInstanceTypes'),
       ],

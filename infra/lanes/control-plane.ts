@@ -1,7 +1,7 @@
 import { Stack } from 'aws-cdk-lib';
 import { AUDIT_LOG_PREFIX } from '../../shared/store/bucket.ts';
-import { allow, commandGrants, fleetGrants, imageGrants, tagged } from '../permissions.ts';
-import type { Wire } from './lane-config.ts';
+import { allow, commandGrants, imageGrants, lifecycleGrants, tagCondition } from '../permissions.ts';
+import type { LaneSetup } from './lane-config.ts';
 
 const SIZING = [
   'AttachInstances',
@@ -12,7 +12,7 @@ const SIZING = [
   'TerminateInstanceInAutoScalingGroup',
 ];
 
-export const controlPlane: Wire = (on) => ({
+export const controlPlane: LaneSetup = (on) => ({
   variables: {
     MUSTER_STACK_ID: Stack.of(on.scope).stackId,
     MUSTER_PREPARE_DOCUMENT: on.documents.prepare,
@@ -28,7 +28,7 @@ export const controlPlane: Wire = (on) => ({
     MUSTER_CERTIFICATE_KEY_SECRET: on.store.certificateKeyArn,
   },
   grants: [
-    ...fleetGrants(on, 'control-plane', SIZING),
+    ...lifecycleGrants(on, 'control-plane', SIZING),
     ...commandGrants(on, 'control-plane', [
       'prepare',
       'init',
@@ -57,7 +57,7 @@ export const controlPlane: Wire = (on) => ({
         'ec2:StartInstances',
         'ec2:RebootInstances',
       ),
-      ...tagged('ec2:ResourceTag', on.cluster, 'control-plane'),
+      ...tagCondition('ec2:ResourceTag', on.cluster, 'control-plane'),
     },
     // Starting a machine needs this where the account encrypts its volumes with a key of its own.
     {

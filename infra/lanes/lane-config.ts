@@ -3,10 +3,10 @@ import type * as lambda from 'aws-cdk-lib/aws-lambda';
 import type { Variable } from '../../shared/core/environment.ts';
 import type { LaneName } from '../../shared/core/names.ts';
 import type { Grant } from '../cdk/nag.ts';
-import type { Grantable } from '../permissions.ts';
+import type { GrantContext } from '../permissions.ts';
 
 /** All that one lane has beyond what the runner needs. */
-export interface Wiring {
+export interface LaneConfig {
   readonly variables?: Partial<Record<Variable, string>>;
   readonly grants?: readonly Grant[];
   /** Beside itself, whom it wakes when it has made their work possible. */
@@ -18,4 +18,4 @@ export interface Wiring {
   readonly overrides?: Partial<lambda.FunctionProps>;
 }
 
-export type Wire = (on: Grantable) => Wiring;
+export type LaneSetup = (on: GrantContext) => LaneConfig;

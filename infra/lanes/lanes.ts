@@ -10,13 +10,13 @@ import { LANES, type LaneName } from '../../shared/core/names.ts';
 import { MusterFunction } from '../lambda/function.ts';
 import type { Network } from '../network/network.ts';
 import { runnerGrants } from '../permissions.ts';
-import { Documents } from '../ssm-documents.ts';
+import { SsmDocuments } from '../ssm-documents.ts';
 import type { Store } from '../store.ts';
 import { addons } from './addons.ts';
 import { backup } from './backup.ts';
 import { controlPlane } from './control-plane.ts';
 import { join } from './join.ts';
-import type { Wire, Wiring } from './lane-config.ts';
+import type { LaneConfig, LaneSetup } from './lane-config.ts';
 import { leave } from './leave.ts';
 import { reconcile } from './reconcile.ts';
 import { addRules } from './rules.ts';
@@ -32,7 +32,7 @@ const TIMEOUT = Duration.minutes(10);
 /** What Lambda needs to read a queue. CDK's event source would grant more. */
 const POLLING = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'];
 
-const WIRES: Record<LaneName, Wire> = { join, leave, 'control-plane': controlPlane, reconcile, addons, backup };
+const WIRES: Record<LaneName, LaneSetup> = { join, leave, 'control-plane': controlPlane, reconcile, addons, backup };
 
 /** The lanes, each with its queue, and the rules that wake them. */
 export class Lanes extends Construct {
@@ -42,41 +42,41 @@ export class Lanes extends Construct {
   constructor(scope: Construct, id: string, props: LanesProps) {
     super(scope, id);
     const { cluster, network, store } = props;
-    const documents = new Documents(this, 'Documents').names;
+    const documents = new SsmDocuments(this, 'Documents').names;
     const rules = new Construct(this, 'Rules');
     const { targetGroupArn } = network.targetGroup;
-    const wirings = byLane((lane) => WIRES[lane]({ scope: this, cluster, store, documents, targetGroupArn }));
-    const queues = byLane((lane) => this.addQueue(lane, timeoutOf(wirings[lane])));
+    const laneConfigs = byLane((lane) => WIRES[lane]({ scope: this, cluster, store, documents, targetGroupArn }));
+    const queues = byLane((lane) => this.addQueue(lane, timeoutOf(laneConfigs[lane])));
 
     for (const lane of LANES) {
-      const wiring = wirings[lane];
-      const woken = [lane, ...(wiring.wakes ?? [])];
+      const laneConfig = laneConfigs[lane];
+      const woken = [lane, ...(laneConfig.wakes ?? [])];
       const { function: handler, role } = new MusterFunction(this, lane, {
         name: lane,
-        timeout: timeoutOf(wiring),
+        timeout: timeoutOf(laneConfig),
         network,
         environment: {
           MUSTER_TABLE: store.table.tableName,
           MUSTER_AUTHORITIES_SECRET: store.authoritiesArn,
-          ...wiring.variables,
+          ...laneConfig.variables,
           ...Object.fromEntries(woken.map((each) => [queueVariable(each), queues[each].queueUrl])),
         },
         grants: [
           ...runnerGrants(store),
-          ...(wiring.grants ?? []),
+          ...(laneConfig.grants ?? []),
           { actions: POLLING, resources: [queues[lane].queueArn] },
           { actions: ['sqs:SendMessage'], resources: woken.map((each) => queues[each].queueArn) },
         ],
-        overrides: { recursiveLoop: lambda.RecursiveLoop.ALLOW, ...wiring.overrides },
+        overrides: { recursiveLoop: lambda.RecursiveLoop.ALLOW, ...laneConfig.overrides },
       });
       this.roles[lane] = role;
       // One invocation holds the lane; the other empties the queue and tells it so. Each job has one more.
       handler.addEventSourceMapping('Wakes', {
         eventSourceArn: queues[lane].queueArn,
-        batchSize: wiring.jobs ? 1 : 10,
-        maxConcurrency: 2 + (wiring.jobs?.atOnce ?? 0),
+        batchSize: laneConfig.jobs ? 1 : 10,
+        maxConcurrency: 2 + (laneConfig.jobs?.atOnce ?? 0),
       });
-      for (const [rule, eventPattern] of Object.entries(wiring.events ?? {})) {
+      for (const [rule, eventPattern] of Object.entries(laneConfig.events ?? {})) {
         new events.Rule(rules, rule, { eventPattern, targets: [new SqsQueue(queues[lane])] });
       }
     }
@@ -99,6 +99,6 @@ function byLane<T>(make: (lane: LaneName) => T): Record<LaneName, T> {
   return Object.fromEntries(LANES.map((lane) => [lane, make(lane)])) as Record<LaneName, T>;
 }
 
-function timeoutOf({ jobs }: Wiring): Duration {
+function timeoutOf({ jobs }: LaneConfig): Duration {
   return jobs ? Duration.millis(jobs.timeout) : TIMEOUT;
 }

@@ -1,13 +1,13 @@
 import { Stack } from 'aws-cdk-lib';
-import { allow, fleetGrants } from '../permissions.ts';
-import type { Wire } from './lane-config.ts';
+import { allow, lifecycleGrants } from '../permissions.ts';
+import type { LaneSetup } from './lane-config.ts';
 
 const TARGET_READS = ['DescribeTargetGroups', 'DescribeTags', 'DescribeTargetHealth'];
 
-export const leave: Wire = (on) => ({
+export const leave: LaneSetup = (on) => ({
   variables: { MUSTER_STACK_ID: Stack.of(on.scope).stackId },
   grants: [
-    ...fleetGrants(on, 'worker', []),
+    ...lifecycleGrants(on, 'worker', []),
     allow('*', ...TARGET_READS.map((action) => `elasticloadbalancing:${action}`)),
   ],
   wakes: ['reconcile'],

@@ -1,14 +1,14 @@
 import { Stack } from 'aws-cdk-lib';
 import { hookName } from '../../shared/core/names.ts';
-import { allow, describeFleet, groupGrant, readStack, table } from '../permissions.ts';
-import type { Wire } from './lane-config.ts';
+import { allow, describeInstances, groupGrant, readStack, tableGrant } from '../permissions.ts';
+import type { LaneSetup } from './lane-config.ts';
 
-export const reconcile: Wire = (on) => ({
+export const reconcile: LaneSetup = (on) => ({
   variables: { MUSTER_STACK_ID: Stack.of(on.scope).stackId },
   grants: [
-    table(on.store, 'DeleteItem'),
+    tableGrant(on.store, 'DeleteItem'),
     readStack(on.scope),
-    describeFleet,
+    describeInstances,
     allow('*', 'autoscaling:DescribeScalingActivities'),
     groupGrant(on, 'worker', [
       'CompleteLifecycleAction',

@@ -7,7 +7,7 @@ import { chunks } from '../../shared/clients/aws/aws.ts';
 import { type Hook, hookName, LANES, type LaneName, type Role } from '../../shared/core/names.ts';
 import type { ScriptName } from '../ssm-documents.ts';
 
-const TARGETS_A_RULE = 5;
+const TARGETS_PER_RULE = 5;
 
 /** Events only make a lane look sooner. The schedule alone would get the same work done. */
 export function addRules(
@@ -17,7 +17,7 @@ export function addRules(
   queues: Readonly<Record<LaneName, sqs.IQueue>>,
 ): void {
   function wake(id: string, lanes: readonly LaneName[], props: events.RuleProps): void {
-    for (const [index, some] of chunks(lanes, TARGETS_A_RULE).entries()) {
+    for (const [index, some] of chunks(lanes, TARGETS_PER_RULE).entries()) {
       const targets = some.map((lane) => new SqsQueue(queues[lane]));
       new events.Rule(scope, `${id}${index || ''}`, { ...props, targets });
     }

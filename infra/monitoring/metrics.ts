@@ -11,7 +11,7 @@ export function metricOf(cluster: string, { name, dimensions }: Series, options?
 }
 
 /** A cluster's metrics. Each is over five minutes, unless its options say otherwise. */
-export abstract class MeasuredCluster extends Construct {
+export abstract class ClusterMetrics extends Construct {
   abstract readonly clusterName: string;
 
   /** Any metric of this cluster, by its name. @default Average */

@@ -5,7 +5,7 @@ import { Construct, type IDependable } from 'constructs';
 import { MINUTE } from '../../shared/core/clock.ts';
 import type { ResolvedSettings } from '../../shared/spec/spec.ts';
 import { InvalidSettings, problemsOfIssues } from '../../shared/spec/validation/problems.ts';
-import { despiteLookups } from '../cdk/lookups.ts';
+import { withLookupFallback } from '../cdk/lookups.ts';
 import { Admin } from '../lambda/admin.ts';
 import { MusterFunction } from '../lambda/function.ts';
 import type { MonitoringOptions } from '../props/monitoring.ts';
@@ -13,7 +13,7 @@ import { type AlarmRule, alarmRules } from './alarms.ts';
 import { addDashboard } from './dashboard.ts';
 import { metricOf } from './metrics.ts';
 import { monitoringOptions } from './settings.ts';
-import { letAlarmsPublish } from './topic.ts';
+import { grantAlarmsPublish } from './topic.ts';
 
 const RUNBOOK = 'node_modules/cdk-muster/docs/runbook.md';
 
@@ -38,7 +38,7 @@ export class Monitoring extends Construct {
   constructor(scope: Construct, id: string, { settings, options = {}, ready }: MonitoringProps) {
     super(scope, id);
     const { alarmTopic, ...plain } = options;
-    const chosen = despiteLookups(
+    const chosen = withLookupFallback(
       this,
       plain,
       () => checked(plain),
@@ -48,7 +48,7 @@ export class Monitoring extends Construct {
 
     this.alarms = alarmRules(settings).map((rule) => this.#addAlarm(settings.name, rule, runbookUrl));
     if (alarmTopic) {
-      letAlarmsPublish(alarmTopic);
+      grantAlarmsPublish(alarmTopic);
       for (const alarm of this.alarms) {
         alarm.addAlarmAction(new SnsAction(alarmTopic));
         alarm.addOkAction(new SnsAction(alarmTopic));

@@ -3,7 +3,7 @@ import * as iam from 'aws-cdk-lib/aws-iam';
 import type * as sns from 'aws-cdk-lib/aws-sns';
 
 /** CloudWatch drops a notification that the topic or its key refuses, and tells nobody. Imported ones cannot be changed. */
-export function letAlarmsPublish(topic: sns.ITopic): void {
+export function grantAlarmsPublish(topic: sns.ITopic): void {
   const principals = [new iam.ServicePrincipal('cloudwatch.amazonaws.com')];
   const actions = ['kms:Decrypt', 'kms:GenerateDataKey*'];
   topic.masterKey?.addToResourcePolicy(new iam.PolicyStatement({ principals, actions, resources: ['*'] }));

@@ -3,7 +3,7 @@ import { CfnDocument } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
 import { PORTS } from '../../shared/core/names.ts';
 import type { Grant } from '../cdk/nag.ts';
-import { allow, tagged } from '../permissions.ts';
+import { allow, tagCondition } from '../permissions.ts';
 
 /** Without it, a session that names no document could be a shell. */
 const DOCUMENT_CHECK = { BoolIfExists: { 'ssm:SessionDocumentAccessCheck': 'true' } };
@@ -40,7 +40,7 @@ export class Tunnel extends Construct {
       { ...allow(arn('ssm', 'document', this.documentName), 'ssm:StartSession'), conditions: DOCUMENT_CHECK },
       {
         ...allow(arn('ec2', 'instance', '*'), 'ssm:StartSession'),
-        conditions: { ...DOCUMENT_CHECK, ...tagged('ssm:resourceTag', cluster, 'control-plane').conditions },
+        conditions: { ...DOCUMENT_CHECK, ...tagCondition('ssm:resourceTag', cluster, 'control-plane').conditions },
       },
       {
         ...allow(arn('ssm', 'session', '*'), 'ssm:ResumeSession', 'ssm:TerminateSession'),

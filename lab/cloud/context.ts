@@ -15,7 +15,7 @@ export interface Timings {
   /** From registering a target to its first health check. */
   readonly targetRegistration: number;
   /** Until a group sees that one of its instances is dead. */
-  readonly noticing: number;
+  readonly deathDetection: number;
   /** From a hang to the status `impaired`. */
   readonly statusCheck: number;
   /** How long a group lets an instance be impaired. */
@@ -34,7 +34,7 @@ export const DEFAULT_TIMINGS: Timings = {
   commandDelivery: 10,
   termination: 10,
   targetRegistration: 2 * SECOND,
-  noticing: 2 * SECOND,
+  deathDetection: 2 * SECOND,
   statusCheck: 10 * SECOND,
   impairmentGrace: 30 * SECOND,
   forcedReboot: 2 * SECOND,

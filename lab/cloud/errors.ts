@@ -20,7 +20,7 @@ export function unsupported(what: string): AwsError {
   return new AwsError('UnsupportedInLab', `The lab does not support ${what}`);
 }
 
-export function found<T>(value: T | undefined, code: string, message: string): T {
+export function orThrow<T>(value: T | undefined, code: string, message: string): T {
   if (value === undefined) throw new AwsError(code, message);
   return value;
 }

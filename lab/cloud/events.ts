@@ -17,7 +17,7 @@ export interface CloudEvent {
   readonly detail: Readonly<Record<string, unknown>>;
 }
 
-export interface Announcement extends Pick<CloudEvent, 'source' | 'resources' | 'detail'> {
+export interface EventEntry extends Pick<CloudEvent, 'source' | 'resources' | 'detail'> {
   readonly detailType: string;
 }
 
@@ -68,7 +68,7 @@ export class Events {
     this.#rules.delete(name);
   }
 
-  publish(announcement: Announcement): void {
+  publish(announcement: EventEntry): void {
     const event = this.#envelope(announcement);
     const rules = [...this.#rules].filter(([, rule]) => rule.matches?.(event)).map(([name]) => name);
     const published = { event, rules, deliveries: 0 };
@@ -83,9 +83,9 @@ export class Events {
 
   #send(published: PublishedEvent, ruleName: string): void {
     const { clock, faults, random } = this.#context;
-    if (faults.strike('drop-events')) return;
-    for (let copies = faults.strike('repeat-events') ? 2 : 1; copies > 0; copies--) {
-      const late = faults.strike('delay-events');
+    if (faults.trigger('drop-events')) return;
+    for (let copies = faults.trigger('repeat-events') ? 2 : 1; copies > 0; copies--) {
+      const late = faults.trigger('delay-events');
       clock.after(late ? Math.floor(random() * late.delay) : 0, () => {
         const rule = this.#rules.get(ruleName);
         if (!rule) return;
@@ -103,7 +103,7 @@ export class Events {
     });
   }
 
-  #envelope({ source, detailType, resources, detail }: Announcement): CloudEvent {
+  #envelope({ source, detailType, resources, detail }: EventEntry): CloudEvent {
     const { clock, ids } = this.#context;
     return {
       version: '0',

@@ -41,7 +41,12 @@ export type FaultInput = z.input<typeof faultSchema>;
 export type FaultKind = Fault['kind'];
 type FaultOf<Kind extends FaultKind> = Extract<Fault, { kind: Kind }>;
 
-type Occasion = { readonly action?: string; readonly group?: string; readonly zone?: string; readonly image?: string };
+type LaunchContext = {
+  readonly action?: string;
+  readonly group?: string;
+  readonly zone?: string;
+  readonly image?: string;
+};
 
 export const FAULT_DESCRIPTIONS: Readonly<Record<FaultKind, string>> = {
   'drop-events': 'events are not delivered; schedules still fire',
@@ -95,7 +100,7 @@ export class Faults {
   }
 
   /** The fault of this kind that strikes now, if any. Each call rolls the dice anew and uses up one of a count. */
-  strike<Kind extends FaultKind>(kind: Kind, on: Occasion = {}): FaultOf<Kind> | undefined {
+  trigger<Kind extends FaultKind>(kind: Kind, on: LaunchContext = {}): FaultOf<Kind> | undefined {
     const struck = this.#faults.find(
       (fault) =>
         fault.kind === kind &&

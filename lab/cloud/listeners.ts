@@ -10,7 +10,7 @@ export class Listeners<T = void> {
     return () => void this.#listeners.delete(listener);
   }
 
-  tell(value: T): void {
+  emit(value: T): void {
     for (const listener of [...this.#listeners]) listener(value);
   }
 }

@@ -2,7 +2,7 @@
 import { sleep } from '../../shared/core/clock.ts';
 import { arn } from './account.ts';
 import type { Context } from './context.ts';
-import { AwsError, found } from './errors.ts';
+import { AwsError, orThrow } from './errors.ts';
 
 /** Every image id boots the lab's own image. */
 const PUBLIC_PARAMETERS: readonly (readonly [RegExp, string])[] = [
@@ -63,7 +63,7 @@ export class Parameters {
   resolveImage(imageId: string): string {
     if (!imageId.startsWith(ALIAS)) return imageId;
     const name = imageId.slice(ALIAS.length);
-    const { value, dataType } = found(this.get(name), 'SsmInvalidParameter', `The parameter ${name} was not found.`);
+    const { value, dataType } = orThrow(this.get(name), 'SsmInvalidParameter', `The parameter ${name} was not found.`);
     if (dataType === IMAGE_TYPE) return value;
     throw new AwsError('SsmInvalidParameter', `Unsupported data type. Only ${IMAGE_TYPE} is supported.`);
   }

@@ -17,7 +17,7 @@ export const flag = z.union([z.boolean(), z.enum(['true', 'false']).transform((v
 export const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 
 /** Accepted, and without effect in the lab. */
-export const inert = z.unknown().optional();
+export const ignored = z.unknown().optional();
 
 /** Both tags and load balancer attributes come as such a list. */
 export const pairs = z

@@ -1,7 +1,7 @@
 import type { Context } from './context.ts';
 
 /** What an eventually consistent service still shows of things that have changed, under the fault `lagging-reads`. */
-export class Lag<T> {
+export class StaleReads<T> {
   readonly #context: Pick<Context, 'clock' | 'faults'>;
   /** Oldest first. */
   #shown: { readonly key: string; readonly until: number; readonly value: T }[] = [];
@@ -13,7 +13,7 @@ export class Lag<T> {
   /** Called with how a thing was before a change. */
   keep(key: string, value: T): void {
     const { clock, faults } = this.#context;
-    const fault = faults.strike('lagging-reads');
+    const fault = faults.trigger('lagging-reads');
     if (fault) this.#shown.push({ key, until: clock.now() + fault.delay, value });
   }
 

@@ -5,7 +5,7 @@ import { systemClock } from '../../shared/core/clock.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { createCloud } from '../cloud/cloud.ts';
 import { isFunction } from '../cloud/iam/iam.ts';
-import { noteAction } from '../cloud/iam/used-actions.ts';
+import { recordAction } from '../cloud/iam/used-actions.ts';
 import { createCodeStore } from '../lambda/code.ts';
 import { createFunctions } from '../lambda/functions.ts';
 import { GATEWAY_ADDRESS } from '../machines/fabric.ts';
@@ -22,24 +22,24 @@ import { customType } from '../stack/resources/custom.ts';
 import { ruleTypes } from '../stack/resources/event-rules.ts';
 import { functionTypes } from '../stack/resources/functions.ts';
 import { groupTypes } from '../stack/resources/groups.ts';
-import { accessTypes } from '../stack/resources/iam.ts';
+import { iamTypes } from '../stack/resources/iam.ts';
 import { issuerTypes } from '../stack/resources/issuers.ts';
 import { MONITORING_TYPES } from '../stack/resources/monitoring.ts';
 import { networkTypes } from '../stack/resources/network.ts';
 import { storageTypes } from '../stack/resources/storage.ts';
 import { Stacks } from '../stack/stacks.ts';
-import { fullGround, type Ground, lightGround } from './backends.ts';
+import { type Backend, fullBackend, lightBackend } from './backends.ts';
 import { coalesced } from './coalesced.ts';
-import { announce, narrate } from './event-logging.ts';
+import { logCloudEvents, reportStackEvent } from './event-logging.ts';
 import type { Layout } from './layout.ts';
 import { createMeter, type Meter, metered } from './meter.ts';
 import { cutsOf, type Partition } from './partitions.ts';
-import { GROUP_TIMEOUT, type Start } from './protocol.ts';
+import { GROUP_TIMEOUT, type StartMessage } from './protocol.ts';
 import { releaseInstaller } from './releases.ts';
 import { createSharedVpc, type SharedVpc } from './shared-vpc.ts';
 
 export interface Account extends Endpoint {
-  readonly ground: Ground;
+  readonly backend: Backend;
   readonly balancer: Balancer;
   readonly meter: Meter;
   readonly sharedVpc: SharedVpc;
@@ -51,23 +51,23 @@ export interface Account extends Endpoint {
 /** On the daemon's private loopback, where no other lab's can be. */
 const MOTO_PORT = 5000;
 
-export async function openAccount(layout: Layout, start: Start): Promise<Account> {
+export async function openAccount(layout: Layout, start: StartMessage): Promise<Account> {
   const stateFolder = layout.folder;
   const journal = openJournal(layout.journal);
   const endpoint = `http://${GATEWAY_ADDRESS}`;
   const images = new Map<string, MachineImage>();
   const releases = new Map<string, string>();
-  const { material } = start;
-  const ground = await ('image' in material
-    ? fullGround(layout, material.image, images)
-    : lightGround(layout, { ...material, releases, journal }));
-  const { fabric } = ground;
+  const { machineSource } = start;
+  const backend = await ('image' in machineSource
+    ? fullBackend(layout, machineSource.image, images)
+    : lightBackend(layout, { ...machineSource, releases, journal }));
+  const { fabric } = backend;
   const moto = await startMoto(start.moto, MOTO_PORT, `${stateFolder}/moto.log`);
   let random = (): number => 0.5;
   const cloud = createCloud({
     clock: systemClock,
     random: () => random(),
-    hardware: { probe: ground.probe, boot: (spec) => syncNetwork().then(() => ground.boot(spec)) },
+    hardware: { probe: backend.probe, boot: (spec) => syncNetwork().then(() => backend.boot(spec)) },
   });
   // It has the same ids in every lab, so that a lookup which CDK has cached stays true.
   const sharedVpc = createSharedVpc(cloud.network);
@@ -83,7 +83,7 @@ export async function openAccount(layout: Layout, start: Start): Promise<Account
   });
   const partitions = new Set<Partition>();
   const syncNetwork = coalesced(async () => {
-    await ground.filter(
+    await backend.filter(
       cloud.network,
       [...partitions].flatMap((each) => cutsOf(each, cloud, functions)),
     );
@@ -94,9 +94,9 @@ export async function openAccount(layout: Layout, start: Start): Promise<Account
   cloud.loadBalancing.onDrained(({ address, endsConnections }) => endsConnections && balancer.cut(address));
   cloud.loadBalancing.onChange(balancer.cutUnhealthy);
   cloud.iam.onAllowed(({ roleArn, action }) => {
-    for (const config of functions.all()) if (config.roleArn === roleArn) noteAction(config.label, action);
+    for (const config of functions.all()) if (config.roleArn === roleArn) recordAction(config.label, action);
   });
-  narrate(cloud, journal);
+  logCloudEvents(cloud, journal);
 
   const services: Services = {
     cloud,
@@ -117,7 +117,7 @@ export async function openAccount(layout: Layout, start: Start): Promise<Account
   const downloads = { charts: layout.charts, releases, images: new Map() };
   const types = {
     ...networkTypes(services),
-    ...accessTypes(services),
+    ...iamTypes(services),
     ...storageTypes(services),
     ...bucketTypes(services),
     ...issuerTypes(services),
@@ -135,10 +135,10 @@ export async function openAccount(layout: Layout, start: Start): Promise<Account
     parameter: (name) => cloud.parameters.get(name)?.value,
     onUnmodelled: (what) => journal.write('stack', `not modelled, and so without effect: ${what}`),
   });
-  stacks.onEvent((event) => announce(event, cloud, journal));
+  stacks.onEvent((event) => reportStackEvent(event, cloud, journal));
   return {
     ...services,
-    ground,
+    backend,
     balancer,
     meter,
     partitions,

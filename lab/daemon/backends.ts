@@ -13,7 +13,7 @@ import { STACK_TAG } from '../stack/resources/groups.ts';
 import type { Layout } from './layout.ts';
 import type { Depth } from './protocol.ts';
 
-export interface Ground extends Hardware {
+export interface Backend extends Hardware {
   readonly depth: Depth;
   readonly fabric: Fabric;
   /** Makes the fabric follow the security groups, and the cuts. */
@@ -27,11 +27,11 @@ export function notRunning(instanceId: string): Error {
 }
 
 /** `images` are by stack name. */
-export async function fullGround(
+export async function fullBackend(
   { name, folder }: Layout,
   image: MachineImage,
   images: ReadonlyMap<string, MachineImage>,
-): Promise<Ground> {
+): Promise<Backend> {
   const fabric = await createFabric(folder, image);
   const machines = createMachines({
     stateFolder: folder,
@@ -52,7 +52,7 @@ export async function fullGround(
   };
 }
 
-export async function lightGround(layout: Layout, options: Omit<ScriptedOptions, 'stateFolder'>): Promise<Ground> {
+export async function lightBackend(layout: Layout, options: Omit<ScriptedOptions, 'stateFolder'>): Promise<Backend> {
   recordDaemon(layout.lightDaemon);
   return {
     ...createScriptedHardware({ ...options, stateFolder: layout.folder }),

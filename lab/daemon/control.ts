@@ -1,22 +1,22 @@
-import { exportObjection } from '../stack/outputs.ts';
+import { exportError } from '../stack/outputs.ts';
 import type { Stack, Stacks } from '../stack/stacks.ts';
 import type { Account } from './account.ts';
-import { mishapsOf } from './faults.ts';
+import { faultControl } from './faults.ts';
 import { BOOTSTRAP_STACK, type Control, type Inventory } from './protocol.ts';
 
-export function controlOf(account: Account, hostEndpoint: string): Control {
-  const { cloud, stacks, ground, operatorKey } = account;
+export function createControl(account: Account, hostEndpoint: string): Control {
+  const { cloud, stacks, backend, operatorKey } = account;
 
   return {
-    ...mishapsOf(account),
-    connection: () => ({ depth: ground.depth, endpoint: hostEndpoint, operatorKey, vpc: account.sharedVpc }),
+    ...faultControl(account),
+    connection: () => ({ depth: backend.depth, endpoint: hostEndpoint, operatorKey, vpc: account.sharedVpc }),
     setGroupTimeout({ stackName, groupTimeout }) {
       account.groupTimeouts.set(stackName, groupTimeout);
       return null;
     },
     stackNames: () => stacks.all().map(({ stack }) => stack.name),
     destroyStacks: () => destroyAll(stacks).then(() => null),
-    pidOf: ({ instanceId }) => ground.pidOf(instanceId),
+    pidOf: ({ instanceId }) => backend.pidOf(instanceId),
     usage: () => ({ ...account.meter.read(), running: account.functions.running() }),
     inventory: () => inventoryOf(account),
     commands: () =>
@@ -40,7 +40,7 @@ export function controlOf(account: Account, hostEndpoint: string): Control {
 
 /** The newest first, since it may use what is older, unless another imports from it. */
 async function destroyAll(stacks: Stacks): Promise<void> {
-  const next = (): Stack | undefined => stacks.all().findLast((each) => !exportObjection(each, [], stacks.all()));
+  const next = (): Stack | undefined => stacks.all().findLast((each) => !exportError(each, [], stacks.all()));
   for (let each = next(); each; each = next()) {
     await stacks.destroy(each);
     if (each.status !== 'DELETE_COMPLETE') throw new Error(`${each.stack.name} is ${each.status}`);

@@ -4,7 +4,7 @@ import type { Cloud } from '../cloud/cloud.ts';
 import type { Journal } from '../services/journal.ts';
 import { type StackEvent, USER_INITIATED } from '../stack/stacks.ts';
 
-export function narrate(cloud: Cloud, journal: Journal): void {
+export function logCloudEvents(cloud: Cloud, journal: Journal): void {
   cloud.ec2.onChange(({ id, state, tags, failure }) => {
     if (failure) journal.write('lab', `${id}: ${failure}`);
     if (['running', 'stopped', 'terminated'].includes(state))
@@ -17,7 +17,11 @@ export function narrate(cloud: Cloud, journal: Journal): void {
 }
 
 /** Groups and custom resources take long enough to be worth a line, and a function's update explains its fresh log. */
-export function announce({ stack, resource, status, reason }: StackEvent, cloud: Cloud, journal: Journal): void {
+export function reportStackEvent(
+  { stack, resource, status, reason }: StackEvent,
+  cloud: Cloud,
+  journal: Journal,
+): void {
   const isNewCode = resource?.type === 'AWS::Lambda::Function' && status === 'UPDATE_COMPLETE';
   if (!resource || status.endsWith('_FAILED') || isNewCode || /^Custom::|AutoScalingGroup$/.test(resource.type)) {
     journal.write(

@@ -2,26 +2,32 @@
 import { systemClock } from '../../shared/core/clock.ts';
 import { TAGS } from '../../shared/core/names.ts';
 import { ZONES } from '../cloud/account.ts';
-import { type Instance, isEnding } from '../cloud/ec2/instance.ts';
+import { type Instance, isTerminal } from '../cloud/ec2/instance.ts';
 import type { Account } from './account.ts';
 import { notRunning } from './backends.ts';
 import type { Partition } from './partitions.ts';
-import { type Mishaps, RETIREMENT_NOTICE } from './protocol.ts';
+import { type FaultControl, RETIREMENT_NOTICE } from './protocol.ts';
 
-export function mishapsOf({ cloud: { ec2, faults }, functions, ground, partitions, syncNetwork }: Account): Mishaps {
+export function faultControl({
+  cloud: { ec2, faults },
+  functions,
+  backend,
+  partitions,
+  syncNetwork,
+}: Account): FaultControl {
   function existing(instanceId: string): Instance {
     const instance = ec2.instance(instanceId);
-    if (!instance || isEnding(instance)) throw notRunning(instanceId);
+    if (!instance || isTerminal(instance)) throw notRunning(instanceId);
     return instance;
   }
 
-  function strike(instanceId: string, blow: (id: string) => void): null {
+  function trigger(instanceId: string, blow: (id: string) => void): null {
     blow(existing(instanceId).id);
     return null;
   }
 
   async function partition(wanted: Partition): Promise<null> {
-    if (ground.depth !== 'full')
+    if (backend.depth !== 'full')
       throw new Error(`a light lab filters no connection: ${wanted.kind} needs the full lab`);
     partitions.add(wanted);
     await syncNetwork();
@@ -33,11 +39,11 @@ export function mishapsOf({ cloud: { ec2, faults }, functions, ground, partition
       for (const { id } of instanceIds.map(existing)) ec2.terminate(id);
       return null;
     },
-    hang: ({ instanceId, survivesReboot }) => strike(instanceId, (id) => ec2.hang(id, { survivesReboot })),
-    interrupt: ({ instanceId }) => strike(instanceId, (id) => ec2.interrupt(id)),
-    rebalance: ({ instanceId }) => strike(instanceId, (id) => ec2.recommendRebalance(id)),
+    hang: ({ instanceId, survivesReboot }) => trigger(instanceId, (id) => ec2.hang(id, { survivesReboot })),
+    interrupt: ({ instanceId }) => trigger(instanceId, (id) => ec2.interrupt(id)),
+    rebalance: ({ instanceId }) => trigger(instanceId, (id) => ec2.recommendRebalance(id)),
     retire: ({ instanceId, after = RETIREMENT_NOTICE }) =>
-      strike(instanceId, (id) => ec2.scheduleRetirement(id, systemClock.now() + after)),
+      trigger(instanceId, (id) => ec2.scheduleRetirement(id, systemClock.now() + after)),
     cutFunctions: (input) => partition({ kind: 'cut-functions', api: input?.api }),
     cutMember({ instanceId }) {
       if (existing(instanceId).tags[TAGS.role] !== 'control-plane') {

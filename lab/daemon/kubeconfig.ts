@@ -13,7 +13,7 @@ import { type KubeContext, kubeconfigText } from './kubeconfig-text.ts';
 const GOING = ['ROLLBACK_IN_PROGRESS', 'DELETE_IN_PROGRESS'];
 
 /** Writes the file anew for each new cluster, so that kubectl works straight after `cdk deploy`. */
-export function keepKubeconfig(account: Account, proxy: string, file: string): Promise<void> {
+export function syncKubeconfig(account: Account, proxy: string, file: string): Promise<void> {
   const write = coalesced(async () => {
     // Renamed into place, so that a kubectl that starts meanwhile never reads an empty file.
     await writeFile(`${file}.draft`, await kubeconfigOf(account, proxy), { mode: 0o600 });

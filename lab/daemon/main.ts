@@ -8,10 +8,10 @@ import { GATEWAY_ADDRESS } from '../machines/fabric.ts';
 import { REGISTRY_PORT, registryServer } from '../machines/registry.ts';
 import { serve } from '../services/endpoint.ts';
 import { type Account, openAccount } from './account.ts';
-import { controlOf } from './control.ts';
-import { keepKubeconfig } from './kubeconfig.ts';
+import { createControl } from './control.ts';
+import { syncKubeconfig } from './kubeconfig.ts';
 import { layoutOf } from './layout.ts';
-import type { Control, Start } from './protocol.ts';
+import type { Control, StartMessage } from './protocol.ts';
 
 function endpointServer(account: Account): HttpServer {
   // No idle limit: a frozen function cannot notice that its connection was closed.
@@ -32,18 +32,18 @@ function controlServer(control: Control): HttpServer {
   });
 }
 
-const [start, onHost] = (await once(process, 'message')) as [Start, Server];
+const [start, onHost] = (await once(process, 'message')) as [StartMessage, Server];
 const layout = layoutOf(start.name);
 const account = await openAccount(layout, start);
 const hostEndpoint = `http://127.0.0.1:${(onHost.address() as AddressInfo).port}`;
 
-await keepKubeconfig(account, hostEndpoint, layout.kubeconfig);
+await syncKubeconfig(account, hostEndpoint, layout.kubeconfig);
 
 const forHost = endpointServer(account);
 onHost.on('connection', (socket) => forHost.emit('connection', socket));
 await Promise.all([
   once(endpointServer(account).listen(80, GATEWAY_ADDRESS), 'listening'),
   once(registryServer(account.downloads.images).listen(REGISTRY_PORT, GATEWAY_ADDRESS), 'listening'),
-  once(controlServer(controlOf(account, hostEndpoint)).listen(layout.socket), 'listening'),
+  once(controlServer(createControl(account, hostEndpoint)).listen(layout.socket), 'listening'),
 ]);
 process.send?.('ready');

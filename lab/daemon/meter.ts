@@ -1,7 +1,7 @@
 /** What the functions have used since the lab started, as a bill would count it. */
 import { SECOND } from '../../shared/core/clock.ts';
 import type { CallRecord } from '../cloud/cloud.ts';
-import type { Invoked } from '../lambda/functions.ts';
+import type { InvocationStats } from '../lambda/functions.ts';
 import type { Moto } from '../services/moto.ts';
 
 export interface FunctionUsage {
@@ -22,7 +22,7 @@ export interface Usage {
 
 export interface Meter {
   countCall(call: Omit<CallRecord, 'caller'>): void;
-  countInvocation(invoked: Invoked): void;
+  countInvocation(invoked: InvocationStats): void;
   read(): Omit<Usage, 'running'>;
 }
 

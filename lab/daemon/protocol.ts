@@ -10,13 +10,13 @@ import type { SharedVpc } from './shared-vpc.ts';
 export type Depth = 'full' | 'light';
 
 /** What a lab of each depth makes its machines from. */
-export type Material = { readonly image: MachineImage } | { readonly etcd: string };
+export type MachineSource = { readonly image: MachineImage } | { readonly etcd: string };
 
 /** Sent once, over IPC, with the socket that listens on the host's loopback. */
-export interface Start {
+export interface StartMessage {
   readonly name: string;
   readonly moto: string;
-  readonly material: Material;
+  readonly machineSource: MachineSource;
   readonly operatorKey: string;
 }
 
@@ -27,7 +27,7 @@ export interface ReleaseRequest extends Release {
 }
 
 /** Only a full lab gets an image. */
-export type ReleaseAnswer = { readonly programs: string; readonly image?: MachineImage } | { readonly error: string };
+export type ReleaseResponse = { readonly programs: string; readonly image?: MachineImage } | { readonly error: string };
 
 /** How long the lab's CloudFormation waits for a group's instances, unless it is told otherwise. */
 export const GROUP_TIMEOUT = 5 * MINUTE;
@@ -62,7 +62,7 @@ interface OnInstance {
   readonly instanceId: string;
 }
 
-export interface Mishaps {
+export interface FaultControl {
   /** All at the same moment, or none. */
   kill(input: { readonly instanceIds: readonly string[] }): null;
   hang(input: OnInstance & { readonly survivesReboot?: boolean }): null;
@@ -78,7 +78,7 @@ export interface Mishaps {
   faults(input: null): (Fault | Partition)[];
 }
 
-export interface Control extends Mishaps {
+export interface Control extends FaultControl {
   connection(input: null): Connection;
   /** Without a name, for every stack that has none of its own. */
   setGroupTimeout(input: { readonly groupTimeout: number; readonly stackName?: string }): null;

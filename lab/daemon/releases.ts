@@ -9,7 +9,7 @@ import type { MachineImage } from '../machines/image-layout.ts';
 import type { Downloads } from '../services/downloads.ts';
 import type { Operation } from '../stack/resource-type.ts';
 import type { Properties } from '../stack/template.ts';
-import type { ReleaseAnswer, ReleaseRequest } from './protocol.ts';
+import type { ReleaseRequest, ReleaseResponse } from './protocol.ts';
 
 /** The installer's input and output, which the daemon inherits. */
 const [REQUESTS, ANSWERS] = [4, 5];
@@ -27,7 +27,7 @@ export function releaseInstaller(
     if (type !== SPEC_RESOURCE) return;
     const request = requestFor(JSON.parse(String(Settings)));
     requests.write(`${JSON.stringify(request)}\n`);
-    const answer: ReleaseAnswer = JSON.parse(
+    const answer: ReleaseResponse = JSON.parse(
       (await answers.next()).value ?? '{"error":"the lab\'s installer has ended"}',
     );
     if ('error' in answer) throw new Error(answer.error);

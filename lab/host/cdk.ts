@@ -13,25 +13,25 @@ import { BOOTSTRAP_STACK } from '../daemon/protocol.ts';
 import { checkoutRoot, entryPoint, isInstalled } from '../tools/paths.ts';
 import { run, shellWord } from '../tools/run.ts';
 import { ensureTool, type Progress } from '../tools/toolchain.ts';
-import { ask } from './client.ts';
+import { callLab } from './client.ts';
 import { labVariables } from './environment.ts';
 
 export const CDK: string = createRequire(import.meta.url).resolve('aws-cdk/bin/cdk');
 
-export interface Source {
+export interface AppSource {
   readonly config?: string;
   readonly app?: string;
 }
 
 /** Unless the account has been bootstrapped. */
 export async function bootstrap(lab: Layout): Promise<void> {
-  if ((await ask(lab, 'stackNames', null)).includes(BOOTSTRAP_STACK)) return;
+  if ((await callLab(lab, 'stackNames', null)).includes(BOOTSTRAP_STACK)) return;
   // Without an app, so that it is not synthesized for this too.
   await cdk(lab, ['bootstrap', `aws://${ACCOUNT}/${REGION}`, '--app', '']);
 }
 
 /** Answers the folder of the cloud assembly. */
-export async function synthesize(lab: Layout, source: Source, progress: Progress): Promise<string> {
+export async function synthesize(lab: Layout, source: AppSource, progress: Progress): Promise<string> {
   await mkdir(join(lab.folder, 'assemblies'), { recursive: true });
   const folder = await mkdtemp(join(lab.folder, 'assemblies/assembly-'));
   const node = await ensureTool('node', progress);

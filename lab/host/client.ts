@@ -6,7 +6,7 @@ import type { Control } from '../daemon/protocol.ts';
 
 class LabIsDown extends Error {}
 
-export async function ask<Method extends keyof Control>(
+export async function callLab<Method extends keyof Control>(
   lab: Layout,
   method: Method,
   input: Parameters<Control[Method]>[0],
@@ -26,7 +26,7 @@ export async function ask<Method extends keyof Control>(
 
 export async function isUp(lab: Layout): Promise<boolean> {
   try {
-    await ask(lab, 'connection', null);
+    await callLab(lab, 'connection', null);
     return true;
   } catch (error) {
     if (error instanceof LabIsDown) return false;

@@ -2,11 +2,11 @@ import { delimiter, join } from 'node:path';
 import { contained, isAwsVariable, type Variables } from '../containment.ts';
 import type { Layout } from '../daemon/layout.ts';
 import { shellWord } from '../tools/run.ts';
-import { ask } from './client.ts';
+import { callLab } from './client.ts';
 
 /** With these, `aws`, `cdk`, `kubectl`, `helm` and `muster` are on the path and talk to the lab alone. */
 export async function labVariables(lab: Layout): Promise<Variables> {
-  const { endpoint, operatorKey, vpc } = await ask(lab, 'connection', null);
+  const { endpoint, operatorKey, vpc } = await callLab(lab, 'connection', null);
   const path = (process.env.PATH ?? '').split(delimiter).filter((folder) => folder !== lab.programs);
   return {
     ...Object.fromEntries(

@@ -5,7 +5,7 @@
 import { createInterface } from 'node:readline';
 import { describeError } from '../../shared/core/errors.ts';
 import { layoutOf } from '../daemon/layout.ts';
-import type { ReleaseAnswer, ReleaseRequest } from '../daemon/protocol.ts';
+import type { ReleaseRequest, ReleaseResponse } from '../daemon/protocol.ts';
 import { ensureImage } from '../machines/image.ts';
 import { openJournal } from '../services/journal.ts';
 import { ensureKubernetes } from '../tools/toolchain.ts';
@@ -14,7 +14,7 @@ const [name, depth] = process.argv.slice(2);
 const journal = openJournal(layoutOf(name).journal);
 const progress = (message: string): void => journal.write('install', message);
 
-async function install({ version, mirror, etcd }: ReleaseRequest): Promise<ReleaseAnswer> {
+async function install({ version, mirror, etcd }: ReleaseRequest): Promise<ReleaseResponse> {
   const programs = await ensureKubernetes(version, progress, mirror);
   return { programs, image: depth === 'full' ? await ensureImage(version, progress, mirror, etcd) : undefined };
 }

@@ -7,7 +7,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { contained } from '../containment.ts';
 import type { Layout } from '../daemon/layout.ts';
-import type { Depth, Material, Start } from '../daemon/protocol.ts';
+import type { Depth, MachineSource, StartMessage } from '../daemon/protocol.ts';
 import { spawnUnprivileged } from '../light/isolation.ts';
 import { labCgroup, spawnIsolated } from '../machines/cgroup.ts';
 import { GATEWAY_ADDRESS } from '../machines/fabric.ts';
@@ -21,7 +21,7 @@ import { labContext } from './cdk-context.ts';
 /** Starts a lab with an empty account. */
 export async function launch(lab: Layout, depth: Depth, progress: Progress): Promise<void> {
   const version = NEWEST_PACKAGED_KUBERNETES;
-  const material: Material =
+  const machineSource: MachineSource =
     depth === 'full' ? { image: await ensureImage(version, progress) } : { etcd: await ensureTool('etcd', progress) };
   const node = await ensureTool('node', progress);
   const moto = await ensureTool('moto', progress);
@@ -41,10 +41,10 @@ export async function launch(lab: Layout, depth: Depth, progress: Progress): Pro
 
   progress('Starting the lab');
   const operatorKey = `AKIA${randomBytes(8).toString('hex').toUpperCase()}`;
-  await startDaemon(lab, depth, node, { name: lab.name, moto, material, operatorKey });
+  await startDaemon(lab, depth, node, { name: lab.name, moto, machineSource, operatorKey });
 }
 
-async function startDaemon(lab: Layout, depth: Depth, node: string, start: Start): Promise<void> {
+async function startDaemon(lab: Layout, depth: Depth, node: string, start: StartMessage): Promise<void> {
   const log = openSync(lab.daemonLog, 'a');
   const installer = spawn(node, [entryPoint('lab/host/installer'), lab.name, depth], {
     env: { ...contained(process.env), MUSTER_CACHE: cacheFolder() },

@@ -10,11 +10,11 @@ import { endRecordedDaemon } from '../light/isolation.ts';
 import { destroyCgroup, labCgroup } from '../machines/cgroup.ts';
 import { cgroup2Mount, isRoot, missingForFullLab, missingForLightLab } from '../tools/prerequisites.ts';
 import type { Progress } from '../tools/toolchain.ts';
-import { bootstrap, deployAssembly, type Source, synthesize } from './cdk.ts';
-import { ask, isUp } from './client.ts';
+import { type AppSource, bootstrap, deployAssembly, synthesize } from './cdk.ts';
+import { callLab, isUp } from './client.ts';
 import { launch } from './launch.ts';
 
-export interface DeployOptions extends Source {
+export interface DeployOptions extends AppSource {
   /** How long the lab's CloudFormation waits for a group's instances. */
   readonly groupTimeout?: number;
 }
@@ -43,18 +43,18 @@ export async function up(lab: Layout, options: UpOptions, progress: Progress): P
     if (!wasUp) await clearAway(lab);
     throw error;
   }
-  for (const fault of options.faults ?? []) await ask(lab, 'addFault', fault);
-  await ask(lab, 'setGroupTimeout', { groupTimeout: options.groupTimeout ?? GROUP_TIMEOUT });
+  for (const fault of options.faults ?? []) await callLab(lab, 'addFault', fault);
+  await callLab(lab, 'setGroupTimeout', { groupTimeout: options.groupTimeout ?? GROUP_TIMEOUT });
   if (assembly) await deployAssembly(lab, assembly);
 }
 
 export async function deploy(lab: Layout, options: DeployOptions, progress: Progress): Promise<void> {
-  await ask(lab, 'setGroupTimeout', { groupTimeout: options.groupTimeout ?? GROUP_TIMEOUT });
+  await callLab(lab, 'setGroupTimeout', { groupTimeout: options.groupTimeout ?? GROUP_TIMEOUT });
   await deployAssembly(lab, await prepare(lab, options, progress));
 }
 
 /** Answers the folder of the cloud assembly. */
-async function prepare(lab: Layout, source: Source, progress: Progress): Promise<string> {
+async function prepare(lab: Layout, source: AppSource, progress: Progress): Promise<string> {
   progress('Synthesizing the app');
   const bootstrapping = bootstrap(lab);
   const synthesizing = synthesize(lab, source, progress);
@@ -73,7 +73,7 @@ async function prepareHost(lab: Layout, depth: Depth): Promise<void> {
 }
 
 async function requireDepth(lab: Layout, wanted: Depth): Promise<void> {
-  const { depth } = await ask(lab, 'connection', null);
+  const { depth } = await callLab(lab, 'connection', null);
   if (depth === wanted) return;
   const other = 'name another lab with MUSTER_LAB';
   throw new Error(`a ${depth} lab is up, and cannot become a ${wanted} one: run "muster lab down" first, or ${other}`);
@@ -84,9 +84,9 @@ export async function down(lab: Layout, { force = false } = {}): Promise<string 
   const done = new AbortController();
   try {
     if (force || !(await isUp(lab))) return undefined;
-    await ask(lab, 'clearFaults', {});
+    await callLab(lab, 'clearFaults', {});
     const timeout = sleep(systemClock, DELETION_TIMEOUT, done.signal).then(() => 'the deletion did not end in time');
-    return await Promise.race([ask(lab, 'destroyStacks', null).then(() => undefined), timeout]);
+    return await Promise.race([callLab(lab, 'destroyStacks', null).then(() => undefined), timeout]);
   } catch (error) {
     return describeError(error);
   } finally {

@@ -9,7 +9,7 @@ import { isFrozen, labCgroup } from '../machines/cgroup.ts';
 import { imageNamesIn } from '../machines/image-archive.ts';
 import { archivesFolder, machinesFolder } from '../machines/machines.ts';
 import { run } from '../tools/run.ts';
-import { ask } from './client.ts';
+import { callLab } from './client.ts';
 
 /** A machine that is being prepared restarts its containerd, and `start` waits for that. */
 const IMPORT = 'import-images.sh 2>/dev/null || { systemctl start containerd && import-images.sh; }';
@@ -18,7 +18,7 @@ const IMPORT = 'import-images.sh 2>/dev/null || { systemctl start containerd && 
 export async function loadImages(lab: Layout, archive: string): Promise<string[]> {
   if (!existsSync(archive)) throw new Error(`there is no file ${archive}: name an archive that "docker save" wrote`);
   const names = await imageNamesIn(archive);
-  if ((await ask(lab, 'connection', null)).depth === 'light') {
+  if ((await callLab(lab, 'connection', null)).depth === 'light') {
     throw new Error('the machines of a light lab are scripted and run no containers: "lab load" needs the full lab');
   }
   const kept = await keep(archive, archivesFolder(lab.folder));
@@ -43,7 +43,7 @@ async function keep(archive: string, folder: string): Promise<string> {
 
 /** A machine that is off or hangs gets them at its next boot, and one that ends meanwhile needs none. */
 async function importOn(lab: Layout, instanceId: string): Promise<void> {
-  const pidNow = (): Promise<number | undefined> => ask(lab, 'pidOf', { instanceId }).catch(() => undefined);
+  const pidNow = (): Promise<number | undefined> => callLab(lab, 'pidOf', { instanceId }).catch(() => undefined);
   const pid = await pidNow();
   if (pid === undefined || (await isFrozen(join(labCgroup(lab.name), instanceId)))) return;
   const { program, args } = enterCommand(pid, ['sh', '-c', IMPORT]);

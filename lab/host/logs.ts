@@ -2,14 +2,14 @@ import { createReadStream, statSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { sleep, systemClock } from '../../shared/core/clock.ts';
 import type { Layout } from '../daemon/layout.ts';
-import type { Line } from '../services/journal.ts';
+import type { JournalLine } from '../services/journal.ts';
 
-export interface Reader {
+export interface JournalReader {
   /** The whole lines written since the last call. */
-  next(): Promise<Line[]>;
+  next(): Promise<JournalLine[]>;
 }
 
-export function readJournal(lab: Layout, from: 'start' | 'now'): Reader {
+export function readJournal(lab: Layout, from: 'start' | 'now'): JournalReader {
   const size = (): number => statSync(lab.journal, { throwIfNoEntry: false })?.size ?? 0;
   let offset = from === 'start' ? 0 : size();
   return {
@@ -24,12 +24,16 @@ export function readJournal(lab: Layout, from: 'start' | 'now'): Reader {
         .toString()
         .split('\n')
         .filter(Boolean)
-        .map((line) => JSON.parse(line) as Line);
+        .map((line) => JSON.parse(line) as JournalLine);
     },
   };
 }
 
-export async function follow(reader: Reader, onLine: (line: Line) => void, until?: AbortSignal): Promise<void> {
+export async function follow(
+  reader: JournalReader,
+  onLine: (line: JournalLine) => void,
+  until?: AbortSignal,
+): Promise<void> {
   for (let isLast = false; !isLast; await sleep(systemClock, 100, until)) {
     isLast = until?.aborted === true;
     for (const line of await reader.next()) onLine(line);
@@ -37,7 +41,7 @@ export async function follow(reader: Reader, onLine: (line: Line) => void, until
 }
 
 /** A function's JSON line in a few words; undefined for bookkeeping. */
-export function gistOf({ text }: Line): string | undefined {
+export function summaryOf({ text }: JournalLine): string | undefined {
   if (!text.startsWith('{')) return text;
   try {
     const { level, message, subject } = JSON.parse(text) as Record<string, string | undefined>;
@@ -49,7 +53,7 @@ export function gistOf({ text }: Line): string | undefined {
 }
 
 /** Shows what happens in the lab while the work runs. A line that only repeats is left out. */
-export async function narrating<T>(
+export async function withLiveLog<T>(
   lab: Layout,
   show: (source: string, text: string) => void,
   work: () => Promise<T>,
@@ -59,7 +63,7 @@ export async function narrating<T>(
   const following = follow(
     readJournal(lab, 'now'),
     (line) => {
-      const gist = gistOf(line);
+      const gist = summaryOf(line);
       if (gist === undefined || shown.has(gist)) return;
       shown.add(gist);
       show(line.source, gist);

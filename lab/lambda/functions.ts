@@ -4,7 +4,7 @@ import { SECOND } from '../../shared/core/clock.ts';
 import { arn } from '../cloud/account.ts';
 import { AwsError } from '../cloud/errors.ts';
 import { contained } from '../containment.ts';
-import type { Answer } from './runtime.ts';
+import type { InvokeResult } from './runtime.ts';
 import { type Sandbox, startSandbox } from './sandbox.ts';
 
 export interface FunctionConfig {
@@ -32,14 +32,14 @@ export interface Functions {
   find(nameOrArn: string): FunctionConfig | undefined;
   all(): FunctionConfig[];
   withAccessKey(key: string): FunctionConfig | undefined;
-  invoke(nameOrArn: string, event: unknown): Promise<Answer>;
+  invoke(nameOrArn: string, event: unknown): Promise<InvokeResult>;
   /** How many invocations are under way. */
   running(): number;
   /** Kills the function's processes, and answers how many were in an invocation. */
   crash(name: string): number;
 }
 
-export interface Invoked {
+export interface InvocationStats {
   readonly config: FunctionConfig;
   readonly duration: number;
   /** Of its process so far, in MB. */
@@ -50,7 +50,7 @@ export interface FunctionsOptions {
   readonly endpoint: string;
   readonly stateFolder: string;
   onLine(config: FunctionConfig, line: string): void;
-  onInvoked(invoked: Invoked): void;
+  onInvoked(invoked: InvocationStats): void;
 }
 
 interface Deployed {

@@ -16,7 +16,7 @@ export interface Mapping {
 export interface Poller {
   readonly queueArn: string;
   /** Says that a message was sent, which spares moto a long poll. */
-  nudge(): void;
+  wake(): void;
   stop(): void;
 }
 
@@ -27,7 +27,7 @@ interface Message {
 }
 
 /** How soon a message that has become visible again is noticed. */
-const LOOK_EVERY = 5 * SECOND;
+const LOOK_INTERVAL = 5 * SECOND;
 
 export function startPoller(moto: Moto, mapping: Mapping, onError: (error: unknown) => void): Poller {
   const { queueUrl: QueueUrl, queueArn } = mapping;
@@ -71,14 +71,14 @@ export function startPoller(moto: Moto, mapping: Mapping, onError: (error: unkno
   async function poll(): Promise<void> {
     while (!isStopped) {
       nudged = new AbortController();
-      if (!(await receive().catch(report))) await sleep(systemClock, LOOK_EVERY, nudged.signal);
+      if (!(await receive().catch(report))) await sleep(systemClock, LOOK_INTERVAL, nudged.signal);
     }
   }
 
   void poll();
   return {
     queueArn,
-    nudge: () => nudged.abort(),
+    wake: () => nudged.abort(),
     stop() {
       isStopped = true;
       nudged.abort();

@@ -3,17 +3,18 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 
-export interface Call {
+export interface InvokeRequest {
   readonly event: unknown;
   readonly requestId: string;
   readonly arn: string;
   readonly deadline: number;
 }
 
-export type Answer = { readonly result: unknown } | { readonly error: { errorType: string; errorMessage: string } };
+export type InvokeResult =
+  { readonly result: unknown } | { readonly error: { errorType: string; errorMessage: string } };
 
 export interface Reply {
-  readonly answer: Answer;
+  readonly answer: InvokeResult;
   /** In MB. */
   readonly peakMemory: number;
 }
@@ -24,7 +25,7 @@ const { LAMBDA_TASK_ROOT = '', _HANDLER = '' } = process.env;
 const [file = '', exported = ''] = _HANDLER.split('.');
 const require = createRequire(import.meta.url);
 
-async function answer({ event, requestId, arn, deadline }: Call): Promise<Answer> {
+async function answer({ event, requestId, arn, deadline }: InvokeRequest): Promise<InvokeResult> {
   try {
     const handler = (require(join(LAMBDA_TASK_ROOT, `${file}.cjs`)) as Record<string, Handler | undefined>)[exported];
     if (!handler) throw new Error(`${_HANDLER} is undefined or not exported`);
@@ -44,7 +45,7 @@ function peakMemory(): number {
   return Number(/^VmHWM:\s*(\d+)/m.exec(readFileSync('/proc/self/status', 'utf8'))?.[1]) / 1024;
 }
 
-process.on('message', async (call: Call) => {
+process.on('message', async (call: InvokeRequest) => {
   const reply: Reply = { answer: await answer(call), peakMemory: peakMemory() };
   process.send?.(reply);
 });

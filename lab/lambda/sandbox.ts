@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { entryPoint } from '../tools/paths.ts';
-import type { Answer, Call, Reply } from './runtime.ts';
+import type { InvokeRequest, InvokeResult, Reply } from './runtime.ts';
 
 export interface SandboxOptions {
   readonly namespace: string;
@@ -15,7 +15,7 @@ export interface SandboxOptions {
 
 /** One execution environment: it runs one invocation at a time, and is frozen between them. */
 export interface Sandbox {
-  invoke(call: Call): Promise<Answer>;
+  invoke(call: InvokeRequest): Promise<InvokeResult>;
   isAlive(): boolean;
   kill(): void;
   /** In MB, as of its last answer. */
@@ -40,7 +40,7 @@ export function startSandbox(options: SandboxOptions): Sandbox {
   for (const input of [child.stdout, child.stderr]) if (input) createInterface({ input }).on('line', onLine);
   let isAlive = true;
   let peakMemory = 0;
-  let settle: ((answer: Answer) => void) | undefined;
+  let settle: ((answer: InvokeResult) => void) | undefined;
 
   function signal(name: NodeJS.Signals): void {
     // The whole group, so that a program that the function started goes with it.
@@ -71,7 +71,7 @@ export function startSandbox(options: SandboxOptions): Sandbox {
     async invoke(call) {
       const timer = setTimeout(() => kill('Sandbox.Timedout', 'Task timed out'), call.deadline - Date.now());
       signal('SIGCONT');
-      const answer = await new Promise<Answer>((resolve) => {
+      const answer = await new Promise<InvokeResult>((resolve) => {
         settle = resolve;
         child.send(call);
       });

@@ -6,7 +6,7 @@ import { SECOND } from '../../shared/core/clock.ts';
 import { apiServer } from '../../shared/core/names.ts';
 import type { Credential } from '../../shared/pki/keys.ts';
 
-export interface Access {
+export interface ApiOptions {
   /** Asked for each new connection. */
   host(): string;
   readonly from?: string;
@@ -17,7 +17,7 @@ export interface Access {
   readonly power: AbortSignal;
 }
 
-export interface Change<T> {
+export interface WatchEvent<T> {
   readonly type: 'ADDED' | 'MODIFIED' | 'DELETED';
   readonly object: T;
 }
@@ -26,18 +26,18 @@ export interface Api {
   /** Undefined when the status is one of `expected`. A patch is a strategic merge. */
   call<T>(method: string, path: string, body?: object, expected?: readonly number[]): Promise<T | undefined>;
   /** Begins with all that exists. */
-  watch<T>(path: string, fieldSelector: string, limit: number): AsyncGenerator<Change<T>>;
+  watch<T>(path: string, fieldSelector: string, limit: number): AsyncGenerator<WatchEvent<T>>;
   /** Ends the connection. A later call makes another. */
-  hangUp(): void;
+  disconnect(): void;
 }
 
 export const [NOT_FOUND, CONFLICT] = [404, 409];
-const CALL_LIMIT = 30 * SECOND;
+const CALL_TIMEOUT = 30 * SECOND;
 
-export function connectApi({ host, from, authority, credential, token, power }: Access): Api {
+export function connectApi({ host, from, authority, credential, token, power }: ApiOptions): Api {
   let session: ClientHttp2Session | undefined;
-  const hangUp = (): void => session?.destroy();
-  power.addEventListener('abort', hangUp);
+  const disconnect = (): void => session?.destroy();
+  power.addEventListener('abort', disconnect);
 
   function connection(): ClientHttp2Session {
     power.throwIfAborted();
@@ -61,7 +61,7 @@ export function connectApi({ host, from, authority, credential, token, power }: 
       authorization: token && `Bearer ${token}`,
     };
     const stream = connection().request(headers, { endStream: false });
-    stream.on('error', () => undefined).setTimeout(limit, hangUp);
+    stream.on('error', () => undefined).setTimeout(limit, disconnect);
     stream.setEncoding('utf8').end(body && JSON.stringify(body));
     const [answer] = await Promise.race([once(stream, 'response'), once(stream, 'close')]);
     if (!answer) throw new Error(`${method} ${path} got no answer`);
@@ -69,9 +69,9 @@ export function connectApi({ host, from, authority, credential, token, power }: 
   }
 
   return {
-    hangUp,
+    disconnect,
     async call(method, path, body, expected = []) {
-      const [status, stream] = await send(method, path, CALL_LIMIT, body);
+      const [status, stream] = await send(method, path, CALL_TIMEOUT, body);
       const answer = await text(stream);
       if (expected.includes(status)) return undefined;
       if (status >= 300) throw new Error(`${method} ${path} was answered ${status}: ${answer}`);
@@ -80,7 +80,7 @@ export function connectApi({ host, from, authority, credential, token, power }: 
     async *watch(path, fieldSelector, limit) {
       const timeoutSeconds = String(Math.round(limit / SECOND));
       const query = new URLSearchParams({ watch: 'true', resourceVersion: '0', fieldSelector, timeoutSeconds });
-      const [status, stream] = await send('GET', `${path}?${query}`, limit + CALL_LIMIT);
+      const [status, stream] = await send('GET', `${path}?${query}`, limit + CALL_TIMEOUT);
       if (status !== 200) throw new Error(`watching ${path} was answered ${status}: ${await text(stream)}`);
       let rest = '';
       for await (const chunk of stream) {

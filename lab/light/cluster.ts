@@ -5,8 +5,15 @@ import { describeError } from '../../shared/core/errors.ts';
 import type { Credential } from '../../shared/pki/keys.ts';
 import { connectApi } from './api-client.ts';
 import { EtcdCluster, isRunning, memoryEtcd } from './etcd-membership.ts';
-import { authorityIn, type Founding, type Processes, prepareProcesses, type Site, untilReady } from './processes.ts';
-import { type Front, openApiFront, openEtcdFront } from './proxies.ts';
+import {
+  authorityIn,
+  type InitInput,
+  type ProcessConfig,
+  type Processes,
+  prepareProcesses,
+  untilReady,
+} from './processes.ts';
+import { openApiProxy, openEtcdProxy, type ProxyServer } from './proxies.ts';
 
 const CONTROL_PLANE_LABELS = {
   'node-role.kubernetes.io/control-plane': '',
@@ -19,24 +26,24 @@ export class Cluster {
   readonly version: string;
   readonly authority: Credential;
   readonly etcd: EtcdCluster;
-  readonly #site: Site;
-  readonly #founding: Founding;
+  readonly #site: ProcessConfig;
+  readonly #founding: InitInput;
   readonly #running = new Map<Part, AbortController>();
   readonly #processes: Promise<Processes>;
   /** The machines whose API server is started. It serves only while its etcd member does. */
   readonly #apiServers = new Set<string>();
   readonly #certified = new Set<string>();
-  readonly #apiFronts = new Map<string, Promise<Front>>();
-  readonly #etcdFronts = new Map<string, Promise<Front>>();
+  readonly #apiFronts = new Map<string, Promise<ProxyServer>>();
+  readonly #etcdFronts = new Map<string, Promise<ProxyServer>>();
 
-  constructor(site: Site, founding: Founding, founder: string) {
+  constructor(site: ProcessConfig, founding: InitInput, firstNode: string) {
     const { files, configuration, address } = founding;
     this.#site = site;
     this.#founding = founding;
     this.version = configuration.kubernetesVersion.replace(/^v/, '');
     this.authority = authorityIn(files, 'ca');
     const newId = (): string => randomBytes(8).readBigUInt64BE().toString();
-    this.etcd = new EtcdCluster(systemClock, newId, { name: founder, address });
+    this.etcd = new EtcdCluster(systemClock, newId, { name: firstNode, address });
     this.#processes = prepareProcesses(site, founding);
     // Reported by the `init` that waits for them, unless that was stopped first.
     this.#processes.catch(() => undefined);
@@ -61,7 +68,7 @@ export class Cluster {
     this.#review();
     if (!isNew) return;
     const api = connectApi({ host: () => address, authority: this.authority.certificate, power });
-    await untilReady(api, power).finally(api.hangUp);
+    await untilReady(api, power).finally(api.disconnect);
   }
 
   /** kubeadm does this as the administrator, since a kubelet may not. */
@@ -86,21 +93,25 @@ export class Cluster {
     const running = etcd.members.filter(isRunning).map(({ address }) => address);
     const serving = running.filter((address) => etcd.hasQuorum && this.#apiServers.has(address));
     this.#keepOpen(this.#etcdFronts, running, (address) => this.#openEtcdFront(address));
-    this.#keepOpen(this.#apiFronts, serving, (address) => openApiFront(address, this.#site.loopback));
+    this.#keepOpen(this.#apiFronts, serving, (address) => openApiProxy(address, this.#site.loopback));
     this.#switch('runEtcd', running.length > 0);
     this.#switch('runKubernetes', etcd.hasQuorum);
   }
 
-  #openEtcdFront(address: string): Promise<Front> {
+  #openEtcdFront(address: string): Promise<ProxyServer> {
     const members = memoryEtcd(() => this.etcd);
-    return openEtcdFront(address, this.#site.loopback, authorityIn(this.#founding.files, 'etcd/ca'), {
+    return openEtcdProxy(address, this.#site.loopback, authorityIn(this.#founding.files, 'etcd/ca'), {
       ...members,
       // The answer has to leave before the fronts close, in case the member was asked to remove itself.
       removeMember: (at, id) => members.removeMember(at, id).then(() => void setImmediate(() => this.#review())),
     });
   }
 
-  #keepOpen(fronts: Map<string, Promise<Front>>, wanted: string[], open: (address: string) => Promise<Front>): void {
+  #keepOpen(
+    fronts: Map<string, Promise<ProxyServer>>,
+    wanted: string[],
+    open: (address: string) => Promise<ProxyServer>,
+  ): void {
     for (const [address, front] of fronts) {
       if (wanted.includes(address)) continue;
       front.then(({ close }) => close()).catch(() => undefined);

@@ -40,10 +40,10 @@ export class EtcdCluster {
   readonly #clock: Clock;
   readonly #newId: () => string;
 
-  constructor(clock: Clock, newId: () => string, founder: { name: string; address: string }) {
+  constructor(clock: Clock, newId: () => string, firstNode: { name: string; address: string }) {
     this.#clock = clock;
     this.#newId = newId;
-    this.members.push({ ...founder, id: newId(), isLearner: false, startedAt: clock.now() });
+    this.members.push({ ...firstNode, id: newId(), isLearner: false, startedAt: clock.now() });
   }
 
   get voters(): MemoryMember[] {

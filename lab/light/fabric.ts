@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { type Fabric, GATEWAY_ADDRESS, ip } from '../machines/fabric.ts';
-import { createNames } from '../machines/resolver.ts';
+import { createResolver } from '../machines/resolver.ts';
 
 /** The VPC as one loopback interface on which every address is local. It filters nothing, and nothing leaves it. */
 export async function createFlatFabric(stateFolder: string): Promise<Fabric> {
@@ -12,7 +12,7 @@ export async function createFlatFabric(stateFolder: string): Promise<Fabric> {
   const folder = join(stateFolder, 'fabric');
   await mkdir(folder, { recursive: true });
   await ip(['link set lo up', `address add ${GATEWAY_ADDRESS}/32 dev lo`, 'route add local 0.0.0.0/0 dev lo']);
-  const names = await createNames(folder, GATEWAY_ADDRESS);
+  const names = await createResolver(folder, GATEWAY_ADDRESS);
   const nothing = async (): Promise<void> => undefined;
   return {
     attach: async () => '/proc/self/ns/net',

@@ -6,7 +6,7 @@ import type { Files } from '../../shared/core/documents.ts';
 import type { Hardware, Machine, MachineSpec } from '../cloud/hardware.ts';
 import { probe } from '../machines/probe.ts';
 import { type MachineKey, scriptedMachine } from '../scripted/machine.ts';
-import { type Temperament, USUAL_TIMES } from '../scripted/profile.ts';
+import { DEFAULT_TIMES, type TimingProfile } from '../scripted/profile.ts';
 import { nodeFilesIn } from '../scripted/script-inputs.ts';
 import type { Journal } from '../services/journal.ts';
 import { Cluster } from './cluster.ts';
@@ -24,7 +24,7 @@ export interface ScriptedOptions {
 const LOOPBACKS = parseCidr('127.1.0.0/16').first;
 
 /** Quick enough that the time that passes is Muster's and Kubernetes' own. */
-const brisk: Temperament = (stage) => USUAL_TIMES[stage] / 10;
+const brisk: TimingProfile = (stage) => DEFAULT_TIMES[stage] / 10;
 
 export function createScriptedHardware(options: ScriptedOptions): Hardware {
   const clusters = createClusters(options);
@@ -36,13 +36,13 @@ function createClusters({ stateFolder, etcd, releases, journal }: ScriptedOption
   let founded = 0;
   return {
     at: (endpoint) => byEndpoint.get(endpoint),
-    found(founding, founder) {
+    found(founding, firstNode) {
       const { kubernetesVersion, controlPlaneEndpoint } = founding.configuration;
       const programs = releases.get(kubernetesVersion.replace(/^v/, ''));
       if (!programs) throw new Error(`the lab has no Kubernetes ${kubernetesVersion}`);
-      const folder = join(stateFolder, 'clusters', founder);
+      const folder = join(stateFolder, 'clusters', firstNode);
       const site = { folder, loopback: numberToAddress(LOOPBACKS + ++founded), etcd, programs, journal };
-      const cluster = new Cluster(site, founding, founder);
+      const cluster = new Cluster(site, founding, firstNode);
       byEndpoint.set(controlPlaneEndpoint.toLowerCase(), cluster);
       return cluster;
     },
@@ -67,7 +67,7 @@ async function boot(spec: MachineSpec, clusters: Clusters): Promise<Machine> {
     power: () => power.signal,
     files: () => ({ ...prepared, ...opened }),
   });
-  const machine = scriptedMachine(spec, { clock: systemClock, link, temperament: brisk, newKey: () => key });
+  const machine = scriptedMachine(spec, { clock: systemClock, link, profile: brisk, newKey: () => key });
   const hangingUp = (halt: () => Promise<void>) => (): Promise<void> => {
     power.abort(new Error('the machine is off'));
     return halt();

@@ -2,7 +2,7 @@
 import type { V1Node, V1Pod } from '@kubernetes/client-node';
 import type { Registration } from '../scripted/link.ts';
 
-export interface NodeFacts extends Registration {
+export interface NodeInfo extends Registration {
   readonly address: string;
   readonly version: string;
   readonly isControlPlane: boolean;
@@ -11,7 +11,7 @@ export interface NodeFacts extends Registration {
 /** Those of the default instance type, whatever the group asks for. */
 const RESOURCES = { cpu: '2', memory: '8Gi', 'ephemeral-storage': '50Gi', pods: '110' };
 
-export function nodeObject({ name, providerId, labels, taints, address, version }: NodeFacts): object {
+export function nodeObject({ name, providerId, labels, taints, address, version }: NodeInfo): object {
   const own = { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': 'amd64' };
   return {
     metadata: { name, labels: { ...own, ...labels } },
@@ -61,6 +61,6 @@ export function runningStatus({ metadata, spec }: V1Pod, hostIP: string): object
 }
 
 /** A network's agent makes a node Ready by writing into this folder. */
-export function bringsNetwork({ spec }: V1Pod): boolean {
+export function isCniPod({ spec }: V1Pod): boolean {
   return spec?.volumes?.some(({ hostPath }) => hostPath?.path === '/etc/cni/net.d') ?? false;
 }

@@ -3,9 +3,9 @@ import { MINUTE, SECOND, sleep, systemClock } from '../../shared/core/clock.ts';
 import type { AssignedPod, KubeletLink } from '../scripted/link.ts';
 import { type Api, CONFLICT, NOT_FOUND } from './api-client.ts';
 import {
-  bringsNetwork,
+  isCniPod,
   leaseObject,
-  type NodeFacts,
+  type NodeInfo,
   nodeObject,
   nodeStatus,
   renewal,
@@ -15,7 +15,7 @@ import { COMPONENTS, mirrorPod } from './static-pods.ts';
 
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
 const SYSTEM_PODS = '/api/v1/namespaces/kube-system/pods';
-const RENEW_EVERY = 10 * SECOND;
+const RENEW_INTERVAL = 10 * SECOND;
 /** After a silence this long, the controller manager may have marked the Node as not ready. */
 const LONG_SILENCE = 40 * SECOND;
 /** A report can overtake another, or land after it was given up, until the API server's own timeout has passed. */
@@ -23,7 +23,7 @@ const REPORT_IN_FLIGHT = 2 * MINUTE;
 const WATCH_LIMIT = 30 * MINUTE;
 
 /** A kubelet's calls, with the node's own certificate, so the Node authorizer and NodeRestriction judge each. */
-export function kubeletLink(api: Api, facts: NodeFacts, onRegistered: () => Promise<void>): KubeletLink {
+export function kubeletLink(api: Api, facts: NodeInfo, onRegistered: () => Promise<void>): KubeletLink {
   const nodePath = `/api/v1/nodes/${facts.name}`;
   const pods = new Map<string, V1Pod>();
   let hasNetwork = false;
@@ -88,7 +88,7 @@ export function kubeletLink(api: Api, facts: NodeFacts, onRegistered: () => Prom
       const uid = object.metadata?.uid ?? '';
       if (type === 'DELETED') pods.delete(uid);
       else pods.set(uid, object);
-      hasNetwork ||= bringsNetwork(object);
+      hasNetwork ||= isCniPod(object);
       onChange();
     }
   }
@@ -107,14 +107,14 @@ export function kubeletLink(api: Api, facts: NodeFacts, onRegistered: () => Prom
       const options = { gracePeriodSeconds: 0, preconditions: { uid: pod.uid } };
       await api.call('DELETE', podPath(pod), options, [NOT_FOUND, CONFLICT]);
     },
-    attend(onChange) {
+    startSync(onChange) {
       const stopped = new AbortController();
-      void repeat(renewLease, RENEW_EVERY, stopped.signal);
-      if (facts.isControlPlane) void repeat(showStaticPods, RENEW_EVERY, stopped.signal);
+      void repeat(renewLease, RENEW_INTERVAL, stopped.signal);
+      if (facts.isControlPlane) void repeat(showStaticPods, RENEW_INTERVAL, stopped.signal);
       void repeat(() => watchPods(onChange), SECOND, stopped.signal);
       return () => {
         stopped.abort();
-        api.hangUp();
+        api.disconnect();
       };
     },
   };

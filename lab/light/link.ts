@@ -12,15 +12,15 @@ import type { ClusterConfiguration } from './component-flags.ts';
 import { isRunning } from './etcd-membership.ts';
 import { CERTIFICATE_LIFETIME, nodeIdentity } from './keys.ts';
 import { kubeletLink } from './kubelet.ts';
-import type { Founding } from './processes.ts';
+import type { InitInput } from './processes.ts';
 
 export interface Clusters {
-  found(founding: Founding, founder: string): Cluster;
+  found(founding: InitInput, firstNode: string): Cluster;
   /** By the load balancer's name and port. */
   at(endpoint: string): Cluster | undefined;
 }
 
-export interface Attachment {
+export interface LinkOptions {
   readonly clusters: Clusters;
   readonly address: string;
   /** Aborts at the end of the present boot. */
@@ -33,7 +33,7 @@ interface Discovery {
   readonly clusters: [{ readonly cluster: { readonly server: string; readonly 'certificate-authority-data': string } }];
 }
 
-export function linkTo({ clusters, address, power, files }: Attachment): ClusterLink {
+export function linkTo({ clusters, address, power, files }: LinkOptions): ClusterLink {
   let joined: Cluster | undefined;
   let discovered: { readonly url: URL; readonly authority: string } | undefined;
   let credential: Credential | undefined;
@@ -52,7 +52,7 @@ export function linkTo({ clusters, address, power, files }: Attachment): Cluster
       const api = connectApi({ host: () => url.hostname, from: address, authority, token, power: power() });
       return bootstrapLink(api, (issued) => {
         credential = issued;
-        api.hangUp();
+        api.disconnect();
       });
     },
     kubelet(registration) {

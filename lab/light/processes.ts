@@ -23,7 +23,7 @@ import {
 } from './component-flags.ts';
 import { CERTIFICATE_LIFETIME, issueServerCredential } from './keys.ts';
 
-export interface Site {
+export interface ProcessConfig {
   readonly folder: string;
   /** The address that only this cluster's processes listen on. */
   readonly loopback: string;
@@ -32,7 +32,7 @@ export interface Site {
   readonly journal: Journal;
 }
 
-export interface Founding {
+export interface InitInput {
   /** What was sealed to the first control plane. */
   readonly files: Files;
   readonly configuration: ClusterConfiguration;
@@ -55,7 +55,7 @@ export function authorityIn(files: Files, name: 'ca' | 'etcd/ca'): Credential {
 }
 
 /** Writes the cluster's files. Nothing runs yet. */
-export async function prepareProcesses(site: Site, founding: Founding): Promise<Processes> {
+export async function prepareProcesses(site: ProcessConfig, founding: InitInput): Promise<Processes> {
   const { loopback, programs } = site;
   const { files, configuration, address } = founding;
   const authority = authorityIn(files, 'ca');
@@ -121,7 +121,7 @@ export async function untilReady(api: Api, power: AbortSignal): Promise<void> {
 
 /** As the kubelet keeps a static pod. */
 async function keepRunning(
-  { folder, journal }: Site,
+  { folder, journal }: ProcessConfig,
   program: string,
   args: string[],
   power: AbortSignal,

@@ -15,7 +15,7 @@ import { PORTS } from '../../shared/core/names.ts';
 import type { Credential } from '../../shared/pki/keys.ts';
 import { issueServerCredential } from './keys.ts';
 
-export interface Front {
+export interface ProxyServer {
   /** Stops listening and ends every connection. Safe to repeat. */
   close(): void;
 }
@@ -27,7 +27,7 @@ interface EtcdInput {
 }
 
 /** Passes connections on unopened, so that the real API server sees each client's own certificate. */
-export function openApiFront(address: string, loopback: string): Promise<Front> {
+export function openApiProxy(address: string, loopback: string): Promise<ProxyServer> {
   const server = createServer({ noDelay: true }, (client) => {
     const upstream = connect({ host: loopback, port: PORTS.api, noDelay: true });
     upstream.on('error', () => client.destroy());
@@ -41,12 +41,12 @@ export function openApiFront(address: string, loopback: string): Promise<Front> 
  * etcd's client port: the membership is scripted, and the data is that of the real etcd at `loopback`. It admits only
  * clients of the cluster's etcd authority.
  */
-export async function openEtcdFront(
+export async function openEtcdProxy(
   address: string,
   loopback: string,
   authority: Credential,
   etcd: Etcd,
-): Promise<Front> {
+): Promise<ProxyServer> {
   const { certificate: cert, key } = await issueServerCredential(authority, [address]);
   const tls = { cert, key, ca: authority.certificate, requestCert: true, allowHTTP1: true };
   const server = createSecureServer(tls, async (incoming, response) => {
@@ -111,7 +111,7 @@ async function answer(etcd: Etcd, at: string, loopback: string, path: string, in
   }
 }
 
-async function listen(server: Server, address: string, port: number): Promise<Front> {
+async function listen(server: Server, address: string, port: number): Promise<ProxyServer> {
   const clients = new Set<Socket>();
   server.on('connection', (client) => clients.add(client.on('close', () => clients.delete(client))));
   await once(server.listen({ host: address, port, backlog: 4096 }), 'listening');

@@ -5,7 +5,7 @@ import { run } from '../tools/run.ts';
 import { isIsolated } from './cgroup.ts';
 import { type Cut, loadRuleset, ruleset } from './firewall.ts';
 import type { MachineImage } from './image-layout.ts';
-import { createNames, type Names } from './resolver.ts';
+import { createResolver, type Resolver } from './resolver.ts';
 
 /** The router's own address, which every attached namespace can reach whatever the flows are. */
 export const GATEWAY_ADDRESS = '198.18.0.1';
@@ -25,7 +25,7 @@ export interface Fabric {
   setSilent(address: string, isSilent: boolean): Promise<void>;
   /** Replaces the names that resolve in the daemon, in its children and on machines that boot from now on. */
   setHosts(hosts: Readonly<Record<string, string>>): Promise<void>;
-  readonly resolverFiles: Names['files'];
+  readonly resolverFiles: Resolver['files'];
 }
 
 const ROUTER_SETTINGS = {
@@ -46,7 +46,7 @@ export async function createFabric(stateFolder: string, image: MachineImage): Pr
     await writeFile(`/proc/sys/net/ipv4/${name}`, String(value));
   }
   await ip(['link set lo up', `address add ${GATEWAY_ADDRESS}/32 dev lo`]);
-  const names = await createNames(folder, GATEWAY_ADDRESS);
+  const names = await createResolver(folder, GATEWAY_ADDRESS);
   const inTurn = createQueue();
   const links = new Map<string, string>();
   const locals = new Set<string>();

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { run } from '../tools/run.ts';
 
 /** The lab has no DNS, only hosts files. */
-export interface Names {
+export interface Resolver {
   set(hosts: Readonly<Record<string, string>>): void;
   /** The files of `/etc`, by name, with which a machine resolves the names set so far. */
   files(): Record<'hosts' | 'resolv.conf', string>;
@@ -15,7 +15,7 @@ const LOCALHOST = '127.0.0.1 localhost\n';
  * Covers the host's resolver files in this mount namespace. Nothing listens at `nameserver`, so a lookup
  * that misses is refused at once.
  */
-export async function createNames(folder: string, nameserver: string): Promise<Names> {
+export async function createResolver(folder: string, nameserver: string): Promise<Resolver> {
   const files = { hosts: LOCALHOST, 'resolv.conf': `nameserver ${nameserver}\noptions timeout:1 attempts:1\n` };
   // Other sources, such as systemd-resolved, would answer from outside the lab.
   for (const [name, text] of Object.entries({ ...files, 'nsswitch.conf': 'hosts: files\n' })) {

@@ -3,12 +3,12 @@ import { createDecipheriv } from 'node:crypto';
 import { MINUTE } from '../../shared/core/clock.ts';
 import type { BootstrapLink, ClusterLink } from './link.ts';
 import type { Configuration } from './script-inputs.ts';
-import type { Pace } from './timer.ts';
+import type { StageTimer } from './timer.ts';
 
 export interface Kubeadm {
   readonly configuration: Configuration;
   readonly link: ClusterLink;
-  readonly pace: Pace;
+  readonly timer: StageTimer;
   startKubelet(): void;
   writeEtcdData(): void;
   startApiServer(): Promise<void>;
@@ -19,54 +19,54 @@ const ETCD_CALL_LIMIT = 2 * MINUTE;
 const BOOTSTRAP_LIMIT = 5 * MINUTE;
 
 export async function init(kubeadm: Kubeadm): Promise<string> {
-  const { configuration, link, pace, startKubelet, writeEtcdData } = kubeadm;
-  await pace.spend('preflight');
-  await pace.spend('start-etcd');
+  const { configuration, link, timer, startKubelet, writeEtcdData } = kubeadm;
+  await timer.runStage('preflight');
+  await timer.runStage('start-etcd');
   writeEtcdData();
   await link.controlPlane.found(configuration.registration.name);
-  await pace.spend('start-api');
+  await timer.runStage('start-api');
   await kubeadm.startApiServer();
   startKubelet();
-  await pace.spend('finish');
+  await timer.runStage('finish');
   return 'Your Kubernetes control-plane has initialized successfully!';
 }
 
 export async function join(kubeadm: Kubeadm): Promise<string> {
-  const { configuration, link, pace } = kubeadm;
+  const { configuration, link, timer } = kubeadm;
   const { registration, token = '', certificateKey } = configuration;
   const { name } = registration;
   const api = link.bootstrap(token);
-  await pace.spend('preflight');
-  const { isTaken } = await pace.until('the cluster', BOOTSTRAP_LIMIT, async () => ({
+  await timer.runStage('preflight');
+  const { isTaken } = await timer.until('the cluster', BOOTSTRAP_LIMIT, async () => ({
     isTaken: await api.hasReadyNode(name),
   }));
   if (isTaken) throw new Error(`a Node with name "${name}" and status "Ready" already exists in the cluster`);
   if (certificateKey) await prepareControlPlane(kubeadm, api, certificateKey);
 
-  const request = await pace.until('the API', BOOTSTRAP_LIMIT, () => api.requestCertificate(name));
-  const decision = await pace.until('the TLS bootstrap', BOOTSTRAP_LIMIT, () => api.decisionOn(request));
+  const request = await timer.until('the API', BOOTSTRAP_LIMIT, () => api.requestCertificate(name));
+  const decision = await timer.until('the TLS bootstrap', BOOTSTRAP_LIMIT, () => api.decisionOn(request));
   if (decision === 'Denied') throw new Error('the certificate signing request is denied');
   kubeadm.startKubelet();
   if (certificateKey) await joinEtcd(kubeadm);
-  await pace.spend('finish');
+  await timer.runStage('finish');
   return 'This node has joined the cluster';
 }
 
-async function prepareControlPlane({ link, pace }: Kubeadm, api: BootstrapLink, key: string): Promise<void> {
-  const upload = await pace.until('kubeadm-certs', API_CALL_LIMIT, () => api.downloadCertificates());
+async function prepareControlPlane({ link, timer }: Kubeadm, api: BootstrapLink, key: string): Promise<void> {
+  const upload = await timer.until('kubeadm-certs', API_CALL_LIMIT, () => api.downloadCertificates());
   for (const sealed of Object.values(upload)) decrypt(sealed, key);
-  await pace.until('healthy etcd members', ETCD_CALL_LIMIT, () => link.controlPlane.areMembersHealthy());
+  await timer.until('healthy etcd members', ETCD_CALL_LIMIT, () => link.controlPlane.areMembersHealthy());
 }
 
-async function joinEtcd({ configuration, link, pace, writeEtcdData, startApiServer }: Kubeadm): Promise<void> {
+async function joinEtcd({ configuration, link, timer, writeEtcdData, startApiServer }: Kubeadm): Promise<void> {
   const { controlPlane } = link;
-  await pace.until('etcd to add a learner', ETCD_CALL_LIMIT, () => controlPlane.addLearner().then(() => true));
-  await pace.spend('start-etcd');
+  await timer.until('etcd to add a learner', ETCD_CALL_LIMIT, () => controlPlane.addLearner().then(() => true));
+  await timer.runStage('start-etcd');
   writeEtcdData();
   await controlPlane.startMember(configuration.registration.name);
-  await pace.spend('promote');
-  await pace.until('etcd to promote the learner', ETCD_CALL_LIMIT, () => controlPlane.promote().then(() => true));
-  await pace.spend('start-api');
+  await timer.runStage('promote');
+  await timer.until('etcd to promote the learner', ETCD_CALL_LIMIT, () => controlPlane.promote().then(() => true));
+  await timer.runStage('start-api');
   await startApiServer();
 }
 

@@ -1,6 +1,6 @@
 import { SECOND } from '../../shared/core/clock.ts';
 import type { AssignedPod, KubeletLink } from './link.ts';
-import type { Pace } from './timer.ts';
+import type { StageTimer } from './timer.ts';
 
 const PATIENCE = Number.POSITIVE_INFINITY;
 const NO_NETWORK = 'container runtime network not ready: cni plugin not initialized';
@@ -9,12 +9,12 @@ const SETTLE = SECOND / 20;
 /** Registers once, turns Ready when there is a network, and starts and stops its pods, until the signal aborts. */
 export async function runKubelet(
   link: KubeletLink,
-  pace: Pace,
+  timer: StageTimer,
   signal: AbortSignal,
   isAfterReboot = false,
 ): Promise<never> {
   const insist = (call: () => Promise<void>): Promise<boolean> =>
-    pace.until('the API', PATIENCE, () => call().then(() => true));
+    timer.until('the API', PATIENCE, () => call().then(() => true));
   const begun = new Set<string>();
   let restartsPods = isAfterReboot;
   let hasChanged = true;
@@ -34,17 +34,17 @@ export async function runKubelet(
   }
 
   async function turnReady(): Promise<void> {
-    await pace.spend('ready');
+    await timer.runStage('ready');
     await insist(() => link.report(true, 'kubelet is posting ready status'));
   }
 
   async function start(pod: AssignedPod): Promise<void> {
-    await pace.spend('start-pod');
+    await timer.runStage('start-pod');
     await insist(() => link.startPod(pod));
   }
 
   async function stop(pod: AssignedPod, gracePeriod: number): Promise<void> {
-    await Promise.race([pace.spend('stop-pod'), pace.wait(gracePeriod)]);
+    await Promise.race([timer.runStage('stop-pod'), timer.wait(gracePeriod)]);
     await insist(() => link.finishPod(pod));
   }
 
@@ -58,11 +58,11 @@ export async function runKubelet(
     }
   }
 
-  await pace.spend('register');
+  await timer.runStage('register');
   await insist(() => link.register());
   await insist(() => link.report(false, NO_NETWORK));
   signal.throwIfAborted();
-  const leave = link.attend((isOutOfStep) => {
+  const leave = link.startSync((isOutOfStep) => {
     if (isOutOfStep) begun.clear();
     restartsPods ||= isOutOfStep === true;
     hasChanged = true;
@@ -72,7 +72,7 @@ export async function runKubelet(
   signal.addEventListener('abort', () => wake());
   for (;;) {
     if (!hasChanged) await nextChange();
-    await pace.wait(SETTLE);
+    await timer.wait(SETTLE);
     hasChanged = false;
     await insist(sync);
   }

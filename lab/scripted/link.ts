@@ -36,7 +36,7 @@ export interface KubeletLink {
   startPod(pod: AssignedPod): Promise<void>;
   finishPod(pod: AssignedPod): Promise<void>;
   /** Keeps the Node's lease renewed, and tells of changes to its pods or network, until it is cancelled. */
-  attend(onChange: (isOutOfStep?: boolean) => void): Cancel;
+  startSync(onChange: (isOutOfStep?: boolean) => void): Cancel;
 }
 
 export interface ControlPlaneLink {

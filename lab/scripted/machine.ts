@@ -3,15 +3,15 @@ import { once, setMaxListeners } from 'node:events';
 import type { Clock } from '../../shared/core/clock.ts';
 import type { Files } from '../../shared/core/documents.ts';
 import { describeError } from '../../shared/core/errors.ts';
-import type { Order } from '../../shared/nodes/commands/entries.ts';
+import type { CommandEntry } from '../../shared/nodes/commands/entries.ts';
 import type { Machine, MachineSpec, Script, ScriptResult } from '../cloud/hardware.ts';
 import { init, join } from './kubeadm.ts';
 import { runKubelet } from './kubelet.ts';
 import type { ClusterLink, Registration } from './link.ts';
-import type { Temperament } from './profile.ts';
+import type { TimingProfile } from './profile.ts';
 import { fetchSnapshot, uploadAuditLog, uploadDatabase } from './recovery.ts';
-import { configurationIn, nodeFilesIn, orderFor, runCommands } from './script-inputs.ts';
-import { type Pace, paceOf } from './timer.ts';
+import { configurationIn, entryFor, nodeFilesIn, runCommands } from './script-inputs.ts';
+import { type StageTimer, stageTimer } from './timer.ts';
 
 export interface MachineKey {
   /** What `prepare` prints. */
@@ -19,22 +19,22 @@ export interface MachineKey {
   open(envelope: string): Promise<Files>;
 }
 
-export interface Fittings {
+export interface MachineDeps {
   readonly clock: Clock;
   readonly link: ClusterLink;
-  readonly temperament: Temperament;
+  readonly profile: TimingProfile;
   newKey(): MachineKey;
 }
 
 /** A script that got past the refusals. Its result is absent while it runs. */
-export interface Run {
+export interface ScriptRun {
   readonly script: string;
   readonly attempt: number;
   result?: ScriptResult;
 }
 
 export interface ScriptedMachine extends Machine {
-  readonly runs: readonly Run[];
+  readonly runs: readonly ScriptRun[];
   /** The machine lives on, and its kubelet is dead until a reboot. */
   stopKubelet(): void;
   isKubeletRunning(): boolean;
@@ -49,8 +49,8 @@ interface Disk {
   isHalted?: boolean;
 }
 
-export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, newKey }: Fittings): ScriptedMachine {
-  const runs: Run[] = [];
+export function scriptedMachine(spec: MachineSpec, { clock, link, profile, newKey }: MachineDeps): ScriptedMachine {
+  const runs: ScriptRun[] = [];
   const disk: Disk = {};
   let power = new AbortController();
   /** Ends with a freeze too. */
@@ -67,8 +67,8 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, n
     kubelet = new AbortController();
     const { signal } = kubelet;
     setMaxListeners(0, signal);
-    const pace = paceOf(clock, temperament, disk.kubelet.attempt, signal);
-    runKubelet(link.kubelet(disk.kubelet.registration), pace, signal, isAfterReboot).catch(() => undefined);
+    const timer = stageTimer(clock, profile, disk.kubelet.attempt, signal);
+    runKubelet(link.kubelet(disk.kubelet.registration), timer, signal, isAfterReboot).catch(() => undefined);
   }
 
   function stopProcesses(): void {
@@ -97,19 +97,19 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, n
     startKubelet(true);
   }
 
-  async function prepare({ parameters }: Script, pace: Pace): Promise<string> {
+  async function prepare({ parameters }: Script, timer: StageTimer): Promise<string> {
     if (disk.etcdMember) throw new Error('this machine holds etcd data, and is not wiped');
     kubelet.abort();
     disk.kubelet = undefined;
-    await pace.spend('prepare');
+    await timer.runStage('prepare');
     disk.prepared = { version: parameters.KubernetesVersion, files: nodeFilesIn(parameters.NodeFiles) };
     runCommands(disk.prepared.files, 'beforeInstall', 'beforeJoin');
     key = newKey();
     return `recipient: ${key.recipient}`;
   }
 
-  async function halt(pace: Pace): Promise<string> {
-    await pace.spend('halt');
+  async function halt(timer: StageTimer): Promise<string> {
+    await timer.runStage('halt');
     kubelet.abort();
     link.controlPlane.stop();
     disk.isHalted = true;
@@ -120,11 +120,11 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, n
 
   /** It takes no lock, and has no attempts. */
   async function shutDown({ parameters }: Script, signal: AbortSignal): Promise<ScriptResult> {
-    const { expiresAt = 0 } = orderFor(spec.instanceId, parameters.Orders ?? '') ?? {};
+    const { expiresAt = 0 } = entryFor(spec.instanceId, parameters.Orders ?? '') ?? {};
     if (clock.now() >= expiresAt) return failed('the order has expired');
     disk.hasApiServer = false;
     try {
-      await paceOf(clock, temperament, 1, AbortSignal.any([signal, processes.signal])).spend('shutdown');
+      await stageTimer(clock, profile, 1, AbortSignal.any([signal, processes.signal])).runStage('shutdown');
     } catch (error) {
       return failed(describeError(error));
     }
@@ -134,13 +134,13 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, n
 
   /** It has a key of its own, and no attempts. */
   async function audit({ parameters }: Script, signal: AbortSignal): Promise<ScriptResult> {
-    const { expiresAt = 0, envelope } = orderFor(spec.instanceId, parameters.Orders ?? '') ?? {};
+    const { expiresAt = 0, envelope } = entryFor(spec.instanceId, parameters.Orders ?? '') ?? {};
     if (clock.now() >= expiresAt) return failed('the order has expired');
     auditKey ??= newKey();
     if (!envelope) return { exitCode: 0, stdout: `recipient: ${auditKey.recipient}\n`, stderr: '' };
     try {
       const files = await auditKey.open(envelope);
-      await paceOf(clock, temperament, 1, AbortSignal.any([signal, processes.signal])).spend('audit');
+      await stageTimer(clock, profile, 1, AbortSignal.any([signal, processes.signal])).runStage('audit');
       await uploadAuditLog(link, files);
     } catch (error) {
       return failed(describeError(error));
@@ -150,28 +150,28 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, n
 
   async function work(
     command: Script,
-    { attempt, envelope = '' }: Order,
-    pace: Pace,
+    { attempt, envelope = '' }: CommandEntry,
+    timer: StageTimer,
     answer: string[],
   ): Promise<string> {
     const script = command.name;
-    if (script === 'prepare') return prepare(command, pace);
-    if (script === 'halt') return halt(pace);
+    if (script === 'prepare') return prepare(command, timer);
+    if (script === 'halt') return halt(timer);
     if (!key) throw new Error('this machine has no key to open the envelope with');
     const opening = key.open(envelope);
     key = undefined;
     const files = await opening;
     if (script === 'salvage') {
-      await pace.spend('salvage');
+      await timer.runStage('salvage');
       return uploadDatabase(link, files).then(() => 'uploaded');
     }
     if (script === 'restore') await fetchSnapshot(link, files, answer);
-    const output = await runKubeadm(script, attempt, files, pace);
+    const output = await runKubeadm(script, attempt, files, timer);
     runCommands(disk.prepared?.files ?? {}, 'afterJoin');
     return output;
   }
 
-  async function runKubeadm(script: string, attempt: number, files: Files, pace: Pace): Promise<string> {
+  async function runKubeadm(script: string, attempt: number, files: Files, timer: StageTimer): Promise<string> {
     const configuration = configurationIn(files);
     const { registration, advertiseAddress = spec.address } = configuration;
     if (advertiseAddress !== spec.address) throw new Error(`cannot bind ${advertiseAddress}`);
@@ -179,7 +179,7 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, n
     return (script === 'join' ? join : init)({
       configuration,
       link,
-      pace,
+      timer,
       startKubelet() {
         disk.kubelet = { registration: { ...registration, version: disk.prepared?.version }, attempt };
         startKubelet(false);
@@ -196,7 +196,7 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, n
 
   async function runLocked(command: Script, signal: AbortSignal): Promise<ScriptResult> {
     const { name, parameters } = command;
-    const order = orderFor(spec.instanceId, parameters.Orders ?? '');
+    const order = entryFor(spec.instanceId, parameters.Orders ?? '');
     if (!order) return failed('the command has no order for this instance');
     const { attempt, expiresAt } = order;
     if (runs.some((run) => run.attempt > attempt)) return failed(`attempt ${attempt} is not the newest`);
@@ -204,15 +204,15 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, temperament, n
     if (earlier) return earlier;
     if (clock.now() >= expiresAt) return failed('the order has expired');
 
-    const run: Run = { script: name, attempt };
+    const run: ScriptRun = { script: name, attempt };
     runs.push(run);
     const expiry = new AbortController();
     const cancel = clock.after(expiresAt - clock.now(), () => expiry.abort(new Error('stopped at the deadline')));
     const halted = processes.signal;
     kubeadm = name === 'join' ? expiry : kubeadm;
-    const pace = paceOf(clock, temperament, attempt, AbortSignal.any([signal, expiry.signal, halted]));
+    const timer = stageTimer(clock, profile, attempt, AbortSignal.any([signal, expiry.signal, halted]));
     const answer: string[] = [];
-    const result = await work(command, order, pace, answer).then(
+    const result = await work(command, order, timer, answer).then(
       (text) => ({ exitCode: 0, stdout: `${text}\n`, stderr: '' }),
       (error) => failed(halted.aborted ? `${name} was cut short, and cannot be resumed` : describeError(error)),
     );

@@ -1,7 +1,7 @@
 import { SECOND } from '../../shared/core/clock.ts';
 
 /** How long each stage takes on a sound machine. */
-export const USUAL_TIMES = {
+export const DEFAULT_TIMES = {
   boot: 20 * SECOND,
   prepare: 3 * SECOND,
   preflight: SECOND,
@@ -20,7 +20,7 @@ export const USUAL_TIMES = {
   'stop-pod': 3 * SECOND,
 } as const;
 
-export type Stage = keyof typeof USUAL_TIMES;
+export type Stage = keyof typeof DEFAULT_TIMES;
 
 /** How long a stage takes on one machine: for ever if infinite, and the usual time if undefined. */
-export type Temperament = (stage: Stage, attempt: number) => number | 'fails' | undefined;
+export type TimingProfile = (stage: Stage, attempt: number) => number | 'fails' | undefined;

@@ -2,7 +2,7 @@
 import { gunzipSync } from 'node:zlib';
 import { SECOND } from '../../shared/core/clock.ts';
 import type { Files } from '../../shared/core/documents.ts';
-import type { Order } from '../../shared/nodes/commands/entries.ts';
+import type { CommandEntry } from '../../shared/nodes/commands/entries.ts';
 import type { Registration } from './link.ts';
 
 export interface Configuration {
@@ -19,7 +19,7 @@ interface KubeadmDocument {
   controlPlane?: { certificateKey: string; localAPIEndpoint: { advertiseAddress: string } };
 }
 
-export function orderFor(instanceId: string, orders: string): Order | undefined {
+export function entryFor(instanceId: string, orders: string): CommandEntry | undefined {
   const entry = orders.split(',').find((each) => each.startsWith(`${instanceId}:`));
   if (!entry) return undefined;
   const [, attempt, expiresAt, envelope] = entry.split(':');

@@ -20,7 +20,7 @@ import { isMotoService, type MotoService } from './moto.ts';
 import { accessesOf, type MotoInput, queueArn } from './moto-access.ts';
 import { isRoleAllowed } from './permissions.ts';
 import { callS3, s3Error } from './s3/s3.ts';
-import { nudgePollers, type Services } from './services.ts';
+import { type Services, wakePollers } from './services.ts';
 import { startSession } from './session-manager.ts';
 import { callSts, sessionOf } from './sts.ts';
 
@@ -83,7 +83,7 @@ async function route(lab: Endpoint, request: IncomingMessage): Promise<Answer | 
     );
     return undefined;
   }
-  const slowness = from && lab.cloud.faults.strike('slow-calls');
+  const slowness = from && lab.cloud.faults.trigger('slow-calls');
   if (slowness) await sleep(systemClock, slowness.delay);
   const isJson = isMotoService(service) || service === 'lambda' || service === 'ssm';
   try {
@@ -128,15 +128,15 @@ async function callMoto(lab: Endpoint, service: MotoService, { caller, request, 
   const action = String(request.headers['x-amz-target']).replace(/^.*\./, '');
   const input = JSON.parse(body || '{}') as MotoInput;
   for (const access of accessesOf(service, action, input, lab.partitionKeys)) authorise(lab, caller, access);
-  const suffers = (fault: 'throttle' | 'lose-answers'): boolean =>
-    isFunction(caller) && lab.cloud.faults.strike(fault, { action }) !== undefined;
+  const hasFault = (fault: 'throttle' | 'lose-answers'): boolean =>
+    isFunction(caller) && lab.cloud.faults.trigger(fault, { action }) !== undefined;
 
-  if (suffers('throttle')) throw new AwsError('ThrottlingException', 'Rate exceeded');
+  if (hasFault('throttle')) throw new AwsError('ThrottlingException', 'Rate exceeded');
   if (service === 'dynamodb' && /Put|Update|Write/.test(action)) appendFileSync(lab.tableWritesFile, `${body}\n`);
   const mayLag = service === 'secretsmanager' && isFunction(caller);
   const response = await (mayLag ? lab.secrets(action, body) : lab.moto.send(service, action, body));
-  if (action.startsWith('SendMessage')) nudgePollers(lab, queueArn(input.QueueUrl ?? ''));
-  if (suffers('lose-answers')) throw new AwsError('InternalServerError', 'An internal error has occurred.', 500);
+  if (action.startsWith('SendMessage')) wakePollers(lab, queueArn(input.QueueUrl ?? ''));
+  if (hasFault('lose-answers')) throw new AwsError('InternalServerError', 'An internal error has occurred.', 500);
   return response;
 }
 

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 
 /** One line of the lab's log: a function's output, or something that the lab itself saw. */
-export interface Line {
+export interface JournalLine {
   readonly at: number;
   /** A function's label, or `stack`, `ec2`, `iam` or `lab`. */
   readonly source: string;

@@ -1,6 +1,6 @@
 /** Secrets Manager is eventually consistent, and moto is not. */
 import type { Context } from '../cloud/context.ts';
-import { Lag } from '../cloud/stale-reads.ts';
+import { StaleReads } from '../cloud/stale-reads.ts';
 import type { WireResponse } from '../cloud/wire/protocol.ts';
 import type { Moto } from './moto.ts';
 
@@ -9,7 +9,7 @@ export type SecretsCall = (action: string, body: string) => Promise<WireResponse
 const WRITES = ['PutSecretValue', 'UpdateSecretVersionStage'];
 
 export function laggingSecrets(moto: Moto, context: Pick<Context, 'clock' | 'faults'>): SecretsCall {
-  const lag = new Lag<WireResponse>(context);
+  const lag = new StaleReads<WireResponse>(context);
   const questionOf = (SecretId: string, VersionId?: string): string => JSON.stringify({ SecretId, VersionId });
 
   return async (action, body) => {

@@ -1,6 +1,6 @@
 /** Events on their way to a queue. A burst goes in batches, one at a time, so that it does not starve moto's table. */
 import { queueUrl } from './moto-access.ts';
-import { nudgePollers, type Services } from './services.ts';
+import { type Services, wakePollers } from './services.ts';
 
 const BATCH = 10;
 
@@ -19,7 +19,7 @@ export function createOutbox(services: Services): (queueArn: string, body: strin
           QueueUrl: queueUrl(services.endpoint, queueArn),
           Entries,
         });
-        nudgePollers(services, queueArn);
+        wakePollers(services, queueArn);
       }
     } finally {
       waiting.delete(queueArn);

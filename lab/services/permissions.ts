@@ -1,5 +1,5 @@
 /** IAM's verdicts where a resource has a policy of its own. */
-import { type AccessRequest, combine, type Verdict } from '../cloud/iam/policies.ts';
+import { type AccessRequest, combine, type Decision } from '../cloud/iam/policies.ts';
 import type { Services } from './services.ts';
 
 /** Either the role's policies or the resource's must allow it, and neither may deny it. */
@@ -12,6 +12,6 @@ export function isServiceAllowed(services: Services, service: string, access: Ac
   return combine(ofResources(services, service, access)) === 'allow';
 }
 
-function ofResources({ resourcePolicies }: Services, principal: string, access: AccessRequest): Verdict[] {
+function ofResources({ resourcePolicies }: Services, principal: string, access: AccessRequest): Decision[] {
   return [...resourcePolicies.values()].map((policy) => policy(access, principal));
 }

@@ -41,6 +41,6 @@ export interface Services {
   syncNetwork(): Promise<void>;
 }
 
-export function nudgePollers({ pollers }: Pick<Services, 'pollers'>, queueArn: string): void {
-  for (const poller of pollers.values()) if (poller.queueArn === queueArn) poller.nudge();
+export function wakePollers({ pollers }: Pick<Services, 'pollers'>, queueArn: string): void {
+  for (const poller of pollers.values()) if (poller.queueArn === queueArn) poller.wake();
 }

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import type { Cloud } from '../cloud/cloud.ts';
 import { instanceArn } from '../cloud/ec2/instance.ts';
-import { AwsError, found } from '../cloud/errors.ts';
+import { AwsError, orThrow } from '../cloud/errors.ts';
 import type { AccessRequest, Caller } from '../cloud/iam/iam.ts';
 import { parse } from '../cloud/properties.ts';
 import { documentArn } from '../cloud/run-command/run-command.ts';
@@ -39,7 +39,7 @@ export function startSession(
     .all()
     .flatMap(({ live }) => [...live.values()])
     .find(({ physical, properties }) => physical.id === DocumentName && properties.DocumentType === 'Session');
-  const { Content } = found(resource, 'InvalidDocument', `Document ${DocumentName} does not exist.`).properties;
+  const { Content } = orThrow(resource, 'InvalidDocument', `Document ${DocumentName} does not exist.`).properties;
   const { parameters } = parse(portDocument, Content, `document ${DocumentName}`);
   for (const name of Object.keys({ ...parameters, ...Parameters })) {
     const [pattern, value] = [parameters[name]?.allowedPattern, Parameters[name]?.[0]];

@@ -9,8 +9,8 @@ import {
   isLimitOfLab,
   modelOf,
   musterResources,
+  NO_OP_TYPE,
   unmodelledProperties,
-  WITHOUT_EFFECT,
   withPlaceholders,
 } from './unmodelled.ts';
 
@@ -19,7 +19,7 @@ interface Wanted {
   readonly definition: Definition;
   readonly dependsOn: readonly string[];
   readonly properties: Properties;
-  readonly isMusters: boolean;
+  readonly isMusterOwned: boolean;
 }
 
 export interface Resource extends Wanted {
@@ -71,7 +71,7 @@ export async function converge(deployment: Deployment, template: Template, { can
       try {
         const properties = resolve(definition.Properties ?? {}, scopeOf(deployment, template)) as Properties;
         const dependsOn = graph.get(logicalId) ?? [];
-        const wanted = { logicalId, definition, properties, dependsOn, isMusters: own.has(logicalId) };
+        const wanted = { logicalId, definition, properties, dependsOn, isMusterOwned: own.has(logicalId) };
         await bringInLine(deployment, wanted, cancellation.signal);
       } catch (error) {
         const cancelled = cancellation.signal.aborted && `Resource ${isNew ? 'creation' : 'update'} cancelled`;
@@ -105,7 +105,11 @@ async function bringInLine(deployment: Deployment, wanted: Wanted, signal: Abort
     ? await update(deployment, kept, wanted, operation)
     : await create(deployment, wanted, operation);
   if (current && !kept) displaced.push(current);
-  const resource = { ...wanted, type, physical: wanted.isMusters ? physical : withPlaceholders(physical, definition) };
+  const resource = {
+    ...wanted,
+    type,
+    physical: wanted.isMusterOwned ? physical : withPlaceholders(physical, definition),
+  };
   live.set(logicalId, { ...resource, unfinished: verb });
   await type.settle?.(physical, properties, operation, kept?.properties);
   live.set(logicalId, resource);
@@ -115,26 +119,26 @@ async function bringInLine(deployment: Deployment, wanted: Wanted, signal: Abort
 type Made = Pick<Resource, 'type' | 'physical'>;
 
 async function create(deployment: Deployment, wanted: Wanted, operation: Operation): Promise<Made> {
-  const { definition, dependsOn, isMusters } = wanted;
+  const { definition, dependsOn, isMusterOwned } = wanted;
   const type = modelOf(deployment.types, definition);
   try {
     if (type) return { type, physical: await type.create(modelledPart(deployment, type, wanted), operation) };
     deployment.list(definition.Type);
   } catch (error) {
     const lacksProperties = type !== undefined && unmodelledProperties(type, definition).length > 0;
-    const lacksResources = dependsOn.some((id) => deployment.live.get(id)?.type === WITHOUT_EFFECT);
-    if (isMusters || !isLimitOfLab(error, lacksProperties || lacksResources)) throw error;
+    const lacksResources = dependsOn.some((id) => deployment.live.get(id)?.type === NO_OP_TYPE);
+    if (isMusterOwned || !isLimitOfLab(error, lacksProperties || lacksResources)) throw error;
     deployment.list(`${definition.Type} ${wanted.logicalId} (${describeError(error)})`);
   }
-  return { type: WITHOUT_EFFECT, physical: await WITHOUT_EFFECT.create({}, operation) };
+  return { type: NO_OP_TYPE, physical: await NO_OP_TYPE.create({}, operation) };
 }
 
 async function update(deployment: Deployment, { type, physical }: Made, wanted: Wanted, op: Operation): Promise<Made> {
-  if (type === WITHOUT_EFFECT) return { type, physical };
+  if (type === NO_OP_TYPE) return { type, physical };
   try {
     return { type, physical: (await type.update?.(physical, modelledPart(deployment, type, wanted), op)) ?? physical };
   } catch (error) {
-    if (wanted.isMusters || !isLimitOfLab(error, false)) throw error;
+    if (wanted.isMusterOwned || !isLimitOfLab(error, false)) throw error;
     deployment.list(`a change of ${wanted.definition.Type} ${wanted.logicalId} (${describeError(error)})`);
     return { type, physical };
   }
@@ -149,7 +153,7 @@ function modelledPart({ list }: Deployment, type: ResourceType, { definition, pr
 }
 
 /** Deletes each after all that depend on it, and answers with those that are gone or let go. */
-export async function discard(
+export async function deleteResources(
   deployment: Deployment,
   resources: readonly Resource[],
   isRetained: (resource: Resource) => boolean,
@@ -194,10 +198,10 @@ async function inOrder<T>(
 }
 
 function operationOn({ stack, list }: Deployment, wanted: Wanted, signal: AbortSignal): Operation {
-  const { logicalId, definition, isMusters } = wanted;
+  const { logicalId, definition, isMusterOwned } = wanted;
   const newName = (limit = 64): string => {
     const suffix = randomBytes(6).toString('hex').toUpperCase();
     return `${`${stack.name}-${logicalId}`.slice(0, limit - suffix.length - 1).replace(/-$/, '')}-${suffix}`;
   };
-  return { stack, logicalId, type: definition.Type, isMusters, newName, list, signal };
+  return { stack, logicalId, type: definition.Type, isMusterOwned, newName, list, signal };
 }

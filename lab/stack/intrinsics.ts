@@ -52,9 +52,9 @@ export function resolve(value: unknown, scope: Scope): unknown {
   return Object.fromEntries(resolved.filter(([, inner]) => inner !== undefined));
 }
 
-export function holds(condition: string, scope: Scope): boolean {
+export function isTrue(condition: string, scope: Scope): boolean {
   const rule = scope.template.Conditions?.[condition] ?? refuse(`Unresolved condition dependency ${condition}`);
-  const named = JSON.stringify(rule, (_key, inner) => (inner?.Condition ? holds(inner.Condition, scope) : inner));
+  const named = JSON.stringify(rule, (_key, inner) => (inner?.Condition ? isTrue(inner.Condition, scope) : inner));
   return resolve(JSON.parse(named), scope) === true;
 }
 
@@ -62,7 +62,7 @@ function call(name: string, argument: unknown, scope: Scope): unknown {
   const items: unknown[] = Array.isArray(argument) ? argument : [argument];
   if (name === 'Ref') return reference(String(argument), scope);
   if (name === 'Fn::GetAtt') return attribute(items.join('.'), scope);
-  if (name === 'Fn::If') return resolve(items[holds(String(items[0]), scope) ? 1 : 2], scope);
+  if (name === 'Fn::If') return resolve(items[isTrue(String(items[0]), scope) ? 1 : 2], scope);
   if (name === 'Fn::Sub') return resolve(asJoin(String(items[0]), items[1] as Properties | undefined), scope);
   const known = resolve(items, scope) as unknown[];
   const intrinsic = FUNCTIONS[name];

@@ -26,7 +26,7 @@ export function outputsOf(scope: Scope): StackOutput[] {
   }));
 }
 
-export function offeredBy(stacks: readonly Linked[]): OtherStacks {
+export function outputLookup(stacks: readonly Linked[]): OtherStacks {
   return {
     exported(name) {
       const found = stacks.flatMap(({ outputs }) => outputs).find(({ ExportName }) => ExportName === name);
@@ -43,7 +43,7 @@ export function offeredBy(stacks: readonly Linked[]): OtherStacks {
 }
 
 /** Why the stack's outputs cannot become `next`, if they cannot. */
-export function exportObjection(own: Linked, next: readonly StackOutput[], all: readonly Linked[]): string | undefined {
+export function exportError(own: Linked, next: readonly StackOutput[], all: readonly Linked[]): string | undefined {
   for (const { stack, outputs, revision } of all.filter((other) => other !== own)) {
     for (const { ExportName: name, OutputValue } of own.outputs) {
       if (name === undefined || !revision?.imports.has(name)) continue;

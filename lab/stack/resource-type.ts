@@ -13,7 +13,7 @@ export interface Operation {
   readonly logicalId: string;
   readonly type: string;
   /** Whether it is part of a cluster, and not a resource of the user's own. */
-  readonly isMusters: boolean;
+  readonly isMusterOwned: boolean;
   /** Tells of something that was accepted without effect. */
   list(unmodelled: string): void;
   /** A fresh name, made as CloudFormation makes them. */
@@ -45,7 +45,7 @@ export function resourceType<P>(type: ResourceType<P>): ResourceType {
 }
 
 /** A resource that changes nothing that the lab could show. */
-export function inert(properties: readonly string[], attributes: readonly string[] = []): ResourceType {
+export function noOpType(properties: readonly string[], attributes: readonly string[] = []): ResourceType {
   return {
     properties,
     create(_properties, { newName }) {

@@ -3,7 +3,7 @@ import { parse } from 'yaml';
 import { describeError } from '../../shared/core/errors.ts';
 import { invalid } from '../cloud/errors.ts';
 import type { Tags } from '../cloud/properties.ts';
-import { holds, type OtherStacks, resolve, type Scope } from './intrinsics.ts';
+import { isTrue, type OtherStacks, resolve, type Scope } from './intrinsics.ts';
 import { dependenciesOf, requireOnly, type Template } from './template.ts';
 
 /** What a request to create or update a stack holds. */
@@ -21,7 +21,7 @@ export interface Revision extends Submission {
   readonly imports: ReadonlySet<string>;
 }
 
-export interface Surroundings extends OtherStacks {
+export interface AccountLookup extends OtherStacks {
   parameter(name: string): string | undefined;
 }
 
@@ -30,7 +30,7 @@ const SECTIONS = [
   ...['Resources', 'Parameters', 'Conditions', 'Mappings', 'Outputs'],
   ...['Description', 'Metadata', 'Rules', 'AWSTemplateFormatVersion'],
 ];
-const MOST_RESOURCES = 500;
+const MAX_RESOURCES = 500;
 
 export function parseTemplate(body: string): Template {
   try {
@@ -42,11 +42,11 @@ export function parseTemplate(body: string): Template {
 }
 
 /** Throws for what CloudFormation refuses before it changes anything. */
-export function revisionOf(stack: Scope['stack'], submission: Submission, surroundings: Surroundings): Revision {
+export function revisionOf(stack: Scope['stack'], submission: Submission, surroundings: AccountLookup): Revision {
   const source = parseTemplate(submission.body);
   const count = Object.keys(source?.Resources ?? {}).length;
   if (count === 0) throw invalid('Template format error: At least one Resources member must be defined.');
-  if (count > MOST_RESOURCES)
+  if (count > MAX_RESOURCES)
     throw invalid(`Template format error: Number of resources, ${count}, is greater than maximum allowed, 500`);
   requireOnly('the template', source, SECTIONS);
 
@@ -66,7 +66,7 @@ export function revisionOf(stack: Scope['stack'], submission: Submission, surrou
 function parametersOf(
   { Parameters: declared = {} }: Template,
   submission: Submission,
-  surroundings: Surroundings,
+  surroundings: AccountLookup,
 ): Pick<Revision, 'parameters' | 'resolvedParameters'> & { values: Record<string, string | string[]> } {
   const parameters: Record<string, string> = {};
   const resolvedParameters: Record<string, string> = {};
@@ -87,7 +87,7 @@ function parametersOf(
 
 function applyConditions({ Resources, Outputs = {} }: Template, scope: Scope): Template {
   const wanted = <T extends { Condition?: string }>(all: Readonly<Record<string, T>>): [string, T][] =>
-    Object.entries(all).filter(([, { Condition }]) => !Condition || holds(Condition, scope));
+    Object.entries(all).filter(([, { Condition }]) => !Condition || isTrue(Condition, scope));
   const resources = Object.fromEntries(wanted(Resources));
   for (const [id, definition] of Object.entries(resources)) {
     const DependsOn = [definition.DependsOn ?? []].flat().filter((other) => resources[other] || !Resources[other]);

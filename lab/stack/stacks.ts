@@ -4,8 +4,8 @@ import { describeError } from '../../shared/core/errors.ts';
 import { arn } from '../cloud/account.ts';
 import { AwsError, invalid } from '../cloud/errors.ts';
 import { type Listener, Listeners } from '../cloud/listeners.ts';
-import { converge, type Deployment, discard, type Resource, scopeOf } from './deployment.ts';
-import { exportObjection, offeredBy, outputsOf, type StackOutput } from './outputs.ts';
+import { converge, type Deployment, deleteResources, type Resource, scopeOf } from './deployment.ts';
+import { exportError, outputLookup, outputsOf, type StackOutput } from './outputs.ts';
 import type { ResourceTypes } from './resource-type.ts';
 import { type Revision, revisionOf, type Submission } from './revision.ts';
 import { requireModelled } from './unmodelled.ts';
@@ -96,7 +96,7 @@ export class Stacks {
 
   revise(stack: Stack, submission: Submission): Revision {
     const { parameter, types } = this.#options;
-    const revision = revisionOf(stack.stack, submission, { ...offeredBy(this.all()), parameter });
+    const revision = revisionOf(stack.stack, submission, { ...outputLookup(this.all()), parameter });
     requireModelled(revision.template, types);
     return revision;
   }
@@ -132,7 +132,7 @@ export class Stacks {
     try {
       await converge(stack, revision.template, { cancels: !disableRollback });
       const outputs = outputsOf(scopeOf(stack, revision.template));
-      const objection = exportObjection(stack, outputs, this.all());
+      const objection = exportError(stack, outputs, this.all());
       if (objection) throw new Error(objection);
       stack.outputs = outputs;
     } catch (error) {
@@ -149,10 +149,10 @@ export class Stacks {
 
   async #rollBack(stack: Stack, reason: string, retainExceptOnCreate = false): Promise<void> {
     const { stable, live, displaced } = stack;
-    const occasion = retainExceptOnCreate ? 'rollback-of-all' : 'rollback';
+    const launch = retainExceptOnCreate ? 'rollback-of-all' : 'rollback';
     if (!stable) {
       this.#enter(stack, 'ROLLBACK_IN_PROGRESS', reason);
-      const isGone = await remove(stack, [...live.values(), ...displaced.splice(0)], occasion);
+      const isGone = await remove(stack, [...live.values(), ...displaced.splice(0)], launch);
       return this.#enter(stack, isGone ? 'ROLLBACK_COMPLETE' : 'ROLLBACK_FAILED');
     }
     const isContinued = stack.status === 'UPDATE_ROLLBACK_FAILED';
@@ -169,12 +169,12 @@ export class Stacks {
       return this.#enter(stack, 'UPDATE_ROLLBACK_FAILED', describeError(error));
     }
     this.#enter(stack, 'UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS');
-    await remove(stack, [...displaced.splice(0), ...surplus(stack)], occasion);
+    await remove(stack, [...displaced.splice(0), ...surplus(stack)], launch);
     this.#enter(stack, 'UPDATE_ROLLBACK_COMPLETE');
   }
 
   async #destroy(stack: Stack): Promise<void> {
-    const objection = exportObjection(stack, [], this.all());
+    const objection = exportError(stack, [], this.all());
     if (objection) return this.#enter(stack, stack.status, `Delete canceled. ${objection}`);
     this.#enter(stack, 'DELETE_IN_PROGRESS', USER_INITIATED);
     if (await remove(stack, [...stack.live.values(), ...stack.displaced.splice(0)], 'deletion'))
@@ -193,7 +193,7 @@ export class Stacks {
     const at = new Date(Math.max(Date.now(), (stack.events.at(-1)?.at.getTime() ?? 0) + 1));
     const event = { ...details, at, stack: stack.stack };
     stack.events.push(event);
-    this.#events.tell(event);
+    this.#events.emit(event);
   }
 }
 
@@ -212,21 +212,21 @@ function surplus({ live, revision }: Stack): Resource[] {
 }
 
 /** `rollback-of-all` deletes even what is to be retained. */
-type Occasion = 'update' | 'deletion' | 'rollback' | 'rollback-of-all';
+type LaunchContext = 'update' | 'deletion' | 'rollback' | 'rollback-of-all';
 
 /** Answers whether all are gone. */
-async function remove(stack: Stack, resources: Resource[], occasion: Occasion): Promise<boolean> {
-  const done = await discard(stack, resources, (resource) => isRetained(stack, resource, occasion));
+async function remove(stack: Stack, resources: Resource[], launch: LaunchContext): Promise<boolean> {
+  const done = await deleteResources(stack, resources, (resource) => isRetained(stack, resource, launch));
   for (const resource of done) {
     if (stack.live.get(resource.logicalId) === resource) stack.live.delete(resource.logicalId);
   }
   return done.length === resources.length;
 }
 
-function isRetained({ live }: Stack, resource: Resource, occasion: Occasion): boolean {
+function isRetained({ live }: Stack, resource: Resource, launch: LaunchContext): boolean {
   const { DeletionPolicy, UpdateReplacePolicy } = resource.definition;
-  if (occasion === 'rollback-of-all') return false;
-  if (occasion === 'rollback') return DeletionPolicy === 'Retain';
+  if (launch === 'rollback-of-all') return false;
+  if (launch === 'rollback') return DeletionPolicy === 'Retain';
   if (live.get(resource.logicalId) !== resource) return UpdateReplacePolicy === 'Retain';
   return DeletionPolicy === 'Retain' || DeletionPolicy === 'RetainExceptOnCreate';
 }

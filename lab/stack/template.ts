@@ -29,12 +29,12 @@ export interface Template {
   readonly Outputs?: Readonly<Record<string, Output>>;
 }
 
-export function keysBeyond(object: object, known: readonly string[]): string[] {
+export function unknownKeys(object: object, known: readonly string[]): string[] {
   return Object.keys(object).filter((key) => !known.includes(key));
 }
 
 export function requireOnly(where: string, object: object, supported: readonly string[]): void {
-  const others = keysBeyond(object, supported);
+  const others = unknownKeys(object, supported);
   if (others.length > 0) throw unsupported(`${others.join(', ')} in ${where}`);
 }
 

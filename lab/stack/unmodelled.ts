@@ -3,14 +3,14 @@ import { SPEC_RESOURCE } from '../../shared/api/custom-resources.ts';
 import { arn } from '../cloud/account.ts';
 import { AwsError, unsupported } from '../cloud/errors.ts';
 import type { Physical, ResourceType, ResourceTypes } from './resource-type.ts';
-import { type Definition, keysBeyond, requireOnly, type Template } from './template.ts';
+import { type Definition, requireOnly, type Template, unknownKeys } from './template.ts';
 
 const ATTRIBUTES = [
   ...['Type', 'Properties', 'Condition', 'DependsOn'],
   ...['DeletionPolicy', 'UpdateReplacePolicy', 'Metadata'],
 ];
 
-export const WITHOUT_EFFECT: ResourceType = {
+export const NO_OP_TYPE: ResourceType = {
   properties: [],
   create: (_properties, { newName }) => ({ id: newName() }),
   update: (physical) => physical,
@@ -37,7 +37,7 @@ export function modelOf(types: ResourceTypes, { Type }: Definition): ResourceTyp
 }
 
 export function unmodelledProperties(type: ResourceType, { Type, Properties = {} }: Definition): string[] {
-  return Type.startsWith('Custom::') ? [] : keysBeyond(Properties, type.properties);
+  return Type.startsWith('Custom::') ? [] : unknownKeys(Properties, type.properties);
 }
 
 export function requireModelled(template: Template, types: ResourceTypes): void {

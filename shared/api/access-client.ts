@@ -10,14 +10,14 @@ import {
   accessFunctionName,
   certificateChallenge,
   type Description,
-  type Entrance,
+  type Endpoints,
   type Issued,
 } from './access.ts';
 
 export interface Access {
   describe(): Promise<Description>;
   /** Throws when the caller has not been granted access. */
-  certify(entrance: Entrance, publicKey: string): Promise<Issued>;
+  certify(endpoints: Endpoints, publicKey: string): Promise<Issued>;
 }
 
 export function connectAccess(aws: Aws, cluster: string): Access {
@@ -28,17 +28,17 @@ export function connectAccess(aws: Aws, cluster: string): Access {
   }
   return {
     describe: () => ask({ ask: 'describe' }),
-    certify: async (entrance, publicKey) =>
+    certify: async (endpoints, publicKey) =>
       ask({
         ask: 'certificate',
         publicKey,
-        proof: await prove(aws.client(LambdaClient), certificateChallenge(entrance, publicKey)),
+        proof: await signChallenge(aws.client(LambdaClient), certificateChallenge(endpoints, publicKey)),
       }),
   };
 }
 
 /** Signs with the client's credentials, and with its correction of this machine's clock. */
-export async function prove({ config }: LambdaClient, challenge: Challenge): Promise<Proof> {
+export async function signChallenge({ config }: LambdaClient, challenge: Challenge): Promise<Proof> {
   const credentials = await config.credentials();
   const { region, sha256, systemClockOffset } = config;
   const signer = new SignatureV4({ service: 'sts', region, sha256, credentials, applyChecksum: false });

@@ -1,7 +1,7 @@
 /** What the stack, the access function and the command say to each other. */
 import type { Challenge, Proof } from '../clients/aws/sts.ts';
 
-export interface Entrance {
+export interface Endpoints {
   /** The private load balancer's name, which the API's certificate carries. */
   readonly apiHost: string;
   readonly publicHost?: string;
@@ -10,11 +10,11 @@ export interface Entrance {
 }
 
 /** The function's settings. */
-export interface AccessPolicy extends Entrance {
+export interface AccessPolicy extends Endpoints {
   readonly grants: readonly { readonly role: string; readonly groups: readonly string[] }[];
 }
 
-export interface Description extends Entrance {
+export interface Description extends Endpoints {
   readonly authority: string;
 }
 
@@ -38,6 +38,6 @@ export function accessFunctionName(cluster: string): string {
   return `muster-${cluster}-access`;
 }
 
-export function certificateChallenge({ apiHost, stsHost }: Entrance, publicKey: string): Challenge {
+export function certificateChallenge({ apiHost, stsHost }: Endpoints, publicKey: string): Challenge {
   return { stsHost, binding: `${apiHost} ${publicKey}` };
 }

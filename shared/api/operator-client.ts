@@ -4,7 +4,7 @@ import { invoke } from '../clients/aws/lambda.ts';
 import type { Proof } from '../clients/aws/sts.ts';
 import { MINUTE } from '../core/clock.ts';
 import { operatorFunctionName } from '../core/names.ts';
-import { prove } from './access-client.ts';
+import { signChallenge } from './access-client.ts';
 import { type Answer, type Ask, commandOf, type OperatorRequest, operatorChallenge, type Refused } from './operator.ts';
 
 /** Throws when the request is refused. */
@@ -23,7 +23,7 @@ export function connectOperator(aws: Aws, cluster: string): Operator {
     const description = await send({ ask: 'describe' });
     // A stack that is not upgraded yet takes no signature, and must still be possible to pause.
     if ('refused' in description) return undefined;
-    return prove(aws.client(LambdaClient), operatorChallenge(description.stsHost, cluster, request));
+    return signChallenge(aws.client(LambdaClient), operatorChallenge(description.stsHost, cluster, request));
   }
 
   return async <Request extends OperatorRequest>(request: Request) => {

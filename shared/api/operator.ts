@@ -7,14 +7,14 @@ import type { OUTPUT_FORMAT, PauseStatus, SnapshotStatus } from './viewer.ts';
 /** In place of a snapshot's id: the freshest survivor, or else the newest sound snapshot. */
 export const FRESHEST = 'freshest';
 
-const LONGEST_REASON = 200;
+const MAX_REASON = 200;
 
 const name = z.string().min(1, 'is empty').max(100, 'is too long');
 const reason = z
   .string()
   .trim()
   .min(1, 'is empty: say why, for whoever finds the pause')
-  .max(LONGEST_REASON, `is longer than ${LONGEST_REASON} characters`)
+  .max(MAX_REASON, `is longer than ${MAX_REASON} characters`)
   .regex(/^\P{Cc}*$/u, 'must be one line of plain text');
 
 const instanceId = z.string().regex(INSTANCE_ID_PATTERN, 'is not an id');

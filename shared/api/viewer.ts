@@ -4,7 +4,7 @@ import type { Instance } from '../clients/aws/auto-scaling.ts';
 import { CONTROL_PLANE_GROUP, type Hook, type LaneName, type Role, TAGS } from '../core/names.ts';
 import type { ResolvedSettings } from '../spec/spec.ts';
 import type { Change } from '../spec/validation/changes.ts';
-import type { Holdings } from '../store/table/addons.ts';
+import type { Inventory } from '../store/table/addons.ts';
 
 export const OUTPUT_FORMAT = 1;
 
@@ -12,7 +12,7 @@ export const OUTPUT_FORMAT = 1;
 export interface ProposedAddon {
   readonly name: string;
   /** Absent when only the deploy knows their names. */
-  readonly parts?: Holdings;
+  readonly parts?: Inventory;
 }
 
 export type Proposal = Change & Pick<ResolvedSettings, 'groups'> & { readonly addonParts?: readonly ProposedAddon[] };
@@ -227,7 +227,7 @@ export interface Explanation {
   readonly output?: string;
 }
 
-export function isGood(status: Status): boolean {
+export function isSettledAndHealthy(status: Status): boolean {
   return status.isSettled && status.isHealthy;
 }
 
@@ -250,7 +250,7 @@ export function howToResume({ group }: Pick<PauseStatus, 'group'>): string {
 }
 
 /** Why a status is not good, the most telling reasons first. */
-export function reasonsOf({ pauses, failures, waits, problems, pending }: Status): string[] {
+export function notReadyReasons({ pauses, failures, waits, problems, pending }: Status): string[] {
   return [
     ...pauses.map(describePause),
     ...failures

@@ -2,7 +2,7 @@ import { request } from 'undici';
 import { MINUTE, SECOND } from '../core/clock.ts';
 import { PORTS } from '../core/names.ts';
 import { dispatcherFor, type IdentitySource } from './mutual-tls.ts';
-import type { Cutoff } from './timeout.ts';
+import type { WithTimeout } from './timeout.ts';
 
 export interface Member {
   /** 64 bits, so never a number. */
@@ -71,10 +71,10 @@ const READ_LIMIT = 2 * SECOND;
 const MAINTENANCE_LIMIT = 2 * MINUTE;
 const ALARM = /alarm:\s*(\w+)/;
 
-export function connectEtcd(identity: IdentitySource, cutoff: Cutoff): Etcd {
+export function connectEtcd(identity: IdentitySource, withTimeout: WithTimeout): Etcd {
   async function post<T>(address: string, path: string, input: object, limit?: number): Promise<T> {
     const dispatcher = dispatcherFor(await identity());
-    return cutoff(async (signal) => {
+    return withTimeout(async (signal) => {
       const options = { method: 'POST', body: JSON.stringify(input), dispatcher, signal };
       const { statusCode, body } = await request(`https://${address}:${PORTS.etcdClient}/v3/${path}`, options);
       const text = await body.text();

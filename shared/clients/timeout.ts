@@ -1,13 +1,13 @@
 import { type Clock, SECOND } from '../core/clock.ts';
 import { formatDuration } from '../core/duration.ts';
 
-export const CALL_LIMIT = 10 * SECOND;
+export const CALL_TIMEOUT = 10 * SECOND;
 
 /** Every outside call runs through this, so that none outlives its time limit or its lane's lease. */
-export type Cutoff = <T>(call: (signal: AbortSignal) => Promise<T>, limit?: number) => Promise<T>;
+export type WithTimeout = <T>(call: (signal: AbortSignal) => Promise<T>, limit?: number) => Promise<T>;
 
-export function cutoffAt(clock: Clock, outer?: AbortSignal): Cutoff {
-  return async (call, limit = CALL_LIMIT) => {
+export function timeoutsOn(clock: Clock, outer?: AbortSignal): WithTimeout {
+  return async (call, limit = CALL_TIMEOUT) => {
     outer?.throwIfAborted();
     const controller = new AbortController();
     let reject: (reason: unknown) => void;

@@ -1,11 +1,11 @@
 /** An action that keeps failing is tried less and less often, whichever lane plans it. */
 import { SECOND } from '../core/clock.ts';
-import { type Action, keyOf } from './plan.ts';
+import { type Action, actionKey } from './plan.ts';
 
 /** Less than the schedule's period. An invocation starts with no failures, and so tries everything once. */
-const LONGEST_BACKOFF = 30 * SECOND;
+const MAX_BACKOFF = 30 * SECOND;
 /** A failure that long ago says nothing of the next try. */
-const FORGET_AFTER = 4 * LONGEST_BACKOFF;
+const FORGET_AFTER = 4 * MAX_BACKOFF;
 
 interface Failure {
   readonly since: number;
@@ -24,19 +24,19 @@ export function createBackoff(): Backoff {
   const failures = new Map<string, Failure>();
   return {
     holding(action, now) {
-      const failure = failures.get(keyOf(action));
+      const failure = failures.get(actionKey(action));
       return failure && !action.hasOwnBackoff && now < retryAt(failure) ? failure.detail : undefined;
     },
     failed(action, now, detail) {
-      const last = failures.get(keyOf(action));
+      const last = failures.get(actionKey(action));
       const since = last && now - last.at < FORGET_AFTER ? last.since : now;
-      failures.set(keyOf(action), { since, at: now, detail });
+      failures.set(actionKey(action), { since, at: now, detail });
     },
-    succeeded: (action) => void failures.delete(keyOf(action)),
+    succeeded: (action) => void failures.delete(actionKey(action)),
   };
 }
 
 /** Half as long as it has been failing, so that one conflict costs nothing. */
 function retryAt({ since, at }: Failure): number {
-  return at + Math.min((at - since) / 2, LONGEST_BACKOFF);
+  return at + Math.min((at - since) / 2, MAX_BACKOFF);
 }

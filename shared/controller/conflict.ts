@@ -7,7 +7,7 @@ const TRIES = 6;
  * Fenced writes, renewals and wake-ups all touch the lease item. DynamoDB turns away whichever meets a
  * transaction in flight, and the SDK does not try that again.
  */
-export async function despiteConflicts<T>(clock: Clock, call: () => Promise<T>): Promise<T> {
+export async function retryOnConflict<T>(clock: Clock, call: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
       return await call();

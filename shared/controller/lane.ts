@@ -2,7 +2,7 @@ import type { Leases } from '../clients/aws/leases.ts';
 import type { Wake } from '../clients/aws/queues.ts';
 import type { Table, TableReader, Write } from '../clients/aws/table.ts';
 import type { Kubernetes, Watchable } from '../clients/kubernetes/types.ts';
-import type { Cutoff } from '../clients/timeout.ts';
+import type { WithTimeout } from '../clients/timeout.ts';
 import type { Clock } from '../core/clock.ts';
 import type { Log } from '../core/log.ts';
 import type { LaneName } from '../core/names.ts';
@@ -26,7 +26,7 @@ export interface Pass {
   readonly wake: Wake;
 }
 
-export interface Reception {
+export interface ReceiveContext {
   readonly clock: Clock;
   readonly table: Table;
 }
@@ -49,7 +49,7 @@ export interface Lane<Clients, Snapshot, A extends Action> {
   /** For a lane whose slowest action outlasts TIME_FOR_A_PASS. */
   readonly timeForAPass?: number;
   /** Keeps what messages say that cannot be read back, with or without the lease. Answers whether a pass is owed. */
-  receive?(messages: readonly string[], context: Reception & Clients): Promise<boolean>;
+  receive?(messages: readonly string[], context: ReceiveContext & Clients): Promise<boolean>;
   /** Runs the job that a message names, in place of the lane's passes. Answers whether there was one. */
   runJob?(invocation: Invocation<Clients>): Promise<boolean>;
 }
@@ -71,5 +71,5 @@ export interface Invocation<Clients> {
   readonly clock: Clock;
   readonly log: Log;
   readonly meter: Meter;
-  connect(cutoff: Cutoff): RunnerClients & Clients;
+  connect(withTimeout: WithTimeout): RunnerClients & Clients;
 }

@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import type { Leases } from '../clients/aws/leases.ts';
 import type { Fence } from '../clients/aws/table.ts';
-import { type Cutoff, cutoffAt } from '../clients/timeout.ts';
+import { timeoutsOn, type WithTimeout } from '../clients/timeout.ts';
 import { type Cancel, type Clock, SECOND } from '../core/clock.ts';
-import { despiteConflicts } from './conflict.ts';
+import { retryOnConflict } from './conflict.ts';
 
 const LEASE_TERM = 30 * SECOND;
-const RENEW_EVERY = 7 * SECOND;
+const RENEW_INTERVAL = 7 * SECOND;
 /** Calls are cut off this long before another invocation could take over. */
 const SAFETY_MARGIN = 5 * SECOND;
 
@@ -14,7 +14,7 @@ export interface Lease {
   /** Aborts when the lease is lost, about to lapse, or given up. */
   readonly signal: AbortSignal;
   /** For the holder's calls: it starts none once the lease is about to lapse, and ends those under way. */
-  readonly cutoff: Cutoff;
+  readonly withTimeout: WithTimeout;
   /** False when the lane was woken meanwhile: the lease is then still held, and another pass is owed. */
   releaseUnlessWoken(): Promise<boolean>;
   /** Whether the lane was woken since this was last asked. If so, another pass is owed. */
@@ -27,16 +27,16 @@ export interface Lease {
 export async function takeLease(leases: Leases, fence: Fence, clock: Clock): Promise<Lease | undefined> {
   for (;;) {
     const now = clock.now();
-    const wakes = await despiteConflicts(clock, () => leases.acquire(fence, now, now + LEASE_TERM));
+    const wakes = await retryOnConflict(clock, () => leases.acquire(fence, now, now + LEASE_TERM));
     if (wakes !== undefined) return hold(leases, fence, clock, { wakes, until: now + LEASE_TERM });
-    if (await despiteConflicts(clock, () => leases.countWake(fence.lane))) return undefined;
+    if (await retryOnConflict(clock, () => leases.countWake(fence.lane))) return undefined;
   }
 }
 
 function hold(leases: Leases, fence: Fence, clock: Clock, taken: { wakes: number; until: number }): Lease {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
-  const cutoff = cutoffAt(clock, controller.signal);
+  const withTimeout = timeoutsOn(clock, controller.signal);
   let { wakes } = taken;
   let endsAt = 0;
   let cancelLapse = lapseBefore(taken.until);
@@ -54,7 +54,7 @@ function hold(leases: Leases, fence: Fence, clock: Clock, taken: { wakes: number
   }
 
   function renewLater(): Cancel {
-    return clock.after(RENEW_EVERY, () => {
+    return clock.after(RENEW_INTERVAL, () => {
       cancelRenewal = renewLater();
       // One failure is harmless: there are more tries before the lease lapses.
       renew().catch(() => undefined);
@@ -63,7 +63,7 @@ function hold(leases: Leases, fence: Fence, clock: Clock, taken: { wakes: number
 
   async function renew(): Promise<number | undefined> {
     const until = clock.now() + LEASE_TERM;
-    const count = await despiteConflicts(clock, () => leases.renew(fence, until));
+    const count = await retryOnConflict(clock, () => leases.renew(fence, until));
     if (count === undefined) end('was lost');
     else if (!controller.signal.aborted) {
       cancelLapse();
@@ -74,10 +74,10 @@ function hold(leases: Leases, fence: Fence, clock: Clock, taken: { wakes: number
 
   return {
     signal: controller.signal,
-    cutoff(call, limit) {
+    withTimeout(call, limit) {
       // After a stall, an answer can be handled before the timer that is overdue.
       if (clock.now() >= endsAt) end('could not be renewed');
-      return cutoff(call, limit);
+      return withTimeout(call, limit);
     },
     abandon: () => end('was given up'),
     async wasWoken() {
@@ -86,7 +86,7 @@ function hold(leases: Leases, fence: Fence, clock: Clock, taken: { wakes: number
       return wakes !== before || controller.signal.aborted;
     },
     async releaseUnlessWoken() {
-      if (await despiteConflicts(clock, () => leases.release(fence, wakes))) return true;
+      if (await retryOnConflict(clock, () => leases.release(fence, wakes))) return true;
       const count = await renew();
       if (count === undefined) return true;
       wakes = count;

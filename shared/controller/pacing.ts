@@ -3,9 +3,9 @@ import { MINUTE, SECOND } from '../core/clock.ts';
 import type { ReportedWait } from '../store/table/reports.ts';
 import type { PlannedWait, Wait } from './plan.ts';
 
-const SHORTEST_PAUSE = 100;
-const LONGEST_PAUSE = 3 * SECOND;
-const LONGEST_WATCHED_PAUSE = 10 * SECOND;
+const MIN_PAUSE = 100;
+const MAX_PAUSE = 3 * SECOND;
+const MAX_WATCHED_PAUSE = 10 * SECOND;
 /** A wait that has lasted this long is left to the schedule. */
 const LINGER = 2 * MINUTE;
 /** The schedule's period, and some lateness. */
@@ -35,19 +35,23 @@ export function nextPause(result: PassResult, lastPause: number): number | undef
   const isDueSoon = dueAt > now && dueAt - now < NEXT_TICK_WITHIN;
   if (!isDueSoon && !(isUnfinished && now - latestChange < LINGER)) return undefined;
   const backedOff = result.isWatched
-    ? Math.min(Math.max(lastPause * 3, SECOND), LONGEST_WATCHED_PAUSE)
-    : Math.min(Math.max(lastPause * 1.5, SHORTEST_PAUSE), LONGEST_PAUSE);
+    ? Math.min(Math.max(lastPause * 3, SECOND), MAX_WATCHED_PAUSE)
+    : Math.min(Math.max(lastPause * 1.5, MIN_PAUSE), MAX_PAUSE);
   return isDueSoon ? Math.min(backedOff, dueAt - now) : backedOff;
 }
 
 /** A wait that goes on keeps the time at which it began. */
-export function dateWaits(waits: readonly PlannedWait[], before: readonly ReportedWait[], now: number): ReportedWait[] {
+export function withStartTimes(
+  waits: readonly PlannedWait[],
+  before: readonly ReportedWait[],
+  now: number,
+): ReportedWait[] {
   const keyOf = ({ subject, reason }: Wait): string => `${subject} ${reason}`;
   const began = new Map(before.map((wait) => [keyOf(wait), wait.since]));
   return waits.map(({ outlasts: _, ...wait }) => ({ ...wait, since: began.get(keyOf(wait)) ?? now }));
 }
 
 /** The least time between passes, after so many in a row that a watch began and that found nothing to do. */
-export function restAfter(falseAlarms: number): number {
-  return Math.min(SHORTEST_PAUSE * 1.5 ** Math.max(falseAlarms - 2, 0), SECOND);
+export function minimumPause(idleWakes: number): number {
+  return Math.min(MIN_PAUSE * 1.5 ** Math.max(idleWakes - 2, 0), SECOND);
 }

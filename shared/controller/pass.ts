@@ -4,7 +4,7 @@ import type { Backoff } from './backoff.ts';
 import type { Lane, Pass } from './lane.ts';
 import type { Sample } from './metrics/metrics.ts';
 import type { Action, Plan, Wait } from './plan.ts';
-import { runActions, turnAfter } from './run-actions.ts';
+import { queueTimeLimit, runActions } from './run-actions.ts';
 
 export interface PassOutcome extends Plan<Action> {
   readonly succeeded: readonly Action[];
@@ -31,7 +31,7 @@ export async function runPass<Clients, Snapshot, A extends Action>(
     if (detail) failed.push({ subject: action.subject, reason: 'action-failed', detail });
     return !detail;
   });
-  await runActions(due, { clock, turn: turnAfter(clock.now() - startedAt) }, async (action) => {
+  await runActions(due, { clock, turn: queueTimeLimit(clock.now() - startedAt) }, async (action) => {
     const { kind, subject } = action;
     try {
       await lane.apply(action, context, snapshot);

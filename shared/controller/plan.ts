@@ -38,9 +38,9 @@ export interface Plan<A> {
 export type Step<A> = Plan<A> | undefined;
 
 export const CLUSTER = 'cluster';
-export const NOTHING: Plan<never> = { actions: [], waits: [] };
+export const EMPTY_PLAN: Plan<never> = { actions: [], waits: [] };
 
-export function keyOf({ kind, subject }: Action): string {
+export function actionKey({ kind, subject }: Action): string {
   return `${kind} ${subject}`;
 }
 
@@ -67,7 +67,7 @@ export function waitForStackUpdate(subject: string, change: string, status: stri
 }
 
 export function dueAt(time: number): Plan<never> {
-  return { ...NOTHING, dueAt: time };
+  return { ...EMPTY_PLAN, dueAt: time };
 }
 
 export function combine<A>(steps: readonly Step<A>[]): Plan<A> {

@@ -5,14 +5,14 @@ import type { LaneName } from '../core/names.ts';
 import type { ReportedWait } from '../store/table/reports.ts';
 import { reports } from '../store/table/reports.ts';
 import type { Pass } from './lane.ts';
-import { keepVigils, overdueAmong } from './metrics/overdue.ts';
-import { dateWaits } from './pacing.ts';
+import { overdueWaits, trackAlarms } from './metrics/overdue.ts';
+import { withStartTimes } from './pacing.ts';
 import type { Wait } from './plan.ts';
 
 /** Keeps the report far below DynamoDB's 400 KB an item. */
-const MOST_WAITS = 200;
-const LONGEST_DETAIL = 600;
-const REFRESH_EVERY = 30 * SECOND;
+const MAX_WAITS = 200;
+const MAX_DETAIL = 600;
+const REFRESH_INTERVAL = 30 * SECOND;
 
 /** A lane's waits, kept in the table for `muster status`. The report's age shows that the lane is alive. */
 export interface Report {
@@ -31,31 +31,29 @@ export async function openReport(
 ): Promise<Report> {
   const stored = await reports.get(table, lane);
   let waits = stored?.waits ?? [];
-  let vigils = stored?.vigils ?? [];
+  let pendingAlarms = stored?.pendingAlarms ?? [];
   let published = { at: 0, text: '' };
 
   return {
     date(current) {
       const now = clock.now();
-      const dated = dateWaits(current, waits, now);
+      const dated = withStartTimes(current, waits, now);
       for (const { since, reason, subject, detail } of dated) {
         if (since === now && reason !== 'action-failed') log.info(`waiting: ${detail}`, { subject, reason });
       }
       waits = dated;
-      vigils = keepVigils(vigils, dated, now);
+      pendingAlarms = trackAlarms(pendingAlarms, dated, now);
       return dated;
     },
     waits: () => waits,
-    overdue: () => overdueAmong(waits, vigils, clock.now()),
+    overdue: () => overdueWaits(waits, pendingAlarms, clock.now()),
     async publish({ isLast }) {
       const at = clock.now();
-      const shown = waits
-        .slice(0, MOST_WAITS)
-        .map((wait) => ({ ...wait, detail: wait.detail.slice(0, LONGEST_DETAIL) }));
+      const shown = waits.slice(0, MAX_WAITS).map((wait) => ({ ...wait, detail: wait.detail.slice(0, MAX_DETAIL) }));
       const text = JSON.stringify(shown);
-      if (!isLast && text === published.text && at - published.at < REFRESH_EVERY) return;
+      if (!isLast && text === published.text && at - published.at < REFRESH_INTERVAL) return;
       try {
-        await save(reports.put(lane, { lane, at, waits: shown, vigils }));
+        await save(reports.put(lane, { lane, at, waits: shown, pendingAlarms }));
         published = { at, text };
       } catch (error) {
         log.warn(`the lane's report was not saved: ${describeError(error)}`, { lane });

@@ -6,17 +6,17 @@ import type { Action } from './plan.ts';
 /** Enough to fill a Run Command batch and a table transaction. */
 const ACTIONS_AT_ONCE = 50;
 /** An action that takes longer no longer holds up its queue. */
-const PATIENCE = SECOND;
+const QUEUE_TIMEOUT = SECOND;
 /** With so many begun and none ended, a queue stops taking turns, or those behind them might never be tried. */
-const MOST_UNANSWERED = 5;
-const [SHORTEST_TURN, LONGEST_TURN] = [2 * SECOND, 15 * SECOND];
+const MAX_UNANSWERED = 5;
+const [MIN_TURN, MAX_TURN] = [2 * SECOND, 15 * SECOND];
 
 /**
  * How long queues go on before the rest is left to the next pass. Every other step waits for that, so it is short,
  * unless a large cluster takes long to observe.
  */
-export function turnAfter(observing: number): number {
-  return Math.min(Math.max(2 * observing, SHORTEST_TURN), LONGEST_TURN);
+export function queueTimeLimit(observing: number): number {
+  return Math.min(Math.max(2 * observing, MIN_TURN), MAX_TURN);
 }
 
 /** `run` must not fail. */
@@ -34,7 +34,7 @@ export async function runActions<A extends Action>(
     let isOver = false;
 
     async function runThen(action: A, next: () => void): Promise<void> {
-      const cancel = clock.after(PATIENCE, next);
+      const cancel = clock.after(QUEUE_TIMEOUT, next);
       await run(action);
       cancel();
       unanswered = 0;
@@ -45,7 +45,7 @@ export async function runActions<A extends Action>(
     for (const action of queue) {
       if (isOver) break;
       const mayGoOn = new Promise<void>((next) => running.push(limit(runThen, action, next)));
-      if (++unanswered < MOST_UNANSWERED) await mayGoOn;
+      if (++unanswered < MAX_UNANSWERED) await mayGoOn;
     }
     await Promise.all(running);
   }

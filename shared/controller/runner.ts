@@ -1,4 +1,4 @@
-import { cutoffAt } from '../clients/timeout.ts';
+import { timeoutsOn } from '../clients/timeout.ts';
 import { MINUTE } from '../core/clock.ts';
 import { pauses } from '../store/table/pauses.ts';
 import { readSpec } from '../store/table/spec.ts';
@@ -8,9 +8,9 @@ import { type Lease, takeLease } from './lease.ts';
 import { passMeasurer } from './metrics/passes.ts';
 import { nextPause } from './pacing.ts';
 import { runPass } from './pass.ts';
-import { type Action, keyOf } from './plan.ts';
+import { type Action, actionKey } from './plan.ts';
 import { openReport } from './report.ts';
-import { type Heeded, watchesFor } from './watches.ts';
+import { type Trigger, watchesFor } from './watches.ts';
 import { fencedWriter } from './writer.ts';
 
 /** No pass starts with less time left than the slowest action may take. */
@@ -23,13 +23,13 @@ export async function runLane<Clients, Snapshot, A extends Action>(
 ): Promise<void> {
   if (await lane.runJob?.(invocation)) return;
   const { clock, holder, messages } = invocation;
-  const unfenced = invocation.connect(cutoffAt(clock));
+  const unfenced = invocation.connect(timeoutsOn(clock));
   if (lane.receive && !(await lane.receive(messages, { ...unfenced, clock }))) return;
   const fence = { lane: lane.name, holder };
   const lease = await takeLease(unfenced.leases, fence, clock);
   if (!lease) return;
   try {
-    const clients = invocation.connect(lease.cutoff);
+    const clients = invocation.connect(lease.withTimeout);
     const base = { ...clients, clock, save: fencedWriter(clients.table, fence, clock) };
     if (await runPasses(lane, invocation, lease, base)) return;
   } catch (error) {
@@ -68,17 +68,17 @@ async function runPasses<Clients, Snapshot, A extends Action>(
       const { actions, succeeded, waits, dueAt } = outcome;
 
       const now = clock.now();
-      const hasMoved = succeeded.some((action) => !action.isRoutine && !previous.has(keyOf(action)));
-      previous = new Set(succeeded.map(keyOf));
+      const hasMoved = succeeded.some((action) => !action.isRoutine && !previous.has(actionKey(action)));
+      previous = new Set(succeeded.map(actionKey));
       if (hasMoved) lastMovedAt = now;
       const polled = report.date(waits).filter(({ reason }) => !lane.sleepsThrough?.includes(reason));
       measure(published.spec.name, outcome, report.overdue());
       const hasActions = actions.length > 0;
-      const heeded = waits.flatMap(({ reason, outlasts }): Heeded[] => {
+      const triggers = waits.flatMap(({ reason, outlasts }): Trigger[] => {
         const resource = lane.endedBy?.[reason];
         return resource ? [outlasts ?? resource] : [];
       });
-      const isWatched = !hasActions && waits.length > 0 && heeded.length === waits.length;
+      const isWatched = !hasActions && waits.length > 0 && triggers.length === waits.length;
       const result = { startedAt, now, hasMoved, lastMovedAt, hasActions, waits: polled, dueAt, isWatched };
       const next = nextPause(result, pause);
       await report.publish({ isLast: next === undefined });
@@ -87,7 +87,7 @@ async function runPasses<Clients, Snapshot, A extends Action>(
       pause = next ?? 0;
       if (pause === 0) continue;
       watches.keepOpen(published.spec.apiHost);
-      await watches.pause(pause, isWatched ? heeded : lane.watches);
+      await watches.pause(pause, isWatched ? triggers : lane.watches);
     }
     await release(lease);
     return false;

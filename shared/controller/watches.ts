@@ -3,24 +3,24 @@ import type { Watchable } from '../clients/kubernetes/types.ts';
 import { type Cancel, type Clock, SECOND, sleep } from '../core/clock.ts';
 import type { RunnerClients } from './lane.ts';
 import type { Lease } from './lease.ts';
-import { restAfter } from './pacing.ts';
+import { minimumPause } from './pacing.ts';
 
 /** A watch can end or hang without a word, and one opened before the API existed never began. */
-const REOPEN_EVERY = 15 * SECOND;
+const REOPEN_INTERVAL = 15 * SECOND;
 /** A watch takes a moment to begin, so the one before it stays for this long. */
 const OVERLAP = SECOND;
 /** No longer than the pause of a lane that polls, which therefore never has to ask. */
 const ASK_FOR_WAKES_EVERY = 3 * SECOND;
 
 /** Any change to a kind of object, or the removal of the last of some objects, by their UIDs. */
-export type Heeded = Watchable | readonly string[];
+export type Trigger = Watchable | readonly string[];
 
 export interface Watches {
   keepOpen(apiHost: string): void;
   /** Forgets the changes seen so far; called as a pass begins, with whether the one before it moved. */
   reset(hasMoved: boolean): void;
   /** A pause that a change to what is heeded cuts short, even one that came during the pass before it. */
-  pause(delay: number, heeded: readonly Heeded[]): Promise<void>;
+  pause(delay: number, triggers: readonly Trigger[]): Promise<void>;
   close(): void;
 }
 
@@ -33,7 +33,7 @@ export function watchesFor(
   const changed = new Set<Watchable>();
   const gone = new Set<string>();
   let onChange = (): void => undefined;
-  let falseAlarms = 0;
+  let idleWakes = 0;
   let open: Cancel[] = [];
   let retiring: Cancel[] = [];
   let openedAt = Number.NEGATIVE_INFINITY;
@@ -49,8 +49,8 @@ export function watchesFor(
     onChange();
   }
 
-  function hasHappened(heeded: Heeded): boolean {
-    return typeof heeded === 'string' ? changed.has(heeded) : heeded.every((uid) => gone.has(uid));
+  function hasHappened(triggers: Trigger): boolean {
+    return typeof triggers === 'string' ? changed.has(triggers) : triggers.every((uid) => gone.has(uid));
   }
 
   async function sleepUnlessWoken(delay: number, alarm: AbortSignal): Promise<void> {
@@ -64,7 +64,7 @@ export function watchesFor(
 
   return {
     keepOpen(apiHost) {
-      if (clock.now() - openedAt < REOPEN_EVERY) return;
+      if (clock.now() - openedAt < REOPEN_INTERVAL) return;
       retiring = [...retiring, ...open, clock.after(OVERLAP, retire)];
       open = resources.map((resource) =>
         clients.kubernetes(apiHost).watch(resource, (removed) => notice(resource, removed)),
@@ -74,14 +74,17 @@ export function watchesFor(
     reset(hasMoved) {
       changed.clear();
       gone.clear();
-      if (hasMoved) falseAlarms = 0;
+      if (hasMoved) idleWakes = 0;
     },
-    async pause(delay, heeded) {
+    async pause(delay, triggers) {
       const alarm = new AbortController();
-      onChange = () => void (heeded.some(hasHappened) && alarm.abort());
+      onChange = () => void (triggers.some(hasHappened) && alarm.abort());
       onChange();
-      await Promise.all([sleep(clock, Math.min(delay, restAfter(falseAlarms))), sleepUnlessWoken(delay, alarm.signal)]);
-      falseAlarms = alarm.signal.aborted ? falseAlarms + 1 : 0;
+      await Promise.all([
+        sleep(clock, Math.min(delay, minimumPause(idleWakes))),
+        sleepUnlessWoken(delay, alarm.signal),
+      ]);
+      idleWakes = alarm.signal.aborted ? idleWakes + 1 : 0;
     },
     close() {
       retire();

@@ -1,10 +1,10 @@
 import { type Fence, type Table, type Write, withCopies } from '../clients/aws/table.ts';
 import type { Clock } from '../core/clock.ts';
-import { despiteConflicts } from './conflict.ts';
+import { retryOnConflict } from './conflict.ts';
 import type { Pass } from './lane.ts';
 
 /** A transaction holds 100 items, and the fence is one. */
-const WRITES_A_TRANSACTION = 99;
+const WRITES_PER_TRANSACTION = 99;
 
 interface Request {
   readonly writes: readonly Write[];
@@ -23,7 +23,7 @@ export function fencedWriter(table: Table, fence: Fence, clock: Clock): Pass['sa
       const batch = waiting.splice(0, countThatFit(waiting));
       const writes = batch.flatMap((request) => request.writes);
       try {
-        await despiteConflicts(clock, () => table.write(writes, fence));
+        await retryOnConflict(clock, () => table.write(writes, fence));
         for (const request of batch) request.resolve();
       } catch (error) {
         for (const request of batch) request.reject(error);
@@ -46,7 +46,7 @@ function countThatFit(requests: readonly Request[]): number {
     if (writes.some(({ ifBody }) => ifBody !== undefined)) return true;
     const keys = withCopies(writes).map((write) => ('put' in write ? write.put : write.remove));
     const names = keys.map(({ partition, id }) => `${partition}/${id}`);
-    if (taken.size + names.length > WRITES_A_TRANSACTION || names.some((name) => taken.has(name))) return true;
+    if (taken.size + names.length > WRITES_PER_TRANSACTION || names.some((name) => taken.has(name))) return true;
     for (const name of names) taken.add(name);
     return false;
   });

@@ -6,8 +6,8 @@ import type { Problem } from './validation/problems.ts';
 const PREFIX = 'k8s.io/cluster-autoscaler';
 const TEMPLATE = `${PREFIX}/node-template`;
 /** AWS allows 50 on a group: four are Muster's names, and one its image. */
-const MOST_TAGS = 45;
-const LONGEST_KEY = 128;
+const MAX_TAGS = 45;
+const MAX_KEY = 128;
 /** The image and the kubelet's eviction threshold take the rest. */
 const USABLE_DISK = 0.8;
 
@@ -32,9 +32,9 @@ export function autoscalerTags(cluster: string, group: GroupSpec): Record<string
 export function tagConflicts(cluster: string, group: GroupSpec): Problem[] {
   const path = ['nodeGroups', group.name];
   const keys = Object.keys(autoscalerTags(cluster, group));
-  const long = keys.find((key) => key.length > LONGEST_KEY);
-  if (long) return [{ path, message: `needs the tag ${long}; AWS allows ${LONGEST_KEY} characters: shorten that key` }];
-  const excess = keys.length - MOST_TAGS;
+  const long = keys.find((key) => key.length > MAX_KEY);
+  if (long) return [{ path, message: `needs the tag ${long}; AWS allows ${MAX_KEY} characters: shorten that key` }];
+  const excess = keys.length - MAX_TAGS;
   if (excess <= 0) return [];
   return [{ path, message: `needs a tag for each label, taint and resource; AWS allows 50: drop ${excess}` }];
 }

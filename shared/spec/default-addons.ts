@@ -4,7 +4,7 @@ import { merge } from '../core/documents.ts';
 import { addonRequests } from './resource-requests.ts';
 import type { DefaultAddon, DefaultAddonSettings } from './schema/default-addons.ts';
 import type { ChartSpec, DefaultAddonsSpec } from './spec.ts';
-import { companionsOf } from './versions/versions.ts';
+import { componentVersionsOf } from './versions/versions.ts';
 
 /**
  * No chart's `kubeVersion` excludes a minor that Muster accepts, and each renders for them all: see "What was checked"
@@ -43,7 +43,7 @@ export function resolveDefaultAddons(kubernetesVersion: string, choices: Default
   const { clusterAutoscaler = true } = choices;
   const chosen = Object.entries((typeof clusterAutoscaler === 'object' && clusterAutoscaler.arguments) || {});
   const pinned: Partial<Record<DefaultAddon, Document>> = {
-    clusterAutoscaler: { image: { tag: `v${companionsOf(kubernetesVersion).autoscaler}` } },
+    clusterAutoscaler: { image: { tag: `v${componentVersionsOf(kubernetesVersion).autoscaler}` } },
   };
   const charts = (Object.keys(DEFAULT_CHARTS) as DefaultAddon[]).flatMap((key): [DefaultAddon, ChartSpec][] => {
     const choice = choices[key] ?? true;

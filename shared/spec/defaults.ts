@@ -49,8 +49,8 @@ export const QUOTA_ARGUMENT = 'quota-backend-bytes';
 export const MIB = 2 ** 20;
 
 /** The default too: twice etcd's own, and within what a survivor can upload. */
-export const LARGEST_QUOTA = 4096 * MIB;
+export const MAX_QUOTA = 4096 * MIB;
 
-export const SMALLEST_QUOTA = 64 * MIB;
+export const MIN_QUOTA = 64 * MIB;
 
 export const CRI_PLUGIN = 'io.containerd.grpc.v1.cri';

@@ -1,17 +1,17 @@
 /** The size at which etcd raises the alarm NOSPACE and refuses writes. */
 
-import { LARGEST_QUOTA, MIB, QUOTA_ARGUMENT } from './defaults.ts';
+import { MAX_QUOTA, MIB, QUOTA_ARGUMENT } from './defaults.ts';
 import type { Spec } from './spec.ts';
 
 /** What a restore leaves free for kubeadm's and the cluster's own writes. */
 const ROOM_AFTER_RESTORE = 256 * MIB;
 
 export function etcdQuota({ components }: Pick<Spec, 'components'>): number {
-  return Number(components.etcd?.extraArgs?.[QUOTA_ARGUMENT] ?? LARGEST_QUOTA);
+  return Number(components.etcd?.extraArgs?.[QUOTA_ARGUMENT] ?? MAX_QUOTA);
 }
 
 /** The settings of the one member that restores, so that a full database takes writes again. */
-export function withRoomFor(spec: Spec, snapshots: readonly { readonly bytes: number }[]): Spec {
+export function withQuotaFor(spec: Spec, snapshots: readonly { readonly bytes: number }[]): Spec {
   const quota = Math.max(etcdQuota(spec), ...snapshots.map(({ bytes }) => bytes + ROOM_AFTER_RESTORE));
   const extraArgs = { ...spec.components.etcd?.extraArgs, [QUOTA_ARGUMENT]: quota };
   return { ...spec, components: { ...spec.components, etcd: { extraArgs } } };

@@ -3,6 +3,6 @@ import type { GroupSpec } from './spec.ts';
 export const SPOT_STRATEGY = 'price-capacity-optimized';
 
 /** Whether its Auto Scaling group has a mixed instances policy. */
-export function isMixed({ instanceTypes, isSpot }: GroupSpec): boolean {
+export function hasMixedInstances({ instanceTypes, isSpot }: GroupSpec): boolean {
   return instanceTypes.length > 1 || isSpot;
 }

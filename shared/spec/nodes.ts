@@ -31,20 +31,20 @@ export function resolveGroupNodes(group: GroupChoices): GroupNodeSpec {
 }
 
 /** Mappings merge key by key, and anything else of the group's replaces the cluster's. */
-export function overridden(cluster: NodeSettings, role: Role, group: NodeSettings = {}): NodeSettings {
+export function mergeNodeSettings(cluster: NodeSettings, role: Role, group: NodeSettings = {}): NodeSettings {
   const settings: NodeSettings = merge(cluster, group);
   const kubeletconfiguration = settings.patches?.kubeletconfiguration;
   return role === 'worker' ? { ...settings, patches: { kubeletconfiguration } } : settings;
 }
 
 export function nodeSettingsOf(spec: Spec, { role, group }: { role: Role; group: string }): NodeSettings {
-  return overridden(spec.nodeSettings, role, groupNamed(spec, group)?.nodeSettings);
+  return mergeNodeSettings(spec.nodeSettings, role, groupNamed(spec, group)?.nodeSettings);
 }
 
 /** All that the user chose here and only a new machine can change. Where its programs come from changes nothing. */
 export function nodeChoices(settings: ClusterChoices, role: Role, group: GroupChoices = {}): Document {
   const chosen = {
-    ...overridden(nodePart(settings), role, nodePart(group)),
+    ...mergeNodeSettings(nodePart(settings), role, nodePart(group)),
     ...(role === 'control-plane' ? componentPart(settings) : {}),
     artifactMirror: undefined,
     imageRegistry: settings.imageRegistry,

@@ -9,7 +9,7 @@ import { groupHashes } from './revisions/hashes.ts';
 import type { GroupSettings, Settings } from './schema/settings.ts';
 import type { ChartSpec, GroupRollout, GroupSpec, ResolvedSettings } from './spec.ts';
 import { CONTROL_PLANE_TAINT, widerTolerations } from './tolerations.ts';
-import { companionsOf } from './versions/versions.ts';
+import { componentVersionsOf } from './versions/versions.ts';
 
 const CILIUM_VALUES = {
   // Cilium's own default pool is 10.0.0.0/8, which overlaps most VPCs.
@@ -29,7 +29,7 @@ export function resolveSettings(settings: Settings): ResolvedSettings {
   return {
     name: settings.name,
     kubernetesVersion: settings.kubernetesVersion,
-    etcdVersion: settings.etcdVersion ?? companionsOf(settings.kubernetesVersion).etcd,
+    etcdVersion: settings.etcdVersion ?? componentVersionsOf(settings.kubernetesVersion).etcd,
     podCidr: settings.podCidr ?? DEFAULTS.podCidr,
     serviceCidr: settings.serviceCidr ?? DEFAULTS.serviceCidr,
     endpointAccess: settings.endpointAccess,
@@ -81,7 +81,7 @@ function resolveCilium({ kubernetesVersion, networkChart = {} }: Settings, group
     namespace: 'kube-system',
     repository: networkChart.repository ?? DEFAULTS.cilium.repository,
     chart: networkChart.chart ?? DEFAULTS.cilium.chart,
-    version: networkChart.version ?? companionsOf(kubernetesVersion).cilium,
+    version: networkChart.version ?? componentVersionsOf(kubernetesVersion).cilium,
     values: [{ operator }, ciliumRequests(values), values].reduce(merge, CILIUM_VALUES),
   };
 }

@@ -1,7 +1,7 @@
 import type { Document } from '../core/documents.ts';
 import type { Role } from '../core/names.ts';
 import type { DEFAULTS } from './defaults.ts';
-import type { Reach } from './schema/access.ts';
+import type { NetworkAccess } from './schema/access.ts';
 import type { ComponentSettings } from './schema/components.ts';
 import type { DefaultAddon } from './schema/default-addons.ts';
 import type { InstallationSpec } from './schema/installation.ts';
@@ -41,7 +41,7 @@ export interface ChartSpec {
 }
 
 /** Settings with every default filled in. Durations are in milliseconds. */
-export interface ResolvedSettings extends InstallationSpec, Reach, ClusterNodeSpec, DefaultAddonsSpec {
+export interface ResolvedSettings extends InstallationSpec, NetworkAccess, ClusterNodeSpec, DefaultAddonsSpec {
   readonly name: string;
   readonly kubernetesVersion: string;
   readonly etcdVersion: string;

@@ -15,7 +15,7 @@ export function zoneCount(zones: VpcLayout['zones'] = DEFAULT_ZONES): number {
   return typeof zones === 'number' ? zones : zones.length;
 }
 
-export function vpcObjections(next: VpcLayout | undefined, current: VpcLayout | undefined): string[] {
+export function vpcLayoutErrors(next: VpcLayout | undefined, current: VpcLayout | undefined): string[] {
   if (!next || !current) return [];
   // Names may be those of the very zones that a number chose.
   const areNamed = [next, current].every(({ zones }) => typeof zones !== 'number');

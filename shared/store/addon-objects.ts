@@ -3,31 +3,33 @@ import type { Manifest, ObjectName } from '../clients/kubernetes/types.ts';
 import { contentHash } from '../core/documents.ts';
 import { chartsOf, type Spec } from '../spec/spec.ts';
 import type { AddonContent } from './packed.ts';
-import type { AddonRecord, AddonRequest, DeclaredAddons, HeldObject, Holdings } from './table/addons.ts';
+import type { AddonRecord, AddonRequest, DeclaredAddons, Inventory, InventoryObject } from './table/addons.ts';
 
 export const DEFAULT_NAMESPACE = 'default';
 
-export function holdingsOf(name: string, content: AddonContent): Holdings {
-  if ('objects' in content) return { name, releases: [], objects: content.objects.map(heldAs) };
+export function inventoryOf(name: string, content: AddonContent): Inventory {
+  if ('objects' in content) return { name, releases: [], objects: content.objects.map(referenceTo) };
   return { name, releases: [{ namespace: content.chart.namespace, name: content.chart.release }], objects: [] };
 }
 
-export function heldAs({ apiVersion, kind, metadata }: Manifest): HeldObject {
+export function referenceTo({ apiVersion, kind, metadata }: Manifest): InventoryObject {
   return { apiVersion, kind, namespace: metadata.namespace ?? DEFAULT_NAMESPACE, name: metadata.name };
 }
 
-export function groupOf({ apiVersion }: HeldObject): string {
+export function apiGroupOf({ apiVersion }: InventoryObject): string {
   return apiVersion.includes('/') ? apiVersion.replace(/\/.*/, '') : '';
 }
 
 /** Whether deleting it deletes other objects, whoever made them. */
-export function isCascading(object: HeldObject): boolean {
-  return ['/Namespace', 'apiextensions.k8s.io/CustomResourceDefinition'].includes(`${groupOf(object)}/${object.kind}`);
+export function isCascading(object: InventoryObject): boolean {
+  return ['/Namespace', 'apiextensions.k8s.io/CustomResourceDefinition'].includes(
+    `${apiGroupOf(object)}/${object.kind}`,
+  );
 }
 
 /** The same for an object in any version of its group. */
-export function keyOf(thing: ObjectName | HeldObject): string {
-  const kind = 'kind' in thing ? [thing.kind, groupOf(thing)].filter(Boolean).join('.') : 'release';
+export function objectKey(thing: ObjectName | InventoryObject): string {
+  const kind = 'kind' in thing ? [thing.kind, apiGroupOf(thing)].filter(Boolean).join('.') : 'release';
   return `${kind} ${thing.namespace}/${thing.name}`;
 }
 
@@ -36,7 +38,7 @@ export function isApplied(record: AddonRecord | undefined, hash: string | undefi
   return hash !== undefined && record?.applied === hash && record.epoch === epoch && !record.failure;
 }
 
-export function unmetRequest(record: AddonRecord, all: readonly AddonRequest[]): AddonRequest | undefined {
+export function pendingRequest(record: AddonRecord, all: readonly AddonRequest[]): AddonRequest | undefined {
   return all.find(({ name, at }) => name === record.release && at !== record.requestedAt);
 }
 
@@ -55,10 +57,10 @@ export function pendingAddons(
   const recordOf = (name: string): AddonRecord => records.find(({ release }) => release === name) ?? { release: name };
   return [
     ...wanted.flatMap(({ name, hash }) =>
-      isApplied(recordOf(name), hash, epoch) && !unmetRequest(recordOf(name), declared.requests)
+      isApplied(recordOf(name), hash, epoch) && !pendingRequest(recordOf(name), declared.requests)
         ? []
         : `add-on ${name} is not applied yet`,
     ),
-    ...declared.holdings.flatMap(({ name }) => (names.includes(name) ? [] : `add-on ${name} is not removed yet`)),
+    ...declared.inventories.flatMap(({ name }) => (names.includes(name) ? [] : `add-on ${name} is not removed yet`)),
   ];
 }

@@ -5,7 +5,7 @@ import type { Stored } from './format.ts';
 import { parseVersioned } from './format.ts';
 
 /** In the bucket, beside the snapshots: which cluster they are of, and what its deletion left. */
-export const NOTES = { cluster: 'cluster.json', teardown: 'teardown.json' } as const;
+export const BUCKET_FILES = { cluster: 'cluster.json', teardown: 'teardown.json' } as const;
 
 /** What a snapshot cannot be restored without, and does not say. */
 const clusterNoteSchema = z.object({
@@ -15,7 +15,7 @@ const clusterNoteSchema = z.object({
   /** The SHA-256 of the Kubernetes authority's certificate, as PEM. */
   fingerprint: z.string(),
 });
-export type ClusterNote = Stored<typeof clusterNoteSchema>;
+export type ClusterInfo = Stored<typeof clusterNoteSchema>;
 
 export const startFromSchema = z.object({
   authorities: z.string(),
@@ -47,7 +47,7 @@ const teardownNoteSchema = z.object({
   /** Why the cluster was not usable, when it is a creation that is rolled back. */
   causes: z.optional(z.array(z.string())),
 });
-export type TeardownNote = Stored<typeof teardownNoteSchema>;
+export type TeardownReport = Stored<typeof teardownNoteSchema>;
 
 export const AUDIT_LOG_PREFIX = 'audit/';
 
@@ -57,6 +57,6 @@ export function auditLogKey(instanceId: string, at: number): string {
   return `${AUDIT_LOG_PREFIX}${snapshotId({ takenAt: at })}_${instanceId}.tar.gz`;
 }
 
-export function parseClusterNote(bucket: string, text: string): ClusterNote {
-  return parseVersioned(`${NOTES.cluster} in ${bucket}`, clusterNoteSchema, text);
+export function parseClusterInfo(bucket: string, text: string): ClusterInfo {
+  return parseVersioned(`${BUCKET_FILES.cluster} in ${bucket}`, clusterNoteSchema, text);
 }

@@ -1,5 +1,6 @@
 import type * as z from 'zod/mini';
 import { copyPartition, type Item, type TableReader, type Write } from '../clients/aws/table.ts';
+import { decodeBody, encodeBody } from './field-names.ts';
 import type { Stored } from './format.ts';
 import { FORMAT, parseStored } from './format.ts';
 
@@ -15,7 +16,8 @@ export interface Collection<T> {
 
 /** For a record that another function writes too: its transaction fails if the record is no longer the one that was read. */
 export function ifUnchanged(read: object, write: Write): Write {
-  return { ...write, ifBody: JSON.stringify(read) };
+  const { partition } = 'put' in write ? write.put : write.remove;
+  return { ...write, ifBody: encodeBody(partition, read) };
 }
 
 /** Records that nothing else could bring back. Each is stored twice, so that deleting one item loses nothing. */
@@ -27,7 +29,7 @@ export interface CopiedCollection<T> extends Collection<T> {
 
 function openItem<Schema extends z.ZodMiniType>(schema: Schema, item: Item): Stored<Schema> {
   const { partition, id, format, body } = item;
-  return parseStored(`the record ${partition}/${id}`, schema, format === FORMAT && JSON.parse(body), format);
+  return parseStored(`the record ${partition}/${id}`, schema, format === FORMAT && decodeBody(partition, body), format);
 }
 
 export function collection<Schema extends z.ZodMiniType>(
@@ -44,7 +46,7 @@ export function collection<Schema extends z.ZodMiniType>(
     list: async (table) => (await table.list(partition)).map(open),
     last: async (table, count) => (await table.last(partition, count)).map(open),
     put(id, value, expiresAt) {
-      const item = { partition, id, format: FORMAT, body: JSON.stringify(value), expiresAt };
+      const item = { partition, id, format: FORMAT, body: encodeBody(partition, value), expiresAt };
       // An item that cannot be read would stop every function that lists its partition.
       open(item);
       return { put: item };

@@ -7,7 +7,7 @@ import type { ChartSpec } from '../spec/spec.ts';
 import type { FieldsOf, Stored } from './format.ts';
 import { mapping, parseStored } from './format.ts';
 
-const LONGEST_PLAIN = 16 * 1024;
+const MAX_PLAIN = 16 * 1024;
 
 /** CloudFormation would take `{{resolve:…}}` for a reference, and gives back only ASCII intact. */
 const UNSAFE = /(?<=\{)\{|[^ -~]/g;
@@ -15,7 +15,7 @@ const UNSAFE = /(?<=\{)\{|[^ -~]/g;
 /** Small content stays JSON, so that `cdk diff` can show it. */
 export function pack(content: object): string {
   const json = JSON.stringify(content).replace(UNSAFE, escaped);
-  return json.length > LONGEST_PLAIN ? gzipSync(json, { level: 9 }).toString('base64') : json;
+  return json.length > MAX_PLAIN ? gzipSync(json, { level: 9 }).toString('base64') : json;
 }
 
 function escaped(character: string): string {

@@ -4,22 +4,22 @@ import { fingerprintId } from '../spec/revisions/fingerprints.ts';
 import { OVERRIDE_PREFIX } from '../spec/revisions/hashes.ts';
 import { platformOf, revisionOf } from '../spec/revisions/revision.ts';
 import { type GroupSpec, groupNamed, type Spec } from '../spec/spec.ts';
-import { fingerprints, stables, storingFingerprints } from './table/revisions.ts';
+import { fingerprints, putFingerprints, stableRevisions } from './table/revisions.ts';
 
 /** The first release stored no revisions, so the settings that it leaves are taken for those that worked. */
-export async function adoptingEarlierSpec(table: TableReader, spec: Spec, next: Spec): Promise<Write[]> {
+export async function backfillRevisions(table: TableReader, spec: Spec, next: Spec): Promise<Write[]> {
   const last = spec.groups.at(-1);
   if (!last || (await fingerprints.get(table, fingerprintId(last.name, 'nodeHash', last.nodeHash)))) return [];
   const groups = spec.groups.map((group) => withOverridesOf(next, group));
   return [
     ...groups.map((group) =>
-      stables(group.role).put(group.name, {
+      stableRevisions(group.role).put(group.name, {
         group: group.name,
         revision: revisionOf(spec, group),
         platform: platformOf(group),
       }),
     ),
-    ...storingFingerprints({ ...spec, groups }),
+    ...putFingerprints({ ...spec, groups }),
   ];
 }
 

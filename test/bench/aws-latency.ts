@@ -8,6 +8,6 @@ const FAULTS = [
 
 export const REALISTIC = "with AWS's assumed delays and rates";
 
-export async function makeRealistic(lab) {
+export async function addAwsLatency(lab) {
   for (const fault of FAULTS) await lab.ask('addFault', fault);
 }

@@ -1,17 +1,17 @@
 /** One function's part of the backup bench, in a process of its own so that its costs are its alone. */
-import { connectArchive } from '../../functions/backup/clients.ts';
+import { connectWriter } from '../../functions/backup/clients.ts';
 import { clientPool } from '../../shared/clients/aws/aws.ts';
 import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
 
 const { port, identity } = JSON.parse(process.env.ETCD);
 // No time limit, so that a run that misses it still gives its figures.
-const cutoff = (call) => call(new AbortController().signal);
-const bucket = connectSnapshots({ client: clientPool(), cutoff }, 'backups');
+const withTimeout = (call) => call(new AbortController().signal);
+const bucket = connectSnapshots({ client: clientPool(), withTimeout }, 'backups');
 
 const JOBS = {
   take() {
     const marks = { takenAt: Date.now(), revision: 1, etcdVersion: 'bench', kubernetesVersion: 'bench' };
-    return connectArchive(bucket, async () => identity, port).take('127.0.0.1', marks);
+    return connectWriter(bucket, async () => identity, port).take('127.0.0.1', marks);
   },
   async check() {
     const [snapshot] = await bucket.list();

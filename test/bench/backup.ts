@@ -15,7 +15,7 @@ import { SNAPSHOT_MEMORY } from '../../infra/lambda/function.ts';
 import { contained } from '../../lab/containment.ts';
 import { issueServerCredential } from '../../lab/light/keys.ts';
 import { ensureTool } from '../../lab/tools/toolchain.ts';
-import { TRANSFER_LIMIT } from '../../shared/clients/snapshots/snapshots.ts';
+import { TRANSFER_TIMEOUT } from '../../shared/clients/snapshots/snapshots.ts';
 import { SECOND } from '../../shared/core/clock.ts';
 import { generateAuthorities, issueClientCredential } from '../../shared/pki/authorities.ts';
 import { freePort } from '../ports.ts';
@@ -51,7 +51,7 @@ export async function backup(): Promise<boolean> {
 
 function judge(job, { bytes, seconds, cpuSeconds, peakBytes }): boolean {
   const atShare = cpuSeconds / Math.min(1, SNAPSHOT_MEMORY / MEMORY_OF_ONE_PROCESSOR);
-  const limit = TRANSFER_LIMIT / SECOND;
+  const limit = TRANSFER_TIMEOUT / SECOND;
   const peak = peakBytes / 2 ** 20;
   console.log(
     `${job} ${(bytes / 1e9).toFixed(2)} GB: ${seconds.toFixed(1)} s; ${cpuSeconds.toFixed(1)} CPU s, ` +

@@ -10,7 +10,7 @@ const RACES = [
   { name: '60 pods, no budget, successors left pending', pods: 60, mostOfBaseline: 1, keepsSuccessorsPending: true },
   { name: '60 pods, no budget, successors starting', pods: 60, mostOfBaseline: 1 },
 ];
-const MOST_REQUESTS_A_POD = 3;
+const MAX_REQUESTS_A_POD = 3;
 
 /** One API server, so that its metrics count every request. */
 const SETTINGS = { controlPlane: { size: 1 }, nodeGroups: { general: { minSize: 0, maxSize: 2 } } };
@@ -40,7 +40,7 @@ function figuresOf({ name, pods, maxUnavailable, mostOfBaseline }, results) {
       work: '  eviction requests a pod',
       baseline: median(requests(kubectl)).toFixed(1),
       value: Math.max(...requests(muster)),
-      most: MOST_REQUESTS_A_POD,
+      most: MAX_REQUESTS_A_POD,
     },
     {
       work: '  pods that went without one',

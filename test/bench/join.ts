@@ -3,9 +3,9 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { documentContent } from '../../infra/ssm-documents.ts';
 import { REGION } from '../../lab/cloud/account.ts';
 import { connectTable } from '../../shared/clients/aws/table.ts';
-import { cutoffAt } from '../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import { MINUTE, systemClock } from '../../shared/core/clock.ts';
-import { encodeOrder } from '../../shared/nodes/commands/entries.ts';
+import { encodeEntry } from '../../shared/nodes/commands/entries.ts';
 import { prepareParameters } from '../../shared/nodes/commands/prepare.ts';
 import { joinFiles } from '../../shared/nodes/kubeadm/files.ts';
 import { BOOTSTRAP_GROUP, tokenUser } from '../../shared/nodes/kubeadm/tokens.ts';
@@ -13,7 +13,7 @@ import { seal } from '../../shared/pki/seal.ts';
 import { readSpec } from '../../shared/store/table/spec.ts';
 import { isReady } from '../e2e/support/readiness.ts';
 import { watch } from '../e2e/support/watch.ts';
-import { makeRealistic, REALISTIC } from './aws-latency.ts';
+import { addAwsLatency, REALISTIC } from './aws-latency.ts';
 import { inLab, until } from './lab.ts';
 import { median, repeat, report, spread } from './report.ts';
 
@@ -27,7 +27,7 @@ export function benchJoin({ runs }) {
     const results = await repeat(runs, async () => ({
       muster: await timeLaunch(lab, (id) => untilContinued(lab, id)),
       byHand: await timeByHand(lab, cluster),
-      realistic: await makeRealistic(lab).then(() => timeLaunch(lab, (id) => untilContinued(lab, id))),
+      realistic: await addAwsLatency(lab).then(() => timeLaunch(lab, (id) => untilContinued(lab, id))),
     }));
     const byHand = results.map((result) => result.byHand);
     function figureOf(way) {
@@ -76,7 +76,7 @@ async function timeByHand(lab, { spec, authority }) {
   await lab.ask('addFault', { kind: 'slow-agent', delay: 10 * MINUTE });
   return timeLaunch(lab, async (id, instance) => {
     const order = (envelope) =>
-      encodeOrder({ instanceId: id, attempt: 1, expiresAt: Date.now() + 5 * MINUTE, envelope });
+      encodeEntry({ instanceId: id, attempt: 1, expiresAt: Date.now() + 5 * MINUTE, envelope });
     await until(
       'the machine is up',
       () =>
@@ -121,7 +121,7 @@ async function admitByHand(lab) {
   const role = '--clusterrole=system:certificates.k8s.io:certificatesigningrequests:nodeclient';
   await lab.run('kubectl', 'create', 'clusterrolebinding', 'by-hand', role, `--user=${tokenUser(TOKEN_ID)}`);
   const authority = await lab.run('kubectl', 'get', 'configmap/kube-root-ca.crt', '-o', 'jsonpath={.data.ca\\.crt}');
-  const aws = { client: () => lab.client(DynamoDBClient), cutoff: cutoffAt(systemClock) };
+  const aws = { client: () => lab.client(DynamoDBClient), withTimeout: timeoutsOn(systemClock) };
   const { spec } = await readSpec(connectTable(aws, (await lab.ask('inventory')).tables[0]));
   return { spec, authority };
 }

@@ -8,18 +8,18 @@ import { AutoScaling } from '@aws-sdk/client-auto-scaling';
 import { stringify } from 'yaml';
 import { SECRET_KEY } from '../../lab/containment.ts';
 import { layoutOf } from '../../lab/daemon/layout.ts';
-import { ask } from '../../lab/host/client.ts';
+import { callLab } from '../../lab/host/client.ts';
 import { labVariables } from '../../lab/host/environment.ts';
 import { deploy, down, up } from '../../lab/host/lifecycle.ts';
 import { readJournal } from '../../lab/host/logs.ts';
 import { enterCommand } from '../../lab/machines/agent.ts';
 import { checkoutRoot } from '../../lab/tools/paths.ts';
 import { connectViewer } from '../../shared/api/viewer-client.ts';
-import { cutoffAt } from '../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import { MINUTE, systemClock } from '../../shared/core/clock.ts';
 
 /** Only ends a run that hangs. */
-export const HUNG = 40 * MINUTE;
+export const HANG_TIMEOUT = 40 * MINUTE;
 const CLUSTER = 'bench';
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 
@@ -33,7 +33,7 @@ async function reach(layout, redeploy) {
     return (await running).stdout;
   }
 
-  const { endpoint, operatorKey } = await ask(layout, 'connection', null);
+  const { endpoint, operatorKey } = await callLab(layout, 'connection', null);
   const credentials = { accessKeyId: operatorKey, secretAccessKey: SECRET_KEY };
   const requestHandler = { httpAgent: { keepAlive: false } };
   const client = (Kind) => new Kind({ endpoint, credentials, region: env.AWS_REGION, requestHandler });
@@ -57,13 +57,13 @@ async function reach(layout, redeploy) {
       const { Instances } = await group(name);
       return Instances.length === count && Instances.every(({ LifecycleState }) => LifecycleState === 'InService');
     };
-    await until(`${name} has ${count} instances`, isDone, { every: 500, limit: HUNG });
+    await until(`${name} has ${count} instances`, isDone, { every: 500, limit: HANG_TIMEOUT });
     return performance.now() - startedAt;
   }
 
   /** What was used since an earlier reading, and the most memory of any function so far. */
   async function usage(before = { calls: {}, invocations: 0, gigabyteSeconds: 0 }) {
-    const now = await ask(layout, 'usage', null);
+    const now = await callLab(layout, 'usage', null);
     const calls = Object.entries(now.calls).map(([name, count]) => [name, count - (before.calls[name] ?? 0)]);
     const functions = Object.values(now.functions);
     const since = (name) => functions.reduce((sum, each) => sum + each[name], -before[name]);
@@ -76,7 +76,7 @@ async function reach(layout, redeploy) {
   }
 
   async function onMachine(instanceId, script) {
-    const { program, args } = enterCommand(await ask(layout, 'pidOf', { instanceId }), ['bash', '-c', script]);
+    const { program, args } = enterCommand(await callLab(layout, 'pidOf', { instanceId }), ['bash', '-c', script]);
     return feed('', program, ...args);
   }
 
@@ -90,12 +90,12 @@ async function reach(layout, redeploy) {
     timeResize,
     usage,
     onMachine,
-    ask: (method, input = null) => ask(layout, method, input),
+    ask: (method, input = null) => callLab(layout, method, input),
     settled: async () => JSON.parse(await feed('', 'muster', 'status', '--wait', '--timeout=20m', '--json')),
-    status: () => connectViewer({ client, cutoff: cutoffAt(systemClock) }, CLUSTER).status(),
+    status: () => connectViewer({ client, withTimeout: timeoutsOn(systemClock) }, CLUSTER).status(),
     journal: () => readJournal(layout, 'start').next(),
     get: async (...args) => JSON.parse(await feed('', 'kubectl', 'get', ...args, '-o', 'json')),
-    untilAtRest: () => until('no function runs', async () => (await ask(layout, 'usage', null)).running === 0),
+    untilAtRest: () => until('no function runs', async () => (await callLab(layout, 'usage', null)).running === 0),
     environment: async () => env,
     run: (program, ...args) => feed('', program, ...args),
     apply: (...items) => feed(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }), 'kubectl', 'apply', '-f', '-'),

@@ -1,9 +1,9 @@
 /** A hundred and a thousand scripted workers are launched at once, and the thousand are scaled in under their pods. */
 
-import { makeRealistic, REALISTIC } from './aws-latency.ts';
-import { HUNG, inLab, until } from './lab.ts';
+import { addAwsLatency, REALISTIC } from './aws-latency.ts';
+import { HANG_TIMEOUT, inLab, until } from './lab.ts';
 import { median, repeat, report, seconds, spread } from './report.ts';
-import { MOST_UNAVAILABLE, tenants, watchTenants } from './tenants.ts';
+import { MAX_UNAVAILABLE, tenants, watchTenants } from './tenants.ts';
 
 const [FEW, MANY] = [100, 1000];
 const FLEET_CALL = /^(autoscaling|ec2|ssm):/;
@@ -20,7 +20,7 @@ const SETTINGS = {
 export async function benchScale({ runs, pods }) {
   const few = await repeat(runs, () => inLab('light', SETTINGS, (lab) => launch(lab, FEW)));
   const realistic = await repeat(runs, () =>
-    inLab('light', SETTINGS, (lab) => makeRealistic(lab).then(() => launch(lab, FEW))),
+    inLab('light', SETTINGS, (lab) => addAwsLatency(lab).then(() => launch(lab, FEW))),
   );
   const many = await repeat(runs, () =>
     inLab('light', SETTINGS, async (lab) => ({ ...(await launch(lab, MANY)), left: await scaleIn(lab, pods) })),
@@ -54,7 +54,7 @@ export async function benchScale({ runs, pods }) {
     {
       work: '  most pods unavailable under one budget',
       value: worst(({ left }) => left.unavailable),
-      most: MOST_UNAVAILABLE,
+      most: MAX_UNAVAILABLE,
     },
     { work: '  hooks expired', value: worst(({ left }) => left.expired), most: 0 },
     { work: '  Nodes and instances left over', value: worst(({ left }) => left.leftOver), most: 0 },
@@ -78,7 +78,7 @@ async function scaleIn(lab, count) {
   const pods = await watchTenants(lab);
   try {
     await lab.apply(...tenants(count));
-    await until('every pod serves', () => pods.serving() === count, { limit: HUNG });
+    await until('every pod serves', () => pods.serving() === count, { limit: HANG_TIMEOUT });
     await lab.timeResize('refuge', Math.ceil(count / 100));
     await lab.settled();
     console.error(`${count} pods serve`);

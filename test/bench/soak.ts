@@ -5,7 +5,7 @@ import { MINUTE, SECOND } from '../../shared/core/clock.ts';
 import { LANES } from '../../shared/core/names.ts';
 import { startBudgetedService } from '../e2e/support/workloads/budgeted-service.ts';
 import { startWriter } from '../e2e/support/workloads/writer.ts';
-import { diceFor } from '../simulation/world/rng.ts';
+import { seededRng } from '../simulation/world/rng.ts';
 import { inLab, until } from './lab.ts';
 import { report } from './report.ts';
 
@@ -25,15 +25,15 @@ const workersOf = (status) => serving(status).filter(({ group }) => group === 'g
 
 /** Each answers with what it did, or with nothing when this is not its moment. */
 const BLOWS = {
-  async killWorker({ lab, dice, status }) {
-    const { id } = dice.pick(workersOf(status)) ?? {};
+  async killWorker({ lab, rng, status }) {
+    const { id } = rng.pick(workersOf(status)) ?? {};
     if (id) await lab.ask('kill', { instanceIds: [id] });
     return id && `killed the worker ${id}`;
   },
-  async killControlPlane({ lab, dice, status: { etcd } }) {
+  async killControlPlane({ lab, rng, status: { etcd } }) {
     // A lost quorum may lose writes, and has tests of its own.
     if (!(etcd?.length >= 3 && etcd.every(({ isHealthy, isLearner }) => isHealthy && !isLearner))) return undefined;
-    const { name } = dice.pick(etcd);
+    const { name } = rng.pick(etcd);
     await lab.ask('kill', { instanceIds: [name] });
     return `killed the control plane ${name}`;
   },
@@ -45,13 +45,13 @@ const BLOWS = {
     });
     return `killed ${killed} running functions`;
   },
-  async scale({ lab, dice }) {
-    const size = dice.between(2, 4);
+  async scale({ lab, rng }) {
+    const size = rng.between(2, 4);
     await lab.resize('general', size);
     return `scaled to ${size} workers`;
   },
-  async deploy({ lab, dice }) {
-    const general = { labels: { team: dice.text(4) }, diskSize: dice.pick([50, 60]) };
+  async deploy({ lab, rng }) {
+    const general = { labels: { team: rng.text(4) }, diskSize: rng.pick([50, 60]) };
     await lab.deploy(settingsWith(general));
     return `deployed ${JSON.stringify(general)}`;
   },
@@ -64,7 +64,7 @@ export function soak({ minutes, seed }) {
     const service = await startBudgetedService({ ...lab, apply: ({ items }) => lab.apply(...items) });
     const writer = startWriter(lab);
     try {
-      const blows = await storm(lab, service, diceFor(seed, 'soak'), Date.now() + minutes * MINUTE);
+      const blows = await storm(lab, service, seededRng(seed, 'soak'), Date.now() + minutes * MINUTE);
       const leftOver = await countLeftOver(lab, await lab.settled());
       const kills = blows.filter(({ blow }) => KILLS.includes(blow)).map(({ at }) => at);
       const failures = (await writer.failures()).map(({ from, message }) => ({ at: from, text: message }));
@@ -97,19 +97,20 @@ export function soak({ minutes, seed }) {
   });
 }
 
-async function storm(lab, service, dice, endsAt) {
+async function storm(lab, service, rng, endsAt) {
   const blows = [];
   while (Date.now() < endsAt) {
     const status = await lab.status();
-    for (const { id } of serving(status)) await service.askFrom(id).catch(() => console.error(`${id} has just gone`));
-    const blow = dice.pick(Object.values(BLOWS));
+    for (const { id } of serving(status))
+      await service.startClientOn(id).catch(() => console.error(`${id} has just gone`));
+    const blow = rng.pick(Object.values(BLOWS));
     const at = Date.now();
-    const done = await blow({ lab, dice, status });
+    const done = await blow({ lab, rng, status });
     if (done) {
       blows.push({ blow, at });
       console.error(`${new Date().toISOString()} ${done}`);
     }
-    await sleep(dice.between(10 * SECOND, 60 * SECOND));
+    await sleep(rng.between(10 * SECOND, 60 * SECOND));
   }
   return blows;
 }

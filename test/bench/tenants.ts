@@ -2,7 +2,7 @@
 import { isServing } from '../e2e/support/readiness.ts';
 import { watch } from '../e2e/support/watch.ts';
 
-export const MOST_UNAVAILABLE = 1;
+export const MAX_UNAVAILABLE = 1;
 const REPLICAS = 100;
 const labels = { app: 'bench' };
 
@@ -23,7 +23,7 @@ function tenant(namespace, replicas) {
       apiVersion: 'policy/v1',
       kind: 'PodDisruptionBudget',
       metadata,
-      spec: { selector, maxUnavailable: MOST_UNAVAILABLE },
+      spec: { selector, maxUnavailable: MAX_UNAVAILABLE },
     },
   ];
 }

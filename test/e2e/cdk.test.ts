@@ -8,10 +8,10 @@ import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { checkoutRoot } from '../../lab/tools/paths.ts';
 import { run } from '../../lab/tools/run.ts';
 import { install, pack, repositoryIn, usersEnvironment } from '../light/installed.ts';
-import { bequeath, expectInherited, keptBy } from './scenarios/control-plane/start-from.ts';
+import { addDataToRestore, expectDataRestored, startFromOf } from './scenarios/control-plane/start-from.ts';
 import { scaling } from './scenarios/nodes/scaling.ts';
 import { useLab } from './support/lab.ts';
-import { liveIn, untilDenying } from './support/workloads/tenant.ts';
+import { installTenant, untilDenying } from './support/workloads/tenant.ts';
 
 const lab = useLab('test-cdk');
 const scratch = mkdtempSync(join(tmpdir(), 'muster-cdk-'));
@@ -82,7 +82,7 @@ describe('cdk', () => {
 });
 
 describe('scaling', () => {
-  beforeAll(() => liveIn(lab, 'control-plane'));
+  beforeAll(() => installTenant(lab, 'control-plane'));
   scaling(lab);
 });
 
@@ -94,7 +94,7 @@ describe('cdk, afterwards,', () => {
   });
 
   it('destroys both stacks, with no function ever denied a call, and only the authorities stay', async () => {
-    await bequeath(lab, 'shop');
+    await addDataToRestore(lab, 'shop');
 
     await inLab('cdk destroy "Prod/*" --force --app cdk.out');
 
@@ -110,12 +110,12 @@ describe('a new stack', () => {
   it('starts from what a deleted one kept, with its Secrets, workloads and webhook, and with no init', async () => {
     const { vpc } = await lab.ask('connection');
     const small = { controlPlane: { size: 1 }, nodeGroups: { general: { minSize: 1 } } };
-    const config = lab.config({ name: 'shop', ...small, vpc, startFrom: await keptBy(lab, 'platform') });
+    const config = lab.config({ name: 'shop', ...small, vpc, startFrom: await startFromOf(lab, 'platform') });
 
     await shell(`npx --no-install muster lab deploy --config ${config}`);
 
     await untilDenying(lab);
-    await expectInherited(lab, 'shop');
+    await expectDataRestored(lab, 'shop');
     expect((await lab.ask('commands')).filter(({ script }) => script === 'init')).toHaveLength(1);
   });
 });

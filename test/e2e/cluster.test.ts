@@ -9,7 +9,7 @@ import { matchCondition } from './scenarios/nodes/admission.ts';
 import { draining } from './scenarios/nodes/draining.ts';
 import { joins } from './scenarios/nodes/joins.ts';
 import { scripts } from './scenarios/nodes/scripts.ts';
-import { secrecy } from './scenarios/secret-leaks.ts';
+import { secretLeaks } from './scenarios/secret-leaks.ts';
 import { useDefaultCluster } from './support/default-cluster.ts';
 
 const { lab, tokens } = useDefaultCluster('test-cluster');
@@ -21,7 +21,7 @@ describe.concurrent('a join', () => joins(lab));
 describe('a drain', () => draining(lab));
 describe.concurrent('a node script', () => scripts(lab));
 describe('backups and the stop button', () => backups(lab));
-describe('secrets', () => secrecy(lab, tokens));
+describe('secrets', () => secretLeaks(lab, tokens));
 
 describe('at the end', () => {
   it('no function was ever denied a call', async () => {

@@ -10,7 +10,7 @@ const ON_BEHALF = {
 };
 
 /** `ledger` has a line "<function> <action>" for each use. */
-export function faultsOfGrants(stack, ledger) {
+export function grantMismatches(stack, ledger) {
   const used = new Set(ledger.split('\n'));
   return statementsByFunction(stack).flatMap(({ name, statements }) => {
     const granted = new Set(statements.flatMap(({ Action }) => Action));

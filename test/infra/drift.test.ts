@@ -36,7 +36,7 @@ async function viewAfter(name, change) {
     const [MinSize, MaxSize, VPCZoneIdentifier] = [+group.MinSize, +group.MaxSize, group.VPCZoneIdentifier.join()];
     return { ...group, AutoScalingGroupName: own, MinSize, MaxSize, VPCZoneIdentifier, ...(own === name && change) };
   });
-  const aws = { cutoff: (call) => call(), client: () => ({ send: async () => ({ AutoScalingGroups }) }) };
+  const aws = { withTimeout: (call) => call(), client: () => ({ send: async () => ({ AutoScalingGroups }) }) };
   const groups = await connectAutoScaling(aws).groups('demo');
   const view = aView(settings());
   const merged = view.groups.map((group) => {

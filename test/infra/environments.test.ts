@@ -6,7 +6,7 @@ import { StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { checkZones } from '../../functions/admin/vpc/zones.ts';
 import { KubeadmCluster } from '../../infra/index.ts';
-import { vpcObjections } from '../../shared/spec/vpc-layout.ts';
+import { vpcLayoutErrors } from '../../shared/spec/vpc-layout.ts';
 import { aCluster, inspect, newApp, stackOf } from './stack.ts';
 
 const account = '123456789012';
@@ -125,7 +125,7 @@ describe("a new VPC's zones", () => {
     const [{ id, Layout }] = ofType('ZoneCheck');
 
     expect(allBefore(ofType('::VPC')[0].id)).toContain(id);
-    expect(vpcObjections(JSON.parse(Layout), current.vpcLayout)).toEqual(
+    expect(vpcLayoutErrors(JSON.parse(Layout), current.vpcLayout)).toEqual(
       objection ? [expect.stringContaining(objection)] : [],
     );
   });

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { LANES, ROLES } from '../../shared/core/names.ts';
-import { MOST_ORDER_BYTES } from '../../shared/nodes/commands/entries.ts';
-import { requests as addonRequests } from '../../shared/store/table/addons.ts';
+import { MAX_ENTRY_BYTES } from '../../shared/nodes/commands/entries.ts';
+import { addonRequests } from '../../shared/store/table/addons.ts';
 import { commands } from '../../shared/store/table/commands.ts';
 import { pauses } from '../../shared/store/table/pauses.ts';
 import { replaceRequests, restoreRequests, rollRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
@@ -212,7 +212,7 @@ describe('a document', () => {
     ({ Content }) => {
       const script = Content.mainSteps[0].inputs.runCommand;
 
-      expect(JSON.stringify(Content).length + MOST_ORDER_BYTES).toBeLessThan(64_000);
+      expect(JSON.stringify(Content).length + MAX_ENTRY_BYTES).toBeLessThan(64_000);
       expect(script[0]).toBe('#!/bin/bash');
       expect(
         script.filter((line) => line.includes('{{')).map((line) => /^[A-Z_]+='\{\{ (\w+) \}\}'$/.exec(line)?.[1]),

@@ -4,19 +4,19 @@ import type { Simulation } from './simulation.ts';
 import { instances } from './world/actual-state.ts';
 
 /** Its etcd member loses the others, so its API server fails and its kubelet goes unheard. */
-export function cutOff(simulation: Simulation, id: string): Cancel {
+export function partitionMember(simulation: Simulation, id: string): Cancel {
   const { network, timeline, cluster } = simulation;
   const member = cluster.etcd.members.find(({ name }) => name === id);
   if (!member) throw new Error(`${id} has no etcd member`);
   timeline.note(id, 'is cut off from the other members');
   cluster.etcd.setCutOff(member, true);
-  network.letLapse(id);
+  network.stopRenewing(id);
   return () => {
     timeline.note(id, 'is in touch again');
     cluster.etcd.setCutOff(member, false);
-    if (!network.attended.has(id)) return;
+    if (!network.liveKubelets.has(id)) return;
     network.renew(id);
-    network.putOutOfStep(id);
+    network.resyncKubelets(id);
   };
 }
 

@@ -14,17 +14,17 @@ export function actionKinds(): string[] {
   return [...new Set(unions.flatMap((union) => union.match(/[a-z-]+/g) ?? []))].sort();
 }
 
-export interface Reached {
+export interface Coverage {
   /** Actions that were carried out without an error. */
   readonly actions: Set<string>;
   readonly waits: Set<string>;
 }
 
-export function nothingReached(): Reached {
+export function emptyCoverage(): Coverage {
   return { actions: new Set(), waits: new Set() };
 }
 
-export function unreached({ actions, waits }: Reached): { actions: string[]; waits: string[] } {
+export function unreached({ actions, waits }: Coverage): { actions: string[]; waits: string[] } {
   return {
     actions: actionKinds().filter((kind) => !actions.has(kind)),
     waits: WAIT_REASONS.filter((reason) => !waits.has(reason)),

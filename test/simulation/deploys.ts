@@ -1,5 +1,5 @@
 /** A stack update, in CloudFormation's order: the spec, then the groups, and last the removal of those that are dropped. */
-import { succeeding } from '../../functions/admin/spec/inherit.ts';
+import { inheritFrom } from '../../functions/admin/spec/inherit.ts';
 import { SECOND } from '../../shared/core/clock.ts';
 import { resolveSettings } from '../../shared/spec/resolve.ts';
 import type { GroupSettings, Settings } from '../../shared/spec/schema/settings.ts';
@@ -14,7 +14,7 @@ export function deploy(world: World, change: Partial<Settings>): () => void {
   world.timeline.note('operator', `deploys ${JSON.stringify(change)}`);
   world.settings = { ...before, ...change };
   const controlPlaneSize = change.controlPlane?.size ?? world.spec.controlPlaneSize;
-  const spec = succeeding(world.spec, { ...world.spec, ...resolveSettings(world.settings), controlPlaneSize });
+  const spec = inheritFrom(world.spec, { ...world.spec, ...resolveSettings(world.settings), controlPlaneSize });
   const dropped = world.spec.groups.map(({ name }) => name).filter((name) => !spec.groups.some((g) => g.name === name));
 
   function cleanUp(): void {

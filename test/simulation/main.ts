@@ -5,7 +5,7 @@ import { runSeed } from './chaos/run-seed.ts';
 import { unreached } from './coverage.ts';
 import { search } from './search.ts';
 
-const PROGRESS_EVERY = 100;
+const PROGRESS_INTERVAL = 100;
 
 function wholeNumber(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Use a whole number from 1 up.');
@@ -25,7 +25,7 @@ async function report(range: { from: number; seeds: number; threads: number }): 
     ...range,
     onSeed({ seed, violation }, { done, reached }) {
       if (violation) console.log(`seed ${seed}: ${violation}`);
-      if (done % PROGRESS_EVERY !== 0 || done === seeds) return;
+      if (done % PROGRESS_INTERVAL !== 0 || done === seeds) return;
       const missing = Object.values(unreached(reached)).flat();
       console.log(`${done} of ${seeds} seeds; not yet reached: ${missing.join(', ') || 'none'}`);
     },

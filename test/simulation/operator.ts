@@ -1,7 +1,7 @@
 /** What the `muster` command asks for, written as the operator function writes it. */
 import type { Write } from '../../shared/clients/aws/table.ts';
 import { LANES } from '../../shared/core/names.ts';
-import { ONLY } from '../../shared/store/table/cluster.ts';
+import { CLUSTER_ID } from '../../shared/store/table/cluster.ts';
 import { pauseId, pauses } from '../../shared/store/table/pauses.ts';
 import { type RollRequest, replaceRequests, restoreRequests, rollRequests } from '../../shared/store/table/requests.ts';
 import type { World } from './world/world.ts';
@@ -40,10 +40,10 @@ export function restore(world: World, snapshotId?: string): void {
   ask(
     world,
     `asks to restore ${snapshotId ?? 'the freshest'}`,
-    restoreRequests.put(ONLY, { snapshotId, at: world.clock.now() }),
+    restoreRequests.put(CLUSTER_ID, { snapshotId, at: world.clock.now() }),
   );
 }
 
 export function cancelRestore(world: World): void {
-  ask(world, 'cancels the restore', restoreRequests.remove(ONLY));
+  ask(world, 'cancels the restore', restoreRequests.remove(CLUSTER_ID));
 }

@@ -1,11 +1,11 @@
 /** Runs a range of seeds on several threads. */
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import { nothingReached, type Reached } from './coverage.ts';
+import { type Coverage, emptyCoverage } from './coverage.ts';
 
-export interface Findings {
+export interface SearchResult {
   done: number;
-  readonly reached: Reached;
+  readonly reached: Coverage;
   readonly failed: number[];
 }
 
@@ -13,11 +13,11 @@ interface Search {
   readonly from: number;
   readonly seeds: number;
   readonly threads: number;
-  onSeed?(outcome: { seed: number; violation?: string }, soFar: Findings): void;
+  onSeed?(outcome: { seed: number; violation?: string }, soFar: SearchResult): void;
 }
 
-export async function search({ from, seeds, threads, onSeed }: Search): Promise<Findings> {
-  const findings: Findings = { done: 0, reached: nothingReached(), failed: [] };
+export async function search({ from, seeds, threads, onSeed }: Search): Promise<SearchResult> {
+  const findings: SearchResult = { done: 0, reached: emptyCoverage(), failed: [] };
   let next = from;
 
   async function keepBusy(thread: Worker): Promise<void> {

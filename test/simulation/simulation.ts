@@ -1,13 +1,13 @@
 /** A world with its promises watched, and all that an operator or a test can do to it. */
-import { succeeding } from '../../functions/admin/spec/inherit.ts';
+import { inheritFrom } from '../../functions/admin/spec/inherit.ts';
 import { MINUTE, SECOND } from '../../shared/core/clock.ts';
 import { formatDuration } from '../../shared/core/duration.ts';
-import { watchPromises } from './checks/all.ts';
+import { startChecks } from './checks/all.ts';
 import { unsettled } from './checks/settled.ts';
 import type { Cluster } from './kubernetes/etcd-contents.ts';
 import type { StoredNode } from './kubernetes/store.ts';
 import { cluster, instances, stateOf } from './world/actual-state.ts';
-import { quiet } from './world/clock.ts';
+import { flushPromises } from './world/clock.ts';
 import type { Alterations } from './world/lambda/lanes.ts';
 import { invokeLane } from './world/lambda/lanes.ts';
 import { World, type WorldOptions } from './world/world.ts';
@@ -19,7 +19,7 @@ export interface SimulationOptions extends WorldOptions {
 }
 
 export class Simulation extends World {
-  readonly #checks = watchPromises(this);
+  readonly #checks = startChecks(this);
 
   constructor({ alter = {}, ...options }: SimulationOptions = {}) {
     super(options, (world, process, invocation) => invokeLane(world, process, invocation, alter));
@@ -62,7 +62,7 @@ export class Simulation extends World {
   }
 
   /** A Node that bears an instance's name, and is something else's. */
-  plantForeignNode(name: string): StoredNode {
+  addForeignNode(name: string): StoredNode {
     const { store } = this.cluster;
     const blank = { labels: {}, annotations: {}, version: '', isReady: false, condition: '', isCordoned: false };
     const node = { ...blank, name, uid: store.newUid(), providerId: 'metal://rack-7' };
@@ -74,7 +74,7 @@ export class Simulation extends World {
   resizeControlPlane(controlPlaneSize: number): void {
     this.timeline.note('operator', `deploys a control plane of ${controlPlaneSize}`);
     this.enterStackStatus('UPDATE_IN_PROGRESS');
-    this.publish(succeeding(this.spec, { ...this.spec, controlPlaneSize }));
+    this.publish(inheritFrom(this.spec, { ...this.spec, controlPlaneSize }));
     this.clock.after(20 * SECOND, () => {
       if (this.stackStatus === 'UPDATE_IN_PROGRESS') this.enterStackStatus('UPDATE_COMPLETE');
     });
@@ -90,7 +90,7 @@ export class Simulation extends World {
   /** Throws at the first broken promise. */
   async runFor(duration: number, isDone?: () => unknown): Promise<boolean> {
     const end = this.clock.now() + duration;
-    await quiet();
+    await flushPromises();
     while (!isDone?.()) {
       const idleSteps = this.wire.idleSteps();
       if (!(await this.clock.step(end))) return false;

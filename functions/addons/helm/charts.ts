@@ -3,17 +3,17 @@ import type { Manifest, ObjectName } from '../../../shared/clients/kubernetes/ty
 import { merge } from '../../../shared/core/documents.ts';
 import { apiServer } from '../../../shared/core/names.ts';
 import type { ChartSpec } from '../../../shared/spec/spec.ts';
-import { heldAs, isCascading, keyOf } from '../../../shared/store/addon-objects.ts';
-import type { HeldObject } from '../../../shared/store/table/addons.ts';
+import { isCascading, objectKey, referenceTo } from '../../../shared/store/addon-objects.ts';
+import type { InventoryObject } from '../../../shared/store/table/addons.ts';
 import type { Context } from '../clients.ts';
 import {
   DOCUMENT_SEPARATOR,
-  documentsIn,
   HASH_LABEL,
   hasBeenDeployed,
-  isMadeFrom,
+  matchesChart,
   objectsIn,
   objectsOf,
+  parseManifest,
   RESOURCE_POLICY,
   type Revision,
   readRevisions,
@@ -25,7 +25,7 @@ import {
 export function isDeployed(chart: ChartSpec, revisions: readonly Revision[], mayBeUnlabelled: boolean): boolean {
   const last = revisions.at(-1);
   if (last?.release.info.status !== 'deployed') return false;
-  return (mayBeUnlabelled || HASH_LABEL in last.secret.labels) && isMadeFrom(last, chart);
+  return (mayBeUnlabelled || HASH_LABEL in last.secret.labels) && matchesChart(last, chart);
 }
 
 export async function installChart(chart: ChartSpec, revisions: readonly Revision[], context: Context): Promise<void> {
@@ -35,7 +35,7 @@ export async function installChart(chart: ChartSpec, revisions: readonly Revisio
   // Its own manifest again: no template generates a new password, no hook runs, and no repository is needed.
   if (last && isDeployed(chart, revisions, true)) return helm.rollBack(server, last.release, last.release.version);
 
-  if (last) await clearHooks(last, isMadeFrom(last, chart), context);
+  if (last) await clearHooks(last, matchesChart(last, chart), context);
   if (revisions.some(({ release }) => hasBeenDeployed(release.info.status))) {
     // A Helm that was killed leaves its revision unfinished, which blocks every later one. Under the lease none runs.
     for (const { secret, release } of revisions.filter(isUnfinished)) {
@@ -65,10 +65,10 @@ export async function uninstallChart(name: ObjectName, context: Context): Promis
 }
 
 function keepingCascading(text: string): string {
-  const documents = documentsIn(text);
+  const documents = parseManifest(text);
   const keep = { metadata: { annotations: { [RESOURCE_POLICY]: 'keep' } } };
-  const kept = (object: Manifest): object => (isCascading(heldAs(object)) ? merge(object, keep) : object);
-  if (!documents.map(heldAs).some(isCascading)) return text;
+  const kept = (object: Manifest): object => (isCascading(referenceTo(object)) ? merge(object, keep) : object);
+  if (!documents.map(referenceTo).some(isCascading)) return text;
   return documents.map((object) => `\n${JSON.stringify(kept(object))}\n`).join('---');
 }
 
@@ -76,7 +76,7 @@ function isUnfinished({ release }: Revision): boolean {
   return /^(pending|uninstalling)/.test(release.info.status);
 }
 
-function unfinishedHooks({ release }: Revision): HeldObject[] {
+function unfinishedHooks({ release }: Revision): InventoryObject[] {
   return (release.hooks ?? [])
     .filter((hook) => /^(Running|Failed|Unknown)$/.test(hook.last_run?.phase ?? ''))
     .flatMap((hook) => objectsIn(hook.manifest, release))
@@ -92,7 +92,9 @@ async function clearHooks(last: Revision, isRetry: boolean, { spec, objects }: C
   for (const hook of unfinishedHooks(last)) {
     const state = await objects.hookState(server, hook);
     if (isRetry && state === 'running') {
-      throw new Error(`its hook ${keyOf(hook)} is still running: let it end, or delete it to have it started again`);
+      throw new Error(
+        `its hook ${objectKey(hook)} is still running: let it end, or delete it to have it started again`,
+      );
     }
     if (state && !(isRetry && state === 'succeeded')) await objects.deleteHook(server, hook);
   }
@@ -105,6 +107,6 @@ async function namingRunningHook(name: ObjectName, context: Context, run: () => 
   } catch (cause) {
     const last = (await readRevisions(context.kubernetes(context.spec.apiHost), name).catch(() => [])).at(-1);
     const [hook] = last && isUnfinished(last) ? unfinishedHooks(last) : [];
-    throw hook ? new Error(`its hook ${keyOf(hook)} has not finished`, { cause }) : cause;
+    throw hook ? new Error(`its hook ${objectKey(hook)} has not finished`, { cause }) : cause;
   }
 }

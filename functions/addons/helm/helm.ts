@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { ObjectName } from '../../../shared/clients/kubernetes/types.ts';
 import type { IdentitySource, TlsIdentity } from '../../../shared/clients/mutual-tls.ts';
-import type { Cutoff } from '../../../shared/clients/timeout.ts';
+import type { WithTimeout } from '../../../shared/clients/timeout.ts';
 import { JOB_TIMEOUT } from '../../../shared/controller/addon-jobs.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { contentHash } from '../../../shared/core/documents.ts';
@@ -23,19 +23,19 @@ export interface Helm {
 /** Where the function's layer puts it. */
 const HELM = '/opt/helm/helm';
 /** Leaves the job time to record the failure. */
-export const HELM_LIMIT = JOB_TIMEOUT - MINUTE;
+export const HELM_TIMEOUT = JOB_TIMEOUT - MINUTE;
 /** Past that limit, since a Helm that gives up on a hook may also delete it while it works. */
 const HOOK_LIMIT = '--timeout=1h';
 /** Without force, one `kubectl edit` of a field that the chart sets would fail every later upgrade. */
 const APPLY = ['--server-side=true', '--force-conflicts', '--history-max=10'];
 
-export function connectHelm(identity: IdentitySource, cutoff: Cutoff, program = HELM): Helm {
+export function connectHelm(identity: IdentitySource, withTimeout: WithTimeout, program = HELM): Helm {
   async function helm(server: string, args: readonly string[], values: object = {}): Promise<void> {
     const home = await mkdtemp(join(tmpdir(), 'helm-'));
     try {
       await writeFile(join(home, 'kubeconfig'), kubeconfig(server, await identity()), { mode: 0o600 });
       await writeFile(join(home, 'values.json'), JSON.stringify(values));
-      await cutoff((signal) => run(program, [...args, HOOK_LIMIT], home, signal), HELM_LIMIT);
+      await withTimeout((signal) => run(program, [...args, HOOK_LIMIT], home, signal), HELM_TIMEOUT);
     } finally {
       await rm(home, { recursive: true, force: true });
     }

@@ -6,8 +6,8 @@ import type { Document } from '../../../shared/core/documents.ts';
 import { contentHash } from '../../../shared/core/documents.ts';
 import { withoutLists } from '../../../shared/spec/schema/lists.ts';
 import type { ChartSpec } from '../../../shared/spec/spec.ts';
-import { heldAs } from '../../../shared/store/addon-objects.ts';
-import type { HeldObject } from '../../../shared/store/table/addons.ts';
+import { referenceTo } from '../../../shared/store/addon-objects.ts';
+import type { InventoryObject } from '../../../shared/store/table/addons.ts';
 
 /** On a revision that Muster made: the hash of its chart's source and values. */
 export const HASH_LABEL = 'muster/hash';
@@ -56,7 +56,7 @@ export function hasBeenDeployed(status: string | undefined): boolean {
 }
 
 /** Helm does not record a chart's repository, and a revision that somebody made by hand inherits its labels. */
-export function isMadeFrom({ secret, release }: Revision, chart: ChartSpec): boolean {
+export function matchesChart({ secret, release }: Revision, chart: ChartSpec): boolean {
   const { name, version } = release.chart.metadata;
   const parts = (text: string): string => `${text.replace(/^v/, '')}.`;
   return (
@@ -68,20 +68,20 @@ export function isMadeFrom({ secret, release }: Revision, chart: ChartSpec): boo
 }
 
 /** Helm takes YAML that repeats a key. */
-export function documentsIn(manifest = ''): Manifest[] {
+export function parseManifest(manifest = ''): Manifest[] {
   const options = { uniqueKeys: false, maxAliasCount: -1, merge: true, logLevel: 'silent' } as const;
   const documents = manifest.split(DOCUMENT_SEPARATOR).map((text) => parse(text, options));
   return (withoutLists(documents) as (Manifest | null)[]).flatMap((each) => (each?.metadata?.name ? each : []));
 }
 
-export function objectsIn(manifest: string | undefined, { namespace, name }: ObjectName): HeldObject[] {
-  return documentsIn(manifest).map((object) => ({
-    ...heldAs(object),
+export function objectsIn(manifest: string | undefined, { namespace, name }: ObjectName): InventoryObject[] {
+  return parseManifest(manifest).map((object) => ({
+    ...referenceTo(object),
     namespace: object.metadata.namespace || namespace,
     release: { namespace, name },
   }));
 }
 
-export function objectsOf(revisions: readonly Revision[]): HeldObject[] {
+export function objectsOf(revisions: readonly Revision[]): InventoryObject[] {
   return revisions.flatMap(({ release }) => objectsIn(release.manifest, release));
 }

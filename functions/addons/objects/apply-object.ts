@@ -4,11 +4,11 @@ import { ifFound, KubernetesError } from '../../../shared/clients/kubernetes/cal
 import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
 import type { Document } from '../../../shared/core/documents.ts';
 import { isMapping, merge } from '../../../shared/core/documents.ts';
-import { heldAs } from '../../../shared/store/addon-objects.ts';
+import { referenceTo } from '../../../shared/store/addon-objects.ts';
 import { pack, unpack } from '../../../shared/store/packed.ts';
-import { pathOf, type Resource } from './discovery.ts';
+import { type ApiResource, objectPath } from './discovery.ts';
 import type { Live } from './live-object.ts';
-import { appliedBy, emptying, isEmpty, reclaimed } from './managed-fields.ts';
+import { applyEntryOf, isEmpty, reclaimFields, removalPatch } from './managed-fields.ts';
 import { MERGE_PATCH, type Rest } from './rest.ts';
 
 /** On what an add-on created. What was there before it, such as a namespace that it only labels, is never deleted. */
@@ -21,12 +21,12 @@ const APPLY = `?fieldManager=${MANAGER}&force=true&fieldValidation=Strict`;
 const SET_BY_THE_SERVER = { uid: undefined, resourceVersion: undefined, managedFields: undefined };
 const REFUSED_ONLY_BY_THE_SERVER = /Invalid value: \\?"null|\.env: duplicate entries/;
 
-export async function applyObject(rest: Rest, resource: Resource, object: Manifest): Promise<void> {
-  const path = pathOf(resource, heldAs(object));
+export async function applyObject(rest: Rest, resource: ApiResource, object: Manifest): Promise<void> {
+  const path = objectPath(resource, referenceTo(object));
   const live = await ifFound(rest<Live>('GET', path));
   if (live?.metadata.deletionTimestamp) throw new Error('an earlier one is still being deleted');
   const { [FIELDS]: recorded = '{}', [CREATED]: created } = live?.metadata.annotations ?? {};
-  const managedFields = live && reclaimed(live, MANAGER, unpack(recorded));
+  const managedFields = live && reclaimFields(live, MANAGER, unpack(recorded));
   if (managedFields) await rest('PATCH', path, { metadata: { managedFields } }, MERGE_PATCH);
 
   const namespace = resource.namespaced ? object.metadata.namespace : undefined;
@@ -35,7 +35,7 @@ export async function applyObject(rest: Rest, resource: Resource, object: Manife
     const metadata = { ...merge(withoutMarks(object.metadata), { annotations }), ...SET_BY_THE_SERVER, namespace };
     return applyLeniently(rest, path, { ...object, metadata }, live);
   };
-  const applied = pack(appliedBy(MANAGER, await apply(recorded))?.fieldsV1 ?? {});
+  const applied = pack(applyEntryOf(MANAGER, await apply(recorded))?.fieldsV1 ?? {});
   if (applied !== recorded) await apply(applied);
 }
 
@@ -52,7 +52,7 @@ async function applyLeniently(rest: Rest, path: string, object: Document, live?:
   } catch (error) {
     if (!(error instanceof KubernetesError && REFUSED_ONLY_BY_THE_SERVER.test(error.message))) throw error;
     const { metadata: _metadata, ...fields } = object;
-    const patch = emptying(fields, (live && appliedBy(MANAGER, live)?.fieldsV1) ?? {});
+    const patch = removalPatch(fields, (live && applyEntryOf(MANAGER, live)?.fieldsV1) ?? {});
     if (!isEmpty(patch)) await rest('PATCH', path, patch, MERGE_PATCH);
     return rest('PATCH', path + APPLY, JSON.parse(JSON.stringify(object, asKubectlTakesIt)));
   }

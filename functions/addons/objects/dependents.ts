@@ -1,9 +1,9 @@
 /** What Kubernetes would delete along with a Namespace or a CustomResourceDefinition. */
 import { hasStatus } from '../../../shared/clients/kubernetes/call.ts';
-import { groupOf, keyOf } from '../../../shared/store/addon-objects.ts';
-import type { HeldObject } from '../../../shared/store/table/addons.ts';
-import type { Things } from '../inventory-sets.ts';
-import { collectionOf, type Discovery, type Resource } from './discovery.ts';
+import { apiGroupOf, objectKey } from '../../../shared/store/addon-objects.ts';
+import type { InventoryObject } from '../../../shared/store/table/addons.ts';
+import type { ObjectSet } from '../inventory-sets.ts';
+import { type ApiResource, collectionPath, type Discovery } from './discovery.ts';
 import type { Live } from './live-object.ts';
 import type { Rest } from './rest.ts';
 
@@ -17,26 +17,26 @@ const UNAVAILABLE = 503;
 const AUTOMATIC = /^(Event\/|Endpoints\/|ServiceAccount\/default$|ConfigMap\/kube-root-ca\.crt$)/;
 
 /** Names one of them, in the cluster or still to be applied. Undefined when there is none. */
-export async function aDependentOf(
+export async function findDependent(
   live: Live,
-  wanted: readonly Things[],
+  wanted: readonly ObjectSet[],
   api: { readonly rest: Rest; readonly discovery: Discovery },
 ): Promise<string | undefined> {
   const declared = wanted.flatMap(({ releases, objects }) => [...releases, ...objects]);
   if (live.kind === 'Namespace') {
     const inside = declared.find(({ namespace }) => namespace === live.metadata.name);
-    return inside ? keyOf(inside) : anObjectIn(live.metadata.name, api.rest, api.discovery);
+    return inside ? objectKey(inside) : anObjectIn(live.metadata.name, api.rest, api.discovery);
   }
   const { group, names } = live.spec as { group: string; names: { kind: string } };
-  const isOfKind = (object: HeldObject): boolean => object.kind === names.kind && groupOf(object) === group;
+  const isOfKind = (object: InventoryObject): boolean => object.kind === names.kind && apiGroupOf(object) === group;
   const ofKind = wanted.flatMap(({ objects }) => objects).find(isOfKind);
-  if (ofKind) return keyOf(ofKind);
+  if (ofKind) return objectKey(ofKind);
   const resource = await api.discovery.inAnyVersion(group, names.kind);
   return resource && firstIn(api.rest, resource, undefined, () => true);
 }
 
 async function anObjectIn(namespace: string, rest: Rest, discovery: Discovery): Promise<string | undefined> {
-  const resources: Resource[] = [];
+  const resources: ApiResource[] = [];
   for (const apiVersion of await discovery.groupVersions()) {
     try {
       resources.push(...(await discovery.resourcesOf(apiVersion)).filter(({ namespaced }) => namespaced));
@@ -58,13 +58,13 @@ async function anObjectIn(namespace: string, rest: Rest, discovery: Discovery): 
 
 async function firstIn(
   rest: Rest,
-  resource: Resource,
+  resource: ApiResource,
   namespace: string | undefined,
   counts: (live: Live) => boolean,
 ): Promise<string | undefined> {
   let token = '';
   do {
-    const page = await rest<Page>('GET', `${collectionOf(resource, namespace)}?limit=100&continue=${token}`);
+    const page = await rest<Page>('GET', `${collectionPath(resource, namespace)}?limit=100&continue=${token}`);
     const { metadata } = page.items.find((item) => !item.metadata.deletionTimestamp && counts(item)) ?? {};
     if (metadata) return `${resource.kind} ${[metadata.namespace, metadata.name].filter(Boolean).join('/')}`;
     token = encodeURIComponent(page.metadata.continue ?? '');

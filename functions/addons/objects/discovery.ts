@@ -4,7 +4,7 @@ import { ifFound } from '../../../shared/clients/kubernetes/call.ts';
 import type { ObjectName } from '../../../shared/clients/kubernetes/types.ts';
 import type { Rest } from './rest.ts';
 
-export interface Resource {
+export interface ApiResource {
   readonly apiVersion: string;
   readonly kind: string;
   /** Its plural, as paths have it. */
@@ -19,25 +19,25 @@ interface Group {
 
 /** Undefined only when the API says that it has no such kind. */
 export interface Discovery {
-  find(apiVersion: string, kind: string): Promise<Resource | undefined>;
+  find(apiVersion: string, kind: string): Promise<ApiResource | undefined>;
   /** The version that an object was applied in may have been withdrawn since. */
-  inAnyVersion(group: string, kind: string): Promise<Resource | undefined>;
+  inAnyVersion(group: string, kind: string): Promise<ApiResource | undefined>;
   groupVersions(): Promise<string[]>;
-  resourcesOf(apiVersion: string): Promise<Resource[]>;
+  resourcesOf(apiVersion: string): Promise<ApiResource[]>;
 }
 
 export function discoveryOf(rest: Rest): Discovery {
-  const known = new Map<string, Resource[]>();
+  const known = new Map<string, ApiResource[]>();
 
-  async function resourcesOf(apiVersion: string): Promise<Resource[]> {
-    const { resources = [] } = (await ifFound(rest<{ resources?: Resource[] }>('GET', rootOf(apiVersion)))) ?? {};
+  async function resourcesOf(apiVersion: string): Promise<ApiResource[]> {
+    const { resources = [] } = (await ifFound(rest<{ resources?: ApiResource[] }>('GET', rootOf(apiVersion)))) ?? {};
     const whole = resources.filter(({ name }) => !name.includes('/')).map((each) => ({ ...each, apiVersion }));
     known.set(apiVersion, whole);
     return whole;
   }
 
-  async function find(apiVersion: string, kind: string): Promise<Resource | undefined> {
-    const isIt = (resource: Resource): boolean => resource.kind === kind;
+  async function find(apiVersion: string, kind: string): Promise<ApiResource | undefined> {
+    const isIt = (resource: ApiResource): boolean => resource.kind === kind;
     return known.get(apiVersion)?.find(isIt) ?? (await resourcesOf(apiVersion)).find(isIt);
   }
 
@@ -60,12 +60,12 @@ export function discoveryOf(rest: Rest): Discovery {
   };
 }
 
-export function pathOf(resource: Resource, { namespace, name }: ObjectName): string {
-  return `${collectionOf(resource, namespace)}/${encodeURIComponent(name)}`;
+export function objectPath(resource: ApiResource, { namespace, name }: ObjectName): string {
+  return `${collectionPath(resource, namespace)}/${encodeURIComponent(name)}`;
 }
 
 /** Of all namespaces, unless one is given. */
-export function collectionOf({ apiVersion, namespaced, name: plural }: Resource, namespace?: string): string {
+export function collectionPath({ apiVersion, namespaced, name: plural }: ApiResource, namespace?: string): string {
   const scope = namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
   return `${rootOf(apiVersion)}${scope}/${plural}`;
 }

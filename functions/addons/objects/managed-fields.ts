@@ -9,12 +9,12 @@ import type { FieldSet, Live, ManagedFields } from './live-object.ts';
 
 /** Defaults that are invalid with any other type of strategy. If they are still needed, they are filled in again. */
 const ROLLING = { 'f:rollingUpdate': { 'f:maxSurge': {}, 'f:maxUnavailable': {}, 'f:partition': {} } };
-export const DEFAULTED: Readonly<Record<string, FieldSet>> = {
+export const DEFAULTED_FIELDS: Readonly<Record<string, FieldSet>> = {
   Deployment: { 'f:spec': { 'f:strategy': ROLLING } },
   StatefulSet: { 'f:spec': { 'f:updateStrategy': ROLLING } },
 };
 
-export function appliedBy(manager: string, { metadata: { managedFields = [] } }: Live): ManagedFields | undefined {
+export function applyEntryOf(manager: string, { metadata: { managedFields = [] } }: Live): ManagedFields | undefined {
   return managedFields.find((each) => each.manager === manager && each.operation === 'Apply');
 }
 
@@ -22,13 +22,13 @@ export function appliedBy(manager: string, { metadata: { managedFields = [] } }:
  * The object's `managedFields` with which the manager's next apply removes what it no longer sets, also where kubectl
  * has changed that since. `applied` is what it set last time. Undefined when they are right as they are.
  */
-export function reclaimed(live: Live, manager: string, applied: FieldSet = {}): ManagedFields[] | undefined {
-  const own = appliedBy(manager, live);
+export function reclaimFields(live: Live, manager: string, applied: FieldSet = {}): ManagedFields[] | undefined {
+  const own = applyEntryOf(manager, live);
   if (!own) return undefined;
   const { managedFields = [] } = live.metadata;
   const set = withCopies(union(own.fieldsV1, applied), live.kind);
   const entries = managedFields.map((each) => {
-    if (each === own) return { ...each, fieldsV1: union(set, DEFAULTED[live.kind] ?? {}) };
+    if (each === own) return { ...each, fieldsV1: union(set, DEFAULTED_FIELDS[live.kind] ?? {}) };
     const isByHand = each.manager.startsWith('kubectl') && !each.subresource;
     return isByHand ? { ...each, fieldsV1: difference(each.fieldsV1, set) } : each;
   });
@@ -59,12 +59,12 @@ function difference(set: FieldSet, taken: FieldSet): FieldSet {
  * A merge patch that removes the applied fields of each mapping that the manifest has emptied. An apply would turn such
  * a mapping into null, which a custom resource's schema refuses.
  */
-export function emptying(manifest: Document, applied: FieldSet): Document {
+export function removalPatch(manifest: Document, applied: FieldSet): Document {
   const patches = Object.entries(manifest).flatMap(([key, value]) => {
     const owned = applied[`f:${key}`];
     if (!owned || !isMapping(value)) return [];
     const names = Object.keys(owned).flatMap((step) => (step.startsWith('f:') ? step.slice(2) : []));
-    const patch = isEmpty(value) ? Object.fromEntries(names.map((name) => [name, null])) : emptying(value, owned);
+    const patch = isEmpty(value) ? Object.fromEntries(names.map((name) => [name, null])) : removalPatch(value, owned);
     return isEmpty(patch) ? [] : [[key, patch]];
   });
   return Object.fromEntries(patches);

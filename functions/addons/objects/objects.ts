@@ -1,33 +1,33 @@
 /** Objects of any kind: a manifest's, and those of a chart where Helm does too much or too little. */
 
-import { hasStatus, ifFound, unlessGone } from '../../../shared/clients/kubernetes/call.ts';
+import { hasStatus, ifFound, ignoreGone } from '../../../shared/clients/kubernetes/call.ts';
 import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
 import { type Clock, SECOND, sleep } from '../../../shared/core/clock.ts';
-import { groupOf, heldAs, isCascading, keyOf } from '../../../shared/store/addon-objects.ts';
-import type { HeldObject, KeptObject } from '../../../shared/store/table/addons.ts';
+import { apiGroupOf, isCascading, objectKey, referenceTo } from '../../../shared/store/addon-objects.ts';
+import type { InventoryObject, KeptObject } from '../../../shared/store/table/addons.ts';
 import { RESOURCE_POLICY } from '../helm/revisions.ts';
-import type { Things } from '../inventory-sets.ts';
+import type { ObjectSet } from '../inventory-sets.ts';
 import { applyObject, CREATED } from './apply-object.ts';
-import { aDependentOf } from './dependents.ts';
-import { type Discovery, discoveryOf, pathOf, type Resource } from './discovery.ts';
+import { findDependent } from './dependents.ts';
+import { type ApiResource, type Discovery, discoveryOf, objectPath } from './discovery.ts';
 import type { Live } from './live-object.ts';
-import { reclaimed } from './managed-fields.ts';
+import { reclaimFields } from './managed-fields.ts';
 import { MERGE_PATCH, type Rest } from './rest.ts';
 
-export interface Objects {
+export interface ObjectClient {
   /** The namespace is created first if it is missing. */
   apply(server: string, objects: readonly Manifest[], namespace?: string): Promise<void>;
   /**
    * Deletes, last first, those that their add-on created, unless one is wanted. Answers with the
    * namespaces and definitions that stay because something else would go with them.
    */
-  remove(server: string, objects: readonly HeldObject[], wanted: readonly Things[]): Promise<KeptObject[]>;
-  missing(server: string, objects: readonly HeldObject[]): Promise<HeldObject[]>;
+  remove(server: string, objects: readonly InventoryObject[], wanted: readonly ObjectSet[]): Promise<KeptObject[]>;
+  missing(server: string, objects: readonly InventoryObject[]): Promise<InventoryObject[]>;
   /** Keeps Helm from deleting a namespace or a definition, and has it remove the fields that the chart no longer sets. */
-  prepareUpgrade(server: string, objects: readonly HeldObject[]): Promise<void>;
+  prepareUpgrade(server: string, objects: readonly InventoryObject[]): Promise<void>;
   /** Of a Job or a Pod. Undefined when there is none. */
-  hookState(server: string, hook: HeldObject): Promise<'running' | 'succeeded' | 'failed' | undefined>;
-  deleteHook(server: string, hook: HeldObject): Promise<void>;
+  hookState(server: string, hook: InventoryObject): Promise<'running' | 'succeeded' | 'failed' | undefined>;
+  deleteHook(server: string, hook: InventoryObject): Promise<void>;
 }
 
 interface Api {
@@ -36,7 +36,7 @@ interface Api {
 }
 
 interface Found {
-  readonly resource: Resource;
+  readonly resource: ApiResource;
   readonly path: string;
   readonly live: Live;
 }
@@ -49,7 +49,7 @@ const TIME_TO_FINALIZE = 90 * SECOND;
 /** The kinds that have fields which the API server copies or fills in. */
 const RECLAIMED = /^(Secret|Deployment|StatefulSet|DaemonSet|CronJob)$/;
 
-export function connectObjects(connect: (server: string) => Rest, clock: Clock): Objects {
+export function connectObjects(connect: (server: string) => Rest, clock: Clock): ObjectClient {
   function apiAt(server: string): Api {
     const rest = connect(server);
     return { rest, discovery: discoveryOf(rest) };
@@ -58,12 +58,12 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
   return {
     async apply(server, objects, namespace) {
       const { rest, discovery } = apiAt(server);
-      const isNeededFirst = (object: Manifest): boolean => isCascading(heldAs(object));
-      const patience = objects.some(({ kind }) => kind === DEFINITION) ? TIME_TO_ESTABLISH : 0;
+      const isNeededFirst = (object: Manifest): boolean => isCascading(referenceTo(object));
+      const timeout = objects.some(({ kind }) => kind === DEFINITION) ? TIME_TO_ESTABLISH : 0;
       if (namespace) await ensureNamespace(rest, namespace);
       for (const object of [...objects.filter(isNeededFirst), ...objects.filter((each) => !isNeededFirst(each))]) {
-        await naming(heldAs(object), async () =>
-          applyObject(rest, await awaitKind(discovery, object, clock, clock.now() + patience), object),
+        await naming(referenceTo(object), async () =>
+          applyObject(rest, await awaitKind(discovery, object, clock, clock.now() + timeout), object),
         );
       }
     },
@@ -73,16 +73,17 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
       const kept: KeptObject[] = [];
       const deadline = clock.now() + TIME_TO_FINALIZE;
       // An object outside namespaces is the same one whichever namespace a manifest writes on it.
-      const anywhere = (object: HeldObject): string => keyOf({ ...object, namespace: '' });
+      const anywhere = (object: InventoryObject): string => objectKey({ ...object, namespace: '' });
       const wantedAnywhere = new Set(wanted.flatMap((each) => each.objects.map(anywhere)));
-      const turnOf = (object: HeldObject): number => (isCascading(object) ? (object.kind === DEFINITION ? 1 : 2) : 0);
+      const turnOf = (object: InventoryObject): number =>
+        isCascading(object) ? (object.kind === DEFINITION ? 1 : 2) : 0;
       await eachFound(
         api,
         objects.toReversed().toSorted((a, b) => turnOf(a) - turnOf(b)),
         async (object, found) => {
           if (!found.resource.namespaced && wantedAnywhere.has(anywhere(object))) return;
           if (!(await isOurs(api.rest, object, found))) return;
-          const dependent = isCascading(object) && (await aDependentOf(found.live, wanted, api));
+          const dependent = isCascading(object) && (await findDependent(found.live, wanted, api));
           if (dependent) return void kept.push({ kind: object.kind, name: object.name, dependent });
           await deleteFound(api.rest, found);
           await awaitFinalizers(api.rest, found, clock, deadline);
@@ -92,7 +93,7 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
     },
 
     async missing(server, objects) {
-      const present = new Set<HeldObject>();
+      const present = new Set<InventoryObject>();
       await eachFound(apiAt(server), objects, async (object) => void present.add(object));
       return objects.filter((object) => !present.has(object));
     },
@@ -102,7 +103,7 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
       const concerned = objects.filter((object) => isCascading(object) || RECLAIMED.test(object.kind));
       await eachFound(api, concerned, async (object, found) => {
         if (isCascading(object)) return void (await setPolicy(api.rest, found, 'keep'));
-        const managedFields = reclaimed(found.live, 'helm');
+        const managedFields = reclaimFields(found.live, 'helm');
         if (managedFields) await api.rest('PATCH', found.path, { metadata: { managedFields } }, MERGE_PATCH);
       });
     },
@@ -132,7 +133,7 @@ async function ensureNamespace(rest: Rest, name: string): Promise<void> {
 }
 
 /** A kind is served a moment after its definition is applied. */
-async function awaitKind(discovery: Discovery, object: Manifest, clock: Clock, deadline: number): Promise<Resource> {
+async function awaitKind(discovery: Discovery, object: Manifest, clock: Clock, deadline: number): Promise<ApiResource> {
   for (;;) {
     const resource = await discovery.find(object.apiVersion, object.kind);
     if (resource) return resource;
@@ -145,20 +146,20 @@ async function awaitKind(discovery: Discovery, object: Manifest, clock: Clock, d
   }
 }
 
-async function find({ rest, discovery }: Api, object: HeldObject): Promise<Found | undefined> {
+async function find({ rest, discovery }: Api, object: InventoryObject): Promise<Found | undefined> {
   const resource =
     (await discovery.find(object.apiVersion, object.kind)) ??
-    (await discovery.inAnyVersion(groupOf(object), object.kind));
+    (await discovery.inAnyVersion(apiGroupOf(object), object.kind));
   if (!resource) return undefined;
-  const path = pathOf(resource, object);
+  const path = objectPath(resource, object);
   const live = await ifFound(rest<Live>('GET', path));
   return live && { resource, path, live };
 }
 
 async function eachFound(
   api: Api,
-  objects: readonly HeldObject[],
-  use: (object: HeldObject, found: Found) => Promise<void>,
+  objects: readonly InventoryObject[],
+  use: (object: InventoryObject, found: Found) => Promise<void>,
 ): Promise<void> {
   for (const object of objects) {
     await naming(object, async () => {
@@ -169,7 +170,7 @@ async function eachFound(
 }
 
 /** Of a chart's object: whether its release still owns it, and neither the chart nor a person has asked to keep it. */
-async function isOurs(rest: Rest, object: HeldObject, found: Found): Promise<boolean> {
+async function isOurs(rest: Rest, object: InventoryObject, found: Found): Promise<boolean> {
   const { annotations = {}, deletionTimestamp } = found.live.metadata;
   if (deletionTimestamp) return false;
   if (!object.release) return CREATED in annotations;
@@ -189,7 +190,7 @@ function setPolicy(rest: Rest, { resource, path, live }: Found, policy: 'keep' |
 
 function deleteFound(rest: Rest, { path, live }: Found): Promise<void> {
   // A Job's own default would leave its pods behind.
-  return unlessGone(
+  return ignoreGone(
     rest('DELETE', path, { preconditions: { uid: live.metadata.uid }, propagationPolicy: 'Background' }),
   );
 }
@@ -200,7 +201,7 @@ async function awaitFinalizers(rest: Rest, { path, live }: Found, clock: Clock, 
   while (clock.now() < deadline && (await ifFound(rest('GET', path)))) await sleep(clock, SECOND);
 }
 
-async function naming({ kind, name }: HeldObject, work: () => Promise<void>): Promise<void> {
+async function naming({ kind, name }: InventoryObject, work: () => Promise<void>): Promise<void> {
   try {
     await work();
   } catch (cause) {

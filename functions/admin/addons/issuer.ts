@@ -38,14 +38,14 @@ export async function publishIssuer(
       Body: JSON.stringify(document),
       ContentType: 'application/json',
     });
-    await aws.cutoff((abortSignal) => aws.client(S3Client).send(command, { abortSignal }));
+    await aws.withTimeout((abortSignal) => aws.client(S3Client).send(command, { abortSignal }));
   }
 }
 
 /** Only an empty bucket can be deleted. */
-export async function withdrawIssuer(aws: Aws, { Bucket }: IssuerProperties): Promise<void> {
+export async function unpublishIssuer(aws: Aws, { Bucket }: IssuerProperties): Promise<void> {
   for (const Key of Object.values(ISSUER_PATHS)) {
     const command = new DeleteObjectCommand({ Bucket, Key });
-    await aws.cutoff((abortSignal) => aws.client(S3Client).send(command, { abortSignal }));
+    await aws.withTimeout((abortSignal) => aws.client(S3Client).send(command, { abortSignal }));
   }
 }

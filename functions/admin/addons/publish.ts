@@ -2,10 +2,10 @@
 import type { AddonProperties, Blank } from '../../../shared/api/addon-resources.ts';
 import type { Table } from '../../../shared/clients/aws/table.ts';
 import { contentHash } from '../../../shared/core/documents.ts';
-import { holdingsOf } from '../../../shared/store/addon-objects.ts';
+import { inventoryOf } from '../../../shared/store/addon-objects.ts';
 import type { AddonContent } from '../../../shared/store/packed.ts';
 import { pack, unpack } from '../../../shared/store/packed.ts';
-import { type AddonTerms, contents, declarations } from '../../../shared/store/table/addons.ts';
+import { type AddonOptions, addonContents, declarations } from '../../../shared/store/table/addons.ts';
 
 export function publishAddon(
   table: Table,
@@ -13,15 +13,15 @@ export function publishAddon(
 ): Promise<void> {
   const content = unpack<AddonContent>(Content);
   for (const blank of Blanks) fill(content, blank);
-  const terms: AddonTerms = JSON.parse(Terms);
+  const options: AddonOptions = JSON.parse(Terms);
   return table.write([
-    declarations.put(name, { ...holdingsOf(name, content), ...terms, hash: contentHash(content) }),
-    contents.put(name, { packed: pack(content) }),
+    declarations.put(name, { ...inventoryOf(name, content), ...options, hash: contentHash(content) }),
+    addonContents.put(name, { packed: pack(content) }),
   ]);
 }
 
-export function withdrawAddon(table: Table, { Name: name }: Pick<AddonProperties, 'Name'>): Promise<void> {
-  return table.write([declarations.remove(name), contents.remove(name)]);
+export function unpublishAddon(table: Table, { Name: name }: Pick<AddonProperties, 'Name'>): Promise<void> {
+  return table.write([declarations.remove(name), addonContents.remove(name)]);
 }
 
 function fill(content: object, { Path, Value, IsNumber }: Blank): void {

@@ -7,10 +7,10 @@ import {
 import { connectSecret } from '../../../shared/clients/aws/secrets.ts';
 import { connectTable } from '../../../shared/clients/aws/table.ts';
 import { isErrorNamed } from '../../../shared/core/errors.ts';
-import type { Admin } from '../resources.ts';
-import { persistently } from '../retry.ts';
-import { publishIssuer, withdrawIssuer } from './issuer.ts';
-import { publishAddon, withdrawAddon } from './publish.ts';
+import type { AdminContext } from '../resources.ts';
+import { withRetries } from '../retry.ts';
+import { publishIssuer, unpublishIssuer } from './issuer.ts';
+import { publishAddon, unpublishAddon } from './publish.ts';
 
 interface Request {
   readonly RequestType: 'Create' | 'Update' | 'Delete';
@@ -19,9 +19,9 @@ interface Request {
 }
 
 /** False when the request is about neither an add-on nor the issuer. */
-export async function answerForAddons(request: Request, admin: Admin): Promise<boolean> {
+export async function handleAddonRequest(request: Request, admin: AdminContext): Promise<boolean> {
   if (request.ResourceType !== ADDON_RESOURCE && request.ResourceType !== ISSUER_RESOURCE) return false;
-  await persistently(admin.clock, () =>
+  await withRetries(admin.clock, () =>
     carryOut(request, admin).catch((error: unknown) => {
       // A table or a bucket that somebody has deleted must not make the stack undeletable.
       const isGone = isErrorNamed(error, 'ResourceNotFoundException', 'NoSuchBucket');
@@ -31,13 +31,13 @@ export async function answerForAddons(request: Request, admin: Admin): Promise<b
   return true;
 }
 
-function carryOut(request: Request, admin: Admin): Promise<void> {
+function carryOut(request: Request, admin: AdminContext): Promise<void> {
   const isDeletion = request.RequestType === 'Delete';
   if (request.ResourceType === ADDON_RESOURCE) {
     const table = connectTable(admin, admin.environment('MUSTER_TABLE'));
-    return (isDeletion ? withdrawAddon : publishAddon)(table, request.ResourceProperties as AddonProperties);
+    return (isDeletion ? unpublishAddon : publishAddon)(table, request.ResourceProperties as AddonProperties);
   }
   const properties = request.ResourceProperties as IssuerProperties;
   const authorities = connectSecret(admin, admin.environment('MUSTER_AUTHORITIES_SECRET'));
-  return isDeletion ? withdrawIssuer(admin, properties) : publishIssuer(admin, authorities, properties);
+  return isDeletion ? unpublishIssuer(admin, properties) : publishIssuer(admin, authorities, properties);
 }

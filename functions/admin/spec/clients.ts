@@ -4,22 +4,22 @@ import type { Stack } from '../../../shared/clients/aws/stack.ts';
 import type { Table } from '../../../shared/clients/aws/table.ts';
 import type { Clock } from '../../../shared/core/clock.ts';
 import type { StartFrom } from '../../../shared/spec/schema/installation.ts';
-import type { Archive } from '../backup-bucket.ts';
+import type { BackupBucket } from '../backup-bucket.ts';
 
-export interface Publisher {
+export interface SpecClients {
   readonly clock: Clock;
   readonly table: Table;
   readonly stack: Stack;
   readonly authorities: Secret;
-  readonly archive: Archive;
-  kept(startFrom: StartFrom): Kept;
+  readonly archive: BackupBucket;
+  kept(startFrom: StartFrom): SourceCluster;
   /** Those in the VPC that a controller has made for a cluster of this name. */
   loadBalancers(): Promise<string[]>;
 }
 
-export interface Kept {
+export interface SourceCluster {
   readonly authorities: Secret;
-  readonly archive: Archive;
+  readonly archive: BackupBucket;
   /** The cluster's instances that EC2 does not report as terminated. */
   machines(): Promise<string[]>;
 }

@@ -9,42 +9,42 @@ import { freshestFirst } from '../../../shared/clients/snapshots/snapshots.ts';
 import type { Authorities } from '../../../shared/pki/authorities.ts';
 import type { StartFrom } from '../../../shared/spec/schema/installation.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
-import { etcdObjection } from '../../../shared/spec/versions/versions.ts';
-import type { ClusterNote } from '../../../shared/store/bucket.ts';
-import { NOTES } from '../../../shared/store/bucket.ts';
+import { etcdVersionError } from '../../../shared/spec/versions/versions.ts';
+import type { ClusterInfo } from '../../../shared/store/bucket.ts';
+import { BUCKET_FILES } from '../../../shared/store/bucket.ts';
 import { markInitialised, readAuthorities, storeAuthorities } from '../../../shared/store/secrets.ts';
-import { type InitRecord, inits, ONLY } from '../../../shared/store/table/cluster.ts';
-import { oncePropagated } from '../retry.ts';
-import type { Publisher } from './clients.ts';
+import { CLUSTER_ID, type InitRecord, inits } from '../../../shared/store/table/cluster.ts';
+import { retryUntilVisible } from '../retry.ts';
+import type { SpecClients } from './clients.ts';
 
 /** The freshest, and two to fall back on should it prove corrupt. */
 const SNAPSHOTS_COPIED = 3;
 
-export function noteOn({ name, podCidr, serviceCidr }: Spec, { kubernetes }: Authorities): ClusterNote {
+export function clusterInfoOf({ name, podCidr, serviceCidr }: Spec, { kubernetes }: Authorities): ClusterInfo {
   return { name, podCidr, serviceCidr, fingerprint: createHash('sha256').update(kubernetes.certificate).digest('hex') };
 }
 
-export async function takeUp(publisher: Publisher, spec: Spec, startFrom: StartFrom): Promise<void> {
+export async function importCluster(publisher: SpecClients, spec: Spec, startFrom: StartFrom): Promise<void> {
   const { table, clock, archive } = publisher;
   const { backups } = startFrom;
   const kept = publisher.kept(startFrom);
-  const [secret, note] = await Promise.all([kept.authorities.read(), kept.archive.readClusterNote()]);
+  const [secret, note] = await Promise.all([kept.authorities.read(), kept.archive.readClusterInfo()]);
   if (!secret) throw new Error(`startFrom: there is no secret ${startFrom.authorities}`);
-  if (!note) throw new Error(`startFrom: there is no bucket ${backups} with Muster's ${NOTES.cluster} in it`);
+  if (!note) throw new Error(`startFrom: there is no bucket ${backups} with Muster's ${BUCKET_FILES.cluster} in it`);
 
   const authorities = await readAuthorities(kept.authorities);
   const snapshots = chosen(await kept.archive.snapshots(), startFrom);
   const objections = [
     ...stillRunning(await kept.machines()),
-    ...differences(note, noteOn(spec, authorities)),
-    ...versionObjections(snapshots[0], spec, startFrom),
+    ...differences(note, clusterInfoOf(spec, authorities)),
+    ...versionErrors(snapshots[0], spec, startFrom),
   ];
   if (objections.length > 0) throw new Error(`startFrom: ${objections.join('; ')}`);
 
   await Promise.all(snapshots.map((snapshot) => archive.copyFrom(backups, snapshot)));
   await storeAuthorities(publisher.authorities, authorities);
-  await oncePropagated(clock, () => markInitialised(publisher.authorities));
-  await table.write([inits.put(ONLY, lostCluster(spec, startFrom, clock.now()))]);
+  await retryUntilVisible(clock, () => markInitialised(publisher.authorities));
+  await table.write([inits.put(CLUSTER_ID, lostCluster(spec, startFrom, clock.now()))]);
 }
 
 function chosen(all: readonly Snapshot[], { snapshot }: StartFrom): Snapshot[] {
@@ -59,7 +59,7 @@ function stillRunning(machines: readonly string[]): string[] {
   return [`the cluster still has machines (${some}), and must never run twice: destroy its stack, or terminate them`];
 }
 
-function differences(kept: ClusterNote, wanted: ClusterNote): string[] {
+function differences(kept: ClusterInfo, wanted: ClusterInfo): string[] {
   return [
     ...(kept.fingerprint === wanted.fingerprint ? [] : ['the authorities and the backups are of different clusters']),
     ...(['name', 'podCidr', 'serviceCidr'] as const)
@@ -68,10 +68,11 @@ function differences(kept: ClusterNote, wanted: ClusterNote): string[] {
   ];
 }
 
-function versionObjections(snapshot: Snapshot | undefined, spec: Spec, startFrom: StartFrom): string[] {
+function versionErrors(snapshot: Snapshot | undefined, spec: Spec, startFrom: StartFrom): string[] {
   if (!snapshot) return [`${startFrom.backups} holds no snapshot ${startFrom.snapshot ?? 'at all'}`];
   const { id, kubernetesVersion, etcdVersion } = snapshot;
-  if (kubernetesVersion === spec.kubernetesVersion) return [etcdObjection(spec.etcdVersion, etcdVersion) || []].flat();
+  if (kubernetesVersion === spec.kubernetesVersion)
+    return [etcdVersionError(spec.etcdVersion, etcdVersion) || []].flat();
   return [
     `snapshot ${id} is of another version: set kubernetesVersion to ${kubernetesVersion}, and upgrade afterwards`,
   ];

@@ -5,22 +5,22 @@ import { type Clock, MINUTE, SECOND, sleep } from '../../../shared/core/clock.ts
 import { describeError, isErrorNamed } from '../../../shared/core/errors.ts';
 import { INSTANCE_ID_PATTERN } from '../../../shared/core/names.ts';
 import { isUnknown, type Observed, observe } from '../../../shared/core/observed.ts';
-import type { Patience } from '../await-ready.ts';
-import type { Removable } from '../machines.ts';
-import { obstaclesIn, planReleases, type Release } from './plan.ts';
-import type { Belongings } from './unmanaged-resources.ts';
+import type { Deadlines } from '../await-ready.ts';
+import type { ResourceDeleter } from '../machines.ts';
+import { type CleanupAction, deletionBlockers, planCleanup } from './plan.ts';
+import type { UnmanagedResources } from './unmanaged-resources.ts';
 
-export const TEARDOWN_LIMIT = 20 * MINUTE;
-const POLL_EVERY = 2 * SECOND;
+export const TEARDOWN_TIMEOUT = 20 * MINUTE;
+const POLL_INTERVAL = 2 * SECOND;
 const CALLS_AT_ONCE = 5;
 /** Keeps a pass short, so that a hand-over is never missed. */
-const CALLS_A_PASS = 50;
+const CALLS_PER_PASS = 50;
 
-export interface Site {
+export interface CleanupContext {
   readonly cluster: string;
   readonly clock: Clock;
   readonly autoScaling: AutoScaling;
-  readonly belongings: Belongings;
+  readonly unmanaged: UnmanagedResources;
   resumeTermination(group: Group): Promise<void>;
 }
 
@@ -28,14 +28,14 @@ export interface Site {
 class Protected extends Error {}
 
 /** What is still there when all is done or the deadline has come; undefined when it is time to hand over. */
-export async function clearAway(site: Site, patience: Patience): Promise<Observed<string[]> | undefined> {
+export async function cleanUp(site: CleanupContext, deadlines: Deadlines): Promise<Observed<string[]> | undefined> {
   const { clock } = site;
   try {
     for (;;) {
       const obstacles = await pass(site);
-      if (isClear(obstacles) || clock.now() >= patience.deadline) return obstacles;
-      if (clock.now() >= patience.handOverAt) return undefined;
-      await sleep(clock, POLL_EVERY);
+      if (isClear(obstacles) || clock.now() >= deadlines.deadline) return obstacles;
+      if (clock.now() >= deadlines.handOverAt) return undefined;
+      await sleep(clock, POLL_INTERVAL);
     }
   } catch (error) {
     if (error instanceof Protected) return [error.message];
@@ -48,8 +48,8 @@ function isClear(obstacles: Observed<string[]>): boolean {
 }
 
 /** Machines go first, or their controller would make it all again. */
-async function pass(site: Site): Promise<Observed<string[]>> {
-  const { detachedMachines, loadBalancers, targetGroups, securityGroups } = site.belongings;
+async function pass(site: CleanupContext): Promise<Observed<string[]>> {
+  const { detachedMachines, loadBalancers, targetGroups, securityGroups } = site.unmanaged;
   let obstacles = await releaseGroups(site);
   for (const kind of [detachedMachines, loadBalancers, targetGroups, securityGroups]) {
     if (isClear(obstacles)) obstacles = await removeAll(kind);
@@ -57,16 +57,19 @@ async function pass(site: Site): Promise<Observed<string[]>> {
   return obstacles;
 }
 
-async function releaseGroups(site: Site): Promise<Observed<string[]>> {
+async function releaseGroups(site: CleanupContext): Promise<Observed<string[]>> {
   const groups = await observe('Auto Scaling', () => site.autoScaling.groups(site.cluster));
   if (isUnknown(groups)) return groups;
-  const failures = await pLimit(CALLS_AT_ONCE).map(planReleases(groups).slice(0, CALLS_A_PASS), (release) =>
+  const failures = await pLimit(CALLS_AT_ONCE).map(planCleanup(groups).slice(0, CALLS_PER_PASS), (release) =>
     carryOut(site, release).then(() => [], describeError),
   );
-  return [...new Set(failures.flat()), ...obstaclesIn(groups)];
+  return [...new Set(failures.flat()), ...deletionBlockers(groups)];
 }
 
-function carryOut({ cluster, autoScaling, resumeTermination }: Site, release: Release): Promise<unknown> {
+function carryOut(
+  { cluster, autoScaling, resumeTermination }: CleanupContext,
+  release: CleanupAction,
+): Promise<unknown> {
   switch (release.kind) {
     case 'resume-termination':
       return resumeTermination(release.group);
@@ -81,10 +84,10 @@ function carryOut({ cluster, autoScaling, resumeTermination }: Site, release: Re
   }
 }
 
-async function removeAll({ list, remove }: Removable): Promise<Observed<string[]>> {
+async function removeAll({ list, remove }: ResourceDeleter): Promise<Observed<string[]>> {
   const ids = await observe('AWS', list);
   if (isUnknown(ids)) return ids;
-  const failures = await pLimit(CALLS_AT_ONCE).map(ids.slice(0, CALLS_A_PASS), (id) =>
+  const failures = await pLimit(CALLS_AT_ONCE).map(ids.slice(0, CALLS_PER_PASS), (id) =>
     remove(id).then(
       () => [],
       (error: unknown) => ({ id, error }),
@@ -97,5 +100,5 @@ async function removeAll({ list, remove }: Removable): Promise<Observed<string[]
     const kind = guarded.some(({ id }) => INSTANCE_ID_PATTERN.test(id)) ? 'termination' : 'deletion';
     throw new Protected(`turn off the ${kind} protection of ${guarded.map(({ id }) => id).join(' and ')}`);
   }
-  return [...failures.flat().map(({ id, error }) => `${id}: ${describeError(error)}`), ...ids.slice(CALLS_A_PASS)];
+  return [...failures.flat().map(({ id, error }) => `${id}: ${describeError(error)}`), ...ids.slice(CALLS_PER_PASS)];
 }

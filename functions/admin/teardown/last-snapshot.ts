@@ -3,18 +3,18 @@
 import { timestamp } from '../../../shared/api/presentation.ts';
 import type { Wake } from '../../../shared/clients/aws/queues.ts';
 import type { Table } from '../../../shared/clients/aws/table.ts';
-import { type Snapshots, TRANSFER_LIMIT } from '../../../shared/clients/snapshots/snapshots.ts';
+import { type Snapshots, TRANSFER_TIMEOUT } from '../../../shared/clients/snapshots/snapshots.ts';
 import { type Clock, DAY, MINUTE, SECOND, sleep } from '../../../shared/core/clock.ts';
 import { isUnknown, observe } from '../../../shared/core/observed.ts';
-import type { TeardownNote } from '../../../shared/store/bucket.ts';
+import type { TeardownReport } from '../../../shared/store/bucket.ts';
 import { backupStates } from '../../../shared/store/table/backups.ts';
-import { inits, isServing, ONLY } from '../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, inits, isServing } from '../../../shared/store/table/cluster.ts';
 import { snapshotRequests } from '../../../shared/store/table/requests.ts';
-import { persistently } from '../retry.ts';
+import { withRetries } from '../retry.ts';
 
 const PURPOSE = 'teardown';
-const TIMEOUT = TRANSFER_LIMIT + 3 * MINUTE;
-const POLL_EVERY = SECOND;
+const TIMEOUT = TRANSFER_TIMEOUT + 3 * MINUTE;
+const POLL_INTERVAL = SECOND;
 
 interface Clients {
   readonly clock: Clock;
@@ -25,8 +25,8 @@ interface Clients {
 export async function takeLastSnapshot({ clock, table }: Clients, wake: Wake): Promise<void> {
   const at = clock.now();
   const isRequested = await observe('The table', () =>
-    persistently(clock, async () => {
-      if (!isServing(await inits.get(table, ONLY))) return false;
+    withRetries(clock, async () => {
+      if (!isServing(await inits.get(table, CLUSTER_ID))) return false;
       await table.write([snapshotRequests.put(PURPOSE, { purpose: PURPOSE, at }, at + DAY)]);
       return true;
     }),
@@ -36,8 +36,8 @@ export async function takeLastSnapshot({ clock, table }: Clients, wake: Wake): P
   await observe('SQS', () => wake('backup'));
   const failures = new Set<number>();
   while (failures.size < 2 && clock.now() < at + TIMEOUT) {
-    await sleep(clock, POLL_EVERY);
-    const state = await observe('The table', () => backupStates.get(table, ONLY));
+    await sleep(clock, POLL_INTERVAL);
+    const state = await observe('The table', () => backupStates.get(table, CLUSTER_ID));
     if (!state || isUnknown(state)) continue;
     if (state.newest && state.newest.takenAt >= at) return;
     if (state.failure && state.failure.at >= at) failures.add(state.failure.at);
@@ -47,7 +47,7 @@ export async function takeLastSnapshot({ clock, table }: Clients, wake: Wake): P
 export async function describeLastSnapshot(
   { clock, table }: Clients,
   list: Snapshots['list'],
-): Promise<Pick<TeardownNote, 'newestSnapshot' | 'snapshotFailure'>> {
+): Promise<Pick<TeardownReport, 'newestSnapshot' | 'snapshotFailure'>> {
   const snapshots = await observe('S3', list);
   if (isUnknown(snapshots)) return { snapshotFailure: snapshots.unknown };
   const [newest] = snapshots;
@@ -56,7 +56,9 @@ export async function describeLastSnapshot(
     if (!request)
       return 'none was asked for: the cluster was not initialised, was being restored, or its table did not answer';
     if (newest && newest.takenAt >= request.at) return undefined;
-    return (await backupStates.get(table, ONLY))?.failure?.message ?? 'the backup function did not finish in time';
+    return (
+      (await backupStates.get(table, CLUSTER_ID))?.failure?.message ?? 'the backup function did not finish in time'
+    );
   });
   return {
     newestSnapshot: newest && {

@@ -2,7 +2,7 @@
 import type { Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { isAtHook, isInService } from '../../../shared/nodes/state/lifecycle-state.ts';
 
-export type Release =
+export type CleanupAction =
   | { readonly kind: 'resume-termination'; readonly group: Group }
   | { readonly kind: 'unprotect' | 'terminate' | 'abandon' | 'let-go'; readonly instance: Instance };
 
@@ -11,23 +11,23 @@ export function isEmptied({ maxSize }: Group): boolean {
   return maxSize === 0;
 }
 
-export function planReleases(groups: readonly Group[]): Release[] {
+export function planCleanup(groups: readonly Group[]): CleanupAction[] {
   return groups
     .filter(isEmptied)
-    .flatMap((group): Release[] => [
+    .flatMap((group): CleanupAction[] => [
       ...(group.suspended.includes('Terminate') ? [{ kind: 'resume-termination', group } as const] : []),
       ...group.instances.flatMap((instance) => releaseOf(instance) ?? []),
     ]);
 }
 
-function releaseOf(instance: Instance): Release | undefined {
+function releaseOf(instance: Instance): CleanupAction | undefined {
   if (isAtHook(instance, 'launch')) return { kind: 'abandon', instance };
   if (isAtHook(instance, 'terminate')) return { kind: 'let-go', instance };
   if (instance.state === 'Standby') return { kind: 'terminate', instance };
   return isInService(instance) && instance.isProtected ? { kind: 'unprotect', instance } : undefined;
 }
 
-export function obstaclesIn(groups: readonly Group[]): string[] {
+export function deletionBlockers(groups: readonly Group[]): string[] {
   return groups.flatMap((group) =>
     isEmptied(group)
       ? group.instances.map(({ id, state }) => `${id} is ${state}`)

@@ -19,20 +19,20 @@ import {
 import { CONTROLLER_TAG } from '../../../shared/api/custom-resources.ts';
 import { type Aws, allPages, chunks } from '../../../shared/clients/aws/aws.ts';
 import type { Volume } from '../../../shared/store/bucket.ts';
-import type { Owner, Removable } from '../machines.ts';
+import type { Owner, ResourceDeleter } from '../machines.ts';
 import { detachedMachines } from '../machines.ts';
 
-export interface Belongings {
-  readonly detachedMachines: Removable;
-  readonly loadBalancers: Removable;
-  readonly targetGroups: Removable;
-  readonly securityGroups: Removable;
+export interface UnmanagedResources {
+  readonly detachedMachines: ResourceDeleter;
+  readonly loadBalancers: ResourceDeleter;
+  readonly targetGroups: ResourceDeleter;
+  readonly securityGroups: ResourceDeleter;
   volumes(): Promise<Volume[]>;
 }
 
-const ARNS_A_CALL = 20;
+const ARNS_PER_CALL = 20;
 
-export function connectBelongings(aws: Aws, owner: Owner): Belongings {
+export function connectUnmanaged(aws: Aws, owner: Owner): UnmanagedResources {
   return {
     detachedMachines: detachedMachines(aws, owner),
     ...balancing(aws, owner),
@@ -41,17 +41,20 @@ export function connectBelongings(aws: Aws, owner: Owner): Belongings {
   };
 }
 
-function balancing({ client, cutoff }: Aws, owner: Owner): Pick<Belongings, 'loadBalancers' | 'targetGroups'> {
+function balancing(
+  { client, withTimeout }: Aws,
+  owner: Owner,
+): Pick<UnmanagedResources, 'loadBalancers' | 'targetGroups'> {
   const sdk = client(ElasticLoadBalancingV2Client);
 
   type Page = { NextToken?: string; items: { VpcId?: string; arn?: string }[] };
   async function listOwn(read: (marker: string | undefined, signal: AbortSignal) => Promise<Page>): Promise<string[]> {
-    const pages = await allPages((marker) => cutoff((signal) => read(marker, signal)));
+    const pages = await allPages((marker) => withTimeout((signal) => read(marker, signal)));
     const inVpc = pages.flatMap(({ items }) => items).flatMap(({ VpcId, arn }) => (VpcId === owner.vpcId && arn) || []);
     const own: string[] = [];
-    for (const ResourceArns of chunks(inVpc, ARNS_A_CALL)) {
+    for (const ResourceArns of chunks(inVpc, ARNS_PER_CALL)) {
       const command = new DescribeTagsCommand({ ResourceArns });
-      const { TagDescriptions = [] } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      const { TagDescriptions = [] } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
       for (const { ResourceArn = '', Tags = [] } of TagDescriptions) {
         if (Tags.some(({ Key, Value }) => Key === CONTROLLER_TAG && Value === owner.cluster)) own.push(ResourceArn);
       }
@@ -68,7 +71,7 @@ function balancing({ client, cutoff }: Aws, owner: Owner): Pick<Belongings, 'loa
           return { items, NextToken: page.NextMarker };
         }),
       remove: (LoadBalancerArn) =>
-        cutoff((abortSignal) => sdk.send(new DeleteLoadBalancerCommand({ LoadBalancerArn }), { abortSignal })),
+        withTimeout((abortSignal) => sdk.send(new DeleteLoadBalancerCommand({ LoadBalancerArn }), { abortSignal })),
     },
     targetGroups: {
       list: () =>
@@ -78,19 +81,24 @@ function balancing({ client, cutoff }: Aws, owner: Owner): Pick<Belongings, 'loa
           return { items, NextToken: page.NextMarker };
         }),
       remove: (TargetGroupArn) =>
-        cutoff((abortSignal) => sdk.send(new DeleteTargetGroupCommand({ TargetGroupArn }), { abortSignal })),
+        withTimeout((abortSignal) => sdk.send(new DeleteTargetGroupCommand({ TargetGroupArn }), { abortSignal })),
     },
   };
 }
 
-function securityGroups({ client, cutoff }: Aws, { cluster, vpcId, securityGroupIds = [] }: Owner): Removable {
+function securityGroups(
+  { client, withTimeout }: Aws,
+  { cluster, vpcId, securityGroupIds = [] }: Owner,
+): ResourceDeleter {
   const sdk = client(EC2Client);
 
   /** A group cannot be deleted while another's rule names it. */
   async function revokeRulesNaming(peer: string, GroupId: string): Promise<void> {
     const Filters = [{ Name: 'group-id', Values: [GroupId] }];
     const pages = await allPages((NextToken) =>
-      cutoff((abortSignal) => sdk.send(new DescribeSecurityGroupRulesCommand({ Filters, NextToken }), { abortSignal })),
+      withTimeout((abortSignal) =>
+        sdk.send(new DescribeSecurityGroupRulesCommand({ Filters, NextToken }), { abortSignal }),
+      ),
     );
     const SecurityGroupRuleIds = pages
       .flatMap((page) => page.SecurityGroupRules ?? [])
@@ -98,7 +106,7 @@ function securityGroups({ client, cutoff }: Aws, { cluster, vpcId, securityGroup
       .flatMap(({ SecurityGroupRuleId }) => SecurityGroupRuleId ?? []);
     if (SecurityGroupRuleIds.length === 0) return;
     const command = new RevokeSecurityGroupIngressCommand({ GroupId, SecurityGroupRuleIds });
-    await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
   }
 
   return {
@@ -108,21 +116,23 @@ function securityGroups({ client, cutoff }: Aws, { cluster, vpcId, securityGroup
         { Name: `tag:${CONTROLLER_TAG}`, Values: [cluster] },
       ];
       const pages = await allPages((NextToken) =>
-        cutoff((abortSignal) => sdk.send(new DescribeSecurityGroupsCommand({ Filters, NextToken }), { abortSignal })),
+        withTimeout((abortSignal) =>
+          sdk.send(new DescribeSecurityGroupsCommand({ Filters, NextToken }), { abortSignal }),
+        ),
       );
       return pages.flatMap((page) => page.SecurityGroups ?? []).flatMap(({ GroupId }) => GroupId ?? []);
     },
     async remove(GroupId) {
       for (const own of securityGroupIds) await revokeRulesNaming(GroupId, own);
-      await cutoff((abortSignal) => sdk.send(new DeleteSecurityGroupCommand({ GroupId }), { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(new DeleteSecurityGroupCommand({ GroupId }), { abortSignal }));
     },
   };
 }
 
-async function volumesOf({ client, cutoff }: Aws, { cluster }: Owner): Promise<Volume[]> {
+async function volumesOf({ client, withTimeout }: Aws, { cluster }: Owner): Promise<Volume[]> {
   const Filters = [{ Name: 'tag-key', Values: [`kubernetes.io/cluster/${cluster}`] }];
   const pages = await allPages((NextToken) =>
-    cutoff((abortSignal) =>
+    withTimeout((abortSignal) =>
       client(EC2Client).send(new DescribeVolumesCommand({ Filters, NextToken }), { abortSignal }),
     ),
   );

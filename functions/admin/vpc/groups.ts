@@ -4,17 +4,20 @@ import type { VpcProperties } from '../../../shared/api/custom-resources.ts';
 import { type Aws, allPages, chunks } from '../../../shared/clients/aws/aws.ts';
 import type { Vpc } from './observe.ts';
 
-const VALUES_A_FILTER = 200;
+const VALUES_PER_FILTER = 200;
 
 export interface Offering {
   readonly type: string;
   readonly zone: string;
 }
 
-export async function observeOfferings({ client, cutoff }: Aws, { Groups = [] }: VpcProperties): Promise<Offering[]> {
+export async function observeOfferings(
+  { client, withTimeout }: Aws,
+  { Groups = [] }: VpcProperties,
+): Promise<Offering[]> {
   const types = [...new Set(Groups.flatMap(({ InstanceTypes }) => InstanceTypes))];
   const pages = await Promise.all(
-    chunks(types, VALUES_A_FILTER).map((Values) =>
+    chunks(types, VALUES_PER_FILTER).map((Values) =>
       allPages((NextToken) => {
         const Filters = [{ Name: 'instance-type', Values }];
         const command = new DescribeInstanceTypeOfferingsCommand({
@@ -22,7 +25,7 @@ export async function observeOfferings({ client, cutoff }: Aws, { Groups = [] }:
           Filters,
           NextToken,
         });
-        return cutoff((abortSignal) => client(EC2Client).send(command, { abortSignal }));
+        return withTimeout((abortSignal) => client(EC2Client).send(command, { abortSignal }));
       }),
     ),
   );
@@ -33,7 +36,7 @@ export async function observeOfferings({ client, cutoff }: Aws, { Groups = [] }:
 }
 
 /** A group that has one type in one of its zones can launch. A type that the whole region lacks is the spec's to name. */
-export function objectionsToGroups(vpc: Vpc, offerings: readonly Offering[], wanted: VpcProperties): string[] {
+export function validateGroups(vpc: Vpc, offerings: readonly Offering[], wanted: VpcProperties): string[] {
   return (wanted.Groups ?? []).flatMap(({ Name, InstanceTypes, SubnetIds }) => {
     const outside = SubnetIds?.filter((id) => !vpc.zones.has(id)) ?? [];
     if (outside.length > 0) return outside.map((id) => `${id}, of group ${Name}, is not a subnet of ${wanted.VpcId}`);

@@ -39,11 +39,11 @@ export interface Vpc {
 }
 
 /** Undefined for a VPC that does not exist. */
-export async function observeVpc({ client, cutoff }: Aws, VpcId: string): Promise<Vpc | undefined> {
+export async function observeVpc({ client, withTimeout }: Aws, VpcId: string): Promise<Vpc | undefined> {
   const sdk = client(EC2Client);
   const Filters: Filter[] = [{ Name: 'vpc-id', Values: [VpcId] }];
   const found = await allPages((NextToken) =>
-    cutoff((abortSignal) => sdk.send(new DescribeVpcsCommand({ Filters, NextToken }), { abortSignal })),
+    withTimeout((abortSignal) => sdk.send(new DescribeVpcsCommand({ Filters, NextToken }), { abortSignal })),
   );
   const [vpc] = found.flatMap((page) => page.Vpcs ?? []);
   if (!vpc) return undefined;
@@ -51,24 +51,24 @@ export async function observeVpc({ client, cutoff }: Aws, VpcId: string): Promis
   async function nameServers(id: string | undefined): Promise<string[]> {
     if (!id?.startsWith('dopt-')) return [];
     const command = new DescribeDhcpOptionsCommand({ DhcpOptionsIds: [id] });
-    const { DhcpOptions = [] } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    const { DhcpOptions = [] } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
     const servers = DhcpOptions[0]?.DhcpConfigurations?.find(({ Key }) => Key === 'domain-name-servers');
     return (servers?.Values ?? []).flatMap(({ Value }) => Value ?? []);
   }
 
   const [subnets, tables, gateways, { EnableDnsSupport }] = await Promise.all([
     allPages((NextToken) =>
-      cutoff((abortSignal) => sdk.send(new DescribeSubnetsCommand({ Filters, NextToken }), { abortSignal })),
+      withTimeout((abortSignal) => sdk.send(new DescribeSubnetsCommand({ Filters, NextToken }), { abortSignal })),
     ),
     allPages((NextToken) =>
-      cutoff((abortSignal) => sdk.send(new DescribeRouteTablesCommand({ Filters, NextToken }), { abortSignal })),
+      withTimeout((abortSignal) => sdk.send(new DescribeRouteTablesCommand({ Filters, NextToken }), { abortSignal })),
     ),
     allPages((NextToken) =>
-      cutoff((abortSignal) =>
+      withTimeout((abortSignal) =>
         sdk.send(new DescribeNatGatewaysCommand({ Filter: Filters, NextToken }), { abortSignal }),
       ),
     ),
-    cutoff((abortSignal) =>
+    withTimeout((abortSignal) =>
       sdk.send(new DescribeVpcAttributeCommand({ VpcId, Attribute: 'enableDnsSupport' }), { abortSignal }),
     ),
   ]);

@@ -6,7 +6,7 @@ import type { Route, RouteTable, Vpc } from './observe.ts';
 
 const EVERYWHERE = '0.0.0.0/0';
 
-export function objectionsToVpc(vpc: Vpc | undefined, wanted: VpcProperties): string[] {
+export function validateVpc(vpc: Vpc | undefined, wanted: VpcProperties): string[] {
   const { VpcId, SubnetIds } = wanted;
   if (!vpc) return [`${VpcId} does not exist in this account and region`];
   const own = SubnetIds.filter((id) => vpc.subnetIds.includes(id));
@@ -14,7 +14,7 @@ export function objectionsToVpc(vpc: Vpc | undefined, wanted: VpcProperties): st
     ...SubnetIds.filter((id) => !own.includes(id)).map((id) => `${id} is not a subnet of ${VpcId}`),
     ...own.flatMap((id) => lackOfEgress(vpc, id) ?? []),
     ...lackOfDns(vpc, VpcId),
-    ...rangeObjections(vpc, wanted, own),
+    ...rangeErrors(vpc, wanted, own),
   ];
   return [...new Set(objections)];
 }
@@ -47,7 +47,7 @@ function lackOfDns({ hasResolver, nameServers }: Vpc, vpcId: string): string[] {
   return [`${vpcId} resolves no names: turn on its enableDnsSupport`];
 }
 
-function rangeObjections(vpc: Vpc, wanted: VpcProperties, subnetIds: readonly string[]): string[] {
+function rangeErrors(vpc: Vpc, wanted: VpcProperties, subnetIds: readonly string[]): string[] {
   const { VpcId, VpcCidr, PodCidr: podCidr, ServiceCidr: serviceCidr } = wanted;
   const routes = subnetIds.flatMap((id) => tableOf(vpc, id)?.routes ?? []).filter(leadsToAnotherNetwork);
   return [

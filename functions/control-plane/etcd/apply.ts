@@ -1,22 +1,22 @@
 import type { Member } from '../../../shared/clients/etcd.ts';
-import { remembering } from '../../../shared/store/table/control-plane.ts';
+import { putState } from '../../../shared/store/table/control-plane.ts';
 import type { Context } from '../clients.ts';
-import { recall } from '../state/records.ts';
+import { findState } from '../state/records.ts';
 import { type ControlPlane, memberOf } from '../state/world.ts';
 
 export async function compact({ etcd, clock, save }: Context, through: Member, revision: number): Promise<void> {
   await etcd.compact(through.address, revision);
-  await save(remembering({ about: 'compaction', revision, at: clock.now() }));
+  await save(putState({ about: 'compaction', revision, at: clock.now() }));
 }
 
 /** The try is stored first, so that one that fails or crashes its member is not repeated at once. */
 export async function defragment({ etcd, clock, save }: Context, world: ControlPlane, member: Member): Promise<void> {
   const { name } = member;
-  const others = recall(world, 'defragmentation')?.tries.filter(
+  const others = findState(world, 'defragmentation')?.tries.filter(
     (each) => each.name !== name && memberOf(world, each.name),
   );
   const record = (isDone: boolean): Promise<void> =>
-    save(remembering({ about: 'defragmentation', tries: [...(others ?? []), { name, at: clock.now(), isDone }] }));
+    save(putState({ about: 'defragmentation', tries: [...(others ?? []), { name, at: clock.now(), isDone }] }));
   await record(false);
   await etcd.defragment(member.address);
   await record(true);

@@ -9,7 +9,7 @@ import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
 import { CERTIFICATE_LIFETIME } from '../kubeadm/files.ts';
 import { isShuttingDown, shutDownApiServer } from '../lifecycle/api-shutdown.ts';
-import { recall, remember } from '../state/records.ts';
+import { findState, saveState } from '../state/records.ts';
 import { awaitResume, type ControlPlane, instanceOf, joinInProgress } from '../state/world.ts';
 import { versionsOf } from '../upgrade/versions.ts';
 
@@ -18,11 +18,11 @@ export function votersOf({ members }: ControlPlane): MemberHealth[] {
 }
 
 export function votingSince(world: ControlPlane, name: string): number {
-  return recall(world, 'voters')?.voters.find((voter) => voter.name === name)?.since ?? world.now;
+  return findState(world, 'voters')?.voters.find((voter) => voter.name === name)?.since ?? world.now;
 }
 
 function knownExpiry(world: ControlPlane, name: string): number | undefined {
-  return world.expiries.get(name) ?? recall(world, 'voters')?.voters.find((voter) => voter.name === name)?.expiresAt;
+  return world.expiries.get(name) ?? findState(world, 'voters')?.voters.find((voter) => voter.name === name)?.expiresAt;
 }
 
 /** Until they have been read, its certificates count as no older than its vote. */
@@ -36,7 +36,7 @@ export function recordVoters(world: ControlPlane): Step<OwnAction> {
   const names = votersOf(world)
     .map(({ name }) => name)
     .sort();
-  const recorded = recall(world, 'voters');
+  const recorded = findState(world, 'voters');
   const complete = recorded?.voters.flatMap(({ name, versions }) => (versions ? name : []));
   if (recorded && world.expiries.size === 0 && String(complete) === String(names)) return undefined;
   const voters = names.map((name) => ({
@@ -45,32 +45,32 @@ export function recordVoters(world: ControlPlane): Step<OwnAction> {
     versions: versionsOf(world, name),
     expiresAt: knownExpiry(world, name),
   }));
-  return remember({ about: 'voters', voters });
+  return saveState({ about: 'voters', voters });
 }
 
 /** The voters are as recorded, so a removal that was sent has not been carried out. */
-export function forgetRemoval(world: ControlPlane): Step<OwnAction> {
-  const recorded = recall(world, 'voters');
+export function clearPendingRemoval(world: ControlPlane): Step<OwnAction> {
+  const recorded = findState(world, 'voters');
   if (!recorded?.removing || !isServing(world.init) || isUnknown(world.members)) return undefined;
-  return remember({ ...recorded, removing: undefined });
+  return saveState({ ...recorded, removing: undefined });
 }
 
 /** The quorum rule: whether the members that would remain could still make one, with an API server to join by. */
-export function canSpare(world: ControlPlane, member: MemberHealth): boolean {
+export function hasQuorumWithout(world: ControlPlane, member: MemberHealth): boolean {
   const others = votersOf(world).filter((other) => other.id !== member.id);
   const healthy = others.filter(isHealthyVoter);
   return healthy.length > others.length / 2 && healthy.some(({ name }) => !isShuttingDown(world, name));
 }
 
-export function awaitSpare(world: ControlPlane, subject: string, member: MemberHealth): Step<never> {
-  if (canSpare(world, member)) return undefined;
+export function awaitQuorumWithout(world: ControlPlane, subject: string, member: MemberHealth): Step<never> {
+  if (hasQuorumWithout(world, member)) return undefined;
   const isLast = votersOf(world).every((other) => other.id === member.id);
   if (isLast) return waitFor(subject, 'last-voter', 'it is the last etcd voter, and stays until another has joined');
   return waitFor(subject, 'etcd-unhealthy', 'the other etcd members could not make a quorum without it');
 }
 
 export function removeMember(world: ControlPlane, subject: string, member: MemberHealth): Plan<OwnAction> {
-  const held = awaitSpare(world, subject, member);
+  const held = awaitQuorumWithout(world, subject, member);
   const through = heirOf(world, member);
   if (held || !through) return held ?? waitFor(subject, 'etcd-unhealthy', 'no other etcd member is healthy');
   if (member.isLeader) return act({ kind: 'move-leader', subject, from: member, to: through });
@@ -89,7 +89,7 @@ function heirOf(world: ControlPlane, member: MemberHealth): MemberHealth | undef
 }
 
 /** A join that was cut short leaves a member that never started, and so has no name. A live joiner's looks the same. */
-export function removeStrayMember(world: ControlPlane): Step<OwnAction> {
+export function removeUnknownMember(world: ControlPlane): Step<OwnAction> {
   if (!isServing(world.init) || joinInProgress(world)) return undefined;
   const stray = knownOrNone(world.members).find(({ name }) => !INSTANCE_ID_PATTERN.test(name));
   if (!stray) return undefined;

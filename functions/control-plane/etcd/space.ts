@@ -13,22 +13,22 @@ import {
   USAGE,
   usageOf,
 } from '../../../shared/nodes/state/etcd-usage.ts';
-import { isStackGoing } from '../../../shared/nodes/state/plan.ts';
+import { isStackDeleting } from '../../../shared/nodes/state/plan.ts';
 import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { Defragmentation } from '../../../shared/store/table/control-plane.ts';
 import type { OwnAction } from '../actions.ts';
-import { recall } from '../state/records.ts';
+import { findState } from '../state/records.ts';
 import { awaitResume, type ControlPlane, isPaused, joinInProgress } from '../state/world.ts';
 
-const COMPACT_EVERY = 30 * SECOND;
+const COMPACT_INTERVAL = 30 * SECOND;
 /** A member answers nothing while it is defragmented, so each is left alone for this long afterwards. */
-const DEFRAGMENT_EVERY = { routine: 60 * MINUTE, full: 10 * MINUTE };
+const DEFRAGMENT_INTERVAL = { routine: 60 * MINUTE, full: 10 * MINUTE };
 
-export function keepRoomInEtcd(world: ControlPlane): Step<OwnAction> {
-  if (!isServing(world.init) || isStackGoing(world)) return undefined;
+export function freeEtcdSpace(world: ControlPlane): Step<OwnAction> {
+  if (!isServing(world.init) || isStackDeleting(world)) return undefined;
   if (!isFull(knownOrNone(world.members), world.spec)) return isPaused(world) ? undefined : defragment(world);
   return combine([
-    awaitRoomInEtcd(world, CLUSTER),
+    awaitEtcdSpace(world, CLUSTER),
     awaitResume(world, CLUSTER, 'freeing space in etcd') ??
       disarm(world) ??
       compact(world) ??
@@ -38,7 +38,7 @@ export function keepRoomInEtcd(world: ControlPlane): Step<OwnAction> {
 }
 
 /** A join needs writes, and its member gets a copy of the whole database. */
-export function awaitRoomInEtcd({ members, spec }: ControlPlane, subject: string): Step<never> {
+export function awaitEtcdSpace({ members, spec }: ControlPlane, subject: string): Step<never> {
   const known = knownOrNone(members);
   return isFull(known, spec) ? waitFor(subject, 'etcd-full', describeUsage(known, spec)) : undefined;
 }
@@ -57,9 +57,9 @@ function nextCompaction(world: ControlPlane): { through: MemberHealth; revision:
   const members = knownOrNone(world.members);
   const through = members.find(isHealthyVoter);
   const revision = through?.database?.revision ?? 0;
-  const last = recall(world, 'compaction');
+  const last = findState(world, 'compaction');
   if (!through || !hasNoSpaceAlarm(members) || revision <= (last?.revision ?? 0)) return undefined;
-  return { through, revision, at: (last?.at ?? 0) + COMPACT_EVERY };
+  return { through, revision, at: (last?.at ?? 0) + COMPACT_INTERVAL };
 }
 
 function compact(world: ControlPlane): Step<OwnAction> {
@@ -87,7 +87,7 @@ function defragment(world: ControlPlane): Step<OwnAction> {
 /** One at a time, the leader last. While etcd takes writes, only when no member is unhealthy, joining or leaving. */
 export function nextToDefragment(world: ControlPlane): MemberHealth | undefined {
   const members = knownOrNone(world.members);
-  const isLeaving = ({ name }: MemberHealth): boolean => world.departures.some(({ id }) => id === name);
+  const isLeaving = ({ name }: MemberHealth): boolean => world.terminations.some(({ id }) => id === name);
   const isStable = members.every((member) => isHealthyVoter(member) && !isLeaving(member)) && !joinInProgress(world);
   if (hasNoSpaceAlarm(members) ? mayBeDefragmenting(world) : !isStable) return undefined;
   return members
@@ -101,23 +101,23 @@ function isDue(world: ControlPlane, member: MemberHealth): boolean {
   const inUse = (member.database?.bytesInUse ?? 0) / quotaOf(member, spec);
   const { at = Number.NEGATIVE_INFINITY, isDone = false } = lastTry(world, member) ?? {};
   if (!isFull(knownOrNone(members), spec)) {
-    return usage >= USAGE.defragment && usage - inUse >= 0.1 && now >= at + DEFRAGMENT_EVERY.routine;
+    return usage >= USAGE.defragment && usage - inUse >= 0.1 && now >= at + DEFRAGMENT_INTERVAL.routine;
   }
   if (usage < USAGE.room) return false;
-  const isRested = now >= at + DEFRAGMENT_EVERY.full;
+  const isRested = now >= at + DEFRAGMENT_INTERVAL.full;
   if (inUse < USAGE.room && usage - inUse >= 0.01) return isDone || isRested;
   // Small objects that were deleted leave their pages partly filled, and etcd counts those as in use.
-  return isRested && hasNoSpaceAlarm(knownOrNone(members)) && (recall(world, 'compaction')?.at ?? 0) > at;
+  return isRested && hasNoSpaceAlarm(knownOrNone(members)) && (findState(world, 'compaction')?.at ?? 0) > at;
 }
 
 /** etcd goes on with a defragmentation whose caller has given up. */
 function mayBeDefragmenting(world: ControlPlane): boolean {
   return knownOrNone(world.members).some((member) => {
     const last = lastTry(world, member);
-    return last && !last.isDone && !member.isAnswering && world.now < last.at + DEFRAGMENT_EVERY.full;
+    return last && !last.isDone && !member.isAnswering && world.now < last.at + DEFRAGMENT_INTERVAL.full;
   });
 }
 
 function lastTry(world: ControlPlane, { name }: MemberHealth): Defragmentation['tries'][number] | undefined {
-  return recall(world, 'defragmentation')?.tries.find((each) => each.name === name);
+  return findState(world, 'defragmentation')?.tries.find((each) => each.name === name);
 }

@@ -1,36 +1,36 @@
 /** The preflight's checks. What cannot be told counts as failing. */
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
-import { awaitsItsOwnNetwork } from '../../../shared/nodes/state/cluster-state.ts';
+import { awaitsUserNetwork } from '../../../shared/nodes/state/cluster-state.ts';
 import { isHealthyVoter } from '../../../shared/nodes/state/etcd-members.ts';
 import { describeMember } from '../etcd/membership.ts';
 import { type ControlPlane, inService, memberOf, nodeOf } from '../state/world.ts';
 
 const COMPONENTS = ['kube-controller-manager', 'kube-scheduler'];
 
-export function faultsOf(world: ControlPlane, leaver: Instance | undefined): string[] {
-  const { members, nodes, components, departures, arrivals } = world;
-  const others = inService(world).filter(({ id }) => id !== leaver?.id);
-  const expected = [...inService(world), ...departures, ...arrivals].map(({ id }) => id);
+export function failedChecks(world: ControlPlane, toRemove: Instance | undefined): string[] {
+  const { members, nodes, components, terminations, joins } = world;
+  const others = inService(world).filter(({ id }) => id !== toRemove?.id);
+  const expected = [...inService(world), ...terminations, ...joins].map(({ id }) => id);
   const sources = others.length > 0 ? [members, nodes, components] : [members];
   return [
     ...new Set([
       ...sources.flatMap((source) => (isUnknown<unknown>(source) ? [source.unknown] : [])),
-      ...others.flatMap((instance) => faultsOn(world, instance)),
+      ...others.flatMap((instance) => failedChecksOn(world, instance)),
       ...knownOrNone(members).flatMap(({ alarms }) => alarms.map((alarm) => `etcd has the alarm ${alarm}`)),
       ...knownOrNone(members)
-        .filter(({ name }) => !expected.includes(name) && !(name === '' && arrivals.length > 0))
+        .filter(({ name }) => !expected.includes(name) && !(name === '' && joins.length > 0))
         .map((member) => `${describeMember(member)} is no instance of the group`),
     ]),
   ];
 }
 
-export function faultsOn(world: ControlPlane, instance: Instance): string[] {
+export function failedChecksOn(world: ControlPlane, instance: Instance): string[] {
   const { id } = instance;
   const { spec, members, nodes, components, readyApis } = world;
   const member = memberOf(world, id);
   const faults: string[] = [];
-  if (!isUnknown(nodes) && !nodeOf(world, instance)?.isReady && !awaitsItsOwnNetwork(spec, nodes)) {
+  if (!isUnknown(nodes) && !nodeOf(world, instance)?.isReady && !awaitsUserNetwork(spec, nodes)) {
     faults.push(`Node ${id} is not Ready`);
   }
   if (!isUnknown(members) && !isHealthyVoter(member)) faults.push(`${id} has no healthy etcd member`);

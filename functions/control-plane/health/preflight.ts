@@ -7,16 +7,16 @@ import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
 import { isLaunching, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { OwnAction } from '../actions.ts';
 import { awaitSnapshot } from '../etcd/snapshot.ts';
-import { recall } from '../state/records.ts';
+import { findState } from '../state/records.ts';
 import { awaitResume, type ControlPlane, inService, instanceOf, isGone, memberOf, nodeOf } from '../state/world.ts';
-import { faultsOf } from './checks.ts';
+import { failedChecks } from './checks.ts';
 
 export interface Change {
   readonly subject: string;
   /** Like `replacing i-0a1b2c`. */
   readonly what: string;
   /** Left out of the checks. */
-  readonly leaver?: Instance;
+  readonly toRemove?: Instance;
   /** A repair is not held up by other faults, which may be waiting for it. */
   readonly isRepair?: boolean;
 }
@@ -25,7 +25,7 @@ export interface Change {
 const WARN_AGAIN_AFTER = 30 * MINUTE;
 
 /** Undefined once the change may be made. */
-export function clearChange(world: ControlPlane, change: Change): Step<OwnAction> {
+export function awaitPreflight(world: ControlPlane, change: Change): Step<OwnAction> {
   const { subject, what, isRepair } = change;
   return (
     awaitResume(world, subject, what) ??
@@ -34,19 +34,19 @@ export function clearChange(world: ControlPlane, change: Change): Step<OwnAction
   );
 }
 
-function preflight(world: ControlPlane, { subject, what, leaver, isRepair }: Change): Step<OwnAction> {
-  const busy = journeysUnderWay(world);
-  const faults = isRepair ? [] : faultsOf(world, leaver);
+function preflight(world: ControlPlane, { subject, what, toRemove, isRepair }: Change): Step<OwnAction> {
+  const busy = lifecyclesInProgress(world);
+  const faults = isRepair ? [] : failedChecks(world, toRemove);
   const message = `${what} waits: ${[...busy, ...faults].join('; ')}`;
   if (faults.length > 0) return combine([waitFor(subject, 'preflight-failed', message), warn(world, subject, message)]);
   return busy.length > 0 ? waitFor(subject, 'membership-changing', message) : undefined;
 }
 
-function journeysUnderWay(world: ControlPlane): string[] {
+function lifecyclesInProgress(world: ControlPlane): string[] {
   const instances = instancesOf(world, 'control-plane');
-  const joining = new Set([...world.arrivals, ...instances.filter(isLaunching)].map(({ id }) => id));
+  const joining = new Set([...world.joins, ...instances.filter(isLaunching)].map(({ id }) => id));
   const leaving = new Set([
-    ...world.departures.flatMap(({ id, record }) => (record && !hasLeftEtcdAndEc2(world, id) ? [id] : [])),
+    ...world.terminations.flatMap(({ id, record }) => (record && !hasLeftEtcdAndEc2(world, id) ? [id] : [])),
     ...instances.filter(isTerminating).map(({ id }) => id),
   ]);
   return [...[...joining].map((id) => `${id} is joining`), ...[...leaving].map((id) => `${id} is leaving`)];
@@ -58,7 +58,7 @@ function hasLeftEtcdAndEc2(world: ControlPlane, id: string): boolean {
 }
 
 function warn(world: ControlPlane, subject: string, message: string): Step<OwnAction> {
-  const last = recall(world, 'warning');
+  const last = findState(world, 'warning');
   if (last?.message === message && world.now - last.at < WARN_AGAIN_AFTER) return undefined;
   const nodes = inService(world).flatMap((instance) => nodeOf(world, instance) ?? []);
   const node = nodes.find(({ name }) => name === subject) ?? nodes[0];

@@ -2,12 +2,12 @@
 import { act, combine, type Step } from '../../../shared/controller/plan.ts';
 import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
-import { recall } from '../state/records.ts';
+import { findState } from '../state/records.ts';
 import { awaitResume, type ControlPlane, groupOf, instanceOf, machineOf } from '../state/world.ts';
 
 export function returnToService(world: ControlPlane): Step<OwnAction> {
   if (!isServing(world.init)) return undefined;
-  const voters = recall(world, 'voters')?.voters ?? [];
+  const voters = findState(world, 'voters')?.voters ?? [];
   return combine(
     voters.map(({ name }) => {
       const step = nextStep(world, name);

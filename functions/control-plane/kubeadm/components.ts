@@ -13,7 +13,7 @@ import type { Spec } from '../../../shared/spec/spec.ts';
 /** In the certificate folder, which the API server's pod mounts already. */
 export const ENCRYPTION_FILE = 'pki/encryption.json';
 
-export function components(spec: Spec, etcdVersion: string): Document {
+export function componentConfig(spec: Spec, etcdVersion: string): Document {
   const { apiServer, etcd } = spec.components;
   const named = componentArguments(spec);
   const { featureGates = {} } = nodeSettingsOf(spec, { role: 'control-plane', group: CONTROL_PLANE_GROUP });

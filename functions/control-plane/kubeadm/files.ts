@@ -16,7 +16,7 @@ import { configurationFile } from '../../../shared/spec/node-files/format.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import { minorOf } from '../../../shared/spec/versions/versions.ts';
 import type { InitRecord } from '../../../shared/store/table/cluster.ts';
-import { components, ENCRYPTION_FILE } from './components.ts';
+import { componentConfig, ENCRYPTION_FILE } from './components.ts';
 
 /** The first would make a token, and approve whatever any token asks for. The script runs the last by itself. */
 const UNWANTED_PHASES = ['bootstrap-token', 'show-join-command', 'mark-control-plane'];
@@ -77,7 +77,7 @@ export function clusterConfiguration(
     dns: { imageRepository: `${spec.imageRegistry}/coredns` },
     // The default from 1.33: a control plane's kubelet uses its own API server.
     featureGates: minorOf(version) < 33 ? { ControlPlaneKubeletLocalMode: true } : undefined,
-    ...components(spec, etcdVersion),
+    ...componentConfig(spec, etcdVersion),
   };
 }
 

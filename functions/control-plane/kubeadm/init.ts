@@ -4,18 +4,18 @@ import type { Write } from '../../../shared/clients/aws/table.ts';
 import type { Joiner } from '../../../shared/nodes/join/actions.ts';
 import { sendScript } from '../../../shared/nodes/join/apply.ts';
 import { markInitialised, readAuthorities } from '../../../shared/store/secrets.ts';
-import { type InitRecord, inits, ONLY } from '../../../shared/store/table/cluster.ts';
-import { remembering } from '../../../shared/store/table/control-plane.ts';
-import { type JoinRecord, noted, saving } from '../../../shared/store/table/lifecycle.ts';
+import { CLUSTER_ID, type InitRecord, inits } from '../../../shared/store/table/cluster.ts';
+import { putState } from '../../../shared/store/table/control-plane.ts';
+import { type JoinRecord, putRecord, withTimeline } from '../../../shared/store/table/lifecycle.ts';
 import type { Context } from '../clients.ts';
 import { initFiles } from './files.ts';
-import { tellKubeProxy } from './kube-proxy.ts';
+import { updateKubeProxyHost } from './kube-proxy.ts';
 import { NODE_RBAC } from './rbac.ts';
 
 export function claimInit({ spec, save }: Context, record: JoinRecord): Promise<void> {
   const { kubernetesVersion, etcdVersion } = spec;
   const claim = { state: 'claimed', instanceId: record.instanceId, kubernetesVersion, etcdVersion } as const;
-  return save(inits.put(ONLY, claim), saving(record));
+  return save(inits.put(CLUSTER_ID, claim), putRecord(record));
 }
 
 export async function sendInit(context: Context, joiner: Joiner, init: InitRecord): Promise<void> {
@@ -28,24 +28,24 @@ export async function finishInit(context: Context, { record }: Joiner, claim: In
   await grantNodeRights(context, record);
   await markInitialised(context.authorities);
   const now = context.clock.now();
-  await context.save(saving(noted(record, now, 'the cluster is initialised')), soleVoter(record, now));
+  await context.save(putRecord(withTimeline(record, now, 'the cluster is initialised')), soleVoter(record, now));
   await recordInitDone(context, claim);
 }
 
 export async function recordInitDone(context: Context, claim: InitRecord): Promise<void> {
-  await context.save(inits.put(ONLY, { ...claim, state: 'done' }));
+  await context.save(inits.put(CLUSTER_ID, { ...claim, state: 'done' }));
   await wakeDependants(context);
 }
 
 /** What nodes need in order to use a cluster that has just been started, with or without data. */
-export async function grantNodeRights(context: Context, founder: JoinRecord): Promise<void> {
-  const kubernetes = context.kubernetes(founder.address ?? '');
+export async function grantNodeRights(context: Context, firstNode: JoinRecord): Promise<void> {
+  const kubernetes = context.kubernetes(firstNode.address ?? '');
   await Promise.all(NODE_RBAC.map((manifest) => kubernetes.apply(manifest)));
-  if (context.spec.startFrom) await tellKubeProxy(kubernetes, context.spec.apiHost);
+  if (context.spec.startFrom) await updateKubeProxyHost(kubernetes, context.spec.apiHost);
 }
 
-export function soleVoter(founder: JoinRecord, since: number): Write {
-  return remembering({ about: 'voters', voters: [{ name: founder.instanceId, since }] });
+export function soleVoter(firstNode: JoinRecord, since: number): Write {
+  return putState({ about: 'voters', voters: [{ name: firstNode.instanceId, since }] });
 }
 
 export async function wakeDependants({ wake }: Context): Promise<void> {

@@ -6,7 +6,7 @@ import { configurationFile } from '../../../shared/spec/node-files/format.ts';
 const KUBE_PROXY = { namespace: 'kube-system', name: 'kube-proxy' };
 const CREDENTIALS = '/var/run/secrets/kubernetes.io/serviceaccount';
 
-export async function tellKubeProxy(kubernetes: Kubernetes, apiHost: string): Promise<void> {
+export async function updateKubeProxyHost(kubernetes: Kubernetes, apiHost: string): Promise<void> {
   const name = 'default';
   const kubeconfig = configurationFile({
     apiVersion: 'v1',

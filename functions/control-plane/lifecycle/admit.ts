@@ -5,21 +5,21 @@ import { isUnknown } from '../../../shared/core/observed.ts';
 import type { JoinAction } from '../../../shared/nodes/join/actions.ts';
 import { isHealthyVoter } from '../../../shared/nodes/state/etcd-members.ts';
 import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
-import { record as save } from '../../../shared/nodes/state/plan.ts';
+import { saveRecord } from '../../../shared/nodes/state/plan.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from '../actions.ts';
 import { describeMember, votersOf } from '../etcd/membership.ts';
 import { awaitSnapshot } from '../etcd/snapshot.ts';
-import { awaitRoomInEtcd } from '../etcd/space.ts';
+import { awaitEtcdSpace } from '../etcd/space.ts';
 import { claimRestore, recoveryUnderWay } from '../recovery/restore.ts';
 import { wantedVoters } from '../scaling/size.ts';
 import { awaitResume, type ControlPlane, isFormer, joinInProgress, machineOf, memberOf } from '../state/world.ts';
 import { awaitConfiguration } from '../upgrade/configure.ts';
-import { asJoining } from '../upgrade/revision.ts';
+import { withJoinRevision } from '../upgrade/revision.ts';
 import { joiningVersions } from '../upgrade/versions.ts';
 import { awaitSuccessor } from './termination.ts';
 
-export function admit(world: ControlPlane, admitted: JoinRecord): Plan<OwnAction | JoinAction> {
+export function admitJoin(world: ControlPlane, admitted: JoinRecord): Plan<OwnAction | JoinAction> {
   const { init, machines } = world;
   const id = admitted.instanceId;
   const held = awaitOthers(world, id);
@@ -33,10 +33,10 @@ export function admit(world: ControlPlane, admitted: JoinRecord): Plan<OwnAction
   const recovery = recoveryUnderWay(world);
   if (recovery) return claimRestore(world, recovery, record);
   // It is only prepared, which shows that it could restore.
-  if (init?.state === 'done' && world.restoreRequest) return save(record);
+  if (init?.state === 'done' && world.restoreRequest) return saveRecord(record);
   if (init?.state === 'done') {
-    const joining = asJoining(world, record);
-    return awaitRoomInEtcd(joining, id) ?? awaitSoundCluster(world, id) ?? admitToJoin(joining, record);
+    const joining = withJoinRevision(world, record);
+    return awaitEtcdSpace(joining, id) ?? awaitSoundCluster(world, id) ?? admitToJoin(joining, record);
   }
   return awaitClaim(world, id) ?? act({ kind: 'claim-init', subject: id, record: { ...record, isInit: true } });
 }
@@ -44,14 +44,14 @@ export function admit(world: ControlPlane, admitted: JoinRecord): Plan<OwnAction
 function admitToJoin(world: ControlPlane, record: JoinRecord): Plan<JoinAction> {
   const versions = joiningVersions(world);
   if (isUnknown(versions)) return waitForSource(record.instanceId, versions);
-  return awaitConfiguration(world, record.instanceId, versions) ?? save({ ...record, versions });
+  return awaitConfiguration(world, record.instanceId, versions) ?? saveRecord({ ...record, versions });
 }
 
 function awaitOthers(world: ControlPlane, id: string): Step<never> {
-  const candidates = world.arrivals.filter(
+  const candidates = world.joins.filter(
     ({ id, record, instance }) => record && instance && !isTerminating(instance) && !isFormer(world, id),
   );
-  const running = candidates.find((arrival) => machineOf(world, arrival.id)?.state === 'running');
+  const running = candidates.find((join) => machineOf(world, join.id)?.state === 'running');
   const first = joinInProgress(world)?.instanceId ?? running?.id ?? candidates[0]?.id;
   if (first === id) return undefined;
   return waitFor(id, 'membership-changing', `control planes join one at a time: ${first ?? 'another'} is first`);
@@ -67,12 +67,12 @@ function awaitClaim({ init, wasInitialised }: ControlPlane, id: string): Step<ne
 
 /** etcd and kubeadm refuse a new member beside one that is unhealthy, which is why repair removes first. */
 function awaitSoundCluster(world: ControlPlane, id: string): Step<OwnAction> {
-  const { members, departures, targets } = world;
+  const { members, terminations, targets } = world;
   if (isUnknown(members)) return waitForSource(id, members);
   const unsound = members.find((member) => !isHealthyVoter(member));
   if (unsound) return waitFor(id, 'etcd-unhealthy', `${describeMember(unsound)} is not a healthy voter`);
 
-  const leaving = departures.filter((each) => each.record && memberOf(world, each.id));
+  const leaving = terminations.filter((each) => each.record && memberOf(world, each.id));
   const isAlone = members.length === 1;
   // The last voter, and any that awaits its successor, is waiting for this very join.
   const changing = leaving.find((each) => !isAlone && !awaitSuccessor(world, each));

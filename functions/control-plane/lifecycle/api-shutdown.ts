@@ -9,7 +9,7 @@ import { INSTANCE_ID_PATTERN } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import type { MemberHealth } from '../../../shared/nodes/state/etcd-members.ts';
 import type { OwnAction } from '../actions.ts';
-import { recall, remember } from '../state/records.ts';
+import { findState, saveState } from '../state/records.ts';
 import { type ControlPlane, isGone, machineOf } from '../state/world.ts';
 
 /** The kubelet gives the pod 30 seconds. The rest is for Run Command. */
@@ -20,9 +20,9 @@ export function shutDownApiServer(world: ControlPlane, member: MemberHealth): St
   const { now, invocations } = world;
   const { name: id } = member;
   if (!mayBeServing(world, member)) return undefined;
-  const shutdown = recall(world, 'shutdown', id);
+  const shutdown = findState(world, 'shutdown', id);
   // The deadline is stored first, so that it also ends the tries of a command that cannot be sent.
-  if (!shutdown) return remember({ about: 'shutdown', instanceId: id, deadline: now + SHUTDOWN_TIMEOUT });
+  if (!shutdown) return saveState({ about: 'shutdown', instanceId: id, deadline: now + SHUTDOWN_TIMEOUT });
   const { commandId, deadline } = shutdown;
   if (now >= deadline) return undefined;
   if (!commandId) return combine([act({ kind: 'send-shutdown', subject: id, shutdown }), dueAt(deadline)]);
@@ -33,7 +33,7 @@ export function shutDownApiServer(world: ControlPlane, member: MemberHealth): St
 
 /** Its API server does not come back, so it must not be left as the last voter. */
 export function isShuttingDown(world: ControlPlane, id: string): boolean {
-  return recall(world, 'shutdown', id) !== undefined;
+  return findState(world, 'shutdown', id) !== undefined;
 }
 
 /** One missed answer from its member does not show that it is down. */

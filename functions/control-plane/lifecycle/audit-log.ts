@@ -3,36 +3,39 @@
 import { act, combine, dueAt, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { knownOrNone } from '../../../shared/core/observed.ts';
-import { lastWordsIn, recipientIn } from '../../../shared/nodes/commands/output.ts';
+import { lastLineOf, recipientIn } from '../../../shared/nodes/commands/output.ts';
 import type { LeaveAction } from '../../../shared/nodes/drain/actions.ts';
-import type { Departure } from '../../../shared/nodes/drain/world.ts';
-import { record as save } from '../../../shared/nodes/state/plan.ts';
+import type { Termination } from '../../../shared/nodes/drain/world.ts';
+import { saveRecord } from '../../../shared/nodes/state/plan.ts';
 import { auditLogKey } from '../../../shared/store/bucket.ts';
 import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { AuditUpload } from '../../../shared/store/table/control-plane.ts';
-import { remembering } from '../../../shared/store/table/control-plane.ts';
-import { noted } from '../../../shared/store/table/lifecycle.ts';
+import { putState } from '../../../shared/store/table/control-plane.ts';
+import { withTimeline } from '../../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from '../actions.ts';
 import type { Context } from '../clients.ts';
 import { curlConfiguration } from '../curl.ts';
-import { recall, remember } from '../state/records.ts';
+import { findState, saveState } from '../state/records.ts';
 import { type ControlPlane, isFormer, machineOf } from '../state/world.ts';
 
 const UPLOAD_TIMEOUT = 3 * MINUTE;
 
 /** Undefined once the logs are kept, or cannot be in time. The timeline says which. */
-export function keepAuditLog(world: ControlPlane, { id, record, node }: Departure): Step<OwnAction | LeaveAction> {
+export function keepAuditLog(world: ControlPlane, { id, record, node }: Termination): Step<OwnAction | LeaveAction> {
   const { now, invocations } = world;
-  const upload = recall(world, 'audit-upload', id);
+  const upload = findState(world, 'audit-upload', id);
   const isRunning = (machineOf(world, id)?.state ?? 'running') === 'running';
   if (!record || upload?.isOver || !isRunning || !isServing(world.init)) return undefined;
   if (!upload) {
     const hasServed = node !== undefined || isFormer(world, id);
     const start = { instanceId: id, key: auditLogKey(id, now), deadline: now + UPLOAD_TIMEOUT };
-    return hasServed ? remember({ about: 'audit-upload', ...start }) : undefined;
+    return hasServed ? saveState({ about: 'audit-upload', ...start }) : undefined;
   }
   const end = (text: string): Plan<OwnAction | LeaveAction> =>
-    combine<OwnAction | LeaveAction>([save(noted(record, now, text)), remember({ ...upload, isOver: true })]);
+    combine<OwnAction | LeaveAction>([
+      saveRecord(withTimeline(record, now, text)),
+      saveState({ ...upload, isOver: true }),
+    ]);
   const { commandId, deadline, key } = upload;
   const result = knownOrNone(invocations).find((each) => each.commandId === commandId && each.instanceId === id);
   if (result?.status === 'succeeded' && upload.isUploading) return end(`its audit log is kept in the bucket as ${key}`);
@@ -41,17 +44,17 @@ export function keepAuditLog(world: ControlPlane, { id, record, node }: Departur
     return waitFor(id, 'script-running', 'its audit log is being uploaded', deadline);
   }
   const recipient = recipientIn(result?.output ?? '');
-  if (result && !recipient) return end(`its audit log is not kept: ${lastWordsIn(result.output) ?? result.detail}`);
+  if (result && !recipient) return end(`its audit log is not kept: ${lastLineOf(result.output) ?? result.detail}`);
   return combine([act({ kind: 'send-audit', subject: id, upload, recipient }), dueAt(deadline)]);
 }
 
 export async function sendAudit(context: Context, upload: AuditUpload, recipient?: string): Promise<void> {
-  const { courier, ownDocuments, snapshots, seal } = context;
+  const { batcher, ownDocuments, snapshots, seal } = context;
   const { instanceId, key, deadline: expiresAt } = upload;
   const envelope =
     recipient &&
     (await seal(recipient, { upload: curlConfiguration(await snapshots.addressToPut(key, UPLOAD_TIMEOUT)) }));
-  const order = { instanceId, attempt: 1, expiresAt, envelope };
-  const commandId = await courier({ document: ownDocuments.audit, parameters: {} }, order);
-  await context.save(remembering({ ...upload, commandId, isUploading: envelope !== undefined }));
+  const entry = { instanceId, attempt: 1, expiresAt, envelope };
+  const commandId = await batcher({ document: ownDocuments.audit, parameters: {} }, entry);
+  await context.save(putState({ ...upload, commandId, isUploading: envelope !== undefined }));
 }

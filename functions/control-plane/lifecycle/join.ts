@@ -4,33 +4,33 @@ import { act, type Plan, type Step, waitFor, waitForSource } from '../../../shar
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import type { JoinAction, Joiner } from '../../../shared/nodes/join/actions.ts';
 import { whyNotReady } from '../../../shared/nodes/join/admission/exemption.ts';
-import { isScriptsOwn } from '../../../shared/nodes/join/attempt.ts';
+import { isScriptResult } from '../../../shared/nodes/join/attempt.ts';
 import { TIME_TO_REPORT } from '../../../shared/nodes/join/plan.ts';
 import { revisionInUse } from '../../../shared/nodes/join/revisions.ts';
 import type { JoinRules } from '../../../shared/nodes/join/rules.ts';
 import { isTerminated } from '../../../shared/nodes/state/cluster-state.ts';
 import { isHealthyVoter } from '../../../shared/nodes/state/etcd-members.ts';
-import { record as save } from '../../../shared/nodes/state/plan.ts';
+import { saveRecord } from '../../../shared/nodes/state/plan.ts';
 import { isRestoring } from '../../../shared/store/table/cluster.ts';
-import { type JoinRecord, noted } from '../../../shared/store/table/lifecycle.ts';
+import { type JoinRecord, withTimeline } from '../../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from '../actions.ts';
 import { removeMember } from '../etcd/membership.ts';
 import { awaitSnapshot } from '../etcd/snapshot.ts';
 import { finishRestore, recordRefusals, recoveryUnderWay, sendRestore } from '../recovery/restore.ts';
 import { confirmJoin } from '../scaling/confirm-join.ts';
-import { type ControlPlane, isFormer, isUntouched, nodeOf, sentBack } from '../state/world.ts';
+import { type ControlPlane, isBeforeKubeadm, isFormer, nodeOf, resetJoin } from '../state/world.ts';
 import { awaitConfiguration } from '../upgrade/configure.ts';
-import { asJoining, nextOccasion } from '../upgrade/revision.ts';
+import { nextLaunchContext, withJoinRevision } from '../upgrade/revision.ts';
 import { joiningVersions } from '../upgrade/versions.ts';
-import { admit } from './admit.ts';
-import { ensureTarget, isRouted, withdrawTarget } from './load-balancer.ts';
+import { admitJoin } from './admit.ts';
+import { deregisterTarget, ensureTarget, isTarget } from './load-balancer.ts';
 
-export function arrivalRules(world: ControlPlane): JoinRules<OwnAction> {
+export function joinRules(world: ControlPlane): JoinRules<OwnAction> {
   return {
     // A machine that has run kubeadm may hold a voter, so it is replaced rather than wiped.
     mayWipe: false,
-    occasionOf: () => nextOccasion(world),
-    admit: (admitted) => holdFormer(world, admitted) ?? admit(world, admitted),
+    launchContextOf: () => nextLaunchContext(world),
+    admit: (admitted) => holdFormer(world, admitted) ?? admitJoin(world, admitted),
     sendKubeadm: (joiner) => holdFormer(world, joiner.record) ?? sendKubeadm(world, joiner),
     afterKubeadm: (joiner) =>
       holdFormer(world, joiner.record) ??
@@ -60,26 +60,26 @@ function holdFormer(world: ControlPlane, { instanceId }: JoinRecord): Step<never
 /** Settings that changed while it was being prepared would reach it only in part. */
 function startOver(world: ControlPlane, { record }: Joiner): Step<JoinAction> {
   const versions = joiningVersions(world);
-  if (!isUntouched(record) || isUnknown(versions)) return undefined;
+  if (!isBeforeKubeadm(record) || isUnknown(versions)) return undefined;
   const hasItsRevision = !record.revision || revisionInUse(world, record)?.id === record.revision;
   if (hasItsRevision && !awaitConfiguration(world, record.instanceId, versions)) return undefined;
-  return save(noted(sentBack(record), world.now, 'the settings have changed, so it starts again'));
+  return saveRecord(withTimeline(resetJoin(record), world.now, 'the settings have changed, so it starts again'));
 }
 
 function sendKubeadm(world: ControlPlane, joiner: Joiner): Plan<OwnAction | JoinAction> {
   const { instanceId: subject, isInit, address = '' } = joiner.record;
-  if (world.restoreRequest && isUntouched(joiner.record))
+  if (world.restoreRequest && isBeforeKubeadm(joiner.record))
     return waitFor(subject, 'restoring', 'it is ready for the restore');
   if (!isInit)
     return (
       confirmJoin(world, joiner.record) ??
-      startOver(asJoining(world, joiner.record), joiner) ??
+      startOver(withJoinRevision(world, joiner.record), joiner) ??
       act({ kind: 'send-control-plane-join', subject, joiner })
     );
   const recovery = recoveryUnderWay(world);
   // No client may write to a machine that can still be thrown away, and an earlier target may have had its address.
   return (
-    withdrawTarget(world, subject, address) ??
+    deregisterTarget(world, subject, address) ??
     (recovery ? sendRestore(world, recovery, joiner) : act({ kind: 'send-init', subject, joiner }))
   );
 }
@@ -109,7 +109,7 @@ function finishStart(world: ControlPlane, joiner: Joiner): Step<OwnAction> {
 /** Until then its API server reaches no webhook, and would refuse writes that the others accept. */
 function awaitNetwork(world: ControlPlane, { instance, record, deadline }: Joiner): Step<never> {
   const { exemption, now } = world;
-  if (record.isInit || !exemption || now >= deadline || isRouted(world, record.address)) return undefined;
+  if (record.isInit || !exemption || now >= deadline || isTarget(world, record.address)) return undefined;
   if (isUnknown(exemption.configurations)) return waitForSource(instance.id, exemption.configurations);
   const node = nodeOf(world, instance);
   if (exemption.configurations.length === 0 || node?.isReady) return undefined;
@@ -122,20 +122,20 @@ function serve(world: ControlPlane, { record }: Joiner): Step<OwnAction> {
 
 /** A join cannot be called back. Until it has ended or expired it may yet add a voter, so its machine must stay. */
 function awaitKubeadm(world: ControlPlane, record: JoinRecord): Step<never> {
-  const { now, arrivals, machines } = world;
+  const { now, joins, machines } = world;
   const { instanceId: id, attempt, deadline = now } = record;
   const limit = deadline + TIME_TO_REPORT;
   if (!attempt.tokenId || attempt.hasRunKubeadm || now >= limit || isFormer(world, id)) return undefined;
-  const { invocation, machine } = arrivals.find((arrival) => arrival.id === id) ?? {};
+  const { invocation, machine } = joins.find((join) => join.id === id) ?? {};
   const isGone = isTerminated(machine) || isTerminated(knownOrNone(machines).find((each) => each.id === id));
-  if (isGone || (invocation && !isUnknown(invocation) && isScriptsOwn(invocation))) return undefined;
+  if (isGone || (invocation && !isUnknown(invocation) && isScriptResult(invocation))) return undefined;
   return waitFor(id, 'script-running', 'kubeadm join may still be changing the etcd membership', limit);
 }
 
 /** The member goes while its machine still runs, because its vote may be needed to remove it. */
 function undo(world: ControlPlane, { instanceId, address, isInit, attempt }: JoinRecord): Step<OwnAction> {
   const { members } = world;
-  const withdrawal = withdrawTarget(world, instanceId, address);
+  const withdrawal = deregisterTarget(world, instanceId, address);
   if (withdrawal || isInit || !attempt.tokenId) return withdrawal;
   if (isUnknown(members)) return waitForSource(instanceId, members);
   const member = members.find((each) => each.address === address);

@@ -7,16 +7,16 @@ import { isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
 import { type ControlPlane, inService } from '../state/world.ts';
 
-export function isRouted({ targets }: ControlPlane, address: string | undefined): boolean {
+export function isTarget({ targets }: ControlPlane, address: string | undefined): boolean {
   return knownOrNone(targets).some((target) => target.address === address && !isDraining(target));
 }
 
 export function ensureTarget(world: ControlPlane, subject: string, address: string): Step<OwnAction> {
   if (isUnknown(world.targets)) return waitForSource(subject, world.targets);
-  return isRouted(world, address) ? undefined : act({ kind: 'register-target', subject, address });
+  return isTarget(world, address) ? undefined : act({ kind: 'register-target', subject, address });
 }
 
-export function withdrawTarget({ targets }: ControlPlane, subject: string, address?: string): Step<OwnAction> {
+export function deregisterTarget({ targets }: ControlPlane, subject: string, address?: string): Step<OwnAction> {
   if (isUnknown(targets)) return waitForSource(subject, targets);
   const target = targets.find((each) => each.address === address && !isDraining(each));
   return target && act({ kind: 'deregister-target', subject, address: target.address });
@@ -31,26 +31,26 @@ export function leaveLoadBalancer(world: ControlPlane, subject: string, address:
   if (isDraining(own)) return waitFor(subject, 'target-draining', 'the load balancer is draining its connections');
   const isOnlyWay = own.state === 'healthy' && !targets.some((other) => other !== own && other.state === 'healthy');
   if (isOnlyWay) return waitFor(subject, 'api-not-ready', 'the load balancer has no other healthy API server yet');
-  return withdrawTarget(world, subject, address);
+  return deregisterTarget(world, subject, address);
 }
 
 /**
  * Every control plane in service is a target, and so is the last voter, through which its successor joins.
  * No address is one unless it is a member's or a joiner's.
  */
-export function keepTargetsTrue(world: ControlPlane): Step<OwnAction> {
-  const { members, targets, arrivals, departures, readyApis } = world;
+export function syncTargets(world: ControlPlane): Step<OwnAction> {
+  const { members, targets, joins, terminations, readyApis } = world;
   if (isUnknown(members) || isUnknown(targets) || isRestoring(world.init)) return undefined;
-  const leaving = new Set(departures.filter(({ record, hasLeft }) => record || hasLeft).map(({ id }) => id));
+  const leaving = new Set(terminations.filter(({ record, hasLeft }) => record || hasLeft).map(({ id }) => id));
   const serving = inService(world).filter(({ id }) => !leaving.has(id));
   const isNeeded = (name: string): boolean =>
     serving.some(({ id }) => id === name) || (isServing(world.init) && members.length === 1);
   const wanted = members.filter(({ name, address }) => readyApis.includes(address) && isNeeded(name));
-  const known = new Set([...members.map(({ address }) => address), ...arrivals.map(({ record }) => record?.address)]);
+  const known = new Set([...members.map(({ address }) => address), ...joins.map(({ record }) => record?.address)]);
   return combine([
     ...wanted.map(({ name, address }) => ensureTarget(world, name, address)),
     ...targets
       .filter(({ address }) => !known.has(address))
-      .map(({ address }) => withdrawTarget(world, address, address)),
+      .map(({ address }) => deregisterTarget(world, address, address)),
   ]);
 }

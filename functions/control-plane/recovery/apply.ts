@@ -4,13 +4,13 @@ import { PORTS } from '../../../shared/core/names.ts';
 import type { Joiner } from '../../../shared/nodes/join/actions.ts';
 import { sendScript } from '../../../shared/nodes/join/apply.ts';
 import { isNodeOf } from '../../../shared/nodes/state/cluster-state.ts';
-import { withRoomFor } from '../../../shared/spec/etcd-quota.ts';
+import { withQuotaFor } from '../../../shared/spec/etcd-quota.ts';
 import { ifUnchanged } from '../../../shared/store/collection.ts';
 import { readAuthorities } from '../../../shared/store/secrets.ts';
-import { type InitRecord, inits, ONLY, type Recovery } from '../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, type InitRecord, inits, type Recovery } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';
-import { remembering } from '../../../shared/store/table/control-plane.ts';
-import { noted, saving } from '../../../shared/store/table/lifecycle.ts';
+import { putState } from '../../../shared/store/table/control-plane.ts';
+import { putRecord, withTimeline } from '../../../shared/store/table/lifecycle.ts';
 import { restoreRequests } from '../../../shared/store/table/requests.ts';
 import type { Context } from '../clients.ts';
 import { curlConfiguration } from '../curl.ts';
@@ -25,17 +25,17 @@ export async function applyRecovery(action: RecoveryAction, context: Context, in
   switch (action.kind) {
     case 'begin-recovery': {
       const { recovery, request, spares } = action;
-      const met = request ? [ifUnchanged(request, restoreRequests.remove(ONLY))] : [];
-      return save(inits.put(ONLY, { ...init, recovery }), ...met, ...spares.map(saving));
+      const met = request ? [ifUnchanged(request, restoreRequests.remove(CLUSTER_ID))] : [];
+      return save(inits.put(CLUSTER_ID, { ...init, recovery }), ...met, ...spares.map(putRecord));
     }
     case 'amend-recovery':
-      return save(inits.put(ONLY, { ...init, recovery: action.recovery }));
+      return save(inits.put(CLUSTER_ID, { ...init, recovery: action.recovery }));
     case 'send-halt':
       return sendToSurvivor(context, action.survivor, context.ownDocuments.halt);
     case 'send-salvage':
       return sendSalvage(context, action.survivor, init);
     case 'claim-restore':
-      return save(inits.put(ONLY, { ...init, recovery: action.recovery }), saving(action.record));
+      return save(inits.put(CLUSTER_ID, { ...init, recovery: action.recovery }), putRecord(action.record));
     case 'send-restore':
       return sendRestore(context, action.joiner, action.snapshots, init);
     case 'finish-restore':
@@ -51,8 +51,8 @@ async function sendToSurvivor(
 ): Promise<void> {
   const { instanceId, attempt } = survivor;
   const expiresAt = context.clock.now() + TIME_TO_SALVAGE;
-  const id = await context.courier({ document, parameters: {} }, { instanceId, attempt, expiresAt, envelope });
-  await context.save(remembering({ ...survivor, command: { id, expiresAt } }));
+  const id = await context.batcher({ document, parameters: {} }, { instanceId, attempt, expiresAt, envelope });
+  await context.save(putState({ ...survivor, command: { id, expiresAt } }));
 }
 
 async function sendSalvage(context: Context, survivor: Survivor, { kubernetesVersion }: InitRecord): Promise<void> {
@@ -82,7 +82,7 @@ async function sendRestore(
   const files = {
     ...initFiles(
       joiner,
-      { ...context, spec: withRoomFor(context.spec, snapshots) },
+      { ...context, spec: withQuotaFor(context.spec, snapshots) },
       await readAuthorities(context.authorities),
       init,
     ),
@@ -105,13 +105,13 @@ async function finishRestore(
   const node = (await context.kubernetes(record.address ?? '').nodes()).find(({ name }) => name === instance.id);
   if (node && !isNodeOf(node, instance)) {
     const failure = `the snapshot holds a Node named ${node.name}, which is not this machine's`;
-    return context.save(saving(noted({ ...record, failure }, now, `giving up: ${failure}`)));
+    return context.save(putRecord(withTimeline({ ...record, failure }, now, `giving up: ${failure}`)));
   }
   await grantNodeRights(context, record);
   await context.save(
-    inits.put(ONLY, { ...init, recovery }),
+    inits.put(CLUSTER_ID, { ...init, recovery }),
     soleVoter(record, now),
-    saving(noted(record, now, `the cluster is restored from snapshot ${recovery.restored?.snapshotId}`)),
+    putRecord(withTimeline(record, now, `the cluster is restored from snapshot ${recovery.restored?.snapshotId}`)),
   );
   await wakeDependants(context);
 }

@@ -4,27 +4,27 @@ import { act, CLUSTER, type Step, waitFor } from '../../../shared/controller/pla
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
 import { isAtHook, isLaunching } from '../../../shared/nodes/state/lifecycle-state.ts';
-import { isStackGoing } from '../../../shared/nodes/state/plan.ts';
+import { isStackDeleting } from '../../../shared/nodes/state/plan.ts';
 import { isRestoring, isServing, type Recovery } from '../../../shared/store/table/cluster.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import { UNDO_PERIOD } from '../../../shared/store/undo.ts';
 import type { OwnAction } from '../actions.ts';
-import { recall } from '../state/records.ts';
+import { findState } from '../state/records.ts';
 import {
   awaitResume,
   type ControlPlane,
   groupOf,
   instanceOf,
+  isBeforeKubeadm,
   isGone,
   isPaused,
-  isUntouched,
   joinInProgress,
-  sentBack,
+  resetJoin,
 } from '../state/world.ts';
 
 export function possibleVoters(world: ControlPlane): string[] {
   const joining = joinInProgress(world);
-  const recorded = (recall(world, 'voters')?.voters ?? []).map(({ name }) => name);
+  const recorded = (findState(world, 'voters')?.voters ?? []).map(({ name }) => name);
   return [...new Set([...recorded, ...(joining?.attempt.tokenId ? [joining.instanceId] : [])])];
 }
 
@@ -37,7 +37,7 @@ function voterLists(world: ControlPlane): string[][] {
     // One that still lists a voter that was removed is behind the record.
     .filter((names) => names.every((name) => possible.includes(name)));
   if (views.length > 0) return views;
-  const { voters = [], removing } = recall(world, 'voters') ?? {};
+  const { voters = [], removing } = findState(world, 'voters') ?? {};
   const recorded = voters.map(({ name }) => name);
   return recorded.length === 0 ? [] : [recorded, possible, recorded.filter((name) => name !== removing)];
 }
@@ -52,8 +52,8 @@ function lossOfQuorum(world: ControlPlane): string | undefined {
   return `EC2 confirms ${gone(first).length} of ${first.length} etcd voters terminated (${gone(first).join(', ')})`;
 }
 
-function untouchedRecords({ arrivals }: ControlPlane): JoinRecord[] {
-  return arrivals.flatMap(({ record }) => (record && isUntouched(record) ? record : []));
+function untouchedRecords({ joins }: ControlPlane): JoinRecord[] {
+  return joins.flatMap(({ record }) => (record && isBeforeKubeadm(record) ? record : []));
 }
 
 /** A cluster that may still be serving is not stopped until a machine has been prepared to restore it on. */
@@ -68,7 +68,7 @@ function mayStop(world: ControlPlane): boolean {
 
 export function beginRecovery(world: ControlPlane): Step<OwnAction> {
   const { init, spec, restoreRequest } = world;
-  if (init?.state !== 'done' || isPaused(world) || isStackGoing(world)) return undefined;
+  if (init?.state !== 'done' || isPaused(world) || isStackDeleting(world)) return undefined;
   const cause = restoreRequest
     ? `a restore was asked for${restoreRequest.by ? ` by ${restoreRequest.by}` : ''}`
     : spec.recovery === 'automatic' && lossOfQuorum(world);
@@ -92,7 +92,7 @@ export function beginRecovery(world: ControlPlane): Step<OwnAction> {
     subject: CLUSTER,
     recovery,
     request: restoreRequest,
-    spares: spares.map(sentBack),
+    spares: spares.map(resetJoin),
   });
 }
 
@@ -102,13 +102,13 @@ function earlierEnds({ earlierEnds = [], restored }: Recovery, now: number): num
 }
 
 function formerMachines(world: ControlPlane): string[] {
-  const { arrivals, init } = world;
-  const untouched = new Set(arrivals.flatMap(({ id, record }) => (!record || isUntouched(record) ? [id] : [])));
+  const { joins, init } = world;
+  const untouched = new Set(joins.flatMap(({ id, record }) => (!record || isBeforeKubeadm(record) ? [id] : [])));
   const listed = instancesOf(world, 'control-plane').filter((each) => !isLaunching(each));
   const ids = [
     ...possibleVoters(world),
-    ...[...listed, ...arrivals].map(({ id }) => id).filter((id) => !untouched.has(id)),
-    ...(isRestoring(init) ? [...(init?.recovery?.former ?? []), init?.recovery?.founder ?? []].flat() : []),
+    ...[...listed, ...joins].map(({ id }) => id).filter((id) => !untouched.has(id)),
+    ...(isRestoring(init) ? [...(init?.recovery?.former ?? []), init?.recovery?.firstNode ?? []].flat() : []),
   ];
   return [...new Set(ids)].filter((id) => id.startsWith('i-'));
 }
@@ -137,7 +137,7 @@ export function awaitRecovery(world: ControlPlane): Step<OwnAction> {
 function launchSpare(world: ControlPlane): Step<OwnAction> {
   const group = groupOf(world);
   const untouched = (id: string): boolean =>
-    world.arrivals.some((each) => each.id === id && (!each.record || isUntouched(each.record)));
+    world.joins.some((each) => each.id === id && (!each.record || isBeforeKubeadm(each.record)));
   const taken = (group?.instances ?? []).filter(
     ({ id, state }) => state === 'InService' || (state === 'Pending:Wait' && !untouched(id)),
   );

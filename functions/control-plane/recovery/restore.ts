@@ -15,9 +15,9 @@ import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { isRestoring, type Recovery } from '../../../shared/store/table/cluster.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from '../actions.ts';
-import { withdrawTarget } from '../lifecycle/load-balancer.ts';
-import { awaitResume, type ControlPlane, groupOf, isFormer, isGone, isPaused, keptSize } from '../state/world.ts';
-import { answerOfRestore, candidatesFor } from './snapshot-choice.ts';
+import { deregisterTarget } from '../lifecycle/load-balancer.ts';
+import { awaitResume, type ControlPlane, currentSize, groupOf, isFormer, isGone, isPaused } from '../state/world.ts';
+import { candidatesFor, parseRestoreOutput } from './snapshot-choice.ts';
 import { haltSurvivors, isGivenUp, salvageFreshest } from './survivors.ts';
 
 export function recoveryUnderWay({ init }: ControlPlane): Recovery | undefined {
@@ -30,7 +30,7 @@ export function continueRecovery(world: ControlPlane): Step<OwnAction> {
   const restoring = waitFor(
     CLUSTER,
     'restoring',
-    `${recovery.cause}: restoring on ${recovery.founder ?? 'a new machine'}`,
+    `${recovery.cause}: restoring on ${recovery.firstNode ?? 'a new machine'}`,
   );
   const step = prepareRestore(world, recovery) ?? retireFormer(world) ?? restoring;
   return combine([step, isPaused(world) ? undefined : withdrawOldTargets(world, recovery)]);
@@ -60,10 +60,10 @@ function requireSnapshot(world: ControlPlane, recovery: Recovery): Step<never> {
   return waitFor(CLUSTER, 'no-snapshot', detail);
 }
 
-function withdrawOldTargets(world: ControlPlane, { founder }: Recovery): Plan<OwnAction> {
-  const own = world.arrivals.find(({ id }) => id === founder)?.record?.address;
+function withdrawOldTargets(world: ControlPlane, { firstNode }: Recovery): Plan<OwnAction> {
+  const own = world.joins.find(({ id }) => id === firstNode)?.record?.address;
   const old = knownOrNone(world.targets).filter(({ address }) => address !== own);
-  return combine(old.map(({ address }) => withdrawTarget(world, address, address)));
+  return combine(old.map(({ address }) => deregisterTarget(world, address, address)));
 }
 
 /** Their group launches successors, while their hooks keep their disks. One a pass, so that a stale answer shrinks it once. */
@@ -74,7 +74,7 @@ function retireFormer(world: ControlPlane): Step<OwnAction> {
   const held = former.filter(({ id, state }) => state === 'Pending:Wait' && holdSurvivor(world, id));
   const instance = former.find((each) => !held.includes(each));
   if (!group || former.length === 0) return undefined;
-  const size = Math.min(keptSize(world) + held.length, group.maxSize);
+  const size = Math.min(currentSize(world) + held.length, group.maxSize);
   if (instance) return act({ kind: 'terminate', subject: instance.id, instance, shrink: group.desired > size });
   return group.desired < size ? act({ kind: 'resize', subject: group.name, group, size }) : undefined;
 }
@@ -90,14 +90,14 @@ export function holdSurvivor(world: ControlPlane, id: string): Step<never> {
 
 export function claimRestore(world: ControlPlane, recovery: Recovery, record: JoinRecord): Plan<OwnAction> {
   const subject = record.instanceId;
-  if (recovery.founder)
-    return waitFor(subject, 'restoring', `${recovery.founder} began the restore, and is not confirmed terminated`);
+  if (recovery.firstNode)
+    return waitFor(subject, 'restoring', `${recovery.firstNode} began the restore, and is not confirmed terminated`);
   if (prepareRestore(world, recovery))
     return waitFor(subject, 'restoring', 'it will restore the cluster, once the old one is saved');
   return act({
     kind: 'claim-restore',
     subject,
-    recovery: { ...recovery, founder: subject },
+    recovery: { ...recovery, firstNode: subject },
     record: { ...record, isInit: true },
   });
 }
@@ -114,11 +114,11 @@ export function sendRestore(world: ControlPlane, recovery: Recovery, joiner: Joi
 }
 
 function withRefusals(recovery: Recovery, record: JoinRecord): Recovery {
-  return { ...recovery, refused: [...new Set([...recovery.refused, ...answerOfRestore(record.output).refused])] };
+  return { ...recovery, refused: [...new Set([...recovery.refused, ...parseRestoreOutput(record.output).refused])] };
 }
 
 export function finishRestore({ now }: ControlPlane, recovery: Recovery, joiner: Joiner): Plan<OwnAction> {
-  const restored = { at: now, snapshotId: answerOfRestore(joiner.record.output).restored ?? '' };
+  const restored = { at: now, snapshotId: parseRestoreOutput(joiner.record.output).restored ?? '' };
   const finished = { ...withRefusals(recovery, joiner.record), restored };
   return act({ kind: 'finish-restore', subject: joiner.instance.id, recovery: finished, joiner });
 }
@@ -132,8 +132,8 @@ export function recordRefusals(world: ControlPlane, record: JoinRecord): Step<Ow
   return act({ kind: 'amend-recovery', subject: record.instanceId, recovery: amended });
 }
 
-export function releaseFounder(world: ControlPlane, id: string): Step<OwnAction> {
+export function releaseFirstNode(world: ControlPlane, id: string): Step<OwnAction> {
   const recovery = recoveryUnderWay(world);
-  if (recovery?.founder !== id) return undefined;
-  return act({ kind: 'amend-recovery', subject: id, recovery: { ...recovery, founder: undefined } });
+  if (recovery?.firstNode !== id) return undefined;
+  return act({ kind: 'amend-recovery', subject: id, recovery: { ...recovery, firstNode: undefined } });
 }

@@ -5,14 +5,14 @@ import { freshestFirst } from '../../../shared/clients/snapshots/snapshots.ts';
 import { knownOrNone } from '../../../shared/core/observed.ts';
 import type { Recovery } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';
-import { recall } from '../state/records.ts';
+import { findState } from '../state/records.ts';
 import { type ControlPlane, isGone } from '../state/world.ts';
 
 /** As many as one machine is given to try, which keeps its order and its answer within Run Command's limits. */
 const CANDIDATES = 10;
 
 /** Far above any join's, so that a halted machine refuses a join that comes late. */
-const ATTEMPTS_AN_EPOCH = 1000;
+const ATTEMPTS_PER_EPOCH = 1000;
 /** A restore that was asked for saves what it replaces only where it can. */
 const TRIES_WHEN_ASKED = 3;
 
@@ -21,7 +21,7 @@ export function survivorsOf(world: ControlPlane, { former, epoch }: Recovery): S
     .filter((id) => !isGone(world, id))
     .map(
       (id) =>
-        recall(world, 'survivor', id) ?? { about: 'survivor', instanceId: id, attempt: epoch * ATTEMPTS_AN_EPOCH },
+        findState(world, 'survivor', id) ?? { about: 'survivor', instanceId: id, attempt: epoch * ATTEMPTS_PER_EPOCH },
     );
 }
 
@@ -33,13 +33,13 @@ export function freshestUnsaved(world: ControlPlane, recovery: Recovery): Surviv
     .sort((a, b) => (b.data?.revision ?? 0) - (a.data?.revision ?? 0))[0];
 }
 
-export function soundSnapshots(world: ControlPlane, { refused }: Recovery): Snapshot[] {
+export function usableSnapshots(world: ControlPlane, { refused }: Recovery): Snapshot[] {
   return freshestFirst(knownOrNone(world.snapshots)).filter(({ id }) => !refused.includes(id));
 }
 
 /** The one that was named and no other, or else the freshest and those before it. */
 export function candidatesFor(world: ControlPlane, recovery: Recovery): Snapshot[] {
-  const sound = soundSnapshots(world, recovery);
+  const sound = usableSnapshots(world, recovery);
   if (recovery.snapshotId !== undefined) return sound.filter(({ id }) => id === recovery.snapshotId);
   // Should all the fresher ones prove corrupt, that survivor's turn comes before an older one's.
   const least = freshestUnsaved(world, recovery)?.data?.revision ?? 0;
@@ -47,7 +47,7 @@ export function candidatesFor(world: ControlPlane, recovery: Recovery): Snapshot
 }
 
 /** What the restore script says of the snapshots that it tried. */
-export function answerOfRestore(output = ''): { readonly refused: string[]; readonly restored?: string } {
+export function parseRestoreOutput(output = ''): { readonly refused: string[]; readonly restored?: string } {
   return {
     refused: [...output.matchAll(/^refused: (\S+)$/gm)].map(([, id = '']) => id),
     restored: /^restored: (\S+)$/m.exec(output)?.[1],

@@ -3,15 +3,15 @@
 import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
-import { lastWordsIn, recipientIn } from '../../../shared/nodes/commands/output.ts';
+import { lastLineOf, recipientIn } from '../../../shared/nodes/commands/output.ts';
 import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Recovery } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';
 import type { OwnAction } from '../actions.ts';
-import { ailmentOf, endRevival, isBeyondRevival, revive } from '../health/restart.ts';
-import { remember } from '../state/records.ts';
+import { endRestart, isRestartOverdue, machineConditionOf, restartMachine } from '../health/restart.ts';
+import { saveState } from '../state/records.ts';
 import { type ControlPlane, instanceOf, isPaused } from '../state/world.ts';
-import { freshestUnsaved, soundSnapshots, survivorsOf } from './snapshot-choice.ts';
+import { freshestUnsaved, survivorsOf, usableSnapshots } from './snapshot-choice.ts';
 
 const RETRY_AFTER = 15 * SECOND;
 const TIME_TO_REPORT = 3 * MINUTE;
@@ -25,7 +25,7 @@ export function haltSurvivors(world: ControlPlane, recovery: Recovery): Step<Own
 
 /** Its revision is read from its disk once it is halted, so it needs no etcd that answers. */
 export function salvageFreshest(world: ControlPlane, recovery: Recovery): Step<OwnAction> {
-  const stored = soundSnapshots(world, recovery)[0]?.revision ?? 0;
+  const stored = usableSnapshots(world, recovery)[0]?.revision ?? 0;
   const freshest = freshestUnsaved(world, recovery);
   return freshest && (freshest.data?.revision ?? 0) > stored ? advance(world, recovery, freshest) : undefined;
 }
@@ -49,15 +49,16 @@ function advance(world: ControlPlane, recovery: Recovery, survivor: Survivor): P
 /** Its disk goes with it, so every sign must be in. */
 export function isGivenUp(world: ControlPlane, recovery: Recovery, id: string): boolean {
   const isSilent = !isUnknown(world.onlineAgents) && !world.onlineAgents.includes(id);
-  return isSilent && isBeyondRevival(world, id) && !isPaused(world) && soundSnapshots(world, recovery).length > 0;
+  return isSilent && isRestartOverdue(world, id) && !isPaused(world) && usableSnapshots(world, recovery).length > 0;
 }
 
 function awaitMachine(world: ControlPlane, recovery: Recovery, id: string): Step<OwnAction> {
   const instance = instanceOf(world, id);
   if (!instance) return undefined;
-  if (knownOrNone(world.onlineAgents).includes(id) && !ailmentOf(world, instance)) return endRevival(world, id);
-  return revive(world, instance, () => {
-    if (soundSnapshots(world, recovery).length === 0) {
+  if (knownOrNone(world.onlineAgents).includes(id) && !machineConditionOf(world, instance))
+    return endRestart(world, id);
+  return restartMachine(world, instance, () => {
+    if (usableSnapshots(world, recovery).length === 0) {
       return waitFor(id, 'no-snapshot', 'it has not come back, and is kept because there is no snapshot');
     }
     if (!isTerminating(instance)) return act({ kind: 'terminate', subject: id, instance, shrink: false });
@@ -78,11 +79,11 @@ function awaitScript(world: ControlPlane, survivor: Survivor): Step<OwnAction> {
   const idle = { ...survivor, command: undefined, recipient: undefined };
   const count = (survivor.failure?.count ?? 0) + 1;
   if (result?.status !== 'succeeded' || (/^unreadable$/m.test(result.output) && count < TRIES_TO_READ)) {
-    const message = lastWordsIn(result?.output) || result?.detail || 'its command was never heard of again';
+    const message = lastLineOf(result?.output) || result?.detail || 'its command was never heard of again';
     const failure = { count, at: now, message };
-    return remember({ ...idle, attempt: survivor.attempt + 1, failure });
+    return saveState({ ...idle, attempt: survivor.attempt + 1, failure });
   }
-  return remember(recipient ? { ...idle, isSalvaged: true } : { ...idle, ...answerOfHalt(result.output) });
+  return saveState(recipient ? { ...idle, isSalvaged: true } : { ...idle, ...answerOfHalt(result.output) });
 }
 
 function answerOfHalt(output: string): Pick<Survivor, 'isHalted' | 'recipient' | 'data'> {

@@ -1,24 +1,26 @@
 import type { Step } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import type { JoinAction } from '../../../shared/nodes/join/actions.ts';
-import { record as save } from '../../../shared/nodes/state/plan.ts';
-import { type JoinRecord, noted } from '../../../shared/store/table/lifecycle.ts';
+import { saveRecord } from '../../../shared/nodes/state/plan.ts';
+import { type JoinRecord, withTimeline } from '../../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from '../actions.ts';
 import { votersOf } from '../etcd/membership.ts';
-import { type ControlPlane, isUntouched, keptSize, sentBack } from '../state/world.ts';
-import { nextToLeave } from './node-to-remove.ts';
+import { type ControlPlane, currentSize, isBeforeKubeadm, resetJoin } from '../state/world.ts';
+import { nextToRemove } from './node-to-remove.ts';
 import { commitReplacement } from './replace-requests.ts';
 import { wantedVoters } from './size.ts';
 
 /** The last step before kubeadm is sent, since the request that the machine was prepared for may have been cancelled. */
 export function confirmJoin(world: ControlPlane, record: JoinRecord): Step<OwnAction | JoinAction> {
-  if (!isUntouched(record)) return undefined;
+  if (!isBeforeKubeadm(record)) return undefined;
   const staying = votersOf(world).filter(
-    ({ name }) => !world.departures.some((each) => each.id === name && each.record),
+    ({ name }) => !world.terminations.some((each) => each.id === name && each.record),
   );
   const isSurplus = !isUnknown(world.machines) && staying.length >= wantedVoters(world);
   // One without versions was prepared for a restore, and has passed none of the checks before a join.
   if (!record.versions || isSurplus)
-    return save(noted(sentBack(record), world.now, 'it is no longer needed for what it was prepared for'));
-  return staying.length < keptSize(world) ? undefined : commitReplacement(world, nextToLeave(world));
+    return saveRecord(
+      withTimeline(resetJoin(record), world.now, 'it is no longer needed for what it was prepared for'),
+    );
+  return staying.length < currentSize(world) ? undefined : commitReplacement(world, nextToRemove(world));
 }

@@ -5,11 +5,11 @@ import type { Step } from '../../../shared/controller/plan.ts';
 import { DAY, SECOND } from '../../../shared/core/clock.ts';
 import { REPLACE_ANNOTATION } from '../../../shared/core/names.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
-import type { Sickness } from '../../../shared/store/table/control-plane.ts';
+import type { Unhealthy } from '../../../shared/store/table/control-plane.ts';
 import type { OwnAction } from '../actions.ts';
 import { certificateExpiry, votingSince } from '../etcd/membership.ts';
-import { faultsOn } from '../health/checks.ts';
-import { forget, recall, remember } from '../state/records.ts';
+import { failedChecksOn } from '../health/checks.ts';
+import { deleteState, findState, saveState } from '../state/records.ts';
 import { type ControlPlane, inService, memberOf, nodeOf } from '../state/world.ts';
 import { reasonToRoll, rollout } from '../upgrade/rollout.ts';
 
@@ -17,7 +17,7 @@ import { reasonToRoll, rollout } from '../upgrade/rollout.ts';
 const RENEW_AHEAD = 31 * DAY;
 const LONGER_THAN_AN_ELECTION = 30 * SECOND;
 
-export function isMarked(world: ControlPlane, instance: Instance): boolean {
+export function isReplaceRequested(world: ControlPlane, instance: Instance): boolean {
   const annotations = nodeOf(world, instance)?.annotations ?? {};
   return (
     REPLACE_ANNOTATION in annotations || world.replaceRequests.some(({ instanceId }) => instanceId === instance.id)
@@ -25,18 +25,18 @@ export function isMarked(world: ControlPlane, instance: Instance): boolean {
 }
 
 /** When half or more are NotReady, the fault is not theirs, and a new machine would have it too. */
-export function isAloneNotReady(world: ControlPlane, instance: Instance): boolean {
+export function isMinorityNotReady(world: ControlPlane, instance: Instance): boolean {
   const serving = inService(world);
   const ready = serving.filter((each) => nodeOf(world, each)?.isReady);
   return nodeOf(world, instance)?.isReady === false && ready.length > serving.length / 2;
 }
 
-function signOfSickness(world: ControlPlane, instance: Instance): Sickness['sign'] | undefined {
+function unhealthySign(world: ControlPlane, instance: Instance): Unhealthy['sign'] | undefined {
   const member = memberOf(world, instance.id);
   if (!member) return undefined;
   return !member.isHealthy
     ? 'member'
-    : isAloneNotReady(world, instance) || hasNoNode(world, instance)
+    : isMinorityNotReady(world, instance) || hasNoNode(world, instance)
       ? 'node'
       : undefined;
 }
@@ -46,21 +46,21 @@ function hasNoNode(world: ControlPlane, instance: Instance): boolean {
   return !isUnknown(world.nodes) && !nodeOf(world, instance);
 }
 
-export function noteSickness(world: ControlPlane, instance: Instance): Step<OwnAction> {
-  const noted = recall(world, 'sickness', instance.id);
-  const sign = signOfSickness(world, instance);
+export function recordUnhealthy(world: ControlPlane, instance: Instance): Step<OwnAction> {
+  const noted = findState(world, 'sickness', instance.id);
+  const sign = unhealthySign(world, instance);
   if (sign === noted?.sign) return undefined;
   return sign
-    ? remember({ about: 'sickness', instanceId: instance.id, sign, since: world.now })
-    : noted && forget(noted);
+    ? saveState({ about: 'sickness', instanceId: instance.id, sign, since: world.now })
+    : noted && deleteState(noted);
 }
 
-function hasShown(world: ControlPlane, instance: Instance, sign: Sickness['sign'], duration: number): boolean {
-  const noted = recall(world, 'sickness', instance.id);
-  return noted?.sign === sign && world.now - noted.since >= duration && signOfSickness(world, instance) === sign;
+function hasShown(world: ControlPlane, instance: Instance, sign: Unhealthy['sign'], duration: number): boolean {
+  const noted = findState(world, 'sickness', instance.id);
+  return noted?.sign === sign && world.now - noted.since >= duration && unhealthySign(world, instance) === sign;
 }
 
-export function isSick(world: ControlPlane, instance: Instance): boolean {
+export function isUnhealthy(world: ControlPlane, instance: Instance): boolean {
   return hasShown(world, instance, 'node', world.spec.timers.unhealthyAfter);
 }
 
@@ -69,21 +69,27 @@ export function hasLostItsMember(world: ControlPlane, instance: Instance): boole
 }
 
 export function reasonToReplace(world: ControlPlane, instance: Instance): string | undefined {
-  if (isSick(world, instance)) return hasNoNode(world, instance) ? 'it has no Node' : 'its Node is not Ready';
-  if (isMarked(world, instance)) return 'on request';
+  if (isUnhealthy(world, instance)) return hasNoNode(world, instance) ? 'it has no Node' : 'its Node is not Ready';
+  if (isReplaceRequested(world, instance)) return 'on request';
   const expiresAt = certificateExpiry(world, instance.id);
   return world.now >= expiresAt - RENEW_AHEAD ? 'its certificates are about to expire' : reasonToRoll(world, instance);
 }
 
 /** Each of `ranks` outweighs all that follow it. Among equals, the oldest in the fullest zone goes first. */
-export function nextToLeave(world: ControlPlane): Instance | undefined {
+export function nextToRemove(world: ControlPlane): Instance | undefined {
   const serving = inService(world);
   const { outdated } = rollout(world);
   function urgency(instance: Instance): number {
     const isDue = reasonToReplace(world, instance) !== undefined;
     // The preflight leaves out only the one that goes, so a fault would block all the others.
-    const blocksOthers = isDue && faultsOn(world, instance).length > 0;
-    const ranks = [isSick(world, instance), blocksOthers, isMarked(world, instance), isDue, outdated.has(instance.id)];
+    const blocksOthers = isDue && failedChecksOn(world, instance).length > 0;
+    const ranks = [
+      isUnhealthy(world, instance),
+      blocksOthers,
+      isReplaceRequested(world, instance),
+      isDue,
+      outdated.has(instance.id),
+    ];
     return ranks.reduce((sum, holds) => 2 * sum + Number(holds), 0);
   }
   const company = ({ zone }: Instance): number => serving.filter((other) => other.zone === zone).length;

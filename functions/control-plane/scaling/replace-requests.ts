@@ -4,7 +4,7 @@ import { act, combine, type Step } from '../../../shared/controller/plan.ts';
 import type { ReplaceRequest } from '../../../shared/store/table/requests.ts';
 import type { OwnAction } from '../actions.ts';
 import { votersOf } from '../etcd/membership.ts';
-import { type ControlPlane, inService, joinInProgress, keptSize, memberOf } from '../state/world.ts';
+import { type ControlPlane, currentSize, inService, joinInProgress, memberOf } from '../state/world.ts';
 
 function setCommitted(request: ReplaceRequest, isCommitted: boolean): Step<OwnAction> {
   if ((request.isCommitted ?? false) === isCommitted) return undefined;
@@ -20,7 +20,7 @@ export function commitReplacement({ replaceRequests }: ControlPlane, instance?: 
 /** After a successor has failed to join, the cluster is as it was, and the request can be cancelled again. */
 export function reopenRequests(world: ControlPlane): Step<OwnAction> {
   const serving = inService(world);
-  if (joinInProgress(world) || Math.max(votersOf(world).length, serving.length) > keptSize(world)) return undefined;
+  if (joinInProgress(world) || Math.max(votersOf(world).length, serving.length) > currentSize(world)) return undefined;
   const staying = world.replaceRequests.filter(
     ({ instanceId }) => serving.some(({ id }) => id === instanceId) && memberOf(world, instanceId)?.isHealthy,
   );

@@ -15,11 +15,11 @@ import { isUnknown } from '../../../shared/core/observed.ts';
 import { isStackUpdating } from '../../../shared/core/stack-status.ts';
 import { isRestoring } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
-import { type Change, clearChange } from '../health/preflight.ts';
-import { recall, remember } from '../state/records.ts';
-import { type ControlPlane, groupOf, inService, joinInProgress, keptSize, memberOf } from '../state/world.ts';
-import { blameSickCanary } from '../upgrade/rollout.ts';
-import { isSick, nextToLeave, reasonToReplace } from './node-to-remove.ts';
+import { awaitPreflight, type Change } from '../health/preflight.ts';
+import { findState, saveState } from '../state/records.ts';
+import { type ControlPlane, currentSize, groupOf, inService, joinInProgress, memberOf } from '../state/world.ts';
+import { failUnhealthyCanary } from '../upgrade/rollout.ts';
+import { isUnhealthy, nextToRemove, reasonToReplace } from './node-to-remove.ts';
 import { commitReplacement } from './replace-requests.ts';
 import { beginRebalancing, endRebalancing, isRebalanceDue, isRebalancing } from './zones.ts';
 
@@ -33,14 +33,14 @@ export function setProtection(instances: readonly Instance[], wanted: boolean): 
 }
 
 export function isChangeDue(world: ControlPlane): boolean {
-  const size = keptSize(world);
+  const size = currentSize(world);
   const isResized = size !== world.spec.controlPlaneSize || inService(world).length > size;
   return isResized || dueReplacement(world) !== undefined || isRebalanceDue(world);
 }
 
 /** How many voters that stay there should be. */
 export function wantedVoters(world: ControlPlane): number {
-  return keptSize(world) + Number(dueReplacement(world) !== undefined || isRebalancing(world));
+  return currentSize(world) + Number(dueReplacement(world) !== undefined || isRebalancing(world));
 }
 
 export function keepSize(world: ControlPlane): Step<OwnAction> {
@@ -59,22 +59,22 @@ export function keepSize(world: ControlPlane): Step<OwnAction> {
 
 /** Puts right what needs no preflight: a desired capacity that is too low for the size, or launches that nobody wants. */
 function keepDesired(world: ControlPlane, group: Group): Step<OwnAction> {
-  const least = keptSize(world) + Number(isRebalancing(world));
+  const least = currentSize(world) + Number(isRebalancing(world));
   // Lowering the desired capacity moves no protected instance, so it says nothing of how many there are.
   const most = Math.max(wantedVoters(world), inService(world).length);
   const size = Math.min(Math.max(group.desired, least), most);
   // The group would choose among those that are launching, and might take the one that is changing the membership.
   if (size === group.desired || (size < group.desired && joinInProgress(world))) return undefined;
   const mayBeDue = isUnknown(world.nodes) || isUnknown(world.machines);
-  if (size < group.desired && group.desired === keptSize(world) + 1 && mayBeDue) return undefined;
+  if (size < group.desired && group.desired === currentSize(world) + 1 && mayBeDue) return undefined;
   if (isUnknown(world.stackStatus)) return waitForSource(CLUSTER, world.stackStatus);
   return act({ kind: 'resize', subject: group.name, group, size });
 }
 
 function adoptSize(world: ControlPlane): Step<OwnAction> {
   const { spec, stackStatus } = world;
-  const kept = recall(world, 'size')?.size;
-  const adopt = remember({ about: 'size', size: spec.controlPlaneSize });
+  const kept = findState(world, 'size')?.size;
+  const adopt = saveState({ about: 'size', size: spec.controlPlaneSize });
   if (kept === spec.controlPlaneSize) return undefined;
   if (kept === undefined) return adopt;
   if (isUnknown(stackStatus)) return waitForSource(CLUSTER, stackStatus);
@@ -83,40 +83,42 @@ function adoptSize(world: ControlPlane): Step<OwnAction> {
   if (spec.controlPlaneSize <= Math.max(kept, inService(world).length)) return adopt;
   // The fault that would block the growth may be waiting for this replacement.
   if (dueReplacement(world)) return undefined;
-  return clearChange(world, { subject: CLUSTER, what: `growing to ${spec.controlPlaneSize} control planes` }) ?? adopt;
+  return (
+    awaitPreflight(world, { subject: CLUSTER, what: `growing to ${spec.controlPlaneSize} control planes` }) ?? adopt
+  );
 }
 
 /** Comes last, since a repair goes on meanwhile. */
 function reportHeldSize(world: ControlPlane): Step<never> {
   const { spec, stackStatus } = world;
-  if (keptSize(world) === spec.controlPlaneSize || isUnknown(stackStatus) || !isStackUpdating(stackStatus))
+  if (currentSize(world) === spec.controlPlaneSize || isUnknown(stackStatus) || !isStackUpdating(stackStatus))
     return undefined;
   return waitForStackUpdate(CLUSTER, `going to ${spec.controlPlaneSize} control planes`, stackStatus);
 }
 
-function removalOf(world: ControlPlane, leaver: Instance, what: string): Change {
-  return { subject: leaver.id, what, leaver, isRepair: isSick(world, leaver) };
+function removalOf(world: ControlPlane, toRemove: Instance, what: string): Change {
+  return { subject: toRemove.id, what, toRemove, isRepair: isUnhealthy(world, toRemove) };
 }
 
 /** A pass that works from a stale answer chooses the same one again, and not a second. */
 function shrink(world: ControlPlane, group: Group): Step<OwnAction> {
-  const instance = nextToLeave(world);
-  if (!instance || inService(world).length <= keptSize(world)) return undefined;
+  const instance = nextToRemove(world);
+  if (!instance || inService(world).length <= currentSize(world)) return undefined;
   if (isUnknown(world.nodes)) return waitForSource(instance.id, world.nodes);
   return (
-    clearChange(world, removalOf(world, instance, `removing ${instance.id}`)) ??
+    awaitPreflight(world, removalOf(world, instance, `removing ${instance.id}`)) ??
     commitReplacement(world, instance) ??
     combine([
-      isSick(world, instance) ? blameSickCanary(world, instance) : undefined,
-      act({ kind: 'terminate', subject: instance.id, instance, shrink: group.desired > keptSize(world) }),
+      isUnhealthy(world, instance) ? failUnhealthyCanary(world, instance) : undefined,
+      act({ kind: 'terminate', subject: instance.id, instance, shrink: group.desired > currentSize(world) }),
     ])
   );
 }
 
 function dueReplacement(world: ControlPlane): Change | undefined {
-  const instance = nextToLeave(world);
+  const instance = nextToRemove(world);
   const reason = instance && reasonToReplace(world, instance);
-  if (!instance || !reason || inService(world).length < keptSize(world)) return undefined;
+  if (!instance || !reason || inService(world).length < currentSize(world)) return undefined;
   // One whose member is unhealthy is a matter for repair, which removes first.
   if (memberOf(world, instance.id)?.isHealthy === false) return undefined;
   return removalOf(world, instance, `replacing ${instance.id} (${reason})`);
@@ -126,8 +128,8 @@ function dueReplacement(world: ControlPlane): Change | undefined {
 function surge(world: ControlPlane, group: Group): Step<OwnAction> {
   const change = dueReplacement(world);
   if (!change) return undefined;
-  const size = keptSize(world) + 1;
+  const size = currentSize(world) + 1;
   if (group.desired < size)
-    return clearChange(world, change) ?? act({ kind: 'resize', subject: group.name, group, size });
+    return awaitPreflight(world, change) ?? act({ kind: 'resize', subject: group.name, group, size });
   return waitFor(change.subject, 'replacement-pending', `${change.what} waits for its successor to join`);
 }

@@ -8,16 +8,16 @@ import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
 import { isLaunching } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { joinDeadlineOf } from '../../../shared/spec/nodes.ts';
 import type { OwnAction } from '../actions.ts';
-import { clearChange } from '../health/preflight.ts';
-import { forget, recall, remember } from '../state/records.ts';
-import { type ControlPlane, groupOf, inService, keptSize } from '../state/world.ts';
+import { awaitPreflight } from '../health/preflight.ts';
+import { deleteState, findState, saveState } from '../state/records.ts';
+import { type ControlPlane, currentSize, groupOf, inService } from '../state/world.ts';
 
 /** The zones in which one more control plane would make a bad layout better. */
 function betterZones(world: ControlPlane): string[] {
   const serving = inService(world);
   const count = (zone: string): number => serving.filter((instance) => instance.zone === zone).length;
   const most = Math.max(...serving.map(({ zone }) => count(zone)));
-  if (serving.length !== keptSize(world) || serving.length - most > serving.length / 2) return [];
+  if (serving.length !== currentSize(world) || serving.length - most > serving.length / 2) return [];
   return (groupOf(world)?.zones ?? []).filter((zone) => count(zone) < most - 1);
 }
 
@@ -28,30 +28,30 @@ function launchesInVain(world: ControlPlane): Instance[] {
 
 /** Only a launch can tell whether a zone has capacity. One that lands elsewhere is sent away before it joins. */
 export function isRebalancing(world: ControlPlane): boolean {
-  const isUnderWay = recall(world, 'rebalancing')?.isUnderWay === true;
+  const isUnderWay = findState(world, 'rebalancing')?.isUnderWay === true;
   return isUnderWay && betterZones(world).length > 0 && launchesInVain(world).length === 0;
 }
 
 export function isRebalanceDue(world: ControlPlane): boolean {
-  const last = recall(world, 'rebalancing');
+  const last = findState(world, 'rebalancing');
   const notBefore = last ? last.at + Math.min(HOUR * 2 ** (last.failures - 1), DAY) : 0;
   return !last?.isUnderWay && world.now >= notBefore && betterZones(world).length > 0;
 }
 
 export function beginRebalancing(world: ControlPlane): Step<OwnAction> {
   if (!isRebalanceDue(world)) return undefined;
-  const failures = recall(world, 'rebalancing')?.failures ?? 0;
+  const failures = findState(world, 'rebalancing')?.failures ?? 0;
   return (
-    clearChange(world, { subject: CLUSTER, what: 'moving a control plane to another zone' }) ??
-    remember({ about: 'rebalancing', failures, isUnderWay: true, at: world.now })
+    awaitPreflight(world, { subject: CLUSTER, what: 'moving a control plane to another zone' }) ??
+    saveState({ about: 'rebalancing', failures, isUnderWay: true, at: world.now })
   );
 }
 
 export function endRebalancing(world: ControlPlane): Step<OwnAction> {
   const { now, spec } = world;
-  const last = recall(world, 'rebalancing');
+  const last = findState(world, 'rebalancing');
   if (!last?.isUnderWay) return undefined;
-  if (inService(world).length > keptSize(world)) return forget(last);
+  if (inService(world).length > currentSize(world)) return deleteState(last);
   if (isRebalancing(world) && now < last.at + 2 * joinDeadlineOf(spec, CONTROL_PLANE_GROUP)) return undefined;
-  return remember({ ...last, failures: last.failures + 1, isUnderWay: false, at: now });
+  return saveState({ ...last, failures: last.failures + 1, isUnderWay: false, at: now });
 }

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:tls';
 import type { IdentitySource } from '../../../shared/clients/mutual-tls.ts';
-import type { Cutoff } from '../../../shared/clients/timeout.ts';
+import type { WithTimeout } from '../../../shared/clients/timeout.ts';
 import { SECOND } from '../../../shared/core/clock.ts';
 import { PORTS } from '../../../shared/core/names.ts';
 
@@ -12,11 +12,11 @@ export interface Certificates {
 
 const READ_LIMIT = 2 * SECOND;
 
-export function connectCertificates(identity: IdentitySource, cutoff: Cutoff): Certificates {
+export function connectCertificates(identity: IdentitySource, withTimeout: WithTimeout): Certificates {
   return {
     async expiryAt(host) {
       const { authority: ca, certificate: cert, key } = await identity();
-      return cutoff(async (signal) => {
+      return withTimeout(async (signal) => {
         const socket = connect({ host, port: PORTS.etcdClient, ca, cert, key });
         try {
           await once(socket, 'secureConnect', { signal });

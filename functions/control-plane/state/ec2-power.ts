@@ -13,22 +13,22 @@ export interface Power {
   reboot(id: string): Promise<void>;
 }
 
-export function connectPower({ client, cutoff }: Aws): Power {
+export function connectPower({ client, withTimeout }: Aws): Power {
   const sdk = client(EC2Client);
   return {
     async impaired(ids) {
       if (ids.length === 0) return [];
       const command = new DescribeInstanceStatusCommand({ InstanceIds: [...ids] });
-      const { InstanceStatuses = [] } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      const { InstanceStatuses = [] } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
       return InstanceStatuses.filter(({ InstanceStatus, SystemStatus }) =>
         [InstanceStatus?.Status, SystemStatus?.Status].includes('impaired'),
       ).map(({ InstanceId }) => InstanceId ?? '');
     },
     async start(id) {
-      await cutoff((abortSignal) => sdk.send(new StartInstancesCommand({ InstanceIds: [id] }), { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(new StartInstancesCommand({ InstanceIds: [id] }), { abortSignal }));
     },
     async reboot(id) {
-      await cutoff((abortSignal) => sdk.send(new RebootInstancesCommand({ InstanceIds: [id] }), { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(new RebootInstancesCommand({ InstanceIds: [id] }), { abortSignal }));
     },
   };
 }

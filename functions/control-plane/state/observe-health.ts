@@ -1,25 +1,25 @@
 /** Reads how etcd and its machines stand. What only a fault makes worth knowing is read only then. */
 import type { Machine } from '../../../shared/clients/aws/ec2.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../../shared/core/observed.ts';
-import { BEING_RESTORED, type Fleet, NOT_INITIALISED } from '../../../shared/nodes/state/cluster-state.ts';
+import { BEING_RESTORED, type ClusterState, NOT_INITIALISED } from '../../../shared/nodes/state/cluster-state.ts';
 import { isHealthyVoter, type MemberHealth, observeMembers } from '../../../shared/nodes/state/etcd-members.ts';
 import { isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
 import type { Context } from '../clients.ts';
-import { recall } from './records.ts';
-import { type ControlPlane, isFormer, type Records, type View, type Vitals } from './world.ts';
+import { findState } from './records.ts';
+import { type ControlPlane, isFormer, type MachineHealth, type MemberView, type Records } from './world.ts';
 
 export type EtcdState = Pick<ControlPlane, 'members' | 'views' | 'readyApis'>;
 type Machines = Observed<readonly Machine[]>;
 
-export async function observeEtcd(context: Context, fleet: Fleet, machines: Machines): Promise<EtcdState> {
-  const { init } = fleet;
-  const founder = isRestoring(init) ? init?.recovery?.founder : init?.instanceId;
+export async function observeEtcd(context: Context, cluster: ClusterState, machines: Machines): Promise<EtcdState> {
+  const { init } = cluster;
+  const firstNode = isRestoring(init) ? init?.recovery?.firstNode : init?.instanceId;
   const nothing = { views: [], readyApis: [] };
   if (!init) return { ...nothing, members: NOT_INITIALISED };
-  if (isRestoring(init) && !founder) return { ...nothing, members: BEING_RESTORED };
+  if (isRestoring(init) && !firstNode) return { ...nothing, members: BEING_RESTORED };
   if (isUnknown(machines)) return { ...nothing, members: machines };
 
-  const hosts = running(machines).filter(({ id }) => (isServing(init) ? !isFormer(fleet, id) : id === founder));
+  const hosts = running(machines).filter(({ id }) => (isServing(init) ? !isFormer(cluster, id) : id === firstNode));
   const members = await observeMembers(
     context.etcd,
     hosts.flatMap(({ address }) => address ?? []),
@@ -32,7 +32,7 @@ function running(machines: Machines): Machine[] {
   return knownOrNone(machines).filter(({ state }) => state === 'running');
 }
 
-async function readViews({ etcd }: Context, hosts: readonly Machine[]): Promise<View[]> {
+async function readViews({ etcd }: Context, hosts: readonly Machine[]): Promise<MemberView[]> {
   const views = hosts.map(async ({ id, address = '' }) => {
     const members = await observe('etcd', () => etcd.membersKnownTo(address));
     return isUnknown(members) ? [] : [{ instanceId: id, members }];
@@ -53,7 +53,7 @@ export async function observeExpiries(
   records: Records,
   { members }: EtcdState,
 ): Promise<ControlPlane['expiries']> {
-  const known = recall(records, 'voters')?.voters.flatMap(({ name, expiresAt }) => (expiresAt ? name : []));
+  const known = findState(records, 'voters')?.voters.flatMap(({ name, expiresAt }) => (expiresAt ? name : []));
   const unread = knownOrNone(members).filter((member) => isHealthyVoter(member) && !known?.includes(member.name));
   const read = unread.map(async ({ name, address }) => {
     const expiry = await observe('etcd', () => certificates.expiryAt(address));
@@ -62,14 +62,14 @@ export async function observeExpiries(
   return new Map((await Promise.all(read)).flat());
 }
 
-export async function observeVitals(
+export async function observeMachineHealth(
   context: Context,
-  fleet: Fleet,
+  cluster: ClusterState,
   machines: Machines,
   { members, views }: EtcdState,
-): Promise<Vitals> {
+): Promise<MachineHealth> {
   function isSilent({ id }: Machine): boolean {
-    if (!isServing(fleet.init)) return isRestoring(fleet.init) && isFormer(fleet, id);
+    if (!isServing(cluster.init)) return isRestoring(cluster.init) && isFormer(cluster, id);
     if (isUnknown(members)) return !views.some(({ instanceId }) => instanceId === id);
     return members.some(({ name, isAnswering }) => name === id && !isAnswering);
   }

@@ -1,27 +1,29 @@
 /** What this lane cannot read back from the world. It is all in one partition, so that one call reads it. */
 
 import { act, type Plan } from '../../../shared/controller/plan.ts';
-import type { Memory } from '../../../shared/store/table/control-plane.ts';
-import { idOf } from '../../../shared/store/table/control-plane.ts';
+import type { StateRecord } from '../../../shared/store/table/control-plane.ts';
+import { stateIdOf } from '../../../shared/store/table/control-plane.ts';
 
-export type MemoryAction = { readonly subject: string } & (
-  | { readonly kind: 'remember'; readonly memory: Memory }
-  | { readonly kind: 'forget'; readonly memory: Memory }
+export type StateAction = { readonly subject: string } & (
+  | { readonly kind: 'save-state'; readonly stateRecord: StateRecord }
+  | { readonly kind: 'delete-state'; readonly stateRecord: StateRecord }
 );
 
-export function recall<About extends Memory['about']>(
-  world: { readonly memories: readonly Memory[] },
+export function findState<About extends StateRecord['about']>(
+  world: { readonly stateRecords: readonly StateRecord[] },
   about: About,
   instanceId?: string,
-): Extract<Memory, { about: About }> | undefined {
+): Extract<StateRecord, { about: About }> | undefined {
   const id = instanceId === undefined ? about : `${instanceId} ${about}`;
-  return world.memories.find((memory): memory is Extract<Memory, { about: About }> => idOf(memory) === id);
+  return world.stateRecords.find(
+    (stateRecord): stateRecord is Extract<StateRecord, { about: About }> => stateIdOf(stateRecord) === id,
+  );
 }
 
-export function remember(memory: Memory): Plan<MemoryAction> {
-  return act({ kind: 'remember', subject: idOf(memory), memory });
+export function saveState(stateRecord: StateRecord): Plan<StateAction> {
+  return act({ kind: 'save-state', subject: stateIdOf(stateRecord), stateRecord });
 }
 
-export function forget(memory: Memory): Plan<MemoryAction> {
-  return act({ kind: 'forget', subject: idOf(memory), memory });
+export function deleteState(stateRecord: StateRecord): Plan<StateAction> {
+  return act({ kind: 'delete-state', subject: stateIdOf(stateRecord), stateRecord });
 }

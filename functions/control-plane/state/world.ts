@@ -11,34 +11,34 @@ import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disr
 import type { Step } from '../../../shared/controller/plan.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
 import { knownOrNone, type Observed } from '../../../shared/core/observed.ts';
-import type { Departures } from '../../../shared/nodes/drain/world.ts';
-import type { Arrivals } from '../../../shared/nodes/join/world.ts';
+import type { Terminations } from '../../../shared/nodes/drain/world.ts';
+import type { Joins } from '../../../shared/nodes/join/world.ts';
 import type { Fingerprints } from '../../../shared/nodes/rollout/fingerprints.ts';
 import type { RolloutFacts } from '../../../shared/nodes/rollout/observe.ts';
-import { type Fleet, instancesOf, isNodeOf, isTerminated } from '../../../shared/nodes/state/cluster-state.ts';
+import { type ClusterState, instancesOf, isNodeOf, isTerminated } from '../../../shared/nodes/state/cluster-state.ts';
 import type { MemberHealth } from '../../../shared/nodes/state/etcd-members.ts';
 import type { BackupState } from '../../../shared/store/table/backups.ts';
 import { isRestoring } from '../../../shared/store/table/cluster.ts';
-import type { Memory } from '../../../shared/store/table/control-plane.ts';
+import type { StateRecord } from '../../../shared/store/table/control-plane.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import type { ReplaceRequest, RestoreRequest } from '../../../shared/store/table/requests.ts';
-import { recall } from './records.ts';
+import { findState } from './records.ts';
 
 export interface Records {
-  readonly memories: readonly Memory[];
+  readonly stateRecords: readonly StateRecord[];
   readonly replaceRequests: readonly ReplaceRequest[];
   readonly restoreRequest?: RestoreRequest;
   readonly backups: BackupState;
 }
 
 /** One member's own member list. */
-export interface View {
+export interface MemberView {
   readonly instanceId: string;
   readonly members: readonly Member[];
 }
 
 /** Read only for machines whose etcd is silent. */
-export interface Vitals {
+export interface MachineHealth {
   readonly silent: readonly string[];
   readonly impaired: Observed<readonly string[]>;
   readonly onlineAgents: Observed<readonly string[]>;
@@ -51,13 +51,13 @@ export interface Scripts {
   readonly invocations: Observed<readonly Invocation[]>;
 }
 
-export interface ControlPlane extends Fleet, Arrivals, Departures, Records, RolloutFacts, Vitals, Scripts {
+export interface ControlPlane extends ClusterState, Joins, Terminations, Records, RolloutFacts, MachineHealth, Scripts {
   /** Whether the authorities have ever served a cluster. Read only while the table does not say so. */
   readonly wasInitialised: Observed<boolean>;
   readonly machines: Observed<readonly Machine[]>;
   readonly members: Observed<readonly MemberHealth[]>;
   /** Read only when no member has a quorum behind it. */
-  readonly views: readonly View[];
+  readonly views: readonly MemberView[];
   /** By member: when its certificates expire. Read only until that is recorded. */
   readonly expiries: ReadonlyMap<string, number>;
   readonly targets: Observed<readonly Target[]>;
@@ -73,16 +73,16 @@ export interface ControlPlane extends Fleet, Arrivals, Departures, Records, Roll
   readonly apiHost: string;
 }
 
-export function groupOf({ groups }: Fleet): Group | undefined {
+export function groupOf({ groups }: ClusterState): Group | undefined {
   return groups.find(({ role }) => role === 'control-plane');
 }
 
-export function instanceOf(world: Fleet, id: string): Instance | undefined {
+export function instanceOf(world: ClusterState, id: string): Instance | undefined {
   return instancesOf(world, 'control-plane').find((instance) => instance.id === id);
 }
 
 /** In a fixed order, so that a choice among equals is the same in every pass. */
-export function inService(world: Fleet): Instance[] {
+export function inService(world: ClusterState): Instance[] {
   return instancesOf(world, 'control-plane')
     .filter(({ id, state }) => state === 'InService' && !isFormer(world, id))
     .sort((a, b) => (a.id < b.id ? -1 : 1));
@@ -100,27 +100,27 @@ export function nodeOf({ nodes }: ControlPlane, instance: Instance): Node | unde
   return knownOrNone(nodes).find((node) => node.name === instance.id && isNodeOf(node, instance));
 }
 
-export function keptSize(world: ControlPlane): number {
-  return recall(world, 'size')?.size ?? world.spec.controlPlaneSize;
+export function currentSize(world: ControlPlane): number {
+  return findState(world, 'size')?.size ?? world.spec.controlPlaneSize;
 }
 
-export function isFormer({ init }: Fleet, id: string): boolean {
+export function isFormer({ init }: ClusterState, id: string): boolean {
   return init?.recovery?.former.includes(id) === true;
 }
 
 /** The join whose turn it is. While there is one, nothing else may change the membership. */
 export function joinInProgress(world: ControlPlane): JoinRecord | undefined {
   const counts = (id: string): boolean => !(isRestoring(world.init) && isFormer(world, id));
-  return world.arrivals.find(({ id, record }) => record?.deadline !== undefined && counts(id))?.record;
+  return world.joins.find(({ id, record }) => record?.deadline !== undefined && counts(id))?.record;
 }
 
 /** kubeadm has not been sent to it: the token's id, or the claim to found, is recorded before that. */
-export function isUntouched({ isInit, attempt }: JoinRecord): boolean {
+export function isBeforeKubeadm({ isInit, attempt }: JoinRecord): boolean {
   return !isInit && !attempt.tokenId;
 }
 
 /** Its turn is over, and it is prepared anew when the next one comes. */
-export function sentBack(record: JoinRecord): JoinRecord {
+export function resetJoin(record: JoinRecord): JoinRecord {
   const number = record.attempt.number + 1;
   return { ...record, deadline: undefined, versions: undefined, firstAttempt: number, attempt: { number } };
 }
@@ -129,13 +129,13 @@ export function sentBack(record: JoinRecord): JoinRecord {
 export function isGone(world: ControlPlane, id: string): boolean {
   const hasLasted = (since?: number): boolean =>
     since !== undefined && world.now >= since + world.spec.timers.absenceGrace;
-  const departure = world.departures.find((each) => each.id === id);
-  if (isTerminated(departure?.machine)) return true;
-  if (departure && !departure.machine && !departure.instance) {
-    return departure.hasLeft || hasLasted(departure.record?.absentSince);
+  const termination = world.terminations.find((each) => each.id === id);
+  if (isTerminated(termination?.machine)) return true;
+  if (termination && !termination.machine && !termination.instance) {
+    return termination.hasLeft || hasLasted(termination.record?.absentSince);
   }
-  const revival = recall(world, 'revival', id);
-  return revival?.ailment === 'missing' && isMissing(world, id) && hasLasted(revival.since);
+  const restart = findState(world, 'revival', id);
+  return restart?.condition === 'missing' && isMissing(world, id) && hasLasted(restart.since);
 }
 
 /** Its group lists it, and EC2 does not. */
@@ -143,10 +143,10 @@ export function isMissing(world: ControlPlane, id: string): boolean {
   return Array.isArray(world.machines) && instanceOf(world, id) !== undefined && !machineOf(world, id);
 }
 
-export function isPaused(world: Fleet): boolean {
+export function isPaused(world: ClusterState): boolean {
   return !mayDisrupt(world, CONTROL_PLANE_GROUP);
 }
 
-export function awaitResume(world: Fleet, subject: string, what: string): Step<never> {
+export function awaitResume(world: ClusterState, subject: string, what: string): Step<never> {
   return blockIfPausedOrHeld(world, { subject, what, group: CONTROL_PLANE_GROUP });
 }

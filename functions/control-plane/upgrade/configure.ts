@@ -4,26 +4,26 @@ import { act, combine, type Step, waitForSource, waitForStackUpdate } from '../.
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { isStackUpdating } from '../../../shared/core/stack-status.ts';
 import {
-  awaitPart,
+  awaitObjects,
   hashOf,
   isComparable,
-  isInPlace,
-  kubeletPart,
-  type Part,
+  isUpToDate,
+  kubeletObjects,
+  type ObjectSet,
 } from '../../../shared/nodes/kubeadm/cluster-objects.ts';
 import type { Versions } from '../../../shared/spec/versions/versions.ts';
 import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
 import { awaitResume, type ControlPlane, joinInProgress } from '../state/world.ts';
-import { ADMINS_PART, coreDnsPart, kubeadmPart, kubeProxyPart } from './parts.ts';
-import { asChosen, nextOccasion } from './revision.ts';
+import { ADMIN_OBJECTS, coreDnsObjects, kubeadmObjects, kubeProxyObjects } from './cluster-objects.ts';
+import { nextLaunchContext, withChosenRevision } from './revision.ts';
 import { joiningVersions, runningVersions } from './versions.ts';
 
 export function keepConfigured(world: ControlPlane): Step<OwnAction> {
   if (!isServing(world.init)) return undefined;
-  const next = asChosen(world, nextOccasion(world));
+  const next = withChosenRevision(world, nextLaunchContext(world));
   // What runs on every node changes only once a control plane has passed with it.
-  const { spec } = asChosen(world, {});
+  const { spec } = withChosenRevision(world, {});
   const joining = joiningVersions(next);
   const running = runningVersions(world);
   // A join must find the version that its machine was prepared for.
@@ -31,24 +31,24 @@ export function keepConfigured(world: ControlPlane): Step<OwnAction> {
   const readFailure = isUnknown(world.nodes) ? undefined : world.configured[0]?.readFailure;
   return combine([
     readFailure && waitForSource('join configuration', readFailure),
-    configure(world, kubeletPart(spec)),
-    mayChangeKubeadm ? configure(world, kubeadmPart(next.spec, joining)) : undefined,
+    configure(world, kubeletObjects(spec)),
+    mayChangeKubeadm ? configure(world, kubeadmObjects(next.spec, joining)) : undefined,
     // Deleting it is how a leaked admin.conf is revoked, so it comes back only for a join, which cannot do without.
-    world.arrivals.length > 0 ? configure(world, ADMINS_PART) : undefined,
-    rollOut(world, kubeProxyPart(spec, running)),
-    rollOut(world, coreDnsPart(spec, running)),
+    world.joins.length > 0 ? configure(world, ADMIN_OBJECTS) : undefined,
+    rollOut(world, kubeProxyObjects(spec, running)),
+    rollOut(world, coreDnsObjects(spec, running)),
   ]);
 }
 
-function configure(world: ControlPlane, part: Part): Step<OwnAction> {
-  if (isInPlace(world, part) && isComparable(world, part)) return undefined;
+function configure(world: ControlPlane, part: ObjectSet): Step<OwnAction> {
+  if (isUpToDate(world, part) && isComparable(world, part)) return undefined;
   if (isUnknown(world.nodes)) return waitForSource(part.name, world.nodes);
   return act({ kind: 'configure', subject: part.name, part, hash: hashOf(world, part) });
 }
 
 /** A change to these restarts pods, so it waits as a replacement would. */
-function rollOut(world: ControlPlane, part: Part): Step<OwnAction> {
-  if (isInPlace(world, part)) return undefined;
+function rollOut(world: ControlPlane, part: ObjectSet): Step<OwnAction> {
+  if (isUpToDate(world, part)) return undefined;
   const { stackStatus, configured } = world;
   if (!configured.some(({ name }) => name === part.name)) return configure(world, part);
   if (isUnknown(stackStatus)) return waitForSource(part.name, stackStatus);
@@ -58,8 +58,8 @@ function rollOut(world: ControlPlane, part: Part): Step<OwnAction> {
 
 export function awaitConfiguration(world: ControlPlane, id: string, versions: Versions): Step<never> {
   return (
-    awaitPart(world, id, kubeletPart(world.spec)) ??
-    awaitPart(world, id, kubeadmPart(world.spec, versions)) ??
-    awaitPart(world, id, ADMINS_PART)
+    awaitObjects(world, id, kubeletObjects(world.spec)) ??
+    awaitObjects(world, id, kubeadmObjects(world.spec, versions)) ??
+    awaitObjects(world, id, ADMIN_OBJECTS)
   );
 }

@@ -2,16 +2,16 @@
 
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
 import { specFor } from '../../../shared/nodes/join/revisions.ts';
-import { chooseRevision, type Occasion } from '../../../shared/nodes/rollout/stable.ts';
+import { chooseRevision, type LaunchContext } from '../../../shared/nodes/rollout/stable.ts';
 import { withRevision } from '../../../shared/spec/revisions/revision.ts';
 import { isRestoring } from '../../../shared/store/table/cluster.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import { votersOf } from '../etcd/membership.ts';
-import { nextToLeave, reasonToReplace } from '../scaling/node-to-remove.ts';
-import { type ControlPlane, inService, keptSize } from '../state/world.ts';
+import { nextToRemove, reasonToReplace } from '../scaling/node-to-remove.ts';
+import { type ControlPlane, currentSize, inService } from '../state/world.ts';
 import { reasonToRoll } from './rollout.ts';
 
-export function nextOccasion(world: ControlPlane): Occasion {
+export function nextLaunchContext(world: ControlPlane): LaunchContext {
   const isRecovery = isRestoring(world.init) || world.restoreRequest !== undefined;
   return { isRecovery, mayBeCanary: true, isCanaryDue: !isRecovery && isRolloutNext(world) };
 }
@@ -20,19 +20,19 @@ export function nextOccasion(world: ControlPlane): Occasion {
 function isRolloutNext(world: ControlPlane): boolean {
   const { stable, wanted } = world.revisions.get(CONTROL_PLANE_GROUP) ?? {};
   if (!stable || stable.revision.id === wanted?.id) return false;
-  const leaver = nextToLeave(world);
-  const reason = leaver && reasonToRoll(world, leaver);
-  const isWhole = Math.min(inService(world).length, votersOf(world).length) >= keptSize(world);
-  return isWhole && !!reason && reason === reasonToReplace(world, leaver);
+  const toRemove = nextToRemove(world);
+  const reason = toRemove && reasonToRoll(world, toRemove);
+  const isWhole = Math.min(inService(world).length, votersOf(world).length) >= currentSize(world);
+  return isWhole && !!reason && reason === reasonToReplace(world, toRemove);
 }
 
 /** The world with the settings that a machine would get on that occasion. */
-export function asChosen(world: ControlPlane, occasion: Occasion): ControlPlane {
+export function withChosenRevision(world: ControlPlane, launch: LaunchContext): ControlPlane {
   const revisions = world.revisions.get(CONTROL_PLANE_GROUP);
   if (!revisions) return world;
-  return { ...world, spec: withRevision(world.spec, revisions.group, chooseRevision(revisions, occasion)) };
+  return { ...world, spec: withRevision(world.spec, revisions.group, chooseRevision(revisions, launch)) };
 }
 
-export function asJoining(world: ControlPlane, record: JoinRecord): ControlPlane {
+export function withJoinRevision(world: ControlPlane, record: JoinRecord): ControlPlane {
   return { ...world, spec: specFor(world, record) };
 }

@@ -37,7 +37,7 @@ export function reportRollout(world: ControlPlane): Step<never> {
 }
 
 /** A control plane joins without being Ready, so a canary can also fail after its hook. */
-export function blameSickCanary(world: ControlPlane, instance: Instance): Step<OwnAction> {
+export function failUnhealthyCanary(world: ControlPlane, instance: Instance): Step<OwnAction> {
   const { id: instanceId, group, role } = instance;
   const { stage, outdated } = rollout(world);
   if (stage !== 'canary' || outdated.has(instanceId)) return undefined;

@@ -4,8 +4,8 @@ import { act, CLUSTER, type Step, waitFor } from '../../../shared/controller/pla
 import { isUnknown, type Observed } from '../../../shared/core/observed.ts';
 import { isStackUpdating } from '../../../shared/core/stack-status.ts';
 import {
-  etcdObjection,
-  kubernetesObjection,
+  etcdVersionError,
+  kubernetesVersionError,
   minorOf,
   oldestOf,
   targetVersions,
@@ -13,7 +13,7 @@ import {
 } from '../../../shared/spec/versions/versions.ts';
 import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
-import { recall } from '../state/records.ts';
+import { findState } from '../state/records.ts';
 import type { ControlPlane } from '../state/world.ts';
 
 export function runningVersions({ init, spec }: ControlPlane): Versions {
@@ -26,8 +26,8 @@ export function runningVersions({ init, spec }: ControlPlane): Versions {
 /** A founder, which joined nothing, has the cluster's. */
 export function versionsOf(world: ControlPlane, id: string): Versions {
   return (
-    recall(world, 'voters')?.voters.find(({ name }) => name === id)?.versions ??
-    world.arrivals.find((arrival) => arrival.id === id)?.record?.versions ??
+    findState(world, 'voters')?.voters.find(({ name }) => name === id)?.versions ??
+    world.joins.find((join) => join.id === id)?.record?.versions ??
     runningVersions(world)
   );
 }
@@ -36,9 +36,9 @@ export function versionsOf(world: ControlPlane, id: string): Versions {
  * Comes before a recovery, which restores with these. etcd changes its data's format as its last old member goes, so
  * a removal that was only sent counts as made.
  */
-export function recordOldest(world: ControlPlane): Step<OwnAction> {
+export function recordOldestVersions(world: ControlPlane): Step<OwnAction> {
   if (!isServing(world.init)) return undefined;
-  const { voters = [], removing } = recall(world, 'voters') ?? {};
+  const { voters = [], removing } = findState(world, 'voters') ?? {};
   const [first, ...others] = voters.filter(({ name }) => name !== removing).map(({ name }) => versionsOf(world, name));
   if (!first) return undefined;
   const oldest = (key: keyof Versions): string => oldestOf(first[key], ...others.map((each) => each[key]));
@@ -62,7 +62,8 @@ export function reportHeldVersion(world: ControlPlane): Step<never> {
   const { spec } = world;
   const { kubernetesVersion, etcdVersion } = runningVersions(world);
   const objection =
-    kubernetesObjection(spec.kubernetesVersion, kubernetesVersion) ?? etcdObjection(spec.etcdVersion, etcdVersion);
+    kubernetesVersionError(spec.kubernetesVersion, kubernetesVersion) ??
+    etcdVersionError(spec.etcdVersion, etcdVersion);
   if (!objection) return undefined;
   const advice = `Muster keeps what runs; deploy kubernetesVersion ${kubernetesVersion} with etcd ${etcdVersion}`;
   return waitFor(CLUSTER, 'version-held', `${objection}. ${advice}`);

@@ -1,18 +1,21 @@
 import { chunks } from '../../../shared/clients/aws/aws.ts';
 import type { Write } from '../../../shared/clients/aws/table.ts';
-import type { Reception } from '../../../shared/controller/lane.ts';
+import type { ReceiveContext } from '../../../shared/controller/lane.ts';
 import { SECOND, sleep } from '../../../shared/core/clock.ts';
 import { knownOrNone, observe } from '../../../shared/core/observed.ts';
-import type { FleetClients } from '../../../shared/nodes/state/clients.ts';
+import type { ClusterClients } from '../../../shared/nodes/state/clients.ts';
 import { type Notice, noticeId, notices, replacements } from '../../../shared/store/table/replacements.ts';
 import { readSpec } from '../../../shared/store/table/spec.ts';
 import { isLaunch, noticesIn } from './notices.ts';
 
-const WRITES_A_TRANSACTION = 100;
+const WRITES_PER_TRANSACTION = 100;
 const TRIES = 7;
 
 /** No rule can tell whose instance a notice is about. So each is stored, and removed again if it is another's. */
-export async function receiveNotices(messages: readonly string[], context: Reception & FleetClients): Promise<boolean> {
+export async function receiveNotices(
+  messages: readonly string[],
+  context: ReceiveContext & ClusterClients,
+): Promise<boolean> {
   const others = messages.filter((message) => !isLaunch(message));
   const read = others.map(noticesIn);
   const heard = [...new Map(read.flatMap((some) => some ?? []).map((each) => [noticeId(each), each])).values()];
@@ -28,24 +31,27 @@ export async function receiveNotices(messages: readonly string[], context: Recep
 }
 
 /** Only a rollout has a use for a launch, and a burst of them must not cost a pass each. */
-async function isRolling({ table }: Reception): Promise<boolean> {
+async function isRolling({ table }: ReceiveContext): Promise<boolean> {
   return (await replacements.list(table)).some(({ isRollout }) => isRollout);
 }
 
-async function removeForeign(heard: readonly Notice[], { table, ec2 }: Reception & FleetClients): Promise<Notice[]> {
+async function removeForeign(
+  heard: readonly Notice[],
+  { table, ec2 }: ReceiveContext & ClusterClients,
+): Promise<Notice[]> {
   const [{ spec }, machines] = await Promise.all([readSpec(table), ec2.machines(heard.map((each) => each.instanceId))]);
   const foreign = heard.filter(({ instanceId }) =>
     machines.some(({ id, cluster }) => id === instanceId && cluster !== spec.name),
   );
-  for (const some of chunks(foreign, WRITES_A_TRANSACTION)) await table.write(some.map(noticeId).map(notices.remove));
+  for (const some of chunks(foreign, WRITES_PER_TRANSACTION)) await table.write(some.map(noticeId).map(notices.remove));
   return foreign;
 }
 
 /** The queue would deliver a failed message again, but long after a Spot warning's two minutes. */
-async function insist({ table, clock }: Reception, writes: readonly Write[]): Promise<void> {
+async function insist({ table, clock }: ReceiveContext, writes: readonly Write[]): Promise<void> {
   for (let tries = 1; ; tries++) {
     try {
-      for (const some of chunks(writes, WRITES_A_TRANSACTION)) await table.write(some);
+      for (const some of chunks(writes, WRITES_PER_TRANSACTION)) await table.write(some);
       return;
     } catch (error) {
       if (tries === TRIES) throw error;

@@ -7,12 +7,12 @@ import { act, combine, type Plan, type Step } from '../../../shared/controller/p
 import { isOnStandby, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { ReconcileAction } from '../actions.ts';
 import { isLaunchOverdue } from '../replacement/shortfall.ts';
-import type { Member, World } from '../state/world.ts';
+import type { GroupMember, World } from '../state/world.ts';
 
 /** With the value `false`, the autoscaler does not count the Node. */
 export const AUTOSCALER_ENABLED = 'k8s.io/cluster-autoscaler-enabled';
 /** Without it, the annotation is somebody else's, and stays. */
-export const UNCOUNTED = 'muster/uncounted';
+export const UNCOUNTED_ANNOTATION = 'muster/uncounted';
 
 export function planUncounted(world: World): Plan<ReconcileAction> {
   return combine(world.workers.map((worker) => setUncounted(worker, isToBeUncounted(world, worker))));
@@ -22,14 +22,17 @@ export function planUncounted(world: World): Plan<ReconcileAction> {
  * A node that still takes pods counts, which keeps its successor's room for them. So does one whose successor cannot
  * be launched: the autoscaler sees a failed launch, and tries another group, only once it has asked for more.
  */
-function isToBeUncounted(world: World, { instance, group, node, replacement, condemnation }: Member): boolean {
+function isToBeUncounted(world: World, { instance, group, node, replacement, drainRequest }: GroupMember): boolean {
   if (!replacement || isLaunchOverdue(world, group)) return false;
-  return isTerminating(instance) || (isOnStandby(instance) && (condemnation !== undefined || !node?.isReady));
+  return isTerminating(instance) || (isOnStandby(instance) && (drainRequest !== undefined || !node?.isReady));
 }
 
-function setUncounted({ id, node }: Member, isWanted: boolean): Step<ReconcileAction> {
+function setUncounted({ id, node }: GroupMember, isWanted: boolean): Step<ReconcileAction> {
   if (!node) return undefined;
-  const isDue = isWanted ? node.annotations[AUTOSCALER_ENABLED] !== 'false' : UNCOUNTED in node.annotations;
-  const annotations = { [AUTOSCALER_ENABLED]: isWanted ? 'false' : null, [UNCOUNTED]: isWanted ? 'true' : null };
+  const isDue = isWanted ? node.annotations[AUTOSCALER_ENABLED] !== 'false' : UNCOUNTED_ANNOTATION in node.annotations;
+  const annotations = {
+    [AUTOSCALER_ENABLED]: isWanted ? 'false' : null,
+    [UNCOUNTED_ANNOTATION]: isWanted ? 'true' : null,
+  };
   return isDue ? act({ kind: 'annotate-node', subject: id, node, patch: { annotations } }) : undefined;
 }

@@ -5,31 +5,31 @@ import { act, combine, type Step } from '../../../shared/controller/plan.ts';
 import { SETTINGS_ANNOTATION } from '../../../shared/core/names.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { mustLeave } from '../../../shared/nodes/drain/pods/pods.ts';
-import { missingMarks, missingNoExecute } from '../../../shared/nodes/state/labels-and-taints.ts';
+import { labelsAndTaintsPatch, missingNoExecute } from '../../../shared/nodes/state/labels-and-taints.ts';
 import { isLaunching, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
-import { toleratesForGood } from '../../../shared/nodes/state/tolerations.ts';
+import { toleratesForever } from '../../../shared/nodes/state/tolerations.ts';
 import type { ReconcileAction } from '../actions.ts';
-import type { Member, World } from '../state/world.ts';
+import type { GroupMember, World } from '../state/world.ts';
 
 /** A join marks its own Node. */
-export function markNode(world: World, member: Member): Step<ReconcileAction> {
+export function syncLabelsAndTaints(world: World, member: GroupMember): Step<ReconcileAction> {
   const { id, instance, settings, node, join } = member;
   if (!node || !settings || join || isLaunching(instance) || isTerminating(instance)) return undefined;
   const disruption = { subject: id, what: 'its new NoExecute taint', group: instance.group };
   const paused = lacksNoExecute(member) ? blockIfPausedOrHeld(world, disruption) : undefined;
-  const patch = missingMarks(settings, node, undefined, { addsNoExecute: !paused && canTakeNoExecute(member) });
+  const patch = labelsAndTaintsPatch(settings, node, undefined, { addsNoExecute: !paused && canTakeNoExecute(member) });
   // Its kubelet has registered it again.
   const isNewNode = instance.role === 'worker' && !(SETTINGS_ANNOTATION in node.annotations);
-  return combine([patch && act({ kind: 'mark-node', subject: id, node, patch, isNewNode }), paused]);
+  return combine([patch && act({ kind: 'sync-node', subject: id, node, patch, isNewNode }), paused]);
 }
 
-export function lacksNoExecute({ settings, node }: Member): boolean {
+export function lacksNoExecute({ settings, node }: GroupMember): boolean {
   return !!settings && !!node && missingNoExecute(settings, node).length > 0;
 }
 
 /** The taint would have no pod deleted that a drain would move. Otherwise the node stays outdated, and is replaced. */
-export function canTakeNoExecute({ settings, node, pods }: Member): boolean {
+export function canTakeNoExecute({ settings, node, pods }: GroupMember): boolean {
   const taints = settings && node ? missingNoExecute(settings, node) : [];
   if (taints.length === 0 || isUnknown(pods)) return false;
-  return pods.filter(mustLeave).every((pod) => taints.every((taint) => toleratesForGood(pod, taint)));
+  return pods.filter(mustLeave).every((pod) => taints.every((taint) => toleratesForever(pod, taint)));
 }

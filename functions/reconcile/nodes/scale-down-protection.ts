@@ -3,23 +3,23 @@
 import { act, combine, type Plan, type Step } from '../../../shared/controller/plan.ts';
 import { isLaunching, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { ReconcileAction } from '../actions.ts';
-import type { Member, World } from '../state/world.ts';
+import type { GroupMember, World } from '../state/world.ts';
 
 export const SCALE_DOWN_DISABLED = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 /** Without it, the annotation is somebody else's, and stays. */
-export const SHIELDED = 'muster/shielded';
+export const PROTECTED_ANNOTATION = 'muster/shielded';
 
-export function planShields({ workers }: World): Plan<ReconcileAction> {
+export function planScaleDownProtection({ workers }: World): Plan<ReconcileAction> {
   const groups = [...Map.groupBy(workers, ({ group }) => group).values()];
-  const wanted = new Set(groups.flatMap(toShield));
-  return combine(workers.map((worker) => setShield(worker, wanted.has(worker))));
+  const wanted = new Set(groups.flatMap(nodesToProtect));
+  return combine(workers.map((worker) => setProtection(worker, wanted.has(worker))));
 }
 
 /** Not every later node, or one replacement that is stuck would keep its group from ever shrinking. */
-function toShield(workers: readonly Member[]): Member[] {
+function nodesToProtect(workers: readonly GroupMember[]): GroupMember[] {
   const aside = workers.filter(({ replacement }) => replacement?.isSurge && replacement.urgency !== 'urgent');
   if (aside.length === 0) return [];
-  const createdAt = ({ node }: Member): number => node?.createdAt ?? 0;
+  const createdAt = ({ node }: GroupMember): number => node?.createdAt ?? 0;
   const oldestFirst = workers.filter(({ replacement }) => !replacement).sort((a, b) => createdAt(a) - createdAt(b));
   return aside.flatMap((worker) => {
     const later = oldestFirst.filter((each) => createdAt(each) >= (worker.replacement?.at ?? 0));
@@ -27,10 +27,10 @@ function toShield(workers: readonly Member[]): Member[] {
   });
 }
 
-function setShield({ id, instance, node }: Member, isWanted: boolean): Step<ReconcileAction> {
+function setProtection({ id, instance, node }: GroupMember, isWanted: boolean): Step<ReconcileAction> {
   if (!node || isLaunching(instance) || isTerminating(instance)) return undefined;
-  const isDue = isWanted ? node.annotations[SCALE_DOWN_DISABLED] !== 'true' : SHIELDED in node.annotations;
+  const isDue = isWanted ? node.annotations[SCALE_DOWN_DISABLED] !== 'true' : PROTECTED_ANNOTATION in node.annotations;
   const value = isWanted ? 'true' : null;
-  const patch = { annotations: { [SCALE_DOWN_DISABLED]: value, [SHIELDED]: value } };
-  return isDue ? act({ kind: 'shield-node', subject: id, node, patch }) : undefined;
+  const patch = { annotations: { [SCALE_DOWN_DISABLED]: value, [PROTECTED_ANNOTATION]: value } };
+  return isDue ? act({ kind: 'protect-node', subject: id, node, patch }) : undefined;
 }

@@ -7,7 +7,7 @@ import { SECOND } from '../../../shared/core/clock.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { readRequestedIdentity } from '../../../shared/pki/requests.ts';
 import type { ReconcileAction } from '../actions.ts';
-import type { Member, World } from '../state/world.ts';
+import type { GroupMember, World } from '../state/world.ts';
 
 export const SERVING_SIGNER = 'kubernetes.io/kubelet-serving';
 const SERVING_USAGES = ['digital signature', 'key encipherment', 'server auth'];
@@ -18,26 +18,26 @@ export function kubeletUser(instanceId: string): string {
   return `system:node:${instanceId}`;
 }
 
-export function planServing(world: World): Plan<ReconcileAction> {
+export function planServingCertificates(world: World): Plan<ReconcileAction> {
   if (world.unreadRequests) return waitForSource('serving certificates', world.unreadRequests);
   return combine(world.members.map((member) => awaitRequest(world, member) ?? decide(member)));
 }
 
 /** Keeps the lane up, and so watching. */
-function awaitRequest({ now }: World, { node, servingRequests, join }: Member): Step<never> {
+function awaitRequest({ now }: World, { node, servingRequests, join }: GroupMember): Step<never> {
   if (servingRequests.length > 0) return undefined;
   const since = node ? node.conditionSince : join?.attempt.tokenId && join.timeline.at(-1)?.at;
   return since && now < since + ASKS_WITHIN ? dueAt(since + ASKS_WITHIN) : undefined;
 }
 
-function decide({ id, node, machine, servingRequests }: Member): Step<ReconcileAction> {
+function decide({ id, node, machine, servingRequests }: GroupMember): Step<ReconcileAction> {
   const open = servingRequests.filter((request) => !request.isDecided);
   if (open.length === 0 || !node) return undefined;
   if (isUnknown(machine)) return waitForSource(id, machine);
   if (machine?.state !== 'running') return undefined;
   return act(
     ...open.map((request): ReconcileAction => {
-      const objection = objectionTo(request, machine);
+      const objection = reasonToDeny(request, machine);
       return objection
         ? { kind: 'deny-serving', subject: id, request, objection }
         : { kind: 'approve-serving', subject: id, request };
@@ -45,7 +45,7 @@ function decide({ id, node, machine, servingRequests }: Member): Step<ReconcileA
   );
 }
 
-export function objectionTo({ groups, usages, pem }: SigningRequest, machine: Machine): string | undefined {
+export function reasonToDeny({ groups, usages, pem }: SigningRequest, machine: Machine): string | undefined {
   if (!groups.includes('system:nodes')) return 'it was not made by a kubelet';
   if (!usages.every((usage) => SERVING_USAGES.includes(usage))) return 'it asks for more than server usage';
   const identity = readRequestedIdentity(pem);

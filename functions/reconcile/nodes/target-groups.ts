@@ -11,12 +11,12 @@ import type { Spec } from '../../../shared/spec/spec.ts';
 import type { Replacement } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';
 import type { ReconcileClients } from '../clients.ts';
-import { followArrivals, isStaying } from '../replacement/allowance.ts';
+import { isStaying, pollJoins } from '../replacement/allowance.ts';
 import { isVoluntary } from '../replacement/causes.ts';
-import { isEstablished, type Member, machineState, type World } from '../state/world.ts';
+import { type GroupMember, isEstablished, machineState, type World } from '../state/world.ts';
 
 /** No event tells that a target has turned healthy, so a new node's is polled for a while. */
-const [POLL_EVERY, POLL_FOR] = [5 * SECOND, 5 * MINUTE];
+const [POLL_INTERVAL, POLL_FOR] = [5 * SECOND, 5 * MINUTE];
 
 export async function observeTargets({ targetsOf }: ReconcileClients, { groups }: Spec): Promise<World['targets']> {
   const arns = [...new Set(groups.flatMap(({ targetGroups = [] }) => targetGroups))];
@@ -36,13 +36,13 @@ export function planRegistrations(world: World): Step<ReconcileAction> {
   );
   // A deploy gives this function its grants after the spec.
   const isDeploying = !isUnknown(world.stackStatus) && isStackUpdating(world.stackStatus);
-  return combine([...steps, followArrivals(world), isDeploying ? dueAt(world.now + POLL_EVERY) : undefined]);
+  return combine([...steps, pollJoins(world), isDeploying ? dueAt(world.now + POLL_INTERVAL) : undefined]);
 }
 
 function register({ workers }: World, arn: string, targets: readonly Target[]): Plan<ReconcileAction> {
   const registered = new Set(targets.filter((target) => !isDraining(target)).map(({ address }) => address));
-  const isServing = (worker: Member): boolean =>
-    isEstablished(worker) && !worker.condemnation && (machineState(worker) ?? 'running') === 'running';
+  const isServing = (worker: GroupMember): boolean =>
+    isEstablished(worker) && !worker.drainRequest && (machineState(worker) ?? 'running') === 'running';
   const missing = workers.filter(
     (worker) => worker.settings?.targetGroups?.includes(arn) && isServing(worker) && !registered.has(worker.id),
   );
@@ -50,7 +50,7 @@ function register({ workers }: World, arn: string, targets: readonly Target[]): 
 }
 
 /** Where a worker is a healthy target, it is drained only once its group's new nodes are. */
-export function awaitHealthyTargets(world: World, worker: Member, replacement: Replacement): Step<never> {
+export function awaitHealthyTargets(world: World, worker: GroupMember, replacement: Replacement): Step<never> {
   const { now, spec, workers } = world;
   const { id, group, settings } = worker;
   if (!settings?.targetGroups || replacement.urgency === 'urgent') return undefined;
@@ -64,15 +64,18 @@ export function awaitHealthyTargets(world: World, worker: Member, replacement: R
   const waits = settings.targetGroups.map((arn): Step<never> => {
     const targets = world.targets.get(arn) ?? [];
     if (isUnknown(targets)) return waitForSource(id, targets);
-    const stateOf = (member: Member): string =>
+    const stateOf = (member: GroupMember): string =>
       targets.find(({ address }) => address === member.id)?.state ?? 'initial';
-    const isAwaited = (member: Member): boolean =>
+    const isAwaited = (member: GroupMember): boolean =>
       stateOf(member) === 'initial' || (stateOf(member) !== 'healthy' && (member.node?.createdAt ?? 0) >= since);
     const awaited = stateOf(worker) === 'healthy' ? own.filter(isStaying).find(isAwaited) : undefined;
     if (!awaited) return undefined;
     const detail = `${replacement.reason}; it is drained when ${awaited.id} is healthy in target group ${nameOf(arn)}, not ${stateOf(awaited)}`;
     const isNew = now < (awaited.node?.createdAt ?? 0) + POLL_FOR;
-    return combine([waitFor(id, 'replacement-pending', detail, deadline), isNew ? dueAt(now + POLL_EVERY) : undefined]);
+    return combine([
+      waitFor(id, 'replacement-pending', detail, deadline),
+      isNew ? dueAt(now + POLL_INTERVAL) : undefined,
+    ]);
   });
   return waits.find((wait) => wait !== undefined);
 }

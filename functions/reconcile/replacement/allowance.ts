@@ -7,16 +7,16 @@ import { fullName, isUndisruptable } from '../../../shared/nodes/drain/pods/pods
 import { isStopped } from '../../../shared/nodes/state/cluster-state.ts';
 import { isLaunching } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Replacement } from '../../../shared/store/table/replacements.ts';
-import { type Dossier, isEstablished, type Member, type World } from '../state/world.ts';
+import { type GroupMember, type InstanceRecords, isEstablished, type World } from '../state/world.ts';
 import { type Cause, isVoluntary } from './causes.ts';
 
 /** A group's replacements and capacity, counted once a pass. */
-export interface Room {
+export interface Allowance {
   readonly surging: number;
   readonly inPlace: number;
   /** Of both kinds, those that a rollout began. */
   readonly rolling: number;
-  readonly isRetreating: boolean;
+  readonly isRollingBack: boolean;
   /** Of those in place, the Ready ones that are being drained. */
   readonly unavailable: number;
   /** Nodes that are not being drained, and those of them that are Ready. */
@@ -25,9 +25,9 @@ export interface Room {
 }
 
 /** A replacement keeps its room when one answer leaves its instance out. */
-export function roomIn(workers: readonly Member[], strays: readonly Dossier[]): Room {
-  const unlisted = strays.filter(({ replacement }) => replacement?.group === workers[0]?.group.name);
-  const count = (test: (replacement: Replacement, dossier: Dossier) => unknown): number =>
+export function allowanceOf(workers: readonly GroupMember[], unlistedInstances: readonly InstanceRecords[]): Allowance {
+  const unlisted = unlistedInstances.filter(({ replacement }) => replacement?.group === workers[0]?.group.name);
+  const count = (test: (replacement: Replacement, records: InstanceRecords) => unknown): number =>
     [...workers, ...unlisted].filter((each) => each.replacement && test(each.replacement, each)).length;
   const isInPlace = (replacement: Replacement): boolean => !replacement.isSurge && isVoluntary(replacement);
   const staying = workers.filter(isStaying);
@@ -35,28 +35,37 @@ export function roomIn(workers: readonly Member[], strays: readonly Dossier[]): 
     surging: count(({ isSurge, urgency }) => isSurge && urgency !== 'urgent'),
     inPlace: count(isInPlace),
     rolling: count(({ isRollout }) => isRollout),
-    isRetreating: count(({ retreat }) => retreat) > 0,
-    unavailable: count((replacement, { condemnation }) => isInPlace(replacement) && condemnation),
+    isRollingBack: count(({ rollback }) => rollback) > 0,
+    unavailable: count((replacement, { drainRequest }) => isInPlace(replacement) && drainRequest),
     present: staying.length,
     ready: staying.filter(({ node }) => node?.isReady).length,
   };
 }
 
 /** An urgent replacement waits for nobody, so its node may be condemned in this very pass. */
-export function isStaying(worker: Member): boolean {
-  return isEstablished(worker) && !worker.condemnation && worker.replacement?.urgency !== 'urgent';
+export function isStaying(worker: GroupMember): boolean {
+  return isEstablished(worker) && !worker.drainRequest && worker.replacement?.urgency !== 'urgent';
 }
 
 /** Undefined when neither limit has room. What cannot wait is then drained in place, and surges when it can. */
-export function wayFor({ settings }: Member, cause: Cause, room: Room): 'surge' | 'in-place' | undefined {
+export function strategyFor(
+  { settings }: GroupMember,
+  cause: Cause,
+  allowance: Allowance,
+): 'surge' | 'in-place' | undefined {
   const { maxSurge = 0, maxUnavailable = 0 } = settings ?? {};
-  if (cause.urgency === 'urgent' || room.surging < maxSurge) return 'surge';
+  if (cause.urgency === 'urgent' || allowance.surging < maxSurge) return 'surge';
   if (cause.urgency === 'advised') return undefined;
-  return !isVoluntary(cause) || room.inPlace < maxUnavailable ? 'in-place' : undefined;
+  return !isVoluntary(cause) || allowance.inPlace < maxUnavailable ? 'in-place' : undefined;
 }
 
 /** Counts, rather than pairs with one launch, so it holds whatever an autoscaler does meanwhile. */
-export function awaitCapacity(world: World, worker: Member, replacement: Replacement, room: Room): Step<never> {
+export function awaitCapacity(
+  world: World,
+  worker: GroupMember,
+  replacement: Replacement,
+  allowance: Allowance,
+): Step<never> {
   const { now, spec } = world;
   const { id, group, node, settings } = worker;
   const { urgency, isSurge, reason, at } = replacement;
@@ -64,21 +73,21 @@ export function awaitCapacity(world: World, worker: Member, replacement: Replace
   // A stopped machine serves nothing, and its pods come back only once it is gone.
   if (urgency === 'urgent' || (deadline !== undefined && (now >= deadline || isStopped(worker.machine))))
     return undefined;
-  const others = (node?.isReady ? room.ready : room.present) - 1;
-  const needed = group.desired - (isSurge ? room.unavailable : (settings?.maxUnavailable ?? 0));
+  const others = (node?.isReady ? allowance.ready : allowance.present) - 1;
+  const needed = group.desired - (isSurge ? allowance.unavailable : (settings?.maxUnavailable ?? 0));
   if (others >= needed) return undefined;
   const detail = `${reason}; it is drained when group ${group.name} has ${needed} other nodes Ready, not ${others}`;
-  return combine([waitFor(id, 'replacement-pending', detail, deadline), followArrivals(world)]);
+  return combine([waitFor(id, 'replacement-pending', detail, deadline), pollJoins(world)]);
 }
 
 /** The end of kubeadm wakes the lane, and nothing does as the Node turns Ready and enters service. */
-export function followArrivals({ now, workers }: World): Step<never> {
-  const isArriving = ({ instance, join, node }: Member): boolean =>
+export function pollJoins({ now, workers }: World): Step<never> {
+  const isJoining = ({ instance, join, node }: GroupMember): boolean =>
     (join !== undefined || isLaunching(instance)) && now - (node?.conditionSince ?? 0) < MINUTE;
-  return workers.some(isArriving) ? dueAt(now + SECOND) : undefined;
+  return workers.some(isJoining) ? dueAt(now + SECOND) : undefined;
 }
 
-export function heldByPods({ id, pods }: Member, cause: Cause): Step<never> {
+export function heldByPods({ id, pods }: GroupMember, cause: Cause): Step<never> {
   if (!isVoluntary(cause)) return undefined;
   if (isUnknown(pods)) return waitForSource(id, pods);
   const pod = pods.find(isUndisruptable);
@@ -86,9 +95,9 @@ export function heldByPods({ id, pods }: Member, cause: Cause): Step<never> {
 }
 
 /** A volume cannot leave its zone. */
-export function heldByVolumes({ workers }: World, { id, node, instance }: Member, cause: Cause): Step<never> {
+export function heldByVolumes({ workers }: World, { id, node, instance }: GroupMember, cause: Cause): Step<never> {
   if (!isVoluntary(cause) || !node?.volumes.length) return undefined;
-  const canTakeThem = (other: Member): boolean =>
+  const canTakeThem = (other: GroupMember): boolean =>
     other.id !== id &&
     other.instance.zone === instance.zone &&
     isStaying(other) &&

@@ -3,7 +3,7 @@ import { REPLACE_ANNOTATION } from '../../../shared/core/names.ts';
 import { isCurrent } from '../../../shared/nodes/rollout/outdated.ts';
 import { isOnStandby } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { type Notice, URGENCIES, type Urgency } from '../../../shared/store/table/replacements.ts';
-import type { Member, World } from '../state/world.ts';
+import type { GroupMember, World } from '../state/world.ts';
 import type { Health } from './health.ts';
 
 export interface Cause {
@@ -16,7 +16,7 @@ export interface Cause {
   readonly isCancelled?: boolean;
 }
 
-export function strongestCause(world: World, health: Health, worker: Member): Cause | undefined {
+export function strongestCause(world: World, health: Health, worker: GroupMember): Cause | undefined {
   const causes = [
     ...worker.notices.filter(({ isClosed }) => !isClosed).map((notice) => announced(world, worker, notice)),
     groupDeleted(worker),
@@ -24,7 +24,7 @@ export function strongestCause(world: World, health: Health, worker: Member): Ca
     requested(worker),
     annotated(worker),
     outdated(world, worker),
-    alreadyAside(worker),
+    alreadySurging(worker),
   ];
   return causes.filter((cause) => cause !== undefined).sort(byUrgency)[0];
 }
@@ -38,7 +38,7 @@ export function isVoluntary({ urgency }: Pick<Cause, 'urgency'>): boolean {
   return urgency === 'voluntary' || urgency === 'advised';
 }
 
-function announced({ now, spec }: World, { settings }: Member, { kind, dueAt, code }: Notice): Cause {
+function announced({ now, spec }: World, { settings }: GroupMember, { kind, dueAt, code }: Notice): Cause {
   if (kind === 'spot-warning')
     return { urgency: 'urgent', reason: 'EC2 is reclaiming this Spot Instance', reclaimAt: dueAt };
   if (kind === 'rebalance') return { urgency: 'advised', reason: 'EC2 recommends a rebalance' };
@@ -49,30 +49,30 @@ function announced({ now, spec }: World, { settings }: Member, { kind, dueAt, co
 }
 
 /** CloudFormation empties a group by setting its sizes to 0, which spares Standby, and then waits until it is empty. */
-function groupDeleted({ group, instance }: Member): Cause | undefined {
+function groupDeleted({ group, instance }: GroupMember): Cause | undefined {
   if (group.maxSize > 0 || !isOnStandby(instance)) return undefined;
   return { urgency: 'urgent', reason: 'its group is being deleted' };
 }
 
-function sick({ repairs }: Health, { id }: Member): Cause | undefined {
+function sick({ repairs }: Health, { id }: GroupMember): Cause | undefined {
   const reason = repairs.get(id);
   return reason === undefined ? undefined : { urgency: 'repair', reason };
 }
 
 /** No pod can end on a dead node, so whoever names one means it to go regardless. */
-function requested({ request, node }: Member): Cause | undefined {
+function requested({ request, node }: GroupMember): Cause | undefined {
   if (!request) return undefined;
   const wasDead = node && !node.isReady && node.conditionSince <= request.at;
   return { urgency: wasDead ? 'forced' : 'voluntary', reason: '"muster replace" asked for it', isRequested: true };
 }
 
-function annotated({ node }: Member): Cause | undefined {
+function annotated({ node }: GroupMember): Cause | undefined {
   if (!node || !(REPLACE_ANNOTATION in node.annotations)) return undefined;
   return { urgency: 'voluntary', reason: `its Node has the annotation ${REPLACE_ANNOTATION}` };
 }
 
 /** One that has begun lasts until the node is known to be current. */
-function outdated(world: World, worker: Member): Cause | undefined {
+function outdated(world: World, worker: GroupMember): Cause | undefined {
   const { id, group, replacement } = worker;
   const hasBegun = replacement?.isRollout && !isCurrent(world, worker);
   const reason = world.rollouts.get(group.name)?.outdated.get(id) ?? replacement?.reason;
@@ -80,10 +80,10 @@ function outdated(world: World, worker: Member): Cause | undefined {
 }
 
 /** Only a rollout's replacement, or one that was cancelled, is ever undone. But what has recovered need not hurry. */
-function alreadyAside({ replacement, request, condemnation }: Member): Cause | undefined {
+function alreadySurging({ replacement, request, drainRequest }: GroupMember): Cause | undefined {
   if (!replacement?.isSurge) return undefined;
   const { urgency, reason, isRequested } = replacement;
-  if (isRequested && !request && !condemnation)
+  if (isRequested && !request && !drainRequest)
     return { urgency: 'voluntary', reason: '"muster replace" was cancelled', isRequested, isCancelled: true };
   if (urgency === 'repair') return { urgency: 'voluntary', reason: 'its repair had begun' };
   return { urgency, reason, isRollout: urgency === 'voluntary' && replacement.isRollout };

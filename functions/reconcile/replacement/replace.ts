@@ -1,38 +1,44 @@
 /** The one way to replace a worker: record why, set it aside, await its successor, have it emptied, terminate it. */
 
 import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disruption.ts';
-import { act, combine, NOTHING, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
+import { act, combine, EMPTY_PLAN, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { HOUR } from '../../../shared/core/clock.ts';
 import { HOLD_ANNOTATION } from '../../../shared/core/names.ts';
 import { isInService, isLaunching, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Replacement } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';
 import { awaitHealthyTargets } from '../nodes/target-groups.ts';
-import { isDead, type Member, type World } from '../state/world.ts';
-import { awaitCapacity, heldByPods, heldByVolumes, type Room, roomIn, wayFor } from './allowance.ts';
+import { type GroupMember, isDead, type World } from '../state/world.ts';
+import { type Allowance, allowanceOf, awaitCapacity, heldByPods, heldByVolumes, strategyFor } from './allowance.ts';
 import { byUrgency, type Cause, isVoluntary, strongestCause } from './causes.ts';
-import { type Health, symptomOf } from './health.ts';
-import { beginRetreat } from './rollback.ts';
-import { reconsider } from './rollouts.ts';
+import { type Health, unhealthyReason } from './health.ts';
+import { beginRollback } from './rollback.ts';
+import { recheckRollout } from './rollouts.ts';
 
 const REST = HOUR;
 
 interface Case {
   readonly world: World;
   readonly health: Health;
-  readonly worker: Member;
+  readonly worker: GroupMember;
   readonly cause: Cause;
-  readonly room: Room;
+  readonly allowance: Allowance;
 }
 
 export function planReplacements(world: World, health: Health): Plan<ReconcileAction> {
   const cases = [...Map.groupBy(world.workers, ({ group }) => group).values()].flatMap((workers) => {
-    const room = roomIn(workers, world.strays);
+    const allowance = allowanceOf(workers, world.unlistedInstances);
     // A volume can hold a replacement up, so those without go first.
     const inOrder = workers
-      .filter(({ replacement }) => !replacement?.retreat)
+      .filter(({ replacement }) => !replacement?.rollback)
       .sort((a, b) => Number(hasVolumes(a)) - Number(hasVolumes(b)));
-    return inOrder.map((worker) => ({ world, health, worker, room, cause: strongestCause(world, health, worker) }));
+    return inOrder.map((worker) => ({
+      world,
+      health,
+      worker,
+      allowance,
+      cause: strongestCause(world, health, worker),
+    }));
   });
   const caused = cases.filter((each): each is Case => each.cause !== undefined);
   const plan = combine([
@@ -43,18 +49,18 @@ export function planReplacements(world: World, health: Health): Plan<ReconcileAc
   ]);
   // Each of these uses room that the others have counted on, and the next pass follows at once.
   const urgent = new Set(caused.filter(({ cause }) => cause.urgency === 'urgent').map(({ worker }) => worker.id));
-  const takesRoom = ({ kind, subject }: ReconcileAction): boolean =>
-    ['record-replacement', 'condemn-worker', 'retreat'].includes(kind) && !urgent.has(subject);
-  const first = plan.actions.find(takesRoom);
-  return { ...plan, actions: plan.actions.filter((action) => action === first || !takesRoom(action)) };
+  const usesAllowance = ({ kind, subject }: ReconcileAction): boolean =>
+    ['record-replacement', 'request-drain', 'roll-back'].includes(kind) && !urgent.has(subject);
+  const first = plan.actions.find(usesAllowance);
+  return { ...plan, actions: plan.actions.filter((action) => action === first || !usesAllowance(action)) };
 }
 
-function hasVolumes({ node }: Member): boolean {
+function hasVolumes({ node }: GroupMember): boolean {
   return (node?.volumes.length ?? 0) > 0;
 }
 
 function planCase(each: Case): Step<ReconcileAction> {
-  const { world, worker, cause, room } = each;
+  const { world, worker, cause, allowance } = each;
   const { instance, replacement } = worker;
   if (isLaunching(instance)) return undefined;
   // The hook has it drained already, but only a condemnation can tell of a reclaim.
@@ -62,8 +68,8 @@ function planCase(each: Case): Step<ReconcileAction> {
     isDead(worker) || (isTerminating(instance) && (cause.reclaimAt === undefined || worker.leave?.isEmptied));
   if (isGoing) return clearDead(worker) ?? (replacement && awaitGroup(worker));
   return (
-    (cause.urgency === 'urgent' ? undefined : halt(each)) ??
-    reconsider(world, worker, cause, room.isRetreating) ??
+    (cause.urgency === 'urgent' ? undefined : stopIfBlocked(each)) ??
+    recheckRollout(world, worker, cause, allowance.isRollingBack) ??
     record(each) ??
     (replacement && carryOut(each, replacement))
   );
@@ -71,70 +77,70 @@ function planCase(each: Case): Step<ReconcileAction> {
 
 function carryOut(each: Case, replacement: Replacement): Plan<ReconcileAction> {
   const { worker } = each;
-  const { id, instance, condemnation } = worker;
-  const isToSetAside = replacement.isSurge && isInService(instance);
+  const { id, instance, drainRequest } = worker;
+  const entersStandby = replacement.isSurge && isInService(instance);
   const drain =
     undoCancelled(each, replacement) ??
-    (condemnation ? undefined : awaitTurn(each, replacement)) ??
+    (drainRequest ? undefined : awaitTurn(each, replacement)) ??
     commitRequest(worker) ??
-    condemn(each) ??
+    requestDrain(each) ??
     giveUp(each, replacement) ??
     pending(each, 'it is being emptied');
   return (
     restartDrain(each, replacement) ??
     terminate(worker) ??
-    combine([isToSetAside ? act({ kind: 'set-aside', subject: id, instance }) : undefined, drain])
+    combine([entersStandby ? act({ kind: 'enter-standby', subject: id, instance }) : undefined, drain])
   );
 }
 
 /** A group never terminates an instance on Standby, and cannot be deleted while it has one. */
-export function clearStandby(worker: Member): Step<ReconcileAction> {
+export function clearStandby(worker: GroupMember): Step<ReconcileAction> {
   const { id, instance } = worker;
   if (instance.state === 'Standby') return act({ kind: 'terminate-worker', subject: id, instance });
   return instance.state === 'EnteringStandby' ? awaitGroup(worker) : undefined;
 }
 
-function awaitGroup({ id, instance }: Member): Plan<never> {
+function awaitGroup({ id, instance }: GroupMember): Plan<never> {
   return waitFor(id, 'machine-not-terminated', `its group still lists it, as ${instance.state}`);
 }
 
 /** Standby has no health checks, so nothing else would take it off its group's list. */
-function clearDead(worker: Member): Step<ReconcileAction> {
+function clearDead(worker: GroupMember): Step<ReconcileAction> {
   return isDead(worker) ? clearStandby(worker) : undefined;
 }
 
 /** Its cause has gone, and it never left service. */
-function withdraw(world: World, health: Health, worker: Member): Step<ReconcileAction> {
+function withdraw(world: World, health: Health, worker: GroupMember): Step<ReconcileAction> {
   const { id, instance, replacement } = worker;
   if (!replacement || isTerminating(instance) || isDead(worker)) return undefined;
-  const isInDoubt = health.outage !== undefined || (replacement.urgency === 'repair' && symptomOf(world, worker));
-  return isInDoubt && mayDisrupt(world, instance.group) ? undefined : act({ kind: 'call-off', subject: id });
+  const isInDoubt = health.outage !== undefined || (replacement.urgency === 'repair' && unhealthyReason(world, worker));
+  return isInDoubt && mayDisrupt(world, instance.group) ? undefined : act({ kind: 'cancel-drain', subject: id });
 }
 
-function halt({ world, health, worker, cause }: Case): Step<ReconcileAction> {
-  const { id, group, node, replacement, condemnation, join } = worker;
+function stopIfBlocked({ world, health, worker, cause }: Case): Step<ReconcileAction> {
+  const { id, group, node, replacement, drainRequest, join } = worker;
   const disruption = { subject: id, what: `${cause.reason}; its replacement`, group: group.name };
   const paused = blockIfPausedOrHeld(world, disruption);
   const stop = (why: Plan<never>): Plan<ReconcileAction> =>
-    combine([why, condemnation && act({ kind: 'call-off', subject: id, replacement })]);
+    combine([why, drainRequest && act({ kind: 'cancel-drain', subject: id, replacement })]);
   if (paused) return stop(paused);
   // The health check, or the join, says why it waits.
-  const isRepairInDoubt = replacement?.urgency === 'repair' && isVoluntary(cause) && symptomOf(world, worker);
-  if (world.blindness || (health.outage && cause.urgency !== 'forced') || isRepairInDoubt || join) return NOTHING;
+  const isRepairInDoubt = replacement?.urgency === 'repair' && isVoluntary(cause) && unhealthyReason(world, worker);
+  if (world.apiError || (health.outage && cause.urgency !== 'forced') || isRepairInDoubt || join) return EMPTY_PLAN;
   const hold =
     isVoluntary(cause) && !cause.isCancelled ? blockIfPausedOrHeld(world, { ...disruption, node }) : undefined;
   return hold && stop(hold);
 }
 
 function record(each: Case): Step<ReconcileAction> {
-  const { world, worker, cause, room } = each;
+  const { world, worker, cause, allowance } = each;
   const { id, node, replacement, settings } = worker;
   const { urgency, reason, isRollout, isRequested } = cause;
   // Whatever the group's limits, a canary is launched before anything is drained.
   const isCanary = isRollout && !replacement && world.rollouts.get(worker.group.name)?.stage === 'canary';
-  const way = isCanary ? 'surge' : wayFor(worker, cause, room);
+  const way = isCanary ? 'surge' : strategyFor(worker, cause, allowance);
   if (replacement) {
-    const isSurge = replacement.isSurge || (way === 'surge' && !(isVoluntary(cause) && worker.condemnation));
+    const isSurge = replacement.isSurge || (way === 'surge' && !(isVoluntary(cause) && worker.drainRequest));
     if (urgency === replacement.urgency && isSurge === replacement.isSurge) return undefined;
     return act({
       kind: 'record-replacement',
@@ -158,7 +164,7 @@ function record(each: Case): Step<ReconcileAction> {
   return heldByPods(worker, cause) ?? act({ kind: 'record-replacement', subject: id, node, replacement: begun });
 }
 
-function awaitTurn({ world, worker, cause, room }: Case, replacement: Replacement): Step<never> {
+function awaitTurn({ world, worker, cause, allowance }: Case, replacement: Replacement): Step<never> {
   const { restsUntil = 0 } = replacement;
   if (cause.urgency === 'advised' && world.now < restsUntil) {
     return waitFor(
@@ -169,7 +175,7 @@ function awaitTurn({ world, worker, cause, room }: Case, replacement: Replacemen
     );
   }
   return (
-    awaitCapacity(world, worker, replacement, room) ??
+    awaitCapacity(world, worker, replacement, allowance) ??
     awaitHealthyTargets(world, worker, replacement) ??
     heldByPods(worker, cause) ??
     heldByVolumes(world, worker, cause)
@@ -182,17 +188,19 @@ function restartDrain(each: Case, replacement: Replacement): Step<ReconcileActio
   const [begun] = worker.leave?.timeline ?? [];
   const restored = world.init?.recovery?.restored;
   if (!begun || !restored || begun.at >= restored.at || cause.urgency === 'urgent') return undefined;
-  if (worker.condemnation) return act({ kind: 'call-off', subject: worker.id, replacement });
+  if (worker.drainRequest) return act({ kind: 'cancel-drain', subject: worker.id, replacement });
   return pending(each, 'its drain starts again, since the cluster was restored');
 }
 
 /** Leaving Standby raises the desired capacity, so the node returns only when a successor can go in its place. */
 function undoCancelled(each: Case, replacement: Replacement): Step<ReconcileAction> {
-  const { world, worker, cause, room } = each;
+  const { world, worker, cause, allowance } = each;
   if (!cause.isCancelled) return undefined;
-  const retreat = room.isRetreating ? undefined : beginRetreat(world, worker, replacement, { isCancelled: true });
-  if (retreat) return retreat;
-  if (room.isRetreating || worker.instance.state !== 'Standby' || room.present <= worker.group.desired)
+  const rollback = allowance.isRollingBack
+    ? undefined
+    : beginRollback(world, worker, replacement, { isCancelled: true });
+  if (rollback) return rollback;
+  if (allowance.isRollingBack || worker.instance.state !== 'Standby' || allowance.present <= worker.group.desired)
     return pending(each, 'it serves on, and leaves Standby once its successor has been launched and can be removed');
   const obstacle = 'every node that was launched since has volumes or is held';
   const remedy = `remove ${HOLD_ANNOTATION} from one, or run "muster replace ${worker.id}" again`;
@@ -204,33 +212,33 @@ function undoCancelled(each: Case, replacement: Replacement): Step<ReconcileActi
 }
 
 /** Comes before the drain, so that a request is either cancelled or carried out. */
-function commitRequest({ id, request }: Member): Step<ReconcileAction> {
+function commitRequest({ id, request }: GroupMember): Step<ReconcileAction> {
   return request && !request.isCommitted ? act({ kind: 'commit-replace-request', subject: id, request }) : undefined;
 }
 
-function condemn({ world, worker, cause }: Case): Step<ReconcileAction> {
-  const { id, group, settings, condemnation: before } = worker;
+function requestDrain({ world, worker, cause }: Case): Step<ReconcileAction> {
+  const { id, group, settings, drainRequest: before } = worker;
   const { reason, reclaimAt } = cause;
   const mayForce = !isVoluntary(cause) || settings?.forceReplacement === true;
   const isGroupDeleted = group.maxSize === 0 || undefined;
   const isSame = before?.mayForce === mayForce && before.reclaimAt === reclaimAt;
   if (isSame && before.isGroupDeleted === isGroupDeleted) return undefined;
   const at = before?.at ?? world.now;
-  const condemnation = { instanceId: id, group: group.name, reason, at, mayForce, reclaimAt, isGroupDeleted };
-  return act({ kind: 'condemn-worker', subject: id, condemnation });
+  const drainRequest = { instanceId: id, group: group.name, reason, at, mayForce, reclaimAt, isGroupDeleted };
+  return act({ kind: 'request-drain', subject: id, drainRequest });
 }
 
 /** Advice is no reason to keep a working node cordoned. */
 function giveUp({ world, worker, cause }: Case, replacement: Replacement): Step<ReconcileAction> {
-  const { id, condemnation, settings } = worker;
-  if (cause.urgency !== 'advised' || !condemnation || condemnation.mayForce) return undefined;
-  if (world.now < condemnation.at + (settings?.drainTimeout ?? 0)) return undefined;
-  return act({ kind: 'call-off', subject: id, replacement: { ...replacement, restsUntil: world.now + REST } });
+  const { id, drainRequest, settings } = worker;
+  if (cause.urgency !== 'advised' || !drainRequest || drainRequest.mayForce) return undefined;
+  if (world.now < drainRequest.at + (settings?.drainTimeout ?? 0)) return undefined;
+  return act({ kind: 'cancel-drain', subject: id, replacement: { ...replacement, restsUntil: world.now + REST } });
 }
 
-function terminate(worker: Member): Step<ReconcileAction> {
-  const { id, instance, condemnation, leave } = worker;
-  if (!condemnation || !leave?.isEmptied) return undefined;
+function terminate(worker: GroupMember): Step<ReconcileAction> {
+  const { id, instance, drainRequest, leave } = worker;
+  if (!drainRequest || !leave?.isEmptied) return undefined;
   return isInService(instance) ? act({ kind: 'terminate-worker', subject: id, instance }) : clearStandby(worker);
 }
 

@@ -10,17 +10,17 @@ import { SECOND } from '../../../shared/core/clock.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { isCurrent } from '../../../shared/nodes/rollout/outdated.ts';
 import { isAtHook, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
-import type { Replacement, Retreat } from '../../../shared/store/table/replacements.ts';
+import type { Replacement, Rollback } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';
-import { type Dossier, isEstablished, type Member, type World } from '../state/world.ts';
+import { type GroupMember, type InstanceRecords, isEstablished, type World } from '../state/world.ts';
 
 /** By then Auto Scaling's answers show whatever an interrupted retreat did. */
 const SETTLES_IN = 30 * SECOND;
 const RESIZE = /At (\S+) a user request (?:explicitly set|update of)[^.]* the desired capacity from \d+ to (\d+)/g;
 
-export function beginRetreat(
+export function beginRollback(
   world: World,
-  worker: Member,
+  worker: GroupMember,
   replacement: Replacement,
   { isCancelled = false } = {},
 ): Step<ReconcileAction> {
@@ -32,14 +32,14 @@ export function beginRetreat(
   const successor = successorOf(world, group.name, since)?.instance;
   if (!successor) return undefined;
   const { desired, minSize } = group;
-  const retreat = { at: world.now, successorId: successor.id, desired, lowersMinimum: desired <= minSize };
-  return act({ kind: 'retreat', subject: id, instance, group, successor, replacement: { ...replacement, retreat } });
+  const rollback = { at: world.now, successorId: successor.id, desired, lowersMinimum: desired <= minSize };
+  return act({ kind: 'roll-back', subject: id, instance, group, successor, replacement: { ...replacement, rollback } });
 }
 
 /** Any will do that has not had time to matter. */
-function successorOf(world: World, group: string, since: number): Member | undefined {
+function successorOf(world: World, group: string, since: number): GroupMember | undefined {
   const others = world.workers.filter((each) => each.group.name === group && !each.replacement);
-  const isFresh = ({ node }: Member): boolean =>
+  const isFresh = ({ node }: GroupMember): boolean =>
     !!node && node.createdAt > since && node.volumes.length === 0 && mayDisrupt(world, group, node);
   return (
     others.findLast(({ instance }) => isAtHook(instance, 'launch')) ??
@@ -47,45 +47,45 @@ function successorOf(world: World, group: string, since: number): Member | undef
   );
 }
 
-export function finishRetreats(world: World): Plan<ReconcileAction> {
-  return combine([...world.workers, ...world.strays].map((each) => finish(world, each)));
+export function finishRollbacks(world: World): Plan<ReconcileAction> {
+  return combine([...world.workers, ...world.unlistedInstances].map((each) => finish(world, each)));
 }
 
 /** The instance is back, and its group has the size that it had. */
-export function isUndone(groups: readonly Group[], id: string, retreat: Retreat): boolean {
+export function isUndone(groups: readonly Group[], id: string, rollback: Rollback): boolean {
   return groups.some(
     ({ desired, instances }) =>
-      desired === retreat.desired && instances.some((each) => each.id === id && each.state !== 'Standby'),
+      desired === rollback.desired && instances.some((each) => each.id === id && each.state !== 'Standby'),
   );
 }
 
 /** One that is on record was cut short or met a resize, and the group's size tells what is left to do. */
-function finish(world: World, { id, replacement: stored }: Dossier): Step<ReconcileAction> {
-  if (!stored?.retreat) return undefined;
+function finish(world: World, { id, replacement: stored }: InstanceRecords): Step<ReconcileAction> {
+  if (!stored?.rollback) return undefined;
   const { now, spec, groups, workers } = world;
-  const { retreat } = stored;
-  const replacement = { ...stored, retreat };
+  const { rollback } = stored;
+  const replacement = { ...stored, rollback };
   const group = groups.find(({ name }) => name === stored.group);
-  const instanceOf = (wanted: string): Member['instance'] | undefined =>
+  const instanceOf = (wanted: string): GroupMember['instance'] | undefined =>
     workers.find((each) => each.id === wanted)?.instance;
-  const [instance, successor] = [instanceOf(id), instanceOf(retreat.successorId)];
+  const [instance, successor] = [instanceOf(id), instanceOf(rollback.successorId)];
   // One answer that leaves the instance out must not end it.
-  const settlesAt = (retreat.changedAt ?? retreat.at) + (instance ? SETTLES_IN : spec.timers.absenceGrace);
+  const settlesAt = (rollback.changedAt ?? rollback.at) + (instance ? SETTLES_IN : spec.timers.absenceGrace);
   if (now < settlesAt) return waitFor(id, 'replacement-pending', 'its replacement is being undone', settlesAt);
   const activities = world.activities.get(stored.group) ?? [];
   if (isUnknown(activities)) return waitForSource(id, activities);
-  const resized = lastResize(activities, retreat.at - SETTLES_IN);
-  const hasShrunk = group?.desired === (resized ?? retreat.desired) - 1 && (!successor || isTerminating(successor));
-  const isAside = instance?.state === 'Standby';
-  const isBack = instance !== undefined && (isAside ? hasShrunk && group.maxSize > 0 : !isTerminating(instance));
+  const resized = lastResize(activities, rollback.at - SETTLES_IN);
+  const hasShrunk = group?.desired === (resized ?? rollback.desired) - 1 && (!successor || isTerminating(successor));
+  const isStandby = instance?.state === 'Standby';
+  const isBack = instance !== undefined && (isStandby ? hasShrunk && group.maxSize > 0 : !isTerminating(instance));
   const isOneTooHigh = resized !== undefined && group?.desired === resized + 1 && resized >= group.minSize;
-  if (!isAside && isOneTooHigh) return act({ kind: 'correct-capacity', subject: id, group, replacement });
+  if (!isStandby && isOneTooHigh) return act({ kind: 'correct-capacity', subject: id, group, replacement });
   // It would have added one as it left Standby.
   const isLost = !instance || isTerminating(instance);
   if (isLost && hasShrunk && group.desired < group.maxSize)
     return act({ kind: 'restore-capacity', subject: id, group, replacement });
-  const toBringBack = isAside && isBack ? instance : undefined;
-  return act({ kind: 'finish-retreat', subject: id, group, replacement, toBringBack, goesOn: !isBack });
+  const toExitStandby = isStandby && isBack ? instance : undefined;
+  return act({ kind: 'finish-rollback', subject: id, group, replacement, toExitStandby, goesOn: !isBack });
 }
 
 /** The capacity that somebody last set outright. Only the cause of the activity that follows tells of it. */

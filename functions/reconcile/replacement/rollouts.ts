@@ -2,19 +2,20 @@
 
 import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disruption.ts';
 import { act, combine, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
-import { type Rollout, stackObstacle } from '../../../shared/nodes/rollout/stage.ts';
+import { type Rollout, whyStackBlocks } from '../../../shared/nodes/rollout/stage.ts';
 import type { ReconcileAction } from '../actions.ts';
-import { hasNoNetworkYet, isEstablished, type Member, type World } from '../state/world.ts';
-import { roomIn } from './allowance.ts';
+import { type GroupMember, hasNoNetworkYet, isEstablished, type World } from '../state/world.ts';
+import { allowanceOf } from './allowance.ts';
 import type { Cause } from './causes.ts';
-import { beginRetreat } from './rollback.ts';
+import { beginRollback } from './rollback.ts';
 
 /** Every worker that could be next. One of them begins in a pass. */
-export function whoseTurn(world: Omit<World, 'due'>): Set<string> {
+export function dueForRollout(world: Omit<World, 'due'>): Set<string> {
   const groups = [...Map.groupBy(world.workers, ({ group }) => group.name)];
   const isReadyWaived = hasNoNetworkYet(world);
   // One that is not Ready could not be drained, and is a matter for repair.
-  const isFit = (worker: Member): boolean => !worker.replacement && (isReadyWaived || worker.node?.isReady === true);
+  const isFit = (worker: GroupMember): boolean =>
+    !worker.replacement && (isReadyWaived || worker.node?.isReady === true);
   const due = groups.flatMap(([name, workers]) => {
     const rollout = world.rollouts.get(name);
     if (!rollout || !mayDisrupt(world, name) || !hasRoom(world, rollout, workers)) return [];
@@ -26,12 +27,16 @@ export function whoseTurn(world: Omit<World, 'due'>): Set<string> {
   return new Set(due.map(({ id }) => id));
 }
 
-function hasRoom({ strays }: Pick<World, 'strays'>, { stage }: Rollout, workers: readonly Member[]): boolean {
-  const room = roomIn(workers, strays);
+function hasRoom(
+  { unlistedInstances }: Pick<World, 'unlistedInstances'>,
+  { stage }: Rollout,
+  workers: readonly GroupMember[],
+): boolean {
+  const allowance = allowanceOf(workers, unlistedInstances);
   const { maxSurge = 0, maxUnavailable = 0 } = workers[0]?.settings ?? {};
-  if (room.isRetreating) return false;
-  if (stage === 'canary') return room.rolling === 0 && room.surging < Math.max(maxSurge, 1);
-  return stage === 'rolling' && (room.surging < maxSurge || room.inPlace < maxUnavailable);
+  if (allowance.isRollingBack) return false;
+  if (stage === 'canary') return allowance.rolling === 0 && allowance.surging < Math.max(maxSurge, 1);
+  return stage === 'rolling' && (allowance.surging < maxSurge || allowance.inPlace < maxUnavailable);
 }
 
 export function describeRollouts(world: World): Plan<never> {
@@ -47,15 +52,20 @@ function describe(world: World, { group, stage, detail }: Rollout): Step<never> 
 }
 
 /** Until its drain begins, a rollout's replacement can still be held up or undone. */
-export function reconsider(world: World, worker: Member, cause: Cause, isRetreating: boolean): Step<ReconcileAction> {
-  const { id, group, replacement, condemnation } = worker;
-  if (!cause.isRollout || !replacement || condemnation) return undefined;
+export function recheckRollout(
+  world: World,
+  worker: GroupMember,
+  cause: Cause,
+  isRollingBack: boolean,
+): Step<ReconcileAction> {
+  const { id, group, replacement, drainRequest } = worker;
+  if (!cause.isRollout || !replacement || drainRequest) return undefined;
   const { stage, detail } = world.rollouts.get(group.name) ?? {};
   const obstacle =
-    stackObstacle(world) ??
+    whyStackBlocks(world) ??
     (stage === 'waiting' ? detail : undefined) ??
-    (isRetreating ? 'another replacement is being undone' : undefined);
+    (isRollingBack ? 'another replacement is being undone' : undefined);
   if (obstacle) return waitFor(id, 'replacement-pending', `${cause.reason}; ${obstacle}`);
-  if (replacement.isSurge) return beginRetreat(world, worker, replacement);
-  return stage === 'canary' || stage === 'halted' ? act({ kind: 'call-off', subject: id }) : undefined;
+  if (replacement.isSurge) return beginRollback(world, worker, replacement);
+  return stage === 'canary' || stage === 'halted' ? act({ kind: 'cancel-drain', subject: id }) : undefined;
 }

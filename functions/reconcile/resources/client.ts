@@ -1,5 +1,5 @@
 import * as k8s from '@kubernetes/client-node';
-import { type Call, ifFound, unlessGone } from '../../../shared/clients/kubernetes/call.ts';
+import { type Call, ifFound, ignoreGone } from '../../../shared/clients/kubernetes/call.ts';
 import { API_GROUP, API_VERSION, type Kind, pluralOf } from './definitions.ts';
 
 export interface Resource {
@@ -25,6 +25,6 @@ export function connectResources(call: Call): Resources {
     list: async (kind) =>
       (await ifFound(call(k8s.CustomObjectsApi, (api) => api.listClusterCustomObject(at(kind)))))?.items,
     remove: (kind, name) =>
-      unlessGone(call(k8s.CustomObjectsApi, (api) => api.deleteClusterCustomObject({ ...at(kind), name }))),
+      ignoreGone(call(k8s.CustomObjectsApi, (api) => api.deleteClusterCustomObject({ ...at(kind), name }))),
   };
 }

@@ -2,7 +2,7 @@
 import { act, CLUSTER, combine, type Step, waitForSource } from '../../../shared/controller/plan.ts';
 import { contentHash } from '../../../shared/core/documents.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
-import { mostPressing } from '../../../shared/nodes/rollout/stage.ts';
+import { mostUrgentRollout } from '../../../shared/nodes/rollout/stage.ts';
 import { isInService } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { ReconcileAction } from '../actions.ts';
 import type { World } from '../state/world.ts';
@@ -25,8 +25,8 @@ const WANTED: Readonly<Record<Kind, (world: World) => Wanted[]>> = {
 };
 
 export function planResources(world: World): Step<ReconcileAction> {
-  const { resources, blindness } = world;
-  if (blindness) return undefined;
+  const { resources, apiError } = world;
+  if (apiError) return undefined;
   if (isUnknown(resources)) return waitForSource(CLUSTER, resources);
   return combine(KINDS.map((kind) => keep(world, kind, resources[kind])));
 }
@@ -43,7 +43,7 @@ function keep(world: World, kind: Kind, present: readonly Resource[] | undefined
     if (agrees(found, { metadata: { annotations }, spec, status })) return [];
     const manifest = { apiVersion: `${API_GROUP}/${API_VERSION}`, kind, metadata: { name, annotations }, spec, status };
     const manifests = found && !isDefined ? [definition, manifest] : [manifest];
-    return [{ kind: 'show-resource', subject: `${kind}/${name}`, manifests, isRoutine: true }];
+    return [{ kind: 'apply-resource', subject: `${kind}/${name}`, manifests, isRoutine: true }];
   });
   // A group that one answer leaves out is still in the spec.
   const names = [...wanted, ...(kind === 'ScalingGroup' ? world.spec.groups : [])].map(({ name }) => name);
@@ -76,7 +76,7 @@ function scalingGroups({ spec, groups, members, rollouts }: World): Wanted[] {
 
 function nodeVersion({ spec, groups, rollouts }: World): Wanted[] {
   const all = [...rollouts.values()];
-  const first = mostPressing(all);
+  const first = mostUrgentRollout(all);
   const image = [...new Set(groups.flatMap(({ imageId }) => imageId ?? []))].sort().join();
   const status = {
     current: all.reduce((sum, { current }) => sum + current, 0),

@@ -8,52 +8,52 @@ import { isUnknown, type Observed, type Unknown } from '../../../shared/core/obs
 import type { Fingerprints } from '../../../shared/nodes/rollout/fingerprints.ts';
 import type { RolloutFacts } from '../../../shared/nodes/rollout/observe.ts';
 import type { Rollout } from '../../../shared/nodes/rollout/stage.ts';
-import { awaitsItsOwnNetwork, type Fleet } from '../../../shared/nodes/state/cluster-state.ts';
+import { awaitsUserNetwork, type ClusterState } from '../../../shared/nodes/state/cluster-state.ts';
 import { isInService, isOnStandby } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { GroupSpec } from '../../../shared/spec/spec.ts';
 import type { JoinRecord, LeaveRecord } from '../../../shared/store/table/lifecycle.ts';
-import type { Notice, Replacement, Shortfall, Suspicion } from '../../../shared/store/table/replacements.ts';
-import type { Condemnation, ReplaceRequest } from '../../../shared/store/table/requests.ts';
+import type { Notice, Replacement, Shortfall, UnhealthyCondition } from '../../../shared/store/table/replacements.ts';
+import type { DrainRequest, ReplaceRequest } from '../../../shared/store/table/requests.ts';
 import type { Resource } from '../resources/client.ts';
 import type { Kind } from '../resources/definitions.ts';
 
 /** What the table and EC2 say of one instance. */
-export interface Dossier {
+export interface InstanceRecords {
   readonly id: string;
   /** Not read for an instance that is in order. */
   readonly machine: Observed<Machine | undefined>;
   readonly notices: readonly Notice[];
   readonly request?: ReplaceRequest;
-  readonly suspicion?: Suspicion;
+  readonly unhealthy?: UnhealthyCondition;
   readonly replacement?: Replacement;
-  readonly condemnation?: Condemnation;
+  readonly drainRequest?: DrainRequest;
   readonly join?: JoinRecord;
   readonly leave?: LeaveRecord;
 }
 
 /** An instance that one of the cluster's groups lists. */
-export interface Member extends Dossier {
+export interface GroupMember extends InstanceRecords {
   readonly instance: Instance;
   readonly group: Group;
   readonly settings?: GroupSpec;
   /** Its own Node. Absent, too, while the API is silent. */
   readonly node?: Node;
   /** A Node bears its name and is something else's. */
-  readonly hasNamesake: boolean;
+  readonly hasForeignNode: boolean;
   /** Read only while they could keep it from being replaced. */
   readonly pods: Observed<readonly Pod[]>;
   readonly servingRequests: readonly SigningRequest[];
 }
 
-export interface World extends Fleet, RolloutFacts {
+export interface World extends ClusterState, RolloutFacts {
   /** Why nothing is known of any Node. */
-  readonly blindness?: Unknown;
+  readonly apiError?: Unknown;
   /** The API listed its Nodes, but not its signing requests. */
   readonly unreadRequests?: Unknown;
-  readonly members: readonly Member[];
-  readonly workers: readonly Member[];
+  readonly members: readonly GroupMember[];
+  readonly workers: readonly GroupMember[];
   /** Instances that have records, and that no group lists. */
-  readonly strays: readonly Dossier[];
+  readonly unlistedInstances: readonly InstanceRecords[];
   /** Of the groups' `targetGroups`, by ARN. */
   readonly targets: ReadonlyMap<string, Observed<readonly Target[]>>;
   readonly shortfalls: readonly Shortfall[];
@@ -68,23 +68,23 @@ export interface World extends Fleet, RolloutFacts {
   readonly resources: Observed<Partial<Record<Kind, readonly Resource[]>>>;
 }
 
-export function machineState({ machine }: Dossier): string | undefined {
+export function machineState({ machine }: InstanceRecords): string | undefined {
   return isUnknown(machine) ? undefined : machine?.state;
 }
 
-export function isDead(dossier: Dossier): boolean {
-  return ['shutting-down', 'terminated'].includes(machineState(dossier) ?? '');
+export function isDead(records: InstanceRecords): boolean {
+  return ['shutting-down', 'terminated'].includes(machineState(records) ?? '');
 }
 
 /** A node of its group: neither arriving, nor going, nor put on Standby by somebody else. */
-export function isEstablished(member: Member): boolean {
+export function isEstablished(member: GroupMember): boolean {
   const { instance, replacement, join } = member;
   const isHeld = isInService(instance) || (replacement !== undefined && isOnStandby(instance));
   return isHeld && !join && !isDead(member);
 }
 
 export function hasNoNetworkYet({ spec, members }: Pick<World, 'spec' | 'members'>): boolean {
-  return awaitsItsOwnNetwork(
+  return awaitsUserNetwork(
     spec,
     members.flatMap(({ node }) => node ?? []),
   );

@@ -5,12 +5,12 @@ import type { AddonDiff, Proposal } from '../../../shared/api/viewer.ts';
 import { HOW_TO_REPUBLISH } from '../../../shared/core/names.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { isStackComplete } from '../../../shared/core/stack-status.ts';
-import { isCascading, keyOf } from '../../../shared/store/addon-objects.ts';
-import { type HeldObject, type Holdings, KEPT_SHOWN_FOR } from '../../../shared/store/table/addons.ts';
+import { isCascading, objectKey } from '../../../shared/store/addon-objects.ts';
+import { type Inventory, type InventoryObject, KEPT_SHOWN_FOR } from '../../../shared/store/table/addons.ts';
 import type { ClusterView } from '../observe.ts';
 
-export function keptObjects({ keptByAddons, declaredAddons, now }: ClusterView): string[] {
-  const declared = new Set(declaredAddons.holdings.flatMap(cascadingOf).map(describe));
+export function keptObjectWarnings({ keptByAddons, declaredAddons, now }: ClusterView): string[] {
+  const declared = new Set(declaredAddons.inventories.flatMap(cascadingOf).map(describe));
   // The table removes expired items only eventually.
   return keptByAddons
     .filter(({ at }) => now - at < KEPT_SHOWN_FOR)
@@ -33,19 +33,19 @@ export function missingDeclarations({ spec, declaredAddons, stackStatus }: Clust
     .map((name) => `the table holds no declaration of add-on ${name}, so no add-on is changed: ${HOW_TO_REPUBLISH}`);
 }
 
-export function addonDiffs({ declaredAddons: { holdings } }: ClusterView, { addonParts }: Proposal): AddonDiff[] {
+export function addonDiffs({ declaredAddons: { inventories } }: ClusterView, { addonParts }: Proposal): AddonDiff[] {
   if (!addonParts) return [];
-  const wanted = addonParts.flatMap(({ name, parts }) => parts ?? holdings.filter((held) => held.name === name));
+  const wanted = addonParts.flatMap(({ name, parts }) => parts ?? inventories.filter((held) => held.name === name));
   const objects = wanted.flatMap((each) => each.objects);
-  const keys = new Set([...wanted.flatMap(({ releases }) => releases), ...objects].map(keyOf));
+  const keys = new Set([...wanted.flatMap(({ releases }) => releases), ...objects].map(objectKey));
   const cascading = new Set(objects.filter(isCascading).map(describe));
-  return holdings.flatMap((held): AddonDiff[] => {
+  return inventories.flatMap((held): AddonDiff[] => {
     const isDropped = !addonParts.some(({ name }) => name === held.name);
     const deleted = [...held.releases, ...held.objects.filter((each) => !isCascading(each))]
-      .map(keyOf)
+      .map(objectKey)
       .filter((key) => !keys.has(key));
     const keptIfInUse = cascadingOf(held)
-      .filter(({ release }) => !release || !keys.has(keyOf(release)))
+      .filter(({ release }) => !release || !keys.has(objectKey(release)))
       .map(describe)
       .filter((name) => !cascading.has(name));
     if (!isDropped && deleted.length + keptIfInUse.length === 0) return [];
@@ -53,10 +53,10 @@ export function addonDiffs({ declaredAddons: { holdings } }: ClusterView, { addo
   });
 }
 
-function cascadingOf({ objects, chartObjects = [] }: Holdings): HeldObject[] {
+function cascadingOf({ objects, chartObjects = [] }: Inventory): InventoryObject[] {
   return [...objects, ...chartObjects].filter(isCascading);
 }
 
-function describe({ kind, name }: Pick<HeldObject, 'kind' | 'name'>): string {
+function describe({ kind, name }: Pick<InventoryObject, 'kind' | 'name'>): string {
   return `${kind} ${name}`;
 }

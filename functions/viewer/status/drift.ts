@@ -3,7 +3,7 @@ import type { Group } from '../../../shared/clients/aws/auto-scaling.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { isStackComplete } from '../../../shared/core/stack-status.ts';
 import type { ComparedProperty, DeclaredGroup } from '../../../shared/spec/declared-group.ts';
-import { isMixed, SPOT_STRATEGY } from '../../../shared/spec/mixed-instances.ts';
+import { hasMixedInstances, SPOT_STRATEGY } from '../../../shared/spec/mixed-instances.ts';
 import { type GroupSpec, groupNamed } from '../../../shared/spec/spec.ts';
 import type { ClusterView } from '../observe.ts';
 
@@ -64,7 +64,11 @@ function configuration({ configuration: actual, subnetIds = [] }: Group, setting
       `${actual.templateId} version ${actual.version}`,
       `${declared.templateId} version ${declared.version}`,
     ),
-    launching('the instance types', list(actual.instanceTypes), list(isMixed(settings) ? settings.instanceTypes : [])),
+    launching(
+      'the instance types',
+      list(actual.instanceTypes),
+      list(hasMixedInstances(settings) ? settings.instanceTypes : []),
+    ),
     launching(
       'an On-Demand share of',
       share(actual.onDemandBase, actual.onDemandPercentage),
@@ -99,7 +103,7 @@ function configuration({ configuration: actual, subnetIds = [] }: Group, setting
 /** In the AWS CLI's shorthand. A policy keeps the parts that an update leaves out, so the shares are always named. */
 function launchOption({ templateId, version }: DeclaredGroup, settings: GroupSpec): string {
   const template = `LaunchTemplateId=${templateId},Version=${version}`;
-  if (!isMixed(settings)) return `--launch-template ${template}`;
+  if (!hasMixedInstances(settings)) return `--launch-template ${template}`;
   const overrides = settings.instanceTypes.map((type) => `{InstanceType=${type}}`).join();
   const shares = `OnDemandBaseCapacity=0,OnDemandPercentageAboveBaseCapacity=${settings.isSpot ? `0,SpotAllocationStrategy=${SPOT_STRATEGY}` : 100}`;
   return `--mixed-instances-policy 'LaunchTemplate={LaunchTemplateSpecification={${template}},Overrides=[${overrides}]},InstancesDistribution={${shares}}'`;

@@ -11,7 +11,7 @@ export function memberStatus(member: MemberHealth, spec: Spec): MemberStatus {
   return { name, address, isLearner, isLeader, isHealthy, database };
 }
 
-export function fillingDatabase({ members, spec }: ClusterView): string[] {
+export function etcdQuotaWarnings({ members, spec }: ClusterView): string[] {
   const known = knownOrNone(members);
   return highestUsage(known, spec) >= USAGE.warn ? [describeUsage(known, spec)] : [];
 }

@@ -1,13 +1,13 @@
 /** What keeps a cluster from being settled, and what keeps it from being healthy. */
 
 import { describeMissingGroup, type NodeStatus } from '../../../shared/api/viewer.ts';
-import { TRANSFER_LIMIT } from '../../../shared/clients/snapshots/snapshots.ts';
+import { TRANSFER_TIMEOUT } from '../../../shared/clients/snapshots/snapshots.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { formatDuration } from '../../../shared/core/duration.ts';
 import { GROUP_LABEL, LANES } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import type { Rollout } from '../../../shared/nodes/rollout/stage.ts';
-import { awaitsItsOwnNetwork, isNodeOf } from '../../../shared/nodes/state/cluster-state.ts';
+import { awaitsUserNetwork, isNodeOf } from '../../../shared/nodes/state/cluster-state.ts';
 import { isInService, isOnStandby } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { pendingAddons } from '../../../shared/store/addon-objects.ts';
 import type { ClusterView } from '../observe.ts';
@@ -28,7 +28,7 @@ export function pendingWork(view: ClusterView, rollouts: readonly Rollout[]): st
     ...view.replaceRequests.map(({ instanceId }) => `${instanceId} is to be replaced`),
     ...rollouts.map(({ group, outdated }) => `group ${group} has ${outdated.size} outdated`),
     ...sizesToReach(view),
-    ...journeysUnderWay(view),
+    ...lifecyclesInProgress(view),
     ...pendingAddons(view.spec, view.addons, view.init.recovery?.epoch, view.declaredAddons),
   ];
 }
@@ -49,13 +49,13 @@ function sizesToReach({ spec, groups, reports }: ClusterView): string[] {
   });
 }
 
-function journeysUnderWay({ journeys, nodes, groups }: ClusterView): string[] {
+function lifecyclesInProgress({ lifecycleRecords, nodes, groups }: ClusterView): string[] {
   const listed = new Set(groups.flatMap(({ instances }) => instances.map(({ id }) => id)));
   const orphans = knownOrNone(nodes).filter(
     (node) =>
       GROUP_LABEL in node.labels && isNodeOf(node, { id: node.name }) && !listed.has(node.name) && !node.isDeleting,
   );
-  const count = (kind: string): number => journeys.filter((journey) => journey.kind === kind).length;
+  const count = (kind: string): number => lifecycleRecords.filter((lifecycle) => lifecycle.kind === kind).length;
   return [
     ...(count('join') > 0 ? [`${count('join')} joining`] : []),
     ...(count('leave') > 0 ? [`${count('leave')} leaving`] : []),
@@ -81,7 +81,7 @@ export function problemsOf(view: ClusterView, nodes: readonly NodeStatus[], roll
       .filter(({ isHealthy, isLearner }) => !isHealthy && !isLearner)
       .map(({ name }) => `etcd member ${name} is unhealthy`),
     ...etcdAlarms(view),
-    ...sickNodes(view, nodes),
+    ...unhealthyNodes(view, nodes),
     ...staleBackups(view),
     ...expiryProblems(view),
   ];
@@ -96,7 +96,7 @@ function etcdAlarms({ members }: ClusterView): string[] {
 function silentLanes({ now, publishedAt, reports }: ClusterView): string[] {
   return LANES.flatMap((lane) => {
     const silence = now - (reports.find((report) => report.lane === lane)?.at ?? publishedAt);
-    if (silence < LANE_SILENT_AFTER + (lane === 'backup' ? TRANSFER_LIMIT : 0)) return [];
+    if (silence < LANE_SILENT_AFTER + (lane === 'backup' ? TRANSFER_TIMEOUT : 0)) return [];
     return [`the ${lane} function has not finished a pass for ${formatDuration(silence)}: see its logs`];
   });
 }
@@ -113,8 +113,8 @@ function missingGroups({ spec, groups }: ClusterView): string[] {
     .map(({ name }) => describeMissingGroup(spec.name, name));
 }
 
-function sickNodes({ spec, machines }: ClusterView, nodes: readonly NodeStatus[]): string[] {
-  const isReadyWaived = awaitsItsOwnNetwork(
+function unhealthyNodes({ spec, machines }: ClusterView, nodes: readonly NodeStatus[]): string[] {
+  const isReadyWaived = awaitsUserNetwork(
     spec,
     nodes.map(({ node }) => ({ isReady: node === 'Ready' })),
   );

@@ -1,20 +1,22 @@
 import { timestamp } from '../../../shared/api/presentation.ts';
 import type { HookStatus } from '../../../shared/api/viewer.ts';
 import type { Hook } from '../../../shared/core/names.ts';
-import { hookLife } from '../../../shared/spec/hook-lifetime.ts';
-import type { JourneyRecord } from '../../../shared/store/table/lifecycle.ts';
+import { hookLifetime } from '../../../shared/spec/hook-lifetime.ts';
+import type { LifecycleRecord } from '../../../shared/store/table/lifecycle.ts';
 import type { ClusterView } from '../observe.ts';
 
 const HOOK_OF_STATE: Readonly<Record<string, Hook>> = { 'Pending:Wait': 'launch', 'Terminating:Wait': 'terminate' };
 
 /** A worker that is replaced is drained, perhaps for days, before it has a hook. */
-function hookStart(journey: JourneyRecord): number | undefined {
-  return (journey.kind === 'leave' ? journey.terminatingSince : undefined) ?? journey.timeline[0]?.at;
+function hookStart(lifecycle: LifecycleRecord): number | undefined {
+  return (lifecycle.kind === 'leave' ? lifecycle.terminatingSince : undefined) ?? lifecycle.timeline[0]?.at;
 }
 
-export function waitingHooks({ spec, groups, journeys }: ClusterView): HookStatus[] {
-  const lifetime = hookLife(spec.timers);
-  const starts = new Map(journeys.map((journey) => [`${journey.kind} ${journey.instanceId}`, hookStart(journey)]));
+export function waitingHooks({ spec, groups, lifecycleRecords }: ClusterView): HookStatus[] {
+  const lifetime = hookLifetime(spec.timers);
+  const starts = new Map(
+    lifecycleRecords.map((lifecycle) => [`${lifecycle.kind} ${lifecycle.instanceId}`, hookStart(lifecycle)]),
+  );
   return groups
     .flatMap(({ instances }) => instances)
     .flatMap(({ id, group, state }) => {

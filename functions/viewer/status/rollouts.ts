@@ -37,7 +37,7 @@ export function missingImages({ groups, images }: ClusterView): string[] {
 }
 
 /** Muster replaces no node for a default of its own. One that is outdated gets the new ones anyway. */
-export function olderDefaults(view: ClusterView): string[] {
+export function oldDefaultsWarnings(view: ClusterView): string[] {
   const behind = candidatesIn(view).filter((each) => {
     const isOlder = each.node && Number(each.node.labels[DEFAULTS_LABEL] ?? 1) < NODE_DEFAULTS;
     return isOlder && !isTerminating(each.instance) && !whyOutdated(view, each);

@@ -8,9 +8,9 @@ import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
 import { isBehindDefaultEtcd } from '../../../shared/spec/revisions/revision.ts';
 import { endOfLifeWarning } from '../../../shared/spec/validation/versions.ts';
 import type { ClusterView, Expiry } from '../observe.ts';
-import { keptObjects } from './addons.ts';
-import { fillingDatabase } from './etcd.ts';
-import { missingImages, olderDefaults } from './rollouts.ts';
+import { keptObjectWarnings } from './addons.ts';
+import { etcdQuotaWarnings } from './etcd.ts';
+import { missingImages, oldDefaultsWarnings } from './rollouts.ts';
 
 const WARNING_AHEAD = 365 * DAY;
 const PROBLEM_AHEAD = 30 * DAY;
@@ -23,14 +23,14 @@ export function warningsOf(view: ClusterView): string[] {
   return [
     ...(isUnknown(authorities) ? [`the authorities' expiry is not known: ${authorities.unknown}`] : []),
     ...expiring.map((expiry) => describeExpiry(expiry, now)),
-    ...fillingDatabase(view),
+    ...etcdQuotaWarnings(view),
     ...fillingDisks(view),
     ...crowdedZones(view),
     ...missingImages(view),
     ...keptNodes(view),
     ...oldVersions(view),
-    ...keptObjects(view),
-    ...olderDefaults(view),
+    ...keptObjectWarnings(view),
+    ...oldDefaultsWarnings(view),
   ];
 }
 

@@ -1,29 +1,29 @@
 import type { Cancel } from '../../../shared/core/clock.ts';
 import type { Context } from '../context.ts';
 import type { Ec2, Instance } from '../ec2/ec2.ts';
-import { AwsError, found, invalid } from '../errors.ts';
+import { AwsError, invalid, orThrow } from '../errors.ts';
 import type { Events } from '../events.ts';
 import { type Listener, Listeners } from '../listeners.ts';
 import type { Attachments } from '../load-balancing/attachments.ts';
 import type { Network } from '../network/network.ts';
 import { type Properties, type Tags, toTags } from '../properties.ts';
 import type { Activity } from './activities.ts';
-import { Group, type Surroundings } from './group.ts';
+import { Group, type GroupDeps } from './group.ts';
 import type { ActionReference } from './hooks.ts';
 import { type HookResult, parseGroup, resized, type Sizes } from './settings.ts';
 import { detach, enterStandby, exitStandby, membersIn } from './standby.ts';
-import { type GroupState, isLeaving, type Process } from './state.ts';
+import { type GroupState, isTerminating, type Process } from './state.ts';
 import { WarmPool } from './warm-pool.ts';
 
 export type { Activity, GroupState };
 
 export class AutoScaling {
-  readonly #surroundings: Surroundings;
+  readonly #surroundings: GroupDeps;
   readonly #groups = new Map<string, Group>();
   readonly #changes = new Listeners<string>();
 
   constructor(context: Context, network: Network, ec2: Ec2, events: Events, attachments: Attachments) {
-    this.#surroundings = { context, network, ec2, events, attachments, onChange: (name) => this.#changes.tell(name) };
+    this.#surroundings = { context, network, ec2, events, attachments, onChange: (name) => this.#changes.emit(name) };
     const follow = (instance: Instance): void => {
       for (const { members, warmPool } of this.#groups.values())
         (members.get(instance.id) ?? warmPool)?.follow(instance);
@@ -104,7 +104,7 @@ export class AutoScaling {
   /** A policy stops at the group's limits. */
   executePolicy(name: string, policy: string): void {
     const { policies, sizes } = this.#get(name);
-    const change = found(policies.get(policy), 'ValidationError', `Policy ${policy} not found`);
+    const change = orThrow(policies.get(policy), 'ValidationError', `Policy ${policy} not found`);
     const desired = Math.min(Math.max(sizes.desired + change, sizes.minSize), sizes.maxSize);
     this.#resize(name, { desired }, `executed policy ${policy}`);
   }
@@ -136,7 +136,7 @@ export class AutoScaling {
     const member = group?.members.get(instanceId);
     if (!group || !member)
       throw invalid(`Instance Id not found - No managed instance found for instance ID: ${instanceId}`);
-    if (isLeaving(member)) {
+    if (isTerminating(member)) {
       throw new AwsError('ScalingActivityInProgress', `Instance ${instanceId} is already being terminated.`);
     }
     if (member.state === 'EnteringStandby' || member.state === 'Detaching') {
@@ -212,6 +212,6 @@ export class AutoScaling {
   }
 
   #get(name: string): Group {
-    return found(this.#groups.get(name), 'ValidationError', `AutoScalingGroup name not found - ${name}`);
+    return orThrow(this.#groups.get(name), 'ValidationError', `AutoScalingGroup name not found - ${name}`);
   }
 }

@@ -9,13 +9,13 @@ import type { Network } from '../network/network.ts';
 import { type Tags, toTags } from '../properties.ts';
 import { Activities } from './activities.ts';
 import { LifecycleActions } from './hooks.ts';
-import { Member, type Membership } from './member.ts';
-import { isNextSpot, nextToGo, subnetsToTry } from './placement.ts';
+import { Member, type ParentGroup } from './member.ts';
+import { isNextSpot, pickForScaleIn, subnetsToTry } from './placement.ts';
 import { resized, type Settings, type Sizes } from './settings.ts';
 import { GROUP_TAG, type GroupState, isCounted, isLaunching, type Process } from './state.ts';
 import type { WarmPool } from './warm-pool.ts';
 
-export interface Surroundings {
+export interface GroupDeps {
   readonly context: Context;
   readonly network: Network;
   readonly ec2: Ec2;
@@ -24,10 +24,10 @@ export interface Surroundings {
   readonly onChange: (name: string) => void;
 }
 
-const LONGEST_PAUSE = 5 * MINUTE;
+const MAX_PAUSE = 5 * MINUTE;
 
 /** Keeps one group at its desired capacity. */
-export class Group implements Membership {
+export class Group implements ParentGroup {
   readonly name: string;
   readonly arn: string;
   readonly context: Context;
@@ -42,7 +42,7 @@ export class Group implements Membership {
   warmPool?: WarmPool;
   settings: Settings;
   sizes: Required<Sizes> = { minSize: 0, maxSize: 0, desired: 0 };
-  readonly #surroundings: Surroundings;
+  readonly #surroundings: GroupDeps;
   readonly #createdAt: number;
   #zoneBySubnet = new Map<string, string>();
   #isPassDue = false;
@@ -50,7 +50,7 @@ export class Group implements Membership {
   #failingSince?: number;
   #cancelPause?: Cancel;
 
-  constructor(surroundings: Surroundings, name: string, settings: Settings) {
+  constructor(surroundings: GroupDeps, name: string, settings: Settings) {
     const { context, ec2, events } = surroundings;
     this.name = name;
     this.arn = arn('autoscaling', `autoScalingGroup:${context.ids.uuid()}:autoScalingGroupName/${name}`);
@@ -136,7 +136,7 @@ export class Group implements Membership {
       this.suspended.add('Launch');
       this.#failingSince = undefined;
     }
-    this.#cancelPause = this.context.clock.after(Math.min(SECOND * 2 ** this.#failures++, LONGEST_PAUSE), () => {
+    this.#cancelPause = this.context.clock.after(Math.min(SECOND * 2 ** this.#failures++, MAX_PAUSE), () => {
       this.#cancelPause = undefined;
       this.changed();
     });
@@ -170,7 +170,7 @@ export class Group implements Membership {
     if (this.suspended.has('Terminate')) return;
     for (let excess = this.#staying().length - this.sizes.desired; excess > 0; excess--) {
       const candidates = this.#staying().filter((member) => this.mayTerminate(member));
-      const chosen = nextToGo(candidates, this.settings.template.LaunchTemplateId, this.context.random);
+      const chosen = pickForScaleIn(candidates, this.settings.template.LaunchTemplateId, this.context.random);
       if (!chosen) return;
       chosen.terminate('an instance was taken out of service because capacity was above the desired capacity');
     }

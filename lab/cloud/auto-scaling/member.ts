@@ -6,10 +6,10 @@ import type { Attachments } from '../load-balancing/attachments.ts';
 import type { Activities, Activity } from './activities.ts';
 import type { LifecycleActions } from './hooks.ts';
 import { type Hook, LAUNCHING, type Settings, TERMINATING, type Transition } from './settings.ts';
-import { GROUP_TAG, type GroupInstance, isLeaving, type LifecycleState } from './state.ts';
+import { GROUP_TAG, type GroupInstance, isTerminating, type LifecycleState } from './state.ts';
 
 /** What a member needs of its group. */
-export interface Membership {
+export interface ParentGroup {
   readonly context: Context;
   readonly ec2: Ec2;
   readonly attachments: Attachments;
@@ -33,13 +33,13 @@ export class Member implements GroupInstance {
   isProtected = false;
   /** The group has seen that the instance does not run, or has long been impaired. */
   isKnownDead = false;
-  readonly #group: Membership;
+  readonly #group: ParentGroup;
   #skipsLaunchHooks: boolean;
   #activity: Activity;
   #cancelStep?: Cancel;
-  #suspicion?: 'down' | 'impaired';
+  #unhealthy?: 'down' | 'impaired';
 
-  constructor(group: Membership, { id, zone, type, isSpot, template }: Instance, skipsLaunchHooks: boolean) {
+  constructor(group: ParentGroup, { id, zone, type, isSpot, template }: Instance, skipsLaunchHooks: boolean) {
     this.id = id;
     this.zone = zone;
     this.type = type;
@@ -67,7 +67,7 @@ export class Member implements GroupInstance {
 
   terminate(reason: string, { skipsHooks = false } = {}): Activity {
     const { actions, activities } = this.#group;
-    if (isLeaving(this)) return this.#activity;
+    if (isTerminating(this)) return this.#activity;
     actions.cancel(this.id);
     activities.end(this.#activity, 'Cancelled', 'The instance was terminated before it entered service.');
     this.#activity = activities.begin(`Terminating EC2 instance: ${this.id}`, reason);
@@ -107,7 +107,7 @@ export class Member implements GroupInstance {
   #move(description: string, through: LifecycleState, arrive: () => void): Activity {
     const { activities, context } = this.#group;
     this.#activity = activities.begin(description, `instance ${this.id} was moved in response to a user request`);
-    this.#suspicion = undefined;
+    this.#unhealthy = undefined;
     this.isKnownDead = false;
     this.#enter(through);
     this.#step(context.timings.standby, () => {
@@ -157,13 +157,13 @@ export class Member implements GroupInstance {
   }
 
   #checkHealth(instance: Instance | undefined): void {
-    const { noticing, impairmentGrace } = this.#group.context.timings;
-    const suspicion = instance?.state !== 'running' ? 'down' : instance.isImpaired ? 'impaired' : undefined;
-    if (suspicion === this.#suspicion) return;
-    this.#suspicion = suspicion;
-    if (!suspicion) this.isKnownDead = false;
-    this.#step(suspicion === 'impaired' ? impairmentGrace : noticing, () => {
-      if (!suspicion) return;
+    const { deathDetection, impairmentGrace } = this.#group.context.timings;
+    const unhealthy = instance?.state !== 'running' ? 'down' : instance.isImpaired ? 'impaired' : undefined;
+    if (unhealthy === this.#unhealthy) return;
+    this.#unhealthy = unhealthy;
+    if (!unhealthy) this.isKnownDead = false;
+    this.#step(unhealthy === 'impaired' ? impairmentGrace : deathDetection, () => {
+      if (!unhealthy) return;
       this.isKnownDead = true;
       this.#group.changed();
     });

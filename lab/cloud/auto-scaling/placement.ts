@@ -16,7 +16,7 @@ export function isNextSpot(distribution: Distribution, staying: readonly { isSpo
 }
 
 /** The default termination policy: the fullest zone, then the oldest template, then chance. */
-export function nextToGo<Member extends GroupInstance>(
+export function pickForScaleIn<Member extends GroupInstance>(
   staying: readonly Member[],
   templateId: string,
   random: () => number,

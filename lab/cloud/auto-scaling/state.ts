@@ -52,7 +52,7 @@ export interface GroupState extends Settings {
   readonly warmPool?: { readonly size: number; readonly instances: readonly GroupInstance[] };
 }
 
-export function isLeaving({ state }: GroupInstance): boolean {
+export function isTerminating({ state }: GroupInstance): boolean {
   return state.startsWith('Terminating');
 }
 

@@ -1,5 +1,5 @@
 import type { Instance } from '../ec2/ec2.ts';
-import type { Membership } from './member.ts';
+import type { ParentGroup } from './member.ts';
 import { LAUNCHING } from './settings.ts';
 import type { GroupInstance } from './state.ts';
 
@@ -7,9 +7,9 @@ import type { GroupInstance } from './state.ts';
 export class WarmPool {
   readonly size: number;
   readonly instances = new Map<string, GroupInstance>();
-  readonly #group: Membership;
+  readonly #group: ParentGroup;
 
-  constructor(group: Membership, size: number) {
+  constructor(group: ParentGroup, size: number) {
     this.size = size;
     this.#group = group;
   }

@@ -1,6 +1,6 @@
 import { type Cancel, HOUR, MINUTE } from '../../../shared/core/clock.ts';
 import type { Context } from '../context.ts';
-import { AwsError, found } from '../errors.ts';
+import { AwsError, orThrow } from '../errors.ts';
 import type { Events } from '../events.ts';
 import type { Machine } from '../hardware.ts';
 import type { Iam } from '../iam/iam.ts';
@@ -9,10 +9,10 @@ import type { Network } from '../network/network.ts';
 import type { Parameters } from '../parameter-store.ts';
 import type { Properties } from '../properties.ts';
 import { requireLaunchable } from './account-rules.ts';
-import { type Attributes, type Instance, type LaunchRequest, requireCapacity, SOUND } from './instance.ts';
+import { type Attributes, HEALTHY, type Instance, type LaunchRequest, requireCapacity } from './instance.ts';
 import { rebalanceRecommendation, retirement, spotWarning, stateChange } from './instance-events.ts';
 import { LaunchTemplates, type TemplateVersion } from './launch-templates.ts';
-import { Life, type Witness } from './lifecycle.ts';
+import { InstanceLifecycle, type LifecycleObserver } from './lifecycle.ts';
 
 export type { Instance };
 
@@ -30,15 +30,15 @@ export class Ec2 {
   readonly #events: Events;
   readonly #parameters: Parameters;
   readonly #templates: LaunchTemplates;
-  readonly #lives = new Map<string, Life>();
+  readonly #lives = new Map<string, InstanceLifecycle>();
   readonly #terminatedAt = new Map<string, number>();
   readonly #changes = new Listeners<Instance>();
   readonly #boots = new Listeners<Boot>();
   readonly #checks = new Listeners<Instance>();
-  readonly #witness: Witness = {
+  readonly #witness: LifecycleObserver = {
     entered: (instance) => this.#entered(instance),
-    checked: (instance) => this.#checks.tell(instance),
-    booted: (instance, machine) => this.#boots.tell({ instance, machine }),
+    checked: (instance) => this.#checks.emit(instance),
+    booted: (instance, machine) => this.#boots.emit({ instance, machine }),
   };
 
   constructor(context: Context, network: Network, iam: Iam, events: Events, parameters: Parameters) {
@@ -101,13 +101,13 @@ export class Ec2 {
       imageId,
       template,
       isSpot,
-      ...SOUND,
+      ...HEALTHY,
       state: 'pending',
       tags: { ...template.tags, ...tags },
       launchedAt: clock.now(),
     };
     const boot = hardware.boot({ instanceId: id, address, zone, imageId, tags: instance.tags });
-    const life = new Life(this.#context, this.#witness, instance, boot);
+    const life = new InstanceLifecycle(this.#context, this.#witness, instance, boot);
     this.#lives.set(id, life);
     life.begin();
     return instance;
@@ -184,11 +184,11 @@ export class Ec2 {
       this.#terminatedAt.set(instance.id, this.#context.clock.now());
     }
     this.#events.publish(stateChange(instance));
-    this.#changes.tell(instance);
+    this.#changes.emit(instance);
   }
 
-  #get(id: string): Life {
-    return found(this.#lives.get(id), 'InvalidInstanceID.NotFound', `The instance ID '${id}' does not exist`);
+  #get(id: string): InstanceLifecycle {
+    return orThrow(this.#lives.get(id), 'InvalidInstanceID.NotFound', `The instance ID '${id}' does not exist`);
   }
 
   // On reading rather than by a timer, so that an idle cloud has none.

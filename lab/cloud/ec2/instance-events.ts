@@ -1,9 +1,9 @@
 /** What AWS announces about an instance. */
 import { ACCOUNT, REGION } from '../account.ts';
-import type { Announcement } from '../events.ts';
+import type { EventEntry } from '../events.ts';
 import { type Instance, instanceArn } from './instance.ts';
 
-export function stateChange({ id, state }: Instance): Announcement {
+export function stateChange({ id, state }: Instance): EventEntry {
   return {
     source: 'aws.ec2',
     detailType: 'EC2 Instance State-change Notification',
@@ -12,7 +12,7 @@ export function stateChange({ id, state }: Instance): Announcement {
   };
 }
 
-export function spotWarning(instance: Instance): Announcement {
+export function spotWarning(instance: Instance): EventEntry {
   return {
     source: 'aws.ec2',
     detailType: 'EC2 Spot Instance Interruption Warning',
@@ -21,7 +21,7 @@ export function spotWarning(instance: Instance): Announcement {
   };
 }
 
-export function rebalanceRecommendation(instance: Instance): Announcement {
+export function rebalanceRecommendation(instance: Instance): EventEntry {
   return {
     source: 'aws.ec2',
     detailType: 'EC2 Instance Rebalance Recommendation',
@@ -31,7 +31,7 @@ export function rebalanceRecommendation(instance: Instance): Announcement {
 }
 
 /** AWS Health names instances by id, and writes its times as HTTP does. */
-export function retirement({ id }: Instance, event: { id: string; now: number; at: number }): Announcement {
+export function retirement({ id }: Instance, event: { id: string; now: number; at: number }): EventEntry {
   const code = 'AWS_EC2_INSTANCE_RETIREMENT_SCHEDULED';
   const startTime = new Date(event.at).toUTCString();
   return {

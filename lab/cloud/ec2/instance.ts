@@ -46,13 +46,13 @@ export interface LaunchRequest {
   readonly tags: Tags;
 }
 
-export const SOUND = { hang: undefined, isImpaired: false, isRebooting: false } as const;
+export const HEALTHY = { hang: undefined, isImpaired: false, isRebooting: false } as const;
 
 export function isAlive({ state }: Instance): boolean {
   return state === 'pending' || state === 'running';
 }
 
-export function isEnding({ state }: Instance): boolean {
+export function isTerminal({ state }: Instance): boolean {
   return state === 'shutting-down' || state === 'terminated';
 }
 
@@ -61,7 +61,7 @@ export function isResponsive({ state, hang, isRebooting }: Instance): boolean {
 }
 
 export function requireCapacity(faults: Faults, zone: string): void {
-  if (!faults.strike('no-capacity', { zone })) return;
+  if (!faults.trigger('no-capacity', { zone })) return;
   const message = `We currently do not have sufficient capacity in the Availability Zone you requested (${zone}).`;
   throw new AwsError('InsufficientInstanceCapacity', message, 500);
 }

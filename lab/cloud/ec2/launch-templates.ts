@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { found } from '../errors.ts';
+import { orThrow } from '../errors.ts';
 import { profileArnOf } from '../iam/iam.ts';
 import type { Ids } from '../ids.ts';
 import type { Parameters } from '../parameter-store.ts';
-import { inert, type Properties, pairs, parse, type Tags } from '../properties.ts';
+import { ignored, type Properties, pairs, parse, type Tags } from '../properties.ts';
 
 export interface TemplateVersion {
   readonly id: string;
@@ -20,9 +20,9 @@ export interface TemplateVersion {
 
 const groups = z.array(z.string()).default([]);
 const templateSchema = z.strictObject({
-  LaunchTemplateName: inert,
-  VersionDescription: inert,
-  TagSpecifications: inert,
+  LaunchTemplateName: ignored,
+  VersionDescription: ignored,
+  TagSpecifications: ignored,
   LaunchTemplateData: z.strictObject({
     ImageId: z.string(),
     InstanceType: z.string().optional(),
@@ -32,23 +32,23 @@ const templateSchema = z.strictObject({
       .array(
         z.strictObject({
           Groups: groups,
-          DeviceIndex: inert,
+          DeviceIndex: ignored,
           AssociatePublicIpAddress: z.literal([false, 'false']).optional(),
-          DeleteOnTermination: inert,
+          DeleteOnTermination: ignored,
         }),
       )
       .max(1)
       .default([]),
     TagSpecifications: z.array(z.strictObject({ ResourceType: z.string(), Tags: pairs })).default([]),
-    BlockDeviceMappings: inert,
-    CreditSpecification: inert,
-    EbsOptimized: inert,
-    InstanceMarketOptions: inert,
-    KeyName: inert,
+    BlockDeviceMappings: ignored,
+    CreditSpecification: ignored,
+    EbsOptimized: ignored,
+    InstanceMarketOptions: ignored,
+    KeyName: ignored,
     MetadataOptions: z.looseObject({ InstanceMetadataTags: z.enum(['enabled', 'disabled']).optional() }).default({}),
-    Monitoring: inert,
-    PrivateDnsNameOptions: inert,
-    UserData: inert,
+    Monitoring: ignored,
+    PrivateDnsNameOptions: ignored,
+    UserData: ignored,
   }),
 });
 
@@ -90,7 +90,7 @@ export class LaunchTemplates {
     const all = this.#all(id);
     const number = version === '$Latest' ? all.length : version === '$Default' ? 1 : Number(version);
     const message = `Launch template ${id} has no version ${version}.`;
-    return found(all[number - 1], 'InvalidLaunchTemplateId.VersionNotFound', message);
+    return orThrow(all[number - 1], 'InvalidLaunchTemplateId.VersionNotFound', message);
   }
 
   versions(): TemplateVersion[] {
@@ -102,6 +102,6 @@ export class LaunchTemplates {
   }
 
   #all(id: string): TemplateVersion[] {
-    return found(this.#versions.get(id), 'InvalidLaunchTemplateId.NotFound', `Launch template ${id} does not exist.`);
+    return orThrow(this.#versions.get(id), 'InvalidLaunchTemplateId.NotFound', `Launch template ${id} does not exist.`);
   }
 }

@@ -3,32 +3,39 @@ import { describeError } from '../../../shared/core/errors.ts';
 import type { Context } from '../context.ts';
 import { AwsError } from '../errors.ts';
 import type { Machine } from '../hardware.ts';
-import { type Attributes, type Instance, type InstanceState, isEnding, requireCapacity, SOUND } from './instance.ts';
-import { Chassis } from './machine-queue.ts';
+import {
+  type Attributes,
+  HEALTHY,
+  type Instance,
+  type InstanceState,
+  isTerminal,
+  requireCapacity,
+} from './instance.ts';
+import { MachineQueue } from './machine-queue.ts';
 
-export interface Witness {
+export interface LifecycleObserver {
   entered(instance: Instance): void;
   checked(instance: Instance): void;
   booted(instance: Instance, machine: Machine): void;
 }
 
-const LONGEST_TIMER = 2 ** 31 - 1;
+const MAX_TIMER = 2 ** 31 - 1;
 
 /** One instance's way through EC2's states, and what that does to its machine. */
-export class Life {
+export class InstanceLifecycle {
   instance: Instance;
   readonly #context: Context;
-  readonly #witness: Witness;
-  readonly #chassis: Chassis;
+  readonly #witness: LifecycleObserver;
+  readonly #chassis: MachineQueue;
   #cancelStep?: Cancel;
   #cancelCheck?: Cancel;
   #cancelRetirement?: Cancel;
 
-  constructor(context: Context, witness: Witness, instance: Instance, boot: Promise<Machine>) {
+  constructor(context: Context, witness: LifecycleObserver, instance: Instance, boot: Promise<Machine>) {
     this.instance = instance;
     this.#context = context;
     this.#witness = witness;
-    this.#chassis = new Chassis(boot, (error) => {
+    this.#chassis = new MachineQueue(boot, (error) => {
       this.#update({ failure: describeError(error) });
       context.clock.after(0, () => this.terminate());
     });
@@ -70,7 +77,7 @@ export class Life {
         (machine) => machine.powerOff().then(() => machine.powerOn()),
         (machine) => {
           this.#cancelCheck?.();
-          this.#witness.checked(this.#update(SOUND));
+          this.#witness.checked(this.#update(HEALTHY));
           this.#witness.booted(this.instance, machine);
         },
       ),
@@ -95,7 +102,7 @@ export class Life {
     this.#update({ retiresAt });
     const wait = (): void => {
       const left = retiresAt - clock.now();
-      if (left > 0) this.#cancelRetirement = clock.after(Math.min(left, LONGEST_TIMER), wait);
+      if (left > 0) this.#cancelRetirement = clock.after(Math.min(left, MAX_TIMER), wait);
       else if (this.instance.isSpot) this.terminate();
       else this.stop();
     };
@@ -108,7 +115,7 @@ export class Life {
   }
 
   terminate(): void {
-    if (isEnding(this.instance)) return;
+    if (isTerminal(this.instance)) return;
     this.#goDown('shutting-down');
     // The address is free only when no machine holds it.
     void this.#chassis.destroy().then(() =>
@@ -129,7 +136,7 @@ export class Life {
     this.#cancelStep?.();
     this.#cancelCheck?.();
     this.#cancelRetirement?.();
-    this.#update({ ...SOUND, retiresAt: undefined });
+    this.#update({ ...HEALTHY, retiresAt: undefined });
     this.#enter(state);
   }
 

@@ -1,7 +1,7 @@
 import type { Machine } from '../hardware.ts';
 
 /** Holds one instance's machine, and does one thing to it at a time. Nothing here rejects. */
-export class Chassis {
+export class MachineQueue {
   readonly #booted: Promise<Machine | undefined>;
   readonly #onFailure: (error: unknown) => void;
   #latest: Promise<unknown>;

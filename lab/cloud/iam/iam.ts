@@ -1,11 +1,11 @@
 import type { Cancel } from '../../../shared/core/clock.ts';
 import { arn } from '../account.ts';
 import type { Context } from '../context.ts';
-import { found } from '../errors.ts';
+import { orThrow } from '../errors.ts';
 import { type Listener, Listeners } from '../listeners.ts';
-import { Lag } from '../stale-reads.ts';
+import { StaleReads } from '../stale-reads.ts';
 import { awsManagedPolicies } from './managed-policies.ts';
-import { type AccessRequest, combine, compilePolicy, type Policy, type Verdict } from './policies.ts';
+import { type AccessRequest, combine, compilePolicy, type Decision, type Policy } from './policies.ts';
 
 export type { AccessRequest };
 
@@ -45,10 +45,10 @@ export class Iam {
   readonly #roleOfProfile = new Map<string, string>();
   readonly #changes = new Listeners();
   readonly #allowed = new Listeners<{ readonly roleArn: string; readonly action: string }>();
-  readonly #lag: Lag<Role>;
+  readonly #lag: StaleReads<Role>;
 
   constructor(context: Pick<Context, 'clock' | 'faults'>) {
-    this.#lag = new Lag(context);
+    this.#lag = new StaleReads(context);
   }
 
   /** A role that exists keeps its inline policies. */
@@ -59,7 +59,7 @@ export class Iam {
       boundary,
       inline: this.#roles.get(roleArnOf(name))?.inline ?? new Map(),
     });
-    this.#changes.tell();
+    this.#changes.emit();
     return roleArnOf(name);
   }
 
@@ -81,41 +81,41 @@ export class Iam {
 
   putManagedPolicy(policyArn: string, document: unknown): void {
     this.#managed.set(policyArn, compilePolicy(document));
-    this.#changes.tell();
+    this.#changes.emit();
   }
 
   deleteManagedPolicy(policyArn: string): void {
     this.#managed.delete(policyArn);
-    this.#changes.tell();
+    this.#changes.emit();
   }
 
   deleteRole(name: string): void {
     this.#roles.delete(roleArnOf(name));
-    this.#changes.tell();
+    this.#changes.emit();
   }
 
   putPolicy(roleName: string, policyName: string, document: unknown): void {
     const role = this.#role(roleName);
     this.#lag.keep(roleArnOf(roleName), { ...role, inline: new Map(role.inline) });
     role.inline.set(policyName, compilePolicy(document));
-    this.#changes.tell();
+    this.#changes.emit();
   }
 
   deletePolicy(roleName: string, policyName: string): void {
     this.#roles.get(roleArnOf(roleName))?.inline.delete(policyName);
-    this.#changes.tell();
+    this.#changes.emit();
   }
 
   putInstanceProfile(name: string, roleName: string): string {
     this.#role(roleName);
     this.#roleOfProfile.set(profileArnOf(name), roleArnOf(roleName));
-    this.#changes.tell();
+    this.#changes.emit();
     return profileArnOf(name);
   }
 
   deleteInstanceProfile(name: string): void {
     this.#roleOfProfile.delete(profileArnOf(name));
-    this.#changes.tell();
+    this.#changes.emit();
   }
 
   roleOfProfile(profileArn: string): string | undefined {
@@ -128,18 +128,18 @@ export class Iam {
   }
 
   /** What the role's own policies say, to be combined with a resource's. */
-  verdict(roleArn: string, request: AccessRequest): Verdict {
+  verdict(roleArn: string, request: AccessRequest): Decision {
     return this.#judge(this.#lag.shown(roleArn) ?? this.#roles.get(roleArn), roleArn, request);
   }
 
-  #judge(role: Role | undefined, roleArn: string, request: AccessRequest): Verdict {
+  #judge(role: Role | undefined, roleArn: string, request: AccessRequest): Decision {
     if (!role) return 'deny';
     const managed = role.managed.flatMap((policyArn) => this.#managed.get(policyArn) ?? []);
     const own = combine([...managed, ...role.inline.values()].map((policy) => policy(request)));
     // A boundary also limits what a resource's policy grants to the role.
     const bounded = this.#managed.get(role.boundary ?? '')?.(request) ?? 'allow';
     const verdict = bounded === 'allow' ? own : 'deny';
-    if (verdict === 'allow') this.#allowed.tell({ roleArn, action: request.action });
+    if (verdict === 'allow') this.#allowed.emit({ roleArn, action: request.action });
     return verdict;
   }
 
@@ -157,7 +157,7 @@ export class Iam {
   }
 
   #role(name: string): Role {
-    return found(this.#roles.get(roleArnOf(name)), 'NoSuchEntity', `The role with name ${name} cannot be found.`);
+    return orThrow(this.#roles.get(roleArnOf(name)), 'NoSuchEntity', `The role with name ${name} cannot be found.`);
   }
 }
 

@@ -10,10 +10,10 @@ export interface AccessRequest {
   readonly context?: Readonly<Record<string, string | readonly string[] | undefined>>;
 }
 
-export type Verdict = 'allow' | 'deny' | 'silent';
+export type Decision = 'allow' | 'deny' | 'silent';
 
 /** A policy made ready to judge. The principal is a service's name or a role's ARN. */
-export type Policy = (request: AccessRequest, principal?: string) => Verdict;
+export type Policy = (request: AccessRequest, principal?: string) => Decision;
 
 type Test = (value: string) => boolean;
 
@@ -66,7 +66,7 @@ export function compilePolicy(document: unknown): Policy {
   return (request, principal) => combine(statements.map((statement) => statement(request, principal)));
 }
 
-export function combine(verdicts: readonly Verdict[]): Verdict {
+export function combine(verdicts: readonly Decision[]): Decision {
   if (verdicts.includes('deny')) return 'deny';
   return verdicts.includes('allow') ? 'allow' : 'silent';
 }

@@ -3,7 +3,7 @@ import { appendFileSync } from 'node:fs';
 
 const noted = new Set<string>();
 
-export function noteAction(functionName: string, action: string): void {
+export function recordAction(functionName: string, action: string): void {
   const line = `${functionName} ${action}\n`;
   if (noted.has(line)) return;
   noted.add(line);

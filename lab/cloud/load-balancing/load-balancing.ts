@@ -2,12 +2,12 @@ import type { Cancel } from '../../../shared/core/clock.ts';
 import { arn, REGION } from '../account.ts';
 import type { Context } from '../context.ts';
 import type { Ec2 } from '../ec2/ec2.ts';
-import { AwsError, found, invalid } from '../errors.ts';
+import { AwsError, invalid, orThrow } from '../errors.ts';
 import { type Listener, Listeners } from '../listeners.ts';
 import type { Network } from '../network/network.ts';
 import { type Properties, parse, type Tags } from '../properties.ts';
 import { balancerSchema, listenerSchema, targetGroupSchema } from './settings.ts';
-import { type Balancing, type Endpoint, TargetGroup } from './target-group.ts';
+import { type Endpoint, TargetGroup, type TargetGroupDeps } from './target-group.ts';
 
 export interface LoadBalancer {
   readonly arn: string;
@@ -73,7 +73,7 @@ export class LoadBalancing {
       attributes: settings.LoadBalancerAttributes,
     };
     this.#balancers.set(balancer.arn, balancer);
-    this.#changes.tell();
+    this.#changes.emit();
     return balancer;
   }
 
@@ -90,14 +90,14 @@ export class LoadBalancing {
     const group = this.#groups.get(groupArn) ?? new TargetGroup(this.#balancing(groupArn), settings);
     group.settings = settings;
     this.#groups.set(groupArn, group);
-    this.#changes.tell();
+    this.#changes.emit();
     return groupArn;
   }
 
   createListener(properties: Properties): string {
     const { LoadBalancerArn, Port: port, DefaultActions } = parse(listenerSchema, properties, 'a listener');
     const missing = `Load balancer '${LoadBalancerArn}' not found`;
-    const { address, dnsName } = found(this.#balancers.get(LoadBalancerArn), 'LoadBalancerNotFound', missing);
+    const { address, dnsName } = orThrow(this.#balancers.get(LoadBalancerArn), 'LoadBalancerNotFound', missing);
     const targetGroupArn = DefaultActions[0].TargetGroupArn;
     this.targetGroup(targetGroupArn);
     if (this.listeners().some((other) => other.address === address && other.port === port)) {
@@ -106,7 +106,7 @@ export class LoadBalancing {
     const created = `${LoadBalancerArn.replace(':loadbalancer/', ':listener/')}/${this.#context.ids.hex(16)}`;
     const listener = { arn: created, address, port, dnsName, loadBalancerArn: LoadBalancerArn, targetGroupArn };
     this.#listeners.set(created, listener);
-    this.#changes.tell();
+    this.#changes.emit();
     return created;
   }
 
@@ -123,7 +123,7 @@ export class LoadBalancing {
     this.#balancers.delete(removed);
     this.#groups.get(removed)?.close();
     this.#groups.delete(removed);
-    this.#changes.tell();
+    this.#changes.emit();
   }
 
   balancers(): LoadBalancer[] {
@@ -135,7 +135,7 @@ export class LoadBalancing {
   }
 
   targetGroup(groupArn: string): TargetGroup {
-    return found(this.#groups.get(groupArn), 'TargetGroupNotFound', `Target groups '${groupArn}' not found`);
+    return orThrow(this.#groups.get(groupArn), 'TargetGroupNotFound', `Target groups '${groupArn}' not found`);
   }
 
   targetGroupArns(): string[] {
@@ -162,17 +162,17 @@ export class LoadBalancing {
     return this.#drained.add(listener);
   }
 
-  #balancing(targetGroupArn: string): Balancing {
+  #balancing(targetGroupArn: string): TargetGroupDeps {
     return {
       context: this.#context,
       network: this.#network,
       ec2: this.#ec2,
       checker: () => this.listeners().find((listener) => listener.targetGroupArn === targetGroupArn)?.address,
-      changed: () => this.#changes.tell(),
+      changed: () => this.#changes.emit(),
       drained: (target) => {
         const attributes = this.targetGroup(targetGroupArn).settings.TargetGroupAttributes;
         const endsConnections = attributes['deregistration_delay.connection_termination.enabled'];
-        this.#drained.tell({ ...target, targetGroupArn, endsConnections });
+        this.#drained.emit({ ...target, targetGroupArn, endsConnections });
       },
     };
   }

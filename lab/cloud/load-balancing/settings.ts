@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { between, flag, inert, pairs } from '../properties.ts';
+import { between, flag, ignored, pairs } from '../properties.ts';
 
 export const port = between(1, 65_535);
 
@@ -9,8 +9,8 @@ export const balancerSchema = z.strictObject({
   SecurityGroups: z.array(z.string()).default([]),
   IpAddressType: z.literal('ipv4').optional(),
   LoadBalancerAttributes: pairs,
-  Name: inert,
-  Scheme: inert,
+  Name: ignored,
+  Scheme: ignored,
   Tags: pairs,
 });
 
@@ -25,8 +25,8 @@ const attributes = z.strictObject({
   'deregistration_delay.timeout_seconds': between(0, 3600).default(300),
   'preserve_client_ip.enabled': flag.default(false),
   'deregistration_delay.connection_termination.enabled': flag.default(false),
-  'target_health_state.unhealthy.connection_termination.enabled': inert,
-  'load_balancing.cross_zone.enabled': inert,
+  'target_health_state.unhealthy.connection_termination.enabled': ignored,
+  'load_balancing.cross_zone.enabled': ignored,
 });
 
 export const targetGroupSchema = z.strictObject({
@@ -44,8 +44,8 @@ export const targetGroupSchema = z.strictObject({
   UnhealthyThresholdCount: between(2, 10).default(2),
   TargetGroupAttributes: pairs.transform((value): unknown => value).pipe(attributes),
   IpAddressType: z.literal('ipv4').optional(),
-  Matcher: inert,
-  Name: inert,
+  Matcher: ignored,
+  Name: ignored,
   Tags: pairs,
 });
 

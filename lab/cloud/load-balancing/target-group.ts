@@ -26,7 +26,7 @@ interface Target extends Endpoint {
   cancelTimer?: Cancel;
 }
 
-export interface Balancing {
+export interface TargetGroupDeps {
   readonly context: Context;
   readonly network: Network;
   readonly ec2: Ec2;
@@ -46,11 +46,11 @@ const STATUSES = {
 
 export class TargetGroup {
   settings: TargetGroupSettings;
-  readonly #balancing: Balancing;
+  readonly #balancing: TargetGroupDeps;
   readonly #targets = new Map<string, Target>();
   #turn = 0;
 
-  constructor(balancing: Balancing, settings: TargetGroupSettings) {
+  constructor(balancing: TargetGroupDeps, settings: TargetGroupSettings) {
     this.#balancing = balancing;
     this.settings = settings;
   }
@@ -76,7 +76,7 @@ export class TargetGroup {
     known?.cancelTimer?.();
     const target: Target = { ...endpoint, phase: 'registering', hasEverPassed: false, streak: 0 };
     this.#targets.set(keyOf(target), target);
-    this.#after(target, timings.targetRegistration + (faults.strike('slow-targets')?.delay ?? 0), () => {
+    this.#after(target, timings.targetRegistration + (faults.trigger('slow-targets')?.delay ?? 0), () => {
       this.#enter(target, 'initial');
       void this.#check(target);
     });

@@ -1,5 +1,5 @@
 import { numberToAddress, parseCidr } from '../../../shared/core/cidr.ts';
-import { AwsError, found } from '../errors.ts';
+import { AwsError, orThrow } from '../errors.ts';
 import type { Ids } from '../ids.ts';
 import type { Peer } from './rules.ts';
 import type { Part } from './topology.ts';
@@ -40,7 +40,7 @@ export class Interfaces {
   }
 
   get(id: string): NetworkInterface {
-    return found(this.#byId.get(id), 'InvalidNetworkInterfaceID.NotFound', `The interface '${id}' does not exist`);
+    return orThrow(this.#byId.get(id), 'InvalidNetworkInterfaceID.NotFound', `The interface '${id}' does not exist`);
   }
 
   at(address: string): NetworkInterface | undefined {

@@ -5,7 +5,7 @@ import type { Ids } from '../ids.ts';
 import { type Listener, Listeners } from '../listeners.ts';
 import type { Properties } from '../properties.ts';
 import { type InterfaceRequest, Interfaces, type NetworkInterface } from './interfaces.ts';
-import { agreed, carriesTcp, type Direction, EVERYTHING, type Peer, type Traffic } from './rules.ts';
+import { ALLOW_ALL, allowedByBoth, allowsTcp, type Direction, type Peer, type Traffic } from './rules.ts';
 import { SecurityGroups } from './security-groups.ts';
 import { type Kind, Topology } from './topology.ts';
 
@@ -64,7 +64,7 @@ export class Network {
   remove(id: string): void {
     const user = this.interfaces().find((one) => [one.vpcId, one.subnetId, ...one.securityGroupIds].includes(id));
     if (user) throw new AwsError('DependencyViolation', `resource ${id} has a dependent object: ${user.id}`);
-    if (this.#interfaces.remove(id) || this.#topology.remove(id) || this.#groups.remove(id)) this.#changes.tell();
+    if (this.#interfaces.remove(id) || this.#topology.remove(id) || this.#groups.remove(id)) this.#changes.emit();
   }
 
   /** For the calls that describe the network. */
@@ -91,14 +91,14 @@ export class Network {
   /** Whether the interface can call AWS. */
   hasEgress(interfaceId: string): boolean {
     const sender = this.#interfaces.get(interfaceId);
-    const mayLeave = this.#rules('egress', sender, INTERNET).some((rule) => carriesTcp(rule, HTTPS));
+    const mayLeave = this.#rules('egress', sender, INTERNET).some((rule) => allowsTcp(rule, HTTPS));
     return mayLeave && this.#topology.reachesInternet(sender.subnetId);
   }
 
   /** Whether one address may open a TCP connection to another. Cheap, where `flows` is quadratic. */
   allows(from: string, to: string, port: number): boolean {
     const [sender, receiver] = [this.#interfaces.at(from), this.#interfaces.at(to)];
-    return !!sender && !!receiver && this.#between(sender, receiver).some((traffic) => carriesTcp(traffic, port));
+    return !!sender && !!receiver && this.#between(sender, receiver).some((traffic) => allowsTcp(traffic, port));
   }
 
   flows(): Flow[] {
@@ -122,11 +122,11 @@ export class Network {
 
   #between(sender: NetworkInterface, receiver: NetworkInterface): Traffic[] {
     if (sender.vpcId !== receiver.vpcId) return [];
-    return agreed(this.#rules('egress', sender, receiver), this.#rules('ingress', receiver, sender));
+    return allowedByBoth(this.#rules('egress', sender, receiver), this.#rules('ingress', receiver, sender));
   }
 
   #rules(direction: Direction, own: NetworkInterface, peer: Peer): Traffic[] {
-    return own.isUnfiltered ? [EVERYTHING] : this.#groups.rules(direction, own, peer);
+    return own.isUnfiltered ? [ALLOW_ALL] : this.#groups.rules(direction, own, peer);
   }
 
   #creator(kind: Kind): (properties?: Properties) => string {
@@ -134,7 +134,7 @@ export class Network {
   }
 
   #changed<T>(result: T): T {
-    this.#changes.tell();
+    this.#changes.emit();
     return result;
   }
 }

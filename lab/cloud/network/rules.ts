@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { addressToNumber, parseCidr } from '../../../shared/core/cidr.ts';
 import { invalid, unsupported } from '../errors.ts';
 import type { Flow } from '../hardware.ts';
-import { inert, integer, parse, text } from '../properties.ts';
+import { ignored, integer, parse, text } from '../properties.ts';
 
 export type Traffic = Pick<Flow, 'protocol' | 'ports'>;
 export type Direction = 'ingress' | 'egress';
@@ -18,7 +18,7 @@ export interface Rule extends Traffic {
   readonly peerGroupId?: string;
 }
 
-export const EVERYTHING: Rule = { protocol: 'all', cidr: '0.0.0.0/0' };
+export const ALLOW_ALL: Rule = { protocol: 'all', cidr: '0.0.0.0/0' };
 
 const PROTOCOLS = new Map(
   Object.entries({ '-1': 'all', 6: 'tcp', 17: 'udp', 1: 'icmp', tcp: 'tcp', udp: 'udp', icmp: 'icmp' }),
@@ -32,7 +32,7 @@ const ruleSchema = z.strictObject({
   SourceSecurityGroupId: z.string().optional(),
   DestinationSecurityGroupId: z.string().optional(),
   GroupId: z.string().optional(),
-  Description: inert,
+  Description: ignored,
 });
 
 export function parseRule(direction: Direction, properties: unknown): Rule & { readonly groupId?: string } {
@@ -54,16 +54,16 @@ export function contains(cidr: string, address: string): boolean {
   return first <= addressToNumber(address) && addressToNumber(address) <= last;
 }
 
-export function concerns({ cidr, peerGroupId = '' }: Rule, peer: Peer): boolean {
+export function matchesPeer({ cidr, peerGroupId = '' }: Rule, peer: Peer): boolean {
   return cidr ? contains(cidr, peer.address) : peer.securityGroupIds.includes(peerGroupId);
 }
 
-export function carriesTcp({ protocol, ports }: Traffic, port: number): boolean {
+export function allowsTcp({ protocol, ports }: Traffic, port: number): boolean {
   return protocol === 'all' || (protocol === 'tcp' && !!ports && ports[0] <= port && port <= ports[1]);
 }
 
 /** What both sides let through, with nothing said twice. */
-export function agreed(egress: readonly Traffic[], ingress: readonly Traffic[]): Traffic[] {
+export function allowedByBoth(egress: readonly Traffic[], ingress: readonly Traffic[]): Traffic[] {
   const all = egress.flatMap((out) => ingress.flatMap((into) => intersect(out, into) ?? []));
   if (all.some(({ protocol }) => protocol === 'all')) return [{ protocol: 'all' }];
   return [...new Map(all.map((traffic) => [`${traffic.protocol} ${traffic.ports}`, traffic])).values()];

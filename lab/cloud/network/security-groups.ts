@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { found } from '../errors.ts';
+import { orThrow } from '../errors.ts';
 import type { Ids } from '../ids.ts';
-import { inert, type Properties, pairs, parse, type Tags } from '../properties.ts';
-import { concerns, type Direction, EVERYTHING, type Peer, parseRule, type Rule } from './rules.ts';
+import { ignored, type Properties, pairs, parse, type Tags } from '../properties.ts';
+import { ALLOW_ALL, type Direction, matchesPeer, type Peer, parseRule, type Rule } from './rules.ts';
 
 interface Group {
   readonly vpcId: string;
@@ -15,8 +15,8 @@ const groupSchema = z.strictObject({
   VpcId: z.string(),
   SecurityGroupIngress: z.array(z.unknown()).default([]),
   SecurityGroupEgress: z.array(z.unknown()).default([]),
-  GroupDescription: inert,
-  GroupName: inert,
+  GroupDescription: ignored,
+  GroupName: ignored,
   Tags: pairs,
 });
 
@@ -45,7 +45,7 @@ export class SecurityGroups {
       ]);
     const ingress = rules('ingress', SecurityGroupIngress);
     const egress = rules('egress', SecurityGroupEgress);
-    if (egress.size === 0) egress.set(DEFAULT_EGRESS, EVERYTHING);
+    if (egress.size === 0) egress.set(DEFAULT_EGRESS, ALLOW_ALL);
     this.#groups.set(id, { vpcId: VpcId, tags: group.Tags, ingress, egress });
     return id;
   }
@@ -61,7 +61,7 @@ export class SecurityGroups {
   }
 
   get(id: string): Group {
-    return found(this.#groups.get(id), 'InvalidGroup.NotFound', `The security group '${id}' does not exist`);
+    return orThrow(this.#groups.get(id), 'InvalidGroup.NotFound', `The security group '${id}' does not exist`);
   }
 
   /** By id. */
@@ -78,7 +78,7 @@ export class SecurityGroups {
   /** The rules of `own` that speak of the peer. */
   rules(direction: Direction, own: Peer, peer: Peer): Rule[] {
     return own.securityGroupIds.flatMap((id) =>
-      [...this.get(id)[direction].values()].filter((rule) => concerns(rule, peer)),
+      [...this.get(id)[direction].values()].filter((rule) => matchesPeer(rule, peer)),
     );
   }
 

@@ -1,28 +1,28 @@
 import { z } from 'zod';
 import { overlaps, parseCidr } from '../../../shared/core/cidr.ts';
 import { ZONES } from '../account.ts';
-import { AwsError, found, invalid } from '../errors.ts';
+import { AwsError, invalid, orThrow } from '../errors.ts';
 import type { Ids } from '../ids.ts';
-import { inert, type Properties, parse } from '../properties.ts';
+import { ignored, type Properties, parse } from '../properties.ts';
 import { contains } from './rules.ts';
 
 const id = z.string();
 const SCHEMAS = {
   vpc: z.strictObject({
     CidrBlock: z.cidrv4(),
-    EnableDnsHostnames: inert,
-    EnableDnsSupport: inert,
-    InstanceTenancy: inert,
-    Tags: inert,
+    EnableDnsHostnames: ignored,
+    EnableDnsSupport: ignored,
+    InstanceTenancy: ignored,
+    Tags: ignored,
   }),
   subnet: z.strictObject({
     VpcId: id,
     CidrBlock: z.cidrv4(),
     AvailabilityZone: z.enum(ZONES),
-    MapPublicIpOnLaunch: inert,
-    Tags: inert,
+    MapPublicIpOnLaunch: ignored,
+    Tags: ignored,
   }),
-  rtb: z.strictObject({ VpcId: id, Tags: inert }),
+  rtb: z.strictObject({ VpcId: id, Tags: ignored }),
   rtbassoc: z.strictObject({ RouteTableId: id, SubnetId: id }),
   route: z.strictObject({
     RouteTableId: id,
@@ -30,9 +30,9 @@ const SCHEMAS = {
     GatewayId: id.optional(),
     NatGatewayId: id.optional(),
   }),
-  igw: z.strictObject({ Tags: inert }),
+  igw: z.strictObject({ Tags: ignored }),
   attachment: z.strictObject({ VpcId: id, InternetGatewayId: id }),
-  nat: z.strictObject({ SubnetId: id, AllocationId: inert, Tags: inert }),
+  nat: z.strictObject({ SubnetId: id, AllocationId: ignored, Tags: ignored }),
 };
 
 export type Kind = keyof typeof SCHEMAS;
@@ -70,7 +70,7 @@ export class Topology {
   }
 
   get<K extends Kind>(kind: K, wanted: string): Part<K> {
-    return found(this.#find(kind, wanted), 'InvalidID.NotFound', `The ${kind} ID '${wanted}' does not exist`);
+    return orThrow(this.#find(kind, wanted), 'InvalidID.NotFound', `The ${kind} ID '${wanted}' does not exist`);
   }
 
   /** By id. */

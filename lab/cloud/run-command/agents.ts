@@ -72,8 +72,8 @@ export class Agents {
   #start(boot: Boot): void {
     const { clock, faults, timings } = this.#context;
     const { id, tags, imageId } = boot.instance;
-    if (faults.strike('broken-image', { image: imageId })) return;
-    const slowness = faults.strike('slow-agent', { group: tags[TAGS.group] })?.delay ?? 0;
+    if (faults.trigger('broken-image', { image: imageId })) return;
+    const slowness = faults.trigger('slow-agent', { group: tags[TAGS.group] })?.delay ?? 0;
     clock.after(timings.agentRegistration + slowness, () => {
       const instance = this.#ec2.instance(id);
       if (!instance || !isAlive(instance)) return;

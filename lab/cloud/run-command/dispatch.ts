@@ -4,9 +4,9 @@ import type { Machine } from '../hardware.ts';
 import type { Agents } from './agents.ts';
 import type { Step } from './documents.ts';
 import { execute } from './execution.ts';
-import { type Command, type Detail, hasTooManyErrors, type Invocation, isOver, limitOf } from './records.ts';
+import { type Command, type Detail, hasTooManyErrors, type Invocation, isDone, limitOf } from './records.ts';
 
-export interface Courier {
+export interface DispatchDeps {
   readonly context: Context;
   readonly agents: Agents;
   changed(command: Command, invocation: Invocation): void;
@@ -14,15 +14,15 @@ export interface Courier {
 
 /** Takes one command to its instances, a limited number at a time. */
 export class Dispatch {
-  readonly #courier: Courier;
+  readonly #batcher: DispatchDeps;
   readonly #command: Command;
   readonly #steps: readonly Step[];
   readonly #unsent: Invocation[];
   /** Those sent and not yet over, each with its timers. */
   readonly #underway = new Map<Invocation, Cancel[]>();
 
-  constructor(courier: Courier, command: Command, steps: readonly Step[]) {
-    this.#courier = courier;
+  constructor(batcher: DispatchDeps, command: Command, steps: readonly Step[]) {
+    this.#batcher = batcher;
     this.#command = command;
     this.#steps = steps;
     this.#unsent = [...command.invocations];
@@ -38,10 +38,10 @@ export class Dispatch {
   }
 
   #send(invocation: Invocation): void {
-    const { agents, context } = this.#courier;
+    const { agents, context } = this.#batcher;
     const { clock, faults, timings } = context;
     const { timeoutSeconds, requestedAt, expiresAt } = this.#command;
-    const lateness = faults.strike('late-commands')?.delay ?? 0;
+    const lateness = faults.trigger('late-commands')?.delay ?? 0;
     this.#underway.set(invocation, [
       clock.after(timings.commandDelivery + lateness, () =>
         agents.submit(invocation.instanceId, {
@@ -57,20 +57,20 @@ export class Dispatch {
   }
 
   async #run(invocation: Invocation, machine: Machine): Promise<void> {
-    if (isOver(invocation)) return;
-    const { clock, faults } = this.#courier.context;
+    if (isDone(invocation)) return;
+    const { clock, faults } = this.#batcher.context;
     const execution = { clock, machine, instanceId: invocation.instanceId, parameters: this.#command.parameters };
     this.#enter(invocation, 'InProgress');
     const run = (): ReturnType<typeof execute> => execute(execution, this.#steps);
     // A machine that goes off tells nobody, so its invocation stays in progress until the command expires.
-    const steps = await (faults.strike('repeat-commands') ? run().then(run) : run()).catch(() => undefined);
-    if (!steps || isOver(invocation)) return;
+    const steps = await (faults.trigger('repeat-commands') ? run().then(run) : run()).catch(() => undefined);
+    if (!steps || isDone(invocation)) return;
     invocation.steps = steps;
     this.#end(invocation, steps.find(({ detail }) => detail !== 'Success')?.detail ?? 'Success');
   }
 
   #end(invocation: Invocation, detail: Detail): void {
-    if (isOver(invocation)) return;
+    if (isDone(invocation)) return;
     for (const cancel of this.#underway.get(invocation) ?? []) cancel();
     this.#underway.delete(invocation);
     this.#enter(invocation, detail);
@@ -79,6 +79,6 @@ export class Dispatch {
 
   #enter(invocation: Invocation, detail: Detail): void {
     invocation.detail = detail;
-    this.#courier.changed(this.#command, invocation);
+    this.#batcher.changed(this.#command, invocation);
   }
 }

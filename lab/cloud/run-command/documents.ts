@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { SECOND } from '../../../shared/core/clock.ts';
 import { AwsError } from '../errors.ts';
-import { between, fromJson, inert, integer, parse, text } from '../properties.ts';
+import { between, fromJson, ignored, integer, parse, text } from '../properties.ts';
 
 export type Parameters = Readonly<Record<string, string>>;
 
@@ -22,8 +22,8 @@ const parameterSchema = z.strictObject({
   minChars: integer.default(0),
   maxChars: integer.optional(),
   interpolationType: z.literal('ENV_VAR').optional(),
-  description: inert,
-  displayType: inert,
+  description: ignored,
+  displayType: ignored,
 });
 const stepSchema = z.strictObject({
   action: z.literal('aws:runShellScript'),
@@ -37,7 +37,7 @@ const stepSchema = z.strictObject({
 });
 const documentSchema = z.strictObject({
   schemaVersion: z.literal('2.2'),
-  description: inert,
+  description: ignored,
   parameters: z.record(z.string().regex(/^[a-zA-Z0-9]+$/), parameterSchema).default({}),
   mainSteps: z.array(stepSchema).min(1),
 });
@@ -46,14 +46,14 @@ const stepTimeout = between(5, 172_800);
 export type Document = z.output<typeof documentSchema> & { readonly bytes: number };
 
 const PLACEHOLDER = /\{\{\s*([\w:/-][\w:/.-]*)\s*\}\}/g;
-const MOST_BYTES = 64 * 1024;
-const MOST_REPEATS = 1000;
+const MAX_BYTES = 64 * 1024;
+const MAX_REPEATS = 1000;
 
 export function parseDocument(name: string, content: unknown): Document {
   const value = fromJson(content);
   const document = parse(documentSchema, value, `document ${name}`, 'InvalidDocumentContent');
   const bytes = Buffer.byteLength(JSON.stringify(value));
-  if (bytes > MOST_BYTES) throw new AwsError('MaxDocumentSizeExceeded', `Document ${name} is larger than 64 KB.`);
+  if (bytes > MAX_BYTES) throw new AwsError('MaxDocumentSizeExceeded', `Document ${name} is larger than 64 KB.`);
   for (const [, used = ''] of JSON.stringify(document.mainSteps).matchAll(PLACEHOLDER)) {
     if (Object.hasOwn(document.parameters, used)) continue;
     throw new AwsError('InvalidDocumentContent', `Parameter "${used}" is not declared in document ${name}.`);
@@ -64,7 +64,7 @@ export function parseDocument(name: string, content: unknown): Document {
 
 /** Checks the values that were sent, and adds the defaults. */
 export function bindParameters(document: Document, given: Readonly<Record<string, readonly string[]>>): Parameters {
-  if (document.bytes + Buffer.byteLength(JSON.stringify(given)) > MOST_BYTES) {
+  if (document.bytes + Buffer.byteLength(JSON.stringify(given)) > MAX_BYTES) {
     throw new AwsError('MaxDocumentSizeExceeded', 'The total size of your parameter(s) and document exceeds 64 KB.');
   }
   const unknown = Object.keys(given).find((name) => !Object.hasOwn(document.parameters, name));
@@ -92,7 +92,7 @@ export function stepsOf(document: Document, parameters: Parameters): Step[] {
 }
 
 function isAcceptable(parameter: z.output<typeof parameterSchema>, value: string): boolean {
-  const { allowedPattern, allowedValues, minChars, maxChars = MOST_BYTES } = parameter;
+  const { allowedPattern, allowedValues, minChars, maxChars = MAX_BYTES } = parameter;
   return (
     value.length >= minChars &&
     value.length <= maxChars &&
@@ -104,7 +104,7 @@ function isAcceptable(parameter: z.output<typeof parameterSchema>, value: string
 // The agent checks patterns too, with Go's engine, which has no lookaround and no long repeats.
 function checkPattern(pattern: string): void {
   const counts = [...pattern.matchAll(/\{(\d+),?(\d*)\}/g)].flatMap(([, least, most]) => [Number(least), Number(most)]);
-  if (/\(\?<?[=!]/.test(pattern) || counts.some((count) => count > MOST_REPEATS)) {
+  if (/\(\?<?[=!]/.test(pattern) || counts.some((count) => count > MAX_REPEATS)) {
     throw new AwsError('InvalidDocumentContent', `The agent cannot compile the allowedPattern ${pattern}`);
   }
 }

@@ -46,7 +46,7 @@ export interface Command {
   readonly invocations: readonly Invocation[];
 }
 
-export function isOver({ detail }: Invocation): boolean {
+export function isDone({ detail }: Invocation): boolean {
   return detail !== 'Pending' && detail !== 'InProgress';
 }
 
@@ -71,7 +71,7 @@ export function limitOf({ invocations }: Command, limit: string): number {
 export function statusOf(command: Command): (typeof STATUSES)[Detail] {
   const all = command.invocations.length;
   if (countOf(command, 'Pending') === all) return 'Pending';
-  if (!command.invocations.every(isOver)) return 'InProgress';
+  if (!command.invocations.every(isDone)) return 'InProgress';
   if (countOf(command, 'DeliveryTimedOut', 'ExecutionTimedOut') === all) return 'TimedOut';
   const hasFailed = hasTooManyErrors(command) || countOf(command, 'Success') === 0;
   return hasFailed ? 'Failed' : 'Success';

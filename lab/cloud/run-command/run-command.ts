@@ -2,22 +2,22 @@ import { type Cancel, SECOND } from '../../../shared/core/clock.ts';
 import { arn } from '../account.ts';
 import type { Context } from '../context.ts';
 import { instanceArn } from '../ec2/instance.ts';
-import { AwsError, found } from '../errors.ts';
+import { AwsError, orThrow } from '../errors.ts';
 import type { Events } from '../events.ts';
 import { type Listener, Listeners } from '../listeners.ts';
 import type { AgentStatus, Agents } from './agents.ts';
 import { Dispatch } from './dispatch.ts';
 import { bindParameters, type Document, parseDocument, stepsOf } from './documents.ts';
-import { type Command, type Invocation, isOver, STATUSES, statusOf } from './records.ts';
+import { type Command, type Invocation, isDone, STATUSES, statusOf } from './records.ts';
 
-export interface Order extends Pick<Command, 'documentName' | 'comment' | 'timeoutSeconds'> {
+export interface CommandRequest extends Pick<Command, 'documentName' | 'comment' | 'timeoutSeconds'> {
   readonly instanceIds: readonly string[];
   readonly parameters: Readonly<Record<string, readonly string[]>>;
   readonly maxConcurrency: string;
   readonly maxErrors: string;
 }
 
-export interface Progress {
+export interface InvocationRef {
   readonly command: Command;
   readonly invocation: Invocation;
 }
@@ -28,7 +28,7 @@ export class RunCommand {
   readonly #events: Events;
   readonly #documents = new Map<string, Document>();
   readonly #commands = new Map<string, Command>();
-  readonly #finished = new Listeners<Progress>();
+  readonly #finished = new Listeners<InvocationRef>();
 
   constructor(context: Context, agents: Agents, events: Events) {
     this.#context = context;
@@ -52,10 +52,10 @@ export class RunCommand {
     return [...new Set(instanceIds)].flatMap((id) => this.#agents.status(id) ?? []);
   }
 
-  send({ instanceIds, parameters: given, ...order }: Order): Command {
+  send({ instanceIds, parameters: given, ...order }: CommandRequest): Command {
     const { clock, ids } = this.#context;
     const name = order.documentName;
-    const document = found(this.#documents.get(name), 'InvalidDocument', `Document ${name} does not exist.`);
+    const document = orThrow(this.#documents.get(name), 'InvalidDocument', `Document ${name} does not exist.`);
     const absent = instanceIds.filter((id) => !this.#agents.status(id));
     if (absent.length > 0) {
       throw new AwsError('InvalidInstanceId', `Instances [[${absent.join(', ')}]] not in a valid state for account`);
@@ -79,8 +79,8 @@ export class RunCommand {
       })),
     };
     this.#commands.set(id, command);
-    const courier = { context: this.#context, agents: this.#agents, changed: this.#announce.bind(this) };
-    new Dispatch(courier, command, steps).advance();
+    const batcher = { context: this.#context, agents: this.#agents, changed: this.#announce.bind(this) };
+    new Dispatch(batcher, command, steps).advance();
     return command;
   }
 
@@ -93,7 +93,7 @@ export class RunCommand {
     return [...this.#commands.values()];
   }
 
-  onFinished(listener: Listener<Progress>): Cancel {
+  onFinished(listener: Listener<InvocationRef>): Cancel {
     return this.#finished.add(listener);
   }
 
@@ -109,7 +109,7 @@ export class RunCommand {
       resources: [instanceArn(invocation.instanceId)],
       detail: { ...about, 'instance-id': invocation.instanceId, status: STATUSES[invocation.detail] },
     });
-    if (command.invocations.every(isOver)) {
+    if (command.invocations.every(isDone)) {
       this.#events.publish({
         source: 'aws.ssm',
         detailType: 'EC2 Command Status-change Notification',
@@ -122,7 +122,7 @@ export class RunCommand {
         },
       });
     }
-    if (isOver(invocation)) this.#finished.tell({ command, invocation });
+    if (isDone(invocation)) this.#finished.emit({ command, invocation });
   }
 }
 

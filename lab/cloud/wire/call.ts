@@ -88,8 +88,8 @@ export class Call {
   }
 
   /** People are spared, so that a test can always see the truth. */
-  suffers(kind: FaultKind): boolean {
-    return isFunction(this.#caller) && !!this.context.faults.strike(kind, { action: this.action });
+  hasFault(kind: FaultKind): boolean {
+    return isFunction(this.#caller) && !!this.context.faults.trigger(kind, { action: this.action });
   }
 
   failure(failure: Failure, message: string): AwsError {
@@ -99,7 +99,7 @@ export class Call {
 
   /** What an eventually consistent read shows of the items. When the fault strikes, at least one is missing. */
   visible<T>(items: readonly T[]): readonly T[] {
-    if (!this.suffers('short-answers')) return items;
+    if (!this.hasFault('short-answers')) return items;
     const { random } = this.context;
     const missing = Math.floor(random() * items.length);
     return items.filter((_, index) => index !== missing && random() < 0.75);
@@ -114,7 +114,9 @@ export class Call {
       .sort((one, other) => (one.key < other.key ? -1 : 1));
     const full = Math.min(limit, rest.length);
     // Only a first page may be empty, so that paging always ends.
-    const size = this.suffers('small-pages') ? Math.max(token ? 1 : 0, Math.floor(this.context.random() * full)) : full;
+    const size = this.hasFault('small-pages')
+      ? Math.max(token ? 1 : 0, Math.floor(this.context.random() * full))
+      : full;
     const shown = rest.slice(0, size);
     const items = shown.map(({ item }) => item);
     return size < rest.length ? { items, token: TOKEN + (shown.at(-1)?.key ?? '') } : { items };

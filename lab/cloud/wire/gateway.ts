@@ -50,16 +50,16 @@ export class Gateway {
       const run = Object.hasOwn(operations, action) ? operations[action] : undefined;
       if (!run) throw unsupported(`${service}:${action}`);
       const call = new Call(this.#context, this.#iam, { protocol, service, action, caller });
-      if (call.suffers('throttle') || this.#exceedsRate(service, caller))
+      if (call.hasFault('throttle') || this.#exceedsRate(service, caller))
         throw call.failure('throttled', 'Rate exceeded');
       const fresh = protocol.answer(action, run(read.input, call));
-      if (call.suffers('lose-answers')) throw call.failure('internal', 'An internal error has occurred.');
+      if (call.hasFault('lose-answers')) throw call.failure('internal', 'An internal error has occurred.');
       const response = this.#perhapsStale(call, `${caller.roleArn} ${action} ${request.body}`, fresh);
-      this.#calls.tell({ caller, service, action });
+      this.#calls.emit({ caller, service, action });
       return response;
     } catch (error) {
       if (!(error instanceof AwsError)) throw error;
-      this.#calls.tell({ caller, service, action, error });
+      this.#calls.emit({ caller, service, action, error });
       return protocol.refuse(error);
     }
   }
@@ -67,7 +67,7 @@ export class Gateway {
   /** A token bucket for each service, which all functions share. */
   #exceedsRate(service: string, caller: Caller): boolean {
     const { clock, faults } = this.#context;
-    const limit = isFunction(caller) && faults.strike('rate-limit');
+    const limit = isFunction(caller) && faults.trigger('rate-limit');
     if (!limit) return false;
     const now = clock.now();
     const before = this.#allowances.get(service) ?? { at: now, calls: limit.burst };
@@ -78,14 +78,14 @@ export class Gateway {
 
   #perhapsStale(call: Call, question: string, fresh: WireResponse): WireResponse {
     const { clock, faults } = this.#context;
-    const lag = faults.strike('lagging-reads')?.delay;
+    const lag = faults.trigger('lagging-reads')?.delay;
     if ((lag === undefined && !faults.has('stale-answers')) || !/^(Describe|List|Get)/.test(call.action)) return fresh;
     for (const [key, { at }] of this.#recent) {
       if (clock.now() - at < (lag ?? STALE_FOR)) break;
       this.#recent.delete(key);
     }
     const earlier = this.#recent.get(question);
-    if (earlier && (call.suffers('lagging-reads') || call.suffers('stale-answers'))) return earlier.response;
+    if (earlier && (call.hasFault('lagging-reads') || call.hasFault('stale-answers'))) return earlier.response;
     this.#recent.delete(question);
     this.#recent.set(question, { at: clock.now(), response: fresh });
     return fresh;

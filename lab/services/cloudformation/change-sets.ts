@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { arn } from '../../cloud/account.ts';
 import { AwsError } from '../../cloud/errors.ts';
-import { flag, inert } from '../../cloud/properties.ts';
+import { flag, ignored } from '../../cloud/properties.ts';
 import { changesNothing, changesOf, type ResourceChange } from '../../stack/changes.ts';
 import type { Revision } from '../../stack/revision.ts';
 import { requireUpdatable, type Stack, type Stacks } from '../../stack/stacks.ts';
 import { parameterShapes } from './reads.ts';
-import { existing, type Operation, operation, submissionOf, submitting, type TemplateReader } from './requests.ts';
+import { getStack, type Operation, operation, submissionOf, type TemplateReader, templateRequest } from './requests.ts';
 
 interface ChangeSet {
   readonly id: string;
@@ -19,17 +19,17 @@ interface ChangeSet {
   readonly changes?: readonly ResourceChange[];
 }
 
-const create = submitting.extend({
+const create = templateRequest.extend({
   ChangeSetName: z.string(),
   ChangeSetType: z.enum(['CREATE', 'UPDATE']).default('UPDATE'),
-  ImportExistingResources: inert,
-  IncludeNestedStacks: inert,
-  ClientToken: inert,
-  Description: inert,
+  ImportExistingResources: ignored,
+  IncludeNestedStacks: ignored,
+  ClientToken: ignored,
+  Description: ignored,
 });
 const named = z.strictObject({ ChangeSetName: z.string(), StackName: z.string().optional() });
-const describe = named.extend({ IncludePropertyValues: inert });
-const execute = named.extend({ DisableRollback: flag.optional(), ClientRequestToken: inert });
+const describe = named.extend({ IncludePropertyValues: ignored });
+const execute = named.extend({ DisableRollback: flag.optional(), ClientRequestToken: ignored });
 
 const NO_CHANGES =
   "The submitted information didn't contain changes. Submit different information to create a change set.";
@@ -55,7 +55,7 @@ export function changeSetOperations(stacks: Stacks, read: TemplateReader): Recor
     const submission = await submissionOf(input, read, stacks.find(StackName));
     const isUnderReview = stacks.find(StackName)?.status === 'REVIEW_IN_PROGRESS';
     if (ChangeSetType === 'CREATE' && !isUnderReview) return stacks.open(StackName, submission);
-    const stack = existing(stacks, StackName);
+    const stack = getStack(stacks, StackName);
     if (ChangeSetType === 'UPDATE') requireUpdatable(stack);
     return { stack, revision: stacks.revise(stack, submission) };
   }

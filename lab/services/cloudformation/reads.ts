@@ -1,20 +1,20 @@
 import { z } from 'zod';
-import { inert, integer } from '../../cloud/properties.ts';
+import { ignored, integer } from '../../cloud/properties.ts';
 import { listOf } from '../../cloud/wire/query.ts';
 import type { Revision } from '../../stack/revision.ts';
 import type { Stack, StackEvent, Stacks } from '../../stack/stacks.ts';
-import { existing, type Operation, operation } from './requests.ts';
+import { getStack, type Operation, operation } from './requests.ts';
 
-const EVENTS_A_PAGE = 100;
+const EVENTS_PER_PAGE = 100;
 
 const named = z.strictObject({ StackName: z.string() });
 const events = named.extend({ NextToken: integer.optional() });
 
 export function stackReads(stacks: Stacks): Record<string, Operation> {
-  const resources = ({ StackName }: z.output<typeof named>): object[] => resourceShapes(existing(stacks, StackName));
+  const resources = ({ StackName }: z.output<typeof named>): object[] => resourceShapes(getStack(stacks, StackName));
   return {
     DescribeStacks: operation(named.partial(), ({ StackName }) => ({
-      Stacks: (StackName === undefined ? stacks.all() : [existing(stacks, StackName)]).map(stackShape),
+      Stacks: (StackName === undefined ? stacks.all() : [getStack(stacks, StackName)]).map(stackShape),
     })),
     ListStacks: operation(z.strictObject({ StackStatusFilter: listOf(z.string()) }), ({ StackStatusFilter }) => ({
       StackSummaries: stacks
@@ -23,14 +23,14 @@ export function stackReads(stacks: Stacks): Record<string, Operation> {
         .map(stackShape),
     })),
     DescribeStackEvents: operation(events, ({ StackName, NextToken }) => {
-      const all = existing(stacks, StackName).events;
+      const all = getStack(stacks, StackName).events;
       const end = NextToken ?? all.length;
-      const start = Math.max(0, end - EVENTS_A_PAGE);
+      const start = Math.max(0, end - EVENTS_PER_PAGE);
       const page = all.slice(start, end).map((event, index) => eventShape(event, start + index));
       return { StackEvents: page.reverse(), NextToken: start || undefined };
     }),
-    GetTemplate: operation(named.extend({ TemplateStage: inert }), ({ StackName }) => ({
-      TemplateBody: existing(stacks, StackName).revision?.body,
+    GetTemplate: operation(named.extend({ TemplateStage: ignored }), ({ StackName }) => ({
+      TemplateBody: getStack(stacks, StackName).revision?.body,
     })),
     ListStackResources: operation(named, (input) => ({ StackResourceSummaries: resources(input) })),
     DescribeStackResources: operation(named, (input) => ({ StackResources: resources(input) })),

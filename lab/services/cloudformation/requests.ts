@@ -1,7 +1,7 @@
 /** What CloudFormation's operations have in common. */
 import { z } from 'zod';
 import { invalid } from '../../cloud/errors.ts';
-import { inert, pairs, parse } from '../../cloud/properties.ts';
+import { ignored, pairs, parse } from '../../cloud/properties.ts';
 import { listOf } from '../../cloud/wire/query.ts';
 import type { Submission } from '../../stack/revision.ts';
 import type { Stack, Stacks } from '../../stack/stacks.ts';
@@ -11,47 +11,47 @@ export type Operation = (input: unknown) => Promise<object | undefined> | object
 /** Reads a template from the address of an S3 object. */
 export type TemplateReader = (url: string) => Promise<string>;
 
-const LONGEST_BODY = 51_200;
-const LONGEST_OBJECT = 1_000_000;
+const MAX_BODY = 51_200;
+const MAX_OBJECT = 1_000_000;
 
 /** The lab has one mode of deployment, and sends no notification. */
-export const operating = z.strictObject({
+export const stackRequest = z.strictObject({
   StackName: z.string(),
-  RoleARN: inert,
-  ClientRequestToken: inert,
+  RoleARN: ignored,
+  ClientRequestToken: ignored,
   DeploymentConfig: z.strictObject({ Mode: z.literal('STANDARD') }).optional(),
 });
 
-export const submitting = operating.extend({
-  TemplateBody: z.string().max(LONGEST_BODY).optional(),
+export const templateRequest = stackRequest.extend({
+  TemplateBody: z.string().max(MAX_BODY).optional(),
   TemplateURL: z.string().optional(),
   Parameters: listOf(
-    z.strictObject({ ParameterKey: z.string(), ParameterValue: z.string().optional(), UsePreviousValue: inert }),
+    z.strictObject({ ParameterKey: z.string(), ParameterValue: z.string().optional(), UsePreviousValue: ignored }),
   ),
   Tags: z.preprocess((value) => (value === '' ? [] : value), pairs),
-  Capabilities: inert,
-  NotificationARNs: inert,
-  RollbackConfiguration: inert,
+  Capabilities: ignored,
+  NotificationARNs: ignored,
+  RollbackConfiguration: ignored,
 });
 
 export function operation<Input>(schema: z.ZodType<Input>, run: (input: Input) => ReturnType<Operation>): Operation {
   return (input) => run(parse(schema, input, 'a CloudFormation request'));
 }
 
-export function existing(stacks: Stacks, nameOrId: string): Stack {
+export function getStack(stacks: Stacks, nameOrId: string): Stack {
   const stack = stacks.find(nameOrId);
   if (!stack) throw invalid(`Stack with id ${nameOrId} does not exist`);
   return stack;
 }
 
 export async function submissionOf(
-  { TemplateBody, TemplateURL, Parameters, Tags }: z.output<typeof submitting>,
+  { TemplateBody, TemplateURL, Parameters, Tags }: z.output<typeof templateRequest>,
   read: TemplateReader,
   stack?: Stack,
 ): Promise<Submission> {
   const body = TemplateBody ?? (TemplateURL && (await read(TemplateURL)));
   if (!body) throw invalid('Either Template URL or Template Body must be specified.');
-  if (Buffer.byteLength(body) > LONGEST_OBJECT) throw invalid('Template may not exceed 1000000 bytes in size.');
+  if (Buffer.byteLength(body) > MAX_OBJECT) throw invalid('Template may not exceed 1000000 bytes in size.');
   const parameters = Parameters.map(({ ParameterKey: key, ParameterValue }) => [
     key,
     ParameterValue ?? stack?.revision?.parameters[key],

@@ -5,13 +5,13 @@ import { SECRET_KEY } from '../../containment.ts';
 import { signatureOf, signedAt } from '../signatures.ts';
 import type { S3Request } from './operations.ts';
 
-const LONGEST_LIFE = 7 * DAY;
+const MAX_LIFE = 7 * DAY;
 
 /** `path` is as it was sent. */
 export function verifyPresigned(request: S3Request, path: string, now: number): void {
   const { query } = request;
   const life = Number(query.get('X-Amz-Expires')) * SECOND;
-  if (!(life > 0 && life <= LONGEST_LIFE)) {
+  if (!(life > 0 && life <= MAX_LIFE)) {
     throw new AwsError('AuthorizationQueryParametersError', 'X-Amz-Expires must be from 1 second to a week');
   }
   const date = query.get('X-Amz-Date') ?? '';

@@ -41,10 +41,10 @@ export async function callS3(lab: Services, caller: Caller, incoming: IncomingMe
 
   const [name, action] = operationOf(request) ?? [];
   if (!name || !action) throw unsupported(`${method} ${path}?${query} of S3 for a role`);
-  const suffers = (fault: 'throttle' | 'lose-answers'): boolean =>
-    isFunction(caller) && !!lab.cloud.faults.strike(fault, { action: name });
+  const hasFault = (fault: 'throttle' | 'lose-answers'): boolean =>
+    isFunction(caller) && !!lab.cloud.faults.trigger(fault, { action: name });
   if (name !== 'DeleteObjects') for (const access of accessesOf(action, request)) authorise(lab, caller, access);
-  if (suffers('throttle')) throw new AwsError('SlowDown', 'Please reduce your request rate.', 503);
+  if (hasFault('throttle')) throw new AwsError('SlowDown', 'Please reduce your request rate.', 503);
   if (name === 'DeleteObjects') return deleteObjects(lab, caller, request, await text(incoming));
 
   const answer = await send(incoming);
@@ -54,7 +54,7 @@ export async function callS3(lab: Services, caller: Caller, incoming: IncomingMe
     answer.destroy();
     throw new AwsError('AccessDenied', 'Access Denied', 403);
   }
-  if (!suffers('lose-answers')) return relay(answer);
+  if (!hasFault('lose-answers')) return relay(answer);
   answer.destroy();
   throw new AwsError('InternalError', 'An internal error has occurred.', 500);
 }

@@ -21,17 +21,17 @@ const INERT = [
   'AccessControl',
   'Tags',
 ];
-const LONGEST_NAME = 63;
+const MAX_NAME = 63;
 
 export function bucketTypes({ moto, resourcePolicies }: Services): ResourceTypes {
   const names = new Set<string>();
 
-  async function configure(id: string, bucket: Bucket, { isMusters }: Operation): Promise<Physical> {
+  async function configure(id: string, bucket: Bucket, { isMusterOwned }: Operation): Promise<Physical> {
     const { VersioningConfiguration, BucketEncryption } = bucket;
     const { SSEAlgorithm = 'AES256' } =
       BucketEncryption?.ServerSideEncryptionConfiguration[0].ServerSideEncryptionByDefault ?? {};
     // The lab has no KMS, so it could not tell that a function lacks a key.
-    if (isMusters && SSEAlgorithm !== 'AES256') throw unsupported(`encryption with ${SSEAlgorithm}`);
+    if (isMusterOwned && SSEAlgorithm !== 'AES256') throw unsupported(`encryption with ${SSEAlgorithm}`);
     const Rule = { ApplyServerSideEncryptionByDefault: { SSEAlgorithm: 'AES256' } };
     await moto.callS3('PUT', `/${id}?encryption`, element('ServerSideEncryptionConfiguration', { Rule }));
     if (VersioningConfiguration) {
@@ -50,7 +50,7 @@ export function bucketTypes({ moto, resourcePolicies }: Services): ResourceTypes
       properties: ['BucketName', 'VersioningConfiguration', 'BucketEncryption', ...INERT],
       replacedBy: ['BucketName'],
       async create(bucket, operation) {
-        const { BucketName = operation.newName(LONGEST_NAME).toLowerCase() } = bucket;
+        const { BucketName = operation.newName(MAX_NAME).toLowerCase() } = bucket;
         // In this region S3 lets an owner create a bucket again. CloudFormation does not.
         if (names.has(BucketName)) throw alreadyExists(BucketName);
         await moto.callS3('PUT', `/${BucketName}`);

@@ -1,7 +1,7 @@
 import { numberToAddress, parseCidr } from '../../../shared/core/cidr.ts';
 import { describeError } from '../../../shared/core/errors.ts';
 import { arn } from '../../cloud/account.ts';
-import { alreadyExists, found, unsupported } from '../../cloud/errors.ts';
+import { alreadyExists, orThrow, unsupported } from '../../cloud/errors.ts';
 import type { CodeLocation } from '../../lambda/code.ts';
 import { type FunctionConfig, functionArn } from '../../lambda/functions.ts';
 import { type Mapping, startPoller } from '../../lambda/poller.ts';
@@ -75,7 +75,7 @@ export function functionTypes(services: Services): ResourceTypes {
       roleArn: Role,
       code: folder,
       handler: Handler,
-      layers: Layers.map((layer) => found(layers.get(layer), 'NotFound', `Layer version ${layer} does not exist.`)),
+      layers: Layers.map((layer) => orThrow(layers.get(layer), 'NotFound', `Layer version ${layer} does not exist.`)),
       timeout: properties.Timeout ?? 3,
       memorySize: properties.MemorySize ?? 128,
       environment: Environment?.Variables ?? {},
@@ -93,9 +93,9 @@ export function functionTypes(services: Services): ResourceTypes {
         ...['Environment', 'VpcConfig', 'LoggingConfig', 'RecursiveLoop', 'EphemeralStorage', 'Tags'],
       ],
       replacedBy: ['FunctionName'],
-      create(properties, { newName, isMusters }) {
+      create(properties, { newName, isMusterOwned }) {
         // Others expect Lambda's own copy of the SDK, and an HTTPS address to answer CloudFormation at.
-        if (!isMusters) throw unsupported("functions other than Muster's");
+        if (!isMusterOwned) throw unsupported("functions other than Muster's");
         const { FunctionName = newName() } = properties;
         if (functions.find(FunctionName)) throw alreadyExists(FunctionName);
         return put(FunctionName, properties);

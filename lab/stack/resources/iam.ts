@@ -35,7 +35,7 @@ interface Permission {
   readonly SourceArn?: string;
 }
 
-export function accessTypes({ cloud: { iam }, resourcePolicies }: Services): ResourceTypes {
+export function iamTypes({ cloud: { iam }, resourcePolicies }: Services): ResourceTypes {
   function putRole(name: string, role: Role, { list }: Operation): Physical {
     const { ManagedPolicyArns: managedPolicyArns = [], PermissionsBoundary: boundary, Policies = [] } = role;
     for (const each of managedPolicyArns.concat(boundary ?? [])) {

@@ -1,5 +1,5 @@
 import { arn } from '../../cloud/account.ts';
-import { inert, type Physical, type ResourceTypes, resourceType } from '../resource-type.ts';
+import { noOpType, type Physical, type ResourceTypes, resourceType } from '../resource-type.ts';
 
 function alarm(name: string): Physical {
   return { id: name, attributes: { Arn: arn('cloudwatch', `alarm:${name}`) } };
@@ -18,8 +18,8 @@ export const MONITORING_TYPES: ResourceTypes = {
     update: (physical) => physical,
     delete: () => undefined,
   }),
-  'AWS::CloudWatch::Dashboard': inert(['DashboardName', 'DashboardBody', 'Tags']),
-  'AWS::SNS::Topic': inert(['TopicName', 'DisplayName', 'KmsMasterKeyId', 'Tags'], ['TopicName']),
-  'AWS::SNS::TopicPolicy': inert(['Topics', 'PolicyDocument']),
-  'AWS::SNS::Subscription': inert(['TopicArn', 'Protocol', 'Endpoint']),
+  'AWS::CloudWatch::Dashboard': noOpType(['DashboardName', 'DashboardBody', 'Tags']),
+  'AWS::SNS::Topic': noOpType(['TopicName', 'DisplayName', 'KmsMasterKeyId', 'Tags'], ['TopicName']),
+  'AWS::SNS::TopicPolicy': noOpType(['Topics', 'PolicyDocument']),
+  'AWS::SNS::Subscription': noOpType(['TopicArn', 'Protocol', 'Endpoint']),
 };

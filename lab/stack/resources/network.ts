@@ -1,5 +1,5 @@
 import type { Services } from '../../services/services.ts';
-import { inert, type Physical, type ResourceType, type ResourceTypes } from '../resource-type.ts';
+import { noOpType, type Physical, type ResourceType, type ResourceTypes } from '../resource-type.ts';
 import type { Properties } from '../template.ts';
 
 /** A load balancer's and a target group's name may have 32 characters. */
@@ -47,8 +47,8 @@ export function networkTypes({ cloud, syncNetwork }: Services): ResourceTypes {
     ),
     'AWS::EC2::NatGateway': part(['SubnetId', 'AllocationId'], (given) => network.createNatGateway(given)),
     // A way to S3 beside the NAT gateway, which the lab still asks for.
-    'AWS::EC2::VPCEndpoint': inert(['ServiceName', 'VpcEndpointType', 'VpcId', 'RouteTableIds', 'Tags']),
-    'AWS::EC2::EIP': inert(['Domain', 'Tags'], ['AllocationId']),
+    'AWS::EC2::VPCEndpoint': noOpType(['ServiceName', 'VpcEndpointType', 'VpcId', 'RouteTableIds', 'Tags']),
+    'AWS::EC2::EIP': noOpType(['Domain', 'Tags'], ['AllocationId']),
     'AWS::EC2::SecurityGroupIngress': part([...rule, 'SourceSecurityGroupId'], (given) => network.addIngress(given)),
     'AWS::EC2::SecurityGroupEgress': part([...rule, 'DestinationSecurityGroupId'], (given) => network.addEgress(given)),
     'AWS::EC2::SecurityGroup': {

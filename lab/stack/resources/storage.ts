@@ -2,7 +2,7 @@ import { arn } from '../../cloud/account.ts';
 import { alreadyExists } from '../../cloud/errors.ts';
 import { queueArn, queueUrl } from '../../services/moto-access.ts';
 import type { Services } from '../../services/services.ts';
-import { inert, type Physical, type ResourceTypes } from '../resource-type.ts';
+import { noOpType, type Physical, type ResourceTypes } from '../resource-type.ts';
 import type { Properties } from '../template.ts';
 
 export function storageTypes({ moto, endpoint, partitionKeys, cloud: { parameters } }: Services): ResourceTypes {
@@ -80,13 +80,13 @@ export function storageTypes({ moto, endpoint, partitionKeys, cloud: { parameter
       delete: ({ id }) => parameters.delete(id),
     },
     'AWS::Logs::LogGroup': {
-      ...inert(['RetentionInDays', 'Tags']),
+      ...noOpType(['RetentionInDays', 'Tags']),
       create(_group, { newName }) {
         const id = newName();
         return { id, attributes: { Arn: arn('logs', `log-group:${id}:*`) } };
       },
     },
-    'AWS::CDK::Metadata': inert(['Analytics']),
+    'AWS::CDK::Metadata': noOpType(['Analytics']),
   };
 }
 

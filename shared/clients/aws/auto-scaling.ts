@@ -81,9 +81,9 @@ export interface AutoScaling {
   protect(instance: Instance, isProtected: boolean): Promise<void>;
   suspend(group: Group, processes: readonly string[]): Promise<void>;
   /** Puts it on Standby at the same desired capacity, so its group launches another. Only one in service moves. */
-  setAside(instance: Instance): Promise<void>;
+  enterStandby(instance: Instance): Promise<void>;
   /** Takes it off Standby, which raises the desired capacity by one. */
-  bringBack(instance: Instance): Promise<void>;
+  exitStandby(instance: Instance): Promise<void>;
   /** Raises the desired capacity by one. Only a machine that runs can be attached. */
   attach(group: Group, id: string): Promise<void>;
   setMinimum(group: Group, minSize: number): Promise<void>;
@@ -95,21 +95,21 @@ export interface AutoScaling {
 const DECREMENT_POLICY = 'muster-decrement';
 const INCREMENT_POLICY = 'muster-increment';
 
-export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
+export function connectAutoScaling({ client, withTimeout }: Aws): AutoScaling {
   const sdk = client(AutoScalingClient);
 
   async function adjust(AutoScalingGroupName: string, PolicyName: string, ScalingAdjustment: number): Promise<void> {
     const policy = { AutoScalingGroupName, PolicyName };
     const put = new PutScalingPolicyCommand({ ...policy, AdjustmentType: 'ChangeInCapacity', ScalingAdjustment });
-    await cutoff((abortSignal) => sdk.send(put, { abortSignal }));
-    await cutoff((abortSignal) => sdk.send(withoutRetries(new ExecutePolicyCommand(policy)), { abortSignal }));
+    await withTimeout((abortSignal) => sdk.send(put, { abortSignal }));
+    await withTimeout((abortSignal) => sdk.send(withoutRetries(new ExecutePolicyCommand(policy)), { abortSignal }));
   }
 
   return {
     async groups(cluster) {
       const Filters = [{ Name: `tag:${TAGS.cluster}`, Values: [cluster] }];
       const pages = await allPages((NextToken) =>
-        cutoff((abortSignal) =>
+        withTimeout((abortSignal) =>
           sdk.send(new DescribeAutoScalingGroupsCommand({ Filters, MaxRecords: 100, NextToken }), { abortSignal }),
         ),
       );
@@ -117,7 +117,7 @@ export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
     },
     async warmPool(group) {
       const pages = await allPages((NextToken) =>
-        cutoff((abortSignal) =>
+        withTimeout((abortSignal) =>
           sdk.send(new DescribeWarmPoolCommand({ AutoScalingGroupName: group.awsName, NextToken }), { abortSignal }),
         ),
       );
@@ -125,7 +125,7 @@ export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
     },
     async activities({ awsName }) {
       const command = new DescribeScalingActivitiesCommand({ AutoScalingGroupName: awsName });
-      const { Activities = [] } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      const { Activities = [] } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
       return Activities.map(({ Cause = '', Description = '', StatusCode, StatusMessage }) => ({
         cause: Cause,
         isLaunch: Description.startsWith('Launching'),
@@ -134,53 +134,55 @@ export function connectAutoScaling({ client, cutoff }: Aws): AutoScaling {
     },
     heartbeat(cluster, instance, hook) {
       const command = new RecordLifecycleActionHeartbeatCommand(hookOf(cluster, instance, hook));
-      return whileWaiting(cutoff((abortSignal) => sdk.send(command, { abortSignal })));
+      return whileWaiting(withTimeout((abortSignal) => sdk.send(command, { abortSignal })));
     },
     complete(cluster, instance, hook, LifecycleActionResult) {
       const command = new CompleteLifecycleActionCommand({ ...hookOf(cluster, instance, hook), LifecycleActionResult });
-      return whileWaiting(cutoff((abortSignal) => sdk.send(command, { abortSignal })));
+      return whileWaiting(withTimeout((abortSignal) => sdk.send(command, { abortSignal })));
     },
     async resize(group, DesiredCapacity) {
       const command = new SetDesiredCapacityCommand({ AutoScalingGroupName: group.awsName, DesiredCapacity });
-      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
     },
     decrement: (awsName) => adjust(awsName, DECREMENT_POLICY, -1),
     increment: (awsName) => adjust(awsName, INCREMENT_POLICY, 1),
     async protect(instance, ProtectedFromScaleIn) {
       const input = { AutoScalingGroupName: instance.awsGroup, InstanceIds: [instance.id], ProtectedFromScaleIn };
-      await cutoff((abortSignal) => sdk.send(new SetInstanceProtectionCommand(input), { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(new SetInstanceProtectionCommand(input), { abortSignal }));
     },
     async suspend(group, processes) {
       const input = { AutoScalingGroupName: group.awsName, ScalingProcesses: [...processes] };
-      await cutoff((abortSignal) => sdk.send(new SuspendProcessesCommand(input), { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(new SuspendProcessesCommand(input), { abortSignal }));
     },
-    async setAside({ id, awsGroup }) {
+    async enterStandby({ id, awsGroup }) {
       const input = { AutoScalingGroupName: awsGroup, InstanceIds: [id], ShouldDecrementDesiredCapacity: false };
       try {
-        await cutoff((abortSignal) => sdk.send(new EnterStandbyCommand(input), { abortSignal }));
+        await withTimeout((abortSignal) => sdk.send(new EnterStandbyCommand(input), { abortSignal }));
       } catch (error) {
         if (!isErrorNamed(error, 'ValidationError') || !/not in InService/i.test(error.message)) throw error;
       }
     },
-    async bringBack({ id, awsGroup }) {
+    async exitStandby({ id, awsGroup }) {
       const command = new ExitStandbyCommand({ AutoScalingGroupName: awsGroup, InstanceIds: [id] });
-      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
     },
     async attach({ awsName }, id) {
       const command = new AttachInstancesCommand({ AutoScalingGroupName: awsName, InstanceIds: [id] });
-      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
     },
     async setMinimum(group, MinSize) {
       const command = new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group.awsName, MinSize });
-      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
     },
     async setMaximum(group, MaxSize) {
       const command = new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group.awsName, MaxSize });
-      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
     },
     async terminate(instance, { shrink }) {
       const input = { InstanceId: instance.id, ShouldDecrementDesiredCapacity: shrink };
-      await cutoff((abortSignal) => sdk.send(new TerminateInstanceInAutoScalingGroupCommand(input), { abortSignal }));
+      await withTimeout((abortSignal) =>
+        sdk.send(new TerminateInstanceInAutoScalingGroupCommand(input), { abortSignal }),
+      );
     },
   };
 }

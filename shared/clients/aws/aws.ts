@@ -1,11 +1,11 @@
-import type { Cutoff } from '../timeout.ts';
+import type { WithTimeout } from '../timeout.ts';
 
 /** Hands out one SDK client of each kind, so that connections outlive an invocation. */
 export type ClientPool = <Client>(kind: new (config: object) => Client) => Client;
 
 export interface Aws {
   readonly client: ClientPool;
-  readonly cutoff: Cutoff;
+  readonly withTimeout: WithTimeout;
 }
 
 export function clientPool(config: object = {}): ClientPool {

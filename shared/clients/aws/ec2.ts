@@ -34,15 +34,15 @@ export interface Ec2 {
   images(ids: readonly string[]): Promise<Image[]>;
 }
 
-const VALUES_A_FILTER = 200;
+const VALUES_PER_FILTER = 200;
 
-export function connectEc2({ client, cutoff }: Aws): Ec2 {
+export function connectEc2({ client, withTimeout }: Aws): Ec2 {
   const sdk = client(EC2Client);
 
   async function describe(Name: string, Values: string[]): Promise<Machine[]> {
     const Filters = [{ Name, Values }];
     const pages = await allPages((NextToken) =>
-      cutoff((abortSignal) => sdk.send(new DescribeInstancesCommand({ Filters, NextToken }), { abortSignal })),
+      withTimeout((abortSignal) => sdk.send(new DescribeInstancesCommand({ Filters, NextToken }), { abortSignal })),
     );
     return pages
       .flatMap((page) => page.Reservations ?? [])
@@ -66,14 +66,14 @@ export function connectEc2({ client, cutoff }: Aws): Ec2 {
     // A filter, because one unknown id among `InstanceIds` fails the whole call.
     machines: async (ids) =>
       (
-        await Promise.all(chunks([...new Set(ids)], VALUES_A_FILTER).map((some) => describe('instance-id', some)))
+        await Promise.all(chunks([...new Set(ids)], VALUES_PER_FILTER).map((some) => describe('instance-id', some)))
       ).flat(),
     machinesOf: async (cluster) =>
       (await describe(`tag:${TAGS.cluster}`, [cluster])).filter(({ state }) => state !== 'terminated'),
     async images(ids) {
       if (ids.length === 0) return [];
       const input = { Filters: [{ Name: 'image-id', Values: [...new Set(ids)] }], IncludeDeprecated: true };
-      const { Images = [] } = await cutoff((abortSignal) =>
+      const { Images = [] } = await withTimeout((abortSignal) =>
         sdk.send(new DescribeImagesCommand(input), { abortSignal }),
       );
       return Images.map(({ ImageId = '', CreationDate = '' }) => ({

@@ -7,18 +7,18 @@ import {
 } from '@aws-sdk/client-ec2';
 import { describeError, isErrorNamed } from '../../core/errors.ts';
 import type { GroupSpec } from '../../spec/spec.ts';
-import { imageObjections, type MachineImage } from '../../spec/validation/images.ts';
+import { imageErrors, type MachineImage } from '../../spec/validation/images.ts';
 import { type Aws, chunks } from './aws.ts';
 
-const TYPES_A_CALL = 100;
+const TYPES_PER_CALL = 100;
 
 /** Only EC2 knows which types a region has, and what an image needs. */
-export async function machineObjections(aws: Aws, groups: readonly GroupSpec[]): Promise<string[]> {
+export async function machineErrors(aws: Aws, groups: readonly GroupSpec[]): Promise<string[]> {
   try {
     const [architectures, images] = await Promise.all([architecturesOf(aws, groups), imagesOf(aws, groups)]);
     return groups.flatMap((group) => {
       const image = images.find(({ id }) => id === group.imageId);
-      return image ? imageObjections(group, image, architectures) : [];
+      return image ? imageErrors(group, image, architectures) : [];
     });
   } catch (error) {
     if (!isErrorNamed(error, 'InvalidInstanceType')) throw error;
@@ -26,12 +26,15 @@ export async function machineObjections(aws: Aws, groups: readonly GroupSpec[]):
   }
 }
 
-async function architecturesOf({ client, cutoff }: Aws, groups: readonly GroupSpec[]): Promise<Map<string, string[]>> {
+async function architecturesOf(
+  { client, withTimeout }: Aws,
+  groups: readonly GroupSpec[],
+): Promise<Map<string, string[]>> {
   const types = [...new Set(groups.flatMap(({ instanceTypes }) => instanceTypes))] as _InstanceType[];
   const architectures = new Map<string, string[]>();
-  for (const InstanceTypes of chunks(types, TYPES_A_CALL)) {
+  for (const InstanceTypes of chunks(types, TYPES_PER_CALL)) {
     const command = new DescribeInstanceTypesCommand({ InstanceTypes });
-    const page = await cutoff((abortSignal) => client(EC2Client).send(command, { abortSignal }));
+    const page = await withTimeout((abortSignal) => client(EC2Client).send(command, { abortSignal }));
     for (const { InstanceType = '', ProcessorInfo } of page.InstanceTypes ?? [])
       architectures.set(InstanceType, ProcessorInfo?.SupportedArchitectures ?? []);
   }
@@ -39,11 +42,11 @@ async function architecturesOf({ client, cutoff }: Aws, groups: readonly GroupSp
 }
 
 /** One that has been deregistered is left out. The status warns of it, and it must not hold up other changes. */
-async function imagesOf({ client, cutoff }: Aws, groups: readonly GroupSpec[]): Promise<MachineImage[]> {
+async function imagesOf({ client, withTimeout }: Aws, groups: readonly GroupSpec[]): Promise<MachineImage[]> {
   const Values = [...new Set(groups.flatMap(({ imageId }) => imageId ?? []))];
   if (Values.length === 0) return [];
   const command = new DescribeImagesCommand({ Filters: [{ Name: 'image-id', Values }], IncludeDeprecated: true });
-  const { Images = [] } = await cutoff((abortSignal) => client(EC2Client).send(command, { abortSignal }));
+  const { Images = [] } = await withTimeout((abortSignal) => client(EC2Client).send(command, { abortSignal }));
   return Images.map(toMachineImage);
 }
 

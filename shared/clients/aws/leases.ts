@@ -16,7 +16,7 @@ export interface Leases {
 
 const LEASE_FORMAT = 1;
 
-export function connectLeases({ client, cutoff }: Aws, TableName: string): Leases {
+export function connectLeases({ client, withTimeout }: Aws, TableName: string): Leases {
   const sdk = client(DynamoDBClient);
 
   async function update(
@@ -38,7 +38,7 @@ export function connectLeases({ client, cutoff }: Aws, TableName: string): Lease
       ReturnValues: 'ALL_NEW',
     });
     try {
-      const { Attributes } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      const { Attributes } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
       return Number(Attributes?.wakes?.N);
     } catch (error) {
       if (isErrorNamed(error, 'ConditionalCheckFailedException')) return undefined;
@@ -66,7 +66,7 @@ export function connectLeases({ client, cutoff }: Aws, TableName: string): Lease
       })) !== undefined,
     async isHeld(lane, now) {
       const command = new GetItemCommand({ TableName, Key: attributesOf(leaseKey(lane)), ConsistentRead: true });
-      const { Item } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      const { Item } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
       return Number(Item?.heldUntil?.N ?? 0) >= now;
     },
   };

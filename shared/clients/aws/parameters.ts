@@ -9,16 +9,18 @@ export interface ImageParameters {
   put(name: string, imageId: string): Promise<void>;
 }
 
-export function connectImageParameters({ client, cutoff }: Aws): ImageParameters {
+export function connectImageParameters({ client, withTimeout }: Aws): ImageParameters {
   const sdk = client(SSMClient);
   return {
     async get(Name) {
-      const { Parameter } = await cutoff((abortSignal) => sdk.send(new GetParameterCommand({ Name }), { abortSignal }));
+      const { Parameter } = await withTimeout((abortSignal) =>
+        sdk.send(new GetParameterCommand({ Name }), { abortSignal }),
+      );
       return Parameter?.Value ?? '';
     },
     async put(Name, Value) {
       const input = { Name, Value, Type: 'String', DataType: IMAGE_DATA_TYPE, Overwrite: true } as const;
-      await cutoff((abortSignal) => sdk.send(new PutParameterCommand(input), { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(new PutParameterCommand(input), { abortSignal }));
     },
   };
 }

@@ -5,13 +5,13 @@ import type { Aws } from './aws.ts';
 
 export type Wake = (lane: LaneName, message?: object) => Promise<void>;
 
-export function connectQueues({ client, cutoff }: Aws, environment: Environment): Wake {
+export function connectQueues({ client, withTimeout }: Aws, environment: Environment): Wake {
   const sdk = client(SQSClient);
   return async (lane, message = {}) => {
     const command = new SendMessageCommand({
       QueueUrl: environment(queueVariable(lane)),
       MessageBody: JSON.stringify(message),
     });
-    await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
   };
 }

@@ -22,16 +22,16 @@ export interface RunCommand {
   invocations(commandIds: readonly string[]): Promise<Invocation[]>;
 }
 
-export const INSTANCES_A_CALL = 50;
+export const INSTANCES_PER_CALL = 50;
 const START_WITHIN_SECONDS = 120;
 
-export function connectRunCommand({ client, cutoff }: Aws): RunCommand {
+export function connectRunCommand({ client, withTimeout }: Aws): RunCommand {
   const sdk = client(SSMClient);
 
   async function onlineAmong(Values: string[]): Promise<string[]> {
-    const input = { Filters: [{ Key: 'InstanceIds', Values }], MaxResults: INSTANCES_A_CALL };
+    const input = { Filters: [{ Key: 'InstanceIds', Values }], MaxResults: INSTANCES_PER_CALL };
     const pages = await allPages((NextToken) =>
-      cutoff((abortSignal) =>
+      withTimeout((abortSignal) =>
         sdk.send(new DescribeInstanceInformationCommand({ ...input, NextToken }), { abortSignal }),
       ),
     );
@@ -41,15 +41,17 @@ export function connectRunCommand({ client, cutoff }: Aws): RunCommand {
   }
 
   async function invocationsOf(CommandId: string): Promise<Invocation[]> {
-    const input = { CommandId, Details: true, MaxResults: INSTANCES_A_CALL };
+    const input = { CommandId, Details: true, MaxResults: INSTANCES_PER_CALL };
     const pages = await allPages((NextToken) =>
-      cutoff((abortSignal) => sdk.send(new ListCommandInvocationsCommand({ ...input, NextToken }), { abortSignal })),
+      withTimeout((abortSignal) =>
+        sdk.send(new ListCommandInvocationsCommand({ ...input, NextToken }), { abortSignal }),
+      ),
     );
     return pages.flatMap((page) => page.CommandInvocations ?? []).map(toInvocation);
   }
 
   return {
-    onlineAgents: async (ids) => (await Promise.all(chunks(ids, INSTANCES_A_CALL).map(onlineAmong))).flat(),
+    onlineAgents: async (ids) => (await Promise.all(chunks(ids, INSTANCES_PER_CALL).map(onlineAmong))).flat(),
     invocations: async (ids) => (await Promise.all([...new Set(ids)].map(invocationsOf))).flat(),
     async send(DocumentName, instanceIds, parameters) {
       const command = new SendCommandCommand({
@@ -61,7 +63,7 @@ export function connectRunCommand({ client, cutoff }: Aws): RunCommand {
         MaxConcurrency: '100%',
         MaxErrors: '100%',
       });
-      const { Command } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      const { Command } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
       if (!Command?.CommandId) throw new Error('SendCommand answered without a command id');
       return Command.CommandId;
     },

@@ -21,13 +21,13 @@ export interface Secret {
   label(versionId: string, label: string): Promise<void>;
 }
 
-export function connectSecret({ client, cutoff }: Aws, SecretId: string): Secret {
+export function connectSecret({ client, withTimeout }: Aws, SecretId: string): Secret {
   const sdk = client(SecretsManagerClient);
   return {
     async read(VersionId) {
       try {
         const command = new GetSecretValueCommand({ SecretId, VersionId });
-        const found = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+        const found = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
         return { id: found.VersionId ?? '', text: found.SecretString ?? '', labels: found.VersionStages ?? [] };
       } catch (error) {
         if (isErrorNamed(error, 'ResourceNotFoundException')) return undefined;
@@ -36,11 +36,11 @@ export function connectSecret({ client, cutoff }: Aws, SecretId: string): Secret
     },
     async write(ClientRequestToken, SecretString) {
       const command = new PutSecretValueCommand({ SecretId, ClientRequestToken, SecretString });
-      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
     },
     async label(MoveToVersionId, VersionStage) {
       const command = new UpdateSecretVersionStageCommand({ SecretId, MoveToVersionId, VersionStage });
-      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
     },
   };
 }

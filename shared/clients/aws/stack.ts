@@ -5,11 +5,11 @@ export interface Stack {
   status(): Promise<string>;
 }
 
-export function connectStack({ client, cutoff }: Aws, StackName: string): Stack {
+export function connectStack({ client, withTimeout }: Aws, StackName: string): Stack {
   const sdk = client(CloudFormationClient);
   return {
     async status() {
-      const { Stacks } = await cutoff((abortSignal) =>
+      const { Stacks } = await withTimeout((abortSignal) =>
         sdk.send(new DescribeStacksCommand({ StackName }), { abortSignal }),
       );
       const status = Stacks?.[0]?.StackStatus;

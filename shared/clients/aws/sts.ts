@@ -16,7 +16,7 @@ export const proofSchema = z.strictObject({
   signature: matching(/^[0-9a-f]{64}$/),
 });
 
-export function connectSts({ client, cutoff }: Aws, region: string): Identify {
+export function connectSts({ client, withTimeout }: Aws, region: string): Identify {
   return async (challenge, proof) => {
     const command = new GetCallerIdentityCommand({});
     // This step comes after signing, so the caller's signature takes the place of the function's own.
@@ -28,7 +28,7 @@ export function connectSts({ client, cutoff }: Aws, region: string): Identify {
       { step: 'deserialize' },
     );
     try {
-      const { Arn } = await cutoff((abortSignal) => client(STSClient).send(command, { abortSignal }));
+      const { Arn } = await withTimeout((abortSignal) => client(STSClient).send(command, { abortSignal }));
       if (!Arn) throw new Error('STS answered without an identity');
       return { arn: Arn };
     } catch (error) {

@@ -52,7 +52,7 @@ export interface Table extends TableReader {
 
 type Attributes = Record<string, AttributeValue>;
 
-const KEYS_A_BATCH = 100;
+const KEYS_PER_BATCH = 100;
 
 export function attributesOf({ partition, id }: Key): Attributes {
   return { pk: { S: partition }, sk: { S: id } };
@@ -75,12 +75,12 @@ export function leaseKey(lane: LeaseName): Key {
   return { partition: 'lease', id: lane };
 }
 
-export function connectTable({ client, cutoff }: Aws, TableName: string): Table {
+export function connectTable({ client, withTimeout }: Aws, TableName: string): Table {
   const sdk = client(DynamoDBClient);
 
   async function getBatch(Keys: Attributes[]): Promise<Item[]> {
     const command = new BatchGetItemCommand({ RequestItems: { [TableName]: { Keys, ConsistentRead: true } } });
-    const { Responses, UnprocessedKeys } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    const { Responses, UnprocessedKeys } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
     const rest = UnprocessedKeys?.[TableName]?.Keys ?? [];
     return [...(Responses?.[TableName] ?? []).map(toItem), ...(rest.length > 0 ? await getBatch(rest) : [])];
   }
@@ -95,7 +95,7 @@ export function connectTable({ client, cutoff }: Aws, TableName: string): Table 
       Limit,
       ExclusiveStartKey,
     });
-    const { Items = [], LastEvaluatedKey } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+    const { Items = [], LastEvaluatedKey } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
     const rest = LastEvaluatedKey && Limit === undefined ? await query(partition, Limit, LastEvaluatedKey) : [];
     return [...Items.map(toItem), ...rest];
   }
@@ -103,16 +103,16 @@ export function connectTable({ client, cutoff }: Aws, TableName: string): Table 
   return {
     async get(key) {
       const command = new GetItemCommand({ TableName, Key: attributesOf(key), ConsistentRead: true });
-      const { Item } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      const { Item } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
       return Item && toItem(Item);
     },
-    getMany: async (keys) => (await Promise.all(chunks(keys.map(attributesOf), KEYS_A_BATCH).map(getBatch))).flat(),
+    getMany: async (keys) => (await Promise.all(chunks(keys.map(attributesOf), KEYS_PER_BATCH).map(getBatch))).flat(),
     list: (partition) => query(partition),
     last: (partition, count) => query(partition, count),
     async write(writes, fence) {
       const TransactItems = withCopies(writes).map((write) => toTransactItem(TableName, write));
       if (fence) TransactItems.unshift(holdsLease(TableName, fence));
-      await cutoff((abortSignal) => sdk.send(new TransactWriteItemsCommand({ TransactItems }), { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(new TransactWriteItemsCommand({ TransactItems }), { abortSignal }));
     },
   };
 }

@@ -19,12 +19,12 @@ export interface Targets {
   deregister(address: string): Promise<void>;
 }
 
-export function connectTargets({ client, cutoff }: Aws, TargetGroupArn: string): Targets {
+export function connectTargets({ client, withTimeout }: Aws, TargetGroupArn: string): Targets {
   const sdk = client(ElasticLoadBalancingV2Client);
   return {
     async list() {
       const command = new DescribeTargetHealthCommand({ TargetGroupArn });
-      const { TargetHealthDescriptions = [] } = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      const { TargetHealthDescriptions = [] } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
       return TargetHealthDescriptions.map(({ Target, TargetHealth }) => ({
         address: Target?.Id ?? '',
         state: TargetHealth?.State ?? '',
@@ -32,11 +32,11 @@ export function connectTargets({ client, cutoff }: Aws, TargetGroupArn: string):
     },
     async register(Id) {
       const command = new RegisterTargetsCommand({ TargetGroupArn, Targets: [{ Id }] });
-      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
     },
     async deregister(Id) {
       const command = new DeregisterTargetsCommand({ TargetGroupArn, Targets: [{ Id }] });
-      await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
     },
   };
 }

@@ -1,10 +1,10 @@
 /** One request to the API server, and what its errors mean. */
 import * as k8s from '@kubernetes/client-node';
 import { dispatcherFor, type IdentitySource } from '../mutual-tls.ts';
-import type { Cutoff } from '../timeout.ts';
+import type { WithTimeout } from '../timeout.ts';
 
 const [NOT_FOUND, CONFLICT] = [404, 409];
-const ITEMS_A_PAGE = 500;
+const ITEMS_PER_PAGE = 500;
 
 export class KubernetesError extends Error {
   readonly status: number;
@@ -21,11 +21,11 @@ export type Call = <Api, T>(
   use: (api: Api) => Promise<T>,
 ) => Promise<T>;
 
-export function callerOf(server: string, identity: IdentitySource, cutoff: Cutoff): Call {
+export function connectCalls(server: string, identity: IdentitySource, withTimeout: WithTimeout): Call {
   return async (kind, use) => {
     const dispatcher = dispatcherFor(await identity());
     try {
-      return await cutoff((signal) => {
+      return await withTimeout((signal) => {
         const applySecurityAuthentication = (context: k8s.RequestContext): void => {
           context.setDispatcher(dispatcher);
           context.setSignal(signal);
@@ -54,7 +54,7 @@ export async function ifFound<T>(read: Promise<T>): Promise<T | undefined> {
 }
 
 /** A failed UID precondition is a conflict: the object that was meant is gone too. */
-export async function unlessGone(call: Promise<unknown>): Promise<void> {
+export async function ignoreGone(call: Promise<unknown>): Promise<void> {
   try {
     await call;
   } catch (error) {
@@ -75,7 +75,7 @@ export async function allItems<Item, Kept>(
   const kept: Kept[] = [];
   let token: string | undefined;
   do {
-    const { items, metadata } = await read({ limit: ITEMS_A_PAGE, _continue: token });
+    const { items, metadata } = await read({ limit: ITEMS_PER_PAGE, _continue: token });
     kept.push(...items.flatMap(keep));
     token = metadata?._continue;
   } while (token);

@@ -1,9 +1,9 @@
 import * as k8s from '@kubernetes/client-node';
 import { request } from 'undici';
 import { dispatcherFor, type IdentitySource } from '../mutual-tls.ts';
-import type { Cutoff } from '../timeout.ts';
+import type { WithTimeout } from '../timeout.ts';
 import { admissionCalls } from './admission.ts';
-import { allItems, callerOf, ifFound, unlessGone } from './call.ts';
+import { allItems, connectCalls, ifFound, ignoreGone } from './call.ts';
 import { eventOn, toNode, toSigningRequest } from './convert.ts';
 import { redact, secretValuesIn } from './redact.ts';
 import type { Kubernetes, Manifest } from './types.ts';
@@ -12,8 +12,8 @@ import { workloadCalls } from './workloads.ts';
 
 const MERGE_PATCH = k8s.setHeaderOptions('Content-Type', k8s.PatchStrategy.MergePatch);
 
-export function connectKubernetes(server: string, identity: IdentitySource, cutoff: Cutoff): Kubernetes {
-  const call = callerOf(server, identity, cutoff);
+export function connectKubernetes(server: string, identity: IdentitySource, withTimeout: WithTimeout): Kubernetes {
+  const call = connectCalls(server, identity, withTimeout);
   const core = <T>(use: (api: k8s.CoreV1Api) => Promise<T>): Promise<T> => call(k8s.CoreV1Api, use);
   const certificates = <T>(use: (api: k8s.CertificatesV1Api) => Promise<T>): Promise<T> =>
     call(k8s.CertificatesV1Api, use);
@@ -35,7 +35,7 @@ export function connectKubernetes(server: string, identity: IdentitySource, cuto
   return {
     async isReady() {
       const dispatcher = dispatcherFor(await identity());
-      return cutoff(async (signal) => {
+      return withTimeout(async (signal) => {
         const { statusCode, body } = await request(`${server}/readyz`, { dispatcher, signal });
         await body.dump();
         return statusCode === 200;
@@ -49,7 +49,7 @@ export function connectKubernetes(server: string, identity: IdentitySource, cuto
       await core((api) => api.patchNode({ name, body }, MERGE_PATCH));
     },
     deleteNode: ({ name, uid }) =>
-      unlessGone(core((api) => api.deleteNode({ name, body: { preconditions: { uid } } }))),
+      ignoreGone(core((api) => api.deleteNode({ name, body: { preconditions: { uid } } }))),
 
     async recordEvent(node, event) {
       await apply(eventOn(node, event));
@@ -65,7 +65,7 @@ export function connectKubernetes(server: string, identity: IdentitySource, cuto
       await certificates((api) => api.patchCertificateSigningRequestApproval({ name, body }, MERGE_PATCH));
     },
     deleteSigningRequest: ({ name, uid }) =>
-      unlessGone(
+      ignoreGone(
         certificates((api) => api.deleteCertificateSigningRequest({ name, body: { preconditions: { uid } } })),
       ),
 
@@ -93,7 +93,7 @@ export function connectKubernetes(server: string, identity: IdentitySource, cuto
         throw error;
       }
     },
-    deleteSecret: ({ namespace, name }) => unlessGone(core((api) => api.deleteNamespacedSecret({ namespace, name }))),
+    deleteSecret: ({ namespace, name }) => ignoreGone(core((api) => api.deleteNamespacedSecret({ namespace, name }))),
 
     read: (manifests) => Promise.all(manifests.map((manifest) => ifFound(read(manifest)))),
     async apply(manifest) {

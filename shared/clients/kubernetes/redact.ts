@@ -3,7 +3,7 @@ import { isMapping } from '../../core/documents.ts';
 
 const REDACTED = '[redacted]';
 /** A shorter value is replaced only where it is a whole word, or it would garble the rest. */
-const SHORTEST_ANYWHERE = 8;
+const MIN_ANYWHERE = 8;
 /** The API server prints a value of the wrong type in Go's notation, which no search for that value would find. */
 const WRONG_TYPE = /(?<=expected \w+, got )&.*/g;
 const SENSITIVE_KEY = /pass|secret|token|key|credential/i;
@@ -38,7 +38,7 @@ export function redact(message: string, values: readonly string[]): string {
 }
 
 function replace(text: string, form: string): string {
-  if (form.length >= SHORTEST_ANYWHERE) return text.replaceAll(form, REDACTED);
+  if (form.length >= MIN_ANYWHERE) return text.replaceAll(form, REDACTED);
   return text.replace(new RegExp(`(?<!\\w)${form.replace(/\W/g, '\\$&')}(?!\\w)`, 'g'), REDACTED);
 }
 

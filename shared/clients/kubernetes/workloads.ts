@@ -1,12 +1,12 @@
 /** The calls on pods, and on what stands behind them. */
 import * as k8s from '@kubernetes/client-node';
 import { SECOND } from '../../core/clock.ts';
-import { allItems, type Call, hasStatus, ifFound, unlessGone } from './call.ts';
+import { allItems, type Call, hasStatus, ifFound, ignoreGone } from './call.ts';
 import { toBudget, toDeployment, toPod, toReadyEndpoints, toVolumeName } from './convert.ts';
 import type { Kubernetes, ObjectName } from './types.ts';
 
 /** Above this many, one list of everything is cheaper than a request each. */
-const MOST_SINGLE_READS = 10;
+const MAX_SINGLE_READS = 10;
 const STRATEGIC_PATCH = k8s.setHeaderOptions('Content-Type', k8s.PatchStrategy.StrategicMergePatch);
 /** From a budget, overlapping budgets or a webhook. A gateway's error says nothing about the pod. */
 const REFUSALS = [400, 403, 422, 429, 500];
@@ -28,7 +28,7 @@ export function workloadCalls(call: Call): WorkloadCalls {
 
   return {
     async podsOn(names) {
-      if (names.length > MOST_SINGLE_READS) {
+      if (names.length > MAX_SINGLE_READS) {
         const wanted = new Set(names);
         return allItems(
           (page) => core((api) => api.listPodForAllNamespaces(page)),
@@ -52,7 +52,7 @@ export function workloadCalls(call: Call): WorkloadCalls {
       const metadata = { namespace, name };
       const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata, deleteOptions: { preconditions: { uid } } };
       try {
-        await unlessGone(core((api) => api.createNamespacedPodEviction({ namespace, name, body })));
+        await ignoreGone(core((api) => api.createNamespacedPodEviction({ namespace, name, body })));
         return undefined;
       } catch (error) {
         if (!hasStatus(error, ...REFUSALS)) throw error;
@@ -61,13 +61,13 @@ export function workloadCalls(call: Call): WorkloadCalls {
     },
     deletePod({ namespace, name, uid }, gracePeriod) {
       const body = { preconditions: { uid }, gracePeriodSeconds: Math.ceil(gracePeriod / SECOND) };
-      return unlessGone(core((api) => api.deleteNamespacedPod({ namespace, name, body })));
+      return ignoreGone(core((api) => api.deleteNamespacedPod({ namespace, name, body })));
     },
 
     budgets: () =>
       allItems((page) => call(k8s.PolicyV1Api, (api) => api.listPodDisruptionBudgetForAllNamespaces(page)), toBudget),
     async deployments(names) {
-      if (names.length > MOST_SINGLE_READS) {
+      if (names.length > MAX_SINGLE_READS) {
         const wanted = new Set(names.map(({ namespace, name }) => `${namespace}/${name}`));
         const all = await allItems((page) => apps((api) => api.listDeploymentForAllNamespaces(page)), toDeployment);
         return all.filter(({ namespace, name }) => wanted.has(`${namespace}/${name}`));

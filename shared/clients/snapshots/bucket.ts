@@ -11,12 +11,12 @@ import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { SECOND } from '../../core/clock.ts';
 import { type Aws, allPages } from '../aws/aws.ts';
 import { type Content, CorruptSnapshot, verified } from './content.ts';
-import { keyOf, SNAPSHOT_PREFIX, snapshotAt } from './keys.ts';
-import { type Snapshot, type SnapshotMarks, type Snapshots, snapshotId, TRANSFER_LIMIT } from './snapshots.ts';
+import { parseSnapshotKey, SNAPSHOT_PREFIX, snapshotKey } from './keys.ts';
+import { type Snapshot, type SnapshotMetadata, type Snapshots, snapshotId, TRANSFER_TIMEOUT } from './snapshots.ts';
 
 export interface Bucket extends Snapshots {
   /** No object comes to exist unless the content ends in its checksum. */
-  store(marks: SnapshotMarks, open: (signal: AbortSignal) => Content): Promise<Snapshot>;
+  store(marks: SnapshotMetadata, open: (signal: AbortSignal) => Content): Promise<Snapshot>;
   /** Reads all of it. A read that fails throws, since it says nothing of the snapshot. */
   isSound(snapshot: Snapshot): Promise<boolean>;
   remove(snapshot: Snapshot): Promise<void>;
@@ -36,12 +36,12 @@ class BucketClient extends S3Client {
   }
 }
 
-export function connectSnapshots({ client, cutoff }: Aws, Bucket: string): Bucket {
+export function connectSnapshots({ client, withTimeout }: Aws, Bucket: string): Bucket {
   const sdk = client(BucketClient);
-  const objectOf = (marks: SnapshotMarks) => ({ Bucket, Key: keyOf(marks) });
+  const objectOf = (marks: SnapshotMetadata) => ({ Bucket, Key: snapshotKey(marks) });
   const lasting = (lifetime: number) => ({ expiresIn: Math.ceil(lifetime / SECOND) });
 
-  async function upload(marks: SnapshotMarks, content: Content, signal: AbortSignal): Promise<Snapshot> {
+  async function upload(marks: SnapshotMetadata, content: Content, signal: AbortSignal): Promise<Snapshot> {
     let bytes = 0;
     async function* counted(): Content {
       for await (const chunk of verified(content)) {
@@ -71,22 +71,22 @@ export function connectSnapshots({ client, cutoff }: Aws, Bucket: string): Bucke
     async list() {
       const pages = await allPages(async (ContinuationToken) => {
         const command = new ListObjectsV2Command({ Bucket, Prefix: SNAPSHOT_PREFIX, ContinuationToken });
-        const page = await cutoff((abortSignal) => sdk.send(command, { abortSignal }));
+        const page = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
         return { objects: page.Contents ?? [], NextToken: page.NextContinuationToken };
       });
       return pages
         .flatMap((page) => page.objects)
-        .flatMap(({ Key = '', Size = 0 }) => snapshotAt(Key, Size) ?? [])
+        .flatMap(({ Key = '', Size = 0 }) => parseSnapshotKey(Key, Size) ?? [])
         .sort((a, b) => b.takenAt - a.takenAt);
     },
     downloadAddress: (snapshot, lifetime) =>
       getSignedUrl(sdk, new GetObjectCommand(objectOf(snapshot)), lasting(lifetime)),
     uploadAddress: (marks, lifetime) => getSignedUrl(sdk, new PutObjectCommand(objectOf(marks)), lasting(lifetime)),
     addressToPut: (Key, lifetime) => getSignedUrl(sdk, new PutObjectCommand({ Bucket, Key }), lasting(lifetime)),
-    store: (marks, open) => cutoff((signal) => upload(marks, open(signal), signal), TRANSFER_LIMIT),
-    isSound: (snapshot) => cutoff((signal) => readThrough(snapshot, signal), TRANSFER_LIMIT),
+    store: (marks, open) => withTimeout((signal) => upload(marks, open(signal), signal), TRANSFER_TIMEOUT),
+    isSound: (snapshot) => withTimeout((signal) => readThrough(snapshot, signal), TRANSFER_TIMEOUT),
     async remove(snapshot) {
-      await cutoff((abortSignal) => sdk.send(new DeleteObjectCommand(objectOf(snapshot)), { abortSignal }));
+      await withTimeout((abortSignal) => sdk.send(new DeleteObjectCommand(objectOf(snapshot)), { abortSignal }));
     },
   };
 }

@@ -2,9 +2,9 @@
 import { MINUTE } from '../../core/clock.ts';
 
 /** For one snapshot, in either direction. */
-export const TRANSFER_LIMIT = 7 * MINUTE;
+export const TRANSFER_TIMEOUT = 7 * MINUTE;
 
-export interface SnapshotMarks {
+export interface SnapshotMetadata {
   readonly takenAt: number;
   /** etcd's, as the snapshot began. Revisions only grow, also across restores, so the highest is the freshest. */
   readonly revision: number;
@@ -13,7 +13,7 @@ export interface SnapshotMarks {
 }
 
 /** etcd's database, followed by its SHA-256. */
-export interface Snapshot extends SnapshotMarks {
+export interface Snapshot extends SnapshotMetadata {
   readonly id: string;
   readonly bytes: number;
 }
@@ -23,13 +23,13 @@ export interface Snapshots {
   list(): Promise<Snapshot[]>;
   /** Both addresses are secrets: whoever has one needs no other right. */
   downloadAddress(snapshot: Snapshot, lifetime: number): Promise<string>;
-  uploadAddress(marks: SnapshotMarks, lifetime: number): Promise<string>;
+  uploadAddress(marks: SnapshotMetadata, lifetime: number): Promise<string>;
   /** The same, for an object that is no snapshot. */
   addressToPut(key: string, lifetime: number): Promise<string>;
 }
 
 /** Like 20301224T181500.250Z. */
-export function snapshotId({ takenAt }: Pick<SnapshotMarks, 'takenAt'>): string {
+export function snapshotId({ takenAt }: Pick<SnapshotMetadata, 'takenAt'>): string {
   return new Date(takenAt).toISOString().replace(/[-:]/g, '');
 }
 

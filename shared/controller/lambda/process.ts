@@ -5,13 +5,13 @@ import type { Log } from '../../core/log.ts';
 import { jsonLog } from './json-log.ts';
 
 /** What every function's process keeps from one invocation to the next. */
-export interface Basics {
+export interface ProcessContext {
   readonly clock: Clock;
   readonly log: Log;
   readonly environment: Environment;
   readonly client: ClientPool;
 }
 
-export function startBasics(name: string): Basics {
+export function startProcess(name: string): ProcessContext {
   return { clock: systemClock, log: jsonLog(name), environment: environmentOf(process.env), client: clientPool() };
 }

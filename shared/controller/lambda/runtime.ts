@@ -9,7 +9,7 @@ import { embeddedMeter } from '../metrics/embedded.ts';
 import type { Action } from '../plan.ts';
 import { runLane } from '../runner.ts';
 import { createKeyring, type Keyring } from './keyring.ts';
-import { type Basics, startBasics } from './process.ts';
+import { type ProcessContext, startProcess } from './process.ts';
 
 export interface LambdaContext {
   readonly invokedFunctionArn: string;
@@ -17,12 +17,12 @@ export interface LambdaContext {
 }
 
 /** For a function that calls the cluster. */
-export interface Runtime extends Basics {
+export interface Runtime extends ProcessContext {
   readonly keyring: Keyring;
 }
 
 export function startRuntime(name: string): Runtime {
-  const basics = startBasics(name);
+  const basics = startProcess(name);
   return { ...basics, keyring: createKeyring(`muster:${name}`, basics.clock) };
 }
 
@@ -45,8 +45,8 @@ export function laneHandler<Clients extends Pick<RunnerClients, 'kubernetes'>, S
       clock,
       log,
       meter: embeddedMeter,
-      connect(cutoff) {
-        const aws = { client, cutoff };
+      connect(withTimeout) {
+        const aws = { client, withTimeout };
         return {
           ...connect(aws, runtime),
           table: connectTable(aws, environment('MUSTER_TABLE')),

@@ -7,7 +7,7 @@ import type { PassOutcome } from '../pass.ts';
 import type { Sample } from './metrics.ts';
 
 /** A busy lane makes ten passes a second, and CloudWatch keeps one value a minute. */
-const GAUGE_EVERY = 30 * SECOND;
+const GAUGE_INTERVAL = 30 * SECOND;
 
 export type MeasurePass = (cluster: string, outcome: PassOutcome, overdue: readonly ReportedWait[]) => void;
 
@@ -26,7 +26,7 @@ export function passMeasurer(
     if (succeeded.length < actions.length) {
       samples.push({ name: 'FailedActions', value: actions.length - succeeded.length });
     }
-    if (now - gaugedAt >= GAUGE_EVERY) {
+    if (now - gaugedAt >= GAUGE_INTERVAL) {
       gaugedAt = now;
       samples.push({ name: 'Heartbeat', dimensions: { Lane: lane }, value: 1 }, ...gauges);
       samples.push(...raiseAlarms(overdue));

@@ -1,44 +1,44 @@
 import type { RunCommand } from '../../clients/aws/run-command.ts';
 import { type Clock, sleep } from '../../core/clock.ts';
-import { type Dispatch, type Order, sendOrders } from './entries.ts';
+import { type CommandEntry, type CommandSpec, sendEntries } from './entries.ts';
 
 /** Sends one instance's order, and answers with its command's id. */
-export type Courier = (dispatch: Dispatch, order: Order) => Promise<string>;
+export type Batcher = (dispatch: CommandSpec, entry: CommandEntry) => Promise<string>;
 
 /** How long an order waits for company. */
 const GATHER_FOR = 40;
 
 interface Waiting {
-  readonly order: Order;
+  readonly entry: CommandEntry;
   resolve(commandId: string): void;
   reject(error: unknown): void;
 }
 
 /** Gathers the orders of a pass into few commands, while each instance's action still succeeds or fails alone. */
-export function createCourier(commands: RunCommand, clock: Clock): Courier {
+export function createBatcher(commands: RunCommand, clock: Clock): Batcher {
   const gathering = new Map<string, Map<string, Waiting>>();
 
-  async function sendLater(key: string, dispatch: Dispatch, waiting: Map<string, Waiting>): Promise<void> {
+  async function sendLater(key: string, dispatch: CommandSpec, waiting: Map<string, Waiting>): Promise<void> {
     let seen: number;
     do {
       seen = waiting.size;
       await sleep(clock, GATHER_FOR);
     } while (waiting.size > seen);
     gathering.delete(key);
-    const orders = [...waiting.values()].map(({ order }) => order);
-    for (const receipt of await sendOrders(commands, dispatch, orders)) {
-      for (const { instanceId } of receipt.orders) {
+    const entries = [...waiting.values()].map(({ entry }) => entry);
+    for (const receipt of await sendEntries(commands, dispatch, entries)) {
+      for (const { instanceId } of receipt.entries) {
         if ('error' in receipt) waiting.get(instanceId)?.reject(receipt.error);
         else waiting.get(instanceId)?.resolve(receipt.commandId);
       }
     }
   }
 
-  return (dispatch, order) =>
+  return (dispatch, entry) =>
     new Promise((resolve, reject) => {
       const key = JSON.stringify(dispatch);
       const waiting = gathering.get(key) ?? new Map<string, Waiting>();
-      waiting.set(order.instanceId, { order, resolve, reject });
+      waiting.set(entry.instanceId, { entry, resolve, reject });
       if (gathering.has(key)) return;
       gathering.set(key, waiting);
       void sendLater(key, dispatch, waiting);

@@ -4,7 +4,7 @@
 const AGENTS_OWN = /^\s*$|^-+ERROR-+$|^failed to run commands/;
 
 /** The script's own last line, which is where it says why it failed. */
-export function lastWordsIn(output = ''): string | undefined {
+export function lastLineOf(output = ''): string | undefined {
   return output
     .split('\n')
     .findLast((line) => !AGENTS_OWN.test(line))

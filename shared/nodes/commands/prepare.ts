@@ -11,7 +11,7 @@ import { kubeletDefaults, podsToReserveFor } from '../../spec/node-files/kubelet
 import { ECR_REGISTRY, nodeSettingsOf } from '../../spec/nodes.ts';
 import type { NodeSettings } from '../../spec/schema/nodes.ts';
 import type { Spec } from '../../spec/spec.ts';
-import { companionsOf, type Versions } from '../../spec/versions/versions.ts';
+import { componentVersionsOf, type Versions } from '../../spec/versions/versions.ts';
 
 type Placed = Pick<Instance, 'role' | 'group'>;
 
@@ -50,7 +50,7 @@ export function prepareParameters(spec: Spec, instance: Placed, versions: Versio
 
 function nodeFiles(spec: Spec, instance: Placed, kubernetesVersion: string): Files {
   const settings = nodeSettingsOf(spec, instance);
-  const { pause, containerd } = companionsOf(kubernetesVersion);
+  const { pause, containerd } = componentVersionsOf(kubernetesVersion);
   const sandboxImage = `${spec.imageRegistry}/pause:${pause}`;
   const pods = podsToReserveFor(settings);
   return {

@@ -2,10 +2,10 @@ import type { Instance } from '../../clients/aws/auto-scaling.ts';
 import type { Node, NodeEvent, NodePatch, Pod, PodPatch } from '../../clients/kubernetes/types.ts';
 import type { Action } from '../../controller/plan.ts';
 import type { LeaveRecord } from '../../store/table/lifecycle.ts';
-import type { FleetAction } from '../state/plan.ts';
+import type { InstanceAction } from '../state/plan.ts';
 
 /** Steps of a departure, as its Node's Events tell them. */
-export interface News {
+export interface NodeEvents {
   readonly node?: Node;
   readonly events: readonly NodeEvent[];
 }
@@ -21,8 +21,8 @@ export interface Eviction {
   readonly isRoutine?: boolean;
 }
 
-type OwnAction = { readonly subject: string; readonly news?: News } & (
-  | { readonly kind: 'note'; readonly record: LeaveRecord }
+type OwnAction = { readonly subject: string; readonly nodeEvents?: NodeEvents } & (
+  | { readonly kind: 'record-events'; readonly record: LeaveRecord }
   | ({ readonly kind: 'cordon'; readonly node: Node; readonly patch: NodePatch } & Pick<
       Eviction,
       'refused' | 'isRoutine'
@@ -35,13 +35,13 @@ type OwnAction = { readonly subject: string; readonly news?: News } & (
   | { readonly kind: 'continue-termination'; readonly instance: Instance; readonly record: LeaveRecord }
   | { readonly kind: 'delete-node'; readonly node: Node }
   | { readonly kind: 'close-leave'; readonly record: LeaveRecord; readonly finalizers?: readonly string[] }
-  | { readonly kind: 'forget-leave'; readonly record: LeaveRecord }
+  | { readonly kind: 'cancel-leave'; readonly record: LeaveRecord }
 );
 
-export type LeaveAction = FleetAction | OwnAction;
+export type LeaveAction = InstanceAction | OwnAction;
 
 const KINDS: Record<OwnAction['kind'], true> = {
-  note: true,
+  'record-events': true,
   cordon: true,
   uncordon: true,
   'mark-out-of-service': true,
@@ -53,7 +53,7 @@ const KINDS: Record<OwnAction['kind'], true> = {
   'continue-termination': true,
   'delete-node': true,
   'close-leave': true,
-  'forget-leave': true,
+  'cancel-leave': true,
 };
 
 /** False for the actions that joining shares. */

@@ -2,25 +2,25 @@ import type { Kubernetes } from '../../clients/kubernetes/types.ts';
 import type { Pass } from '../../controller/lane.ts';
 import { DAY } from '../../core/clock.ts';
 import { describeError } from '../../core/errors.ts';
-import { closing, dropping, droppingCopies, noted, saving } from '../../store/table/lifecycle.ts';
+import { closeRecord, putRecord, removeCopies, removeRecord, withTimeline } from '../../store/table/lifecycle.ts';
 import { type RefusalRecord, refusals } from '../../store/table/refusals.ts';
-import { applyFleetAction } from '../state/apply.ts';
-import type { FleetClients } from '../state/clients.ts';
+import { applyInstanceAction } from '../state/apply.ts';
+import type { ClusterClients } from '../state/clients.ts';
 import { type Eviction, isLeaveAction, type LeaveAction } from './actions.ts';
-import { publish } from './events.ts';
+import { publishEvents } from './events.ts';
 
 export async function applyLeaveAction(
   action: LeaveAction,
-  context: Pass & FleetClients,
+  context: Pass & ClusterClients,
   kubernetes: Kubernetes,
 ): Promise<void> {
-  if (!isLeaveAction(action)) return applyFleetAction(action, context);
+  if (!isLeaveAction(action)) return applyInstanceAction(action, context);
   const { autoScaling, spec, clock, save, wake } = context;
   // First, since a step that is done is not planned again, and the same Event twice makes one.
-  if (action.news && action.kind !== 'cordon') await publish(action.news, kubernetes, clock);
+  if (action.nodeEvents && action.kind !== 'cordon') await publishEvents(action.nodeEvents, kubernetes, clock);
   switch (action.kind) {
-    case 'note':
-      return save(saving(action.record));
+    case 'record-events':
+      return save(putRecord(action.record));
     case 'cordon':
       return cordon(action, context, kubernetes);
     case 'uncordon':
@@ -34,12 +34,12 @@ export async function applyLeaveAction(
     case 'delete-pod':
       return kubernetes.deletePod(action.pod, action.gracePeriod);
     case 'report-emptied':
-      await save(saving(action.record));
+      await save(putRecord(action.record));
       return wake('reconcile');
     case 'continue-termination': {
       const wasWaiting = await autoScaling.complete(spec.name, action.instance, 'terminate', 'CONTINUE');
       const text = wasWaiting ? 'its terminate hook got CONTINUE' : 'its terminate hook was no longer waiting';
-      return save(saving(noted({ ...action.record, isReleased: true }, clock.now(), text)));
+      return save(putRecord(withTimeline({ ...action.record, isReleased: true }, clock.now(), text)));
     }
     case 'delete-node':
       return kubernetes.deleteNode(action.node);
@@ -48,16 +48,19 @@ export async function applyLeaveAction(
       const text = finalizers
         ? `gone, but finalizers keep its Node: ${finalizers.join(', ')}`
         : 'gone, with no Node left';
-      return save(...closing(noted(record, clock.now(), text), 'left', clock.now()), ...droppingCopies(record));
+      return save(
+        ...closeRecord(withTimeline(record, clock.now(), text), 'left', clock.now()),
+        ...removeCopies(record),
+      );
     }
-    case 'forget-leave':
-      return save(dropping(action.record));
+    case 'cancel-leave':
+      return save(removeRecord(action.record));
   }
 }
 
 /** Any failure counts as a refusal, since a webhook that hangs outlasts the call. */
 async function cordon(action: LeaveAction & { kind: 'cordon' }, pass: Pass, kubernetes: Kubernetes): Promise<void> {
-  const { node, patch, refused, news } = action;
+  const { node, patch, refused, nodeEvents } = action;
   try {
     await kubernetes.patchNode(node, patch);
   } catch (error) {
@@ -68,7 +71,7 @@ async function cordon(action: LeaveAction & { kind: 'cordon' }, pass: Pass, kube
       count: refused + 1,
     });
   }
-  if (news) await publish(news, kubernetes, pass.clock);
+  if (nodeEvents) await publishEvents(nodeEvents, kubernetes, pass.clock);
   if (refused > 0) await pass.save(refusals.remove(node.uid));
 }
 

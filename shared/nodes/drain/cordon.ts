@@ -4,26 +4,26 @@ import { act, combine, type Step, waitFor, waitForSource } from '../../controlle
 import { isUnknown } from '../../core/observed.ts';
 import type { RefusalRecord } from '../../store/table/refusals.ts';
 import type { LeaveAction } from './actions.ts';
-import { shown } from './deadlines.ts';
-import { newsOf } from './events.ts';
+import { finiteOrNone } from './deadlines.ts';
+import { eventsFor } from './events.ts';
 import type { Draining } from './pods/force.ts';
-import { awaitSuccessor, reattach } from './pods/surge.ts';
+import { awaitSuccessor, reattachPod } from './pods/surge.ts';
 import { dueWhileWatched, nextTry, UNEXPECTED } from './retries.ts';
-import type { Departure, LeaveWorld } from './world.ts';
+import type { Termination, TerminationWorld } from './world.ts';
 
 export const EXCLUSION_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
 /** On a Node that is being drained: which of `cordon` and `exclusion` are Muster's doing. */
 export const CHANGES_ANNOTATION = 'muster/drain-changes';
 
 /** The refusal after which a drain goes on without its cordon. One alone may have been chance. */
-export function cordonRefusal({ refusals }: LeaveWorld, { node }: Draining): RefusalRecord | undefined {
+export function cordonRefusal({ refusals }: TerminationWorld, { node }: Draining): RefusalRecord | undefined {
   const refusal = refusals.get(node.uid);
   return refusal && refusal.count > 1 ? refusal : undefined;
 }
 
-export function cordon(world: LeaveWorld, draining: Draining, pods: readonly Pod[]): Step<LeaveAction> {
+export function cordon(world: TerminationWorld, draining: Draining, pods: readonly Pod[]): Step<LeaveAction> {
   const { now } = world;
-  const { departure, node, terms } = draining;
+  const { termination, node, deadlines } = draining;
   // A Service that keeps traffic on the node may have no other target until the new pod is up.
   const isNeeded = pods.some((pod) => !pod.isTerminating && awaitSuccessor(world, pod) !== undefined);
   const excludes = !(EXCLUSION_LABEL in node.labels) && !isNeeded;
@@ -37,23 +37,32 @@ export function cordon(world: LeaveWorld, draining: Draining, pods: readonly Pod
     annotations: { [CHANGES_ANNOTATION]: [...changes].join(',') },
   };
   const text = `closed to new pods${excludes ? ', and withdrawn from load balancers' : ''}`;
-  const news = newsOf(now, departure, 'Cordoned', text);
+  const nodeEvents = eventsFor(now, termination, 'Cordoned', text);
   const refusal = world.refusals.get(node.uid);
   const [retryAt, refused] = [nextTry(refusal, UNEXPECTED), refusal?.count ?? 0];
-  const attempt = { kind: 'cordon', subject: node.name, node, patch, news, refused, isRoutine: refused > 1 } as const;
+  const attempt = {
+    kind: 'cordon',
+    subject: node.name,
+    node,
+    patch,
+    nodeEvents,
+    refused,
+    isRoutine: refused > 1,
+  } as const;
   const detail = `its Node could not be ${node.isCordoned ? 'withdrawn from load balancers' : 'cordoned'}`;
   return combine([
-    now < retryAt ? dueWhileWatched(now, terms.startedAt, retryAt) : act(attempt),
-    refusal && waitFor(departure.id, 'cordon-refused', `${detail}: ${refusal.message}`, shown(terms.deadline)),
+    now < retryAt ? dueWhileWatched(now, deadlines.startedAt, retryAt) : act(attempt),
+    refusal &&
+      waitFor(termination.id, 'cordon-refused', `${detail}: ${refusal.message}`, finiteOrNone(deadlines.deadline)),
   ]);
 }
 
 /** For a node that stays after all. The annotation goes last, since it is what shows that there is work left. */
-export function reopen(world: LeaveWorld, departure: Departure): Step<LeaveAction> {
-  const { id, node, pods } = departure;
+export function uncordon(world: TerminationWorld, termination: Termination): Step<LeaveAction> {
+  const { id, node, pods } = termination;
   if (!node || isUnknown(node) || !(CHANGES_ANNOTATION in node.annotations)) return undefined;
   if (isUnknown(pods)) return waitForSource(id, pods);
-  const detached = pods.flatMap((pod) => reattach(world, pod) ?? []);
+  const detached = pods.flatMap((pod) => reattachPod(world, pod) ?? []);
   if (detached.length > 0) return combine(detached);
   const changes = changesTo(node);
   const patch = {
@@ -61,8 +70,13 @@ export function reopen(world: LeaveWorld, departure: Departure): Step<LeaveActio
     labels: changes.includes('exclusion') ? { [EXCLUSION_LABEL]: null } : undefined,
     annotations: { [CHANGES_ANNOTATION]: null },
   };
-  const news = newsOf(world.now, departure, 'DrainCancelled', 'the drain was called off, and the node stays');
-  return act({ kind: 'uncordon', subject: id, node, patch, news });
+  const nodeEvents = eventsFor(
+    world.now,
+    termination,
+    'DrainCancelled',
+    'the drain was called off, and the node stays',
+  );
+  return act({ kind: 'uncordon', subject: id, node, patch, nodeEvents });
 }
 
 function changesTo({ annotations }: Node): string[] {

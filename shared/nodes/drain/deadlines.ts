@@ -7,21 +7,21 @@ import { MINUTE } from '../../core/clock.ts';
 import { formatDuration } from '../../core/duration.ts';
 import { isUnknown } from '../../core/observed.ts';
 import { DEFAULTS } from '../../spec/defaults.ts';
-import { hookLife } from '../../spec/hook-lifetime.ts';
+import { hookLifetime } from '../../spec/hook-lifetime.ts';
 import { groupNamed } from '../../spec/spec.ts';
 import type { Drain, LeaveRecord } from '../../store/table/lifecycle.ts';
-import type { Fleet } from '../state/cluster-state.ts';
+import type { ClusterState } from '../state/cluster-state.ts';
 import { isTerminating } from '../state/lifecycle-state.ts';
-import { record as save } from '../state/plan.ts';
+import { saveRecord } from '../state/plan.ts';
 import type { LeaveAction } from './actions.ts';
-import { newsOf, note } from './events.ts';
-import type { Departure } from './world.ts';
+import { eventsFor, saveWithEvents } from './events.ts';
+import type { Termination } from './world.ts';
 
 export const NEVER = Number.POSITIVE_INFINITY;
 /** A hook is seen some time after it fired, and must be completed before it expires. */
 const HOOK_MARGIN = 5 * MINUTE;
 
-export interface Terms {
+export interface Deadlines {
   readonly startedAt: number;
   /** `NEVER` while nothing may be forced. */
   readonly deadline: number;
@@ -31,49 +31,60 @@ export interface Terms {
 }
 
 /** Nobody can call its departure off. */
-export function isInevitable({ instance, condemnation }: Departure, record: LeaveRecord): boolean {
-  if (!condemnation || condemnation.reclaimAt !== undefined || record.terminatingSince !== undefined) return true;
-  return condemnation.isGroupDeleted === true || (instance !== undefined && isTerminating(instance));
+export function isInevitable({ instance, drainRequest }: Termination, record: LeaveRecord): boolean {
+  if (!drainRequest || drainRequest.reclaimAt !== undefined || record.terminatingSince !== undefined) return true;
+  return drainRequest.isGroupDeleted === true || (instance !== undefined && isTerminating(instance));
 }
 
 /** Starts the drain's time, and keeps its terms true to the reason for it. */
-export function settleTerms(fleet: Fleet, departure: Departure, record: LeaveRecord): Step<LeaveAction> {
-  const { now, spec } = fleet;
+export function updateDeadlines(
+  cluster: ClusterState,
+  termination: Termination,
+  record: LeaveRecord,
+): Step<LeaveAction> {
+  const { now, spec } = cluster;
   const { drain, group } = record;
-  const { condemnation } = departure;
-  const isPatient = !isInevitable(departure, record) && (!condemnation?.mayForce || !mayDisrupt(fleet, group));
-  const reclaimAt = condemnation?.reclaimAt ?? drain?.reclaimAt;
-  if (drain && (isPatient || !drain.isPatient)) {
-    const isSame = isPatient === (drain.isPatient ?? false) && reclaimAt === drain.reclaimAt;
-    return isSame ? undefined : save({ ...record, drain: { ...drain, isPatient, reclaimAt } });
+  const { drainRequest } = termination;
+  const hasNoDeadline = !isInevitable(termination, record) && (!drainRequest?.mayForce || !mayDisrupt(cluster, group));
+  const reclaimAt = drainRequest?.reclaimAt ?? drain?.reclaimAt;
+  if (drain && (hasNoDeadline || !drain.hasNoDeadline)) {
+    const isSame = hasNoDeadline === (drain.hasNoDeadline ?? false) && reclaimAt === drain.reclaimAt;
+    return isSame ? undefined : saveRecord({ ...record, drain: { ...drain, hasNoDeadline, reclaimAt } });
   }
   const deadline = now + (groupNamed(spec, group)?.drainTimeout ?? DEFAULTS.drainTimeout);
   const limit = formatDuration(Math.max(Math.min(deadline, reclaimAt ?? NEVER) - now, 0));
-  const why = condemnation ? ` (${condemnation.reason})` : '';
-  const text = `draining${why}, ${isPatient ? 'with no pod to be forced' : `for at most ${limit}`}`;
-  const begun = { startedAt: now, deadline, isPatient, reclaimAt };
+  const why = drainRequest ? ` (${drainRequest.reason})` : '';
+  const text = `draining${why}, ${hasNoDeadline ? 'with no pod to be forced' : `for at most ${limit}`}`;
+  const begun = { startedAt: now, deadline, hasNoDeadline, reclaimAt };
   const round = record.round ?? { number: 1, until: now };
-  return note({ ...record, drain: begun, round }, newsOf(now, departure, 'Draining', text));
+  return saveWithEvents({ ...record, drain: begun, round }, eventsFor(now, termination, 'Draining', text));
 }
 
 /** Otherwise an outage would use up the time, and every pod be deleted as the API came back. */
-export function discountOutage({ now }: Fleet, departure: Departure, record: LeaveRecord): Step<LeaveAction> {
+export function extendForOutage(
+  { now }: ClusterState,
+  termination: Termination,
+  record: LeaveRecord,
+): Step<LeaveAction> {
   const { drain } = record;
-  if (!drain || drain.isPatient) return undefined;
-  const isBlind = (isUnknown(departure.node) || isUnknown(departure.pods)) && !isInevitable(departure, record);
-  const { blindSince, ...seeing } = drain;
-  if (blindSince === undefined) return isBlind ? save({ ...record, drain: { ...drain, blindSince: now } }) : undefined;
-  return isBlind ? undefined : save({ ...record, drain: { ...seeing, deadline: drain.deadline + now - blindSince } });
+  if (!drain || drain.hasNoDeadline) return undefined;
+  const isApiDown = (isUnknown(termination.node) || isUnknown(termination.pods)) && !isInevitable(termination, record);
+  const { apiDownSince, ...seeing } = drain;
+  if (apiDownSince === undefined)
+    return isApiDown ? saveRecord({ ...record, drain: { ...drain, apiDownSince: now } }) : undefined;
+  return isApiDown
+    ? undefined
+    : saveRecord({ ...record, drain: { ...seeing, deadline: drain.deadline + now - apiDownSince } });
 }
 
-export function termsOf(fleet: Fleet, record: LeaveRecord, drain: Drain): Terms {
-  const end = endOf(fleet, record);
-  const deadline = Math.min(drain.isPatient || !mayDisrupt(fleet, record.group) ? NEVER : drain.deadline, end);
+export function deadlinesOf(cluster: ClusterState, record: LeaveRecord, drain: Drain): Deadlines {
+  const end = hardDeadline(cluster, record);
+  const deadline = Math.min(drain.hasNoDeadline || !mayDisrupt(cluster, record.group) ? NEVER : drain.deadline, end);
   return { startedAt: drain.startedAt, deadline, end, isReclaimed: drain.reclaimAt !== undefined };
 }
 
-export function endOf({ spec }: Fleet, { terminatingSince = NEVER, drain }: LeaveRecord): number {
-  const life = hookLife(spec.timers);
+export function hardDeadline({ spec }: ClusterState, { terminatingSince = NEVER, drain }: LeaveRecord): number {
+  const life = hookLifetime(spec.timers);
   return Math.min(terminatingSince + life - Math.min(HOOK_MARGIN, life / 10), drain?.reclaimAt ?? NEVER);
 }
 
@@ -81,12 +92,12 @@ export function endOf({ spec }: Fleet, { terminatingSince = NEVER, drain }: Leav
  * How long before the deadline a blocked pod is deleted. One whose grace period no drain could hold shares the time
  * with its budget, unless the machine is about to be taken away.
  */
-export function noticeFor({ gracePeriod }: Pod, { startedAt, deadline, isReclaimed }: Terms): number {
+export function leadTimeFor({ gracePeriod }: Pod, { startedAt, deadline, isReclaimed }: Deadlines): number {
   const length = deadline - startedAt;
   return gracePeriod < length || isReclaimed ? gracePeriod : length / 2;
 }
 
 /** For a wait, which has no deadline rather than an infinite one. */
-export function shown(deadline: number): number | undefined {
+export function finiteOrNone(deadline: number): number | undefined {
   return deadline === NEVER ? undefined : deadline;
 }

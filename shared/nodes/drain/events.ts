@@ -5,8 +5,8 @@ import { type Clock, SECOND, sleep } from '../../core/clock.ts';
 import { isUnknown } from '../../core/observed.ts';
 import type { WaitReason } from '../../core/wait-reasons.ts';
 import type { LeaveRecord } from '../../store/table/lifecycle.ts';
-import type { LeaveAction, News } from './actions.ts';
-import type { Departure } from './world.ts';
+import type { LeaveAction, NodeEvents } from './actions.ts';
+import type { Termination } from './world.ts';
 
 const EVENT_TYPES = {
   Draining: 'Normal',
@@ -39,24 +39,24 @@ const ANNOUNCED: Partial<Record<WaitReason, Reason>> = {
   'target-draining': 'AwaitingLoadBalancers',
 };
 
-const PATIENCE = SECOND / 4;
+const EVENT_TIMEOUT = SECOND / 4;
 
-export function newsOf(at: number, { node }: Departure, reason: Reason, ...messages: string[]): News {
+export function eventsFor(at: number, { node }: Termination, reason: Reason, ...messages: string[]): NodeEvents {
   const events = messages.map((message) => ({ type: EVENT_TYPES[reason], reason, message, at }));
   return { node: isUnknown(node) ? undefined : node, events };
 }
 
 /** Saves the record, with the news in its timeline. */
-export function note(record: LeaveRecord, news: News): Plan<LeaveAction> {
-  const timeline = [...record.timeline, ...news.events.map(({ at, message }) => ({ at, text: message }))];
-  const subject = `${record.instanceId} ${news.events[0]?.reason}`;
-  return act({ kind: 'note', subject, record: { ...record, timeline }, news });
+export function saveWithEvents(record: LeaveRecord, nodeEvents: NodeEvents): Plan<LeaveAction> {
+  const timeline = [...record.timeline, ...nodeEvents.events.map(({ at, message }) => ({ at, text: message }))];
+  const subject = `${record.instanceId} ${nodeEvents.events[0]?.reason}`;
+  return act({ kind: 'record-events', subject, record: { ...record, timeline }, nodeEvents });
 }
 
 /** Tells of each kind of wait once, in a pass that has nothing better to do. */
-export function announcing<A>(
+export function announceWaits<A>(
   now: number,
-  departure: Departure,
+  termination: Termination,
   record: LeaveRecord,
   step: Step<A>,
 ): Step<A | LeaveAction> {
@@ -64,14 +64,17 @@ export function announcing<A>(
   const wait = step?.waits.find(({ reason }) => reason in ANNOUNCED && !announced.includes(reason));
   const reason = wait && ANNOUNCED[wait.reason];
   if (!step || !wait || !reason || step.actions.length > 0) return step;
-  const news = newsOf(now, departure, reason, wait.detail);
-  return { ...step, actions: note({ ...record, announced: [...announced, wait.reason] }, news).actions };
+  const nodeEvents = eventsFor(now, termination, reason, wait.detail);
+  return {
+    ...step,
+    actions: saveWithEvents({ ...record, announced: [...announced, wait.reason] }, nodeEvents).actions,
+  };
 }
 
 /** Events are a courtesy: one that fails is dropped, and one that is slow is not waited for. */
-export async function publish({ node, events }: News, kubernetes: Kubernetes, clock: Clock): Promise<void> {
+export async function publishEvents({ node, events }: NodeEvents, kubernetes: Kubernetes, clock: Clock): Promise<void> {
   if (!node) return;
   const sent = new AbortController();
   void Promise.allSettled(events.map((event) => kubernetes.recordEvent(node, event))).then(() => sent.abort());
-  await sleep(clock, PATIENCE, sent.signal);
+  await sleep(clock, EVENT_TIMEOUT, sent.signal);
 }

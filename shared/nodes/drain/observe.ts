@@ -2,38 +2,41 @@ import type { Kubernetes, Node, Pod } from '../../clients/kubernetes/types.ts';
 import type { Pass } from '../../controller/lane.ts';
 import { CONTROL_PLANE_GROUP, GROUP_LABEL, type Role } from '../../core/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../core/observed.ts';
-import { leaves, outcomes } from '../../store/table/lifecycle.ts';
+import { leaveRecords, outcomes } from '../../store/table/lifecycle.ts';
 import { refusals } from '../../store/table/refusals.ts';
-import type { Condemnation } from '../../store/table/requests.ts';
-import type { FleetClients } from '../state/clients.ts';
-import { type Fleet, indexBy, instancesOf, isNodeOf, isTerminated, observeApi } from '../state/cluster-state.ts';
+import type { DrainRequest } from '../../store/table/requests.ts';
+import type { ClusterClients } from '../state/clients.ts';
+import { type ClusterState, indexBy, instancesOf, isNodeOf, isTerminated, observeApi } from '../state/cluster-state.ts';
 import { isTerminating } from '../state/lifecycle-state.ts';
 import { CHANGES_ANNOTATION } from './cordon.ts';
 import { observeSurges } from './pods/surge.ts';
 import { readVolumesInUse } from './volumes.ts';
-import type { Departure, Departures } from './world.ts';
+import type { Termination, Terminations } from './world.ts';
 
-export interface DepartureSources {
+export interface TerminationSources {
   readonly role: Role;
-  readonly fleet: Fleet;
+  readonly cluster: ClusterState;
   readonly kubernetes: Kubernetes;
   readonly nodes: Observed<readonly Node[]>;
   /** Instances that the lane has its own reasons to ask EC2 about. */
   readonly suspects?: readonly string[];
-  readonly condemned?: readonly Condemnation[];
+  readonly requested?: readonly DrainRequest[];
 }
 
-export function observeDepartures(
-  context: Pass & FleetClients,
-  sources: DepartureSources,
-): Promise<Observed<Departures>> {
-  return observe('The table', () => readDepartures(context, sources));
+export function observeTerminations(
+  context: Pass & ClusterClients,
+  sources: TerminationSources,
+): Promise<Observed<Terminations>> {
+  return observe('The table', () => readTerminations(context, sources));
 }
 
-async function readDepartures({ table, ec2 }: Pass & FleetClients, sources: DepartureSources): Promise<Departures> {
-  const { role, fleet, kubernetes, nodes, suspects = [], condemned = [] } = sources;
-  const instances = new Map(instancesOf(fleet, role).map((instance) => [instance.id, instance]));
-  const records = new Map((await leaves(role).list(table)).map((record) => [record.instanceId, record]));
+async function readTerminations(
+  { table, ec2 }: Pass & ClusterClients,
+  sources: TerminationSources,
+): Promise<Terminations> {
+  const { role, cluster, kubernetes, nodes, suspects = [], requested = [] } = sources;
+  const instances = new Map(instancesOf(cluster, role).map((instance) => [instance.id, instance]));
+  const records = new Map((await leaveRecords(role).list(table)).map((record) => [record.instanceId, record]));
   const own = knownOrNone(nodes).filter((node) => roleOf(node) === role);
   const abandoned = own.filter(({ name, annotations }) => CHANGES_ANNOTATION in annotations && !records.has(name));
   const ids = [
@@ -41,7 +44,7 @@ async function readDepartures({ table, ec2 }: Pass & FleetClients, sources: Depa
       ...records.keys(),
       ...[...instances.values()].filter(isTerminating).map(({ id }) => id),
       ...[...own.filter(({ name }) => !instances.has(name)), ...abandoned].map(({ name }) => name),
-      ...condemned.map(({ instanceId }) => instanceId),
+      ...requested.map(({ instanceId }) => instanceId),
       ...suspects,
     ]),
   ].sort();
@@ -49,7 +52,7 @@ async function readDepartures({ table, ec2 }: Pass & FleetClients, sources: Depa
   const draining = [...records.values()].filter(({ drain, isReleased }) => drain && !isReleased);
   const watched = [...draining.map(({ instanceId }) => instanceId), ...abandoned.map(({ name }) => name)];
   const podsOn = async (names: string[]): Promise<Observed<Pod[]>> =>
-    names.length > 0 ? observeApi(fleet, () => kubernetes.podsOn(names)) : [];
+    names.length > 0 ? observeApi(cluster, () => kubernetes.podsOn(names)) : [];
   const [left, machines, pods, budgets, refused] = await Promise.all([
     outcomes('leave').getMany(
       table,
@@ -57,7 +60,7 @@ async function readDepartures({ table, ec2 }: Pass & FleetClients, sources: Depa
     ),
     observe('EC2', () => ec2.machines(ids)),
     podsOn(watched),
-    draining.length > 0 ? observeApi(fleet, () => kubernetes.budgets()) : [],
+    draining.length > 0 ? observeApi(cluster, () => kubernetes.budgets()) : [],
     draining.length > 0 ? refusals.list(table) : [],
   ]);
 
@@ -73,18 +76,18 @@ async function readDepartures({ table, ec2 }: Pass & FleetClients, sources: Depa
 
   const nodeNamed = indexBy(nodes, (node) => node.name);
   const podsByNode = Map.groupBy([...knownOrNone(pods), ...knownOrNone(stranded)], (pod) => pod.node);
-  const departures = ids.map((id): Departure => {
+  const terminations = ids.map((id): Termination => {
     const instance = instances.get(id);
     const named = nodeNamed(id);
     const node = named === undefined || isUnknown(named) || isNodeOf(named, instance ?? { id }) ? named : undefined;
     const labelled = node === undefined || isUnknown(node) ? undefined : node.labels[GROUP_LABEL];
-    const condemnation = condemned.find(({ instanceId }) => instanceId === id);
+    const drainRequest = requested.find(({ instanceId }) => instanceId === id);
     const source = watched.includes(id) ? pods : stranded;
     return {
       id,
-      group: instance?.group ?? condemnation?.group ?? labelled ?? CONTROL_PLANE_GROUP,
+      group: instance?.group ?? drainRequest?.group ?? labelled ?? CONTROL_PLANE_GROUP,
       record: records.get(id),
-      condemnation,
+      drainRequest,
       hasLeft: left.some((outcome) => outcome.instanceId === id),
       instance,
       machine: machineOf(id),
@@ -93,7 +96,7 @@ async function readDepartures({ table, ec2 }: Pass & FleetClients, sources: Depa
     };
   });
   const byPod = new Map(refused.map((refusal) => [refusal.podUid, refusal] as const));
-  return { role, departures, budgets, refusals: byPod, surges, volumesInUse };
+  return { role, terminations, budgets, refusals: byPod, surges, volumesInUse };
 }
 
 /** Undefined for a Node that is not Muster's. */

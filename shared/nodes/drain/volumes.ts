@@ -3,12 +3,12 @@ import type { Kubernetes, Node, Pod } from '../../clients/kubernetes/types.ts';
 import { act, combine, dueAt, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
 import { isUnknown } from '../../core/observed.ts';
 import type { LeaveRecord } from '../../store/table/lifecycle.ts';
-import { record as save } from '../state/plan.ts';
+import { saveRecord } from '../state/plan.ts';
 import type { LeaveAction } from './actions.ts';
-import { endOf, NEVER } from './deadlines.ts';
-import { newsOf, note } from './events.ts';
+import { hardDeadline, NEVER } from './deadlines.ts';
+import { eventsFor, saveWithEvents } from './events.ts';
 import { isFinished, listPods, mustLeave, subjectOf } from './pods/pods.ts';
-import type { Departure, LeaveWorld } from './world.ts';
+import type { Termination, TerminationWorld } from './world.ts';
 
 const OUT_OF_SERVICE = { key: 'node.kubernetes.io/out-of-service', value: 'nodeshutdown', effect: 'NoExecute' };
 
@@ -20,11 +20,15 @@ export async function readVolumesInUse(kubernetes: Kubernetes, pods: readonly Po
 }
 
 /** After a drain. A node without a kubelet cannot unmount anything, so only its termination helps. */
-export function awaitVolumes(world: LeaveWorld, departure: Departure, record: LeaveRecord): Step<LeaveAction> {
+export function awaitVolumes(
+  world: TerminationWorld,
+  termination: Termination,
+  record: LeaveRecord,
+): Step<LeaveAction> {
   const { now, spec, volumesInUse } = world;
-  const { id, node } = departure;
+  const { id, node } = termination;
   if (record.drainedAt === undefined || record.areVolumesSettled || !node) return undefined;
-  const deadline = Math.min(record.drainedAt + spec.timers.volumeDetach, endOf(world, record));
+  const deadline = Math.min(record.drainedAt + spec.timers.volumeDetach, hardDeadline(world, record));
   if (isUnknown(node)) return now < deadline ? waitFor(id, 'source-unknown', node.unknown, deadline) : undefined;
   if (!node.isReady) return undefined;
 
@@ -32,13 +36,15 @@ export function awaitVolumes(world: LeaveWorld, departure: Departure, record: Le
   const attached = node.volumes.filter((volume) => isUnknown(volumesInUse) || !volumesInUse.includes(volume));
   if (attached.length === 0) {
     const hasWaited = record.announced?.includes('volumes-attached');
-    return hasWaited ? note(settled, newsOf(now, departure, 'VolumesDetached', 'its volumes are detached')) : undefined;
+    return hasWaited
+      ? saveWithEvents(settled, eventsFor(now, termination, 'VolumesDetached', 'its volumes are detached'))
+      : undefined;
   }
   if (now < deadline)
     return waitFor(id, 'volumes-attached', `waiting for ${listVolumes(attached)} to detach`, deadline);
-  return note(
+  return saveWithEvents(
     settled,
-    newsOf(now, departure, 'VolumesTimedOut', `out of time, with ${listVolumes(attached)} attached`),
+    eventsFor(now, termination, 'VolumesTimedOut', `out of time, with ${listVolumes(attached)} attached`),
   );
 }
 
@@ -46,28 +52,33 @@ export function awaitVolumes(world: LeaveWorld, departure: Departure, record: Le
  * For a machine that is confirmed terminated. Kubernetes would wait minutes for its kubelet to stop pods and unmount
  * volumes, unless the Node is still there, and tainted as out of service.
  */
-export function releaseRemains(
-  world: LeaveWorld,
-  departure: Departure,
+export function releasePodsAndVolumes(
+  world: TerminationWorld,
+  termination: Termination,
   node: Node,
   record: LeaveRecord,
 ): Step<LeaveAction> {
   const { now, spec } = world;
-  const { id, pods } = departure;
+  const { id, pods } = termination;
   if (isUnknown(pods)) return waitForSource(id, pods);
   // A pod that names the node would come back after each deletion.
   const stranded = pods.filter((pod) => mustLeave(pod) && pod.createdAt <= (record.outOfServiceAt ?? NEVER));
   const isMarked = node.taints.some(({ key }) => key === OUT_OF_SERVICE.key);
   // A Node that a finalizer will keep must take no more pods.
   if (stranded.length === 0 && node.volumes.length === 0 && (isMarked || !node.finalizers?.length)) return undefined;
-  if (record.outOfServiceAt === undefined) return save({ ...record, outOfServiceAt: now });
+  if (record.outOfServiceAt === undefined) return saveRecord({ ...record, outOfServiceAt: now });
   const deadline = record.outOfServiceAt + spec.timers.volumeDetach;
   if (now >= deadline) return undefined;
 
   if (!isMarked) {
-    const news = newsOf(now, departure, 'OutOfService', 'its machine is terminated: releasing its pods and volumes');
+    const nodeEvents = eventsFor(
+      now,
+      termination,
+      'OutOfService',
+      'its machine is terminated: releasing its pods and volumes',
+    );
     const patch = { isCordoned: true, taints: [...node.taints, OUT_OF_SERVICE] };
-    return combine([act({ kind: 'mark-out-of-service', subject: id, node, patch, news }), dueAt(deadline)]);
+    return combine([act({ kind: 'mark-out-of-service', subject: id, node, patch, nodeEvents }), dueAt(deadline)]);
   }
   return combine<LeaveAction>([
     act(...stranded.map((pod) => ({ kind: 'delete-pod', subject: subjectOf(pod), pod, gracePeriod: 0 }) as const)),

@@ -6,15 +6,15 @@ import type { Role } from '../../core/names.ts';
 import type { Observed } from '../../core/observed.ts';
 import type { LeaveRecord } from '../../store/table/lifecycle.ts';
 import type { RefusalRecord } from '../../store/table/refusals.ts';
-import type { Condemnation } from '../../store/table/requests.ts';
-import type { Fleet } from '../state/cluster-state.ts';
+import type { DrainRequest } from '../../store/table/requests.ts';
+import type { ClusterState } from '../state/cluster-state.ts';
 
 /** One instance that is on its way out, or may be, with all that its next step depends on. */
-export interface Departure {
+export interface Termination {
   readonly id: string;
   readonly group: string;
   readonly record?: LeaveRecord;
-  readonly condemnation?: Condemnation;
+  readonly drainRequest?: DrainRequest;
   /** Its departure was closed before. */
   readonly hasLeft: boolean;
   /** Absent when no group lists it. */
@@ -26,9 +26,9 @@ export interface Departure {
   readonly pods: Observed<readonly Pod[]>;
 }
 
-export interface Departures {
+export interface Terminations {
   readonly role: Role;
-  readonly departures: readonly Departure[];
+  readonly terminations: readonly Termination[];
   readonly budgets: Observed<readonly Budget[]>;
   /** Like the surges, by pod UID. */
   readonly refusals: ReadonlyMap<string, RefusalRecord>;
@@ -37,7 +37,7 @@ export interface Departures {
   readonly volumesInUse: Observed<readonly string[]>;
 }
 
-export type LeaveWorld = Fleet & Departures;
+export type TerminationWorld = ClusterState & Terminations;
 
 export interface Surge {
   readonly deployment: Deployment;

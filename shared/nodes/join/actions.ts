@@ -6,7 +6,7 @@ import type { Versions } from '../../spec/versions/versions.ts';
 import type { JoinRecord } from '../../store/table/lifecycle.ts';
 import type { Stable } from '../../store/table/revisions.ts';
 import type { Token } from '../kubeadm/tokens.ts';
-import type { FleetAction } from '../state/plan.ts';
+import type { InstanceAction } from '../state/plan.ts';
 import type { ExemptJoins } from './admission/exemption.ts';
 
 /** An instance whose turn has come. */
@@ -19,7 +19,7 @@ export interface Joiner {
 }
 
 export type JoinAction =
-  | FleetAction
+  | InstanceAction
   | ExemptJoins
   | ({ readonly subject: string } & (
       | { readonly kind: 'send-prepare'; readonly joiner: Joiner; readonly versions: Versions }
@@ -32,6 +32,6 @@ export type JoinAction =
       | { readonly kind: 'abandon-launch'; readonly instance: Instance; readonly record: JoinRecord }
       | { readonly kind: 'close-join'; readonly record: JoinRecord }
       | { readonly kind: 'record-stable'; readonly role: Role; readonly stable: Stable }
-      | { readonly kind: 'forget-stable' }
+      | { readonly kind: 'delete-stable' }
       | { readonly kind: 'set-image'; readonly group: GroupSpec; readonly imageId: string }
     ));

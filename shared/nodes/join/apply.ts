@@ -2,12 +2,12 @@ import type { Kubernetes } from '../../clients/kubernetes/types.ts';
 import type { Pass } from '../../controller/lane.ts';
 import type { Files } from '../../core/documents.ts';
 import { imageParameter } from '../../core/names.ts';
-import { closing, noted, saving } from '../../store/table/lifecycle.ts';
-import { stables } from '../../store/table/revisions.ts';
-import type { Dispatch } from '../commands/entries.ts';
+import { closeRecord, putRecord, withTimeline } from '../../store/table/lifecycle.ts';
+import { stableRevisions } from '../../store/table/revisions.ts';
+import type { CommandSpec } from '../commands/entries.ts';
 import { prepareParameters } from '../commands/prepare.ts';
 import { deleteToken, type MintedToken, mintToken } from '../kubeadm/tokens.ts';
-import { applyFleetAction } from '../state/apply.ts';
+import { applyInstanceAction } from '../state/apply.ts';
 import { hasNoHook } from '../state/lifecycle-state.ts';
 import type { JoinAction, Joiner } from './actions.ts';
 import { exemptJoins } from './admission/exemption.ts';
@@ -37,46 +37,48 @@ export async function applyJoinAction(action: JoinAction, context: Context, kube
     case 'continue-launch': {
       const wasWaiting = await autoScaling.complete(spec.name, action.instance, 'launch', 'CONTINUE');
       const text = wasWaiting ? 'ready: its launch hook got CONTINUE' : 'ready: its launch hook was no longer waiting';
-      return save(...closing(noted(action.record, clock.now(), text), 'joined', clock.now()));
+      return save(...closeRecord(withTimeline(action.record, clock.now(), text), 'joined', clock.now()));
     }
     case 'abandon-launch': {
       const { instance, record } = action;
       if (hasNoHook(instance)) await autoScaling.terminate(instance, { shrink: false });
       else await autoScaling.complete(spec.name, instance, 'launch', 'ABANDON');
       const text = hasNoHook(instance) ? 'terminated, since it had no launch hook' : 'its launch hook got ABANDON';
-      return save(...closing(noted(record, clock.now(), text), 'abandoned', clock.now(), record.failure));
+      return save(...closeRecord(withTimeline(record, clock.now(), text), 'abandoned', clock.now(), record.failure));
     }
     case 'close-join': {
       const { record } = action;
       const reason = record.failure ?? 'it was terminated before it had joined';
-      const closed = noted(record, clock.now(), 'terminated');
-      return save(...closing(closed, record.failure ? 'abandoned' : 'interrupted', clock.now(), reason));
+      const closed = withTimeline(record, clock.now(), 'terminated');
+      return save(...closeRecord(closed, record.failure ? 'abandoned' : 'interrupted', clock.now(), reason));
     }
     case 'record-stable':
-      return save(stables(action.role).put(action.subject, action.stable));
-    case 'forget-stable':
-      return save(stables('worker').remove(action.subject));
+      return save(stableRevisions(action.role).put(action.subject, action.stable));
+    case 'delete-stable':
+      return save(stableRevisions('worker').remove(action.subject));
     case 'set-image':
       return context.imageParameters.put(imageParameter(spec.name, action.group), action.imageId);
     default:
-      return applyFleetAction(action, context);
+      return applyInstanceAction(action, context);
   }
 }
 
 /** Safe to repeat: a script answers a second command for the same attempt with the result of the first. */
 export async function sendScript(
-  { courier, seal, clock, save }: Context,
+  { batcher, seal, clock, save }: Context,
   { instance, record, deadline }: Joiner,
-  dispatch: Dispatch,
+  dispatch: CommandSpec,
   script: string,
   files?: Files,
 ): Promise<void> {
   const { attempt } = record;
   const envelope = files && (await seal(attempt.recipient ?? '', files));
-  const order = { instanceId: instance.id, attempt: attempt.number, expiresAt: deadline, envelope };
-  const commandId = await courier(dispatch, order);
+  const entry = { instanceId: instance.id, attempt: attempt.number, expiresAt: deadline, envelope };
+  const commandId = await batcher(dispatch, entry);
   const sent = { ...record, attempt: { ...attempt, commandId } };
-  await save(saving(noted(sent, clock.now(), `sent ${script} (attempt ${attempt.number}, command ${commandId})`)));
+  await save(
+    putRecord(withTimeline(sent, clock.now(), `sent ${script} (attempt ${attempt.number}, command ${commandId})`)),
+  );
 }
 
 /** Records the token's id, mints it, and sends `kubeadm join` with the files that are made from it. */
@@ -89,7 +91,7 @@ export async function sendJoin(
   const { instance } = joiner;
   const id = joiner.record.attempt.tokenId ?? context.newTokenId();
   const record = { ...joiner.record, attempt: { ...joiner.record.attempt, tokenId: id } };
-  if (!joiner.record.attempt.tokenId) await context.save(saving(record));
+  if (!joiner.record.attempt.tokenId) await context.save(putRecord(record));
   const token = await mintToken(kubernetes, { id, instanceId: instance.id }, instance.role, context.clock.now());
   const dispatch = { document: context.documents.join, parameters: {} };
   await sendScript(context, { ...joiner, record }, dispatch, 'kubeadm join', await filesFor({ ...token, id }));

@@ -5,18 +5,18 @@ import { HOUR, MINUTE, SECOND } from '../../core/clock.ts';
 import { isServing } from '../../store/table/cluster.ts';
 import type { Failure, JoinRecord } from '../../store/table/lifecycle.ts';
 import type { RolloutFacts } from '../rollout/observe.ts';
-import type { Fleet } from '../state/cluster-state.ts';
+import type { ClusterState } from '../state/cluster-state.ts';
 import type { JoinWorld } from './world.ts';
 
 const FREE_TRIES = 3;
 const FIRST_BACKOFF = 15 * SECOND;
-const LONGEST_BACKOFF = 5 * MINUTE;
+const MAX_BACKOFF = 5 * MINUTE;
 /** A control plane's join writes two secret versions, of 100 a day. This leaves a third for when the cause is mended. */
-const LONGEST_CONTROL_PLANE_BACKOFF = HOUR;
+const MAX_CONTROL_PLANE_BACKOFF = HOUR;
 
 /** Of each group, the latest failure, unless a node has joined since or a person has asked for another try. */
-export function standingFailures(
-  { groups, init }: Fleet,
+export function unresolvedFailures(
+  { groups, init }: ClusterState,
   { failures, rolls }: RolloutFacts,
   joined: readonly Node[],
 ): Failure[] {
@@ -34,8 +34,8 @@ export function standingFailures(
 }
 
 /** What failed with the candidate says nothing of a machine that gets the stable revision. */
-function standingFailure({ standingFailures }: JoinWorld, { group, isStable }: JoinRecord): Failure | undefined {
-  return standingFailures.find((each) => each.group === group && (each.isStable || !isStable));
+function standingFailure({ unresolvedFailures }: JoinWorld, { group, isStable }: JoinRecord): Failure | undefined {
+  return unresolvedFailures.find((each) => each.group === group && (each.isStable || !isStable));
 }
 
 export function failuresInARow(world: JoinWorld, record: JoinRecord): number | undefined {
@@ -46,7 +46,7 @@ export function failuresInARow(world: JoinWorld, record: JoinRecord): number | u
 export function awaitBackoff(world: JoinWorld, record: JoinRecord): Step<never> {
   const { instanceId, group, role } = record;
   const { at = 0, inARow = 0, reason } = standingFailure(world, record) ?? {};
-  const longest = role === 'control-plane' && isServing(world.init) ? LONGEST_CONTROL_PLANE_BACKOFF : LONGEST_BACKOFF;
+  const longest = role === 'control-plane' && isServing(world.init) ? MAX_CONTROL_PLANE_BACKOFF : MAX_BACKOFF;
   const end = at + Math.min(FIRST_BACKOFF * 2 ** (inARow - FREE_TRIES), longest);
   if (inARow < FREE_TRIES || world.now >= end) return undefined;
   const detail = `${inARow} joins in a row have failed ("muster roll ${group} --retry" ends this wait), the last because ${reason}`;

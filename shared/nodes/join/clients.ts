@@ -3,13 +3,13 @@ import { connectImageParameters, type ImageParameters } from '../../clients/aws/
 import { connectRunCommand, type RunCommand } from '../../clients/aws/run-command.ts';
 import type { Runtime } from '../../controller/lambda/runtime.ts';
 import { type Seal, seal } from '../../pki/seal.ts';
-import { type Courier, createCourier } from '../commands/batcher.ts';
+import { type Batcher, createBatcher } from '../commands/batcher.ts';
 import { newTokenId } from '../kubeadm/tokens.ts';
-import { connectFleet, type FleetClients } from '../state/clients.ts';
+import { type ClusterClients, connectClusterClients } from '../state/clients.ts';
 
-export interface JoinClients extends FleetClients {
+export interface JoinClients extends ClusterClients {
   readonly commands: RunCommand;
-  readonly courier: Courier;
+  readonly batcher: Batcher;
   readonly imageParameters: ImageParameters;
   readonly seal: Seal;
   readonly newTokenId: () => string;
@@ -21,9 +21,9 @@ export function connectJoin(aws: Aws, runtime: Runtime): JoinClients {
   const { environment, clock } = runtime;
   const commands = connectRunCommand(aws);
   return {
-    ...connectFleet(aws, runtime),
+    ...connectClusterClients(aws, runtime),
     commands,
-    courier: createCourier(commands, clock),
+    batcher: createBatcher(commands, clock),
     imageParameters: connectImageParameters(aws),
     seal,
     newTokenId,

@@ -3,10 +3,10 @@
 import type { Step } from '../../controller/plan.ts';
 import { MINUTE } from '../../core/clock.ts';
 import { joinDeadlineOf } from '../../spec/nodes.ts';
-import { type JoinRecord, noted } from '../../store/table/lifecycle.ts';
-import { record as save } from '../state/plan.ts';
+import { type JoinRecord, withTimeline } from '../../store/table/lifecycle.ts';
+import { saveRecord } from '../state/plan.ts';
 import type { JoinAction } from './actions.ts';
-import type { Arrival, JoinWorld } from './world.ts';
+import type { Join, JoinWorld } from './world.ts';
 
 /** Longer than a boot. */
 const LATE_AFTER = 3 * MINUTE;
@@ -17,16 +17,16 @@ export const WHY_AGENTS_ARE_LATE =
 /** The time that an agent slept is not taken from the join: the deadline starts again, once, when it registers. */
 export function allowForLateAgent(
   { now, spec }: JoinWorld,
-  { isAgentOnline }: Arrival,
+  { isAgentOnline }: Join,
   record: JoinRecord,
 ): Step<JoinAction> {
   const { attempt, lateAgent, deadline = now } = record;
   if (attempt.commandId || attempt.recipient) return undefined;
   const allowed = joinDeadlineOf(spec, record.group);
   if (!lateAgent && isAgentOnline === false && now >= deadline - allowed + LATE_AFTER) {
-    return save({ ...record, lateAgent: 'offline' });
+    return saveRecord({ ...record, lateAgent: 'offline' });
   }
   if (lateAgent !== 'offline' || isAgentOnline !== true) return undefined;
   const text = 'its SSM agent registered late, so its deadline starts again';
-  return save(noted({ ...record, lateAgent: 'registered', deadline: now + allowed }, now, text));
+  return saveRecord(withTimeline({ ...record, lateAgent: 'registered', deadline: now + allowed }, now, text));
 }

@@ -12,15 +12,15 @@ import type { Stable } from '../../store/table/revisions.ts';
 import { readSpec } from '../../store/table/spec.ts';
 import { FAILURES_READ, launchedSince } from '../rollout/observe.ts';
 import { wantedImage } from '../rollout/outdated.ts';
-import { type GroupRevisions, hasCandidateImage, promoted } from '../rollout/stable.ts';
+import { type GroupRevisions, hasCandidateImage, nextStable } from '../rollout/stable.ts';
 import { failuresSinceRetry } from '../rollout/stage.ts';
-import { type Fleet, isNodeOf } from '../state/cluster-state.ts';
+import { type ClusterState, isNodeOf } from '../state/cluster-state.ts';
 import type { JoinClients } from './clients.ts';
 import type { Revisions } from './world.ts';
 
 interface Sources {
   readonly role: Role;
-  readonly fleet: Fleet;
+  readonly cluster: ClusterState;
   readonly nodes: Observed<readonly Node[]>;
   readonly joining: readonly JoinRecord[];
   readonly joined: readonly Instance[];
@@ -28,15 +28,15 @@ interface Sources {
 }
 
 export async function readRevisions(context: Pass & JoinClients, sources: Sources): Promise<Revisions> {
-  const { role, fleet, stored } = sources;
-  const groups = fleet.spec.groups.filter((group) => group.role === role);
+  const { role, cluster, stored } = sources;
+  const groups = cluster.spec.groups.filter((group) => group.role === role);
   const all = await Promise.all(groups.map((group) => readGroup(context, sources, group)));
   const isNeeded = all.some(hasCandidate);
   const [failuresIn, begun] = await Promise.all([
     isNeeded ? readFailures(context, sources) : () => [],
     isNeeded && role === 'worker' ? replacements.list(context.table) : [],
   ]);
-  const exists = (name: string): boolean => [...groups, ...fleet.groups].some((each) => each.name === name);
+  const exists = (name: string): boolean => [...groups, ...cluster.groups].some((each) => each.name === name);
   return {
     revisions: new Map(all.map((each) => [each.group.name, { ...each, failures: failuresIn(each.group.name) }])),
     rolling: begun.filter(({ isRollout }) => isRollout).map(({ group }) => group),
@@ -51,7 +51,7 @@ function hasCandidate(revisions: GroupRevisions): boolean {
 
 async function readGroup(context: Pass & JoinClients, sources: Sources, group: GroupSpec): Promise<GroupRevisions> {
   const { ec2, imageParameters } = context;
-  const { spec, groups } = sources.fleet;
+  const { spec, groups } = sources.cluster;
   const stored = sources.stored.find((each) => each.group === group.name);
   const own = new Map(sources.joined.flatMap((each) => (each.group === group.name ? [[each.id, each]] : [])));
   const nodes = knownOrNone(sources.nodes).filter((node) => {
@@ -66,19 +66,19 @@ async function readGroup(context: Pass & JoinClients, sources: Sources, group: G
       ? observe('Systems Manager', () => imageParameters.get(imageParameter(spec.name, group)))
       : undefined,
   ]);
-  const wish = { spec, group, wanted: revisionOf(spec, group), imageId };
-  const stable = promoted(wish, stored, nodes, knownOrNone(machines)[0]?.imageId);
-  return { ...wish, stored, stable, parameter, failures: [] };
+  const desired = { spec, group, wanted: revisionOf(spec, group), imageId };
+  const stable = nextStable(desired, stored, nodes, knownOrNone(machines)[0]?.imageId);
+  return { ...desired, stored, stable, parameter, failures: [] };
 }
 
 /** A join that has failed counts before it is closed, since its group launches the next machine at once. */
-async function readFailures({ table }: Pass, { fleet, joining }: Sources): Promise<(group: string) => Failure[]> {
+async function readFailures({ table }: Pass, { cluster, joining }: Sources): Promise<(group: string) => Failure[]> {
   const [closed, rolls, { publishedAt }] = await Promise.all([
     failures.last(table, FAILURES_READ),
     rollRequests.list(table),
     readSpec(table),
   ]);
-  const open = joining.flatMap((record) => (record.failure ? failureOf(record, fleet.now, record.failure) : []));
+  const open = joining.flatMap((record) => (record.failure ? failureOf(record, cluster.now, record.failure) : []));
   const recent = launchedSince(publishedAt, [...closed, ...open]);
-  return (group) => failuresSinceRetry({ now: fleet.now, rolls, failures: recent }, group);
+  return (group) => failuresSinceRetry({ now: cluster.now, rolls, failures: recent }, group);
 }

@@ -5,46 +5,46 @@ import { instancesAmong } from '../../controller/plan.ts';
 import type { Role } from '../../core/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../core/observed.ts';
 import { configurations, exemptions } from '../../store/table/cluster.ts';
-import { type JoinRecord, joins, type Outcome, outcomes } from '../../store/table/lifecycle.ts';
-import { stables } from '../../store/table/revisions.ts';
+import { type JoinRecord, joinRecords, type Outcome, outcomes } from '../../store/table/lifecycle.ts';
+import { stableRevisions } from '../../store/table/revisions.ts';
 import { compareWithCluster } from '../kubeadm/drift.ts';
 import { listTokens } from '../kubeadm/tokens.ts';
 import { observeRollouts } from '../rollout/observe.ts';
-import { type Fleet, indexBy, instancesOf, isNodeOf, observeApi } from '../state/cluster-state.ts';
+import { type ClusterState, indexBy, instancesOf, isNodeOf, observeApi } from '../state/cluster-state.ts';
 import { isAtHook, isInService, isTerminating } from '../state/lifecycle-state.ts';
 import { observeExemption } from './admission/exemption.ts';
-import { standingFailures } from './backoff.ts';
+import { unresolvedFailures } from './backoff.ts';
 import type { JoinClients } from './clients.ts';
 import { readRevisions } from './observe-revisions.ts';
 import { isImageInDoubt } from './revisions.ts';
 import { observeWarmPools } from './warm-pool.ts';
-import type { Arrivals } from './world.ts';
+import type { Joins } from './world.ts';
 
-export interface ArrivalSources {
+export interface JoinSources {
   readonly role: Role;
-  readonly fleet: Fleet;
+  readonly cluster: ClusterState;
   readonly kubernetes: Kubernetes;
   readonly nodes: Observed<readonly Node[]>;
 }
 
-export function observeArrivals(context: Pass & JoinClients, sources: ArrivalSources): Promise<Observed<Arrivals>> {
-  return observe('The table', () => readArrivals(context, sources));
+export function observeJoins(context: Pass & JoinClients, sources: JoinSources): Promise<Observed<Joins>> {
+  return observe('The table', () => readJoins(context, sources));
 }
 
-async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources): Promise<Arrivals> {
+async function readJoins(context: Pass & JoinClients, sources: JoinSources): Promise<Joins> {
   const { table, commands, ec2, autoScaling, lastWaits } = context;
-  const { role, fleet, kubernetes } = sources;
-  const instances = new Map(instancesOf(fleet, role).map((instance) => [instance.id, instance]));
+  const { role, cluster, kubernetes } = sources;
+  const instances = new Map(instancesOf(cluster, role).map((instance) => [instance.id, instance]));
   const nodeNamed = indexBy(sources.nodes, (node) => node.name);
   const mayBeJoining = [...instances.values()].filter(
     (instance) => needsJoining(instance, nodeNamed(instance.id)) || isTerminating(instance),
   );
   const inUse = [...new Set([...instances.values()].map(({ group }) => group))];
   const [joining, written, recorded, stored] = await Promise.all([
-    joins(role).list(table, [...mayBeJoining.map(({ id }) => id), ...instancesAmong(lastWaits)]),
+    joinRecords(role).list(table, [...mayBeJoining.map(({ id }) => id), ...instancesAmong(lastWaits)]),
     configurations.list(table),
     exemptions.get(table, role),
-    stables(role).list(table, inUse),
+    stableRevisions(role).list(table, inUse),
   ]);
   const records = new Map(joining.map((record) => [record.instanceId, record]));
 
@@ -54,7 +54,7 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
     .map((instance) => instance.id);
   // A worker that joined after the snapshot was taken is unknown to the cluster that was restored from it.
   const isUndone = ({ instanceId, result, at }: Outcome): boolean =>
-    result === 'joined' && isInService(instances.get(instanceId)) && at < (fleet.init?.recovery?.restored?.at ?? 0);
+    result === 'joined' && isInService(instances.get(instanceId)) && at < (cluster.init?.recovery?.restored?.at ?? 0);
   const standing = (await outcomes('join').getMany(table, unseen)).filter((outcome) => !isUndone(outcome));
   const results = new Map(standing.map((each) => [each.instanceId, each.result]));
   // A control plane may be a voter, so its departure is what ends its hook.
@@ -78,15 +78,15 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
     observe('EC2', () => ec2.machines(ids.filter((id) => !instances.has(id) || needsImage(records.get(id))))),
     observe('Systems Manager', () => commands.onlineAgents(unprepared.map((record) => record.instanceId))),
     observe('Systems Manager', () => commands.invocations(admitted.flatMap(({ attempt }) => attempt.commandId ?? []))),
-    observeApi(fleet, () => listTokens(kubernetes, role)),
+    observeApi(cluster, () => listTokens(kubernetes, role)),
     observeWarmPools(
       autoScaling,
-      fleet.groups.filter((group) => group.role === role),
+      cluster.groups.filter((group) => group.role === role),
     ),
     observeExemption({ ...sources, recorded, joins: joining, configured: written }),
   ]);
   const hasNoToken = !isUnknown(tokens) && tokens.length === 0;
-  const requests = hasNoToken ? [] : await observeApi(fleet, () => kubernetes.signingRequests());
+  const requests = hasNoToken ? [] : await observeApi(cluster, () => kubernetes.signingRequests());
   const approvalBlocker = isUnknown(sources.nodes) ? undefined : [tokens, requests].find(isUnknown<unknown>);
   const failedActionOf = (id: string): string | undefined =>
     lastWaits.find(({ subject, reason }) => subject === id && reason === 'action-failed')?.detail ??
@@ -94,7 +94,7 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
 
   const machineOf = indexBy(machines, (machine) => machine.id);
   const invocationOf = indexBy(invocations, ({ commandId, instanceId }) => `${commandId} ${instanceId}`);
-  const arrivals = ids.map((id) => ({
+  const joins = ids.map((id) => ({
     id,
     record: records.get(id),
     wasInterrupted: wasInterrupted(id),
@@ -108,14 +108,14 @@ async function readArrivals(context: Pass & JoinClients, sources: ArrivalSources
   const isAnyWaiting = admitted.length < records.size;
   // The control-plane lane puts them back. The other only has to keep its workers from failing meanwhile.
   const isCompared = isAnyWaiting || role === 'control-plane';
-  const configured = isCompared ? await compareWithCluster(fleet, kubernetes, written) : written;
+  const configured = isCompared ? await compareWithCluster(cluster, kubernetes, written) : written;
   const rollouts = isAnyWaiting ? await observeRollouts(context) : { rolls: [], failures: [] };
   if (isUnknown(rollouts)) throw new Error(rollouts.unknown);
-  const failed = standingFailures(fleet, rollouts, knownOrNone(sources.nodes));
+  const failed = unresolvedFailures(cluster, rollouts, knownOrNone(sources.nodes));
   return {
     ...revisions,
-    arrivals,
-    standingFailures: failed,
+    joins,
+    unresolvedFailures: failed,
     warmPools,
     configured,
     exemption,

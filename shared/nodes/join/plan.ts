@@ -4,29 +4,29 @@ import { SECOND } from '../../core/clock.ts';
 import { formatDuration } from '../../core/duration.ts';
 import { isUnknown, knownOrNone } from '../../core/observed.ts';
 import { joinDeadlineOf } from '../../spec/nodes.ts';
-import { type JoinRecord, noted } from '../../store/table/lifecycle.ts';
-import { objectionTo } from '../kubeadm/approval.ts';
+import { type JoinRecord, withTimeline } from '../../store/table/lifecycle.ts';
+import { reasonToDeny } from '../kubeadm/approval.ts';
 import { tokenUser } from '../kubeadm/tokens.ts';
 import { isTerminated } from '../state/cluster-state.ts';
 import { isInService, isTerminating } from '../state/lifecycle-state.ts';
-import { keepingHookAlive, releaseHook, record as save } from '../state/plan.ts';
+import { releaseHook, saveRecord, withHeartbeat } from '../state/plan.ts';
 import type { JoinAction } from './actions.ts';
 import { planExemption } from './admission/exemption.ts';
-import { type Attempting, fail, MOST_ATTEMPTS, planAttempt } from './attempt.ts';
+import { type AttemptContext, failJoin, MAX_ATTEMPTS, planAttempt } from './attempt.ts';
 import { awaitBackoff, failuresInARow } from './backoff.ts';
 import { allowForLateAgent, WHY_AGENTS_ARE_LATE } from './late-agent.ts';
 import { awaitFallback, awaitImage, planRevisions, revisionFields, specFor } from './revisions.ts';
 import type { JoinRules } from './rules.ts';
 import { surplusLaunches } from './surplus.ts';
 import { continueIntoWarmPools } from './warm-pool.ts';
-import type { Arrival, JoinWorld } from './world.ts';
+import type { Join, JoinWorld } from './world.ts';
 
 /** A script stops itself at the deadline. Its output is worth this much more waiting. */
 export const TIME_TO_REPORT = 15 * SECOND;
 
-export function planArrivals<A>(world: JoinWorld, rules: JoinRules<A>): Plan<A | JoinAction> {
+export function planJoins<A>(world: JoinWorld, rules: JoinRules<A>): Plan<A | JoinAction> {
   const surplus = surplusLaunches(world);
-  const steps = world.arrivals.map((arrival) => planArrival(world, rules, arrival, surplus.has(arrival.id)));
+  const steps = world.joins.map((join) => planOneJoin(world, rules, join, surplus.has(join.id)));
   return combine([
     ...steps,
     planTokens(world),
@@ -38,25 +38,22 @@ export function planArrivals<A>(world: JoinWorld, rules: JoinRules<A>): Plan<A |
   ]);
 }
 
-function planArrival<A>(
-  world: JoinWorld,
-  rules: JoinRules<A>,
-  arrival: Arrival,
-  isSurplus: boolean,
-): Step<A | JoinAction> {
-  const { instance, record } = arrival;
+function planOneJoin<A>(world: JoinWorld, rules: JoinRules<A>, join: Join, isSurplus: boolean): Step<A | JoinAction> {
+  const { instance, record } = join;
   if (!record)
-    return instance && (arrival.wasInterrupted ? releaseHook(instance, 'launch') : save(firstRecord(world, instance)));
-  if (!instance) return planUnlisted(world, rules, arrival, record);
-  if (isTerminating(instance)) return close(rules, record);
-  if (record.absentSince !== undefined) return save({ ...record, absentSince: undefined });
+    return (
+      instance && (join.wasInterrupted ? releaseHook(instance, 'launch') : saveRecord(firstRecord(world, instance)))
+    );
+  if (!instance) return planUnlisted(world, rules, join, record);
+  if (isTerminating(instance)) return closeJoin(rules, record);
+  if (record.absentSince !== undefined) return saveRecord({ ...record, absentSince: undefined });
   const step =
-    abandon(world, rules, instance, record) ??
+    abandonLaunch(world, rules, instance, record) ??
     (isSurplus ? releaseHook(instance, 'launch') : undefined) ??
-    awaitTurn(world, rules, arrival, record) ??
-    allowForLateAgent(world, arrival, record) ??
-    join(world, rules, arrival, instance, record);
-  return keepingHookAlive(world, instance, record, step);
+    awaitTurn(world, rules, join, record) ??
+    allowForLateAgent(world, join, record) ??
+    runJoin(world, rules, join, instance, record);
+  return withHeartbeat(world, instance, record, step);
 }
 
 function firstRecord({ now, init }: JoinWorld, { id, role, group, type, zone, state }: Instance): JoinRecord {
@@ -64,7 +61,7 @@ function firstRecord({ now, init }: JoinWorld, { id, role, group, type, zone, st
   const epoch = state === 'InService' ? init?.recovery?.epoch : undefined;
   if (!epoch)
     return { ...record, attempt: { number: 1 }, timeline: [{ at: now, text: `launched: ${type} in ${zone}` }] };
-  const firstAttempt = epoch * MOST_ATTEMPTS + 1;
+  const firstAttempt = epoch * MAX_ATTEMPTS + 1;
   const timeline = [{ at: now, text: 'in service, but unknown to the restored cluster' }];
   return { ...record, firstAttempt, attempt: { number: firstAttempt }, timeline };
 }
@@ -73,23 +70,23 @@ function firstRecord({ now, init }: JoinWorld, { id, role, group, type, zone, st
 function planUnlisted<A>(
   world: JoinWorld,
   rules: JoinRules<A>,
-  { id, machine }: Arrival,
+  { id, machine }: Join,
   record: JoinRecord,
 ): Plan<A | JoinAction> {
   const { now, spec } = world;
-  if (isTerminated(machine)) return close(rules, record);
-  if (record.absentSince === undefined) return save({ ...record, absentSince: now });
+  if (isTerminated(machine)) return closeJoin(rules, record);
+  if (record.absentSince === undefined) return saveRecord({ ...record, absentSince: now });
   const deadline = record.absentSince + spec.timers.absenceGrace;
   if (now < deadline) return waitFor(id, 'instance-not-listed', 'its group no longer lists it', deadline);
-  return isUnknown(machine) ? waitForSource(id, machine) : close(rules, record);
+  return isUnknown(machine) ? waitForSource(id, machine) : closeJoin(rules, record);
 }
 
 /** The instance is on its way out already, so there is no hook to complete. */
-function close<A>(rules: JoinRules<A>, record: JoinRecord): Plan<A | JoinAction> {
+function closeJoin<A>(rules: JoinRules<A>, record: JoinRecord): Plan<A | JoinAction> {
   return rules.beforeClosing?.(record) ?? act({ kind: 'close-join', subject: record.instanceId, record });
 }
 
-function abandon<A>(
+function abandonLaunch<A>(
   world: JoinWorld,
   rules: JoinRules<A>,
   instance: Instance,
@@ -105,34 +102,32 @@ function abandon<A>(
   );
 }
 
-function awaitTurn<A>(
-  world: JoinWorld,
-  rules: JoinRules<A>,
-  arrival: Arrival,
-  record: JoinRecord,
-): Step<A | JoinAction> {
+function awaitTurn<A>(world: JoinWorld, rules: JoinRules<A>, join: Join, record: JoinRecord): Step<A | JoinAction> {
   const { now, spec } = world;
   if (record.deadline !== undefined) return undefined;
-  const chosen = { ...record, ...revisionFields(world, arrival, record.group, rules.occasionOf(record)) };
-  const terms = { deadline: now + joinDeadlineOf(spec, record.group), failuresBefore: failuresInARow(world, chosen) };
+  const chosen = { ...record, ...revisionFields(world, join, record.group, rules.launchContextOf(record)) };
+  const deadlines = {
+    deadline: now + joinDeadlineOf(spec, record.group),
+    failuresBefore: failuresInARow(world, chosen),
+  };
   const text = `its turn has come${chosen.isStable ? ', with the last settings that worked' : ''}`;
   return (
-    awaitImage(world, arrival, record.group) ??
+    awaitImage(world, join, record.group) ??
     (rules.skipsBackoff ? undefined : awaitBackoff(world, chosen)) ??
-    rules.admit(noted({ ...chosen, ...terms }, now, text))
+    rules.admit(withTimeline({ ...chosen, ...deadlines }, now, text))
   );
 }
 
-function join<A>(
+function runJoin<A>(
   world: JoinWorld,
   rules: JoinRules<A>,
-  arrival: Arrival,
+  join: Join,
   instance: Instance,
   record: JoinRecord,
 ): Plan<A | JoinAction> {
   const spec = specFor(world, record);
   const joiner = { instance, record, spec, deadline: record.deadline ?? world.now };
-  const attempting = { world: { ...world, spec }, rules, arrival, joiner };
+  const attempting = { world: { ...world, spec }, rules, join, joiner };
   // A control plane's key is retired last, so its hook got CONTINUE from a function that then died. It has a vote by now.
   const hasJoined = isInService(instance) && record.isKeyRetired === true;
   const step = hasJoined ? undefined : planAttempt(attempting);
@@ -146,7 +141,7 @@ function join<A>(
 
 /** A source that did not answer is no evidence against an instance, and a result that came late still counts. */
 function enforceDeadline<A>(
-  { world, rules, arrival, joiner }: Attempting<A>,
+  { world, rules, join, joiner }: AttemptContext<A>,
   step: Plan<A | JoinAction>,
 ): Plan<A | JoinAction> {
   const { record, deadline } = joiner;
@@ -156,11 +151,10 @@ function enforceDeadline<A>(
   if (world.now < limit) return { ...step, waits: step.waits.map((each) => ({ ...each, deadline })), dueAt: limit };
   const isStuck = wait ? wait.reason !== 'source-unknown' : isSending;
   if (!isStuck || rules.mayAbandon?.(record) === false) return step;
-  const cause =
-    [wait?.detail, arrival.failedAction].filter(Boolean).join('; ') || 'its next command was not sent in time';
+  const cause = [wait?.detail, join.failedAction].filter(Boolean).join('; ') || 'its next command was not sent in time';
   const hint = wait?.reason === 'agent-offline' ? `; ${WHY_AGENTS_ARE_LATE}` : '';
   const allowed = formatDuration(joinDeadlineOf(world.spec, record.group));
-  return fail(record, world.now, `it did not join within ${allowed}: ${cause}${hint}`);
+  return failJoin(record, world.now, `it did not join within ${allowed}: ${cause}${hint}`);
 }
 
 /** `planTokens` deletes it in this pass. When the API is silent, the token is swept later or expires. */
@@ -169,9 +163,9 @@ function awaitTokenDeletion({ tokens }: JoinWorld, instanceId: string): Step<nev
 }
 
 /** Decides the requests made with tokens that are in use, and deletes every other token. */
-function planTokens({ arrivals, tokens, requests }: JoinWorld): Step<JoinAction> {
+function planTokens({ joins, tokens, requests }: JoinWorld): Step<JoinAction> {
   if (isUnknown(tokens)) return undefined;
-  const inUse = new Map(arrivals.map(({ id, record }) => [id, record && tokenInUse(record)]));
+  const inUse = new Map(joins.map(({ id, record }) => [id, record && tokenInUse(record)]));
   const requestsBy = Map.groupBy(knownOrNone(requests), (request) => request.requester);
   return act(
     ...tokens.flatMap((token): JoinAction[] => {
@@ -181,7 +175,7 @@ function planTokens({ arrivals, tokens, requests }: JoinWorld): Step<JoinAction>
       return itsRequests
         .filter((request) => !request.isDecided)
         .map((request) => {
-          const objection = objectionTo(request, subject);
+          const objection = reasonToDeny(request, subject);
           return objection
             ? { kind: 'deny-request', subject, request, objection }
             : { kind: 'approve-request', subject, request };

@@ -15,12 +15,12 @@ import {
   fallbackImage,
   type GroupRevisions,
   hasCandidateImage,
-  type Occasion,
+  type LaunchContext,
   replacesNothing,
 } from '../rollout/stable.ts';
 import { describeHalt } from '../rollout/stage.ts';
 import type { JoinAction, Joiner } from './actions.ts';
-import type { Arrival, JoinWorld } from './world.ts';
+import type { Join, JoinWorld } from './world.ts';
 
 /** Systems Manager checks an image within seconds. */
 const TIME_TO_FALL_BACK = MINUTE;
@@ -30,7 +30,7 @@ export function isImageInDoubt(revisions: GroupRevisions | undefined): boolean {
   return !!revisions?.imageId && (hasCandidateImage(revisions) || revisions.stable?.hasFallenBack === true);
 }
 
-export function awaitImage({ revisions }: JoinWorld, { id, machine }: Arrival, group: string): Step<never> {
+export function awaitImage({ revisions }: JoinWorld, { id, machine }: Join, group: string): Step<never> {
   if (!isImageInDoubt(revisions.get(group))) return undefined;
   if (isUnknown(machine)) return waitForSource(id, machine);
   return machine ? undefined : waitFor(id, 'instance-not-listed', 'EC2 does not show its image yet');
@@ -39,14 +39,14 @@ export function awaitImage({ revisions }: JoinWorld, { id, machine }: Arrival, g
 /** The fields that a join's record gets as its turn comes. */
 export function revisionFields(
   world: JoinWorld,
-  { machine }: Arrival,
+  { machine }: Join,
   group: string,
-  occasion: Occasion,
+  launch: LaunchContext,
 ): Pick<JoinRecord, 'nodeHash' | 'revision' | 'imageId' | 'isStable'> {
   const revisions = world.revisions.get(group);
   if (!revisions) return { nodeHash: groupNamed(world.spec, group)?.nodeHash };
   const { wanted, stable } = revisions;
-  const chosen = chooseRevision(revisions, occasion);
+  const chosen = chooseRevision(revisions, launch);
   const imageId = isImageInDoubt(revisions) && !isUnknown(machine) ? machine?.imageId : undefined;
   const isOnStableImage = !hasCandidateImage(revisions) || imageId === stable?.imageId;
   const hasCandidate = hasCandidateImage(revisions) || stable?.revision.id !== wanted.id;
@@ -80,7 +80,7 @@ export function specToSend({ spec, record }: Joiner): Spec {
 export function planRevisions(world: JoinWorld): Plan<JoinAction> {
   return combine([
     ...[...world.revisions.values()].flatMap((each) => [recordStable(each) ?? setImage(world, each), reportHalt(each)]),
-    ...world.leftoverStables.map(({ group }) => act({ kind: 'forget-stable', subject: group })),
+    ...world.leftoverStables.map(({ group }) => act({ kind: 'delete-stable', subject: group })),
   ]);
 }
 

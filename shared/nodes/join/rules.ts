@@ -1,13 +1,13 @@
 import type { Node } from '../../clients/kubernetes/types.ts';
 import type { Plan, Step } from '../../controller/plan.ts';
 import type { JoinRecord } from '../../store/table/lifecycle.ts';
-import type { Occasion } from '../rollout/stable.ts';
+import type { LaunchContext } from '../rollout/stable.ts';
 import type { JoinAction, Joiner } from './actions.ts';
 
 /** Where workers and control planes differ. `A` is the lane's own actions. */
 export interface JoinRules<A> {
   /** It decides which revision an instance gets as its turn comes. */
-  occasionOf(record: JoinRecord): Occasion;
+  launchContextOf(record: JoinRecord): LaunchContext;
   /** Either waits, or saves `admitted`: the record with its deadline started. */
   admit(admitted: JoinRecord): Plan<A | JoinAction>;
   /** Earlier failures do not delay the next turn. */

@@ -6,8 +6,8 @@ import type { JoinWorld } from './world.ts';
  * The launches beyond their group's desired capacity, which Auto Scaling may leave at their hook. One whose turn has
  * come is left to finish, and can then be scaled in like any other.
  */
-export function surplusLaunches({ groups, arrivals }: JoinWorld): Set<string> {
-  const admitted = new Set(arrivals.flatMap(({ id, record }) => (record && hasBegun(record) ? id : [])));
+export function surplusLaunches({ groups, joins }: JoinWorld): Set<string> {
+  const admitted = new Set(joins.flatMap(({ id, record }) => (record && hasBegun(record) ? id : [])));
   return new Set(
     groups.flatMap(({ instances, desired }) =>
       instances

@@ -9,11 +9,11 @@ import type { Stable } from '../../store/table/revisions.ts';
 import type { Compared } from '../kubeadm/drift.ts';
 import type { Token } from '../kubeadm/tokens.ts';
 import type { GroupRevisions } from '../rollout/stable.ts';
-import type { Fleet } from '../state/cluster-state.ts';
+import type { ClusterState } from '../state/cluster-state.ts';
 import type { Exemption } from './admission/exemption.ts';
 
 /** One instance on its way in, with all that its next step depends on. */
-export interface Arrival {
+export interface Join {
   readonly id: string;
   readonly record?: JoinRecord;
   /** Its join was closed because it seemed gone, and yet its group still holds it. */
@@ -29,12 +29,12 @@ export interface Arrival {
   readonly failedAction?: string;
 }
 
-export interface Arrivals extends Revisions {
-  readonly arrivals: readonly Arrival[];
+export interface Joins extends Revisions {
+  readonly joins: readonly Join[];
   readonly warmPools: Observed<readonly Instance[]>;
   readonly configured: readonly Compared[];
   /** Read only while an instance waits for its turn. */
-  readonly standingFailures: readonly Failure[];
+  readonly unresolvedFailures: readonly Failure[];
   readonly exemption?: Exemption;
   readonly tokens: Observed<readonly Token[]>;
   readonly requests: Observed<readonly SigningRequest[]>;
@@ -42,7 +42,7 @@ export interface Arrivals extends Revisions {
   readonly approvalBlocker?: Unknown;
 }
 
-export type JoinWorld = Fleet & Arrivals;
+export type JoinWorld = ClusterState & Joins;
 
 export interface Revisions {
   /** By group. */

@@ -5,7 +5,7 @@ const KUBELET_CLIENT_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
 const CLIENT_USAGES = ['digital signature', 'key encipherment', 'client auth'];
 
 /** Why a request made with this instance's token must be denied, if it must. */
-export function objectionTo(request: SigningRequest, instanceId: string): string | undefined {
+export function reasonToDeny(request: SigningRequest, instanceId: string): string | undefined {
   if (request.signer !== KUBELET_CLIENT_SIGNER)
     return 'a bootstrap token may only ask for a kubelet client certificate';
   if (!request.usages.every((usage) => CLIENT_USAGES.includes(usage))) return 'it asks for more than client usage';

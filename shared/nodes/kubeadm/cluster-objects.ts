@@ -10,7 +10,7 @@ import type { Compared } from './drift.ts';
 import { kubeletConfiguration } from './files.ts';
 
 /** Objects that kubeadm made at init, and that Muster keeps in step with the spec. */
-export interface Part {
+export interface ObjectSet {
   readonly name: string;
   readonly objects?: readonly Manifest[];
   /** Merged into objects that the cluster's owner may have changed or removed. */
@@ -27,27 +27,27 @@ export function configMap(name: string, key: string, document: Document): Manife
   return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: 'kube-system', name }, data };
 }
 
-export function kubeletPart(spec: Spec): Part {
+export function kubeletObjects(spec: Spec): ObjectSet {
   return { name: 'kubelet-config', objects: [configMap('kubelet-config', 'kubelet', kubeletConfiguration(spec))] };
 }
 
 /** A restored snapshot may hold anything, so each epoch has hashes of its own. */
-export function hashOf({ init }: Configurations, part: Part): string {
+export function hashOf({ init }: Configurations, part: ObjectSet): string {
   return contentHash([part, init?.recovery?.epoch ?? 0]);
 }
 
-export function isInPlace(world: Configurations, part: Part): boolean {
+export function isUpToDate(world: Configurations, part: ObjectSet): boolean {
   const { hash, drift } = world.configured.find(({ name }) => name === part.name) ?? {};
   return hash === hashOf(world, part) && !drift;
 }
 
 /** An earlier release recorded only the hash. */
-export function isComparable({ configured }: Configurations, part: Part): boolean {
+export function isComparable({ configured }: Configurations, part: ObjectSet): boolean {
   return !part.objects || configured.some(({ name, objects }) => name === part.name && objects);
 }
 
-export function awaitPart(world: Configurations, subject: string, part: Part): Step<never> {
-  if (isInPlace(world, part)) return undefined;
+export function awaitObjects(world: Configurations, subject: string, part: ObjectSet): Step<never> {
+  if (isUpToDate(world, part)) return undefined;
   return (
     awaitDrift(world, subject, part.name) ??
     waitFor(subject, 'configuration-pending', `the cluster's ${part.name} does not match its settings yet`)

@@ -3,7 +3,7 @@ import type { Kubernetes, Manifest } from '../../clients/kubernetes/types.ts';
 import { isMapping } from '../../core/documents.ts';
 import { isUnknown, type Unknown } from '../../core/observed.ts';
 import type { Configured } from '../../store/table/cluster.ts';
-import { type Fleet, observeApi } from '../state/cluster-state.ts';
+import { type ClusterState, observeApi } from '../state/cluster-state.ts';
 
 export interface Compared extends Configured {
   /** The first of its objects that has been changed or deleted since. */
@@ -14,12 +14,12 @@ export interface Compared extends Configured {
 
 /** An API that does not answer shows no drift. */
 export async function compareWithCluster(
-  fleet: Fleet,
+  cluster: ClusterState,
   kubernetes: Kubernetes,
   configured: readonly Configured[],
 ): Promise<readonly Compared[]> {
   const written = configured.flatMap(({ objects = [] }) => objects);
-  const present = await observeApi(fleet, () => kubernetes.read(written));
+  const present = await observeApi(cluster, () => kubernetes.read(written));
   if (isUnknown(present)) return configured.map((each) => ({ ...each, readFailure: present }));
   const driftOf = (object: Manifest): string | string[] => {
     const found = present[written.indexOf(object)];

@@ -84,7 +84,7 @@ function differs(wanted: Wanted, group: GroupSpec, candidate: Candidate, part: H
   // The default etcd moves under an unchanged hash, so only the cluster can say which one that was.
   const etcd = earlier.written.etcdVersion ?? contentHash(wanted.init?.etcdVersion ?? '');
   const changed = changedSettings(
-    { ...earlier, meant: { ...earlier.meant, etcdVersion: etcd } },
+    { ...earlier, effective: { ...earlier.effective, etcdVersion: etcd } },
     wanted.spec,
     group,
     part,

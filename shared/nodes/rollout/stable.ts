@@ -13,7 +13,7 @@ import type { Stable } from '../../store/table/revisions.ts';
 import { nodeHashOf } from '../state/cluster-state.ts';
 import { kubeletVersion } from './outdated.ts';
 
-export interface Wish {
+export interface Desired {
   readonly spec: Spec;
   readonly group: GroupSpec;
   readonly wanted: Revision;
@@ -21,7 +21,7 @@ export interface Wish {
   readonly imageId?: string;
 }
 
-export interface GroupRevisions extends Wish {
+export interface GroupRevisions extends Desired {
   readonly stored?: Stable;
   /** What is stored, or is about to be. Absent until the group has had a node. */
   readonly stable?: Stable;
@@ -32,7 +32,7 @@ export interface GroupRevisions extends Wish {
 }
 
 /** Why a machine is being launched. */
-export interface Occasion {
+export interface LaunchContext {
   readonly isRecovery?: boolean;
   /** No other machine is trying the candidate. */
   readonly mayBeCanary?: boolean;
@@ -40,14 +40,14 @@ export interface Occasion {
   readonly isCanaryDue?: boolean;
 }
 
-export function chooseRevision(revisions: GroupRevisions, occasion: Occasion = {}): Revision {
+export function chooseRevision(revisions: GroupRevisions, launch: LaunchContext = {}): Revision {
   const { wanted, stable: { revision: stable = wanted } = {} } = revisions;
   if (stable.id === wanted.id) return wanted;
   // The stable one can stop working too, and the candidate may be the fix. So the one that failed last gives way.
   const failure = lastFailure(revisions);
-  if (failure ? !failure.isStable : occasion.isRecovery) return stable;
+  if (failure ? !failure.isStable : launch.isRecovery) return stable;
   if (replacesNothing(revisions, stable)) return wanted;
-  return occasion.mayBeCanary && (occasion.isCanaryDue || failure) ? wanted : stable;
+  return launch.mayBeCanary && (launch.isCanaryDue || failure) ? wanted : stable;
 }
 
 /** Of the candidate revision, or of the stable revision on the stable image. */
@@ -56,7 +56,7 @@ function lastFailure({ failures, wanted }: GroupRevisions): Failure | undefined 
 }
 
 /** No rollout will try such a candidate, as with a mirror's address, so every launch does until one fails. */
-export function replacesNothing({ spec, group }: Wish, stable: Revision): boolean {
+export function replacesNothing({ spec, group }: Desired, stable: Revision): boolean {
   if (group.role === 'control-plane' && stable.cluster.kubernetesVersion !== spec.kubernetesVersion) return false;
   if (stable.group.nodeHash === group.nodeHash) return true;
   const earlier = withRevision(spec, group, stable);
@@ -75,26 +75,26 @@ export function hasCandidateImage({ imageId, stable }: Pick<GroupRevisions, 'ima
 }
 
 /** `joined` are the Nodes of the machines whose join has succeeded. `firstImage` is for a group that has none stored. */
-export function promoted(
-  wish: Wish,
+export function nextStable(
+  desired: Desired,
   stored: Stable | undefined,
   joined: readonly Node[],
   firstImage?: string,
 ): Stable | undefined {
   // A control plane joins without being Ready, which counts while there is nothing better to fall back to.
   const sound = stored ? joined.filter(({ isReady }) => isReady) : joined;
-  const revision = sound.some((node) => proves(wish, stored, node)) ? wish.wanted : stored?.revision;
+  const revision = sound.some((node) => proves(desired, stored, node)) ? desired.wanted : stored?.revision;
   if (!revision) return undefined;
-  const isImageProven = wish.imageId && sound.some(({ labels }) => labels[IMAGE_LABEL] === wish.imageId);
-  const imageId = isImageProven ? wish.imageId : (stored?.imageId ?? firstImage);
-  const platform = isImageProven || !stored?.platform ? platformOf(wish.group) : stored.platform;
-  return { ...stored, group: wish.group.name, revision, imageId, platform };
+  const isImageProven = desired.imageId && sound.some(({ labels }) => labels[IMAGE_LABEL] === desired.imageId);
+  const imageId = isImageProven ? desired.imageId : (stored?.imageId ?? firstImage);
+  const platform = isImageProven || !stored?.platform ? platformOf(desired.group) : stored.platform;
+  return { ...stored, group: desired.group.name, revision, imageId, platform };
 }
 
-function proves(wish: Wish, stored: Stable | undefined, node: Node): boolean {
-  const { spec, group, wanted } = wish;
+function proves(desired: Desired, stored: Stable | undefined, node: Node): boolean {
+  const { spec, group, wanted } = desired;
   if (nodeHashOf(node) !== group.nodeHash || kubeletVersion(node) !== spec.kubernetesVersion) return false;
   const id = node.labels[REVISION_LABEL];
   // A node from before revisions shows only the settings that would replace it.
-  return id === undefined ? !stored || !replacesNothing(wish, stored.revision) : id === wanted.id;
+  return id === undefined ? !stored || !replacesNothing(desired, stored.revision) : id === wanted.id;
 }

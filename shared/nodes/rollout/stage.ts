@@ -6,7 +6,7 @@ import { isUnknown, type Observed } from '../../core/observed.ts';
 import { isStackSteady } from '../../core/stack-status.ts';
 import { targetVersions, workerVersion } from '../../spec/versions/versions.ts';
 import type { Failure } from '../../store/table/lifecycle.ts';
-import { lastWordsIn } from '../commands/output.ts';
+import { lastLineOf } from '../commands/output.ts';
 import { isInService, isTerminating } from '../state/lifecycle-state.ts';
 import type { Candidate } from './fingerprints.ts';
 import { launchedSince, type RolloutFacts } from './observe.ts';
@@ -38,7 +38,7 @@ export function rolloutOf(world: RolloutWorld, group: string, candidates: readon
 
   if (outdated.size === 0) return at('done', 'no node is outdated');
   const isOfWorkers = own.some(({ instance }) => instance.role === 'worker');
-  const obstacle = stackObstacle(world) ?? (isOfWorkers ? controlPlaneObstacle(world, candidates) : undefined);
+  const obstacle = whyStackBlocks(world) ?? (isOfWorkers ? controlPlaneObstacle(world, candidates) : undefined);
   if (obstacle) return at('waiting', obstacle);
   if (current > 0) return at('rolling', `${outdated.size} to replace, ${current} current`);
   const failure = failedCanary(world, group, own);
@@ -46,13 +46,13 @@ export function rolloutOf(world: RolloutWorld, group: string, candidates: readon
 }
 
 /** Of those that are not done, the one that a person would want to hear of first. */
-export function mostPressing(rollouts: readonly Rollout[]): Rollout | undefined {
-  const order: readonly Stage[] = ['halted', 'canary', 'rolling', 'waiting'];
-  return order.flatMap((stage) => rollouts.filter((each) => each.stage === stage))[0];
+export function mostUrgentRollout(rollouts: readonly Rollout[]): Rollout | undefined {
+  const entry: readonly Stage[] = ['halted', 'canary', 'rolling', 'waiting'];
+  return entry.flatMap((stage) => rollouts.filter((each) => each.stage === stage))[0];
 }
 
 /** Until an update has ended, it may yet roll back, and the launch templates may be behind the spec. */
-export function stackObstacle({ stackStatus }: Pick<RolloutWorld, 'stackStatus'>): string | undefined {
+export function whyStackBlocks({ stackStatus }: Pick<RolloutWorld, 'stackStatus'>): string | undefined {
   if (isUnknown(stackStatus)) return stackStatus.unknown;
   return isStackSteady(stackStatus) ? undefined : `nodes roll once the stack is complete, and it is ${stackStatus}`;
 }
@@ -88,7 +88,7 @@ export function failuresSinceRetry({ now, rolls, failures }: RolloutFacts & { no
 }
 
 export function describeHalt({ instanceId, group, reason = '', output }: Failure): string {
-  const lastWords = lastWordsIn(output);
+  const lastWords = lastLineOf(output);
   const cause = lastWords && !reason.endsWith(lastWords) ? `${reason} (${lastWords})` : reason;
   const remedy = `deploy a fix or the previous settings, or run "muster roll ${group} --retry"`;
   return `the first new node, ${instanceId}, failed: ${cause}; ${remedy}`;

@@ -6,13 +6,13 @@ import type { Runtime } from '../../controller/lambda/runtime.ts';
 import { type ClusterAccess, connectCluster } from './cluster-access.ts';
 
 /** What every lane that looks after instances needs. */
-export interface FleetClients extends ClusterAccess {
+export interface ClusterClients extends ClusterAccess {
   readonly autoScaling: AutoScaling;
   readonly ec2: Ec2;
   readonly stack: Stack;
 }
 
-export function connectFleet(aws: Aws, runtime: Runtime): FleetClients {
+export function connectClusterClients(aws: Aws, runtime: Runtime): ClusterClients {
   return {
     ...connectCluster(aws, runtime),
     autoScaling: connectAutoScaling(aws),

@@ -16,5 +16,5 @@ export interface ClusterAccess {
 export function connectCluster(aws: Aws, { environment, keyring }: Runtime): ClusterAccess {
   const authorities = connectSecret(aws, environment('MUSTER_AUTHORITIES_SECRET'));
   const identity = keyring(authorities, 'kubernetes');
-  return { authorities, identity, kubernetes: (host) => connectKubernetes(apiServer(host), identity, aws.cutoff) };
+  return { authorities, identity, kubernetes: (host) => connectKubernetes(apiServer(host), identity, aws.withTimeout) };
 }

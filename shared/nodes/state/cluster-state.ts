@@ -5,12 +5,12 @@ import type { Pass } from '../../controller/lane.ts';
 import { providerId, REVISION_LABEL, type Role, SETTINGS_ANNOTATION } from '../../core/names.ts';
 import { isUnknown, type Observed, observe, type Unknown } from '../../core/observed.ts';
 import type { Spec } from '../../spec/spec.ts';
-import { type InitRecord, inits, isRestoring, ONLY } from '../../store/table/cluster.ts';
+import { CLUSTER_ID, type InitRecord, inits, isRestoring } from '../../store/table/cluster.ts';
 import type { Pause } from '../../store/table/pauses.ts';
-import type { FleetClients } from './clients.ts';
+import type { ClusterClients } from './clients.ts';
 
 /** The part of a snapshot that all instance lanes share. Nothing can be decided without it. */
-export interface Fleet {
+export interface ClusterState {
   readonly now: number;
   readonly spec: Spec;
   readonly pauses: readonly Pause[];
@@ -22,11 +22,11 @@ export interface Fleet {
 export const NOT_INITIALISED: Unknown = { unknown: 'the cluster is not initialised yet' };
 export const BEING_RESTORED: Unknown = { unknown: 'the cluster is being restored' };
 
-export async function observeFleet(context: Pass & FleetClients): Promise<Observed<Fleet>> {
+export async function observeClusterState(context: Pass & ClusterClients): Promise<Observed<ClusterState>> {
   const { spec, pauses, clock, table, autoScaling, stack } = context;
   const [groups, init, stackStatus] = await Promise.all([
     observe('Auto Scaling', () => autoScaling.groups(spec.name)),
-    observe('The table', () => inits.get(table, ONLY)),
+    observe('The table', () => inits.get(table, CLUSTER_ID)),
     observe('CloudFormation', () => stack.status()),
   ]);
   if (isUnknown(groups)) return groups;
@@ -35,12 +35,12 @@ export async function observeFleet(context: Pass & FleetClients): Promise<Observ
 }
 
 /** There is no API to ask before init has succeeded, and none to believe during a restore. */
-export function observeApi<T>(fleet: Pick<Fleet, 'init'>, read: () => Promise<T>): Promise<Observed<T>> {
-  if (isRestoring(fleet.init)) return Promise.resolve(BEING_RESTORED);
-  return fleet.init?.state === 'done' ? observe('The Kubernetes API', read) : Promise.resolve(NOT_INITIALISED);
+export function observeApi<T>(cluster: Pick<ClusterState, 'init'>, read: () => Promise<T>): Promise<Observed<T>> {
+  if (isRestoring(cluster.init)) return Promise.resolve(BEING_RESTORED);
+  return cluster.init?.state === 'done' ? observe('The Kubernetes API', read) : Promise.resolve(NOT_INITIALISED);
 }
 
-export function instancesOf({ groups }: Pick<Fleet, 'groups'>, role: Role): Instance[] {
+export function instancesOf({ groups }: Pick<ClusterState, 'groups'>, role: Role): Instance[] {
   return groups.filter((group) => group.role === role).flatMap((group) => group.instances);
 }
 
@@ -70,7 +70,7 @@ export function indexBy<T>(
 }
 
 /** With `network: none`, no Node can be Ready until its owner has installed one, and none is blamed for that. */
-export function awaitsItsOwnNetwork(spec: Spec, nodes: readonly Pick<Node, 'isReady'>[]): boolean {
+export function awaitsUserNetwork(spec: Spec, nodes: readonly Pick<Node, 'isReady'>[]): boolean {
   return !spec.network && !nodes.some((node) => node.isReady);
 }
 

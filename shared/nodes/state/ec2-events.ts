@@ -1,13 +1,13 @@
-import type { Reception } from '../../controller/lane.ts';
+import type { ReceiveContext } from '../../controller/lane.ts';
 import { INSTANCE_ID_PATTERN } from '../../core/names.ts';
 import { observe } from '../../core/observed.ts';
 import { readSpec } from '../../store/table/spec.ts';
-import type { FleetClients } from './clients.ts';
+import type { ClusterClients } from './clients.ts';
 
 /** No rule can tell whose instance has stopped or ended. No pass is owed when EC2 says that all were somebody else's. */
 export async function concernsCluster(
   messages: readonly string[],
-  { table, ec2 }: Reception & FleetClients,
+  { table, ec2 }: ReceiveContext & ClusterClients,
 ): Promise<boolean> {
   const ids = messages.flatMap((body) => changedInstance(body) ?? []);
   if (ids.length === 0 || ids.length < messages.length) return true;

@@ -22,7 +22,7 @@ export function missingNoExecute({ taints }: GroupSpec, node: Node): Taint[] {
 }
 
 /** Undefined when the Node is as near to its group's settings as it may be. `joinedWith` is for one that has no hash yet. */
-export function missingMarks(
+export function labelsAndTaintsPatch(
   group: GroupSpec,
   node: Node,
   joinedWith = nodeHashOf(node) ?? 'unknown',
@@ -70,13 +70,13 @@ function setByMuster({ dropped }: GroupSpec, { annotations }: Node, kind: 'label
   return annotations[kind === 'labels' ? OWN_LABELS : OWN_TAINTS]?.split(',') ?? [];
 }
 
-const MOST_DROPPED = 50;
+const MAX_DROPPED = 50;
 
 /** The latest first. */
-export function droppedMarks(before: GroupSpec | undefined, after: GroupSpec): GroupSpec['dropped'] {
+export function droppedLabelsAndTaints(before: GroupSpec | undefined, after: GroupSpec): GroupSpec['dropped'] {
   if (!before) return undefined;
   const without = (earlier: readonly string[], kept: readonly string[]): string[] =>
-    [...new Set(earlier)].filter((each) => !kept.includes(each)).slice(0, MOST_DROPPED);
+    [...new Set(earlier)].filter((each) => !kept.includes(each)).slice(0, MAX_DROPPED);
   const labels = without([...Object.keys(before.labels), ...(before.dropped?.labels ?? [])], Object.keys(after.labels));
   const taints = without(
     [...before.taints.map(nameOf), ...(before.dropped?.taints ?? [])],

@@ -6,40 +6,40 @@ import { contentHash } from '../../core/documents.ts';
 import type { Hook, Role } from '../../core/names.ts';
 import { isUnknown } from '../../core/observed.ts';
 import { isStackBeingRemoved, mayHaveLostResources } from '../../core/stack-status.ts';
-import type { JourneyRecord } from '../../store/table/lifecycle.ts';
-import type { Fleet } from './cluster-state.ts';
+import type { LifecycleRecord } from '../../store/table/lifecycle.ts';
+import type { ClusterState } from './cluster-state.ts';
 import { isAtHook } from './lifecycle-state.ts';
 
-export type FleetAction = { readonly subject: string } & (
-  | { readonly kind: 'record'; readonly record: JourneyRecord }
-  | { readonly kind: 'heartbeat'; readonly instance: Instance; readonly record: JourneyRecord }
+export type InstanceAction = { readonly subject: string } & (
+  | { readonly kind: 'record'; readonly record: LifecycleRecord }
+  | { readonly kind: 'heartbeat'; readonly instance: Instance; readonly record: LifecycleRecord }
   | { readonly kind: 'release-hook'; readonly instance: Instance; readonly hook: Hook; readonly result: HookResult }
   | { readonly kind: 'suspend-processes'; readonly group: Group; readonly processes: readonly string[] }
 );
 
-export function hookOf(record: JourneyRecord): Hook {
+export function hookOf(record: LifecycleRecord): Hook {
   return record.kind === 'join' ? 'launch' : 'terminate';
 }
 
-export function record(changed: JourneyRecord): Plan<FleetAction> {
+export function saveRecord(changed: LifecycleRecord): Plan<InstanceAction> {
   return act({ kind: 'record', subject: changed.instanceId, record: changed });
 }
 
 /** A heartbeat that is due takes the place of the step, since both would write the record. */
-export function keepingHookAlive<A>(
-  { now, spec }: Fleet,
+export function withHeartbeat<A>(
+  { now, spec }: ClusterState,
   instance: Instance | undefined,
-  journey: JourneyRecord,
+  lifecycle: LifecycleRecord,
   step: Plan<A>,
-): Plan<A | FleetAction> {
-  if (!instance || !isAtHook(instance, hookOf(journey))) return step;
-  const due = journey.heartbeatAt + heartbeatInterval(spec.timers.hookTimeout, instance.id);
+): Plan<A | InstanceAction> {
+  if (!instance || !isAtHook(instance, hookOf(lifecycle))) return step;
+  const due = lifecycle.heartbeatAt + heartbeatInterval(spec.timers.hookTimeout, instance.id);
   if (now < due) return combine([step, dueAt(due)]);
   const heartbeat = {
     kind: 'heartbeat',
     subject: instance.id,
     instance,
-    record: journey,
+    record: lifecycle,
     queue: 'heartbeats',
   } as const;
   return { actions: [heartbeat], waits: step.waits };
@@ -52,7 +52,11 @@ function heartbeatInterval(hookTimeout: number, id: string): number {
 }
 
 /** CloudFormation has no property for suspended processes, so the lanes keep them so. */
-export function suspendProcesses({ groups }: Fleet, role: Role, wanted: readonly string[]): Plan<FleetAction> {
+export function suspendProcesses(
+  { groups }: ClusterState,
+  role: Role,
+  wanted: readonly string[],
+): Plan<InstanceAction> {
   return act(
     ...groups
       .filter((group) => group.role === role && wanted.some((process) => !group.suspended.includes(process)))
@@ -60,7 +64,7 @@ export function suspendProcesses({ groups }: Fleet, role: Role, wanted: readonly
   );
 }
 
-export function isStackGoing({ stackStatus }: Fleet): boolean {
+export function isStackDeleting({ stackStatus }: ClusterState): boolean {
   return !isUnknown(stackStatus) && isStackBeingRemoved(stackStatus);
 }
 
@@ -68,14 +72,14 @@ export function isStackGoing({ stackStatus }: Fleet): boolean {
  * CloudFormation is removing resources, and has reached the control plane. Neither proves it alone: a deletion can be
  * called off before it gets there, and anyone can empty a group by hand.
  */
-export function isTearingDown(fleet: Fleet): boolean {
-  const { stackStatus, groups } = fleet;
+export function isTearingDown(cluster: ClusterState): boolean {
+  const { stackStatus, groups } = cluster;
   if (isUnknown(stackStatus)) return false;
   const controlPlane = groups.find((group) => group.role === 'control-plane');
   return mayHaveLostResources(stackStatus) && (controlPlane === undefined || controlPlane.desired === 0);
 }
 
-export function releaseHook(instance: Instance, hook: Hook): Step<FleetAction> {
+export function releaseHook(instance: Instance, hook: Hook): Step<InstanceAction> {
   if (!isAtHook(instance, hook)) return undefined;
   const result = hook === 'launch' ? 'ABANDON' : 'CONTINUE';
   return act({ kind: 'release-hook', subject: instance.id, instance, hook, result });

@@ -1,7 +1,7 @@
 import type { NodeTaint, Pod, Toleration } from '../../clients/kubernetes/types.ts';
 
 /** One that is tolerated only for a time has the pod deleted all the same. */
-export function toleratesForGood({ tolerations }: Pod, taint: NodeTaint): boolean {
+export function toleratesForever({ tolerations }: Pod, taint: NodeTaint): boolean {
   const matching = tolerations.filter((toleration) => matches(toleration, taint));
   return matching.length > 0 && matching.every(({ tolerationSeconds }) => tolerationSeconds === undefined);
 }

@@ -42,7 +42,7 @@ const UPSTREAM_KUBELET = {
   topologyManagerPolicy: 'none',
 };
 
-export const MEANINGS: Readonly<Record<string, (subject: Subject) => unknown>> = {
+export const EFFECTIVE_VALUES: Readonly<Record<string, (subject: Subject) => unknown>> = {
   diskSize: ({ group }) => group.diskSize,
   rootDevice: ({ group }) => group.rootDevice ?? DEFAULTS.rootDevice,
   capacityType: ({ group }) => group.isSpot,

@@ -3,13 +3,13 @@
 import { contentHash } from '../../core/documents.ts';
 import { nodeSettingsOf } from '../nodes.ts';
 import type { GroupSpec, Spec } from '../spec.ts';
-import { MEANINGS } from './effective-values.ts';
+import { EFFECTIVE_VALUES } from './effective-values.ts';
 import { isMachineSetting } from './hashes.ts';
 
 /** The hashes of a group's settings by key: as the user wrote each, and of its effective value. */
 export interface Fingerprint {
   readonly written: Readonly<Record<string, string>>;
-  readonly meant: Readonly<Record<string, string>>;
+  readonly effective: Readonly<Record<string, string>>;
 }
 
 export const HASH_NAMES = ['machineHash', 'nodeHash'] as const;
@@ -21,8 +21,8 @@ export function fingerprintId(group: string, part: HashName, hash: string): stri
 }
 
 export function fingerprintOf(spec: Spec, group: GroupSpec): Fingerprint {
-  const meant = Object.keys(MEANINGS).map((key) => [key, meaningOf(spec, group, key)]);
-  return { written: group.digests, meant: Object.fromEntries(meant) };
+  const effective = Object.keys(EFFECTIVE_VALUES).map((key) => [key, effectiveHashOf(spec, group, key)]);
+  return { written: group.digests, effective: Object.fromEntries(effective) };
 }
 
 export function fingerprintsOf(spec: Spec): Map<string, Fingerprint> {
@@ -36,7 +36,7 @@ export function fingerprintsOf(spec: Spec): Map<string, Fingerprint> {
 
 /** Those that the user has changed, to something that means something else. A default that has moved is not one. */
 export function changedSettings(
-  { written, meant }: Fingerprint,
+  { written, effective }: Fingerprint,
   spec: Spec,
   group: GroupSpec,
   part: HashName,
@@ -45,11 +45,11 @@ export function changedSettings(
     (key) =>
       isMachineSetting(key) === (part === 'machineHash') &&
       written[key] !== group.digests[key] &&
-      (meant[key] === undefined || meant[key] !== meaningOf(spec, group, key)),
+      (effective[key] === undefined || effective[key] !== effectiveHashOf(spec, group, key)),
   );
 }
 
-function meaningOf(spec: Spec, group: GroupSpec, key: string): string | undefined {
+function effectiveHashOf(spec: Spec, group: GroupSpec, key: string): string | undefined {
   const node = nodeSettingsOf(spec, { role: group.role, group: group.name });
-  return MEANINGS[key] && contentHash(MEANINGS[key]({ spec, group, node }));
+  return EFFECTIVE_VALUES[key] && contentHash(EFFECTIVE_VALUES[key]({ spec, group, node }));
 }

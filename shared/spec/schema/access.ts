@@ -60,7 +60,7 @@ export const accessKeys = {
     .optional(),
 };
 
-export interface Reach {
+export interface NetworkAccess {
   readonly endpointAccess?: z.output<typeof accessKeys.endpointAccess>;
   readonly nodeAccess?: z.output<typeof accessKeys.nodeAccess>;
 }
@@ -68,7 +68,7 @@ export interface Reach {
 /** What is left of the 4 KB that Lambda has for a function's variables. */
 const ROOM_FOR_GRANTS = 3200;
 
-export function crowdedAccess(entries: readonly { role: string; groups: readonly string[] }[]): Problem[] {
+export function accessSizeProblems(entries: readonly { role: string; groups: readonly string[] }[]): Problem[] {
   const grants = entries.map(({ role, groups }) => ({ role, groups }));
   const index = grants.findIndex((_, last) => JSON.stringify(grants.slice(0, last + 1)).length > ROOM_FOR_GRANTS);
   const message = `has no room for role number ${index + 1}; let people share roles, or shorten the groups' names`;

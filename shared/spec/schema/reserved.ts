@@ -1,5 +1,5 @@
 /** What a user may not set, because Muster relies on it or has a setting of its own for it. Each has its remedy. */
-import { LARGEST_QUOTA, QUOTA_ARGUMENT, SMALLEST_QUOTA } from '../defaults.ts';
+import { MAX_QUOTA, MIN_QUOTA, QUOTA_ARGUMENT } from '../defaults.ts';
 
 export type Reserved = (name: string, value: unknown) => string | undefined;
 
@@ -72,7 +72,7 @@ export const CONTROLLER_MANAGER_ARGUMENTS = reserved(
 export const SCHEDULER_ARGUMENTS = reserved([/^kubeconfig$/, KUBEADM], ONE_LEADER, GATES);
 
 export const ETCD_ARGUMENTS: Reserved = (name, value) =>
-  name === QUOTA_ARGUMENT ? quotaObjection(value) : FIXED_ETCD_ARGUMENTS(name, value);
+  name === QUOTA_ARGUMENT ? quotaError(value) : FIXED_ETCD_ARGUMENTS(name, value);
 
 const FIXED_ETCD_ARGUMENTS = reserved(
   [
@@ -92,8 +92,7 @@ export const FEATURE_GATES: Reserved = (name, isOn) =>
     ? 'kubelets would get no serving certificate: remove it'
     : undefined;
 
-export function quotaObjection(value: unknown): string | undefined {
-  if (/^[1-9]\d*$/.test(String(value)) && Number(value) >= SMALLEST_QUOTA && Number(value) <= LARGEST_QUOTA)
-    return undefined;
-  return `a recovery must be able to upload the database: use a number from ${SMALLEST_QUOTA} to ${LARGEST_QUOTA}`;
+export function quotaError(value: unknown): string | undefined {
+  if (/^[1-9]\d*$/.test(String(value)) && Number(value) >= MIN_QUOTA && Number(value) <= MAX_QUOTA) return undefined;
+  return `a recovery must be able to upload the database: use a number from ${MIN_QUOTA} to ${MAX_QUOTA}`;
 }

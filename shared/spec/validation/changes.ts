@@ -2,9 +2,9 @@
 
 import { contentHash } from '../../core/documents.ts';
 import type { Spec } from '../spec.ts';
-import { ciliumObjections } from '../versions/cilium.ts';
-import { type Versions, versionObjections } from '../versions/versions.ts';
-import { vpcObjections } from '../vpc-layout.ts';
+import { ciliumErrors } from '../versions/cilium.ts';
+import { type Versions, versionErrors } from '../versions/versions.ts';
+import { vpcLayoutErrors } from '../vpc-layout.ts';
 
 const FIXED_AT_CREATION = {
   name: 'name',
@@ -20,7 +20,7 @@ type Fixed = keyof typeof FIXED_AT_CREATION;
 export type Change = Versions & Partial<Pick<Spec, Fixed | 'network' | 'startFrom' | 'vpcLayout'>>;
 
 /** `appliedNetwork` is the hash of the network's chart as it was last installed. */
-export function objectionsTo(
+export function changeErrors(
   next: Change,
   current: Spec,
   running?: Partial<Versions>,
@@ -33,9 +33,9 @@ export function objectionsTo(
         (key) =>
           `${FIXED_AT_CREATION[key]} is fixed at creation, and cannot change from ${current[key]} to ${next[key]}`,
       ),
-    ...vpcObjections(next.vpcLayout, current.vpcLayout),
-    ...versionObjections(next, current, running),
-    ...ciliumObjections(next.network, current, appliedNetwork),
+    ...vpcLayoutErrors(next.vpcLayout, current.vpcLayout),
+    ...versionErrors(next, current, running),
+    ...ciliumErrors(next.network, current, appliedNetwork),
     ...lateStart(next, current),
   ];
 }

@@ -5,7 +5,7 @@ import { formatDuration } from '../../core/duration.ts';
 import { architectureOf } from '../architecture.ts';
 import { tagConflicts } from '../autoscaler-tags.ts';
 import { DEFAULTS } from '../defaults.ts';
-import { hookLife } from '../hook-lifetime.ts';
+import { hookLifetime } from '../hook-lifetime.ts';
 import type { GroupSpec, ResolvedSettings } from '../spec.ts';
 import { nodeConflicts } from './nodes.ts';
 import type { Problem } from './problems.ts';
@@ -52,7 +52,7 @@ function rangeConflicts({ podCidr, serviceCidr }: ResolvedSettings, vpcCidr?: st
 }
 
 /** The most that Kubernetes is made for. Limits that add up to more are not meant to be reached together. */
-const MOST_NODES = 5000;
+const MAX_NODES = 5000;
 
 /** A Node that finds no range left never turns Ready. */
 function podRangeConflicts({ podCidr, groups, controlPlaneSize, components }: ResolvedSettings): Problem[] {
@@ -65,7 +65,7 @@ function podRangeConflicts({ podCidr, groups, controlPlaneSize, components }: Re
     (sum, { maxSize, maxSurge }) => sum + maxSize + Math.min(maxSurge, maxSize),
     controlPlaneSize + 1,
   );
-  if (Math.min(wanted, MOST_NODES) <= room) return [];
+  if (Math.min(wanted, MAX_NODES) <= room) return [];
   const remedy = "lower a group's maxSize, or widen the range of a cluster that does not exist yet";
   return [
     {
@@ -76,16 +76,16 @@ function podRangeConflicts({ podCidr, groups, controlPlaneSize, components }: Re
 }
 
 /** They are one item in DynamoDB, which holds 400 KB, beside the add-ons' names and the groups that were removed. */
-const MOST_SETTINGS_BYTES = 350_000;
+const MAX_SETTINGS_BYTES = 350_000;
 
 function sizeConflicts(spec: ResolvedSettings): Problem[] {
   const bytes = Buffer.byteLength(JSON.stringify(spec));
-  if (bytes <= MOST_SETTINGS_BYTES) return [];
+  if (bytes <= MAX_SETTINGS_BYTES) return [];
   const remedy = 'move the node settings that groups share up to the cluster, or shorten the values of charts';
   return [
     {
       path: ['nodeGroups'],
-      message: `bring the settings to ${bytes} bytes, and ${MOST_SETTINGS_BYTES} can be stored; ${remedy}`,
+      message: `bring the settings to ${bytes} bytes, and ${MAX_SETTINGS_BYTES} can be stored; ${remedy}`,
     },
   ];
 }
@@ -100,7 +100,7 @@ function groupConflicts(spec: ResolvedSettings, group: GroupSpec): Problem[] {
     const message = 'is 0, and so is maxUnavailable; no node could ever be replaced: raise one';
     problems.push({ path: [...at, 'maxSurge'], message });
   }
-  const longest = hookLife(spec.timers);
+  const longest = hookLifetime(spec.timers);
   if (group.drainTimeout > longest) {
     const [timeout, life] = [group.drainTimeout, longest].map(formatDuration);
     const message = `is ${timeout}; a hook lives for ${life} at most: shorten it, or raise timers.hookTimeout`;

@@ -12,7 +12,7 @@ export interface MachineImage {
 }
 
 /** `architectures` are those of each instance type. What the app overrides in the launch template is not judged. */
-export function imageObjections(
+export function imageErrors(
   group: GroupSpec,
   { id, architecture, rootDevice, size }: MachineImage,
   architectures: ReadonlyMap<string, readonly string[]>,

@@ -1,5 +1,5 @@
 /** The word that was probably meant: one in another case, with a few slips, or cut short. */
-export function nearest(typed: string, words: readonly string[]): string | undefined {
+export function closestWord(typed: string, words: readonly string[]): string | undefined {
   const plain = (word: string): string => word.toLowerCase().replace(/[-_ ]/g, '');
   const text = plain(typed.slice(0, 60));
   const [best] = words.map((word) => ({ word, slips: slips(text, plain(word)) })).sort((a, b) => a.slips - b.slips);

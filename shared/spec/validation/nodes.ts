@@ -1,11 +1,11 @@
 /** What is wrong with node settings that are each valid alone. */
-import { ECR_REGISTRY, overridden } from '../nodes.ts';
+import { ECR_REGISTRY, mergeNodeSettings } from '../nodes.ts';
 import type { GroupSpec, ResolvedSettings } from '../spec.ts';
 import type { Problem } from './problems.ts';
 import { controlCharactersIn, tokensIn } from './text.ts';
 
 /** Of JSON. Even text that does not compress then fits one Run Command, beside a restore's keys and addresses. */
-export const MOST_NODE_SETTINGS_BYTES = 16_000;
+export const MAX_NODE_SETTINGS_BYTES = 16_000;
 
 export function nodeConflicts(spec: ResolvedSettings): Problem[] {
   const problems = textProblems({ ...spec.nodeSettings, ...spec.components, kubeProxy: spec.kubeProxy }, []);
@@ -21,9 +21,9 @@ function groupProblems(spec: ResolvedSettings, group: GroupSpec): Problem[] {
   const problems = textProblems(nodeSettings, at);
 
   const own = role === 'worker' ? [] : [spec.components, spec.kubeProxy];
-  const bytes = Buffer.byteLength(JSON.stringify([overridden(spec.nodeSettings, role, nodeSettings), ...own]));
-  if (bytes > MOST_NODE_SETTINGS_BYTES) {
-    const remedy = `Run Command has room for ${MOST_NODE_SETTINGS_BYTES}: have a command download what is large`;
+  const bytes = Buffer.byteLength(JSON.stringify([mergeNodeSettings(spec.nodeSettings, role, nodeSettings), ...own]));
+  if (bytes > MAX_NODE_SETTINGS_BYTES) {
+    const remedy = `Run Command has room for ${MAX_NODE_SETTINGS_BYTES}: have a command download what is large`;
     problems.push({ path: at, message: `has ${bytes} bytes of node settings, with the cluster's; ${remedy}` });
   }
   for (const target of role === 'worker' ? Object.keys(nodeSettings.patches ?? {}) : []) {

@@ -1,6 +1,6 @@
 /** How a mistake in the settings is put into words. */
 import type { z } from 'zod';
-import { nearest } from './nearest.ts';
+import { closestWord } from './nearest.ts';
 
 export interface Problem {
   readonly path: readonly PropertyKey[];
@@ -46,7 +46,7 @@ function mappingIssues({ errors, path }: z.core.$ZodIssueInvalidUnion): z.core.$
 
 function suggest(key: string, known: readonly string[]): string {
   if (known.length === 0) return '';
-  const meant = nearest(key, known);
+  const meant = closestWord(key, known);
   return meant ? `; did you mean ${meant}?` : `; check its indentation, or use one of ${known.join(', ')}`;
 }
 

@@ -2,12 +2,12 @@
 
 import type { ResolvedSettings } from '../spec.ts';
 import { NEWEST_MINOR } from '../versions/table.ts';
-import { companionsOf, minorOf } from '../versions/versions.ts';
+import { componentVersionsOf, minorOf } from '../versions/versions.ts';
 import type { Problem } from './problems.ts';
 
 export function versionConflicts(spec: ResolvedSettings): Problem[] {
   const { kubernetesVersion, etcdVersion } = spec;
-  const { etcd, etcdMinors } = companionsOf(kubernetesVersion);
+  const { etcd, etcdMinors } = componentVersionsOf(kubernetesVersion);
   if (etcdVersion.startsWith('3.') && etcdMinors.includes(minorOf(etcdVersion))) return droppedEtcdFlags(spec);
   const usable = etcdMinors.map((minor) => `3.${minor}`).join(' or ');
   const message = `is ${etcdVersion}; kubernetesVersion ${kubernetesVersion} needs etcd ${usable}: use ${etcd}`;
@@ -25,7 +25,7 @@ function droppedEtcdFlags({ etcdVersion, components }: ResolvedSettings): Proble
 }
 
 export function endOfLifeWarning(kubernetesVersion: string, now: number): string | undefined {
-  const { endOfLife } = companionsOf(kubernetesVersion);
+  const { endOfLife } = componentVersionsOf(kubernetesVersion);
   if (!endOfLife || now < Date.parse(endOfLife)) return undefined;
   const minor = minorOf(kubernetesVersion);
   const ended = `Kubernetes 1.${minor} reached its end of life on ${endOfLife}, and gets no security fixes`;
@@ -35,7 +35,7 @@ export function endOfLifeWarning(kubernetesVersion: string, now: number): string
 export function assumptionWarning(kubernetesVersion: string): string | undefined {
   const minor = minorOf(kubernetesVersion);
   if (minor <= NEWEST_MINOR) return undefined;
-  const { etcd, coreDns, pause, containerd, autoscaler, cilium } = companionsOf(kubernetesVersion);
+  const { etcd, coreDns, pause, containerd, autoscaler, cilium } = componentVersionsOf(kubernetesVersion);
   return (
     `Kubernetes 1.${minor} is newer than this release of Muster, which assumes that its kubeadm takes the same ` +
     `configuration and RBAC as that of 1.${NEWEST_MINOR}, and that the same defaults work: etcd ${etcd}, ` +

@@ -15,7 +15,7 @@ export function installedCilium({ network, inherited }: Spec, applied: string | 
   return (isCurrent ? undefined : inherited?.ciliumVersion) ?? ciliumIn(network);
 }
 
-export function ciliumObjections(next: ChartSpec | undefined, current: Spec, applied: string | undefined): string[] {
+export function ciliumErrors(next: ChartSpec | undefined, current: Spec, applied: string | undefined): string[] {
   const [wanted, installed] = [ciliumIn(next), installedCilium(current, applied)];
   if (!wanted || !installed || wanted === ciliumIn(current.network)) return [];
   const step = minorOf(wanted) - minorOf(installed);

@@ -1,6 +1,6 @@
 /** What goes with each Kubernetes minor. A new minor is one row here, and one in docs/upgrades.md. */
 
-export interface Companions {
+export interface ComponentVersions {
   /** From `data/releases/` of kubernetes/website. Unknown past the table. */
   readonly endOfLife?: string;
   /** The default: a patch release that kubernetes/k8s.io has promoted to registry.k8s.io, of kubeadm's own minor. */
@@ -41,7 +41,7 @@ export const NEWEST_MINOR = Math.max(...MINORS);
 /** It gets the newest row, so that a new Kubernetes needs no new Muster. */
 export const ASSUMED_MINOR = NEWEST_MINOR + 1;
 
-export const COMPANIONS: ReadonlyMap<number, Companions> = new Map(
+export const COMPONENT_VERSIONS: ReadonlyMap<number, ComponentVersions> = new Map(
   Object.entries(TABLE).map(
     ([minor, [endOfLife, etcd, etcdMinors, coreDns, pause, containerd, autoscaler, cilium]]) => [
       Number(minor),

@@ -1,20 +1,20 @@
 /** Which version goes with which, and which may follow which. */
-import { COMPANIONS, type Companions, ETCD_FOLLOWS, NEWEST_MINOR, OLDEST_MINOR } from './table.ts';
+import { COMPONENT_VERSIONS, type ComponentVersions, ETCD_FOLLOWS, NEWEST_MINOR, OLDEST_MINOR } from './table.ts';
 
 export function minorOf(version: string): number {
   return Number(version.split('.')[1]);
 }
 
-export function companionsOf(kubernetesVersion: string): Companions {
+export function componentVersionsOf(kubernetesVersion: string): ComponentVersions {
   const minor = minorOf(kubernetesVersion);
-  const companions = COMPANIONS.get(Math.min(minor, NEWEST_MINOR));
+  const companions = COMPONENT_VERSIONS.get(Math.min(minor, NEWEST_MINOR));
   if (!companions) throw new Error(`Kubernetes ${kubernetesVersion} is older than 1.${OLDEST_MINOR}`);
   return minor > NEWEST_MINOR ? { ...companions, endOfLife: undefined } : companions;
 }
 
 /** The table's release of that minor. Not every release of etcd has an image, so a remedy names this one. */
 export function knownRelease(of: 'etcd' | 'cilium', minor: number): string | undefined {
-  return [...COMPANIONS.values()].map((each) => each[of]).findLast((version) => minorOf(version) === minor);
+  return [...COMPONENT_VERSIONS.values()].map((each) => each[of]).findLast((version) => minorOf(version) === minor);
 }
 
 export interface Versions {
@@ -35,7 +35,7 @@ export function oldestOf(version: string, ...others: readonly string[]): string 
   return others.reduce((oldest, each) => (isOlder(each, oldest) ? each : oldest), version);
 }
 
-export function kubernetesObjection(wanted: string, running = wanted): string | undefined {
+export function kubernetesVersionError(wanted: string, running = wanted): string | undefined {
   const step = minorOf(wanted) - minorOf(running);
   if (step < 0) return `the cluster runs ${running}, and Kubernetes cannot go back a minor version to ${wanted}`;
   if (step > 1)
@@ -43,7 +43,7 @@ export function kubernetesObjection(wanted: string, running = wanted): string | 
   return undefined;
 }
 
-export function etcdObjection(wanted: string, running = wanted): string | undefined {
+export function etcdVersionError(wanted: string, running = wanted): string | undefined {
   const step = minorOf(wanted) - minorOf(running);
   const runs = `the cluster runs etcd ${running}`;
   if (step < 0) return `${runs}, which cannot go back a minor version to ${wanted}: set etcdVersion to ${running}`;
@@ -59,12 +59,12 @@ export function etcdObjection(wanted: string, running = wanted): string | undefi
  * A version is judged against the oldest control plane's, and only when a deploy changes it. For etcd that is its
  * minor, since a new release of Muster moves the default patch under an app that has not changed.
  */
-export function versionObjections(next: Versions, current: Versions, running: Running): string[] {
+export function versionErrors(next: Versions, current: Versions, running: Running): string[] {
   const { kubernetesVersion, etcdVersion } = next;
   return [
     kubernetesVersion !== current.kubernetesVersion &&
-      kubernetesObjection(kubernetesVersion, running?.kubernetesVersion),
-    minorOf(etcdVersion) !== minorOf(current.etcdVersion) && etcdObjection(etcdVersion, running?.etcdVersion),
+      kubernetesVersionError(kubernetesVersion, running?.kubernetesVersion),
+    minorOf(etcdVersion) !== minorOf(current.etcdVersion) && etcdVersionError(etcdVersion, running?.etcdVersion),
   ].filter((objection) => typeof objection === 'string');
 }
 
@@ -73,10 +73,10 @@ export function targetVersions(wanted: Versions, running: Running): Versions {
   const { kubernetesVersion: kubernetes = wanted.kubernetesVersion, etcdVersion: etcd = wanted.etcdVersion } =
     running ?? {};
   return {
-    kubernetesVersion: kubernetesObjection(wanted.kubernetesVersion, kubernetes)
+    kubernetesVersion: kubernetesVersionError(wanted.kubernetesVersion, kubernetes)
       ? kubernetes
       : wanted.kubernetesVersion,
-    etcdVersion: etcdObjection(wanted.etcdVersion, etcd) ? etcd : wanted.etcdVersion,
+    etcdVersion: etcdVersionError(wanted.etcdVersion, etcd) ? etcd : wanted.etcdVersion,
   };
 }
 

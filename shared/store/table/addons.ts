@@ -9,38 +9,38 @@ import { unpack } from '../packed.ts';
 
 const objectNameSchema = z.object({ namespace: z.string(), name: z.string() });
 
-const heldObjectSchema = z.object({
+const inventoryObjectSchema = z.object({
   ...objectNameSchema.shape,
   apiVersion: z.string(),
   kind: z.string(),
   /** Of an object that a chart made. */
   release: z.optional(objectNameSchema),
 });
-export type HeldObject = Stored<typeof heldObjectSchema>;
+export type InventoryObject = Stored<typeof inventoryObjectSchema>;
 
 /** What must be removed when an add-on is dropped. */
-const holdingsSchema = z.object({
+const inventorySchema = z.object({
   name: z.string(),
   releases: z.array(objectNameSchema),
-  objects: z.array(heldObjectSchema),
+  objects: z.array(inventoryObjectSchema),
   /** What its releases have rendered. */
-  chartObjects: z.optional(z.array(heldObjectSchema)),
+  chartObjects: z.optional(z.array(inventoryObjectSchema)),
   /** When the add-on was first tried. */
   since: z.optional(z.number()),
 });
-export type Holdings = Stored<typeof holdingsSchema>;
+export type Inventory = Stored<typeof inventorySchema>;
 
-const addonTermsSchema = z.object({
+const addonOptionsSchema = z.object({
   /** One of Muster's own, whose failure holds up no other. */
   isDefault: z.optional(z.boolean()),
   /** It waits until every control plane runs this Kubernetes minor. */
   minor: z.optional(z.number()),
 });
-export type AddonTerms = Stored<typeof addonTermsSchema>;
+export type AddonOptions = Stored<typeof addonOptionsSchema>;
 
 const declarationSchema = z.object({
-  ...holdingsSchema.shape,
-  ...addonTermsSchema.shape,
+  ...inventorySchema.shape,
+  ...addonOptionsSchema.shape,
   /** Of its content. */
   hash: z.string(),
 });
@@ -71,7 +71,7 @@ export type KeptObject = Stored<typeof keptObjectSchema>;
 
 /** What an add-on no longer has, but did not delete. */
 const keptSchema = z.object({ name: z.string(), at: z.number(), objects: z.array(keptObjectSchema) });
-export type Kept = Stored<typeof keptSchema>;
+export type KeptObjects = Stored<typeof keptSchema>;
 
 const addonRecordSchema = z.object({
   /** The add-on's name, also where it is a manifest. */
@@ -99,18 +99,18 @@ export type AddonRecord = Stored<typeof addonRecordSchema>;
 
 export const KEPT_SHOWN_FOR = 7 * DAY;
 
-export const jobs = collection('addon-job', addonJobSchema);
-export const requests = collection('addon-request', addonRequestSchema);
-export const kept = collection('addon-kept', keptSchema);
+export const addonJobs = collection('addon-job', addonJobSchema);
+export const addonRequests = collection('addon-request', addonRequestSchema);
+export const keptObjects = collection('addon-kept', keptSchema);
 export const declarations = copiedCollection('addon-declaration', declarationSchema);
 /** Apart from the declarations, so that only a pass that applies one has to read it. */
-export const contents = copiedCollection('addon-content', z.object({ packed: z.string() }));
+export const addonContents = copiedCollection('addon-content', z.object({ packed: z.string() }));
 /** Written before anything is applied, so it may name more than the cluster has, but never less. */
-export const holdings = collection('addon-holdings', holdingsSchema);
+export const inventories = collection('addon-holdings', inventorySchema);
 
 export interface DeclaredAddons {
   readonly declarations: readonly Declaration[];
-  readonly holdings: readonly Holdings[];
+  readonly inventories: readonly Inventory[];
   readonly jobs: readonly AddonJob[];
   readonly requests: readonly AddonRequest[];
 }
@@ -118,16 +118,16 @@ export interface DeclaredAddons {
 export async function readDeclaredAddons(table: TableReader, names?: readonly string[]): Promise<DeclaredAddons> {
   const [declared, held, running, requested] = await Promise.all([
     declarations.list(table, names),
-    holdings.list(table),
-    jobs.list(table),
-    requests.list(table),
+    inventories.list(table),
+    addonJobs.list(table),
+    addonRequests.list(table),
   ]);
-  return { declarations: declared, holdings: held, jobs: running, requests: requested };
+  return { declarations: declared, inventories: held, jobs: running, requests: requested };
 }
 
-export const addons = collection('addon', addonRecordSchema);
+export const addonRecords = collection('addon', addonRecordSchema);
 
 /** From the Secret that keeps a copy in the cluster. */
-export function unpackHoldings(packed: string): Holdings {
-  return parseStored("the add-on's inventory", holdingsSchema, unpack(packed));
+export function unpackInventory(packed: string): Inventory {
+  return parseStored("the add-on's inventory", inventorySchema, unpack(packed));
 }

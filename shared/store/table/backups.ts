@@ -17,7 +17,7 @@ const backupStateSchema = z.object({
   /** The last that this lane stored and verified. */
   newest: z.optional(snapshotSchema),
   /** Whether old snapshots have been deleted since. */
-  isThinned: z.optional(z.boolean()),
+  isPruned: z.optional(z.boolean()),
   failure: z.optional(z.object({ count: z.number(), at: z.number(), message: z.string() })),
 });
 export type BackupState = Stored<typeof backupStateSchema>;

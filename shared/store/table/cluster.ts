@@ -6,7 +6,7 @@ import type { FieldsOf, Stored } from '../format.ts';
 import { mapping, oneOf } from '../format.ts';
 
 /** The id of a record of which a cluster has one. */
-export const ONLY = 'cluster';
+export const CLUSTER_ID = 'cluster';
 
 export const versionsSchema = z.object({
   kubernetesVersion: z.string(),
@@ -29,7 +29,7 @@ const recoverySchema = z.object({
   /** Snapshots that proved corrupt. */
   refused: z.readonly(z.array(z.string())),
   /** The one instance that may restore. */
-  founder: z.optional(z.string()),
+  firstNode: z.optional(z.string()),
   restored: z.optional(z.object({ at: z.number(), snapshotId: z.string() })),
   /** When each earlier recovery ended, while it can still be undone. */
   earlierEnds: z.optional(z.readonly(z.array(z.number()))),

@@ -21,7 +21,7 @@ const LIFETIME = 30 * DAY;
 
 export const commands = collection('command', commandRecordSchema);
 
-export function recording(record: CommandRecord): Write {
+export function putCommand(record: CommandRecord): Write {
   const { at, command } = record;
   return commands.put(`${new Date(at).toISOString()}#${command}`, record, at + LIFETIME);
 }

@@ -7,8 +7,8 @@ import type { Stored } from '../format.ts';
 import { oneOf } from '../format.ts';
 import { versionsSchema } from './cluster.ts';
 
-const AILMENTS = ['stopped', 'hung', 'missing'] as const;
-export type Ailment = (typeof AILMENTS)[number];
+const MACHINE_CONDITIONS = ['stopped', 'hung', 'missing'] as const;
+export type MachineCondition = (typeof MACHINE_CONDITIONS)[number];
 
 const voterSchema = z.object({
   name: z.string(),
@@ -36,7 +36,7 @@ const snapshotAskedSchema = z.object({ about: z.literal('snapshot'), purpose: z.
 export type SnapshotAsked = Stored<typeof snapshotAskedSchema>;
 
 const warningSchema = z.object({ about: z.literal('warning'), message: z.string(), at: z.number() });
-export type Warning = Stored<typeof warningSchema>;
+export type PreflightWarning = Stored<typeof warningSchema>;
 
 const rebalancingSchema = z.object({
   about: z.literal('rebalancing'),
@@ -47,22 +47,22 @@ const rebalancingSchema = z.object({
 });
 export type Rebalancing = Stored<typeof rebalancingSchema>;
 
-const revivalSchema = z.object({
+const restartSchema = z.object({
   about: z.literal('revival'),
   instanceId: z.string(),
-  ailment: oneOf(AILMENTS),
+  condition: oneOf(MACHINE_CONDITIONS),
   since: z.number(),
 });
-export type Revival = Stored<typeof revivalSchema>;
+export type Restart = Stored<typeof restartSchema>;
 
 /** Since when a fault has been seen in every pass. A Node counts only beside a healthy member, which rules a partition out. */
-const sicknessSchema = z.object({
+const unhealthySchema = z.object({
   about: z.literal('sickness'),
   sign: oneOf(['member', 'node']),
   instanceId: z.string(),
   since: z.number(),
 });
-export type Sickness = Stored<typeof sicknessSchema>;
+export type Unhealthy = Stored<typeof unhealthySchema>;
 
 /** A machine of an earlier epoch, during a recovery. */
 const survivorSchema = z.object({
@@ -118,8 +118,8 @@ const KINDS = [
   snapshotAskedSchema,
   warningSchema,
   rebalancingSchema,
-  revivalSchema,
-  sicknessSchema,
+  restartSchema,
+  unhealthySchema,
   survivorSchema,
   shutdownSchema,
   auditUploadSchema,
@@ -127,25 +127,25 @@ const KINDS = [
   defragmentationSchema,
 ] as const;
 const knownSchema = z.discriminatedUnion('about', KINDS);
-export type Memory = Stored<typeof knownSchema>;
+export type StateRecord = Stored<typeof knownSchema>;
 
 /** A later release may add a kind, which must not stop this one after a rollback. */
 const ABOUT: readonly string[] = KINDS.flatMap(({ shape }) => shape.about.def.values);
-const laterKind = z.custom<Memory>((value) => isMapping(value) && !ABOUT.includes(String(value.about)));
-const memorySchema = z.union([knownSchema, laterKind]);
+const laterKind = z.custom<StateRecord>((value) => isMapping(value) && !ABOUT.includes(String(value.about)));
+const stateRecordSchema = z.union([knownSchema, laterKind]);
 
-export const memories = copiedCollection('control-plane', memorySchema);
+export const stateRecords = copiedCollection('control-plane', stateRecordSchema);
 
-export function idOf(memory: Memory): string {
-  return 'instanceId' in memory ? `${memory.instanceId} ${memory.about}` : memory.about;
+export function stateIdOf(stateRecord: StateRecord): string {
+  return 'instanceId' in stateRecord ? `${stateRecord.instanceId} ${stateRecord.about}` : stateRecord.about;
 }
 
 /** The lane works the others out again. It would never look for their copies, and so never remove one. */
-export const COPIED: readonly Memory['about'][] = ['voters', 'size'];
+export const COPIED: readonly StateRecord['about'][] = ['voters', 'size'];
 
-export const remembering = (memory: Memory): Write => ({
-  ...memories.put(idOf(memory), memory),
-  hasCopy: COPIED.includes(memory.about),
+export const putState = (stateRecord: StateRecord): Write => ({
+  ...stateRecords.put(stateIdOf(stateRecord), stateRecord),
+  hasCopy: COPIED.includes(stateRecord.about),
 });
 
-export const forgetting = (memory: Memory): Write => memories.remove(idOf(memory));
+export const removeState = (stateRecord: StateRecord): Write => stateRecords.remove(stateIdOf(stateRecord));

@@ -12,9 +12,9 @@ import { oneOf } from '../format.ts';
 import { versionsSchema } from './cluster.ts';
 
 const entrySchema = z.object({ at: z.number(), text: z.string() });
-export type Entry = Stored<typeof entrySchema>;
+export type TimelineEntry = Stored<typeof entrySchema>;
 
-const journeySchema = z.object({
+const lifecycleSchema = z.object({
   instanceId: z.string(),
   role: oneOf(ROLES),
   group: z.string(),
@@ -36,7 +36,7 @@ const attemptSchema = z.object({
 export type Attempt = Stored<typeof attemptSchema>;
 
 const joinRecordSchema = z.object({
-  ...journeySchema.shape,
+  ...lifecycleSchema.shape,
   kind: z.literal('join'),
   heartbeatAt: z.number(),
   attempt: attemptSchema,
@@ -72,9 +72,9 @@ const drainSchema = z.object({
   startedAt: z.number(),
   deadline: z.number(),
   /** Nothing may be forced, so the deadline does not count. The time starts again when that changes. */
-  isPatient: z.optional(z.boolean()),
+  hasNoDeadline: z.optional(z.boolean()),
   /** Since when the API has not answered, which does not count against a node that could stay. */
-  blindSince: z.optional(z.number()),
+  apiDownSince: z.optional(z.number()),
   /** When EC2 takes the machine back. */
   reclaimAt: z.optional(z.number()),
 });
@@ -88,7 +88,7 @@ const roundSchema = z.object({
 export type Round = Stored<typeof roundSchema>;
 
 const leaveRecordSchema = z.object({
-  ...journeySchema.shape,
+  ...lifecycleSchema.shape,
   kind: z.literal('leave'),
   heartbeatAt: z.number(),
   /** When its group was first seen to terminate it. */
@@ -118,7 +118,7 @@ const leaveRecordSchema = z.object({
 export type LeaveRecord = Stored<typeof leaveRecordSchema>;
 
 const outcomeSchema = z.object({
-  ...journeySchema.shape,
+  ...lifecycleSchema.shape,
   result: oneOf(['joined', 'abandoned', 'interrupted', 'left']),
   reason: z.optional(z.string()),
   at: z.number(),
@@ -141,47 +141,50 @@ const failureSchema = z.object({
 });
 export type Failure = Stored<typeof failureSchema>;
 
-export type JourneyRecord = JoinRecord | LeaveRecord;
+export type LifecycleRecord = JoinRecord | LeaveRecord;
 
 const OUTCOME_LIFETIME = 30 * DAY;
 const FAILURE_LIFETIME = DAY;
 /** As much output as fits in the reason of a creation that fails, whose rollback deletes the table. */
 const LAST_WORDS = 400;
 
-export const joins = (role: Role): CopiedCollection<JoinRecord> => copiedCollection(`join#${role}`, joinRecordSchema);
-export const leaves = (role: Role): Collection<LeaveRecord> => collection(`leave#${role}`, leaveRecordSchema);
-export const outcomes = (kind: JourneyRecord['kind']): Collection<Outcome> =>
+export const joinRecords = (role: Role): CopiedCollection<JoinRecord> =>
+  copiedCollection(`join#${role}`, joinRecordSchema);
+export const leaveRecords = (role: Role): Collection<LeaveRecord> => collection(`leave#${role}`, leaveRecordSchema);
+export const outcomes = (kind: LifecycleRecord['kind']): Collection<Outcome> =>
   collection(`outcome#${kind}`, outcomeSchema);
 export const failures = copiedCollection('failure', failureSchema);
 
-export function noted<T extends JourneyRecord>(record: T, at: number, text: string): T {
+export function withTimeline<T extends LifecycleRecord>(record: T, at: number, text: string): T {
   return { ...record, timeline: [...record.timeline, { at, text }] };
 }
 
-export function saving(record: JourneyRecord): Write {
+export function putRecord(record: LifecycleRecord): Write {
   const { role, instanceId } = record;
-  return record.kind === 'join' ? joins(role).put(instanceId, record) : leaves(role).put(instanceId, record);
+  return record.kind === 'join'
+    ? joinRecords(role).put(instanceId, record)
+    : leaveRecords(role).put(instanceId, record);
 }
 
-export function dropping({ kind, role, instanceId }: JourneyRecord): Write {
-  return (kind === 'join' ? joins(role) : leaves(role)).remove(instanceId);
+export function removeRecord({ kind, role, instanceId }: LifecycleRecord): Write {
+  return (kind === 'join' ? joinRecords(role) : leaveRecords(role)).remove(instanceId);
 }
 
 /** Once a worker is gone, no lane looks for a copy whose item was deleted, and so none would remove it. */
-export function droppingCopies({ role, instanceId: id }: LeaveRecord): Write[] {
+export function removeCopies({ role, instanceId: id }: LeaveRecord): Write[] {
   const partitions = role === 'worker' ? ['join#worker', 'replacement'] : [];
   return partitions.map((partition) => ({ remove: { partition: copyPartition(partition), id } }));
 }
 
-export function closing(record: JourneyRecord, result: Outcome['result'], at: number, reason?: string): Write[] {
+export function closeRecord(record: LifecycleRecord, result: Outcome['result'], at: number, reason?: string): Write[] {
   const { instanceId, role, group, timeline, output } = record;
   const summary = { instanceId, role, group, reason, at };
   const writes = [
-    dropping(record),
+    removeRecord(record),
     outcomes(record.kind).put(instanceId, { ...summary, result, timeline, output }, at + OUTCOME_LIFETIME),
   ];
   return result === 'abandoned' && record.kind === 'join'
-    ? [...writes, failing(failureOf(record, at, reason))]
+    ? [...writes, putFailure(failureOf(record, at, reason))]
     : writes;
 }
 
@@ -202,7 +205,7 @@ export function failureOf(record: JoinRecord, at: number, reason?: string): Fail
   };
 }
 
-export function failing(failure: Failure): Write {
+export function putFailure(failure: Failure): Write {
   const { at, instanceId } = failure;
   return failures.put(`${new Date(at).toISOString()}#${instanceId}`, failure, at + FAILURE_LIFETIME);
 }

@@ -11,6 +11,6 @@ const LIFETIME = 365 * DAY;
 
 export const rejoins = collection('rejoin', rejoinSchema);
 
-export function recordingRejoin(instanceId: string, at: number): Write {
+export function putRejoin(instanceId: string, at: number): Write {
   return rejoins.put(instanceId, { instanceId, at }, at + LIFETIME);
 }

@@ -23,7 +23,7 @@ const noticeSchema = z.object({
 export type Notice = Stored<typeof noticeSchema>;
 
 /** Written before a replacement is undone, so that one that is cut short can be finished. */
-const retreatSchema = z.object({
+const rollbackSchema = z.object({
   at: z.number(),
   successorId: z.string(),
   /** The group's desired capacity before. */
@@ -32,7 +32,7 @@ const retreatSchema = z.object({
   /** When Muster last changed the capacity for it, if that was later. */
   changedAt: z.optional(z.number()),
 });
-export type Retreat = Stored<typeof retreatSchema>;
+export type Rollback = Stored<typeof rollbackSchema>;
 
 /** Written before anything is done to the instance, so that none is ever on Standby without a reason. */
 const replacementSchema = z.object({
@@ -49,18 +49,18 @@ const replacementSchema = z.object({
   isRollout: z.optional(z.boolean()),
   /** Its reason is a request from `muster replace`, which can be cancelled. */
   isRequested: z.optional(z.boolean()),
-  retreat: z.optional(retreatSchema),
+  rollback: z.optional(rollbackSchema),
 });
 export type Replacement = Stored<typeof replacementSchema>;
 
 /** The lane has itself seen the instance sick, or unlisted, in every pass between the two times. */
-const suspicionSchema = z.object({
+const unhealthyConditionSchema = z.object({
   instanceId: z.string(),
   of: oneOf(['sickness', 'absence']),
   since: z.number(),
   seenAt: z.number(),
 });
-export type Suspicion = Stored<typeof suspicionSchema>;
+export type UnhealthyCondition = Stored<typeof unhealthyConditionSchema>;
 
 /** A group has launched fewer instances than it should, while a replacement waits. Stored under the group's name. */
 const shortfallSchema = z.object({
@@ -74,7 +74,7 @@ export type Shortfall = Stored<typeof shortfallSchema>;
 export const notices = collection('notice', noticeSchema);
 export const replacements = copiedCollection('replacement', replacementSchema);
 export const shortfalls = copiedCollection('shortfall', shortfallSchema);
-export const suspicions = collection('suspicion', suspicionSchema);
+export const unhealthyConditions = collection('suspicion', unhealthyConditionSchema);
 
 export function noticeId({ instanceId, kind }: Notice): string {
   return `${instanceId}#${kind}`;

@@ -16,11 +16,15 @@ const reportedWaitSchema = z.object({
 export type ReportedWait = Stored<typeof reportedWaitSchema>;
 
 /** Of all the waits of one reason, when there last were any. */
-const progressSchema = z.object({ count: z.number(), news: z.optional(z.string()), movedAt: z.optional(z.number()) });
+const progressSchema = z.object({
+  count: z.number(),
+  detailHash: z.optional(z.string()),
+  movedAt: z.optional(z.number()),
+});
 export type Progress = Stored<typeof progressSchema>;
 
 /** The oldest wait of one reason, followed through short gaps. */
-const vigilSchema = z.object({
+const pendingAlarmSchema = z.object({
   reason: oneOf(WAIT_REASONS),
   subject: z.string(),
   since: z.number(),
@@ -29,13 +33,13 @@ const vigilSchema = z.object({
   /** For a reason that has signs of progress. */
   progress: z.optional(progressSchema),
 });
-export type Vigil = Stored<typeof vigilSchema>;
+export type PendingAlarm = Stored<typeof pendingAlarmSchema>;
 
 const laneReportSchema = z.object({
   lane: oneOf(LANES),
   at: z.number(),
   waits: z.array(reportedWaitSchema),
-  vigils: z.optional(z.array(vigilSchema)),
+  pendingAlarms: z.optional(z.array(pendingAlarmSchema)),
 });
 export type LaneReport = Stored<typeof laneReportSchema>;
 

@@ -42,7 +42,7 @@ const snapshotRequestSchema = z.object({ purpose: z.string(), at: z.number() });
 export type SnapshotRequest = Stored<typeof snapshotRequestSchema>;
 
 /** A worker that `leave` is to empty while its group still holds it. Removing the record calls that off. */
-const condemnationSchema = z.object({
+const drainRequestSchema = z.object({
   instanceId: z.string(),
   group: z.string(),
   reason: z.string(),
@@ -54,16 +54,16 @@ const condemnationSchema = z.object({
   /** No pause stops its drain, which cannot be left to the terminate hook: Standby may have none. */
   isGroupDeleted: z.optional(z.boolean()),
 });
-export type Condemnation = Stored<typeof condemnationSchema>;
+export type DrainRequest = Stored<typeof drainRequestSchema>;
 
 export const replaceRequests = (role: Role): Collection<ReplaceRequest> =>
   collection(`replace#${role}`, replaceRequestSchema);
 export const rollRequests = collection('roll', rollRequestSchema);
 export const restoreRequests = collection('restore', restoreRequestSchema);
 export const snapshotRequests = collection('snapshot-request', snapshotRequestSchema);
-export const condemnations = collection('condemnation', condemnationSchema);
+export const drainRequests = collection('condemnation', drainRequestSchema);
 
 /** Fails if the request has been cancelled since it was read. */
-export function committing(role: Role, request: ReplaceRequest, isCommitted: boolean): Write {
+export function putCommitted(role: Role, request: ReplaceRequest, isCommitted: boolean): Write {
   return ifUnchanged(request, replaceRequests(role).put(request.instanceId, { ...request, isCommitted }));
 }

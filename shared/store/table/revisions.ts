@@ -30,12 +30,13 @@ export type Stable = Stored<typeof stableSchema>;
 
 const fingerprintSchema = z.object({
   written: z.record(z.string(), z.string()),
-  meant: z.record(z.string(), z.string()),
+  effective: z.record(z.string(), z.string()),
 } satisfies FieldsOf<Fingerprint>);
 
-export const stables = (role: Role): CopiedCollection<Stable> => copiedCollection(`stable#${role}`, stableSchema);
+export const stableRevisions = (role: Role): CopiedCollection<Stable> =>
+  copiedCollection(`stable#${role}`, stableSchema);
 export const fingerprints = copiedCollection('fingerprint', fingerprintSchema);
 
-export function storingFingerprints(spec: Spec): Write[] {
+export function putFingerprints(spec: Spec): Write[] {
   return [...fingerprintsOf(spec)].map(([id, fingerprint]) => fingerprints.put(id, fingerprint));
 }

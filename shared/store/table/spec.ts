@@ -12,7 +12,7 @@ import { copiedCollection } from '../collection.ts';
 import type { FieldsOf } from '../format.ts';
 import { mapping, oneOf } from '../format.ts';
 import { chartSchema } from '../packed.ts';
-import { ONLY } from './cluster.ts';
+import { CLUSTER_ID } from './cluster.ts';
 
 const texts = z.array(z.string());
 const textMap = z.record(z.string(), z.string());
@@ -105,7 +105,7 @@ export const specs = copiedCollection(
 );
 
 export async function readSpec(table: TableReader): Promise<PublishedSpec> {
-  const published = await specs.get(table, ONLY);
+  const published = await specs.get(table, CLUSTER_ID);
   if (!published) throw new Error(`the table holds no spec: ${HOW_TO_REPUBLISH}`);
   return published;
 }

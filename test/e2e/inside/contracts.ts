@@ -5,7 +5,7 @@ import { describe, vi } from 'vitest';
 import { connectEtcd } from '../../../shared/clients/etcd.ts';
 import { connectKubernetes } from '../../../shared/clients/kubernetes/client.ts';
 import { dispatcherFor } from '../../../shared/clients/mutual-tls.ts';
-import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { systemClock } from '../../../shared/core/clock.ts';
 import { apiServer } from '../../../shared/core/names.ts';
 import { issueClientCredential } from '../../../shared/pki/authorities.ts';
@@ -15,7 +15,7 @@ import { kubernetesContract } from '../../simulation/contracts/kubernetes.ts';
 
 const { pki, addresses, node } = JSON.parse(process.env.SUBJECT);
 const eventually = (assertion) => vi.waitFor(assertion, { timeout: 120_000, interval: 200 });
-const cutoff = cutoffAt(systemClock);
+const withTimeout = timeoutsOn(systemClock);
 
 async function identityUnder(name) {
   const [certificate, key] = ['crt', 'key'].map((suffix) => readFileSync(`${pki}/${name}.${suffix}`, 'utf8'));
@@ -38,11 +38,11 @@ async function addLearner(address) {
 }
 
 describe('Kubernetes', () => {
-  const kubernetes = connectKubernetes(apiServer(addresses[0]), async () => forKubernetes, cutoff);
+  const kubernetes = connectKubernetes(apiServer(addresses[0]), async () => forKubernetes, withTimeout);
   kubernetesContract(() => ({ kubernetes, node, eventually }));
   disruptionContract(() => ({ kubernetes, eventually }));
 });
 
 describe('etcd', () => {
-  etcdContract(() => ({ etcd: connectEtcd(async () => forEtcd, cutoff), addresses, addLearner, eventually }));
+  etcdContract(() => ({ etcd: connectEtcd(async () => forEtcd, withTimeout), addresses, addLearner, eventually }));
 });

@@ -4,14 +4,14 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { disasters } from '../scenarios/control-plane/quorum-loss.ts';
-import { healing } from '../scenarios/control-plane/replacement.ts';
+import { quorumLoss } from '../scenarios/control-plane/quorum-loss.ts';
+import { controlPlaneReplacement } from '../scenarios/control-plane/replacement.ts';
 import { restores } from '../scenarios/control-plane/restores.ts';
 import { OLD_VERSION } from '../scenarios/control-plane/upgrade.ts';
 import { deadWebhook } from '../scenarios/nodes/admission.ts';
 import { useLab } from '../support/lab.ts';
-import { expectUndisturbed } from '../support/workloads/availability.ts';
-import { liveIn } from '../support/workloads/tenant.ts';
+import { expectNoFailedRequests } from '../support/workloads/availability.ts';
+import { installTenant } from '../support/workloads/tenant.ts';
 import { startWriter } from '../support/workloads/writer.ts';
 
 const lab = useLab('test-control-plane');
@@ -35,7 +35,7 @@ const day = {
 beforeAll(async () => {
   await lab.tryLab('down', '--force');
   await lab.lab('up', '--config', day.sized(1));
-  await liveIn(lab, 'general');
+  await installTenant(lab, 'general');
   day.writer = startWriter(lab);
 });
 
@@ -50,12 +50,12 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-describe('a control plane', () => healing(lab, day));
-describe('a control plane that has lost its quorum', () => disasters(lab, day));
+describe('a control plane', () => controlPlaneReplacement(lab, day));
+describe('a control plane that has lost its quorum', () => quorumLoss(lab, day));
 
 describe('a control plane that is shrunk from 3 to 1 by a deploy', () => {
   it('fails no request', () =>
-    expectUndisturbed(lab, day.writer, async () => {
+    expectNoFailedRequests(lab, day.writer, async () => {
       await lab.lab('deploy', '--config', day.sized(1));
       expect((await lab.settled()).etcd).toHaveLength(1);
     }));

@@ -5,7 +5,7 @@ import { loadedImages } from '../scenarios/images.ts';
 import { joins } from '../scenarios/nodes/joins.ts';
 import { repairs } from '../scenarios/nodes/repairs.ts';
 import { rollouts } from '../scenarios/nodes/rollouts.ts';
-import { secrecy } from '../scenarios/secret-leaks.ts';
+import { secretLeaks } from '../scenarios/secret-leaks.ts';
 import { useDefaultCluster } from '../support/default-cluster.ts';
 
 const { lab, tokens } = useDefaultCluster('test-deploys');
@@ -18,7 +18,7 @@ describe('a rollout', () => rollouts(lab));
 describe('loaded images', images.first);
 describe('interruptions and repair', () => repairs(lab));
 describe('images that were loaded earlier', images.later);
-describe('secrets', () => secrecy(lab, tokens));
+describe('secrets', () => secretLeaks(lab, tokens));
 
 describe('at the end', () => {
   it('no function was ever denied a call', async () => {

@@ -6,7 +6,7 @@ import { gunzipSync } from 'node:zlib';
 import { S3 } from '@aws-sdk/client-s3';
 import { beforeAll, beforeEach, expect, it } from 'vitest';
 import { backupsBucket } from '../support/buckets.ts';
-import { namesOf } from '../support/control-plane.ts';
+import { memberNames } from '../support/control-plane.ts';
 import { eventually, useLab } from '../support/lab.ts';
 import { deleteStack } from '../support/stacks.ts';
 
@@ -57,7 +57,7 @@ it('is restored unattended from a snapshot that was taken under NOSPACE', async 
   await fill();
   const { snapshot } = JSON.parse(await lab.run('muster', 'backup', '--json'));
 
-  await lab.ask('kill', { instanceIds: namesOf(await lab.status()) });
+  await lab.ask('kill', { instanceIds: memberNames(await lab.status()) });
   await lab.run('muster', 'resume');
 
   await eventually(async () => expect((await lab.status()).recovery?.restored?.snapshotId).toBe(snapshot.id));
@@ -67,7 +67,7 @@ it('is restored unattended from a snapshot that was taken under NOSPACE', async 
 });
 
 it('is halted and saved for a restore when its disk is full', async () => {
-  const [id] = namesOf(await lab.status());
+  const [id] = memberNames(await lab.status());
   await eventually(async () => expect((await lab.explain(id)).state).toBe('joined'));
   await write('in-no-snapshot');
   // The machines share the host's disk, so only the folders that a script could write to are made full.
@@ -82,7 +82,7 @@ it('is halted and saved for a restore when its disk is full', async () => {
   await lab.run('muster', 'restore', 'freshest', '--yes');
 
   await eventually(() => lab.get('configmap', 'in-no-snapshot'));
-  expect(namesOf(await lab.status())).not.toContain(id);
+  expect(memberNames(await lab.status())).not.toContain(id);
 });
 
 it('has the audit log of that machine in the bucket once it has left', async () => {

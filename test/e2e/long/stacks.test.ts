@@ -2,13 +2,13 @@
 import { EC2 } from '@aws-sdk/client-ec2';
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { bootstrap } from '../../../lab/host/cdk.ts';
-import { bequeath, expectInherited, keptBy } from '../scenarios/control-plane/start-from.ts';
+import { addDataToRestore, expectDataRestored, startFromOf } from '../scenarios/control-plane/start-from.ts';
 import { NODE_SETTINGS, nodeSettings } from '../scenarios/nodes/node-settings.ts';
 import { eventually, useLab } from '../support/lab.ts';
 import { isReady } from '../support/readiness.ts';
 import { deleteStack, deployStack, rolledBackCreation, synthesized } from '../support/stacks.ts';
 import { resize } from '../support/workers.ts';
-import { liveIn, untilDenying } from '../support/workloads/tenant.ts';
+import { installTenant, untilDenying } from '../support/workloads/tenant.ts';
 
 const lab = useLab('test-stacks');
 
@@ -72,7 +72,7 @@ beforeAll(async () => {
   for (const stack of hopeless) failures[stack.stackName] = failureOf(stack, { groupTimeout: 40_000 });
   failures[workerless.stackName] = failureOf(workerless, PATIENTLY);
   await Promise.all(sound.map((stack) => deployStack(lab, stack, PATIENTLY)));
-  await liveIn(lab, 'control-plane', 'blue');
+  await installTenant(lab, 'control-plane', 'blue');
 });
 
 const nodesOf = async (name) => (await lab.get('nodes', `--context=${name}`)).items;
@@ -172,7 +172,7 @@ describe('the two that are left', () => {
       'one for each cluster that came up',
     ).toHaveLength(3);
 
-    await bequeath(lab, 'blue');
+    await addDataToRestore(lab, 'blue');
     await deleteStack(lab, 'muster-blue');
     const { secrets, ...others } = await lab.ask('inventory');
     expect(secrets.map((name) => /^muster-(\w+)-ClusterStoreAuthorities/.exec(name)?.[1]).sort()).toEqual([
@@ -187,12 +187,12 @@ describe('a new stack', () => {
   it('starts from a snapshot that holds a fail-closed webhook, whose backend has no node left', async () => {
     const { vpc } = await lab.ask('connection');
     const { imageRegistry, registryMirrors } = NODE_SETTINGS;
-    const startFrom = await keptBy(lab, 'blue');
+    const startFrom = await startFromOf(lab, 'blue');
 
     await deployStack(lab, await small('blue', { vpc, imageRegistry, registryMirrors, startFrom }), PATIENTLY);
 
     await untilDenying(lab);
-    await expectInherited(lab, 'blue');
+    await expectDataRestored(lab, 'blue');
     expect((await lab.status()).failures).toEqual([]);
   });
 });

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { chosenTaints } from '../support/lab.ts';
+import { customTaints } from '../support/lab.ts';
 import { isReady } from '../support/readiness.ts';
 import { bootstrapTokens } from '../support/workers.ts';
 
@@ -39,7 +39,7 @@ export function creation(lab) {
         'node.kubernetes.io/instance-type': 'm7i.large',
       });
       expect(metadata.labels.team).toBe(group === 'general' ? 'web' : undefined);
-      expect(chosenTaints({ spec }).map(({ key }) => key)).toEqual(
+      expect(customTaints({ spec }).map(({ key }) => key)).toEqual(
         group === 'general' ? [] : ['node-role.kubernetes.io/control-plane'],
       );
     }

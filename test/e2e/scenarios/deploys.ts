@@ -1,7 +1,7 @@
 import { beforeAll, expect, it } from 'vitest';
-import { chosenTaints } from '../support/lab.ts';
+import { customTaints } from '../support/lab.ts';
 import {
-  addRiggedWorkers,
+  addWorkersWithSetup,
   bootstrapTokens,
   interceptJoin,
   nodeNames,
@@ -49,7 +49,7 @@ export function deploys(lab) {
 
   it('adds a group with its own labels and taints', () => {
     expect(batch.metadata.labels).toMatchObject({ ...LABELS, 'node.kubernetes.io/instance-type': 'c7i.large' });
-    expect(chosenTaints(batch)).toEqual([{ key: 'batch', value: 'yes', effect: 'NoSchedule' }]);
+    expect(customTaints(batch)).toEqual([{ key: 'batch', value: 'yes', effect: 'NoSchedule' }]);
   });
 
   it("hands Helm's values over as text", async () => {
@@ -60,7 +60,7 @@ export function deploys(lab) {
 
   it('is refused, and rolled back, when it changes what is fixed at creation', async () => {
     // For the next test, so that its deadline passes meanwhile.
-    [overdue] = await addRiggedWorkers(lab, 1, (id) =>
+    [overdue] = await addWorkersWithSetup(lab, 1, (id) =>
       interceptJoin(lab, id, '$real "$@"; touch /joined; sleep infinity'),
     );
     await lab.onMachine(overdue, 'until [[ -e /joined ]]; do sleep 0.5; done');

@@ -29,7 +29,7 @@ function base64Forms(value) {
   return [0, 1, 2].map((shift) => btoa(' '.repeat(shift) + value).slice(4, -4));
 }
 
-export function secrecy(lab, tokens) {
+export function secretLeaks(lab, tokens) {
   async function storedSecrets() {
     const values = [];
     const secrets = await lab.client(SecretsManager);

@@ -1,7 +1,7 @@
 import { beforeAll, beforeEach } from 'vitest';
 import { collectTokens } from '../scenarios/secret-leaks.ts';
 import { useLab } from './lab.ts';
-import { liveIn } from './workloads/tenant.ts';
+import { installTenant } from './workloads/tenant.ts';
 
 /** The checkout's cluster.yaml in a full lab that is lived in, with the tokens that it has held since its API first answered. */
 export function useDefaultCluster(name) {
@@ -11,7 +11,7 @@ export function useDefaultCluster(name) {
   beforeAll(async () => {
     await lab.tryLab('down', '--force');
     await Promise.all([lab.lab('up'), tokens.start()]);
-    await liveIn(lab, 'control-plane');
+    await installTenant(lab, 'control-plane');
   });
 
   beforeEach(async (context) => {

@@ -6,15 +6,15 @@ import { afterAll, expect, onTestFailed, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { SECRET_KEY } from '../../../lab/containment.ts';
 import { layoutOf } from '../../../lab/daemon/layout.ts';
-import { ask } from '../../../lab/host/client.ts';
+import { callLab } from '../../../lab/host/client.ts';
 import { labVariables } from '../../../lab/host/environment.ts';
 import { down } from '../../../lab/host/lifecycle.ts';
-import { gistOf, readJournal } from '../../../lab/host/logs.ts';
+import { readJournal, summaryOf } from '../../../lab/host/logs.ts';
 import { enterCommand } from '../../../lab/machines/agent.ts';
 import { checkoutRoot } from '../../../lab/tools/paths.ts';
-import { isGood, reasonsOf } from '../../../shared/api/viewer.ts';
+import { isSettledAndHealthy, notReadyReasons } from '../../../shared/api/viewer.ts';
 import { connectViewer } from '../../../shared/api/viewer-client.ts';
-import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { systemClock } from '../../../shared/core/clock.ts';
 import { merge } from '../../../shared/core/documents.ts';
 
@@ -47,13 +47,16 @@ export function useLab(name) {
     const onlyCluster = async () =>
       (await lab.ask('inventory')).functions.map((each) => /^muster-(.+)-viewer$/.exec(each)?.[1]).find(Boolean);
     const client = await lab.client(LambdaClient);
-    return connectViewer({ client: () => client, cutoff: cutoffAt(systemClock) }, cluster ?? (await onlyCluster()));
+    return connectViewer(
+      { client: () => client, withTimeout: timeoutsOn(systemClock) },
+      cluster ?? (await onlyCluster()),
+    );
   }
 
   const lab = {
     layout,
     environment,
-    ask: (method, input = null) => ask(layout, method, input),
+    ask: (method, input = null) => callLab(layout, method, input),
     /** Works whether or not the lab is up. */
     tryLab: (...args) => start('bin/muster', ['lab', ...args], { ...process.env, MUSTER_LAB: name }),
     lab: (...args) => must(lab.tryLab(...args)),
@@ -77,7 +80,7 @@ export function useLab(name) {
     settled: (cluster) =>
       eventually(async () => {
         const status = await lab.status(cluster);
-        expect(isGood(status), reasonsOf(status).join('; ')).toBe(true);
+        expect(isSettledAndHealthy(status), notReadyReasons(status).join('; ')).toBe(true);
         return status;
       }),
     async explain(id) {
@@ -98,9 +101,9 @@ export function useLab(name) {
     showJournalOnFailure(context = { onTestFailed }) {
       const reader = readJournal(layout, 'now');
       context.onTestFailed(async () => {
-        const lines = (await reader.next()).filter(gistOf).slice(-80);
+        const lines = (await reader.next()).filter(summaryOf).slice(-80);
         console.log(
-          lines.map((line) => `${new Date(line.at).toISOString()} ${line.source} ${gistOf(line)}`).join('\n'),
+          lines.map((line) => `${new Date(line.at).toISOString()} ${line.source} ${summaryOf(line)}`).join('\n'),
         );
       });
     },
@@ -109,6 +112,6 @@ export function useLab(name) {
 }
 
 /** Kubernetes takes its own taints off a moment after a Node turns Ready. */
-export function chosenTaints({ spec }) {
+export function customTaints({ spec }) {
   return (spec.taints ?? []).filter(({ key }) => !key.startsWith('node.kubernetes.io/'));
 }

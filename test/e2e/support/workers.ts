@@ -31,7 +31,7 @@ export async function terminate(lab, InstanceId) {
 }
 
 /** Adds workers, and lets `rig` at them before Muster can run anything there. */
-export async function addRiggedWorkers(lab, count, rig) {
+export async function addWorkersWithSetup(lab, count, rig) {
   await lab.ask('addFault', { kind: 'throttle', action: 'SendCommand' });
   const ids = await addWorkers(lab, count);
   for (const id of ids) await eventually(() => lab.onMachine(id, 'true'));
@@ -58,7 +58,7 @@ chmod +x /usr/local/bin/kubeadm`,
 }
 
 /** What `prepare` printed on the machine, for each attempt. */
-export async function preparationsOf(lab, id) {
+export async function prepareOutputs(lab, id) {
   return (await lab.ask('commands'))
     .filter(({ script }) => script === 'prepare')
     .flatMap(({ invocations }) => invocations.filter(({ instanceId }) => instanceId === id))

@@ -6,7 +6,7 @@ import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as elb from 'aws-cdk-lib/aws-elasticloadbalancingv2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { localSettings } from '../../../cli/local-settings.ts';
+import { readLocalSettings } from '../../../cli/local-settings.ts';
 import { KubeadmCluster } from '../../../infra/index.ts';
 import { joinFiles } from '../../../shared/nodes/kubeadm/files.ts';
 import { aCluster, inspect, newApp, stackOf } from '../stack.ts';
@@ -186,9 +186,9 @@ describe('the hashes', () => {
     const file = { apiVersion: 'muster/v1', name: 'demo', kubernetesVersion: '1.34.3', nodeGroups };
     writeFileSync(config, JSON.stringify(file));
 
-    expect(hashesOf(localSettings({ config }))).toEqual(hashesOf(settings()));
-    expect(hashesOf(localSettings({ app: stack.node.root.outdir }))).toEqual(hashesOf(settings()));
-    expect(() => localSettings({ config }, 'other')).toThrow('the settings of demo, and not of other');
+    expect(hashesOf(readLocalSettings({ config }))).toEqual(hashesOf(settings()));
+    expect(hashesOf(readLocalSettings({ app: stack.node.root.outdir }))).toEqual(hashesOf(settings()));
+    expect(() => readLocalSettings({ config }, 'other')).toThrow('the settings of demo, and not of other');
   });
 
   it.each([

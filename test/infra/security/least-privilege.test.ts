@@ -2,7 +2,7 @@ import { globSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { ensureTool } from '../../../lab/tools/toolchain.ts';
-import { faultsOfGrants } from '../../grants/compare.ts';
+import { grantMismatches } from '../../grants/compare.ts';
 import { stackWithEveryGrant, statementsByFunction, statementsOf } from '../../grants/roles.ts';
 import { inspect, stackOf } from '../stack.ts';
 
@@ -54,7 +54,7 @@ describe("a function's role", () => {
   });
 
   it('is held to the actions that the tests used, each of which a failure names', () => {
-    const faults = faultsOfGrants(stack, 'access s3:GetObject\n').filter((fault) => fault.startsWith('access '));
+    const faults = grantMismatches(stack, 'access s3:GetObject\n').filter((fault) => fault.startsWith('access '));
 
     expect(faults).toEqual([
       expect.stringContaining('is granted secretsmanager:GetSecretValue, which no test'),

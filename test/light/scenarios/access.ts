@@ -9,7 +9,7 @@ import { SSMClient, StartSessionCommand } from '@aws-sdk/client-ssm';
 import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { connectOperator } from '../../../shared/api/operator-client.ts';
-import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { MINUTE, systemClock } from '../../../shared/core/clock.ts';
 import { eventually } from '../../e2e/support/lab.ts';
 import { freePort } from '../../ports.ts';
@@ -138,7 +138,7 @@ export function accessScenarios(lab) {
 
     it('can stop a group as an operator, but cannot restore as a viewer', async () => {
       const admin = await assume('Admins', 'bob');
-      const operate = connectOperator({ client: admin.client, cutoff: cutoffAt(systemClock) }, 'demo');
+      const operate = connectOperator({ client: admin.client, withTimeout: timeoutsOn(systemClock) }, 'demo');
 
       await operate({ ask: 'pause', group: 'general', reason: 'a test of access' });
       expect(await operate({ ask: 'resume', group: 'general' })).toMatchObject({ wasPaused: true });

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { checkoutRoot } from '../../../lab/tools/paths.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
-import { actionKinds, nothingReached, unreached } from '../coverage.ts';
+import { actionKinds, emptyCoverage, unreached } from '../coverage.ts';
 import { withoutLease } from '../mutants/removed-safeguards.ts';
 import { aCluster, WORKERS } from '../scenarios/support/cluster.ts';
 import { derivedSeeds } from './derived-seeds.ts';
@@ -32,7 +32,7 @@ describe('the lease', () => {
     simulation.scale(1);
     await simulation.until('it is being prepared', () => simulation.hosts.of(WORKERS)[0]?.machine.runs.length);
     // The first invocation stalls with a write in hand, while a second takes the join to its end.
-    const end = simulation.wire.meddle(({ name, process }) => {
+    const end = simulation.wire.intercept(({ name, process }) => {
       if (name !== 'ssm.SendCommand') return undefined;
       end();
       process.freeze(MINUTE);
@@ -48,6 +48,6 @@ describe('the report of what was never reached', () => {
     const { reached } = (await runSeed(1)).simulation;
     expect(actionKinds()).toEqual(expect.arrayContaining([...reached.actions, 'protect', 'unprotect']));
     expect(unreached(reached).actions).toHaveLength(actionKinds().length - reached.actions.size);
-    expect(unreached(nothingReached()).waits).toContain('last-voter');
+    expect(unreached(emptyCoverage()).waits).toContain('last-voter');
   });
 });

@@ -4,27 +4,27 @@ import { describeError } from '../../../shared/core/errors.ts';
 import type { Settings } from '../../../shared/spec/schema/settings.ts';
 import { Simulation, Violation } from '../simulation.ts';
 import { cluster, isTearingDown } from '../world/actual-state.ts';
-import { deployAddons } from '../world/addons.ts';
-import { type Dice, diceFor } from '../world/rng.ts';
+import { deployRandomAddons } from '../world/addons.ts';
+import { type Rng, seededRng } from '../world/rng.ts';
 import { FAULTS } from './faults.ts';
-import { randomNature } from './host-profiles.ts';
+import { randomProfile } from './host-profiles.ts';
 import { CONTROL_PLANE_OPERATIONS } from './operations/control-plane.ts';
-import { DISASTERS, followAdvice } from './operations/disasters.ts';
+import { DISASTERS, followRecoveryAdvice } from './operations/disasters.ts';
 import { NEWER, OLDER, ROLLOUT_OPERATIONS } from './operations/rollouts.ts';
 import { randomGroupSettings, WORKER_OPERATIONS } from './operations/workers.ts';
 import { installDeadWebhook, randomWorkloads, WORKLOAD_OPERATIONS } from './operations/workloads.ts';
 import { variantOf } from './variants.ts';
 
-export interface Result {
+export interface SeedResult {
   readonly simulation: Simulation;
   readonly violation?: string;
 }
 
 /** A storm seldom deploys them twice by chance, and only a second deploy drops one. */
-function changeAddons(simulation: Simulation, dice: Dice): void {
-  deployAddons(simulation, dice);
-  const again = () => isTearingDown(simulation) || deployAddons(simulation, dice);
-  if (dice.chance(0.5)) simulation.clock.after(dice.between(10 * SECOND, 90 * SECOND), again);
+function changeAddons(simulation: Simulation, rng: Rng): void {
+  deployRandomAddons(simulation, rng);
+  const again = () => isTearingDown(simulation) || deployRandomAddons(simulation, rng);
+  if (rng.chance(0.5)) simulation.clock.after(rng.between(10 * SECOND, 90 * SECOND), again);
 }
 
 const OPERATIONS = [
@@ -36,14 +36,14 @@ const OPERATIONS = [
 ];
 const SETTLE_WITHIN = 45 * MINUTE;
 
-export async function runSeed(seed: number): Promise<Result> {
-  const dice = diceFor(seed, 'mix');
-  const simulation = new Simulation({ seed, settings: randomSettings(dice, variantOf(seed).workers) });
+export async function runSeed(seed: number): Promise<SeedResult> {
+  const rng = seededRng(seed, 'mix');
+  const simulation = new Simulation({ seed, settings: randomSettings(rng, variantOf(seed).workers) });
   // Lambda ends an invocation for one.
   const onUnhandled = (error: unknown) => simulation.violate(`a rejection was not handled: ${describeError(error)}`);
   process.on('unhandledRejection', onUnhandled);
   try {
-    await live(simulation, dice, seed);
+    await live(simulation, rng, seed);
     return { simulation };
   } catch (error) {
     if (!(error instanceof Violation)) throw new Error(`seed ${seed}: ${describeError(error)}`, { cause: error });
@@ -53,49 +53,49 @@ export async function runSeed(seed: number): Promise<Result> {
   }
 }
 
-async function live(simulation: Simulation, dice: Dice, seed: number): Promise<void> {
-  const startsCalm = dice.chance(0.4);
-  const { fault, lasts = 0, workers = dice.between(0, 4) } = variantOf(seed);
-  simulation.mayLoseQuorum = dice.chance(0.3);
-  if (simulation.mayLoseQuorum) followAdvice(simulation);
-  furnishOnceInitialised(simulation, dice);
-  if (diceFor(seed, 'webhook').chance(0.2)) installDeadWebhook(simulation);
+async function live(simulation: Simulation, rng: Rng, seed: number): Promise<void> {
+  const startsCalm = rng.chance(0.4);
+  const { fault, lasts = 0, workers = rng.between(0, 4) } = variantOf(seed);
+  simulation.mayLoseQuorum = rng.chance(0.3);
+  if (simulation.mayLoseQuorum) followRecoveryAdvice(simulation);
+  furnishOnceInitialised(simulation, rng);
+  if (seededRng(seed, 'webhook').chance(0.2)) installDeadWebhook(simulation);
   if (startsCalm) await simulation.create(workers).settle();
-  fault?.(simulation, diceFor(seed, 'variant'));
-  await storm(simulation, dice, () => startsCalm || simulation.create(workers));
-  if (dice.chance(0.08)) {
+  fault?.(simulation, seededRng(seed, 'variant'));
+  await storm(simulation, rng, () => startsCalm || simulation.create(workers));
+  if (rng.chance(0.08)) {
     return simulation.tearDown(startsCalm ? 'DELETE_IN_PROGRESS' : 'ROLLBACK_IN_PROGRESS', 10 * MINUTE);
   }
   await simulation.settle(SETTLE_WITHIN + lasts);
   // What was sent late has now had its chance to do harm.
   await simulation.runFor(2 * MINUTE);
   await simulation.settle(SETTLE_WITHIN + lasts);
-  if (dice.chance(0.2)) await simulation.tearDown();
+  if (rng.chance(0.2)) await simulation.tearDown();
 }
 
-function randomSettings(dice: Dice, workers?: number): Partial<Settings> {
-  const drainTimeout = dice.pick(['1m', '2m', '5m']);
+function randomSettings(rng: Rng, workers?: number): Partial<Settings> {
+  const drainTimeout = rng.pick(['1m', '2m', '5m']);
   return {
-    kubernetesVersion: dice.chance(0.5) ? OLDER : NEWER,
-    network: dice.chance(0.1) ? 'none' : 'cilium',
-    recovery: dice.chance(0.15) ? 'manual' : 'automatic',
-    controlPlane: { size: dice.pick([1, 1, 3, 3, 3, 5] as const), drainTimeout },
-    nodeGroups: { general: { minSize: 0, drainTimeout, ...randomGroupSettings(dice, workers) } },
+    kubernetesVersion: rng.chance(0.5) ? OLDER : NEWER,
+    network: rng.chance(0.1) ? 'none' : 'cilium',
+    recovery: rng.chance(0.15) ? 'manual' : 'automatic',
+    controlPlane: { size: rng.pick([1, 1, 3, 3, 3, 5] as const), drainTimeout },
+    nodeGroups: { general: { minSize: 0, drainTimeout, ...randomGroupSettings(rng, workers) } },
     timers: {
-      joinDeadline: dice.pick(['3m', '5m', '10m']),
-      hookTimeout: dice.pick(['10m', '30m']),
+      joinDeadline: rng.pick(['3m', '5m', '10m']),
+      hookTimeout: rng.pick(['10m', '30m']),
       absenceGrace: '5m',
       revivalDeadline: '3m',
-      unhealthyAfter: dice.pick(['2m', '5m']),
+      unhealthyAfter: rng.pick(['2m', '5m']),
     },
   };
 }
 
 /** The cluster's users arrive: with workloads, and with a network of their own where Muster brings none. */
-function furnishOnceInitialised(simulation: Simulation, dice: Dice): void {
-  const workloads = randomWorkloads(dice);
+function furnishOnceInitialised(simulation: Simulation, rng: Rng): void {
+  const workloads = randomWorkloads(rng);
   const { clock, spec } = simulation;
-  const networkDelay = dice.between(0, 90 * SECOND);
+  const networkDelay = rng.between(0, 90 * SECOND);
   function installNetwork(): void {
     const store = cluster(simulation)?.store;
     if (!store?.hasNetwork) store?.installNetwork();
@@ -113,19 +113,19 @@ function furnishOnceInitialised(simulation: Simulation, dice: Dice): void {
   });
 }
 
-async function storm(simulation: Simulation, dice: Dice, begin: () => unknown): Promise<void> {
+async function storm(simulation: Simulation, rng: Rng, begin: () => unknown): Promise<void> {
   const { clock, hosts, timeline } = simulation;
-  const endsAt = clock.now() + dice.between(2 * MINUTE, 6 * MINUTE);
+  const endsAt = clock.now() + rng.between(2 * MINUTE, 6 * MINUTE);
   // Each seed has its own few kinds of fault, so that they meet each other often.
-  const kinds = Object.entries(FAULTS).filter(() => dice.chance(0.3));
+  const kinds = Object.entries(FAULTS).filter(() => rng.chance(0.3));
   const active = new Map<string, Cancel>();
 
   function beginFault(): void {
-    const [name, fault] = dice.pick(kinds) ?? [];
+    const [name, fault] = rng.pick(kinds) ?? [];
     if (!name || !fault || active.has(name)) return;
     timeline.note('fault', `begins: ${name}`);
-    const stop = fault(simulation, dice);
-    const cancel = clock.after(dice.between(10 * SECOND, 90 * SECOND), () => active.get(name)?.());
+    const stop = fault(simulation, rng);
+    const cancel = clock.after(rng.between(10 * SECOND, 90 * SECOND), () => active.get(name)?.());
     active.set(name, () => {
       timeline.note('fault', `ends: ${name}`);
       active.delete(name);
@@ -134,14 +134,14 @@ async function storm(simulation: Simulation, dice: Dice, begin: () => unknown): 
     });
   }
 
-  hosts.natureOf = (launch) => randomNature(simulation, dice, launch);
+  hosts.profileOf = (launch) => randomProfile(simulation, rng, launch);
   begin();
   while (clock.now() < endsAt) {
-    if (dice.chance(0.7)) beginFault();
-    else dice.pick(simulation.mayLoseQuorum && dice.chance(0.3) ? DISASTERS : OPERATIONS)?.(simulation, dice);
-    await simulation.runFor(dice.between(0, 16 * SECOND));
+    if (rng.chance(0.7)) beginFault();
+    else rng.pick(simulation.mayLoseQuorum && rng.chance(0.3) ? DISASTERS : OPERATIONS)?.(simulation, rng);
+    await simulation.runFor(rng.between(0, 16 * SECOND));
   }
   for (const end of [...active.values()]) end();
-  hosts.natureOf = () => undefined;
+  hosts.profileOf = () => undefined;
   timeline.note('fault', 'the storm is over');
 }

@@ -1,9 +1,9 @@
 /** What a seed has beside its storm. That follows from its number, so that any run of seeds has each in turn. */
 
-import { giveCommands } from './operations/commands.ts';
+import { runRandomCommands } from './operations/commands.ts';
 import { deleteOneItem, deleteOneObject } from './operations/deletions.ts';
-import { LONGEST_REFUSAL, refuseOneRequest } from './operations/forbidden-requests.ts';
-import { doOneThingByHand } from './operations/manual-changes.ts';
+import { forbidOneRequest, MAX_REFUSAL } from './operations/forbidden-requests.ts';
+import { makeManualChange } from './operations/manual-changes.ts';
 import type { Operation } from './operations/operation.ts';
 
 interface Variant {
@@ -17,10 +17,10 @@ interface Variant {
 
 /** By the seed's last digit. */
 const FAULTS: Readonly<Record<number, Variant>> = {
-  1: { fault: giveCommands },
-  2: { fault: refuseOneRequest, lasts: LONGEST_REFUSAL },
+  1: { fault: runRandomCommands },
+  2: { fault: forbidOneRequest, lasts: MAX_REFUSAL },
   3: { fault: deleteOneObject },
-  4: { fault: doOneThingByHand },
+  4: { fault: makeManualChange },
   5: { fault: deleteOneItem },
 };
 

@@ -5,7 +5,7 @@ import { cluster } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
 
 export function checkAddons(world: World): void {
-  world.wire.witness(({ name, args }) => {
+  world.wire.onWrite(({ name, args }) => {
     if (name !== 'helm.install') return;
     const chart = args[1] as ChartSpec;
     const secrets = cluster(world)?.store.secrets.list() ?? [];

@@ -4,7 +4,7 @@ import { HOUR, MINUTE } from '../../../shared/core/clock.ts';
 import type { LaneReport } from '../../../shared/store/table/reports.ts';
 import { isTearingDown } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
-import { EXPLAINED_WITHIN, HINDSIGHT } from './tolerances.ts';
+import { EXPLAINED_WITHIN, MAX_STALENESS } from './tolerances.ts';
 
 const PAST_A_DEADLINE = 5 * MINUTE;
 
@@ -36,7 +36,7 @@ export function checkAlarms(world: World): void {
     const before = seen;
     seen = new Map();
     // A lane that is silent has an alarm of its own.
-    const reports = storage.records<LaneReport>('report').filter(({ at }) => clock.now() - at < HINDSIGHT);
+    const reports = storage.records<LaneReport>('report').filter(({ at }) => clock.now() - at < MAX_STALENESS);
     for (const wait of isTearingDown(world) ? [] : reports.flatMap(({ waits }) => waits)) {
       const { subject, reason, since } = wait;
       const key = `${subject} ${reason} ${since}`;

@@ -1,12 +1,12 @@
 import type { World } from '../world/world.ts';
 import { checkAddons } from './addons.ts';
 import { checkAlarms } from './alarms.ts';
-import { checkCauses } from './api-errors.ts';
-import { checkFounders } from './control-plane/first-node.ts';
+import { checkApiErrors } from './api-errors.ts';
+import { checkFirstNode } from './control-plane/first-node.ts';
 import { checkInit } from './control-plane/init.ts';
 import { checkMembership } from './control-plane/membership.ts';
 import { checkRecovery } from './control-plane/recovery.ts';
-import { checkControlPlanes } from './control-plane/removals.ts';
+import { checkControlPlaneRemovals } from './control-plane/removals.ts';
 import { checkRestores } from './control-plane/restores.ts';
 import { checkSkew } from './control-plane/version-skew.ts';
 import { checkBudgets } from './nodes/budgets.ts';
@@ -17,12 +17,12 @@ import { checkRecords } from './nodes/lifecycle-records.ts';
 import { checkRevisions } from './nodes/revisions.ts';
 import { checkRollouts } from './nodes/rollouts.ts';
 import { checkTargets } from './nodes/target-groups.ts';
-import { checkCalls } from './retries.ts';
+import { checkRetries } from './retries.ts';
 import { checkSecrets } from './secrets.ts';
 import { checkWaits } from './waits.ts';
 
 /** Sets every check to judge each side effect as it arrives. Answers with those that judge the state after a step. */
-export function watchPromises(world: World): (() => void)[] {
+export function startChecks(world: World): (() => void)[] {
   const inStateSince = trackLifecycles(world);
   checkHooks(world);
   checkSkew(world);
@@ -33,13 +33,13 @@ export function watchPromises(world: World): (() => void)[] {
   checkTargets(world);
   checkWaits(world, inStateSince);
   checkAlarms(world);
-  checkCauses(world);
-  checkCalls(world);
+  checkApiErrors(world);
+  checkRetries(world);
   return [
     checkInit(world),
-    checkFounders(world),
+    checkFirstNode(world),
     checkMembership(world),
-    checkControlPlanes(world),
+    checkControlPlaneRemovals(world),
     checkRecovery(world),
     checkRestores(world),
     checkRollouts(world),

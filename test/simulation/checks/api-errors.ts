@@ -3,15 +3,15 @@ import type { Write } from '../../../shared/clients/aws/table.ts';
 import { FORBIDDEN } from '../kubernetes/forbidden.ts';
 import { isTearingDown, waits } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
-import { EXPLAINED_WITHIN, LONGEST_PASS } from './tolerances.ts';
+import { EXPLAINED_WITHIN, MAX_PASS } from './tolerances.ts';
 
-export function checkCauses(world: World): void {
+export function checkApiErrors(world: World): void {
   const { wire, clock } = world;
   const refusals = new Map<string, number[]>();
   const refusedFor = new Map<string, number>();
   let shownAt = 0;
 
-  wire.onFate(({ process, name, args }, fate) => {
+  wire.onFault(({ process, name, args }, fate) => {
     // Nothing waits for an Event.
     if (fate !== 'forbidden' || name === 'kubernetes.recordEvent' || isTearingDown(world)) return;
     const now = clock.now();
@@ -26,13 +26,13 @@ export function checkCauses(world: World): void {
     for (const id of world.hosts.all.keys()) if (JSON.stringify(args).includes(id)) refusedFor.set(id, now);
   });
 
-  wire.witness(({ name, args }) => {
+  wire.onWrite(({ name, args }) => {
     if (name !== 'table.write' || refusals.size === 0) return;
     for (const write of args[0] as Write[]) {
       if (!('put' in write)) continue;
       const { partition, id, body } = write.put;
       if (partition === 'report' && body.includes(FORBIDDEN)) shownAt = clock.now();
-      if (!partition.startsWith('join#') || clock.now() - (refusedFor.get(id) ?? 0) > LONGEST_PASS / 2) continue;
+      if (!partition.startsWith('join#') || clock.now() - (refusedFor.get(id) ?? 0) > MAX_PASS / 2) continue;
       const { failure = '' } = JSON.parse(body);
       if (failure.startsWith('it did not join within') && !failure.includes(FORBIDDEN))
         world.violate(`${id} could get no token, and was given up for another reason: ${failure}`);

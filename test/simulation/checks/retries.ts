@@ -4,11 +4,11 @@ import type { World } from '../world/world.ts';
 
 const WINDOW = 10 * MINUTE;
 /** Of one change with the same arguments. */
-const MOST_REPEATS = 120;
+const MAX_REPEATS = 120;
 /** Two a second. */
-const MOST_PASSES = 1200;
+const MAX_PASSES = 1200;
 
-export function checkCalls(world: World): void {
+export function checkRetries(world: World): void {
   const counts = new Map<string, number>();
   world.clock.after(WINDOW, function forget() {
     world.clock.after(WINDOW, forget);
@@ -20,11 +20,11 @@ export function checkCalls(world: World): void {
     return times;
   }
 
-  world.wire.meddle(({ process: { lane }, service, name, isWrite, args }) => {
-    if (name === 'autoscaling.DescribeAutoScalingGroups' && count(lane) === MOST_PASSES)
+  world.wire.intercept(({ process: { lane }, service, name, isWrite, args }) => {
+    if (name === 'autoscaling.DescribeAutoScalingGroups' && count(lane) === MAX_PASSES)
       world.violate(`the ${lane} lane makes pass after pass without a pause`);
     if (!isWrite || service === 'leases' || service === 'queues') return undefined;
-    if (count(`${lane} ${name} ${JSON.stringify(args[0])}`) === MOST_REPEATS)
+    if (count(`${lane} ${name} ${JSON.stringify(args[0])}`) === MAX_REPEATS)
       world.violate(`the ${lane} lane repeats ${name} without backing off`);
     return undefined;
   });

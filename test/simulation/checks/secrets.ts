@@ -11,7 +11,7 @@ export function checkSecrets(world: World): () => void {
     for (const secret of secrets) if (text.includes(secret)) world.violate(`a secret is in ${where}`);
   }
 
-  world.wire.witness(({ name, args }) => {
+  world.wire.onWrite(({ name, args }) => {
     if (name === 'table.write' || name === 'ssm.SendCommand') search(name, JSON.stringify(args));
     const secret =
       (name === 'kubernetes.writeSecret' && (args[0] as KubernetesSecret).data['token-secret']?.toString()) ||

@@ -1,6 +1,6 @@
 import { isRunning } from '../../../lab/light/etcd-membership.ts';
 import { REPLACE_ANNOTATION } from '../../../shared/core/names.ts';
-import type { Memory } from '../../../shared/store/table/control-plane.ts';
+import type { StateRecord } from '../../../shared/store/table/control-plane.ts';
 import type { Cluster } from '../kubernetes/etcd-contents.ts';
 import { inService, isRestoring, targets } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
@@ -23,7 +23,7 @@ export function controlPlaneProblems(world: World, { etcd, store }: Cluster): st
       world.storage.records(name).length > 0 ? `a request in ${name} is open` : [],
     ),
     ...world.storage
-      .records<Memory>('control-plane')
+      .records<StateRecord>('control-plane')
       .flatMap((memory) => ('instanceId' in memory ? `the ${memory.about} of ${memory.instanceId} is left over` : [])),
     ...ids.flatMap((id) =>
       REPLACE_ANNOTATION in (store.nodes.get(id)?.annotations ?? {}) ? `${id} is not replaced` : [],

@@ -5,7 +5,7 @@ import { GROUP_LABEL, SETTINGS_ANNOTATION } from '../../../shared/core/names.ts'
 import { groupNamed } from '../../../shared/spec/spec.ts';
 import { webhooksIn } from '../kubernetes/admission.ts';
 import type { Cluster } from '../kubernetes/etcd-contents.ts';
-import { cluster, instances, journeys, waits } from '../world/actual-state.ts';
+import { cluster, instances, lifecycleRecords, waits } from '../world/actual-state.ts';
 import { addonProblems } from '../world/addons.ts';
 import type { World } from '../world/world.ts';
 import { differences } from './differences.ts';
@@ -35,7 +35,7 @@ export function unsettled(world: World): string[] {
     ...webhooksIn(made.store)
       .flatMap(({ matchConditions }) => matchConditions.flat())
       .flatMap(({ name }) => (name.startsWith('muster/') ? `a webhook still has the condition ${name}` : [])),
-    ...journeys(world).map(({ kind, instanceId }) => `the ${kind} of ${instanceId} is open`),
+    ...lifecycleRecords(world).map(({ kind, instanceId }) => `the ${kind} of ${instanceId} is open`),
     ...KEPT_WHILE_REPLACING.flatMap((partition) =>
       world.storage
         .records<{ instanceId: string }>(partition)

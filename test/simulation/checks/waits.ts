@@ -7,15 +7,15 @@ import { instances, isTearingDown, waits } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
 import { EXPLAINED_WITHIN } from './tolerances.ts';
 
-const LOOK_EVERY = MINUTE / 4;
+const LOOK_INTERVAL = MINUTE / 4;
 /** A report is cut off there. */
-const MOST_WAITS = 200;
+const MAX_WAITS = 200;
 
 export function checkWaits(world: World, inStateSince: (id: string) => number): void {
   const { clock } = world;
   const explainedAt = new Map<string, number>();
-  clock.after(LOOK_EVERY, function look() {
-    clock.after(LOOK_EVERY, look);
+  clock.after(LOOK_INTERVAL, function look() {
+    clock.after(LOOK_INTERVAL, look);
     const replacing = world.storage.records<Replacement>('replacement').map(({ instanceId }) => instanceId);
     const waiting = instances(world).filter(
       ({ id, state }) => state.endsWith(':Wait') || (state === 'Standby' && replacing.includes(id)),
@@ -29,7 +29,7 @@ export function checkWaits(world: World, inStateSince: (id: string) => number): 
           (subject === CLUSTER && reason === 'source-unknown') ||
           (state === 'Standby' && reason === 'repair-suspended'),
       );
-      if (isExplained || shown.length >= MOST_WAITS) explainedAt.set(id, clock.now());
+      if (isExplained || shown.length >= MAX_WAITS) explainedAt.set(id, clock.now());
       const since = Math.max(explainedAt.get(id) ?? 0, inStateSince(id));
       if (clock.now() - since > EXPLAINED_WITHIN) world.violate(`${id} waits, and no report says why`);
     }

@@ -11,7 +11,7 @@ import { kubernetesContract } from './kubernetes.ts';
 /** Its lanes are stopped, so that only the contract changes anything. */
 async function aClusterAtRest() {
   const simulation = await aCluster({ controlPlanes: 3, workers: 1 });
-  simulation.wire.meddle(() => 'killed-before');
+  simulation.wire.intercept(() => 'killed-before');
   const eventually: Eventually = async (assertion) => {
     for (let tries = 0; tries < 60; tries++) {
       if (

@@ -1,6 +1,6 @@
 /** A fail-closed webhook whose backend is down. The full lab shows what the real API server makes of a match condition. */
 import type { Admission, AdmissionConfiguration } from '../../../shared/clients/kubernetes/admission-types.ts';
-import { answered, type Store } from './store.ts';
+import { apiError, type Store } from './store.ts';
 
 const KIND = 'ValidatingWebhookConfiguration';
 
@@ -24,7 +24,7 @@ export function admit(store: Store, user: string): void {
   const refusing = webhooksIn(store).find(
     ({ matchConditions }) => !matchConditions.flat().some(({ expression }) => expression.includes(`"${user}"`)),
   );
-  if (refusing) throw answered(500, `failed calling webhook "${refusing.name}"`);
+  if (refusing) throw apiError(500, `failed calling webhook "${refusing.name}"`);
 }
 
 export function admissionCalls(reach: () => Store): Admission {
@@ -33,7 +33,7 @@ export function admissionCalls(reach: () => Store): Admission {
     async setMatchConditions(changed) {
       const store = reach();
       const found = webhooksIn(store).find(({ name }) => name === changed.name);
-      if (found && found.resourceVersion !== changed.resourceVersion) throw answered(409, 'it has changed');
+      if (found && found.resourceVersion !== changed.resourceVersion) throw apiError(409, 'it has changed');
       if (found) put(store, { ...changed, resourceVersion: store.newUid() });
     },
     daemonSetFailures: async () => [],

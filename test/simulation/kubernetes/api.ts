@@ -4,7 +4,7 @@ import { admissionCalls } from './admission.ts';
 import { endpointsOf } from './controllers.ts';
 import { deletePod, evict, statusOf } from './eviction.ts';
 import { amend } from './kubeadm.ts';
-import { answered, keyOf, type Objects, type Store } from './store.ts';
+import { apiError, keyOf, type Objects, type Store } from './store.ts';
 import { volumeBehind } from './volumes.ts';
 
 export const KUBERNETES_WRITES = [
@@ -34,7 +34,7 @@ export function memoryKubernetes(reach: () => Store): Kubernetes {
       const node = required(nodes, meant);
       const denial = admitNodeUpdate(node);
       if (denial) throw denial;
-      if (patch.taints && node.resourceVersion !== meant.resourceVersion) throw answered(409, 'the Node has changed');
+      if (patch.taints && node.resourceVersion !== meant.resourceVersion) throw apiError(409, 'the Node has changed');
       nodes.put({
         ...node,
         labels: patched(node.labels, patch.labels),
@@ -97,7 +97,7 @@ export function memoryKubernetes(reach: () => Store): Kubernetes {
     async decide(meant, decision) {
       const { requests } = reach();
       const request = required(requests, meant);
-      if (request.decision && request.decision !== decision) throw answered(422, 'a decision cannot be changed');
+      if (request.decision && request.decision !== decision) throw apiError(422, 'a decision cannot be changed');
       requests.put({ ...request, isDecided: true, decision });
     },
     deleteSigningRequest: async (request) => removeSame(reach().requests, request),
@@ -164,7 +164,7 @@ function same<T extends Identified>(objects: Objects<T>, meant: Identified): T |
 
 function required<T extends Identified>(objects: Objects<T>, meant: Identified): T {
   const found = same(objects, meant);
-  if (!found) throw answered(objects.get(keyOf(meant)) ? 409 : 404, `${meant.name} is gone`);
+  if (!found) throw apiError(objects.get(keyOf(meant)) ? 409 : 404, `${meant.name} is gone`);
   return found;
 }
 
@@ -211,6 +211,6 @@ function runJob(store: Store, { metadata, spec }: Manifest): void {
 function guardNodes(store: Store, manifest: Manifest): void {
   const webhooks = manifest.webhooks as { name: string; rules: { resources: string[] }[] }[];
   const dead = webhooks.find(({ rules }) => rules.some(({ resources }) => resources.includes('nodes')));
-  store.admitNodeUpdate = () => dead && answered(500, `failed calling webhook "${dead.name}"`);
+  store.admitNodeUpdate = () => dead && apiError(500, `failed calling webhook "${dead.name}"`);
   store.manifests.set(`${manifest.kind} ${manifest.metadata.name}`, manifest);
 }

@@ -6,13 +6,13 @@ import type { Store } from './store.ts';
 
 const KINDS = ['nodes', 'pods', 'budgets', 'requests', 'secrets'] as const;
 
-export interface Image {
+export interface EtcdContents {
   readonly revision: number;
   readonly workloads: readonly Workload[];
   loadInto(cluster: Cluster): void;
 }
 
-export function imageOf({ store, controllers, etcd }: Cluster, revision: number): Image {
+export function etcdContentsOf({ store, controllers, etcd }: Cluster, revision: number): EtcdContents {
   const objects = KINDS.map((kind) => [kind, store[kind].list()] as const);
   const nodes = store.nodes.list();
   const manifests = [...store.manifests];
@@ -36,9 +36,9 @@ export function imageOf({ store, controllers, etcd }: Cluster, revision: number)
 }
 
 export interface Cluster {
-  readonly founder: string;
+  readonly firstNode: string;
   /** What it was restored from. */
-  readonly image?: Image;
+  readonly image?: EtcdContents;
   readonly etcd: EtcdCluster;
   readonly store: Store;
   readonly controllers: Controllers;

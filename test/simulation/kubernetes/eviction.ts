@@ -1,6 +1,6 @@
 /** Budgets and the Eviction API. Written apart from the product's reading of them, so that each checks the other. */
 import type { Budget, NodeTaint, Refusal, Toleration } from '../../../shared/clients/kubernetes/types.ts';
-import { answered, type Store, type StoredBudget, type StoredPod } from './store.ts';
+import { apiError, type Store, type StoredBudget, type StoredPod } from './store.ts';
 
 export const isFinished = ({ phase }: StoredPod): boolean => phase === 'Succeeded' || phase === 'Failed';
 
@@ -12,7 +12,7 @@ function selects({ namespace, selector }: StoredBudget, pod: StoredPod): boolean
   });
 }
 
-export function budgetsOver(store: Store, pod: StoredPod): StoredBudget[] {
+export function budgetsSelecting(store: Store, pod: StoredPod): StoredBudget[] {
   return store.budgets.list().filter((budget) => selects(budget, pod));
 }
 
@@ -40,10 +40,10 @@ export function evict(store: Store, pod: StoredPod): Refusal | undefined {
   const denial = store.admitEviction(pod);
   if (denial) return { message: denial.message, isByBudget: false };
   const isExempt = pod.phase === 'Pending' || isFinished(pod) || pod.isTerminating;
-  const [budget, another] = isExempt ? [] : budgetsOver(store, pod);
-  if (another) return { message: answered(500, 'the pod has more than one budget').message, isByBudget: false };
+  const [budget, another] = isExempt ? [] : budgetsSelecting(store, pod);
+  if (another) return { message: apiError(500, 'the pod has more than one budget').message, isByBudget: false };
   if (budget && !permits(statusOf(store, budget), pod)) {
-    return { message: answered(429, 'its disruption budget forbids it').message, isByBudget: true };
+    return { message: apiError(429, 'its disruption budget forbids it').message, isByBudget: true };
   }
   deletePod(store, pod, pod.gracePeriod);
   return undefined;

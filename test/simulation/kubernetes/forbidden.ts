@@ -1,11 +1,11 @@
 import type { Refusal } from '../../../shared/clients/kubernetes/types.ts';
-import { answered } from './store.ts';
+import { apiError } from './store.ts';
 
 export const FORBIDDEN = 'a policy forbids it';
 
 /** As the real client, which answers with the refusal of an eviction, and throws any other. */
 export function forbid(call: string): Refusal {
-  const error = answered(403, FORBIDDEN);
+  const error = apiError(403, FORBIDDEN);
   if (call !== 'kubernetes.evict') throw error;
   return { message: error.message, isByBudget: false };
 }

@@ -6,13 +6,13 @@ import type { Clock } from '../../../shared/core/clock.ts';
 import type { MemoryBucket } from '../world/aws/bucket.ts';
 import { admit } from './admission.ts';
 import type { Cluster } from './etcd-contents.ts';
-import { type Image, imageOf } from './etcd-contents.ts';
+import { type EtcdContents, etcdContentsOf } from './etcd-contents.ts';
 import { deletePod } from './eviction.ts';
 import { settingsIn } from './kubeadm.ts';
 import { API_HOST, type Network } from './network.ts';
 import { KUBELET_REQUEST, requestFor } from './signing-requests.ts';
-import { lacksMirrorPod, showStaticPods } from './static-pods.ts';
-import { answered, keyOf, type Store } from './store.ts';
+import { lacksMirrorPod, putMirrorPods } from './static-pods.ts';
+import { apiError, keyOf, type Store } from './store.ts';
 
 export interface Attachment {
   readonly network: Network;
@@ -20,17 +20,17 @@ export interface Attachment {
   readonly bucket: MemoryBucket;
   readonly id: string;
   readonly address: string;
-  readonly posesAs?: string;
+  readonly impersonates?: string;
   /** Told of each thing that the machine does to its cluster, before it is done. */
-  tell(deed: Deed): void;
+  emit(action: MachineAction): void;
 }
 
-export type Deed =
+export type MachineAction =
   'found' | 'restore' | 'add-learner' | 'start-member' | 'promote' | 'register' | 'ready' | 'stop-kubelet';
 
 export function linkTo(attachment: Attachment): ClusterLink {
-  const { network, bucket, id, address, tell } = attachment;
-  let database: Image | undefined;
+  const { network, bucket, id, address, emit } = attachment;
+  let database: EtcdContents | undefined;
   let joined: Cluster | undefined;
 
   function cluster(): Cluster {
@@ -68,32 +68,32 @@ export function linkTo(attachment: Attachment): ClusterLink {
     },
     controlPlane: {
       async found(name) {
-        tell(database ? 'restore' : 'found');
+        emit(database ? 'restore' : 'found');
         network.found(name, address, database);
         joined = network.clusters.at(-1);
       },
       areMembersHealthy: async () => cluster().etcd.members.every(isRunning),
       async addLearner() {
-        tell('add-learner');
+        emit('add-learner');
         cluster().etcd.addLearner(address);
       },
       async startMember(name) {
-        tell('start-member');
+        emit('start-member');
         cluster().etcd.start(address, name);
       },
       async promote() {
-        tell('promote');
+        emit('promote');
         cluster().etcd.promote(address);
       },
       async startApiServer() {
         cluster().apiServers.add(address);
-        showStaticPods(cluster().store, id);
+        putMirrorPods(cluster().store, id);
       },
       stopApiServer: () => void joined?.apiServers.delete(address),
       stop() {
         const member = joined?.etcd.at(address);
         const isInStep = member?.name === id && isRunning(member) && !member.awaitsQuorum && !member.isCutOff;
-        if (joined && isInStep) database = imageOf(joined, joined.etcd.revision);
+        if (joined && isInStep) database = etcdContentsOf(joined, joined.etcd.revision);
         // Another machine may have this address by now.
         if (member && member.name !== id && member.name !== '') return;
         joined?.apiServers.delete(address);
@@ -103,7 +103,7 @@ export function linkTo(attachment: Attachment): ClusterLink {
   };
 }
 
-function bootstrapLink({ clock, posesAs }: Attachment, reach: () => Store, token: string): BootstrapLink {
+function bootstrapLink({ clock, impersonates }: Attachment, reach: () => Store, token: string): BootstrapLink {
   const [id, secret] = token.split('.');
   const user = `system:bootstrap:${id}`;
 
@@ -111,10 +111,10 @@ function bootstrapLink({ clock, posesAs }: Attachment, reach: () => Store, token
     const store = reach();
     const data = store.secrets.get(`kube-system/bootstrap-token-${id}`)?.data ?? {};
     const isValid = String(data['token-secret']) === secret && Date.parse(String(data.expiration)) > clock.now();
-    if (!isValid) throw answered(401, 'Unauthorized');
+    if (!isValid) throw apiError(401, 'Unauthorized');
     const subjects = (store.manifests.get(binding)?.subjects ?? []) as { name: string }[];
     const isBound = subjects.some(({ name }) => name === user || name === String(data['auth-extra-groups']));
-    if (!isBound) throw answered(403, `no ${binding} names this token`);
+    if (!isBound) throw apiError(403, `no ${binding} names this token`);
     return store;
   }
 
@@ -123,9 +123,9 @@ function bootstrapLink({ clock, posesAs }: Attachment, reach: () => Store, token
     async downloadCertificates() {
       const store = allowedBy('RoleBinding kubeadm:kubeadm-certs');
       // kubeadm reads the cluster's configuration just before.
-      if (!settingsIn(store, 'kubeadm-config')) throw answered(404, 'configmaps "kubeadm-config" not found');
+      if (!settingsIn(store, 'kubeadm-config')) throw apiError(404, 'configmaps "kubeadm-config" not found');
       const upload = store.secrets.get('kube-system/kubeadm-certs');
-      if (!upload) throw answered(404, 'secrets "kubeadm-certs" not found');
+      if (!upload) throw apiError(404, 'secrets "kubeadm-certs" not found');
       return upload.data;
     },
     async requestCertificate(node) {
@@ -141,7 +141,7 @@ function bootstrapLink({ clock, posesAs }: Attachment, reach: () => Store, token
         uid,
         requester: user,
         groups: ['system:bootstrappers', ...extraGroups, 'system:authenticated'],
-        pem: requestFor(posesAs ?? node),
+        pem: requestFor(impersonates ?? node),
         isDecided: false,
       });
       return name;
@@ -151,7 +151,7 @@ function bootstrapLink({ clock, posesAs }: Attachment, reach: () => Store, token
 }
 
 function kubeletLink(
-  { network, address, tell }: Attachment,
+  { network, address, emit }: Attachment,
   registration: Registration,
   reach: () => Cluster,
 ): KubeletLink {
@@ -168,7 +168,7 @@ function kubeletLink(
       const { store } = reach();
       if (store.nodes.get(name)) return;
       admit(store, `system:node:${name}`);
-      tell('register');
+      emit('register');
       const blank = { annotations: {}, version, isReady: false, condition: '', isCordoned: false };
       store.nodes.put({
         ...blank,
@@ -184,13 +184,13 @@ function kubeletLink(
       const { store, apiServers } = reach();
       const { nodes } = store;
       const node = nodes.get(name);
-      if (node && isReady) tell('ready');
+      if (node && isReady) emit('ready');
       if (node) nodes.put({ ...node, version, isReady, condition });
-      if (apiServers.has(address)) showStaticPods(store, name);
+      if (apiServers.has(address)) putMirrorPods(store, name);
     },
     async pods() {
       const { store, apiServers } = reach();
-      if (apiServers.has(address) && lacksMirrorPod(store, name)) showStaticPods(store, name);
+      if (apiServers.has(address) && lacksMirrorPod(store, name)) putMirrorPods(store, name);
       return store.pods
         .list()
         .filter((pod) => pod.node === name)
@@ -206,17 +206,17 @@ function kubeletLink(
       const { store, pod } = change(meant);
       if (pod) deletePod(store, { ...pod, phase: 'Failed', isReady: false }, 0);
     },
-    attend(onChange) {
+    startSync(onChange) {
       network.renew(name);
-      network.attended.add(name);
+      network.liveKubelets.add(name);
       const stop = network.listen((what, node) => {
         if (what === 'all' ? (node ?? name) === name : what === 'network' || node === name) onChange(what === 'all');
       });
       return () => {
         stop();
-        tell('stop-kubelet');
-        network.attended.delete(name);
-        network.letLapse(name);
+        emit('stop-kubelet');
+        network.liveKubelets.delete(name);
+        network.stopRenewing(name);
       };
     },
   };

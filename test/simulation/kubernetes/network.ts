@@ -2,11 +2,11 @@
 
 import { EtcdCluster, memoryEtcd } from '../../../lab/light/etcd-membership.ts';
 import type { Cancel, Clock } from '../../../shared/core/clock.ts';
-import type { Dice } from '../world/rng.ts';
+import type { Rng } from '../world/rng.ts';
 import { startControllers } from './controllers.ts';
-import type { Cluster, Image } from './etcd-contents.ts';
+import type { Cluster, EtcdContents } from './etcd-contents.ts';
 import { installAddons } from './kubeadm.ts';
-import { letLeaseLapse } from './node-lease.ts';
+import { scheduleLeaseExpiry } from './node-lease.ts';
 import { type Change, Store } from './store.ts';
 
 export const API_HOST = 'api.simulation.test';
@@ -19,27 +19,27 @@ export class Network {
   isApiDown = false;
   readonly etcd = memoryEtcd((address) => this.clusterAt(address)?.etcd);
   /** The Nodes whose kubelet runs. */
-  readonly attended = new Set<string>();
+  readonly liveKubelets = new Set<string>();
   /** What each machine's kubelet runs, and its API server if it has one. */
   readonly versions = new Map<string, string>();
   /** While true, no machine reaches the bucket. */
   isBucketDown = false;
   readonly #listeners = new Set<(change: Change | 'all', node?: string) => void>();
   readonly #clock: Clock;
-  readonly #dice: Dice;
+  readonly #rng: Rng;
   readonly #lapses = new Map<string, Cancel>();
 
-  constructor(clock: Clock, dice: Dice) {
+  constructor(clock: Clock, rng: Rng) {
     this.#clock = clock;
-    this.#dice = dice;
+    this.#rng = rng;
   }
 
-  found(name: string, address: string, image?: Image): void {
-    const newId = (): string => `18${this.#dice.between(1e14, 4e14)}001`;
+  found(name: string, address: string, image?: EtcdContents): void {
+    const newId = (): string => `18${this.#rng.between(1e14, 4e14)}001`;
     const store = new Store(this.#clock, image && `${this.clusters.length}.`);
     const etcd = new EtcdCluster(this.#clock, newId, { name, address });
     const controllers = startControllers(store, this.#clock);
-    const cluster = { founder: name, image, etcd, store, controllers, apiServers: new Set<string>() };
+    const cluster = { firstNode: name, image, etcd, store, controllers, apiServers: new Set<string>() };
     this.clusters.push(cluster);
     if (image) image.loadInto(cluster);
     else installAddons(store);
@@ -48,8 +48,8 @@ export class Network {
       if (etcd.hasQuorum) etcd.revision++;
       for (const listener of this.#listeners) listener(change, node);
     });
-    for (const node of store.nodes.list()) if (!this.attended.has(node.name)) this.letLapse(node.name);
-    if (image) this.putOutOfStep();
+    for (const node of store.nodes.list()) if (!this.liveKubelets.has(node.name)) this.stopRenewing(node.name);
+    if (image) this.resyncKubelets();
   }
 
   /** Hears the changes of whichever cluster serves. */
@@ -59,15 +59,15 @@ export class Network {
   }
 
   /** Makes one kubelet, or all, report everything again. */
-  putOutOfStep(node?: string): void {
+  resyncKubelets(node?: string): void {
     for (const listener of this.#listeners) listener('all', node);
   }
 
-  letLapse(name: string): void {
+  stopRenewing(name: string): void {
     this.renew(name);
     const store = this.clusters.at(-1)?.store;
     const node = store?.nodes.get(name);
-    if (store && node) this.#lapses.set(name, letLeaseLapse(store, this.#clock, node));
+    if (store && node) this.#lapses.set(name, scheduleLeaseExpiry(store, this.#clock, node));
   }
 
   renew(name: string): void {

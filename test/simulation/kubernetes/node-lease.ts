@@ -7,7 +7,7 @@ const NODE_MONITOR_GRACE = 40 * SECOND;
 const UNREACHABLE_TOLERATION = 5 * MINUTE;
 
 /** Cancel it when the kubelet is back. */
-export function letLeaseLapse(store: Store, clock: Clock, { name, uid }: StoredNode): Cancel {
+export function scheduleLeaseExpiry(store: Store, clock: Clock, { name, uid }: StoredNode): Cancel {
   const pods = () => (store.nodes.get(name)?.uid === uid ? store.pods.list().filter(({ node }) => node === name) : []);
   const timers = [
     clock.after(NODE_MONITOR_GRACE, () => {

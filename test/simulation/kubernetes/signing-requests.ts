@@ -15,13 +15,13 @@ export async function signedRequest(node: string): Promise<string> {
   return request.toString('pem');
 }
 
-export const NOBODY = `i-${'0'.repeat(17)}`;
+export const UNKNOWN_INSTANCE = `i-${'0'.repeat(17)}`;
 
-const TEMPLATE = atob((await signedRequest(NOBODY)).replace(/-----.*?-----|\s/g, ''));
+const TEMPLATE = atob((await signedRequest(UNKNOWN_INSTANCE)).replace(/-----.*?-----|\s/g, ''));
 
 /** Signing takes real time, so one request is made in advance and renamed. Only an API server checks the signature. */
 export function requestFor(instanceId: string): string {
-  if (instanceId.length !== NOBODY.length) throw new Error(`${instanceId} is not as long as an instance id`);
-  const body = btoa(TEMPLATE.replace(NOBODY, instanceId));
+  if (instanceId.length !== UNKNOWN_INSTANCE.length) throw new Error(`${instanceId} is not as long as an instance id`);
+  const body = btoa(TEMPLATE.replace(UNKNOWN_INSTANCE, instanceId));
   return `-----BEGIN CERTIFICATE REQUEST-----\n${body}\n-----END CERTIFICATE REQUEST-----\n`;
 }

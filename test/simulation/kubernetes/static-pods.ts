@@ -8,7 +8,7 @@ export function lacksMirrorPod(store: Store, node: string): boolean {
 }
 
 /** A control plane's kubelet mirrors its static pods in the API. */
-export function showStaticPods(store: Store, node: string): void {
+export function putMirrorPods(store: Store, node: string): void {
   if (!store.nodes.get(node)) return;
   for (const component of COMPONENTS) {
     store.pods.put({

@@ -168,6 +168,6 @@ export class Store {
   }
 }
 
-export function answered(status: number, message: string): Error {
+export function apiError(status: number, message: string): Error {
   return new Error(`Kubernetes answered ${status}: ${message}`);
 }

@@ -1,6 +1,6 @@
 import { MINUTE } from '../../../shared/core/clock.ts';
-import { requests } from '../../../shared/store/table/addons.ts';
-import { aChart, declare } from '../world/addons.ts';
+import { addonRequests } from '../../../shared/store/table/addons.ts';
+import { aChart, declareAddons } from '../world/addons.ts';
 import { type Mutant, withKubernetes } from './mutant.ts';
 
 export const MUTANTS: Mutant[] = [
@@ -11,10 +11,10 @@ export const MUTANTS: Mutant[] = [
       secretsLabelled: async (namespace, selector) =>
         selector.endsWith('name=web') ? [] : real.secretsLabelled(namespace, selector),
     })),
-    async story(simulation) {
-      declare(simulation, { web: aChart('web') });
+    async scenario(simulation) {
+      declareAddons(simulation, { web: aChart('web') });
       await simulation.runFor(2 * MINUTE);
-      await simulation.storage.table.write([requests.put('web', { name: 'web', at: simulation.clock.now() })]);
+      await simulation.storage.table.write([addonRequests.put('web', { name: 'web', at: simulation.clock.now() })]);
       await simulation.runFor(2 * MINUTE);
     },
   },

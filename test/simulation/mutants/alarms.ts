@@ -12,6 +12,6 @@ export const MUTANTS: Mutant[] = [
         return { ...plan, waits: [endless] };
       },
     })),
-    story: (simulation) => simulation.runFor(28 * MINUTE),
+    scenario: (simulation) => simulation.runFor(28 * MINUTE),
   },
 ];

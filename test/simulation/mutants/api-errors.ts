@@ -1,5 +1,5 @@
 import { MINUTE } from '../../../shared/core/clock.ts';
-import { refuse } from '../chaos/operations/forbidden-requests.ts';
+import { forbidRequest } from '../chaos/operations/forbidden-requests.ts';
 import type { Simulation } from '../simulation.ts';
 import { type Mutant, withKubernetes } from './mutant.ts';
 import { addWorker } from './scenarios.ts';
@@ -10,7 +10,7 @@ const losingTheAnswer = withKubernetes((real) => ({
 
 function refuseTokens(duration: number) {
   return async (simulation: Simulation) => {
-    const allow = refuse(simulation, 'writeSecret');
+    const allow = forbidRequest(simulation, 'writeSecret');
     addWorker(simulation);
     await simulation.runFor(duration);
     allow();
@@ -22,13 +22,13 @@ export const MUTANTS: Mutant[] = [
     flaw: "drops Kubernetes' answer from a wait",
     violation: 'keeps being refused, and no wait has the answer',
     alter: losingTheAnswer,
-    story: refuseTokens(8 * MINUTE),
+    scenario: refuseTokens(8 * MINUTE),
   },
   {
     flaw: "drops Kubernetes' answer from a join's failure",
     violation: 'could get no token, and was given up for another reason:',
     shape: { settings: { timers: { joinDeadline: '1m' } } },
     alter: losingTheAnswer,
-    story: refuseTokens(1.5 * MINUTE),
+    scenario: refuseTokens(1.5 * MINUTE),
   },
 ];

@@ -3,8 +3,8 @@ import { fileURLToPath } from 'node:url';
 import { describe, expect, it } from 'vitest';
 
 const SIMULATION = fileURLToPath(new URL('..', import.meta.url));
-/** They look a setting up, or read a version's number. */
-const NO_DECISIONS = ['groupNamed', 'minorOf'];
+/** They look a setting up, or read a version's number or a stored item. */
+const NO_DECISIONS = ['groupNamed', 'minorOf', 'decodeBody'];
 
 /** Types, names and units of time may come from the product. */
 function borrowedIn(source: string): string[] {
@@ -12,7 +12,7 @@ function borrowedIn(source: string): string[] {
   return [...imports]
     .filter(([, , file]) => file !== 'core/clock.ts' && file !== 'core/names.ts')
     .flatMap(([, names]) => names.split(/[{},]/).map((name) => name.trim()))
-    .filter((name) => name && !/^type |_(ANNOTATION|LABEL|TAG|TAINT)$|^(CLUSTER|SHIELDED)$/.test(name))
+    .filter((name) => name && !/^type |_(ANNOTATION|LABEL|TAG|TAINT)$|^CLUSTER$/.test(name))
     .filter((name) => !NO_DECISIONS.includes(name));
 }
 

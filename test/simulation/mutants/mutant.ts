@@ -2,11 +2,11 @@
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import type { Kubernetes } from '../../../shared/clients/kubernetes/types.ts';
 import type { Pass } from '../../../shared/controller/lane.ts';
-import { NOTHING } from '../../../shared/controller/plan.ts';
+import { EMPTY_PLAN } from '../../../shared/controller/plan.ts';
 import type { LaneName } from '../../../shared/core/names.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
-import type { Shape } from '../scenarios/support/cluster.ts';
+import type { ClusterOptions } from '../scenarios/support/cluster.ts';
 import type { Simulation } from '../simulation.ts';
 import type { Alterations, AnyLane, Clients } from '../world/lambda/lanes.ts';
 import type { World } from '../world/world.ts';
@@ -17,14 +17,14 @@ export interface Mutant {
   /** Part of what the check says. It includes the longest fixed part of that message. A `*` stands for any name. */
   readonly violation: string;
   /** The cluster, which has settled before the flaw comes in. */
-  readonly shape?: Shape;
+  readonly shape?: ClusterOptions;
   /** The flaw is there from the cluster's creation instead. */
   readonly isFromCreation?: boolean;
-  /** After the story and a minute more. The default is 8 minutes, and less makes the test faster. */
+  /** After the scenario and a minute more. The default is 8 minutes, and less makes the test faster. */
   readonly settlesWithin?: number;
   readonly alter: Alterations;
   /** What happens then. Muster without the flaw must settle after it. */
-  story?(simulation: Simulation): unknown;
+  scenario?(simulation: Simulation): unknown;
 }
 
 export type Context = Pass & Clients;
@@ -34,7 +34,7 @@ export function inLane(name: LaneName, change: (lane: AnyLane, world: World) => 
 }
 
 /** The lane plans from a snapshot that is not true. */
-export function seeing(name: LaneName, change: (snapshot) => object): Alterations {
+export function withSnapshot(name: LaneName, change: (snapshot) => object): Alterations {
   return inLane(name, (lane) => ({
     async observe(context) {
       const snapshot = await lane.observe(context);
@@ -60,24 +60,24 @@ export function withWorkerSettings(change: object): Alterations {
 }
 
 /** The lane also does this at the start of every pass. */
-export function alsoDoing(name: LaneName, deed: (context: Context, world: World) => unknown): Alterations {
+export function beforeEachPass(name: LaneName, action: (context: Context, world: World) => unknown): Alterations {
   return inLane(name, (lane, world) => ({
     async observe(context) {
-      await deed(context, world);
+      await action(context, world);
       return lane.observe(context);
     },
   }));
 }
 
 /** The lane also does this to each instance of the role that is in the state. */
-export function doingToEach(
+export function forEachInstance(
   name: LaneName,
   { role, state }: Pick<Instance, 'role' | 'state'>,
-  deed: (context: Context, instance: Instance, world: World) => unknown,
+  action: (context: Context, instance: Instance, world: World) => unknown,
 ): Alterations {
-  return alsoDoing(name, async (context, world) => {
+  return beforeEachPass(name, async (context, world) => {
     const all = (await context.autoScaling.groups(context.spec.name)).flatMap(({ instances }) => instances);
-    for (const each of all) if (each.role === role && each.state === state) await deed(context, each, world);
+    for (const each of all) if (each.role === role && each.state === state) await action(context, each, world);
   });
 }
 
@@ -96,7 +96,7 @@ export function skipping(...kinds: string[]): Alterations {
 
 /** No lane does anything, from the moment at which this holds. */
 export function idling(when: (world: World) => unknown = () => true): Alterations {
-  return { lane: (lane, world) => ({ ...lane, plan: (snapshot) => (when(world) ? NOTHING : lane.plan(snapshot)) }) };
+  return { lane: (lane, world) => ({ ...lane, plan: (snapshot) => (when(world) ? EMPTY_PLAN : lane.plan(snapshot)) }) };
 }
 
 /** Some of the Kubernetes client's methods are exchanged. */

@@ -42,7 +42,7 @@ function clauseOf(violation: string, clauses: string[]): string | undefined {
   return fitting.toSorted((a, b) => b.length - a.length)[0];
 }
 
-async function live({ shape, story, isFromCreation, settlesWithin = 8 * MINUTE }: Mutant, alter): Promise<void> {
+async function live({ shape, scenario, isFromCreation, settlesWithin = 8 * MINUTE }: Mutant, alter): Promise<void> {
   const inForce = {};
   const simulation = anAccount({ ...shape, alter: inForce }).create(shape?.workers ?? 0);
   if (!isFromCreation) {
@@ -50,7 +50,7 @@ async function live({ shape, story, isFromCreation, settlesWithin = 8 * MINUTE }
     await simulation.until('no function runs', () => simulation.functions.running().length === 0);
   }
   Object.assign(inForce, alter);
-  await story?.(simulation);
+  await scenario?.(simulation);
   await simulation.runFor(MINUTE);
   await simulation.settle(settlesWithin);
 }
@@ -64,7 +64,7 @@ describe.each(checks)('$file', ({ file, source }) => {
   for (const mutant of mutantsOf(file)) {
     it(`fails a Muster that ${mutant.flaw}`, async () => {
       await expect(live(mutant, mutant.alter)).rejects.toThrow(new RegExp(patternOf(mutant.violation)));
-      if (mutant.story || mutant.isFromCreation) await live(mutant, {});
+      if (mutant.scenario || mutant.isFromCreation) await live(mutant, {});
     });
   }
 });

@@ -1,14 +1,14 @@
 /** Muster with one safeguard taken out, to show that the checks can fail. */
 import type { ControlPlane } from '../../../functions/control-plane/state/world.ts';
-import { whoseTurn } from '../../../functions/reconcile/replacement/rollouts.ts';
+import { dueForRollout } from '../../../functions/reconcile/replacement/rollouts.ts';
 import type { World } from '../../../functions/reconcile/state/world.ts';
 import type { Table, Write } from '../../../shared/clients/aws/table.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import type { Alterations } from '../world/lambda/lanes.ts';
-import { seeing } from './mutant.ts';
+import { withSnapshot } from './mutant.ts';
 
 /** The cluster counts as initialised only while a control plane answers. */
-export const withoutInitRecord = seeing('control-plane', (world: ControlPlane) => {
+export const withoutInitRecord = withSnapshot('control-plane', (world: ControlPlane) => {
   if (world.init?.state !== 'done') return { ...world, wasInitialised: false };
   return isUnknown(world.members) ? { ...world, init: undefined, wasInitialised: false } : world;
 });
@@ -32,7 +32,7 @@ export const withoutLease: Alterations = {
 };
 
 /** An instance that one answer from EC2 leaves out counts as terminated. */
-export const withoutDoubtRule: Alterations = {
+export const missingMeansTerminated: Alterations = {
   clients: (clients) => ({
     ...clients,
     ec2: {
@@ -59,7 +59,7 @@ export const alwaysRolling: Alterations = {
           { ...each, stage: each.outdated.size > 0 ? ('rolling' as const) : each.stage },
         ]),
       );
-      return { ...world, rollouts, due: whoseTurn({ ...world, rollouts }) };
+      return { ...world, rollouts, due: dueForRollout({ ...world, rollouts }) };
     },
   }),
 };
@@ -77,7 +77,7 @@ export const withoutDecrement: Alterations = {
 };
 
 /** Every member counts towards the quorum, so any can be spared. */
-export const withoutQuorumCheck = seeing('control-plane', (world: ControlPlane) =>
+export const withoutQuorumCheck = withSnapshot('control-plane', (world: ControlPlane) =>
   isUnknown(world.members)
     ? world
     : { ...world, members: world.members.map((member) => ({ ...member, isHealthy: true })) },

@@ -1,5 +1,5 @@
 import { MINUTE } from '../../../shared/core/clock.ts';
-import { alsoDoing, apiOf, inLane, type Mutant } from './mutant.ts';
+import { apiOf, beforeEachPass, inLane, type Mutant } from './mutant.ts';
 
 export const MUTANTS: Mutant[] = [
   {
@@ -9,14 +9,14 @@ export const MUTANTS: Mutant[] = [
       plan: () => ({ actions: [{ kind: 'count', subject: String(clock.now()) }], waits: [] }),
       apply: async () => {},
     })),
-    story: (simulation) => simulation.runFor(8 * MINUTE),
+    scenario: (simulation) => simulation.runFor(8 * MINUTE),
   },
   {
     flaw: 'makes one change again and again',
     violation: 'without backing off',
-    alter: alsoDoing('join', async (context) => {
+    alter: beforeEachPass('join', async (context) => {
       for (let count = 0; count < 50; count++) await apiOf(context).deleteSecret({ namespace: 'default', name: 'old' });
     }),
-    story: (simulation) => simulation.runFor(3 * MINUTE),
+    scenario: (simulation) => simulation.runFor(3 * MINUTE),
   },
 ];

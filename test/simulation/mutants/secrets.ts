@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { collection } from '../../../shared/store/collection.ts';
 import { readAuthorities } from '../../../shared/store/secrets.ts';
-import { alsoDoing, type Mutant, withKubernetes } from './mutant.ts';
+import { beforeEachPass, type Mutant, withKubernetes } from './mutant.ts';
 import { addWorker } from './scenarios.ts';
 
 export const MUTANTS: Mutant[] = [
@@ -9,12 +9,12 @@ export const MUTANTS: Mutant[] = [
     flaw: 'seals nothing',
     violation: 'a secret is in ssm.SendCommand',
     alter: { clients: (clients) => ({ ...clients, seal: async (_, files) => Object.values(files).join() }) },
-    story: addWorker,
+    scenario: addWorker,
   },
   {
     flaw: 'keeps the authorities in the table',
     violation: 'a secret is in table.write',
-    alter: alsoDoing('control-plane', async ({ authorities, save }) =>
+    alter: beforeEachPass('control-plane', async ({ authorities, save }) =>
       save(collection('cache', z.unknown()).put('authorities', await readAuthorities(authorities))),
     ),
   },
@@ -27,6 +27,6 @@ export const MUTANTS: Mutant[] = [
         throw new Error(`could not write ${secret.data['token-secret']}`);
       },
     })),
-    story: addWorker,
+    scenario: addWorker,
   },
 ];

@@ -1,6 +1,6 @@
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { PORTS, REPLACE_ANNOTATION } from '../../../shared/core/names.ts';
-import { type InitRecord, inits, ONLY } from '../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, type InitRecord, inits } from '../../../shared/store/table/cluster.ts';
 import { replace, restore } from '../operator.ts';
 import { CONTROL_PLANE, firstInService, launched } from '../scenarios/support/cluster.ts';
 import type { Simulation } from '../simulation.ts';
@@ -17,7 +17,9 @@ function forgetThatItIsRestored(world: World): boolean {
   const [init] = world.storage.records<InitRecord>('init');
   const { at = Number.POSITIVE_INFINITY } = init?.recovery?.restored ?? {};
   if (init?.recovery && world.clock.now() > at + 2 * MINUTE) {
-    void world.storage.table.write([inits.put(ONLY, { ...init, recovery: { ...init.recovery, restored: undefined } })]);
+    void world.storage.table.write([
+      inits.put(CLUSTER_ID, { ...init, recovery: { ...init.recovery, restored: undefined } }),
+    ]);
     forgetful.add(world);
   }
   return forgetful.has(world);
@@ -30,7 +32,7 @@ export const MUTANTS: Mutant[] = [
     violation: 'the member * is missing',
     shape: { controlPlanes: 3 },
     alter: idling(),
-    story(simulation) {
+    scenario(simulation) {
       const { etcd } = simulation.cluster;
       etcd.remove(etcd.at(launched(simulation, CONTROL_PLANE, 2).address)?.id ?? '');
     },
@@ -40,7 +42,7 @@ export const MUTANTS: Mutant[] = [
     violation: 'the target * is missing',
     settlesWithin: 2 * MINUTE,
     alter: idling(),
-    story: (simulation) =>
+    scenario: (simulation) =>
       targetGroupOf(simulation).deregister({ address: launched(simulation, CONTROL_PLANE).address, port: PORTS.api }),
   },
   {
@@ -48,14 +50,14 @@ export const MUTANTS: Mutant[] = [
     violation: 'the target 10.0.9.9 * is left over',
     settlesWithin: 2 * MINUTE,
     alter: idling(),
-    story: (simulation) => targetGroupOf(simulation).register({ address: '10.0.9.9', port: PORTS.api }),
+    scenario: (simulation) => targetGroupOf(simulation).register({ address: '10.0.9.9', port: PORTS.api }),
   },
   {
     flaw: 'forgets that a restore has ended',
     violation: 'the cluster is being restored',
     settlesWithin: 30 * SECOND,
     alter: idling(forgetThatItIsRestored),
-    async story(simulation) {
+    async scenario(simulation) {
       simulation.mayLoseQuorum = true;
       restore(simulation);
       await simulation.until('it is restored', () => recovery(simulation)?.restored);
@@ -67,27 +69,27 @@ export const MUTANTS: Mutant[] = [
     violation: 'a request in replace#control-plane is open',
     settlesWithin: 4 * MINUTE,
     alter: idling(),
-    story: (simulation) => replace(simulation, firstInService(simulation, CONTROL_PLANE)),
+    scenario: (simulation) => replace(simulation, firstInService(simulation, CONTROL_PLANE)),
   },
   {
     flaw: 'replaces no control plane that is annotated',
     violation: '* is not replaced',
     settlesWithin: 4 * MINUTE,
     alter: idling(),
-    story: (simulation) => annotate(simulation, firstInService(simulation, CONTROL_PLANE), REPLACE_ANNOTATION),
+    scenario: (simulation) => annotate(simulation, firstInService(simulation, CONTROL_PLANE), REPLACE_ANNOTATION),
   },
   {
     flaw: 'keeps its records of a control plane that has left',
     violation: 'the shutdown of * is left over',
     settlesWithin: 4 * MINUTE,
-    alter: skipping('forget'),
-    story: terminateControlPlane,
+    alter: skipping('delete-state'),
+    scenario: terminateControlPlane,
   },
   {
     flaw: 'removes no stray member',
     violation: 'the member 10.0.9.9 is left over',
     alter: skipping('remove-member'),
-    story: ({ cluster }) => cluster.etcd.addLearner('10.0.9.9'),
+    scenario: ({ cluster }) => cluster.etcd.addLearner('10.0.9.9'),
   },
   {
     flaw: 'retires no certificate key',
@@ -102,6 +104,6 @@ export const MUTANTS: Mutant[] = [
         },
       }),
     },
-    story: terminateControlPlane,
+    scenario: terminateControlPlane,
   },
 ];

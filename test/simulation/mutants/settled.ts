@@ -1,9 +1,9 @@
-import { SHIELDED } from '../../../functions/reconcile/nodes/scale-down-protection.ts';
+import { PROTECTED_ANNOTATION } from '../../../functions/reconcile/nodes/scale-down-protection.ts';
 import type { NodePatch } from '../../../shared/clients/kubernetes/types.ts';
 import { combine, waitFor } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { SETTINGS_ANNOTATION } from '../../../shared/core/names.ts';
-import { jobs } from '../../../shared/store/table/addons.ts';
+import { addonJobs } from '../../../shared/store/table/addons.ts';
 import { shortfalls } from '../../../shared/store/table/replacements.ts';
 import { deployWorkers } from '../deploys.ts';
 import { installWebhook } from '../kubernetes/admission.ts';
@@ -12,8 +12,17 @@ import { CONTROL_PLANE, firstInService, launched, WORKERS } from '../scenarios/s
 import { restoreAndUndo } from '../scenarios/support/recovery.ts';
 import type { Simulation } from '../simulation.ts';
 import { annotate, deployGroup } from '../user-edits.ts';
-import { aChart, declare } from '../world/addons.ts';
-import { alsoDoing, apiOf, idling, inLane, type Mutant, seeing, skipping, withKubernetes } from './mutant.ts';
+import { aChart, declareAddons } from '../world/addons.ts';
+import {
+  apiOf,
+  beforeEachPass,
+  idling,
+  inLane,
+  type Mutant,
+  skipping,
+  withKubernetes,
+  withSnapshot,
+} from './mutant.ts';
 import { addWorker } from './scenarios.ts';
 
 const shape = { workers: 1 };
@@ -23,18 +32,18 @@ const quick = { settlesWithin: 30 * SECOND };
 const repairingSoon = { workers: 1, settings: { timers: { unhealthyAfter: '2m' } } };
 
 function patchingOnce(patch: NodePatch) {
-  return alsoDoing('reconcile', async (context) => {
+  return beforeEachPass('reconcile', async (context) => {
     const nodes = (await apiOf(context).nodes()).filter(({ labels }) => !labels.patched);
     for (const node of nodes) await apiOf(context).patchNode(node, { ...patch, labels: { patched: 'yes' } });
   });
 }
 
-const addChart = (simulation: Simulation) => declare(simulation, { web: aChart('web') });
+const addChart = (simulation: Simulation) => declareAddons(simulation, { web: aChart('web') });
 
 async function dropChart(simulation: Simulation): Promise<void> {
   addChart(simulation);
   await simulation.settle();
-  declare(simulation, {})();
+  declareAddons(simulation, {})();
 }
 
 const OF_GROUPS: Mutant[] = [
@@ -50,7 +59,7 @@ const OF_GROUPS: Mutant[] = [
     flaw: 'completes no launch hook',
     violation: '* is Pending:Wait',
     alter: skipping('continue-launch'),
-    story: addWorker,
+    scenario: addWorker,
   },
   {
     ...quick,
@@ -58,28 +67,28 @@ const OF_GROUPS: Mutant[] = [
     violation: '* is off',
     shape: { controlPlanes: 3 },
     alter: idling(),
-    story: (simulation) => simulation.cloud.ec2.stop(firstInService(simulation, CONTROL_PLANE)),
+    scenario: (simulation) => simulation.cloud.ec2.stop(firstInService(simulation, CONTROL_PLANE)),
   },
   {
     flaw: 'does not grow the control plane',
     violation: 'control-plane has 1 of 1, not 3',
     settlesWithin: 3 * MINUTE,
     alter: idling(),
-    story: (simulation) => simulation.resizeControlPlane(3),
+    scenario: (simulation) => simulation.resizeControlPlane(3),
   },
   {
     ...quick,
     flaw: 'lets Auto Scaling rebalance a group',
     violation: 'general has not had its processes suspended',
     alter: idling(),
-    story: ({ cloud }) => cloud.autoScaling.setSuspended(WORKERS, ['AZRebalance'], false),
+    scenario: ({ cloud }) => cloud.autoScaling.setSuspended(WORKERS, ['AZRebalance'], false),
   },
   {
     ...quick,
     flaw: "lowers a group's minimum for good",
     violation: 'general has lost its minimum',
     shape: { workers: 1, settings: { nodeGroups: { general: { minSize: 1 } } } },
-    alter: alsoDoing('reconcile', async ({ autoScaling, spec }) => {
+    alter: beforeEachPass('reconcile', async ({ autoScaling, spec }) => {
       for (const group of await autoScaling.groups(spec.name))
         if (group.name === WORKERS) await autoScaling.setMinimum(group, 0);
     }),
@@ -89,7 +98,7 @@ const OF_GROUPS: Mutant[] = [
     flaw: 'ends no shortfall',
     violation: 'a shortfall of general is left',
     alter: idling(),
-    story: ({ storage, clock }) =>
+    scenario: ({ storage, clock }) =>
       storage.table.write([shortfalls.put(WORKERS, { group: WORKERS, since: clock.now() })]),
   },
 ];
@@ -101,7 +110,7 @@ const OF_NODES: Mutant[] = [
     shape: repairingSoon,
     settlesWithin: 4 * MINUTE,
     alter: idling(),
-    async story(simulation) {
+    async scenario(simulation) {
       const { nodes } = simulation.cluster.store;
       const { id, machine } = launched(simulation, WORKERS);
       await machine.stopKubelet();
@@ -114,7 +123,7 @@ const OF_NODES: Mutant[] = [
     shape: repairingSoon,
     settlesWithin: 5 * MINUTE,
     alter: idling(),
-    story: (simulation) => launched(simulation, WORKERS).machine.stopKubelet(),
+    scenario: (simulation) => launched(simulation, WORKERS).machine.stopKubelet(),
   },
   { ...quick, flaw: 'leaves a Node cordoned', violation: '* is cordoned', alter: patchingOnce({ isCordoned: true }) },
   {
@@ -129,7 +138,7 @@ const OF_NODES: Mutant[] = [
     violation: '* is not labelled',
     shape,
     alter: idling(),
-    story: (simulation) => annotate(simulation, firstInService(simulation, WORKERS), SETTINGS_ANNOTATION)(),
+    scenario: (simulation) => annotate(simulation, firstInService(simulation, WORKERS), SETTINGS_ANNOTATION)(),
   },
   {
     ...quick,
@@ -137,7 +146,7 @@ const OF_NODES: Mutant[] = [
     violation: '* lacks the taint only',
     shape,
     alter: idling(),
-    story: (simulation) => deployGroup(simulation, { taints: [{ key: 'only', effect: 'NoSchedule' }] }),
+    scenario: (simulation) => deployGroup(simulation, { taints: [{ key: 'only', effect: 'NoSchedule' }] }),
   },
   {
     ...quick,
@@ -145,19 +154,19 @@ const OF_NODES: Mutant[] = [
     violation: '* is still kept from the autoscaler',
     shape,
     alter: idling(),
-    story: (simulation) => annotate(simulation, firstInService(simulation, WORKERS), SHIELDED),
+    scenario: (simulation) => annotate(simulation, firstInService(simulation, WORKERS), PROTECTED_ANNOTATION),
   },
 ];
 
 const OF_ADDONS: Mutant[] = [
   ...['add-on part', 'inventory'].flatMap((what): Mutant[] => [
-    { ...quick, flaw: `makes no ${what}`, violation: `the ${what} * is missing`, alter: idling(), story: addChart },
+    { ...quick, flaw: `makes no ${what}`, violation: `the ${what} * is missing`, alter: idling(), scenario: addChart },
     {
       ...quick,
       flaw: `removes no ${what}`,
       violation: `the ${what} * is left over`,
       alter: skipping('remove-addon'),
-      story: dropChart,
+      scenario: dropChart,
     },
   ]),
   {
@@ -165,7 +174,7 @@ const OF_ADDONS: Mutant[] = [
     flaw: 'starts no job again',
     violation: 'the job of web is open',
     alter: idling(),
-    story: ({ storage }) => storage.table.write([jobs.put('web', { name: 'web', startedAt: 0, sentAt: 0 })]),
+    scenario: ({ storage }) => storage.table.write([addonJobs.put('web', { name: 'web', startedAt: 0, sentAt: 0 })]),
   },
 ];
 
@@ -177,7 +186,7 @@ export const MUTANTS: Mutant[] = [
     ...quick,
     flaw: 'leaves a Secret behind',
     violation: 'kubeadm-certs is left',
-    alter: alsoDoing('reconcile', (context) =>
+    alter: beforeEachPass('reconcile', (context) =>
       apiOf(context).writeSecret({ namespace: 'default', name: 'kubeadm-certs', type: 'Opaque', labels: {}, data: {} }),
     ),
   },
@@ -197,7 +206,7 @@ export const MUTANTS: Mutant[] = [
         if (changed.matchConditions.flat().length > 1) await real.setMatchConditions(changed);
       },
     })),
-    story(simulation) {
+    scenario(simulation) {
       installWebhook(simulation.cluster.store);
       addWorker(simulation);
     },
@@ -207,53 +216,53 @@ export const MUTANTS: Mutant[] = [
     violation: 'the Node * is left over',
     shape,
     alter: skipping('delete-node'),
-    story: removeWorker,
+    scenario: removeWorker,
   },
   {
     flaw: 'closes no departure',
     violation: 'the leave of * is open',
     shape,
     alter: skipping('close-leave'),
-    story: removeWorker,
+    scenario: removeWorker,
   },
   {
     flaw: 'approves no serving certificate',
     violation: '* is not decided',
     alter: skipping('approve-serving'),
-    story: addWorker,
+    scenario: addWorker,
   },
   {
     flaw: 'keeps the records of a worker that has gone',
     violation: 'a replacement of * is left',
     shape,
-    alter: skipping('forget-instance'),
-    story: (simulation) => replace(simulation, firstInService(simulation, WORKERS)),
+    alter: skipping('delete-records'),
+    scenario: (simulation) => replace(simulation, firstInService(simulation, WORKERS)),
   },
   {
     flaw: "does not follow a group's labels",
     violation: '* lacks the label team',
     shape,
-    alter: skipping('mark-node'),
-    story: (simulation) => deployGroup(simulation, { labels: { team: 'web' } }),
+    alter: skipping('sync-node'),
+    scenario: (simulation) => deployGroup(simulation, { labels: { team: 'web' } }),
   },
   {
     flaw: 'leaves a worker with the Node of an earlier join',
     violation: '* has the Node of an earlier join',
-    alter: seeing('join', (world) => ({ ...world, staleWorkers: [] })),
-    story: restoreAndUndo,
+    alter: withSnapshot('join', (world) => ({ ...world, staleWorkers: [] })),
+    scenario: restoreAndUndo,
   },
   {
     flaw: 'rolls no worker',
     violation: '* is outdated',
     shape,
     alter: skipping('record-replacement'),
-    story: (simulation) => deployWorkers(simulation, { diskSize: 99 }),
+    scenario: (simulation) => deployWorkers(simulation, { diskSize: 99 }),
   },
   {
     flaw: 'protects no control plane',
     violation: '* is not protected',
     alter: skipping('protect'),
-    story: (simulation) =>
+    scenario: (simulation) =>
       simulation.cloud.autoScaling.protect(CONTROL_PLANE, [firstInService(simulation, CONTROL_PLANE)], false),
   },
 ];

@@ -7,6 +7,6 @@ export const MUTANTS: Mutant[] = [
     flaw: 'reports no waits',
     violation: 'waits, and no report says why',
     alter: inLane('join', (lane) => ({ plan: (snapshot) => ({ ...lane.plan(snapshot), waits: [] }) })),
-    story: addWorkerWithLateAgent(7 * MINUTE),
+    scenario: addWorkerWithLateAgent(7 * MINUTE),
   },
 ];

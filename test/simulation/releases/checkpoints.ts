@@ -6,10 +6,10 @@ import { CONTROL_PLANE, launched, WORKERS } from '../scenarios/support/cluster.t
 import { setCordon } from '../scenarios/support/drain.ts';
 import type { Simulation } from '../simulation.ts';
 import { inService } from '../world/actual-state.ts';
-import { aChart, aManifest, declare } from '../world/addons.ts';
+import { aChart, aManifest, declareAddons } from '../world/addons.ts';
 import { identifiersIn } from './identifiers.ts';
 
-export interface Moment {
+export interface Checkpoint {
   /** It takes a minute, so that its script is still running when the release changes. */
   readonly slowStage?: Stage;
   begin(simulation: Simulation): void;
@@ -32,7 +32,7 @@ function killControlPlanes(simulation: Simulation, ...indexes: number[]): void {
   for (const index of indexes) simulation.kill(launched(simulation, CONTROL_PLANE, index).id);
 }
 
-export const MOMENTS = {
+export const CHECKPOINTS = {
   settled: { begin: () => {}, isReached: () => true },
   'worker-join': { slowStage: 'preflight', begin: (simulation) => simulation.scale(3), isReached: isRunning('join') },
   'control-plane-join': {
@@ -59,16 +59,16 @@ export const MOMENTS = {
     begin: (simulation) => killControlPlanes(simulation, 0, 1, 2),
     isReached: isRunning('restore'),
   },
-} satisfies Record<string, Moment>;
+} satisfies Record<string, Checkpoint>;
 
-export type MomentName = keyof typeof MOMENTS;
+export type CheckpointName = keyof typeof CHECKPOINTS;
 
 /** Creates the cluster that every moment starts from, and ends at a fixed time. Answers with what slows a stage. */
-export async function livedIn(simulation: Simulation): Promise<(stage?: Stage) => void> {
+export async function createBaseCluster(simulation: Simulation): Promise<(stage?: Stage) => void> {
   const end = simulation.clock.now() + 8 * MINUTE;
   let slowStage: Stage | undefined;
-  simulation.hosts.natureOf = () => ({ temperament: (stage) => (stage === slowStage ? MINUTE : undefined) });
-  declare(simulation, { web: aChart('web'), team: aManifest('team') });
+  simulation.hosts.profileOf = () => ({ profile: (stage) => (stage === slowStage ? MINUTE : undefined) });
+  declareAddons(simulation, { web: aChart('web'), team: aManifest('team') });
   await simulation.create(2).settle();
   setCordon(simulation, worker(simulation, 1), true);
   simulation.cluster.controllers.deploy(SINGLE);

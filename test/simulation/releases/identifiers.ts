@@ -30,7 +30,7 @@ export function identifiersIn({ hosts, cloud, network, certificateKeys }: Simula
   return Object.fromEntries(entries.filter(([, value]) => value));
 }
 
-export function translated(text: string, from: Identifiers, to: Identifiers): string {
+export function translateIds(text: string, from: Identifiers, to: Identifiers): string {
   const counterparts = new Map(Object.entries(from).flatMap(([what, id]) => (to[what] ? [[id, to[what]]] : [])));
   const anyOf = [...counterparts.keys()].map((id) => id.replace(/[.+]/g, '\\$&')).join('|');
   return text.replace(new RegExp(anyOf, 'g'), (id) => counterparts.get(id) ?? id);

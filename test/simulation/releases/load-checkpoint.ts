@@ -3,30 +3,30 @@
  * stopped, and all that Muster has stored is exchanged for the fixture's.
  */
 
-import type { Publisher } from '../../../functions/admin/spec/clients.ts';
+import type { SpecClients } from '../../../functions/admin/spec/clients.ts';
 import { updateSpec } from '../../../functions/admin/spec/publish.ts';
 import type { Key } from '../../../shared/clients/aws/table.ts';
-import { snapshotAt } from '../../../shared/clients/snapshots/keys.ts';
+import { parseSnapshotKey } from '../../../shared/clients/snapshots/keys.ts';
 import { SECOND } from '../../../shared/core/clock.ts';
 import { LANES } from '../../../shared/core/names.ts';
 import { resolveSettings } from '../../../shared/spec/resolve.ts';
 import { readSpec } from '../../../shared/store/table/spec.ts';
 import { asItem, fixture, fixtureText } from '../../fixtures/read.ts';
 import { Simulation } from '../simulation.ts';
-import { livedIn, MOMENTS, type Moment, type MomentName } from './checkpoints.ts';
-import { identifiersIn, translated } from './identifiers.ts';
+import { CHECKPOINTS, type Checkpoint, type CheckpointName, createBaseCluster } from './checkpoints.ts';
+import { identifiersIn, translateIds } from './identifiers.ts';
 
 const bodyIn = ({ items }, wanted: string) => items.find(({ partition }) => partition === wanted).body;
 
 /** The lanes run again once it is answered. `stored` is the fixture, with this simulation's ids. */
-export async function takeOver(name: MomentName) {
-  const { slowStage, begin, isReached }: Moment = MOMENTS[name];
+export async function loadCheckpoint(name: CheckpointName) {
+  const { slowStage, begin, isReached }: Checkpoint = CHECKPOINTS[name];
   const [first, recorded] = [fixture('moments/settled'), fixture(`moments/${name}`)];
   // Not the seed of the fixtures, so that no test can come to depend on a random sequence.
   const simulation = new Simulation({ seed: 2, settings: first.settings });
   const keys = keysWrittenIn(simulation);
   simulation.publish(bodyIn(first, 'spec').spec);
-  const slow = await livedIn(simulation);
+  const slow = await createBaseCluster(simulation);
 
   // What the earlier release did to a leaving worker comes from the fixture alone.
   const isOfWorker = name === 'drain' || name === 'rollout';
@@ -41,7 +41,7 @@ export async function takeOver(name: MomentName) {
   const startAll = stop(simulation, LANES);
   await simulation.runFor(Math.max(SECOND, recorded.at - simulation.clock.now()));
 
-  const text = translated(fixtureText(`moments/${name}`), recorded.identifiers, identifiersIn(simulation));
+  const text = translateIds(fixtureText(`moments/${name}`), recorded.identifiers, identifiersIn(simulation));
   const stored = JSON.parse(text);
   for (const key of [...keys.values()]) await simulation.storage.table.write([{ remove: key }]);
   await simulation.storage.table.write(stored.items.map((item) => ({ put: asItem(item) })));
@@ -58,7 +58,7 @@ export async function upgrade(simulation: Simulation): Promise<void> {
   const { apiHost, serviceAccountIssuer, addons } = spec;
   const publisher = { clock, table: storage.table, stack: { status: async () => simulation.stackStatus } };
   simulation.enterStackStatus('UPDATE_IN_PROGRESS');
-  await updateSpec(publisher as unknown as Publisher, {
+  await updateSpec(publisher as unknown as SpecClients, {
     ...resolveSettings(settings),
     apiHost,
     serviceAccountIssuer,
@@ -82,7 +82,7 @@ function keysWrittenIn({ storage }: Simulation): Map<string, Key> {
 
 function stop({ wire, functions }: Simulation, lanes: readonly string[]): () => void {
   for (const process of functions.running()) if (lanes.includes(process.lane)) process.kill();
-  return wire.meddle(({ process }) => (lanes.includes(process.lane) ? 'killed-before' : undefined));
+  return wire.intercept(({ process }) => (lanes.includes(process.lane) ? 'killed-before' : undefined));
 }
 
 function loadIntoAccount({ authorities, certificateKeys, bucket, cloud }: Simulation, stored): void {
@@ -91,7 +91,7 @@ function loadIntoAccount({ authorities, certificateKeys, bucket, cloud }: Simula
   const images = bucket.newestFirst().map(({ image }) => image);
   bucket.stored.clear();
   for (const [index, key] of stored.snapshots.entries()) {
-    const [snapshot, image] = [snapshotAt(key, 1), images[index] ?? images.at(-1)];
+    const [snapshot, image] = [parseSnapshotKey(key, 1), images[index] ?? images.at(-1)];
     if (!snapshot || !image) throw new Error(`${key} cannot be loaded`);
     bucket.put(snapshot, image);
   }

@@ -7,7 +7,7 @@ import { CONTROL_PLANE, memberNames, nodeOf, recordCalls, tokens, WORKERS } from
 import { podsOf, setBudget } from '../scenarios/support/drain.ts';
 import { inService, outcome, recovery, stateOf, waits } from '../world/actual-state.ts';
 import { statusOf } from '../world/status.ts';
-import { takeOver, upgrade } from './load-checkpoint.ts';
+import { loadCheckpoint, upgrade } from './load-checkpoint.ts';
 
 const machines = ({ hosts }) => [...hosts.all.values()].flatMap(({ id, isOn }) => (isOn ? id : []));
 const recordIn = ({ items }, wanted) => items.find(({ partition }) => partition === wanted).body;
@@ -17,7 +17,7 @@ const commandsTo = ({ cloud }, id) =>
     .flatMap(({ documentName, invocations }) => (invocations.some((to) => to.instanceId === id) ? documentName : []));
 
 async function upgradedAt(moment) {
-  const { simulation, stored } = await takeOver(moment);
+  const { simulation, stored } = await loadCheckpoint(moment);
   const before = machines(simulation);
   await upgrade(simulation);
   return { simulation, stored, before };
@@ -25,7 +25,7 @@ async function upgradedAt(moment) {
 
 describe('a cluster that the first release left', () => {
   it('keeps every machine, before and after the new spec is published, and applies no add-on again', async () => {
-    const { simulation } = await takeOver('settled');
+    const { simulation } = await loadCheckpoint('settled');
     const before = machines(simulation);
     const installs = recordCalls(simulation, 'helm.install');
     const applied = recordCalls(simulation, 'objects.apply');
@@ -56,7 +56,7 @@ describe('a cluster that the first release left', () => {
   });
 
   it('falls back to its settings when the very deploy that upgrades it is bad', async () => {
-    const { simulation } = await takeOver('settled');
+    const { simulation } = await loadCheckpoint('settled');
     simulation.settings = { ...simulation.settings, ...BROKEN };
     await upgrade(simulation);
 
@@ -67,7 +67,7 @@ describe('a cluster that the first release left', () => {
   });
 
   it('knows which labels, taints and settings its nodes had from Muster', async () => {
-    const { simulation } = await takeOver('settled');
+    const { simulation } = await loadCheckpoint('settled');
     const workers = inService(simulation, WORKERS);
 
     // In the very deploy that upgrades, so that today's code has had no chance to mark the Nodes itself.

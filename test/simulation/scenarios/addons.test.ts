@@ -1,20 +1,20 @@
 import { describe, expect, it } from 'vitest';
-import { withdrawAddon } from '../../../functions/admin/addons/publish.ts';
+import { unpublishAddon } from '../../../functions/admin/addons/publish.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { pendingAddons } from '../../../shared/store/addon-objects.ts';
-import { readDeclaredAddons, requests } from '../../../shared/store/table/addons.ts';
+import { addonRequests, readDeclaredAddons } from '../../../shared/store/table/addons.ts';
 import { deploy as deploySettings } from '../deploys.ts';
 import * as operator from '../operator.ts';
 import { inService, recovery, waits } from '../world/actual-state.ts';
-import { aChart, aManifest, declare } from '../world/addons.ts';
+import { aChart, aManifest, declareAddons } from '../world/addons.ts';
 import { statusOf } from '../world/status.ts';
-import { aCluster, anAccount, memberNames, nextCall, reasonsOf, recordCalls, WORKERS } from './support/cluster.ts';
+import { aCluster, anAccount, failNextCall, memberNames, reasonsOf, recordCalls, WORKERS } from './support/cluster.ts';
 
 const present = ({ helm }) => [...helm.present.keys()].map((key) => key.replace(/.*\//, ''));
 
 async function deploy(simulation, addons, time = MINUTE) {
   simulation.enterStackStatus('UPDATE_IN_PROGRESS');
-  declare(simulation, addons)();
+  declareAddons(simulation, addons)();
   simulation.enterStackStatus('UPDATE_COMPLETE');
   await simulation.runFor(time);
 }
@@ -50,7 +50,7 @@ describe('add-ons', () => {
   it('are not installed by a job that stalled until another had taken its lease', async () => {
     const simulation = await aCluster();
     const installs = recordCalls(simulation, 'helm.install');
-    const end = simulation.wire.meddle(({ name, process }) => {
+    const end = simulation.wire.intercept(({ name, process }) => {
       // Its last call before Helm writes the inventory.
       if (name !== 'kubernetes.writeSecret' || process.lane !== 'addons') return undefined;
       end();
@@ -106,11 +106,11 @@ describe('add-ons', () => {
       const removals = recordCalls(simulation, 'helm.uninstall');
 
       simulation.enterStackStatus(status);
-      declare(simulation, { extra: aManifest('three'), team: aManifest('one') });
+      declareAddons(simulation, { extra: aManifest('three'), team: aManifest('one') });
       await simulation.runFor(2 * MINUTE);
       expect(present(simulation)).toEqual(['one', 'two', 'web', 'three']);
       expect(reasonsOf(simulation, 'team')).toEqual(['stack-updating']);
-      declare(simulation, before)();
+      declareAddons(simulation, before)();
       simulation.enterStackStatus('UPDATE_ROLLBACK_COMPLETE');
       await simulation.runFor(MINUTE);
 
@@ -123,7 +123,7 @@ describe('add-ons', () => {
     const simulation = await aClusterWith({ data: aManifest('claim') });
 
     simulation.enterStackStatus('UPDATE_COMPLETE_CLEANUP_IN_PROGRESS');
-    await withdrawAddon(simulation.storage.table, { Name: 'data' });
+    await unpublishAddon(simulation.storage.table, { Name: 'data' });
     await simulation.runFor(2 * MINUTE);
 
     expect(present(simulation)).toEqual(['claim']);
@@ -131,7 +131,7 @@ describe('add-ons', () => {
 
   it('are applied again when a function died in an upgrade that was then taken back', async () => {
     const simulation = await aClusterWith({ web: aChart('web') });
-    nextCall(simulation, 'helm.install', 'killed-after');
+    failNextCall(simulation, 'helm.install', 'killed-after');
 
     await deploy(simulation, { web: aChart('web', { version: '2.0.0' }) }, 10 * SECOND);
     expect(simulation.helm.present.get('release default/web').version).toBe('2.0.0');
@@ -161,10 +161,10 @@ describe('add-ons, beside the other lanes,', () => {
     const installs = [];
     // Cilium moves to its next minor at once.
     const isScaler = ({ name, args }) => name === 'helm.install' && JSON.stringify(args).includes('scaler');
-    simulation.wire.witness((call) => isScaler(call) && installs.push(memberNames(simulation)));
+    simulation.wire.onWrite((call) => isScaler(call) && installs.push(memberNames(simulation)));
 
     deploySettings(simulation, { kubernetesVersion: '1.34.3' });
-    declare(simulation, { scaler: aChart('scaler', {}, { isDefault: true, minor: 34 }) });
+    declareAddons(simulation, { scaler: aChart('scaler', {}, { isDefault: true, minor: 34 }) });
     await simulation.until('it is installed', () => present(simulation).length > 0, 20 * MINUTE);
 
     expect(installs).toEqual([[expect.not.stringContaining(old)]]);
@@ -263,7 +263,7 @@ describe('what a person has deleted', () => {
     const simulation = await aClusterWith({ team: aManifest('one') });
     const applied = recordCalls(simulation, 'objects.apply');
 
-    await simulation.storage.table.write([requests.put('team', { name: 'team', at: simulation.clock.now() })]);
+    await simulation.storage.table.write([addonRequests.put('team', { name: 'team', at: simulation.clock.now() })]);
     expect(await pending(simulation)).toEqual(['add-on team is not applied yet']);
     await simulation.runFor(3 * MINUTE);
 
@@ -327,7 +327,7 @@ describe('an add-on that fails', () => {
     simulation.helm.refused.add('metrics').add('web');
     const tries = recordCalls(simulation, 'helm.install');
     const metrics = aChart('metrics', {}, { isDefault: true });
-    declare(simulation, { metrics, first: aManifest('one'), web: aChart('web'), last: aManifest('two') });
+    declareAddons(simulation, { metrics, first: aManifest('one'), web: aChart('web'), last: aManifest('two') });
 
     await simulation.create(2).runFor(8 * MINUTE);
 
@@ -350,7 +350,7 @@ describe('an add-on that fails', () => {
   it('slowly, as all the defaults do where their repositories are out of reach, leaves the others their turn', async () => {
     const simulation = await aCluster();
     const defaults = ['a', 'b', 'c', 'd'];
-    simulation.wire.meddle(({ name, args }) =>
+    simulation.wire.intercept(({ name, args }) =>
       name === 'helm.install' && defaults.includes(args[1].release) ? 'unanswered' : undefined,
     );
     const charts = Object.fromEntries(defaults.map((name) => [name, aChart(name, {}, { isDefault: true })]));

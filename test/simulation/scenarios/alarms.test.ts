@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { HOLD_ANNOTATION, LANES } from '../../../shared/core/names.ts';
-import { cutOff, failComponent } from '../control-plane-faults.ts';
+import { failComponent, partitionMember } from '../control-plane-faults.ts';
 import { deployWorkers } from '../deploys.ts';
 import * as operator from '../operator.ts';
 import { inService } from '../world/actual-state.ts';
@@ -32,7 +32,7 @@ describe('a cluster that mends itself', () => {
     const simulation = await aCluster({ controlPlanes: 3, workers: 3 });
     const createdAt = simulation.clock.now();
     simulation.cluster.controllers.deploy(WEB);
-    simulation.hosts.natureOf = ({ group, index }) =>
+    simulation.hosts.profileOf = ({ group, index }) =>
       group === WORKERS && index === 3 ? failing('prepare') : undefined;
     const [drained, dead] = inService(simulation, WORKERS);
     await simulation.runFor(5 * SECOND);
@@ -117,23 +117,23 @@ describe('an alarm is raised', () => {
 
   it('when a member is cut off', async () => {
     const simulation = await aCluster({ controlPlanes: 3 });
-    cutOff(simulation, memberNames(simulation)[2]);
+    partitionMember(simulation, memberNames(simulation)[2]);
     expect(await raisedAfter(simulation, 7 * MINUTE)).toEqual(['RecoveryBlocked']);
     expect(await raisedAfter(simulation, 24 * MINUTE)).toContain('ControlPlaneDegraded');
   });
 
   it("when a control plane's replacement cannot pass its preflight", async () => {
     const simulation = await aCluster({ controlPlanes: 3 });
-    const [leaver, other] = inService(simulation, CONTROL_PLANE);
+    const [toRemove, other] = inService(simulation, CONTROL_PLANE);
     failComponent(simulation, 'kube-scheduler', other);
-    operator.replace(simulation, leaver);
+    operator.replace(simulation, toRemove);
     expect(await raisedAfter(simulation, MINUTE)).toEqual([]);
     expect(await raisedMuchLater(simulation, 28 * MINUTE)).toContain('ControlPlaneStuck');
   });
 
   it('when launch after launch fails', async () => {
     const simulation = await aCluster();
-    simulation.hosts.natureOf = () => failing('prepare');
+    simulation.hosts.profileOf = () => failing('prepare');
     simulation.scale(1);
     await simulation.until('three have failed', () => valuesOf(simulation, 'AbandonedLaunches').length === 3);
     expect(raised(simulation)).toEqual(['LaunchesFailing']);
@@ -141,7 +141,7 @@ describe('an alarm is raised', () => {
 
   it('when a rollout halts at its canary', async () => {
     const { simulation } = await aBusyCluster();
-    simulation.hosts.natureOf = () => failing('prepare');
+    simulation.hosts.profileOf = () => failing('prepare');
     deployWorkers(simulation, { diskSize: 80 });
     expect(await raisedAfter(simulation, 10 * MINUTE)).toContain('RolloutHalted');
   });
@@ -169,7 +169,7 @@ describe('an alarm is raised', () => {
     operator.replace(simulation, ids[0]);
     await simulation.runFor(17 * MINUTE);
     expect(await raisedMuchLater(simulation, 20 * MINUTE)).not.toContain('DrainStuck');
-    const mend = simulation.wire.meddle(({ service }) => (service === 'kubernetes' ? 'refused' : undefined));
+    const mend = simulation.wire.intercept(({ service }) => (service === 'kubernetes' ? 'refused' : undefined));
     await simulation.runFor(70 * SECOND);
     mend();
     await simulation.runFor(MINUTE);
@@ -186,7 +186,7 @@ describe('an alarm is raised', () => {
 
   it('when snapshots fail at every try, and again when the newest is stale', async () => {
     const simulation = await aCluster();
-    simulation.wire.meddle(({ process, service }) =>
+    simulation.wire.intercept(({ process, service }) =>
       process.lane === 'backup' && service === 'etcd' ? 'refused' : undefined,
     );
     expect(await raisedAfter(simulation, 32 * MINUTE)).toEqual(['BackupFailing']);
@@ -195,7 +195,7 @@ describe('an alarm is raised', () => {
 
   it('when a service keeps refusing a lane, and when a lane dies at every start', async () => {
     const simulation = await aCluster();
-    simulation.wire.meddle(({ process, service }) => {
+    simulation.wire.intercept(({ process, service }) => {
       if (process.lane === 'leave' && service === 'autoscaling') return 'refused';
       return process.lane === 'join' ? 'killed-before' : undefined;
     });

@@ -4,7 +4,7 @@ import { SETTINGS_ANNOTATION } from '../../../shared/core/names.ts';
 import { pause, replace, resume } from '../operator.ts';
 import { annotate, deployGroup } from '../user-edits.ts';
 import { waits } from '../world/actual-state.ts';
-import { askToServe } from '../world/serving-certificates.ts';
+import { requestServingCert } from '../world/serving-certificates.ts';
 import { aCluster, anAccount, launched, nodeOf, WORKERS } from './support/cluster.ts';
 
 const ROLE = 'node-role.kubernetes.io/batch';
@@ -32,7 +32,7 @@ describe('a serving certificate', () => {
         .filter(({ name, decision }) => name.startsWith('serving') && decision === 'Approved');
     await simulation.until(
       'both are Ready',
-      () => simulation.hosts.of(WORKERS).filter(({ deeds }) => deeds.includes('ready')).length === 2,
+      () => simulation.hosts.of(WORKERS).filter(({ actions }) => actions.includes('ready')).length === 2,
     );
     await simulation.until('all are approved', () => approved()?.length === 3, 5 * SECOND);
   });
@@ -40,9 +40,9 @@ describe('a serving certificate', () => {
   it("is renewed, denied for another machine's address, and left alone for a foreign Node", async () => {
     const simulation = await aCluster({ workers: 2 });
     const [one, other] = simulation.hosts.of(WORKERS);
-    const foreign = simulation.plantForeignNode(`i-${'f'.repeat(17)}`);
+    const foreign = simulation.addForeignNode(`i-${'f'.repeat(17)}`);
     const requests = [one, { id: one.id, address: other.address }, { id: foreign.name, address: '10.9.9.9' }].map(
-      (names) => askToServe(simulation, names),
+      (names) => requestServingCert(simulation, names),
     );
     await simulation.runFor(MINUTE + SECOND);
     expect(requests.map((name) => decisionOn(simulation, name))).toEqual(['Approved', 'Denied', undefined]);
@@ -52,8 +52,8 @@ describe('a serving certificate', () => {
     'waits, and says why, while %s fails',
     async (call) => {
       const simulation = await aCluster({ workers: 1 });
-      const end = simulation.wire.meddle(({ name }) => (name === call ? 'refused' : undefined));
-      const name = askToServe(simulation, launched(simulation, WORKERS));
+      const end = simulation.wire.intercept(({ name }) => (name === call ? 'refused' : undefined));
+      const name = requestServingCert(simulation, launched(simulation, WORKERS));
       await simulation.runFor(MINUTE + SECOND);
       expect(decisionOn(simulation, name)).toBeUndefined();
       expect(waits(simulation, 'reconcile')).toMatchObject([{ reason: 'source-unknown' }]);
@@ -123,7 +123,7 @@ describe('clean-up', () => {
     const simulation = await aCluster({ workers: 3 });
     await simulation.runFor(2 * MINUTE);
     const calls = [];
-    simulation.wire.meddle(({ name, process }) => void (process.lane === 'reconcile' && calls.push(name)));
+    simulation.wire.intercept(({ name, process }) => void (process.lane === 'reconcile' && calls.push(name)));
     await simulation.runFor(MINUTE);
     expect(calls.filter((name) => /^ec2|write/.test(name))).toEqual(['table.write']);
     expect(calls).toHaveLength(20);

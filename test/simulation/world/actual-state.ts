@@ -3,7 +3,7 @@ import type { GroupInstance } from '../../../lab/cloud/auto-scaling/state.ts';
 import type { TargetStatus } from '../../../lab/cloud/load-balancing/target-group.ts';
 import type { LaneName } from '../../../shared/core/names.ts';
 import type { InitRecord } from '../../../shared/store/table/cluster.ts';
-import type { JourneyRecord, Outcome } from '../../../shared/store/table/lifecycle.ts';
+import type { LifecycleRecord, Outcome } from '../../../shared/store/table/lifecycle.ts';
 import type { LaneReport, ReportedWait } from '../../../shared/store/table/reports.ts';
 import type { Cluster } from '../kubernetes/etcd-contents.ts';
 import type { World } from './world.ts';
@@ -48,12 +48,12 @@ export function targets({ cloud, account }: World): TargetStatus[] {
   return cloud.loadBalancing.targetGroup(account.targetGroup).statuses();
 }
 
-export function journeys({ storage }: World): JourneyRecord[] {
+export function lifecycleRecords({ storage }: World): LifecycleRecord[] {
   const partitions = ['join#worker', 'join#control-plane', 'leave#worker', 'leave#control-plane'];
-  return partitions.flatMap((partition) => storage.records<JourneyRecord>(partition));
+  return partitions.flatMap((partition) => storage.records<LifecycleRecord>(partition));
 }
 
-export function outcome({ storage }: World, kind: JourneyRecord['kind'], id: string): Outcome | undefined {
+export function outcome({ storage }: World, kind: LifecycleRecord['kind'], id: string): Outcome | undefined {
   return storage.records<Outcome>(`outcome#${kind}`).find(({ instanceId }) => instanceId === id);
 }
 

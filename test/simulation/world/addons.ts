@@ -1,10 +1,10 @@
 /** Add-ons as a deploy publishes them. */
-import { publishAddon, withdrawAddon } from '../../../functions/admin/addons/publish.ts';
-import { keyOf } from '../../../shared/store/addon-objects.ts';
+import { publishAddon, unpublishAddon } from '../../../functions/admin/addons/publish.ts';
+import { objectKey } from '../../../shared/store/addon-objects.ts';
 import { pack } from '../../../shared/store/packed.ts';
 import type { Declaration } from '../../../shared/store/table/addons.ts';
 import { differences } from '../checks/differences.ts';
-import type { Dice } from './rng.ts';
+import type { Rng } from './rng.ts';
 import type { World } from './world.ts';
 
 export function aChart(release, changes = {}, terms = {}) {
@@ -17,7 +17,7 @@ export function aManifest(...names) {
 }
 
 /** What the stack's resources do while it is in progress. Answers with its cleanup, which deletes those that were dropped. */
-export function declare(world: World, addons: Record<string, { terms?: object; objects?: object[] }>) {
+export function declareAddons(world: World, addons: Record<string, { terms?: object; objects?: object[] }>) {
   const { table } = world.storage;
   const dropped = (world.spec.addons ?? []).filter((name) => !(name in addons));
   world.timeline.note('operator', `deploys the add-ons ${Object.keys(addons).join(', ')}`);
@@ -26,26 +26,26 @@ export function declare(world: World, addons: Record<string, { terms?: object; o
     void publishAddon(table, { Name, Terms: JSON.stringify(terms), Content: pack(content) });
   }
   return () => {
-    for (const Name of dropped) void withdrawAddon(table, { Name });
+    for (const Name of dropped) void unpublishAddon(table, { Name });
   };
 }
 
 /** For the mix: a few add-ons that come, go, change and hand things to each other. */
-export function deployAddons(world: World, dice: Dice): void {
-  const [first, second] = dice.chance(0.5) ? ['one', 'two'] : ['two', 'one'];
+export function deployRandomAddons(world: World, rng: Rng): void {
+  const [first, second] = rng.chance(0.5) ? ['one', 'two'] : ['two', 'one'];
   const candidates = {
-    web: aChart(dice.pick(['web', 'site']), { version: dice.pick(['1.0.0', '2.0.0']) }),
-    team: aManifest(first, ...(dice.chance(0.5) ? ['three'] : [])),
+    web: aChart(rng.pick(['web', 'site']), { version: rng.pick(['1.0.0', '2.0.0']) }),
+    team: aManifest(first, ...(rng.chance(0.5) ? ['three'] : [])),
     data: aManifest(second),
   };
-  declare(world, Object.fromEntries(Object.entries(candidates).filter(() => dice.chance(0.7))))();
+  declareAddons(world, Object.fromEntries(Object.entries(candidates).filter(() => rng.chance(0.7))))();
 }
 
 /** At rest, the cluster has what is declared and nothing else. */
 export function addonProblems({ spec, storage, helm, network }: World): string[] {
   const declared = storage.records<Declaration>('addon-declaration').filter(({ name }) => spec.addons?.includes(name));
-  const wanted = declared.flatMap(({ releases, objects }) => [...releases, ...objects]).map(keyOf);
-  const inventories = (network.clusters.at(-1)?.store.secrets.list() ?? []).flatMap(({ labels }) =>
+  const wanted = declared.flatMap(({ releases, objects }) => [...releases, ...objects]).map(objectKey);
+  const inventorySecrets = (network.clusters.at(-1)?.store.secrets.list() ?? []).flatMap(({ labels }) =>
     labels['muster/addon'] ? `${labels['muster/addon']} at ${labels['muster/applied']}` : [],
   );
   return [
@@ -53,7 +53,7 @@ export function addonProblems({ spec, storage, helm, network }: World): string[]
     ...differences(
       'inventory',
       declared.map(({ name, hash }) => `${name} at ${hash}`),
-      inventories,
+      inventorySecrets,
     ),
     ...storage.records<{ name: string }>('addon-job').map(({ name }) => `the job of ${name} is open`),
   ];

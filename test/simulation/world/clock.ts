@@ -56,7 +56,7 @@ export function virtualClock(start: number): VirtualClock {
       timers.pop();
       now = next.at;
       next.callback();
-      await (++steps % STEPS_A_TURN === 0 ? quiet() : new Promise(afterPromises));
+      await (++steps % STEPS_A_TURN === 0 ? flushPromises() : new Promise(afterPromises));
       return true;
     },
   };
@@ -68,6 +68,6 @@ function afterPromises(callback: (value?: unknown) => void): void {
 }
 
 /** Resolves once every promise that can settle without a timer has. */
-export function quiet(): Promise<void> {
+export function flushPromises(): Promise<void> {
   return new Promise(setImmediate);
 }

@@ -1,13 +1,13 @@
 /** Helm, and the objects of add-ons. Both are kept in the cluster's store, so a snapshot holds them. */
 import { gzipSync } from 'node:zlib';
-import { HELM_LIMIT, type Helm } from '../../../functions/addons/helm/helm.ts';
-import type { Objects } from '../../../functions/addons/objects/objects.ts';
+import { HELM_TIMEOUT, type Helm } from '../../../functions/addons/helm/helm.ts';
+import type { ObjectClient } from '../../../functions/addons/objects/objects.ts';
 import type { Manifest, ObjectName } from '../../../shared/clients/kubernetes/types.ts';
 import { type Clock, SECOND, sleep } from '../../../shared/core/clock.ts';
 import { contentHash } from '../../../shared/core/documents.ts';
 import type { ChartSpec } from '../../../shared/spec/spec.ts';
-import { heldAs, keyOf } from '../../../shared/store/addon-objects.ts';
-import type { HeldObject } from '../../../shared/store/table/addons.ts';
+import { objectKey, referenceTo } from '../../../shared/store/addon-objects.ts';
+import type { InventoryObject } from '../../../shared/store/table/addons.ts';
 import type { Network } from '../kubernetes/network.ts';
 import type { Store } from '../kubernetes/store.ts';
 
@@ -22,7 +22,7 @@ export interface MemoryHelm extends Helm {
   readonly hooksRun: string[];
   /** What the add-ons after the network have in the cluster now, by `keyOf`. */
   readonly present: ReadonlyMap<string, object>;
-  readonly objects: Objects;
+  readonly objects: ObjectClient;
   /** As a person would. */
   deleteNetwork(): void;
 }
@@ -59,7 +59,7 @@ export function memoryHelm(network: Network, clock: Clock): MemoryHelm {
     if (hook) {
       helm.hooksRun.push(`${action} ${name}`);
       hookRuns.set(`${name}-hook`, { endsAt: clock.now() + hook.takes, fails: hook.fails });
-      await (hook.takes < HELM_LIMIT ? sleep(clock, hook.takes) : new Promise(() => {}));
+      await (hook.takes < HELM_TIMEOUT ? sleep(clock, hook.takes) : new Promise(() => {}));
     }
     if (hook?.fails) {
       record('failed', 'Failed');
@@ -67,7 +67,7 @@ export function memoryHelm(network: Network, clock: Clock): MemoryHelm {
     }
     if (name === NETWORK) await sleep(clock, 2 * SECOND);
     if (name === NETWORK) reach(server).installNetwork();
-    else store.manifests.set(PREFIX + keyOf({ namespace, name }), chart as never);
+    else store.manifests.set(PREFIX + objectKey({ namespace, name }), chart as never);
     for (const old of earlier) store.secrets.remove(old);
     record('deployed', 'Succeeded');
   }
@@ -90,22 +90,23 @@ export function memoryHelm(network: Network, clock: Clock): MemoryHelm {
     },
     async uninstall(server, release) {
       const store = admit(server, release.name);
-      store.manifests.delete(PREFIX + keyOf({ namespace: release.namespace, name: release.name }));
+      store.manifests.delete(PREFIX + objectKey({ namespace: release.namespace, name: release.name }));
       for (const revision of revisionsIn(store, release)) store.secrets.remove(revision);
     },
     objects: {
       async apply(server, objects) {
         for (const object of objects) {
-          admit(server, object.metadata.name).manifests.set(PREFIX + keyOf(heldAs(object)), object);
+          admit(server, object.metadata.name).manifests.set(PREFIX + objectKey(referenceTo(object)), object);
         }
       },
       async remove(server, objects) {
-        for (const object of objects.toReversed()) admit(server, object.name).manifests.delete(PREFIX + keyOf(object));
+        for (const object of objects.toReversed())
+          admit(server, object.name).manifests.delete(PREFIX + objectKey(object));
         return [];
       },
       missing: async (server, objects) => (reach(server).hasNetwork ? [] : [...objects]),
       prepareUpgrade: async (server) => void reach(server),
-      async hookState(_server, { name }: HeldObject) {
+      async hookState(_server, { name }: InventoryObject) {
         const run = hookRuns.get(name);
         return run && (clock.now() < run.endsAt ? 'running' : run.fails ? 'failed' : 'succeeded');
       },

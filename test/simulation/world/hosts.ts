@@ -1,19 +1,19 @@
 /** The cloud's hardware: scripted machines on the in-memory network, with what the checks need to know of each. */
 import type { Hardware, HealthCheck, MachineSpec } from '../../../lab/cloud/hardware.ts';
 import { type ScriptedMachine, scriptedMachine } from '../../../lab/scripted/machine.ts';
-import { type Temperament, USUAL_TIMES } from '../../../lab/scripted/profile.ts';
+import { DEFAULT_TIMES, type TimingProfile } from '../../../lab/scripted/profile.ts';
 import { type Clock, sleep } from '../../../shared/core/clock.ts';
 import { PORTS, TAGS } from '../../../shared/core/names.ts';
-import { type Deed, linkTo } from '../kubernetes/machine-link.ts';
+import { linkTo, type MachineAction } from '../kubernetes/machine-link.ts';
 import type { Network } from '../kubernetes/network.ts';
 import type { MemoryBucket } from './aws/bucket.ts';
 import type { Envelopes } from './aws/secrets.ts';
 import type { Timeline } from './timeline.ts';
 
-export interface Nature {
-  readonly temperament?: Temperament;
+export interface HostProfile {
+  readonly profile?: TimingProfile;
   /** The node that its certificate request names, when that is not itself. */
-  readonly posesAs?: string;
+  readonly impersonates?: string;
 }
 
 export interface Host {
@@ -22,7 +22,7 @@ export interface Host {
   readonly group: string;
   readonly createdAt: number;
   readonly machine: ScriptedMachine;
-  readonly deeds: Deed[];
+  readonly actions: MachineAction[];
   /** When its kubelet first registered a Node after the latest join, and with which attempt. */
   joined?: { readonly at: number; readonly attempt?: number };
   /** Of the etcd database on its disk, as its member last stopped. */
@@ -43,8 +43,8 @@ interface Surroundings {
 export class Hosts implements Hardware {
   readonly all = new Map<string, Host>();
   /** Asked as each machine boots. `index` counts the launches of its group from 0. */
-  natureOf: (launch: { id: string; group: string; index: number }) => Nature | undefined = () => undefined;
-  readonly witnesses: ((host: Host, deed: Deed) => void)[] = [];
+  profileOf: (launch: { id: string; group: string; index: number }) => HostProfile | undefined = () => undefined;
+  readonly listeners: ((host: Host, action: MachineAction) => void)[] = [];
   readonly #around: Surroundings;
 
   constructor(around: Surroundings) {
@@ -59,22 +59,23 @@ export class Hosts implements Hardware {
     const { clock, network, bucket, envelopes, timeline } = this.#around;
     const { instanceId: id, address } = spec;
     const group = spec.tags[TAGS.group] ?? '';
-    const { temperament = () => undefined, posesAs } = this.natureOf({ id, group, index: this.of(group).length }) ?? {};
-    const tell = (deed: Deed): void => {
-      if (host.deeds.at(-1) !== deed) timeline.note(id, deed);
-      for (const witness of this.witnesses) witness(host, deed);
-      host.deeds.push(deed);
+    const { profile = () => undefined, impersonates } =
+      this.profileOf({ id, group, index: this.of(group).length }) ?? {};
+    const emit = (action: MachineAction): void => {
+      if (host.actions.at(-1) !== action) timeline.note(id, action);
+      for (const witness of this.listeners) witness(host, action);
+      host.actions.push(action);
       const attempt = machine.runs.findLast(({ script }) => script === 'join')?.attempt;
-      if (deed === 'register' && host.joined?.attempt !== attempt) host.joined = { at: clock.now(), attempt };
+      if (action === 'register' && host.joined?.attempt !== attempt) host.joined = { at: clock.now(), attempt };
     };
-    const link = linkTo({ network, clock, bucket, id, address, tell, posesAs });
-    const machine = scriptedMachine(spec, { clock, link, temperament, newKey: envelopes.newKey });
+    const link = linkTo({ network, clock, bucket, id, address, emit, impersonates });
+    const machine = scriptedMachine(spec, { clock, link, profile, newKey: envelopes.newKey });
     const host: Host = {
       id,
       address,
       group,
       machine,
-      deeds: [],
+      actions: [],
       revisionOnDisk: () => link.recovery?.database()?.revision,
       createdAt: clock.now(),
       isOn: true,
@@ -82,7 +83,7 @@ export class Hosts implements Hardware {
     };
     this.all.set(id, host);
     timeline.note(id, `boots in ${group} at ${address}`);
-    const bootTime = Number(temperament('boot', 0) ?? USUAL_TIMES.boot);
+    const bootTime = Number(profile('boot', 0) ?? DEFAULT_TIMES.boot);
     await sleep(clock, bootTime);
     const halt = (news: string): void => {
       if (!host.isDestroyed) timeline.note(id, news);

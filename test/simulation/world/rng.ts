@@ -1,4 +1,4 @@
-export interface Dice {
+export interface Rng {
   /** From 0 up to 1. */
   next(): number;
   chance(probability: number): boolean;
@@ -9,7 +9,7 @@ export interface Dice {
 }
 
 /** A counter through a 32-bit mixing function. Each purpose has its own stream, so that one does not shift another. */
-export function diceFor(seed: number, purpose: string): Dice {
+export function seededRng(seed: number, purpose: string): Rng {
   let counter = [...purpose].reduce((state, letter) => mix(state + letter.charCodeAt(0)), mix(seed));
   const next = (): number => {
     counter = (counter + 0x9e3779b9) | 0;

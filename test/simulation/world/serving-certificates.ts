@@ -5,7 +5,7 @@ import { SECOND } from '../../../shared/core/clock.ts';
 import { generateEcKeys } from '../../../shared/pki/keys.ts';
 import { Pkcs10CertificateRequestGenerator, SubjectAlternativeNameExtension } from '../../../shared/pki/x509.ts';
 import type { Network } from '../kubernetes/network.ts';
-import { NOBODY } from '../kubernetes/signing-requests.ts';
+import { UNKNOWN_INSTANCE } from '../kubernetes/signing-requests.ts';
 import type { Hosts } from './hosts.ts';
 
 interface Names {
@@ -17,12 +17,12 @@ const NOWHERE = '203.0.113.77';
 const bytesOf = (address: string): string => String.fromCharCode(...address.split('.').map(Number));
 
 const signed = await Pkcs10CertificateRequestGenerator.create({
-  name: [{ O: ['system:nodes'] }, { CN: [`system:node:${NOBODY}`] }],
+  name: [{ O: ['system:nodes'] }, { CN: [`system:node:${UNKNOWN_INSTANCE}`] }],
   keys: await generateEcKeys(),
   signingAlgorithm: { name: 'ECDSA', hash: 'SHA-256' },
   extensions: [
     new SubjectAlternativeNameExtension([
-      { type: 'dns', value: NOBODY },
+      { type: 'dns', value: UNKNOWN_INSTANCE },
       { type: 'ip', value: NOWHERE },
     ]),
   ],
@@ -31,12 +31,12 @@ const TEMPLATE = atob(signed.toString('base64'));
 
 /** Renamed, as `requestFor` does it. */
 export function servingRequestFor({ id, address }: Names): string {
-  const body = btoa(TEMPLATE.replaceAll(NOBODY, id).replace(bytesOf(NOWHERE), () => bytesOf(address)));
+  const body = btoa(TEMPLATE.replaceAll(UNKNOWN_INSTANCE, id).replace(bytesOf(NOWHERE), () => bytesOf(address)));
   return `-----BEGIN CERTIFICATE REQUEST-----\n${body}\n-----END CERTIFICATE REQUEST-----\n`;
 }
 
 /** Answers with the request's name. */
-export function askToServe({ network }: { network: Network }, names: Names): string {
+export function requestServingCert({ network }: { network: Network }, names: Names): string {
   const store = network.clusters.at(-1)?.store;
   const uid = store?.newUid() ?? '';
   const name = uid.replace('uid', 'serving');
@@ -53,8 +53,8 @@ export function askToServe({ network }: { network: Network }, names: Names): str
   return name;
 }
 
-export function askAfterRegistering(world: { network: Network; hosts: Hosts; clock: Clock }): void {
-  world.hosts.witnesses.push((host, deed) => {
-    if (deed === 'register') world.clock.after(SECOND, () => askToServe(world, host));
+export function requestServingCertsOnRegister(world: { network: Network; hosts: Hosts; clock: Clock }): void {
+  world.hosts.listeners.push((host, action) => {
+    if (action === 'register') world.clock.after(SECOND, () => requestServingCert(world, host));
   });
 }

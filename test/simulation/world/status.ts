@@ -4,17 +4,17 @@ import { statusOf as statusIn } from '../../../functions/viewer/status/status.ts
 import type { Status } from '../../../shared/api/viewer.ts';
 import { connectAutoScaling } from '../../../shared/clients/aws/auto-scaling.ts';
 import { connectEc2 } from '../../../shared/clients/aws/ec2.ts';
-import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { memoryKubernetes } from '../kubernetes/api.ts';
-import { noteActionsOf } from './aws/iam-actions.ts';
+import { recordIamActions } from './aws/iam-actions.ts';
 import { awsFor } from './aws/sdk.ts';
 import type { World } from './world.ts';
 
 export async function statusOf(world: World): Promise<Status> {
   const { clock, network } = world;
   const process = { name: 'viewer', lane: 'viewer', clock };
-  const wire = { send: async (call, effect) => noteActionsOf(call) ?? effect() };
-  const aws = awsFor({ process, wire, cutoff: cutoffAt(clock) } as never, world);
+  const wire = { send: async (call, effect) => recordIamActions(call) ?? effect() };
+  const aws = awsFor({ process, wire, withTimeout: timeoutsOn(clock) } as never, world);
   const view = await observeCluster({
     clock,
     table: world.storage.table,

@@ -1,9 +1,9 @@
 /** Every call that a function makes travels here: this is where it takes time, goes wrong, and is seen by the checks. */
-import type { Cutoff } from '../../../shared/clients/timeout.ts';
+import type { WithTimeout } from '../../../shared/clients/timeout.ts';
 import type { Clock } from '../../../shared/core/clock.ts';
 import { forbid } from '../kubernetes/forbidden.ts';
 import type { Process } from './lambda/process.ts';
-import type { Dice } from './rng.ts';
+import type { Rng } from './rng.ts';
 
 export interface Call {
   readonly process: Process;
@@ -15,31 +15,32 @@ export interface Call {
 }
 
 /** `refused`, `forbidden` and `unanswered` have no effect; `answer-lost` has. Only Kubernetes forbids. */
-export type Fate = 'refused' | 'forbidden' | 'unanswered' | 'answer-lost' | 'slow' | 'killed-before' | 'killed-after';
+export type CallFault =
+  'refused' | 'forbidden' | 'unanswered' | 'answer-lost' | 'slow' | 'killed-before' | 'killed-after';
 
-export type Meddler = (call: Call) => Fate | undefined;
+export type Interceptor = (call: Call) => CallFault | undefined;
 
 export interface Wire {
   send<T>(call: Call, effect: () => T | Promise<T>): Promise<T>;
   /** Answers with a function that ends the meddling. */
-  meddle(meddler: Meddler): () => void;
+  intercept(interceptor: Interceptor): () => void;
   /** The witness sees each write as it arrives, before it has had its effect. */
-  witness(witness: (call: Call) => void): void;
+  onWrite(witness: (call: Call) => void): void;
   /** Hears of each call that is meddled with. */
-  onFate(listener: (call: Call, fate: Fate) => void): void;
+  onFault(listener: (call: Call, fate: CallFault) => void): void;
   /** How many steps have only taken a read to its service, or an answer back. Those change nothing in the world. */
   idleSteps(): number;
 }
 
-export function createWire(clock: Clock, dice: Dice, onFate: (call: Call, fate: Fate) => void): Wire {
-  const fateListeners = [onFate];
-  const meddlers = new Set<Meddler>();
+export function createWire(clock: Clock, rng: Rng, onFault: (call: Call, fate: CallFault) => void): Wire {
+  const fateListeners = [onFault];
+  const interceptors = new Set<Interceptor>();
   const witnesses: ((call: Call) => void)[] = [];
   let idleSteps = 0;
 
-  function fateOf(call: Call): Fate | undefined {
-    for (const meddler of meddlers) {
-      const fate = meddler(call);
+  function fateOf(call: Call): CallFault | undefined {
+    for (const interceptor of interceptors) {
+      const fate = interceptor(call);
       if (!fate) continue;
       for (const listener of fateListeners) listener(call, fate);
       return fate;
@@ -47,7 +48,7 @@ export function createWire(clock: Clock, dice: Dice, onFate: (call: Call, fate: 
     return undefined;
   }
 
-  async function arrive<T>(call: Call, fate: Fate | undefined, effect: () => T | Promise<T>): Promise<T> {
+  async function arrive<T>(call: Call, fate: CallFault | undefined, effect: () => T | Promise<T>): Promise<T> {
     if (fate === 'refused') throw reset();
     if (fate === 'forbidden') return forbid(call.name) as T;
     if (call.isWrite) for (const witness of witnesses) witness(call);
@@ -70,10 +71,10 @@ export function createWire(clock: Clock, dice: Dice, onFate: (call: Call, fate: 
             settle();
           }
           if (fate === 'killed-after') process.kill();
-          else process.clock.after(fate === 'slow' ? dice.between(1000, 12_000) : dice.between(2, 30), deliver);
+          else process.clock.after(fate === 'slow' ? rng.between(1000, 12_000) : rng.between(2, 30), deliver);
         };
         // On the world's clock, since a request that has left still arrives when its sender dies.
-        clock.after(dice.between(2, 30), () =>
+        clock.after(rng.between(2, 30), () =>
           arrive(call, fate, effect).then(
             (value) => answer(() => resolve(value)),
             (error) => answer(() => reject(error)),
@@ -81,12 +82,12 @@ export function createWire(clock: Clock, dice: Dice, onFate: (call: Call, fate: 
         );
       });
     },
-    meddle(meddler) {
-      meddlers.add(meddler);
-      return () => meddlers.delete(meddler);
+    intercept(interceptor) {
+      interceptors.add(interceptor);
+      return () => interceptors.delete(interceptor);
     },
-    witness: (witness) => witnesses.push(witness),
-    onFate: (listener) => fateListeners.push(listener),
+    onWrite: (witness) => witnesses.push(witness),
+    onFault: (listener) => fateListeners.push(listener),
     idleSteps: () => idleSteps,
   };
 }
@@ -99,12 +100,12 @@ function reset(): Error {
 export interface Caller {
   readonly wire: Wire;
   readonly process: Process;
-  readonly cutoff: Cutoff;
+  readonly withTimeout: WithTimeout;
 }
 
 /** An in-memory service as a function sees it: over the wire, and cut off as the real adapter is. */
 export function remote<Service extends object>(
-  { wire, process, cutoff }: Caller,
+  { wire, process, withTimeout }: Caller,
   service: string,
   methods: Service,
   options: { readonly writes: readonly (keyof Service)[]; readonly readLimit?: number; readonly limit?: number },
@@ -115,7 +116,7 @@ export function remote<Service extends object>(
       const run = methods[method] as (...args: unknown[]) => unknown;
       return (...args: unknown[]) => {
         const call = { process, service, name: `${service}.${method}`, isWrite, args };
-        return cutoff(() => wire.send(call, () => run(...args)), isWrite ? options.limit : options.readLimit);
+        return withTimeout(() => wire.send(call, () => run(...args)), isWrite ? options.limit : options.readLimit);
       };
     },
   });

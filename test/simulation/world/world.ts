@@ -1,7 +1,7 @@
 /** One cluster's whole surroundings, from one seed. */
 
 import { type Cloud, createCloud } from '../../../lab/cloud/cloud.ts';
-import { Lag } from '../../../lab/cloud/stale-reads.ts';
+import { StaleReads } from '../../../lab/cloud/stale-reads.ts';
 import type { Sample } from '../../../shared/controller/metrics/metrics.ts';
 import { SECOND } from '../../../shared/core/clock.ts';
 import type { LaneName } from '../../../shared/core/names.ts';
@@ -9,23 +9,23 @@ import { resolveSettings } from '../../../shared/spec/resolve.ts';
 import type { Settings } from '../../../shared/spec/schema/settings.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import { storeAuthorities } from '../../../shared/store/secrets.ts';
-import { ONLY } from '../../../shared/store/table/cluster.ts';
-import { storingFingerprints } from '../../../shared/store/table/revisions.ts';
+import { CLUSTER_ID } from '../../../shared/store/table/cluster.ts';
+import { putFingerprints } from '../../../shared/store/table/revisions.ts';
 import { specs } from '../../../shared/store/table/spec.ts';
-import { nothingReached } from '../coverage.ts';
+import { emptyCoverage } from '../coverage.ts';
 import { API_HOST, Network } from '../kubernetes/network.ts';
-import { type Account, furnish } from './aws/account.ts';
+import { type Account, setUpAccount } from './aws/account.ts';
 import { MemoryBucket } from './aws/bucket.ts';
-import { noteActionsOf } from './aws/iam-actions.ts';
-import { AUTHORITIES, envelopes, type MemorySecret, memorySecret } from './aws/secrets.ts';
+import { recordIamActions } from './aws/iam-actions.ts';
+import { AUTHORITIES, fakeEnvelopes, type MemorySecret, memorySecret } from './aws/secrets.ts';
 import { memoryTable } from './aws/table.ts';
 import { virtualClock } from './clock.ts';
 import { type MemoryHelm, memoryHelm } from './helm.ts';
 import { Hosts } from './hosts.ts';
-import { type Functions, hostFunctions } from './lambda/functions.ts';
+import { type Functions, simulateLambda } from './lambda/functions.ts';
 import type { Process } from './lambda/process.ts';
-import { type Dice, diceFor } from './rng.ts';
-import { askAfterRegistering } from './serving-certificates.ts';
+import { type Rng, seededRng } from './rng.ts';
+import { requestServingCertsOnRegister } from './serving-certificates.ts';
 import { Timeline } from './timeline.ts';
 import { createWire, type Wire } from './wire.ts';
 
@@ -48,14 +48,14 @@ export class World {
   readonly clock = virtualClock(START);
   readonly timeline = new Timeline(this.clock);
   readonly storage = memoryTable();
-  readonly envelopes = envelopes();
+  readonly envelopes = fakeEnvelopes();
   readonly bucket = new MemoryBucket();
-  readonly reached = nothingReached();
+  readonly reached = emptyCoverage();
   readonly samples: (Sample & { cluster: string; at: number })[] = [];
   readonly violations: string[] = [];
   /** Instances that Auto Scaling leaves out of its answers to the lanes. */
   readonly unlisted = new Set<string>();
-  readonly dice: Readonly<Record<'wire' | 'tokens', Dice>>;
+  readonly rng: Readonly<Record<'wire' | 'tokens', Rng>>;
   readonly wire: Wire;
   readonly network: Network;
   readonly helm: MemoryHelm;
@@ -87,40 +87,40 @@ export class World {
       serviceAccountIssuer: this.settings.serviceAccountIssuer ?? ISSUER,
       apiHost: API_HOST,
     };
-    this.dice = { wire: diceFor(seed, 'wire'), tokens: diceFor(seed, 'tokens') };
-    this.wire = createWire(clock, this.dice.wire, (call, fate) =>
+    this.rng = { wire: seededRng(seed, 'wire'), tokens: seededRng(seed, 'tokens') };
+    this.wire = createWire(clock, this.rng.wire, (call, fate) =>
       timeline.note(call.process.name, `${call.name}: ${fate}`),
     );
-    if (process.env.MUSTER_ACTIONS_FILE) this.wire.meddle(noteActionsOf);
-    this.network = new Network(clock, diceFor(seed, 'etcd'));
+    if (process.env.MUSTER_ACTIONS_FILE) this.wire.intercept(recordIamActions);
+    this.network = new Network(clock, seededRng(seed, 'etcd'));
     this.helm = memoryHelm(this.network, clock);
     this.hosts = new Hosts(this);
-    this.cloud = createCloud({ clock, random: diceFor(seed, 'cloud').next, hardware: this.hosts, timings: TIMINGS });
-    this.authorities = memorySecret(new Lag({ clock, faults: this.cloud.faults }));
-    this.certificateKeys = memorySecret(new Lag({ clock, faults: this.cloud.faults }));
-    this.account = furnish(this.cloud, this.spec, (lane, body) => this.functions.wake(lane, body));
+    this.cloud = createCloud({ clock, random: seededRng(seed, 'cloud').next, hardware: this.hosts, timings: TIMINGS });
+    this.authorities = memorySecret(new StaleReads({ clock, faults: this.cloud.faults }));
+    this.certificateKeys = memorySecret(new StaleReads({ clock, faults: this.cloud.faults }));
+    this.account = setUpAccount(this.cloud, this.spec, (lane, body) => this.functions.wake(lane, body));
     this.network.route = () => this.cloud.loadBalancing.pickTarget(this.account.listener)?.address;
-    this.functions = hostFunctions({
+    this.functions = simulateLambda({
       clock,
       timeline,
-      dice: this.dice.wire,
+      rng: this.rng.wire,
       invoke: (process, endsAt, messages) => invoke(this, process, { endsAt, messages }),
       onTimeout: ({ name }) => this.violate(`${name} ran into its timeout`),
     });
-    askAfterRegistering(this);
+    requestServingCertsOnRegister(this);
     void storeAuthorities(this.authorities.secret, AUTHORITIES);
     this.publish({});
   }
 
   publish(change: Partial<Spec>): void {
     this.spec = { ...this.spec, ...change };
-    const published = specs.put(ONLY, { spec: this.spec, publishedAt: this.clock.now() });
-    void this.storage.table.write([...storingFingerprints(this.spec), published]);
+    const published = specs.put(CLUSTER_ID, { spec: this.spec, publishedAt: this.clock.now() });
+    void this.storage.table.write([...putFingerprints(this.spec), published]);
   }
 
   /** One lane wakes another. Like an event, the message may be lost. */
   send(lane: LaneName, message: object = {}): void {
-    if (!this.cloud.faults.strike('drop-events')) this.functions.wake(lane, JSON.stringify(message));
+    if (!this.cloud.faults.trigger('drop-events')) this.functions.wake(lane, JSON.stringify(message));
   }
 
   enterStackStatus(status: string): void {

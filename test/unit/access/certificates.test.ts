@@ -2,9 +2,9 @@
 import { generateKeyPairSync, X509Certificate } from 'node:crypto';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { describe, expect, it } from 'vitest';
-import { answer } from '../../../functions/access/answer.ts';
+import { handleRequest } from '../../../functions/access/answer.ts';
 import { certificateChallenge } from '../../../shared/api/access.ts';
-import { prove } from '../../../shared/api/access-client.ts';
+import { signChallenge } from '../../../shared/api/access-client.ts';
 import { MINUTE, systemClock } from '../../../shared/core/clock.ts';
 import { generateAuthorities } from '../../../shared/pki/authorities.ts';
 import { assume, identify } from './sts.ts';
@@ -25,18 +25,18 @@ function newKey(namedCurve = 'P-256') {
   return generateKeyPairSync('ec', { namedCurve }).publicKey.export({ type: 'spki', format: 'der' }).toString('base64');
 }
 
-async function requestOf(role, { session = 'alice', entrance = POLICY, publicKey = newKey(), age = 0 } = {}) {
+async function requestOf(role, { session = 'alice', endpoints = POLICY, publicKey = newKey(), age = 0 } = {}) {
   const credentials = await assume(role, session);
-  const proof = await prove(
+  const proof = await signChallenge(
     new LambdaClient({ credentials, systemClockOffset: -age }),
-    certificateChallenge(entrance, publicKey),
+    certificateChallenge(endpoints, publicKey),
   );
   return { ask: 'certificate', publicKey, proof };
 }
 
 function ask(request, logged = []) {
   const write = (...line) => logged.push(line);
-  return answer(request, {
+  return handleRequest(request, {
     clock: systemClock,
     log: { debug: write, info: write, warn: write },
     policy: POLICY,
@@ -73,7 +73,7 @@ describe('a certificate', () => {
 
   it.each([
     ['another key', async () => ({ ...(await requestOf('Admins')), publicKey: newKey() })],
-    ['another cluster', () => requestOf('Admins', { entrance: { ...POLICY, apiHost: 'other.test' } })],
+    ['another cluster', () => requestOf('Admins', { endpoints: { ...POLICY, apiHost: 'other.test' } })],
     ['a time long past', () => requestOf('Admins', { age: 20 * MINUTE })],
     [
       'another session',
@@ -111,7 +111,7 @@ describe('a certificate', () => {
 });
 
 it('describes the cluster without its key or its grants', async () => {
-  const { grants: _grants, ...entrance } = POLICY;
+  const { grants: _grants, ...endpoints } = POLICY;
 
-  expect(await ask({ ask: 'describe' })).toEqual({ ...entrance, authority: kubernetes.certificate });
+  expect(await ask({ ask: 'describe' })).toEqual({ ...endpoints, authority: kubernetes.certificate });
 });

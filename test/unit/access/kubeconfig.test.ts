@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { chooseTarget } from '../../../cli/commands/tunnel.ts';
-import { withEntry } from '../../../cli/kubeconfig-entry.ts';
-import { rewrite } from '../../../cli/kubeconfig-file.ts';
+import { upsertEntry } from '../../../cli/kubeconfig-entry.ts';
+import { rewriteFile } from '../../../cli/kubeconfig-file.ts';
 
 const ENTRY = {
   name: 'muster-demo',
@@ -41,7 +41,7 @@ const read = (text) => parse(text, { version: '1.1' });
 describe("a kubeconfig's text", () => {
   it('keeps every line that was there, in order', () => {
     const kept = THEIRS.replace('contexts: null', 'contexts:').trimEnd().split('\n');
-    const lines = withEntry(THEIRS, ENTRY).split('\n');
+    const lines = upsertEntry(THEIRS, ENTRY).split('\n');
 
     expect(kept.reduce((from, line) => (from < 0 ? from : lines.indexOf(line, from)), 0)).toBeGreaterThan(0);
   });
@@ -53,30 +53,30 @@ describe("a kubeconfig's text", () => {
     ['other entries', THEIRS],
     ['a byte order mark and CRLF', `\ufeff${THEIRS.replaceAll('\n', '\r\n')}`],
   ])('gets the entry when it holds %s, and stays the same a second time', (_what, before) => {
-    const text = withEntry(before, ENTRY);
+    const text = upsertEntry(before, ENTRY);
     const { clusters, users, contexts, 'current-context': current } = read(text);
 
     expect(clusters.at(-1).cluster).toMatchObject({ server: ENTRY.server, 'tls-server-name': 'api.test' });
     expect(users.at(-1).user.exec).toMatchObject({ args: ['token', '--cluster', 'on'], env: [{ value: '0123' }, {}] });
     expect(contexts).toEqual([{ name: current, context: { cluster: 'muster-demo', user: 'muster-demo' } }]);
     expect(text.includes('# Mine.')).toBe(before.includes('# Mine.'));
-    expect(withEntry(text, ENTRY)).toBe(text);
+    expect(upsertEntry(text, ENTRY)).toBe(text);
   });
 
   it('stays JSON if it was', () => {
     const home = { name: 'home', cluster: { 'insecure-skip-tls-verify': true, server: '1' } };
 
-    expect(JSON.parse(withEntry(JSON.stringify({ clusters: [home], users: null }), ENTRY)).clusters[0]).toEqual(home);
+    expect(JSON.parse(upsertEntry(JSON.stringify({ clusters: [home], users: null }), ENTRY)).clusters[0]).toEqual(home);
   });
 
   it('keeps what its owner has added to the entry', () => {
-    const mine = read(withEntry('', ENTRY));
+    const mine = read(upsertEntry('', ENTRY));
     mine.contexts[0].context.namespace = 'shop';
     mine.clusters[0].cluster['proxy-url'] = 'http://proxy.test';
     mine.users[0].user.exec.env.push({ name: 'MINE', value: 'yes' });
     const changed = { ...ENTRY, server: 'https://localhost:1', variables: { AWS_PROFILE: undefined, AWS_REGION: 'x' } };
 
-    expect(JSON.parse(withEntry(JSON.stringify(mine), changed))).toMatchObject({
+    expect(JSON.parse(upsertEntry(JSON.stringify(mine), changed))).toMatchObject({
       contexts: [{ context: { namespace: 'shop' } }],
       clusters: [{ cluster: { server: 'https://localhost:1', 'proxy-url': 'http://proxy.test' } }],
       users: [{ user: { exec: { env: [{ name: 'MINE' }, { name: 'AWS_REGION', value: 'x' }] } } }],
@@ -84,21 +84,21 @@ describe("a kubeconfig's text", () => {
   });
 
   it.each([
-    ['another cluster of the same name', withEntry('', { ...ENTRY, authority: 'another' })],
+    ['another cluster of the same name', upsertEntry('', { ...ENTRY, authority: 'another' })],
     ['a user', 'users: [{ name: muster-demo, user: { token: mine } }]'],
     ['a context', 'contexts: [{ name: muster-demo, context: { cluster: home } }]'],
   ])('gives up the name of %s only when told to', (_what, before) => {
-    const { clusters, users, contexts } = read(withEntry('', ENTRY));
+    const { clusters, users, contexts } = read(upsertEntry('', ENTRY));
 
-    expect(() => withEntry(before, ENTRY)).toThrow('--alias');
-    expect(read(withEntry(before, ENTRY, true))).toMatchObject({ clusters, users, contexts });
+    expect(() => upsertEntry(before, ENTRY)).toThrow('--alias');
+    expect(read(upsertEntry(before, ENTRY, true))).toMatchObject({ clusters, users, contexts });
   });
 
   it('is left alone when another entry would change with it', () => {
-    const text = withEntry('', ENTRY).replace('  cluster:\n', '  cluster: &shared\n');
+    const text = upsertEntry('', ENTRY).replace('  cluster:\n', '  cluster: &shared\n');
     const shared = text.replace('users:', '- { name: copy, cluster: *shared }\nusers:');
 
-    expect(() => withEntry(shared, { ...ENTRY, server: 'https://localhost:1' })).toThrow('anchor');
+    expect(() => upsertEntry(shared, { ...ENTRY, server: 'https://localhost:1' })).toThrow('anchor');
   });
 
   it.each([
@@ -108,7 +108,7 @@ describe("a kubeconfig's text", () => {
     ['- a list\n', /not a kubeconfig/],
     ['users: { home: me }\n', /users are not a list/],
   ])('is refused when it is %j', (text, message) => {
-    expect(() => withEntry(text, ENTRY)).toThrow(message);
+    expect(() => upsertEntry(text, ENTRY)).toThrow(message);
   });
 });
 
@@ -122,7 +122,7 @@ describe("a kubeconfig's file", () => {
 
   it('is made for its owner alone', () => {
     const file = join(newFolder(), '.kube', 'config');
-    rewrite(file, () => 'new');
+    rewriteFile(file, () => 'new');
 
     expect(modeOf(file)).toBe(0o600);
   });
@@ -132,7 +132,7 @@ describe("a kubeconfig's file", () => {
     const [real, link] = [join(folder, 'real'), join(folder, 'link')];
     fs.writeFileSync(real, 'old', { mode: 0o640 });
     fs.symlinkSync(real, link);
-    rewrite(link, (text) => `${text} new`);
+    rewriteFile(link, (text) => `${text} new`);
 
     expect([fs.readFileSync(real, 'utf8'), modeOf(real), fs.readlinkSync(link)]).toEqual(['old new', 0o640, real]);
     expect(fs.readdirSync(folder)).toEqual(['link', 'real']);
@@ -143,10 +143,10 @@ describe("a kubeconfig's file", () => {
     const file = join(folder, 'config');
     fs.writeFileSync(file, '- a list');
 
-    expect(() => rewrite(file, (text) => withEntry(text, ENTRY))).toThrow('not a kubeconfig');
+    expect(() => rewriteFile(file, (text) => upsertEntry(text, ENTRY))).toThrow('not a kubeconfig');
     expect(fs.readdirSync(folder)).toEqual(['config']);
     fs.writeFileSync(`${file}.lock`, '');
-    expect(() => rewrite(file, () => 'new')).toThrow('another program');
+    expect(() => rewriteFile(file, () => 'new')).toThrow('another program');
     expect([fs.readFileSync(file, 'utf8'), fs.existsSync(`${file}.lock`)]).toEqual(['- a list', true]);
   });
 });

@@ -7,7 +7,7 @@ import { queryError } from '../../../lab/cloud/wire/query.ts';
 import { callSts, sessionOf } from '../../../lab/services/sts.ts';
 import { clientPool } from '../../../shared/clients/aws/aws.ts';
 import { connectSts } from '../../../shared/clients/aws/sts.ts';
-import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { systemClock } from '../../../shared/core/clock.ts';
 
 const iam = new Iam({ clock: systemClock, faults: new Faults(Math.random) });
@@ -28,7 +28,7 @@ const requestHandler = {
 };
 const client = clientPool({ requestHandler });
 
-export const identify = connectSts({ client, cutoff: cutoffAt(systemClock) }, 'us-east-1');
+export const identify = connectSts({ client, withTimeout: timeoutsOn(systemClock) }, 'us-east-1');
 
 export async function assume(role, session) {
   const command = new AssumeRoleCommand({ RoleArn: iam.adoptRole(role), RoleSessionName: session });

@@ -7,7 +7,7 @@ import { expect, vi } from 'vitest';
 import { commandLine } from '../../../lab/light/component-flags.ts';
 import { ensureKubernetes, ensureTool, NEWEST_PACKAGED_KUBERNETES } from '../../../lab/tools/toolchain.ts';
 import { connectKubernetes } from '../../../shared/clients/kubernetes/client.ts';
-import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { systemClock } from '../../../shared/core/clock.ts';
 import { generateAuthorities, issueClientCredential } from '../../../shared/pki/authorities.ts';
 import { freePort } from '../../ports.ts';
@@ -53,7 +53,7 @@ export async function startApiServer(folder) {
   let known;
   const identity = async () =>
     (known ??= { ...credential, authority: readFileSync(join(folder, 'apiserver.crt'), 'utf8') });
-  const kubernetes = connectKubernetes(server, identity, cutoffAt(systemClock));
+  const kubernetes = connectKubernetes(server, identity, timeoutsOn(systemClock));
 
   return {
     server,

@@ -6,20 +6,20 @@ import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
 import { connectHelm } from '../../../functions/addons/helm/helm.ts';
-import { inventoriesIn } from '../../../functions/addons/inventory-secrets.ts';
+import { connectInventories } from '../../../functions/addons/inventory-secrets.ts';
 import { addonsLane } from '../../../functions/addons/lane.ts';
-import { discoveryOf, pathOf } from '../../../functions/addons/objects/discovery.ts';
+import { discoveryOf, objectPath } from '../../../functions/addons/objects/discovery.ts';
 import { connectObjects } from '../../../functions/addons/objects/objects.ts';
 import { connectRest } from '../../../functions/addons/objects/rest.ts';
 import { publishAddon } from '../../../functions/admin/addons/publish.ts';
 import { run } from '../../../lab/tools/run.ts';
 import { ensureTool } from '../../../lab/tools/toolchain.ts';
 import { ifFound } from '../../../shared/clients/kubernetes/call.ts';
-import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { MINUTE, systemClock } from '../../../shared/core/clock.ts';
-import { heldAs } from '../../../shared/store/addon-objects.ts';
+import { referenceTo } from '../../../shared/store/addon-objects.ts';
 import { pack } from '../../../shared/store/packed.ts';
-import { inits, ONLY } from '../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, inits } from '../../../shared/store/table/cluster.ts';
 import { specs } from '../../../shared/store/table/spec.ts';
 import { memoryTable } from '../../simulation/world/aws/table.ts';
 import { aSpec } from '../a-spec.ts';
@@ -28,11 +28,12 @@ import { startApiServer } from './api-server.ts';
 export function useCluster() {
   const folder = mkdtempSync(join(tmpdir(), 'muster-addons-'));
   const charts = createServer((request, response) => response.end(readFileSync(join(folder, basename(request.url)))));
-  const cutoff = cutoffAt(systemClock);
+  const withTimeout = timeoutsOn(systemClock);
   let api;
   let helmProgram;
-  const rest = (...args) => connectRest(api.server, api.identity, cutoff)(...args);
-  const pathTo = async (object) => pathOf(await discoveryOf(rest).find(object.apiVersion, object.kind), heldAs(object));
+  const rest = (...args) => connectRest(api.server, api.identity, withTimeout)(...args);
+  const pathTo = async (object) =>
+    objectPath(await discoveryOf(rest).find(object.apiVersion, object.kind), referenceTo(object));
 
   beforeAll(async () => {
     await once(charts.listen(0, '127.0.0.1'), 'listening');
@@ -75,7 +76,7 @@ export function useCluster() {
     function helmCutoff(call, limit) {
       const controller = new AbortController();
       outOfTime.addEventListener('now', () => controller.abort(new Error('no answer in time')), { once: true });
-      return cutoffAt(systemClock, controller.signal)(call, limit);
+      return timeoutsOn(systemClock, controller.signal)(call, limit);
     }
 
     function recordingRest(method, path, ...more) {
@@ -90,7 +91,7 @@ export function useCluster() {
         wake: async (_lane, message) => message && sent.push(JSON.stringify(message)),
         stack: { status: async () => 'UPDATE_COMPLETE' },
         kubernetes: () => api.kubernetes,
-        inventories: () => inventoriesIn(api.kubernetes, stackId),
+        inventorySecrets: () => connectInventories(api.kubernetes, stackId),
         objects: connectObjects(() => recordingRest, clock),
         helm: new Proxy(helm, {
           get:
@@ -111,8 +112,8 @@ export function useCluster() {
         const { table } = stack.storage;
         const spec = { ...aSpec(), network, addons: Object.keys(addons) };
         await table.write([
-          specs.put(ONLY, { spec, publishedAt: 0 }),
-          inits.put(ONLY, { state: 'done', kubernetesVersion: '1.34.3' }),
+          specs.put(CLUSTER_ID, { spec, publishedAt: 0 }),
+          inits.put(CLUSTER_ID, { state: 'done', kubernetesVersion: '1.34.3' }),
         ]);
         for (const [Name, content] of Object.entries(addons)) {
           const Content = pack(Array.isArray(content) ? { objects: content } : content);

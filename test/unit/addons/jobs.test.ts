@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
 import { patchesFor } from '../../../infra/addons/default-values.ts';
-import { requests } from '../../../shared/store/table/addons.ts';
+import { addonRequests } from '../../../shared/store/table/addons.ts';
 import { memoryTable } from '../../simulation/world/aws/table.ts';
 import { aDefinition, aDeployment, aWidget, core, useCluster } from './cluster.ts';
 
@@ -161,7 +161,7 @@ describe('a chart', () => {
     await remove(settings);
     expect(await stack.deploy({ db })).toEqual({});
     expect(await exist(settings)).toEqual([false]);
-    await stack.storage.table.write([requests.put('db', { name: 'db', at: 1 })]);
+    await stack.storage.table.write([addonRequests.put('db', { name: 'db', at: 1 })]);
     expect(await stack.deploy({ db })).toEqual({});
 
     expect(await exist(settings, hook)).toEqual([true, false]);

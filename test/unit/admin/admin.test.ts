@@ -1,13 +1,13 @@
 import { describe, expect, it } from 'vitest';
-import { answerForAddons } from '../../../functions/admin/addons/requests.ts';
+import { handleAddonRequest } from '../../../functions/admin/addons/requests.ts';
 import { awaitReady } from '../../../functions/admin/await-ready.ts';
 import { createSpec, updateSpec } from '../../../functions/admin/spec/publish.ts';
 import { ADDON_RESOURCE, ISSUER_RESOURCE } from '../../../shared/api/addon-resources.ts';
 import { contentHash } from '../../../shared/core/documents.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
 import { readAuthorities } from '../../../shared/store/secrets.ts';
-import { addons } from '../../../shared/store/table/addons.ts';
-import { inits, ONLY } from '../../../shared/store/table/cluster.ts';
+import { addonRecords } from '../../../shared/store/table/addons.ts';
+import { CLUSTER_ID, inits } from '../../../shared/store/table/cluster.ts';
 import { readSpec, specs } from '../../../shared/store/table/spec.ts';
 import { aSpec } from '../a-spec.ts';
 
@@ -35,12 +35,12 @@ async function aCreatedCluster() {
       get: async ({ partition }) => items.get(partition),
       write: async ([{ put }]) => void items.set(put.partition, put),
     },
-    archive: { writeClusterNote: async () => {} },
+    archive: { writeClusterInfo: async () => {} },
     loadBalancers: async () => [],
     authorities: { read: async () => versions.at(-1), write: async (id, text) => void versions.push({ id, text }) },
   };
   await createSpec(publisher, aSpec());
-  await publisher.table.write([inits.put(ONLY, { state: 'done', kubernetesVersion: '1.33.4' })]);
+  await publisher.table.write([inits.put(CLUSTER_ID, { state: 'done', kubernetesVersion: '1.33.4' })]);
   return { publisher, versions, items };
 }
 
@@ -99,15 +99,15 @@ describe('publishing the spec', () => {
     const { publisher } = await aCreatedCluster();
     const today = aSpec({ kubernetesVersion });
     const spec = { ...today, etcdVersion, network: { ...today.network, version: '1.18.12' } };
-    await publisher.table.write([specs.put(ONLY, { spec, publishedAt: 0 })]);
-    await publisher.table.write([inits.put(ONLY, { state: 'done', ...running })]);
+    await publisher.table.write([specs.put(CLUSTER_ID, { spec, publishedAt: 0 })]);
+    await publisher.table.write([inits.put(CLUSTER_ID, { state: 'done', ...running })]);
     await installNetwork(publisher);
     return publisher;
   }
 
   async function installNetwork({ table }) {
     const { network } = (await readSpec(table)).spec;
-    await table.write([addons.put('cilium', { release: 'cilium', applied: contentHash(network) })]);
+    await table.write([addonRecords.put('cilium', { release: 'cilium', applied: contentHash(network) })]);
   }
 
   it.each([
@@ -198,8 +198,8 @@ describe('a request about an add-on or the issuer', () => {
       if (name) throw Object.assign(new Error(name), { name });
       taken.push(command.constructor.name);
     }
-    const admin = { clock: aClock(), environment: String, cutoff: (call) => call(), client: () => ({ send }) };
-    expect(await answerForAddons({ RequestType, ResourceType, ResourceProperties }, admin)).toBe(true);
+    const admin = { clock: aClock(), environment: String, withTimeout: (call) => call(), client: () => ({ send }) };
+    expect(await handleAddonRequest({ RequestType, ResourceType, ResourceProperties }, admin)).toBe(true);
     return taken;
   }
 

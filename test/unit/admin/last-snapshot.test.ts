@@ -38,7 +38,9 @@ describe("a stack's deletion", () => {
     ['leases.acquire', 'did not finish in time', 10],
   ])('goes on when %s fails, and says how old the newest snapshot is', async (call, cause, minutes) => {
     const simulation = await withOldSnapshot();
-    simulation.wire.meddle(({ name, process }) => (name === call && process.lane === 'backup' ? 'refused' : undefined));
+    simulation.wire.intercept(({ name, process }) =>
+      name === call && process.lane === 'backup' ? 'refused' : undefined,
+    );
 
     const { newestSnapshot, snapshotFailure, waited } = await beginDeletion(simulation);
 

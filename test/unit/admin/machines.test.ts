@@ -1,9 +1,9 @@
 /** The machine settings that have nothing to fall back to are checked at the deploy. */
 import { describe, expect, it } from 'vitest';
 import { checkVpc } from '../../../functions/admin/resources.ts';
-import { objectionsToGroups, observeOfferings } from '../../../functions/admin/vpc/groups.ts';
+import { observeOfferings, validateGroups } from '../../../functions/admin/vpc/groups.ts';
 import { observeVpc } from '../../../functions/admin/vpc/observe.ts';
-import { machineObjections } from '../../../shared/clients/aws/instance-types.ts';
+import { machineErrors } from '../../../shared/clients/aws/instance-types.ts';
 import { withOverrides } from '../../../shared/spec/revisions/hashes.ts';
 import { aSpec } from '../a-spec.ts';
 import { Account } from '../cloud/account.ts';
@@ -20,12 +20,12 @@ describe('an image', () => {
     [{ rootDevice: '/dev/xvda' }, 'has the root device /dev/sda1'],
     [{ instanceTypes: ['m7g.large'] }, 'is for x86_64, which m7g.large cannot run'],
   ])('is refused with %j', async (changes, reason) => {
-    expect(await machineObjections(aws, [aGroup(changes)])).toEqual([expect.stringContaining(reason)]);
+    expect(await machineErrors(aws, [aGroup(changes)])).toEqual([expect.stringContaining(reason)]);
   });
 
   it('passes when it fits, or when the app makes the disks itself', async () => {
     const own = withOverrides(aGroup({ diskSize: 7 }), { 'launchTemplate.BlockDeviceMappings': 'digest' });
-    expect(await machineObjections(aws, [aGroup({ diskSize: 8 }), own])).toEqual([]);
+    expect(await machineErrors(aws, [aGroup({ diskSize: 8 }), own])).toEqual([]);
   });
 });
 
@@ -62,8 +62,8 @@ describe("a group's subnets", () => {
     const vpc = await observeVpc(aws, VpcId);
     const offerings = (await observeOfferings(aws, withGroup(undefined))).filter(({ zone }) => zone !== 'us-east-1a');
 
-    expect(objectionsToGroups(vpc, offerings, withGroup(undefined))).toEqual([]);
-    expect(objectionsToGroups(vpc, offerings, withGroup([SubnetIds[0]]))).toEqual([
+    expect(validateGroups(vpc, offerings, withGroup(undefined))).toEqual([]);
+    expect(validateGroups(vpc, offerings, withGroup([SubnetIds[0]]))).toEqual([
       expect.stringMatching(/^EC2 offers g5.xlarge only in us-east-1b.*group gpu is in us-east-1a/),
     ]);
   });

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { acceptSpec } from '../../../functions/admin/resources.ts';
+import { publishSpec } from '../../../functions/admin/resources.ts';
 import { SECOND } from '../../../shared/core/clock.ts';
 import { aSpec } from '../a-spec.ts';
 
@@ -22,10 +22,10 @@ async function create(effectiveAt) {
   const admin = {
     clock: { now: () => now, after },
     environment: String,
-    cutoff: (call) => call(),
+    withTimeout: (call) => call(),
     client: () => ({ send }),
   };
-  await acceptSpec(admin, { Settings: JSON.stringify(aSpec()), ApiHost: 'api', Issuer: 'https://issuer' }, true);
+  await publishSpec(admin, { Settings: JSON.stringify(aSpec()), ApiHost: 'api', Issuer: 'https://issuer' }, true);
   return taken;
 }
 

@@ -1,8 +1,8 @@
 /** No lane runs here: this is a deletion with all of them out of action. */
 import { describe, expect, it } from 'vitest';
 import { resumeTermination } from '../../../functions/admin/auto-scaling.ts';
-import { clearAway } from '../../../functions/admin/teardown/cleanup.ts';
-import { connectBelongings } from '../../../functions/admin/teardown/unmanaged-resources.ts';
+import { cleanUp } from '../../../functions/admin/teardown/cleanup.ts';
+import { connectUnmanaged } from '../../../functions/admin/teardown/unmanaged-resources.ts';
 import { connectAutoScaling } from '../../../shared/clients/aws/auto-scaling.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { hookName, TAGS } from '../../../shared/core/names.ts';
@@ -62,12 +62,12 @@ async function clear(account, { deadline = 5 * MINUTE, handOverAfter = deadline 
     cluster: 'demo',
     clock,
     autoScaling: connectAutoScaling(aws),
-    belongings: connectBelongings(aws, { cluster: 'demo', vpcId: vpc.id, securityGroupIds: [securityGroupId] }),
+    unmanaged: connectUnmanaged(aws, { cluster: 'demo', vpcId: vpc.id, securityGroupIds: [securityGroupId] }),
     resumeTermination: (group) => resumeTermination(aws, group),
   };
   let hasEnded = false;
   const patience = { deadline: clock.now() + deadline, handOverAt: clock.now() + handOverAfter };
-  const clearing = clearAway(site, patience).finally(() => {
+  const clearing = cleanUp(site, patience).finally(() => {
     hasEnded = true;
   });
   while (!hasEnded) await clock.advance(100);

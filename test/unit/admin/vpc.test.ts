@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { observeVpc } from '../../../functions/admin/vpc/observe.ts';
-import { objectionsToVpc } from '../../../functions/admin/vpc/plan.ts';
+import { validateVpc } from '../../../functions/admin/vpc/plan.ts';
 import { Account } from '../cloud/account.ts';
 import { awsOf } from './aws.ts';
 
@@ -8,7 +8,7 @@ const RANGES = { VpcCidr: '10.0.0.0/16', PodCidr: '100.96.0.0/11', ServiceCidr: 
 
 async function check(account, changes = {}) {
   const wanted = { VpcId: account.vpc.id, SubnetIds: account.vpc.subnetIds, ...RANGES, ...changes };
-  return objectionsToVpc(await observeVpc(awsOf(account, account.withRole()), wanted.VpcId), wanted);
+  return validateVpc(await observeVpc(awsOf(account, account.withRole()), wanted.VpcId), wanted);
 }
 
 const saying = (...texts) => texts.map((text) => expect.stringContaining(text));
@@ -61,7 +61,7 @@ describe('a VPC that is part of a larger network', () => {
     const all = [['0.0.0.0/0', 'tgw-1'], ...routes].map(([destination, target]) => ({ destination, target }));
     const routeTables = [{ id: 'rtb-1', isMain: true, subnetIds: [], routes: all }];
     const vpc = { ranges: ['10.0.0.0/16'], subnetIds: ['subnet-1'], routeTables, natGateways: [], hasResolver: true };
-    return objectionsToVpc({ ...vpc, ...changes }, { VpcId: 'vpc-1', SubnetIds: ['subnet-1'], ...RANGES });
+    return validateVpc({ ...vpc, ...changes }, { VpcId: 'vpc-1', SubnetIds: ['subnet-1'], ...RANGES });
   }
 
   it.each([

@@ -5,9 +5,9 @@ import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { noteAction } from '../../../lab/cloud/iam/used-actions.ts';
+import { recordAction } from '../../../lab/cloud/iam/used-actions.ts';
 
-const KEYS_A_PAGE = 2;
+const KEYS_PER_PAGE = 2;
 
 export async function loopbackS3(folder) {
   /** Each is a list of files, by key and by upload id. */
@@ -24,7 +24,7 @@ export async function loopbackS3(folder) {
   function page(query) {
     const from = Number(query.get('continuation-token'));
     const keys = [...objects.keys()].filter((key) => key.startsWith(query.get('prefix'))).sort();
-    const to = from + KEYS_A_PAGE;
+    const to = from + KEYS_PER_PAGE;
     const items = keys
       .slice(from, to)
       .map((key) => `<Contents><Key>${key}</Key><Size>${sizeOf(key)}</Size></Contents>`);
@@ -59,7 +59,7 @@ export async function loopbackS3(folder) {
         uploads.delete(id);
         return response.end('<CompleteMultipartUploadResult></CompleteMultipartUploadResult>');
       case 'DELETE upload':
-        noteAction('backup', 's3:AbortMultipartUpload');
+        recordAction('backup', 's3:AbortMultipartUpload');
         uploads.delete(id);
         break;
       case 'PUT':

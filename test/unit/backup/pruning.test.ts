@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { expendable } from '../../../functions/backup/retention.ts';
+import { snapshotsToPrune } from '../../../functions/backup/retention.ts';
 import { DAY, HOUR, MINUTE } from '../../../shared/core/clock.ts';
 
 const now = Date.UTC(2030, 5, 1, 12, 5);
@@ -7,7 +7,7 @@ const aged = (age) => ({ id: `${age}`, takenAt: now - age });
 const every = (step, span) => Array.from({ length: span / step }, (_, index) => aged(index * step));
 
 function kept(snapshots, at = now, recovery = undefined) {
-  const gone = new Set(expendable(snapshots, at, recovery));
+  const gone = new Set(snapshotsToPrune(snapshots, at, recovery));
   return snapshots.filter((snapshot) => !gone.has(snapshot));
 }
 

@@ -10,8 +10,8 @@ import { streamSnapshot } from '../../../functions/backup/etcd-stream.ts';
 import { clientPool } from '../../../shared/clients/aws/aws.ts';
 import { connectSnapshots } from '../../../shared/clients/snapshots/bucket.ts';
 import { verified } from '../../../shared/clients/snapshots/content.ts';
-import { keyOf } from '../../../shared/clients/snapshots/keys.ts';
-import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { snapshotKey } from '../../../shared/clients/snapshots/keys.ts';
+import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { MINUTE, systemClock } from '../../../shared/core/clock.ts';
 import { freePort } from '../../ports.ts';
 import { loopbackS3 } from './loopback-s3.ts';
@@ -20,7 +20,7 @@ import { aMessage } from './protobuf.ts';
 const folder = mkdtempSync(join(tmpdir(), 'muster-bucket-'));
 const s3 = await loopbackS3(folder);
 const client = clientPool({ endpoint: s3.endpoint });
-const bucketUntil = (signal) => connectSnapshots({ client, cutoff: cutoffAt(systemClock, signal) }, 'backups');
+const bucketUntil = (signal) => connectSnapshots({ client, withTimeout: timeoutsOn(systemClock, signal) }, 'backups');
 const bucket = bucketUntil();
 const marks = { takenAt: Date.UTC(2030, 11, 24, 18), revision: 7, etcdVersion: '3.6.5', kubernetesVersion: '1.34.3' };
 
@@ -80,7 +80,7 @@ describe.each([
 
     expect(snapshot).toEqual({ ...marks, id: '20301224T180000.000Z', bytes: content.length });
     expect(await bucket.list()).toEqual([snapshot]);
-    expect((await buffer(s3.read(keyOf(marks)))).equals(content)).toBe(true);
+    expect((await buffer(s3.read(snapshotKey(marks)))).equals(content)).toBe(true);
     expect(await bucket.isSound(snapshot)).toBe(true);
   });
 
@@ -134,7 +134,7 @@ it.each([1, 31, 32, 33, 1040])('finds the trailer in pieces of %i bytes', async 
 
 describe('the bucket', () => {
   it('lists what machines uploaded, newest first, and no foreign key', async () => {
-    const key = keyOf(marks);
+    const key = snapshotKey(marks);
     for (const foreign of ['snapshots/mine.db', `${key}.bak`, key.replace('v1', 'v2'), key.replace('1224', '0231')]) {
       s3.objects.set(foreign, []);
     }
@@ -148,7 +148,7 @@ describe('the bucket', () => {
   });
 
   it('keeps the key that earlier releases gave a snapshot', () => {
-    expect(keyOf(marks)).toBe('snapshots/v1/20301224T180000.000Z_revision-7_etcd-3.6.5_kubernetes-1.34.3.db');
+    expect(snapshotKey(marks)).toBe('snapshots/v1/20301224T180000.000Z_revision-7_etcd-3.6.5_kubernetes-1.34.3.db');
   });
 
   it('signs addresses that last as asked, and need no checksum or header', async () => {

@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { afterAll, beforeEach, describe, expect, it } from 'vitest';
 import { backupStates } from '../../../shared/store/table/backups.ts';
-import { ONLY } from '../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID } from '../../../shared/store/table/cluster.ts';
 import { anOperator, CALLER, WORKER } from '../operator/an-operator.ts';
 
 let operator;
@@ -85,7 +85,7 @@ it('status --wait tells its progress beside the JSON', async () => {
 
 it('backup fails with the reason of the try', async () => {
   const failure = { count: 1, at: operator.now, message: 'AccessDenied' };
-  operator.clients.wake = () => operator.table.write([backupStates.put(ONLY, { failure })]);
+  operator.clients.wake = () => operator.table.write([backupStates.put(CLUSTER_ID, { failure })]);
 
   expect(await muster('backup')).toEqual({
     code: 1,

@@ -9,7 +9,7 @@ function aDocument(line = 'echo {{ word }}', allowedPattern = '^[a-z]+$'): objec
   return { schemaVersion: '2.2', parameters, mainSteps: [{ action: 'aws:runShellScript', name: 'say', inputs }] };
 }
 
-async function fleet(size: number, prepare: (account: Account) => void = () => {}) {
+async function cluster(size: number, prepare: (account: Account) => void = () => {}) {
   const account = new Account();
   account.cloud.runCommand.putDocument('greet', aDocument());
   prepare(account);
@@ -39,14 +39,14 @@ async function fleet(size: number, prepare: (account: Account) => void = () => {
 
 describe('an agent', () => {
   it('loses its connection with its way out', async () => {
-    const { account, pings } = await fleet(1);
+    const { account, pings } = await cluster(1);
     expect(await pings()).toEqual(['Online']);
     account.cloud.network.remove(account.vpc.natRouteId);
     expect(await pings()).toEqual(['ConnectionLost']);
   });
 
   it('takes no command while its machine hangs, and takes it after a reboot', async () => {
-    const { account, InstanceIds, send, details } = await fleet(1);
+    const { account, InstanceIds, send, details } = await cluster(1);
     account.cloud.ec2.hang(InstanceIds[0] ?? '');
     await send();
     expect(await details()).toEqual(['Pending']);
@@ -57,7 +57,7 @@ describe('an agent', () => {
 
   it('registers only once its role allows it', async () => {
     const Statement = { Effect: 'Deny', Action: 'ssmmessages:*', Resource: '*' };
-    const { account, pings, send } = await fleet(1, ({ cloud }) => cloud.iam.putPolicy('node', 'no', { Statement }));
+    const { account, pings, send } = await cluster(1, ({ cloud }) => cloud.iam.putPolicy('node', 'no', { Statement }));
     await expect(send()).rejects.toMatchObject({ name: 'InvalidInstanceId' });
     account.cloud.iam.deletePolicy('node', 'no');
     expect(await pings()).toEqual(['Online']);
@@ -65,14 +65,14 @@ describe('an agent', () => {
 
   it('can be made slow, for a number of instances', async () => {
     const fault = { kind: 'slow-agent', delay: MINUTE, group: 'workers', count: 2 } as const;
-    const { account, pings } = await fleet(3, ({ cloud }) => cloud.faults.add(fault));
+    const { account, pings } = await cluster(3, ({ cloud }) => cloud.faults.add(fault));
     expect(await pings()).toHaveLength(1);
     await account.clock.advance(MINUTE);
     expect(await pings()).toHaveLength(3);
   });
 
   it('runs five commands at once', async () => {
-    const { account, send, details } = await fleet(1);
+    const { account, send, details } = await cluster(1);
     account.hardware.act = () => sleep(account.clock, MINUTE).then(() => SUCCESS);
     for (let sent = 0; sent < 6; sent++) await send();
     expect(await details()).toEqual(['Pending', ...Array(5).fill('InProgress')]);
@@ -84,7 +84,7 @@ describe('an agent', () => {
 
 describe('a command', () => {
   it('runs its script with the parameters put in, and announces each status', async () => {
-    const { account, send, InstanceIds } = await fleet(1);
+    const { account, send, InstanceIds } = await cluster(1);
     await send();
     const environment = { AWS_SSM_INSTANCE_ID: InstanceIds[0], AWS_SSM_REGION_NAME: 'us-east-1' };
     expect(account.hardware.scripts).toEqual([
@@ -101,12 +101,12 @@ describe('a command', () => {
     ['MaxDocumentSizeExceeded', { Parameters: { word: ['a'.repeat(65_536)] } }],
     ['ValidationException', { InstanceIds: Array(51).fill('i-0123456789abcdef0') }],
   ])('is refused with %s', async (name, input) => {
-    const { send } = await fleet(1);
+    const { send } = await cluster(1);
     await expect(send(input)).rejects.toMatchObject({ name });
   });
 
   it('keeps the start of long output on the wire, and all of it in the history', async () => {
-    const { account, send, InstanceIds } = await fleet(1);
+    const { account, send, InstanceIds } = await cluster(1);
     account.hardware.act = async () => ({ exitCode: 3, stdout: 'o'.repeat(30_000), stderr: 'e'.repeat(9000) });
     const CommandId = await send();
     const one = await account.aws.ssm.getCommandInvocation({ CommandId, InstanceId: InstanceIds[0] });
@@ -118,7 +118,7 @@ describe('a command', () => {
   });
 
   it('goes to no more instances after an error, by default', async () => {
-    const { account, send, details } = await fleet(3);
+    const { account, send, details } = await cluster(3);
     account.hardware.act = async () => ({ ...SUCCESS, exitCode: 1 });
     await send({ MaxConcurrency: '1' });
     expect((await details())?.sort()).toEqual(['Failed', 'Terminated', 'Terminated']);
@@ -126,7 +126,7 @@ describe('a command', () => {
   });
 
   it('is killed at the timeout of its step', async () => {
-    const { account, send, details } = await fleet(1);
+    const { account, send, details } = await cluster(1);
     account.hardware.act = (_, signal) => sleep(account.clock, HOUR, signal).then(() => SUCCESS);
     await send();
     await account.clock.advance(10 * MINUTE);
@@ -134,7 +134,7 @@ describe('a command', () => {
   });
 
   it('never starts when it arrives too late', async () => {
-    const { account, send, details } = await fleet(1);
+    const { account, send, details } = await cluster(1);
     account.cloud.faults.add({ kind: 'late-commands', delay: MINUTE });
     await send({ TimeoutSeconds: 30 });
     await account.clock.advance(HOUR);
@@ -142,7 +142,7 @@ describe('a command', () => {
   });
 
   it('stays in progress until it expires when its machine goes off', async () => {
-    const { account, send, details } = await fleet(1);
+    const { account, send, details } = await cluster(1);
     account.hardware.act = () => Promise.reject(new Error('off'));
     await send({ TimeoutSeconds: 60 });
     await account.clock.advance(10 * MINUTE);
@@ -152,7 +152,7 @@ describe('a command', () => {
   });
 
   it('can be made to run twice', async () => {
-    const { account, send } = await fleet(1, ({ cloud }) => cloud.faults.add({ kind: 'repeat-commands' }));
+    const { account, send } = await cluster(1, ({ cloud }) => cloud.faults.add({ kind: 'repeat-commands' }));
     await send();
     expect(account.hardware.scripts).toHaveLength(2);
   });

@@ -1,11 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../shared/core/clock.ts';
-import { noticeFor, termsOf } from '../../../shared/nodes/drain/deadlines.ts';
+import { deadlinesOf, leadTimeFor } from '../../../shared/nodes/drain/deadlines.ts';
 
 function termsWith({ timeout = 15 * MINUTE, hookTimeout = 30 * MINUTE, isPaused = false, reclaimAt = undefined }) {
-  const fleet = { spec: { timers: { hookTimeout } }, pauses: isPaused ? [{ reason: 'an incident', at: 0 }] : [] };
+  const cluster = { spec: { timers: { hookTimeout } }, pauses: isPaused ? [{ reason: 'an incident', at: 0 }] : [] };
   const drain = { startedAt: 0, deadline: timeout, reclaimAt };
-  return termsOf(fleet, { group: 'general', terminatingSince: 0, drain }, drain);
+  return deadlinesOf(cluster, { group: 'general', terminatingSince: 0, drain }, drain);
 }
 
 describe("a terminating instance's deadline", () => {
@@ -27,6 +27,6 @@ describe('a blocked pod is deleted', () => {
     ['half way, when the drain cannot hold its grace period', 7 * DAY, {}, 450 * SECOND],
     ['at once, when EC2 leaves it less than its grace period', 5 * MINUTE, { reclaimAt: 2 * MINUTE }, 5 * MINUTE],
   ])('%s', (_, gracePeriod, given, notice) => {
-    expect(noticeFor({ gracePeriod }, termsWith(given))).toBe(notice);
+    expect(leadTimeFor({ gracePeriod }, termsWith(given))).toBe(notice);
   });
 });

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { toBudget, toPod, toReadyEndpoints, toVolumeName } from '../../../shared/clients/kubernetes/convert.ts';
 import { mustLeave } from '../../../shared/nodes/drain/pods/pods.ts';
-import { toleratesForGood } from '../../../shared/nodes/state/tolerations.ts';
+import { toleratesForever } from '../../../shared/nodes/state/tolerations.ts';
 
 const controlledBy = (kind) => ({ ownerReferences: [{ kind, name: 'a', controller: true }] });
 
@@ -24,7 +24,7 @@ it.each([
   [[{ key: 'only', operator: 'Exists', tolerationSeconds: 60 }, { operator: 'Exists' }], false],
 ])('the tolerations %j keep a pod under only=batch:NoExecute: %s', (tolerations, keeps) => {
   const taint = { key: 'only', value: 'batch', effect: 'NoExecute' };
-  expect(toleratesForGood(toPod({ spec: { tolerations } }), taint)).toBe(keeps);
+  expect(toleratesForever(toPod({ spec: { tolerations } }), taint)).toBe(keeps);
 });
 
 it("counts an ephemeral volume among a pod's claims", () => {

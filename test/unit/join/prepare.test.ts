@@ -8,13 +8,13 @@ import {
 } from '../../../functions/control-plane/kubeadm/files.ts';
 import { documentContent } from '../../../infra/ssm-documents.ts';
 import { nodeFilesIn } from '../../../lab/scripted/script-inputs.ts';
-import { encodeOrder, packOrders } from '../../../shared/nodes/commands/entries.ts';
+import { batchEntries, encodeEntry } from '../../../shared/nodes/commands/entries.ts';
 import { prepareParameters } from '../../../shared/nodes/commands/prepare.ts';
 import { joinFiles, kubeletConfiguration } from '../../../shared/nodes/kubeadm/files.ts';
 import { generateAuthorities } from '../../../shared/pki/authorities.ts';
 import { seal } from '../../../shared/pki/seal.ts';
 import { CRI_PLUGIN } from '../../../shared/spec/defaults.ts';
-import { MOST_NODE_SETTINGS_BYTES, nodeConflicts } from '../../../shared/spec/validation/nodes.ts';
+import { MAX_NODE_SETTINGS_BYTES, nodeConflicts } from '../../../shared/spec/validation/nodes.ts';
 import { aSpec } from '../a-spec.ts';
 
 const VERSIONS = { kubernetesVersion: '1.33.4', etcdVersion: '3.5.26' };
@@ -196,7 +196,7 @@ describe('the largest settings, which do not compress', () => {
   const ALPHABET = [...Array(95).keys()]
     .map((code) => String.fromCharCode(code + 32))
     .filter((each) => !'"\\'.includes(each));
-  const text = [...noise(MOST_NODE_SETTINGS_BYTES - 80, 'text')]
+  const text = [...noise(MAX_NODE_SETTINGS_BYTES - 80, 'text')]
     .map((byte) => ALPHABET[byte % ALPHABET.length])
     .join('');
   const spec = aSpec({ kubelet: { note: text } });
@@ -207,8 +207,8 @@ describe('the largest settings, which do not compress', () => {
     const orders = Array(50).fill({ instanceId: WORKER.id, attempt: 1, expiresAt: Date.now() });
 
     expect(nodeConflicts(spec)).toEqual([]);
-    expect(packOrders({ parameters }, orders)).toHaveLength(1);
-    expect(bytesOf('prepare', { ...parameters, Orders: orders.map(encodeOrder).join() })).toBeLessThan(64_000);
+    expect(batchEntries({ parameters }, orders)).toHaveLength(1);
+    expect(bytesOf('prepare', { ...parameters, Orders: orders.map(encodeEntry).join() })).toBeLessThan(64_000);
   });
 
   it('leave a restore room for the keys and for ten signed addresses', async () => {

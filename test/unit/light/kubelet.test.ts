@@ -9,13 +9,13 @@ it("a scripted kubelet corrects its Node's status when an older report lands aft
       return method === 'GET' ? reports[0] : {};
     },
     async *watch() {},
-    hangUp() {},
+    disconnect() {},
   };
   const link = kubeletLink(api, { name: 'i-1', isControlPlane: false }, async () => undefined);
   await link.report(false, 'no network');
   await link.report(true, 'ready');
 
-  onTestFinished(link.attend(() => undefined));
+  onTestFinished(link.startSync(() => undefined));
 
   const statuses = () => reports.map(({ status }) => status.conditions.find(({ type }) => type === 'Ready').status);
   await expect.poll(statuses, { timeout: 60_000 }).toEqual(['False', 'True', 'True']);
@@ -35,10 +35,10 @@ it('a scripted kubelet corrects a running pod that was marked as not ready', asy
     async *watch() {
       yield { type: 'ADDED', object: { metadata, spec: { containers: [] }, status } };
     },
-    hangUp() {},
+    disconnect() {},
   };
 
-  onTestFinished(kubeletLink(api, { name: 'i-1' }, async () => undefined).attend(watched.resolve));
+  onTestFinished(kubeletLink(api, { name: 'i-1' }, async () => undefined).startSync(watched.resolve));
 
   const ready = expect.objectContaining({ type: 'Ready', status: 'True' });
   await expect.poll(() => patched, { timeout: 60_000 }).toContainEqual(ready);

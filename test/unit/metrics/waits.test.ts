@@ -1,18 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { keepVigils, overdueAmong } from '../../../shared/controller/metrics/overdue.ts';
-import { dateWaits } from '../../../shared/controller/pacing.ts';
+import { overdueWaits, trackAlarms } from '../../../shared/controller/metrics/overdue.ts';
+import { withStartTimes } from '../../../shared/controller/pacing.ts';
 import { HOUR, MINUTE } from '../../../shared/core/clock.ts';
 import { WAIT_REASONS, waitRuleOf } from '../../../shared/core/wait-reasons.ts';
 
 /** The first minute in which a wait is overdue, with a pass every minute for a day. */
 function firstOverdue(waitsIn) {
-  let [waits, vigils] = [[], []];
+  let [waits, pendingAlarms] = [[], []];
   for (let minute = 0; minute <= 24 * 60; minute++) {
     const now = minute * MINUTE;
-    waits = dateWaits(waitsIn(minute), waits, now);
-    vigils = keepVigils(vigils, waits, now);
-    if (overdueAmong(waits, vigils, now).length > 0) return minute;
+    waits = withStartTimes(waitsIn(minute), waits, now);
+    pendingAlarms = trackAlarms(pendingAlarms, waits, now);
+    if (overdueWaits(waits, pendingAlarms, now).length > 0) return minute;
   }
   return undefined;
 }

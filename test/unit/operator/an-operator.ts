@@ -1,7 +1,7 @@
-import { answer } from '../../../functions/operator/answer.ts';
+import { handleRequest } from '../../../functions/operator/answer.ts';
 import { snapshotId } from '../../../shared/clients/snapshots/snapshots.ts';
 import { HOUR } from '../../../shared/core/clock.ts';
-import { inits, ONLY } from '../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, inits } from '../../../shared/store/table/cluster.ts';
 import { specs } from '../../../shared/store/table/spec.ts';
 import { memoryTable } from '../../simulation/world/aws/table.ts';
 import { aSpec } from '../a-spec.ts';
@@ -15,7 +15,7 @@ export async function anOperator() {
   const { table, records } = memoryTable();
   const spec = aSpec();
   const init = { state: 'done', kubernetesVersion: spec.kubernetesVersion };
-  await table.write([specs.put(ONLY, { spec, publishedAt: 0 }), inits.put(ONLY, init)]);
+  await table.write([specs.put(CLUSTER_ID, { spec, publishedAt: 0 }), inits.put(CLUSTER_ID, init)]);
   const now = Date.UTC(2030, 0, 2);
   const snapshots = [1, 2, 3, 4, 5, 6].map((hours) => {
     const marks = { takenAt: now - hours * HOUR, revision: 9, etcdVersion: '3.5.26', kubernetesVersion: '1.33.1' };
@@ -45,7 +45,7 @@ export async function anOperator() {
     clients,
     woken: [],
     logged: [],
-    ask: (event) => answer(event && { proof: A_PROOF, ...event }, clients),
+    ask: (event) => handleRequest(event && { proof: A_PROOF, ...event }, clients),
   };
   return operator;
 }

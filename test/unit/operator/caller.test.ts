@@ -1,8 +1,8 @@
 /** The command's signature and the function's check of it, with the lab's STS between them. */
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { beforeEach, expect, it } from 'vitest';
-import { answer } from '../../../functions/operator/answer.ts';
-import { prove } from '../../../shared/api/access-client.ts';
+import { handleRequest } from '../../../functions/operator/answer.ts';
+import { signChallenge } from '../../../shared/api/access-client.ts';
 import { operatorChallenge } from '../../../shared/api/operator.ts';
 import { clientPool } from '../../../shared/clients/aws/aws.ts';
 import { connectSts } from '../../../shared/clients/aws/sts.ts';
@@ -12,7 +12,7 @@ import { anOperator, WORKER } from './an-operator.ts';
 const by = 'arn:aws:sts::123456789012:assumed-role/Admins/alice';
 const PAUSE = { ask: 'pause', reason: ' audit ' };
 const lambda = new LambdaClient({ credentials: await assume('Admins', 'alice') });
-const proofOf = (request, cluster = 'demo') => prove(lambda, operatorChallenge('sts.test', cluster, request));
+const proofOf = (request, cluster = 'demo') => signChallenge(lambda, operatorChallenge('sts.test', cluster, request));
 
 let operator;
 beforeEach(async () => {
@@ -50,15 +50,18 @@ it.each([
 });
 
 it('a command that is not signed is refused with the remedy, and a question is answered', async () => {
-  expect((await answer(PAUSE, operator.clients)).refused).toContain('upgrade the "muster" command');
+  expect((await handleRequest(PAUSE, operator.clients)).refused).toContain('upgrade the "muster" command');
   expect(operator.records('pause')).toEqual([]);
-  expect((await answer({ ask: 'snapshots' }, operator.clients)).snapshots).toHaveLength(6);
+  expect((await handleRequest({ ask: 'snapshots' }, operator.clients)).snapshots).toHaveLength(6);
 });
 
 function stsAnswering(statusCode, code) {
   const body = `<ErrorResponse><Error><Code>${code}</Code></Error></ErrorResponse>`;
   const requestHandler = { handle: async () => ({ response: { statusCode, headers: {}, body: Buffer.from(body) } }) };
-  return connectSts({ client: clientPool({ requestHandler, maxAttempts: 1 }), cutoff: (call) => call() }, 'us-east-1');
+  return connectSts(
+    { client: clientPool({ requestHandler, maxAttempts: 1 }), withTimeout: (call) => call() },
+    'us-east-1',
+  );
 }
 
 it('a signature that STS cannot read is refused', async () => {

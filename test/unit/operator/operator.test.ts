@@ -3,7 +3,7 @@ import { LAUNCHING } from '../../../lab/cloud/auto-scaling/settings.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { LANES } from '../../../shared/core/names.ts';
 import { backupStates } from '../../../shared/store/table/backups.ts';
-import { inits, ONLY } from '../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, inits } from '../../../shared/store/table/cluster.ts';
 import { pauses } from '../../../shared/store/table/pauses.ts';
 import { replaceRequests, restoreRequests } from '../../../shared/store/table/requests.ts';
 import { CONTROL_PLANE } from '../../simulation/scenarios/support/cluster.ts';
@@ -15,7 +15,7 @@ beforeEach(async () => {
 });
 
 const pause = (group, reason = 'audit') => operator.ask({ ask: 'pause', group, reason });
-const restoring = () => operator.table.write([inits.put(ONLY, { ...operator.init, recovery: { epoch: 1 } })]);
+const restoring = () => operator.table.write([inits.put(CLUSTER_ID, { ...operator.init, recovery: { epoch: 1 } })]);
 
 async function expectRefusal(request, message) {
   const write = vi.spyOn(operator.table, 'write').mockClear();
@@ -101,7 +101,9 @@ describe('a backup', () => {
     const { requestedAt } = await operator.ask({ ask: 'backup' });
     async function progressWith(takenAt, failedAt) {
       const newest = { ...operator.snapshots[0], takenAt };
-      await operator.table.write([backupStates.put(ONLY, { newest, failure: { at: failedAt, message: 'denied' } })]);
+      await operator.table.write([
+        backupStates.put(CLUSTER_ID, { newest, failure: { at: failedAt, message: 'denied' } }),
+      ]);
       const { snapshot, failure } = await operator.ask({ ask: 'backup-progress', requestedAt });
       return snapshot?.takenAt ?? failure;
     }
@@ -245,7 +247,7 @@ describe('cancelling', () => {
   it('a restore is too late once it has begun', async () => {
     await operator.ask({ ask: 'restore', snapshot: 'freshest' });
     const recovery = { epoch: 1, startedAt: operator.now };
-    laneComesFirst(restoreRequests.remove(ONLY), inits.put(ONLY, { ...operator.init, recovery }));
+    laneComesFirst(restoreRequests.remove(CLUSTER_ID), inits.put(CLUSTER_ID, { ...operator.init, recovery }));
 
     expect((await operator.ask({ ask: 'cancel-restore' })).refused).toContain('too late');
     expect(operator.records('command')).toMatchObject([{ command: 'muster restore freshest' }]);
@@ -255,7 +257,7 @@ describe('cancelling', () => {
 it('marks the snapshot that undoes each restore', async () => {
   const [earlier, at] = [3, 1].map((index) => operator.snapshots[index].takenAt + MINUTE);
   const recovery = { earlierEnds: [earlier], restored: { at } };
-  await operator.table.write([inits.put(ONLY, { ...operator.init, recovery })]);
+  await operator.table.write([inits.put(CLUSTER_ID, { ...operator.init, recovery })]);
 
   const { snapshots } = await operator.ask({ ask: 'snapshots' });
   expect(snapshots.map(({ undoes }) => Date.parse(undoes) || 0)).toEqual([0, at, 0, earlier, 0, 0]);

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { requests } from '../../../shared/store/table/addons.ts';
+import { addonRequests } from '../../../shared/store/table/addons.ts';
 import { anOperator } from './an-operator.ts';
 
 it('records that an add-on is to be applied again, and refuses a name that the cluster lacks', async () => {
@@ -10,6 +10,6 @@ it('records that an add-on is to be applied again, and refuses a name that the c
   });
   expect(await operator.ask({ ask: 'reapply', addon: 'cilium' })).toMatchObject({ addon: 'cilium' });
 
-  expect(await requests.list(operator.table)).toMatchObject([{ name: 'cilium', at: operator.now }]);
+  expect(await addonRequests.list(operator.table)).toMatchObject([{ name: 'cilium', at: operator.now }]);
   expect(operator.woken).toEqual(['addons']);
 });

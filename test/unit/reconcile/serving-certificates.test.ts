@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { objectionTo } from '../../../functions/reconcile/nodes/serving-certificates.ts';
+import { reasonToDeny } from '../../../functions/reconcile/nodes/serving-certificates.ts';
 import { generateEcKeys } from '../../../shared/pki/keys.ts';
 import { Pkcs10CertificateRequestGenerator, SubjectAlternativeNameExtension } from '../../../shared/pki/x509.ts';
 
@@ -29,7 +29,7 @@ async function objection({
     usages: ['digital signature', 'server auth'],
     pem: request.toString('pem'),
   };
-  return objectionTo({ ...usual, ...rest }, machine);
+  return reasonToDeny({ ...usual, ...rest }, machine);
 }
 
 describe('a request for a serving certificate', () => {

@@ -5,7 +5,8 @@ import { statusOf } from '../../../functions/viewer/status/status.ts';
 import { CIPHER_SUITES } from '../../../shared/spec/node-files/kubelet-defaults.ts';
 import { fingerprintsOf } from '../../../shared/spec/revisions/fingerprints.ts';
 import { withOverrides } from '../../../shared/spec/revisions/hashes.ts';
-import { adoptingEarlierSpec } from '../../../shared/store/upgrades.ts';
+import { decodeBody } from '../../../shared/store/field-names.ts';
+import { backfillRevisions } from '../../../shared/store/upgrades.ts';
 import { aSpec } from '../a-spec.ts';
 import { aView } from '../viewer/a-view.ts';
 
@@ -98,8 +99,8 @@ describe("an app's change to a launch template", () => {
   });
 
   it("outdates none of the first release's that it was made to already, until it changes", async () => {
-    const writes = await adoptingEarlierSpec({ get: async () => undefined }, aSpec(), overridden('a'));
-    const fingerprints = new Map(writes.map(({ put }) => [put.id, JSON.parse(put.body)]));
+    const writes = await backfillRevisions({ get: async () => undefined }, aSpec(), overridden('a'));
+    const fingerprints = new Map(writes.map(({ put }) => [put.id, decodeBody(put.partition, put.body)]));
     const outdated = (digest) => outdatedIn({ ...aViewOf(aSpec()), fingerprints, spec: overridden(digest) });
 
     expect([outdated('a'), outdated('b')]).toEqual([[], ['control-plane', 'general']]);

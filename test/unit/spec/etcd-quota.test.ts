@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { etcdQuota, withRoomFor } from '../../../shared/spec/etcd-quota.ts';
+import { etcdQuota, withQuotaFor } from '../../../shared/spec/etcd-quota.ts';
 import { aSpec } from '../a-spec.ts';
 
 const MIB = 2 ** 20;
@@ -12,7 +12,7 @@ it.each([
 ])('snapshots of %j MiB are restored with a quota of %i MiB', (sizes, quota) => {
   const snapshots = sizes.map((size) => ({ bytes: size * MIB }));
 
-  expect(etcdQuota(withRoomFor(aSpec(), snapshots))).toBe(quota * MIB);
+  expect(etcdQuota(withQuotaFor(aSpec(), snapshots))).toBe(quota * MIB);
 });
 
 it('a quota can be lowered', () => {

@@ -1,12 +1,12 @@
 import { describe, expect, it } from 'vitest';
-import { coreDnsPart } from '../../../functions/control-plane/upgrade/parts.ts';
+import { coreDnsObjects } from '../../../functions/control-plane/upgrade/cluster-objects.ts';
 import { aSpec } from '../a-spec.ts';
 
 const DEDICATED = { key: 'dedicated', effect: 'NoExecute' };
 
 function tolerationsWith(taints) {
   const spec = aSpec({ controlPlane: { taints } });
-  const [coreDns] = coreDnsPart(spec, spec).patches;
+  const [coreDns] = coreDnsObjects(spec, spec).patches;
   return [coreDns.spec.template.spec.tolerations, spec.network.values.operator.tolerations];
 }
 

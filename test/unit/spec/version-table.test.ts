@@ -1,18 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { clusterConfiguration, kubeProxyConfiguration } from '../../../functions/control-plane/kubeadm/files.ts';
-import { coreDnsPart } from '../../../functions/control-plane/upgrade/parts.ts';
+import { coreDnsObjects } from '../../../functions/control-plane/upgrade/cluster-objects.ts';
 import { statusOf } from '../../../functions/viewer/status/status.ts';
 import { parseConfig } from '../../../infra/config/read.ts';
 import { contentHash } from '../../../shared/core/documents.ts';
 import { assumptionWarning, endOfLifeWarning } from '../../../shared/spec/validation/versions.ts';
-import { ciliumObjections } from '../../../shared/spec/versions/cilium.ts';
-import { ASSUMED_MINOR, COMPANIONS, NEWEST_MINOR } from '../../../shared/spec/versions/table.ts';
-import { versionObjections } from '../../../shared/spec/versions/versions.ts';
+import { ciliumErrors } from '../../../shared/spec/versions/cilium.ts';
+import { ASSUMED_MINOR, COMPONENT_VERSIONS, NEWEST_MINOR } from '../../../shared/spec/versions/table.ts';
+import { versionErrors } from '../../../shared/spec/versions/versions.ts';
 import { aSpec } from '../a-spec.ts';
 import { aView } from '../viewer/a-view.ts';
 
-const ACCEPTED = [...COMPANIONS.keys(), ASSUMED_MINOR];
+const ACCEPTED = [...COMPONENT_VERSIONS.keys(), ASSUMED_MINOR];
 const at = (minor) => aSpec({ kubernetesVersion: `1.${minor}.0` });
 const read = (settings) => parseConfig(JSON.stringify({ apiVersion: 'muster/v1', name: 'a', ...settings }), 'f');
 
@@ -27,7 +27,7 @@ it("the manual's table of versions is the code's", () => {
         .map((cell) => cell.trim()),
     ),
   ).toEqual(
-    [...COMPANIONS].map(([minor, each]) => [
+    [...COMPONENT_VERSIONS].map(([minor, each]) => [
       `1.${minor}`,
       each.endOfLife,
       each.etcd,
@@ -45,8 +45,8 @@ describe('with the defaults', () => {
   it.each(ACCEPTED.slice(1))('1.%i can follow the minor before it', (minor) => {
     const [current, next] = [at(minor - 1), at(minor)];
 
-    expect(versionObjections(next, current, current)).toEqual([]);
-    expect(ciliumObjections(next.network, current, contentHash(current.network))).toEqual([]);
+    expect(versionErrors(next, current, current)).toEqual([]);
+    expect(ciliumErrors(next.network, current, contentHash(current.network))).toEqual([]);
   });
 
   it.each([
@@ -61,7 +61,7 @@ describe('with the defaults', () => {
     } = clusterConfiguration(spec, spec);
 
     expect([local.imageTag, featureGates]).toEqual([etcd, gates]);
-    expect(JSON.stringify(coreDnsPart(spec, spec))).toContain(`/coredns:${dns}"`);
+    expect(JSON.stringify(coreDnsObjects(spec, spec))).toContain(`/coredns:${dns}"`);
   });
 
   it("kube-proxy is told its mode, unless it is the user's", () => {

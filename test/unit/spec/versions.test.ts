@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { objectionsTo } from '../../../shared/spec/validation/changes.ts';
+import { changeErrors } from '../../../shared/spec/validation/changes.ts';
 import { workerVersion } from '../../../shared/spec/versions/versions.ts';
 import { aSpec } from '../a-spec.ts';
 
@@ -15,7 +15,7 @@ describe('a deploy', () => {
     const current = aSpec({ kubernetesVersion: '1.33.4', etcdVersion });
     const next = aSpec({ kubernetesVersion: '1.33.4', ...changes });
 
-    expect(objectionsTo(next, current, { kubernetesVersion: '1.33.4', etcdVersion }).join()).toMatch(answer);
+    expect(changeErrors(next, current, { kubernetesVersion: '1.33.4', etcdVersion }).join()).toMatch(answer);
   });
 
   it.each([
@@ -27,7 +27,7 @@ describe('a deploy', () => {
       aSpec({ kubernetesVersion: '1.37.0' }),
     ];
 
-    expect(objectionsTo(next, current, { kubernetesVersion: '1.36.4', etcdVersion })).toEqual(
+    expect(changeErrors(next, current, { kubernetesVersion: '1.36.4', etcdVersion })).toEqual(
       answer ? [expect.stringContaining(answer)] : [],
     );
   });
@@ -36,7 +36,7 @@ describe('a deploy', () => {
     const old = { kubernetesVersion: '1.33.4' };
 
     expect(
-      objectionsTo(aSpec({ ...old, recovery: 'manual' }), aSpec(old), {
+      changeErrors(aSpec({ ...old, recovery: 'manual' }), aSpec(old), {
         kubernetesVersion: '1.34.3',
         etcdVersion: '3.6.5',
       }),

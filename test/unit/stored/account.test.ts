@@ -4,9 +4,9 @@ import { S3Client } from '@aws-sdk/client-s3';
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { connectObjects } from '../../../functions/addons/objects/objects.ts';
-import { answerForAddons } from '../../../functions/admin/addons/requests.ts';
+import { handleAddonRequest } from '../../../functions/admin/addons/requests.ts';
 import { respond } from '../../../functions/admin/custom-resource.ts';
-import { acceptSpec } from '../../../functions/admin/resources.ts';
+import { publishSpec } from '../../../functions/admin/resources.ts';
 import { startMoto } from '../../../lab/services/moto.ts';
 import { ensureTool } from '../../../lab/tools/toolchain.ts';
 import { clientPool } from '../../../shared/clients/aws/aws.ts';
@@ -14,12 +14,12 @@ import { connectLeases } from '../../../shared/clients/aws/leases.ts';
 import { connectSecret } from '../../../shared/clients/aws/secrets.ts';
 import { connectTable } from '../../../shared/clients/aws/table.ts';
 import { connectSnapshots } from '../../../shared/clients/snapshots/bucket.ts';
-import { cutoffAt } from '../../../shared/clients/timeout.ts';
+import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { isConditionFailure } from '../../../shared/controller/conflict.ts';
 import { systemClock as clock } from '../../../shared/core/clock.ts';
 import { ifUnchanged } from '../../../shared/store/collection.ts';
 import { isMarkedInitialised, readAuthorities } from '../../../shared/store/secrets.ts';
-import { inits, isRestoring, ONLY } from '../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, inits, isRestoring } from '../../../shared/store/table/cluster.ts';
 import { restoreRequests } from '../../../shared/store/table/requests.ts';
 import { readSpec } from '../../../shared/store/table/spec.ts';
 import { fixture } from '../../fixtures/read.ts';
@@ -34,7 +34,10 @@ const pool = clientPool({ endpoint: `http://127.0.0.1:${port}` });
 const isInMoto = (kind) =>
   [DynamoDBClient, S3Client, SecretsManagerClient].some((each) => each === kind || kind.prototype instanceof each);
 /** The other services hold nothing. */
-const aws = { cutoff: cutoffAt(clock), client: (kind) => (isInMoto(kind) ? pool(kind) : { send: async () => ({}) }) };
+const aws = {
+  withTimeout: timeoutsOn(clock),
+  client: (kind) => (isInMoto(kind) ? pool(kind) : { send: async () => ({}) }),
+};
 const requestsOf = (type) => account.requests.filter(({ ResourceType }) => ResourceType === `Custom::Muster${type}`);
 
 /** Its table, its secret and its bucket all have its name. */
@@ -65,11 +68,11 @@ beforeAll(async () => {
 it('a write with a condition fails once its record has changed', async () => {
   const table = connectTable(aws, 'old');
   const [read, later] = [{ at: 1 }, { at: 2 }];
-  await table.write([restoreRequests.put(ONLY, later)]);
+  await table.write([restoreRequests.put(CLUSTER_ID, later)]);
 
-  for (const write of [restoreRequests.remove(ONLY), restoreRequests.put(ONLY, read)])
+  for (const write of [restoreRequests.remove(CLUSTER_ID), restoreRequests.put(CLUSTER_ID, read)])
     await expect(table.write([ifUnchanged(read, write)])).rejects.toSatisfy(isConditionFailure);
-  await table.write([ifUnchanged(await restoreRequests.get(table, ONLY), restoreRequests.remove(ONLY))]);
+  await table.write([ifUnchanged(await restoreRequests.get(table, CLUSTER_ID), restoreRequests.remove(CLUSTER_ID))]);
   expect(await restoreRequests.list(table)).toEqual([]);
 });
 
@@ -91,7 +94,7 @@ describe('an account as the first release left it', () => {
   it('accepts its own spec again, as after a rollback', async () => {
     const before = await readSpec(connectTable(aws, 'old'));
 
-    await acceptSpec(admin, requestsOf('Spec')[0].ResourceProperties, false);
+    await publishSpec(admin, requestsOf('Spec')[0].ResourceProperties, false);
 
     expect((await readSpec(connectTable(aws, 'old'))).spec).toMatchObject(before.spec);
   });
@@ -99,7 +102,7 @@ describe('an account as the first release left it', () => {
   it('publishes the same add-ons, with the same hashes, from the same properties', async () => {
     const stack = await anEmptyStack('addons');
 
-    for (const request of requestsOf('Addon')) await answerForAddons({ ...request, RequestType: 'Update' }, stack);
+    for (const request of requestsOf('Addon')) await handleAddonRequest({ ...request, RequestType: 'Update' }, stack);
 
     const { Items } = await moto.call('dynamodb', 'Scan', { TableName: 'addons' });
     const opened = (item) => ({ ...item, body: JSON.parse(item.body.S) });
@@ -111,7 +114,7 @@ describe('an account as the first release left it', () => {
   it("publishes the same issuer, so that every pod's token stays valid", async () => {
     await moto.callS3('PUT', '/issuer');
 
-    await answerForAddons({ ...requestsOf('Issuer')[0], RequestType: 'Update' }, admin);
+    await handleAddonRequest({ ...requestsOf('Issuer')[0], RequestType: 'Update' }, admin);
 
     for (const [key, text] of Object.entries(account.issuer)) {
       expect(JSON.parse(await moto.callS3('GET', `/issuer/${key}`))).toMatchObject(JSON.parse(text));
@@ -123,12 +126,12 @@ describe('an account as the first release left it', () => {
     const startFrom = { authorities: 'old', backups: 'old' };
     const Settings = JSON.stringify({ ...JSON.parse(ResourceProperties.Settings), startFrom });
 
-    await acceptSpec(await anEmptyStack('new'), { ...ResourceProperties, Settings }, true);
+    await publishSpec(await anEmptyStack('new'), { ...ResourceProperties, Settings }, true);
 
     expect(await connectSnapshots(aws, 'new').list()).toMatchObject([
       { takenAt: Date.UTC(2030, 0, 1), revision: 1234, etcdVersion: '3.6.5', kubernetesVersion: '1.34.3' },
     ]);
-    expect(isRestoring(await inits.get(connectTable(aws, 'new'), ONLY))).toBe(true);
+    expect(isRestoring(await inits.get(connectTable(aws, 'new'), CLUSTER_ID))).toBe(true);
   });
 
   it('keeps every physical id through an update, also that of an image which has a successor', async () => {

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { checkoutRoot } from '../../../lab/tools/paths.ts';
+import { decodeBody } from '../../../shared/store/field-names.ts';
 import { unpack } from '../../../shared/store/packed.ts';
 import { asItem, fixture } from '../../fixtures/read.ts';
 import { COLLECTIONS } from './kinds.ts';
@@ -26,12 +27,13 @@ function typeErrors(values) {
 }
 
 describe('what the first release stored', () => {
-  it.each(Object.keys(COLLECTIONS))('opens whole: %s', async (kind) => {
+  it.each(Object.keys(COLLECTIONS))('opens, and is written back unchanged: %s', async (kind) => {
     const table = { list: async (wanted) => items.filter(({ partition }) => partition === wanted).map(asItem) };
-    const bodies = items.filter(({ partition }) => partition === kind).map(({ body }) => body);
+    const bodies = items.filter(({ partition }) => partition === kind).map(({ body }) => JSON.stringify(body));
+    const rewritten = (await COLLECTIONS[kind].list(table)).map((value) => COLLECTIONS[kind].put('', value).put.body);
 
     expect(bodies).not.toEqual([]);
-    expect(await COLLECTIONS[kind].list(table)).toMatchObject(bodies);
+    expect(rewritten).toEqual(bodies);
   });
 
   // A schema lets unknown fields through, so only the types can tell that an optional field has been renamed.
@@ -44,7 +46,10 @@ describe('what the first release stored', () => {
     );
 
     const result = typeErrors([
-      ...[...items, ...published].map(({ partition, body }) => [`Body<'${partition}'>`, body]),
+      ...[...items, ...published].map(({ partition, body }) => [
+        `Body<'${partition}'>`,
+        decodeBody(partition, JSON.stringify(body)),
+      ]),
       ...published.flatMap(({ body }) => (body.packed ? [['AddonContent', withoutObjects(unpack(body.packed))]] : [])),
       ...account.requests.map((request) => [`Properties['${request.ResourceType}']`, request.ResourceProperties]),
       ['Authorities', withoutFormat(account.authorities.SecretString)],

@@ -2,37 +2,37 @@
 
 import type * as addonResources from '../../../shared/api/addon-resources.ts';
 import type * as resources from '../../../shared/api/custom-resources.ts';
-import { addons, contents, declarations, holdings } from '../../../shared/store/table/addons.ts';
+import { addonContents, addonRecords, declarations, inventories } from '../../../shared/store/table/addons.ts';
 import { backupStates } from '../../../shared/store/table/backups.ts';
 import { configurations, inits } from '../../../shared/store/table/cluster.ts';
-import { memories } from '../../../shared/store/table/control-plane.ts';
-import { failures, joins, leaves, outcomes } from '../../../shared/store/table/lifecycle.ts';
+import { stateRecords } from '../../../shared/store/table/control-plane.ts';
+import { failures, joinRecords, leaveRecords, outcomes } from '../../../shared/store/table/lifecycle.ts';
 import { pauses } from '../../../shared/store/table/pauses.ts';
 import { refusals } from '../../../shared/store/table/refusals.ts';
-import { notices, replacements, suspicions } from '../../../shared/store/table/replacements.ts';
+import { notices, replacements, unhealthyConditions } from '../../../shared/store/table/replacements.ts';
 import { reports } from '../../../shared/store/table/reports.ts';
 import * as requests from '../../../shared/store/table/requests.ts';
 import { specs } from '../../../shared/store/table/spec.ts';
 
 export type { Authorities } from '../../../shared/pki/authorities.ts';
-export type { ClusterNote, TeardownNote } from '../../../shared/store/bucket.ts';
+export type { ClusterInfo as ClusterNote, TeardownReport as TeardownNote } from '../../../shared/store/bucket.ts';
 export type { AddonContent } from '../../../shared/store/packed.ts';
 
 export const COLLECTIONS = {
-  addon: addons,
-  'addon-content': contents,
+  addon: addonRecords,
+  'addon-content': addonContents,
   'addon-declaration': declarations,
-  'addon-holdings': holdings,
+  'addon-holdings': inventories,
   backup: backupStates,
-  condemnation: requests.condemnations,
+  drainRequest: requests.drainRequests,
   configured: configurations,
-  'control-plane': memories,
+  'control-plane': stateRecords,
   failure: failures,
   init: inits,
-  'join#control-plane': joins('control-plane'),
-  'join#worker': joins('worker'),
-  'leave#control-plane': leaves('control-plane'),
-  'leave#worker': leaves('worker'),
+  'join#control-plane': joinRecords('control-plane'),
+  'join#worker': joinRecords('worker'),
+  'leave#control-plane': leaveRecords('control-plane'),
+  'leave#worker': leaveRecords('worker'),
   notice: notices,
   'outcome#join': outcomes('join'),
   'outcome#leave': outcomes('leave'),
@@ -46,7 +46,7 @@ export const COLLECTIONS = {
   roll: requests.rollRequests,
   'snapshot-request': requests.snapshotRequests,
   spec: specs,
-  suspicion: suspicions,
+  unhealthy: unhealthyConditions,
 };
 
 export type Body<Kind extends keyof typeof COLLECTIONS> = Parameters<(typeof COLLECTIONS)[Kind]['put']>[1];

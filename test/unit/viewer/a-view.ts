@@ -49,9 +49,9 @@ export function aView(spec = aSpec()) {
     members: [
       { id: '1', name: 'i-0', address: '10.0.0.1', isHealthy: true, isLeader: true, isLearner: false, alarms: [] },
     ],
-    journeys: [],
+    lifecycleRecords: [],
     addons: spec.network ? [{ release: 'cilium', applied: contentHash(spec.network) }] : [],
-    declaredAddons: { declarations: [], holdings: [], jobs: [], requests: [] },
+    declaredAddons: { declarations: [], inventories: [], jobs: [], requests: [] },
     keptByAddons: [],
     reports: LANES.map((lane) => ({ lane, at: now, waits: [] })),
     failures: [],

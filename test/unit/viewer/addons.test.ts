@@ -4,7 +4,7 @@ import { addonOfResource, addonsOfConfig } from '../../../cli/local-addons.ts';
 import { diffOf } from '../../../functions/viewer/diff.ts';
 import { statusOf } from '../../../functions/viewer/status/status.ts';
 import { DAY } from '../../../shared/core/clock.ts';
-import { heldAs, holdingsOf } from '../../../shared/store/addon-objects.ts';
+import { inventoryOf, referenceTo } from '../../../shared/store/addon-objects.ts';
 import { pack } from '../../../shared/store/packed.ts';
 import { aView, now } from './a-view.ts';
 
@@ -15,9 +15,9 @@ const WEB = { repository: 'https://charts.example', chart: 'web', version: '1.0.
 function aViewWithAddons() {
   const view = aView();
   const release = { namespace: 'default', name: 'web' };
-  const chartObjects = [object('Namespace', 'site'), SETTINGS].map((each) => ({ ...heldAs(each), release }));
-  view.declaredAddons.holdings = [
-    holdingsOf('team', { objects: [SHOP, SETTINGS] }),
+  const chartObjects = [object('Namespace', 'site'), SETTINGS].map((each) => ({ ...referenceTo(each), release }));
+  view.declaredAddons.inventories = [
+    inventoryOf('team', { objects: [SHOP, SETTINGS] }),
     { name: 'web', releases: [release], objects: [], chartObjects },
   ];
   return view;

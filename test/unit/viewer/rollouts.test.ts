@@ -3,7 +3,7 @@ import { renderDiff } from '../../../cli/commands/diff.ts';
 import { renderStatus } from '../../../cli/render-status.ts';
 import { diffOf } from '../../../functions/viewer/diff.ts';
 import { statusOf } from '../../../functions/viewer/status/status.ts';
-import { isGood } from '../../../shared/api/viewer.ts';
+import { isSettledAndHealthy } from '../../../shared/api/viewer.ts';
 import { DAY, MINUTE } from '../../../shared/core/clock.ts';
 import { aSpec } from '../a-spec.ts';
 import { aView, now } from './a-view.ts';
@@ -67,7 +67,7 @@ describe("a group's image", () => {
     const status = withImage([{ id: 'ami-1', createdAt: now - 400 * DAY }]);
 
     expect(renderStatus(status)).toContain('ami-1, 400d old');
-    expect(isGood(status)).toBe(true);
+    expect(isSettledAndHealthy(status)).toBe(true);
   });
 
   it('is warned of once EC2 no longer lists it', () => {

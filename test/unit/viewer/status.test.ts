@@ -2,11 +2,11 @@ import { describe, expect, it } from 'vitest';
 import { renderExplanation, renderStatus } from '../../../cli/render-status.ts';
 import { explain, readHistory } from '../../../functions/viewer/explain.ts';
 import { statusOf } from '../../../functions/viewer/status/status.ts';
-import { isGood, reasonsOf } from '../../../shared/api/viewer.ts';
+import { isSettledAndHealthy, notReadyReasons } from '../../../shared/api/viewer.ts';
 import { toNode } from '../../../shared/clients/kubernetes/convert.ts';
 import { DAY, HOUR, MINUTE } from '../../../shared/core/clock.ts';
-import { recording } from '../../../shared/store/table/commands.ts';
-import { outcomes, saving } from '../../../shared/store/table/lifecycle.ts';
+import { putCommand } from '../../../shared/store/table/commands.ts';
+import { outcomes, putRecord } from '../../../shared/store/table/lifecycle.ts';
 import { memoryTable } from '../../simulation/world/aws/table.ts';
 import { aSpec } from '../a-spec.ts';
 import { aView, now } from './a-view.ts';
@@ -37,7 +37,7 @@ describe('status', () => {
       failures: [{ instanceId: 'i-9', group: 'general', reason: 'no agent', at: now - MINUTE }],
     });
 
-    expect(isGood(status)).toBe(true);
+    expect(isSettledAndHealthy(status)).toBe(true);
     expect(renderStatus(status)).toMatch(/^demo is settled and healthy.*i-9 +1m ago +no agent/s);
   });
 
@@ -46,7 +46,7 @@ describe('status', () => {
     ['group control-plane has 1 of 3', (view) => Object.assign(view.spec, { controlPlaneSize: 3 })],
     ['the cluster is not initialised yet', (view) => Object.assign(view, { init: undefined })],
     ['add-on cilium is not applied yet', (view) => Object.assign(view.addons[0], { applied: 'older' })],
-    ['1 leaving', (view) => view.journeys.push({ kind: 'leave', timeline: [] })],
+    ['1 leaving', (view) => view.lifecycleRecords.push({ kind: 'leave', timeline: [] })],
     [
       'Node i-7 has no instance',
       (view) => view.nodes.push({ ...view.nodes[1], name: 'i-7', providerId: 'aws:///a/i-7' }),
@@ -89,8 +89,8 @@ describe('status', () => {
     const view = aView();
     spoil(view);
 
-    expect(isGood(statusOf(view))).toBe(false);
-    expect(reasonsOf(statusOf(view))).toContainEqual(expect.stringContaining(reason));
+    expect(isSettledAndHealthy(statusOf(view))).toBe(false);
+    expect(notReadyReasons(statusOf(view))).toContainEqual(expect.stringContaining(reason));
   });
 
   it.each([
@@ -107,7 +107,7 @@ describe('status', () => {
     const view = aView();
     for (const { suspended } of view.groups) suspended.push('AddToLoadBalancer', 'ScheduledActions');
 
-    expect(isGood(statusOf(view))).toBe(true);
+    expect(isSettledAndHealthy(statusOf(view))).toBe(true);
   });
 
   it('warns of an authority a year ahead, and stays good', () => {
@@ -115,7 +115,7 @@ describe('status', () => {
     expect(statusOf(view).warnings).toEqual([]);
 
     view.authorities[0].expiresAt -= 1;
-    expect(isGood(statusOf(view))).toBe(true);
+    expect(isSettledAndHealthy(statusOf(view))).toBe(true);
     expect(renderStatus(statusOf(view))).toContain('Warnings\n  the etcd certificate authority expires on 1971-01-01');
   });
 
@@ -140,7 +140,7 @@ describe('status', () => {
     view.pauses.push({ group: 'general', reason: 'audit', at: now - 2 * HOUR });
     view.groups[1].instances[0].state = 'Terminating:Wait';
     const timeline = [{ at: now - 3 * DAY }, { at: now }];
-    view.journeys.push({ kind: 'leave', instanceId: 'i-1', terminatingSince: now - HOUR, timeline });
+    view.lifecycleRecords.push({ kind: 'leave', instanceId: 'i-1', terminatingSince: now - HOUR, timeline });
 
     expect(renderStatus(statusOf(view))).toMatch(/^Paused\n +general +for 2h +audit.*\n\ndemo is paused/);
     expect(renderStatus(statusOf(view))).toContain(`i-1  general  terminate  ${left}`);
@@ -182,13 +182,13 @@ describe('status', () => {
 });
 
 describe('explain', () => {
-  const journey = { instanceId: 'i-1', group: 'general' };
-  const joined = { ...journey, result: 'joined', timeline: [{ at: 1000, text: 'launched' }], output: 'last words\n' };
-  const leaving = { ...journey, timeline: [{ at: 2000, text: 'draining' }] };
+  const lifecycle = { instanceId: 'i-1', group: 'general' };
+  const joined = { ...lifecycle, result: 'joined', timeline: [{ at: 1000, text: 'launched' }], output: 'last words\n' };
+  const leaving = { ...lifecycle, timeline: [{ at: 2000, text: 'draining' }] };
 
   it.each([
     [{}, undefined],
-    [{ join: { ...journey, timeline: [] } }, 'joining'],
+    [{ join: { ...lifecycle, timeline: [] } }, 'joining'],
     [{ join: joined }, 'joined'],
     [{ join: joined, leave: leaving }, 'leaving'],
     [{ leave: { ...leaving, result: 'left' } }, 'left'],
@@ -199,8 +199,8 @@ describe('explain', () => {
 
   it('tells of the join under way, when a worker joins again after a restore', async () => {
     const { table } = memoryTable();
-    const again = { ...journey, kind: 'join', role: 'worker', timeline: [{ at: 3000, text: 'unknown' }] };
-    await table.write([outcomes('join').put('i-1', joined), saving(again)]);
+    const again = { ...lifecycle, kind: 'join', role: 'worker', timeline: [{ at: 3000, text: 'unknown' }] };
+    await table.write([outcomes('join').put('i-1', joined), putRecord(again)]);
 
     expect(explain(await readHistory(table, 'i-1'), now)).toMatchObject({
       state: 'joining',
@@ -219,7 +219,7 @@ describe('explain', () => {
       [1500, 'i-2'],
       [1600, undefined],
       [4000, '*'],
-    ].map(([at, subject]) => recording({ at, subject, command: `muster ${at}`, by: at < 1400 ? 'alice' : undefined }));
+    ].map(([at, subject]) => putCommand({ at, subject, command: `muster ${at}`, by: at < 1400 ? 'alice' : undefined }));
     const left = { ...leaving, result: 'left', at: 3000 };
     await table.write([outcomes('join').put('i-1', joined), outcomes('leave').put('i-1', left), ...given]);
 

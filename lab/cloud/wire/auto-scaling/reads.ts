@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { AutoScaling, GroupState } from '../../auto-scaling/auto-scaling.ts';
-import { found, unsupported } from '../../errors.ts';
+import { orThrow, unsupported } from '../../errors.ts';
 import { between } from '../../properties.ts';
 import { newestFirst, type Operation, operation } from '../call.ts';
 import { listOf } from '../query.ts';
@@ -58,13 +58,13 @@ export function autoScalingReads(autoScaling: AutoScaling): Record<string, Opera
     }),
 
     DescribeWarmPool: operation(describeWarmPool, ({ AutoScalingGroupName: name, NextToken: token }, call) => {
-      const group = found(autoScaling.group(name), 'ValidationError', `Group ${name} not found`);
+      const group = orThrow(autoScaling.group(name), 'ValidationError', `Group ${name} not found`);
       const page = call.page(group.warmPool?.instances ?? [], { token, limit: 50, key: ({ id }) => id });
       return { ...warmPoolShape(group), Instances: page.items.map(instanceShape), NextToken: page.token };
     }),
 
     DescribeLifecycleHooks: operation(describeHooks, ({ AutoScalingGroupName: name, LifecycleHookNames }) => {
-      const { hooks } = found(autoScaling.group(name), 'ValidationError', `Group ${name} not found`);
+      const { hooks } = orThrow(autoScaling.group(name), 'ValidationError', `Group ${name} not found`);
       const wanted = hooks.filter((hook) => isAmong(LifecycleHookNames, hook.LifecycleHookName));
       return { LifecycleHooks: wanted.map((hook) => hookShape(name, hook)) };
     }),

@@ -4,7 +4,7 @@ import type { Activity, AutoScaling } from '../../auto-scaling/auto-scaling.ts';
 import type { ActionReference } from '../../auto-scaling/hooks.ts';
 import { hookResult, size } from '../../auto-scaling/settings.ts';
 import { PROCESSES } from '../../auto-scaling/state.ts';
-import { found } from '../../errors.ts';
+import { orThrow } from '../../errors.ts';
 import { flag } from '../../properties.ts';
 import { type Operation, operation, type Resource, type Service } from '../call.ts';
 import { listOf, queryProtocol } from '../query.ts';
@@ -71,7 +71,7 @@ export function autoScalingService(autoScaling: AutoScaling): Service {
 
   function groupOf(instanceId: string): string {
     const message = `Instance Id not found - No managed instance found for instance ID: ${instanceId}`;
-    return found(autoScaling.groupNameOf(instanceId), 'ValidationError', message);
+    return orThrow(autoScaling.groupNameOf(instanceId), 'ValidationError', message);
   }
 
   return {

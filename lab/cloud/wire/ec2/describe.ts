@@ -6,7 +6,7 @@ import { between, type Tags } from '../../properties.ts';
 import { type Operation, operation } from '../call.ts';
 import { listOf } from '../query.ts';
 
-export interface Listed {
+export interface ListItem {
   readonly id: string;
   /** The value that each of its filters compares. */
   readonly filters: Readonly<Record<string, string>>;
@@ -20,7 +20,7 @@ const describe = z.strictObject({
   NextToken: z.string().optional(),
 });
 
-export function describing(listName: string, all: () => Listed[]): Operation {
+export function describeCall(listName: string, all: () => ListItem[]): Operation {
   return operation(describe, ({ Filter, MaxResults, NextToken }, call) => {
     const matching = all().filter((item) =>
       Filter.every(({ Name, Value }) => Value.some((wanted) => valuesOf(item, Name).some(wildcard(wanted)))),
@@ -34,7 +34,7 @@ export function describing(listName: string, all: () => Listed[]): Operation {
   });
 }
 
-function valuesOf({ filters, tags }: Listed, name: string): string[] {
+function valuesOf({ filters, tags }: ListItem, name: string): string[] {
   if (tags && name === 'tag-key') return Object.keys(tags);
   if (tags && name.startsWith('tag:')) return [tags[name.slice('tag:'.length)] ?? []].flat();
   const value = filters[name];

@@ -4,7 +4,7 @@ import { architectureOf } from '../../../../shared/spec/architecture.ts';
 import { ZONES } from '../../account.ts';
 import type { Ec2 } from '../../ec2/ec2.ts';
 import { type TemplateVersion, templateNameOf } from '../../ec2/launch-templates.ts';
-import { AwsError, found } from '../../errors.ts';
+import { AwsError, orThrow } from '../../errors.ts';
 import { between } from '../../properties.ts';
 import { type Operation, operation } from '../call.ts';
 import { listOf } from '../query.ts';
@@ -42,7 +42,7 @@ export function launchTemplateReads(ec2: Ec2): Record<string, Operation> {
     if (!id === !name) throw new AwsError('InvalidParameterCombination', 'Give either a launch template ID or a name.');
     if (id) return ec2.launchTemplate(id, '$Latest').id;
     const named = ec2.launchTemplateVersions().find((each) => templateNameOf(each.id) === name);
-    return found(named, 'InvalidLaunchTemplateName.NotFoundException', `Launch template ${name} does not exist.`).id;
+    return orThrow(named, 'InvalidLaunchTemplateName.NotFoundException', `Launch template ${name} does not exist.`).id;
   }
 
   return {

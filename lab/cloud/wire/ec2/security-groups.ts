@@ -4,7 +4,7 @@ import { AwsError } from '../../errors.ts';
 import type { Network } from '../../network/network.ts';
 import { type Operation, operation, type Resource } from '../call.ts';
 import { listOf } from '../query.ts';
-import { describing } from './describe.ts';
+import { describeCall } from './describe.ts';
 
 const named = z.strictObject({ GroupId: z.string() });
 const revoke = named.extend({ SecurityGroupRuleId: listOf(z.string()) });
@@ -50,12 +50,12 @@ export function securityGroupCalls(network: Network): Record<string, Operation> 
       },
       resources,
     ),
-    DescribeSecurityGroups: describing('securityGroupInfo', () =>
+    DescribeSecurityGroups: describeCall('securityGroupInfo', () =>
       groups
         .list()
         .map(([id, { vpcId, tags }]) => ({ id, tags, filters: { 'vpc-id': vpcId }, shape: { groupId: id, vpcId } })),
     ),
-    DescribeSecurityGroupRules: describing('securityGroupRuleSet', () =>
+    DescribeSecurityGroupRules: describeCall('securityGroupRuleSet', () =>
       rules().map(({ id, groupId, isEgress, cidr, peerGroupId }) => ({
         id: `${groupId} ${isEgress} ${id}`,
         filters: { 'group-id': groupId },

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { ACCOUNT } from '../../account.ts';
 import type { Ec2 } from '../../ec2/ec2.ts';
-import { type Instance, instanceArn, isEnding, stateShape } from '../../ec2/instance.ts';
-import { AwsError, found, unsupported } from '../../errors.ts';
+import { type Instance, instanceArn, isTerminal, stateShape } from '../../ec2/instance.ts';
+import { AwsError, orThrow, unsupported } from '../../errors.ts';
 import { wildcard } from '../../iam/policies.ts';
 import { between, flag } from '../../properties.ts';
 import { type Call, type Operation, operation, type Resource, type Service } from '../call.ts';
@@ -24,7 +24,7 @@ const stop = named.extend({ Force: flag.optional() });
 
 type Attribute = (instance: Instance) => string | undefined;
 
-const MOST_FILTER_VALUES = 200;
+const MAX_FILTER_VALUES = 200;
 
 export function ec2Service(ec2: Ec2, others: Service['operations']): Service {
   const get = (id: string): Instance => known(id, ec2.instance(id));
@@ -39,7 +39,7 @@ export function ec2Service(ec2: Ec2, others: Service['operations']): Service {
     if (InstanceId.length > 0 && MaxResults) {
       throw new AwsError('InvalidParameterCombination', 'instancesSet cannot be used with maxResults');
     }
-    if (Filter.flatMap(({ Value }) => Value).length > MOST_FILTER_VALUES) {
+    if (Filter.flatMap(({ Value }) => Value).length > MAX_FILTER_VALUES) {
       throw new AwsError('FilterLimitExceeded', 'The maximum number of filter values on a single call is 200');
     }
     const tests = Filter.map((each) => compileFilter(each, attributeOf(each.Name)));
@@ -88,7 +88,7 @@ export function ec2Service(ec2: Ec2, others: Service['operations']): Service {
       RebootInstances: operation(
         named,
         ({ InstanceId }) => {
-          for (const instance of InstanceId.map(get)) if (!isEnding(instance)) ec2.reboot(instance.id);
+          for (const instance of InstanceId.map(get)) if (!isTerminal(instance)) ec2.reboot(instance.id);
           return { return: true };
         },
         resources,
@@ -99,7 +99,7 @@ export function ec2Service(ec2: Ec2, others: Service['operations']): Service {
 
 function known(id: string, instance: Instance | undefined): Instance {
   if (!/^i-[0-9a-f]+$/.test(id)) throw new AwsError('InvalidInstanceID.Malformed', `Invalid id: "${id}"`);
-  return found(instance, 'InvalidInstanceID.NotFound', `The instance ID '${id}' does not exist`);
+  return orThrow(instance, 'InvalidInstanceID.NotFound', `The instance ID '${id}' does not exist`);
 }
 
 function instanceAttribute(name: string): Attribute | undefined {

@@ -5,7 +5,7 @@ import type { Part } from '../../network/topology.ts';
 import { pairs } from '../../properties.ts';
 import { type Operation, operation } from '../call.ts';
 import { listOf } from '../query.ts';
-import { describing } from './describe.ts';
+import { describeCall } from './describe.ts';
 
 /** Every VPC here has the options that AWS gives a new one. */
 const DEFAULT_OPTIONS = 'dopt-00000000000000001';
@@ -43,15 +43,15 @@ export function vpcReads({ parts }: Network): Record<string, Operation> {
   }
 
   return {
-    DescribeAvailabilityZones: describing('availabilityZoneInfo', () =>
+    DescribeAvailabilityZones: describeCall('availabilityZoneInfo', () =>
       ZONES.map((zoneName) => ({
         id: zoneName,
         filters: {},
         shape: { zoneName, zoneState: 'available', regionName: REGION },
       })),
     ),
-    DescribeVpnGateways: describing('vpnGatewaySet', () => []),
-    DescribeVpcs: describing('vpcSet', () =>
+    DescribeVpnGateways: describeCall('vpnGatewaySet', () => []),
+    DescribeVpcs: describeCall('vpcSet', () =>
       parts.list('vpc').map(([vpcId, { CidrBlock: cidrBlock, Tags }]) => ({
         id: vpcId,
         filters: { 'vpc-id': vpcId, isDefault: 'false', 'is-default': 'false', 'owner-id': ACCOUNT },
@@ -81,19 +81,19 @@ export function vpcReads({ parts }: Network): Record<string, Operation> {
         },
       ],
     })),
-    DescribeSubnets: describing('subnetSet', () =>
+    DescribeSubnets: describeCall('subnetSet', () =>
       parts.list('subnet').map(([subnetId, { VpcId, CidrBlock, AvailabilityZone, Tags }]) => ({
         ...inVpc(subnetId, VpcId, { subnetId, cidrBlock: CidrBlock, availabilityZone: AvailabilityZone }),
         tags: pairs.parse(Tags),
       })),
     ),
-    DescribeRouteTables: describing('routeTableSet', () => {
+    DescribeRouteTables: describeCall('routeTableSet', () => {
       // A VPC comes with a main table, which holds only the local route.
       const main = parts.list('vpc').map(([vpcId]) => [vpcId.replace('vpc', 'rtb'), vpcId, true] as const);
       const others = parts.list('rtb').map(([id, { VpcId }]) => [id, VpcId, false] as const);
       return [...main, ...others].map(([id, vpcId, isMain]) => inVpc(id, vpcId, tableShape(id, vpcId, isMain)));
     }),
-    DescribeNatGateways: describing('natGatewaySet', () =>
+    DescribeNatGateways: describeCall('natGatewaySet', () =>
       parts.list('nat').map(([natGatewayId, { SubnetId: subnetId }]) =>
         inVpc(natGatewayId, parts.get('subnet', subnetId).VpcId, {
           natGatewayId,

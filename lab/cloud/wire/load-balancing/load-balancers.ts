@@ -1,6 +1,6 @@
 /** The calls by which a controller in a cluster makes a Service's load balancer, and by which it is removed. */
 import { z } from 'zod';
-import { AwsError, found } from '../../errors.ts';
+import { AwsError, orThrow } from '../../errors.ts';
 import type { LoadBalancer, LoadBalancing } from '../../load-balancing/load-balancing.ts';
 import { between } from '../../properties.ts';
 import { type Operation, operation } from '../call.ts';
@@ -24,7 +24,7 @@ export function loadBalancerCalls(loadBalancing: LoadBalancing): Record<string, 
       Listeners: [{ ListenerArn: loadBalancing.createListener(input) }],
     })),
     ModifyLoadBalancerAttributes: operation(attributes, ({ LoadBalancerArn, Attributes }) => {
-      const changed = found(find(LoadBalancerArn), 'LoadBalancerNotFound', 'One or more load balancers not found');
+      const changed = orThrow(find(LoadBalancerArn), 'LoadBalancerNotFound', 'One or more load balancers not found');
       for (const { Key, Value } of Attributes) Object.assign(changed.attributes, { [Key]: Value });
       return { Attributes };
     }),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { found, invalid } from '../../errors.ts';
+import { invalid, orThrow } from '../../errors.ts';
 import type { LoadBalancing } from '../../load-balancing/load-balancing.ts';
 import { between } from '../../properties.ts';
 import { type Operation, operation } from '../call.ts';
@@ -16,7 +16,7 @@ const describeTags = z.strictObject({ ResourceArns: z.array(z.string()).max(20) 
 export function loadBalancingReads(loadBalancing: LoadBalancing): Record<string, Operation> {
   function arnOf(name: string): string {
     const named = loadBalancing.targetGroupArns().find((arn) => nameOf(arn) === name);
-    return found(named, 'TargetGroupNotFound', 'One or more target groups not found');
+    return orThrow(named, 'TargetGroupNotFound', 'One or more target groups not found');
   }
 
   function groupShape(TargetGroupArn: string): object {

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { AwsError, found } from '../../errors.ts';
+import { AwsError, orThrow } from '../../errors.ts';
 import { IMAGE_TYPE, type Parameters, parameterArn } from '../../parameter-store.ts';
-import { inert } from '../../properties.ts';
+import { ignored } from '../../properties.ts';
 import { type Operation, operation } from '../call.ts';
 
-const get = z.strictObject({ Name: z.string(), WithDecryption: inert });
+const get = z.strictObject({ Name: z.string(), WithDecryption: ignored });
 const put = z.strictObject({
   Name: z.string(),
   Value: z.string(),
@@ -18,7 +18,7 @@ export function parameterCalls(parameters: Parameters): Record<string, Operation
     GetParameter: operation(
       get,
       ({ Name }) => {
-        const { value, dataType } = found(parameters.get(Name), 'ParameterNotFound', `Parameter ${Name} not found.`);
+        const { value, dataType } = orThrow(parameters.get(Name), 'ParameterNotFound', `Parameter ${Name} not found.`);
         return { Parameter: { Name, Value: value, DataType: dataType, ARN: parameterArn(Name), Type: 'String' } };
       },
       ({ Name }) => [{ arn: parameterArn(Name) }],

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { Ec2 } from '../../ec2/ec2.ts';
 import { instanceArn } from '../../ec2/instance.ts';
-import { AwsError, found } from '../../errors.ts';
-import { documentArn, type Progress, type RunCommand } from '../../run-command/run-command.ts';
+import { AwsError, orThrow } from '../../errors.ts';
+import { documentArn, type InvocationRef, type RunCommand } from '../../run-command/run-command.ts';
 import { newestFirst, operation, type Service } from '../call.ts';
 import { jsonProtocol } from '../json.ts';
 import { agentShape, commandShape, invocationShape, stepShape } from './shapes.ts';
@@ -43,7 +43,7 @@ const describe = z.strictObject({
 });
 
 export function runCommandService(runCommand: RunCommand, ec2: Ec2, others: Service['operations']): Service {
-  function invocations({ CommandId, InstanceId }: { CommandId?: string; InstanceId?: string }): Progress[] {
+  function invocations({ CommandId, InstanceId }: { CommandId?: string; InstanceId?: string }): InvocationRef[] {
     const commands = CommandId ? [runCommand.command(CommandId) ?? []].flat() : runCommand.history();
     return commands
       .flatMap((command) => command.invocations.map((invocation) => ({ command, invocation })))
@@ -93,7 +93,7 @@ export function runCommandService(runCommand: RunCommand, ec2: Ec2, others: Serv
 
       GetCommandInvocation: operation(get, (input, call) => {
         const [first] = call.visible(invocations(input));
-        const progress = found(first, 'InvocationDoesNotExist', 'The command was not sent to that instance.');
+        const progress = orThrow(first, 'InvocationDoesNotExist', 'The command was not sent to that instance.');
         const { stepNames } = progress.command;
         const name = input.PluginName ?? (stepNames.length === 1 ? stepNames[0] : undefined);
         if (name && stepNames.includes(name)) return stepShape(progress, name);

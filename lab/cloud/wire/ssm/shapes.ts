@@ -1,16 +1,16 @@
 import { SECOND } from '../../../../shared/core/clock.ts';
 import type { AgentStatus } from '../../run-command/agents.ts';
-import { combinedOutput, MOST_STDERR, MOST_STDOUT } from '../../run-command/output.ts';
+import { combinedOutput, MAX_STDERR, MAX_STDOUT } from '../../run-command/output.ts';
 import {
   type Command,
   countOf,
   type Detail,
   errorCount,
-  isOver,
+  isDone,
   STATUSES,
   statusOf,
 } from '../../run-command/records.ts';
-import type { Progress } from '../../run-command/run-command.ts';
+import type { InvocationRef } from '../../run-command/run-command.ts';
 
 const NOT_STARTED = -1;
 
@@ -27,13 +27,13 @@ export function commandShape(command: Command): object {
     MaxErrors: command.maxErrors,
     TimeoutSeconds: command.timeoutSeconds,
     TargetCount: command.invocations.length,
-    CompletedCount: command.invocations.filter(isOver).length,
+    CompletedCount: command.invocations.filter(isDone).length,
     ErrorCount: errorCount(command),
     DeliveryTimedOutCount: countOf(command, 'DeliveryTimedOut'),
   };
 }
 
-export function invocationShape({ command, invocation }: Progress, hasDetails: boolean): object {
+export function invocationShape({ command, invocation }: InvocationRef, hasDetails: boolean): object {
   const plugins = (hasDetails ? command.stepNames : []).map((Name) => {
     const step = invocation.steps.find(({ name }) => name === Name);
     return {
@@ -54,7 +54,7 @@ export function invocationShape({ command, invocation }: Progress, hasDetails: b
   };
 }
 
-export function stepShape({ command, invocation }: Progress, PluginName: string): object {
+export function stepShape({ command, invocation }: InvocationRef, PluginName: string): object {
   const step = invocation.steps.find(({ name }) => name === PluginName);
   return {
     ...identityOf(command),
@@ -64,8 +64,8 @@ export function stepShape({ command, invocation }: Progress, PluginName: string)
     ResponseCode: step?.exitCode ?? NOT_STARTED,
     ExecutionStartDateTime: step ? new Date(step.startedAt).toISOString() : '',
     ExecutionEndDateTime: step ? new Date(step.endedAt).toISOString() : '',
-    StandardOutputContent: step?.stdout.slice(0, MOST_STDOUT) ?? '',
-    StandardErrorContent: step?.stderr.slice(0, MOST_STDERR) ?? '',
+    StandardOutputContent: step?.stdout.slice(0, MAX_STDOUT) ?? '',
+    StandardErrorContent: step?.stderr.slice(0, MAX_STDERR) ?? '',
   };
 }
 

@@ -4,14 +4,14 @@ import { knownOrNone } from '../../../core/observed.ts';
 import type { Eviction } from '../actions.ts';
 import { NEVER } from '../deadlines.ts';
 import { EXPECTED, LAST_TRY, nextTry, UNEXPECTED } from '../retries.ts';
-import type { LeaveWorld } from '../world.ts';
+import type { TerminationWorld } from '../world.ts';
 import { fullName, type Hold } from './pods.ts';
 
 /** What each budget has left in this pass. All nodes share it. */
 export type Allowances = Map<Budget, number>;
 
 /** A pod that is held can be asked all the same. */
-export interface Verdict {
+export interface EvictionDecision {
   readonly hold?: Hold;
   readonly eviction?: Eviction;
 }
@@ -29,7 +29,12 @@ function meets({ labels }: Pod, { key, operator, values }: Requirement): boolean
 }
 
 /** Spends from the pod's budget when it answers with an eviction that the budget allows. */
-export function consultBudgets(world: LeaveWorld, pod: Pod, allowances: Allowances, lastCall: number): Verdict {
+export function checkBudgets(
+  world: TerminationWorld,
+  pod: Pod,
+  allowances: Allowances,
+  lastCall: number,
+): EvictionDecision {
   const { now } = world;
   // Budgets that could not be read only cost a few refused requests.
   const over = pod.phase === 'Pending' ? [] : knownOrNone(world.budgets).filter((each) => covers(each, pod));

@@ -3,39 +3,39 @@ import type { Pod } from '../../../clients/kubernetes/types.ts';
 import { blockIfPausedOrHeld } from '../../../controller/disruption.ts';
 import { act, combine, dueAt, type Plan, waitFor } from '../../../controller/plan.ts';
 import type { LeaveAction } from '../actions.ts';
-import { shown } from '../deadlines.ts';
+import { finiteOrNone } from '../deadlines.ts';
 import { dueWhileWatched, LAST_TRY } from '../retries.ts';
-import type { LeaveWorld } from '../world.ts';
-import { type Allowances, consultBudgets, type Verdict } from './budgets.ts';
-import { type Draining, deleteForced, force, lastCall } from './force.ts';
-import { askedToStay, fullName, type Hold, listPods, subjectOf } from './pods.ts';
+import type { TerminationWorld } from '../world.ts';
+import { type Allowances, checkBudgets, type EvictionDecision } from './budgets.ts';
+import { type Draining, deleteForced, forceAt, recordForced } from './force.ts';
+import { doNotDisruptHold, fullName, type Hold, listPods, subjectOf } from './pods.ts';
 import type { Remaining } from './rounds.ts';
-import { awaitSuccessor, detach } from './surge.ts';
+import { awaitSuccessor, detachPod } from './surge.ts';
 
 export function movePods(
-  world: LeaveWorld,
+  world: TerminationWorld,
   draining: Draining,
   { pods: remaining, returned }: Remaining,
   allowances: Allowances,
 ): Plan<LeaveAction> {
   const { now } = world;
-  const { departure, node, record, terms } = draining;
-  const isOverdue = (pod: Pod): boolean => now >= lastCall(pod, draining);
+  const { termination, node, record, deadlines } = draining;
+  const isOverdue = (pod: Pod): boolean => now >= forceAt(pod, draining);
   const isForced = (pod: Pod): boolean => isOverdue(pod) && record.forced?.includes(pod.uid) === true;
   const running = remaining.filter((pod) => !pod.isTerminating);
 
   // Ordinary pods may need the critical ones, such as DNS, in order to shut down. Those need time for their budgets too.
-  const halfTime = (terms.startedAt + terms.deadline) / 2;
+  const halfTime = (deadlines.startedAt + deadlines.deadline) / 2;
   const isCriticalNeeded = now < halfTime && node.isReady && remaining.some((pod) => !pod.isCritical);
   const next = running.filter((pod) => !isForced(pod) && (!pod.isCritical || !isCriticalNeeded || isOverdue(pod)));
-  const verdicts = next.map((pod): Verdict => {
-    const hold = returned.find((each) => each.pod === pod) ?? askedToStay(pod) ?? awaitSuccessor(world, pod);
-    return hold ? { hold } : consultBudgets(world, pod, allowances, lastCall(pod, draining));
+  const verdicts = next.map((pod): EvictionDecision => {
+    const hold = returned.find((each) => each.pod === pod) ?? doNotDisruptHold(pod) ?? awaitSuccessor(world, pod);
+    return hold ? { hold } : checkBudgets(world, pod, allowances, forceAt(pod, draining));
   });
   const held = verdicts.flatMap(({ hold }) => hold ?? []);
   const evictions = verdicts.flatMap(({ eviction }) => eviction ?? []);
   const free = verdicts.flatMap(({ hold, eviction }) => (hold ? [] : (eviction ?? [])));
-  const isLate = now >= terms.deadline;
+  const isLate = now >= deadlines.deadline;
   const overdue = [
     ...held.filter(({ pod }) => isOverdue(pod)),
     ...(isLate ? free.map(({ pod }) => ({ pod, why: 'evictions that did not get through in time' })) : []),
@@ -44,14 +44,14 @@ export function movePods(
   return combine<LeaveAction>([
     ...evictions.map((eviction) => act({ kind: 'evict', subject: subjectOf(eviction.pod), ...eviction })),
     ...held.map(({ pod, reason }) =>
-      reason === 'pod-surging' && !isOverdue(pod) ? detach(world, departure, pod) : undefined,
+      reason === 'pod-surging' && !isOverdue(pod) ? detachPod(world, termination, pod) : undefined,
     ),
-    force(now, draining, overdue),
+    recordForced(now, draining, overdue),
     ...running.filter(isForced).map((pod) => deleteForced(now, draining, pod)),
     explain(world, draining, held, remaining),
-    ...held.map(({ retryAt }) => dueWhileWatched(now, terms.startedAt, retryAt)),
+    ...held.map(({ retryAt }) => dueWhileWatched(now, deadlines.startedAt, retryAt)),
     ...[
-      ...running.flatMap((pod) => [lastCall(pod, draining) - LAST_TRY, lastCall(pod, draining)]),
+      ...running.flatMap((pod) => [forceAt(pod, draining) - LAST_TRY, forceAt(pod, draining)]),
       ...held.map(({ until }) => until),
       halfTime,
       ...remaining.map(({ stopsBy }) => (node.isReady && !isLate ? undefined : stopsBy)),
@@ -60,11 +60,16 @@ export function movePods(
 }
 
 /** One wait for each kind of hold. */
-function explain(world: LeaveWorld, draining: Draining, held: readonly Hold[], remaining: readonly Pod[]): Plan<never> {
-  const { departure, record, terms } = draining;
+function explain(
+  world: TerminationWorld,
+  draining: Draining,
+  held: readonly Hold[],
+  remaining: readonly Pod[],
+): Plan<never> {
+  const { termination, record, deadlines } = draining;
   const { now } = world;
-  const { id } = departure;
-  const deadline = now < terms.deadline ? shown(terms.deadline) : undefined;
+  const { id } = termination;
+  const deadline = now < deadlines.deadline ? finiteOrNone(deadlines.deadline) : undefined;
   if (held.length === 0) return awaitEnd(id, remaining, deadline);
   const waits = [...Map.groupBy(held, ({ reason }) => reason).values()].map(([first, ...others]) => {
     const more = others.length > 0 ? `, and ${others.length} more are held too` : '';

@@ -4,51 +4,51 @@ import { act, type Plan, type Step } from '../../../controller/plan.ts';
 import { MINUTE } from '../../../core/clock.ts';
 import type { LeaveRecord } from '../../../store/table/lifecycle.ts';
 import type { LeaveAction } from '../actions.ts';
-import { noticeFor, type Terms } from '../deadlines.ts';
-import { newsOf, note } from '../events.ts';
-import type { Departure } from '../world.ts';
+import { type Deadlines, leadTimeFor } from '../deadlines.ts';
+import { eventsFor, saveWithEvents } from '../events.ts';
+import type { Termination } from '../world.ts';
 import { fullName, type Hold, subjectOf } from './pods.ts';
 
 /** A deletion that keeps failing must not hold the machine until its hook expires. */
 const TIME_TO_DELETE = 5 * MINUTE;
 
 export interface Draining {
-  readonly departure: Departure;
+  readonly termination: Termination;
   readonly node: Node;
   readonly record: LeaveRecord;
-  readonly terms: Terms;
+  readonly deadlines: Deadlines;
 }
 
 /** The last moment at which a pod can still have its grace period. Without a kubelet, that is of no use. */
-export function lastCall(pod: Pod, { node, terms }: Draining): number {
-  return terms.deadline - (node.isReady ? noticeFor(pod, terms) : 0);
+export function forceAt(pod: Pod, { node, deadlines }: Draining): number {
+  return deadlines.deadline - (node.isReady ? leadTimeFor(pod, deadlines) : 0);
 }
 
 /** Recorded before it is done, so that the outcome names every pod that was forced. */
-export function force(
+export function recordForced(
   now: number,
-  { departure, record }: Draining,
+  { termination, record }: Draining,
   overdue: readonly Pick<Hold, 'pod' | 'why'>[],
 ): Step<LeaveAction> {
   if (overdue.length === 0) return undefined;
   const forced = [...(record.forced ?? []), ...overdue.map(({ pod }) => pod.uid)];
   const texts = overdue.map(({ pod, why }) => `deleting pod ${fullName(pod)}, held by ${why}`);
-  return note({ ...record, forced, forcedAt: now }, newsOf(now, departure, 'DeletingPod', ...texts));
+  return saveWithEvents({ ...record, forced, forcedAt: now }, eventsFor(now, termination, 'DeletingPod', ...texts));
 }
 
-export function deleteForced(now: number, { terms }: Draining, pod: Pod): Plan<LeaveAction> {
+export function deleteForced(now: number, { deadlines }: Draining, pod: Pod): Plan<LeaveAction> {
   // A grace period of zero would drop the pod from the API while it still runs.
-  const gracePeriod = Math.min(noticeFor(pod, terms), Math.max(terms.end - now, 1));
+  const gracePeriod = Math.min(leadTimeFor(pod, deadlines), Math.max(deadlines.end - now, 1));
   return act({ kind: 'delete-pod', subject: subjectOf(pod), pod, gracePeriod });
 }
 
 /** However late it is, a pod that was there in time is told to stop, and given time to, before its machine goes. */
-export function isOutOfTime(now: number, { node, record, terms }: Draining, remaining: readonly Pod[]): boolean {
+export function isOutOfTime(now: number, { node, record, deadlines }: Draining, remaining: readonly Pod[]): boolean {
   const { forced = [], forcedAt = 0 } = record;
   function isOwedTime(pod: Pod): boolean {
-    if (!forced.includes(pod.uid)) return !pod.isTerminating && pod.createdAt < terms.deadline;
+    if (!forced.includes(pod.uid)) return !pod.isTerminating && pod.createdAt < deadlines.deadline;
     if (pod.stopsBy === undefined) return now < forcedAt + TIME_TO_DELETE;
-    return node.isReady && now < Math.min(pod.stopsBy, forcedAt + TIME_TO_DELETE + noticeFor(pod, terms));
+    return node.isReady && now < Math.min(pod.stopsBy, forcedAt + TIME_TO_DELETE + leadTimeFor(pod, deadlines));
   }
-  return now >= terms.end || (now >= terms.deadline && !remaining.some(isOwedTime));
+  return now >= deadlines.end || (now >= deadlines.deadline && !remaining.some(isOwedTime));
 }

@@ -1,7 +1,7 @@
 import type { ObjectName, Pod } from '../../../clients/kubernetes/types.ts';
 import type { WaitReason } from '../../../core/wait-reasons.ts';
 
-const MOST_PODS_NAMED = 10;
+const MAX_PODS_NAMED = 10;
 
 /** Why a pod may not be evicted yet. */
 export interface Hold {
@@ -33,7 +33,7 @@ export function protectionOf({ annotations }: Pod): string | undefined {
   return Object.entries(DO_NOT_DISRUPT).find(([key, value]) => annotations[key] === value)?.[0];
 }
 
-export function askedToStay(pod: Pod): Hold | undefined {
+export function doNotDisruptHold(pod: Pod): Hold | undefined {
   const annotation = protectionOf(pod);
   return annotation === undefined ? undefined : { pod, reason: 'do-not-disrupt', why: `its annotation ${annotation}` };
 }
@@ -52,7 +52,7 @@ export function subjectOf(pod: Pod): string {
 }
 
 export function listPods(pods: readonly Pod[]): string {
-  const names = pods.slice(0, MOST_PODS_NAMED).map(fullName).join(', ');
-  const more = pods.length > MOST_PODS_NAMED ? ` and ${pods.length - MOST_PODS_NAMED} more` : '';
+  const names = pods.slice(0, MAX_PODS_NAMED).map(fullName).join(', ');
+  const more = pods.length > MAX_PODS_NAMED ? ` and ${pods.length - MAX_PODS_NAMED} more` : '';
   return `${pods.length === 1 ? 'pod' : 'pods'} ${names}${more}`;
 }

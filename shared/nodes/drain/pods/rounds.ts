@@ -5,17 +5,17 @@
 import type { Pod } from '../../../clients/kubernetes/types.ts';
 import type { Step } from '../../../controller/plan.ts';
 import { isUnknown } from '../../../core/observed.ts';
-import { noted, type Round } from '../../../store/table/lifecycle.ts';
-import { record as save } from '../../state/plan.ts';
+import { type Round, withTimeline } from '../../../store/table/lifecycle.ts';
+import { saveRecord } from '../../state/plan.ts';
 import type { LeaveAction } from '../actions.ts';
 import { cordonRefusal } from '../cordon.ts';
-import type { LeaveWorld } from '../world.ts';
+import type { TerminationWorld } from '../world.ts';
 import { covers } from './budgets.ts';
-import { type Draining, lastCall } from './force.ts';
-import { askedToStay, fullName, type Hold, listPods } from './pods.ts';
+import { type Draining, forceAt } from './force.ts';
+import { doNotDisruptHold, fullName, type Hold, listPods } from './pods.ts';
 import { hasSuccessorAmong } from './surge.ts';
 
-const MOST_ROUNDS = 3;
+const MAX_ROUNDS = 3;
 
 export interface Remaining {
   /** Those that keep the drain from ending. */
@@ -25,36 +25,45 @@ export interface Remaining {
   readonly nextRound: Step<LeaveAction>;
 }
 
-export function roundOf({ record, terms }: Draining): Round {
-  return record.round ?? { number: 1, until: terms.startedAt };
+export function roundOf({ record, deadlines }: Draining): Round {
+  return record.round ?? { number: 1, until: deadlines.startedAt };
 }
 
-export function remainingAmong(world: LeaveWorld, draining: Draining, present: readonly Pod[]): Remaining {
+export function remainingAmong(world: TerminationWorld, draining: Draining, present: readonly Pod[]): Remaining {
   const { now } = world;
-  const { node, record, terms } = draining;
+  const { node, record, deadlines } = draining;
   const round = roundOf(draining);
   const pods = present.filter(({ uid, createdAt }) => createdAt <= round.until || record.forced?.includes(uid));
   const later = present.filter((pod) => !pods.includes(pod) && !pod.isTerminating);
-  if (round.number >= MOST_ROUNDS || !node.isCordoned || now >= terms.deadline) {
+  if (round.number >= MAX_ROUNDS || !node.isCordoned || now >= deadlines.deadline) {
     const returned = later.flatMap((pod) => keep(world, draining, pod, later) ?? []);
     return { pods: [...pods, ...returned.map(({ pod }) => pod)], returned, nextRound: undefined };
   }
   // A pod that is held must leave the later ones time for their budgets.
-  const isHalfOver = now >= (round.until + terms.deadline) / 2;
+  const isHalfOver = now >= (round.until + deadlines.deadline) / 2;
   const isOver = pods.length === 0 || isHalfOver || pods.some((pod) => hasSuccessorAmong(world, pod, later));
   if (!isOver || later.length === 0) return { pods, returned: [], nextRound: undefined };
   const next = { number: round.number + 1, until: Math.max(...later.map(({ createdAt }) => createdAt)) };
-  const text = `evicting ${listPods(later)}, which came during the drain (round ${next.number} of ${MOST_ROUNDS})`;
-  return { pods: [...pods, ...later], returned: [], nextRound: save(noted({ ...record, round: next }, now, text)) };
+  const text = `evicting ${listPods(later)}, which came during the drain (round ${next.number} of ${MAX_ROUNDS})`;
+  return {
+    pods: [...pods, ...later],
+    returned: [],
+    nextRound: saveRecord(withTimeline({ ...record, round: next }, now, text)),
+  };
 }
 
-function keep(world: LeaveWorld, draining: Draining, pod: Pod, later: readonly Pod[]): Hold | undefined {
+function keep(world: TerminationWorld, draining: Draining, pod: Pod, later: readonly Pod[]): Hold | undefined {
   // It took the place of one that was deleted.
-  if (pod.createdAt >= lastCall(pod, draining)) return undefined;
-  return askedToStay(pod) ?? (pod.isReady ? neededByBudget(world, draining, pod, later) : undefined);
+  if (pod.createdAt >= forceAt(pod, draining)) return undefined;
+  return doNotDisruptHold(pod) ?? (pod.isReady ? neededByBudget(world, draining, pod, later) : undefined);
 }
 
-function neededByBudget(world: LeaveWorld, draining: Draining, pod: Pod, later: readonly Pod[]): Hold | undefined {
+function neededByBudget(
+  world: TerminationWorld,
+  draining: Draining,
+  pod: Pod,
+  later: readonly Pod[],
+): Hold | undefined {
   const { budgets } = world;
   if (isUnknown(budgets)) return { pod, reason: 'source-unknown', why: `its budget: ${budgets.unknown}` };
   const budget = budgets.find(

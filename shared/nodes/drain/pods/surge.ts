@@ -9,8 +9,8 @@ import { SECOND } from '../../../core/clock.ts';
 import { isUnknown, type Observed, observe } from '../../../core/observed.ts';
 import { indexBy } from '../../state/cluster-state.ts';
 import type { LeaveAction } from '../actions.ts';
-import { newsOf } from '../events.ts';
-import type { Departure, LeaveWorld, Surge } from '../world.ts';
+import { eventsFor } from '../events.ts';
+import type { Surge, Termination, TerminationWorld } from '../world.ts';
 import { fullName, type Hold, mustLeave, subjectOf } from './pods.ts';
 
 /** On a Deployment or its pod template, with the value "true". */
@@ -56,12 +56,12 @@ function surgeReader(kubernetes: Kubernetes): (deployment: Deployment) => Promis
 }
 
 /** Undefined for a pod that needs no successor, or has one. A pod that serves nothing has nothing to hand on. */
-export function awaitSuccessor({ now, surges, departures }: LeaveWorld, pod: Pod): Hold | undefined {
+export function awaitSuccessor({ now, surges, terminations }: TerminationWorld, pod: Pod): Hold | undefined {
   const surge = surges.get(pod.uid);
   if (!surge || !pod.isReady) return undefined;
   if (isUnknown(surge)) return { pod, reason: 'source-unknown', why: `its Deployment: ${surge.unknown}` };
   const hold = (why: string, until?: number): Hold => ({ pod, reason: 'pod-surging', why, until });
-  const isLeaving = ({ node }: Pod): boolean => departures.some(({ id, record }) => id === node && record);
+  const isLeaving = ({ node }: Pod): boolean => terminations.some(({ id, record }) => id === node && record);
   const successor = surge.successors.find((each) => isServing(each) && !isLeaving(each));
   if (!successor)
     return hold(`Deployment ${fullName(surge.deployment)}, which has no other pod Ready on a node that stays`);
@@ -77,12 +77,12 @@ export function awaitSuccessor({ now, surges, departures }: LeaveWorld, pod: Pod
 }
 
 /** A successor that lands on the same node has to move on before the old pod can go. */
-export function hasSuccessorAmong({ surges }: LeaveWorld, pod: Pod, others: readonly Pod[]): boolean {
+export function hasSuccessorAmong({ surges }: TerminationWorld, pod: Pod, others: readonly Pod[]): boolean {
   const surge = surges.get(pod.uid);
   return !!surge && !isUnknown(surge) && surge.successors.some(({ uid }) => others.some((each) => each.uid === uid));
 }
 
-export function detach({ now, surges }: LeaveWorld, departure: Departure, pod: Pod): Step<LeaveAction> {
+export function detachPod({ now, surges }: TerminationWorld, termination: Termination, pod: Pod): Step<LeaveAction> {
   const surge = surges.get(pod.uid);
   if (!surge || isUnknown(surge) || isDetached(pod) || pod.replicaSet === undefined) return undefined;
   const patch = {
@@ -90,12 +90,17 @@ export function detach({ now, surges }: LeaveWorld, departure: Departure, pod: P
     annotations: { [DETACHED_ANNOTATION]: pod.replicaSet },
     owner: surge.deployment,
   };
-  const news = newsOf(now, departure, 'Surging', `starting a successor to pod ${fullName(pod)} on another node`);
-  return act({ kind: 'detach-pod', subject: subjectOf(pod), pod, patch, news });
+  const nodeEvents = eventsFor(
+    now,
+    termination,
+    'Surging',
+    `starting a successor to pod ${fullName(pod)} on another node`,
+  );
+  return act({ kind: 'detach-pod', subject: subjectOf(pod), pod, patch, nodeEvents });
 }
 
 /** Its ReplicaSet then chooses which pod to keep. After a rollout there may be no ReplicaSet to go back to. */
-export function reattach({ surges }: LeaveWorld, pod: Pod): Step<LeaveAction> {
+export function reattachPod({ surges }: TerminationWorld, pod: Pod): Step<LeaveAction> {
   const replicaSet = pod.annotations[DETACHED_ANNOTATION];
   if (replicaSet === undefined || pod.isTerminating) return undefined;
   const surge = surges.get(pod.uid);

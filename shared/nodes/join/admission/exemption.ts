@@ -12,13 +12,13 @@ import { isUnknown, knownOrNone, type Observed, observe } from '../../../core/ob
 import type { ExemptionRecord } from '../../../store/table/cluster.ts';
 import { type Configured, exemptions, isRestoring, isServing } from '../../../store/table/cluster.ts';
 import type { JoinRecord } from '../../../store/table/lifecycle.ts';
-import { awaitsItsOwnNetwork, type Fleet, indexBy, isNodeOf } from '../../state/cluster-state.ts';
+import { awaitsUserNetwork, type ClusterState, indexBy, isNodeOf } from '../../state/cluster-state.ts';
 import { exemptingExpression } from './match-condition.ts';
 
 /** Until then a webhook that works has its say on a worker, and on any node's pods. */
 const STALLED_AFTER = { join: MINUTE, pods: 30 * SECOND };
 /** The API server evaluates the expression for every request that a rule matches. */
-const MOST_NODES = 100;
+const MAX_NODES = 100;
 
 export interface Exemption {
   readonly role: Role;
@@ -39,7 +39,7 @@ export interface ExemptJoins {
 }
 
 interface Sources extends Pick<Exemption, 'role' | 'recorded' | 'nodes'> {
-  readonly fleet: Fleet;
+  readonly cluster: ClusterState;
   readonly kubernetes: Kubernetes;
   readonly joins: readonly JoinRecord[];
   readonly configured: readonly Configured[];
@@ -47,12 +47,13 @@ interface Sources extends Pick<Exemption, 'role' | 'recorded' | 'nodes'> {
 
 /** Undefined, at the cost of no call, while no condition is wanted and none can be left. */
 export async function observeExemption(sources: Sources): Promise<Exemption | undefined> {
-  const { role, recorded, nodes, fleet, kubernetes } = sources;
-  const hasApi = isServing(fleet.init) || (role === 'control-plane' && fleet.init?.recovery?.founder !== undefined);
+  const { role, recorded, nodes, cluster, kubernetes } = sources;
+  const hasApi =
+    isServing(cluster.init) || (role === 'control-plane' && cluster.init?.recovery?.firstNode !== undefined);
   const instanceIds = toExempt(sources);
-  const isClear = recorded?.epoch === epochOf(fleet) && recorded.instanceIds.length === 0;
+  const isClear = recorded?.epoch === epochOf(cluster) && recorded.instanceIds.length === 0;
   if (!hasApi || (isClear && instanceIds.length === 0)) return undefined;
-  const late = stalledNodes(fleet, nodes, instanceIds).find(({ isReady }) => !isReady);
+  const late = stalledNodes(cluster, nodes, instanceIds).find(({ isReady }) => !isReady);
   const [configurations, podFailures] = await Promise.all([
     observe('The Kubernetes API', () => kubernetes.admissionConfigurations()),
     late ? observe('The Kubernetes API', () => kubernetes.daemonSetFailures('kube-system', late.createdAt)) : [],
@@ -60,7 +61,7 @@ export async function observeExemption(sources: Sources): Promise<Exemption | un
   return { role, recorded, instanceIds, nodes, configurations, podFailures };
 }
 
-function stalledNodes({ now }: Fleet, nodes: Observed<readonly Node[]>, ids: readonly string[]): Node[] {
+function stalledNodes({ now }: ClusterState, nodes: Observed<readonly Node[]>, ids: readonly string[]): Node[] {
   return knownOrNone(nodes).filter(
     ({ name, createdAt }) => ids.includes(name) && now >= createdAt + STALLED_AFTER.pods,
   );
@@ -72,7 +73,7 @@ export function whyNotReady(node: Node, exemption: Exemption | undefined): strin
   return [`its Node is not Ready: ${node.condition}`, ...failure].join('; ');
 }
 
-function toExempt({ fleet: { now, spec }, recorded, joins, nodes, configured }: Sources): string[] {
+function toExempt({ cluster: { now, spec }, recorded, joins, nodes, configured }: Sources): string[] {
   const nodeNamed = indexBy(nodes, ({ name }) => name);
   // A control plane's join can end before it has a network, without which its API server reaches no webhook.
   const unfinished = (recorded?.instanceIds ?? []).filter((id) => {
@@ -83,11 +84,11 @@ function toExempt({ fleet: { now, spec }, recorded, joins, nodes, configured }: 
   });
   const isConfiguring = configured.some(({ hash }) => hash === undefined);
   // A join then ends without a network, so it does not stall although the network's pods are refused.
-  const isReadyWaived = !isUnknown(nodes) && awaitsItsOwnNetwork(spec, nodes);
+  const isReadyWaived = !isUnknown(nodes) && awaitsUserNetwork(spec, nodes);
   const begun = joins
     .filter((record) => (isReadyWaived && record.deadline !== undefined) || needsExemption(record, now, isConfiguring))
     .map((each) => each.instanceId);
-  return [...new Set([...unfinished, ...begun])].slice(0, MOST_NODES);
+  return [...new Set([...unfinished, ...begun])].slice(0, MAX_NODES);
 }
 
 function needsExemption(record: JoinRecord, now: number, isConfiguring: boolean): boolean {
@@ -98,11 +99,11 @@ function needsExemption(record: JoinRecord, now: number, isConfiguring: boolean)
   return role === 'control-plane' || attempt.number > firstAttempt || (attempt.recipient !== undefined && isStalled);
 }
 
-function epochOf({ init }: Fleet): number {
+function epochOf({ init }: ClusterState): number {
   return init?.recovery?.epoch ?? 0;
 }
 
-export function planExemption(world: Fleet, exemption: Exemption | undefined): Step<ExemptJoins> {
+export function planExemption(world: ClusterState, exemption: Exemption | undefined): Step<ExemptJoins> {
   if (!exemption) return undefined;
   const { role, recorded, nodes, configurations } = exemption;
   if (isUnknown(configurations)) {

@@ -20,8 +20,8 @@ const isIn = (value: string, list: readonly string[]): string => `${value} in ${
 const isUser = (...users: string[]): string => isIn(USER, users);
 const isInGroup = (group: string): string => `"${group}" in request.userInfo.groups`;
 const isOf = (resource: string): string => `${RESOURCE} == "${resource}"`;
-const all = (...terms: string[]): string => terms.join(' && ');
-const any = (...terms: string[]): string => `(${terms.join(' || ')})`;
+const all = (...deadlines: string[]): string => deadlines.join(' && ');
+const any = (...deadlines: string[]): string => `(${deadlines.join(' || ')})`;
 const startsWithAny = (value: string, prefixes: readonly string[]): string =>
   `${JSON.stringify(prefixes)}.exists(prefix, ${value}.startsWith(prefix))`;
 
@@ -79,13 +79,18 @@ function isPodFor(
   namespaces: readonly string[],
   { pod, binding }: Record<'pod' | 'binding', readonly string[]>,
 ): string {
-  const terms = 'object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms';
+  const deadlines =
+    'object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms';
   return all(
     isOf('pods'),
     'request.operation == "CREATE"',
     isIn(NAMESPACE, namespaces),
     any(
-      all(isUser(systemAccount('daemon-set-controller')), ...pod, isIn(`${terms}[0].matchFields[0].values[0]`, nodes)),
+      all(
+        isUser(systemAccount('daemon-set-controller')),
+        ...pod,
+        isIn(`${deadlines}[0].matchFields[0].values[0]`, nodes),
+      ),
       all(isUser(SCHEDULER), ...binding, isIn('object.target.name', nodes)),
     ),
   );

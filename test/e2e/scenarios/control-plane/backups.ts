@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { S3 } from '@aws-sdk/client-s3';
 import { expect, it } from 'vitest';
-import { keyOf } from '../../../../shared/clients/snapshots/keys.ts';
+import { snapshotKey } from '../../../../shared/clients/snapshots/keys.ts';
 import { snapshotId } from '../../../../shared/clients/snapshots/snapshots.ts';
 import { backupsBucket } from '../../support/buckets.ts';
 
@@ -19,14 +19,16 @@ export function backups(lab) {
     const s3 = await lab.client(S3);
     const Bucket = await backupsBucket(s3);
     const marks = { ...snapshot, takenAt: Date.parse(snapshot.takenAt) };
-    const content = Buffer.from(await (await s3.getObject({ Bucket, Key: keyOf(marks) })).Body.transformToByteArray());
+    const content = Buffer.from(
+      await (await s3.getObject({ Bucket, Key: snapshotKey(marks) })).Body.transformToByteArray(),
+    );
     expect(content.includes(note)).toBe(true);
     expect(createHash('sha256').update(content.subarray(0, -32)).digest()).toEqual(content.subarray(-32));
 
     const copy = { ...marks, takenAt: marks.takenAt + 1 };
-    await s3.putObject({ Bucket, Key: keyOf(copy), Body: content.fill(0, 0, 64) });
+    await s3.putObject({ Bucket, Key: snapshotKey(copy), Body: content.fill(0, 0, 64) });
     const { code, stderr } = await lab.try('muster', ['restore', snapshotId(copy), '--yes', '--no-wait']);
-    await s3.deleteObject({ Bucket, Key: keyOf(copy) });
+    await s3.deleteObject({ Bucket, Key: snapshotKey(copy) });
 
     expect(stderr).toContain(`the sound one before it is ${snapshot.id}`);
     expect(code).toBe(1);

@@ -2,7 +2,7 @@ import { S3 } from '@aws-sdk/client-s3';
 import { beforeAll, expect, it } from 'vitest';
 import { SNAPSHOT_PREFIX } from '../../../../shared/clients/snapshots/keys.ts';
 import { backupsBucket } from '../../support/buckets.ts';
-import { namesOf, untilReplaced, untilWriting } from '../../support/control-plane.ts';
+import { memberNames, untilReplaced, untilWriting } from '../../support/control-plane.ts';
 import { eventually } from '../../support/lab.ts';
 import { isReady } from '../../support/readiness.ts';
 import { addWorkers } from '../../support/workers.ts';
@@ -10,7 +10,7 @@ import { addWorkers } from '../../support/workers.ts';
 const SECRET = 'only the encryption key opens this';
 
 /** Begins and ends with three control planes. */
-export function disasters(lab, day) {
+export function quorumLoss(lab, day) {
   let before;
 
   async function pods() {
@@ -88,7 +88,7 @@ export function disasters(lab, day) {
     const newest = await backUp();
     await corrupt(newest);
 
-    const { recovery } = await lose(namesOf(status));
+    const { recovery } = await lose(memberNames(status));
 
     expect(recovery).toMatchObject({ epoch: 2, restored: { snapshotId: sound }, refused: [newest] });
     expect((await day.writer.lost()).filter(({ at }) => at <= saved.at)).toEqual([]);

@@ -1,24 +1,24 @@
 import { EC2 } from '@aws-sdk/client-ec2';
 import { expect, it } from 'vitest';
-import { gistOf } from '../../../../lab/host/logs.ts';
-import { namesOf, untilReplaced, untilRouting, untilWaiting, untilWriting } from '../../support/control-plane.ts';
+import { summaryOf } from '../../../../lab/host/logs.ts';
+import { memberNames, untilReplaced, untilRouting, untilWaiting, untilWriting } from '../../support/control-plane.ts';
 import { eventually } from '../../support/lab.ts';
-import { expectUndisturbed } from '../../support/workloads/availability.ts';
+import { expectNoFailedRequests } from '../../support/workloads/availability.ts';
 import { upgrade } from './upgrade.ts';
 
 /** Begins with one control plane, and ends with three of a newer version. */
-export function healing(lab, day) {
+export function controlPlaneReplacement(lab, day) {
   it('is replaced, though it is the only one, and fails no request', async () => {
-    const only = namesOf(await lab.settled());
+    const only = memberNames(await lab.settled());
 
-    await expectUndisturbed(lab, day.writer, async () => {
+    await expectNoFailedRequests(lab, day.writer, async () => {
       await lab.run('muster', 'replace', ...only);
       await untilReplaced(lab, only, 1);
     });
   });
 
   it('grows from 1 to 3 by a deploy, and fails no request', () =>
-    expectUndisturbed(lab, day.writer, async () => {
+    expectNoFailedRequests(lab, day.writer, async () => {
       await lab.lab('deploy', '--config', day.sized(3));
       expect((await lab.settled()).etcd).toHaveLength(3);
     }));
@@ -41,7 +41,7 @@ export function healing(lab, day) {
 
   it('reports a partition, from the functions or between members, and changes nothing', async () => {
     const before = await lab.settled();
-    const [member] = namesOf(before);
+    const [member] = memberNames(before);
 
     await lab.ask('cutMember', { instanceId: member });
     // Until an election has timed out, it still passes for healthy, and the others may have no leader.
@@ -60,24 +60,24 @@ export function healing(lab, day) {
 
     const after = await lab.settled();
     expect(after.nodes.map(({ id }) => id)).toEqual(before.nodes.map(({ id }) => id));
-    expect({ members: namesOf(after), recovery: after.recovery }).toEqual({ members: namesOf(before) });
+    expect({ members: memberNames(after), recovery: after.recovery }).toEqual({ members: memberNames(before) });
     expect(await day.writer.lost()).toEqual([]);
   });
 
   it('starts one that is stopped and reboots one that hangs, and restores nothing', async () => {
-    const before = namesOf(await lab.settled());
+    const before = memberNames(await lab.settled());
     await untilWriting(day.writer);
 
     await lab.ask('hang', { instanceId: before[0] });
     await (await lab.client(EC2)).stopInstances({ InstanceIds: [before[1]] });
     await eventually(async () => {
-      const steps = (await lab.journal()).map(gistOf).join('\n');
+      const steps = (await lab.journal()).map(summaryOf).join('\n');
       expect(steps).toMatch(/reboot-machine/);
       expect(steps).toMatch(/start-machine/);
     });
 
     const after = await lab.settled();
-    expect({ members: namesOf(after), recovery: after.recovery }).toEqual({ members: before });
+    expect({ members: memberNames(after), recovery: after.recovery }).toEqual({ members: before });
     await untilRouting(lab, 3);
     expect(await day.writer.lost()).toEqual([]);
   });

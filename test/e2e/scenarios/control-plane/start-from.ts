@@ -18,19 +18,19 @@ const items = [
 ];
 
 /** Gives the cluster a Secret and a workload that reads it. Only the deletion's own snapshot will hold them. */
-export async function bequeath(lab, cluster) {
+export async function addDataToRestore(lab, cluster) {
   const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
   expect(await lab.try('kubectl', ['apply', `--context=${cluster}`, '-f', '-'], list)).toMatchObject({ code: 0 });
 }
 
-export async function keptBy(lab, cluster) {
+export async function startFromOf(lab, cluster) {
   const s3 = await lab.client(S3);
   const Bucket = await backupsBucket(s3, cluster);
   const { Body } = await s3.getObject({ Bucket, Key: 'teardown.json' });
   return JSON.parse(await Body.transformToString()).startFrom;
 }
 
-export async function expectInherited(lab, cluster) {
+export async function expectDataRestored(lab, cluster) {
   const { nodes, endpoint, recovery } = await lab.settled(cluster);
   const names = (await lab.get('nodes')).items.map(({ metadata }) => metadata.name);
   const settings = async (name, key) => (await lab.get('configmap', name, '-n', 'kube-system')).data[key];

@@ -1,10 +1,10 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { MINUTE } from '../../../../shared/core/clock.ts';
-import { namesOf, untilReplaced, untilWriting } from '../../support/control-plane.ts';
+import { memberNames, untilReplaced, untilWriting } from '../../support/control-plane.ts';
 import { eventually } from '../../support/lab.ts';
 import { isReady } from '../../support/readiness.ts';
-import { expectUndisturbed } from '../../support/workloads/availability.ts';
+import { expectNoFailedRequests } from '../../support/workloads/availability.ts';
 import { startBudgetedService } from '../../support/workloads/budgeted-service.ts';
 
 export const [OLD_VERSION, NEW_VERSION] = ['1.33.4', '1.34.3'];
@@ -32,7 +32,7 @@ export function upgrade(lab, day) {
       onTestFinished(() => service.stop());
       async function untilAnsweredOn(ids) {
         const from = new Date();
-        for (const id of ids) await service.askFrom(id);
+        for (const id of ids) await service.startClientOn(id);
         const answered = () => service.answers.flatMap(({ instanceId, at }) => (at > from ? instanceId : []));
         await eventually(() => expect(answered()).toEqual(expect.arrayContaining(ids)));
       }
@@ -48,7 +48,7 @@ export function upgrade(lab, day) {
         for (let left = old.length - 1; left >= 0; left--) {
           await eventually(async () => {
             const { nodes } = await lab.status();
-            for (const { id, state } of nodes) if (state === 'InService') await service.askFrom(id);
+            for (const { id, state } of nodes) if (state === 'InService') await service.startClientOn(id);
             expect(nodes.filter(({ id }) => old.includes(id)).length).toBeLessThanOrEqual(left);
           });
         }
@@ -61,13 +61,13 @@ export function upgrade(lab, day) {
         });
         await untilReplaced(lab, old, 3);
       };
-      await expectUndisturbed(lab, day.writer, change, { fromPod: false });
+      await expectNoFailedRequests(lab, day.writer, change, { fromPod: false });
       const status = await lab.settled();
       console.log(`the upgrade took ${Math.round((Date.now() - startedAt) / 1000)} s`);
 
       const nodes = (await lab.get('nodes')).items;
       expect(nodes.map((node) => node.status.nodeInfo.kubeletVersion)).toEqual(Array(5).fill(`v${NEW_VERSION}`));
-      for (const id of namesOf(status)) {
+      for (const id of memberNames(status)) {
         const version = await lab.onMachine(id, 'curl -sSk https://127.0.0.1:6443/version');
         expect(JSON.parse(version).gitVersion).toBe(`v${NEW_VERSION}`);
         const { clusters } = parse(await lab.onMachine(id, 'cat /etc/kubernetes/kubelet.conf'));

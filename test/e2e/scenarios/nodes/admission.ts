@@ -2,11 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { exemptingExpression } from '../../../../shared/nodes/join/admission/match-condition.ts';
-import { namesOf, untilReplaced, untilWriting } from '../../support/control-plane.ts';
-import { chosenTaints, eventually } from '../../support/lab.ts';
+import { memberNames, untilReplaced, untilWriting } from '../../support/control-plane.ts';
+import { customTaints, eventually } from '../../support/lab.ts';
 import { signedRequestFor } from '../../support/signing-requests.ts';
 import { addWorkers, untilState } from '../../support/workers.ts';
-import { answerToForbidden, scaleBackend, untilDenying, WEBHOOK } from '../../support/workloads/tenant.ts';
+import { scaleBackend, tryForbiddenWrite, untilDenying, WEBHOOK } from '../../support/workloads/tenant.ts';
 
 const ADMISSION = 'admissionregistration.k8s.io/v1';
 const labels = { probe: 'exemption' };
@@ -163,9 +163,9 @@ export function matchCondition(lab) {
 /** Ends with one more worker. */
 export function deadWebhook(lab, day) {
   it('is rebuilt when all are killed, takes a new worker, and lets no write past the policy', async () => {
-    const before = namesOf(await lab.settled());
+    const before = memberNames(await lab.settled());
     await scaleBackend(lab, 0);
-    await eventually(async () => expect(await answerToForbidden(lab)).toContain('failed calling webhook'));
+    await eventually(async () => expect(await tryForbiddenWrite(lab)).toContain('failed calling webhook'));
     await lab.run(
       'kubectl',
       'wait',
@@ -188,15 +188,15 @@ export function deadWebhook(lab, day) {
     });
     await untilState(lab, worker, 'joined');
 
-    expect(await answerToForbidden(lab)).toContain(`failed calling webhook "${WEBHOOK}"`);
+    expect(await tryForbiddenWrite(lab)).toContain(`failed calling webhook "${WEBHOOK}"`);
     expect(day.writer.writes).toEqual([]);
     expect((await lab.status()).failures).toEqual([]);
 
     await scaleBackend(lab, 2);
     await untilDenying(lab);
     await untilWriting(day.writer);
-    const [restored] = namesOf(await untilReplaced(lab, before, before.length));
-    expect(chosenTaints(await lab.get('node', restored))).toMatchObject([
+    const [restored] = memberNames(await untilReplaced(lab, before, before.length));
+    expect(customTaints(await lab.get('node', restored))).toMatchObject([
       { key: 'node-role.kubernetes.io/control-plane' },
     ]);
     await eventually(async () => {

@@ -5,11 +5,11 @@ import { eventually } from '../../support/lab.ts';
 import { isReady } from '../../support/readiness.ts';
 import { signedRequestFor } from '../../support/signing-requests.ts';
 import {
-  addRiggedWorkers,
+  addWorkersWithSetup,
   bootstrapTokens,
   interceptJoin,
   nodeNames,
-  preparationsOf,
+  prepareOutputs,
   resize,
   tokenValue,
   untilState,
@@ -28,7 +28,7 @@ export function joins(lab) {
   let sick;
 
   beforeAll(async () => {
-    [held, stumbling, sick] = await addRiggedWorkers(lab, 3, async (first, second, third) => {
+    [held, stumbling, sick] = await addWorkersWithSetup(lab, 3, async (first, second, third) => {
       await interceptJoin(lab, first, UNTIL_RELEASED);
       await interceptJoin(lab, second, FAIL_ONCE);
       await lab.onMachine(second, 'rm /usr/local/bin/kubelet');
@@ -86,7 +86,7 @@ export function joins(lab) {
     await untilState(lab, id, 'joined');
 
     const { timeline } = await lab.explain(id);
-    const prepared = await preparationsOf(lab, id);
+    const prepared = await prepareOutputs(lab, id);
     expect(timeline.map(({ text }) => text)).toContain('kubeadm join failed; trying again');
     expect(
       prepared.map((output) => [/downloading \S+kubelet/.test(output), /\[reset\] Deleting/.test(output)]),

@@ -6,7 +6,7 @@ import { GATEWAY_ADDRESS } from '../../../../lab/machines/fabric.ts';
 import { REGISTRY_PORT } from '../../../../lab/machines/registry.ts';
 import { CIPHER_SUITES } from '../../../../shared/spec/node-files/kubelet-defaults.ts';
 import { eventually } from '../../support/lab.ts';
-import { preparationsOf } from '../../support/workers.ts';
+import { prepareOutputs } from '../../support/workers.ts';
 
 const HOSTILE = `'; touch /owned; "$(id)" $$ \`id\` \\ {{ ssm:x }} {{resolve:ssm:x}} \${HOME} é 🙂 \u2028`;
 const HOSTILE_LINES = `${HOSTILE}\t\n---\nkind: x\n`;
@@ -248,7 +248,7 @@ systemd-run --quiet --same-dir openssl s_server -quiet -WWW -accept 127.0.0.1:84
 
   it('install a bare machine from mirrors, but nothing that fails its checksum', async () => {
     const { worker } = await machines();
-    const prepared = await preparationsOf(lab, worker);
+    const prepared = await prepareOutputs(lab, worker);
 
     expect(
       prepared.map((output) =>

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { chosenTaints, eventually } from '../../support/lab.ts';
+import { customTaints, eventually } from '../../support/lab.ts';
 import { nodeNames, workerGroup } from '../../support/workers.ts';
 import { REPLICAS, WORKLOAD, watchWorkload } from '../../support/workloads/web.ts';
 
@@ -96,7 +96,7 @@ export function repairs(lab) {
     await eventually(async () => {
       const marks = (await workers()).map((node) => {
         const { team, owner, [ROLE]: role } = node.metadata.labels;
-        return { team, owner, role, taints: chosenTaints(node) };
+        return { team, owner, role, taints: customTaints(node) };
       });
       expect(marks).toEqual(Array(2).fill({ team: 'web', owner: 'somebody', taints: [] }));
     });

@@ -6,7 +6,7 @@ import { watch } from '../watch.ts';
 import { startPodClient } from './pod-client.ts';
 
 /** `fromPod` is for a change that replaces no worker, since the pod would go with its own. */
-export async function expectUndisturbed(lab, writer, change, { fromPod = true } = {}) {
+export async function expectNoFailedRequests(lab, writer, change, { fromPod = true } = {}) {
   const pod = fromPod ? await startPodClient(lab) : undefined;
   const seen = new Set();
   const stopWatch = await watch(lab, '/api/v1/namespaces/default/configmaps', (_, { metadata }) =>

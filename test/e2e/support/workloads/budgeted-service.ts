@@ -53,7 +53,7 @@ export async function startBudgetedService(lab) {
   return {
     /** A machine's answers count from when its network is up. */
     answers,
-    async askFrom(instanceId) {
+    async startClientOn(instanceId) {
       if (clients.has(instanceId)) return;
       const { program, args } = enterCommand(await lab.ask('pidOf', { instanceId }), ['bash', '-c', script]);
       const client = spawn(program, args, { detached: true, stdio: ['ignore', 'pipe', 'ignore'] });

@@ -7,14 +7,14 @@ const NAMESPACE = '--namespace=lived-in';
 const FORBIDDEN = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'probe', labels: { forbidden: '' } } };
 
 /** The backend runs on `group`, which should be one whose machines the tests do not kill. */
-export async function liveIn(lab, group, cluster = '') {
+export async function installTenant(lab, group, cluster = '') {
   const options = [`--kube-context=${cluster}`, NAMESPACE, '--create-namespace', `--set=group=${group}`, '--wait'];
   await lab.run('helm', 'install', 'lived-in', 'test/e2e/support/workloads/tenant', ...options);
   await untilDenying(lab, cluster);
 }
 
 /** What the API says to an administrator who breaks the policy. */
-export async function answerToForbidden(lab, cluster = '') {
+export async function tryForbiddenWrite(lab, cluster = '') {
   const args = ['create', `--context=${cluster}`, '--dry-run=server', '--validate=false', '-f', '-'];
   const { stdout, stderr } = await lab.try('kubectl', args, JSON.stringify(FORBIDDEN));
   return stdout + stderr;
@@ -22,7 +22,7 @@ export async function answerToForbidden(lab, cluster = '') {
 
 export function untilDenying(lab, cluster) {
   return eventually(async () =>
-    expect(await answerToForbidden(lab, cluster)).toContain(`"${WEBHOOK}" denied the request`),
+    expect(await tryForbiddenWrite(lab, cluster)).toContain(`"${WEBHOOK}" denied the request`),
   );
 }
 

@@ -1,46 +1,46 @@
 /** A person gives any command at any moment, through the real operator function, and then repeats or corrects it. */
 
-import { answer } from '../../../../functions/operator/answer.ts';
+import { handleRequest } from '../../../../functions/operator/answer.ts';
 import type { OperatorClients } from '../../../../functions/operator/context.ts';
 import { FRESHEST, type OperatorRequest } from '../../../../shared/api/operator.ts';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { A_PROOF } from '../../../unit/operator/a-proof.ts';
 import type { Simulation } from '../../simulation.ts';
 import { instances } from '../../world/actual-state.ts';
-import type { Dice } from '../../world/rng.ts';
+import type { Rng } from '../../world/rng.ts';
 import { canLoseAll } from './control-plane.ts';
-import { atAnyMoment, type Operation } from './operation.ts';
-import { stepInIfStuck } from './replacements.ts';
-import { supervise } from './rollouts.ts';
+import { atRandomTime, type Operation } from './operation.ts';
+import { terminateIfStuck } from './replacements.ts';
+import { superviseRollouts } from './rollouts.ts';
 
 /** A command, and then those that would correct it. */
-type Choice = (simulation: Simulation, dice: Dice) => OperatorRequest[];
+type Choice = (simulation: Simulation, rng: Rng) => OperatorRequest[];
 
-const anyGroup = ({ spec }: Simulation, dice: Dice): string => dice.pick(spec.groups)?.name ?? '';
+const anyGroup = ({ spec }: Simulation, rng: Rng): string => rng.pick(spec.groups)?.name ?? '';
 
 const CHOICES: readonly Choice[] = [
-  (simulation, dice) => {
-    const group = dice.chance(0.5) ? anyGroup(simulation, dice) : undefined;
+  (simulation, rng) => {
+    const group = rng.chance(0.5) ? anyGroup(simulation, rng) : undefined;
     return [
       { ask: 'pause', group, reason: 'to look' },
       { ask: 'resume', group },
     ];
   },
-  (simulation, dice) => {
-    const [instanceId = '', other = ''] = [0, 1].map(() => dice.pick(instances(simulation))?.id);
+  (simulation, rng) => {
+    const [instanceId = '', other = ''] = [0, 1].map(() => rng.pick(instances(simulation))?.id);
     return [
       { ask: 'replace', instanceId },
       { ask: 'cancel-replace', instanceId },
       { ask: 'replace', instanceId: other },
     ];
   },
-  (simulation, dice) => {
-    const group = anyGroup(simulation, dice);
+  (simulation, rng) => {
+    const group = anyGroup(simulation, rng);
     return (['begin', 'cancel', 'retry'] as const).map((step) => ({ ask: 'roll', group, step }));
   },
-  (simulation, dice) => {
+  (simulation, rng) => {
     if (!canLoseAll(simulation)) return [{ ask: 'backup' }];
-    const anySnapshot = () => dice.pick([FRESHEST, ...simulation.bucket.stored.keys()]) ?? FRESHEST;
+    const anySnapshot = () => rng.pick([FRESHEST, ...simulation.bucket.stored.keys()]) ?? FRESHEST;
     return [
       { ask: 'restore', snapshot: anySnapshot() },
       { ask: 'cancel-restore' },
@@ -49,7 +49,7 @@ const CHOICES: readonly Choice[] = [
   },
 ];
 
-export async function command(simulation: Simulation, request: OperatorRequest): Promise<void> {
+export async function callOperator(simulation: Simulation, request: OperatorRequest): Promise<void> {
   const { clock, storage, bucket, timeline } = simulation;
   const listed = instances(simulation).map((each) => ({
     ...each,
@@ -64,32 +64,32 @@ export async function command(simulation: Simulation, request: OperatorRequest):
     autoScaling: { groups: async () => [{ instances: listed }] },
     snapshots: { list: bucket.snapshots.list, isSound: async ({ id }) => !bucket.stored.get(id)?.isCorrupt },
   };
-  const answered = await answer({ ...request, proof: A_PROOF }, clients as unknown as OperatorClients);
+  const answered = await handleRequest({ ...request, proof: A_PROOF }, clients as unknown as OperatorClients);
   timeline.note(
     'operator',
     `runs ${Object.values(request).join(' ')}${'refused' in answered ? `: ${answered.refused}` : ''}`,
   );
 }
 
-export const giveCommands: Operation = (simulation, dice) => {
+export const runRandomCommands: Operation = (simulation, rng) => {
   function give(request: OperatorRequest): void {
-    void command(simulation, request);
-    if (request.ask === 'replace') stepInIfStuck(simulation, request.instanceId);
-    if (request.ask === 'roll') supervise(simulation);
+    void callOperator(simulation, request);
+    if (request.ask === 'replace') terminateIfStuck(simulation, request.instanceId);
+    if (request.ask === 'roll') superviseRollouts(simulation);
     if (request.ask !== 'pause') return;
-    const resume = () => command(simulation, { ask: 'resume', group: request.group });
-    simulation.clock.after(dice.between(10 * SECOND, 3 * MINUTE), resume);
+    const resume = () => callOperator(simulation, { ask: 'resume', group: request.group });
+    simulation.clock.after(rng.between(10 * SECOND, 3 * MINUTE), resume);
   }
 
   function giveInTurn(request: OperatorRequest | undefined, others: readonly OperatorRequest[], left: number): void {
     if (request) give(request);
-    if (left > 0) atAnyMoment(simulation, dice, 30 * SECOND, () => giveInTurn(dice.pick(others), others, left - 1));
+    if (left > 0) atRandomTime(simulation, rng, 30 * SECOND, () => giveInTurn(rng.pick(others), others, left - 1));
   }
 
-  for (let count = dice.between(1, 3); count > 0; count--) {
-    atAnyMoment(simulation, dice, 2 * MINUTE, () => {
-      const requests = dice.pick(CHOICES)?.(simulation, dice) ?? [];
-      giveInTurn(requests[0], requests, dice.between(0, 3));
+  for (let count = rng.between(1, 3); count > 0; count--) {
+    atRandomTime(simulation, rng, 2 * MINUTE, () => {
+      const requests = rng.pick(CHOICES)?.(simulation, rng) ?? [];
+      giveInTurn(requests[0], requests, rng.between(0, 3));
     });
   }
 };

@@ -2,21 +2,21 @@
 import { isRunning } from '../../../../lab/light/etcd-membership.ts';
 import { DAY, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { CONTROL_PLANE_GROUP, REPLACE_ANNOTATION } from '../../../../shared/core/names.ts';
-import { cutOff, failComponent } from '../../control-plane-faults.ts';
+import { failComponent, partitionMember } from '../../control-plane-faults.ts';
 import * as operator from '../../operator.ts';
 import type { Simulation } from '../../simulation.ts';
 import { annotate } from '../../user-edits.ts';
 import { cluster, inService, instances } from '../../world/actual-state.ts';
-import type { Dice } from '../../world/rng.ts';
-import { anyStaying, type Operation } from './operation.ts';
+import type { Rng } from '../../world/rng.ts';
+import { type Operation, pickNonTerminating } from './operation.ts';
 
-const terminateControlPlane: Operation = (simulation, dice) => {
-  const id = anyStaying(simulation, dice, CONTROL_PLANE_GROUP);
+const terminateControlPlane: Operation = (simulation, rng) => {
+  const id = pickNonTerminating(simulation, rng, CONTROL_PLANE_GROUP);
   if (id) simulation.terminate(id);
 };
 
-const killControlPlane: Operation = (simulation, dice) => {
-  const victim = dice.pick(instances(simulation, CONTROL_PLANE_GROUP));
+const killControlPlane: Operation = (simulation, rng) => {
+  const victim = rng.pick(instances(simulation, CONTROL_PLANE_GROUP));
   if (victim && canLose(simulation, victim.id)) simulation.kill(victim.id);
 };
 
@@ -39,39 +39,39 @@ export function canLoseAll({ mayLoseQuorum, bucket }: Simulation): boolean {
 }
 
 /** Strikes a control plane in service, if the seed can bear its loss. */
-function striking(strike: (simulation: Simulation, id: string, dice: Dice) => void): Operation {
-  return (simulation, dice) => {
-    const id = dice.pick(inService(simulation, CONTROL_PLANE_GROUP));
+function striking(trigger: (simulation: Simulation, id: string, rng: Rng) => void): Operation {
+  return (simulation, rng) => {
+    const id = rng.pick(inService(simulation, CONTROL_PLANE_GROUP));
     const isUp = id && simulation.hosts.all.get(id)?.isOn && simulation.cloud.ec2.instance(id)?.state === 'running';
     const isMember = cluster(simulation)?.etcd.members.some(({ name }) => name === id);
-    if (isUp && isMember && canLose(simulation, id)) strike(simulation, id, dice);
+    if (isUp && isMember && canLose(simulation, id)) trigger(simulation, id, rng);
   };
 }
 
-export const forAWhile = ({ clock }: Simulation, dice: Dice, end: () => void) =>
-  clock.after(dice.between(10 * SECOND, 3 * MINUTE), end);
+export const endLater = ({ clock }: Simulation, rng: Rng, end: () => void) =>
+  clock.after(rng.between(10 * SECOND, 3 * MINUTE), end);
 
 const stop = striking(({ cloud }, id) => cloud.ec2.stop(id));
-const hang = striking(({ cloud }, id, dice) => cloud.ec2.hang(id, { survivesReboot: dice.chance(0.4) }));
-const partition = striking((simulation, id, dice) => forAWhile(simulation, dice, cutOff(simulation, id)));
+const hang = striking(({ cloud }, id, rng) => cloud.ec2.hang(id, { survivesReboot: rng.chance(0.4) }));
+const partition = striking((simulation, id, rng) => endLater(simulation, rng, partitionMember(simulation, id)));
 
-const replace: Operation = (simulation, dice) => {
-  const id = dice.pick(inService(simulation, CONTROL_PLANE_GROUP));
-  if (id && dice.chance(0.5)) operator.replace(simulation, id);
+const replace: Operation = (simulation, rng) => {
+  const id = rng.pick(inService(simulation, CONTROL_PLANE_GROUP));
+  if (id && rng.chance(0.5)) operator.replace(simulation, id);
   else if (id) annotate(simulation, id, REPLACE_ANNOTATION);
 };
 
-const retire: Operation = (simulation, dice) => {
-  const id = dice.pick(inService(simulation, CONTROL_PLANE_GROUP));
+const retire: Operation = (simulation, rng) => {
+  const id = rng.pick(inService(simulation, CONTROL_PLANE_GROUP));
   if (!id || simulation.cloud.ec2.instance(id)?.state !== 'running') return;
   simulation.timeline.note(id, 'is to be retired');
   simulation.cloud.ec2.scheduleRetirement(id, simulation.clock.now() + DAY);
-  if (dice.chance(0.4)) simulation.terminate(id);
+  if (rng.chance(0.4)) simulation.terminate(id);
 };
 
-const failPreflight: Operation = (simulation, dice) => {
-  const id = dice.pick(inService(simulation, CONTROL_PLANE_GROUP));
-  if (id && cluster(simulation)) forAWhile(simulation, dice, failComponent(simulation, 'kube-scheduler', id));
+const failPreflight: Operation = (simulation, rng) => {
+  const id = rng.pick(inService(simulation, CONTROL_PLANE_GROUP));
+  if (id && cluster(simulation)) endLater(simulation, rng, failComponent(simulation, 'kube-scheduler', id));
 };
 
 const addStray: Operation = (simulation) => {
@@ -83,25 +83,25 @@ const addStray: Operation = (simulation) => {
   }
 };
 
-const fillEtcd: Operation = (simulation, dice) => {
+const fillEtcd: Operation = (simulation, rng) => {
   const etcd = cluster(simulation)?.etcd;
   if (!etcd) return;
   simulation.timeline.note('operator', 'fills etcd, and deletes the objects later');
-  etcd.fill(dice.pick([0.85, 1]) ?? 1);
-  forAWhile(simulation, dice, () => etcd.deleteObjects(1));
+  etcd.fill(rng.pick([0.85, 1]) ?? 1);
+  endLater(simulation, rng, () => etcd.deleteObjects(1));
 };
 
-const pause: Operation = (simulation, dice) => {
-  const group = dice.pick([undefined, CONTROL_PLANE_GROUP]);
+const pause: Operation = (simulation, rng) => {
+  const group = rng.pick([undefined, CONTROL_PLANE_GROUP]);
   operator.pause(simulation, group);
-  forAWhile(simulation, dice, () => operator.resume(simulation, group));
+  endLater(simulation, rng, () => operator.resume(simulation, group));
 };
 
-const resizeControlPlane: Operation = (simulation, dice) => simulation.resizeControlPlane(dice.pick([1, 3, 3, 5]) ?? 3);
+const resizeControlPlane: Operation = (simulation, rng) => simulation.resizeControlPlane(rng.pick([1, 3, 3, 5]) ?? 3);
 
-const meddleWithControlPlane: Operation = (simulation, dice) => {
-  const id = dice.pick(inService(simulation, CONTROL_PLANE_GROUP));
-  if (!id || dice.chance(0.6)) return simulation.scale(dice.between(1, 5), CONTROL_PLANE_GROUP);
+const meddleWithControlPlane: Operation = (simulation, rng) => {
+  const id = rng.pick(inService(simulation, CONTROL_PLANE_GROUP));
+  if (!id || rng.chance(0.6)) return simulation.scale(rng.between(1, 5), CONTROL_PLANE_GROUP);
   simulation.timeline.note('operator', `takes the protection off ${id}`);
   simulation.cloud.autoScaling.protect(CONTROL_PLANE_GROUP, [id], false);
 };

@@ -3,9 +3,9 @@ import { MINUTE } from '../../../../shared/core/clock.ts';
 import { keyOf, type Store } from '../../kubernetes/store.ts';
 import type { Simulation } from '../../simulation.ts';
 import { cluster } from '../../world/actual-state.ts';
-import { command } from './commands.ts';
-import { atAnyMoment, type Operation } from './operation.ts';
-import { followRemedies } from './status-advice.ts';
+import { callOperator } from './commands.ts';
+import { atRandomTime, type Operation } from './operation.ts';
+import { followStatusAdvice } from './status-advice.ts';
 
 export interface Deletion {
   readonly kind: string;
@@ -29,30 +29,30 @@ function objectsIn(store: Store): Deletion[] {
 }
 
 /** Each kind is as likely as another, however many there are of it. */
-export const deleteOneObject: Operation = (simulation, dice) =>
-  atAnyMoment(simulation, dice, 2 * MINUTE, () => {
+export const deleteOneObject: Operation = (simulation, rng) =>
+  atRandomTime(simulation, rng, 2 * MINUTE, () => {
     const store = cluster(simulation)?.store;
-    if (!store) return deleteOneObject(simulation, dice);
+    if (!store) return deleteOneObject(simulation, rng);
     const kinds = Map.groupBy(objectsIn(store), ({ kind }) => kind);
-    const deletion = dice.pick(dice.pick([...kinds.values()]) ?? []);
+    const deletion = rng.pick(rng.pick([...kinds.values()]) ?? []);
     simulation.timeline.note('operator', `deletes ${deletion?.kind} ${deletion?.name}`);
     const parts = simulation.helm.present.size;
     deletion?.carryOut();
-    followRemedies(simulation);
+    followStatusAdvice(simulation);
     if (simulation.helm.present.size < parts) simulation.clock.after(2 * MINUTE, () => reapplyAddons(simulation));
   });
 
 /** The manual's remedy for an add-on's object, which the status does not look for. */
 async function reapplyAddons(simulation: Simulation): Promise<void> {
-  for (const addon of simulation.spec.addons ?? []) await command(simulation, { ask: 'reapply', addon });
+  for (const addon of simulation.spec.addons ?? []) await callOperator(simulation, { ask: 'reapply', addon });
 }
 
-export const deleteOneItem: Operation = (simulation, dice) =>
-  atAnyMoment(simulation, dice, 2 * MINUTE, () => {
+export const deleteOneItem: Operation = (simulation, rng) =>
+  atRandomTime(simulation, rng, 2 * MINUTE, () => {
     const kinds = Map.groupBy(simulation.storage.keys(), ({ partition }) => partition.split('#')[0]);
-    const item = dice.pick(dice.pick([...kinds.values()]) ?? []);
+    const item = rng.pick(rng.pick([...kinds.values()]) ?? []);
     if (!item) return;
     simulation.timeline.note('operator', `deletes the item ${item.partition} ${item.id}`);
     simulation.storage.delete(item);
-    followRemedies(simulation);
+    followStatusAdvice(simulation);
   });

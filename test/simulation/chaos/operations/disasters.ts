@@ -5,12 +5,12 @@ import { loseZone } from '../../control-plane-faults.ts';
 import * as operator from '../../operator.ts';
 import type { Simulation } from '../../simulation.ts';
 import { instances, waits } from '../../world/actual-state.ts';
-import { canLoseAll, forAWhile } from './control-plane.ts';
+import { canLoseAll, endLater } from './control-plane.ts';
 import type { Operation } from './operation.ts';
 
-const killMost: Operation = (simulation, dice) => {
+const killMost: Operation = (simulation, rng) => {
   const all = instances(simulation, CONTROL_PLANE_GROUP);
-  const spared = dice.pick(all);
+  const spared = rng.pick(all);
   for (const { id } of all) if (id !== spared?.id || all.length === 1) simulation.kill(id);
 };
 
@@ -18,8 +18,8 @@ const killAll: Operation = (simulation) => {
   for (const { id } of instances(simulation, CONTROL_PLANE_GROUP)) simulation.kill(id);
 };
 
-const loseAZone: Operation = (simulation, dice) =>
-  forAWhile(simulation, dice, loseZone(simulation, `us-east-1${dice.pick(['a', 'b', 'c'])}`));
+const loseAZone: Operation = (simulation, rng) =>
+  endLater(simulation, rng, loseZone(simulation, `us-east-1${rng.pick(['a', 'b', 'c'])}`));
 
 /** The oldest stays sound. */
 const corrupt: Operation = ({ bucket, timeline }) => {
@@ -29,22 +29,22 @@ const corrupt: Operation = ({ bucket, timeline }) => {
   newest.isCorrupt = true;
 };
 
-const restore: Operation = (simulation, dice) =>
-  operator.restore(simulation, dice.pick([undefined, ...simulation.bucket.stored.keys()]));
+const restore: Operation = (simulation, rng) =>
+  operator.restore(simulation, rng.pick([undefined, ...simulation.bucket.stored.keys()]));
 
-const cutMachinesOffFromBucket: Operation = (simulation, dice) => {
+const cutMachinesOffFromBucket: Operation = (simulation, rng) => {
   simulation.timeline.note('fault', 'machines cannot reach the bucket');
   simulation.network.isBucketDown = true;
-  forAWhile(simulation, dice, () => Object.assign(simulation.network, { isBucketDown: false }));
+  endLater(simulation, rng, () => Object.assign(simulation.network, { isBucketDown: false }));
 };
 
-const loseEverything: Operation = (simulation, dice) => {
+const loseEverything: Operation = (simulation, rng) => {
   const { bucket, timeline } = simulation;
   const copies = [...bucket.stored];
   timeline.note('fault', 'the bucket is emptied, until somebody finds a copy');
   bucket.stored.clear();
-  killAll(simulation, dice);
-  forAWhile(simulation, dice, () => {
+  killAll(simulation, rng);
+  endLater(simulation, rng, () => {
     for (const [id, stored] of copies) bucket.stored.set(id, stored);
   });
 };
@@ -58,15 +58,15 @@ export const DISASTERS: readonly Operation[] = [
   restore,
   cutMachinesOffFromBucket,
   loseEverything,
-].map((disaster) => (simulation, dice) => canLoseAll(simulation) && disaster(simulation, dice));
+].map((disaster) => (simulation, rng) => canLoseAll(simulation) && disaster(simulation, rng));
 
-export function followAdvice(simulation: Simulation): void {
+export function followRecoveryAdvice(simulation: Simulation): void {
   simulation.clock.after(2 * MINUTE, () => {
     for (const { subject, reason, detail } of waits(simulation, CONTROL_PLANE_GROUP)) {
       if (detail.includes('"muster restore freshest"')) operator.restore(simulation);
       else if (reason === 'quorum-lost') simulation.kill(subject);
       else if (reason === 'etcd-full') simulation.cluster.etcd.deleteObjects(1);
     }
-    followAdvice(simulation);
+    followRecoveryAdvice(simulation);
   });
 }

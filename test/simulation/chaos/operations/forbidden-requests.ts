@@ -6,7 +6,7 @@ import type { Call } from '../../world/wire.ts';
 import type { World } from '../../world/world.ts';
 import type { Operation } from './operation.ts';
 
-export const LONGEST_REFUSAL = 25 * MINUTE;
+export const MAX_REFUSAL = 25 * MINUTE;
 
 /** Methods of the client that make the same request. */
 const SAME_AS: Readonly<Record<string, string>> = { podsOn: 'podsIn', amend: 'apply' };
@@ -25,10 +25,12 @@ function canAnswer(world: World, { process }: Call): boolean {
   return hosts.some(({ address }) => world.network.isApiReady(address));
 }
 
-export function refuse(world: World, request: string): Cancel {
+export function forbidRequest(world: World, request: string): Cancel {
   const { wire, timeline } = world;
   timeline.note('fault', `Kubernetes refuses ${request}`);
-  const end = wire.meddle((call) => (requestOf(call) === request && canAnswer(world, call) ? 'forbidden' : undefined));
+  const end = wire.intercept((call) =>
+    requestOf(call) === request && canAnswer(world, call) ? 'forbidden' : undefined,
+  );
   return () => {
     timeline.note('fault', `Kubernetes allows ${request} again`);
     end();
@@ -36,15 +38,15 @@ export function refuse(world: World, request: string): Cancel {
 }
 
 /** Chooses among the requests as each is first made, so that the refusal meets one that is needed. */
-export const refuseOneRequest: Operation = (simulation, dice) => {
+export const forbidOneRequest: Operation = (simulation, rng) => {
   const passed = new Set<string>();
-  const stopChoosing = simulation.wire.meddle((call) => {
+  const stopChoosing = simulation.wire.intercept((call) => {
     const request = requestOf(call);
     if (!request || passed.has(request)) return undefined;
     passed.add(request);
-    if (!dice.chance(call.isWrite ? 0.2 : 0.06)) return undefined;
+    if (!rng.chance(call.isWrite ? 0.2 : 0.06)) return undefined;
     stopChoosing();
-    simulation.clock.after(dice.between(5 * MINUTE, LONGEST_REFUSAL), refuse(simulation, request));
+    simulation.clock.after(rng.between(5 * MINUTE, MAX_REFUSAL), forbidRequest(simulation, request));
     return 'forbidden';
   });
   simulation.clock.after(5 * MINUTE, stopChoosing);

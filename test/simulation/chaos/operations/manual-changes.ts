@@ -4,10 +4,10 @@ import { MINUTE } from '../../../../shared/core/clock.ts';
 import { hookName, TAGS } from '../../../../shared/core/names.ts';
 import type { Simulation } from '../../simulation.ts';
 import { instances, isTearingDown, type Member } from '../../world/actual-state.ts';
-import type { Dice } from '../../world/rng.ts';
+import type { Rng } from '../../world/rng.ts';
 import { canLose } from './control-plane.ts';
-import { atAnyMoment, type Operation } from './operation.ts';
-import { followRemedies } from './status-advice.ts';
+import { atRandomTime, type Operation } from './operation.ts';
+import { followStatusAdvice } from './status-advice.ts';
 
 type Deed = (simulation: Simulation, instance: Member) => unknown;
 
@@ -19,7 +19,7 @@ function completing(result: 'CONTINUE' | 'ABANDON'): Deed {
   };
 }
 
-export const DEEDS: Readonly<Record<string, Deed>> = {
+export const MANUAL_CHANGES: Readonly<Record<string, Deed>> = {
   detaches: ({ cloud }, { id, group }) => cloud.autoScaling.detach(group, [id], { shrink: false }),
   'shrinks its group and detaches': ({ cloud }, { id, group }) =>
     cloud.autoScaling.detach(group, [id], { shrink: true }),
@@ -38,15 +38,15 @@ export const DEEDS: Readonly<Record<string, Deed>> = {
 };
 
 /** False if AWS refuses it in the instance's state. */
-export function doByHand(simulation: Simulation, deed: string, instance: Member): boolean {
+export function changeByHand(simulation: Simulation, action: string, instance: Member): boolean {
   try {
-    DEEDS[deed]?.(simulation, instance);
+    MANUAL_CHANGES[action]?.(simulation, instance);
   } catch (error) {
     if (error instanceof AwsError) return false;
     throw error;
   }
-  simulation.timeline.note('operator', `by hand, ${deed} ${instance.id}, which was ${instance.state}`);
-  followRemedies(simulation);
+  simulation.timeline.note('operator', `by hand, ${action} ${instance.id}, which was ${instance.state}`);
+  followStatusAdvice(simulation);
   unprotectAtTeardown(simulation, instance);
   return true;
 }
@@ -62,28 +62,28 @@ function unprotectAtTeardown(simulation: Simulation, instance: Member): void {
   });
 }
 
-function doAnyOf(simulation: Simulation, dice: Dice, deeds: readonly string[], among: readonly Member[]): boolean {
+function doAnyOf(simulation: Simulation, rng: Rng, actions: readonly string[], among: readonly Member[]): boolean {
   const open = among.filter(({ id, group }) => group !== 'control-plane' || canLose(simulation, id));
-  const candidates = shuffled(open, dice);
-  return shuffled(deeds, dice).some((deed) => candidates.some((each) => doByHand(simulation, deed, each)));
+  const candidates = shuffled(open, rng);
+  return shuffled(actions, rng).some((action) => candidates.some((each) => changeByHand(simulation, action, each)));
 }
 
 /** It looks until a voter can be spared, which is seldom so at a moment chosen by chance. */
-function takeVoterOut(simulation: Simulation, dice: Dice, tries: number): void {
-  const deeds = Object.keys(DEEDS).filter((deed) => /detaches|puts on Standby/.test(deed));
+function takeVoterOut(simulation: Simulation, rng: Rng, tries: number): void {
+  const actions = Object.keys(MANUAL_CHANGES).filter((action) => /detaches|puts on Standby/.test(action));
   const voters = instances(simulation, 'control-plane').filter(({ state }) => state === 'InService');
-  if (isTearingDown(simulation) || doAnyOf(simulation, dice, deeds, voters) || tries === 1) return;
-  simulation.clock.after(MINUTE / 2, () => takeVoterOut(simulation, dice, tries - 1));
+  if (isTearingDown(simulation) || doAnyOf(simulation, rng, actions, voters) || tries === 1) return;
+  simulation.clock.after(MINUTE / 2, () => takeVoterOut(simulation, rng, tries - 1));
 }
 
-export const doOneThingByHand: Operation = (simulation, dice) =>
-  atAnyMoment(simulation, dice, 2 * MINUTE, () =>
-    dice.chance(0.25)
-      ? takeVoterOut(simulation, dice, 6)
-      : doAnyOf(simulation, dice, Object.keys(DEEDS), instances(simulation)),
+export const makeManualChange: Operation = (simulation, rng) =>
+  atRandomTime(simulation, rng, 2 * MINUTE, () =>
+    rng.chance(0.25)
+      ? takeVoterOut(simulation, rng, 6)
+      : doAnyOf(simulation, rng, Object.keys(MANUAL_CHANGES), instances(simulation)),
   );
 
-function shuffled<T>(items: readonly T[], dice: Dice): T[] {
-  const ranks = new Map(items.map((item) => [item, dice.next()]));
+function shuffled<T>(items: readonly T[], rng: Rng): T[] {
+  const ranks = new Map(items.map((item) => [item, rng.next()]));
   return items.toSorted((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
 }

@@ -1,26 +1,26 @@
 import type { Simulation } from '../../simulation.ts';
 import { instances } from '../../world/actual-state.ts';
-import type { Dice } from '../../world/rng.ts';
+import type { Rng } from '../../world/rng.ts';
 
-export type Operation = (simulation: Simulation, dice: Dice) => void;
+export type Operation = (simulation: Simulation, rng: Rng) => void;
 
-export function anyStaying(simulation: Simulation, dice: Dice, group: string): string | undefined {
-  return dice.pick(instances(simulation, group).filter(({ state }) => !state.startsWith('Terminating')))?.id;
+export function pickNonTerminating(simulation: Simulation, rng: Rng, group: string): string | undefined {
+  return rng.pick(instances(simulation, group).filter(({ state }) => !state.startsWith('Terminating')))?.id;
 }
 
 /** After up to `latest`, and then often just after one of the lanes' next changes, since the moments between two are short. */
-export function atAnyMoment({ clock, wire }: Simulation, dice: Dice, latest: number, deed: () => void): void {
-  clock.after(dice.between(0, latest), () => {
-    let spared = dice.between(0, 12);
-    const cancel = clock.after(dice.chance(0.6) ? latest / 2 : 0, strike);
-    const stop = wire.meddle(({ isWrite, service }) => {
-      if (isWrite && service !== 'leases' && spared-- === 0) strike();
+export function atRandomTime({ clock, wire }: Simulation, rng: Rng, latest: number, action: () => void): void {
+  clock.after(rng.between(0, latest), () => {
+    let spared = rng.between(0, 12);
+    const cancel = clock.after(rng.chance(0.6) ? latest / 2 : 0, trigger);
+    const stop = wire.intercept(({ isWrite, service }) => {
+      if (isWrite && service !== 'leases' && spared-- === 0) trigger();
       return undefined;
     });
-    function strike(): void {
+    function trigger(): void {
       cancel();
       stop();
-      clock.after(dice.between(0, 60), deed);
+      clock.after(rng.between(0, 60), action);
     }
   });
 }

@@ -1,74 +1,76 @@
 /** Reasons to replace a worker, and what can stand in their way. */
 import { DAY, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { HOLD_ANNOTATION, REPLACE_ANNOTATION } from '../../../../shared/core/names.ts';
-import type { Condemnation } from '../../../../shared/store/table/requests.ts';
+import type { DrainRequest } from '../../../../shared/store/table/requests.ts';
 import { pause, replace, resume } from '../../operator.ts';
 import type { Simulation } from '../../simulation.ts';
 import { annotate, deployGroup } from '../../user-edits.ts';
-import { instances, journeys, stateOf, waits } from '../../world/actual-state.ts';
+import { instances, lifecycleRecords, stateOf, waits } from '../../world/actual-state.ts';
 import type { Host } from '../../world/hosts.ts';
-import type { Dice } from '../../world/rng.ts';
-import { askToServe } from '../../world/serving-certificates.ts';
+import type { Rng } from '../../world/rng.ts';
+import { requestServingCert } from '../../world/serving-certificates.ts';
 import type { Operation } from './operation.ts';
 
-type Mishap = (simulation: Simulation, host: Host, dice: Dice) => unknown;
+type Mishap = (simulation: Simulation, host: Host, rng: Rng) => unknown;
 
-const PATIENCE = 4 * MINUTE;
+const STUCK_AFTER = 4 * MINUTE;
 
 const MISHAPS: Readonly<Record<string, Mishap>> = {
   'gets a Spot warning': ({ cloud }, { id }) => cloud.ec2.interrupt(id),
   'gets a rebalance recommendation': ({ cloud }, { id }) => cloud.ec2.recommendRebalance(id),
-  'is to be retired': ({ cloud, clock }, { id }, dice) =>
-    cloud.ec2.scheduleRetirement(id, clock.now() + (dice.chance(0.5) ? DAY : 12 * MINUTE)),
+  'is to be retired': ({ cloud, clock }, { id }, rng) =>
+    cloud.ec2.scheduleRetirement(id, clock.now() + (rng.chance(0.5) ? DAY : 12 * MINUTE)),
   'is stopped': ({ cloud }, { id }) => cloud.ec2.stop(id),
   'loses its kubelet': (_, { machine }) => machine.stopKubelet(),
   'is named for replacement': (simulation, { id }) => replace(simulation, id),
   'is annotated for replacement': (simulation, { id }) => annotate(simulation, id, REPLACE_ANNOTATION),
-  'is named, and then held or paused for a while': (simulation, { id }, dice) => {
+  'is named, and then held or paused for a while': (simulation, { id }, rng) => {
     const { clock } = simulation;
     replace(simulation, id);
     const pauseAwhile = () => {
       pause(simulation, 'general');
       return () => resume(simulation, 'general');
     };
-    const stop = () => (dice.chance(0.5) ? annotate(simulation, id, HOLD_ANNOTATION) : pauseAwhile());
-    clock.after(dice.between(0, 40 * SECOND), () => clock.after(dice.between(10 * SECOND, 2 * MINUTE), stop()));
+    const stop = () => (rng.chance(0.5) ? annotate(simulation, id, HOLD_ANNOTATION) : pauseAwhile());
+    clock.after(rng.between(0, 40 * SECOND), () => clock.after(rng.between(10 * SECOND, 2 * MINUTE), stop()));
   },
-  'renews its serving certificate, perhaps for a wrong address': (simulation, host, dice) =>
-    askToServe(simulation, dice.chance(0.5) ? host : { id: host.id, address: '10.0.0.1' }),
+  'renews its serving certificate, perhaps for a wrong address': (simulation, host, rng) =>
+    requestServingCert(simulation, rng.chance(0.5) ? host : { id: host.id, address: '10.0.0.1' }),
 };
 
 /** Several at once, so that they compete for their group's limits. */
-const befall: Operation = (simulation, dice) => {
-  for (let count = dice.between(1, 2); count > 0; count--) {
-    const joining = journeys(simulation).flatMap(({ kind, instanceId }) => (kind === 'join' ? [instanceId] : []));
+const befall: Operation = (simulation, rng) => {
+  for (let count = rng.between(1, 2); count > 0; count--) {
+    const joining = lifecycleRecords(simulation).flatMap(({ kind, instanceId }) =>
+      kind === 'join' ? [instanceId] : [],
+    );
     const running = instances(simulation, 'general').filter(
       ({ id, state }) =>
         /InService|Standby/.test(state) &&
         !joining.includes(id) &&
         simulation.cloud.ec2.instance(id)?.state === 'running',
     );
-    const host = simulation.hosts.all.get(dice.pick(running)?.id ?? '');
-    const [name, mishap] = dice.pick(Object.entries(MISHAPS)) ?? [];
-    if (!host?.deeds.includes('ready')) return;
+    const host = simulation.hosts.all.get(rng.pick(running)?.id ?? '');
+    const [name, mishap] = rng.pick(Object.entries(MISHAPS)) ?? [];
+    if (!host?.actions.includes('ready')) return;
     simulation.timeline.note(host.id, name ?? '');
-    mishap?.(simulation, host, dice);
-    stepInIfStuck(simulation, host.id);
+    mishap?.(simulation, host, rng);
+    terminateIfStuck(simulation, host.id);
   }
 };
 
 /** Only where Muster is right to wait for a person. Whatever else is stuck keeps the cluster from settling. */
-export function stepInIfStuck(simulation: Simulation, id: string): void {
-  simulation.clock.after(PATIENCE, () => {
+export function terminateIfStuck(simulation: Simulation, id: string): void {
+  simulation.clock.after(STUCK_AFTER, () => {
     if (!/InService|Standby/.test(stateOf(simulation, id) ?? '')) return;
-    if (needsPerson(simulation, id)) simulation.terminate(id);
-    else stepInIfStuck(simulation, id);
+    if (needsOperator(simulation, id)) simulation.terminate(id);
+    else terminateIfStuck(simulation, id);
   });
 }
 
-export function needsPerson(simulation: Simulation, id: string): boolean {
-  const isPatient = simulation.storage
-    .records<Condemnation>('condemnation')
+export function needsOperator(simulation: Simulation, id: string): boolean {
+  const hasNoDeadline = simulation.storage
+    .records<DrainRequest>('condemnation')
     .some((each) => each.instanceId === id && !each.mayForce);
   const hasNoSurge = simulation.spec.groups.some(({ role, maxSurge }) => role === 'worker' && maxSurge === 0);
   return waits(simulation).some(({ subject, reason, detail }) => {
@@ -77,24 +79,20 @@ export function needsPerson(simulation: Simulation, id: string): boolean {
     return (
       reason === 'replacement-held' ||
       (hasNoSurge && detail.includes('rebalance')) ||
-      (isPatient && /budget|disrupt/.test(reason))
+      (hasNoDeadline && /budget|disrupt/.test(reason))
     );
   });
 }
 
-const relabel: Operation = (simulation, dice) =>
+const relabel: Operation = (simulation, rng) =>
   deployGroup(simulation, {
-    labels: dice.pick<Record<string, string>>([
-      {},
-      { team: 'web' },
-      { team: 'data', 'node-role.kubernetes.io/db': '' },
-    ]),
+    labels: rng.pick<Record<string, string>>([{}, { team: 'web' }, { team: 'data', 'node-role.kubernetes.io/db': '' }]),
   });
 
-const runOutOfCapacity: Operation = ({ cloud, clock, timeline }, dice) => {
+const runOutOfCapacity: Operation = ({ cloud, clock, timeline }, rng) => {
   timeline.note('fault', 'EC2 is out of capacity for a while');
   cloud.faults.add({ kind: 'no-capacity' });
-  clock.after(dice.between(20 * SECOND, 3 * MINUTE), () => cloud.faults.clear('no-capacity'));
+  clock.after(rng.between(20 * SECOND, 3 * MINUTE), () => cloud.faults.clear('no-capacity'));
 };
 
 export const REPLACEMENT_OPERATIONS: readonly Operation[] = [

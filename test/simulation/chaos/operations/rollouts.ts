@@ -4,9 +4,9 @@ import { deploy, deployWorkers } from '../../deploys.ts';
 import { roll } from '../../operator.ts';
 import type { Simulation } from '../../simulation.ts';
 import { inService, instances, isTearingDown, stateOf, waits } from '../../world/actual-state.ts';
-import type { Dice } from '../../world/rng.ts';
+import type { Rng } from '../../world/rng.ts';
 import type { Operation } from './operation.ts';
-import { needsPerson } from './replacements.ts';
+import { needsOperator } from './replacements.ts';
 
 export const BROKEN = { commands: { beforeJoin: ['exit 1'] } };
 export const [OLDER, NEWER] = ['1.33.4', '1.34.3'];
@@ -25,17 +25,17 @@ function isFree(simulation: Simulation): boolean {
 /** `odds` are those of its being taken back, which is no sooner than `soonest`. */
 function deploying(
   odds: number,
-  change: (simulation: Simulation, dice: Dice) => () => void,
+  change: (simulation: Simulation, rng: Rng) => () => void,
   soonest = 20 * SECOND,
 ): Operation {
-  return (simulation, dice) => {
+  return (simulation, rng) => {
     if (!isFree(simulation)) return;
     const { clock } = simulation;
-    const takeBack = change(simulation, dice);
-    supervise(simulation);
-    if (!dice.chance(odds)) return;
+    const takeBack = change(simulation, rng);
+    superviseRollouts(simulation);
+    if (!rng.chance(odds)) return;
     busy.add(simulation);
-    clock.after(soonest + dice.between(0, 160 * SECOND), function whenAtRest() {
+    clock.after(soonest + rng.between(0, 160 * SECOND), function whenAtRest() {
       if (!isAtRest(simulation)) return void clock.after(10 * SECOND, whenAtRest);
       busy.delete(simulation);
       takeBack();
@@ -44,7 +44,7 @@ function deploying(
 }
 
 /** Retries a halt, which the storm alone may have caused, and clears what only a person can. */
-export function supervise(simulation: Simulation): void {
+export function superviseRollouts(simulation: Simulation): void {
   if (supervised.has(simulation)) return;
   supervised.add(simulation);
   simulation.clock.after(2 * MINUTE, function look() {
@@ -54,34 +54,34 @@ export function supervise(simulation: Simulation): void {
       if (reason === 'version-held' && isFree(simulation)) deploy(simulation, { kubernetesVersion: NEWER });
     }
     for (const { id, state } of instances(simulation, 'general')) {
-      if (/InService|Standby/.test(state) && needsPerson(simulation, id)) simulation.terminate(id);
+      if (/InService|Standby/.test(state) && needsOperator(simulation, id)) simulation.terminate(id);
     }
   });
 }
 
 /** Undoing a replacement takes two calls, and too little time for chance alone to come between them. */
-function disturbRollback(simulation: Simulation, dice: Dice): void {
-  const end = simulation.wire.meddle(({ name, process, args }) => {
+function disturbRollback(simulation: Simulation, rng: Rng): void {
+  const end = simulation.wire.intercept(({ name, process, args }) => {
     if (name !== 'autoscaling.ExitStandby' || process.lane !== 'reconcile' || isTearingDown(simulation))
       return undefined;
     end();
     const { desired = 0, maxSize = 0 } = simulation.cloud.autoScaling.group('general') ?? {};
-    const size = desired + dice.between(1, 2);
-    if (dice.chance(0.5) && size < maxSize) return void simulation.scale(size);
+    const size = desired + rng.between(1, 2);
+    if (rng.chance(0.5) && size < maxSize) return void simulation.scale(size);
     const { 'InstanceIds.member.1': id = '' } = args[0] as Record<string, string>;
-    if (dice.chance(0.6) && stateOf(simulation, id) === 'Standby') simulation.terminate(id);
+    if (rng.chance(0.6) && stateOf(simulation, id) === 'Standby') simulation.terminate(id);
     return 'killed-before';
   });
 }
 
-const changeMachines = deploying(0.4, (simulation, dice) =>
-  deployWorkers(simulation, { diskSize: dice.between(60, 99) }),
+const changeMachines = deploying(0.4, (simulation, rng) =>
+  deployWorkers(simulation, { diskSize: rng.between(60, 99) }),
 );
 const breakWorkers = deploying(
   1,
-  (simulation, dice) => {
-    disturbRollback(simulation, dice);
-    return deployWorkers(simulation, dice.chance(0.5) ? BROKEN : { ...BROKEN, imageId: 'ami-11111111' });
+  (simulation, rng) => {
+    disturbRollback(simulation, rng);
+    return deployWorkers(simulation, rng.chance(0.5) ? BROKEN : { ...BROKEN, imageId: 'ami-11111111' });
   },
   // The canary has time to fail.
   2 * MINUTE,
@@ -89,30 +89,30 @@ const breakWorkers = deploying(
 const breakEveryNode = deploying(1, (simulation) => deploy(simulation, BROKEN));
 const addGroupForAWhile = deploying(1, (simulation) => deployWorkers(simulation, { minSize: 1, maxSize: 2 }, 'extra'));
 /** Taking an upgrade back asks nobody, as in a stack's rollback, so it can come too late. */
-function changeEveryNode(simulation: Simulation, dice: Dice): () => void {
+function changeEveryNode(simulation: Simulation, rng: Rng): () => void {
   const isOlder = simulation.spec.kubernetesVersion === OLDER;
-  return deploy(simulation, isOlder ? { kubernetesVersion: NEWER } : { kubelet: { maxPods: dice.between(60, 99) } });
+  return deploy(simulation, isOlder ? { kubernetesVersion: NEWER } : { kubelet: { maxPods: rng.between(60, 99) } });
 }
 
-const rollGroup: Operation = (simulation, dice) => {
-  roll(simulation, dice.chance(0.2) ? 'control-plane' : 'general');
-  supervise(simulation);
+const rollGroup: Operation = (simulation, rng) => {
+  roll(simulation, rng.chance(0.2) ? 'control-plane' : 'general');
+  superviseRollouts(simulation);
 };
 
 /** A control plane joins without being Ready, so this canary fails only after its hook. */
 const rollOntoSickControlPlane: Operation = (simulation) => {
   const { hosts, clock, spec } = simulation;
   if (!spec.network || inService(simulation, 'control-plane').length < 3) return;
-  const usual = hosts.natureOf;
-  hosts.natureOf = (launch) => {
+  const usual = hosts.profileOf;
+  hosts.profileOf = (launch) => {
     if (launch.group !== 'control-plane') return usual(launch);
-    hosts.natureOf = usual;
+    hosts.profileOf = usual;
     // Where it has become half of the control plane, Muster leaves it to a person.
     clock.after(15 * MINUTE, () => stateOf(simulation, launch.id) === 'InService' && simulation.terminate(launch.id));
-    return { temperament: (stage) => (stage === 'ready' ? 'fails' : undefined) };
+    return { profile: (stage) => (stage === 'ready' ? 'fails' : undefined) };
   };
   roll(simulation, 'control-plane');
-  supervise(simulation);
+  superviseRollouts(simulation);
 };
 
 export const ROLLOUT_OPERATIONS: readonly Operation[] = [

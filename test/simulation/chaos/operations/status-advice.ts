@@ -4,8 +4,8 @@ import { describeError } from '../../../../shared/core/errors.ts';
 import type { Simulation } from '../../simulation.ts';
 import { isTearingDown } from '../../world/actual-state.ts';
 import { statusOf } from '../../world/status.ts';
-import { command } from './commands.ts';
-import { stepInIfStuck } from './replacements.ts';
+import { callOperator } from './commands.ts';
+import { terminateIfStuck } from './replacements.ts';
 
 type Remedy = readonly [advice: RegExp, follow: (simulation: Simulation, ...named: string[]) => unknown];
 
@@ -21,8 +21,8 @@ const REMEDIES: readonly Remedy[] = [
   [
     /run "muster replace (\S+)", or "aws autoscaling exit-standby/,
     (simulation, instanceId = '') => {
-      stepInIfStuck(simulation, instanceId);
-      return command(simulation, { ask: 'replace', instanceId });
+      terminateIfStuck(simulation, instanceId);
+      return callOperator(simulation, { ask: 'replace', instanceId });
     },
   ],
   [
@@ -31,9 +31,9 @@ const REMEDIES: readonly Remedy[] = [
   ],
 ];
 
-export function followRemedies(simulation: Simulation): void {
+export function followStatusAdvice(simulation: Simulation): void {
   simulation.clock.after(2 * MINUTE, async () => {
-    followRemedies(simulation);
+    followStatusAdvice(simulation);
     const lines = await statusOf(simulation).then(
       ({ problems, pending, waits }) => [...problems, ...pending, ...waits.map(({ detail }) => detail)],
       (error) => [describeError(error)],

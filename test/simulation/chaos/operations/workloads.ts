@@ -2,28 +2,28 @@ import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { EXCLUSION_LABEL } from '../../../../shared/nodes/drain/cordon.ts';
 import { installWebhook } from '../../kubernetes/admission.ts';
 import type { Workload } from '../../kubernetes/controllers.ts';
-import { answered, keyOf } from '../../kubernetes/store.ts';
+import { apiError, keyOf } from '../../kubernetes/store.ts';
 import { pause, replace, resume } from '../../operator.ts';
 import type { Simulation } from '../../simulation.ts';
 import { cluster, inService } from '../../world/actual-state.ts';
-import { balanceOver, joinTargetGroup } from '../../world/aws/service-load-balancer.ts';
-import type { Dice } from '../../world/rng.ts';
+import { addLoadBalancer, joinTargetGroup } from '../../world/aws/service-load-balancer.ts';
+import type { Rng } from '../../world/rng.ts';
 import type { Operation } from './operation.ts';
-import { stepInIfStuck } from './replacements.ts';
+import { terminateIfStuck } from './replacements.ts';
 
-export function randomWorkloads(dice: Dice): Workload[] {
-  const sometimes = (workload: Workload): Workload[] => (dice.chance(0.3) ? [workload] : []);
+export function randomWorkloads(rng: Rng): Workload[] {
+  const sometimes = (workload: Workload): Workload[] => (rng.chance(0.3) ? [workload] : []);
   return [
-    { name: 'agent', replicas: 'daemon', hasVolume: dice.chance(0.1) },
+    { name: 'agent', replicas: 'daemon', hasVolume: rng.chance(0.1) },
     { name: 'dns', replicas: 2, isCritical: true, toleratesControlPlanes: true },
-    { name: 'web', replicas: 4, budgets: [dice.between(2, 3)] },
-    ...sometimes({ name: 'db', replicas: 1, budgets: dice.pick([[1], [0, 0]]) }),
+    { name: 'web', replicas: 4, budgets: [rng.between(2, 3)] },
+    ...sometimes({ name: 'db', replicas: 1, budgets: rng.pick([[1], [0, 0]]) }),
     ...sometimes({ name: 'store', replicas: 2, hasVolume: true }),
     ...sometimes({
       name: 'sticky',
-      replicas: dice.between(1, 2),
+      replicas: rng.between(1, 2),
       toleratesCordon: true,
-      budgets: dice.pick([[], [0], [1]]),
+      budgets: rng.pick([[], [0], [1]]),
     }),
     ...sometimes({ name: 'kept', replicas: 2, finalizers: ['example.com/keep'] }),
     ...sometimes({ name: 'solo', replicas: 1, deploymentAnnotations: { 'muster/surge-before-drain': 'true' } }),
@@ -31,7 +31,7 @@ export function randomWorkloads(dice: Dice): Workload[] {
 }
 
 /** A job that must not be disrupted starts on every worker, and ends some minutes later. */
-const runBatch: Operation = (simulation, dice) => {
+const runBatch: Operation = (simulation, rng) => {
   const store = cluster(simulation)?.store;
   if (!store) return;
   const agents = store.pods
@@ -52,17 +52,17 @@ const runBatch: Operation = (simulation, dice) => {
       createdAt: 0,
     };
     store.pods.put(pod);
-    simulation.clock.after(dice.between(MINUTE, 4 * MINUTE), () => cluster(simulation)?.store.pods.remove(pod));
+    simulation.clock.after(rng.between(MINUTE, 4 * MINUTE), () => cluster(simulation)?.store.pods.remove(pod));
   }
 };
 
 function breakingWebhook(webhook: 'admitEviction' | 'admitNodeUpdate', what: string): Operation {
-  return (simulation, dice) => {
+  return (simulation, rng) => {
     const store = cluster(simulation)?.store;
     if (!store) return;
-    const until = simulation.clock.now() + dice.between(5 * SECOND, MINUTE);
+    const until = simulation.clock.now() + rng.between(5 * SECOND, MINUTE);
     simulation.timeline.note('operator', `breaks a webhook that ${what} pass through`);
-    store[webhook] = () => (simulation.clock.now() < until ? answered(500, 'failed calling webhook') : undefined);
+    store[webhook] = () => (simulation.clock.now() < until ? apiError(500, 'failed calling webhook') : undefined);
   };
 }
 const breakWebhook = breakingWebhook('admitEviction', 'evictions');
@@ -83,13 +83,13 @@ export function installDeadWebhook(simulation: Simulation): void {
 }
 
 /** Its controller takes a worker out when the Node asks for that. */
-const exposeService: Operation = (simulation, dice) => {
+const exposeService: Operation = (simulation, rng) => {
   const store = cluster(simulation)?.store;
   const ids = inService(simulation, 'general').filter((id) => simulation.cloud.ec2.instance(id)?.state === 'running');
   if (!store || ids.length === 0) return;
   const tags = { [`kubernetes.io/cluster/${simulation.spec.name}`]: 'owned' };
-  const deregistrationDelay = dice.between(5, 40) * SECOND;
-  const group = balanceOver(simulation, ids, { name: store.newUid(), tags, deregistrationDelay });
+  const deregistrationDelay = rng.between(5, 40) * SECOND;
+  const group = addLoadBalancer(simulation, ids, { name: store.newUid(), tags, deregistrationDelay });
   const endpoints = new Map(ids.map((id) => [id, group.endpointOf(id)]));
   store.listen((_, id = '') => {
     const endpoint = endpoints.get(id);
@@ -100,14 +100,14 @@ const exposeService: Operation = (simulation, dice) => {
 };
 
 /** The replacement of a single replica's node is asked for, and stopped for a while when its successor is sought. */
-const thinkAgain: Operation = (simulation, dice) => {
+const thinkAgain: Operation = (simulation, rng) => {
   const store = cluster(simulation)?.store;
   const pods = store?.pods.list() ?? [];
   const pod = pods.find(({ labels }) => labels.app === 'solo') ?? pods.find(({ labels }) => labels.app === 'web');
   if (!store || !pod || !inService(simulation, 'general').includes(pod.node)) return;
-  const length = dice.between(10, 40) * SECOND;
+  const length = rng.between(10, 40) * SECOND;
   replace(simulation, pod.node);
-  stepInIfStuck(simulation, pod.node);
+  terminateIfStuck(simulation, pod.node);
   const stop = store.listen(() => {
     const now = store.pods.get(keyOf(pod));
     if (now?.replicaSet && !now.isTerminating) return;

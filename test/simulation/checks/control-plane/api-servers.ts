@@ -3,7 +3,7 @@ import type { Write } from '../../../../shared/clients/aws/table.ts';
 import { MINUTE } from '../../../../shared/core/clock.ts';
 import { cluster } from '../../world/actual-state.ts';
 import type { World } from '../../world/world.ts';
-import { HINDSIGHT } from '../tolerances.ts';
+import { MAX_STALENESS } from '../tolerances.ts';
 
 /** The manual's. */
 const TIME_TO_STOP = 2 * MINUTE;
@@ -11,15 +11,15 @@ const TIME_TO_STOP = 2 * MINUTE;
 export function checkApiServers(world: World, wasUnwell: (id: string) => boolean): void {
   const wasGivenItsChance = watchShutdowns(world);
   let missedAt = Number.NEGATIVE_INFINITY;
-  world.wire.onFate(({ service }) => {
+  world.wire.onFault(({ service }) => {
     if (service === 'etcd') missedAt = world.clock.now();
   });
-  world.wire.witness(({ name, args }) => {
+  world.wire.onWrite(({ name, args }) => {
     if (name !== 'etcd.removeMember') return;
     const { etcd, apiServers, store } = cluster(world) ?? {};
     const member = etcd?.voters.find(({ id }) => id === args[1]);
     if (!member || !apiServers?.has(member.address) || wasUnwell(member.name)) return;
-    const passesForDead = !store?.nodes.get(member.name)?.isReady && world.clock.now() - missedAt < HINDSIGHT;
+    const passesForDead = !store?.nodes.get(member.name)?.isReady && world.clock.now() - missedAt < MAX_STALENESS;
     if (passesForDead || wasGivenItsChance(member.name)) return;
     world.violate(`the member of ${member.name} was removed while its API server ran`);
   });
@@ -29,14 +29,14 @@ export function checkApiServers(world: World, wasUnwell: (id: string) => boolean
 function watchShutdowns({ wire, clock, cloud }: World): (id: string) => boolean {
   const beganAt = new Map<string, number>();
   let passBeganAt = 0;
-  wire.witness(({ name, args, process }) => {
+  wire.onWrite(({ name, args, process }) => {
     if (name !== 'table.write' || process.lane !== 'control-plane') return;
     for (const write of args[0] as Write[]) {
       const { about, instanceId } = 'put' in write ? JSON.parse(write.put.body) : { about: '', instanceId: '' };
       if (about === 'shutdown' && !beganAt.has(instanceId)) beganAt.set(instanceId, passBeganAt);
     }
   });
-  wire.meddle(({ name, process }) => {
+  wire.intercept(({ name, process }) => {
     if (process.lane === 'control-plane' && name === 'autoscaling.DescribeAutoScalingGroups') passBeganAt = clock.now();
     return undefined;
   });

@@ -3,10 +3,10 @@ import { isFormer, isTearingDown, targets } from '../../world/actual-state.ts';
 import type { World } from '../../world/world.ts';
 import { completionIn } from '../nodes/hooks.ts';
 
-export function checkFounders(world: World): () => void {
+export function checkFirstNode(world: World): () => void {
   const served = new Set<string>();
 
-  world.wire.witness((call) => {
+  world.wire.onWrite((call) => {
     const { host, hook, result } = completionIn(world, call) ?? {};
     if (!host || hook !== 'launch' || result !== 'ABANDON' || !served.has(host.id)) return;
     // A recovery that has overtaken it saves its data first.
@@ -15,10 +15,10 @@ export function checkFounders(world: World): () => void {
   });
 
   return () => {
-    const founder = world.hosts.all.get(world.network.clusters.at(-1)?.founder ?? '');
-    if (!founder || served.has(founder.id) || !world.network.isApiReady(founder.address)) return;
+    const firstNode = world.hosts.all.get(world.network.clusters.at(-1)?.firstNode ?? '');
+    if (!firstNode || served.has(firstNode.id) || !world.network.isApiReady(firstNode.address)) return;
     // A load balancer with no healthy target sends requests to any.
-    const isTarget = targets(world).some(({ address, state }) => address === founder.address && state !== 'draining');
-    if (isTarget) served.add(founder.id);
+    const isTarget = targets(world).some(({ address, state }) => address === firstNode.address && state !== 'draining');
+    if (isTarget) served.add(firstNode.id);
   };
 }

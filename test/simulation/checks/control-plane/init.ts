@@ -4,14 +4,14 @@ import { isInitialised } from '../../world/actual-state.ts';
 import type { World } from '../../world/world.ts';
 
 export function checkInit(world: World): () => void {
-  world.hosts.witnesses.push(({ id }, deed) => {
-    if (deed === 'found' && isInitialised(world)) world.violate(`${id} initialised a cluster that was initialised`);
+  world.hosts.listeners.push(({ id }, action) => {
+    if (action === 'found' && isInitialised(world)) world.violate(`${id} initialised a cluster that was initialised`);
   });
   return () => {
     const { clusters } = world.network;
     if (clusters.length < 2) return;
     const alive = clusters.filter(({ etcd }) => etcd.members.some(isRunning));
     if (alive.length > 1)
-      world.violate(`two etcd clusters run, from ${alive.map(({ founder }) => founder).join(' and ')}`);
+      world.violate(`two etcd clusters run, from ${alive.map(({ firstNode }) => firstNode).join(' and ')}`);
   };
 }

@@ -9,13 +9,13 @@ export function checkMembership(world: World): () => void {
     isOn && machine.runs.some(({ script, result }) => script === 'join' && !result);
   const joiners = (): Host[] => world.hosts.of('control-plane').filter(isJoining);
 
-  world.hosts.witnesses.push((host, deed) => {
-    if (deed !== 'add-learner') return;
+  world.hosts.listeners.push((host, action) => {
+    if (action !== 'add-learner') return;
     const other = joiners().find((joiner) => joiner !== host);
     if (other) world.violate(`${host.id} and ${other.id} joined the control plane at once`);
   });
 
-  world.wire.witness(({ name, args }) => {
+  world.wire.onWrite(({ name, args }) => {
     const etcd = cluster(world)?.etcd;
     const member = name === 'etcd.removeMember' ? etcd?.members.find(({ id }) => id === args[1]) : undefined;
     if (!etcd || !member) return;

@@ -1,5 +1,6 @@
 /** A recovery begins only when the quorum is lost for good, stops the old cluster first, and loses no more than it must. */
 import type { Write } from '../../../../shared/clients/aws/table.ts';
+import { decodeBody } from '../../../../shared/store/field-names.ts';
 import type { InitRecord } from '../../../../shared/store/table/cluster.ts';
 import type { Cluster } from '../../kubernetes/etcd-contents.ts';
 import { cluster, recovery } from '../../world/actual-state.ts';
@@ -9,12 +10,12 @@ import type { World } from '../../world/world.ts';
 export function checkRecovery(world: World): () => void {
   let judged: Cluster | undefined;
 
-  world.wire.witness(({ name, args }) => {
+  world.wire.onWrite(({ name, args }) => {
     if (name !== 'table.write') return;
     for (const write of args[0] as Write[]) {
       const next =
         'put' in write && write.put.partition === 'init'
-          ? (JSON.parse(write.put.body) as InitRecord).recovery
+          ? (decodeBody('init', write.put.body) as InitRecord).recovery
           : undefined;
       if (next && !next.isRequested && next.epoch > (recovery(world)?.epoch ?? 0)) checkCause(world);
     }
@@ -36,18 +37,18 @@ function checkCause(world: World): void {
   if (world.spec.recovery === 'manual') world.violate('a recovery began that nobody asked for');
 }
 
-function checkRestore(world: World, { founder, image }: Cluster): void {
+function checkRestore(world: World, { firstNode, image }: Cluster): void {
   const isHalted = ({ machine }: Host): boolean =>
     machine.runs.some(({ script, result }) => script === 'halt' && result?.exitCode === 0);
-  const hasHadMember = ({ deeds }: Host): boolean =>
-    deeds.some((deed) => ['found', 'restore', 'start-member'].includes(deed));
+  const hasHadMember = ({ actions }: Host): boolean =>
+    actions.some((action) => ['found', 'restore', 'start-member'].includes(action));
   const wasRemoved = ({ id }: Host): boolean =>
     !world.network.clusters.some(({ etcd }) => etcd.members.some(({ name }) => name === id));
   const survivors = world.hosts
     .of('control-plane')
-    .filter((host) => host.id !== founder && !host.isDestroyed && hasHadMember(host) && !wasRemoved(host));
+    .filter((host) => host.id !== firstNode && !host.isDestroyed && hasHadMember(host) && !wasRemoved(host));
   const loose = survivors.find((host) => !isHalted(host));
-  if (loose) world.violate(`${founder} restored the cluster while ${loose.id} could still serve the old one`);
+  if (loose) world.violate(`${firstNode} restored the cluster while ${loose.id} could still serve the old one`);
 
   const { isRequested, snapshotId } = recovery(world) ?? {};
   if (isRequested || snapshotId) return;
@@ -61,5 +62,5 @@ function checkRestore(world: World, { founder, image }: Cluster): void {
     ...survivors.map((host) => (wasCopyCorrupted(host) ? 0 : (host.revisionOnDisk() ?? 0))),
   ];
   if ((image?.revision ?? 0) < Math.max(...revisions))
-    world.violate(`${founder} restored less than could have been saved`);
+    world.violate(`${firstNode} restored less than could have been saved`);
 }

@@ -15,15 +15,15 @@ import {
 } from '../../world/actual-state.ts';
 import type { Host } from '../../world/hosts.ts';
 import type { World } from '../../world/world.ts';
-import { completionIn, groundlessness } from '../nodes/hooks.ts';
+import { completionIn, whyNotAbandon } from '../nodes/hooks.ts';
 import { isOutdated } from '../nodes/rollouts.ts';
-import { HINDSIGHT } from '../tolerances.ts';
+import { MAX_STALENESS } from '../tolerances.ts';
 import { checkApiServers } from './api-servers.ts';
 
 /** A pass acts on what it read, and faults can stall it for some minutes. */
 const SEEN_WITHIN = 3 * MINUTE;
 
-export function checkControlPlanes(world: World): () => void {
+export function checkControlPlaneRemovals(world: World): () => void {
   const size = watchSize(world);
   const unwellAt = new Map<string, number>();
   const cutOffAt = new Map<string, number>();
@@ -33,7 +33,7 @@ export function checkControlPlanes(world: World): () => void {
   const mayGo = (id: string): boolean => isRecent(unwellAt.get(id)) || (wasUnwell(id) && isDue(world, id));
 
   checkApiServers(world, wasUnwell);
-  world.wire.witness((call) => {
+  world.wire.onWrite((call) => {
     const { name, args, process } = call;
     if (process.lane !== 'control-plane' || isTearingDown(world)) return;
     const input = args[0] as Record<string, string>;
@@ -50,8 +50,8 @@ export function checkControlPlanes(world: World): () => void {
     if (completion && (completion.hook === 'terminate' || isAbandoned)) checkRelease(world, completion.host);
   });
 
-  world.hosts.witnesses.push(({ id }, deed) => {
-    const isSecond = deed === 'add-learner' && cluster(world)?.etcd.members.length === 1;
+  world.hosts.listeners.push(({ id }, action) => {
+    const isSecond = action === 'add-learner' && cluster(world)?.etcd.members.length === 1;
     if (isSecond && world.bucket.stored.size === 0) world.violate(`${id} became the second member without a snapshot`);
   });
 
@@ -83,7 +83,7 @@ function checkMember(world: World, id: string): void {
     .find(({ address, isDestroyed }) => !isDestroyed && address === member?.address);
   if (!host || (member?.name && member.name !== host.id)) return;
   const state = stateOf(world, host.id);
-  const isLeaving = state?.startsWith('Terminating') || (state === 'Pending:Wait' && !groundlessness(world, host));
+  const isLeaving = state?.startsWith('Terminating') || (state === 'Pending:Wait' && !whyNotAbandon(world, host));
   if (!isLeaving) world.violate(`the member of ${host.id} was removed, though it stays`);
 }
 
@@ -102,7 +102,8 @@ function watchSize(world: World): { look(): void; least(): number } {
       if (isDeployed && (asked < size || inService(world, 'control-plane').length >= asked)) size = asked;
       countedAt.set(size, clock.now());
     },
-    least: () => Math.min(size, ...[...countedAt].flatMap(([each, at]) => (clock.now() - at < HINDSIGHT ? each : []))),
+    least: () =>
+      Math.min(size, ...[...countedAt].flatMap(([each, at]) => (clock.now() - at < MAX_STALENESS ? each : []))),
   };
 }
 

@@ -11,7 +11,7 @@ export function checkRestores(world: World): () => void {
   let wanted: string | undefined;
   let judged: Cluster | undefined;
 
-  world.wire.witness(({ name, process }) => {
+  world.wire.onWrite(({ name, process }) => {
     if (name === 'table.write' && process.lane === 'control-plane')
       before ??= { request: pending(), epoch: recovery(world)?.epoch };
   });
@@ -30,8 +30,8 @@ export function checkRestores(world: World): () => void {
     if (newest === judged) return;
     judged = newest;
     // The machine of a restore that was superseded may still get this far, and is then halted.
-    if (wanted === undefined || newest?.founder !== recovery(world)?.founder) return;
+    if (wanted === undefined || newest?.firstNode !== recovery(world)?.firstNode) return;
     if (newest?.image !== world.bucket.stored.get(wanted)?.image)
-      world.violate(`${newest?.founder} restored another snapshot than ${wanted}, as last asked`);
+      world.violate(`${newest?.firstNode} restored another snapshot than ${wanted}, as last asked`);
   };
 }

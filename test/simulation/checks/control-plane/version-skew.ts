@@ -23,12 +23,12 @@ export function checkSkew(world: World): void {
       world.violate(`${id} joins with kubeadm ${versionOf(id)} while kubeadm-config says ${named}`);
   }
 
-  world.hosts.witnesses.push((host, deed) => {
+  world.hosts.listeners.push((host, action) => {
     if (isRestoring(world)) return;
-    if (deed === 'add-learner') checkConfiguration(host.id);
-    if (deed === 'register' && host.group !== 'control-plane') checkBehindApi(host.id, versionOf(host.id));
+    if (action === 'add-learner') checkConfiguration(host.id);
+    if (action === 'register' && host.group !== 'control-plane') checkBehindApi(host.id, versionOf(host.id));
   });
-  world.wire.witness(({ name, args }) => {
+  world.wire.onWrite(({ name, args }) => {
     const patch = args[0] as Manifest;
     if (name !== 'kubernetes.amend' || patch.kind !== 'DaemonSet') return;
     const image = imageOfWorkload(patch);

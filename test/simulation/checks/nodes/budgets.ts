@@ -2,17 +2,17 @@
 
 import type { Node, NodePatch, Pod } from '../../../../shared/clients/kubernetes/types.ts';
 import { endpointsOf, type Workload } from '../../kubernetes/controllers.ts';
-import { budgetsOver, deletedByTaints, isFinished } from '../../kubernetes/eviction.ts';
+import { budgetsSelecting, deletedByTaints, isFinished } from '../../kubernetes/eviction.ts';
 import { keyOf, type Store, type StoredPod } from '../../kubernetes/store.ts';
-import { cluster, isFormer, isRestoring, isTearingDown, journeys, stateOf } from '../../world/actual-state.ts';
+import { cluster, isFormer, isRestoring, isTearingDown, lifecycleRecords, stateOf } from '../../world/actual-state.ts';
 import type { World } from '../../world/world.ts';
-import { LONGEST_PASS } from '../tolerances.ts';
+import { MAX_PASS } from '../tolerances.ts';
 import { trackDeadlines } from './drain-deadlines.ts';
 import { completionIn } from './hooks.ts';
 
 const NEVER = Number.POSITIVE_INFINITY;
 /** For each replica, from one node, in one drain. */
-const MOST_EVICTIONS = 3;
+const MAX_EVICTIONS = 3;
 
 export function checkBudgets(world: World, inStateSince: (id: string) => number): void {
   const { clock } = world;
@@ -41,7 +41,7 @@ export function checkBudgets(world: World, inStateSince: (id: string) => number)
     const key = `${pod.node} ${leavingSince(world, pod.node)} ${name}`;
     const uids = (evicted.get(key) ?? new Set()).add(pod.uid);
     evicted.set(key, uids);
-    if (uids.size > MOST_EVICTIONS * replicas) world.violate(`the pods of ${name} were chased off ${pod.node}`);
+    if (uids.size > MAX_EVICTIONS * replicas) world.violate(`the pods of ${name} were chased off ${pod.node}`);
   }
 
   function needsMoreTime(store: Store, pod: StoredPod): boolean {
@@ -51,7 +51,7 @@ export function checkBudgets(world: World, inStateSince: (id: string) => number)
     return store.nodes.get(pod.node)?.isReady === true || (pod.stopsBy ?? NEVER) > clock.now();
   }
 
-  world.wire.witness((call) => {
+  world.wire.onWrite((call) => {
     const { name, args } = call;
     const store = cluster(world)?.store;
     if (!store) return;
@@ -76,8 +76,8 @@ export function checkBudgets(world: World, inStateSince: (id: string) => number)
 function checkTaints(world: World): void {
   const { clock, wire } = world;
   const lookedAt = new WeakMap<object, number>();
-  wire.meddle(({ name, process }) => void (name === 'kubernetes.podsOn' && lookedAt.set(process, clock.now())));
-  wire.witness(({ name, args, process }) => {
+  wire.intercept(({ name, process }) => void (name === 'kubernetes.podsOn' && lookedAt.set(process, clock.now())));
+  wire.onWrite(({ name, args, process }) => {
     const store = name === 'kubernetes.patchNode' && cluster(world)?.store;
     if (!store) return;
     const [meant, { taints }] = args as [Node, NodePatch];
@@ -97,7 +97,8 @@ function workloadOf(world: World, { labels }: StoredPod): Workload | undefined {
 
 function leavingSince(world: World, id: string): number {
   return (
-    journeys(world).find(({ kind, instanceId }) => kind === 'leave' && instanceId === id)?.timeline[0]?.at ?? NEVER
+    lifecycleRecords(world).find(({ kind, instanceId }) => kind === 'leave' && instanceId === id)?.timeline[0]?.at ??
+    NEVER
   );
 }
 
@@ -111,9 +112,9 @@ function hasComeBack(world: World, store: Store, pod: StoredPod): boolean {
 /** It asks to stay, or its budget could not lose all that it has on this node, even with every other pod healthy. */
 function cannotBeSpared(store: Store, pod: StoredPod): boolean {
   const hasServed = (each: StoredPod): boolean =>
-    each.isReady && !each.isTerminating && store.clock.now() - each.conditionSince > LONGEST_PASS;
-  const isBroken = budgetsOver(store, pod).some((budget) => {
-    const covered = store.pods.list().filter((each) => budgetsOver(store, each).includes(budget));
+    each.isReady && !each.isTerminating && store.clock.now() - each.conditionSince > MAX_PASS;
+  const isBroken = budgetsSelecting(store, pod).some((budget) => {
+    const covered = store.pods.list().filter((each) => budgetsSelecting(store, each).includes(budget));
     const replicas = store.deployments.get(keyOf({ ...pod, name: pod.labels.app ?? '' }))?.replicas ?? covered.length;
     return replicas - covered.filter((each) => each.node === pod.node && hasServed(each)).length < budget.minAvailable;
   });

@@ -7,15 +7,15 @@ import { cluster, isForeign, isTearingDown, stateOf } from '../../world/actual-s
 import type { Process } from '../../world/lambda/process.ts';
 import { servingRequestFor } from '../../world/serving-certificates.ts';
 import type { World } from '../../world/world.ts';
-import { groundlessness, isInTrouble } from './hooks.ts';
+import { mayAbandonJoin, whyNotAbandon } from './hooks.ts';
 import { checkReplacements, isEmptied } from './replacements.ts';
-import { retreatFrom } from './rollouts.ts';
+import { rollbackOf } from './rollouts.ts';
 
 export function checkDeletions(world: World): void {
   checkReplacements(world);
   const cameBack = watchSecrets(world);
   const wasEmptied = watchDrains(world);
-  world.wire.witness(({ name, args, process }) => {
+  world.wire.onWrite(({ name, args, process }) => {
     if (name === 'kubernetes.deleteNode' || name === 'kubernetes.patchNode') checkNode(world, name, args[0] as Node);
     if (name === 'kubernetes.decide' && args[1] === 'Approved') checkApproval(world, args[0] as SigningRequest);
     if (name === 'kubernetes.deleteSecret' && !cameBack(args[0] as ObjectName))
@@ -50,7 +50,7 @@ function checkApproval(world: World, { requester, pem }: SigningRequest): void {
 /** Answers whether a Secret was written to a cluster that a restore has replaced, after which its join starts again. */
 function watchSecrets(world: World): (name: ObjectName) => boolean {
   const writtenTo = new Map<string, unknown>();
-  world.wire.witness(({ name, args }) => {
+  world.wire.onWrite(({ name, args }) => {
     if (name === 'kubernetes.writeSecret') writtenTo.set(keyOf(args[0] as ObjectName), cluster(world));
   });
   return (name) => (writtenTo.get(keyOf(name)) ?? cluster(world)) !== cluster(world);
@@ -60,7 +60,7 @@ function checkToken(world: World, name: ObjectName): void {
   const host = world.hosts.all.get(cluster(world)?.store.secrets.get(keyOf(name))?.labels['muster/token-for'] ?? '');
   if (!host || host.machine.runs.some(({ script, result }) => script === 'join' && result)) return;
   const isStaying = stateOf(world, host.id)?.startsWith('Terminating') === false;
-  if (isStaying && !isInTrouble(world, host)) world.violate(`a token of ${host.id} was deleted before it was used`);
+  if (isStaying && !mayAbandonJoin(world, host)) world.violate(`a token of ${host.id} was deleted before it was used`);
 }
 
 /** Answers whether a worker was emptied when that invocation last looked. A pod can land on it at any moment after. */
@@ -68,11 +68,11 @@ function watchDrains(world: World): (id: string, process: Process) => boolean {
   const { clock, wire } = world;
   const lookedAt = new WeakMap<Process, number>();
   const emptiedAt = new Map<string, number>();
-  wire.meddle(({ name, args: [partition], process }) => {
+  wire.intercept(({ name, args: [partition], process }) => {
     if (name === 'table.list' && partition === 'leave#worker') lookedAt.set(process, clock.now());
     return undefined;
   });
-  wire.witness(({ name, process }) => {
+  wire.onWrite(({ name, process }) => {
     if (name !== 'table.write' || process.lane !== 'leave') return;
     for (const { instanceId, isEmptied: isReported } of world.storage.records<LeaveRecord>('leave#worker'))
       if (isReported && isEmptied(world, instanceId)) emptiedAt.set(instanceId, clock.now());
@@ -84,6 +84,6 @@ function checkWorker(world: World, id: string): void {
   const host = world.hosts.all.get(id);
   if (!host?.isOn || host.group === 'control-plane') return;
   if (stateOf(world, id)?.startsWith('Terminating') || isTearingDown(world) || isEmptied(world, id)) return;
-  if (retreatFrom(world, id)) return;
-  if (groundlessness(world, host)) world.violate(`${id} was terminated, though it is sound and needed`);
+  if (rollbackOf(world, id)) return;
+  if (whyNotAbandon(world, host)) world.violate(`${id} was terminated, though it is sound and needed`);
 }

@@ -5,8 +5,8 @@ import type { Pause } from '../../../../shared/store/table/pauses.ts';
 import type { ReplaceRequest } from '../../../../shared/store/table/requests.ts';
 import { cluster, stateOf } from '../../world/actual-state.ts';
 import type { World } from '../../world/world.ts';
-import { HINDSIGHT, LONGEST_PASS } from '../tolerances.ts';
-import { watchSickness } from './replacements.ts';
+import { MAX_PASS, MAX_STALENESS } from '../tolerances.ts';
+import { watchUnhealthy } from './replacements.ts';
 
 const NEVER = Number.POSITIVE_INFINITY;
 const SPOT_WARNING = 2 * MINUTE;
@@ -23,7 +23,7 @@ export interface Deadlines {
 
 export function trackDeadlines(world: World, inStateSince: (id: string) => number): Deadlines {
   const { clock, cloud, storage } = world;
-  const wasSick = watchSickness(world);
+  const wasSick = watchUnhealthy(world);
   const wasNotReadyAt = watchReadiness(world);
   const namedWhileNotReady = new Set<string>();
   const askedAt = new Map<string, number>();
@@ -77,7 +77,7 @@ export function trackDeadlines(world: World, inStateSince: (id: string) => numbe
   }
 
   // No drain begins without a write to the table, and none is called off without one.
-  world.wire.witness(({ name }) => name === 'table.write' && look());
+  world.wire.onWrite(({ name }) => name === 'table.write' && look());
   return {
     timeLeft,
     noticeFor(id, gracePeriod) {
@@ -87,15 +87,15 @@ export function trackDeadlines(world: World, inStateSince: (id: string) => numbe
     },
     isBeingReplaced(id) {
       look();
-      return clock.now() - (askedAt.get(id) ?? -NEVER) < LONGEST_PASS;
+      return clock.now() - (askedAt.get(id) ?? -NEVER) < MAX_PASS;
     },
     timeLeftToDelete(id) {
       const left = timeLeft(id);
       const isPaused = storage
         .records<Pause>('pause')
-        .some(({ group = groupOf(id), at }) => group === groupOf(id) && clock.now() - at > HINDSIGHT);
-      const hookLife = Math.min(48 * HOUR, 100 * world.spec.timers.hookTimeout) - 5 * MINUTE;
-      const end = Math.min((terminatingSince.get(id) ?? NEVER) + hookLife, reclaimAt.get(id) ?? NEVER);
+        .some(({ group = groupOf(id), at }) => group === groupOf(id) && clock.now() - at > MAX_STALENESS);
+      const hookLifetime = Math.min(48 * HOUR, 100 * world.spec.timers.hookTimeout) - 5 * MINUTE;
+      const end = Math.min((terminatingSince.get(id) ?? NEVER) + hookLifetime, reclaimAt.get(id) ?? NEVER);
       return isPaused ? end - clock.now() : left;
     },
   };

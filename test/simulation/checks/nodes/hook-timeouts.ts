@@ -27,7 +27,7 @@ export function trackLifecycles(world: World): (id: string) => number {
 
   // The wire knows whose heartbeat it is, and the cloud whether it was throttled.
   let beating = '';
-  wire.witness(({ args }) => {
+  wire.onWrite(({ args }) => {
     beating = (args[0] as { InstanceId?: string } | undefined)?.InstanceId ?? '';
   });
   cloud.calls.onCall(({ action, error }) => {

@@ -5,12 +5,20 @@ import { isRunning } from '../../../../lab/light/etcd-membership.ts';
 import { groupNamed } from '../../../../shared/spec/spec.ts';
 import { minorOf } from '../../../../shared/spec/versions/versions.ts';
 import type { InitRecord } from '../../../../shared/store/table/cluster.ts';
-import { cluster, isFormer, isRestoring, isTearingDown, journeys, outcome, stateOf } from '../../world/actual-state.ts';
+import {
+  cluster,
+  isFormer,
+  isRestoring,
+  isTearingDown,
+  lifecycleRecords,
+  outcome,
+  stateOf,
+} from '../../world/actual-state.ts';
 import type { Host } from '../../world/hosts.ts';
 import type { Call } from '../../world/wire.ts';
 import type { World } from '../../world/world.ts';
-import { HINDSIGHT, LONGEST_PASS } from '../tolerances.ts';
-import { retreatFrom } from './rollouts.ts';
+import { MAX_PASS, MAX_STALENESS } from '../tolerances.ts';
+import { rollbackOf } from './rollouts.ts';
 
 export interface Completion {
   readonly host: Host;
@@ -34,14 +42,14 @@ export function checkHooks(world: World): void {
   const isUnwanted = ({ id, isDestroyed, group, machine }: Host): boolean =>
     isDestroyed ||
     isFormer(world, id) ||
-    retreatFrom(world, id) !== undefined ||
+    rollbackOf(world, id) !== undefined ||
     (wasSurplus(group) && machine.runs.every(({ script }) => script === 'prepare'));
-  world.wire.witness((call) => {
+  world.wire.onWrite((call) => {
     const completion = completionIn(world, call);
     if (completion?.hook !== 'launch') return;
     const { host, result } = completion;
     if (result === 'ABANDON' && isUnwanted(host)) return;
-    const objection = result === 'CONTINUE' ? unfitness(world, host) : groundlessness(world, host);
+    const objection = result === 'CONTINUE' ? unfitness(world, host) : whyNotAbandon(world, host);
     if (objection) world.violate(`${host.id} got ${result}, though ${objection}`);
   });
 }
@@ -52,12 +60,12 @@ function watchSurplus({ cloud, clock }: World): (group: string) => boolean {
   cloud.autoScaling.onChange((name) => {
     const { instances = [], desired = 0 } = cloud.autoScaling.group(name) ?? {};
     const until = instances.filter(isCounted).length > desired ? Number.POSITIVE_INFINITY : undefined;
-    lastsUntil.set(name, until ?? Math.min(lastsUntil.get(name) ?? 0, clock.now() + HINDSIGHT));
+    lastsUntil.set(name, until ?? Math.min(lastsUntil.get(name) ?? 0, clock.now() + MAX_STALENESS));
   });
   return (name) => clock.now() < (lastsUntil.get(name) ?? 0);
 }
 
-function unfitness(world: World, { id, group, address, machine, deeds, isOn }: Host): string | undefined {
+function unfitness(world: World, { id, group, address, machine, actions, isOn }: Host): string | undefined {
   const last = machine.runs.at(-1);
   if (last?.script === 'prepare' || last?.result?.exitCode !== 0) return 'kubeadm has not succeeded on it';
   // It may have died since it was seen to work.
@@ -68,13 +76,13 @@ function unfitness(world: World, { id, group, address, machine, deeds, isOn }: H
     return isVoter && apiServers?.has(address) ? undefined : 'it is not a voter with an API server';
   }
   if (!store?.nodes.get(id)) return 'it has no Node';
-  const isLongReady = (node) => node.isReady && world.clock.now() - node.conditionSince > LONGEST_PASS;
+  const isLongReady = (node) => node.isReady && world.clock.now() - node.conditionSince > MAX_PASS;
   const isWaived = !world.spec.network && !store.nodes.list().some(isLongReady);
-  return deeds.at(-1) === 'ready' || isWaived ? undefined : 'its Node is not Ready';
+  return actions.at(-1) === 'ready' || isWaived ? undefined : 'its Node is not Ready';
 }
 
 /** Whether its join could be given up. The deadline is counted from the launch, which is the earliest it can begin. */
-export function isInTrouble(world: World, { id, group, machine, isOn }: Host): boolean {
+export function mayAbandonJoin(world: World, { id, group, machine, isOn }: Host): boolean {
   const { clock, cloud, spec } = world;
   const allowed = groupNamed(spec, group)?.joinDeadline ?? spec.timers.joinDeadline;
   const isLate = clock.now() >= (cloud.ec2.instance(id)?.launchedAt ?? 0) + allowed;
@@ -83,16 +91,16 @@ export function isInTrouble(world: World, { id, group, machine, isOn }: Host): b
     cloud.runCommand
       .history()
       .some(({ invocations }) => invocations.some((each) => each.instanceId === id && /TimedOut/.test(each.detail)));
-  const hasNamesake = cluster(world)?.store.nodes.get(id)?.providerId?.endsWith(id) === false;
+  const hasForeignNode = cluster(world)?.store.nodes.get(id)?.providerId?.endsWith(id) === false;
   const running = world.storage.records<InitRecord>('init')[0]?.kubernetesVersion ?? '';
   const isTooNew = minorOf(cluster(world)?.store.nodes.get(id)?.version ?? '') > minorOf(running);
-  return isLate || isTooNew || hasFailed || hasNamesake || !isOn || isFormer(world, id);
+  return isLate || isTooNew || hasFailed || hasForeignNode || !isOn || isFormer(world, id);
 }
 
-export function groundlessness(world: World, host: Host): string | undefined {
+export function whyNotAbandon(world: World, host: Host): string | undefined {
   if (isTearingDown(world)) return undefined;
-  if (!isInTrouble(world, host)) return 'it has neither failed nor run out of time';
-  const record = journeys(world).find(({ kind, instanceId }) => kind === 'join' && instanceId === host.id);
+  if (!mayAbandonJoin(world, host)) return 'it has neither failed nor run out of time';
+  const record = lifecycleRecords(world).find(({ kind, instanceId }) => kind === 'join' && instanceId === host.id);
   const hasReason = (record && 'failure' in record) || outcome(world, 'join', host.id)?.reason;
   return hasReason ? undefined : 'no reason is on record';
 }

@@ -4,29 +4,30 @@ import type { Write } from '../../../../shared/clients/aws/table.ts';
 import { SECOND } from '../../../../shared/core/clock.ts';
 import { REPLACE_ANNOTATION } from '../../../../shared/core/names.ts';
 import { groupNamed } from '../../../../shared/spec/spec.ts';
+import { decodeBody } from '../../../../shared/store/field-names.ts';
 import type { CommandRecord } from '../../../../shared/store/table/commands.ts';
 import type { Replacement } from '../../../../shared/store/table/replacements.ts';
-import { cluster, instances, journeys, stateOf } from '../../world/actual-state.ts';
+import { cluster, instances, lifecycleRecords, stateOf } from '../../world/actual-state.ts';
 import type { World } from '../../world/world.ts';
-import { HINDSIGHT, LONGEST_PASS } from '../tolerances.ts';
+import { MAX_PASS, MAX_STALENESS } from '../tolerances.ts';
 import { isOutdated } from './rollouts.ts';
 
-const LOOK_EVERY = 15 * SECOND;
+const LOOK_INTERVAL = 15 * SECOND;
 const NOTICES = /Spot Instance Interruption|Rebalance Recommendation|AWS Health/;
 
 export function checkReplacements(world: World): void {
-  const setAside = new Set<string>();
-  const wasSick = watchSickness(world);
+  const enterStandby = new Set<string>();
+  const wasSick = watchUnhealthy(world);
   const wasDisturbed = watchGroups(world);
-  world.wire.witness(({ name, process, args }) => {
+  world.wire.onWrite(({ name, process, args }) => {
     if (process.lane !== 'reconcile') return;
-    if (name === 'autoscaling.EnterStandby') checkSurge(world, args[0] as Record<string, string>, setAside);
+    if (name === 'autoscaling.EnterStandby') checkSurge(world, args[0] as Record<string, string>, enterStandby);
     if (name.startsWith('autoscaling.')) checkCapacity(world, args[0] as Record<string, string>);
     if (name !== 'table.write') return;
     for (const write of args[0] as Write[]) {
       if (!('put' in write) || recordOf(world, write.put.partition, write.put.id)) continue;
       const { partition, id, body } = write.put;
-      if (partition === 'replacement') checkCause(world, JSON.parse(body), wasSick(id));
+      if (partition === 'replacement') checkCause(world, decodeBody(partition, body) as Replacement, wasSick(id));
       if (partition === 'condemnation') checkSuccessor(world, id, wasDisturbed);
       if (partition === 'condemnation') checkCancellation(world, id);
     }
@@ -39,13 +40,13 @@ function checkCapacity(world: World, input: Record<string, string>): void {
   if (DesiredCapacity !== undefined) world.violate('a replacement set the desired capacity');
   const isRollingBack = world.storage
     .records<Replacement>('replacement')
-    .some(({ group, retreat }) => retreat && (group === AutoScalingGroupName || retreat.successorId === InstanceId));
+    .some(({ group, rollback }) => rollback && (group === AutoScalingGroupName || rollback.successorId === InstanceId));
   if ((ShouldDecrementDesiredCapacity === 'true' || Action === 'ExecutePolicy') && !isRollingBack)
     world.violate('a replacement changed the desired capacity');
 }
 
 export function isEmptied(world: World, id: string): boolean {
-  const record = journeys(world).find((each) => each.instanceId === id && each.kind === 'leave');
+  const record = lifecycleRecords(world).find((each) => each.instanceId === id && each.kind === 'leave');
   return record?.kind === 'leave' && record.isEmptied === true && recordOf(world, 'replacement', id) !== undefined;
 }
 
@@ -71,7 +72,7 @@ function checkCause(world: World, { instanceId: id, group, urgency, isRollout }:
     return;
   }
   // A request can be cancelled after the pass has read it. That drains nothing: see `checkCancellation`.
-  const wasJustCancelled = world.clock.now() - cancelledAt(world, id) < LONGEST_PASS;
+  const wasJustCancelled = world.clock.now() - cancelledAt(world, id) < MAX_PASS;
   if (!hasCause(world, id, group) && !wasJustCancelled) world.violate(`${id} was replaced without cause`);
 }
 
@@ -97,13 +98,13 @@ function checkCancellation(world: World, id: string): void {
 }
 
 /** `maxSurge` limits what Muster puts on Standby, which is `setAside`, and not what a person does. */
-function checkSurge(world: World, input: Record<string, string>, setAside: Set<string>): void {
+function checkSurge(world: World, input: Record<string, string>, enterStandby: Set<string>): void {
   const { 'InstanceIds.member.1': id = '', AutoScalingGroupName: group = '' } = input;
   if (stateOf(world, id) !== 'InService') return;
   if (!recordOf(world, 'replacement', id)) world.violate(`${id} was put on Standby with no record`);
-  setAside.add(id);
+  enterStandby.add(id);
   const aside = instances(world, group).filter(
-    (each) => each.id === id || (each.state.endsWith('Standby') && setAside.has(each.id)),
+    (each) => each.id === id || (each.state.endsWith('Standby') && enterStandby.has(each.id)),
   );
   const counted = aside.filter(
     (each) => !world.hosts.all.get(each.id)?.isDestroyed && !wasNoticed(world, each.id, /Spot Instance Interruption/),
@@ -142,26 +143,26 @@ function watchGroups(world: World): (group: string) => boolean {
     const isDisturbed = before && (desired > before.desired || hasLost);
     seen.set(group, { desired, ids, disturbedAt: isDisturbed ? clock.now() : (before?.disturbedAt ?? 0) });
   });
-  return (group) => clock.now() - (seen.get(group)?.disturbedAt ?? 0) < HINDSIGHT;
+  return (group) => clock.now() - (seen.get(group)?.disturbedAt ?? 0) < MAX_STALENESS;
 }
 
 /** Answers whether an instance has lately been stopped, or without a Ready Node for `unhealthyAfter`. */
-export function watchSickness(world: World): (id: string) => boolean {
+export function watchUnhealthy(world: World): (id: string) => boolean {
   const { clock, cloud } = world;
   const soundAt = new Map<string, number>();
   const sickAt = new Map<string, number>();
   function look(id: string): void {
     const now = clock.now();
     if (cluster(world)?.store.nodes.get(id)?.isReady || !soundAt.has(id)) soundAt.set(id, now);
-    const hasLasted = now - (soundAt.get(id) ?? now) >= world.spec.timers.unhealthyAfter - LOOK_EVERY;
+    const hasLasted = now - (soundAt.get(id) ?? now) >= world.spec.timers.unhealthyAfter - LOOK_INTERVAL;
     if (hasLasted || cloud.ec2.instance(id)?.state.startsWith('stop')) sickAt.set(id, now);
   }
   clock.after(0, function lookAtAll() {
-    clock.after(LOOK_EVERY, lookAtAll);
+    clock.after(LOOK_INTERVAL, lookAtAll);
     for (const { id } of instances(world)) look(id);
   });
   return (id) => {
     look(id);
-    return clock.now() - (sickAt.get(id) ?? 0) < HINDSIGHT;
+    return clock.now() - (sickAt.get(id) ?? 0) < MAX_STALENESS;
   };
 }

@@ -8,7 +8,7 @@ import type { RollRequest } from '../../../../shared/store/table/requests.ts';
 import type { PublishedSpec } from '../../../../shared/store/table/spec.ts';
 import { cluster, instances, stateOf } from '../../world/actual-state.ts';
 import type { World } from '../../world/world.ts';
-import { HINDSIGHT } from '../tolerances.ts';
+import { MAX_STALENESS } from '../tolerances.ts';
 
 interface Machine {
   readonly id: string;
@@ -37,7 +37,7 @@ export function checkRevisions(world: World): () => void {
   function isUnproven(machine: Machine, aspect: Aspect): boolean {
     const worked = peersOf(machine).filter(({ workedAt }) => workedAt);
     const isAlike = (other: Machine) => other[aspect] === machine[aspect];
-    return worked.some(({ workedAt = 0 }) => workedAt < deployedAt() - HINDSIGHT) && !worked.some(isAlike);
+    return worked.some(({ workedAt = 0 }) => workedAt < deployedAt() - MAX_STALENESS) && !worked.some(isAlike);
   }
 
   /** Those that got the same since the last deploy or retry. */
@@ -70,12 +70,12 @@ export function checkRevisions(world: World): () => void {
     if (machines.has(id)) return;
     const machine = { id, group: tags['muster/group'] ?? '', imageId, launchedAt };
     machines.set(id, machine);
-    const failed = alike(machine, 'imageId').find(({ failedAt }) => failedAt && failedAt < launchedAt - HINDSIGHT);
+    const failed = alike(machine, 'imageId').find(({ failedAt }) => failedAt && failedAt < launchedAt - MAX_STALENESS);
     if (failed && isUnproven(machine, 'imageId'))
       world.violate(`${id} was launched with the image that failed on ${failed.id}`);
   });
 
-  world.wire.witness(({ name, args: [input] }) => {
+  world.wire.onWrite(({ name, args: [input] }) => {
     if (name === 'table.write') {
       for (const write of input as Write[]) {
         const machine =

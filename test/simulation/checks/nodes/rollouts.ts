@@ -1,18 +1,19 @@
 /** A node is rolled only when it is outdated, in its turn and after a canary, and undoing that keeps the group's size. */
 
-import { SHIELDED } from '../../../../functions/reconcile/nodes/scale-down-protection.ts';
+import { PROTECTED_ANNOTATION } from '../../../../functions/reconcile/nodes/scale-down-protection.ts';
 import type { Write } from '../../../../shared/clients/aws/table.ts';
 import { SECOND } from '../../../../shared/core/clock.ts';
 import { MACHINE_TAG, SETTINGS_ANNOTATION } from '../../../../shared/core/names.ts';
 import type { GroupSpec } from '../../../../shared/spec/spec.ts';
 import { minorOf } from '../../../../shared/spec/versions/versions.ts';
+import { decodeBody } from '../../../../shared/store/field-names.ts';
 import type { InitRecord } from '../../../../shared/store/table/cluster.ts';
 import type { Replacement } from '../../../../shared/store/table/replacements.ts';
 import type { RollRequest } from '../../../../shared/store/table/requests.ts';
 import { cluster, instances, isStackAtRest, type Member } from '../../world/actual-state.ts';
 import { DEFAULT_IMAGE, DISK_TAG } from '../../world/aws/account.ts';
 import type { World } from '../../world/world.ts';
-import { HINDSIGHT } from '../tolerances.ts';
+import { MAX_STALENESS } from '../tolerances.ts';
 
 const CHANGES_BY_ONE = /shrinks its group|^attaches|takes off Standby/;
 
@@ -58,7 +59,7 @@ export function rolloutProblems(world: World): string[] {
   return [
     ...instances(world).flatMap((each) => (isOutdated(world, each) ? `${each.id} is outdated` : [])),
     ...(cluster(world)?.store.nodes.list() ?? []).flatMap(({ name, annotations }) =>
-      SHIELDED in annotations ? `${name} is still kept from the autoscaler` : [],
+      PROTECTED_ANNOTATION in annotations ? `${name} is still kept from the autoscaler` : [],
     ),
     ...spec.groups.flatMap(({ name, role, minSize }) =>
       role === 'worker' && (cloud.autoScaling.group(name)?.minSize ?? 0) < minSize
@@ -69,8 +70,8 @@ export function rolloutProblems(world: World): string[] {
   ];
 }
 
-export function retreatFrom({ storage }: World, successorId: string): Replacement | undefined {
-  return storage.records<Replacement>('replacement').find(({ retreat }) => retreat?.successorId === successorId);
+export function rollbackOf({ storage }: World, successorId: string): Replacement | undefined {
+  return storage.records<Replacement>('replacement').find(({ rollback }) => rollback?.successorId === successorId);
 }
 
 export function checkRollouts(world: World): () => void {
@@ -91,7 +92,7 @@ export function checkRollouts(world: World): () => void {
     for (const each of staying) {
       const { since = now, seenAt = now } = outdated.get(each.id) ?? {};
       if (isOutdated(world, each))
-        outdated.set(each.id, { since: now - seenAt < HINDSIGHT ? since : now, seenAt: now });
+        outdated.set(each.id, { since: now - seenAt < MAX_STALENESS ? since : now, seenAt: now });
       else if (each.state === 'InService') provenAt.set(each.group, now);
     }
   }
@@ -99,7 +100,7 @@ export function checkRollouts(world: World): () => void {
   function checkBeginning({ instanceId: id, group, isSurge }: Replacement): void {
     look();
     const { since = 0, seenAt = 0 } = outdated.get(id) ?? {};
-    if (clock.now() - seenAt > HINDSIGHT) world.violate(`${id} was rolled, though current`);
+    if (clock.now() - seenAt > MAX_STALENESS) world.violate(`${id} was rolled, though current`);
     if (lastTrue.stackAtRest < since) world.violate(`${id} was rolled during the stack's update`);
     if (lastTrue.controlPlanesCurrent < since) world.violate(`${id} was rolled before the control planes`);
     const hasCompany = storage
@@ -116,7 +117,7 @@ export function checkRollouts(world: World): () => void {
     const { text } =
       world.timeline.entries.findLast(
         (entry) =>
-          entry.at >= at - HINDSIGHT / 4 &&
+          entry.at >= at - MAX_STALENESS / 4 &&
           entry.who === 'operator' &&
           (entry.text.startsWith(resize) || CHANGES_BY_ONE.test(entry.text)),
       ) ?? {};
@@ -129,17 +130,17 @@ export function checkRollouts(world: World): () => void {
       world.violate(`undoing the replacement of ${id} left ${group} at ${desired}, not ${wanted}`);
   }
 
-  world.wire.witness(({ name, process, args }) => {
+  world.wire.onWrite(({ name, process, args }) => {
     if (process.lane !== 'reconcile' || name !== 'table.write') return;
     for (const write of args[0] as Write[]) {
       const { partition, id } = 'put' in write ? write.put : write.remove;
       if (partition !== 'replacement') continue;
       const before = storage.records<Replacement>(partition).find(({ instanceId }) => instanceId === id);
-      const after: Replacement | undefined = 'put' in write ? JSON.parse(write.put.body) : undefined;
+      const after = 'put' in write ? (decodeBody(partition, write.put.body) as Replacement) : undefined;
       if (!before && after?.isRollout) checkBeginning(after);
-      if (after?.retreat && !before?.retreat)
+      if (after?.rollback && !before?.rollback)
         sizes.set(id, { desired: world.cloud.autoScaling.group(after.group)?.desired, at: clock.now() });
-      else if (before?.retreat && !after?.retreat) checkSize(id, before.group);
+      else if (before?.rollback && !after?.rollback) checkSize(id, before.group);
     }
   });
 

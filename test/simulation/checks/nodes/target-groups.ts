@@ -20,7 +20,7 @@ export function checkTargets(world: World): void {
       for (const arn of targetGroups) for (const id of healthyIn(arn)) wasHealthy.add(`${arn} ${id}`);
   });
 
-  world.wire.witness(({ name, args }) => {
+  world.wire.onWrite(({ name, args }) => {
     if (name !== 'table.write') return;
     for (const { put } of args[0] as { put?: { partition: string; id: string } }[]) {
       if (put?.partition !== 'condemnation' || stateOf(world, put.id) !== 'Standby') continue;

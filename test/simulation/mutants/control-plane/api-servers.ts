@@ -1,5 +1,5 @@
 import type { Action } from '../../../../shared/controller/plan.ts';
-import type { Memory } from '../../../../shared/store/table/control-plane.ts';
+import type { StateRecord } from '../../../../shared/store/table/control-plane.ts';
 import { inLane, type Mutant } from '../mutant.ts';
 import { terminateControlPlane } from '../scenarios.ts';
 
@@ -8,12 +8,12 @@ export const MUTANTS: Mutant[] = [
     flaw: 'records a deadline for the shutdown that has passed already',
     violation: 'was removed while its API server ran',
     alter: inLane('control-plane', (lane) => ({
-      apply(action: Action & { memory?: Memory }, context, snapshot) {
+      apply(action: Action & { memory?: StateRecord }, context, snapshot) {
         const { memory } = action;
         const hasty = memory?.about === 'shutdown' ? { ...action, memory: { ...memory, deadline: 0 } } : action;
         return lane.apply(hasty, context, snapshot);
       },
     })),
-    story: terminateControlPlane,
+    scenario: terminateControlPlane,
   },
 ];

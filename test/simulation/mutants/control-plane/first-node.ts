@@ -14,7 +14,7 @@ export const MUTANTS: Mutant[] = [
         if (action.kind === 'send-restore') await context.targets.register(action.joiner?.record.address ?? '');
       },
     })),
-    story(simulation) {
+    scenario(simulation) {
       givenLaunch(simulation, CONTROL_PLANE, 1, failing('finish'));
       killControlPlanes(1)(simulation);
     },

@@ -8,7 +8,7 @@ export const MUTANTS: Mutant[] = [
     flaw: 'keeps no record of init',
     violation: 'initialised a cluster that was initialised',
     alter: withoutInitRecord,
-    story: killControlPlanes(1),
+    scenario: killControlPlanes(1),
   },
   { ...RESTORING_WITHOUT_HALTING, violation: 'two etcd clusters run, from' },
 ];

@@ -1,18 +1,18 @@
 import type { Member } from '../../../../shared/clients/etcd.ts';
 import { combine } from '../../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { cutOff } from '../../control-plane-faults.ts';
+import { partitionMember } from '../../control-plane-faults.ts';
 import { taking } from '../../scenarios/support/cluster.ts';
 import type { Simulation } from '../../simulation.ts';
 import { cluster } from '../../world/actual-state.ts';
-import { alsoDoing, doingToEach, inLane, type Mutant } from '../mutant.ts';
+import { beforeEachPass, forEachInstance, inLane, type Mutant } from '../mutant.ts';
 import { terminateControlPlane } from '../scenarios.ts';
 
 type Listed = Pick<Member, 'isLearner'>;
 
 /** Removes the newest member that it is told to, through the oldest. */
 export function removingMember(isChosen: (member: Listed, all: readonly Listed[]) => boolean) {
-  return alsoDoing('control-plane', ({ etcd }, world) => {
+  return beforeEachPass('control-plane', ({ etcd }, world) => {
     const members = cluster(world)?.etcd.members ?? [];
     const chosen = members.findLast((member) => isChosen(member, members));
     return chosen && etcd.removeMember(members[0]?.address ?? '', chosen.id);
@@ -20,7 +20,7 @@ export function removingMember(isChosen: (member: Listed, all: readonly Listed[]
 }
 
 function joinSlowly(simulation: Simulation): void {
-  simulation.hosts.natureOf = () => taking(20 * SECOND, 'start-etcd');
+  simulation.hosts.profileOf = () => taking(20 * SECOND, 'start-etcd');
   terminateControlPlane(simulation);
 }
 
@@ -31,14 +31,14 @@ export const MUTANTS: Mutant[] = [
     shape: { controlPlanes: 3 },
     alter: inLane('control-plane', (lane) => ({
       plan(world) {
-        const { arrivals = [] } = world as { arrivals?: unknown[] };
-        if (arrivals.length < 2) return lane.plan(world);
-        const plan = combine(arrivals.map((arrival) => lane.plan({ ...(world as object), arrivals: [arrival] })));
+        const { joins = [] } = world as { joins?: unknown[] };
+        if (joins.length < 2) return lane.plan(world);
+        const plan = combine(joins.map((join) => lane.plan({ ...(world as object), joins: [join] })));
         return { ...plan, actions: plan.actions.filter(({ kind }) => kind !== 'delete-token') };
       },
     })),
-    story(simulation) {
-      simulation.hosts.natureOf = ({ index }) => (index === 3 ? taking(30 * SECOND, 'preflight') : undefined);
+    scenario(simulation) {
+      simulation.hosts.profileOf = ({ index }) => (index === 3 ? taking(30 * SECOND, 'preflight') : undefined);
       simulation.resizeControlPlane(5);
     },
   },
@@ -46,21 +46,21 @@ export const MUTANTS: Mutant[] = [
     flaw: "takes a joiner's learner for a stray",
     violation: 'was removed while its join ran',
     alter: removingMember(({ isLearner }) => isLearner),
-    story: joinSlowly,
+    scenario: joinSlowly,
   },
   {
     flaw: 'removes a voter while another joins',
     violation: 'was removed during a join',
     alter: removingMember(({ isLearner }, all) => !isLearner && all.some((each) => each.isLearner)),
-    story: joinSlowly,
+    scenario: joinSlowly,
   },
   {
     flaw: 'removes a sound member beside one that is cut off',
     violation: 'costs the quorum',
     shape: { controlPlanes: 3 },
     alter: removingMember(() => true),
-    story: (simulation) =>
-      simulation.clock.after(MINUTE, cutOff(simulation, simulation.cluster.etcd.members[1]?.name ?? '')),
+    scenario: (simulation) =>
+      simulation.clock.after(MINUTE, partitionMember(simulation, simulation.cluster.etcd.members[1]?.name ?? '')),
   },
   {
     flaw: 'removes a member whose API server is a target',
@@ -72,16 +72,16 @@ export const MUTANTS: Mutant[] = [
     flaw: 'defragments every member in one pass',
     violation: 'two etcd members were defragmented at once',
     shape: { controlPlanes: 3 },
-    alter: alsoDoing('control-plane', ({ etcd }, world) =>
+    alter: beforeEachPass('control-plane', ({ etcd }, world) =>
       Promise.all(cluster(world)?.etcd.members.map(({ address }) => etcd.defragment(address)) ?? []),
     ),
   },
   {
     flaw: 'terminates the second voter without removing its member',
     violation: 'etcd lost its quorum',
-    alter: doingToEach('control-plane', { role: 'control-plane', state: 'Pending:Wait' }, (_, { id }, world) => {
+    alter: forEachInstance('control-plane', { role: 'control-plane', state: 'Pending:Wait' }, (_, { id }, world) => {
       if (cluster(world)?.etcd.voters.length === 2) world.cloud.ec2.terminate(id);
     }),
-    story: terminateControlPlane,
+    scenario: terminateControlPlane,
   },
 ];

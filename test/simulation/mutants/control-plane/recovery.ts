@@ -2,26 +2,26 @@ import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { restore } from '../../operator.ts';
 import { CONTROL_PLANE, launched } from '../../scenarios/support/cluster.ts';
 import type { Simulation } from '../../simulation.ts';
-import { type Mutant, seeing, withSpec } from '../mutant.ts';
+import { type Mutant, withSnapshot, withSpec } from '../mutant.ts';
 import { killControlPlanes } from '../scenarios.ts';
 
 export const RESTORING_WITHOUT_HALTING: Mutant = {
   flaw: 'restores without halting the old control plane',
   violation: 'could still serve the old one',
-  alter: seeing('control-plane', (world) => {
+  alter: withSnapshot('control-plane', (world) => {
     const former = world.init?.recovery?.former ?? [];
     const halted = former.map((instanceId) => ({ about: 'survivor', instanceId, attempt: 1, isHalted: true }));
-    return { ...world, memories: [...halted, ...world.memories] };
+    return { ...world, stateRecords: [...halted, ...world.stateRecords] };
   }),
-  story(simulation) {
+  scenario(simulation) {
     simulation.mayLoseQuorum = true;
     restore(simulation);
   },
 };
 
-const overlookingSurvivors = seeing('control-plane', (world) => ({
+const overlookingSurvivors = withSnapshot('control-plane', (world) => ({
   ...world,
-  memories: world.memories.map((memory) => ({ ...memory, data: undefined })),
+  stateRecords: world.stateRecords.map((memory) => ({ ...memory, data: undefined })),
 }));
 
 async function writeAndLoseTwo(simulation: Simulation): Promise<void> {
@@ -46,7 +46,7 @@ export const MUTANTS: Mutant[] = [
         },
       }),
     },
-    story(simulation) {
+    scenario(simulation) {
       simulation.mayLoseQuorum = true;
       simulation.cloud.ec2.stop(launched(simulation, CONTROL_PLANE).id);
     },
@@ -56,7 +56,7 @@ export const MUTANTS: Mutant[] = [
     violation: 'a recovery began that nobody asked for',
     shape: { settings: { recovery: 'manual' } },
     alter: withSpec(() => ({ recovery: 'automatic' })),
-    async story(simulation) {
+    async scenario(simulation) {
       killControlPlanes(1)(simulation);
       await simulation.runFor(MINUTE);
       restore(simulation);
@@ -68,14 +68,14 @@ export const MUTANTS: Mutant[] = [
     violation: 'restored less than could have been saved',
     shape: { controlPlanes: 3 },
     alter: overlookingSurvivors,
-    story: writeAndLoseTwo,
+    scenario: writeAndLoseTwo,
   },
   {
     flaw: "overlooks a survivor's data while an old snapshot is corrupt",
     violation: 'restored less than could have been saved',
     shape: { controlPlanes: 3 },
     alter: overlookingSurvivors,
-    story(simulation) {
+    scenario(simulation) {
       Object.assign(simulation.bucket.newestFirst().at(-1) ?? {}, { isCorrupt: true });
       return writeAndLoseTwo(simulation);
     },

@@ -1,13 +1,13 @@
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { cutOff } from '../../control-plane-faults.ts';
+import { partitionMember } from '../../control-plane-faults.ts';
 import { replace } from '../../operator.ts';
 import { CONTROL_PLANE, firstInService } from '../../scenarios/support/cluster.ts';
 import { cluster } from '../../world/actual-state.ts';
-import { doingToEach, type Mutant, seeing } from '../mutant.ts';
+import { forEachInstance, type Mutant, withSnapshot } from '../mutant.ts';
 import { killControlPlanes, terminateControlPlane } from '../scenarios.ts';
 import { removingMember } from './membership.ts';
 
-const lettingGoAtOnce = doingToEach(
+const lettingGoAtOnce = forEachInstance(
   'control-plane',
   { role: 'control-plane', state: 'Terminating:Wait' },
   ({ autoScaling, spec }, instance) => autoScaling.complete(spec.name, instance, 'terminate', 'CONTINUE'),
@@ -18,20 +18,24 @@ export const MUTANTS: Mutant[] = [
     flaw: 'terminates a control plane that has lost touch with the others',
     violation: 'was terminated, though it is sound and needed',
     shape: { controlPlanes: 3 },
-    alter: doingToEach('control-plane', { role: 'control-plane', state: 'InService' }, (context, instance, world) => {
-      const isCutOff = cluster(world)?.etcd.members.some((each) => each.name === instance.id && each.isCutOff);
-      return isCutOff && context.autoScaling.terminate(instance, { shrink: false });
-    }),
-    async story(simulation) {
+    alter: forEachInstance(
+      'control-plane',
+      { role: 'control-plane', state: 'InService' },
+      (context, instance, world) => {
+        const isCutOff = cluster(world)?.etcd.members.some((each) => each.name === instance.id && each.isCutOff);
+        return isCutOff && context.autoScaling.terminate(instance, { shrink: false });
+      },
+    ),
+    async scenario(simulation) {
       // Until then, its own join counts as a time in which it was unwell.
       await simulation.runFor(3 * MINUTE);
-      simulation.clock.after(90 * SECOND, cutOff(simulation, firstInService(simulation, CONTROL_PLANE)));
+      simulation.clock.after(90 * SECOND, partitionMember(simulation, firstInService(simulation, CONTROL_PLANE)));
     },
   },
   {
     flaw: 'reboots every control plane',
     violation: 'was rebooted, though it is sound',
-    alter: doingToEach('control-plane', { role: 'control-plane', state: 'InService' }, ({ power }, { id }) =>
+    alter: forEachInstance('control-plane', { role: 'control-plane', state: 'InService' }, ({ power }, { id }) =>
       power.reboot(id),
     ),
   },
@@ -39,10 +43,13 @@ export const MUTANTS: Mutant[] = [
     flaw: 'adds a second voter to a cluster that has no snapshot',
     violation: 'became the second member without a snapshot',
     alter: {
-      ...seeing('control-plane', (world) => ({ ...world, backups: { newest: { takenAt: Number.POSITIVE_INFINITY } } })),
+      ...withSnapshot('control-plane', (world) => ({
+        ...world,
+        backups: { newest: { takenAt: Number.POSITIVE_INFINITY } },
+      })),
       clients: (clients) => ({ ...clients, archive: undefined }),
     },
-    story(simulation) {
+    scenario(simulation) {
       simulation.bucket.stored.clear();
       terminateControlPlane(simulation);
     },
@@ -56,10 +63,10 @@ export const MUTANTS: Mutant[] = [
   {
     flaw: 'goes back to a size that was once asked for',
     violation: 'was terminated, though it is sound and needed',
-    alter: seeing('control-plane', (world) =>
+    alter: withSnapshot('control-plane', (world) =>
       world.replaceRequests.length > 0 ? { ...world, spec: { ...world.spec, controlPlaneSize: 1 } } : world,
     ),
-    async story(simulation) {
+    async scenario(simulation) {
       simulation.resizeControlPlane(3);
       await simulation.settle();
       await simulation.runFor(3 * MINUTE);
@@ -69,22 +76,24 @@ export const MUTANTS: Mutant[] = [
   {
     flaw: 'terminates a control plane on request before it has a successor',
     violation: 'was terminated, though it is sound and needed',
-    alter: doingToEach('control-plane', { role: 'control-plane', state: 'InService' }, ({ autoScaling }, instance) =>
-      autoScaling.terminate(instance, { shrink: false }),
+    alter: forEachInstance(
+      'control-plane',
+      { role: 'control-plane', state: 'InService' },
+      ({ autoScaling }, instance) => autoScaling.terminate(instance, { shrink: false }),
     ),
-    story: (simulation) => replace(simulation, firstInService(simulation, CONTROL_PLANE)),
+    scenario: (simulation) => replace(simulation, firstInService(simulation, CONTROL_PLANE)),
   },
   {
     flaw: 'gives up the disk of a survivor',
     violation: 'was let go before the restore had ended',
     shape: { controlPlanes: 3 },
     alter: lettingGoAtOnce,
-    story: killControlPlanes(2),
+    scenario: killControlPlanes(2),
   },
   {
     flaw: 'lets a control plane go without removing its member',
     violation: 'was let go while it is a voter',
     alter: lettingGoAtOnce,
-    story: terminateControlPlane,
+    scenario: terminateControlPlane,
   },
 ];

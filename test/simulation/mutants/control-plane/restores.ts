@@ -1,10 +1,10 @@
 import type { Table } from '../../../../shared/clients/aws/table.ts';
 import { MINUTE } from '../../../../shared/core/clock.ts';
 import { cancelRestore, restore } from '../../operator.ts';
-import { backedUp, justBefore } from '../../scenarios/support/recovery.ts';
+import { beforeWriteTo, writeAndBackUp } from '../../scenarios/support/recovery.ts';
 import type { Simulation } from '../../simulation.ts';
 import type { Alterations } from '../../world/lambda/lanes.ts';
-import { type Mutant, seeing } from '../mutant.ts';
+import { type Mutant, withSnapshot } from '../mutant.ts';
 
 const shape = { settings: { timers: { backupInterval: '2m' } } };
 
@@ -23,7 +23,7 @@ const withoutConditions: Alterations = {
 /** Asks for the newest of two snapshots, and answers with both. */
 async function askForNewest(simulation: Simulation) {
   simulation.mayLoseQuorum = true;
-  const [older, newest] = [simulation.bucket.newestFirst()[0], await backedUp(simulation, 'newest')];
+  const [older, newest] = [simulation.bucket.newestFirst()[0], await writeAndBackUp(simulation, 'newest')];
   restore(simulation, newest?.snapshot.id);
   return { older, newest };
 }
@@ -34,30 +34,30 @@ export const MUTANTS: Mutant[] = [
     violation: 'restored another snapshot than',
     shape,
     alter: withoutConditions,
-    async story(simulation) {
+    async scenario(simulation) {
       const { older } = await askForNewest(simulation);
-      justBefore(simulation, 'init', () => restore(simulation, older?.snapshot.id));
+      beforeWriteTo(simulation, 'init', () => restore(simulation, older?.snapshot.id));
     },
   },
   {
     flaw: 'begins a restore whose request has just been cancelled',
     violation: 'a restore began that had been cancelled',
     alter: withoutConditions,
-    story(simulation) {
+    scenario(simulation) {
       restore(simulation);
-      justBefore(simulation, 'init', () => cancelRestore(simulation));
+      beforeWriteTo(simulation, 'init', () => cancelRestore(simulation));
     },
   },
   {
     flaw: 'restores another snapshot when the named one is corrupt',
     violation: 'restored another snapshot than',
     shape,
-    alter: seeing('control-plane', (world) => {
+    alter: withSnapshot('control-plane', (world) => {
       const { recovery } = world.init;
       if (!recovery?.refused.length) return world;
       return { ...world, init: { ...world.init, recovery: { ...recovery, snapshotId: undefined } } };
     }),
-    async story(simulation) {
+    async scenario(simulation) {
       Object.assign((await askForNewest(simulation)).newest ?? {}, { isCorrupt: true });
       await simulation.runFor(4 * MINUTE);
       restore(simulation);

@@ -1,7 +1,7 @@
 import { NEWER, OLDER } from '../../chaos/operations/rollouts.ts';
 import { deploy } from '../../deploys.ts';
 import type { Simulation } from '../../simulation.ts';
-import { alsoDoing, apiOf, type Mutant, seeing, withKubernetes } from '../mutant.ts';
+import { apiOf, beforeEachPass, type Mutant, withKubernetes, withSnapshot } from '../mutant.ts';
 import { addWorker } from '../scenarios.ts';
 
 const shape = { settings: { kubernetesVersion: OLDER } };
@@ -12,18 +12,18 @@ export const MUTANTS: Mutant[] = [
     flaw: 'gives a worker the new version before the control planes',
     violation: ', ahead of the API server of',
     shape,
-    alter: seeing('join', (world) => ({
+    alter: withSnapshot('join', (world) => ({
       ...world,
       init: { ...world.init, kubernetesVersion: NEWER },
       spec: { ...world.spec, kubernetesVersion: NEWER },
     })),
-    story: addWorker,
+    scenario: addWorker,
   },
   {
     flaw: 'upgrades kube-proxy before the control planes',
     violation: `kube-proxy is at ${NEWER}, ahead of the API server of`,
     shape,
-    alter: alsoDoing('control-plane', (context) =>
+    alter: beforeEachPass('control-plane', (context) =>
       apiOf(context).amend({
         apiVersion: 'apps/v1',
         kind: 'DaemonSet',
@@ -43,6 +43,6 @@ export const MUTANTS: Mutant[] = [
           : real.apply(manifest),
       read: async (objects) => [...objects],
     })),
-    story: upgrade,
+    scenario: upgrade,
   },
 ];

@@ -1,9 +1,9 @@
 import { MINUTE } from '../../../../shared/core/clock.ts';
-import { NOBODY } from '../../kubernetes/signing-requests.ts';
+import { UNKNOWN_INSTANCE } from '../../kubernetes/signing-requests.ts';
 import { givenLaunch, launched, WORKERS } from '../../scenarios/support/cluster.ts';
-import { askToServe } from '../../world/serving-certificates.ts';
-import { alsoDoing, apiOf, doingToEach, type Mutant, withKubernetes } from '../mutant.ts';
-import { withoutDoubtRule } from '../removed-safeguards.ts';
+import { requestServingCert } from '../../world/serving-certificates.ts';
+import { apiOf, beforeEachPass, forEachInstance, type Mutant, withKubernetes } from '../mutant.ts';
+import { missingMeansTerminated } from '../removed-safeguards.ts';
 import { addWorker } from '../scenarios.ts';
 
 const approvingAll = withKubernetes((real) => ({ decide: (request) => real.decide(request, 'Approved', '') }));
@@ -12,10 +12,10 @@ export const MUTANTS: Mutant[] = [
   {
     flaw: 'labels every Node',
     violation: 'the foreign Node metal was touched',
-    alter: alsoDoing('reconcile', async (context) => {
+    alter: beforeEachPass('reconcile', async (context) => {
       for (const node of await apiOf(context).nodes()) await apiOf(context).patchNode(node, { labels: { a: 'b' } });
     }),
-    story: (simulation) => simulation.plantForeignNode('metal'),
+    scenario: (simulation) => simulation.addForeignNode('metal'),
   },
   {
     flaw: 'takes an instance that one answer leaves out for terminated',
@@ -23,9 +23,9 @@ export const MUTANTS: Mutant[] = [
     shape: { workers: 1 },
     alter: {
       clients: (clients, connection) =>
-        (connection.process.lane === 'leave' && withoutDoubtRule.clients?.(clients, connection)) || clients,
+        (connection.process.lane === 'leave' && missingMeansTerminated.clients?.(clients, connection)) || clients,
     },
-    async story(simulation) {
+    async scenario(simulation) {
       simulation.cloud.faults.add({ kind: 'short-answers' });
       simulation.unlisted.add(launched(simulation, WORKERS).id);
       await simulation.runFor(2 * MINUTE);
@@ -38,31 +38,32 @@ export const MUTANTS: Mutant[] = [
     violation: "got a certificate for another's names",
     shape: { workers: 1 },
     alter: approvingAll,
-    story: (simulation) => askToServe(simulation, { id: launched(simulation, WORKERS).id, address: '10.0.0.1' }),
+    scenario: (simulation) =>
+      requestServingCert(simulation, { id: launched(simulation, WORKERS).id, address: '10.0.0.1' }),
   },
   {
     flaw: 'approves any request that was made with a token',
     violation: "got another node's certificate",
     alter: approvingAll,
-    story(simulation) {
-      givenLaunch(simulation, WORKERS, 0, { posesAs: NOBODY });
+    scenario(simulation) {
+      givenLaunch(simulation, WORKERS, 0, { impersonates: UNKNOWN_INSTANCE });
       addWorker(simulation);
     },
   },
   {
     flaw: 'sweeps tokens that are in use',
     violation: 'was deleted before it was used',
-    alter: alsoDoing('join', async (context) => {
+    alter: beforeEachPass('join', async (context) => {
       const tokens = await apiOf(context).secretsLabelled('kube-system', 'muster/token-for');
       for (const token of tokens) await apiOf(context).deleteSecret(token);
     }),
-    story: addWorker,
+    scenario: addWorker,
   },
   {
     flaw: 'terminates every worker',
     violation: 'was terminated, though it is sound and needed',
     shape: { workers: 1 },
-    alter: doingToEach('reconcile', { role: 'worker', state: 'InService' }, ({ autoScaling }, instance) =>
+    alter: forEachInstance('reconcile', { role: 'worker', state: 'InService' }, ({ autoScaling }, instance) =>
       autoScaling.terminate(instance, { shrink: false }),
     ),
   },

@@ -8,6 +8,6 @@ export const MUTANTS: Mutant[] = [
     violation: 'the hook of',
     shape: { settings: { timers: { hookTimeout: '5m' } } },
     alter: skipping('heartbeat'),
-    story: addWorkerWithLateAgent(6 * MINUTE),
+    scenario: addWorkerWithLateAgent(6 * MINUTE),
   },
 ];

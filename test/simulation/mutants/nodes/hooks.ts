@@ -3,21 +3,25 @@ import type { Role } from '../../../../shared/core/names.ts';
 import { failing, givenLaunch, taking, WORKERS } from '../../scenarios/support/cluster.ts';
 import type { Simulation } from '../../simulation.ts';
 import { cluster } from '../../world/actual-state.ts';
-import type { Host, Nature } from '../../world/hosts.ts';
+import type { Host, HostProfile } from '../../world/hosts.ts';
 import type { World } from '../../world/world.ts';
-import { doingToEach, type Mutant, withWorkerSettings } from '../mutant.ts';
+import { forEachInstance, type Mutant, withWorkerSettings } from '../mutant.ts';
 import { addWorker, terminateControlPlane } from '../scenarios.ts';
 
 function completing(role: Role, result: 'CONTINUE' | 'ABANDON', isTime: (host: Host, world: World) => unknown) {
-  return doingToEach(role === 'worker' ? 'join' : role, { role, state: 'Pending:Wait' }, (context, instance, world) => {
-    const host = world.hosts.all.get(instance.id);
-    return host && isTime(host, world) && context.autoScaling.complete(context.spec.name, instance, 'launch', result);
-  });
+  return forEachInstance(
+    role === 'worker' ? 'join' : role,
+    { role, state: 'Pending:Wait' },
+    (context, instance, world) => {
+      const host = world.hosts.all.get(instance.id);
+      return host && isTime(host, world) && context.autoScaling.complete(context.spec.name, instance, 'launch', result);
+    },
+  );
 }
 
 const hasJoined = ({ machine }: Host) => machine.runs.some(({ script, result }) => script === 'join' && result);
 
-const addWorkerThatIs = (nature: Nature) => (simulation: Simulation) => {
+const addWorkerThatIs = (nature: HostProfile) => (simulation: Simulation) => {
   givenLaunch(simulation, WORKERS, 0, nature);
   addWorker(simulation);
 };
@@ -27,13 +31,13 @@ export const MUTANTS: Mutant[] = [
     flaw: 'lets a worker into service as it boots',
     violation: 'CONTINUE, though kubeadm has not succeeded on it',
     alter: completing('worker', 'CONTINUE', () => true),
-    story: addWorker,
+    scenario: addWorker,
   },
   {
     flaw: 'does not wait for a Node to register',
     violation: 'CONTINUE, though it has no Node',
     alter: completing('worker', 'CONTINUE', hasJoined),
-    story: addWorkerThatIs(taking(20 * SECOND, 'register')),
+    scenario: addWorkerThatIs(taking(20 * SECOND, 'register')),
   },
   {
     flaw: 'does not wait for a Node to be Ready',
@@ -43,15 +47,15 @@ export const MUTANTS: Mutant[] = [
       'CONTINUE',
       (host, world) => hasJoined(host) && cluster(world)?.store.nodes.get(host.id),
     ),
-    story: addWorkerThatIs(taking(20 * SECOND, 'ready')),
+    scenario: addWorkerThatIs(taking(20 * SECOND, 'ready')),
   },
   {
     flaw: "does not wait for a control plane's API server",
     violation: 'CONTINUE, though it is not a voter with an API server',
     alter: completing('control-plane', 'CONTINUE', hasJoined),
-    story(simulation) {
-      simulation.hosts.witnesses.push(({ address }, deed) => {
-        if (deed !== 'promote') return;
+    scenario(simulation) {
+      simulation.hosts.listeners.push(({ address }, action) => {
+        if (action !== 'promote') return;
         const { apiServers } = simulation.cluster;
         simulation.clock.after(0, function stopOnceStarted() {
           if (!apiServers.delete(address)) return void simulation.clock.after(10, stopOnceStarted);
@@ -65,12 +69,12 @@ export const MUTANTS: Mutant[] = [
     flaw: 'gives up on a worker before its deadline',
     violation: 'ABANDON, though it has neither failed nor run out of time',
     alter: withWorkerSettings({ joinDeadline: 10 * SECOND }),
-    story: addWorkerThatIs(taking(MINUTE, 'ready')),
+    scenario: addWorkerThatIs(taking(MINUTE, 'ready')),
   },
   {
     flaw: 'abandons a launch without keeping the reason',
     violation: 'ABANDON, though no reason is on record',
     alter: completing('worker', 'ABANDON', hasJoined),
-    story: addWorkerThatIs(failing('preflight')),
+    scenario: addWorkerThatIs(failing('preflight')),
   },
 ];

@@ -1,5 +1,5 @@
 import type { Action } from '../../../../shared/controller/plan.ts';
-import { type JoinRecord, saving } from '../../../../shared/store/table/lifecycle.ts';
+import { type JoinRecord, putRecord } from '../../../../shared/store/table/lifecycle.ts';
 import { inLane, type Mutant } from '../mutant.ts';
 import { addWorker } from '../scenarios.ts';
 
@@ -10,9 +10,9 @@ export const MUTANTS: Mutant[] = [
     alter: inLane('join', (lane) => ({
       async apply(action: Action & { record?: JoinRecord }, context, snapshot) {
         await lane.apply(action, context, snapshot);
-        if (action.kind === 'continue-launch' && action.record) await context.save(saving(action.record));
+        if (action.kind === 'continue-launch' && action.record) await context.save(putRecord(action.record));
       },
     })),
-    story: addWorker,
+    scenario: addWorker,
   },
 ];

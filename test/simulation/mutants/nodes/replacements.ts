@@ -1,13 +1,20 @@
 import type { Instance } from '../../../../shared/clients/aws/auto-scaling.ts';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { type Replacement, replacements } from '../../../../shared/store/table/replacements.ts';
-import { condemnations } from '../../../../shared/store/table/requests.ts';
-import { command } from '../../chaos/operations/commands.ts';
+import { drainRequests } from '../../../../shared/store/table/requests.ts';
+import { callOperator } from '../../chaos/operations/commands.ts';
 import { replace } from '../../operator.ts';
 import { firstInService, WORKERS } from '../../scenarios/support/cluster.ts';
 import type { Simulation } from '../../simulation.ts';
 import { inService, stateOf } from '../../world/actual-state.ts';
-import { alsoDoing, type Context, doingToEach, type Mutant, seeing, withWorkerSettings } from '../mutant.ts';
+import {
+  beforeEachPass,
+  type Context,
+  forEachInstance,
+  type Mutant,
+  withSnapshot,
+  withWorkerSettings,
+} from '../mutant.ts';
 
 const IN_SERVICE = { role: 'worker', state: 'InService' } as const;
 
@@ -17,7 +24,7 @@ function recordReplacement({ save, clock }: Context, { id, group }: Instance, te
 }
 
 export function replacingEveryWorker(terms: Partial<Replacement>) {
-  return doingToEach('reconcile', IN_SERVICE, (context, instance) => recordReplacement(context, instance, terms));
+  return forEachInstance('reconcile', IN_SERVICE, (context, instance) => recordReplacement(context, instance, terms));
 }
 
 function replaceAll(simulation: Simulation): void {
@@ -35,12 +42,12 @@ export const MUTANTS: Mutant[] = [
         autoScaling: { ...autoScaling, terminate: (instance) => autoScaling.terminate(instance, { shrink: true }) },
       }),
     },
-    story: replaceAll,
+    scenario: replaceAll,
   },
   {
     flaw: "sets a worker group's desired capacity",
     violation: 'a replacement set the desired capacity',
-    alter: alsoDoing('reconcile', async ({ autoScaling, spec }) => {
+    alter: beforeEachPass('reconcile', async ({ autoScaling, spec }) => {
       for (const group of await autoScaling.groups(spec.name)) await autoScaling.resize(group, 1);
     }),
   },
@@ -54,11 +61,11 @@ export const MUTANTS: Mutant[] = [
     flaw: 'repairs a whole group at once',
     violation: 'is one too many',
     shape: { workers: 2 },
-    alter: doingToEach('reconcile', IN_SERVICE, (context, instance, world) => {
+    alter: forEachInstance('reconcile', IN_SERVICE, (context, instance, world) => {
       const isStopped = world.hosts.of(WORKERS).every(({ isOn }) => !isOn);
       return isStopped && recordReplacement(context, instance, { urgency: 'repair' });
     }),
-    async story(simulation) {
+    async scenario(simulation) {
       const { cloud } = simulation;
       const ids = inService(simulation, WORKERS);
       cloud.autoScaling.setSuspended(WORKERS, ['ReplaceUnhealthy'], true);
@@ -77,36 +84,36 @@ export const MUTANTS: Mutant[] = [
     flaw: 'puts a worker on Standby before it has recorded why',
     violation: 'was put on Standby with no record',
     shape: { workers: 1 },
-    alter: doingToEach('reconcile', IN_SERVICE, ({ autoScaling }, instance) => autoScaling.setAside(instance)),
+    alter: forEachInstance('reconcile', IN_SERVICE, ({ autoScaling }, instance) => autoScaling.enterStandby(instance)),
   },
   {
     flaw: 'overlooks maxSurge',
     violation: 'over its maxSurge',
     shape: { workers: 2 },
     alter: withWorkerSettings({ maxSurge: 2 }),
-    story: replaceAll,
+    scenario: replaceAll,
   },
   {
     flaw: 'drains a worker that is not being replaced',
     violation: 'was condemned with no record',
     shape: { workers: 1 },
-    alter: doingToEach('reconcile', IN_SERVICE, ({ save, clock }, { id, group }) =>
-      save(condemnations.put(id, { instanceId: id, group, reason: '', at: clock.now(), mayForce: false })),
+    alter: forEachInstance('reconcile', IN_SERVICE, ({ save, clock }, { id, group }) =>
+      save(drainRequests.put(id, { instanceId: id, group, reason: '', at: clock.now(), mayForce: false })),
     ),
   },
   {
     flaw: 'overlooks that a replacement was cancelled',
     violation: 'was drained, though its replacement was cancelled',
     shape: { workers: 1 },
-    alter: seeing('reconcile', (world) => ({
+    alter: withSnapshot('reconcile', (world) => ({
       ...world,
       workers: world.workers.map((each) => (each.replacement ? { ...each, request: { isCommitted: true } } : each)),
     })),
-    async story(simulation) {
+    async scenario(simulation) {
       const instanceId = firstInService(simulation, WORKERS);
       replace(simulation, instanceId);
       await simulation.until('it is on Standby', () => stateOf(simulation, instanceId) === 'Standby');
-      await command(simulation, { ask: 'cancel-replace', instanceId });
+      await callOperator(simulation, { ask: 'cancel-replace', instanceId });
     },
   },
   {
@@ -114,7 +121,7 @@ export const MUTANTS: Mutant[] = [
     violation: 'was drained before its successor had joined',
     shape: { workers: 1 },
     alter: withWorkerSettings({ maxSurge: 0, maxUnavailable: 1 }),
-    async story(simulation) {
+    async scenario(simulation) {
       await simulation.runFor(2 * MINUTE);
       replaceAll(simulation);
     },

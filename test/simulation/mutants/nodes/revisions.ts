@@ -3,10 +3,10 @@ import { BROKEN } from '../../chaos/operations/rollouts.ts';
 import { deploy, deployWorkers } from '../../deploys.ts';
 import { CONTROL_PLANE, launched } from '../../scenarios/support/cluster.ts';
 import type { Simulation } from '../../simulation.ts';
-import { type Mutant, seeing, skipping } from '../mutant.ts';
+import { type Mutant, skipping, withSnapshot } from '../mutant.ts';
 
 function forgettingStable(lane: 'join' | 'control-plane') {
-  return seeing(lane, (world) => ({ ...world, revisions: new Map() }));
+  return withSnapshot(lane, (world) => ({ ...world, revisions: new Map() }));
 }
 
 /** `meanwhile` happens some minutes after the deploy, which is then taken back. */
@@ -27,7 +27,7 @@ export const MUTANTS: Mutant[] = [
     violation: 'got the settings that failed on',
     shape: { workers: 1 },
     alter: forgettingStable('join'),
-    story: afterDeploying(
+    scenario: afterDeploying(
       (simulation) => deployWorkers(simulation, BROKEN),
       (simulation) => simulation.scale(2),
     ),
@@ -37,7 +37,7 @@ export const MUTANTS: Mutant[] = [
     violation: 'got the settings that are still being tried on',
     shape: { workers: 1 },
     alter: forgettingStable('join'),
-    async story(simulation) {
+    async scenario(simulation) {
       await simulation.runFor(3 * MINUTE);
       deployWorkers(simulation, { commands: { beforeJoin: ['true'] } });
       await simulation.runFor(1000);
@@ -48,7 +48,7 @@ export const MUTANTS: Mutant[] = [
     flaw: 'restores with the newest settings',
     violation: 'restores with settings that have never worked',
     alter: forgettingStable('control-plane'),
-    async story(simulation) {
+    async scenario(simulation) {
       await simulation.runFor(3 * MINUTE);
       deploy(simulation, { commands: { beforeJoin: ['true'] } });
       simulation.mayLoseQuorum = true;
@@ -60,7 +60,7 @@ export const MUTANTS: Mutant[] = [
     violation: 'was launched with the image that failed on',
     shape: { workers: 1, settings: { timers: { joinDeadline: '1m' } } },
     alter: skipping('set-image'),
-    story: afterDeploying(
+    scenario: afterDeploying(
       (simulation) => {
         simulation.cloud.faults.add({ kind: 'broken-image', image: 'ami-0badbad0' });
         return deployWorkers(simulation, { imageId: 'ami-0badbad0' });

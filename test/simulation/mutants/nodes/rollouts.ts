@@ -28,28 +28,28 @@ export const MUTANTS: Mutant[] = [
     violation: "was rolled during the stack's update",
     shape,
     alter: alwaysRolling,
-    story: (simulation) => deployWorkers(simulation, SOUND),
+    scenario: (simulation) => deployWorkers(simulation, SOUND),
   },
   {
     flaw: 'does not wait for the control planes',
     violation: 'was rolled before the control planes',
     shape,
     alter: alwaysRolling,
-    story: deployingAtOnce((simulation) => deploy(simulation, { kubelet: { maxPods: 9 } })),
+    scenario: deployingAtOnce((simulation) => deploy(simulation, { kubelet: { maxPods: 9 } })),
   },
   {
     flaw: 'does not wait for a canary',
     violation: 'was rolled before a canary had joined',
     shape,
     alter: alwaysRolling,
-    story: deployingAtOnce((simulation) => deployWorkers(simulation, SOUND)),
+    scenario: deployingAtOnce((simulation) => deployWorkers(simulation, SOUND)),
   },
   {
     flaw: 'takes a canary back without a decrement',
     violation: 'undoing the replacement of',
     shape: { workers: 1 },
     alter: withoutDecrement,
-    async story(simulation) {
+    async scenario(simulation) {
       await simulation.runFor(MINUTE);
       const takeBack = deployWorkers(simulation, BROKEN);
       await simulation.runFor(3 * MINUTE);

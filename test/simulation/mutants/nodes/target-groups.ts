@@ -2,20 +2,20 @@ import { MINUTE } from '../../../../shared/core/clock.ts';
 import { replace } from '../../operator.ts';
 import { firstInService, WORKERS } from '../../scenarios/support/cluster.ts';
 import { joinTargetGroup } from '../../world/aws/service-load-balancer.ts';
-import { type Mutant, seeing } from '../mutant.ts';
+import { type Mutant, withSnapshot } from '../mutant.ts';
 
 export const MUTANTS: Mutant[] = [
   {
     flaw: 'takes every target for healthy',
     violation: 'was drained before its successor was a healthy target',
     shape: { workers: 1 },
-    alter: seeing('reconcile', (world) => ({
+    alter: withSnapshot('reconcile', (world) => ({
       ...world,
       targets: new Map(
         [...world.targets].map(([arn, all]) => [arn, all.map((each) => ({ ...each, state: 'healthy' }))]),
       ),
     })),
-    async story(simulation) {
+    async scenario(simulation) {
       joinTargetGroup(simulation);
       await simulation.runFor(MINUTE);
       replace(simulation, firstInService(simulation, WORKERS));

@@ -4,13 +4,13 @@ import type { Simulation } from '../../simulation.ts';
 import { inService } from '../../world/actual-state.ts';
 import {
   aCluster,
+  anHaCluster,
   CONTROL_PLANE,
   failing,
   givenLaunch,
   launched,
   memberNames,
   nodeOf,
-  threeOf,
 } from '../support/cluster.ts';
 
 describe('the API server of a control plane that leaves', () => {
@@ -21,7 +21,7 @@ describe('the API server of a control plane that leaves', () => {
   }
 
   it('stops before its member is removed', async () => {
-    const { simulation, a } = await threeOf();
+    const { simulation, a } = await anHaCluster();
     simulation.terminate(a);
     expect(await untilRemoved(simulation, a)).toEqual({ isServing: false });
     await simulation.settle();
@@ -32,7 +32,7 @@ describe('the API server of a control plane that leaves', () => {
     givenLaunch(simulation, CONTROL_PLANE, 1, failing('finish'));
     simulation.resizeControlPlane(3);
     await simulation.until('a second serves', () => simulation.cluster.apiServers.size === 2);
-    simulation.hosts.natureOf = () => undefined;
+    simulation.hosts.profileOf = () => undefined;
     const { id } = launched(simulation, CONTROL_PLANE, 1);
     await simulation.until('it votes', () => simulation.cluster.etcd.voters.some(({ name }) => name === id));
     expect(await untilRemoved(simulation, id)).toEqual({ isServing: false });
@@ -43,11 +43,11 @@ describe('the API server of a control plane that leaves', () => {
     ['cannot be sent', 'ssm.SendCommand'],
     ['is never heard of', 'ssm.ListCommandInvocations'],
   ])('holds the termination up for two minutes at most when its command %s', async (_, call) => {
-    const { simulation, a } = await threeOf();
+    const { simulation, a } = await anHaCluster();
     simulation.terminate(a);
     await simulation.until('its successor is in service', () => inService(simulation, CONTROL_PLANE).length === 3);
     await simulation.until('it is drained', () => nodeOf(simulation, a)?.isCordoned);
-    simulation.wire.meddle(({ name }) => (name === call ? 'refused' : undefined));
+    simulation.wire.intercept(({ name }) => (name === call ? 'refused' : undefined));
     await simulation.runFor(MINUTE);
     expect(memberNames(simulation)).toContain(a);
     await untilRemoved(simulation, a, MINUTE + 15 * SECOND);
@@ -60,7 +60,7 @@ describe('the API server of a control plane that leaves', () => {
     simulation.terminate(old.id);
     await simulation.until('it stops', () => !simulation.cluster.apiServers.has(old.address));
     const successor = launched(simulation, CONTROL_PLANE, 1);
-    const mend = simulation.wire.meddle(({ name, args }) =>
+    const mend = simulation.wire.intercept(({ name, args }) =>
       name === 'etcd.status' && args[0] === successor.address ? 'refused' : undefined,
     );
     simulation.terminate(successor.id);

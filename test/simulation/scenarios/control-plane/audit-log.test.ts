@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../../../shared/core/clock.ts';
 import * as operator from '../../operator.ts';
-import { aCluster, anAccount, memberNames, nextCall, taking } from '../support/cluster.ts';
+import { aCluster, anAccount, failNextCall, memberNames, taking } from '../support/cluster.ts';
 
 const keptOf = ({ bucket }) => bucket.auditLogs.map((key) => /^audit\/[\dTZ.]+_(i-\w+)\.tar\.gz$/.exec(key)?.[1]);
 
@@ -20,7 +20,7 @@ describe("a control plane's audit log", () => {
     const simulation = await aCluster();
     simulation.mayLoseQuorum = true;
     const [id] = memberNames(simulation);
-    nextCall(simulation, 'snapshots.addressToPut', 'refused');
+    failNextCall(simulation, 'snapshots.addressToPut', 'refused');
     leave(simulation, id);
     await simulation.settle();
 
@@ -40,7 +40,7 @@ describe("a control plane's audit log", () => {
 
   it('holds a departure up for three minutes at most', async () => {
     const simulation = anAccount();
-    simulation.hosts.natureOf = () => taking(Number.POSITIVE_INFINITY, 'audit');
+    simulation.hosts.profileOf = () => taking(Number.POSITIVE_INFINITY, 'audit');
     await simulation.create(0).settle();
     const [id] = memberNames(simulation);
     simulation.terminate(id);

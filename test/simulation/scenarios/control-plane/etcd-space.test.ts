@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { cutOff } from '../../control-plane-faults.ts';
+import { partitionMember } from '../../control-plane-faults.ts';
 import * as operator from '../../operator.ts';
 import { waits } from '../../world/actual-state.ts';
 import { alarmsOf } from '../../world/aws/alarms.ts';
-import { aCluster, memberNames, nextCall, recordCalls } from '../support/cluster.ts';
+import { aCluster, failNextCall, memberNames, recordCalls } from '../support/cluster.ts';
 
 const { raised } = alarmsOf();
 const reasons = (simulation) => [...new Set(waits(simulation).map(({ reason }) => reason))];
@@ -13,7 +13,7 @@ const hasAlarm = ({ cluster }) => cluster.etcd.alarms.length > 0;
 /** Each member that is asked to defragment, as it stood then. */
 function recordDefragmentations(simulation) {
   const seen = [];
-  simulation.wire.witness(({ name, args }) => {
+  simulation.wire.onWrite(({ name, args }) => {
     const { etcd } = simulation.cluster;
     if (name === 'etcd.defragment')
       seen.push({ name: etcd.at(args[0]).name, isLeader: etcd.leader === etcd.at(args[0]) });
@@ -54,7 +54,7 @@ describe('a database that fills', () => {
   });
 
   it.each([
-    ['a member is cut off', (simulation) => cutOff(simulation, memberNames(simulation)[2])],
+    ['a member is cut off', (simulation) => partitionMember(simulation, memberNames(simulation)[2])],
     [
       'the cluster is paused',
       (simulation) => {
@@ -113,7 +113,7 @@ describe('a database under NOSPACE', () => {
 
   it('is left for ten minutes after a defragmentation that failed', async () => {
     const simulation = await aCluster();
-    nextCall(simulation, 'etcd.defragment', 'refused');
+    failNextCall(simulation, 'etcd.defragment', 'refused');
     simulation.cluster.etcd.fill(1);
     simulation.cluster.etcd.deleteObjects(0.5);
     await simulation.runFor(9 * MINUTE);

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { inits, ONLY } from '../../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, inits } from '../../../../shared/store/table/cluster.ts';
 import { inService, isInitialised, outcome, stateOf, targets } from '../../world/actual-state.ts';
 import {
   aCluster,
@@ -52,7 +52,7 @@ describe('the first control plane', () => {
       result: 'abandoned',
       output: expect.stringContaining('error execution phase finish'),
     });
-    expect(simulation.cluster.founder).toBe(launched(simulation, CONTROL_PLANE, 1).id);
+    expect(simulation.cluster.firstNode).toBe(launched(simulation, CONTROL_PLANE, 1).id);
   });
 
   it('hands init over only once it is confirmed terminated', async () => {
@@ -81,10 +81,10 @@ describe('the first control plane', () => {
     const simulation = await aCluster({ settings: { recovery } });
     simulation.mayLoseQuorum = true;
     simulation.kill(launched(simulation, CONTROL_PLANE).id);
-    if (isRecordLost) await simulation.storage.table.write([inits.remove(ONLY)]);
+    if (isRecordLost) await simulation.storage.table.write([inits.remove(CLUSTER_ID)]);
     await simulation.runFor(30 * MINUTE);
     expect(scriptsRun(launched(simulation, CONTROL_PLANE, 1))).toEqual(scripts);
-    expect(simulation.hosts.of(CONTROL_PLANE).filter(({ deeds }) => deeds.includes('found'))).toHaveLength(1);
+    expect(simulation.hosts.of(CONTROL_PLANE).filter(({ actions }) => actions.includes('found'))).toHaveLength(1);
   });
 
   it('keeps workers waiting for longer than their deadline and their hook, with a reason', async () => {

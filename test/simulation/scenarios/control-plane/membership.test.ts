@@ -8,10 +8,10 @@ import {
   anAccount,
   CONTROL_PLANE,
   failing,
+  failNextCall,
   givenLaunch,
   launched,
   memberNames,
-  nextCall,
   reasonsOf,
   recordCalls,
   scriptsRun,
@@ -22,7 +22,7 @@ describe('control planes that join', () => {
   it.each([3, 5] as const)('come one at a time when %i launch together, their hooks kept alive', async (size) => {
     const simulation = anAccount({ controlPlanes: size, settings: { timers: { hookTimeout: '90s' } } }).create(0);
     simulation.scale(size, CONTROL_PLANE);
-    simulation.hosts.natureOf = () => taking(MINUTE, 'promote');
+    simulation.hosts.profileOf = () => taking(MINUTE, 'promote');
     const heartbeats = recordCalls(simulation, 'autoscaling.RecordLifecycleActionHeartbeat');
     await simulation.settle();
     expect(simulation.hosts.all.size).toBe(size);
@@ -61,11 +61,11 @@ describe('control planes that join', () => {
 
   it('are not abandoned over a command that was never delivered, while an earlier copy of it runs', async () => {
     const simulation = await aCluster();
-    simulation.hosts.natureOf = () => taking(100 * SECOND, 'start-etcd');
+    simulation.hosts.profileOf = () => taking(100 * SECOND, 'start-etcd');
     const uploads = recordCalls(simulation, 'certificateKeys.write');
     simulation.resizeControlPlane(3);
     await simulation.until('a join is about to be sent', () => uploads.length > 0);
-    nextCall(simulation, 'ssm.SendCommand', 'answer-lost');
+    failNextCall(simulation, 'ssm.SendCommand', 'answer-lost');
     const sent = recordCalls(simulation, 'ssm.SendCommand');
     await simulation.until('the first copy is sent', () => sent.length > 0);
     simulation.cloud.faults.add({ kind: 'late-commands', delay: 3 * MINUTE });
@@ -78,9 +78,9 @@ describe('control planes that join', () => {
   it('stay when the function died after their hook, although their API server does not answer it later', async () => {
     const simulation = anAccount({ controlPlanes: 3 }).create(0);
     await simulation.until('two are in service', () => inService(simulation, CONTROL_PLANE).length === 2);
-    nextCall(simulation, 'autoscaling.CompleteLifecycleAction', 'killed-after');
+    failNextCall(simulation, 'autoscaling.CompleteLifecycleAction', 'killed-after');
     await simulation.until('the third is', () => inService(simulation, CONTROL_PLANE).length === 3);
-    const end = simulation.wire.meddle(({ name }) => (name === 'kubernetes.isReady' ? 'refused' : undefined));
+    const end = simulation.wire.intercept(({ name }) => (name === 'kubernetes.isReady' ? 'refused' : undefined));
     await simulation.runFor(12 * MINUTE);
     end();
     await simulation.settle();
@@ -110,7 +110,7 @@ describe('control planes that leave', () => {
       'etcd.removeMember',
     ];
     const seen: string[] = [];
-    simulation.wire.witness(({ name }) => order.includes(name) && seen.push(name));
+    simulation.wire.onWrite(({ name }) => order.includes(name) && seen.push(name));
     simulation.terminate(simulation.cluster.etcd.leader?.name ?? '');
     await simulation.settle();
     expect([...new Set(seen)]).toEqual(order);

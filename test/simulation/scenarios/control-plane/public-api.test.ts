@@ -2,12 +2,12 @@
 import { expect, it } from 'vitest';
 import { replace } from '../../operator.ts';
 import { inService } from '../../world/actual-state.ts';
-import { balanceOver } from '../../world/aws/service-load-balancer.ts';
+import { addLoadBalancer } from '../../world/aws/service-load-balancer.ts';
 import { aCluster, CONTROL_PLANE } from '../support/cluster.ts';
 
 function attachTargetGroup(simulation) {
   const { autoScaling, loadBalancing } = simulation.cloud;
-  const targets = balanceOver(simulation, inService(simulation, CONTROL_PLANE), { name: 'public' });
+  const targets = addLoadBalancer(simulation, inService(simulation, CONTROL_PLANE), { name: 'public' });
   const group = autoScaling.group(CONTROL_PLANE);
   autoScaling.updateGroup(CONTROL_PLANE, {
     MinSize: group.minSize,

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { parseDuration } from '../../../../shared/core/duration.ts';
 import { LANES, REPLACE_ANNOTATION, SETTINGS_ANNOTATION } from '../../../../shared/core/names.ts';
-import { cutOff, failComponent, loseZone } from '../../control-plane-faults.ts';
+import { failComponent, loseZone, partitionMember } from '../../control-plane-faults.ts';
 import { API_HOST } from '../../kubernetes/network.ts';
 import { withoutQuorumCheck } from '../../mutants/removed-safeguards.ts';
 import * as operator from '../../operator.ts';
@@ -12,14 +12,14 @@ import type { Alterations } from '../../world/lambda/lanes.ts';
 import {
   aCluster,
   anAccount,
+  anHaCluster,
   CONTROL_PLANE,
+  failNextCall,
   launched,
   memberNames,
-  nextCall,
   nodeOf,
   reasonsOf,
   recordCalls,
-  threeOf,
 } from '../support/cluster.ts';
 
 function annotate(simulation: Simulation, id: string, annotations: Record<string, string>): void {
@@ -47,7 +47,7 @@ async function leap(simulation: Simulation, duration: number): Promise<void> {
 
 describe('preflight', () => {
   it('reports every failing check together, as a wait and as a Warning, and leaves out the one that is leaving', async () => {
-    const { simulation, a, b, c } = await threeOf();
+    const { simulation, a, b, c } = await anHaCluster();
     const mends = [
       failComponent(simulation, 'kube-scheduler', a),
       failComponent(simulation, 'kube-scheduler', b),
@@ -74,7 +74,7 @@ describe('preflight', () => {
   });
 
   it('lets the faulty one go first when several are due', async () => {
-    const { simulation, a, c } = await threeOf();
+    const { simulation, a, c } = await anHaCluster();
     failComponent(simulation, 'kube-scheduler', c);
     for (const id of [a, c]) operator.replace(simulation, id);
     await simulation.until('one has left', () => [a, c].some((id) => !stateOf(simulation, id)), 5 * MINUTE);
@@ -82,10 +82,10 @@ describe('preflight', () => {
   });
 
   it('is not bypassed by one missed answer from the one that is due', async () => {
-    const { simulation, a, b } = await threeOf();
+    const { simulation, a, b } = await anHaCluster();
     failComponent(simulation, 'kube-scheduler', b);
     operator.replace(simulation, a);
-    const heal = cutOff(simulation, a);
+    const heal = partitionMember(simulation, a);
     await simulation.runFor(10 * SECOND);
     heal();
     await simulation.runFor(MINUTE);
@@ -93,8 +93,8 @@ describe('preflight', () => {
   });
 
   it('counts what cannot be told as failing', async () => {
-    const { simulation } = await threeOf();
-    const end = simulation.wire.meddle(({ name }) => (name === 'kubernetes.podsOn' ? 'refused' : undefined));
+    const { simulation } = await anHaCluster();
+    const end = simulation.wire.intercept(({ name }) => (name === 'kubernetes.podsOn' ? 'refused' : undefined));
     simulation.resizeControlPlane(5);
     await simulation.runFor(3 * MINUTE);
     expect(reasonsOf(simulation, 'cluster')).toEqual(['preflight-failed']);
@@ -103,7 +103,7 @@ describe('preflight', () => {
   });
 
   it('holds up neither a repair nor the join of its replacement', async () => {
-    const { simulation, a, b } = await threeOf();
+    const { simulation, a, b } = await anHaCluster();
     failComponent(simulation, 'kube-scheduler', b);
     simulation.kill(a);
     await simulation.settle(5 * MINUTE);
@@ -111,8 +111,8 @@ describe('preflight', () => {
   });
 
   it('is followed by a snapshot, without which nothing changes', async () => {
-    const { simulation, a } = await threeOf();
-    const end = simulation.wire.meddle(({ name }) => (name === 'archive.take' ? 'refused' : undefined));
+    const { simulation, a } = await anHaCluster();
+    const end = simulation.wire.intercept(({ name }) => (name === 'archive.take' ? 'refused' : undefined));
     operator.replace(simulation, a);
     await simulation.runFor(5 * MINUTE);
     expect({ reasons: reasonsOf(simulation, a), launched: simulation.hosts.all.size }).toEqual({
@@ -128,7 +128,7 @@ describe('a replacement', () => {
   it.each([1, 3] as const)(
     'of all %i in turn keeps the API up, never has fewer voters, and moves the lead once',
     async (size) => {
-      const { simulation } = await threeOf({ controlPlanes: size });
+      const { simulation } = await anHaCluster({ controlPlanes: size });
       const old = memberNames(simulation);
       const moves = recordCalls(simulation, 'etcd.moveLeader');
       for (const id of old) annotate(simulation, id, { [REPLACE_ANNOTATION]: '' });
@@ -143,7 +143,7 @@ describe('a replacement', () => {
   );
 
   it('never has fewer voters when all are terminated through Auto Scaling at once', async () => {
-    const { simulation, a, b, c } = await threeOf();
+    const { simulation, a, b, c } = await anHaCluster();
     for (const id of [a, b, c]) simulation.terminate(id);
     await simulation.until('they are gone', () => {
       expect(simulation.cluster.etcd.voters.length).toBeGreaterThanOrEqual(3);
@@ -153,7 +153,7 @@ describe('a replacement', () => {
   });
 
   it('keeps the old machine for as long as no successor can be launched', async () => {
-    const { simulation, a } = await threeOf({ controlPlanes: 1 });
+    const { simulation, a } = await anHaCluster({ controlPlanes: 1 });
     simulation.cloud.faults.add({ kind: 'no-capacity' });
     operator.replace(simulation, a);
     await simulation.runFor(HOUR);
@@ -161,7 +161,7 @@ describe('a replacement', () => {
   });
 
   it('takes the marked and outdated first, then the marked, then the outdated', async () => {
-    const { simulation, a, b, c, rest } = await threeOf({ controlPlanes: 5 });
+    const { simulation, a, b, c, rest } = await anHaCluster({ controlPlanes: 5 });
     const [d = '', e = ''] = rest;
     const outdated = { [SETTINGS_ANNOTATION]: 'old' };
     const terminations = recordCalls(simulation, 'autoscaling.TerminateInstanceInAutoScalingGroup');
@@ -180,8 +180,8 @@ describe('a replacement', () => {
   });
 
   it('of a member that is cut off removes it first, since none can join beside it', async () => {
-    const { simulation, a } = await threeOf({ settings: { controlPlane: { size: 3, drainTimeout: '1m' } } });
-    cutOff(simulation, a);
+    const { simulation, a } = await anHaCluster({ settings: { controlPlane: { size: 3, drainTimeout: '1m' } } });
+    partitionMember(simulation, a);
     operator.replace(simulation, a);
     await simulation.settle();
     expect(memberNames(simulation)).not.toContain(a);
@@ -201,7 +201,7 @@ describe('a replacement', () => {
   it.each(['3h', '30d'])('joins %s after init, though a crash parts key and upload', async (age) => {
     const simulation = await aCluster();
     await leap(simulation, parseDuration(age));
-    nextCall(simulation, 'certificateKeys.write', 'killed-after');
+    failNextCall(simulation, 'certificateKeys.write', 'killed-after');
     operator.replace(simulation, memberNames(simulation)[0] ?? '');
     await simulation.settle();
     expect(memberNames(simulation)).toEqual([launched(simulation, CONTROL_PLANE, 1).id]);
@@ -210,7 +210,7 @@ describe('a replacement', () => {
 
 describe('a dying control plane', () => {
   it('is started when it is stopped, also when that has cost the quorum', async () => {
-    const { simulation, a, b, c } = await threeOf();
+    const { simulation, a, b, c } = await anHaCluster();
     simulation.mayLoseQuorum = true;
     for (const id of [a, b]) simulation.cloud.ec2.stop(id);
     await simulation.settle(5 * MINUTE);
@@ -218,7 +218,7 @@ describe('a dying control plane', () => {
   });
 
   it('is rebooted when it hangs', async () => {
-    const { simulation, a, b, c } = await threeOf();
+    const { simulation, a, b, c } = await anHaCluster();
     const reboots = recordCalls(simulation, 'ec2.RebootInstances');
     simulation.cloud.ec2.hang(a);
     await simulation.settle(5 * MINUTE);
@@ -226,7 +226,7 @@ describe('a dying control plane', () => {
   });
 
   it('is given up once a reboot has had its time, and its successor does not wait for its drain', async () => {
-    const { simulation, a } = await threeOf();
+    const { simulation, a } = await anHaCluster();
     simulation.cluster.controllers.deploy({ name: 'dns', replicas: 3, toleratesControlPlanes: true });
     await simulation.runFor(10 * SECOND);
     simulation.cloud.ec2.hang(a, { survivesReboot: true });
@@ -241,8 +241,8 @@ describe('a dying control plane', () => {
   });
 
   it('is replaced when EC2 has forgotten it before the lanes could ask', async () => {
-    const { simulation, a } = await threeOf();
-    const end = simulation.wire.meddle(() => 'killed-before');
+    const { simulation, a } = await anHaCluster();
+    const end = simulation.wire.intercept(() => 'killed-before');
     simulation.kill(a);
     await simulation.runFor(HOUR + MINUTE);
     end();
@@ -251,7 +251,7 @@ describe('a dying control plane', () => {
   });
 
   it('is never given up while the rest have no quorum', async () => {
-    const { simulation, a, b } = await threeOf();
+    const { simulation, a, b } = await anHaCluster();
     simulation.mayLoseQuorum = true;
     for (const id of [a, b]) simulation.cloud.ec2.hang(id, { survivesReboot: true });
     await simulation.runFor(30 * MINUTE);
@@ -263,7 +263,7 @@ describe('a dying control plane', () => {
   });
 
   it('is left stopped while the cluster is paused', async () => {
-    const { simulation, a } = await threeOf();
+    const { simulation, a } = await anHaCluster();
     operator.pause(simulation);
     simulation.cloud.ec2.stop(a);
     await simulation.runFor(15 * MINUTE);
@@ -274,9 +274,9 @@ describe('a dying control plane', () => {
   });
 
   it('is not rebooted for a dead kubelet while the functions cannot see whether etcd needs it', async () => {
-    const { simulation, a } = await threeOf();
+    const { simulation, a } = await anHaCluster();
     const reboots = recordCalls(simulation, 'ec2.RebootInstances');
-    simulation.wire.meddle(({ service }) => (service === 'etcd' ? 'refused' : undefined));
+    simulation.wire.intercept(({ service }) => (service === 'etcd' ? 'refused' : undefined));
     simulation.hosts.all.get(a)?.machine.stopKubelet();
 
     await simulation.runFor(12 * MINUTE);
@@ -285,7 +285,7 @@ describe('a dying control plane', () => {
   });
 
   it('is replaced when its kubelet is dead, but not when all are', async () => {
-    const { simulation, a } = await threeOf({ settings: { controlPlane: { size: 3, drainTimeout: '1m' } } });
+    const { simulation, a } = await anHaCluster({ settings: { controlPlane: { size: 3, drainTimeout: '1m' } } });
     simulation.hosts.all.get(a)?.machine.stopKubelet();
     await simulation.until('it is gone', () => !stateOf(simulation, a), 12 * MINUTE);
     await simulation.settle();
@@ -297,8 +297,8 @@ describe('a dying control plane', () => {
 
 describe('the quorum rule', () => {
   async function leaveBesideADeadMember(alter?: Alterations) {
-    const { simulation, a, b } = await threeOf({ alter });
-    const heal = cutOff(simulation, a);
+    const { simulation, a, b } = await anHaCluster({ alter });
+    const heal = partitionMember(simulation, a);
     simulation.terminate(b);
     await simulation.runFor(35 * MINUTE);
     return { simulation, b, heal };
@@ -317,7 +317,7 @@ describe('the quorum rule', () => {
 
 describe('a stray member', () => {
   it.each(['', 'by-hand'])('is removed, and the next join succeeds (its name: "%s")', async (name) => {
-    const { simulation, a } = await threeOf();
+    const { simulation, a } = await anHaCluster();
     await simulation.runFor(10 * SECOND);
     simulation.cluster.etcd.addLearner('10.0.9.9');
     if (name) simulation.cluster.etcd.start('10.0.9.9', name);
@@ -328,7 +328,7 @@ describe('a stray member', () => {
 
   it("is never a live joiner's nameless learner, whichever step of its join a pass falls between", async () => {
     const simulation = await aCluster();
-    simulation.hosts.natureOf = () => ({ temperament: (stage) => (stage === 'register' ? 0 : 70 * SECOND) });
+    simulation.hosts.profileOf = () => ({ profile: (stage) => (stage === 'register' ? 0 : 70 * SECOND) });
     const removals = recordCalls(simulation, 'etcd.removeMember');
     simulation.resizeControlPlane(3);
     await simulation.until(
@@ -342,7 +342,7 @@ describe('a stray member', () => {
 
 describe('zones', () => {
   it('lose one without losing the quorum, and are rebalanced, without looping, once it has capacity', async () => {
-    const { simulation } = await threeOf();
+    const { simulation } = await anHaCluster();
     slowSchedule(simulation, 'rate(5 minutes)');
     const mend = loseZone(simulation, 'us-east-1a');
     await simulation.until('a third votes', () => zonesOf(simulation).match(/^[bc]{3}$/));

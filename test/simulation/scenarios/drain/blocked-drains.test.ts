@@ -1,12 +1,12 @@
 /** Drains in a cluster whose webhooks, operators and finalizers do not oblige. */
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { refuse } from '../../chaos/operations/forbidden-requests.ts';
+import { forbidRequest } from '../../chaos/operations/forbidden-requests.ts';
 import { deletePod } from '../../kubernetes/eviction.ts';
 import { FORBIDDEN } from '../../kubernetes/forbidden.ts';
-import { answered } from '../../kubernetes/store.ts';
+import { apiError } from '../../kubernetes/store.ts';
 import { replace } from '../../operator.ts';
-import { isRestoring, journeys, stateOf, waits } from '../../world/actual-state.ts';
+import { isRestoring, lifecycleRecords, stateOf, waits } from '../../world/actual-state.ts';
 import { statusOf } from '../../world/status.ts';
 import {
   aCluster,
@@ -17,11 +17,11 @@ import {
   recordCalls,
   taking,
 } from '../support/cluster.ts';
-import { aWorkerWith, condemn, podsOf, serving } from '../support/drain.ts';
-import { aDoomedCluster, killAll } from '../support/recovery.ts';
+import { aWorkerWith, podsOf, requestDrain, servingPods } from '../support/drain.ts';
+import { aRecoveryCluster, killAll } from '../support/recovery.ts';
 import { aBusyCluster, untilGone } from '../support/replacement.ts';
 
-const DEAD = answered(500, 'failed calling webhook "nodes.policy.example"');
+const DEAD = apiError(500, 'failed calling webhook "nodes.policy.example"');
 const WEB = { name: 'web', replicas: 4, budgets: [3] };
 const HELD = { name: 'db', replicas: 1, budgets: [1] };
 const told = (simulation) => waits(simulation, 'leave').map(({ reason, detail }) => `${reason}: ${detail}`);
@@ -38,13 +38,13 @@ describe('a Node that cannot be cordoned', () => {
     const { simulation, store } = drain;
     let fewest = 4;
     store.listen(() => {
-      fewest = Math.min(fewest, serving(simulation, 'web'));
+      fewest = Math.min(fewest, servingPods(simulation, 'web'));
     });
     drain.terminate();
     await drain.released(MINUTE);
     expect([fewest, drain.evictions.length, drain.deletions]).toEqual([3, 4, []]);
     await simulation.settle();
-    expect(drain.story()).toContain(DEAD.message);
+    expect(drain.timelineText()).toContain(DEAD.message);
   });
 
   it('keeps the successors that land on it until the deadline, unchased, and names the webhook', async () => {
@@ -53,13 +53,13 @@ describe('a Node that cannot be cordoned', () => {
     const patches = recordCalls(simulation, 'kubernetes.patchNode');
     drain.terminate();
     await simulation.runFor(2 * MINUTE);
-    expect([drain.evictions.length, drain.deletions, serving(simulation, 'web')]).toEqual([4, [], 4]);
+    expect([drain.evictions.length, drain.deletions, servingPods(simulation, 'web')]).toEqual([4, [], 4]);
     expect(patches.length).toBeLessThan(8);
     for (const line of told(simulation)) expect(line).toMatch(/^cordon-refused: .*nodes.policy.example/);
     await drain.released(MINUTE + 5 * SECOND);
     await simulation.settle();
     expect(drain.deletions.filter(({ args }) => args[1] > 0)).toHaveLength(4);
-    expect(drain.story()).toMatch(/deleting pod shop\/web-\d+, held by a refused cordon .*nodes.policy.example/);
+    expect(drain.timelineText()).toMatch(/deleting pod shop\/web-\d+, held by a refused cordon .*nodes.policy.example/);
   });
 
   it('is emptied of them once the webhook is back', async () => {
@@ -77,7 +77,7 @@ describe('a Node that cannot be cordoned', () => {
     { replacement: 'forced', mayForce: true, isEmptied: true },
   ])('and is empty, is emptied for a $replacement replacement: $isEmptied', async ({ mayForce, isEmptied }) => {
     const { simulation, worker, record } = await uncordonable([], {});
-    condemn(simulation, worker.id, { mayForce });
+    requestDrain(simulation, worker.id, { mayForce });
     await simulation.runFor(2 * MINUTE);
     expect(record().isEmptied).toBe(isEmptied);
     expect(record().timeline.map(({ text }) => text)).toContainEqual(expect.stringContaining(DEAD.message));
@@ -89,7 +89,7 @@ describe('a pod whose eviction is refused', () => {
     const drain = await aWorkerWith([HELD]);
     drain.store.admitEviction = (pod) => {
       drain.simulation.clock.after(10 * SECOND, () => deletePod(drain.store, pod, pod.gracePeriod));
-      return answered(400, 'the operator will move it');
+      return apiError(400, 'the operator will move it');
     };
     drain.terminate();
     await drain.released(20 * SECOND);
@@ -98,7 +98,7 @@ describe('a pod whose eviction is refused', () => {
 
   it('is asked again, but seldom, for as long as such a budget holds it', async () => {
     const { simulation, worker, evictions, reasons } = await aWorkerWith([HELD]);
-    condemn(simulation, worker.id);
+    requestDrain(simulation, worker.id);
     await simulation.runFor(HOUR / 2);
     expect(evictions.length).toBeGreaterThan(6);
     expect(evictions.length).toBeLessThan(12);
@@ -162,7 +162,7 @@ describe('a pod that keeps coming back', () => {
     simulation.cluster.controllers.deploy({ name: 'web', replicas: 1, pinnedTo: worker.id });
     await simulation.runFor(5 * SECOND);
     const ofWeb = () => drain.evictions.filter(({ args }) => args[0].name.startsWith('web'));
-    condemn(simulation, worker.id);
+    requestDrain(simulation, worker.id);
     await simulation.runFor(30 * SECOND);
     expect(ofWeb()).toHaveLength(1);
 
@@ -196,13 +196,17 @@ describe('a finalizer', () => {
     simulation.cluster.store.nodes.put({ ...nodeOf(simulation, first), finalizers });
     const deletions = recordCalls(simulation, 'kubernetes.deleteNode');
     replace(simulation, first);
-    await simulation.until('it has left', () => deletions.length > 0 && journeys(simulation).length === 0, 10 * MINUTE);
+    await simulation.until(
+      'it has left',
+      () => deletions.length > 0 && lifecycleRecords(simulation).length === 0,
+      10 * MINUTE,
+    );
     const second = firstInService(simulation, group);
     replace(simulation, second);
     await simulation.until('the next has left', () => !nodeOf(simulation, second), 10 * MINUTE);
     expect(nodeOf(simulation, first)).toMatchObject({ finalizers, isDeleting: true, isCordoned: true });
     expect(deletions).toHaveLength(2);
-    await simulation.until('all have left', () => journeys(simulation).length === 0);
+    await simulation.until('all have left', () => lifecycleRecords(simulation).length === 0);
     const status = await statusOf(simulation);
     expect(status.warnings).toContainEqual(expect.stringMatching(`${first} .*example.com/keep`));
     expect(JSON.stringify(status)).not.toContain('has no instance');
@@ -211,7 +215,7 @@ describe('a finalizer', () => {
 
 it('a control-plane Node whose deletion is refused holds up no later replacement, and is named', async () => {
   const simulation = await aCluster();
-  const allow = refuse(simulation, 'deleteNode');
+  const allow = forbidRequest(simulation, 'deleteNode');
   const gone = [];
   while (gone.length < 2) {
     const id = firstInService(simulation, CONTROL_PLANE);
@@ -227,8 +231,8 @@ it('a control-plane Node whose deletion is refused holds up no later replacement
 });
 
 it('a restore that may not list the webhooks says so', async () => {
-  const { simulation, ids } = await aDoomedCluster({ controlPlanes: 1, workers: 0 });
-  refuse(simulation, 'admissionConfigurations');
+  const { simulation, ids } = await aRecoveryCluster({ controlPlanes: 1, workers: 0 });
+  forbidRequest(simulation, 'admissionConfigurations');
   givenLaunch(simulation, CONTROL_PLANE, 1, taking(3 * MINUTE, 'finish'));
   killAll(simulation, ids);
   await simulation.until('its API server runs', () => simulation.network.clusters[1]?.apiServers.size);
@@ -249,7 +253,7 @@ describe('a worker that is stopped', () => {
     await drain.released(MINUTE);
     await simulation.until(
       'the pod serves again',
-      () => drain.left().length === 0 && serving(simulation, 'db'),
+      () => drain.left().length === 0 && servingPods(simulation, 'db'),
       MINUTE,
     );
   });

@@ -4,7 +4,7 @@ import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { EXCLUSION_LABEL } from '../../../../shared/nodes/drain/cordon.ts';
 import { stateOf } from '../../world/actual-state.ts';
 import { launched, nodeOf, recordCalls, WORKERS } from '../support/cluster.ts';
-import { aWorkerWith, condemn, pauseWorkers, serving, setCordon } from '../support/drain.ts';
+import { aWorkerWith, pauseWorkers, requestDrain, servingPods, setCordon } from '../support/drain.ts';
 
 const WEB = { name: 'web', replicas: 2 };
 const HELD = { name: 'db', replicas: 1, budgets: [1] };
@@ -14,7 +14,7 @@ describe('a condemned worker', () => {
     const drain = await aWorkerWith([{ ...WEB, hasVolume: true }]);
     const { simulation, worker } = drain;
     const wakes = recordCalls(simulation, 'queues.wake');
-    const lift = condemn(simulation, worker.id);
+    const lift = requestDrain(simulation, worker.id);
     await simulation.until('it is emptied', () => drain.record()?.isEmptied, 15 * SECOND);
     expect(nodeOf(simulation, worker.id)).toMatchObject({ isCordoned: true, volumes: [] });
     await simulation.runFor(SECOND);
@@ -39,7 +39,7 @@ describe('a condemned worker', () => {
   it('stays blocked past any deadline, and has the whole timeout once its group terminates it', async () => {
     const drain = await aWorkerWith([HELD, WEB], { drainTimeout: '2m' });
     const { simulation, worker, deletions } = drain;
-    condemn(simulation, worker.id);
+    requestDrain(simulation, worker.id);
     await simulation.runFor(5 * MINUTE);
     expect([drain.left(), drain.reasons(), deletions]).toEqual([['db'], ['disruption-budget'], []]);
     const start = drain.terminate();
@@ -49,7 +49,7 @@ describe('a condemned worker', () => {
 
   it('is forced at the deadline when it may be', async () => {
     const drain = await aWorkerWith([HELD], { drainTimeout: '2m' });
-    condemn(drain.simulation, drain.worker.id, { mayForce: true });
+    requestDrain(drain.simulation, drain.worker.id, { mayForce: true });
     await drain.simulation.until('it is emptied', () => drain.record()?.isEmptied, 2 * MINUTE);
     expect([drain.left(), drain.deletions.length]).toEqual([[], 1]);
   });
@@ -57,8 +57,8 @@ describe('a condemned worker', () => {
   it('is not called empty while the API does not answer, and that time does not count', async () => {
     const drain = await aWorkerWith([WEB], { drainTimeout: '1m' });
     const { simulation, worker } = drain;
-    const end = simulation.wire.meddle(({ name }) => (name === 'kubernetes.podsOn' ? 'refused' : undefined));
-    condemn(simulation, worker.id, { mayForce: true });
+    const end = simulation.wire.intercept(({ name }) => (name === 'kubernetes.podsOn' ? 'refused' : undefined));
+    requestDrain(simulation, worker.id, { mayForce: true });
     await simulation.runFor(2 * MINUTE);
     expect([drain.record().isEmptied, drain.reasons()]).toEqual([undefined, ['source-unknown']]);
     end();
@@ -68,7 +68,7 @@ describe('a condemned worker', () => {
 
   it('is cordoned again when somebody uncordons it before it is terminated', async () => {
     const { simulation, worker, record } = await aWorkerWith([]);
-    condemn(simulation, worker.id);
+    requestDrain(simulation, worker.id);
     await simulation.until('it is emptied', () => record()?.isEmptied);
     setCordon(simulation, worker.id, false);
     await simulation.until(
@@ -81,7 +81,7 @@ describe('a condemned worker', () => {
   it('is drained again when pods land on it before it is terminated', async () => {
     const drain = await aWorkerWith([]);
     const { simulation, worker } = drain;
-    condemn(simulation, worker.id);
+    requestDrain(simulation, worker.id);
     await simulation.until('it is emptied', () => drain.record()?.isEmptied);
     setCordon(simulation, worker.id, false);
     simulation.cluster.controllers.deploy(WEB);
@@ -98,7 +98,7 @@ describe('a condemned worker', () => {
       const { simulation, worker } = drain;
       setCordon(simulation, worker.id, wasCordoned);
       const { labels, annotations } = nodeOf(simulation, worker.id);
-      const lift = condemn(simulation, worker.id);
+      const lift = requestDrain(simulation, worker.id);
       await simulation.runFor(5 * SECOND);
       expect(nodeOf(simulation, worker.id)).toMatchObject({ isCordoned: true, labels: { [EXCLUSION_LABEL]: 'true' } });
       lift();
@@ -123,7 +123,7 @@ describe('a worker that EC2 is taking back', () => {
     before(drain);
     await simulation.runFor(20 * SECOND);
     const reclaimAt = simulation.clock.now() + 2 * MINUTE;
-    condemn(simulation, worker.id, { mayForce: true, reclaimAt });
+    requestDrain(simulation, worker.id, { mayForce: true, reclaimAt });
     await simulation.runFor(2 * SECOND);
     expect(drain.evictions.filter(({ args }) => args[0].labels.app === 'web')).toHaveLength(2);
     await simulation.until('it is empty', () => drain.left().length === 0, reclaimAt - simulation.clock.now());
@@ -133,13 +133,16 @@ describe('a worker that EC2 is taking back', () => {
   it('is cleared away when it vanishes in mid-drain', async () => {
     const drain = await aWorkerWith([slow]);
     const { simulation, worker } = drain;
-    const lift = condemn(simulation, worker.id, { mayForce: true, reclaimAt: simulation.clock.now() + 2 * MINUTE });
+    const lift = requestDrain(simulation, worker.id, {
+      mayForce: true,
+      reclaimAt: simulation.clock.now() + 2 * MINUTE,
+    });
     await simulation.runFor(10 * SECOND);
     simulation.kill(worker.id);
     await simulation.until('its Node is gone', () => !nodeOf(simulation, worker.id), 15 * SECOND);
     lift();
     await simulation.settle();
-    expect(serving(simulation, 'db')).toBe(1);
+    expect(servingPods(simulation, 'db')).toBe(1);
   });
 
   it('has the first claim on a budget that it shares with another node', async () => {
@@ -149,7 +152,7 @@ describe('a worker that EC2 is taking back', () => {
     const [calm, urgent] = [worker.id, launched(simulation, WORKERS, 1).id].sort();
     simulation.terminate(calm, { shrink: true });
     await simulation.until('a pod is evicted', () => evictions.length > 0);
-    condemn(simulation, urgent, { mayForce: true, reclaimAt: simulation.clock.now() + 2 * MINUTE });
+    requestDrain(simulation, urgent, { mayForce: true, reclaimAt: simulation.clock.now() + 2 * MINUTE });
     await simulation.until('both are drained', () => evictions.length === 8);
     expect(evictions.slice(1, 5).map(({ args }) => args[0].node)).toEqual(Array(4).fill(urgent));
   });
@@ -160,7 +163,7 @@ describe('a pause', () => {
     const drain = await aWorkerWith([HELD, WEB], { drainTimeout: '2m' });
     const { simulation, worker, deletions } = drain;
     const resume = pauseWorkers(simulation);
-    condemn(simulation, worker.id, { mayForce: true });
+    requestDrain(simulation, worker.id, { mayForce: true });
     await simulation.runFor(3 * MINUTE);
     expect([nodeOf(simulation, worker.id).isCordoned, drain.evictions, drain.reasons()]).toEqual([
       false,

@@ -1,15 +1,15 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, MINUTE, SECOND, sleep } from '../../../../shared/core/clock.ts';
-import { answered } from '../../kubernetes/store.ts';
+import { apiError } from '../../kubernetes/store.ts';
 import { waits } from '../../world/actual-state.ts';
 import { launched, nodeOf, WORKERS } from '../support/cluster.ts';
-import { aWorkerWith, podsOf, serving, setBudget } from '../support/drain.ts';
+import { aWorkerWith, podsOf, servingPods, setBudget } from '../support/drain.ts';
 
 const appsOf = (calls) => calls.map(({ args }) => args[0].labels.app);
 
 function countPasses({ wire }) {
   let passes = 0;
-  wire.meddle(({ name, process }) => void (process.lane === 'leave' && name === 'kubernetes.nodes' && passes++));
+  wire.intercept(({ name, process }) => void (process.lane === 'leave' && name === 'kubernetes.nodes' && passes++));
   return () => passes;
 }
 
@@ -46,7 +46,7 @@ describe('a pod that cannot be evicted', () => {
     { by: 'a budget', db: { budgets: [1] }, why: 'budget shop/db (0 disruptions allowed, 1 of 1 healthy)', asked: 3 },
     { by: 'two budgets', db: { budgets: [0, 0] }, why: 'overlapping budgets shop/db and shop/db1', asked: 3 },
     { by: 'a 429 that nothing foretold', db: { budgets: [1] }, alter: optimisticBudgets, why: '429', asked: 5 },
-    { by: 'a 500', db: {}, denial: answered(500, 'failed calling webhook'), why: 'failed calling webhook', asked: 5 },
+    { by: 'a 500', db: {}, denial: apiError(500, 'failed calling webhook'), why: 'failed calling webhook', asked: 5 },
     {
       by: "Karpenter's annotation",
       db: { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } },
@@ -77,7 +77,7 @@ describe('a pod that cannot be evicted', () => {
     );
     expect(
       drain
-        .story()
+        .timelineText()
         .split('\n')
         .filter((line) => line.startsWith(`deleting pod shop/${name}, held by`)),
     ).toEqual([expect.stringContaining(held.why)]);
@@ -108,7 +108,7 @@ describe('a pod that cannot be evicted', () => {
     const { simulation, store, evictions, deletions, terminate, released } = await aWorkerWith([
       { name: 'web', replicas: 1 },
     ]);
-    store.admitEviction = () => (evictions.length === 1 ? answered(500, 'failed calling webhook') : undefined);
+    store.admitEviction = () => (evictions.length === 1 ? apiError(500, 'failed calling webhook') : undefined);
     terminate();
     await released(15 * SECOND);
     await simulation.settle();
@@ -135,7 +135,7 @@ describe('a pod that cannot be evicted', () => {
     const db = { name: 'db', replicas: 1, budgets: [1] };
     const drain = await aWorkerWith([db], { drainTimeout: '1m', stopsIn: 25 * SECOND });
     const { simulation, deletions } = drain;
-    const end = simulation.wire.meddle(({ process }) =>
+    const end = simulation.wire.intercept(({ process }) =>
       process.lane === 'leave' && isDown(drain) ? 'killed-before' : undefined,
     );
     drain.terminate();
@@ -149,12 +149,14 @@ describe('a pod that cannot be evicted', () => {
 
   it('is given up on, and named, when it cannot be deleted either', async () => {
     const drain = await aWorkerWith([{ name: 'db', replicas: 1, budgets: [1] }], { drainTimeout: '1m' });
-    const end = drain.simulation.wire.meddle(({ name }) => (name === 'kubernetes.deletePod' ? 'refused' : undefined));
+    const end = drain.simulation.wire.intercept(({ name }) =>
+      name === 'kubernetes.deletePod' ? 'refused' : undefined,
+    );
     drain.terminate();
     await drain.released(6 * MINUTE);
     end();
     await drain.simulation.settle();
-    expect(drain.story()).toMatch(/out of time, with pod shop\/db-\d+ still there/);
+    expect(drain.timelineText()).toMatch(/out of time, with pod shop\/db-\d+ still there/);
   });
 });
 
@@ -244,7 +246,7 @@ describe('a drain', () => {
     const { simulation, store, evictions, terminate } = await aWorkerWith([{ name: 'db', replicas: 1 }]);
     const [pod] = podsOf(simulation, 'db');
     const namesake = { ...pod, uid: store.newUid(), node: launched(simulation, WORKERS, 1).id };
-    simulation.wire.witness(({ name }) => name === 'kubernetes.evict' && store.pods.put(namesake));
+    simulation.wire.onWrite(({ name }) => name === 'kubernetes.evict' && store.pods.put(namesake));
     terminate();
     await simulation.settle();
     expect(evictions.map(({ args }) => args[0].uid)).toEqual([pod.uid]);
@@ -258,14 +260,14 @@ describe('a drain', () => {
     for (const { id } of simulation.hosts.of(WORKERS).slice(1)) simulation.terminate(id, { shrink: true });
     await simulation.settle();
     expect(new Set(evictions.map(({ args }) => args[0].uid)).size).toBe(evictions.length);
-    expect(serving(simulation, 'web')).toBe(12);
+    expect(servingPods(simulation, 'web')).toBe(12);
   });
 
   it('asks for the pods of one budget in turn, and for the others at once', async () => {
     const shared = { name: 'web', replicas: 12, budgets: [0] };
     const { simulation, evictions, terminate, released } = await aWorkerWith([shared, { name: 'job', replicas: 12 }]);
     const sent = { web: [], job: [] };
-    simulation.wire.meddle(({ name, args }) => {
+    simulation.wire.intercept(({ name, args }) => {
       if (name === 'kubernetes.evict') sent[args[0].labels.app].push(evictions.length);
     });
     terminate();
@@ -278,7 +280,7 @@ describe('a drain', () => {
   it('lets an eviction that gets no answer hold up the others of its budget for a second only', async () => {
     const { simulation, evictions, terminate } = await aWorkerWith([{ name: 'web', replicas: 4, budgets: [0] }]);
     const [stuck] = podsOf(simulation, 'web');
-    simulation.wire.meddle(({ name, args }) =>
+    simulation.wire.intercept(({ name, args }) =>
       name === 'kubernetes.evict' && args[0].uid === stuck.uid ? 'unanswered' : undefined,
     );
     terminate();
@@ -288,7 +290,7 @@ describe('a drain', () => {
   it('asks for the last pod of a budget, though the evictions of all the others get no answer', async () => {
     const { simulation, evictions, terminate } = await aWorkerWith([{ name: 'web', replicas: 30, budgets: [0] }]);
     const last = podsOf(simulation, 'web').at(-1);
-    simulation.wire.meddle(({ name, args }) =>
+    simulation.wire.intercept(({ name, args }) =>
       name === 'kubernetes.evict' && args[0].uid !== last.uid ? 'unanswered' : undefined,
     );
     terminate();

@@ -2,9 +2,9 @@ import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { EXCLUSION_LABEL } from '../../../../shared/nodes/drain/cordon.ts';
 import { endpointsOf } from '../../kubernetes/controllers.ts';
-import { answered } from '../../kubernetes/store.ts';
-import { launched, nextCall, nodeOf, recordCalls, WORKERS } from '../support/cluster.ts';
-import { aWorkerWith, condemn, podsOf, setCordon } from '../support/drain.ts';
+import { apiError } from '../../kubernetes/store.ts';
+import { failNextCall, launched, nodeOf, recordCalls, WORKERS } from '../support/cluster.ts';
+import { aWorkerWith, podsOf, requestDrain, setCordon } from '../support/drain.ts';
 
 const OPT_IN = { 'muster/surge-before-drain': 'true' };
 const SOLO = { name: 'solo', replicas: 1, deploymentAnnotations: OPT_IN };
@@ -27,7 +27,7 @@ it('reads a namespace once a pass, however many of its pods wait for a successor
   drain.terminate();
   await drain.simulation.runFor(10 * SECOND);
   const calls = [];
-  drain.simulation.wire.meddle(({ name, process }) => void (process.lane === 'leave' && calls.push(name)));
+  drain.simulation.wire.intercept(({ name, process }) => void (process.lane === 'leave' && calls.push(name)));
   await drain.simulation.runFor(20 * SECOND);
   const passes = calls.join(' ').split('kubernetes.nodes').slice(1, -1);
   expect(new Set(passes.map((pass) => pass.split('kubernetes.podsIn').length - 1))).toEqual(new Set([1]));
@@ -39,8 +39,8 @@ describe('the only pod of a Deployment', () => {
     const { simulation, store, worker } = drain;
     const other = launched(simulation, WORKERS, 1).id;
     setCordon(simulation, other, true);
-    store.admitNodeUpdate = () => answered(500, 'failed calling webhook');
-    condemn(simulation, worker.id);
+    store.admitNodeUpdate = () => apiError(500, 'failed calling webhook');
+    requestDrain(simulation, worker.id);
     await simulation.until('both pods are on the worker', () => drain.left().length === 2);
     store.admitNodeUpdate = () => undefined;
     setCordon(simulation, other, false);
@@ -69,7 +69,7 @@ describe('the only pod of a Deployment', () => {
     'is handed on all the same when the function dies after %s',
     async (call) => {
       const drain = await aWorkerWith([SOLO]);
-      nextCall(drain.simulation, call, 'killed-after');
+      failNextCall(drain.simulation, call, 'killed-after');
       drain.terminate();
       expect(await fewestEndpoints(drain)).toBe(1);
       await drain.simulation.settle();
@@ -97,7 +97,7 @@ describe('the only pod of a Deployment', () => {
     expect(nodeOf(simulation, worker.id).labels).not.toHaveProperty([EXCLUSION_LABEL]);
     await drain.released(MINUTE);
     await simulation.settle();
-    expect(drain.story()).toMatch(
+    expect(drain.timelineText()).toMatch(
       /deleting pod shop\/solo-\d+, held by Deployment shop\/solo, which has no other pod Ready/,
     );
   });
@@ -107,7 +107,7 @@ describe('the only pod of a Deployment', () => {
     const { simulation, worker } = drain;
     setCordon(simulation, launched(simulation, WORKERS, 1).id, true);
     const before = podsOf(simulation, 'solo');
-    const lift = condemn(simulation, worker.id);
+    const lift = requestDrain(simulation, worker.id);
     await simulation.runFor(10 * SECOND);
     expect(podsOf(simulation, 'solo')).toMatchObject([{ replicaSet: undefined }]);
     lift();
@@ -125,7 +125,7 @@ describe('the only pod of a Deployment', () => {
 
   it('is not evicted while its Deployment cannot be read', async () => {
     const drain = await aWorkerWith([SOLO, { name: 'web', replicas: 2 }]);
-    drain.simulation.wire.meddle(({ name }) => (name === 'kubernetes.deployments' ? 'refused' : undefined));
+    drain.simulation.wire.intercept(({ name }) => (name === 'kubernetes.deployments' ? 'refused' : undefined));
     drain.terminate();
     await drain.simulation.runFor(10 * SECOND);
     expect([drain.left(), drain.reasons()]).toEqual([['solo'], ['source-unknown']]);

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { journeys, outcome, stateOf, waits } from '../../world/actual-state.ts';
+import { lifecycleRecords, outcome, stateOf, waits } from '../../world/actual-state.ts';
 import { aCluster, launched, nodeOf, reasonsOf, recordCalls, WORKERS } from '../support/cluster.ts';
-import { aWorkerWith, serving } from '../support/drain.ts';
+import { aWorkerWith, servingPods } from '../support/drain.ts';
 
 describe('a terminating worker', () => {
   it('has its pods moved within their budget, and then loses its Node for good', async () => {
@@ -16,14 +16,14 @@ describe('a terminating worker', () => {
     await simulation.until(
       'it is off',
       () => {
-        fewest = Math.min(fewest, serving(simulation, 'web'));
+        fewest = Math.min(fewest, servingPods(simulation, 'web'));
         return !worker.isOn;
       },
       45 * SECOND,
     );
     await simulation.settle();
     expect(evictions).toHaveLength(10);
-    expect({ fewest, deletions, now: serving(simulation, 'web') }).toEqual({ fewest: 9, deletions: [], now: 10 });
+    expect({ fewest, deletions, now: servingPods(simulation, 'web') }).toEqual({ fewest: 9, deletions: [], now: 10 });
     expect(nodeOf(simulation, worker.id)).toBeUndefined();
     expect(outcome(simulation, 'leave', worker.id)?.result).toBe('left');
   });
@@ -81,7 +81,7 @@ describe('a terminating worker', () => {
     const { simulation, worker } = await aWorkerWith([]);
     const completions = recordCalls(simulation, 'autoscaling.CompleteLifecycleAction');
     const hook = { hookName: 'muster-demo-worker-terminate', instanceId: worker.id };
-    simulation.wire.witness(({ name }) => {
+    simulation.wire.onWrite(({ name }) => {
       if (name === 'autoscaling.CompleteLifecycleAction')
         simulation.cloud.autoScaling.complete(WORKERS, hook, 'CONTINUE');
     });
@@ -96,13 +96,13 @@ describe('a terminating worker', () => {
     const { autoScaling } = simulation.cloud;
     autoScaling.emptyGroup(WORKERS);
     await simulation.runFor(5 * MINUTE);
-    const end = simulation.wire.meddle(() => 'unanswered');
+    const end = simulation.wire.intercept(() => 'unanswered');
     autoScaling.complete(WORKERS, { hookName: 'muster-demo-worker-terminate', instanceId: worker.id }, 'CONTINUE');
     await simulation.until('its group is empty', () => !stateOf(simulation, worker.id));
     autoScaling.deleteGroup(WORKERS);
     end();
     const completions = recordCalls(simulation, 'autoscaling.CompleteLifecycleAction');
-    await simulation.until('nothing is open', () => journeys(simulation).length === 0, 2 * MINUTE);
+    await simulation.until('nothing is open', () => lifecycleRecords(simulation).length === 0, 2 * MINUTE);
     expect({ completions, node: nodeOf(simulation, worker.id) }).toEqual({ completions: [], node: undefined });
   });
 });
@@ -139,7 +139,7 @@ describe('a worker that is missing', () => {
 
   it('loses its Node after the grace period when EC2 has forgotten it', async () => {
     const { simulation, worker } = await aWorkerWith([], { workers: 1 });
-    const end = simulation.wire.meddle(({ process }) => (process.lane === 'leave' ? 'killed-before' : undefined));
+    const end = simulation.wire.intercept(({ process }) => (process.lane === 'leave' ? 'killed-before' : undefined));
     simulation.terminate(worker.id, { shrink: true });
     await simulation.runFor(SECOND);
     const hook = { hookName: 'muster-demo-worker-terminate', instanceId: worker.id };

@@ -2,9 +2,9 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { EXCLUSION_LABEL } from '../../../../shared/nodes/drain/cordon.ts';
-import { balanceOver } from '../../world/aws/service-load-balancer.ts';
+import { addLoadBalancer } from '../../world/aws/service-load-balancer.ts';
 import { nodeOf, WORKERS } from '../support/cluster.ts';
-import { aWorkerWith, serving } from '../support/drain.ts';
+import { aWorkerWith, servingPods } from '../support/drain.ts';
 
 const DB = { name: 'db', replicas: 1, hasVolume: true };
 const CLUSTERS_OWN = { 'kubernetes.io/cluster/demo': 'owned' };
@@ -27,7 +27,7 @@ describe('volumes', () => {
     const start = drain.terminate();
     expect((await drain.released(MINUTE + 10 * SECOND)) - start).toBeGreaterThan(MINUTE);
     await drain.simulation.settle(2 * MINUTE);
-    expect(drain.story()).toMatch(/out of time, with volume claim-shop-db-\d+ attached/);
+    expect(drain.timelineText()).toMatch(/out of time, with volume claim-shop-db-\d+ attached/);
   });
 
   it.each(['without warning', 'in mid-drain'])(
@@ -52,7 +52,7 @@ describe('volumes', () => {
         volumes: [],
         taints: [{ key: 'node.kubernetes.io/out-of-service', effect: 'NoExecute' }],
       });
-      expect(serving(simulation, 'db')).toBe(1);
+      expect(servingPods(simulation, 'db')).toBe(1);
     },
   );
 
@@ -69,7 +69,7 @@ describe('load balancers', () => {
   /** Answers with the target group, from which a controller takes the Nodes that are labelled. */
   function balancing(simulation, options) {
     const ids = simulation.hosts.of(WORKERS).map(({ id }) => id);
-    const group = balanceOver(simulation, ids, options);
+    const group = addLoadBalancer(simulation, ids, options);
     const remaining = new Set(ids);
     simulation.cluster.store.listen((_, id) => {
       if (nodeOf(simulation, id)?.labels[EXCLUSION_LABEL] && remaining.delete(id))
@@ -93,16 +93,16 @@ describe('load balancers', () => {
 
   it('that keep the worker are waited for up to the limit, and named', async () => {
     const drain = await aWorkerWith([], { timers: { targetDrain: '1m' } });
-    balanceOver(drain.simulation, [drain.worker.id], { tags: CLUSTERS_OWN });
+    addLoadBalancer(drain.simulation, [drain.worker.id], { tags: CLUSTERS_OWN });
     const start = drain.terminate();
     expect((await drain.released(MINUTE + 5 * SECOND)) - start).toBeGreaterThan(MINUTE);
     await drain.simulation.settle();
-    expect(drain.story()).toContain('out of time: it is still in target group shop');
+    expect(drain.timelineText()).toContain('out of time: it is still in target group shop');
   });
 
   it('of another cluster are not waited for', async () => {
     const drain = await aWorkerWith([]);
-    balanceOver(drain.simulation, [drain.worker.id], { tags: { 'elbv2.k8s.aws/cluster': 'other' } });
+    addLoadBalancer(drain.simulation, [drain.worker.id], { tags: { 'elbv2.k8s.aws/cluster': 'other' } });
     drain.terminate();
     await drain.released(2 * SECOND);
   });
@@ -121,7 +121,7 @@ describe('load balancers', () => {
     const { simulation } = await aWorkerWith([], { workers: 12 });
     balancing(simulation, { tags: CLUSTERS_OWN, deregistrationDelay: 30 * SECOND });
     const calls = [];
-    simulation.wire.meddle(
+    simulation.wire.intercept(
       ({ process, name }) => void (process.lane === 'leave' && /Target|Tags/.test(name) && calls.push(name)),
     );
     simulation.scale(0);
@@ -144,7 +144,7 @@ describe('Events on the Node', () => {
 
   it.each(['refused', 'unanswered'])('hold up no drain when they are %s', async (fate) => {
     const drain = await aWorkerWith([{ name: 'web', replicas: 2 }]);
-    drain.simulation.wire.meddle(({ name }) => (name === 'kubernetes.recordEvent' ? fate : undefined));
+    drain.simulation.wire.intercept(({ name }) => (name === 'kubernetes.recordEvent' ? fate : undefined));
     drain.terminate();
     await drain.released(7 * SECOND);
     expect(drain.events()).toEqual([]);

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { createSpec } from '../../../../functions/admin/spec/publish.ts';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { storeAuthorities } from '../../../../shared/store/secrets.ts';
-import { ONLY } from '../../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID } from '../../../../shared/store/table/cluster.ts';
 import { specs } from '../../../../shared/store/table/spec.ts';
 import { deployWorkers } from '../../deploys.ts';
 import { inService, recovery } from '../../world/actual-state.ts';
@@ -12,7 +12,7 @@ import {
   aCluster,
   anAccount,
   CONTROL_PLANE,
-  nextCall,
+  failNextCall,
   scriptsRun,
   steppingClock,
   WORKERS,
@@ -27,7 +27,7 @@ describe('with reads that lag behind writes', () => {
       authorities.versions.length = 0;
       cloud.faults.add({ kind: 'lagging-reads', delay: 30 * SECOND });
       const clock = steppingClock(simulation);
-      const archive = { writeClusterNote: async () => {} };
+      const archive = { writeClusterInfo: async () => {} };
       const publisher = {
         clock,
         table: storage.table,
@@ -36,7 +36,7 @@ describe('with reads that lag behind writes', () => {
         loadBalancers: async () => [],
       };
       if (times > 1) await storeAuthorities(authorities.secret, AUTHORITIES);
-      await storage.table.write([specs.remove(ONLY)]);
+      await storage.table.write([specs.remove(CLUSTER_ID)]);
 
       await createSpec(publisher, spec);
 
@@ -47,7 +47,7 @@ describe('with reads that lag behind writes', () => {
   it('a control plane joins once, although the answer is lost when its certificate key is stored', async () => {
     const simulation = anAccount({ controlPlanes: 3 });
     simulation.cloud.faults.add({ kind: 'lagging-reads', delay: 5 * SECOND });
-    nextCall(simulation, 'certificateKeys.write', 'answer-lost');
+    failNextCall(simulation, 'certificateKeys.write', 'answer-lost');
 
     await simulation.create(1).settle();
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { awaitBackoff } from '../../../../shared/nodes/join/backoff.ts';
-import { answered } from '../../kubernetes/store.ts';
+import { apiError } from '../../kubernetes/store.ts';
 import { roll } from '../../operator.ts';
 import { outcome, waits } from '../../world/actual-state.ts';
 import { statusOf } from '../../world/status.ts';
@@ -20,7 +20,7 @@ function refusing(method, message) {
   const refusal = { isOn: false, count: 0 };
   const refuse = () => {
     refusal.count++;
-    return Promise.reject(answered(403, message));
+    return Promise.reject(apiError(403, message));
   };
   const clients = (real) => ({
     ...real,
@@ -34,7 +34,9 @@ describe('an action that keeps failing', () => {
   it('is tried once a minute in the end, and shows its error', async () => {
     const simulation = await aCluster({ controlPlanes: 3 });
     let tries = 0;
-    const end = simulation.wire.meddle(({ name }) => (name === 'etcd.removeMember' && ++tries ? 'refused' : undefined));
+    const end = simulation.wire.intercept(({ name }) =>
+      name === 'etcd.removeMember' && ++tries ? 'refused' : undefined,
+    );
     const id = firstInService(simulation, CONTROL_PLANE);
     simulation.kill(id);
     await simulation.until('the removal is refused', () => tries > 0);
@@ -69,13 +71,13 @@ describe('an action that keeps failing', () => {
 describe('joins that keep failing', () => {
   it('come further and further apart, say why, and go on at once when asked', async () => {
     const simulation = await aCluster();
-    simulation.hosts.natureOf = () => failing('prepare');
+    simulation.hosts.profileOf = () => failing('prepare');
     simulation.scale(1);
     const backoff = () => waits(simulation).find(({ reason }) => reason === 'join-backoff');
     await simulation.until('one has long to wait', () => backoff()?.deadline > simulation.clock.now() + 30 * SECOND);
     expect(backoff().detail).toMatch(/^\d joins in a row have failed .* because prepare failed on attempt 3/);
 
-    simulation.hosts.natureOf = () => undefined;
+    simulation.hosts.profileOf = () => undefined;
     roll(simulation, WORKERS, 'retry');
     await simulation.until('its turn comes', () => !backoff(), 10 * SECOND);
     await simulation.settle();
@@ -85,8 +87,8 @@ describe('joins that keep failing', () => {
     const record = { instanceId: 'i-1', group: CONTROL_PLANE, role: CONTROL_PLANE };
     let inARow = 0;
     for (let now = 0; now < DAY; inARow++) {
-      const standingFailures = [{ group: CONTROL_PLANE, at: now, inARow }];
-      now = awaitBackoff({ now, init: { state: 'done' }, standingFailures }, record)?.dueAt ?? now;
+      const unresolvedFailures = [{ group: CONTROL_PLANE, at: now, inARow }];
+      now = awaitBackoff({ now, init: { state: 'done' }, unresolvedFailures }, record)?.dueAt ?? now;
     }
 
     expect(2 * inARow).toBeLessThanOrEqual(70);

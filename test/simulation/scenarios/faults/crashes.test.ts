@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import * as operator from '../../operator.ts';
 import type { Simulation } from '../../simulation.ts';
 import { instances, recovery } from '../../world/actual-state.ts';
-import type { Nature } from '../../world/hosts.ts';
+import type { HostProfile } from '../../world/hosts.ts';
 import type { Call } from '../../world/wire.ts';
 import {
   aCluster,
@@ -32,7 +32,7 @@ async function aClusterWithPods(workers: number, budget: number) {
   return simulation;
 }
 
-function launchOf(nature: Nature): Journey {
+function launchOf(nature: HostProfile): Journey {
   return {
     before: aCluster,
     begin(simulation) {
@@ -98,7 +98,7 @@ function isSideEffect({ isWrite, service, args }: Call): boolean {
 async function travel({ before, begin, isOver }: Journey, fatal?: number) {
   const simulation = await before();
   const effects: string[] = [];
-  simulation.wire.meddle((call) =>
+  simulation.wire.intercept((call) =>
     isSideEffect(call) && !isOver?.(simulation) && effects.push(call.name) === fatal ? 'killed-after' : undefined,
   );
   begin(simulation);
@@ -111,12 +111,12 @@ async function travel({ before, begin, isOver }: Journey, fatal?: number) {
 }
 
 describe('a function that is killed after any one side effect', () => {
-  it.each(Object.entries(JOURNEYS))('changes nothing about the end of %s', async (_, journey) => {
-    const undisturbed = await travel(journey);
+  it.each(Object.entries(JOURNEYS))('changes nothing about the end of %s', async (_, lifecycle) => {
+    const undisturbed = await travel(lifecycle);
     expect(undisturbed.effects.length).toBeGreaterThan(3);
     for (const [index, name] of undisturbed.effects.entries()) {
       const where = `killed after side effect ${index + 1}, ${name}`;
-      const { effects, end } = await travel(journey, index + 1).catch((cause) =>
+      const { effects, end } = await travel(lifecycle, index + 1).catch((cause) =>
         Promise.reject(new Error(where, { cause })),
       );
       expect({ killedAfter: effects[index], ...end }, where).toEqual({ killedAfter: name, ...undisturbed.end });

@@ -6,10 +6,10 @@ import { deployWorkers } from '../../deploys.ts';
 import { replace, restore } from '../../operator.ts';
 import type { Simulation } from '../../simulation.ts';
 import { inService, instances, recovery, stateOf, waits } from '../../world/actual-state.ts';
-import { aChart, aManifest, declare } from '../../world/addons.ts';
+import { aChart, aManifest, declareAddons } from '../../world/addons.ts';
 import { statusOf } from '../../world/status.ts';
 import { aCluster, anAccount, CONTROL_PLANE, launched, scriptsRun, tokens, WORKERS } from '../support/cluster.ts';
-import { aDoomedCluster, killAll, write, written } from '../support/recovery.ts';
+import { aRecoveryCluster, killAll, notesIn, writeNote } from '../support/recovery.ts';
 
 function itemsIn({ storage }: Simulation, partition: string) {
   return storage.keys().filter((key) => key.partition === partition);
@@ -33,7 +33,7 @@ describe('a cluster that is given add-ons, a new worker and a new control plane'
     const simulation = await aCluster({ workers: 1 });
     const old = instances(simulation).map(({ id }) => id);
     for (const key of itemsIn(simulation, 'snapshot-request')) simulation.storage.delete(key);
-    declare(simulation, { web: aChart('web'), team: aManifest('one') });
+    declareAddons(simulation, { web: aChart('web'), team: aManifest('one') });
     for (const id of old) replace(simulation, id);
     const left = new Set(kinds);
     await simulation.until('each kind has been stored', () => {
@@ -79,9 +79,9 @@ it("an init ends although its machine's join record is deleted", async () => {
 it.each(['join#control-plane', 'init'])(
   'a restore gives the snapshot that was named without the item %s',
   async (kind) => {
-    const { simulation } = await aDoomedCluster({ controlPlanes: 1, workers: 0 });
+    const { simulation } = await aRecoveryCluster({ controlPlanes: 1, workers: 0 });
     const [named] = simulation.bucket.newestFirst();
-    write(simulation, 'later');
+    writeNote(simulation, 'later');
     restore(simulation, named.snapshot.id);
     await simulation.until('it runs', () => simulation.hosts.of(CONTROL_PLANE)[1]?.machine.runs.length === 2);
     deleteItems(simulation, kind);
@@ -89,12 +89,12 @@ it.each(['join#control-plane', 'init'])(
 
     expect(recovery(simulation)?.restored?.snapshotId).toBe(named.snapshot.id);
     expect(inService(simulation, CONTROL_PLANE)).toEqual([launched(simulation, CONTROL_PLANE, 1).id]);
-    expect(written(simulation)).toEqual([]);
+    expect(notesIn(simulation)).toEqual([]);
   },
 );
 
 it('a lost control plane is recovered although the record of its voters is deleted', async () => {
-  const { simulation, ids } = await aDoomedCluster({ controlPlanes: 1, workers: 0 });
+  const { simulation, ids } = await aRecoveryCluster({ controlPlanes: 1, workers: 0 });
   killAll(simulation, ids);
   simulation.storage.delete({ partition: 'control-plane', id: 'voters' });
   await simulation.until('it is restored', () => recovery(simulation)?.restored, 10 * MINUTE);
@@ -118,7 +118,7 @@ it('nothing is left of a replacement whose item is deleted while its lane cannot
   deployWorkers(simulation, { diskSize: 80 });
   await simulation.until('it is terminated', () => stateOf(simulation, id)?.startsWith('Terminating'));
   deleteItems(simulation, 'replacement');
-  const end = simulation.wire.meddle(({ process, service }) =>
+  const end = simulation.wire.intercept(({ process, service }) =>
     process.lane === 'reconcile' && service === 'autoscaling' ? 'refused' : undefined,
   );
   await simulation.runFor(2 * MINUTE);
@@ -145,7 +145,7 @@ it('a halted rollout stays halted, and its group still grows, without its failur
 describe("an add-on's declaration", () => {
   async function withAddon() {
     const simulation = await aCluster();
-    declare(simulation, { web: aChart('web') });
+    declareAddons(simulation, { web: aChart('web') });
     return simulation.settle();
   }
 

@@ -28,7 +28,7 @@ describe('what a join needs', () => {
     const simulation = await aCluster();
     const { manifests } = simulation.cluster.store;
     const before = manifests.get(key);
-    const end = simulation.wire.meddle(({ name }) => (name === 'kubernetes.apply' ? 'refused' : undefined));
+    const end = simulation.wire.intercept(({ name }) => (name === 'kubernetes.apply' ? 'refused' : undefined));
     manifests.delete(key);
     simulation.scale(1);
     await simulation.runFor(2 * MINUTE);

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import type { FaultInput } from '../../../../lab/cloud/faults.ts';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { LANES } from '../../../../shared/core/names.ts';
-import { instances, journeys } from '../../world/actual-state.ts';
+import { instances, lifecycleRecords } from '../../world/actual-state.ts';
 import { aCluster, anAccount, recordCalls, scriptsRun, WORKERS } from '../support/cluster.ts';
 
 const DELIVERIES: Record<string, FaultInput[]> = {
@@ -23,7 +23,7 @@ describe('events', () => {
     await simulation.create(6).settle();
     const patches = recordCalls(simulation, 'kubernetes.patchNode');
     simulation.scale(2);
-    await simulation.until('all are found', () => journeys(simulation).length === 4, MINUTE + 2 * SECOND);
+    await simulation.until('all are found', () => lifecycleRecords(simulation).length === 4, MINUTE + 2 * SECOND);
     await simulation.settle();
 
     expect([...simulation.hosts.all.values()].map((host) => scriptsRun(host).length)).toEqual(Array(9).fill(2));
@@ -35,7 +35,7 @@ describe('events', () => {
     const simulation = await aCluster({ workers: 1 });
     await simulation.runFor(2 * MINUTE);
     const changes: string[] = [];
-    simulation.wire.witness(({ name, service, args }) => {
+    simulation.wire.onWrite(({ name, service, args }) => {
       const isOwnReport = name === 'table.write' && JSON.stringify(args).includes('"partition":"report"');
       if (service !== 'leases' && !isOwnReport) changes.push(name);
     });
@@ -57,13 +57,13 @@ describe('events', () => {
   it('are not lost when they arrive as the lane gives up its lease', async () => {
     const simulation = await aCluster({ workers: 1 });
     await simulation.runFor(3 * MINUTE);
-    const end = simulation.wire.meddle(({ name, process }) => {
+    const end = simulation.wire.intercept(({ name, process }) => {
       if (name !== 'leases.release' || process.lane !== 'leave') return undefined;
       end();
       simulation.scale(0);
       return 'slow';
     });
     await simulation.until('it is terminating', () => instances(simulation, WORKERS)[0]?.state !== 'InService');
-    await simulation.until('it is found', () => journeys(simulation).length > 0, 15 * SECOND);
+    await simulation.until('it is found', () => lifecycleRecords(simulation).length > 0, 15 * SECOND);
   });
 });

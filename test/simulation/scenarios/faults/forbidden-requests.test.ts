@@ -1,7 +1,7 @@
 /** Kubernetes refuses one verb on one resource for a long time. The checks ask that a wait has its answer meanwhile. */
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { refuse } from '../../chaos/operations/forbidden-requests.ts';
+import { forbidRequest } from '../../chaos/operations/forbidden-requests.ts';
 import { FORBIDDEN } from '../../kubernetes/forbidden.ts';
 import { outcome, waits } from '../../world/actual-state.ts';
 import { aCluster, launched, scriptsRun, WORKERS } from '../support/cluster.ts';
@@ -9,7 +9,7 @@ import { aWorkerWith } from '../support/drain.ts';
 
 async function aLaunchWithout(request: string) {
   const simulation = await aCluster({ settings: { timers: { joinDeadline: '2m' } } });
-  refuse(simulation, request);
+  forbidRequest(simulation, request);
   simulation.scale(1);
   await simulation.runFor(3 * MINUTE);
   return { simulation, worker: launched(simulation, WORKERS) };
@@ -30,7 +30,7 @@ describe('a launching worker', () => {
 
 it('a wait has the answer while what joins need cannot be compared with the cluster', async () => {
   const simulation = await aCluster();
-  refuse(simulation, 'read');
+  forbidRequest(simulation, 'read');
   await simulation.runFor(2 * MINUTE);
   expect(waits(simulation)).toMatchObject([
     { subject: 'join configuration', detail: expect.stringContaining(FORBIDDEN) },
@@ -39,7 +39,7 @@ it('a wait has the answer while what joins need cannot be compared with the clus
 
 it('a drain goes on while budgets cannot be listed, and a wait has the answer', async () => {
   const { simulation, terminate, left } = await aWorkerWith([{ name: 'web', replicas: 1 }], { stopsIn: 20 * SECOND });
-  refuse(simulation, 'budgets');
+  forbidRequest(simulation, 'budgets');
   terminate();
   await simulation.runFor(10 * SECOND);
   expect(waits(simulation, 'leave')).toContainEqual(
@@ -53,7 +53,7 @@ it.each(['readSecret', 'secretsLabelled'])(
   'the addons lane shows a refusal of %s while it is idle',
   async (request) => {
     const simulation = await aCluster();
-    refuse(simulation, request);
+    forbidRequest(simulation, request);
     await simulation.runFor(2 * MINUTE);
     expect(waits(simulation, 'addons')).toMatchObject([{ detail: expect.stringContaining(FORBIDDEN) }]);
   },

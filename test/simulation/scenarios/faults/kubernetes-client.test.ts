@@ -7,7 +7,7 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { connectKubernetes } from '../../../../shared/clients/kubernetes/client.ts';
 import type { Kubernetes } from '../../../../shared/clients/kubernetes/types.ts';
-import { CALL_LIMIT, type Cutoff, cutoffAt } from '../../../../shared/clients/timeout.ts';
+import { CALL_TIMEOUT, timeoutsOn, type WithTimeout } from '../../../../shared/clients/timeout.ts';
 import { DAY, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { generateEcKeys, toPem } from '../../../../shared/pki/keys.ts';
 import * as x509 from '../../../../shared/pki/x509.ts';
@@ -31,7 +31,7 @@ async function aServer(listener: RequestListener) {
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   const address = `https://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return (cutoff: Cutoff) => connectKubernetes(address, async () => identity, cutoff);
+  return (withTimeout: WithTimeout) => connectKubernetes(address, async () => identity, withTimeout);
 }
 
 async function aSilentServer() {
@@ -46,14 +46,14 @@ async function aSilentServer() {
 
 /** Puts real calls in the leave lane's client, once `real.calls` is set. */
 function switchable() {
-  const real: { calls?: (cutoff: Cutoff) => Partial<Kubernetes> } = {};
+  const real: { calls?: (withTimeout: WithTimeout) => Partial<Kubernetes> } = {};
   const alter: Alterations = {
-    clients: (clients, { process, cutoff }) => ({
+    clients: (clients, { process, withTimeout }) => ({
       ...clients,
       kubernetes: (host) =>
         new Proxy(clients.kubernetes(host), {
           get: (memory, method: keyof Kubernetes) =>
-            (process.lane === 'leave' && real.calls?.(cutoff)[method]) || memory[method],
+            (process.lane === 'leave' && real.calls?.(withTimeout)[method]) || memory[method],
         }),
     }),
   };
@@ -66,7 +66,7 @@ describe('an API server that accepts and never answers', () => {
   it('holds no call past its limit, and no watch past its end', async () => {
     const { requests, connect } = await aSilentServer();
     const clock = virtualClock(0);
-    const { watch, ...methods } = connect(cutoffAt(clock));
+    const { watch, ...methods } = connect(timeoutsOn(clock));
     const thing = { namespace: 'a', name: 'b', uid: 'c', labels: {}, data: {} };
     const manifest = { apiVersion: 'v1', kind: 'Secret', metadata: thing };
     const firstArguments: Record<string, unknown> = {
@@ -89,7 +89,7 @@ describe('an API server that accepts and never answers', () => {
     // The watch, and the three further kinds that admissionConfigurations lists.
     await soon(() => expect(requests.accepted).toBe(calls.length + 4));
 
-    while (await clock.step(CALL_LIMIT));
+    while (await clock.step(CALL_TIMEOUT));
     endWatch();
     expect(new Set(await Promise.all(calls))).toEqual(new Set(['Error: no answer in 10s']));
     await soon(() => expect(requests.open).toBe(0));
@@ -132,9 +132,9 @@ describe('an API server that enforces patch content types', () => {
       response.writeHead(isAccepted ? 200 : 415, { 'content-type': 'application/json' }).end('{}');
     });
     const patches: Promise<void>[] = [];
-    real.calls = (cutoff) => ({
+    real.calls = (withTimeout) => ({
       patchNode(node, patch) {
-        patches.push(connect(cutoff).patchNode(node, patch));
+        patches.push(connect(withTimeout).patchNode(node, patch));
         return Promise.all(patches).then(() => undefined);
       },
     });
@@ -161,7 +161,7 @@ describe('a long list', () => {
       response.writeHead(!query.has('limit') ? 400 : next ? 200 : lastStatus, { 'content-type': 'application/json' });
       response.end(JSON.stringify({ items, metadata: { continue: next } }));
     });
-    return connect(cutoffAt(virtualClock(0)));
+    return connect(timeoutsOn(virtualClock(0)));
   }
 
   it.each([

@@ -2,7 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { memoryEtcd } from '../../../../lab/light/etcd-membership.ts';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { balanceOver } from '../../world/aws/service-load-balancer.ts';
+import { addLoadBalancer } from '../../world/aws/service-load-balancer.ts';
 import {
   aCluster,
   anAccount,
@@ -18,7 +18,7 @@ describe('a scripted machine', () => {
   it('has its kubelet back after a reboot', async () => {
     const simulation = await aCluster({ workers: 1 });
     const { id, machine } = launched(simulation, WORKERS);
-    const group = balanceOver(simulation, [id]);
+    const group = addLoadBalancer(simulation, [id]);
     simulation.cluster.controllers.deploy({ name: 'agent', replicas: 'daemon' });
     const isPodReady = () => simulation.cluster.store.pods.list().some((pod) => pod.node === id && pod.isReady);
     await simulation.until('it serves', () => isPodReady() && group.statuses()[0]?.state === 'healthy');

@@ -2,8 +2,8 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { TAGS } from '../../../../shared/core/names.ts';
-import { command } from '../../chaos/operations/commands.ts';
-import { DEEDS } from '../../chaos/operations/manual-changes.ts';
+import { callOperator } from '../../chaos/operations/commands.ts';
+import { MANUAL_CHANGES } from '../../chaos/operations/manual-changes.ts';
 import { deployWorkers } from '../../deploys.ts';
 import { pause, resume } from '../../operator.ts';
 import { inService, instances, stateOf } from '../../world/actual-state.ts';
@@ -18,7 +18,7 @@ import {
   reasonsOf,
   WORKERS,
 } from '../support/cluster.ts';
-import { aDoomedCluster, killAll } from '../support/recovery.ts';
+import { aRecoveryCluster, killAll } from '../support/recovery.ts';
 
 const problems = async (simulation) => (await statusOf(simulation)).problems;
 
@@ -59,11 +59,11 @@ describe('a control plane', () => {
 
 describe('a control plane whose launch hook is continued before Muster has seen it', () => {
   function continueNextLaunch(simulation) {
-    const end = simulation.wire.meddle(({ process }) => {
+    const end = simulation.wire.intercept(({ process }) => {
       const instance = instances(simulation, CONTROL_PLANE).find(({ state }) => state === 'Pending:Wait');
       if (!instance || process.lane !== 'control-plane') return undefined;
       end();
-      DEEDS['continues the hook of'](simulation, instance);
+      MANUAL_CHANGES['continues the hook of'](simulation, instance);
       return undefined;
     });
   }
@@ -76,7 +76,7 @@ describe('a control plane whose launch hook is continued before Muster has seen 
   });
 
   it('is replaced, so that the cluster is restored', async () => {
-    const { simulation, ids } = await aDoomedCluster({ controlPlanes: 1 });
+    const { simulation, ids } = await aRecoveryCluster({ controlPlanes: 1 });
     continueNextLaunch(simulation);
     killAll(simulation, ids);
     await simulation.runFor(MINUTE);
@@ -117,7 +117,7 @@ describe('a worker', () => {
     const instanceId = firstInService(simulation, WORKERS);
     simulation.cloud.autoScaling.enterStandby(WORKERS, [instanceId], { shrink: false });
     await simulation.runFor(MINUTE);
-    await command(simulation, { ask: 'replace', instanceId });
+    await callOperator(simulation, { ask: 'replace', instanceId });
     await simulation.settle(5 * MINUTE);
 
     expect(stateOf(simulation, instanceId)).toBeUndefined();

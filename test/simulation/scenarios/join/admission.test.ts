@@ -50,7 +50,7 @@ describe('under a fail-closed webhook whose backend is down', () => {
     const simulation = await underDeadWebhook();
     simulation.scale(1);
     await simulation.until('it is exempt', () => names(simulation).length > 1);
-    const foreign = simulation.plantForeignNode(launched(simulation, WORKERS).id);
+    const foreign = simulation.addForeignNode(launched(simulation, WORKERS).id);
     simulation.cluster.store.nodes.put({ ...foreign, isReady: false });
     await simulation.settle();
     expect(names(simulation)).toEqual(['their-own']);
@@ -75,7 +75,7 @@ describe('under a fail-closed webhook whose backend is down', () => {
     await simulation.until('it is exempt', () => names(simulation).length > 1);
     const [before] = simulation.bucket.newestFirst();
     await simulation.until('there is a new snapshot', () => simulation.bucket.newestFirst()[0] !== before);
-    const takes = simulation.wire.meddle(({ name }) => (name === 'archive.take' ? 'refused' : undefined));
+    const takes = simulation.wire.intercept(({ name }) => (name === 'archive.take' ? 'refused' : undefined));
     await simulation.until('it is no longer exempt', () => names(simulation).length === 1);
 
     for (const { id } of simulation.hosts.of(CONTROL_PLANE)) simulation.kill(id);

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { NOBODY } from '../../kubernetes/signing-requests.ts';
-import { inService, journeys, outcome, stateOf } from '../../world/actual-state.ts';
-import type { Nature } from '../../world/hosts.ts';
+import { UNKNOWN_INSTANCE } from '../../kubernetes/signing-requests.ts';
+import { inService, lifecycleRecords, outcome, stateOf } from '../../world/actual-state.ts';
+import type { HostProfile } from '../../world/hosts.ts';
 import {
   aCluster,
   FAILING_ONCE_REGISTERED,
@@ -18,7 +18,7 @@ import {
   WORKERS,
 } from '../support/cluster.ts';
 
-async function aLaunchOf(nature: Nature, workers = 1) {
+async function aLaunchOf(nature: HostProfile, workers = 1) {
   const simulation = await aCluster();
   givenLaunch(simulation, WORKERS, 0, nature);
   simulation.scale(workers);
@@ -58,8 +58,8 @@ describe('a launching worker', () => {
 
   it('loses a Node that its wiped kubelet had registered, and never reported on', async () => {
     const { simulation, worker } = await aLaunchOf(FAILING_ONCE_REGISTERED);
-    simulation.hosts.witnesses.push(() => {
-      simulation.network.isApiDown ||= worker.deeds.length === 0;
+    simulation.hosts.listeners.push(() => {
+      simulation.network.isApiDown ||= worker.actions.length === 0;
     });
     await simulation.until('it is wiped', () => worker.machine.runs[2]?.result);
     const first = nodeOf(simulation, worker.id);
@@ -81,7 +81,7 @@ describe('a launching worker', () => {
 
   it('stops at a Node of its name that belongs to something else, which is never touched', async () => {
     const { simulation, worker } = await aLaunchOf({});
-    const foreign = simulation.plantForeignNode(worker.id);
+    const foreign = simulation.addForeignNode(worker.id);
     await simulation.settle();
     expect(outcome(simulation, 'join', worker.id)?.reason).toContain('already exists and belongs to metal://rack-7');
     expect(scriptsRun(worker)).toEqual([]);
@@ -89,10 +89,10 @@ describe('a launching worker', () => {
   });
 
   it("cannot use its token to get another node's certificate", async () => {
-    const { simulation, worker } = await aLaunchOf({ posesAs: NOBODY });
+    const { simulation, worker } = await aLaunchOf({ impersonates: UNKNOWN_INSTANCE });
     await simulation.settle();
     expect(outcome(simulation, 'join', worker.id)?.output).toContain('denied');
-    expect(worker.deeds).toEqual([]);
+    expect(worker.actions).toEqual([]);
   });
 
   it.each([true, false])('leaves nothing when it misses its deadline (terminate hook: %s)', async (hasHook) => {
@@ -117,7 +117,7 @@ describe('a launching worker', () => {
   it('is not abandoned because the functions cannot reach the API', async () => {
     const { simulation, worker } = await aLaunchOf(taking(MINUTE, 'ready'));
     await simulation.until('it registers', () => nodeOf(simulation, worker.id));
-    const end = simulation.wire.meddle(({ service }) => (service === 'kubernetes' ? 'refused' : undefined));
+    const end = simulation.wire.intercept(({ service }) => (service === 'kubernetes' ? 'refused' : undefined));
     await simulation.runFor(15 * MINUTE);
     end();
     await simulation.settle();
@@ -176,7 +176,7 @@ describe('a launching worker', () => {
 describe('200 workers with slow boots and throttled APIs', () => {
   it('all join, in few commands, each with a token minted as its join is sent', async () => {
     const simulation = await aCluster();
-    simulation.hosts.natureOf = ({ index }) => taking(MINUTE + (index % 8) * 30 * SECOND, 'boot');
+    simulation.hosts.profileOf = ({ index }) => taking(MINUTE + (index % 8) * 30 * SECOND, 'boot');
     simulation.cloud.faults.add({ kind: 'throttle', rate: 0.3 });
     const minted = recordCalls(simulation, 'kubernetes.writeSecret');
     simulation.scale(200);
@@ -199,14 +199,14 @@ describe('200 workers with slow boots and throttled APIs', () => {
 describe('a burst of workers', () => {
   it('is sent its joins over several passes, so that the first are approved meanwhile', async () => {
     const simulation = await aCluster();
-    const end = simulation.wire.meddle(({ name }) => (name === 'kubernetes.readSecret' ? 'refused' : undefined));
+    const end = simulation.wire.intercept(({ name }) => (name === 'kubernetes.readSecret' ? 'refused' : undefined));
     simulation.scale(120);
     await simulation.until(
       'all are prepared',
-      () => journeys(simulation).filter(({ attempt }) => attempt.recipient).length === 120,
+      () => lifecycleRecords(simulation).filter(({ attempt }) => attempt.recipient).length === 120,
     );
     const passes = [];
-    simulation.wire.meddle(({ name, process }) => {
+    simulation.wire.intercept(({ name, process }) => {
       if (process.lane === 'join' && name === 'autoscaling.DescribeAutoScalingGroups') passes.push(0);
       if (name === 'kubernetes.writeSecret') passes.push((passes.pop() ?? 0) + 1);
       return undefined;
@@ -228,7 +228,7 @@ describe('a worker that entered service with no hook', () => {
   it('is terminated, with the reason, when a foreign Node has its name', async () => {
     const simulation = await aCluster();
     const id = simulation.cloud.autoScaling.attachInstance(WORKERS);
-    simulation.plantForeignNode(id);
+    simulation.addForeignNode(id);
     await simulation.settle();
     expect(outcome(simulation, 'join', id)?.reason).toContain('already exists');
   });

@@ -2,13 +2,13 @@
 import { expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import * as operator from '../../operator.ts';
-import { journeys, recovery, stateOf } from '../../world/actual-state.ts';
+import { lifecycleRecords, recovery, stateOf } from '../../world/actual-state.ts';
 import { launched, nodeOf, scriptsRun, WORKERS } from '../support/cluster.ts';
-import { aDoomedCluster, backedUp } from '../support/recovery.ts';
+import { aRecoveryCluster, writeAndBackUp } from '../support/recovery.ts';
 import { podsOn, untilGone } from '../support/replacement.ts';
 
 async function withLateWorker() {
-  const { simulation } = await aDoomedCluster({ controlPlanes: 1, workers: 0 });
+  const { simulation } = await aRecoveryCluster({ controlPlanes: 1, workers: 0 });
   const [before] = simulation.bucket.newestFirst();
   simulation.scale(1);
   await simulation.settle();
@@ -24,7 +24,8 @@ async function restoreTo(simulation, id) {
 const untilJoins = (simulation, worker, count) =>
   simulation.until(
     `it has joined ${count} times`,
-    () => scriptsRun(worker).length === 2 * count && !journeys(simulation).some(({ role }) => role === 'worker'),
+    () =>
+      scriptsRun(worker).length === 2 * count && !lifecycleRecords(simulation).some(({ role }) => role === 'worker'),
     10 * MINUTE,
   );
 
@@ -47,12 +48,12 @@ it('a worker that is stopped on Standby is left alone', async () => {
   simulation.cloud.ec2.stop(worker.id);
   await restoreTo(simulation, before);
   await simulation.runFor(3 * MINUTE);
-  expect([stateOf(simulation, worker.id), journeys(simulation)]).toEqual(['Standby', []]);
+  expect([stateOf(simulation, worker.id), lifecycleRecords(simulation)]).toEqual(['Standby', []]);
 });
 
 it('a worker joins again whose kubelet has registered a new Node by itself', async () => {
   const { simulation, before, worker } = await withLateWorker();
-  const wakeJoin = simulation.wire.meddle(({ process }) => (process.lane === 'join' ? 'refused' : undefined));
+  const wakeJoin = simulation.wire.intercept(({ process }) => (process.lane === 'join' ? 'refused' : undefined));
   await restoreTo(simulation, before);
   simulation.cloud.ec2.reboot(worker.id);
   await simulation.until('it has registered', () => nodeOf(simulation, worker.id));
@@ -62,9 +63,9 @@ it('a worker joins again whose kubelet has registered a new Node by itself', asy
 });
 
 it('a worker joins again whose Node is from before its kubelet registered another', async () => {
-  const { simulation } = await aDoomedCluster({ controlPlanes: 1, settings: { timers: { backupInterval: '2m' } } });
+  const { simulation } = await aRecoveryCluster({ controlPlanes: 1, settings: { timers: { backupInterval: '2m' } } });
   const worker = launched(simulation, WORKERS);
-  const { snapshot } = await backedUp(simulation, 'with its first Node');
+  const { snapshot } = await writeAndBackUp(simulation, 'with its first Node');
   simulation.cluster.store.nodes.remove(nodeOf(simulation, worker.id));
   simulation.cloud.ec2.reboot(worker.id);
   await simulation.until('it has registered', () => nodeOf(simulation, worker.id));
@@ -79,11 +80,11 @@ it('a worker that joins again while it is being replaced is drained of the pods 
   const { simulation, before, worker } = await withLateWorker();
   simulation.cloud.faults.add({ kind: 'no-hook-after-standby' });
   const isTermination = ({ name, process }) => process.lane === 'reconcile' && name.includes('TerminateInstance');
-  const allowTermination = simulation.wire.meddle((call) => (isTermination(call) ? 'refused' : undefined));
-  const isEmptied = () => journeys(simulation).some(({ role, isEmptied }) => role === 'worker' && isEmptied);
+  const allowTermination = simulation.wire.intercept((call) => (isTermination(call) ? 'refused' : undefined));
+  const isEmptied = () => lifecycleRecords(simulation).some(({ role, isEmptied }) => role === 'worker' && isEmptied);
   operator.replace(simulation, worker.id);
   await simulation.until('it is empty', isEmptied);
-  const wakeJoin = simulation.wire.meddle(({ process }) => (process.lane === 'join' ? 'refused' : undefined));
+  const wakeJoin = simulation.wire.intercept(({ process }) => (process.lane === 'join' ? 'refused' : undefined));
   await restoreTo(simulation, before);
   await simulation.runFor(4 * MINUTE);
   expect(isEmptied()).toBe(true);

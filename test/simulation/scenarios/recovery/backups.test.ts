@@ -1,19 +1,20 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { inits, ONLY } from '../../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, inits } from '../../../../shared/store/table/cluster.ts';
 import { pauseId, pauses } from '../../../../shared/store/table/pauses.ts';
 import { restoreRequests, snapshotRequests } from '../../../../shared/store/table/requests.ts';
 import { waits } from '../../world/actual-state.ts';
-import { aCluster, nextCall, reasonsOf, recordCalls } from '../support/cluster.ts';
+import { aCluster, failNextCall, reasonsOf, recordCalls } from '../support/cluster.ts';
 
 const stateOf = (simulation) => simulation.storage.records('backup')[0] ?? {};
 const write = (simulation, ...writes) => simulation.storage.table.write(writes);
 const pause = (simulation, group) => write(simulation, pauses.put(pauseId(group), { group, reason: 'audit', at: 0 }));
-const refusing = (simulation, name) => simulation.wire.meddle((call) => (call.name === name ? 'refused' : undefined));
+const refusing = (simulation, name) =>
+  simulation.wire.intercept((call) => (call.name === name ? 'refused' : undefined));
 
 async function aBackedUpCluster(shape) {
   const simulation = await aCluster(shape);
-  await simulation.until('the first snapshot is taken', () => stateOf(simulation).isThinned);
+  await simulation.until('the first snapshot is taken', () => stateOf(simulation).isPruned);
   return simulation;
 }
 
@@ -25,7 +26,7 @@ async function request(simulation) {
 }
 
 function untilMet(simulation, at, limit) {
-  const isMet = ({ newest, isThinned }) => newest.takenAt >= at && isThinned;
+  const isMet = ({ newest, isPruned }) => newest.takenAt >= at && isPruned;
   return simulation.until('the request is met', () => isMet(stateOf(simulation)), limit);
 }
 
@@ -55,7 +56,7 @@ describe('a snapshot', () => {
     await pause(simulation);
     const taken = recordCalls(simulation, 'archive.take');
     const calls = [];
-    simulation.wire.meddle(({ process, name }) => void (process.lane === 'backup' && calls.push(name)));
+    simulation.wire.intercept(({ process, name }) => void (process.lane === 'backup' && calls.push(name)));
     await simulation.until('three more are stored', () => taken.length === 3, 10 * MINUTE);
 
     expect(taken.slice(1).map(({ at }, index) => Math.round((at - taken[index].at) / MINUTE))).toEqual([3, 3]);
@@ -83,7 +84,7 @@ describe('a snapshot', () => {
     addAncient(simulation);
     const stock = simulation.bucket.stored.size;
     const tries = [];
-    const mend = simulation.wire.meddle(({ name, args: [address] }) => {
+    const mend = simulation.wire.intercept(({ name, args: [address] }) => {
       if (name !== 'archive.take') return undefined;
       tries.push({ address, at: simulation.clock.now() });
       return 'refused';
@@ -120,7 +121,7 @@ describe('a snapshot', () => {
     async (call) => {
       const simulation = await aBackedUpCluster();
       addAncient(simulation);
-      nextCall(simulation, call, 'killed-after');
+      failNextCall(simulation, call, 'killed-after');
       await untilMet(simulation, await request(simulation), 3 * MINUTE);
 
       expect(simulation.bucket.stored.size).toBe(5);
@@ -134,7 +135,7 @@ describe('a restore', () => {
     addAncient(simulation);
     const snapshotId = simulation.bucket.newestFirst().at(-1).snapshot.id;
     await pause(simulation);
-    await write(simulation, restoreRequests.put(ONLY, { snapshotId, at: simulation.clock.now() }));
+    await write(simulation, restoreRequests.put(CLUSTER_ID, { snapshotId, at: simulation.clock.now() }));
     await untilMet(simulation, await request(simulation), 5 * SECOND);
 
     expect(simulation.bucket.stored.has(snapshotId)).toBe(true);
@@ -146,7 +147,7 @@ describe('a restore', () => {
     // Only these two lanes see the recovery, so that the test decides how long it lasts.
     function clients(real, { process }) {
       if (!['backup', 'addons'].includes(process.lane)) return real;
-      const { partition } = inits.remove(ONLY).remove;
+      const { partition } = inits.remove(CLUSTER_ID).remove;
       const get = (key) =>
         real.table.get(key).then((item) => (item?.partition === partition ? withRecovery(item) : item));
       return { ...real, table: { ...real.table, get } };

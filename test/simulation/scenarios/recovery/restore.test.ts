@@ -1,24 +1,37 @@
 import { describe, expect, it } from 'vitest';
-import { expendable } from '../../../../functions/backup/retention.ts';
+import { snapshotsToPrune } from '../../../../functions/backup/retention.ts';
 import { DAY, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import * as operator from '../../operator.ts';
-import { journeys, recovery, stateOf, waits } from '../../world/actual-state.ts';
+import { lifecycleRecords, recovery, stateOf, waits } from '../../world/actual-state.ts';
 import { CONTROL_PLANE, givenLaunch, launched, scriptsRun, taking, tokens, WORKERS } from '../support/cluster.ts';
-import { aDoomedCluster, backedUp, justBefore, killAll, restoreAndUndo, write, written } from '../support/recovery.ts';
+import {
+  aRecoveryCluster,
+  beforeWriteTo,
+  killAll,
+  notesIn,
+  restoreAndUndo,
+  writeAndBackUp,
+  writeNote,
+} from '../support/recovery.ts';
 import { aBusyCluster, podsOn, untilGone } from '../support/replacement.ts';
 
 async function withTwoSnapshots() {
   const settings = { timers: { backupInterval: '2m' } };
-  const { simulation, ids } = await aDoomedCluster({ controlPlanes: 1, workers: 0, settings });
-  return { simulation, ids, older: await backedUp(simulation, 'older'), newer: await backedUp(simulation, 'newer') };
+  const { simulation, ids } = await aRecoveryCluster({ controlPlanes: 1, workers: 0, settings });
+  return {
+    simulation,
+    ids,
+    older: await writeAndBackUp(simulation, 'older'),
+    newer: await writeAndBackUp(simulation, 'newer'),
+  };
 }
 
 it('a restore that is corrected as it begins gives the snapshot that was asked for last', async () => {
   const { simulation, older, newer } = await withTwoSnapshots();
   operator.restore(simulation, older.snapshot.id);
-  justBefore(simulation, 'init', () => operator.restore(simulation, newer.snapshot.id));
+  beforeWriteTo(simulation, 'init', () => operator.restore(simulation, newer.snapshot.id));
   await simulation.settle();
-  expect([written(simulation), recovery(simulation).epoch]).toEqual([['older', 'newer'], 1]);
+  expect([notesIn(simulation), recovery(simulation).epoch]).toEqual([['older', 'newer'], 1]);
 });
 
 describe('a named snapshot', () => {
@@ -27,12 +40,12 @@ describe('a named snapshot', () => {
     newer.isCorrupt = true;
     killAll(simulation, ids);
     await simulation.settle();
-    expect(written(simulation)).toEqual(['older']);
+    expect(notesIn(simulation)).toEqual(['older']);
 
     newer.isCorrupt = false;
     operator.restore(simulation, newer.snapshot.id);
     await simulation.settle();
-    expect([written(simulation), recovery(simulation).refused]).toEqual([['older', 'newer'], []]);
+    expect([notesIn(simulation), recovery(simulation).refused]).toEqual([['older', 'newer'], []]);
   });
 
   it('that proves corrupt gives way to no other, and the wait says how to get back what was stopped', async () => {
@@ -46,7 +59,7 @@ describe('a named snapshot', () => {
 
     operator.restore(simulation);
     await simulation.settle();
-    expect(written(simulation)).toEqual(['older', 'newer']);
+    expect(notesIn(simulation)).toEqual(['older', 'newer']);
   });
 });
 
@@ -54,7 +67,7 @@ it('every restore can still be undone a day later, however many followed it', as
   const { simulation, older, newer } = await withTwoSnapshots();
   const replaced = [];
   for (const { snapshot } of [older, newer]) {
-    write(simulation, 'in no snapshot yet');
+    writeNote(simulation, 'in no snapshot yet');
     operator.restore(simulation, snapshot.id);
     await simulation.until('it has begun', () => recovery(simulation)?.epoch === replaced.length + 1);
     await simulation.until('it is restored', () => recovery(simulation).restored);
@@ -64,19 +77,19 @@ it('every restore can still be undone a day later, however many followed it', as
   await simulation.runFor(10 * MINUTE);
 
   const snapshots = await simulation.bucket.snapshots.list();
-  const pruned = expendable(snapshots, simulation.clock.now() + DAY, recovery(simulation));
+  const pruned = snapshotsToPrune(snapshots, simulation.clock.now() + DAY, recovery(simulation));
   expect(pruned).not.toEqual([]);
   expect(pruned.filter((each) => replaced.includes(each))).toEqual([]);
 });
 
 describe('after a restore', () => {
   it('that is undone, a worker joins again whose Node is from before it was last wiped', async () => {
-    const { simulation } = await aDoomedCluster({
+    const { simulation } = await aRecoveryCluster({
       controlPlanes: 1,
       workers: 1,
       settings: { timers: { backupInterval: '2m' } },
     });
-    await backedUp(simulation, 'with the first worker');
+    await writeAndBackUp(simulation, 'with the first worker');
     await restoreAndUndo(simulation);
     await simulation.settle();
     expect(simulation.hosts.of(WORKERS).map((host) => scriptsRun(host).length / 2)).toEqual([1, 3]);
@@ -85,10 +98,10 @@ describe('after a restore', () => {
   it.each([1, 0])(
     'a worker in mid-join starts again, and is not blamed, with a desired capacity of %i',
     async (size) => {
-      const { simulation, ids } = await aDoomedCluster({ controlPlanes: 1, workers: 0 });
+      const { simulation, ids } = await aRecoveryCluster({ controlPlanes: 1, workers: 0 });
       givenLaunch(simulation, WORKERS, 0, taking(MINUTE, 'ready'));
       simulation.scale(1);
-      await simulation.until('it has registered', () => simulation.hosts.of(WORKERS)[0]?.deeds.includes('register'));
+      await simulation.until('it has registered', () => simulation.hosts.of(WORKERS)[0]?.actions.includes('register'));
       await simulation.runFor(10 * SECOND);
       simulation.scale(size);
       killAll(simulation, ids);
@@ -99,9 +112,9 @@ describe('after a restore', () => {
   );
 
   it('a token that came back with the snapshot is deleted, and its worker joins with a new one', async () => {
-    const { simulation, ids } = await aDoomedCluster({ workers: 0 });
+    const { simulation, ids } = await aRecoveryCluster({ workers: 0 });
     givenLaunch(simulation, WORKERS, 0, {
-      temperament: (stage, attempt) => (stage === 'preflight' && attempt === 1 ? 3 * MINUTE : undefined),
+      profile: (stage, attempt) => (stage === 'preflight' && attempt === 1 ? 3 * MINUTE : undefined),
     });
     simulation.scale(1);
     await simulation.until('kubeadm runs on it', () => simulation.hosts.of(WORKERS)[0]?.machine.runs[1]);
@@ -119,15 +132,15 @@ describe('after a restore', () => {
     const { simulation, ids } = await aBusyCluster({ workers: 1, timers: { backupInterval: '2m' } });
     simulation.mayLoseQuorum = true;
     simulation.cloud.faults.add({ kind: 'no-hook-after-standby' });
-    const { snapshot } = await backedUp(simulation, 'with its pods');
+    const { snapshot } = await writeAndBackUp(simulation, 'with its pods');
     const isTermination = ({ name, process }) => process.lane === 'reconcile' && name.includes('TerminateInstance');
-    const allowTermination = simulation.wire.meddle((call) => (isTermination(call) ? 'refused' : undefined));
+    const allowTermination = simulation.wire.intercept((call) => (isTermination(call) ? 'refused' : undefined));
     operator.replace(simulation, ids[0]);
-    await simulation.until('it is empty', () => journeys(simulation).some(({ isEmptied }) => isEmptied));
+    await simulation.until('it is empty', () => lifecycleRecords(simulation).some(({ isEmptied }) => isEmptied));
     operator.restore(simulation, snapshot.id);
     await simulation.until('the restore has begun', () => recovery(simulation));
     allowTermination();
-    const wakeLeave = simulation.wire.meddle(({ process }) => (process.lane === 'leave' ? 'refused' : undefined));
+    const wakeLeave = simulation.wire.intercept(({ process }) => (process.lane === 'leave' ? 'refused' : undefined));
     await simulation.until('it is restored', () => recovery(simulation).restored);
     await simulation.runFor(3 * MINUTE);
     expect([stateOf(simulation, ids[0]), podsOn(simulation, ids[0]) > 0]).toEqual(['Standby', true]);

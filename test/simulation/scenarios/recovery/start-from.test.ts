@@ -1,8 +1,8 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { createSpec } from '../../../../functions/admin/spec/publish.ts';
-import { noteOn } from '../../../../functions/admin/spec/start-from.ts';
+import { clusterInfoOf } from '../../../../functions/admin/spec/start-from.ts';
 import { MINUTE } from '../../../../shared/core/clock.ts';
-import { ONLY } from '../../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID } from '../../../../shared/store/table/cluster.ts';
 import { specs } from '../../../../shared/store/table/spec.ts';
 import { inService } from '../../world/actual-state.ts';
 import { AUTHORITIES } from '../../world/aws/secrets.ts';
@@ -28,7 +28,7 @@ async function successor({ startFrom = KEPT, settings, kept } = {}) {
   // The checks must know the snapshot's Nodes for Muster's own.
   for (const [id, host] of old.hosts.all) simulation.hosts.all.set(id, host);
   authorities.versions.length = 0;
-  await storage.table.write([specs.remove(ONLY)]);
+  await storage.table.write([specs.remove(CLUSTER_ID)]);
   const publisher = {
     clock: steppingClock(simulation),
     table: storage.table,
@@ -36,11 +36,11 @@ async function successor({ startFrom = KEPT, settings, kept } = {}) {
     loadBalancers: async () => [],
     archive: {
       copyFrom: async (_bucket, { id }) => bucket.stored.set(id, { ...old.bucket.stored.get(id) }),
-      writeClusterNote: async () => {},
+      writeClusterInfo: async () => {},
     },
     kept: () => ({
       authorities: old.authorities.secret,
-      archive: { snapshots: keptSnapshots, readClusterNote: async () => noteOn(old.spec, AUTHORITIES) },
+      archive: { snapshots: keptSnapshots, readClusterInfo: async () => clusterInfoOf(old.spec, AUTHORITIES) },
       machines: async () => [],
       ...kept,
     }),
@@ -95,7 +95,7 @@ describe('a new stack that starts from what was kept', () => {
 
   const otherCluster = { ...AUTHORITIES, kubernetes: { certificate: 'another' } };
   const archiveWith = (note, snapshots = keptSnapshots) => ({
-    kept: { archive: { snapshots, readClusterNote: async () => note() } },
+    kept: { archive: { snapshots, readClusterInfo: async () => note() } },
   });
 
   it.each([
@@ -107,11 +107,11 @@ describe('a new stack that starts from what was kept', () => {
     ['holds no snapshot 20200101T000000.000Z', { startFrom: { ...KEPT, snapshot: '20200101T000000.000Z' } }],
     ['there is no secret', { kept: { authorities: { read: async () => undefined } } }],
     ['there is no bucket old-bucket', archiveWith(() => undefined)],
-    ['are of different clusters', archiveWith(() => noteOn(old.spec, otherCluster))],
+    ['are of different clusters', archiveWith(() => clusterInfoOf(old.spec, otherCluster))],
     [
       'holds no snapshot at all',
       archiveWith(
-        () => noteOn(old.spec, AUTHORITIES),
+        () => clusterInfoOf(old.spec, AUTHORITIES),
         async () => [],
       ),
     ],

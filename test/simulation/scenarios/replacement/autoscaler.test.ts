@@ -10,7 +10,7 @@ import { aBusyCluster, DB, launches, podsOn, untilGone } from '../support/replac
 /** Its pods take long enough to stop for the autoscaler to look at a node that is being drained. */
 async function anAutoscaledCluster() {
   const simulation = anAccount({ settings: { nodeGroups: { [WORKERS]: { minSize: 0, maxSize: 9 } } } });
-  simulation.hosts.natureOf = () => taking(25 * SECOND, 'stop-pod');
+  simulation.hosts.profileOf = () => taking(25 * SECOND, 'stop-pod');
   await simulation.create(3).settle();
   simulation.cluster.controllers.deploy({ name: 'web', replicas: 6 });
   await simulation.runFor(5 * SECOND);
@@ -38,7 +38,7 @@ describe('a group that cluster-autoscaler manages', () => {
 
   it('loses no healthy node while every join fails', async () => {
     const { simulation, ids, autoscaler } = await anAutoscaledCluster();
-    simulation.hosts.natureOf = () => failing('prepare');
+    simulation.hosts.profileOf = () => failing('prepare');
     replace(simulation, ids[0]);
     autoscaler.load = 4;
     await simulation.runFor(5 * MINUTE);

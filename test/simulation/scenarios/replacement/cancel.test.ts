@@ -15,8 +15,8 @@ import {
   scriptsRun,
   WORKERS,
 } from '../support/cluster.ts';
-import { justBefore } from '../support/recovery.ts';
-import { aBusyCluster, told, untilGone } from '../support/replacement.ts';
+import { beforeWriteTo } from '../support/recovery.ts';
+import { aBusyCluster, untilGone, waitsText } from '../support/replacement.ts';
 
 const requestOf = ({ storage }, role) => storage.records(`replace#${role}`)[0];
 
@@ -47,7 +47,7 @@ describe("a worker's replacement that is cancelled", () => {
     ['it is to be replaced in place', { maxSurge: 0, maxUnavailable: 1 }],
   ])('at the last moment, when %s, drains nothing and keeps the size', async (_, group) => {
     const { simulation, expectItStays } = await aReplacement(group);
-    justBefore(simulation, 'replace#worker', () => cancel(simulation, 'worker'));
+    beforeWriteTo(simulation, 'replace#worker', () => cancel(simulation, 'worker'));
     await expectItStays();
   });
 
@@ -57,7 +57,7 @@ describe("a worker's replacement that is cancelled", () => {
     await simulation.until('it is on Standby', () => stateOf(simulation, id) === 'Standby');
     cancel(simulation, 'worker');
     await simulation.runFor(MINUTE);
-    expect(told(simulation)).toContain('was cancelled; it serves on');
+    expect(waitsText(simulation)).toContain('was cancelled; it serves on');
     simulation.cloud.faults.clear();
     await expectItStays();
   });
@@ -71,7 +71,7 @@ describe("a worker's replacement that is cancelled", () => {
     cancel(simulation, 'worker');
     operator.resume(simulation);
     await simulation.runFor(MINUTE);
-    expect(told(simulation)).toContain(`${id} replacement-held`);
+    expect(waitsText(simulation)).toContain(`${id} replacement-held`);
     release();
     await expectItStays();
   });
@@ -96,7 +96,7 @@ describe('the control plane keeps its members', () => {
     const simulation = await aCluster();
     const members = memberNames(simulation);
     operator.restore(simulation);
-    justBefore(simulation, 'init', () => operator.cancelRestore(simulation));
+    beforeWriteTo(simulation, 'init', () => operator.cancelRestore(simulation));
     await expectNoJoin(simulation, members);
     expect(recovery(simulation)).toBeUndefined();
   });
@@ -105,7 +105,7 @@ describe('the control plane keeps its members', () => {
     const simulation = await aCluster();
     const members = memberNames(simulation);
     operator.replace(simulation, members[0]);
-    justBefore(simulation, 'replace#control-plane', () => cancel(simulation, CONTROL_PLANE));
+    beforeWriteTo(simulation, 'replace#control-plane', () => cancel(simulation, CONTROL_PLANE));
     await expectNoJoin(simulation, members);
   });
 

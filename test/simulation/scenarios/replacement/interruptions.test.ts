@@ -5,9 +5,9 @@ import { noticeId, notices } from '../../../../shared/store/table/replacements.t
 import { pause, replace, resume } from '../../operator.ts';
 import { annotate } from '../../user-edits.ts';
 import { stateOf } from '../../world/actual-state.ts';
-import { CONTROL_PLANE, firstInService, nextCall, nodeOf, recordCalls, WORKERS } from '../support/cluster.ts';
-import { justBefore } from '../support/recovery.ts';
-import { aBusyCluster, DB, podsOn, states, told, untilGone } from '../support/replacement.ts';
+import { CONTROL_PLANE, failNextCall, firstInService, nodeOf, recordCalls, WORKERS } from '../support/cluster.ts';
+import { beforeWriteTo } from '../support/recovery.ts';
+import { aBusyCluster, DB, podsOn, states, untilGone, waitsText } from '../support/replacement.ts';
 
 describe('a Spot warning', () => {
   it('starts the successor and the drain at once, beyond maxSurge, held or paused', async () => {
@@ -51,7 +51,7 @@ describe('a Spot warning', () => {
   it('holds up a replacement in place that is first seen in the same pass', async () => {
     const { simulation, ids } = await aBusyCluster({ workers: 3, group: { maxSurge: 0, maxUnavailable: 1 } });
     simulation.cloud.faults.add({ kind: 'slow-agent', delay: 3 * MINUTE });
-    const endOutage = simulation.wire.meddle(({ service }) => (service === 'autoscaling' ? 'refused' : undefined));
+    const endOutage = simulation.wire.intercept(({ service }) => (service === 'autoscaling' ? 'refused' : undefined));
     replace(simulation, ids[0]);
     simulation.cloud.ec2.interrupt(ids[1]);
     await simulation.runFor(10 * SECOND);
@@ -77,7 +77,7 @@ describe('a Spot warning', () => {
     await simulation.until('the lane is idle', () => simulation.functions.running().length === 0);
     const { now } = simulation.clock;
     await simulation.storage.leases.acquire({ lane: 'reconcile', holder: 'dead' }, now(), now() + 10 * SECOND);
-    nextCall(simulation, 'table.write', 'refused');
+    failNextCall(simulation, 'table.write', 'refused');
     simulation.cloud.ec2.interrupt(ids[0]);
     await simulation.runFor(5 * SECOND);
     expect(simulation.storage.records('notice')).toMatchObject([{ instanceId: ids[0], kind: 'spot-warning' }]);
@@ -122,7 +122,7 @@ describe('a scheduled event', () => {
     const retiresAt = simulation.clock.now() + 15 * MINUTE;
     simulation.cloud.ec2.scheduleRetirement(ids[0], retiresAt);
     await simulation.runFor(2 * MINUTE);
-    expect(told(simulation)).toMatch(/replacement-held: AWS has scheduled AWS_EC2_INSTANCE_RETIREMENT_SCHEDULED/);
+    expect(waitsText(simulation)).toMatch(/replacement-held: AWS has scheduled AWS_EC2_INSTANCE_RETIREMENT_SCHEDULED/);
     await untilGone(simulation, ids[0]);
     expect(simulation.clock.now()).toBeLessThan(retiresAt);
   });
@@ -131,7 +131,7 @@ describe('a scheduled event', () => {
     const { simulation, ids } = await aBusyCluster({ workers: 1 });
     annotate(simulation, ids[0], HOLD_ANNOTATION);
     simulation.cloud.ec2.scheduleRetirement(ids[0], simulation.clock.now() + DAY);
-    await simulation.until('it is held', () => told(simulation).includes('replacement-held'));
+    await simulation.until('it is held', () => waitsText(simulation).includes('replacement-held'));
     const detail = {
       service: 'EC2',
       eventTypeCategory: 'scheduledChange',
@@ -149,7 +149,7 @@ describe('a scheduled event', () => {
     const store = (value) => void simulation.storage.table.write([notices.put(noticeId(notice), value)]);
     annotate(simulation, ids[0], HOLD_ANNOTATION);
     store({ ...notice, isClosed: true });
-    justBefore(simulation, 'notice', () => store(notice));
+    beforeWriteTo(simulation, 'notice', () => store(notice));
     await simulation.runFor(2 * MINUTE);
     expect(simulation.storage.records('notice')).toEqual([notice]);
   });
@@ -176,7 +176,7 @@ describe("another cluster's notice", () => {
   it('costs four calls and no pass, and leaves nothing', async () => {
     const { simulation, theirs } = await aNeighbour();
     const calls = [];
-    simulation.wire.meddle(({ name }) => void calls.push(name));
+    simulation.wire.intercept(({ name }) => void calls.push(name));
     simulation.cloud.ec2.interrupt(theirs);
     await simulation.runFor(2 * SECOND);
     expect(calls).toEqual(['table.write', 'table.get', 'ec2.DescribeInstances', 'table.write']);
@@ -186,7 +186,7 @@ describe("another cluster's notice", () => {
   it('of a termination costs two calls in each of two lanes', async () => {
     const { simulation, theirs } = await aNeighbour();
     const calls = [];
-    simulation.wire.meddle(({ name }) => void calls.push(name));
+    simulation.wire.intercept(({ name }) => void calls.push(name));
     simulation.kill(theirs);
     await simulation.runFor(15 * SECOND);
     expect(calls.sort()).toEqual(['ec2.DescribeInstances', 'ec2.DescribeInstances', 'table.get', 'table.get']);

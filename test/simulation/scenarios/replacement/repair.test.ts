@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { inits, ONLY } from '../../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, inits } from '../../../../shared/store/table/cluster.ts';
 import { pause, replace, resume } from '../../operator.ts';
 import { stateOf } from '../../world/actual-state.ts';
 import { nodeOf, recordCalls } from '../support/cluster.ts';
-import { aBusyCluster, DB, launches, setReady, states, told, untilGone } from '../support/replacement.ts';
+import { aBusyCluster, DB, launches, setReady, states, untilGone, waitsText } from '../support/replacement.ts';
 
 const stopKubelet = (simulation, id) => simulation.hosts.all.get(id).machine.stopKubelet();
 
@@ -40,11 +40,13 @@ describe('repair', () => {
 
   it('replaces a worker that is in service without a Node, and that no join takes up', async () => {
     const { simulation, ids } = await aBusyCluster({ timers: { unhealthyAfter: '1m' } });
-    const revive = simulation.wire.meddle(({ process }) => (process.lane === 'join' ? 'killed-before' : undefined));
+    const restartMachine = simulation.wire.intercept(({ process }) =>
+      process.lane === 'join' ? 'killed-before' : undefined,
+    );
     stopKubelet(simulation, ids[0]);
     simulation.cluster.store.nodes.remove(nodeOf(simulation, ids[0]));
     await simulation.until('it is aside', () => stateOf(simulation, ids[0]) === 'Standby', 3 * MINUTE);
-    revive();
+    restartMachine();
     await untilGone(simulation, ids[0]);
   });
 
@@ -52,7 +54,7 @@ describe('repair', () => {
     const { simulation, ids } = await aBusyCluster();
     setReady(simulation, [ids[0]], false);
     await simulation.runFor(4.5 * MINUTE);
-    expect(told(simulation)).toContain(`${ids[0]} node-not-ready`);
+    expect(waitsText(simulation)).toContain(`${ids[0]} node-not-ready`);
     setReady(simulation, [ids[0]], true);
     await simulation.settle();
     expect(launches(simulation)).toBe(2);
@@ -78,7 +80,7 @@ describe('repair stops, and says so,', () => {
       const { simulation, ids } = await aBusyCluster({ workers, timers });
       setReady(simulation, ids.slice(0, sick), false);
       await simulation.runFor(10 * MINUTE);
-      expect(told(simulation)).toContain(says);
+      expect(waitsText(simulation)).toContain(says);
 
       setReady(simulation, ids.slice(1), true);
       await simulation.runFor(110 * SECOND);
@@ -102,7 +104,7 @@ describe('repair stops, and says so,', () => {
     await simulation.until('it is aside', () => stateOf(simulation, ids[0]) === 'Standby');
     stopKubelet(simulation, ids[1]);
     await simulation.runFor(5 * MINUTE);
-    expect(told(simulation)).toContain('general repair-suspended: 2 of its 3');
+    expect(waitsText(simulation)).toContain('general repair-suspended: 2 of its 3');
     expect(simulation.storage.records('replacement')).toHaveLength(1);
 
     simulation.cloud.faults.clear('no-capacity');
@@ -124,7 +126,7 @@ describe('repair stops, and says so,', () => {
     const [init] = simulation.storage.records('init');
     const restored = { at: simulation.clock.now(), snapshotId: 'any' };
     const recovery = { epoch: 1, startedAt: restored.at, cause: 'a test', former: [], refused: [], restored };
-    await simulation.storage.table.write([inits.put(ONLY, { ...init, recovery })]);
+    await simulation.storage.table.write([inits.put(CLUSTER_ID, { ...init, recovery })]);
     await simulation.until('it is aside', () => stateOf(simulation, ids[0]) !== 'InService');
     expect(simulation.clock.now() - restored.at).toBeGreaterThanOrEqual(2 * MINUTE);
   });
@@ -137,9 +139,11 @@ describe('repair stops, and says so,', () => {
     'while the cluster is being restored': ({ storage, wire, clock }) => {
       const [init] = storage.records('init');
       const recovery = { epoch: 1, startedAt: clock.now(), cause: 'a test', former: [], refused: [] };
-      const revive = wire.meddle(({ process }) => (process.lane === 'control-plane' ? 'killed-before' : undefined));
-      storage.table.write([inits.put(ONLY, { ...init, recovery })]);
-      return () => storage.table.write([inits.put(ONLY, init)]).then(revive);
+      const restartMachine = wire.intercept(({ process }) =>
+        process.lane === 'control-plane' ? 'killed-before' : undefined,
+      );
+      storage.table.write([inits.put(CLUSTER_ID, { ...init, recovery })]);
+      return () => storage.table.write([inits.put(CLUSTER_ID, init)]).then(restartMachine);
     },
     'under a pause': (simulation) => {
       pause(simulation);
@@ -154,7 +158,7 @@ describe('repair stops, and says so,', () => {
     await simulation.until('it is suspected', () => simulation.storage.records('suspicion').length > 0);
     const end = OBSTACLES[obstacle](simulation);
     await simulation.runFor(6 * MINUTE);
-    expect(told(simulation)).toMatch(/repair-suspended|paused/);
+    expect(waitsText(simulation)).toMatch(/repair-suspended|paused/);
 
     end();
     await simulation.runFor(2 * MINUTE - SECOND);

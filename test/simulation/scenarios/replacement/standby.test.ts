@@ -5,8 +5,8 @@ import { BROKEN } from '../../chaos/operations/rollouts.ts';
 import { deployWorkers } from '../../deploys.ts';
 import { pause, replace, roll } from '../../operator.ts';
 import { inService, stateOf } from '../../world/actual-state.ts';
-import { nextCall, recordCalls, WORKERS } from '../support/cluster.ts';
-import { aBusyCluster, launches, podsOn, states, told, untilGone, WEB } from '../support/replacement.ts';
+import { failNextCall, recordCalls, WORKERS } from '../support/cluster.ts';
+import { aBusyCluster, launches, podsOn, states, untilGone, WEB, waitsText } from '../support/replacement.ts';
 
 function sizes(simulation) {
   const { desired, maxSize } = simulation.cloud.autoScaling.group(WORKERS);
@@ -39,7 +39,7 @@ describe('where an instance on Standby counts towards the maximum', () => {
   it('a canary that fails leaves a full group as it was', async () => {
     const { simulation, ids } = await aFullGroup();
     deployWorkers(simulation, BROKEN);
-    await simulation.until('the rollout halts', () => told(simulation).includes('rollout-halted'));
+    await simulation.until('the rollout halts', () => waitsText(simulation).includes('rollout-halted'));
     await simulation.runFor(4 * MINUTE);
 
     expect([inService(simulation, WORKERS), sizes(simulation)]).toEqual([ids, { desired: 2, maxSize: 2 }]);
@@ -47,7 +47,7 @@ describe('where an instance on Standby counts towards the maximum', () => {
 
   it.each(['killed-before', 'killed-after'] as const)('the maximum comes back when the call is %s', async (fate) => {
     const { simulation, ids } = await aRaisedMaximum();
-    nextCall(simulation, 'autoscaling.UpdateAutoScalingGroup', fate);
+    failNextCall(simulation, 'autoscaling.UpdateAutoScalingGroup', fate);
     simulation.cloud.faults.clear('no-capacity');
     await untilGone(simulation, ids[0]);
 

@@ -1,15 +1,15 @@
 import { describe, expect, it } from 'vitest';
-import { deregisterGroup, refuseAttached } from '../../../../functions/admin/target-groups.ts';
-import { cutoffAt } from '../../../../shared/clients/timeout.ts';
+import { deregisterGroup, rejectIfAttached } from '../../../../functions/admin/target-groups.ts';
+import { timeoutsOn } from '../../../../shared/clients/timeout.ts';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { pause, replace, resume, roll } from '../../operator.ts';
 import { deployGroup } from '../../user-edits.ts';
 import { inService, stateOf } from '../../world/actual-state.ts';
-import { noteActionsOf } from '../../world/aws/iam-actions.ts';
+import { recordIamActions } from '../../world/aws/iam-actions.ts';
 import { awsFor } from '../../world/aws/sdk.ts';
-import { balanceOver, joinTargetGroup } from '../../world/aws/service-load-balancer.ts';
+import { addLoadBalancer, joinTargetGroup } from '../../world/aws/service-load-balancer.ts';
 import { nodeOf, WORKERS } from '../support/cluster.ts';
-import { aBusyCluster, DB, told, untilGone } from '../support/replacement.ts';
+import { aBusyCluster, DB, untilGone, waitsText } from '../support/replacement.ts';
 
 async function aBalancedCluster(shape) {
   const { simulation, ids } = await aBusyCluster(shape);
@@ -26,8 +26,8 @@ async function aBalancedCluster(shape) {
 
 function asAdmin(simulation) {
   const { clock } = simulation;
-  const wire = { send: async (call, effect) => noteActionsOf(call) ?? effect() };
-  return awsFor({ process: { name: 'admin', lane: 'admin', clock }, wire, cutoff: cutoffAt(clock) }, simulation);
+  const wire = { send: async (call, effect) => recordIamActions(call) ?? effect() };
+  return awsFor({ process: { name: 'admin', lane: 'admin', clock }, wire, withTimeout: timeoutsOn(clock) }, simulation);
 }
 
 const deleteResource = (simulation, TargetGroupArn) =>
@@ -57,7 +57,7 @@ describe("a group's target group", () => {
     replace(simulation, old.id);
     await simulation.runFor(12 * MINUTE);
     expect([healthy(), nodeOf(simulation, old.id).isCordoned]).toEqual([ids, false]);
-    expect(told(simulation)).toMatch(/is healthy in target group \S+, not unhealthy/);
+    expect(waitsText(simulation)).toMatch(/is healthy in target group \S+, not unhealthy/);
   });
 
   it('lets a node that is scaled in finish its connections before it goes', async () => {
@@ -94,7 +94,7 @@ describe("a group's target group", () => {
 
   it('would be left empty by a replacement if Auto Scaling kept it', async () => {
     const { simulation, ids } = await aBusyCluster({ workers: 1 });
-    const group = balanceOver(simulation, ids);
+    const group = addLoadBalancer(simulation, ids);
     simulation.account.putGroup(simulation.spec.groups[1], 'demo', { TargetGroupARNs: [group.arn] });
     replace(simulation, ids[0]);
     await simulation.until('it is on Standby', () => stateOf(simulation, ids[0]) === 'Standby');
@@ -103,9 +103,9 @@ describe("a group's target group", () => {
 
   it('is not taken from Auto Scaling by a deploy, which would empty it, nor emptied by the rollback', async () => {
     const { simulation, ids } = await aBusyCluster({ workers: 1 });
-    const group = balanceOver(simulation, ids);
+    const group = addLoadBalancer(simulation, ids);
     const { arn } = group;
-    const add = () => refuseAttached(asAdmin(simulation), { Cluster: 'demo', Group: WORKERS, TargetGroupArn: arn });
+    const add = () => rejectIfAttached(asAdmin(simulation), { Cluster: 'demo', Group: WORKERS, TargetGroupArn: arn });
     await add();
     simulation.account.putGroup(simulation.spec.groups[1], 'demo', { TargetGroupARNs: [arn] });
     await expect(add()).rejects.toThrow('would leave it without targets');

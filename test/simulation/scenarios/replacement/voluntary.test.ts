@@ -5,7 +5,7 @@ import { pause, replace, resume } from '../../operator.ts';
 import { annotate, deployGroup } from '../../user-edits.ts';
 import { inService, instances, stateOf } from '../../world/actual-state.ts';
 import { nodeOf, recordCalls, WORKERS } from '../support/cluster.ts';
-import { aBusyCluster, DB, launches, podsOn, states, told, untilGone, WEB } from '../support/replacement.ts';
+import { aBusyCluster, DB, launches, podsOn, states, untilGone, WEB, waitsText } from '../support/replacement.ts';
 
 describe('a voluntary replacement', () => {
   it('launches first, also in a group at its maximum, and drains only once the successor is Ready', async () => {
@@ -47,7 +47,7 @@ describe('a voluntary replacement', () => {
     replace(simulation, ids[0]);
     await simulation.runFor(15 * MINUTE);
     expect([nodeOf(simulation, ids[0]).isCordoned, podsOn(simulation, ids[0])]).toEqual([false, 2]);
-    expect(told(simulation)).toMatch(/replacement-pending: .*has 2 other nodes Ready, not 1/);
+    expect(waitsText(simulation)).toMatch(/replacement-pending: .*has 2 other nodes Ready, not 1/);
 
     simulation.cloud.faults.clear('no-capacity');
     await untilGone(simulation, ids[0]);
@@ -66,7 +66,7 @@ describe('a voluntary replacement', () => {
     const patient = await aBusyCluster({ workload: DB });
     replace(patient.simulation, patient.ids[0]);
     await patient.simulation.runFor(5 * MINUTE);
-    expect(told(patient.simulation)).toMatch(/disruption-budget: .*shop\/db/);
+    expect(waitsText(patient.simulation)).toMatch(/disruption-budget: .*shop\/db/);
     expect(podsOn(patient.simulation, patient.ids[0])).toBeGreaterThan(0);
 
     const { simulation, ids } = await aBusyCluster({ workload: DB, group: { forceReplacement: true } });
@@ -82,8 +82,8 @@ describe('a voluntary replacement', () => {
     for (const id of ids) replace(simulation, id);
     await simulation.runFor(MINUTE);
     expect(states(simulation)).toEqual(['InService', 'InService']);
-    expect(told(simulation)).toMatch(/replacement-held: .*annotation muster\/hold/);
-    expect(told(simulation)).toMatch(/replacement-held: .*pod shop\/job/);
+    expect(waitsText(simulation)).toMatch(/replacement-held: .*annotation muster\/hold/);
+    expect(waitsText(simulation)).toMatch(/replacement-held: .*pod shop\/job/);
 
     release();
     await simulation.until('it has gone', () => !stateOf(simulation, idle));
@@ -99,7 +99,7 @@ describe('a voluntary replacement', () => {
     replace(simulation, ids[0]);
     await simulation.runFor(2 * MINUTE);
     expect(states(simulation)).toEqual(['Standby', 'InService']);
-    expect(told(simulation)).toMatch(/replacement-held: .*has no other Ready node/);
+    expect(waitsText(simulation)).toMatch(/replacement-held: .*has no other Ready node/);
 
     const { nodes } = simulation.cluster.store;
     const taint = (id, taints) => nodes.put({ ...nodes.get(id), taints });
@@ -138,7 +138,7 @@ describe('a voluntary replacement', () => {
     pause(simulation, WORKERS);
     await simulation.runFor(4 * MINUTE);
     expect([nodeOf(simulation, ids[0]).isCordoned, podsOn(simulation, ids[0])]).toEqual([false, pods]);
-    expect(told(simulation)).toContain('muster resume general');
+    expect(waitsText(simulation)).toContain('muster resume general');
 
     resume(simulation, WORKERS);
     await untilGone(simulation, ids[0]);
@@ -190,7 +190,7 @@ describe('a function that is killed after any one side effect of a replacement',
   async function travel(begin, fatal) {
     const { simulation, ids } = await aBusyCluster({ workers: 1, workload: { ...WEB, replicas: 1, budgets: [] } });
     const effects = [];
-    simulation.wire.meddle(({ process, isWrite, service, name, args }) => {
+    simulation.wire.intercept(({ process, isWrite, service, name, args }) => {
       const isKept = service === 'leases' || JSON.stringify(args).includes('"partition":"report"');
       return process.lane === 'reconcile' && isWrite && !isKept && effects.push(name) === fatal
         ? 'killed-after'

@@ -7,7 +7,7 @@ import { settingsIn } from '../../kubernetes/kubeadm.ts';
 import { pause, resume, roll } from '../../operator.ts';
 import { inService, instances, recovery } from '../../world/actual-state.ts';
 import { aCluster, CONTROL_PLANE, failing, givenLaunch, launched, nodeOf, WORKERS } from '../support/cluster.ts';
-import { launches, told } from '../support/replacement.ts';
+import { launches, waitsText } from '../support/replacement.ts';
 
 const SOUND = { commands: { beforeJoin: ['true'] } };
 const [OLD_IMAGE, BAD_IMAGE] = ['ami-00000000', 'ami-0badbad0'];
@@ -22,7 +22,7 @@ const imagesIn = (simulation, group) =>
   simulation.hosts.of(group).map(({ id }) => simulation.cloud.ec2.instance(id)?.imageId);
 
 async function untilHalted(simulation) {
-  await simulation.until('the rollout halts', () => told(simulation).includes('rollout-halted'));
+  await simulation.until('the rollout halts', () => waitsText(simulation).includes('rollout-halted'));
   await simulation.until('the canary has gone', () =>
     instances(simulation).every(({ state }) => state === 'InService'),
   );
@@ -58,7 +58,7 @@ describe('after a deploy of node settings that fail', () => {
     const shared = ['kubelet-config', 'kubeadm-config'].map((name) => settingsIn(simulation.cluster.store, name));
     const files = instances(simulation).map(({ id }) => filesOf(simulation, id));
     expect(JSON.stringify([shared, files])).not.toMatch(/maxPods|no-such-flag|exit 1/);
-    expect(told(simulation)).toContain('control-plane rollout-halted');
+    expect(waitsText(simulation)).toContain('control-plane rollout-halted');
 
     deploy(simulation, { ...SOUND, apiServer: undefined });
     await simulation.settle();
@@ -103,7 +103,7 @@ describe('after a deploy of node settings that fail', () => {
     await untilServing(simulation, WORKERS, 2);
 
     expect(launches(simulation)).toBe(3);
-    expect(told(simulation)).toMatch(/general rollout-halted: .*earlier settings.*startup taint for-ever/);
+    expect(waitsText(simulation)).toMatch(/general rollout-halted: .*earlier settings.*startup taint for-ever/);
     takeBack();
     await simulation.settle();
     expect(launches(simulation)).toBe(3);
@@ -130,8 +130,8 @@ describe('new settings that no canary has tried', () => {
 
   it('restore the cluster when the earlier ones have stopped working', async () => {
     const simulation = await aCluster({ settings: { commands: { beforeJoin: ['fetch-what-is-gone'] } } });
-    simulation.hosts.natureOf = ({ id }) => ({
-      temperament: (stage) => (stage === 'prepare' && commandOf(simulation, id) !== 'true' ? 'fails' : undefined),
+    simulation.hosts.profileOf = ({ id }) => ({
+      profile: (stage) => (stage === 'prepare' && commandOf(simulation, id) !== 'true' ? 'fails' : undefined),
     });
     deploy(simulation, SOUND);
 
@@ -159,7 +159,7 @@ describe('after a deploy of an image that does not boot', () => {
     await simulation.runFor(2 * MINUTE);
 
     expect(imagesIn(simulation, WORKERS).filter((id) => id === BAD_IMAGE)).toHaveLength(1);
-    expect(told(simulation)).toMatch(/general rollout-halted: .*agent has not registered/);
+    expect(waitsText(simulation)).toMatch(/general rollout-halted: .*agent has not registered/);
 
     simulation.cloud.faults.clear('broken-image');
     roll(simulation, WORKERS, 'retry');
@@ -199,7 +199,7 @@ describe('a deploy replaces no node', () => {
     });
     await simulation.runFor(3 * MINUTE);
 
-    expect([simulation.hosts.all.size, told(simulation)]).toEqual([3, '']);
+    expect([simulation.hosts.all.size, waitsText(simulation)]).toEqual([3, '']);
   });
 });
 

@@ -12,24 +12,24 @@ import {
   anAccount,
   CONTROL_PLANE,
   failing,
+  failNextCall,
   givenLaunch,
-  nextCall,
   nodeOf,
   recordCalls,
   taking,
   WORKERS,
 } from '../support/cluster.ts';
-import { aBusyCluster, DB, launches, states, told } from '../support/replacement.ts';
+import { aBusyCluster, DB, launches, states, waitsText } from '../support/replacement.ts';
 
 const sizes = (simulation) => {
   const { minSize, desired } = simulation.cloud.autoScaling.group(WORKERS);
   return { minSize, desired };
 };
 const survivors = (simulation, ids) => ids.filter((id) => stateOf(simulation, id));
-const isAside = (simulation) => states(simulation).includes('Standby');
+const isStandby = (simulation) => states(simulation).includes('Standby');
 
 async function untilHalted(simulation) {
-  await simulation.until('the rollout halts', () => told(simulation).includes('rollout-halted'));
+  await simulation.until('the rollout halts', () => waitsText(simulation).includes('rollout-halted'));
   await simulation.until('the group is as it was', () => states(simulation).every((state) => state === 'InService'));
 }
 
@@ -67,7 +67,7 @@ describe('a deploy', () => {
 
     expect(simulation.cloud.autoScaling.group(WORKERS).template.Version).toBe('3');
     expect(inService(simulation, WORKERS)).toEqual(ids);
-    expect(told(simulation)).toBe('');
+    expect(waitsText(simulation)).toBe('');
   });
 
   it('replaces a node that was launched between the new spec and the new launch template', async () => {
@@ -115,7 +115,7 @@ describe('a rollout', () => {
     pause(simulation, WORKERS);
     roll(simulation, WORKERS);
     await simulation.runFor(MINUTE);
-    expect(told(simulation)).toMatch(/^general paused: its rollout waits/);
+    expect(waitsText(simulation)).toMatch(/^general paused: its rollout waits/);
 
     resume(simulation, WORKERS);
     await simulation.runFor(5 * MINUTE);
@@ -137,7 +137,7 @@ describe('a rollout', () => {
   it('does not keep a node with a Spot warning from being set aside beside the canary', async () => {
     const { simulation, ids } = await aBusyCluster({ workers: 3, group: { maxSurge: 0, maxUnavailable: 1 } });
     deployWorkers(simulation, { diskSize: 80 });
-    await simulation.until('the canary is launching', () => isAside(simulation));
+    await simulation.until('the canary is launching', () => isStandby(simulation));
     const warned = ids.find((id) => stateOf(simulation, id) === 'InService');
     simulation.cloud.ec2.interrupt(warned);
     await simulation.until('it is set aside', () => stateOf(simulation, warned) === 'Standby', 10 * SECOND);
@@ -147,8 +147,8 @@ describe('a rollout', () => {
   });
 
   it.each([
-    [5, 'the canary is launching', (simulation) => isAside(simulation)],
-    [1, 'the canary is launching', (simulation) => isAside(simulation)],
+    [5, 'the canary is launching', (simulation) => isStandby(simulation)],
+    [1, 'the canary is launching', (simulation) => isStandby(simulation)],
     [4, 'a node is being drained', (simulation) => simulation.cluster.store.nodes.list().some((n) => n.isCordoned)],
     [0, 'the second is launching', (simulation) => launches(simulation) === 5],
   ])('ends at %i current nodes when that size is set while %s', async (size, when, isTime) => {
@@ -184,8 +184,10 @@ describe('a canary that fails', () => {
     const tried = launches(simulation);
     await simulation.runFor(10 * MINUTE);
 
-    expect(told(simulation)).toMatch(/^general rollout-halted: .*prepare failed.*commands\.beforeJoin\[0\] failed/);
-    expect(told(simulation).match(/beforeJoin/g)).toHaveLength(1);
+    expect(waitsText(simulation)).toMatch(
+      /^general rollout-halted: .*prepare failed.*commands\.beforeJoin\[0\] failed/,
+    );
+    expect(waitsText(simulation).match(/beforeJoin/g)).toHaveLength(1);
     expect([launches(simulation), sizes(simulation)]).toEqual([tried, { minSize, desired: 2 }]);
     takeBack();
     await simulation.settle();
@@ -218,7 +220,7 @@ describe('a canary that fails', () => {
     simulation.cloud.faults.add({ kind: 'no-capacity' });
     const takeBack = deployWorkers(simulation, { diskSize: 80 });
     await simulation.runFor(2 * MINUTE);
-    expect(isAside(simulation)).toBe(true);
+    expect(isStandby(simulation)).toBe(true);
     takeBack();
     simulation.cloud.faults.clear('no-capacity');
     await simulation.settle();
@@ -234,7 +236,7 @@ describe('a canary that fails', () => {
     ['ExitStandby', 'answer-lost'],
   ] as const)('leaves its group as it was when %s is %s', async (call, fate) => {
     const { simulation, ids } = await aBusyCluster({ group: { minSize: 2 } });
-    nextCall(simulation, `autoscaling.${call}`, fate);
+    failNextCall(simulation, `autoscaling.${call}`, fate);
     deployWorkers(simulation, BROKEN);
     await untilHalted(simulation);
     await simulation.runFor(3 * MINUTE);
@@ -247,7 +249,7 @@ describe('a canary that fails', () => {
     'leaves its group as it was when abandoning a successor is %s',
     async (fate) => {
       const { simulation, ids } = await aBusyCluster({ group: { minSize: 2 } });
-      const end = simulation.wire.meddle(({ name, process }) => {
+      const end = simulation.wire.intercept(({ name, process }) => {
         if (name !== 'autoscaling.CompleteLifecycleAction' || process.lane !== 'reconcile') return undefined;
         end();
         return fate;
@@ -266,10 +268,10 @@ describe('a canary that fails', () => {
     async (fate) => {
       const { simulation, ids } = await aBusyCluster({ workload: DB, group: { minSize: 2 } });
       const takeBack = deployWorkers(simulation, { diskSize: 80 });
-      await simulation.until('a worker is on Standby', () => isAside(simulation));
+      await simulation.until('a worker is on Standby', () => isStandby(simulation));
       pause(simulation, WORKERS);
       await simulation.until('its successor serves', () => inService(simulation, WORKERS).length === 2);
-      nextCall(simulation, 'autoscaling.TerminateInstanceInAutoScalingGroup', fate);
+      failNextCall(simulation, 'autoscaling.TerminateInstanceInAutoScalingGroup', fate);
       takeBack();
       resume(simulation, WORKERS);
       await simulation.settle();
@@ -291,10 +293,10 @@ describe('a canary that fails', () => {
     const { simulation } = await aBusyCluster({ workers: 3, group: { minSize: 1, maxSize: 7 } });
     givenLaunch(simulation, WORKERS, 3, taking(state === 'launching' ? 3 * MINUTE : 0, 'prepare'));
     const takeBack = deployWorkers(simulation, { diskSize: 80 });
-    await simulation.until('a worker is on Standby', () => isAside(simulation));
+    await simulation.until('a worker is on Standby', () => isStandby(simulation));
     pause(simulation, WORKERS);
     await simulation.runFor(MINUTE + 30 * SECOND);
-    const end = simulation.wire.meddle(({ name, process }) => {
+    const end = simulation.wire.intercept(({ name, process }) => {
       if (name !== `autoscaling.${call}` || process.lane !== 'reconcile') return undefined;
       end();
       simulation.scale(size);
@@ -310,7 +312,7 @@ describe('a canary that fails', () => {
     'keeps the size when the old worker is lost between the two calls: %s',
     async (end) => {
       const { simulation, ids } = await aBusyCluster();
-      nextCall(simulation, 'autoscaling.ExecutePolicy', 'killed-after');
+      failNextCall(simulation, 'autoscaling.ExecutePolicy', 'killed-after');
       const takeBack = deployWorkers(simulation, BROKEN);
       await simulation.until('the group has shrunk', () => sizes(simulation).desired === 1);
       simulation[end](ids.find((id) => stateOf(simulation, id) === 'Standby'));
@@ -323,7 +325,7 @@ describe('a canary that fails', () => {
 
   it('ends at a size that is set just before ExitStandby, when the old worker is then lost', async () => {
     const { simulation, ids } = await aBusyCluster({ group: { maxSize: 5 } });
-    const end = simulation.wire.meddle(({ name }) => {
+    const end = simulation.wire.intercept(({ name }) => {
       if (name !== 'autoscaling.ExitStandby') return undefined;
       end();
       const old = ids.find((id) => stateOf(simulation, id) === 'Standby');
@@ -340,7 +342,7 @@ describe('a canary that fails', () => {
 
   it('keeps a size that is set while the function that was undoing it is dead', async () => {
     const { simulation, ids } = await aBusyCluster({ group: { maxSize: 5 } });
-    nextCall(simulation, 'autoscaling.ExecutePolicy', 'killed-after');
+    failNextCall(simulation, 'autoscaling.ExecutePolicy', 'killed-after');
     const takeBack = deployWorkers(simulation, BROKEN);
     await simulation.until('the group has shrunk', () => sizes(simulation).desired === 1);
     simulation.scale(3);
@@ -404,6 +406,6 @@ describe('the custom resources', () => {
     isTagged = false;
     await simulation.runFor(70 * SECOND);
 
-    expect(told(simulation)).toContain(remedy);
+    expect(waitsText(simulation)).toContain(remedy);
   });
 });

@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { deploy, deployWorkers } from '../../deploys.ts';
 import { inService, waits } from '../../world/actual-state.ts';
 import { aCluster, CONTROL_PLANE, nodeOf, WORKERS } from '../support/cluster.ts';
-import { podsOf, serving } from '../support/drain.ts';
+import { podsOf, servingPods } from '../support/drain.ts';
 import { aBusyCluster, launches, WEB } from '../support/replacement.ts';
 
 const ONLY = { key: 'only', value: 'batch', effect: 'NoExecute' };
@@ -11,9 +11,9 @@ const taintsIn = (simulation, group) => inService(simulation, group).map((id) =>
 
 /** Answers with a function that tells the fewest pods that have served since. */
 function watchServing(simulation, app) {
-  let fewest = serving(simulation, app);
+  let fewest = servingPods(simulation, app);
   simulation.cluster.store.listen(() => {
-    fewest = Math.min(fewest, serving(simulation, app));
+    fewest = Math.min(fewest, servingPods(simulation, app));
   });
   return () => fewest;
 }
@@ -29,7 +29,7 @@ describe('a NoExecute taint that a deploy adds', () => {
     deploy(simulation, { nodeGroups: { general, other: { minSize: 1 } } });
     await simulation.settle();
     expect(taintsIn(simulation, WORKERS)).toEqual([[ONLY], [ONLY]]);
-    expect([fewest(), serving(simulation, 'web')]).toEqual([3, 4]);
+    expect([fewest(), servingPods(simulation, 'web')]).toEqual([3, 4]);
   });
 
   it('goes on the running machines when their pods tolerate it, DaemonSets aside', async () => {

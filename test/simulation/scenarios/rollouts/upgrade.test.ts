@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { succeeding } from '../../../../functions/admin/spec/inherit.ts';
+import { inheritFrom } from '../../../../functions/admin/spec/inherit.ts';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { resolveSettings } from '../../../../shared/spec/resolve.ts';
 import { configurations } from '../../../../shared/store/table/cluster.ts';
@@ -33,7 +33,7 @@ function beginDeploy(simulation, settings, status = 'UPDATE_IN_PROGRESS') {
   const nodeGroups = { general: { minSize: 0, maxSize: 500 } };
   const next = resolveSettings({ name, kubernetesVersion: OLD, controlPlane: { size }, nodeGroups, ...settings });
   simulation.enterStackStatus(status);
-  simulation.publish(succeeding(simulation.spec, { ...next, apiHost }));
+  simulation.publish(inheritFrom(simulation.spec, { ...next, apiHost }));
 }
 
 function deploy(simulation, settings) {
@@ -69,7 +69,7 @@ describe('an upgrade', () => {
     const simulation = await anOldCluster({ controlPlanes: 3, workers: 2 });
     const old = inService(simulation, CONTROL_PLANE);
     const launches = [];
-    simulation.hosts.natureOf = ({ group }) => {
+    simulation.hosts.profileOf = ({ group }) => {
       launches.push([group, old.filter((id) => !simulation.hosts.all.get(id).isDestroyed).length]);
     };
     const commands = recordCalls(simulation, 'ssm.SendCommand');
@@ -124,7 +124,7 @@ describe('an upgrade', () => {
   ])('halts at a first control plane that %s, and the old spec settles with the old nodes', async (_, stage, cause) => {
     const simulation = await anOldCluster({ controlPlanes: 3 });
     const old = instances(simulation).map(({ id }) => id);
-    simulation.hosts.natureOf = () => failing(stage);
+    simulation.hosts.profileOf = () => failing(stage);
 
     deploy(simulation, { kubernetesVersion: NEW });
     await simulation.runFor(12 * MINUTE);
@@ -260,7 +260,7 @@ describe('changed cluster settings', () => {
 
   it('stay out of kubelet-config, which a worker waits for', async () => {
     const simulation = await anOldCluster({ workers: 0 });
-    const mend = simulation.wire.meddle(({ name }) => (name === 'kubernetes.apply' ? 'refused' : undefined));
+    const mend = simulation.wire.intercept(({ name }) => (name === 'kubernetes.apply' ? 'refused' : undefined));
     await simulation.storage.table.write([configurations.remove('kubelet-config')]);
     beginDeploy(simulation, { kubelet });
 

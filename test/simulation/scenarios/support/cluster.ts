@@ -4,29 +4,29 @@ import type { Clock } from '../../../../shared/core/clock.ts';
 import type { SimulationOptions } from '../../simulation.ts';
 import { Simulation } from '../../simulation.ts';
 import { inService, waits } from '../../world/actual-state.ts';
-import type { Host, Nature } from '../../world/hosts.ts';
-import type { Call, Fate } from '../../world/wire.ts';
+import type { Host, HostProfile } from '../../world/hosts.ts';
+import type { Call, CallFault } from '../../world/wire.ts';
 
 export const CONTROL_PLANE = 'control-plane';
 export const WORKERS = 'general';
 
-export interface Shape extends SimulationOptions {
+export interface ClusterOptions extends SimulationOptions {
   readonly controlPlanes?: 1 | 3 | 5;
   readonly workers?: number;
 }
 
 /** Its groups are not created yet. */
-export function anAccount({ controlPlanes = 1, settings, ...options }: Shape = {}): Simulation {
+export function anAccount({ controlPlanes = 1, settings, ...options }: ClusterOptions = {}): Simulation {
   return new Simulation({ ...options, settings: { controlPlane: { size: controlPlanes }, ...settings } });
 }
 
-export function aCluster(shape: Shape = {}): Promise<Simulation> {
+export function aCluster(shape: ClusterOptions = {}): Promise<Simulation> {
   return anAccount(shape)
     .create(shape.workers ?? 0)
     .settle();
 }
 
-export async function threeOf(shape: Shape = {}) {
+export async function anHaCluster(shape: ClusterOptions = {}) {
   const simulation = await aCluster({ controlPlanes: 3, ...shape });
   const [a = '', b = '', c = '', ...rest] = memberNames(simulation);
   return { simulation, a, b, c, rest };
@@ -43,16 +43,16 @@ export function firstInService(simulation: Simulation, group: string): string {
   return inService(simulation, group)[0] ?? '';
 }
 
-export function givenLaunch(simulation: Simulation, group: string, index: number, nature: Nature): void {
-  simulation.hosts.natureOf = (launch) => (launch.group === group && launch.index === index ? nature : undefined);
+export function givenLaunch(simulation: Simulation, group: string, index: number, nature: HostProfile): void {
+  simulation.hosts.profileOf = (launch) => (launch.group === group && launch.index === index ? nature : undefined);
 }
 
-export function failing(weak: Stage): Nature {
-  return { temperament: (stage) => (stage === weak ? 'fails' : undefined) };
+export function failing(weak: Stage): HostProfile {
+  return { profile: (stage) => (stage === weak ? 'fails' : undefined) };
 }
 
-export function taking(time: number, slow: Stage): Nature {
-  return { temperament: (stage) => (stage === slow ? time : undefined) };
+export function taking(time: number, slow: Stage): HostProfile {
+  return { profile: (stage) => (stage === slow ? time : undefined) };
 }
 
 export function scriptsRun({ machine }: Host): string[] {
@@ -66,12 +66,12 @@ export function reasonsOf(simulation: Simulation, id: string): string[] {
 /** Fills with the calls of that name that arrive from now on. */
 export function recordCalls(simulation: Simulation, name: string): (Call & { at: number })[] {
   const calls: (Call & { at: number })[] = [];
-  simulation.wire.witness((call) => call.name === name && calls.push({ ...call, at: simulation.clock.now() }));
+  simulation.wire.onWrite((call) => call.name === name && calls.push({ ...call, at: simulation.clock.now() }));
   return calls;
 }
 
-export function nextCall(simulation: Simulation, name: string, fate: Fate): void {
-  const end = simulation.wire.meddle((call) => {
+export function failNextCall(simulation: Simulation, name: string, fate: CallFault): void {
+  const end = simulation.wire.intercept((call) => {
     if (call.name !== name) return undefined;
     end();
     return fate;
@@ -91,9 +91,8 @@ export function memberNames(simulation: Simulation): string[] {
 }
 
 /** Its first join fails with the Node registered already, and its second succeeds. */
-export const FAILING_ONCE_REGISTERED: Nature = {
-  temperament: (stage, attempt) =>
-    stage === 'register' ? 0 : stage === 'finish' && attempt === 1 ? 'fails' : undefined,
+export const FAILING_ONCE_REGISTERED: HostProfile = {
+  profile: (stage, attempt) => (stage === 'register' ? 0 : stage === 'finish' && attempt === 1 ? 'fails' : undefined),
 };
 
 /** For a call that a test awaits, and during which nothing else would step the clock. */

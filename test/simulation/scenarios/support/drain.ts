@@ -1,11 +1,11 @@
 /** Builders and short questions that the scenarios of draining share. */
 import { SECOND } from '../../../../shared/core/clock.ts';
-import { type Condemnation, condemnations } from '../../../../shared/store/table/requests.ts';
+import { type DrainRequest, drainRequests } from '../../../../shared/store/table/requests.ts';
 import type { Workload } from '../../kubernetes/controllers.ts';
 import { pause, resume } from '../../operator.ts';
 import type { Simulation } from '../../simulation.ts';
 import { deployGroup } from '../../user-edits.ts';
-import { journeys, outcome, waits } from '../../world/actual-state.ts';
+import { lifecycleRecords, outcome, waits } from '../../world/actual-state.ts';
 import { anAccount, givenLaunch, launched, recordCalls, taking, WORKERS } from './cluster.ts';
 
 /** All the pods are on `worker`. Any other workers are empty, and open to them. */
@@ -36,8 +36,8 @@ export async function aWorkerWith(
     left: () => store.pods.list().flatMap(({ node, labels }) => (node === worker.id ? labels.app : [])),
     reasons: () => waits(simulation, 'leave').flatMap(({ subject, reason }) => (subject === worker.id ? reason : [])),
     events: () => store.events.flatMap(({ node, reason }) => (node === worker.id ? reason : [])),
-    record: () => journeys(simulation).find(({ instanceId }) => instanceId === worker.id),
-    story: () => (outcome(simulation, 'leave', worker.id)?.timeline ?? []).map(({ text }) => text).join('\n'),
+    record: () => lifecycleRecords(simulation).find(({ instanceId }) => instanceId === worker.id),
+    timelineText: () => (outcome(simulation, 'leave', worker.id)?.timeline ?? []).map(({ text }) => text).join('\n'),
     /** Answers with the time at which its hook fires. */
     terminate() {
       simulation.terminate(worker.id, { shrink: true });
@@ -61,7 +61,7 @@ export function podsOf({ cluster: { store } }: Simulation, app: string) {
   return store.pods.list().filter(({ labels }) => labels.app === app);
 }
 
-export function serving(simulation: Simulation, app: string): number {
+export function servingPods(simulation: Simulation, app: string): number {
   return podsOf(simulation, app).filter(({ isReady, isTerminating }) => isReady && !isTerminating).length;
 }
 
@@ -70,10 +70,10 @@ export function setBudget({ cluster: { store } }: Simulation, app: string, chang
 }
 
 /** Plays the reconcile lane, which is stopped until the function that this answers with lifts the condemnation. */
-export function condemn(simulation: Simulation, instanceId: string, terms: Partial<Condemnation> = {}) {
+export function requestDrain(simulation: Simulation, instanceId: string, terms: Partial<DrainRequest> = {}) {
   const { storage, wire, clock, functions } = simulation;
-  const restart = wire.meddle(({ process }) => (process.lane === 'reconcile' ? 'killed-before' : undefined));
-  const condemnation = {
+  const restart = wire.intercept(({ process }) => (process.lane === 'reconcile' ? 'killed-before' : undefined));
+  const drainRequest = {
     instanceId,
     group: WORKERS,
     reason: 'it is outdated',
@@ -84,10 +84,10 @@ export function condemn(simulation: Simulation, instanceId: string, terms: Parti
   // The checks judge a forced drain by its cause.
   if (terms.reclaimAt) simulation.cloud.ec2.interrupt(instanceId);
   else if (terms.mayForce) deployGroup(simulation, { forceReplacement: true });
-  void storage.table.write([condemnations.put(instanceId, condemnation)]);
+  void storage.table.write([drainRequests.put(instanceId, drainRequest)]);
   functions.wake('leave');
   return function lift() {
-    void storage.table.write([condemnations.remove(instanceId)]);
+    void storage.table.write([drainRequests.remove(instanceId)]);
     functions.wake('leave');
     restart();
   };

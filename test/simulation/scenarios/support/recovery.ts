@@ -5,23 +5,23 @@ import type { Simulation } from '../../simulation.ts';
 import { inService, recovery } from '../../world/actual-state.ts';
 import { aCluster, CONTROL_PLANE, WORKERS } from './cluster.ts';
 
-export async function aDoomedCluster(shape: Parameters<typeof aCluster>[0] = {}) {
+export async function aRecoveryCluster(shape: Parameters<typeof aCluster>[0] = {}) {
   const simulation = await aCluster({ controlPlanes: 3, workers: 1, ...shape });
   simulation.mayLoseQuorum = true;
   return { simulation, ids: inService(simulation, CONTROL_PLANE) };
 }
 
-export function write({ cluster: { store } }: Simulation, name: string): void {
+export function writeNote({ cluster: { store } }: Simulation, name: string): void {
   store.manifests.set(`Note ${name}`, { apiVersion: 'v1', kind: 'Note', metadata: { name } });
   store.announce('budgets');
 }
 
-export function written({ cluster }: Simulation): string[] {
+export function notesIn({ cluster }: Simulation): string[] {
   return [...cluster.store.manifests.values()].flatMap(({ kind, metadata }) => (kind === 'Note' ? metadata.name : []));
 }
 
-export async function backedUp(simulation: Simulation, name: string) {
-  write(simulation, name);
+export async function writeAndBackUp(simulation: Simulation, name: string) {
+  writeNote(simulation, name);
   const before = simulation.bucket.newestFirst()[0];
   await simulation.until('there is a new snapshot', () => simulation.bucket.newestFirst()[0] !== before);
   return simulation.bucket.newestFirst()[0];
@@ -30,9 +30,9 @@ export async function backedUp(simulation: Simulation, name: string) {
 export const killAll = (simulation: Simulation, ids: readonly string[]) => ids.map((id) => simulation.kill(id));
 
 /** Runs once, after a pass has read the table and before its write to this partition arrives. */
-export function justBefore(simulation: Simulation, partition: string, interject: () => void): void {
+export function beforeWriteTo(simulation: Simulation, partition: string, interject: () => void): void {
   const touches = (each: Write): boolean => ('put' in each ? each.put : each.remove).partition === partition;
-  const end = simulation.wire.meddle(({ name, args }) => {
+  const end = simulation.wire.intercept(({ name, args }) => {
     if (name !== 'table.write' || !(args[0] as Write[]).some(touches)) return undefined;
     end();
     interject();

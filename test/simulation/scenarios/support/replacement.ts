@@ -38,7 +38,7 @@ export function states(simulation: Simulation): string[] {
   return instances(simulation, WORKERS).map(({ state }) => state);
 }
 
-export function told(simulation: Simulation): string {
+export function waitsText(simulation: Simulation): string {
   return waits(simulation)
     .map(({ subject, reason, detail }) => `${subject} ${reason}: ${detail}`)
     .join('\n');

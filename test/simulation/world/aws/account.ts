@@ -29,7 +29,7 @@ export const DEFAULT_IMAGE = 'ami-00000000';
 /** The lab's instances have no disks, so a tag tells the checks. */
 export const DISK_TAG = 'disk-size';
 
-export function furnish(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: string) => void): Account {
+export function setUpAccount(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: string) => void): Account {
   const { iam, ec2, loadBalancing, autoScaling } = cloud;
   const { VpcId, subnets, securityGroup } = createVpc(cloud);
   const functionRole = iam.putRole({ name: 'functions', trustPolicy: trust('lambda') });

@@ -1,14 +1,14 @@
 import {
   type Snapshot,
-  type SnapshotMarks,
+  type SnapshotMetadata,
   type Snapshots,
   snapshotId,
 } from '../../../../shared/clients/snapshots/snapshots.ts';
-import type { Image } from '../../kubernetes/etcd-contents.ts';
+import type { EtcdContents } from '../../kubernetes/etcd-contents.ts';
 
 export interface StoredSnapshot {
   readonly snapshot: Snapshot;
-  readonly image: Image;
+  readonly image: EtcdContents;
   isCorrupt?: boolean;
 }
 
@@ -31,7 +31,7 @@ export class MemoryBucket {
     return [...this.stored.values()].sort((a, b) => b.snapshot.takenAt - a.snapshot.takenAt);
   }
 
-  put(marks: SnapshotMarks, image: Image): Snapshot {
+  put(marks: SnapshotMetadata, image: EtcdContents): Snapshot {
     const snapshot = { ...marks, id: snapshotId(marks), bytes: 1 };
     this.stored.set(snapshot.id, { snapshot, image });
     return snapshot;
@@ -41,7 +41,7 @@ export class MemoryBucket {
     return this.stored.get(new URL(address).pathname.slice(1));
   }
 
-  upload(address: string, image: Image): void {
+  upload(address: string, image: EtcdContents): void {
     this.put(JSON.parse(atob(new URL(address).pathname.slice(1))), image);
   }
 }

@@ -1,5 +1,5 @@
 /** Notes the IAM actions that a lane's calls would take on AWS. */
-import { noteAction } from '../../../../lab/cloud/iam/used-actions.ts';
+import { recordAction } from '../../../../lab/cloud/iam/used-actions.ts';
 import type { Write } from '../../../../shared/clients/aws/table.ts';
 import type { Call } from '../wire.ts';
 
@@ -24,8 +24,8 @@ const IN_MEMORY: Readonly<Record<string, string>> = {
   'archive.remove': 's3:DeleteObject',
 };
 
-export function noteActionsOf(call: Call): undefined {
-  for (const action of actionsOf(call)) noteAction(call.process.lane, action);
+export function recordIamActions(call: Call): undefined {
+  for (const action of actionsOf(call)) recordAction(call.process.lane, action);
 }
 
 function actionsOf({ service, name, args: [first, fence] }: Call): string[] {

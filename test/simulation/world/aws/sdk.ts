@@ -19,7 +19,7 @@ interface SdkClient {
   send(command: object, options: Options): Promise<unknown>;
 }
 
-const MOST_ATTEMPTS = 3;
+const MAX_ATTEMPTS = 3;
 const SERVICES: Record<string, string> = {
   '2011-01-01': 'autoscaling',
   '2016-11-15': 'ec2',
@@ -82,7 +82,7 @@ async function handle(request: HttpRequest, options: Options) {
   // The SDK's own backoff, moved here because this is where the run's clock and dice are known.
   const retries = Number(/attempt=(\d+)/.exec(request.headers['amz-sdk-request'] ?? '')?.[1]) - 1;
   const base = sender.answer?.body.includes('Rate exceeded') ? SECOND : 50;
-  if (retries > 0) await sleep(sender.caller.process.clock, sender.world.dice.wire.next() * base * 2 ** (retries - 1));
+  if (retries > 0) await sleep(sender.caller.process.clock, sender.world.rng.wire.next() * base * 2 ** (retries - 1));
   options.abortSignal.throwIfAborted();
 
   sender.question = questionIn(request);
@@ -99,7 +99,7 @@ const retryStrategy = {
   recordSuccess: () => undefined,
   async refreshRetryTokenForRetry(last: ReturnType<typeof token>, { errorType }: { errorType: string }) {
     const count = last.getRetryCount() + 1;
-    if (count >= MOST_ATTEMPTS || !['THROTTLING', 'TRANSIENT'].includes(errorType)) throw new Error('no more tries');
+    if (count >= MAX_ATTEMPTS || !['THROTTLING', 'TRANSIENT'].includes(errorType)) throw new Error('no more tries');
     return token(count);
   },
 };
@@ -111,7 +111,7 @@ const pool: ClientPool = clientPool({
   credentials: { accessKeyId: 'AKIANOBODY', secretAccessKey: 'simulation' },
   signer: { sign: async (request: HttpRequest) => request },
   defaultsMode: 'standard',
-  maxAttempts: MOST_ATTEMPTS,
+  maxAttempts: MAX_ATTEMPTS,
   retryMode: 'standard',
   useDualstackEndpoint: false,
   useFipsEndpoint: false,
@@ -151,8 +151,8 @@ export function awsFor(caller: Caller, world: World): Aws {
       ({
         send: (command: { input: object }, options: Options) => send(pool(kind) as SdkClient, command, options),
       }) as never,
-    cutoff: (call, limit) =>
-      caller.cutoff((signal) => {
+    withTimeout: (call, limit) =>
+      caller.withTimeout((signal) => {
         senders.set(signal, { caller, world });
         return call(signal);
       }, limit),

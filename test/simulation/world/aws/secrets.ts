@@ -1,10 +1,10 @@
-import type { Lag } from '../../../../lab/cloud/stale-reads.ts';
+import type { StaleReads } from '../../../../lab/cloud/stale-reads.ts';
 import type { MachineKey } from '../../../../lab/scripted/machine.ts';
 import type { Secret, SecretVersion } from '../../../../shared/clients/aws/secrets.ts';
 import type { Files } from '../../../../shared/core/documents.ts';
 import type { Authorities } from '../../../../shared/pki/authorities.ts';
 import type { Seal } from '../../../../shared/pki/seal.ts';
-import { named } from './table.ts';
+import { namedError } from './table.ts';
 
 export interface MemorySecret {
   readonly secret: Secret;
@@ -12,7 +12,7 @@ export interface MemorySecret {
   readonly versions: SecretVersion[];
 }
 
-export function memorySecret(lag: Lag<SecretVersion[]>): MemorySecret {
+export function memorySecret(lag: StaleReads<SecretVersion[]>): MemorySecret {
   const versions: (SecretVersion & { labels: string[] })[] = [];
   const find = (id: string) => versions.find((version) => version.id === id);
   const secret: Secret = {
@@ -24,7 +24,7 @@ export function memorySecret(lag: Lag<SecretVersion[]>): MemorySecret {
       const existing = find(id);
       lag.keep('versions', structuredClone(versions));
       if (!existing) versions.push({ id, text, labels: [] });
-      else if (existing.text !== text) throw named('ResourceExistsException', 'a version cannot be changed');
+      else if (existing.text !== text) throw namedError('ResourceExistsException', 'a version cannot be changed');
     },
     async label(id, label) {
       lag.keep('versions', structuredClone(versions));
@@ -51,7 +51,7 @@ export interface Envelopes {
 }
 
 /** An envelope is a ticket for files that are kept here. It is as long as the files, so that batches fill as they would. */
-export function envelopes(): Envelopes {
+export function fakeEnvelopes(): Envelopes {
   const kept = new Map<string, { recipient: string; files: Files }>();
   let keys = 0;
   return {

@@ -13,7 +13,7 @@ interface Options {
 
 const NODE_PORT = 30_080;
 
-export function balanceOver(
+export function addLoadBalancer(
   { cloud: { ec2, loadBalancing } }: World,
   instanceIds: readonly string[],
   { name = 'shop', tags = {}, deregistrationDelay = 30 * SECOND }: Options = {},
@@ -38,7 +38,7 @@ export function balanceOver(
 
 /** Deploys a new target group as the workers' `targetGroups`, and answers with its ARN. */
 export function joinTargetGroup(world: World, name = 'ingress'): string {
-  const { arn } = balanceOver(world, inService(world, 'general').slice(0, 1), { name });
+  const { arn } = addLoadBalancer(world, inService(world, 'general').slice(0, 1), { name });
   deployGroup(world, { targetGroups: [arn] });
   return arn;
 }

@@ -1,6 +1,6 @@
 /** The stack's documents without their scripts, which scripted machines act out by name. */
 import type { Cloud } from '../../../../lab/cloud/cloud.ts';
-import { ORDERS_PATTERN } from '../../../../shared/nodes/commands/entries.ts';
+import { ENTRIES_PATTERN } from '../../../../shared/nodes/commands/entries.ts';
 
 const PARAMETERS = {
   prepare: ['KubernetesVersion', 'ArtifactMirror', 'EtcdVersion', 'EtcdMirror', 'EcrProvider', 'NodeFiles'],
@@ -22,7 +22,7 @@ export function putDocuments({ runCommand }: Cloud): void {
     runCommand.putDocument(name, {
       schemaVersion: '2.2',
       parameters: {
-        Orders: { type: 'String', allowedPattern: ORDERS_PATTERN },
+        Orders: { type: 'String', allowedPattern: ENTRIES_PATTERN },
         ...Object.fromEntries(others.map((parameter) => [parameter, { type: 'String' }])),
       },
       mainSteps: [{ action: 'aws:runShellScript', name, inputs: { runCommand: [] } }],

@@ -9,6 +9,7 @@ import {
   type Table,
   withCopies,
 } from '../../../../shared/clients/aws/table.ts';
+import { decodeBody } from '../../../../shared/store/field-names.ts';
 
 export interface MemoryTable {
   readonly table: Table;
@@ -31,8 +32,8 @@ interface LeaseItem {
   wakes: number;
 }
 
-const MOST_ITEM_BYTES = 400_000;
-const MOST_TRANSACTION_ITEMS = 100;
+const MAX_ITEM_BYTES = 400_000;
+const MAX_TRANSACTION_ITEMS = 100;
 
 export function memoryTable(): MemoryTable {
   const partitions = new Map<string, Map<string, Item>>();
@@ -61,14 +62,14 @@ export function memoryTable(): MemoryTable {
       const keys = writes.map((write) => ('put' in write ? write.put : write.remove));
       const isValid =
         new Set(keys.map(({ partition, id }) => `${partition}/${id}`)).size === writes.length &&
-        writes.length + (fence ? 1 : 0) <= MOST_TRANSACTION_ITEMS &&
-        writes.every((write) => 'remove' in write || write.put.body.length < MOST_ITEM_BYTES);
-      if (!isValid) throw named('ValidationException', 'the transaction is too large, or names an item twice');
+        writes.length + (fence ? 1 : 0) <= MAX_TRANSACTION_ITEMS &&
+        writes.every((write) => 'remove' in write || write.put.body.length < MAX_ITEM_BYTES);
+      if (!isValid) throw namedError('ValidationException', 'the transaction is too large, or names an item twice');
       const isStale = writes.some(
         ({ ifBody }, index) => ifBody !== undefined && ifBody !== get(keys[index] as Key)?.body,
       );
       if (isStale || (fence && leaseOf(fence.lane).holder !== fence.holder)) {
-        throw named('TransactionCanceledException', 'Transaction cancelled [ConditionalCheckFailed]');
+        throw namedError('TransactionCanceledException', 'Transaction cancelled [ConditionalCheckFailed]');
       }
       for (const write of writes) {
         if ('put' in write) memory.onPut?.(write.put);
@@ -113,13 +114,13 @@ export function memoryTable(): MemoryTable {
     keys: () => [...memory.items(), ...[...leaseItems.keys()].map(leaseKey)],
     delete: ({ partition, id }) => void (partition === 'lease' ? leaseItems : itemsOf(partition)).delete(id as never),
     records: (partition) =>
-      inOrder(new Map([...itemsOf(copyPartition(partition)), ...itemsOf(partition)])).map(({ body }) =>
-        JSON.parse(body),
+      inOrder(new Map([...itemsOf(copyPartition(partition)), ...itemsOf(partition)])).map(
+        ({ body }) => decodeBody(partition, body) as never,
       ),
   };
   return memory;
 }
 
-export function named(name: string, message: string): Error {
+export function namedError(name: string, message: string): Error {
   return Object.assign(new Error(message), { name });
 }

@@ -3,7 +3,7 @@ import { JOB_TIMEOUT, JOBS_AT_ONCE } from '../../../../shared/controller/addon-j
 import { type Clock, MINUTE } from '../../../../shared/core/clock.ts';
 import { describeError } from '../../../../shared/core/errors.ts';
 import { LANES, type LaneName } from '../../../../shared/core/names.ts';
-import type { Dice } from '../rng.ts';
+import type { Rng } from '../rng.ts';
 import type { Timeline } from '../timeline.ts';
 import { type Process, startProcess } from './process.ts';
 
@@ -20,14 +20,14 @@ export interface Functions {
 
 interface Hosting {
   readonly clock: Clock;
-  readonly dice: Dice;
+  readonly rng: Rng;
   readonly timeline: Timeline;
   invoke(process: Process, endsAt: number, messages: readonly string[]): Promise<void>;
   onTimeout(process: Process): void;
 }
 
 /** A failed invocation's messages are dropped, which is harsher than SQS: only the schedule makes up for them. */
-export function hostFunctions({ clock, dice, timeline, invoke, onTimeout }: Hosting): Functions {
+export function simulateLambda({ clock, rng, timeline, invoke, onTimeout }: Hosting): Functions {
   const queued = new Map<LaneName, string[]>(LANES.map((lane) => [lane, []]));
   const running = new Set<Process>();
   let started = 0;
@@ -58,7 +58,7 @@ export function hostFunctions({ clock, dice, timeline, invoke, onTimeout }: Host
   }
 
   function pollSoon(lane: LaneName): void {
-    clock.after(dice.between(10, 80), () => poll(lane));
+    clock.after(rng.between(10, 80), () => poll(lane));
   }
 
   const functions: Functions = {

@@ -1,6 +1,6 @@
 /** The real lanes, connected as their handlers connect them, less the services that are kept in memory. */
-import { HELM_LIMIT } from '../../../../functions/addons/helm/helm.ts';
-import { inventoriesIn } from '../../../../functions/addons/inventory-secrets.ts';
+import { HELM_TIMEOUT } from '../../../../functions/addons/helm/helm.ts';
+import { connectInventories } from '../../../../functions/addons/inventory-secrets.ts';
 import { addonsLane } from '../../../../functions/addons/lane.ts';
 import { backupLane } from '../../../../functions/backup/lane.ts';
 import { connectControlPlane } from '../../../../functions/control-plane/clients.ts';
@@ -11,7 +11,7 @@ import { leaveLane } from '../../../../functions/leave/lane.ts';
 import { reconcileLane } from '../../../../functions/reconcile/lane.ts';
 import type { AutoScaling, Group } from '../../../../shared/clients/aws/auto-scaling.ts';
 import type { Kubernetes } from '../../../../shared/clients/kubernetes/types.ts';
-import type { Cutoff } from '../../../../shared/clients/timeout.ts';
+import type { WithTimeout } from '../../../../shared/clients/timeout.ts';
 import type { Lane } from '../../../../shared/controller/lane.ts';
 import type { Action } from '../../../../shared/controller/plan.ts';
 import { runLane } from '../../../../shared/controller/runner.ts';
@@ -33,7 +33,7 @@ export type AnyLane = Lane<Clients, unknown, Action>;
 
 /** Lets a test take a safeguard out, or put a real adapter in. */
 export interface Alterations {
-  clients?(clients: Clients, connection: { world: World; process: Process; cutoff: Cutoff }): Clients;
+  clients?(clients: Clients, connection: { world: World; process: Process; withTimeout: WithTimeout }): Clients;
   lane?(lane: AnyLane, world: World): AnyLane;
 }
 
@@ -62,16 +62,16 @@ export function invokeLane(
     log,
     meter: (cluster, samples) =>
       world.samples.push(...samples.map((each) => ({ ...each, cluster, at: world.clock.now() }))),
-    connect(cutoff) {
-      const clients = connect(world, process, cutoff, log);
-      return alter.clients?.(clients, { world, process, cutoff }) ?? clients;
+    connect(withTimeout) {
+      const clients = connect(world, process, withTimeout, log);
+      return alter.clients?.(clients, { world, process, withTimeout }) ?? clients;
     },
   });
 }
 
-function connect(world: World, process: Process, cutoff: Cutoff, log: Log) {
+function connect(world: World, process: Process, withTimeout: WithTimeout, log: Log) {
   const { wire, network, storage, account } = world;
-  const caller: Caller = { wire, process, cutoff };
+  const caller: Caller = { wire, process, withTimeout };
   const aws = awsFor(caller, world);
   const identity = async () => IDENTITY;
   const runtime = { clock: process.clock, log, client: aws.client, environment: account.environment };
@@ -97,10 +97,10 @@ function connect(world: World, process: Process, cutoff: Cutoff, log: Log) {
       writes: ['removeMember', 'moveLeader', 'compact', 'defragment', 'disarm'],
       readLimit: 2 * SECOND,
     }),
-    helm: remote(caller, 'helm', world.helm, { writes: ['install', 'rollBack', 'uninstall'], limit: HELM_LIMIT }),
+    helm: remote(caller, 'helm', world.helm, { writes: ['install', 'rollBack', 'uninstall'], limit: HELM_TIMEOUT }),
     objects: remote(caller, 'objects', world.helm.objects, { writes: ['apply', 'remove', 'deleteHook'] }),
-    inventories: (host: string) =>
-      inventoriesIn(kubernetesAt(host, caller, world), account.environment('MUSTER_STACK_ID')),
+    inventorySecrets: (host: string) =>
+      connectInventories(kubernetesAt(host, caller, world), account.environment('MUSTER_STACK_ID')),
     certificates: remote(caller, 'certificates', certificatesIn(world), { writes: [] }),
     kubernetes: (host: string) => kubernetesAt(host, caller, world),
     snapshots: remote(caller, 'snapshots', world.bucket.snapshots, { writes: [] }),
@@ -108,7 +108,7 @@ function connect(world: World, process: Process, cutoff: Cutoff, log: Log) {
     ...(process.lane === 'leave' && leaveClients(world, caller)),
     ...(process.lane === 'reconcile' && reconcileClients(world, caller)),
     seal: world.envelopes.seal,
-    newTokenId: () => world.dice.tokens.text(6),
+    newTokenId: () => world.rng.tokens.text(6),
   };
 }
 

@@ -2,26 +2,26 @@
 import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
 import type { Document } from '../../../shared/core/documents.ts';
 import { contentHash } from '../../../shared/core/documents.ts';
-import { configMap, type Part } from '../../../shared/nodes/kubeadm/cluster-objects.ts';
+import { configMap, type ObjectSet } from '../../../shared/nodes/kubeadm/cluster-objects.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import { widerTolerations } from '../../../shared/spec/tolerations.ts';
-import { companionsOf, type Versions } from '../../../shared/spec/versions/versions.ts';
+import { componentVersionsOf, type Versions } from '../../../shared/spec/versions/versions.ts';
 import { clusterConfiguration, kubeProxyConfiguration } from '../kubeadm/files.ts';
 import { binding, CONFIGURATION_RBAC, NODE_RBAC } from '../kubeadm/rbac.ts';
 
-export function kubeadmPart(spec: Spec, versions: Versions): Part {
+export function kubeadmObjects(spec: Spec, versions: Versions): ObjectSet {
   const settings = configMap('kubeadm-config', 'ClusterConfiguration', clusterConfiguration(spec, versions));
   return { name: 'kubeadm-config', objects: [...NODE_RBAC, ...CONFIGURATION_RBAC, settings] };
 }
 
 const ADMINS = 'kubeadm:cluster-admins';
 
-export const ADMINS_PART: Part = {
+export const ADMIN_OBJECTS: ObjectSet = {
   name: 'cluster-admins',
   objects: [binding({ name: ADMINS }, 'cluster-admin', { kind: 'Group', name: ADMINS })],
 };
 
-export function kubeProxyPart(spec: Spec, running: Versions): Part {
+export function kubeProxyObjects(spec: Spec, running: Versions): ObjectSet {
   const settings = kubeProxyConfiguration(spec);
   const image = `${spec.imageRegistry}/kube-proxy:v${running.kubernetesVersion}`;
   const template = {
@@ -46,8 +46,8 @@ const ONE_A_NODE_FIRST = {
   matchLabelKeys: ['pod-template-hash'],
 };
 
-export function coreDnsPart(spec: Spec, running: Versions): Part {
-  const { coreDns } = companionsOf(running.kubernetesVersion);
+export function coreDnsObjects(spec: Spec, running: Versions): ObjectSet {
+  const { coreDns } = componentVersionsOf(running.kubernetesVersion);
   const containers = [{ name: 'coredns', image: `${spec.imageRegistry}/coredns/coredns:v${coreDns}` }];
   // Without DNS the autoscaler cannot reach AWS, and so cannot start the worker that CoreDNS would wait for.
   const tolerations = widerTolerations(spec.groups, ['CriticalAddonsOnly']);
