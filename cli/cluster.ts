@@ -2,7 +2,7 @@ import { AutoScalingClient, DescribeAutoScalingGroupsCommand } from '@aws-sdk/cl
 import { type Access, connectAccess } from '../shared/api/access-client.ts';
 import { connectOperator, type Operator } from '../shared/api/operator-client.ts';
 import { connectViewer, type Viewer } from '../shared/api/viewer-client.ts';
-import { type Aws, allPages, clientPool } from '../shared/clients/aws/aws.ts';
+import { type Aws, allPages, clientPool, senderFor } from '../shared/clients/aws/aws.ts';
 import { timeoutsOn } from '../shared/clients/timeout.ts';
 import { systemClock } from '../shared/core/clock.ts';
 import { isErrorNamed } from '../shared/core/errors.ts';
@@ -37,16 +37,14 @@ export async function openCluster(named: string | undefined): Promise<Cluster> {
   };
 }
 
-async function onlyCluster({ client, withTimeout }: Aws): Promise<string> {
+async function onlyCluster(aws: Aws): Promise<string> {
   const input = { Filters: [{ Name: 'tag-key', Values: [TAGS.cluster] }], MaxRecords: 100 };
   const pages = await allPages((NextToken) =>
-    withTimeout((abortSignal) =>
-      client(AutoScalingClient).send(new DescribeAutoScalingGroupsCommand({ ...input, NextToken }), { abortSignal }),
-    ),
+    senderFor(aws, AutoScalingClient)(new DescribeAutoScalingGroupsCommand({ ...input, NextToken })),
   );
   const tags = pages.flatMap((page) => page.AutoScalingGroups ?? []).flatMap((group) => group.Tags ?? []);
   const [name, ...others] = new Set(tags.flatMap(({ Key, Value }) => (Key === TAGS.cluster && Value ? [Value] : [])));
-  if (name === undefined) throw new Error(`there is no Muster cluster ${await here({ client })}`);
+  if (name === undefined) throw new Error(`there is no Muster cluster ${await here(aws)}`);
   if (others.length > 0) throw new Error(`choose a cluster with --cluster: ${[name, ...others].sort().join(', ')}`);
   return name;
 }

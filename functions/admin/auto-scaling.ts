@@ -6,17 +6,16 @@ import {
 } from '@aws-sdk/client-auto-scaling';
 import type { Group } from '../../shared/clients/aws/auto-scaling.ts';
 import type { Aws } from '../../shared/clients/aws/aws.ts';
+import { senderFor } from '../../shared/clients/aws/aws.ts';
 
-export async function resumeTermination({ client, withTimeout }: Aws, { awsName }: Group): Promise<void> {
+export async function resumeTermination(aws: Aws, { awsName }: Group): Promise<void> {
   const command = new ResumeProcessesCommand({ AutoScalingGroupName: awsName, ScalingProcesses: ['Terminate'] });
-  await withTimeout((abortSignal) => client(AutoScalingClient).send(command, { abortSignal }));
+  await senderFor(aws, AutoScalingClient)(command);
 }
 
 /** Why the group's latest activity failed, if it did: a quota, a missing image, no capacity. No hook sees such a launch. */
-export async function launchFailure({ client, withTimeout }: Aws, awsName: string): Promise<string | undefined> {
+export async function launchFailure(aws: Aws, awsName: string): Promise<string | undefined> {
   const command = new DescribeScalingActivitiesCommand({ AutoScalingGroupName: awsName, MaxRecords: 1 });
-  const { Activities = [] } = await withTimeout((abortSignal) =>
-    client(AutoScalingClient).send(command, { abortSignal }),
-  );
+  const { Activities = [] } = await senderFor(aws, AutoScalingClient)(command);
   return Activities.find(({ StatusCode }) => StatusCode === 'Failed')?.StatusMessage;
 }

@@ -7,7 +7,7 @@ import {
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import pLimit from 'p-limit';
 import { CONTROLLER_TAG } from '../../shared/api/custom-resources.ts';
-import { type Aws, allPages, chunks } from '../../shared/clients/aws/aws.ts';
+import { type Aws, allPages, chunks, senderFor } from '../../shared/clients/aws/aws.ts';
 import { connectTargets } from '../../shared/clients/aws/targets.ts';
 import { type Clock, MINUTE, SECOND } from '../../shared/core/clock.ts';
 import { isErrorNamed } from '../../shared/core/errors.ts';
@@ -33,14 +33,11 @@ const CALLS_AT_ONCE = 5;
 const [GROUPS_KEPT_FOR, HEALTH_KEPT_FOR] = [MINUTE, 3 * SECOND];
 
 export function connectTargetGroups(aws: Aws, clock: Clock): TargetGroups {
-  const { client, withTimeout } = aws;
-  const sdk = client(ElasticLoadBalancingV2Client);
+  const send = senderFor(aws, ElasticLoadBalancingV2Client);
 
   const findGroups = keptFor(GROUPS_KEPT_FOR, clock, async (cluster) => {
     const pages = await allPages(async (Marker) => {
-      const page = await withTimeout((abortSignal) =>
-        sdk.send(new DescribeTargetGroupsCommand({ Marker }), { abortSignal }),
-      );
+      const page = await send(new DescribeTargetGroupsCommand({ Marker }));
       return { ...page, NextToken: page.NextMarker };
     });
     const groups = pages.flatMap((page) => page.TargetGroups ?? []);
@@ -48,7 +45,7 @@ export function connectTargetGroups(aws: Aws, clock: Clock): TargetGroups {
       ({ TargetType, TargetGroupArn }) => (TargetType === 'instance' && TargetGroupArn) || [],
     );
     const tagged = await pLimit(CALLS_AT_ONCE).map(chunks(arns, ARNS_PER_CALL), (ResourceArns) =>
-      withTimeout((abortSignal) => sdk.send(new DescribeTagsCommand({ ResourceArns }), { abortSignal })),
+      send(new DescribeTagsCommand({ ResourceArns })),
     );
     return tagged
       .flatMap(({ TagDescriptions = [] }) => TagDescriptions)
@@ -58,7 +55,7 @@ export function connectTargetGroups(aws: Aws, clock: Clock): TargetGroups {
   async function registrationsIn(TargetGroupArn: string): Promise<Registration[]> {
     const command = new DescribeTargetHealthCommand({ TargetGroupArn });
     try {
-      const { TargetHealthDescriptions = [] } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      const { TargetHealthDescriptions = [] } = await send(command);
       return TargetHealthDescriptions.map(({ Target, TargetHealth }) => ({
         instanceId: Target?.Id ?? '',
         targetGroup: TargetGroupArn.split('/')[1] ?? TargetGroupArn,

@@ -17,7 +17,7 @@ import {
   ElasticLoadBalancingV2Client,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { CONTROLLER_TAG } from '../../../shared/api/custom-resources.ts';
-import { type Aws, allPages, chunks } from '../../../shared/clients/aws/aws.ts';
+import { type Aws, allPages, chunks, senderFor } from '../../../shared/clients/aws/aws.ts';
 import type { Volume } from '../../../shared/store/bucket.ts';
 import type { Owner, ResourceDeleter } from '../machines.ts';
 import { detachedMachines } from '../machines.ts';
@@ -41,20 +41,16 @@ export function connectUnmanaged(aws: Aws, owner: Owner): UnmanagedResources {
   };
 }
 
-function balancing(
-  { client, withTimeout }: Aws,
-  owner: Owner,
-): Pick<UnmanagedResources, 'loadBalancers' | 'targetGroups'> {
-  const sdk = client(ElasticLoadBalancingV2Client);
+function balancing(aws: Aws, owner: Owner): Pick<UnmanagedResources, 'loadBalancers' | 'targetGroups'> {
+  const send = senderFor(aws, ElasticLoadBalancingV2Client);
 
   type Page = { NextToken?: string; items: { VpcId?: string; arn?: string }[] };
-  async function listOwn(read: (marker: string | undefined, signal: AbortSignal) => Promise<Page>): Promise<string[]> {
-    const pages = await allPages((marker) => withTimeout((signal) => read(marker, signal)));
+  async function listOwn(read: (marker: string | undefined) => Promise<Page>): Promise<string[]> {
+    const pages = await allPages(read);
     const inVpc = pages.flatMap(({ items }) => items).flatMap(({ VpcId, arn }) => (VpcId === owner.vpcId && arn) || []);
     const own: string[] = [];
     for (const ResourceArns of chunks(inVpc, ARNS_PER_CALL)) {
-      const command = new DescribeTagsCommand({ ResourceArns });
-      const { TagDescriptions = [] } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      const { TagDescriptions = [] } = await send(new DescribeTagsCommand({ ResourceArns }));
       for (const { ResourceArn = '', Tags = [] } of TagDescriptions) {
         if (Tags.some(({ Key, Value }) => Key === CONTROLLER_TAG && Value === owner.cluster)) own.push(ResourceArn);
       }
@@ -65,48 +61,38 @@ function balancing(
   return {
     loadBalancers: {
       list: () =>
-        listOwn(async (Marker, abortSignal) => {
-          const page = await sdk.send(new DescribeLoadBalancersCommand({ Marker }), { abortSignal });
+        listOwn(async (Marker) => {
+          const page = await send(new DescribeLoadBalancersCommand({ Marker }));
           const items = (page.LoadBalancers ?? []).map(({ VpcId, LoadBalancerArn: arn }) => ({ VpcId, arn }));
           return { items, NextToken: page.NextMarker };
         }),
-      remove: (LoadBalancerArn) =>
-        withTimeout((abortSignal) => sdk.send(new DeleteLoadBalancerCommand({ LoadBalancerArn }), { abortSignal })),
+      remove: (LoadBalancerArn) => send(new DeleteLoadBalancerCommand({ LoadBalancerArn })),
     },
     targetGroups: {
       list: () =>
-        listOwn(async (Marker, abortSignal) => {
-          const page = await sdk.send(new DescribeTargetGroupsCommand({ Marker }), { abortSignal });
+        listOwn(async (Marker) => {
+          const page = await send(new DescribeTargetGroupsCommand({ Marker }));
           const items = (page.TargetGroups ?? []).map(({ VpcId, TargetGroupArn: arn }) => ({ VpcId, arn }));
           return { items, NextToken: page.NextMarker };
         }),
-      remove: (TargetGroupArn) =>
-        withTimeout((abortSignal) => sdk.send(new DeleteTargetGroupCommand({ TargetGroupArn }), { abortSignal })),
+      remove: (TargetGroupArn) => send(new DeleteTargetGroupCommand({ TargetGroupArn })),
     },
   };
 }
 
-function securityGroups(
-  { client, withTimeout }: Aws,
-  { cluster, vpcId, securityGroupIds = [] }: Owner,
-): ResourceDeleter {
-  const sdk = client(EC2Client);
+function securityGroups(aws: Aws, { cluster, vpcId, securityGroupIds = [] }: Owner): ResourceDeleter {
+  const send = senderFor(aws, EC2Client);
 
   /** A group cannot be deleted while another's rule names it. */
   async function revokeRulesNaming(peer: string, GroupId: string): Promise<void> {
     const Filters = [{ Name: 'group-id', Values: [GroupId] }];
-    const pages = await allPages((NextToken) =>
-      withTimeout((abortSignal) =>
-        sdk.send(new DescribeSecurityGroupRulesCommand({ Filters, NextToken }), { abortSignal }),
-      ),
-    );
+    const pages = await allPages((NextToken) => send(new DescribeSecurityGroupRulesCommand({ Filters, NextToken })));
     const SecurityGroupRuleIds = pages
       .flatMap((page) => page.SecurityGroupRules ?? [])
       .filter(({ IsEgress, ReferencedGroupInfo }) => !IsEgress && ReferencedGroupInfo?.GroupId === peer)
       .flatMap(({ SecurityGroupRuleId }) => SecurityGroupRuleId ?? []);
     if (SecurityGroupRuleIds.length === 0) return;
-    const command = new RevokeSecurityGroupIngressCommand({ GroupId, SecurityGroupRuleIds });
-    await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+    await send(new RevokeSecurityGroupIngressCommand({ GroupId, SecurityGroupRuleIds }));
   }
 
   return {
@@ -115,26 +101,20 @@ function securityGroups(
         { Name: 'vpc-id', Values: [vpcId] },
         { Name: `tag:${CONTROLLER_TAG}`, Values: [cluster] },
       ];
-      const pages = await allPages((NextToken) =>
-        withTimeout((abortSignal) =>
-          sdk.send(new DescribeSecurityGroupsCommand({ Filters, NextToken }), { abortSignal }),
-        ),
-      );
+      const pages = await allPages((NextToken) => send(new DescribeSecurityGroupsCommand({ Filters, NextToken })));
       return pages.flatMap((page) => page.SecurityGroups ?? []).flatMap(({ GroupId }) => GroupId ?? []);
     },
     async remove(GroupId) {
       for (const own of securityGroupIds) await revokeRulesNaming(GroupId, own);
-      await withTimeout((abortSignal) => sdk.send(new DeleteSecurityGroupCommand({ GroupId }), { abortSignal }));
+      await send(new DeleteSecurityGroupCommand({ GroupId }));
     },
   };
 }
 
-async function volumesOf({ client, withTimeout }: Aws, { cluster }: Owner): Promise<Volume[]> {
+async function volumesOf(aws: Aws, { cluster }: Owner): Promise<Volume[]> {
   const Filters = [{ Name: 'tag-key', Values: [`kubernetes.io/cluster/${cluster}`] }];
   const pages = await allPages((NextToken) =>
-    withTimeout((abortSignal) =>
-      client(EC2Client).send(new DescribeVolumesCommand({ Filters, NextToken }), { abortSignal }),
-    ),
+    senderFor(aws, EC2Client)(new DescribeVolumesCommand({ Filters, NextToken })),
   );
   return pages.flatMap((page) => page.Volumes ?? []).map(toVolume);
 }

@@ -1,7 +1,7 @@
 /** Whether each group could launch an instance in its subnets. */
 import { DescribeInstanceTypeOfferingsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import type { VpcProperties } from '../../../shared/api/custom-resources.ts';
-import { type Aws, allPages, chunks } from '../../../shared/clients/aws/aws.ts';
+import { type Aws, allPages, chunks, senderFor } from '../../../shared/clients/aws/aws.ts';
 import type { Vpc } from './observe.ts';
 
 const VALUES_PER_FILTER = 200;
@@ -11,10 +11,7 @@ export interface Offering {
   readonly zone: string;
 }
 
-export async function observeOfferings(
-  { client, withTimeout }: Aws,
-  { Groups = [] }: VpcProperties,
-): Promise<Offering[]> {
+export async function observeOfferings(aws: Aws, { Groups = [] }: VpcProperties): Promise<Offering[]> {
   const types = [...new Set(Groups.flatMap(({ InstanceTypes }) => InstanceTypes))];
   const pages = await Promise.all(
     chunks(types, VALUES_PER_FILTER).map((Values) =>
@@ -25,7 +22,7 @@ export async function observeOfferings(
           Filters,
           NextToken,
         });
-        return withTimeout((abortSignal) => client(EC2Client).send(command, { abortSignal }));
+        return senderFor(aws, EC2Client)(command);
       }),
     ),
   );

@@ -9,7 +9,7 @@ import {
   type RouteTable as Ec2RouteTable,
   type Filter,
 } from '@aws-sdk/client-ec2';
-import { type Aws, allPages } from '../../../shared/clients/aws/aws.ts';
+import { type Aws, allPages, senderFor } from '../../../shared/clients/aws/aws.ts';
 
 export interface Route {
   readonly destination: string;
@@ -39,38 +39,25 @@ export interface Vpc {
 }
 
 /** Undefined for a VPC that does not exist. */
-export async function observeVpc({ client, withTimeout }: Aws, VpcId: string): Promise<Vpc | undefined> {
-  const sdk = client(EC2Client);
+export async function observeVpc(aws: Aws, VpcId: string): Promise<Vpc | undefined> {
+  const send = senderFor(aws, EC2Client);
   const Filters: Filter[] = [{ Name: 'vpc-id', Values: [VpcId] }];
-  const found = await allPages((NextToken) =>
-    withTimeout((abortSignal) => sdk.send(new DescribeVpcsCommand({ Filters, NextToken }), { abortSignal })),
-  );
+  const found = await allPages((NextToken) => send(new DescribeVpcsCommand({ Filters, NextToken })));
   const [vpc] = found.flatMap((page) => page.Vpcs ?? []);
   if (!vpc) return undefined;
 
   async function nameServers(id: string | undefined): Promise<string[]> {
     if (!id?.startsWith('dopt-')) return [];
-    const command = new DescribeDhcpOptionsCommand({ DhcpOptionsIds: [id] });
-    const { DhcpOptions = [] } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+    const { DhcpOptions = [] } = await send(new DescribeDhcpOptionsCommand({ DhcpOptionsIds: [id] }));
     const servers = DhcpOptions[0]?.DhcpConfigurations?.find(({ Key }) => Key === 'domain-name-servers');
     return (servers?.Values ?? []).flatMap(({ Value }) => Value ?? []);
   }
 
   const [subnets, tables, gateways, { EnableDnsSupport }] = await Promise.all([
-    allPages((NextToken) =>
-      withTimeout((abortSignal) => sdk.send(new DescribeSubnetsCommand({ Filters, NextToken }), { abortSignal })),
-    ),
-    allPages((NextToken) =>
-      withTimeout((abortSignal) => sdk.send(new DescribeRouteTablesCommand({ Filters, NextToken }), { abortSignal })),
-    ),
-    allPages((NextToken) =>
-      withTimeout((abortSignal) =>
-        sdk.send(new DescribeNatGatewaysCommand({ Filter: Filters, NextToken }), { abortSignal }),
-      ),
-    ),
-    withTimeout((abortSignal) =>
-      sdk.send(new DescribeVpcAttributeCommand({ VpcId, Attribute: 'enableDnsSupport' }), { abortSignal }),
-    ),
+    allPages((NextToken) => send(new DescribeSubnetsCommand({ Filters, NextToken }))),
+    allPages((NextToken) => send(new DescribeRouteTablesCommand({ Filters, NextToken }))),
+    allPages((NextToken) => send(new DescribeNatGatewaysCommand({ Filter: Filters, NextToken }))),
+    send(new DescribeVpcAttributeCommand({ VpcId, Attribute: 'enableDnsSupport' })),
   ]);
   const hasResolver = EnableDnsSupport?.Value !== false;
   const zones = new Map(

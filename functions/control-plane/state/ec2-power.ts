@@ -5,6 +5,7 @@ import {
   StartInstancesCommand,
 } from '@aws-sdk/client-ec2';
 import type { Aws } from '../../../shared/clients/aws/aws.ts';
+import { senderFor } from '../../../shared/clients/aws/aws.ts';
 
 export interface Power {
   /** Those among them that fail one of EC2's own status checks. */
@@ -13,22 +14,21 @@ export interface Power {
   reboot(id: string): Promise<void>;
 }
 
-export function connectPower({ client, withTimeout }: Aws): Power {
-  const sdk = client(EC2Client);
+export function connectPower(aws: Aws): Power {
+  const send = senderFor(aws, EC2Client);
   return {
     async impaired(ids) {
       if (ids.length === 0) return [];
-      const command = new DescribeInstanceStatusCommand({ InstanceIds: [...ids] });
-      const { InstanceStatuses = [] } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      const { InstanceStatuses = [] } = await send(new DescribeInstanceStatusCommand({ InstanceIds: [...ids] }));
       return InstanceStatuses.filter(({ InstanceStatus, SystemStatus }) =>
         [InstanceStatus?.Status, SystemStatus?.Status].includes('impaired'),
       ).map(({ InstanceId }) => InstanceId ?? '');
     },
     async start(id) {
-      await withTimeout((abortSignal) => sdk.send(new StartInstancesCommand({ InstanceIds: [id] }), { abortSignal }));
+      await send(new StartInstancesCommand({ InstanceIds: [id] }));
     },
     async reboot(id) {
-      await withTimeout((abortSignal) => sdk.send(new RebootInstancesCommand({ InstanceIds: [id] }), { abortSignal }));
+      await send(new RebootInstancesCommand({ InstanceIds: [id] }));
     },
   };
 }

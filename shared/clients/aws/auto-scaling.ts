@@ -22,7 +22,7 @@ import {
 } from '@aws-sdk/client-auto-scaling';
 import { describeError, isErrorNamed } from '../../core/errors.ts';
 import { type Hook, hookName, IMAGE_TAG, type Role, TAGS } from '../../core/names.ts';
-import { type Aws, allPages } from './aws.ts';
+import { type Aws, allPages, senderFor } from './aws.ts';
 import { configurationOf, type GroupConfiguration } from './group-configuration.ts';
 
 export interface Instance {
@@ -95,37 +95,32 @@ export interface AutoScaling {
 const DECREMENT_POLICY = 'muster-decrement';
 const INCREMENT_POLICY = 'muster-increment';
 
-export function connectAutoScaling({ client, withTimeout }: Aws): AutoScaling {
-  const sdk = client(AutoScalingClient);
+export function connectAutoScaling(aws: Aws): AutoScaling {
+  const send = senderFor(aws, AutoScalingClient);
 
   async function adjust(AutoScalingGroupName: string, PolicyName: string, ScalingAdjustment: number): Promise<void> {
     const policy = { AutoScalingGroupName, PolicyName };
     const put = new PutScalingPolicyCommand({ ...policy, AdjustmentType: 'ChangeInCapacity', ScalingAdjustment });
-    await withTimeout((abortSignal) => sdk.send(put, { abortSignal }));
-    await withTimeout((abortSignal) => sdk.send(withoutRetries(new ExecutePolicyCommand(policy)), { abortSignal }));
+    await send(put);
+    await send(withoutRetries(new ExecutePolicyCommand(policy)));
   }
 
   return {
     async groups(cluster) {
       const Filters = [{ Name: `tag:${TAGS.cluster}`, Values: [cluster] }];
       const pages = await allPages((NextToken) =>
-        withTimeout((abortSignal) =>
-          sdk.send(new DescribeAutoScalingGroupsCommand({ Filters, MaxRecords: 100, NextToken }), { abortSignal }),
-        ),
+        send(new DescribeAutoScalingGroupsCommand({ Filters, MaxRecords: 100, NextToken })),
       );
       return pages.flatMap((page) => page.AutoScalingGroups ?? []).map(toGroup);
     },
     async warmPool(group) {
       const pages = await allPages((NextToken) =>
-        withTimeout((abortSignal) =>
-          sdk.send(new DescribeWarmPoolCommand({ AutoScalingGroupName: group.awsName, NextToken }), { abortSignal }),
-        ),
+        send(new DescribeWarmPoolCommand({ AutoScalingGroupName: group.awsName, NextToken })),
       );
       return pages.flatMap((page) => page.Instances ?? []).map((instance) => toInstance(instance, group));
     },
     async activities({ awsName }) {
-      const command = new DescribeScalingActivitiesCommand({ AutoScalingGroupName: awsName });
-      const { Activities = [] } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      const { Activities = [] } = await send(new DescribeScalingActivitiesCommand({ AutoScalingGroupName: awsName }));
       return Activities.map(({ Cause = '', Description = '', StatusCode, StatusMessage }) => ({
         cause: Cause,
         isLaunch: Description.startsWith('Launching'),
@@ -133,56 +128,49 @@ export function connectAutoScaling({ client, withTimeout }: Aws): AutoScaling {
       }));
     },
     heartbeat(cluster, instance, hook) {
-      const command = new RecordLifecycleActionHeartbeatCommand(hookOf(cluster, instance, hook));
-      return whileWaiting(withTimeout((abortSignal) => sdk.send(command, { abortSignal })));
+      return whileWaiting(send(new RecordLifecycleActionHeartbeatCommand(hookOf(cluster, instance, hook))));
     },
     complete(cluster, instance, hook, LifecycleActionResult) {
-      const command = new CompleteLifecycleActionCommand({ ...hookOf(cluster, instance, hook), LifecycleActionResult });
-      return whileWaiting(withTimeout((abortSignal) => sdk.send(command, { abortSignal })));
+      return whileWaiting(
+        send(new CompleteLifecycleActionCommand({ ...hookOf(cluster, instance, hook), LifecycleActionResult })),
+      );
     },
     async resize(group, DesiredCapacity) {
-      const command = new SetDesiredCapacityCommand({ AutoScalingGroupName: group.awsName, DesiredCapacity });
-      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      await send(new SetDesiredCapacityCommand({ AutoScalingGroupName: group.awsName, DesiredCapacity }));
     },
     decrement: (awsName) => adjust(awsName, DECREMENT_POLICY, -1),
     increment: (awsName) => adjust(awsName, INCREMENT_POLICY, 1),
     async protect(instance, ProtectedFromScaleIn) {
       const input = { AutoScalingGroupName: instance.awsGroup, InstanceIds: [instance.id], ProtectedFromScaleIn };
-      await withTimeout((abortSignal) => sdk.send(new SetInstanceProtectionCommand(input), { abortSignal }));
+      await send(new SetInstanceProtectionCommand(input));
     },
     async suspend(group, processes) {
       const input = { AutoScalingGroupName: group.awsName, ScalingProcesses: [...processes] };
-      await withTimeout((abortSignal) => sdk.send(new SuspendProcessesCommand(input), { abortSignal }));
+      await send(new SuspendProcessesCommand(input));
     },
     async enterStandby({ id, awsGroup }) {
       const input = { AutoScalingGroupName: awsGroup, InstanceIds: [id], ShouldDecrementDesiredCapacity: false };
       try {
-        await withTimeout((abortSignal) => sdk.send(new EnterStandbyCommand(input), { abortSignal }));
+        await send(new EnterStandbyCommand(input));
       } catch (error) {
         if (!isErrorNamed(error, 'ValidationError') || !/not in InService/i.test(error.message)) throw error;
       }
     },
     async exitStandby({ id, awsGroup }) {
-      const command = new ExitStandbyCommand({ AutoScalingGroupName: awsGroup, InstanceIds: [id] });
-      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      await send(new ExitStandbyCommand({ AutoScalingGroupName: awsGroup, InstanceIds: [id] }));
     },
     async attach({ awsName }, id) {
-      const command = new AttachInstancesCommand({ AutoScalingGroupName: awsName, InstanceIds: [id] });
-      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      await send(new AttachInstancesCommand({ AutoScalingGroupName: awsName, InstanceIds: [id] }));
     },
     async setMinimum(group, MinSize) {
-      const command = new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group.awsName, MinSize });
-      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      await send(new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group.awsName, MinSize }));
     },
     async setMaximum(group, MaxSize) {
-      const command = new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group.awsName, MaxSize });
-      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      await send(new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group.awsName, MaxSize }));
     },
     async terminate(instance, { shrink }) {
       const input = { InstanceId: instance.id, ShouldDecrementDesiredCapacity: shrink };
-      await withTimeout((abortSignal) =>
-        sdk.send(new TerminateInstanceInAutoScalingGroupCommand(input), { abortSignal }),
-      );
+      await send(new TerminateInstanceInAutoScalingGroupCommand(input));
     },
   };
 }

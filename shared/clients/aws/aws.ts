@@ -16,6 +16,15 @@ export function clientPool(config: object = {}): ClientPool {
   };
 }
 
+interface SdkClient {
+  send(command: never, options?: { abortSignal?: AbortSignal }): Promise<unknown>;
+}
+
+/** An SDK client's `send`, with every call under the timeout. */
+export function senderFor<Client extends SdkClient>(aws: Aws, kind: new (config: object) => Client): Client['send'] {
+  return (command: never) => aws.withTimeout((abortSignal) => aws.client(kind).send(command, { abortSignal }));
+}
+
 /** A page can be short or empty and still have a successor, so only a missing token ends the list. */
 export async function allPages<Page extends { NextToken?: string }>(
   read: (token: string | undefined) => Promise<Page>,

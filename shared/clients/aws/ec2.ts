@@ -1,6 +1,6 @@
 import { DescribeImagesCommand, DescribeInstancesCommand, EC2Client, type Instance } from '@aws-sdk/client-ec2';
 import { MACHINE_TAG, TAGS } from '../../core/names.ts';
-import { type Aws, allPages, chunks } from './aws.ts';
+import { type Aws, allPages, chunks, senderFor } from './aws.ts';
 
 export interface Machine {
   readonly id: string;
@@ -36,14 +36,12 @@ export interface Ec2 {
 
 const VALUES_PER_FILTER = 200;
 
-export function connectEc2({ client, withTimeout }: Aws): Ec2 {
-  const sdk = client(EC2Client);
+export function connectEc2(aws: Aws): Ec2 {
+  const send = senderFor(aws, EC2Client);
 
   async function describe(Name: string, Values: string[]): Promise<Machine[]> {
     const Filters = [{ Name, Values }];
-    const pages = await allPages((NextToken) =>
-      withTimeout((abortSignal) => sdk.send(new DescribeInstancesCommand({ Filters, NextToken }), { abortSignal })),
-    );
+    const pages = await allPages((NextToken) => send(new DescribeInstancesCommand({ Filters, NextToken })));
     return pages
       .flatMap((page) => page.Reservations ?? [])
       .flatMap((reservation) => reservation.Instances ?? [])
@@ -73,9 +71,7 @@ export function connectEc2({ client, withTimeout }: Aws): Ec2 {
     async images(ids) {
       if (ids.length === 0) return [];
       const input = { Filters: [{ Name: 'image-id', Values: [...new Set(ids)] }], IncludeDeprecated: true };
-      const { Images = [] } = await withTimeout((abortSignal) =>
-        sdk.send(new DescribeImagesCommand(input), { abortSignal }),
-      );
+      const { Images = [] } = await send(new DescribeImagesCommand(input));
       return Images.map(({ ImageId = '', CreationDate = '' }) => ({
         id: ImageId,
         createdAt: Date.parse(CreationDate),

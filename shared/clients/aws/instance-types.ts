@@ -8,7 +8,7 @@ import {
 import { describeError, isErrorNamed } from '../../core/errors.ts';
 import type { GroupSpec } from '../../spec/spec.ts';
 import { imageErrors, type MachineImage } from '../../spec/validation/images.ts';
-import { type Aws, chunks } from './aws.ts';
+import { type Aws, chunks, senderFor } from './aws.ts';
 
 const TYPES_PER_CALL = 100;
 
@@ -26,15 +26,12 @@ export async function machineErrors(aws: Aws, groups: readonly GroupSpec[]): Pro
   }
 }
 
-async function architecturesOf(
-  { client, withTimeout }: Aws,
-  groups: readonly GroupSpec[],
-): Promise<Map<string, string[]>> {
+async function architecturesOf(aws: Aws, groups: readonly GroupSpec[]): Promise<Map<string, string[]>> {
   const types = [...new Set(groups.flatMap(({ instanceTypes }) => instanceTypes))] as _InstanceType[];
   const architectures = new Map<string, string[]>();
   for (const InstanceTypes of chunks(types, TYPES_PER_CALL)) {
     const command = new DescribeInstanceTypesCommand({ InstanceTypes });
-    const page = await withTimeout((abortSignal) => client(EC2Client).send(command, { abortSignal }));
+    const page = await senderFor(aws, EC2Client)(command);
     for (const { InstanceType = '', ProcessorInfo } of page.InstanceTypes ?? [])
       architectures.set(InstanceType, ProcessorInfo?.SupportedArchitectures ?? []);
   }
@@ -42,11 +39,11 @@ async function architecturesOf(
 }
 
 /** One that has been deregistered is left out. The status warns of it, and it must not hold up other changes. */
-async function imagesOf({ client, withTimeout }: Aws, groups: readonly GroupSpec[]): Promise<MachineImage[]> {
+async function imagesOf(aws: Aws, groups: readonly GroupSpec[]): Promise<MachineImage[]> {
   const Values = [...new Set(groups.flatMap(({ imageId }) => imageId ?? []))];
   if (Values.length === 0) return [];
   const command = new DescribeImagesCommand({ Filters: [{ Name: 'image-id', Values }], IncludeDeprecated: true });
-  const { Images = [] } = await withTimeout((abortSignal) => client(EC2Client).send(command, { abortSignal }));
+  const { Images = [] } = await senderFor(aws, EC2Client)(command);
   return Images.map(toMachineImage);
 }
 

@@ -1,6 +1,7 @@
 import { DynamoDBClient, GetItemCommand, UpdateItemCommand } from '@aws-sdk/client-dynamodb';
 import { isErrorNamed } from '../../core/errors.ts';
 import type { Aws } from './aws.ts';
+import { senderFor } from './aws.ts';
 import { attributesOf, type Fence, type LeaseName, leaseKey } from './table.ts';
 
 /** Each change is one conditional write. Those that answer with the lane's wake count answer undefined when refused. */
@@ -16,8 +17,8 @@ export interface Leases {
 
 const LEASE_FORMAT = 1;
 
-export function connectLeases({ client, withTimeout }: Aws, TableName: string): Leases {
-  const sdk = client(DynamoDBClient);
+export function connectLeases(aws: Aws, TableName: string): Leases {
+  const send = senderFor(aws, DynamoDBClient);
 
   async function update(
     lane: LeaseName,
@@ -38,7 +39,7 @@ export function connectLeases({ client, withTimeout }: Aws, TableName: string): 
       ReturnValues: 'ALL_NEW',
     });
     try {
-      const { Attributes } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      const { Attributes } = await send(command);
       return Number(Attributes?.wakes?.N);
     } catch (error) {
       if (isErrorNamed(error, 'ConditionalCheckFailedException')) return undefined;
@@ -65,8 +66,9 @@ export function connectLeases({ client, withTimeout }: Aws, TableName: string): 
         values: { holder, wakes },
       })) !== undefined,
     async isHeld(lane, now) {
-      const command = new GetItemCommand({ TableName, Key: attributesOf(leaseKey(lane)), ConsistentRead: true });
-      const { Item } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      const { Item } = await send(
+        new GetItemCommand({ TableName, Key: attributesOf(leaseKey(lane)), ConsistentRead: true }),
+      );
       return Number(Item?.heldUntil?.N ?? 0) >= now;
     },
   };

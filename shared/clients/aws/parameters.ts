@@ -1,6 +1,7 @@
 import { GetParameterCommand, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { IMAGE_DATA_TYPE } from '../../core/names.ts';
 import type { Aws } from './aws.ts';
+import { senderFor } from './aws.ts';
 
 /** The parameters from which launch templates take their image. */
 export interface ImageParameters {
@@ -9,18 +10,16 @@ export interface ImageParameters {
   put(name: string, imageId: string): Promise<void>;
 }
 
-export function connectImageParameters({ client, withTimeout }: Aws): ImageParameters {
-  const sdk = client(SSMClient);
+export function connectImageParameters(aws: Aws): ImageParameters {
+  const send = senderFor(aws, SSMClient);
   return {
     async get(Name) {
-      const { Parameter } = await withTimeout((abortSignal) =>
-        sdk.send(new GetParameterCommand({ Name }), { abortSignal }),
-      );
+      const { Parameter } = await send(new GetParameterCommand({ Name }));
       return Parameter?.Value ?? '';
     },
     async put(Name, Value) {
       const input = { Name, Value, Type: 'String', DataType: IMAGE_DATA_TYPE, Overwrite: true } as const;
-      await withTimeout((abortSignal) => sdk.send(new PutParameterCommand(input), { abortSignal }));
+      await send(new PutParameterCommand(input));
     },
   };
 }

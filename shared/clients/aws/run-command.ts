@@ -5,7 +5,7 @@ import {
   SendCommandCommand,
   SSMClient,
 } from '@aws-sdk/client-ssm';
-import { type Aws, allPages, chunks } from './aws.ts';
+import { type Aws, allPages, chunks, senderFor } from './aws.ts';
 
 export interface Invocation {
   readonly commandId: string;
@@ -25,16 +25,12 @@ export interface RunCommand {
 export const INSTANCES_PER_CALL = 50;
 const START_WITHIN_SECONDS = 120;
 
-export function connectRunCommand({ client, withTimeout }: Aws): RunCommand {
-  const sdk = client(SSMClient);
+export function connectRunCommand(aws: Aws): RunCommand {
+  const send = senderFor(aws, SSMClient);
 
   async function onlineAmong(Values: string[]): Promise<string[]> {
     const input = { Filters: [{ Key: 'InstanceIds', Values }], MaxResults: INSTANCES_PER_CALL };
-    const pages = await allPages((NextToken) =>
-      withTimeout((abortSignal) =>
-        sdk.send(new DescribeInstanceInformationCommand({ ...input, NextToken }), { abortSignal }),
-      ),
-    );
+    const pages = await allPages((NextToken) => send(new DescribeInstanceInformationCommand({ ...input, NextToken })));
     return pages
       .flatMap((page) => page.InstanceInformationList ?? [])
       .flatMap(({ InstanceId, PingStatus }) => (InstanceId && PingStatus === 'Online' ? [InstanceId] : []));
@@ -42,11 +38,7 @@ export function connectRunCommand({ client, withTimeout }: Aws): RunCommand {
 
   async function invocationsOf(CommandId: string): Promise<Invocation[]> {
     const input = { CommandId, Details: true, MaxResults: INSTANCES_PER_CALL };
-    const pages = await allPages((NextToken) =>
-      withTimeout((abortSignal) =>
-        sdk.send(new ListCommandInvocationsCommand({ ...input, NextToken }), { abortSignal }),
-      ),
-    );
+    const pages = await allPages((NextToken) => send(new ListCommandInvocationsCommand({ ...input, NextToken })));
     return pages.flatMap((page) => page.CommandInvocations ?? []).map(toInvocation);
   }
 
@@ -63,7 +55,7 @@ export function connectRunCommand({ client, withTimeout }: Aws): RunCommand {
         MaxConcurrency: '100%',
         MaxErrors: '100%',
       });
-      const { Command } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      const { Command } = await send(command);
       if (!Command?.CommandId) throw new Error('SendCommand answered without a command id');
       return Command.CommandId;
     },

@@ -6,6 +6,7 @@ import {
 } from '@aws-sdk/client-secrets-manager';
 import { isErrorNamed } from '../../core/errors.ts';
 import type { Aws } from './aws.ts';
+import { senderFor } from './aws.ts';
 
 export interface SecretVersion {
   readonly id: string;
@@ -21,13 +22,12 @@ export interface Secret {
   label(versionId: string, label: string): Promise<void>;
 }
 
-export function connectSecret({ client, withTimeout }: Aws, SecretId: string): Secret {
-  const sdk = client(SecretsManagerClient);
+export function connectSecret(aws: Aws, SecretId: string): Secret {
+  const send = senderFor(aws, SecretsManagerClient);
   return {
     async read(VersionId) {
       try {
-        const command = new GetSecretValueCommand({ SecretId, VersionId });
-        const found = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+        const found = await send(new GetSecretValueCommand({ SecretId, VersionId }));
         return { id: found.VersionId ?? '', text: found.SecretString ?? '', labels: found.VersionStages ?? [] };
       } catch (error) {
         if (isErrorNamed(error, 'ResourceNotFoundException')) return undefined;
@@ -35,12 +35,10 @@ export function connectSecret({ client, withTimeout }: Aws, SecretId: string): S
       }
     },
     async write(ClientRequestToken, SecretString) {
-      const command = new PutSecretValueCommand({ SecretId, ClientRequestToken, SecretString });
-      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      await send(new PutSecretValueCommand({ SecretId, ClientRequestToken, SecretString }));
     },
     async label(MoveToVersionId, VersionStage) {
-      const command = new UpdateSecretVersionStageCommand({ SecretId, MoveToVersionId, VersionStage });
-      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      await send(new UpdateSecretVersionStageCommand({ SecretId, MoveToVersionId, VersionStage }));
     },
   };
 }

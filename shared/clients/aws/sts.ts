@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { GetCallerIdentityCommand, STSClient, type STSServiceException } from '@aws-sdk/client-sts';
 import * as z from 'zod/mini';
 import type { Aws } from './aws.ts';
+import { senderFor } from './aws.ts';
 
 export type Identified = { readonly arn: string } | { readonly refused: string };
 export type Identify = (challenge: Challenge, proof: Proof) => Promise<Identified>;
@@ -16,7 +17,7 @@ export const proofSchema = z.strictObject({
   signature: matching(/^[0-9a-f]{64}$/),
 });
 
-export function connectSts({ client, withTimeout }: Aws, region: string): Identify {
+export function connectSts(aws: Aws, region: string): Identify {
   return async (challenge, proof) => {
     const command = new GetCallerIdentityCommand({});
     // This step comes after signing, so the caller's signature takes the place of the function's own.
@@ -28,7 +29,7 @@ export function connectSts({ client, withTimeout }: Aws, region: string): Identi
       { step: 'deserialize' },
     );
     try {
-      const { Arn } = await withTimeout((abortSignal) => client(STSClient).send(command, { abortSignal }));
+      const { Arn } = await senderFor(aws, STSClient)(command);
       if (!Arn) throw new Error('STS answered without an identity');
       return { arn: Arn };
     } catch (error) {

@@ -8,7 +8,7 @@ import {
   TransactWriteItemsCommand,
 } from '@aws-sdk/client-dynamodb';
 import type { LaneName } from '../../core/names.ts';
-import { type Aws, chunks } from './aws.ts';
+import { type Aws, chunks, senderFor } from './aws.ts';
 
 export interface Key {
   readonly partition: string;
@@ -75,12 +75,13 @@ export function leaseKey(lane: LeaseName): Key {
   return { partition: 'lease', id: lane };
 }
 
-export function connectTable({ client, withTimeout }: Aws, TableName: string): Table {
-  const sdk = client(DynamoDBClient);
+export function connectTable(aws: Aws, TableName: string): Table {
+  const send = senderFor(aws, DynamoDBClient);
 
   async function getBatch(Keys: Attributes[]): Promise<Item[]> {
-    const command = new BatchGetItemCommand({ RequestItems: { [TableName]: { Keys, ConsistentRead: true } } });
-    const { Responses, UnprocessedKeys } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+    const { Responses, UnprocessedKeys } = await send(
+      new BatchGetItemCommand({ RequestItems: { [TableName]: { Keys, ConsistentRead: true } } }),
+    );
     const rest = UnprocessedKeys?.[TableName]?.Keys ?? [];
     return [...(Responses?.[TableName] ?? []).map(toItem), ...(rest.length > 0 ? await getBatch(rest) : [])];
   }
@@ -95,15 +96,14 @@ export function connectTable({ client, withTimeout }: Aws, TableName: string): T
       Limit,
       ExclusiveStartKey,
     });
-    const { Items = [], LastEvaluatedKey } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+    const { Items = [], LastEvaluatedKey } = await send(command);
     const rest = LastEvaluatedKey && Limit === undefined ? await query(partition, Limit, LastEvaluatedKey) : [];
     return [...Items.map(toItem), ...rest];
   }
 
   return {
     async get(key) {
-      const command = new GetItemCommand({ TableName, Key: attributesOf(key), ConsistentRead: true });
-      const { Item } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      const { Item } = await send(new GetItemCommand({ TableName, Key: attributesOf(key), ConsistentRead: true }));
       return Item && toItem(Item);
     },
     getMany: async (keys) => (await Promise.all(chunks(keys.map(attributesOf), KEYS_PER_BATCH).map(getBatch))).flat(),
@@ -112,7 +112,7 @@ export function connectTable({ client, withTimeout }: Aws, TableName: string): T
     async write(writes, fence) {
       const TransactItems = withCopies(writes).map((write) => toTransactItem(TableName, write));
       if (fence) TransactItems.unshift(holdsLease(TableName, fence));
-      await withTimeout((abortSignal) => sdk.send(new TransactWriteItemsCommand({ TransactItems }), { abortSignal }));
+      await send(new TransactWriteItemsCommand({ TransactItems }));
     },
   };
 }

@@ -5,6 +5,7 @@ import {
   RegisterTargetsCommand,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import type { Aws } from './aws.ts';
+import { senderFor } from './aws.ts';
 
 export interface Target {
   /** In a target group of instances, the instance's id. */
@@ -19,24 +20,21 @@ export interface Targets {
   deregister(address: string): Promise<void>;
 }
 
-export function connectTargets({ client, withTimeout }: Aws, TargetGroupArn: string): Targets {
-  const sdk = client(ElasticLoadBalancingV2Client);
+export function connectTargets(aws: Aws, TargetGroupArn: string): Targets {
+  const send = senderFor(aws, ElasticLoadBalancingV2Client);
   return {
     async list() {
-      const command = new DescribeTargetHealthCommand({ TargetGroupArn });
-      const { TargetHealthDescriptions = [] } = await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      const { TargetHealthDescriptions = [] } = await send(new DescribeTargetHealthCommand({ TargetGroupArn }));
       return TargetHealthDescriptions.map(({ Target, TargetHealth }) => ({
         address: Target?.Id ?? '',
         state: TargetHealth?.State ?? '',
       }));
     },
     async register(Id) {
-      const command = new RegisterTargetsCommand({ TargetGroupArn, Targets: [{ Id }] });
-      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      await send(new RegisterTargetsCommand({ TargetGroupArn, Targets: [{ Id }] }));
     },
     async deregister(Id) {
-      const command = new DeregisterTargetsCommand({ TargetGroupArn, Targets: [{ Id }] });
-      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+      await send(new DeregisterTargetsCommand({ TargetGroupArn, Targets: [{ Id }] }));
     },
   };
 }
