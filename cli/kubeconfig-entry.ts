@@ -29,7 +29,7 @@ export function upsertEntry(text: string, entry: KubeconfigEntry, overwrite = fa
   const document: Document = parseDocument(text, READING);
   const [error] = document.errors;
   // The parser's own words can quote a secret.
-  if (error) throw new Error(`line ${text.slice(0, error.pos[0]).split('\n').length} is not valid YAML: mend it`);
+  if (error) throw new Error(`line ${text.slice(0, error.pos[0]).split('\n').length} is not valid YAML: fix it`);
   if (document.contents === null) document.contents = document.createNode({ apiVersion: 'v1', kind: 'Config' });
   if (!isMap(document.contents) || (document.get('kind') ?? 'Config') !== 'Config') {
     throw new Error('it is not a kubeconfig: name another file with --kubeconfig');
@@ -105,7 +105,7 @@ function othersIn(document: Document, name: string): unknown {
   const { 'current-context': _current, ...all } = document.toJS();
   for (const key of LISTS) {
     if (isNothing(document.get(key))) all[key] = [];
-    else if (!isSeq(document.get(key))) throw new Error(`its ${key} are not a list: mend that`);
+    else if (!isSeq(document.get(key))) throw new Error(`its ${key} are not a list: fix that`);
     all[key] = (all[key] as { name?: string }[]).filter((item) => item?.name !== name);
   }
   return all;

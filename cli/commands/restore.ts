@@ -17,7 +17,7 @@ interface Options extends CommonOptions {
   readonly timeout: number;
 }
 
-const HOW_TO_CANCEL = '"muster restore --cancel" withdraws it until the control planes are told to stop';
+const HOW_TO_CANCEL = '"muster restore --cancel" withdraws it until the control-plane nodes are told to stop';
 
 export const restoreCommand = new Command('restore')
   .description('replace the whole control plane with one that starts from a snapshot; asks first')
@@ -26,7 +26,7 @@ export const restoreCommand = new Command('restore')
   .addOption(jsonOption())
   .option('--yes', 'do not ask')
   .option('--no-wait', 'return once it is requested')
-  .option('--cancel', 'withdraw the request, unless the control planes have been told to stop')
+  .option('--cancel', 'withdraw the request, unless the control-plane nodes have been told to stop')
   .addOption(timeoutOption('how long to follow it', '30m'))
   .action(async (snapshot: string | undefined, options: Options) => {
     if (options.cancel && snapshot === undefined) return cancel(options);
@@ -67,10 +67,10 @@ async function cancel(options: Options): Promise<void> {
 
 function renderPreview({ cluster, at, snapshot, newest, supersedes }: Answer<'preview-restore'>): string {
   const fallback = newest
-    ? `With no survivor, the newest sound snapshot is used (the newest is ${elapsed(newest.takenAt, at)} old).`
-    : 'There is no snapshot, so this can succeed only if a control plane has survived.';
+    ? `With no survivor, the newest valid snapshot is used (the newest is ${elapsed(newest.takenAt, at)} old).`
+    : 'There is no snapshot, so this can succeed only if a control-plane node has survived.';
   return list(`Restoring ${cluster} from ${snapshot ? `snapshot ${snapshot.id}` : 'its freshest survivor'}`, [
-    'Every control plane is stopped and replaced, and the API is down meanwhile.',
+    'Every control-plane node is stopped and replaced, and the API is down meanwhile.',
     ...(snapshot
       ? [`All writes since ${snapshot.takenAt} (${elapsed(snapshot.takenAt, at)} ago) are lost.`]
       : [fallback, 'Any write that it does not hold is lost.']),

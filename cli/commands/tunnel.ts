@@ -42,7 +42,7 @@ export function chooseTarget({ nodes, etcd }: Pick<Status, 'nodes' | 'etcd'>): s
   const [best] = nodes
     .filter(({ group, state }) => group === CONTROL_PLANE_GROUP && state === 'InService')
     .sort((one, other) => doubts(one) - doubts(other));
-  if (!best) throw new Error('no control plane is in service: "muster status" says why');
+  if (!best) throw new Error('no control-plane node is in service: "muster status" says why');
   return best.id;
 }
 

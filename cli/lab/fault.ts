@@ -91,7 +91,7 @@ faultCommand
     await callLab(layoutOf(), 'cutFunctions', options);
   });
 
-onInstance('cut-member', 'a control plane and the other control planes cannot reach each other (full lab)').action(
+onInstance('cut-member', 'one control-plane node and the others cannot reach each other (full lab)').action(
   async (id: string) => {
     await callLab(layoutOf(), 'cutMember', { instanceId: id });
   },

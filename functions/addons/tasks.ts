@@ -78,7 +78,7 @@ export function waitIfBlocked(world: AddonsWorld, task: Task): Step<never> {
 function awaitMinor({ runningMinor }: AddonsWorld, task: Task): Step<never> {
   const { minor = 0 } = task.kind === 'apply-addon' ? task.declaration : {};
   if (minor <= runningMinor) return undefined;
-  return waitFor(task.subject, 'rollout-pending', `not every control plane runs 1.${minor} yet`);
+  return waitFor(task.subject, 'rollout-pending', `not every control-plane node runs 1.${minor} yet`);
 }
 
 /** Until an update has ended, its declarations are half written and may yet be rolled back. */

@@ -61,7 +61,7 @@ function takeSnapshot(world: BackupWorld): Step<TakeSnapshot> {
 /** Followers come first, to spare the leader. Each failure moves on to the next, in case the member was at fault. */
 function chooseSource(members: readonly MemberHealth[], failures: number): Observed<MemberHealth> {
   if (members.some(({ alarms }) => alarms.includes('CORRUPT'))) {
-    return { unknown: 'etcd has the alarm CORRUPT, and a recovery would take its data for the newest sound snapshot' };
+    return { unknown: 'etcd has the alarm CORRUPT, and a recovery would take its data for the newest valid snapshot' };
   }
   const voters = members.filter(isHealthyVoter).sort((a, b) => Number(a.isLeader) - Number(b.isLeader));
   return voters[failures % voters.length] ?? { unknown: 'etcd has no healthy voter' };

@@ -76,7 +76,8 @@ function awaitStartup({ instance, spec }: Joiner, node: Node): Step<never> {
 
 /** A worker's deadline does not start until it has something to join. */
 function awaitCluster({ init, spec, network, isAnyNodeReady }: WorkerJoins, id: string): Step<never> {
-  if (init?.state !== 'done') return waitFor(id, 'cluster-not-initialised', 'the first control plane is not up yet');
+  if (init?.state !== 'done')
+    return waitFor(id, 'cluster-not-initialised', 'the first control-plane node is not up yet');
   if (isUnknown(isAnyNodeReady)) return waitForSource(id, isAnyNodeReady);
   if (isUnknown(network)) return waitForSource(id, network);
   if (!spec.network || network?.applied) return undefined;

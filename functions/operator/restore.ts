@@ -61,7 +61,7 @@ function whyNotCancelled(init: InitRecord | undefined): string {
   if (startedAt === undefined) return 'no restore is requested';
   return restored
     ? `no restore is requested, and it is too late for the one that ended at ${timestamp(restored.at)}: ${HOW_TO_UNDO}`
-    : `it is too late to cancel, since the control planes have been told to stop: once the restore has ended, ${HOW_TO_UNDO}`;
+    : `it is too late to cancel, since the control-plane nodes have been told to stop: once the restore has ended, ${HOW_TO_UNDO}`;
 }
 
 async function requireRestorable({ table }: Context): Promise<InitRecord> {
@@ -91,10 +91,10 @@ async function requireSound(id: string, init: InitRecord, { snapshots }: Context
   const corrupt = `snapshot ${id} is corrupt (it does not match its checksum)`;
   const earlier = all.filter((each) => each.takenAt < snapshot.takenAt && suits(each, init));
   for (const each of earlier.slice(0, ALTERNATIVES_TRIED)) {
-    if (await snapshots.isSound(each)) throw new Refusal(`${corrupt}: the sound one before it is ${each.id}`);
+    if (await snapshots.isSound(each)) throw new Refusal(`${corrupt}: the valid one before it is ${each.id}`);
   }
   const untried = earlier[ALTERNATIVES_TRIED];
-  if (!untried) throw new Refusal(`${corrupt}, and there is no sound one before it`);
+  if (!untried) throw new Refusal(`${corrupt}, and there is no valid one before it`);
   throw new Refusal(`${corrupt}, as are the ${ALTERNATIVES_TRIED} before it: try ${untried.id}`);
 }
 

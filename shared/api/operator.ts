@@ -4,7 +4,7 @@ import type { Challenge } from '../clients/aws/sts.ts';
 import { INSTANCE_ID_PATTERN, operatorFunctionName } from '../core/names.ts';
 import type { OUTPUT_FORMAT, PauseStatus, SnapshotStatus } from './viewer.ts';
 
-/** In place of a snapshot's id: the freshest survivor, or else the newest sound snapshot. */
+/** In place of a snapshot's id: the freshest survivor, or else the newest valid snapshot. */
 export const FRESHEST = 'freshest';
 
 const MAX_REASON = 200;

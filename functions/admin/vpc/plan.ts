@@ -31,7 +31,7 @@ function lackOfEgress(vpc: Vpc, subnetId: string): string | undefined {
   const route = defaultRouteOf(vpc, subnetId);
   if (!route) return `${subnetId} has no route to ${EVERYWHERE}: add one through a NAT gateway`;
   const { target } = route;
-  if (route.isBlackhole) return `${subnetId} routes ${EVERYWHERE} to ${target}, which is gone: mend the route`;
+  if (route.isBlackhole) return `${subnetId} routes ${EVERYWHERE} to ${target}, which is gone: fix the route`;
   if (target.startsWith('igw-'))
     return `${subnetId} is public, and functions have no public address: use a private one`;
 

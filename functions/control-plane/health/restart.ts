@@ -42,7 +42,7 @@ export function restartMachine(
   const condition = machineConditionOf(world, instance);
   const restart = findState(world, 'revival', id);
   if (!condition && !restart) return undefined;
-  const paused = awaitResume(world, id, 'reviving it');
+  const paused = awaitResume(world, id, 'restarting it');
   // Its time starts anew after a pause.
   if (paused) return endRestart(world, id) ?? paused;
 

@@ -54,7 +54,7 @@ function awaitOthers(world: ControlPlane, id: string): Step<never> {
   const running = candidates.find((join) => machineOf(world, join.id)?.state === 'running');
   const first = joinInProgress(world)?.instanceId ?? running?.id ?? candidates[0]?.id;
   if (first === id) return undefined;
-  return waitFor(id, 'membership-changing', `control planes join one at a time: ${first ?? 'another'} is first`);
+  return waitFor(id, 'membership-changing', `control-plane nodes join one at a time: ${first ?? 'another'} is first`);
 }
 
 /** Only authorities that have never served may start a cluster, and only when no other machine might be starting one. */

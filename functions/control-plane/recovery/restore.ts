@@ -56,7 +56,7 @@ function requireSnapshot(world: ControlPlane, recovery: Recovery): Step<never> {
     return waitFor(CLUSTER, 'no-snapshot', `snapshot ${recovery.snapshotId} ${fault}, and no other is used: ${remedy}`);
   }
   const refused = recovery.refused.length > 0 ? ` (corrupt: ${recovery.refused.join(', ')})` : '';
-  const detail = `there is no sound snapshot to restore${refused}, and Muster starts no empty cluster; put one in the bucket`;
+  const detail = `there is no valid snapshot to restore${refused}, and Muster starts no empty cluster; put one in the bucket`;
   return waitFor(CLUSTER, 'no-snapshot', detail);
 }
 

@@ -84,7 +84,8 @@ function adoptSize(world: ControlPlane): Step<OwnAction> {
   // The fault that would block the growth may be waiting for this replacement.
   if (dueReplacement(world)) return undefined;
   return (
-    awaitPreflight(world, { subject: CLUSTER, what: `growing to ${spec.controlPlaneSize} control planes` }) ?? adopt
+    awaitPreflight(world, { subject: CLUSTER, what: `growing to ${spec.controlPlaneSize} control-plane nodes` }) ??
+    adopt
   );
 }
 
@@ -93,7 +94,7 @@ function reportHeldSize(world: ControlPlane): Step<never> {
   const { spec, stackStatus } = world;
   if (currentSize(world) === spec.controlPlaneSize || isUnknown(stackStatus) || !isStackUpdating(stackStatus))
     return undefined;
-  return waitForStackUpdate(CLUSTER, `going to ${spec.controlPlaneSize} control planes`, stackStatus);
+  return waitForStackUpdate(CLUSTER, `going to ${spec.controlPlaneSize} control-plane nodes`, stackStatus);
 }
 
 function removalOf(world: ControlPlane, toRemove: Instance, what: string): Change {

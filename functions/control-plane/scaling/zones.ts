@@ -42,7 +42,7 @@ export function beginRebalancing(world: ControlPlane): Step<OwnAction> {
   if (!isRebalanceDue(world)) return undefined;
   const failures = findState(world, 'rebalancing')?.failures ?? 0;
   return (
-    awaitPreflight(world, { subject: CLUSTER, what: 'moving a control plane to another zone' }) ??
+    awaitPreflight(world, { subject: CLUSTER, what: 'moving a control-plane node to another zone' }) ??
     saveState({ about: 'rebalancing', failures, isUnderWay: true, at: world.now })
   );
 }

@@ -85,7 +85,7 @@ function carryOut(each: Case, replacement: Replacement): Plan<ReconcileAction> {
     commitRequest(worker) ??
     requestDrain(each) ??
     giveUp(each, replacement) ??
-    pending(each, 'it is being emptied');
+    pending(each, 'it is being drained');
   return (
     restartDrain(each, replacement) ??
     terminate(worker) ??
@@ -150,7 +150,7 @@ function record(each: Case): Step<ReconcileAction> {
     });
   }
   const limits = `maxSurge (${settings?.maxSurge}) and maxUnavailable (${settings?.maxUnavailable})`;
-  if (!way) return pending(each, `it waits for room within its group's ${limits}`);
+  if (!way) return pending(each, `it waits its turn under its group's ${limits}`);
   const begun = {
     instanceId: id,
     group: worker.group.name,

@@ -44,6 +44,6 @@ export function oldDefaultsWarnings(view: ClusterView): string[] {
   });
   return [...Map.groupBy(behind, ({ instance }) => instance.group)].map(([group, { length }]) => {
     const nodes = length === 1 ? `1 node of group ${group} lacks` : `${length} nodes of group ${group} lack`;
-    return `${nodes} this release's defaults, which the changelog lists: "muster roll ${group}" brings them level`;
+    return `${nodes} this release's defaults, which the changelog lists: "muster roll ${group}" applies them`;
   });
 }

@@ -58,7 +58,7 @@ function crowdedZones(view: ClusterView): string[] {
   return [...new Set(zones)].flatMap((zone) => {
     const count = zones.filter((each) => each === zone).length;
     if (zones.length - count > zones.length / 2) return [];
-    return `${count} of ${zones.length} control planes are in ${zone}, so etcd would lose its quorum with that zone`;
+    return `${count} of ${zones.length} control-plane nodes are in ${zone}, so etcd would lose its quorum with that zone`;
   });
 }
 

@@ -70,12 +70,7 @@ export function uncordon(world: TerminationWorld, termination: Termination): Ste
     labels: changes.includes('exclusion') ? { [EXCLUSION_LABEL]: null } : undefined,
     annotations: { [CHANGES_ANNOTATION]: null },
   };
-  const nodeEvents = eventsFor(
-    world.now,
-    termination,
-    'DrainCancelled',
-    'the drain was called off, and the node stays',
-  );
+  const nodeEvents = eventsFor(world.now, termination, 'DrainCancelled', 'the drain was cancelled, and the node stays');
   return act({ kind: 'uncordon', subject: id, node, patch, nodeEvents });
 }
 

@@ -64,7 +64,7 @@ function controlPlaneObstacle(world: RolloutWorld, candidates: readonly Candidat
     differenceFromSpec(world, each) !== undefined || (each.node !== undefined && !isFullyKnown(each));
   const joinsWithOlder = workerVersion(spec, init) !== targetVersions(spec, init).kubernetesVersion;
   const isShort = controlPlanes.filter(({ node }) => node).length < spec.controlPlaneSize;
-  return joinsWithOlder || isShort || controlPlanes.some(isBehind) ? 'the control planes go first' : undefined;
+  return joinsWithOlder || isShort || controlPlanes.some(isBehind) ? 'the control plane goes first' : undefined;
 }
 
 /** A launch counts from when the rollout was last asked for: by a deploy, by the command, or by a node's age. */

@@ -14,7 +14,7 @@ export interface MemberHealth extends Member {
 /** The member list from whichever address has a quorum behind it, then each member's own word on its health. */
 export function observeMembers(etcd: Etcd, addresses: readonly string[]): Promise<Observed<MemberHealth[]>> {
   return observe('etcd', async () => {
-    if (addresses.length === 0) throw new Error('no control plane is running');
+    if (addresses.length === 0) throw new Error('no control-plane node is running');
     const members = await Promise.any(addresses.map((address) => etcd.members(address))).catch(
       (error: AggregateError) => Promise.reject(error.errors[0]),
     );

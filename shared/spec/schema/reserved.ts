@@ -13,7 +13,7 @@ const KUBEADM = 'kubeadm relies on its own value: remove it';
 const FIXED = 'it is fixed at creation, and has a setting of its own: remove it';
 const AUTHORITIES = "a cluster outlives its machines by Muster's keys and authorities: remove it";
 const GATES = [/^(feature-gates|featureGates)$/, 'use the setting featureGates'] as const;
-const ONE_LEADER = [/^leader-elect$/, 'two control planes run whenever one is replaced: remove it'] as const;
+const ONE_LEADER = [/^leader-elect$/, 'two control-plane nodes run whenever one is replaced: remove it'] as const;
 
 export const KUBELET_FIELDS = reserved(
   [/^(providerID|registerNode)$/, IDENTITY],

@@ -114,7 +114,7 @@ function groupConflicts(spec: ResolvedSettings, group: GroupSpec): Problem[] {
   }
   const small = group.role === 'control-plane' && group.instanceTypes.find((type) => isTooSmall(spec, type));
   if (small) {
-    const message = `has ${small}; kubeadm needs 2 CPUs and 1,700 MB for a control plane: use t3.medium or larger`;
+    const message = `has ${small}; kubeadm needs 2 CPUs and 1,700 MB for a control-plane node: use t3.medium or larger`;
     problems.push({ path: [...at, 'instanceTypes'], message });
   }
   if (!group.imageId && group.rootDevice && group.rootDevice !== DEFAULTS.rootDevice) {

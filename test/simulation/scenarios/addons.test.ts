@@ -147,7 +147,9 @@ describe('add-ons', () => {
     });
 
     expect(present(simulation)).toEqual(['web']);
-    expect(waits(simulation)).toMatchObject([{ subject: 'scaler', detail: 'not every control plane runs 1.35 yet' }]);
+    expect(waits(simulation)).toMatchObject([
+      { subject: 'scaler', detail: 'not every control-plane node runs 1.35 yet' },
+    ]);
 
     await simulation.runFor(30 * MINUTE);
     expect(simulation.samples.filter(({ name, value }) => name === 'OverdueWaits' && value > 0)).toEqual([]);

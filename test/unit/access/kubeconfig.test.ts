@@ -102,7 +102,7 @@ describe("a kubeconfig's text", () => {
   });
 
   it.each([
-    ['users:\n- token: secret: x\n', /^line 2 is not valid YAML: mend it$/],
+    ['users:\n- token: secret: x\n', /^line 2 is not valid YAML: fix it$/],
     ['kind: Config\n---\nkind: Config\n', /not valid YAML/],
     ['kind: Deployment\n', /not a kubeconfig/],
     ['- a list\n', /not a kubeconfig/],

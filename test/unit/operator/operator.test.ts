@@ -175,8 +175,8 @@ describe('a restore', () => {
   });
 
   it.each([
-    [[1, 2], 1, 'the sound one before it is 20300101T200000.000Z'],
-    [[4, 5], 4, 'there is no sound one before it'],
+    [[1, 2], 1, 'the valid one before it is 20300101T200000.000Z'],
+    [[4, 5], 4, 'there is no valid one before it'],
     [[0, 1, 2, 3], 0, 'as are the 3 before it: try 20300101T190000.000Z'],
   ])('is refused when snapshots %j are corrupt', async (corrupt, chosen, message) => {
     for (const index of corrupt) operator.snapshots[index].isCorrupt = true;

@@ -23,7 +23,7 @@ const aFailure = (launchedAt) => ({
 });
 
 describe('the rollouts in a status', () => {
-  it('have the control planes go first, and keep the cluster from being settled', () => {
+  it('have the control plane goes first, and keep the cluster from being settled', () => {
     const view = afterDeploying({ kubernetesVersion: '1.34.3' });
 
     expect(stages(view)).toEqual(['control-plane canary', 'general waiting']);

@@ -121,9 +121,9 @@ describe('status', () => {
 
   it.each([
     ['abc', []],
-    ['aab', ['2 of 3 control planes are in a']],
+    ['aab', ['2 of 3 control-plane nodes are in a']],
     ['aabbc', []],
-    ['abbbc', ['3 of 5 control planes are in b']],
+    ['abbbc', ['3 of 5 control-plane nodes are in b']],
   ])('judges control planes in zones %s', (zones, warnings) => {
     const view = aView(aSpec({ controlPlane: { size: zones.length } }));
     const [first] = view.groups[0].instances;

@@ -30,7 +30,7 @@ export function backups(lab) {
     const { code, stderr } = await lab.try('muster', ['restore', snapshotId(copy), '--yes', '--no-wait']);
     await s3.deleteObject({ Bucket, Key: snapshotKey(copy) });
 
-    expect(stderr).toContain(`the sound one before it is ${snapshot.id}`);
+    expect(stderr).toContain(`the valid one before it is ${snapshot.id}`);
     expect(code).toBe(1);
   });
 

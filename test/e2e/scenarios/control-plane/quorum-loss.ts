@@ -79,7 +79,7 @@ export function quorumLoss(lab, day) {
     expect(await day.writer.lost()).toEqual([]);
   });
 
-  it('is rebuilt from the newest sound snapshot when all three are killed, and a later worker comes back', async () => {
+  it('is rebuilt from the newest valid snapshot when all three are killed, and a later worker comes back', async () => {
     const saved = await untilWriting(day.writer);
     const backUp = async () => JSON.parse(await lab.run('muster', 'backup', '--json')).snapshot.id;
     const sound = await backUp();

@@ -158,7 +158,7 @@ describe('a restore', () => {
     );
     addAncient(simulation);
 
-    recovery = { epoch: 1, former: [] };
+    recovery = { epoch: 1, startedAt: simulation.clock.now(), cause: 'a test', former: [], refused: [] };
     await request(simulation);
     await simulation.runFor(70 * SECOND);
     expect([taken, removed, installed]).toEqual([[], [], []]);

@@ -29,11 +29,11 @@ function anOldCluster(shape = {}) {
 
 /** Publishes without asking whether the change is allowed, as a rollback does. */
 function beginDeploy(simulation, settings, status = 'UPDATE_IN_PROGRESS') {
-  const { name, apiHost, controlPlaneSize: size } = simulation.spec;
+  const { name, apiHost, serviceAccountIssuer, controlPlaneSize: size } = simulation.spec;
   const nodeGroups = { general: { minSize: 0, maxSize: 500 } };
   const next = resolveSettings({ name, kubernetesVersion: OLD, controlPlane: { size }, nodeGroups, ...settings });
   simulation.enterStackStatus(status);
-  simulation.publish(inheritFrom(simulation.spec, { ...next, apiHost }));
+  simulation.publish(inheritFrom(simulation.spec, { ...next, apiHost, serviceAccountIssuer }));
 }
 
 function deploy(simulation, settings) {
