@@ -153,11 +153,11 @@ describe("a kubeconfig's file", () => {
 
 describe('a tunnel', () => {
   const node = (id, more = {}) => ({ id, group: 'control-plane', state: 'InService', node: 'Ready', ...more });
-  const sound = { isCordoned: false, isOutdated: false };
+  const serving = { isCordoned: false, isOutdated: false };
 
-  it('goes through a control plane that serves and is not about to leave', () => {
-    const nodes = [node('worker', { ...sound, group: 'general' }), node('sick', sound)];
-    nodes.push(node('leaving', { ...sound, isCordoned: true }), node('sound', sound));
+  it('goes through a control-plane node that serves and is not about to leave', () => {
+    const nodes = [node('worker', { ...serving, group: 'general' }), node('sick', serving)];
+    nodes.push(node('leaving', { ...serving, isCordoned: true }), node('sound', serving));
     const etcd = nodes.map(({ id }) => ({ name: id, isHealthy: id !== 'sick' }));
 
     expect(chooseTarget({ nodes, etcd })).toBe('sound');
@@ -165,7 +165,7 @@ describe('a tunnel', () => {
 
   it('says so when there is none', () => {
     expect(() => chooseTarget({ nodes: [node('new', { state: 'Pending:Wait' })], etcd: [] })).toThrow(
-      'no control plane',
+      'no control-plane node',
     );
   });
 });

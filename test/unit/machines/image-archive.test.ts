@@ -7,7 +7,7 @@ import { layoutOf } from '../../../lab/daemon/layout.ts';
 import { loadImages } from '../../../lab/host/load-images.ts';
 import { imageNamesIn } from '../../../lab/machines/image-archive.ts';
 
-vi.mock('../../../lab/host/client.ts', () => ({ ask: async () => ({ depth: 'light' }) }));
+vi.mock('../../../lab/host/client.ts', () => ({ callLab: async () => ({ depth: 'light' }) }));
 
 function anArchive(files, ...options) {
   const folder = mkdtempSync(join(tmpdir(), 'muster-'));

@@ -1,13 +1,11 @@
 import { beforeEach, describe, expect, it, vi } from 'vitest';
-import { LAUNCHING } from '../../../lab/cloud/auto-scaling/settings.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { LANES } from '../../../shared/core/names.ts';
 import { backupStates } from '../../../shared/store/table/backups.ts';
 import { CLUSTER_ID, inits } from '../../../shared/store/table/cluster.ts';
 import { pauses } from '../../../shared/store/table/pauses.ts';
 import { replaceRequests, restoreRequests } from '../../../shared/store/table/requests.ts';
-import { CONTROL_PLANE } from '../../simulation/scenarios/support/cluster.ts';
-import { anOperator, CALLER as by, WORKER } from './an-operator.ts';
+import { anOperator, CALLER as by, CONTROL_PLANE, LAUNCHING, WORKER } from './an-operator.ts';
 
 let operator;
 beforeEach(async () => {
@@ -15,7 +13,11 @@ beforeEach(async () => {
 });
 
 const pause = (group, reason = 'audit') => operator.ask({ ask: 'pause', group, reason });
-const restoring = () => operator.table.write([inits.put(CLUSTER_ID, { ...operator.init, recovery: { epoch: 1 } })]);
+function putRecovery(changes = {}) {
+  const recovery = { epoch: 1, startedAt: operator.now, cause: 'a test', former: [], refused: [], ...changes };
+  return inits.put(CLUSTER_ID, { ...operator.init, recovery });
+}
+const restoring = (changes) => operator.table.write([putRecovery(changes)]);
 
 async function expectRefusal(request, message) {
   const write = vi.spyOn(operator.table, 'write').mockClear();
@@ -102,7 +104,7 @@ describe('a backup', () => {
     async function progressWith(takenAt, failedAt) {
       const newest = { ...operator.snapshots[0], takenAt };
       await operator.table.write([
-        backupStates.put(CLUSTER_ID, { newest, failure: { at: failedAt, message: 'denied' } }),
+        backupStates.put(CLUSTER_ID, { newest, failure: { count: 1, at: failedAt, message: 'denied' } }),
       ]);
       const { snapshot, failure } = await operator.ask({ ask: 'backup-progress', requestedAt });
       return snapshot?.takenAt ?? failure;
@@ -126,7 +128,7 @@ describe('a backup', () => {
 describe('a restore', () => {
   const from = (index, ask = 'restore') => ({ ask, snapshot: operator.snapshots[index].id });
 
-  it('is requested from a sound snapshot, also while a node group is paused', async () => {
+  it('is requested from a valid snapshot, also while a node group is paused', async () => {
     await pause('general');
     await operator.ask(from(1));
 
@@ -191,7 +193,7 @@ describe('roll', () => {
   it('refuses a group that the cluster does not have', () =>
     expectRefusal({ ask: 'roll', group: 'generals', step: 'begin' }, 'demo has no group "generals"'));
 
-  it("records when it was asked for, wakes the group's lane, and tells of a pause", async () => {
+  it("records when it was asked for, wakes the group's lane, and reports a pause", async () => {
     await pause('control-plane');
 
     expect([(await roll('begin')).heldBy, (await roll('begin', 'control-plane')).heldBy?.reason]).toEqual([
@@ -230,7 +232,7 @@ describe('cancelling', () => {
     expect([operator.records(`replace#${role}`), operator.woken]).toEqual([[], [lane, lane]]);
 
     await operator.ask({ ask: 'replace', instanceId });
-    laneComesFirst(replaceRequests(role).put(instanceId, { instanceId, isCommitted: true }));
+    laneComesFirst(replaceRequests(role).put(instanceId, { instanceId, group: 'any', at: 0, isCommitted: true }));
     expect((await operator.ask({ ask: 'cancel-replace', instanceId })).refused).toContain('too late');
     await operator.ask({ ask: 'replace', instanceId });
     expect(operator.records(`replace#${role}`)).toMatchObject([{ isCommitted: true }]);
@@ -246,8 +248,7 @@ describe('cancelling', () => {
 
   it('a restore is too late once it has begun', async () => {
     await operator.ask({ ask: 'restore', snapshot: 'freshest' });
-    const recovery = { epoch: 1, startedAt: operator.now };
-    laneComesFirst(restoreRequests.remove(CLUSTER_ID), inits.put(CLUSTER_ID, { ...operator.init, recovery }));
+    laneComesFirst(restoreRequests.remove(CLUSTER_ID), putRecovery());
 
     expect((await operator.ask({ ask: 'cancel-restore' })).refused).toContain('too late');
     expect(operator.records('command')).toMatchObject([{ command: 'muster restore freshest' }]);
@@ -256,8 +257,7 @@ describe('cancelling', () => {
 
 it('marks the snapshot that undoes each restore', async () => {
   const [earlier, at] = [3, 1].map((index) => operator.snapshots[index].takenAt + MINUTE);
-  const recovery = { earlierEnds: [earlier], restored: { at } };
-  await operator.table.write([inits.put(CLUSTER_ID, { ...operator.init, recovery })]);
+  await restoring({ earlierEnds: [earlier], restored: { at, snapshotId: operator.snapshots[5].id } });
 
   const { snapshots } = await operator.ask({ ask: 'snapshots' });
   expect(snapshots.map(({ undoes }) => Date.parse(undoes) || 0)).toEqual([0, at, 0, earlier, 0, 0]);

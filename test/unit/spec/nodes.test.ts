@@ -34,7 +34,7 @@ describe('node settings', () => {
     [apiArgs({ 'oidc-issuer-url': 'https://x' }), /use apiServer.oidc/],
     [apiArgs({ v: '2\n3' }), /one line/],
     [{ controllerManager: { extraArgs: { 'cluster-signing-key-file': '/x' } } }, /authorities/],
-    [{ scheduler: { extraArgs: { 'leader-elect': false } } }, /two control planes/],
+    [{ scheduler: { extraArgs: { 'leader-elect': false } } }, /two control-plane nodes/],
     [{ etcd: { extraArgs: { 'force-new-cluster': true } } }, /etcd's membership/],
     [{ etcd: { extraArgs: { 'data-dir': '/data' } } }, /a recovery finds/],
     [{ etcd: { extraArgs: { 'quota-backend-bytes': 2 ** 32 + 1 } } }, /use a number from 67108864 to 4294967296/],

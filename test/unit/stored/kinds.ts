@@ -24,7 +24,7 @@ export const COLLECTIONS = {
   'addon-declaration': declarations,
   'addon-holdings': inventories,
   backup: backupStates,
-  drainRequest: requests.drainRequests,
+  condemnation: requests.drainRequests,
   configured: configurations,
   'control-plane': stateRecords,
   failure: failures,
@@ -46,7 +46,7 @@ export const COLLECTIONS = {
   roll: requests.rollRequests,
   'snapshot-request': requests.snapshotRequests,
   spec: specs,
-  unhealthy: unhealthyConditions,
+  suspicion: unhealthyConditions,
 };
 
 export type Body<Kind extends keyof typeof COLLECTIONS> = Parameters<(typeof COLLECTIONS)[Kind]['put']>[1];

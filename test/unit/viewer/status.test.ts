@@ -124,7 +124,7 @@ describe('status', () => {
     ['aab', ['2 of 3 control-plane nodes are in a']],
     ['aabbc', []],
     ['abbbc', ['3 of 5 control-plane nodes are in b']],
-  ])('judges control planes in zones %s', (zones, warnings) => {
+  ])('judges control-plane nodes in zones %s', (zones, warnings) => {
     const view = aView(aSpec({ controlPlane: { size: zones.length } }));
     const [first] = view.groups[0].instances;
     view.groups[0].instances = [...zones].map((zone) => ({ ...first, zone }));
@@ -182,8 +182,9 @@ describe('status', () => {
 });
 
 describe('explain', () => {
-  const lifecycle = { instanceId: 'i-1', group: 'general' };
-  const joined = { ...lifecycle, result: 'joined', timeline: [{ at: 1000, text: 'launched' }], output: 'last words\n' };
+  const lifecycle = { instanceId: 'i-1', group: 'general', role: 'worker' };
+  const launched = { timeline: [{ at: 1000, text: 'launched' }], output: 'last words\n' };
+  const joined = { ...lifecycle, ...launched, result: 'joined', at: 1000 };
   const leaving = { ...lifecycle, timeline: [{ at: 2000, text: 'draining' }] };
 
   it.each([
@@ -193,13 +194,14 @@ describe('explain', () => {
     [{ join: joined, leave: leaving }, 'leaving'],
     [{ leave: { ...leaving, result: 'left' } }, 'left'],
     [{ join: { ...joined, result: 'abandoned' }, leave: { ...leaving, result: 'left' } }, 'abandoned'],
-  ])('tells the state from the records (%#)', (history, state) => {
+  ])('derives the state from the records (%#)', (history, state) => {
     expect(explain({ ...history, reports: [], commands: [] }, now)?.state).toBe(state);
   });
 
-  it('tells of the join under way, when a worker joins again after a restore', async () => {
+  it('reports the join under way, when a worker joins again after a restore', async () => {
     const { table } = memoryTable();
-    const again = { ...lifecycle, kind: 'join', role: 'worker', timeline: [{ at: 3000, text: 'unknown' }] };
+    const started = { kind: 'join', heartbeatAt: 3000, attempt: { number: 1 } };
+    const again = { ...lifecycle, ...started, timeline: [{ at: 3000, text: 'unknown' }] };
     await table.write([outcomes('join').put('i-1', joined), putRecord(again)]);
 
     expect(explain(await readHistory(table, 'i-1'), now)).toMatchObject({
@@ -208,7 +210,7 @@ describe('explain', () => {
     });
   });
 
-  it('tells who gave each command about the instance, its group or the cluster, while it existed', async () => {
+  it('reports who gave each command about the instance, its group or the cluster, while it existed', async () => {
     const { table } = memoryTable();
     const given = [
       [500, '*'],
@@ -232,7 +234,7 @@ describe('explain', () => {
     ]);
   });
 
-  it('joins both journeys into one timeline, above the output', () => {
+  it('merges the join and the termination into one timeline, above the output', () => {
     expect(renderExplanation(explain({ join: joined, leave: leaving, reports: [], commands: [] }, now))).toMatch(
       /01Z +launched\n.*02Z +draining\n.*last words$/s,
     );

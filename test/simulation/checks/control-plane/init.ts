@@ -10,8 +10,7 @@ export function checkInit(world: World): () => void {
   return () => {
     const { clusters } = world.network;
     if (clusters.length < 2) return;
-    const alive = clusters.filter(({ etcd }) => etcd.members.some(isRunning));
-    if (alive.length > 1)
-      world.violate(`two etcd clusters run, from ${alive.map(({ firstNode }) => firstNode).join(' and ')}`);
+    const firstNodes = clusters.filter(({ etcd }) => etcd.members.some(isRunning)).map(({ firstNode }) => firstNode);
+    if (firstNodes.length > 1) world.violate(`two etcd clusters run, from ${firstNodes.join(' and ')}`);
   };
 }

@@ -8,10 +8,10 @@ export const MUTANTS: Mutant[] = [
     flaw: 'records a deadline for the shutdown that has passed already',
     violation: 'was removed while its API server ran',
     alter: inLane('control-plane', (lane) => ({
-      apply(action: Action & { memory?: StateRecord }, context, snapshot) {
-        const { memory } = action;
-        const hasty = memory?.about === 'shutdown' ? { ...action, memory: { ...memory, deadline: 0 } } : action;
-        return lane.apply(hasty, context, snapshot);
+      apply(action: Action & { stateRecord?: StateRecord }, context, snapshot) {
+        const { stateRecord } = action;
+        const expired = stateRecord?.about === 'shutdown' && { stateRecord: { ...stateRecord, deadline: 0 } };
+        return lane.apply({ ...action, ...expired }, context, snapshot);
       },
     })),
     scenario: terminateControlPlane,
