@@ -1,4 +1,4 @@
-/** One function's part of the backup bench, in a process of its own so that its costs are its alone. */
+/** The part of the backup bench that one function runs. It has its own process, so only its costs are measured. */
 import { connectWriter } from '../../functions/backup/clients.ts';
 import { clientPool } from '../../shared/clients/aws/aws.ts';
 import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';

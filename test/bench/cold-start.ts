@@ -59,7 +59,7 @@ async function bundlesOf(name, folder) {
   return [own, clients];
 }
 
-/** Only the names that are used, so that the baseline is shaken as hard as the function. */
+/** Imports only the names that are used, so that the baseline is tree-shaken as much as the function. */
 function clientsUsedIn(source) {
   return [...source.matchAll(CLIENT_IMPORT)].flatMap(({ groups: { names, all, module } }) => {
     const listed = all

@@ -1,4 +1,4 @@
-/** `kubectl drain` and Muster take turns to empty a new node of the same pods. One watch times both. */
+/** `kubectl drain` and Muster take turns to drain a new node of the same pods. One watch times both. */
 import { isServing } from '../e2e/support/readiness.ts';
 import { watch } from '../e2e/support/watch.ts';
 import { inLab, until } from './lab.ts';
@@ -63,7 +63,7 @@ async function runRace(lab, race) {
   return { kubectl, muster };
 }
 
-/** On workers that an earlier drain has used, the kubelets would still be clearing up after it. */
+/** Uses new workers: on those of an earlier drain, the kubelets would still be cleaning up. */
 async function newWorkers(lab) {
   await lab.timeResize('general', 0);
   await lab.timeResize('general', 2);

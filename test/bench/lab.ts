@@ -18,7 +18,7 @@ import { connectViewer } from '../../shared/api/viewer-client.ts';
 import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import { MINUTE, systemClock } from '../../shared/core/clock.ts';
 
-/** Only ends a run that hangs. */
+/** This timeout only ends a run that hangs. */
 export const HANG_TIMEOUT = 40 * MINUTE;
 const CLUSTER = 'bench';
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];

@@ -2,7 +2,7 @@
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 
-/** Each answers whether its targets were met. */
+/** Each returns whether its targets were met. */
 const BENCHES = {
   join: async (options) => (await import('./join.ts')).benchJoin(options),
   drain: async (options) => (await import('./drain.ts')).benchDrain(options),

@@ -20,7 +20,7 @@ export async function repeat(runs, work) {
   return results;
 }
 
-/** Prints the figures, and answers whether each is within its `most`, where it has one. */
+/** Prints the figures, and returns whether each is within its `most`, where it has one. */
 export function report(figures) {
   const head = ['Work', 'Measured', 'Baseline', 'Figure', 'Target'];
   const table = new Table({ head, style: { head: [], border: [], compact: true } });

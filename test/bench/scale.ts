@@ -6,7 +6,7 @@ import { median, repeat, report, seconds, spread } from './report.ts';
 import { MAX_UNAVAILABLE, tenants, watchTenants } from './tenants.ts';
 
 const [FEW, MANY] = [100, 1000];
-const FLEET_CALL = /^(autoscaling|ec2|ssm):/;
+const MACHINE_CALL = /^(autoscaling|ec2|ssm):/;
 
 const SETTINGS = {
   controlPlane: { size: 1 },
@@ -69,9 +69,9 @@ async function launch(lab, count) {
   const { failures } = await lab.settled();
   await lab.untilAtRest();
   const { memory } = await lab.usage();
-  const fleetCalls = Object.entries(calls).filter(([name]) => FLEET_CALL.test(name));
-  console.error(`${count} joined in ${seconds(time)}: ${fleetCalls.map((each) => each.join(' ')).join(', ')}`);
-  return { time, memory, abandoned: failures.length, calls: fleetCalls.reduce((sum, [, each]) => sum + each, 0) };
+  const machineCalls = Object.entries(calls).filter(([name]) => MACHINE_CALL.test(name));
+  console.error(`${count} joined in ${seconds(time)}: ${machineCalls.map((each) => each.join(' ')).join(', ')}`);
+  return { time, memory, abandoned: failures.length, calls: machineCalls.reduce((sum, [, each]) => sum + each, 0) };
 }
 
 async function scaleIn(lab, count) {

@@ -23,7 +23,7 @@ const settingsWith = (general) => ({
 const serving = ({ nodes }) => nodes.filter(({ state }) => state === 'InService');
 const workersOf = (status) => serving(status).filter(({ group }) => group === 'general');
 
-/** Each answers with what it did, or with nothing when this is not its moment. */
+/** Each returns what it did, or nothing if it cannot run now. */
 const BLOWS = {
   async killWorker({ lab, rng, status }) {
     const { id } = rng.pick(workersOf(status)) ?? {};
@@ -35,7 +35,7 @@ const BLOWS = {
     if (!(etcd?.length >= 3 && etcd.every(({ isHealthy, isLearner }) => isHealthy && !isLearner))) return undefined;
     const { name } = rng.pick(etcd);
     await lab.ask('kill', { instanceIds: [name] });
-    return `killed the control plane ${name}`;
+    return `killed the control-plane node ${name}`;
   },
   async killFunctions({ lab }) {
     let killed = 0;

@@ -1,4 +1,4 @@
-/** A stranger's app, from installing the tarball to `cdk destroy`, with the commands that they would type. */
+/** A user's app, from installing the tarball to `cdk destroy`, with the commands that they would type. */
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

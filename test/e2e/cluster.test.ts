@@ -1,4 +1,4 @@
-/** One cluster's life, in order: the scenarios share its lab. */
+/** The scenarios share one cluster and run in order. */
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { labCgroup } from '../../lab/machines/cgroup.ts';
@@ -20,7 +20,7 @@ describe("Muster's match condition", () => matchCondition(lab));
 describe.concurrent('a join', () => joins(lab));
 describe('a drain', () => draining(lab));
 describe.concurrent('a node script', () => scripts(lab));
-describe('backups and the stop button', () => backups(lab));
+describe('backups and muster pause', () => backups(lab));
 describe('secrets', () => secretLeaks(lab, tokens));
 
 describe('at the end', () => {

@@ -1,7 +1,7 @@
 import { statementsByFunction } from './roles.ts';
 
 const REGISTERING = 'elasticloadbalancing:RegisterTargets';
-/** Actions that a service takes in a function's name, each with the call of the function's that leads to it. */
+/** Actions that a service takes on a function's behalf, each with the function's call that causes it. */
 const ON_BEHALF = {
   'kms:CreateGrant': 'ec2:StartInstances',
   'ec2:DescribeInternetGateways': REGISTERING,

@@ -1,7 +1,7 @@
 /** What the template lets each function do. */
 import { inspect, stackOf } from '../infra/stack.ts';
 
-/** Starting from what was kept adds grants to all the others, and so does a target group. */
+/** `startFrom` and a target group each add grants to those of a default cluster. */
 const startFrom = {
   authorities: 'arn:aws:secretsmanager:us-east-1:123456789012:secret:Kept-a1B2c3',
   backups: 'kept-backups',

@@ -1,4 +1,4 @@
-/** One light cluster's life, in order: the tests share its lab. */
+/** The tests share one light cluster and run in order. */
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -24,7 +24,7 @@ import { teardown } from './scenarios/teardown.ts';
 
 const SETTINGS = { ...ACCESS, nodeGroups: { general: { maxSize: 1000 } } };
 const BURST = 200;
-/** Only ends a test that hangs. A busy machine takes many minutes over the burst. */
+/** This timeout only ends a test that hangs. A busy machine needs many minutes for the burst. */
 const HUNG = 20 * 60_000;
 const lab = useLab('light-test-cluster');
 
@@ -49,7 +49,7 @@ describe('a light lab', () => {
     expect(new Set(approvals).size).toBe(4);
   });
 
-  it("has read each control plane's expiry from its certificate", async () => {
+  it("has read each control-plane node's expiry from its certificate", async () => {
     const dynamo = await lab.client(DynamoDB);
     const { Items } = await dynamo.scan({ TableName: (await dynamo.listTables({})).TableNames[0] });
     const { voters } = JSON.parse(Items.find(({ body }) => body?.S?.includes('"about":"voters"')).body.S);
@@ -73,7 +73,7 @@ describe('a light lab', () => {
     expect(Math.max(...items.map(({ metadata }) => Number(metadata.resourceVersion)))).toBeGreaterThan(101);
   });
 
-  it("shows each control plane's static pods as Ready mirrors", async () => {
+  it("shows each control-plane node's static pods as Ready mirrors", async () => {
     // The controller manager marks them while their Node waits for a network, and the kubelet then corrects that.
     await eventually(async () => {
       const { items } = await lab.get('pods', '-n', 'kube-system', '-l', 'tier=control-plane');
@@ -103,7 +103,7 @@ describe('a light lab', () => {
     expect(await lab.run('muster', 'diff', '--config', lab.config(SETTINGS))).toContain('would replace no node');
   });
 
-  it('has muster diff foretell the refusal of other zones, and of a type that does not exist', async () => {
+  it('has muster diff predict the refusal of other zones, and of a type that does not exist', async () => {
     const changes = { vpc: { zones: 2 }, nodeGroups: { general: { instanceTypes: ['m7y.large'] } } };
 
     expect(await lab.try('muster', ['diff', '--config', lab.config(changes)])).toMatchObject({

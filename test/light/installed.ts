@@ -7,7 +7,7 @@ import { run } from '../../lab/tools/run.ts';
 
 export const PEERS = ['aws-cdk-lib', 'constructs'];
 
-/** What `npm test` tells its children about the checkout would mislead npm in another folder. */
+/** The variables that `npm test` sets for its children would mislead npm in another folder. */
 export function usersEnvironment() {
   const isOfCheckout = (name) => /^npm_(package|lifecycle|command|config_local_prefix)/.test(name);
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !isOfCheckout(name)));

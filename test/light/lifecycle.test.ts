@@ -17,7 +17,7 @@ it('names the light lab to a user without root', async () => {
   await expect(up(layout, {}, quiet)).rejects.toThrow('muster lab up --light');
 });
 
-it('leaves no process when its daemon crashes, and lab down then spares whoever has its process id', async () => {
+it('leaves no process when its daemon crashes, and lab down then spares a process that has reused its id', async () => {
   await lab.lab('down', '--force');
   mkdirSync(layout.folder, { recursive: true });
   await launch(layout, 'light', quiet);

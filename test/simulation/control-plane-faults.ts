@@ -1,9 +1,9 @@
-/** What befalls a control plane. Those that last answer with what ends them. */
+/** Faults of the control plane. A fault that lasts returns a function that ends it. */
 import type { Cancel } from '../../shared/core/clock.ts';
 import type { Simulation } from './simulation.ts';
 import { instances } from './world/actual-state.ts';
 
-/** Its etcd member loses the others, so its API server fails and its kubelet goes unheard. */
+/** Its etcd member cannot reach the others, so its API server fails and its kubelet cannot report. */
 export function partitionMember(simulation: Simulation, id: string): Cancel {
   const { network, timeline, cluster } = simulation;
   const member = cluster.etcd.members.find(({ name }) => name === id);

@@ -8,7 +8,7 @@ import type { World } from './world/world.ts';
 
 const STEP = 10 * SECOND;
 
-/** Answers with what deploys the settings that it replaced. */
+/** Returns a function that deploys the previous settings. */
 export function deploy(world: World, change: Partial<Settings>): () => void {
   const { clock, account, settings: before } = world;
   world.timeline.note('operator', `deploys ${JSON.stringify(change)}`);

@@ -1,4 +1,4 @@
-/** A thread of a search: runs each seed that it is sent, and answers with what came of it. */
+/** A thread of a search: runs each seed that it is sent, and posts the result. */
 import { parentPort } from 'node:worker_threads';
 import { runSeed } from './chaos/run-seed.ts';
 import { emptyCoverage } from './coverage.ts';

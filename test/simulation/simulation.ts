@@ -1,4 +1,4 @@
-/** A world with its promises watched, and all that an operator or a test can do to it. */
+/** A world with its checks, and all that an operator or a test can do to it. */
 import { inheritFrom } from '../../functions/admin/spec/inherit.ts';
 import { MINUTE, SECOND } from '../../shared/core/clock.ts';
 import { formatDuration } from '../../shared/core/duration.ts';
@@ -61,7 +61,7 @@ export class Simulation extends World {
     this.cloud.ec2.terminate(id);
   }
 
-  /** A Node that bears an instance's name, and is something else's. */
+  /** A Node that has an instance's name, but does not belong to it. */
   addForeignNode(name: string): StoredNode {
     const { store } = this.cluster;
     const blank = { labels: {}, annotations: {}, version: '', isReady: false, condition: '', isCordoned: false };
@@ -87,7 +87,7 @@ export class Simulation extends World {
     await this.until('the groups are empty', () => instances(this).length === 0, limit);
   }
 
-  /** Throws at the first broken promise. */
+  /** Throws at the first violation. */
   async runFor(duration: number, isDone?: () => unknown): Promise<boolean> {
     const end = this.clock.now() + duration;
     await flushPromises();
@@ -100,7 +100,7 @@ export class Simulation extends World {
     return true;
   }
 
-  /** Looks after every step, so that a test can strike at an exact moment. */
+  /** Checks after every step, so that a test can act at an exact moment. */
   async until(what: string, isDone: () => unknown, limit = 30 * MINUTE): Promise<void> {
     if (!(await this.runFor(limit, isDone))) this.#fail(`waited ${formatDuration(limit)} in vain until ${what}`);
   }

@@ -3,7 +3,7 @@ import type { GroupSpec } from '../../shared/spec/spec.ts';
 import { cluster } from './world/actual-state.ts';
 import type { World } from './world/world.ts';
 
-/** Answers with what takes it off again. */
+/** Returns a function that removes it again. */
 export function annotate(world: World, id: string, key: string): () => void {
   function set(isSet: boolean): void {
     const nodes = cluster(world)?.store.nodes;

@@ -1,4 +1,4 @@
-/** Runs in a control plane's network namespace, against the lab's real API server and etcd. */
+/** Runs in a control-plane node's network namespace, against the lab's real API server and etcd. */
 import { readFileSync } from 'node:fs';
 import { request } from 'undici';
 import { describe, vi } from 'vitest';

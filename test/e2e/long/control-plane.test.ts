@@ -1,4 +1,4 @@
-/** One control plane's worst day, in order, with a client writing all along. */
+/** Changes and failures of one control plane, in order, while a client keeps writing. */
 
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -25,7 +25,7 @@ const day = {
         kubernetesVersion: day.version,
         controlPlane: { size },
         nodeGroups: { general: { minSize: 2 } },
-        // No snapshot is taken by the clock, so that each test knows which is the newest.
+        // No snapshot is scheduled, so that each test knows which is the newest.
         timers: { apiDrain: '5s', backupInterval: '1d' },
       },
       folder,

@@ -26,7 +26,7 @@ beforeAll(async () => {
 
 beforeEach(() => lab.showJournalOnFailure());
 
-/** The pause keeps Muster from making room out of the history and the free pages. */
+/** The pause keeps Muster from freeing space by compaction and defragmentation. */
 async function fill() {
   const ballast = () => ({
     apiVersion: 'v1',

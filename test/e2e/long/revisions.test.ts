@@ -1,4 +1,4 @@
-/** A deploy that goes wrong twice over, on the smallest cluster that can lose its control plane. */
+/** A deploy that fails in two ways, on the smallest cluster that can lose its control plane. */
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -19,7 +19,7 @@ function config(cluster = {}, workers = {}) {
 
 const controlPlanes = async () => (await lab.status()).nodes.filter(({ group }) => group === 'control-plane');
 
-/** Answers with the Node that the cluster was restored on. */
+/** Returns the Node that the cluster was restored on. */
 async function loseControlPlane() {
   const [{ id: lost }] = await controlPlanes();
   await lab.ask('kill', { instanceIds: [lost] });

@@ -25,7 +25,7 @@ function resourcesOf({ template }, pattern) {
   return found.map(([, { Properties }]) => Properties);
 }
 
-/** With a lane out of action, only their timeout ends the hooks. */
+/** While a lane does not run, the hooks end only by their timeout. */
 async function broken(name, pattern, damage) {
   const stack = await small(name, { timers: { hookTimeout: '30s' }, nodeGroups: { general: { minSize: 0 } } });
   for (const properties of resourcesOf(stack, pattern)) damage(properties);
@@ -45,10 +45,10 @@ const synthesizeBroken = () =>
     }),
   ]);
 
-/** Workers are tried only once a control plane is in service. */
+/** Workers are tried only once a control-plane node is in service. */
 const WORKERLESS = { nodeGroups: { general: { minSize: 1, commands: { beforeJoin: ['exit 7'] } } } };
-/** Only ends a creation that hangs: six stacks share the machine. */
-const PATIENTLY = { groupTimeout: 14 * 60_000 };
+/** This timeout only ends a creation that hangs: six stacks share the machine. */
+const LONG_TIMEOUT = { groupTimeout: 14 * 60_000 };
 
 /** By stack name. */
 const failures = {};
@@ -60,18 +60,18 @@ beforeAll(async () => {
   await lab.lab('up', '--empty');
   await bootstrap(lab.layout);
   const { vpc } = await lab.ask('connection');
-  const [[permission, ...hopeless], workerless, ...sound] = await Promise.all([
+  const [[permission, ...failing], workerless, ...working] = await Promise.all([
     synthesizeBroken(),
     small('workerless', WORKERLESS),
     small('blue', { vpc, ...NODE_SETTINGS }),
     small('green', { vpc: { ...vpc, subnets: vpc.subnets.slice(1, 2) }, network: 'none' }),
   ]);
-  [blueStack] = sound;
+  [blueStack] = working;
   // Its fault shows only after a machine has booted and its lane has made several passes, on a crowded host.
   failures[permission.stackName] = failureOf(permission, { groupTimeout: 120_000 });
-  for (const stack of hopeless) failures[stack.stackName] = failureOf(stack, { groupTimeout: 40_000 });
-  failures[workerless.stackName] = failureOf(workerless, PATIENTLY);
-  await Promise.all(sound.map((stack) => deployStack(lab, stack, PATIENTLY)));
+  for (const stack of failing) failures[stack.stackName] = failureOf(stack, { groupTimeout: 40_000 });
+  failures[workerless.stackName] = failureOf(workerless, LONG_TIMEOUT);
+  await Promise.all(working.map((stack) => deployStack(lab, stack, LONG_TIMEOUT)));
   await installTenant(lab, 'control-plane', 'blue');
 });
 
@@ -139,7 +139,7 @@ describe('a creation rolls back to nothing', () => {
     expect(reached).toContain('blue');
   });
 
-  it('when a control plane is in service but the cluster never gets usable, and names the cause', () =>
+  it('when a control-plane node is in service but the cluster never gets usable, and names the cause', () =>
     expectRolledBack('workerless', 'launches in group general failed, and none worked.*commands\\.beforeJoin'));
 });
 
@@ -189,7 +189,7 @@ describe('a new stack', () => {
     const { imageRegistry, registryMirrors } = NODE_SETTINGS;
     const startFrom = await startFromOf(lab, 'blue');
 
-    await deployStack(lab, await small('blue', { vpc, imageRegistry, registryMirrors, startFrom }), PATIENTLY);
+    await deployStack(lab, await small('blue', { vpc, imageRegistry, registryMirrors, startFrom }), LONG_TIMEOUT);
 
     await untilDenying(lab);
     await expectDataRestored(lab, 'blue');

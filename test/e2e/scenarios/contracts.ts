@@ -19,7 +19,7 @@ export function contracts(lab) {
     // The lane would remove the nameless learner that the etcd contract adds, if it could see the cluster.
     await lab.lab('fault', 'throttle', '--action', 'DescribeAutoScalingGroups');
 
-    // Only a control plane's network reaches etcd.
+    // Only a control-plane node's network reaches etcd.
     const { code, stdout, stderr } = await lab.try('nsenter', [
       `--net=/proc/${pid}/ns/net`,
       'env',

@@ -4,7 +4,7 @@ import { isReady } from '../support/readiness.ts';
 import { bootstrapTokens } from '../support/workers.ts';
 
 export function creation(lab) {
-  it('has three control planes and two workers, all Ready as soon as lab up returns', async () => {
+  it('has three control-plane nodes and two workers, all Ready as soon as lab up returns', async () => {
     const { items } = await lab.get('nodes');
 
     expect(
@@ -45,7 +45,7 @@ export function creation(lab) {
     }
   });
 
-  it('ran init once, and joined the other control planes one after the other', async () => {
+  it('ran init once, and joined the other control-plane nodes one after the other', async () => {
     const { etcd } = await lab.settled();
     const spans = await Promise.all(
       etcd.map(async ({ name }) => {
@@ -93,7 +93,7 @@ export function creation(lab) {
     );
   });
 
-  it('protects its control planes, and suspends what would end instances behind its back', async () => {
+  it('protects its control-plane nodes, and suspends the Auto Scaling processes that would terminate them', async () => {
     const { AutoScalingGroups } = await lab.aws('autoscaling', 'describe-auto-scaling-groups');
     const summary = AutoScalingGroups.map(({ Tags, SuspendedProcesses, Instances }) => [
       Tags.find(({ Key }) => Key === 'muster/role').Value,

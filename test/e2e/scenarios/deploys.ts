@@ -52,7 +52,7 @@ export function deploys(lab) {
     expect(customTaints(batch)).toEqual([{ key: 'batch', value: 'yes', effect: 'NoSchedule' }]);
   });
 
-  it("hands Helm's values over as text", async () => {
+  it('passes values to Helm as text', async () => {
     const values = await lab.run('helm', 'get', 'values', 'cilium', '-n', 'kube-system', '-o', 'json');
 
     expect(JSON.parse(values).note).toBe(HOSTILE);

@@ -32,7 +32,7 @@ export function untilWaiting(lab, subject, reason) {
   );
 }
 
-/** Answers with the first write that was acknowledged from now on. */
+/** Returns the first write that was acknowledged from now on. */
 export async function untilWriting(writer) {
   const from = Date.now();
   return eventually(() => {

@@ -3,7 +3,7 @@ import { collectTokens } from '../scenarios/secret-leaks.ts';
 import { useLab } from './lab.ts';
 import { installTenant } from './workloads/tenant.ts';
 
-/** The checkout's cluster.yaml in a full lab that is lived in, with the tokens that it has held since its API first answered. */
+/** The checkout's cluster.yaml in a full lab with workloads, and every token that it has held since its API came up. */
 export function useDefaultCluster(name) {
   const lab = useLab(name);
   const tokens = collectTokens(lab);

@@ -18,7 +18,7 @@ import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { systemClock } from '../../../shared/core/clock.ts';
 import { merge } from '../../../shared/core/documents.ts';
 
-/** Waits for a state. The limit only ends a test that hangs. Looks cost the lab time, so they are spaced out. */
+/** Waits for a state. The timeout only ends a test that hangs. Polls slow the lab, so they are spaced out. */
 export const eventually = (assertion) => vi.waitFor(assertion, { timeout: 5 * 60_000, interval: 1000 });
 
 /** A lab for one test file. `muster` and `aws` take a second to start, so what is asked often is asked directly. */
@@ -75,7 +75,7 @@ export function useLab(name) {
       const { program, args } = enterCommand(await lab.ask('pidOf', { instanceId }), ['bash', '-euc', script]);
       return must(start(program, args, process.env));
     },
-    /** These three answer what `muster status`, `status --wait` and `explain` print as JSON. */
+    /** These three return what `muster status`, `status --wait` and `explain` print as JSON. */
     status: async (cluster) => (await viewerOf(cluster)).status(),
     settled: (cluster) =>
       eventually(async () => {

@@ -39,7 +39,7 @@ export async function statusOf(lab, StackName) {
   return (await (await lab.client(CloudFormation)).describeStacks({ StackName })).Stacks[0].StackStatus;
 }
 
-/** Answers with what `cdk` printed. */
+/** Returns what `cdk` printed. */
 export async function rolledBackCreation(lab, stack, options) {
   const printed = await deployStack(lab, stack, options).then(
     () => 'it was created',

@@ -14,7 +14,7 @@ export async function resize(lab, DesiredCapacity, cluster) {
   await (await lab.client(AutoScaling)).setDesiredCapacity({ AutoScalingGroupName, DesiredCapacity });
 }
 
-/** Answers with the new instances' ids. */
+/** Returns the new instances' ids. */
 export async function addWorkers(lab, count = 1) {
   const before = await workerGroup(lab);
   await resize(lab, before.DesiredCapacity + count);
@@ -30,7 +30,7 @@ export async function terminate(lab, InstanceId) {
   await autoScaling.terminateInstanceInAutoScalingGroup({ InstanceId, ShouldDecrementDesiredCapacity: true });
 }
 
-/** Adds workers, and lets `rig` at them before Muster can run anything there. */
+/** Adds workers, and calls `rig` on them before Muster can run anything there. */
 export async function addWorkersWithSetup(lab, count, rig) {
   await lab.ask('addFault', { kind: 'throttle', action: 'SendCommand' });
   const ids = await addWorkers(lab, count);

@@ -1,4 +1,4 @@
-/** A stranger's cluster, from installing the package to destroying the stack, in order. */
+/** A user's cluster, from installing the package to destroying the stack, in order. */
 import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

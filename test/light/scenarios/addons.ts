@@ -123,7 +123,7 @@ export function addonScenarios(lab, base) {
       });
     });
 
-    it("are upgraded over an edit and pruned, and a failure is shown in the API's words", async () => {
+    it("are upgraded over an edit and pruned, and a failure shows the API's error", async () => {
       await lab.run('kubectl', 'patch', 'configmap/greeter', '-n', 'greetings', '-p', '{"data":{"word":"edited"}}');
       const { uid } = (await lab.get('clusterrole/widgets')).metadata;
       const manifest = [DEFINITION, widget({ size: 2 }), roleIn('two')];

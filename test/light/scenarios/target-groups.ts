@@ -49,7 +49,7 @@ export function targetGroups(lab, base) {
     eventually(async () => expect((await healthyIn(arn)).sort()).toEqual((await workerGroup(lab)).ids.sort()));
   const untilEmpty = (arn) => eventually(async () => expect(await targetsIn(arn)).toEqual([]));
 
-  /** A target takes seconds to turn healthy, so no gap fits between two looks. */
+  /** A target takes seconds to turn healthy, so no gap fits between two polls. */
   async function fewestHealthy(arn, change) {
     const counts = [];
     let isOver = false;

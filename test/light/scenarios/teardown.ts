@@ -33,9 +33,9 @@ function withLanesDenied(stack) {
   return { ...stack, template };
 }
 
-/** The stack that `deployedStack` answers with is gone afterwards. */
+/** The stack that `deployedStack` returns is gone afterwards. */
 export function teardown(lab, cluster, deployedStack) {
-  it("is destroyed with its lanes out of action, takes its Services' load balancers along, and lists its volumes", async () => {
+  it("is destroyed while its lanes do not run, deletes its Services' load balancers, and lists its volumes", async () => {
     const [ec2, elb, autoScaling, s3] = await Promise.all(
       [EC2, ElasticLoadBalancingV2, AutoScaling, S3].map(lab.client),
     );
@@ -45,7 +45,7 @@ export function teardown(lab, cluster, deployedStack) {
     const [worker] = (await ec2.describeInstances({ InstanceIds: [ids[0]] })).Reservations[0].Instances;
     const { vpc } = await lab.ask('connection');
     const own = await serviceBalancer(lab, cluster, 'shop', { ...worker, nodes: worker.SecurityGroups[0].GroupId });
-    const namesake = await serviceBalancer(lab, cluster, 'other', { VpcId: vpc.id, SubnetId: vpc.subnets[0] });
+    const sameName = await serviceBalancer(lab, cluster, 'other', { VpcId: vpc.id, SubnetId: vpc.subnets[0] });
     const tags = { [`cluster/${cluster}`]: 'owned', 'created-for/pvc/namespace': 'shop', 'created-for/pvc/name': 'db' };
     const Tags = Object.entries(tags).map(([key, Value]) => ({ Key: `kubernetes.io/${key}`, Value }));
     const volume = { AvailabilityZone: 'us-east-1a', Size: 8 };
@@ -68,11 +68,11 @@ export function teardown(lab, cluster, deployedStack) {
     const { LoadBalancers } = await elb.describeLoadBalancers({});
     const { TargetGroups } = await elb.describeTargetGroups({});
     const { SecurityGroups } = await ec2.describeSecurityGroups({});
-    expect(own.LoadBalancerArn).not.toBe(namesake.LoadBalancerArn);
+    expect(own.LoadBalancerArn).not.toBe(sameName.LoadBalancerArn);
     expect([LoadBalancers, TargetGroups, SecurityGroups]).toMatchObject([
-      [{ LoadBalancerArn: namesake.LoadBalancerArn }],
-      [{ TargetGroupArn: namesake.TargetGroupArn }],
-      [{ GroupId: namesake.GroupId }],
+      [{ LoadBalancerArn: sameName.LoadBalancerArn }],
+      [{ TargetGroupArn: sameName.TargetGroupArn }],
+      [{ GroupId: sameName.GroupId }],
     ]);
     const { instances, secrets, stackResources } = await lab.ask('inventory');
     expect([...instances, ...stackResources]).toEqual([]);

@@ -1,4 +1,4 @@
-/** Seeds that follow from the code, so that each change tries new ones, and one commit always the same. */
+/** Seeds derived from the code, so that each change tries new ones and one commit always tries the same. */
 import { createHash } from 'node:crypto';
 import { globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -7,7 +7,7 @@ import { namedError } from '../world/aws/table.ts';
 import type { Rng } from '../world/rng.ts';
 import type { Call, CallFault } from '../world/wire.ts';
 
-/** Begins the fault, and answers with what ends it. */
+/** Starts the fault, and returns a function that ends it. */
 export type Fault = (simulation: Simulation, rng: Rng) => Cancel;
 
 /** Changes after which the world and the table disagree until the next write. */
@@ -37,7 +37,7 @@ function outage(...services: string[]): Fault {
   };
 }
 
-/** Strikes once, at a call of any kind or at one that changes something outside the table. */
+/** Fires once, at a call of any kind or at one that changes something outside the table. */
 function once(trigger: (call: Call, simulation: Simulation, rng: Rng) => CallFault | undefined): Fault {
   return (simulation, rng) => {
     const isAimed = rng.chance(0.6);

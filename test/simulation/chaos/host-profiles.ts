@@ -1,4 +1,4 @@
-/** How the machines that boot during a storm differ from sound ones. */
+/** How the machines that boot during a storm differ from healthy ones. */
 import { DEFAULT_TIMES, type Stage } from '../../../lab/scripted/profile.ts';
 import { SECOND } from '../../../shared/core/clock.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';

@@ -31,7 +31,7 @@ describe('the lease', () => {
     const simulation = await aCluster({ alter: withoutLease });
     simulation.scale(1);
     await simulation.until('it is being prepared', () => simulation.hosts.of(WORKERS)[0]?.machine.runs.length);
-    // The first invocation stalls with a write in hand, while a second takes the join to its end.
+    // The first invocation stalls just before a write, while a second finishes the join.
     const end = simulation.wire.intercept(({ name, process }) => {
       if (name !== 'ssm.SendCommand') return undefined;
       end();

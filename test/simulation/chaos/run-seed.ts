@@ -67,7 +67,7 @@ async function live(simulation: Simulation, rng: Rng, seed: number): Promise<voi
     return simulation.tearDown(startsCalm ? 'DELETE_IN_PROGRESS' : 'ROLLBACK_IN_PROGRESS', 10 * MINUTE);
   }
   await simulation.settle(SETTLE_WITHIN + lasts);
-  // What was sent late has now had its chance to do harm.
+  // By now, every delayed call has arrived.
   await simulation.runFor(2 * MINUTE);
   await simulation.settle(SETTLE_WITHIN + lasts);
   if (rng.chance(0.2)) await simulation.tearDown();
@@ -91,7 +91,7 @@ function randomSettings(rng: Rng, workers?: number): Partial<Settings> {
   };
 }
 
-/** The cluster's users arrive: with workloads, and with a network of their own where Muster brings none. */
+/** The cluster's users add workloads, and a network of their own if Muster installs none. */
 function furnishOnceInitialised(simulation: Simulation, rng: Rng): void {
   const workloads = randomWorkloads(rng);
   const { clock, spec } = simulation;

@@ -1,4 +1,4 @@
-/** What a seed has beside its storm. That follows from its number, so that any run of seeds has each in turn. */
+/** What a seed has besides its storm. The seed's number decides, so that consecutive seeds cover every variant. */
 
 import { runRandomCommands } from './operations/commands.ts';
 import { deleteOneItem, deleteOneObject } from './operations/deletions.ts';

@@ -15,8 +15,8 @@ const RAISED = new Map(
     .flatMap((entry) =>
       [...entry.matchAll(/^\| (`.+?`) +\| (?:(\d+) (minute|hour)s?|At once) +\|/gm)].flatMap(
         ([, names = '', count = 0, unit]) => {
-          const terms = { alarm: entry.split('\n')[0], after: Number(count) * (unit === 'hour' ? HOUR : MINUTE) };
-          return names.split(', ').map((name) => [name.slice(1, -1), terms] as const);
+          const threshold = { alarm: entry.split('\n')[0], after: Number(count) * (unit === 'hour' ? HOUR : MINUTE) };
+          return names.split(', ').map((name) => [name.slice(1, -1), threshold] as const);
         },
       ),
     ),

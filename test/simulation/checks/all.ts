@@ -21,7 +21,7 @@ import { checkRetries } from './retries.ts';
 import { checkSecrets } from './secrets.ts';
 import { checkWaits } from './waits.ts';
 
-/** Sets every check to judge each side effect as it arrives. Answers with those that judge the state after a step. */
+/** Registers every check on the side effects. Returns the checks that run on the state after each step. */
 export function startChecks(world: World): (() => void)[] {
   const inStateSince = trackLifecycles(world);
   checkHooks(world);

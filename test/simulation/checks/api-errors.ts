@@ -1,4 +1,4 @@
-/** While Kubernetes keeps refusing a call, a wait shows its answer, and no join is given up in other words. */
+/** While Kubernetes keeps refusing a call, a wait shows its error, and no join fails with another reason. */
 import type { Write } from '../../../shared/clients/aws/table.ts';
 import { FORBIDDEN } from '../kubernetes/forbidden.ts';
 import { isTearingDown, waits } from '../world/actual-state.ts';

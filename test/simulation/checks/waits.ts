@@ -8,7 +8,7 @@ import type { World } from '../world/world.ts';
 import { EXPLAINED_WITHIN } from './tolerances.ts';
 
 const LOOK_INTERVAL = MINUTE / 4;
-/** A report is cut off there. */
+/** A report is truncated there. */
 const MAX_WAITS = 200;
 
 export function checkWaits(world: World, inStateSince: (id: string) => number): void {

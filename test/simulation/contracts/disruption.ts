@@ -32,7 +32,7 @@ export function disruptionContract(subject: () => Subject | Promise<Subject>): v
     await eventually(async () => expect([await node(), await pods()]).toEqual([undefined, []]));
   });
 
-  it('deletes the pods that do not tolerate a NoExecute taint for good', async () => {
+  it('deletes the pods that do not tolerate a NoExecute taint forever', async () => {
     const { kubernetes, eventually } = await subject();
     const name = 'contract-tainted';
     const taint = { key: 'only', value: 'batch', effect: 'NoExecute' };

@@ -33,9 +33,9 @@ export function kubernetesContract(subject: () => KubernetesUnderTest | Promise<
     const patched = { isCordoned: true, labels: { first: '1', second: '2' }, annotations: { note: 'a' } };
     expect(await find()).toMatchObject(patched);
 
-    const namesake = { ...node, uid: 'another' };
-    await expect(kubernetes.patchNode(namesake, { isCordoned: false })).rejects.toThrow();
-    await kubernetes.deleteNode(namesake);
+    const sameName = { ...node, uid: 'another' };
+    await expect(kubernetes.patchNode(sameName, { isCordoned: false })).rejects.toThrow();
+    await kubernetes.deleteNode(sameName);
     expect(await find()).toMatchObject(patched);
 
     await kubernetes.deleteNode(node);
@@ -44,7 +44,7 @@ export function kubernetesContract(subject: () => KubernetesUnderTest | Promise<
     await expect(kubernetes.patchNode(node, { isCordoned: true })).rejects.toThrow();
   });
 
-  it('evicts as many pods as their budget allows, never a namesake, and deletes regardless', async () => {
+  it('evicts as many pods as their budget allows, never another pod of the same name, and deletes regardless', async () => {
     const { kubernetes, node, eventually } = await subject();
     const pods = async () => (await kubernetes.podsOn([node])).filter(({ labels }) => labels.app === 'contract');
     const budget = async () => (await kubernetes.budgets()).find(({ name }) => name === 'contract');
@@ -85,12 +85,12 @@ export function kubernetesContract(subject: () => KubernetesUnderTest | Promise<
 
   it('names the volume behind a claim as a Node does', async () => {
     const { kubernetes } = await subject();
-    const terms = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
+    const common = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
     const size = { storage: '1Gi' };
     const csi = { driver: 'ebs.csi.aws.com', volumeHandle: 'vol-0123' };
     const metadata = { name: 'contract' };
-    const volume = { ...terms, capacity: size, csi };
-    const claim = { ...terms, resources: { requests: size }, volumeName: 'contract' };
+    const volume = { ...common, capacity: size, csi };
+    const claim = { ...common, resources: { requests: size }, volumeName: 'contract' };
     await kubernetes.apply({ apiVersion: 'v1', kind: 'PersistentVolume', metadata, spec: volume });
     await kubernetes.apply({
       apiVersion: 'v1',
@@ -141,7 +141,7 @@ export function kubernetesContract(subject: () => KubernetesUnderTest | Promise<
     await eventually(async () => expect(await kubernetes.readSecret(owned)).toBeUndefined());
   });
 
-  it('tells a watcher of a change', async () => {
+  it('notifies a watcher of a change', async () => {
     const { kubernetes, node, eventually } = await subject();
     const watched = required((await kubernetes.nodes()).find(({ name }) => name === node));
     let [changes, patches] = [0, 0];
@@ -152,7 +152,7 @@ export function kubernetesContract(subject: () => KubernetesUnderTest | Promise<
     }).finally(cancel);
   });
 
-  it('tells a watcher of edits, and which pod was removed', async () => {
+  it('notifies a watcher of edits, and of which pod was removed', async () => {
     const { kubernetes, node, eventually } = await subject();
     const heard = new Set<string | undefined>();
     const deleted: string[] = [];

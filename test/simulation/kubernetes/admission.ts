@@ -1,4 +1,4 @@
-/** A fail-closed webhook whose backend is down. The full lab shows what the real API server makes of a match condition. */
+/** A fail-closed webhook whose backend is down. The full lab tests match conditions on the real API server. */
 import type { Admission, AdmissionConfiguration } from '../../../shared/clients/kubernetes/admission-types.ts';
 import { apiError, type Store } from './store.ts';
 
@@ -13,7 +13,7 @@ export function webhooksIn({ manifests }: Store): AdmissionConfiguration[] {
   return [...manifests.values()].flatMap((each) => (each.configuration as AdmissionConfiguration) ?? []);
 }
 
-/** Again, it drops the conditions that others have added, as an operator does. */
+/** Calling it again drops the conditions that others have added, as an operator does. */
 export function installWebhook(store: Store, name = 'policy'): void {
   const matchConditions = [[{ name: 'their-own', expression: 'true' }]];
   put(store, { resource: 'validatingwebhookconfigurations', name, resourceVersion: store.newUid(), matchConditions });

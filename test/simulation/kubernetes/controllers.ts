@@ -1,4 +1,4 @@
-/** As much of the controller manager and the scheduler as a drain can tell from the real ones. */
+/** The parts of the controller manager and the scheduler that a drain can observe. */
 import type { Endpoint, NodeTaint, Toleration } from '../../../shared/clients/kubernetes/types.ts';
 import { type Clock, SECOND } from '../../../shared/core/clock.ts';
 import { deletedByTaints, deletePod, tolerationOf } from './eviction.ts';
@@ -16,7 +16,7 @@ export interface Workload {
   /** Each pod has a claim of its own. */
   readonly hasVolume?: boolean;
   readonly toleratesCordon?: boolean;
-  /** Its pods' `nodeName`, which passes the scheduler by. */
+  /** Its pods' `nodeName`, which bypasses the scheduler. */
   readonly pinnedTo?: string;
   readonly tolerations?: readonly Toleration[];
   readonly finalizers?: readonly string[];

@@ -3,7 +3,7 @@ import { apiError } from './store.ts';
 
 export const FORBIDDEN = 'a policy forbids it';
 
-/** As the real client, which answers with the refusal of an eviction, and throws any other. */
+/** Like the real client, which returns the refusal of an eviction and throws any other. */
 export function forbid(call: string): Refusal {
   const error = apiError(403, FORBIDDEN);
   if (call !== 'kubernetes.evict') throw error;

@@ -21,7 +21,7 @@ export interface Attachment {
   readonly id: string;
   readonly address: string;
   readonly impersonates?: string;
-  /** Told of each thing that the machine does to its cluster, before it is done. */
+  /** Called before each thing that the machine does to its cluster. */
   emit(action: MachineAction): void;
 }
 
@@ -43,7 +43,7 @@ export function linkTo(attachment: Attachment): ClusterLink {
     return joined.store;
   }
 
-  // A control plane's kubelet uses its own API server.
+  // A control-plane node's kubelet uses its own API server.
   const reachAsKubelet = (): Cluster => network.reach(cluster().apiServers.has(address) ? address : API_HOST);
 
   return {

@@ -1,4 +1,4 @@
-/** Which cluster answers at which address. Every `kubeadm init` founds one, so there can be more than there should. */
+/** Which cluster answers at which address. Every `kubeadm init` creates one, so there can be too many. */
 
 import { EtcdCluster, memoryEtcd } from '../../../lab/light/etcd-membership.ts';
 import type { Cancel, Clock } from '../../../shared/core/clock.ts';
@@ -52,7 +52,7 @@ export class Network {
     if (image) this.resyncKubelets();
   }
 
-  /** Hears the changes of whichever cluster serves. */
+  /** Is called for the changes of whichever cluster serves. */
   listen(listener: (change: Change | 'all', node?: string) => void): Cancel {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);

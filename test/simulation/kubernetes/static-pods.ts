@@ -7,7 +7,7 @@ export function lacksMirrorPod(store: Store, node: string): boolean {
   return COMPONENTS.some((component) => !store.pods.get(`kube-system/${component}-${node}`));
 }
 
-/** A control plane's kubelet mirrors its static pods in the API. */
+/** A control-plane node's kubelet mirrors its static pods in the API. */
 export function putMirrorPods(store: Store, node: string): void {
   if (!store.nodes.get(node)) return;
   for (const component of COMPONENTS) {

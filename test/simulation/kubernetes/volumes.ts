@@ -16,7 +16,7 @@ export function volumeBehind({ manifests }: Store, { namespace, name }: ObjectNa
   return csi ? `kubernetes.io/csi/${csi.driver}^${csi.volumeHandle}` : `${PREFIX}${namespace}-${name}`;
 }
 
-/** Answers with a function to call whenever pods or Nodes have changed. */
+/** Returns a function to call whenever pods or Nodes have changed. */
 export function manageVolumes(store: Store): () => void {
   const unusedSince = new Map<string, number>();
   let isDue = false;

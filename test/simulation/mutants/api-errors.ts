@@ -19,13 +19,13 @@ function refuseTokens(duration: number) {
 
 export const MUTANTS: Mutant[] = [
   {
-    flaw: "drops Kubernetes' answer from a wait",
+    flaw: "drops Kubernetes' error from a wait",
     violation: 'keeps being refused, and no wait has the answer',
     alter: losingTheAnswer,
     scenario: refuseTokens(8 * MINUTE),
   },
   {
-    flaw: "drops Kubernetes' answer from a join's failure",
+    flaw: "drops Kubernetes' error from a join's failure",
     violation: 'could get no token, and was given up for another reason:',
     shape: { settings: { timers: { joinDeadline: '1m' } } },
     alter: losingTheAnswer,

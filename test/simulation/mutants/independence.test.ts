@@ -30,10 +30,10 @@ describe('a check', () => {
     expect([...borrowedIn(source), ...verdictsIn(source)]).toEqual([]);
   });
 
-  it('is found out when it does', () => {
-    expect(borrowedIn("import { type Terms, endOf } from '../../../shared/nodes/drain/deadlines.ts';")).toEqual([
-      'endOf',
-    ]);
+  it('is detected when it does', () => {
+    expect(
+      borrowedIn("import { type Deadlines, hardDeadline } from '../../../shared/nodes/drain/deadlines.ts';"),
+    ).toEqual(['hardDeadline']);
     expect(verdictsIn('const { deadline = 0 } = record; return now >= shutdown.deadline;')).toHaveLength(2);
   });
 });

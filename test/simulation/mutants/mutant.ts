@@ -1,4 +1,4 @@
-/** A mutant is Muster with one flaw, put in from outside the product. These are the ways to put one in. */
+/** A mutant is Muster with one flaw, injected from outside the product. These functions inject one. */
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import type { Kubernetes } from '../../../shared/clients/kubernetes/types.ts';
 import type { Pass } from '../../../shared/controller/lane.ts';
@@ -43,7 +43,7 @@ export function withSnapshot(name: LaneName, change: (snapshot) => object): Alte
   }));
 }
 
-/** Every lane goes by other settings than those that were deployed. */
+/** Every lane uses settings other than those that were deployed. */
 export function withSpec(change: (spec: Spec) => object): Alterations {
   return {
     lane: (lane) => ({
@@ -99,7 +99,7 @@ export function idling(when: (world: World) => unknown = () => true): Alteration
   return { lane: (lane, world) => ({ ...lane, plan: (snapshot) => (when(world) ? EMPTY_PLAN : lane.plan(snapshot)) }) };
 }
 
-/** Some of the Kubernetes client's methods are exchanged. */
+/** Some of the Kubernetes client's methods are replaced. */
 export function withKubernetes(change: (real: Kubernetes) => Partial<Kubernetes>): Alterations {
   return {
     clients: (clients) => ({

@@ -7,7 +7,7 @@ import { isUnknown } from '../../../shared/core/observed.ts';
 import type { Alterations } from '../world/lambda/lanes.ts';
 import { withSnapshot } from './mutant.ts';
 
-/** The cluster counts as initialised only while a control plane answers. */
+/** The cluster counts as initialised only while a control-plane node answers. */
 export const withoutInitRecord = withSnapshot('control-plane', (world: ControlPlane) => {
   if (world.init?.state !== 'done') return { ...world, wasInitialised: false };
   return isUnknown(world.members) ? { ...world, init: undefined, wasInitialised: false } : world;
@@ -64,7 +64,7 @@ export const alwaysRolling: Alterations = {
   }),
 };
 
-/** A canary is taken back, and the group keeps its place. */
+/** A canary is rolled back without lowering the desired capacity. */
 export const withoutDecrement: Alterations = {
   clients: (clients) => ({
     ...clients,

@@ -3,7 +3,7 @@ import { apiOf, beforeEachPass, inLane, type Mutant } from './mutant.ts';
 
 export const MUTANTS: Mutant[] = [
   {
-    flaw: 'takes every pass for progress',
+    flaw: 'treats every pass as progress',
     violation: 'lane makes pass after pass without a pause',
     alter: inLane('leave', (_, { clock }) => ({
       plan: () => ({ actions: [{ kind: 'count', subject: String(clock.now()) }], waits: [] }),

@@ -1,4 +1,4 @@
-/** What the mutants of several checks go through. */
+/** Scenarios that the mutants of several checks share. */
 import { SECOND } from '../../../shared/core/clock.ts';
 import type { Workload } from '../kubernetes/controllers.ts';
 import { CONTROL_PLANE, firstInService, launched, WORKERS } from '../scenarios/support/cluster.ts';

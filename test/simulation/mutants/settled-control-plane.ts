@@ -28,7 +28,7 @@ const forgetful = new WeakSet<World>();
 
 export const MUTANTS: Mutant[] = [
   {
-    flaw: 'keeps a control plane whose member does not run',
+    flaw: 'keeps a control-plane node whose member does not run',
     violation: 'the member * is missing',
     shape: { controlPlanes: 3 },
     alter: idling(),
@@ -38,7 +38,7 @@ export const MUTANTS: Mutant[] = [
     },
   },
   {
-    flaw: 'does not register a control plane again',
+    flaw: 'does not register a control-plane node again',
     violation: 'the target * is missing',
     settlesWithin: 2 * MINUTE,
     alter: idling(),
@@ -46,14 +46,14 @@ export const MUTANTS: Mutant[] = [
       targetGroupOf(simulation).deregister({ address: launched(simulation, CONTROL_PLANE).address, port: PORTS.api }),
   },
   {
-    flaw: 'deregisters no stray target',
+    flaw: 'deregisters no stale target',
     violation: 'the target 10.0.9.9 * is left over',
     settlesWithin: 2 * MINUTE,
     alter: idling(),
     scenario: (simulation) => targetGroupOf(simulation).register({ address: '10.0.9.9', port: PORTS.api }),
   },
   {
-    flaw: 'forgets that a restore has ended',
+    flaw: 'does not record that a restore has ended',
     violation: 'the cluster is being restored',
     settlesWithin: 30 * SECOND,
     alter: idling(forgetThatItIsRestored),
@@ -65,28 +65,28 @@ export const MUTANTS: Mutant[] = [
     },
   },
   {
-    flaw: 'replaces no control plane that is named',
+    flaw: 'replaces no control-plane node that is named',
     violation: 'a request in replace#control-plane is open',
     settlesWithin: 4 * MINUTE,
     alter: idling(),
     scenario: (simulation) => replace(simulation, firstInService(simulation, CONTROL_PLANE)),
   },
   {
-    flaw: 'replaces no control plane that is annotated',
+    flaw: 'replaces no control-plane node that is annotated',
     violation: '* is not replaced',
     settlesWithin: 4 * MINUTE,
     alter: idling(),
     scenario: (simulation) => annotate(simulation, firstInService(simulation, CONTROL_PLANE), REPLACE_ANNOTATION),
   },
   {
-    flaw: 'keeps its records of a control plane that has left',
+    flaw: 'keeps its records of a control-plane node that has left',
     violation: 'the shutdown of * is left over',
     settlesWithin: 4 * MINUTE,
     alter: skipping('delete-state'),
     scenario: terminateControlPlane,
   },
   {
-    flaw: 'removes no stray member',
+    flaw: 'removes no unknown member',
     violation: 'the member 10.0.9.9 is left over',
     alter: skipping('remove-member'),
     scenario: ({ cluster }) => cluster.etcd.addLearner('10.0.9.9'),

@@ -63,7 +63,7 @@ const OF_GROUPS: Mutant[] = [
   },
   {
     ...quick,
-    flaw: 'starts no control plane that is stopped',
+    flaw: 'starts no control-plane node that is stopped',
     violation: '* is off',
     shape: { controlPlanes: 3 },
     alter: idling(),
@@ -150,7 +150,7 @@ const OF_NODES: Mutant[] = [
   },
   {
     ...quick,
-    flaw: 'keeps the autoscaler off a node for good',
+    flaw: "never removes a node's scale-down protection",
     violation: '* is still kept from the autoscaler',
     shape,
     alter: idling(),
@@ -219,7 +219,7 @@ export const MUTANTS: Mutant[] = [
     scenario: removeWorker,
   },
   {
-    flaw: 'closes no departure',
+    flaw: 'closes no termination',
     violation: 'the leave of * is open',
     shape,
     alter: skipping('close-leave'),
@@ -259,7 +259,7 @@ export const MUTANTS: Mutant[] = [
     scenario: (simulation) => deployWorkers(simulation, { diskSize: 99 }),
   },
   {
-    flaw: 'protects no control plane',
+    flaw: 'protects no control-plane node',
     violation: '* is not protected',
     alter: skipping('protect'),
     scenario: (simulation) =>

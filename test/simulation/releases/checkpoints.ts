@@ -63,7 +63,7 @@ export const CHECKPOINTS = {
 
 export type CheckpointName = keyof typeof CHECKPOINTS;
 
-/** Creates the cluster that every moment starts from, and ends at a fixed time. Answers with what slows a stage. */
+/** Creates the cluster that every moment starts from, and ends at a fixed time. Returns a function that slows a stage. */
 export async function createBaseCluster(simulation: Simulation): Promise<(stage?: Stage) => void> {
   const end = simulation.clock.now() + 8 * MINUTE;
   let slowStage: Stage | undefined;

@@ -1,4 +1,4 @@
-/** Ids are random, so a fixture says what each of its own stands for, and the same thing's id here takes its place. */
+/** Ids are random, so a fixture says what each of its ids stands for, and each is replaced by this run's id. */
 import type { Simulation } from '../simulation.ts';
 
 export type Identifiers = Record<string, string>;

@@ -18,7 +18,7 @@ import { identifiersIn, translateIds } from './identifiers.ts';
 
 const bodyIn = ({ items }, wanted: string) => items.find(({ partition }) => partition === wanted).body;
 
-/** The lanes run again once it is answered. `stored` is the fixture, with this simulation's ids. */
+/** The lanes run again once it resolves. `stored` is the fixture, with this simulation's ids. */
 export async function loadCheckpoint(name: CheckpointName) {
   const { slowStage, begin, isReached }: Checkpoint = CHECKPOINTS[name];
   const [first, recorded] = [fixture('moments/settled'), fixture(`moments/${name}`)];

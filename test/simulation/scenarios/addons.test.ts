@@ -129,7 +129,7 @@ describe('add-ons', () => {
     expect(present(simulation)).toEqual(['claim']);
   });
 
-  it('are applied again when a function died in an upgrade that was then taken back', async () => {
+  it('are applied again when a function died in an upgrade that was then rolled back', async () => {
     const simulation = await aClusterWith({ web: aChart('web') });
     failNextCall(simulation, 'helm.install', 'killed-after');
 
@@ -157,7 +157,7 @@ describe('add-ons', () => {
 });
 
 describe('add-ons, beside the other lanes,', () => {
-  it('move to a new minor only when the last old control plane has left etcd', async () => {
+  it('move to a new minor only when the last old control-plane node has left etcd', async () => {
     const simulation = await aCluster({ settings: { kubernetesVersion: '1.33.4' } });
     const [old] = memberNames(simulation);
     const installs = [];
@@ -310,7 +310,7 @@ describe("a chart's hook", () => {
     expect(simulation.helm.hooksRun).toEqual(['install db', 'install db']);
   });
 
-  it('is not run into by the job of another add-on that takes its release over', async () => {
+  it('does not collide with the job of another add-on that takes its release over', async () => {
     const simulation = await aCluster();
     simulation.helm.hooks.set('db', { takes: 5 * MINUTE });
     await deploy(simulation, { old: aChart('db') });

@@ -14,7 +14,7 @@ const ofThree = alarmsOf();
 const raised = (simulation, at?) => (simulation.spec.controlPlaneSize === 1 ? ofOne : ofThree).raised(simulation, at);
 const valuesOf = ({ samples }, metric) => samples.filter(({ name }) => name === metric).map(({ value }) => value);
 
-/** Answers with all the alarms that are raised at the end. */
+/** Returns all the alarms that are raised at the end. */
 async function raisedAfter(simulation, duration) {
   await simulation.runFor(duration);
   return raised(simulation);
@@ -27,8 +27,8 @@ async function raisedMuchLater(simulation, duration) {
   return raisedAfter(simulation, 70 * SECOND);
 }
 
-describe('a cluster that mends itself', () => {
-  it('raises no alarm through joins, a failed launch, a drain, a repair, a lost control plane and a rollout', async () => {
+describe('a cluster that recovers by itself', () => {
+  it('raises no alarm through joins, a failed launch, a drain, a repair, a lost control-plane node and a rollout', async () => {
     const simulation = await aCluster({ controlPlanes: 3, workers: 3 });
     const createdAt = simulation.clock.now();
     simulation.cluster.controllers.deploy(WEB);
@@ -70,7 +70,7 @@ describe('a cluster that mends itself', () => {
 });
 
 describe('certificates', () => {
-  it('raise no alarm when their control plane is renewed', async () => {
+  it('raise no alarm when their control-plane node is renewed', async () => {
     const simulation = await aCluster();
     await raisedMuchLater(simulation, 334 * DAY);
     await simulation.settle();
@@ -122,7 +122,7 @@ describe('an alarm is raised', () => {
     expect(await raisedAfter(simulation, 24 * MINUTE)).toContain('ControlPlaneDegraded');
   });
 
-  it("when a control plane's replacement cannot pass its preflight", async () => {
+  it("when a control-plane node's replacement cannot pass its preflight", async () => {
     const simulation = await aCluster({ controlPlanes: 3 });
     const [toRemove, other] = inService(simulation, CONTROL_PLANE);
     failComponent(simulation, 'kube-scheduler', other);
@@ -169,9 +169,9 @@ describe('an alarm is raised', () => {
     operator.replace(simulation, ids[0]);
     await simulation.runFor(17 * MINUTE);
     expect(await raisedMuchLater(simulation, 20 * MINUTE)).not.toContain('DrainStuck');
-    const mend = simulation.wire.intercept(({ service }) => (service === 'kubernetes' ? 'refused' : undefined));
+    const endFault = simulation.wire.intercept(({ service }) => (service === 'kubernetes' ? 'refused' : undefined));
     await simulation.runFor(70 * SECOND);
-    mend();
+    endFault();
     await simulation.runFor(MINUTE);
     expect(await raisedMuchLater(simulation, 21 * MINUTE)).toContain('DrainStuck');
   });
@@ -202,7 +202,7 @@ describe('an alarm is raised', () => {
     expect(await raisedAfter(simulation, 17 * MINUTE)).toEqual(['WorkStuck', 'LaneSilent-join']);
   });
 
-  it('for each lane that is not heard from', () => {
+  it('for each lane that stops reporting', () => {
     expect(raised(anAccount()).sort()).toEqual(LANES.map((lane) => `LaneSilent-${lane}`).sort());
   });
 });

@@ -24,7 +24,7 @@ describe('a new NoExecute taint', () => {
 });
 
 describe('a serving certificate', () => {
-  it('is approved within seconds of a join, for control planes too', async () => {
+  it('is approved within seconds of a join, for control-plane nodes too', async () => {
     const simulation = anAccount().create(2);
     const approved = () =>
       simulation.network.clusters[0]?.store.requests
@@ -111,7 +111,7 @@ describe('clean-up', () => {
     expect(nodeOf(simulation, id).annotations).toEqual(annotations);
   });
 
-  it('removes the records of an instance that nobody knows, once that has lasted', async () => {
+  it('removes the records of an instance that nothing lists, once that has lasted', async () => {
     const simulation = await aCluster({ settings: { timers: { absenceGrace: '3m' } } });
     replace(simulation, `i-${'e'.repeat(17)}`);
     await simulation.runFor(2 * MINUTE);

@@ -41,7 +41,7 @@ describe('teardown', () => {
     },
   );
 
-  it('is not inferred from a deletion that is called off before it reaches the groups', async () => {
+  it('is not inferred from a deletion that is cancelled before it reaches the groups', async () => {
     const simulation = await aCluster({ controlPlanes: 3, workers: 2 });
     simulation.scale(3);
     simulation.enterStackStatus('DELETE_IN_PROGRESS');

@@ -1,4 +1,4 @@
-/** How things really stand, read past the wire and its faults. */
+/** The actual state, read directly and not over the wire with its faults. */
 import type { GroupInstance } from '../../../lab/cloud/auto-scaling/state.ts';
 import type { TargetStatus } from '../../../lab/cloud/load-balancing/target-group.ts';
 import type { LaneName } from '../../../shared/core/names.ts';
@@ -75,7 +75,7 @@ export function isFormer(world: World, id: string): boolean {
   return recovery(world)?.former.includes(id) === true;
 }
 
-/** It is no instance's own, whatever its name. */
+/** The Node belongs to no instance, whatever its name. */
 export function isForeign({ hosts }: World, { name, providerId }: { name: string; providerId?: string }): boolean {
   return !hosts.all.has(name) || !providerId?.endsWith(name);
 }

@@ -7,30 +7,30 @@ import { differences } from '../checks/differences.ts';
 import type { Rng } from './rng.ts';
 import type { World } from './world.ts';
 
-export function aChart(release, changes = {}, terms = {}) {
+export function aChart(release, changes = {}, options = {}) {
   const source = { repository: 'https://charts.test', chart: release, version: '1.0.0' };
-  return { chart: { release, namespace: 'default', ...source, values: {}, ...changes }, terms };
+  return { chart: { release, namespace: 'default', ...source, values: {}, ...changes }, options };
 }
 
 export function aManifest(...names) {
   return { objects: names.map((name) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name } })) };
 }
 
-/** What the stack's resources do while it is in progress. Answers with its cleanup, which deletes those that were dropped. */
-export function declareAddons(world: World, addons: Record<string, { terms?: object; objects?: object[] }>) {
+/** What the stack's resources do during an update. Returns its cleanup, which deletes the dropped add-ons. */
+export function declareAddons(world: World, addons: Record<string, { options?: object; objects?: object[] }>) {
   const { table } = world.storage;
   const dropped = (world.spec.addons ?? []).filter((name) => !(name in addons));
   world.timeline.note('operator', `deploys the add-ons ${Object.keys(addons).join(', ')}`);
   world.publish({ addons: Object.keys(addons) });
-  for (const [Name, { terms = {}, ...content }] of Object.entries(addons)) {
-    void publishAddon(table, { Name, Terms: JSON.stringify(terms), Content: pack(content) });
+  for (const [Name, { options = {}, ...content }] of Object.entries(addons)) {
+    void publishAddon(table, { Name, Terms: JSON.stringify(options), Content: pack(content) });
   }
   return () => {
     for (const Name of dropped) void unpublishAddon(table, { Name });
   };
 }
 
-/** For the mix: a few add-ons that come, go, change and hand things to each other. */
+/** For a storm: a few add-ons that are added, dropped and changed, and move objects between them. */
 export function deployRandomAddons(world: World, rng: Rng): void {
   const [first, second] = rng.chance(0.5) ? ['one', 'two'] : ['two', 'one'];
   const candidates = {

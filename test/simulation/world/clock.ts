@@ -6,13 +6,13 @@ interface Timer {
 }
 
 export interface VirtualClock extends Clock {
-  /** Fires the next timer and lets all that it set off finish. With none due by `limit`, moves there and answers false. */
+  /** Fires the next timer and lets all that it started finish. With none due by `limit`, moves there and returns false. */
   step(limit: number): Promise<boolean>;
   /** Moves the date on, as if nothing had happened meanwhile: every timer is as far off as it was. */
   leap(duration: number): void;
 }
 
-/** A turn of the event loop is slow, but only then does Node tell of a rejection that was not handled. */
+/** A turn of the event loop is slow, but only then does Node report an unhandled rejection. */
 const STEPS_A_TURN = 200;
 
 /** Timers fire one at a time, by their time and then in the order in which they were set, so a run always repeats. */

@@ -20,7 +20,7 @@ export interface MemoryHelm extends Helm {
   readonly hooks: Map<string, { readonly takes: number; readonly fails?: boolean }>;
   /** Each start of one, like `install web` or `upgrade web`. */
   readonly hooksRun: string[];
-  /** What the add-ons after the network have in the cluster now, by `keyOf`. */
+  /** What the add-ons after the network have in the cluster now, by `objectKey`. */
   readonly present: ReadonlyMap<string, object>;
   readonly objects: ObjectClient;
   /** As a person would. */

@@ -35,7 +35,7 @@ export function servingRequestFor({ id, address }: Names): string {
   return `-----BEGIN CERTIFICATE REQUEST-----\n${body}\n-----END CERTIFICATE REQUEST-----\n`;
 }
 
-/** Answers with the request's name. */
+/** Returns the request's name. */
 export function requestServingCert({ network }: { network: Network }, names: Names): string {
   const store = network.clusters.at(-1)?.store;
   const uid = store?.newUid() ?? '';

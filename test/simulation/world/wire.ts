@@ -1,4 +1,4 @@
-/** Every call that a function makes travels here: this is where it takes time, goes wrong, and is seen by the checks. */
+/** Every call that a function makes goes through here, where it takes time, can fail, and is seen by the checks. */
 import type { WithTimeout } from '../../../shared/clients/timeout.ts';
 import type { Clock } from '../../../shared/core/clock.ts';
 import { forbid } from '../kubernetes/forbidden.ts';
@@ -22,11 +22,11 @@ export type Interceptor = (call: Call) => CallFault | undefined;
 
 export interface Wire {
   send<T>(call: Call, effect: () => T | Promise<T>): Promise<T>;
-  /** Answers with a function that ends the meddling. */
+  /** Returns a function that ends the interception. */
   intercept(interceptor: Interceptor): () => void;
-  /** The witness sees each write as it arrives, before it has had its effect. */
+  /** The listener sees each write as it arrives, before it has had its effect. */
   onWrite(witness: (call: Call) => void): void;
-  /** Hears of each call that is meddled with. */
+  /** Reports each call that is intercepted. */
   onFault(listener: (call: Call, fate: CallFault) => void): void;
   /** How many steps have only taken a read to its service, or an answer back. Those change nothing in the world. */
   idleSteps(): number;
@@ -103,7 +103,7 @@ export interface Caller {
   readonly withTimeout: WithTimeout;
 }
 
-/** An in-memory service as a function sees it: over the wire, and cut off as the real adapter is. */
+/** An in-memory service as a function sees it: over the wire, and with the real adapter's timeout. */
 export function remote<Service extends object>(
   { wire, process, withTimeout }: Caller,
   service: string,

@@ -1,4 +1,4 @@
-/** One cluster's whole surroundings, from one seed. */
+/** One simulated cluster with its AWS account, from one seed. */
 
 import { type Cloud, createCloud } from '../../../lab/cloud/cloud.ts';
 import { StaleReads } from '../../../lab/cloud/stale-reads.ts';

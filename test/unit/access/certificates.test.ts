@@ -1,4 +1,4 @@
-/** The real command's half, the real function and the SDK, with the lab's STS where the socket would be. */
+/** The real command, the real function and the SDK, with the lab's STS in place of the socket. */
 import { generateKeyPairSync, X509Certificate } from 'node:crypto';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { describe, expect, it } from 'vitest';

@@ -47,7 +47,7 @@ export function useCluster() {
     rmSync(folder, { recursive: true });
   });
 
-  /** Answers with the chart's declaration for some values. */
+  /** Returns the chart's declaration for some values. */
   async function publishChart(name, ...templates) {
     const repository = `http://127.0.0.1:${charts.address().port}`;
     mkdirSync(join(folder, name, 'templates'), { recursive: true });
@@ -107,7 +107,7 @@ export function useCluster() {
       logged,
       calls: [],
       endHelm: () => outOfTime.dispatchEvent(new Event('now')),
-      /** Gives each add-on one try. Answers with the failures, by add-on. */
+      /** Gives each add-on one try. Returns the failures, by add-on. */
       async deploy(addons, network) {
         const { table } = stack.storage;
         const spec = { ...aSpec(), network, addons: Object.keys(addons) };

@@ -260,9 +260,9 @@ describe('after a deploy, an object is what its manifest says:', () => {
   it('a field that was edited by hand goes when it leaves the manifest', async () => {
     const variable = (source) => aDeployment('mended', { env: [{ name: 'A', ...source }] });
     const valueFrom = { secretKeyRef: { name: 'a', key: 'a' } };
-    const mend = () => edit(variable(), variable({ value: 'by hand' }), 'application/strategic-merge-patch+json');
+    const editByHand = () => edit(variable(), variable({ value: 'by hand' }), 'application/strategic-merge-patch+json');
 
-    const live = await change(variable({ value: 'a' }), variable({ valueFrom }), mend);
+    const live = await change(variable({ value: 'a' }), variable({ valueFrom }), editByHand);
 
     expect(podOf(live).containers[0].env).toEqual([{ name: 'A', valueFrom }]);
   });

@@ -190,7 +190,7 @@ describe('publishing the spec', () => {
 describe('a request about an add-on or the issuer', () => {
   const ResourceProperties = { Name: 'team', Terms: '{}', Content: '{"objects":[]}', Bucket: 'issuer' };
 
-  /** AWS answers its first calls with the errors of these names. Gives the calls that went through. */
+  /** AWS fails its first calls with the errors of these names. Returns the calls that succeeded. */
   async function ask(RequestType, ResourceType, errors) {
     const taken = [];
     async function send(command) {
@@ -207,7 +207,7 @@ describe('a request about an add-on or the issuer', () => {
     ['Create', ADDON_RESOURCE, ['TransactWriteItemsCommand']],
     ['Delete', ADDON_RESOURCE, ['TransactWriteItemsCommand']],
     ['Delete', ISSUER_RESOURCE, ['DeleteObjectCommand', 'DeleteObjectCommand']],
-  ])('to %s a %s outlasts a passing fault', async (verb, type, calls) => {
+  ])('to %s a %s survives a transient fault', async (verb, type, calls) => {
     expect(await ask(verb, type, ['AccessDenied'])).toEqual(calls);
   });
 

@@ -1,6 +1,6 @@
 import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 
-/** The adapters' way to an account of the lab's model. */
+/** Connects the adapters to an account of the lab's model. */
 export function awsOf({ clock }, clients) {
   return {
     withTimeout: timeoutsOn(clock),

@@ -4,7 +4,7 @@ import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import * as operator from '../../simulation/operator.ts';
 import { aCluster, anAccount, steppingClock } from '../../simulation/scenarios/support/cluster.ts';
 
-/** Answers with what teardown.json would say, and how long the deletion waited. */
+/** Returns what teardown.json would say, and how long the deletion waited. */
 async function beginDeletion(simulation) {
   const clients = { clock: steppingClock(simulation), table: simulation.storage.table };
   const startedAt = simulation.clock.now();

@@ -3,7 +3,7 @@ import { publishSpec } from '../../../functions/admin/resources.ts';
 import { SECOND } from '../../../shared/core/clock.ts';
 import { aSpec } from '../a-spec.ts';
 
-/** Every call is denied until the policy has taken effect. Answers with the calls that went through. */
+/** Every call is denied until the policy has taken effect. Returns the calls that went through. */
 async function create(effectiveAt) {
   let [now, secret] = [0, undefined];
   const taken = [];

@@ -1,4 +1,4 @@
-/** No lane runs here: this is a deletion with all of them out of action. */
+/** No lane runs here, so the deletion must work without them. */
 import { describe, expect, it } from 'vitest';
 import { resumeTermination } from '../../../functions/admin/auto-scaling.ts';
 import { cleanUp } from '../../../functions/admin/teardown/cleanup.ts';
@@ -140,7 +140,7 @@ describe('a deletion', () => {
     ]);
   });
 
-  it('does not take a source that never answers for an empty one', async () => {
+  it('does not treat a source that never answers as empty', async () => {
     const account = new Account();
     account.cloud.faults.add({ kind: 'throttle', action: 'DescribeLoadBalancers' });
 

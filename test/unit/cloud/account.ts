@@ -89,7 +89,7 @@ export class Account {
     };
   }
 
-  /** Answers the ids of the group's instances, a second later. */
+  /** Returns the ids of the group's instances, a second later. */
   async launch(DesiredCapacity: number, overrides: object = {}, name = 'workers'): Promise<string[]> {
     this.cloud.autoScaling.createGroup(name, this.groupProperties({ DesiredCapacity, ...overrides }));
     await this.clock.advance(SECOND);

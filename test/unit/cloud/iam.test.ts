@@ -7,7 +7,7 @@ const ANYTHING = { Effect: 'Allow', Action: '*', Resource: '*' };
 const SEND = { action: 'sqs:SendMessage', resource: arn('sqs', 'work') };
 
 describe('a role', () => {
-  it('is refused by each service in its own words', async () => {
+  it("is refused by each service with that service's own error", async () => {
     const account = new Account();
     const heard: unknown[] = [];
     account.cloud.calls.onCall(({ action, error }) => heard.push([action, error?.status]));
@@ -74,13 +74,13 @@ describe('a role', () => {
 });
 
 describe('a policy', () => {
-  it('lets a denial outrank an allowance', () => {
+  it('lets a Deny override an Allow', () => {
     expect(policyAllows({ Statement: [ANYTHING, { ...ANYTHING, Effect: 'Deny', Action: 'SQS:send*' }] }, SEND)).toBe(
       false,
     );
   });
 
-  it('on a resource speaks only of its principal', () => {
+  it('on a resource applies only to its principal', () => {
     const Condition = { ArnEquals: { 'aws:SourceArn': 'rule' } };
     const policy = { Statement: { ...ANYTHING, Principal: { Service: 'events.amazonaws.com' }, Condition } };
     const request = { ...SEND, context: { 'aws:SourceArn': 'rule' } };

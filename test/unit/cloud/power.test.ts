@@ -54,7 +54,7 @@ describe('an instance', () => {
     expect(await account.states()).toEqual(['InService']);
   });
 
-  it('whose host hangs is cured by a stop and a start, not by a reboot', async () => {
+  it('whose host hangs is fixed by a stop and a start, not by a reboot', async () => {
     const { account, ec2, id, named, seenAfter } = await oneInstance('HealthCheck');
     account.cloud.ec2.hang(id, { survivesReboot: true });
     await ec2.rebootInstances(named);
@@ -65,14 +65,14 @@ describe('an instance', () => {
     expect(await seenAfter(SECOND)).toEqual(['running', 'ok', 'ok', 'Online']);
   });
 
-  it.each(['stop', 'hang'] as const)('is replaced through its terminate hook after a %s', async (mishap) => {
+  it.each(['stop', 'hang'] as const)('is replaced through its terminate hook after a %s', async (fault) => {
     for (const [suspended, states] of [
       [undefined, ['Terminating:Wait', 'InService']],
       ['HealthCheck', ['InService']],
       ['ReplaceUnhealthy', ['InService']],
     ] as const) {
       const { account, id, seenAfter } = await oneInstance(suspended);
-      account.cloud.ec2[mishap](id);
+      account.cloud.ec2[fault](id);
       await seenAfter(statusCheck + impairmentGrace + SECOND);
       expect(await account.states()).toEqual(states);
     }

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { deadlinesOf, leadTimeFor } from '../../../shared/nodes/drain/deadlines.ts';
 
-function termsWith({ timeout = 15 * MINUTE, hookTimeout = 30 * MINUTE, isPaused = false, reclaimAt = undefined }) {
+function deadlinesWith({ timeout = 15 * MINUTE, hookTimeout = 30 * MINUTE, isPaused = false, reclaimAt = undefined }) {
   const cluster = { spec: { timers: { hookTimeout } }, pauses: isPaused ? [{ reason: 'an incident', at: 0 }] : [] };
   const drain = { startedAt: 0, deadline: timeout, reclaimAt };
   return deadlinesOf(cluster, { group: 'general', terminatingSince: 0, drain }, drain);
@@ -17,7 +17,7 @@ describe("a terminating instance's deadline", () => {
     ['is not put off past a reclaim', { isPaused: true, reclaimAt: 2 * MINUTE }, 2 * MINUTE],
     ['is not put off by a later reclaim', { timeout: MINUTE, reclaimAt: 2 * MINUTE }, MINUTE],
   ])('%s', (_, given, deadline) => {
-    expect(termsWith(given).deadline).toBe(deadline);
+    expect(deadlinesWith(given).deadline).toBe(deadline);
   });
 });
 
@@ -27,6 +27,6 @@ describe('a blocked pod is deleted', () => {
     ['half way, when the drain cannot hold its grace period', 7 * DAY, {}, 450 * SECOND],
     ['at once, when EC2 leaves it less than its grace period', 5 * MINUTE, { reclaimAt: 2 * MINUTE }, 5 * MINUTE],
   ])('%s', (_, gracePeriod, given, notice) => {
-    expect(leadTimeFor({ gracePeriod }, termsWith(given))).toBe(notice);
+    expect(leadTimeFor({ gracePeriod }, deadlinesWith(given))).toBe(notice);
   });
 });

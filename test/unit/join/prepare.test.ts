@@ -49,7 +49,7 @@ describe('a machine with no settings', () => {
     });
   });
 
-  it('keeps pods off a control plane, unless its taints are an empty list', () => {
+  it('keeps pods off a control-plane node, unless its taints are an empty list', () => {
     const taints = [{ key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' }];
 
     expect(registrationOf({}, CONTROL_PLANE).taints).toEqual(taints);
@@ -211,7 +211,7 @@ describe('the largest settings, which do not compress', () => {
     expect(bytesOf('prepare', { ...parameters, Orders: orders.map(encodeEntry).join() })).toBeLessThan(64_000);
   });
 
-  it('leave a restore room for the keys and for ten signed addresses', async () => {
+  it('leave a restore enough space for the keys and for ten signed addresses', async () => {
     const authorities = await generateAuthorities(Date.now());
     const joiner = { instance: CONTROL_PLANE, record: { address: '10.0.0.1' } };
     const addresses = [...Array(10).keys()].map((index) => [

@@ -48,7 +48,7 @@ describe('a message', () => {
     for (const event of [{}, null, { ...spot, source: 'somebody' }]) expect(read(event)).toBeUndefined();
   });
 
-  it('yields sound notices or none, however it is damaged', () => {
+  it('yields valid notices or none, however it is damaged', () => {
     const damage = (object) =>
       fc
         .tuple(fc.constantFrom(...Object.keys(object)), fc.option(fc.jsonValue(), { nil: undefined }))

@@ -9,7 +9,7 @@ export function stacksOf(types, parameters = {}) {
     onUnmodelled: (what) => listed.push(what),
   });
 
-  /** Answers with the stack once its operation has ended. */
+  /** Returns the stack once its operation has ended. */
   async function deploy(name, template, options = {}) {
     const submission = { body: JSON.stringify(template), parameters: options.parameters ?? {}, tags: {} };
     const existing = stacks.find(name);

@@ -144,7 +144,7 @@ describe("the lab's CloudFormation", () => {
     ]);
   });
 
-  it('foretells which resources a template adds, replaces, updates and removes', async () => {
+  it('predicts which resources a template adds, replaces, updates and removes', async () => {
     const { stacks, deploy } = anAccount();
     const users = {
       B: thing({ Uses: { Ref: 'A' } }),

@@ -23,7 +23,7 @@ const aFailure = (launchedAt) => ({
 });
 
 describe('the rollouts in a status', () => {
-  it('have the control plane goes first, and keep the cluster from being settled', () => {
+  it('put the control plane first, and keep the cluster from being settled', () => {
     const view = afterDeploying({ kubernetesVersion: '1.34.3' });
 
     expect(stages(view)).toEqual(['control-plane canary', 'general waiting']);
@@ -52,7 +52,7 @@ describe('the rollouts in a status', () => {
     expect(stages(view)).toEqual(['general canary']);
   });
 
-  it('outdate no machine on a doubt', () => {
+  it('outdate no machine on uncertain data', () => {
     expect(stages(afterDeploying(BIGGER, { machines: [] }))).toEqual([]);
   });
 });
@@ -111,7 +111,7 @@ describe('a diff', () => {
     [{ podCidr: '172.16.0.0/16' }, 'podCidr is fixed at creation'],
     [{ serviceCidr: '172.16.0.0/16' }, 'serviceCidr is fixed at creation'],
     [{ startFrom: { authorities: 'arn:kept', backups: 'kept' } }, 'startFrom applies to a new stack only'],
-  ])('tells that the deploy would refuse %j', (changes, objection) => {
+  ])('reports that the deploy would refuse %j', (changes, objection) => {
     expect(diff(changes)).toMatch(new RegExp(`would be refused\\n.*${objection}`));
   });
 

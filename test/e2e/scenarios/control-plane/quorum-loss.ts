@@ -9,7 +9,7 @@ import { addWorkers } from '../../support/workers.ts';
 
 const SECRET = 'only the encryption key opens this';
 
-/** Begins and ends with three control planes. */
+/** Begins and ends with three control-plane nodes. */
 export function quorumLoss(lab, day) {
   let before;
 
@@ -22,7 +22,7 @@ export function quorumLoss(lab, day) {
     }));
   }
 
-  /** Answers with the recovery, once the cluster has grown back. */
+  /** Returns the recovery, once the cluster has grown back. */
   async function lose(instanceIds) {
     const last = await untilWriting(day.writer);
     const lostAt = Date.now();
@@ -82,7 +82,7 @@ export function quorumLoss(lab, day) {
   it('is rebuilt from the newest valid snapshot when all three are killed, and a later worker comes back', async () => {
     const saved = await untilWriting(day.writer);
     const backUp = async () => JSON.parse(await lab.run('muster', 'backup', '--json')).snapshot.id;
-    const sound = await backUp();
+    const valid = await backUp();
     const [late] = await addWorkers(lab);
     const status = await lab.settled();
     const newest = await backUp();
@@ -90,7 +90,7 @@ export function quorumLoss(lab, day) {
 
     const { recovery } = await lose(memberNames(status));
 
-    expect(recovery).toMatchObject({ epoch: 2, restored: { snapshotId: sound }, refused: [newest] });
+    expect(recovery).toMatchObject({ epoch: 2, restored: { snapshotId: valid }, refused: [newest] });
     expect((await day.writer.lost()).filter(({ at }) => at <= saved.at)).toEqual([]);
     expect(isReady(await lab.get('node', late))).toBe(true);
     expect(

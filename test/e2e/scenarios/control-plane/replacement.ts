@@ -6,7 +6,7 @@ import { eventually } from '../../support/lab.ts';
 import { expectNoFailedRequests } from '../../support/workloads/availability.ts';
 import { upgrade } from './upgrade.ts';
 
-/** Begins with one control plane, and ends with three of a newer version. */
+/** Begins with one control-plane node, and ends with three of a newer version. */
 export function controlPlaneReplacement(lab, day) {
   it('is replaced, though it is the only one, and fails no request', async () => {
     const only = memberNames(await lab.settled());

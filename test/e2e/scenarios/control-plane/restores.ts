@@ -57,7 +57,7 @@ export function restores(lab) {
     });
   });
 
-  it('passes over a database that was saved under the alarm CORRUPT, at the cost of one machine', async () => {
+  it('skips a database that was saved under the alarm CORRUPT, at the cost of one machine', async () => {
     const { etcd, failures: earlier } = await lab.settled();
     const { snapshot } = await muster('backup');
     await lab.run('kubectl', 'create', 'configmap', 'doubtful');

@@ -11,7 +11,7 @@ export const [OLD_VERSION, NEW_VERSION] = ['1.33.4', '1.34.3'];
 /** It replaces five machines in turn. */
 const LONG = { timeout: 25 * MINUTE };
 
-/** Needs three control planes and two workers at the old version. */
+/** Needs three control-plane nodes and two workers at the old version. */
 export function upgrade(lab, day) {
   async function systemPods(selector) {
     const { items } = await lab.get('pods', '-n', 'kube-system', '-l', selector);
@@ -52,7 +52,7 @@ export function upgrade(lab, day) {
             expect(nodes.filter(({ id }) => old.includes(id)).length).toBeLessThanOrEqual(left);
           });
         }
-        // The last of them may leave two control planes in one zone, and so set off another replacement.
+        // The last of them may leave two control-plane nodes in one zone, and so set off another replacement.
         await eventually(async () => {
           const zones = (await lab.status()).nodes.flatMap(({ group, zone }) =>
             group === 'control-plane' ? zone : [],

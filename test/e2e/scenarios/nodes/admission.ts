@@ -11,7 +11,7 @@ import { scaleBackend, tryForbiddenWrite, untilDenying, WEBHOOK } from '../../su
 const ADMISSION = 'admissionregistration.k8s.io/v1';
 const labels = { probe: 'exemption' };
 const account = (name, namespace = 'kube-system') => `system:serviceaccount:${namespace}:${name}`;
-/** What the token of a pod on that node tells. */
+/** The user that the token of a pod on that node authenticates as. */
 const on = (nodeName) => ({ 'authentication.kubernetes.io/node-name': [nodeName] });
 
 const object = (apiVersion, kind, metadata, rest) => ({ apiVersion, kind, metadata: { ...metadata, labels }, ...rest });

@@ -6,7 +6,7 @@ import { workerGroup } from '../../support/workers.ts';
 const labels = { app: 'solo' };
 const image = 'lab.local/busybox:1';
 
-/** As any server must, it outlasts its endpoint. It takes longer still to start, so an ordinary eviction leaves a gap. */
+/** It keeps serving after its endpoint is removed. It is slower still to start, so an ordinary eviction leaves a gap. */
 const SERVER =
   'sleep 8; mkdir /www; echo served >/www/index.html; httpd -f -p 8080 -h /www & trap "sleep 5; exit" TERM; wait';
 
@@ -55,7 +55,7 @@ function clientOn(nodeName, address) {
 }
 
 export function draining(lab) {
-  it('keeps a single replica that opted in answering, and tells each step on the Node', async () => {
+  it('keeps a single replica that opted in answering, and reports each step on the Node', async () => {
     const objects = ['deployment/solo', 'service/solo', 'pdb/solo', 'pod/solo-client'];
     onTestFinished(() => lab.run('kubectl', 'delete', '--ignore-not-found', '--wait=false', ...objects));
     const servers = async () => (await lab.get('pods', '-l', 'app=solo')).items;

@@ -24,11 +24,11 @@ const ALWAYS_FAIL = `touch /etc/kubernetes/kubelet.conf; $real "$@"; grep -o 'tl
 /** Three workers that join at the same time, each rigged for one test. */
 export function joins(lab) {
   let held;
-  let stumbling;
-  let sick;
+  let retrying;
+  let failing;
 
   beforeAll(async () => {
-    [held, stumbling, sick] = await addWorkersWithSetup(lab, 3, async (first, second, third) => {
+    [held, retrying, failing] = await addWorkersWithSetup(lab, 3, async (first, second, third) => {
       await interceptJoin(lab, first, UNTIL_RELEASED);
       await interceptJoin(lab, second, FAIL_ONCE);
       await lab.onMachine(second, 'rm /usr/local/bin/kubelet');
@@ -82,7 +82,7 @@ export function joins(lab) {
   });
 
   it('downloads a missing kubelet, and wipes a failed attempt before the next', async () => {
-    const id = stumbling;
+    const id = retrying;
     await untilState(lab, id, 'joined');
 
     const { timeline } = await lab.explain(id);
@@ -102,15 +102,15 @@ export function joins(lab) {
     ).toBe('new\n');
   });
 
-  it("that keeps failing is abandoned, and is explained by kubeadm's own words", async () => {
-    await untilState(lab, sick, 'abandoned');
-    await eventually(async () => expect((await lab.ask('inventory')).instances).not.toContain(sick));
+  it("that keeps failing is abandoned, and is explained by kubeadm's own output", async () => {
+    await untilState(lab, failing, 'abandoned');
+    await eventually(async () => expect((await lab.ask('inventory')).instances).not.toContain(failing));
 
-    const explanation = await lab.run('muster', 'explain', sick);
-    expect(await tokensOf(sick)).toEqual([]);
+    const explanation = await lab.run('muster', 'explain', failing);
+    expect(await tokensOf(failing)).toEqual([]);
     expect(explanation).toContain('abandoned, because kubeadm join failed on attempt 3');
     expect(explanation).toContain('[ERROR FileAvailable--etc-kubernetes-kubelet.conf]');
-    expect(await nodeNames(lab)).not.toContain(sick);
-    expect((await lab.try('muster', ['status'])).stdout).toContain(sick);
+    expect(await nodeNames(lab)).not.toContain(failing);
+    expect((await lab.try('muster', ['status'])).stdout).toContain(failing);
   });
 }

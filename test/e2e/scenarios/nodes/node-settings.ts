@@ -56,7 +56,7 @@ dpkg --remove containerd >/dev/null`;
 
 const note = (stage) => `echo "${stage} $MUSTER_INSTANCE_ID $(ls /etc/kubernetes | grep -cx kubelet.conf)" >>/stages`;
 
-/** For a cluster with one control plane. */
+/** For a cluster with one control-plane node. */
 export const NODE_SETTINGS = {
   imageRegistry: 'images.example',
   registryMirrors: { 'images.example': [`http://${GATEWAY_ADDRESS}:${REGISTRY_PORT}`] },

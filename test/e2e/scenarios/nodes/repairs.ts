@@ -31,7 +31,7 @@ export function repairs(lab) {
     await eventually(() => expect([...seen.serving.values()].filter((id) => ids.includes(id))).toHaveLength(REPLICAS));
   }
 
-  it('empties a node within its budget after a Spot warning, before EC2 takes it', async () => {
+  it('drains a node within its budget after a Spot warning, before EC2 reclaims it', async () => {
     const instanceId = seen.busiestNode().id;
     await lab.ask('interrupt', { instanceId });
     await expectWholeWithout(instanceId);

@@ -4,7 +4,7 @@ import { workerGroup } from '../../support/workers.ts';
 
 const BROKEN = { nodeGroups: { general: { commands: { beforeJoin: ['exit 1'] } } } };
 
-/** The group is at its minimum, which is where taking a canary back needs the most. */
+/** The group is at its minimum, which is the hardest case for rolling a canary back. */
 export function rollouts(lab) {
   const serving = async () =>
     (await workerGroup(lab)).Instances.map(
@@ -12,7 +12,7 @@ export function rollouts(lab) {
     ).sort();
   let before;
 
-  it('is foretold by muster diff, which finds nothing in the settings that are deployed', async () => {
+  it('is predicted by muster diff, which finds nothing in the settings that are deployed', async () => {
     await lab.settled();
     before = await serving();
 

@@ -54,7 +54,7 @@ export function scripts(lab) {
 
   const kubeletPid = (id) => lab.onMachine(id, 'systemctl show kubelet --property MainPID');
 
-  it('answers a repeat with the first result, and refuses an old or an expired order, touching nothing', async () => {
+  it('returns the first result for a repeat, and refuses an old or an expired command entry, changing nothing', async () => {
     const { id, attempt } = worker;
     const before = await kubeletPid(id);
 

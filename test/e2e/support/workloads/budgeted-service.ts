@@ -33,7 +33,7 @@ const OBJECTS = [
 
 /**
  * A new machine gets its rules and then its routes one by one, so it counts once a run of requests has reached both pods.
- * The kernel remembers each try from before the rules, and would misdirect a later request from the same port.
+ * The kernel tracks each connection from before the rules, and would misdirect a later one from the same port.
  */
 function clientScript(address) {
   return `ask() { curl -sS --max-time 10 "$@" http://${address}:8080/ 2>&1; }

@@ -42,7 +42,7 @@ const OBJECTS = [
   },
 ];
 
-/** Answers once both are connected. */
+/** Resolves once both are connected. */
 export async function startPodClient(lab) {
   async function linesOf(container) {
     const log = await lab.run('kubectl', 'logs', name, '--container', container, '--timestamps');
@@ -59,7 +59,7 @@ export async function startPodClient(lab) {
   const startedAt = Date.now();
 
   return {
-    /** Waits until the watch has seen a change and a read has succeeded, and answers with every error since the start. */
+    /** Waits until the watch has seen a change and a read has succeeded, and returns every error since the start. */
     async stop() {
       const changedAt = Date.now();
       await lab.run('kubectl', 'annotate', 'configmap', name, 'changed=yes');

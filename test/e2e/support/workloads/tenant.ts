@@ -1,4 +1,4 @@
-/** A fail-closed webhook in pods, quotas, a finalizer and a chart with hooks: see the chart in `lived-in/`. */
+/** A fail-closed webhook in pods, quotas, a finalizer and a chart with hooks: see the chart in `tenant/`. */
 import { expect } from 'vitest';
 import { eventually } from '../lab.ts';
 

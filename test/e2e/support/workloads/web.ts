@@ -7,7 +7,7 @@ import { watch } from '../watch.ts';
 export const REPLICAS = 6;
 export const WORKLOAD = ['-f', 'lab/tour-workload.yaml'];
 
-/** Answers once all its pods serve. */
+/** Resolves once all its pods serve. */
 export async function watchWorkload(lab) {
   /** The node of each pod that serves, by the pod's name. */
   const serving = new Map();

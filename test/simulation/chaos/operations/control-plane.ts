@@ -1,4 +1,4 @@
-/** What people and bad luck do to the control plane. */
+/** Manual changes and failures that affect the control plane. */
 import { isRunning } from '../../../../lab/light/etcd-membership.ts';
 import { DAY, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { CONTROL_PLANE_GROUP, REPLACE_ANNOTATION } from '../../../../shared/core/names.ts';
@@ -33,12 +33,12 @@ export function canLose(simulation: Simulation, id: string): boolean {
   return areAllUp && etcd.voters.filter(({ name }) => others.includes(name)).length >= 2;
 }
 
-/** Only in a seed that is given to disasters, and once there is something to come back from. */
+/** Only in a seed that allows disasters, and once there is something to recover from. */
 export function canLoseAll({ mayLoseQuorum, bucket }: Simulation): boolean {
   return mayLoseQuorum && bucket.newestFirst().some(({ isCorrupt }) => !isCorrupt);
 }
 
-/** Strikes a control plane in service, if the seed can bear its loss. */
+/** Picks a control-plane node in service, if the seed allows its loss. */
 function striking(trigger: (simulation: Simulation, id: string, rng: Rng) => void): Operation {
   return (simulation, rng) => {
     const id = rng.pick(inService(simulation, CONTROL_PLANE_GROUP));

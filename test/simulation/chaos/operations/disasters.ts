@@ -1,4 +1,4 @@
-/** What takes the quorum away, in the seeds that are given to it, and the operator who does what Muster then advises. */
+/** Ways to lose the quorum, in the seeds that allow it, and an operator who then follows Muster's advice. */
 import { MINUTE } from '../../../../shared/core/clock.ts';
 import { CONTROL_PLANE_GROUP } from '../../../../shared/core/names.ts';
 import { loseZone } from '../../control-plane-faults.ts';
@@ -21,7 +21,7 @@ const killAll: Operation = (simulation) => {
 const loseAZone: Operation = (simulation, rng) =>
   endLater(simulation, rng, loseZone(simulation, `us-east-1${rng.pick(['a', 'b', 'c'])}`));
 
-/** The oldest stays sound. */
+/** The oldest stays valid. */
 const corrupt: Operation = ({ bucket, timeline }) => {
   const [newest, older] = bucket.newestFirst();
   if (!newest || !older) return;

@@ -68,7 +68,7 @@ function doAnyOf(simulation: Simulation, rng: Rng, actions: readonly string[], a
   return shuffled(actions, rng).some((action) => candidates.some((each) => changeByHand(simulation, action, each)));
 }
 
-/** It looks until a voter can be spared, which is seldom so at a moment chosen by chance. */
+/** Polls until a voter can be spared, which is seldom so at a random moment. */
 function takeVoterOut(simulation: Simulation, rng: Rng, tries: number): void {
   const actions = Object.keys(MANUAL_CHANGES).filter((action) => /detaches|puts on Standby/.test(action));
   const voters = instances(simulation, 'control-plane').filter(({ state }) => state === 'InService');

@@ -8,7 +8,7 @@ export function pickNonTerminating(simulation: Simulation, rng: Rng, group: stri
   return rng.pick(instances(simulation, group).filter(({ state }) => !state.startsWith('Terminating')))?.id;
 }
 
-/** After up to `latest`, and then often just after one of the lanes' next changes, since the moments between two are short. */
+/** Waits up to `latest`, and then often for a lane's next change, since the gaps between two changes are short. */
 export function atRandomTime({ clock, wire }: Simulation, rng: Rng, latest: number, action: () => void): void {
   clock.after(rng.between(0, latest), () => {
     let spared = rng.between(0, 12);

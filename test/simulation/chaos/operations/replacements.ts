@@ -1,4 +1,4 @@
-/** Reasons to replace a worker, and what can stand in their way. */
+/** Reasons to replace a worker, and what can block the replacement. */
 import { DAY, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { HOLD_ANNOTATION, REPLACE_ANNOTATION } from '../../../../shared/core/names.ts';
 import type { DrainRequest } from '../../../../shared/store/table/requests.ts';
@@ -11,11 +11,11 @@ import type { Rng } from '../../world/rng.ts';
 import { requestServingCert } from '../../world/serving-certificates.ts';
 import type { Operation } from './operation.ts';
 
-type Mishap = (simulation: Simulation, host: Host, rng: Rng) => unknown;
+type Fault = (simulation: Simulation, host: Host, rng: Rng) => unknown;
 
 const STUCK_AFTER = 4 * MINUTE;
 
-const MISHAPS: Readonly<Record<string, Mishap>> = {
+const FAULTS: Readonly<Record<string, Fault>> = {
   'gets a Spot warning': ({ cloud }, { id }) => cloud.ec2.interrupt(id),
   'gets a rebalance recommendation': ({ cloud }, { id }) => cloud.ec2.recommendRebalance(id),
   'is to be retired': ({ cloud, clock }, { id }, rng) =>
@@ -51,10 +51,10 @@ const befall: Operation = (simulation, rng) => {
         simulation.cloud.ec2.instance(id)?.state === 'running',
     );
     const host = simulation.hosts.all.get(rng.pick(running)?.id ?? '');
-    const [name, mishap] = rng.pick(Object.entries(MISHAPS)) ?? [];
+    const [name, fault] = rng.pick(Object.entries(FAULTS)) ?? [];
     if (!host?.actions.includes('ready')) return;
     simulation.timeline.note(host.id, name ?? '');
-    mishap?.(simulation, host, rng);
+    fault?.(simulation, host, rng);
     terminateIfStuck(simulation, host.id);
   }
 };

@@ -1,4 +1,4 @@
-/** Deploys that outdate nodes, and an operator who sees them through. */
+/** Deploys that outdate nodes, and an operator who follows them to the end. */
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { deploy, deployWorkers } from '../../deploys.ts';
 import { roll } from '../../operator.ts';
@@ -11,7 +11,7 @@ import { needsOperator } from './replacements.ts';
 export const BROKEN = { commands: { beforeJoin: ['exit 1'] } };
 export const [OLDER, NEWER] = ['1.33.4', '1.34.3'];
 const supervised = new WeakSet<Simulation>();
-/** CloudFormation runs one update at a time, and here the next also waits for a way back that is planned. */
+/** CloudFormation runs one update at a time. Here the next also waits for a planned rollback. */
 const busy = new WeakSet<Simulation>();
 
 function isAtRest({ stackStatus }: Simulation): boolean {
@@ -22,7 +22,7 @@ function isFree(simulation: Simulation): boolean {
   return isAtRest(simulation) && !busy.has(simulation);
 }
 
-/** `odds` are those of its being taken back, which is no sooner than `soonest`. */
+/** `odds` is the chance that it is rolled back, which happens no sooner than `soonest`. */
 function deploying(
   odds: number,
   change: (simulation: Simulation, rng: Rng) => () => void,
@@ -88,7 +88,7 @@ const breakWorkers = deploying(
 );
 const breakEveryNode = deploying(1, (simulation) => deploy(simulation, BROKEN));
 const addGroupForAWhile = deploying(1, (simulation) => deployWorkers(simulation, { minSize: 1, maxSize: 2 }, 'extra'));
-/** Taking an upgrade back asks nobody, as in a stack's rollback, so it can come too late. */
+/** Like a stack's rollback, this skips the version checks, so it can come too late. */
 function changeEveryNode(simulation: Simulation, rng: Rng): () => void {
   const isOlder = simulation.spec.kubernetesVersion === OLDER;
   return deploy(simulation, isOlder ? { kubernetesVersion: NEWER } : { kubelet: { maxPods: rng.between(60, 99) } });
@@ -99,8 +99,8 @@ const rollGroup: Operation = (simulation, rng) => {
   superviseRollouts(simulation);
 };
 
-/** A control plane joins without being Ready, so this canary fails only after its hook. */
-const rollOntoSickControlPlane: Operation = (simulation) => {
+/** A control-plane node joins without being Ready, so this canary fails only after its hook. */
+const rollOntoUnhealthyControlPlane: Operation = (simulation) => {
   const { hosts, clock, spec } = simulation;
   if (!spec.network || inService(simulation, 'control-plane').length < 3) return;
   const usual = hosts.profileOf;
@@ -126,6 +126,6 @@ export const ROLLOUT_OPERATIONS: readonly Operation[] = [
   addGroupForAWhile,
   deploying(1, (simulation) => deployWorkers(simulation, { taints: [{ key: 'only', effect: 'NoExecute' }] })),
   rollGroup,
-  rollOntoSickControlPlane,
-  rollOntoSickControlPlane,
+  rollOntoUnhealthyControlPlane,
+  rollOntoUnhealthyControlPlane,
 ];

@@ -1,4 +1,4 @@
-/** What people, autoscalers and bad luck do to workers. */
+/** Manual changes, scaling and failures that affect workers. */
 import type { GroupSettings } from '../../../../shared/spec/schema/settings.ts';
 import { instances } from '../../world/actual-state.ts';
 import type { Rng } from '../../world/rng.ts';

@@ -74,7 +74,7 @@ const addTargetGroup: Operation = (simulation) => {
   if (store && simulation.cloud.ec2.instance(id)?.state === 'running') joinTargetGroup(simulation, store.newUid());
 };
 
-/** As soon as there is a cluster, and for good. */
+/** Starts as soon as there is a cluster, and never ends. */
 export function installDeadWebhook(simulation: Simulation): void {
   const store = cluster(simulation)?.store;
   if (!store) return void simulation.clock.after(5 * SECOND, () => installDeadWebhook(simulation));
@@ -118,7 +118,7 @@ const thinkAgain: Operation = (simulation, rng) => {
   simulation.clock.after(5 * MINUTE, stop);
 };
 
-/** What the cluster's users do that bears on a drain. */
+/** What the cluster's users do that affects a drain. */
 export const WORKLOAD_OPERATIONS: readonly Operation[] = [
   runBatch,
   breakWebhook,

@@ -5,7 +5,7 @@ import { cluster } from '../../world/actual-state.ts';
 import type { World } from '../../world/world.ts';
 import { MAX_STALENESS } from '../tolerances.ts';
 
-/** The manual's. */
+/** The limit that the manual gives. */
 const TIME_TO_STOP = 2 * MINUTE;
 
 export function checkApiServers(world: World, wasUnwell: (id: string) => boolean): void {

@@ -1,4 +1,4 @@
-/** A recovery begins only when the quorum is lost for good, stops the old cluster first, and loses no more than it must. */
+/** A recovery begins only when the quorum is permanently lost, stops the old cluster first, and loses the least data. */
 import type { Write } from '../../../../shared/clients/aws/table.ts';
 import { decodeBody } from '../../../../shared/store/field-names.ts';
 import type { InitRecord } from '../../../../shared/store/table/cluster.ts';
@@ -52,13 +52,13 @@ function checkRestore(world: World, { firstNode, image }: Cluster): void {
 
   const { isRequested, snapshotId } = recovery(world) ?? {};
   if (isRequested || snapshotId) return;
-  const sound = world.bucket.newestFirst().filter(({ isCorrupt }) => !isCorrupt);
+  const valid = world.bucket.newestFirst().filter(({ isCorrupt }) => !isCorrupt);
   // A survivor is saved once. If that very copy is then corrupted, the one before is restored.
   const wasCopyCorrupted = ({ machine, revisionOnDisk }: Host): boolean =>
     machine.runs.some(({ script, result }) => script === 'salvage' && result?.exitCode === 0) &&
     world.bucket.newestFirst().some((each) => each.isCorrupt && each.image.revision === revisionOnDisk());
   const revisions = [
-    ...sound.map(({ image }) => image.revision),
+    ...valid.map(({ image }) => image.revision),
     ...survivors.map((host) => (wasCopyCorrupted(host) ? 0 : (host.revisionOnDisk() ?? 0))),
   ];
   if ((image?.revision ?? 0) < Math.max(...revisions))

@@ -1,4 +1,4 @@
-/** No control plane loses its member or its machine without cause, and nothing voluntary is done without a snapshot. */
+/** No control-plane node loses its member or machine without cause, and every voluntary change has a snapshot. */
 import { isRunning } from '../../../../lab/light/etcd-membership.ts';
 import { DAY, MINUTE } from '../../../../shared/core/clock.ts';
 import { REPLACE_ANNOTATION } from '../../../../shared/core/names.ts';
@@ -42,7 +42,7 @@ export function checkControlPlaneRemovals(world: World): () => void {
       checkInstance(world, input.InstanceId ?? '', size.least());
     }
     if (name === 'ec2.RebootInstances' && !wasUnwell(input['InstanceId.1'] ?? '')) {
-      world.violate(`${input['InstanceId.1']} was rebooted, though it is sound`);
+      world.violate(`${input['InstanceId.1']} was rebooted, though it is healthy`);
     }
     const completion = completionIn(world, call);
     // An abandoned launch may get no terminate hook.
@@ -88,7 +88,7 @@ function checkMember(world: World, id: string): void {
 }
 
 /**
- * How many control planes must stay. A smaller size counts once its stack update has completed, and a
+ * How many control-plane nodes must stay. A smaller size counts once its stack update has completed, and a
  * larger one once it has been reached as well.
  */
 function watchSize(world: World): { look(): void; least(): number } {
@@ -112,7 +112,7 @@ function checkInstance(world: World, id: string, leastSize: number): void {
   if (!host?.isOn || stateOf(world, id)?.startsWith('Terminating') || isFormer(world, id)) return;
   const isSurplus = inService(world, host.group).length > leastSize;
   const hasMember = cluster(world)?.etcd.members.some(({ name }) => name === id);
-  if (!isSurplus && hasMember) world.violate(`${id} was terminated, though it is sound and needed`);
+  if (!isSurplus && hasMember) world.violate(`${id} was terminated, though it is healthy and needed`);
 }
 
 /** A disk is given up only when it is no longer needed. */

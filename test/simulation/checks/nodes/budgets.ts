@@ -16,7 +16,7 @@ const MAX_EVICTIONS = 3;
 
 export function checkBudgets(world: World, inStateSince: (id: string) => number): void {
   const { clock } = world;
-  const { isBeingReplaced, timeLeft, timeLeftToDelete, noticeFor } = trackDeadlines(world, inStateSince);
+  const { isBeingReplaced, timeLeft, timeLeftToDelete, leadTimeFor } = trackDeadlines(world, inStateSince);
   const evicted = new Map<string, Set<string>>();
   checkTaints(world);
 
@@ -29,7 +29,7 @@ export function checkBudgets(world: World, inStateSince: (id: string) => number)
       world.violate(`${pod.name} was moved off a node that stays`);
     if (!isDeletion) checkChase(pod);
     const left = isDeletion ? timeLeftToDelete(pod.node) : timeLeft(pod.node);
-    if (left <= noticeFor(pod.node, pod.gracePeriod) || state === 'Terminating:Proceed') return;
+    if (left <= leadTimeFor(pod.node, pod.gracePeriod) || state === 'Terminating:Proceed') return;
     if (isDeletion) world.violate(`${pod.name} was deleted before its time`);
     else if (asksToStay(pod)) world.violate(`${pod.name} was evicted, though it asked to stay`);
     else if (lacksSuccessor(world, pod)) world.violate(`${pod.name} was evicted before its successor served`);
@@ -109,7 +109,7 @@ function hasComeBack(world: World, store: Store, pod: StoredPod): boolean {
   return isOpen && pod.createdAt > leavingSince(world, pod.node);
 }
 
-/** It asks to stay, or its budget could not lose all that it has on this node, even with every other pod healthy. */
+/** It has do-not-disrupt, or its budget could not lose all its pods on this node even with every other pod healthy. */
 function cannotBeSpared(store: Store, pod: StoredPod): boolean {
   const hasServed = (each: StoredPod): boolean =>
     each.isReady && !each.isTerminating && store.clock.now() - each.conditionSince > MAX_PASS;

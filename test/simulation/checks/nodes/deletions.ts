@@ -1,4 +1,4 @@
-/** Nothing is deleted on a doubt, and nothing that is not Muster's is touched. */
+/** Nothing is deleted on uncertain data, and nothing that is not Muster's is changed. */
 import type { Node, ObjectName, SigningRequest } from '../../../../shared/clients/kubernetes/types.ts';
 import type { LeaveRecord } from '../../../../shared/store/table/lifecycle.ts';
 import { requestFor } from '../../kubernetes/signing-requests.ts';
@@ -14,7 +14,7 @@ import { rollbackOf } from './rollouts.ts';
 export function checkDeletions(world: World): void {
   checkReplacements(world);
   const cameBack = watchSecrets(world);
-  const wasEmptied = watchDrains(world);
+  const wasDrained = watchDrains(world);
   world.wire.onWrite(({ name, args, process }) => {
     if (name === 'kubernetes.deleteNode' || name === 'kubernetes.patchNode') checkNode(world, name, args[0] as Node);
     if (name === 'kubernetes.decide' && args[1] === 'Approved') checkApproval(world, args[0] as SigningRequest);
@@ -22,7 +22,7 @@ export function checkDeletions(world: World): void {
       checkToken(world, args[0] as ObjectName);
     if (name === 'autoscaling.TerminateInstanceInAutoScalingGroup') {
       const id = (args[0] as { InstanceId: string }).InstanceId;
-      if (!wasEmptied(id, process)) checkWorker(world, id);
+      if (!wasDrained(id, process)) checkWorker(world, id);
     }
   });
 }
@@ -47,7 +47,7 @@ function checkApproval(world: World, { requester, pem }: SigningRequest): void {
   if (owner && pem !== requestFor(owner)) world.violate(`the token of ${owner} got another node's certificate`);
 }
 
-/** Answers whether a Secret was written to a cluster that a restore has replaced, after which its join starts again. */
+/** Returns whether a Secret was written to a cluster that a restore has replaced, after which its join starts again. */
 function watchSecrets(world: World): (name: ObjectName) => boolean {
   const writtenTo = new Map<string, unknown>();
   world.wire.onWrite(({ name, args }) => {
@@ -63,11 +63,11 @@ function checkToken(world: World, name: ObjectName): void {
   if (isStaying && !mayAbandonJoin(world, host)) world.violate(`a token of ${host.id} was deleted before it was used`);
 }
 
-/** Answers whether a worker was emptied when that invocation last looked. A pod can land on it at any moment after. */
+/** Returns whether a worker was drained when that invocation last read it. A pod can land on it at any time after. */
 function watchDrains(world: World): (id: string, process: Process) => boolean {
   const { clock, wire } = world;
   const lookedAt = new WeakMap<Process, number>();
-  const emptiedAt = new Map<string, number>();
+  const drainedAt = new Map<string, number>();
   wire.intercept(({ name, args: [partition], process }) => {
     if (name === 'table.list' && partition === 'leave#worker') lookedAt.set(process, clock.now());
     return undefined;
@@ -75,9 +75,9 @@ function watchDrains(world: World): (id: string, process: Process) => boolean {
   wire.onWrite(({ name, process }) => {
     if (name !== 'table.write' || process.lane !== 'leave') return;
     for (const { instanceId, isEmptied: isReported } of world.storage.records<LeaveRecord>('leave#worker'))
-      if (isReported && isEmptied(world, instanceId)) emptiedAt.set(instanceId, clock.now());
+      if (isReported && isEmptied(world, instanceId)) drainedAt.set(instanceId, clock.now());
   });
-  return (id, process) => (emptiedAt.get(id) ?? 0) >= (lookedAt.get(process) ?? Number.POSITIVE_INFINITY);
+  return (id, process) => (drainedAt.get(id) ?? 0) >= (lookedAt.get(process) ?? Number.POSITIVE_INFINITY);
 }
 
 function checkWorker(world: World, id: string): void {
@@ -85,5 +85,5 @@ function checkWorker(world: World, id: string): void {
   if (!host?.isOn || host.group === 'control-plane') return;
   if (stateOf(world, id)?.startsWith('Terminating') || isTearingDown(world) || isEmptied(world, id)) return;
   if (rollbackOf(world, id)) return;
-  if (whyNotAbandon(world, host)) world.violate(`${id} was terminated, though it is sound and needed`);
+  if (whyNotAbandon(world, host)) world.violate(`${id} was terminated, though it is healthy and needed`);
 }

@@ -1,4 +1,4 @@
-/** When a drain may stop asking, by the tables in docs/draining.md and docs/workers.md, from what really happened. */
+/** When a drain may force pods, by the rules in docs/how-it-works/drain.md and workers.md, from what really happened. */
 import { HOUR, MINUTE } from '../../../../shared/core/clock.ts';
 import { groupNamed } from '../../../../shared/spec/spec.ts';
 import type { Pause } from '../../../../shared/store/table/pauses.ts';
@@ -12,18 +12,18 @@ const NEVER = Number.POSITIVE_INFINITY;
 const SPOT_WARNING = 2 * MINUTE;
 
 export interface Deadlines {
-  /** Its drain has lately been asked for, whatever the terms. */
+  /** Its drain was recently requested, with any deadline. */
   isBeingReplaced(id: string): boolean;
   timeLeft(id: string): number;
-  /** A pause puts deletions off until the machine is about to go in any case. */
+  /** A pause postpones deletions until the machine is about to terminate anyway. */
   timeLeftToDelete(id: string): number;
   /** How long before the deadline a pod that is held may go. */
-  noticeFor(id: string, gracePeriod: number): number;
+  leadTimeFor(id: string, gracePeriod: number): number;
 }
 
 export function trackDeadlines(world: World, inStateSince: (id: string) => number): Deadlines {
   const { clock, cloud, storage } = world;
-  const wasSick = watchUnhealthy(world);
+  const wasUnhealthy = watchUnhealthy(world);
   const wasNotReadyAt = watchReadiness(world);
   const namedWhileNotReady = new Set<string>();
   const askedAt = new Map<string, number>();
@@ -52,7 +52,7 @@ export function trackDeadlines(world: World, inStateSince: (id: string) => numbe
       namedWhileNotReady.has(id) ||
       reclaimAt.has(id) ||
       (retireAt.get(id) ?? NEVER) - clock.now() <= world.spec.timers.joinDeadline + timeoutOf(id) ||
-      wasSick(id)
+      wasUnhealthy(id)
     );
   }
 
@@ -76,11 +76,11 @@ export function trackDeadlines(world: World, inStateSince: (id: string) => numbe
     return Math.min(start + timeoutOf(id), reclaimAt.get(id) ?? NEVER) - clock.now();
   }
 
-  // No drain begins without a write to the table, and none is called off without one.
+  // No drain begins without a write to the table, and none is cancelled without one.
   world.wire.onWrite(({ name }) => name === 'table.write' && look());
   return {
     timeLeft,
-    noticeFor(id, gracePeriod) {
+    leadTimeFor(id, gracePeriod) {
       // An outage lengthens the drain of a node that could stay, which may then hold the grace period.
       const mayHoldIt = gracePeriod <= timeoutOf(id) || forcibleSince.has(id);
       return mayHoldIt || reclaimAt.has(id) ? gracePeriod : timeoutOf(id) / 2;

@@ -3,7 +3,7 @@ import type { Cancel } from '../../../../shared/core/clock.ts';
 import { instances, stateOf } from '../../world/actual-state.ts';
 import type { World } from '../../world/world.ts';
 
-/** Answers with a way to tell since when an instance has been in its lifecycle state. */
+/** Returns a function that gives the time at which an instance entered its lifecycle state. */
 export function trackLifecycles(world: World): (id: string) => number {
   const { clock, cloud, wire, spec, timeline } = world;
   const entered = new Map<string, { state: string; at: number }>();
@@ -25,7 +25,7 @@ export function trackLifecycles(world: World): (id: string) => number {
     }
   });
 
-  // The wire knows whose heartbeat it is, and the cloud whether it was throttled.
+  // The wire records whose heartbeat it is, and the cloud whether it was throttled.
   let beating = '';
   wire.onWrite(({ args }) => {
     beating = (args[0] as { InstanceId?: string } | undefined)?.InstanceId ?? '';

@@ -54,7 +54,7 @@ export function checkHooks(world: World): void {
   });
 }
 
-/** Answers whether a group has lately had more instances than its desired capacity. */
+/** Returns whether a group has recently had more instances than its desired capacity. */
 function watchSurplus({ cloud, clock }: World): (group: string) => boolean {
   const lastsUntil = new Map<string, number>();
   cloud.autoScaling.onChange((name) => {

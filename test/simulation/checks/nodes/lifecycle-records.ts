@@ -1,4 +1,4 @@
-/** Each instance joins once and leaves once: a journey that has its outcome is never taken up again. */
+/** Each instance joins once and terminates once: a lifecycle record that has an outcome is never reopened. */
 import type { World } from '../../world/world.ts';
 
 export function checkRecords(world: World): void {

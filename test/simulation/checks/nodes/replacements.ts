@@ -17,7 +17,7 @@ const NOTICES = /Spot Instance Interruption|Rebalance Recommendation|AWS Health/
 
 export function checkReplacements(world: World): void {
   const enterStandby = new Set<string>();
-  const wasSick = watchUnhealthy(world);
+  const wasUnhealthy = watchUnhealthy(world);
   const wasDisturbed = watchGroups(world);
   world.wire.onWrite(({ name, process, args }) => {
     if (process.lane !== 'reconcile') return;
@@ -27,7 +27,7 @@ export function checkReplacements(world: World): void {
     for (const write of args[0] as Write[]) {
       if (!('put' in write) || recordOf(world, write.put.partition, write.put.id)) continue;
       const { partition, id, body } = write.put;
-      if (partition === 'replacement') checkCause(world, decodeBody(partition, body) as Replacement, wasSick(id));
+      if (partition === 'replacement') checkCause(world, decodeBody(partition, body) as Replacement, wasUnhealthy(id));
       if (partition === 'condemnation') checkSuccessor(world, id, wasDisturbed);
       if (partition === 'condemnation') checkCancellation(world, id);
     }
@@ -60,13 +60,17 @@ function wasNoticed({ cloud }: World, id: string, kinds: RegExp): boolean {
     .some(({ event }) => kinds.test(event['detail-type']) && JSON.stringify(event).includes(id));
 }
 
-function checkCause(world: World, { instanceId: id, group, urgency, isRollout }: Replacement, wasSick: boolean): void {
+function checkCause(
+  world: World,
+  { instanceId: id, group, urgency, isRollout }: Replacement,
+  wasUnhealthy: boolean,
+): void {
   if (isRollout) return;
   if (urgency === 'repair') {
     const repairs = world.storage
       .records<Replacement>('replacement')
       .filter((each) => each.urgency === 'repair' && each.group === group && stateOf(world, each.instanceId));
-    if (!wasSick) world.violate(`${id} was repaired, though it is sound or has not been sick for long`);
+    if (!wasUnhealthy) world.violate(`${id} was repaired, though it is healthy or has not been unhealthy for long`);
     if (repairs.length + 1 > Math.max(1, 0.4 * instances(world, group).length))
       world.violate(`the repair of ${id} is one too many`);
     return;
@@ -97,16 +101,16 @@ function checkCancellation(world: World, id: string): void {
     world.violate(`${id} was drained, though its replacement was cancelled`);
 }
 
-/** `maxSurge` limits what Muster puts on Standby, which is `setAside`, and not what a person does. */
+/** `maxSurge` limits what Muster puts on Standby, and not what a person does. */
 function checkSurge(world: World, input: Record<string, string>, enterStandby: Set<string>): void {
   const { 'InstanceIds.member.1': id = '', AutoScalingGroupName: group = '' } = input;
   if (stateOf(world, id) !== 'InService') return;
   if (!recordOf(world, 'replacement', id)) world.violate(`${id} was put on Standby with no record`);
   enterStandby.add(id);
-  const aside = instances(world, group).filter(
+  const onStandby = instances(world, group).filter(
     (each) => each.id === id || (each.state.endsWith('Standby') && enterStandby.has(each.id)),
   );
-  const counted = aside.filter(
+  const counted = onStandby.filter(
     (each) => !world.hosts.all.get(each.id)?.isDestroyed && !wasNoticed(world, each.id, /Spot Instance Interruption/),
   );
   // An urgent replacement launches whatever the limit.
@@ -118,7 +122,7 @@ function checkSurge(world: World, input: Record<string, string>, enterStandby: S
 
 function checkSuccessor(world: World, id: string, wasDisturbed: (group: string) => boolean): void {
   const { urgency, group = '' } = recordOf(world, 'replacement', id) ?? {};
-  if (!urgency) world.violate(`${id} was condemned with no record`);
+  if (!urgency) world.violate(`${id} got a drain request with no record`);
   if ((urgency !== 'voluntary' && urgency !== 'advised') || wasDisturbed(group)) return;
   const desired = world.cloud.autoScaling.group(group)?.desired ?? 0;
   const others = staying(world, group).filter((other) => other !== id).length;
@@ -132,7 +136,7 @@ function staying(world: World, group: string): string[] {
   );
 }
 
-/** Answers whether somebody else has lately left a group short, by raising its size or taking an instance. */
+/** Returns whether somebody else has recently left a group short, by raising its size or taking an instance. */
 function watchGroups(world: World): (group: string) => boolean {
   const { clock, cloud } = world;
   const seen = new Map<string, { desired: number; ids: string[]; disturbedAt: number }>();
@@ -146,16 +150,16 @@ function watchGroups(world: World): (group: string) => boolean {
   return (group) => clock.now() - (seen.get(group)?.disturbedAt ?? 0) < MAX_STALENESS;
 }
 
-/** Answers whether an instance has lately been stopped, or without a Ready Node for `unhealthyAfter`. */
+/** Returns whether an instance has recently been stopped, or without a Ready Node for `unhealthyAfter`. */
 export function watchUnhealthy(world: World): (id: string) => boolean {
   const { clock, cloud } = world;
-  const soundAt = new Map<string, number>();
-  const sickAt = new Map<string, number>();
+  const healthyAt = new Map<string, number>();
+  const unhealthyAt = new Map<string, number>();
   function look(id: string): void {
     const now = clock.now();
-    if (cluster(world)?.store.nodes.get(id)?.isReady || !soundAt.has(id)) soundAt.set(id, now);
-    const hasLasted = now - (soundAt.get(id) ?? now) >= world.spec.timers.unhealthyAfter - LOOK_INTERVAL;
-    if (hasLasted || cloud.ec2.instance(id)?.state.startsWith('stop')) sickAt.set(id, now);
+    if (cluster(world)?.store.nodes.get(id)?.isReady || !healthyAt.has(id)) healthyAt.set(id, now);
+    const hasLasted = now - (healthyAt.get(id) ?? now) >= world.spec.timers.unhealthyAfter - LOOK_INTERVAL;
+    if (hasLasted || cloud.ec2.instance(id)?.state.startsWith('stop')) unhealthyAt.set(id, now);
   }
   clock.after(0, function lookAtAll() {
     clock.after(LOOK_INTERVAL, lookAtAll);
@@ -163,6 +167,6 @@ export function watchUnhealthy(world: World): (id: string) => boolean {
   });
   return (id) => {
     look(id);
-    return clock.now() - (sickAt.get(id) ?? 0) < MAX_STALENESS;
+    return clock.now() - (unhealthyAt.get(id) ?? 0) < MAX_STALENESS;
   };
 }

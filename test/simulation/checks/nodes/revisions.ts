@@ -47,7 +47,7 @@ export function checkRevisions(world: World): () => void {
     return peersOf(machine).filter((other) => other[aspect] === machine[aspect] && other.launchedAt > since);
   }
 
-  function hasSoundAlternative(machine: Machine): boolean {
+  function hasWorkingAlternative(machine: Machine): boolean {
     // A recovery can keep a failed join open for long.
     const open = storage.records<JoinRecord>('join#control-plane').filter(({ failure }) => failure);
     const isRecent = ({ id, failedAt = 0 }: Machine) =>
@@ -57,7 +57,7 @@ export function checkRevisions(world: World): () => void {
   }
 
   function checkPrepare(machine: Machine): void {
-    if (!hasSoundAlternative(machine)) return;
+    if (!hasWorkingAlternative(machine)) return;
     for (const { id, failedAt } of alike(machine, 'settings')) {
       if (failedAt && failedAt < machine.launchedAt)
         world.violate(`${machine.id} got the settings that failed on ${id}`);
@@ -86,7 +86,7 @@ export function checkRevisions(world: World): () => void {
     if (name !== 'ssm.SendCommand') return;
     const { InstanceIds = [], DocumentName, Parameters } = input as SendCommandRequest;
     for (const machine of InstanceIds.flatMap((id) => machines.get(id) ?? [])) {
-      if (DocumentName === 'restore' && hasSoundAlternative(machine))
+      if (DocumentName === 'restore' && hasWorkingAlternative(machine))
         world.violate(`${machine.id} restores with settings that have never worked`);
       if (DocumentName !== 'prepare') continue;
       const files = Object.entries(nodeFilesIn(Parameters?.NodeFiles?.[0]));

@@ -102,7 +102,7 @@ export function checkRollouts(world: World): () => void {
     const { since = 0, seenAt = 0 } = outdated.get(id) ?? {};
     if (clock.now() - seenAt > MAX_STALENESS) world.violate(`${id} was rolled, though current`);
     if (lastTrue.stackAtRest < since) world.violate(`${id} was rolled during the stack's update`);
-    if (lastTrue.controlPlanesCurrent < since) world.violate(`${id} was rolled before the control planes`);
+    if (lastTrue.controlPlanesCurrent < since) world.violate(`${id} was rolled before the control-plane nodes`);
     const hasCompany = storage
       .records<Replacement>('replacement')
       .some((each) => each.isRollout && each.group === group);

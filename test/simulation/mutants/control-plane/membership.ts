@@ -43,7 +43,7 @@ export const MUTANTS: Mutant[] = [
     },
   },
   {
-    flaw: "takes a joiner's learner for a stray",
+    flaw: "mistakes a joining node's learner for an unknown member",
     violation: 'was removed while its join ran',
     alter: removingMember(({ isLearner }) => isLearner),
     scenario: joinSlowly,
@@ -55,7 +55,7 @@ export const MUTANTS: Mutant[] = [
     scenario: joinSlowly,
   },
   {
-    flaw: 'removes a sound member beside one that is cut off',
+    flaw: 'removes a healthy member beside one that is cut off',
     violation: 'costs the quorum',
     shape: { controlPlanes: 3 },
     alter: removingMember(() => true),

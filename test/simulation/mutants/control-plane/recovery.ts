@@ -52,7 +52,7 @@ export const MUTANTS: Mutant[] = [
     },
   },
   {
-    flaw: 'overlooks recovery: manual',
+    flaw: 'ignores recovery: manual',
     violation: 'a recovery began that nobody asked for',
     shape: { settings: { recovery: 'manual' } },
     alter: withSpec(() => ({ recovery: 'automatic' })),
@@ -64,14 +64,14 @@ export const MUTANTS: Mutant[] = [
   },
   RESTORING_WITHOUT_HALTING,
   {
-    flaw: "overlooks a survivor's data",
+    flaw: "ignores a survivor's data",
     violation: 'restored less than could have been saved',
     shape: { controlPlanes: 3 },
     alter: overlookingSurvivors,
     scenario: writeAndLoseTwo,
   },
   {
-    flaw: "overlooks a survivor's data while an old snapshot is corrupt",
+    flaw: "ignores a survivor's data while an old snapshot is corrupt",
     violation: 'restored less than could have been saved',
     shape: { controlPlanes: 3 },
     alter: overlookingSurvivors,

@@ -15,8 +15,8 @@ const lettingGoAtOnce = forEachInstance(
 
 export const MUTANTS: Mutant[] = [
   {
-    flaw: 'terminates a control plane that has lost touch with the others',
-    violation: 'was terminated, though it is sound and needed',
+    flaw: 'terminates a control-plane node that cannot reach the others',
+    violation: 'was terminated, though it is healthy and needed',
     shape: { controlPlanes: 3 },
     alter: forEachInstance(
       'control-plane',
@@ -27,14 +27,14 @@ export const MUTANTS: Mutant[] = [
       },
     ),
     async scenario(simulation) {
-      // Until then, its own join counts as a time in which it was unwell.
+      // Until then, its own join counts as a time in which it was unhealthy.
       await simulation.runFor(3 * MINUTE);
       simulation.clock.after(90 * SECOND, partitionMember(simulation, firstInService(simulation, CONTROL_PLANE)));
     },
   },
   {
-    flaw: 'reboots every control plane',
-    violation: 'was rebooted, though it is sound',
+    flaw: 'reboots every control-plane node',
+    violation: 'was rebooted, though it is healthy',
     alter: forEachInstance('control-plane', { role: 'control-plane', state: 'InService' }, ({ power }, { id }) =>
       power.reboot(id),
     ),
@@ -55,14 +55,14 @@ export const MUTANTS: Mutant[] = [
     },
   },
   {
-    flaw: 'removes the member of a control plane that is in service',
+    flaw: 'removes the member of a control-plane node that is in service',
     violation: 'was removed, though it stays',
     shape: { controlPlanes: 3 },
     alter: removingMember(() => true),
   },
   {
     flaw: 'goes back to a size that was once asked for',
-    violation: 'was terminated, though it is sound and needed',
+    violation: 'was terminated, though it is healthy and needed',
     alter: withSnapshot('control-plane', (world) =>
       world.replaceRequests.length > 0 ? { ...world, spec: { ...world.spec, controlPlaneSize: 1 } } : world,
     ),
@@ -74,8 +74,8 @@ export const MUTANTS: Mutant[] = [
     },
   },
   {
-    flaw: 'terminates a control plane on request before it has a successor',
-    violation: 'was terminated, though it is sound and needed',
+    flaw: 'terminates a control-plane node on request before it has a successor',
+    violation: 'was terminated, though it is healthy and needed',
     alter: forEachInstance(
       'control-plane',
       { role: 'control-plane', state: 'InService' },
@@ -91,7 +91,7 @@ export const MUTANTS: Mutant[] = [
     scenario: killControlPlanes(2),
   },
   {
-    flaw: 'lets a control plane go without removing its member',
+    flaw: 'lets a control-plane node go without removing its member',
     violation: 'was let go while it is a voter',
     alter: lettingGoAtOnce,
     scenario: terminateControlPlane,

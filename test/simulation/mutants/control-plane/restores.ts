@@ -20,7 +20,7 @@ const withoutConditions: Alterations = {
   },
 };
 
-/** Asks for the newest of two snapshots, and answers with both. */
+/** Asks for the newest of two snapshots, and returns both. */
 async function askForNewest(simulation: Simulation) {
   simulation.mayLoseQuorum = true;
   const [older, newest] = [simulation.bucket.newestFirst()[0], await writeAndBackUp(simulation, 'newest')];

@@ -9,7 +9,7 @@ const upgrade = (simulation: Simulation) => deploy(simulation, { kubernetesVersi
 
 export const MUTANTS: Mutant[] = [
   {
-    flaw: 'gives a worker the new version before the control planes',
+    flaw: 'gives a worker the new version before the control-plane nodes',
     violation: ', ahead of the API server of',
     shape,
     alter: withSnapshot('join', (world) => ({
@@ -20,7 +20,7 @@ export const MUTANTS: Mutant[] = [
     scenario: addWorker,
   },
   {
-    flaw: 'upgrades kube-proxy before the control planes',
+    flaw: 'upgrades kube-proxy before the control-plane nodes',
     violation: `kube-proxy is at ${NEWER}, ahead of the API server of`,
     shape,
     alter: beforeEachPass('control-plane', (context) =>

@@ -58,14 +58,14 @@ export const MUTANTS: Mutant[] = [
     },
   },
   {
-    flaw: 'overlooks do-not-disrupt',
+    flaw: 'ignores do-not-disrupt',
     violation: 'was evicted, though it asked to stay',
     shape,
     alter: seeingNoAnnotations,
     scenario: drainWorkerWith({ ...WEB, annotations: { 'karpenter.sh/do-not-disrupt': 'true' } }),
   },
   {
-    flaw: 'overlooks surge-before-drain',
+    flaw: 'ignores surge-before-drain',
     violation: 'was evicted before its successor served',
     shape,
     alter: seeingNoAnnotations,

@@ -51,7 +51,7 @@ export const MUTANTS: Mutant[] = [
     },
   },
   {
-    flaw: 'sweeps tokens that are in use',
+    flaw: 'deletes tokens that are in use',
     violation: 'was deleted before it was used',
     alter: beforeEachPass('join', async (context) => {
       const tokens = await apiOf(context).secretsLabelled('kube-system', 'muster/token-for');
@@ -61,7 +61,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     flaw: 'terminates every worker',
-    violation: 'was terminated, though it is sound and needed',
+    violation: 'was terminated, though it is healthy and needed',
     shape: { workers: 1 },
     alter: forEachInstance('reconcile', { role: 'worker', state: 'InService' }, ({ autoScaling }, instance) =>
       autoScaling.terminate(instance, { shrink: false }),

@@ -21,8 +21,8 @@ function completing(role: Role, result: 'CONTINUE' | 'ABANDON', isTime: (host: H
 
 const hasJoined = ({ machine }: Host) => machine.runs.some(({ script, result }) => script === 'join' && result);
 
-const addWorkerThatIs = (nature: HostProfile) => (simulation: Simulation) => {
-  givenLaunch(simulation, WORKERS, 0, nature);
+const addWorkerThatIs = (profile: HostProfile) => (simulation: Simulation) => {
+  givenLaunch(simulation, WORKERS, 0, profile);
   addWorker(simulation);
 };
 
@@ -50,7 +50,7 @@ export const MUTANTS: Mutant[] = [
     scenario: addWorkerThatIs(taking(20 * SECOND, 'ready')),
   },
   {
-    flaw: "does not wait for a control plane's API server",
+    flaw: "does not wait for a control-plane node's API server",
     violation: 'CONTINUE, though it is not a voter with an API server',
     alter: completing('control-plane', 'CONTINUE', hasJoined),
     scenario(simulation) {

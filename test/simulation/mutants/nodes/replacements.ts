@@ -18,13 +18,15 @@ import {
 
 const IN_SERVICE = { role: 'worker', state: 'InService' } as const;
 
-function recordReplacement({ save, clock }: Context, { id, group }: Instance, terms: Partial<Replacement>) {
+function recordReplacement({ save, clock }: Context, { id, group }: Instance, overrides: Partial<Replacement>) {
   const usual = { instanceId: id, group, urgency: 'voluntary', reason: '', at: clock.now(), isSurge: true } as const;
-  return save(replacements.put(id, { ...usual, ...terms }));
+  return save(replacements.put(id, { ...usual, ...overrides }));
 }
 
-export function replacingEveryWorker(terms: Partial<Replacement>) {
-  return forEachInstance('reconcile', IN_SERVICE, (context, instance) => recordReplacement(context, instance, terms));
+export function replacingEveryWorker(overrides: Partial<Replacement>) {
+  return forEachInstance('reconcile', IN_SERVICE, (context, instance) =>
+    recordReplacement(context, instance, overrides),
+  );
 }
 
 function replaceAll(simulation: Simulation): void {
@@ -52,8 +54,8 @@ export const MUTANTS: Mutant[] = [
     }),
   },
   {
-    flaw: 'repairs sound workers',
-    violation: 'was repaired, though it is sound or has not been sick for long',
+    flaw: 'repairs healthy workers',
+    violation: 'was repaired, though it is healthy or has not been unhealthy for long',
     shape: { workers: 1 },
     alter: replacingEveryWorker({ urgency: 'repair' }),
   },
@@ -87,7 +89,7 @@ export const MUTANTS: Mutant[] = [
     alter: forEachInstance('reconcile', IN_SERVICE, ({ autoScaling }, instance) => autoScaling.enterStandby(instance)),
   },
   {
-    flaw: 'overlooks maxSurge',
+    flaw: 'ignores maxSurge',
     violation: 'over its maxSurge',
     shape: { workers: 2 },
     alter: withWorkerSettings({ maxSurge: 2 }),
@@ -95,14 +97,14 @@ export const MUTANTS: Mutant[] = [
   },
   {
     flaw: 'drains a worker that is not being replaced',
-    violation: 'was condemned with no record',
+    violation: 'got a drain request with no record',
     shape: { workers: 1 },
     alter: forEachInstance('reconcile', IN_SERVICE, ({ save, clock }, { id, group }) =>
       save(drainRequests.put(id, { instanceId: id, group, reason: '', at: clock.now(), mayForce: false })),
     ),
   },
   {
-    flaw: 'overlooks that a replacement was cancelled',
+    flaw: 'ignores that a replacement was cancelled',
     violation: 'was drained, though its replacement was cancelled',
     shape: { workers: 1 },
     alter: withSnapshot('reconcile', (world) => ({
@@ -117,7 +119,7 @@ export const MUTANTS: Mutant[] = [
     },
   },
   {
-    flaw: 'overlooks maxUnavailable',
+    flaw: 'ignores maxUnavailable',
     violation: 'was drained before its successor had joined',
     shape: { workers: 1 },
     alter: withWorkerSettings({ maxSurge: 0, maxUnavailable: 1 }),

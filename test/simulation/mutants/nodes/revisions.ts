@@ -9,7 +9,7 @@ function forgettingStable(lane: 'join' | 'control-plane') {
   return withSnapshot(lane, (world) => ({ ...world, revisions: new Map() }));
 }
 
-/** `meanwhile` happens some minutes after the deploy, which is then taken back. */
+/** `meanwhile` happens some minutes after the deploy, which is then rolled back. */
 function afterDeploying(begin: (simulation: Simulation) => () => void, meanwhile: (simulation: Simulation) => unknown) {
   return async (simulation: Simulation) => {
     await simulation.runFor(3 * MINUTE);

@@ -7,7 +7,7 @@ import { alwaysRolling, withoutDecrement } from '../removed-safeguards.ts';
 import { replacingEveryWorker } from './replacements.ts';
 
 const shape = { workers: 2, settings: { nodeGroups: { general: { maxSize: 2, maxSurge: 2 } } } };
-const SOUND = { commands: { beforeJoin: ['true'] } };
+const WORKING = { commands: { beforeJoin: ['true'] } };
 
 function deployingAtOnce(begin: (simulation: Simulation) => unknown) {
   return (simulation: Simulation) => {
@@ -28,11 +28,11 @@ export const MUTANTS: Mutant[] = [
     violation: "was rolled during the stack's update",
     shape,
     alter: alwaysRolling,
-    scenario: (simulation) => deployWorkers(simulation, SOUND),
+    scenario: (simulation) => deployWorkers(simulation, WORKING),
   },
   {
-    flaw: 'does not wait for the control planes',
-    violation: 'was rolled before the control planes',
+    flaw: 'does not wait for the control-plane nodes',
+    violation: 'was rolled before the control-plane nodes',
     shape,
     alter: alwaysRolling,
     scenario: deployingAtOnce((simulation) => deploy(simulation, { kubelet: { maxPods: 9 } })),
@@ -42,10 +42,10 @@ export const MUTANTS: Mutant[] = [
     violation: 'was rolled before a canary had joined',
     shape,
     alter: alwaysRolling,
-    scenario: deployingAtOnce((simulation) => deployWorkers(simulation, SOUND)),
+    scenario: deployingAtOnce((simulation) => deployWorkers(simulation, WORKING)),
   },
   {
-    flaw: 'takes a canary back without a decrement',
+    flaw: 'rolls a canary back without a decrement',
     violation: 'undoing the replacement of',
     shape: { workers: 1 },
     alter: withoutDecrement,

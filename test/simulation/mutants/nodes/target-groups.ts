@@ -6,7 +6,7 @@ import { type Mutant, withSnapshot } from '../mutant.ts';
 
 export const MUTANTS: Mutant[] = [
   {
-    flaw: 'takes every target for healthy',
+    flaw: 'treats every target as healthy',
     violation: 'was drained before its successor was a healthy target',
     shape: { workers: 1 },
     alter: withSnapshot('reconcile', (world) => ({

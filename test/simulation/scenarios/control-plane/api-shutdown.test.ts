@@ -13,7 +13,7 @@ import {
   nodeOf,
 } from '../support/cluster.ts';
 
-describe('the API server of a control plane that leaves', () => {
+describe('the API server of a control-plane node that leaves', () => {
   async function untilRemoved(simulation: Simulation, id: string, limit?: number) {
     const { apiServers } = simulation.cluster;
     await simulation.until('its member is removed', () => !memberNames(simulation).includes(id), limit);
@@ -60,13 +60,13 @@ describe('the API server of a control plane that leaves', () => {
     simulation.terminate(old.id);
     await simulation.until('it stops', () => !simulation.cluster.apiServers.has(old.address));
     const successor = launched(simulation, CONTROL_PLANE, 1);
-    const mend = simulation.wire.intercept(({ name, args }) =>
+    const endFault = simulation.wire.intercept(({ name, args }) =>
       name === 'etcd.status' && args[0] === successor.address ? 'refused' : undefined,
     );
     simulation.terminate(successor.id);
     await simulation.runFor(5 * MINUTE);
     expect(simulation.cluster.apiServers).toContain(successor.address);
-    mend();
+    endFault();
     await simulation.settle();
   });
 });

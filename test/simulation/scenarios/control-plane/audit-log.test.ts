@@ -11,7 +11,7 @@ const timelineOf = ({ storage }, id) =>
     .flatMap(({ instanceId, timeline }) => (instanceId === id ? timeline.map(({ text }) => text) : []))
     .join('\n');
 
-describe("a control plane's audit log", () => {
+describe("a control-plane node's audit log", () => {
   it.each([
     ['replaced', (simulation, id) => operator.replace(simulation, id)],
     ['terminated through its group', (simulation, id) => simulation.terminate(id)],
@@ -38,7 +38,7 @@ describe("a control plane's audit log", () => {
     expect(timelineOf(simulation, id)).toContain('its audit log is not kept: curl: the upload failed');
   });
 
-  it('holds a departure up for three minutes at most', async () => {
+  it('holds a termination up for three minutes at most', async () => {
     const simulation = anAccount();
     simulation.hosts.profileOf = () => taking(Number.POSITIVE_INFINITY, 'audit');
     await simulation.create(0).settle();

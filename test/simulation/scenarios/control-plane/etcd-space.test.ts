@@ -99,7 +99,7 @@ describe('a database under NOSPACE', () => {
     await simulation.settle(MINUTE);
   });
 
-  it('is mended beside a member that is dead, which is then replaced', async () => {
+  it('is freed beside a member that is dead, which is then replaced', async () => {
     const simulation = await aCluster({ controlPlanes: 3 });
     simulation.cluster.etcd.fill(1);
     simulation.kill(memberNames(simulation)[0]);
@@ -121,7 +121,7 @@ describe('a database under NOSPACE', () => {
     await simulation.until('the alarm is cleared', () => !hasAlarm(simulation), 4 * MINUTE);
   });
 
-  it('is restored on one member, and the others join once there is room', async () => {
+  it('is restored on one member, and the others join once there is space', async () => {
     const simulation = await aCluster({ controlPlanes: 3 });
     simulation.mayLoseQuorum = true;
     simulation.cluster.etcd.fill(1);
@@ -137,7 +137,7 @@ describe('a database under NOSPACE', () => {
   });
 });
 
-it('a control plane that is low on disk raises an alarm', async () => {
+it('a control-plane node that is low on disk raises an alarm', async () => {
   const simulation = await aCluster({ controlPlanes: 3 });
   const { nodes } = simulation.cluster.store;
   nodes.put({ ...nodes.get(memberNames(simulation)[0]), isLowOnDisk: true });

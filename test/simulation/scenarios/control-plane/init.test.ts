@@ -17,7 +17,7 @@ import {
   WORKERS,
 } from '../support/cluster.ts';
 
-describe('the first control plane', () => {
+describe('the first control-plane node', () => {
   it('runs init once, and the others join it', async () => {
     const simulation = await aCluster({ controlPlanes: 3, workers: 2 });
     expect(simulation.hosts.of(CONTROL_PLANE).map(scriptsRun)).toEqual([
@@ -74,7 +74,7 @@ describe('the first control plane', () => {
   });
 
   it.each([
-    ['no control plane answers', 'manual', false, []],
+    ['no control-plane node answers', 'manual', false, []],
     ['the table has lost its init record too', 'manual', true, []],
     ['a recovery finds no init record', 'automatic', true, ['prepare', 'restore']],
   ])('is never followed by another init when %s', async (_, recovery, isRecordLost, scripts) => {
@@ -102,7 +102,7 @@ describe('the first control plane', () => {
 });
 
 describe('the network', () => {
-  it('is tried again until its chart installs, while workers wait and control planes do not', async () => {
+  it('is tried again until its chart installs, while workers wait and control-plane nodes do not', async () => {
     const simulation = anAccount({ controlPlanes: 3 }).create(1);
     simulation.helm.failure = 'the repository cannot be reached';
     await simulation.runFor(12 * MINUTE);

@@ -18,7 +18,7 @@ import {
   taking,
 } from '../support/cluster.ts';
 
-describe('control planes that join', () => {
+describe('control-plane nodes that join', () => {
   it.each([3, 5] as const)('come one at a time when %i launch together, their hooks kept alive', async (size) => {
     const simulation = anAccount({ controlPlanes: size, settings: { timers: { hookTimeout: '90s' } } }).create(0);
     simulation.scale(size, CONTROL_PLANE);
@@ -89,7 +89,7 @@ describe('control planes that join', () => {
   });
 });
 
-describe('control planes that leave', () => {
+describe('control-plane nodes that leave', () => {
   it('lose their member before the replacement joins, when they die without warning', async () => {
     const simulation = await aCluster({ controlPlanes: 3 });
     const dead = launched(simulation, CONTROL_PLANE);
@@ -120,7 +120,7 @@ describe('control planes that leave', () => {
     const simulation = await aCluster();
     simulation.cloud.faults.add({ kind: 'stale-answers', action: 'DescribeTargetHealth' });
     simulation.resizeControlPlane(3);
-    await simulation.until('a joiner is a target', () => targets(simulation).length === 2);
+    await simulation.until('a joining node is a target', () => targets(simulation).length === 2);
     simulation.terminate(memberNames(simulation)[1] ?? '');
     await simulation.settle();
   });
@@ -178,7 +178,7 @@ describe("the control plane's size", () => {
     expect(simulation.hosts.all.size).toBe(5);
   });
 
-  it('is kept through a replacement when a smaller one was taken back before anything had left', async () => {
+  it('is kept through a replacement when a smaller one was rolled back before anything had left', async () => {
     const simulation = await aCluster({ controlPlanes: 3 });
     pause(simulation);
     simulation.resizeControlPlane(1);

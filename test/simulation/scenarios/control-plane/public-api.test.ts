@@ -1,4 +1,4 @@
-/** With a public endpoint, Auto Scaling drains a control plane from a target group before its terminate hook. */
+/** With a public endpoint, Auto Scaling drains a control-plane node from a target group before its terminate hook. */
 import { expect, it } from 'vitest';
 import { replace } from '../../operator.ts';
 import { inService } from '../../world/actual-state.ts';
@@ -25,7 +25,7 @@ function attachTargetGroup(simulation) {
 it.each([
   ['on request', 3, replace],
   ['when it is the only one, and is terminated', 1, (simulation, id) => simulation.terminate(id)],
-])('replaces a control plane %s, and the public endpoint follows', async (_when, controlPlanes, remove) => {
+])('replaces a control-plane node %s, and the public endpoint follows', async (_when, controlPlanes, remove) => {
   const simulation = await aCluster({ controlPlanes });
   const targets = attachTargetGroup(simulation);
   const [old] = inService(simulation, CONTROL_PLANE);

@@ -48,7 +48,7 @@ async function leap(simulation: Simulation, duration: number): Promise<void> {
 describe('preflight', () => {
   it('reports every failing check together, as a wait and as a Warning, and leaves out the one that is leaving', async () => {
     const { simulation, a, b, c } = await anHaCluster();
-    const mends = [
+    const faultEnders = [
       failComponent(simulation, 'kube-scheduler', a),
       failComponent(simulation, 'kube-scheduler', b),
       failComponent(simulation, 'kube-controller-manager', c),
@@ -67,7 +67,7 @@ describe('preflight', () => {
     expect(simulation.cluster.store.events).toMatchObject([{ node: a, type: 'Warning', message }]);
     expect(simulation.hosts.all.size).toBe(3);
 
-    for (const mend of mends.slice(1)) mend();
+    for (const endFault of faultEnders.slice(1)) endFault();
     simulation.cluster.etcd.deleteObjects(1);
     await simulation.settle();
     expect(memberNames(simulation)).not.toContain(a);
@@ -92,7 +92,7 @@ describe('preflight', () => {
     expect([stateOf(simulation, a), ...reasonsOf(simulation, a)]).toEqual(['InService', 'preflight-failed']);
   });
 
-  it('counts what cannot be told as failing', async () => {
+  it('counts an unknown result as failing', async () => {
     const { simulation } = await anHaCluster();
     const end = simulation.wire.intercept(({ name }) => (name === 'kubernetes.podsOn' ? 'refused' : undefined));
     simulation.resizeControlPlane(5);
@@ -198,7 +198,7 @@ describe('a replacement', () => {
     expect({ oldest: Math.max(...ages), launched: simulation.hosts.all.size }).toEqual({ oldest: 330, launched: 2 });
   });
 
-  it.each(['3h', '30d'])('joins %s after init, though a crash parts key and upload', async (age) => {
+  it.each(['3h', '30d'])('joins %s after init, though a crash comes between the key and the upload', async (age) => {
     const simulation = await aCluster();
     await leap(simulation, parseDuration(age));
     failNextCall(simulation, 'certificateKeys.write', 'killed-after');
@@ -208,7 +208,7 @@ describe('a replacement', () => {
   });
 });
 
-describe('a dying control plane', () => {
+describe('a dying control-plane node', () => {
   it('is started when it is stopped, also when that has cost the quorum', async () => {
     const { simulation, a, b, c } = await anHaCluster();
     simulation.mayLoseQuorum = true;
@@ -240,7 +240,7 @@ describe('a dying control plane', () => {
     await simulation.settle();
   });
 
-  it('is replaced when EC2 has forgotten it before the lanes could ask', async () => {
+  it('is replaced when EC2 stopped listing it before the lanes could ask', async () => {
     const { simulation, a } = await anHaCluster();
     const end = simulation.wire.intercept(() => 'killed-before');
     simulation.kill(a);
@@ -315,7 +315,7 @@ describe('the quorum rule', () => {
     expect(leaveBesideADeadMember(withoutQuorumCheck)).rejects.toThrow('costs the quorum'));
 });
 
-describe('a stray member', () => {
+describe('an unknown member', () => {
   it.each(['', 'by-hand'])('is removed, and the next join succeeds (its name: "%s")', async (name) => {
     const { simulation, a } = await anHaCluster();
     await simulation.runFor(10 * SECOND);
@@ -326,7 +326,7 @@ describe('a stray member', () => {
     expect(simulation.cluster.etcd.at('10.0.9.9')).toBeUndefined();
   });
 
-  it("is never a live joiner's nameless learner, whichever step of its join a pass falls between", async () => {
+  it("is never a live joining node's nameless learner, whichever step of its join a pass falls between", async () => {
     const simulation = await aCluster();
     simulation.hosts.profileOf = () => ({ profile: (stage) => (stage === 'register' ? 0 : 70 * SECOND) });
     const removals = recordCalls(simulation, 'etcd.removeMember');
@@ -344,7 +344,7 @@ describe('zones', () => {
   it('lose one without losing the quorum, and are rebalanced, without looping, once it has capacity', async () => {
     const { simulation } = await anHaCluster();
     slowSchedule(simulation, 'rate(5 minutes)');
-    const mend = loseZone(simulation, 'us-east-1a');
+    const endFault = loseZone(simulation, 'us-east-1a');
     await simulation.until('a third votes', () => zonesOf(simulation).match(/^[bc]{3}$/));
     const members = memberNames(simulation);
 
@@ -352,7 +352,7 @@ describe('zones', () => {
     // The replacement, and a launch that looked for capacity at once, after an hour, and two hours after that.
     expect({ launched: simulation.hosts.all.size, members: memberNames(simulation) }).toEqual({ launched: 7, members });
 
-    mend();
+    endFault();
     await simulation.until('they are spread', () => zonesOf(simulation) === 'abc', 5 * HOUR);
     await simulation.settle();
   });

@@ -1,4 +1,4 @@
-/** Drains in a cluster whose webhooks, operators and finalizers do not oblige. */
+/** Drains in a cluster whose webhooks, operators and finalizers block them. */
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { forbidRequest } from '../../chaos/operations/forbidden-requests.ts';
@@ -33,7 +33,7 @@ describe('a Node that cannot be cordoned', () => {
     return drain;
   }
 
-  it('has its pods moved within their budget, and is let go', async () => {
+  it('has its pods moved within their budget, and is terminated', async () => {
     const drain = await uncordonable([WEB], { workers: 5 });
     const { simulation, store } = drain;
     let fewest = 4;
@@ -47,7 +47,7 @@ describe('a Node that cannot be cordoned', () => {
     expect(drain.timelineText()).toContain(DEAD.message);
   });
 
-  it('keeps the successors that land on it until the deadline, unchased, and names the webhook', async () => {
+  it('keeps the successors that land on it until the deadline, without evicting them, and names the webhook', async () => {
     const drain = await uncordonable([WEB], { workers: 1 });
     const { simulation } = drain;
     const patches = recordCalls(simulation, 'kubernetes.patchNode');
@@ -62,7 +62,7 @@ describe('a Node that cannot be cordoned', () => {
     expect(drain.timelineText()).toMatch(/deleting pod shop\/web-\d+, held by a refused cordon .*nodes.policy.example/);
   });
 
-  it('is emptied of them once the webhook is back', async () => {
+  it('has them evicted once the webhook is back', async () => {
     const drain = await uncordonable([WEB], { workers: 2 });
     drain.terminate();
     await drain.simulation.runFor(MINUTE);
@@ -75,7 +75,7 @@ describe('a Node that cannot be cordoned', () => {
   it.each([
     { replacement: 'voluntary', mayForce: false, isEmptied: undefined },
     { replacement: 'forced', mayForce: true, isEmptied: true },
-  ])('and is empty, is emptied for a $replacement replacement: $isEmptied', async ({ mayForce, isEmptied }) => {
+  ])('and is empty, counts as drained for a $replacement replacement: $isEmptied', async ({ mayForce, isEmptied }) => {
     const { simulation, worker, record } = await uncordonable([], {});
     requestDrain(simulation, worker.id, { mayForce });
     await simulation.runFor(2 * MINUTE);
@@ -106,13 +106,16 @@ describe('a pod whose eviction is refused', () => {
     expect(simulation.clock.now() - waits(simulation, 'leave')[0].since).toBeGreaterThan(29 * MINUTE);
   });
 
-  it.each([22 * SECOND, 7 * MINUTE])('goes soon after a policy that refused it for %i ms relents', async (time) => {
-    const drain = await aWorkerWith([{ name: 'web', replicas: 1 }]);
-    const start = drain.terminate();
-    drain.store.admitEviction = () => (drain.simulation.clock.now() < start + time ? DEAD : undefined);
-    await drain.released(time + 36 * SECOND);
-    expect(drain.deletions).toEqual([]);
-  });
+  it.each([22 * SECOND, 7 * MINUTE])(
+    'is evicted soon after a policy that refused it for %i ms allows it',
+    async (time) => {
+      const drain = await aWorkerWith([{ name: 'web', replicas: 1 }]);
+      const start = drain.terminate();
+      drain.store.admitEviction = () => (drain.simulation.clock.now() < start + time ? DEAD : undefined);
+      await drain.released(time + 36 * SECOND);
+      expect(drain.deletions).toEqual([]);
+    },
+  );
 
   it('is asked once more just before it would be deleted', async () => {
     const drain = await aWorkerWith([{ name: 'web', replicas: 1 }], { drainTimeout: '2m' });
@@ -245,7 +248,7 @@ it('a restore that may not list the webhooks says so', async () => {
 });
 
 describe('a worker that is stopped', () => {
-  it('is let go at once, whatever the budgets of its pods', async () => {
+  it('is terminated at once, whatever the budgets of its pods', async () => {
     const drain = await aWorkerWith([{ ...HELD, hasVolume: true }]);
     const { simulation, worker } = drain;
     simulation.cloud.ec2.stop(worker.id);

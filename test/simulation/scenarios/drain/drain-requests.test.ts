@@ -1,4 +1,4 @@
-/** The leave lane's side of a replacement. The tests play the reconcile lane's. */
+/** The leave lane's side of a replacement. The tests stand in for the reconcile lane. */
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { EXCLUSION_LABEL } from '../../../../shared/nodes/drain/cordon.ts';
@@ -9,13 +9,13 @@ import { aWorkerWith, pauseWorkers, requestDrain, servingPods, setCordon } from 
 const WEB = { name: 'web', replicas: 2 };
 const HELD = { name: 'db', replicas: 1, budgets: [1] };
 
-describe('a condemned worker', () => {
-  it('is emptied while in service, and its hook then completes at once', async () => {
+describe('a worker with a drain request', () => {
+  it('is drained while in service, and its hook then completes at once', async () => {
     const drain = await aWorkerWith([{ ...WEB, hasVolume: true }]);
     const { simulation, worker } = drain;
     const wakes = recordCalls(simulation, 'queues.wake');
     const lift = requestDrain(simulation, worker.id);
-    await simulation.until('it is emptied', () => drain.record()?.isEmptied, 15 * SECOND);
+    await simulation.until('it is drained', () => drain.record()?.isEmptied, 15 * SECOND);
     expect(nodeOf(simulation, worker.id)).toMatchObject({ isCordoned: true, volumes: [] });
     await simulation.runFor(SECOND);
     expect(wakes.map(({ args }) => args[0])).toContain('reconcile');
@@ -50,11 +50,11 @@ describe('a condemned worker', () => {
   it('is forced at the deadline when it may be', async () => {
     const drain = await aWorkerWith([HELD], { drainTimeout: '2m' });
     requestDrain(drain.simulation, drain.worker.id, { mayForce: true });
-    await drain.simulation.until('it is emptied', () => drain.record()?.isEmptied, 2 * MINUTE);
+    await drain.simulation.until('it is drained', () => drain.record()?.isEmptied, 2 * MINUTE);
     expect([drain.left(), drain.deletions.length]).toEqual([[], 1]);
   });
 
-  it('is not called empty while the API does not answer, and that time does not count', async () => {
+  it('does not count as drained while the API does not answer, and that time does not count', async () => {
     const drain = await aWorkerWith([WEB], { drainTimeout: '1m' });
     const { simulation, worker } = drain;
     const end = simulation.wire.intercept(({ name }) => (name === 'kubernetes.podsOn' ? 'refused' : undefined));
@@ -62,17 +62,17 @@ describe('a condemned worker', () => {
     await simulation.runFor(2 * MINUTE);
     expect([drain.record().isEmptied, drain.reasons()]).toEqual([undefined, ['source-unknown']]);
     end();
-    await simulation.until('it is emptied', () => drain.record().isEmptied, 2 * MINUTE);
+    await simulation.until('it is drained', () => drain.record().isEmptied, 2 * MINUTE);
     expect([drain.left(), nodeOf(simulation, worker.id).isCordoned, drain.deletions]).toEqual([[], true, []]);
   });
 
   it('is cordoned again when somebody uncordons it before it is terminated', async () => {
     const { simulation, worker, record } = await aWorkerWith([]);
     requestDrain(simulation, worker.id);
-    await simulation.until('it is emptied', () => record()?.isEmptied);
+    await simulation.until('it is drained', () => record()?.isEmptied);
     setCordon(simulation, worker.id, false);
     await simulation.until(
-      'it is emptied again',
+      'it is drained again',
       () => nodeOf(simulation, worker.id).isCordoned && record().isEmptied,
       MINUTE,
     );
@@ -82,7 +82,7 @@ describe('a condemned worker', () => {
     const drain = await aWorkerWith([]);
     const { simulation, worker } = drain;
     requestDrain(simulation, worker.id);
-    await simulation.until('it is emptied', () => drain.record()?.isEmptied);
+    await simulation.until('it is drained', () => drain.record()?.isEmptied);
     setCordon(simulation, worker.id, false);
     simulation.cluster.controllers.deploy(WEB);
     await simulation.until('a pod is there', () => drain.left().length > 0);
@@ -92,7 +92,7 @@ describe('a condemned worker', () => {
   });
 
   it.each([false, true])(
-    'is left as it was found when that is called off (cordoned before: %s)',
+    'is left as it was found when that is cancelled (cordoned before: %s)',
     async (wasCordoned) => {
       const drain = await aWorkerWith([HELD]);
       const { simulation, worker } = drain;
@@ -110,7 +110,7 @@ describe('a condemned worker', () => {
   );
 });
 
-describe('a worker that EC2 is taking back', () => {
+describe('a worker that EC2 is reclaiming', () => {
   const slow = { ...HELD, gracePeriod: 90 * SECOND };
 
   it.each([
@@ -130,7 +130,7 @@ describe('a worker that EC2 is taking back', () => {
     expect(deletions.map(({ at }) => Math.round((reclaimAt - at) / (5 * SECOND)) * 5)).toEqual([90]);
   });
 
-  it('is cleared away when it vanishes in mid-drain', async () => {
+  it('is cleaned up when it vanishes in mid-drain', async () => {
     const drain = await aWorkerWith([slow]);
     const { simulation, worker } = drain;
     const lift = requestDrain(simulation, worker.id, {
@@ -178,7 +178,7 @@ describe('a pause', () => {
     resumeAgain();
     await simulation.runFor(MINUTE);
     expect([drain.left(), deletions]).toEqual([['db'], []]);
-    await simulation.until('it is emptied', () => drain.record().isEmptied, MINUTE);
+    await simulation.until('it is drained', () => drain.record().isEmptied, MINUTE);
   });
 
   it('lets a terminating worker be drained, but neither deletes nor abandons what is blocked', async () => {

@@ -27,7 +27,7 @@ function slowed(slow, delay) {
   };
 }
 
-/** The lanes are told that budgets have room, as a status that lags would tell them. */
+/** The lanes see budgets that allow a disruption, as they would if the status lagged. */
 const optimisticBudgets = {
   clients: (clients) => ({
     ...clients,
@@ -245,12 +245,12 @@ describe('a drain', () => {
   it('leaves alone a pod that is made again elsewhere, under the same name, before its eviction arrives', async () => {
     const { simulation, store, evictions, terminate } = await aWorkerWith([{ name: 'db', replicas: 1 }]);
     const [pod] = podsOf(simulation, 'db');
-    const namesake = { ...pod, uid: store.newUid(), node: launched(simulation, WORKERS, 1).id };
-    simulation.wire.onWrite(({ name }) => name === 'kubernetes.evict' && store.pods.put(namesake));
+    const sameName = { ...pod, uid: store.newUid(), node: launched(simulation, WORKERS, 1).id };
+    simulation.wire.onWrite(({ name }) => name === 'kubernetes.evict' && store.pods.put(sameName));
     terminate();
     await simulation.settle();
     expect(evictions.map(({ args }) => args[0].uid)).toEqual([pod.uid]);
-    expect(podsOf(simulation, 'db')).toMatchObject([{ uid: namesake.uid, isTerminating: false }]);
+    expect(podsOf(simulation, 'db')).toMatchObject([{ uid: sameName.uid, isTerminating: false }]);
   });
 
   it('shares one budget among many nodes, with one request a pod', async () => {
@@ -297,7 +297,7 @@ describe('a drain', () => {
     await simulation.until('it is evicted', () => evictions.length > 0, 10 * SECOND);
   });
 
-  it('does not put off another node until a long line of slow evictions has ended', async () => {
+  it('does not delay another node until a long queue of slow evictions has ended', async () => {
     const web = { name: 'web', replicas: 90, budgets: [0] };
     const drain = await aWorkerWith([web], { workers: 3, alter: slowed('evict', 500) });
     const { simulation } = drain;
@@ -309,7 +309,7 @@ describe('a drain', () => {
     expect(drain.left()).not.toEqual([]);
   });
 
-  it('asks at once for all the pods of a line that are out of time', async () => {
+  it('asks at once for all the pods of a queue that are out of time', async () => {
     const web = { name: 'web', replicas: 90, budgets: [0], gracePeriod: 30 * SECOND };
     const drain = await aWorkerWith([web], { drainTimeout: '40s', alter: slowed('evict', 500) });
     drain.terminate();
@@ -339,7 +339,7 @@ describe('a node whose kubelet is gone', () => {
     await drain.simulation.settle();
   });
 
-  it('is let go once the grace periods of its pods have run out, without a wait for their volumes', async () => {
+  it('is terminated once the grace periods of its pods have run out, without a wait for their volumes', async () => {
     const drain = await unreachableWith([
       { name: 'db', replicas: 1, hasVolume: true },
       { name: 'dns', replicas: 1, isCritical: true },

@@ -9,7 +9,7 @@ import { aWorkerWith, podsOf, requestDrain, setCordon } from '../support/drain.t
 const OPT_IN = { 'muster/surge-before-drain': 'true' };
 const SOLO = { name: 'solo', replicas: 1, deploymentAnnotations: OPT_IN };
 
-/** Answers with the fewest endpoints that the Service had until the worker was off. */
+/** Returns the fewest endpoints that the Service had until the worker was off. */
 async function fewestEndpoints({ simulation, store, worker }) {
   let fewest = Number.POSITIVE_INFINITY;
   await simulation.until('it is off', () => {
@@ -34,7 +34,7 @@ it('reads a namespace once a pass, however many of its pods wait for a successor
 });
 
 describe('the only pod of a Deployment', () => {
-  it('is handed on when its successor landed beside it, while the cordon was refused', async () => {
+  it('moves to a new successor when its first landed beside it, while the cordon was refused', async () => {
     const drain = await aWorkerWith([SOLO]);
     const { simulation, store, worker } = drain;
     const other = launched(simulation, WORKERS, 1).id;
@@ -66,7 +66,7 @@ describe('the only pod of a Deployment', () => {
   });
 
   it.each(['kubernetes.patchNode', 'kubernetes.patchPod', 'kubernetes.evict'])(
-    'is handed on all the same when the function dies after %s',
+    'still gets a successor when the function dies after %s',
     async (call) => {
       const drain = await aWorkerWith([SOLO]);
       failNextCall(drain.simulation, call, 'killed-after');
@@ -77,7 +77,7 @@ describe('the only pod of a Deployment', () => {
     },
   );
 
-  it('is handed on again when its successor is on a node that leaves too', async () => {
+  it('gets another successor when its first is on a node that leaves too', async () => {
     const drain = await aWorkerWith([SOLO], { workers: 3 });
     const { simulation } = drain;
     drain.terminate();
@@ -88,7 +88,7 @@ describe('the only pod of a Deployment', () => {
     expect(podsOf(simulation, 'solo')).toHaveLength(1);
   });
 
-  it('stays in its load balancers while there is no room for a successor, until the deadline', async () => {
+  it('stays in its load balancers while no node has space for a successor, until the deadline', async () => {
     const drain = await aWorkerWith([SOLO], { workers: 1, drainTimeout: '2m' });
     const { simulation, worker } = drain;
     drain.terminate();
@@ -102,7 +102,7 @@ describe('the only pod of a Deployment', () => {
     );
   });
 
-  it('goes back to its ReplicaSet when the drain is called off', async () => {
+  it('goes back to its ReplicaSet when the drain is cancelled', async () => {
     const drain = await aWorkerWith([SOLO]);
     const { simulation, worker } = drain;
     setCordon(simulation, launched(simulation, WORKERS, 1).id, true);

@@ -5,7 +5,7 @@ import { aCluster, launched, nodeOf, reasonsOf, recordCalls, WORKERS } from '../
 import { aWorkerWith, servingPods } from '../support/drain.ts';
 
 describe('a terminating worker', () => {
-  it('has its pods moved within their budget, and then loses its Node for good', async () => {
+  it('has its pods moved within their budget, and then its Node is deleted and stays deleted', async () => {
     const { simulation, worker, evictions } = await aWorkerWith([
       { name: 'web', replicas: 10, budgets: [9] },
       { name: 'agent', replicas: 'daemon' },
@@ -63,7 +63,7 @@ describe('a terminating worker', () => {
     await simulation.settle(30 * SECOND);
   });
 
-  it('is let go at once when it never had a Node', async () => {
+  it('is terminated at once when it never had a Node', async () => {
     const simulation = await aCluster();
     simulation.cloud.faults.add({ kind: 'slow-agent', delay: HOUR });
     // Only then does a lower capacity terminate an instance that is still launching.
@@ -91,7 +91,7 @@ describe('a terminating worker', () => {
     expect(JSON.stringify(outcome(simulation, 'leave', worker.id))).toContain('no longer waiting');
   });
 
-  it('is cleared away when its group is deleted under it', async () => {
+  it('is cleaned up when its group is deleted', async () => {
     const { simulation, worker } = await aWorkerWith([{ name: 'db', replicas: 1, budgets: [1] }], { workers: 1 });
     const { autoScaling } = simulation.cloud;
     autoScaling.emptyGroup(WORKERS);
@@ -137,7 +137,7 @@ describe('a worker that is missing', () => {
     expect({ node: nodeOf(simulation, worker.id)?.isCordoned, pods: left() }).toEqual({ node: false, pods: ['web'] });
   });
 
-  it('loses its Node after the grace period when EC2 has forgotten it', async () => {
+  it('loses its Node after the grace period when EC2 no longer lists it', async () => {
     const { simulation, worker } = await aWorkerWith([], { workers: 1 });
     const end = simulation.wire.intercept(({ process }) => (process.lane === 'leave' ? 'killed-before' : undefined));
     simulation.terminate(worker.id, { shrink: true });

@@ -1,4 +1,4 @@
-/** What a worker holds besides pods, and what its Node is told. */
+/** A worker's volumes and load balancers during a drain, and the Events on its Node. */
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { EXCLUSION_LABEL } from '../../../../shared/nodes/drain/cordon.ts';
@@ -66,7 +66,7 @@ describe('volumes', () => {
 });
 
 describe('load balancers', () => {
-  /** Answers with the target group, from which a controller takes the Nodes that are labelled. */
+  /** Returns the target group, from which a controller takes the Nodes that are labelled. */
   function balancing(simulation, options) {
     const ids = simulation.hosts.of(WORKERS).map(({ id }) => id);
     const group = addLoadBalancer(simulation, ids, options);
@@ -107,7 +107,7 @@ describe('load balancers', () => {
     await drain.released(2 * SECOND);
   });
 
-  it('that cannot be read are not taken for none', async () => {
+  it('that cannot be read are not treated as absent', async () => {
     const drain = await aWorkerWith([]);
     drain.simulation.cloud.faults.add({ kind: 'throttle', action: 'DescribeTargetGroups' });
     drain.terminate();
@@ -132,7 +132,7 @@ describe('load balancers', () => {
 });
 
 describe('Events on the Node', () => {
-  it('tell each step', async () => {
+  it('report each step', async () => {
     const drain = await aWorkerWith([{ name: 'db', replicas: 1, budgets: [1] }], { drainTimeout: '1m' });
     drain.terminate();
     await drain.simulation.settle();

@@ -44,7 +44,7 @@ describe('with reads that lag behind writes', () => {
     },
   );
 
-  it('a control plane joins once, although the answer is lost when its certificate key is stored', async () => {
+  it('a control-plane node joins once, although the answer is lost when its certificate key is stored', async () => {
     const simulation = anAccount({ controlPlanes: 3 });
     simulation.cloud.faults.add({ kind: 'lagging-reads', delay: 5 * SECOND });
     failNextCall(simulation, 'certificateKeys.write', 'answer-lost');

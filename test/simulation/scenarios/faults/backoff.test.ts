@@ -83,7 +83,7 @@ describe('joins that keep failing', () => {
     await simulation.settle();
   });
 
-  it('leave a control plane the secret versions that its cure needs', () => {
+  it('leave enough secret versions for a control-plane node to join after the fix', () => {
     const record = { instanceId: 'i-1', group: CONTROL_PLANE, role: CONTROL_PLANE };
     let inARow = 0;
     for (let now = 0; now < DAY; inARow++) {

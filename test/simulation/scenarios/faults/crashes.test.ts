@@ -17,10 +17,10 @@ import {
   WORKERS,
 } from '../support/cluster.ts';
 
-interface Journey {
+interface Lifecycle {
   before(): Promise<Simulation> | Simulation;
   begin(simulation: Simulation): void;
-  /** What follows is a replacement's join, which has a journey of its own here. */
+  /** A replacement's join follows, which has its own entry here. */
   isOver?(simulation: Simulation): boolean;
 }
 
@@ -32,11 +32,11 @@ async function aClusterWithPods(workers: number, budget: number) {
   return simulation;
 }
 
-function launchOf(nature: HostProfile): Journey {
+function launchOf(profile: HostProfile): Lifecycle {
   return {
     before: aCluster,
     begin(simulation) {
-      givenLaunch(simulation, WORKERS, 0, nature);
+      givenLaunch(simulation, WORKERS, 0, profile);
       simulation.scale(1);
     },
   };
@@ -44,7 +44,7 @@ function launchOf(nature: HostProfile): Journey {
 
 const hasOneLeft = ({ storage }: Simulation) => storage.records('outcome#leave').length > 0;
 
-const JOURNEYS: Record<string, Journey> = {
+const LIFECYCLES: Record<string, Lifecycle> = {
   init: { before: anAccount, begin: (simulation) => simulation.create(0) },
   "a worker's join": launchOf({}),
   'a join that is tried again': launchOf(FAILING_ONCE_REGISTERED),
@@ -61,11 +61,11 @@ const JOURNEYS: Record<string, Journey> = {
       simulation.scale(0);
     },
   },
-  "a control plane's join, and the last voter's departure": {
+  "a control-plane node's join, and the last voter's termination": {
     before: aCluster,
     begin: (simulation) => simulation.terminate(firstInService(simulation, CONTROL_PLANE)),
   },
-  "a control plane's join that fails with a member added": {
+  "a control-plane node's join that fails with a member added": {
     before: aCluster,
     isOver: hasOneLeft,
     begin(simulation) {
@@ -82,20 +82,20 @@ const JOURNEYS: Record<string, Journey> = {
       operator.restore(simulation);
     },
   },
-  "a control plane's death": {
+  "a control-plane node's death": {
     before: () => aCluster({ controlPlanes: 3 }),
     isOver: hasOneLeft,
     begin: (simulation) => simulation.kill(firstInService(simulation, CONTROL_PLANE)),
   },
 };
 
-/** Keeping the lease and the status report change nothing that a later pass decides by. The seeds kill there too. */
+/** Writes of the lease and the status report affect no later decision. The seeds kill there too. */
 function isSideEffect({ isWrite, service, args }: Call): boolean {
   const isReport = service === 'table' && JSON.stringify(args).includes('"partition":"report"');
   return isWrite && service !== 'leases' && !isReport;
 }
 
-async function travel({ before, begin, isOver }: Journey, fatal?: number) {
+async function runLifecycle({ before, begin, isOver }: Lifecycle, fatal?: number) {
   const simulation = await before();
   const effects: string[] = [];
   simulation.wire.intercept((call) =>
@@ -111,12 +111,12 @@ async function travel({ before, begin, isOver }: Journey, fatal?: number) {
 }
 
 describe('a function that is killed after any one side effect', () => {
-  it.each(Object.entries(JOURNEYS))('changes nothing about the end of %s', async (_, lifecycle) => {
-    const undisturbed = await travel(lifecycle);
+  it.each(Object.entries(LIFECYCLES))('changes nothing about the end of %s', async (_, lifecycle) => {
+    const undisturbed = await runLifecycle(lifecycle);
     expect(undisturbed.effects.length).toBeGreaterThan(3);
     for (const [index, name] of undisturbed.effects.entries()) {
       const where = `killed after side effect ${index + 1}, ${name}`;
-      const { effects, end } = await travel(lifecycle, index + 1).catch((cause) =>
+      const { effects, end } = await runLifecycle(lifecycle, index + 1).catch((cause) =>
         Promise.reject(new Error(where, { cause })),
       );
       expect({ killedAfter: effects[index], ...end }, where).toEqual({ killedAfter: name, ...undisturbed.end });

@@ -20,7 +20,7 @@ function deleteItems(simulation: Simulation, partition: string): void {
   for (const key of itemsIn(simulation, partition)) simulation.storage.delete(key);
 }
 
-describe('a cluster that is given add-ons, a new worker and a new control plane', () => {
+describe('a cluster that is given add-ons, a new worker and a new control-plane node', () => {
   it.each(
     [
       ['spec', 'init', 'backup', 'lease', 'report', 'fingerprint', 'configured', 'exemption'],
@@ -100,7 +100,7 @@ it('a lost control plane is recovered although the record of its voters is delet
   await simulation.until('it is restored', () => recovery(simulation)?.restored, 10 * MINUTE);
 });
 
-it("nothing is left of a control plane's sickness whose item is deleted", async () => {
+it("nothing is left of a control-plane node's unhealthy record whose item is deleted", async () => {
   const simulation = await aCluster();
   const { id } = launched(simulation, CONTROL_PLANE);
   const { nodes } = simulation.cluster.store;

@@ -55,7 +55,7 @@ describe('what a join needs', () => {
     expect(applied).toEqual([]);
   });
 
-  it("includes the administrators' binding only when a control plane is to join", async () => {
+  it("includes the administrators' binding only when a control-plane node is to join", async () => {
     const simulation = await aCluster();
     const { manifests } = simulation.cluster.store;
     const key = 'ClusterRoleBinding kubeadm:cluster-admins';
@@ -72,7 +72,7 @@ describe('what a join needs', () => {
   });
 });
 
-describe("a control plane's Node", () => {
+describe("a control-plane node's Node object", () => {
   it.each([1, 3])('that is deleted has its machine replaced, of %i', async (controlPlanes) => {
     const simulation = await aCluster({ controlPlanes });
     const id = firstInService(simulation, CONTROL_PLANE);
@@ -107,7 +107,7 @@ describe("a control plane's Node", () => {
   });
 });
 
-it('a table that is emptied is mended by one deploy, and certificates keep their age', async () => {
+it('a table that is emptied is fixed by one deploy, and certificates keep their age', async () => {
   const simulation = await aCluster({ workers: 1 });
   const before = [...simulation.hosts.all.keys()];
   await simulation.until('the lanes are idle', () => simulation.functions.running().length === 0);

@@ -1,4 +1,4 @@
-/** Kubernetes refuses one verb on one resource for a long time. The checks ask that a wait has its answer meanwhile. */
+/** Kubernetes refuses one verb on one resource for a long time. The checks require a wait to show its error meanwhile. */
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { forbidRequest } from '../../chaos/operations/forbidden-requests.ts';
@@ -22,13 +22,13 @@ describe('a launching worker', () => {
     expect(simulation.hosts.of(WORKERS)).toHaveLength(1);
   });
 
-  it.each(['signingRequests', 'decide'])('is given up with the answer to %s as its reason', async (request) => {
+  it.each(['signingRequests', 'decide'])('is given up with the error of %s as its reason', async (request) => {
     const { simulation, worker } = await aLaunchWithout(request);
     expect(outcome(simulation, 'join', worker.id)?.reason).toContain(FORBIDDEN);
   });
 });
 
-it('a wait has the answer while what joins need cannot be compared with the cluster', async () => {
+it('a wait shows the error while what joins need cannot be compared with the cluster', async () => {
   const simulation = await aCluster();
   forbidRequest(simulation, 'read');
   await simulation.runFor(2 * MINUTE);
@@ -37,7 +37,7 @@ it('a wait has the answer while what joins need cannot be compared with the clus
   ]);
 });
 
-it('a drain goes on while budgets cannot be listed, and a wait has the answer', async () => {
+it('a drain goes on while budgets cannot be listed, and a wait shows the error', async () => {
   const { simulation, terminate, left } = await aWorkerWith([{ name: 'web', replicas: 1 }], { stopsIn: 20 * SECOND });
   forbidRequest(simulation, 'budgets');
   terminate();

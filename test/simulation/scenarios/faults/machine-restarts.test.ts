@@ -1,4 +1,4 @@
-/** The scripted machines themselves, on which the scenarios of repair and recovery rest. */
+/** The scripted machines themselves, on which the scenarios of repair and recovery depend. */
 import { describe, expect, it } from 'vitest';
 import { memoryEtcd } from '../../../../lab/light/etcd-membership.ts';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';

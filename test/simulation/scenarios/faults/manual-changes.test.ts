@@ -22,7 +22,7 @@ import { aRecoveryCluster, killAll } from '../support/recovery.ts';
 
 const problems = async (simulation) => (await statusOf(simulation)).problems;
 
-describe('a control plane', () => {
+describe('a control-plane node', () => {
   it.each([
     ['detach', 3, false, false],
     ['detach', 1, true, false],
@@ -57,7 +57,7 @@ describe('a control plane', () => {
   });
 });
 
-describe('a control plane whose launch hook is continued before Muster has seen it', () => {
+describe('a control-plane node whose launch hook is continued before Muster has seen it', () => {
   function continueNextLaunch(simulation) {
     const end = simulation.wire.intercept(({ process }) => {
       const instance = instances(simulation, CONTROL_PLANE).find(({ state }) => state === 'Pending:Wait');

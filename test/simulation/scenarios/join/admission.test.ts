@@ -56,7 +56,7 @@ describe('under a fail-closed webhook whose backend is down', () => {
     expect(names(simulation)).toEqual(['their-own']);
   });
 
-  it('a control plane is replaced, and is no target until its API server has a way to the webhook', async () => {
+  it('a control-plane node is replaced, and is no target until its API server has a way to the webhook', async () => {
     const simulation = await underDeadWebhook();
     givenLaunch(simulation, CONTROL_PLANE, 1, taking(MINUTE, 'ready'));
     replace(simulation, launched(simulation, CONTROL_PLANE).id);

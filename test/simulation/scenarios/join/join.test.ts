@@ -18,9 +18,9 @@ import {
   WORKERS,
 } from '../support/cluster.ts';
 
-async function aLaunchOf(nature: HostProfile, workers = 1) {
+async function aLaunchOf(profile: HostProfile, workers = 1) {
   const simulation = await aCluster();
-  givenLaunch(simulation, WORKERS, 0, nature);
+  givenLaunch(simulation, WORKERS, 0, profile);
   simulation.scale(workers);
   await simulation.runFor(SECOND);
   return { simulation, worker: launched(simulation, WORKERS) };

@@ -60,7 +60,7 @@ describe.each(ANSWERS)('where Auto Scaling %s', (_, faults) => {
     expect(simulation.hosts.of(CONTROL_PLANE)).toHaveLength(5);
   });
 
-  it('a control-plane node that was launched by hand is sent away, and counts as no failure', async () => {
+  it('a control-plane node that was launched by hand is terminated, and counts as no failure', async () => {
     const simulation = await aClusterThere();
     simulation.scale(3, CONTROL_PLANE);
 

@@ -49,7 +49,7 @@ describe('a command that fails', () => {
   });
 });
 
-it("a control plane's settings reach the machines that init, join and restore alike", async () => {
+it("a control-plane node's settings reach the machines that init, join and restore alike", async () => {
   const settings = {
     commands: { afterJoin: ['true'] },
     apiServer: { auditPolicy: { rules: [{ level: 'None' as const }] } },

@@ -79,12 +79,12 @@ describe('a snapshot', () => {
     expect(stateOf(simulation).newest).toMatchObject({ revision, etcdVersion: version, kubernetesVersion: '1.34.3' });
   });
 
-  it('that fails is tried ever more rarely and on each member in turn, and nothing is thinned meanwhile', async () => {
+  it('that fails is tried ever more rarely and on each member in turn, and nothing is pruned meanwhile', async () => {
     const simulation = await aBackedUpCluster({ controlPlanes: 3 });
     addAncient(simulation);
     const stock = simulation.bucket.stored.size;
     const tries = [];
-    const mend = simulation.wire.intercept(({ name, args: [address] }) => {
+    const endFault = simulation.wire.intercept(({ name, args: [address] }) => {
       if (name !== 'archive.take') return undefined;
       tries.push({ address, at: simulation.clock.now() });
       return 'refused';
@@ -97,7 +97,7 @@ describe('a snapshot', () => {
     expect(waits(simulation)).toMatchObject([{ reason: 'backup-failed', detail: 'try 4 failed: connection reset' }]);
     expect(simulation.bucket.stored.size).toBe(stock);
 
-    mend();
+    endFault();
     await untilMet(simulation, await request(simulation), 5 * SECOND);
     expect(stateOf(simulation).failure).toBeUndefined();
     expect(simulation.bucket.stored.size).toBe(5);
@@ -106,18 +106,18 @@ describe('a snapshot', () => {
   it('is not taken from a member without a quorum behind it', async () => {
     const simulation = await aBackedUpCluster();
     const taken = recordCalls(simulation, 'archive.take');
-    const mend = refusing(simulation, 'etcd.members');
+    const endFault = refusing(simulation, 'etcd.members');
     const at = await request(simulation);
     await simulation.runFor(5 * SECOND);
 
     expect(taken).toEqual([]);
     expect(stateOf(simulation).failure.message).toContain('etcd did not answer');
-    mend();
+    endFault();
     await untilMet(simulation, at, 10 * SECOND);
   });
 
   it.each(['archive.take', 'archive.remove'])(
-    'is still taken and thinned when the function dies at %s',
+    'is still taken and pruned when the function dies at %s',
     async (call) => {
       const simulation = await aBackedUpCluster();
       addAncient(simulation);
@@ -130,7 +130,7 @@ describe('a snapshot', () => {
 });
 
 describe('a restore', () => {
-  it('that is requested, and held by a pause, keeps its snapshot from being thinned', async () => {
+  it('that is requested, and held by a pause, keeps its snapshot from being pruned', async () => {
     const simulation = await aBackedUpCluster();
     addAncient(simulation);
     const snapshotId = simulation.bucket.newestFirst().at(-1).snapshot.id;
@@ -141,7 +141,7 @@ describe('a restore', () => {
     expect(simulation.bucket.stored.has(snapshotId)).toBe(true);
   });
 
-  it('stops snapshots, thinning and add-ons; after it a snapshot is taken and the chart is left alone', async () => {
+  it('stops snapshots, pruning and add-ons; after it a snapshot is taken and the chart is left alone', async () => {
     let recovery;
     const withRecovery = (item) => ({ ...item, body: JSON.stringify({ ...JSON.parse(item.body), recovery }) });
     // Only these two lanes see the recovery, so that the test decides how long it lasts.

@@ -23,7 +23,7 @@ import { aRecoveryCluster, killAll, notesIn, writeAndBackUp, writeNote } from '.
 const reasons = (simulation: Simulation) =>
   waits(simulation, 'control-plane').flatMap(({ subject, reason }) => (subject === 'cluster' ? reason : []));
 
-describe('a quorum that is lost for good', () => {
+describe('a quorum that is permanently lost', () => {
   it.each([
     [3, 2],
     [5, 3],
@@ -130,7 +130,7 @@ describe('a quorum that is lost for good', () => {
     expect(recovery(simulation)?.epoch).toBe(2);
   });
 
-  it('is recovered when EC2 has forgotten the machines before the lanes could ask', async () => {
+  it('is recovered when EC2 stopped listing the machines before the lanes could ask', async () => {
     const { simulation, ids } = await aRecoveryCluster({ controlPlanes: 1 });
     const end = simulation.wire.intercept(() => 'killed-before');
     killAll(simulation, ids);
@@ -141,7 +141,7 @@ describe('a quorum that is lost for good', () => {
     await simulation.settle();
   });
 
-  it('is not held up by a joiner whose agent never came', async () => {
+  it('is not held up by a joining node whose agent never came', async () => {
     const { simulation, ids } = await aRecoveryCluster();
     simulation.cloud.faults.add({ kind: 'slow-agent', delay: 100 * HOUR, count: 1 });
     simulation.kill(ids[0] ?? '');
@@ -201,7 +201,7 @@ describe('a corrupt snapshot', () => {
       controlPlanes: 1,
       settings: { timers: { backupInterval: '1m' } },
     });
-    const sound = await writeAndBackUp(simulation, 'sound');
+    const valid = await writeAndBackUp(simulation, 'sound');
     const corrupt = [];
     // More than one machine is given to try.
     for (let count = 0; count < 11; count++)
@@ -209,7 +209,7 @@ describe('a corrupt snapshot', () => {
     killAll(simulation, ids);
     await simulation.settle();
     expect(notesIn(simulation)).toEqual(['sound']);
-    expect(recovery(simulation)?.restored?.snapshotId).toBe(sound.snapshot.id);
+    expect(recovery(simulation)?.restored?.snapshotId).toBe(valid.snapshot.id);
     expect(recovery(simulation)?.refused.toSorted()).toEqual(corrupt.map(({ snapshot }) => snapshot.id));
   });
 
@@ -323,7 +323,7 @@ describe('a restore', () => {
   });
 
   it.each([1, 3] as const)(
-    'of an older snapshot over %i control planes saves what it replaces',
+    'of an older snapshot over %i control-plane nodes saves what it replaces',
     async (controlPlanes) => {
       const { simulation } = await aRecoveryCluster({ controlPlanes, settings: { timers: { backupInterval: '2m' } } });
       const chosen = await writeAndBackUp(simulation, 'wanted');

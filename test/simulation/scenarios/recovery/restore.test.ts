@@ -96,7 +96,7 @@ describe('after a restore', () => {
   });
 
   it.each([1, 0])(
-    'a worker in mid-join starts again, and is not blamed, with a desired capacity of %i',
+    'a worker in mid-join starts again, and counts as no failure, with a desired capacity of %i',
     async (size) => {
       const { simulation, ids } = await aRecoveryCluster({ controlPlanes: 1, workers: 0 });
       givenLaunch(simulation, WORKERS, 0, taking(MINUTE, 'ready'));
@@ -128,7 +128,7 @@ describe('after a restore', () => {
     expect(simulation.hosts.of(WORKERS).map(scriptsRun)).toEqual([['prepare', 'join', 'prepare', 'join']]);
   });
 
-  it('a worker that had been emptied is drained again of the pods that came back', async () => {
+  it('a worker that had been drained is drained again of the pods that came back', async () => {
     const { simulation, ids } = await aBusyCluster({ workers: 1, timers: { backupInterval: '2m' } });
     simulation.mayLoseQuorum = true;
     simulation.cloud.faults.add({ kind: 'no-hook-after-standby' });

@@ -25,7 +25,7 @@ const keptSnapshots = async () =>
 async function successor({ startFrom = KEPT, settings, kept } = {}) {
   const simulation = anAccount({ seed: 2, controlPlanes: 3, settings: { ...settings, startFrom } });
   const { storage, authorities, bucket } = simulation;
-  // The checks must know the snapshot's Nodes for Muster's own.
+  // The checks must treat the snapshot's Nodes as Muster's own.
   for (const [id, host] of old.hosts.all) simulation.hosts.all.set(id, host);
   authorities.versions.length = 0;
   await storage.table.write([specs.remove(CLUSTER_ID)]);
@@ -49,7 +49,7 @@ async function successor({ startFrom = KEPT, settings, kept } = {}) {
 }
 
 describe('a new stack that starts from what was kept', () => {
-  it('restores the freshest sound snapshot, never runs init, and gives the workloads new nodes', async () => {
+  it('restores the freshest valid snapshot, never runs init, and gives the workloads new nodes', async () => {
     const { simulation, create } = await successor();
     await create();
     simulation.bucket.newestFirst()[0].isCorrupt = true;

@@ -67,7 +67,7 @@ describe('a group that cluster-autoscaler manages', () => {
   it.each([
     ['Muster set it', undefined],
     ['somebody else set it', 'false'],
-  ])('has a node counted as before once its drain is called off, where %s', async (_, value) => {
+  ])('has a node counted as before once its drain is cancelled, where %s', async (_, value) => {
     const { simulation, ids } = await aBusyCluster({ workload: DB });
     const node = () => nodeOf(simulation, ids[0]);
     const annotations = { ...node().annotations, ...(value && { [AUTOSCALER_ENABLED]: value }) };

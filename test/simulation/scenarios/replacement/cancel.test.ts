@@ -78,7 +78,7 @@ describe("a worker's replacement that is cancelled", () => {
 
   it('is committed before its drain begins', async () => {
     const { simulation, id } = await aReplacement();
-    await simulation.until('it is condemned', () => simulation.storage.records('condemnation').length > 0);
+    await simulation.until('it has a drain request', () => simulation.storage.records('condemnation').length > 0);
     expect(requestOf(simulation, 'worker').isCommitted).toBe(true);
     await untilGone(simulation, id);
   });

@@ -105,7 +105,7 @@ describe('a rebalance recommendation', () => {
     const pods = podsOn(simulation, ids[0]);
     simulation.cloud.ec2.recommendRebalance(ids[0]);
     await simulation.until('it is cordoned', isCordoned);
-    await simulation.until('it is open again', () => !isCordoned(), 4 * MINUTE);
+    await simulation.until('it is uncordoned', () => !isCordoned(), 4 * MINUTE);
     expect(await simulation.runFor(58 * MINUTE, isCordoned)).toBe(false);
     expect(podsOn(simulation, ids[0])).toBe(pods);
 
@@ -116,7 +116,7 @@ describe('a rebalance recommendation', () => {
 });
 
 describe('a scheduled event', () => {
-  it('yields to a hold until only the time for a join and a drain is left', async () => {
+  it('respects a hold until only the time for a join and a drain is left', async () => {
     const { simulation, ids } = await aBusyCluster({ workload: DB });
     annotate(simulation, ids[0], HOLD_ANNOTATION);
     const retiresAt = simulation.clock.now() + 15 * MINUTE;
@@ -154,7 +154,7 @@ describe('a scheduled event', () => {
     expect(simulation.storage.records('notice')).toEqual([notice]);
   });
 
-  it("for a control plane is handed to that group's own lane", async () => {
+  it("for a control-plane node is handed to that group's own lane", async () => {
     const { simulation } = await aBusyCluster({ workers: 1 });
     const instanceId = firstInService(simulation, CONTROL_PLANE);
     simulation.cloud.ec2.scheduleRetirement(instanceId, simulation.clock.now() + DAY);
@@ -192,7 +192,7 @@ describe("another cluster's notice", () => {
     expect(calls.sort()).toEqual(['ec2.DescribeInstances', 'ec2.DescribeInstances', 'table.get', 'table.get']);
   });
 
-  it('and junk spoil nothing for a real one in their batch', async () => {
+  it('and junk do not affect a real one in their batch', async () => {
     const { simulation, ours, theirs } = await aNeighbour();
     const broken = '{"source":"aws.ec2","detail-type":"EC2 Spot Instance Interruption Warning","detail":7}';
     for (const body of ['', 'null', '{', broken]) simulation.functions.wake('reconcile', body);

@@ -12,14 +12,14 @@ describe('repair', () => {
   it('replaces one dead node of three after five minutes, with its budget held until the deadline', async () => {
     const { simulation, ids } = await aBusyCluster({ workers: 3, workload: DB });
     stopKubelet(simulation, ids[0]);
-    await simulation.until('it is aside', () => stateOf(simulation, ids[0]) !== 'InService');
+    await simulation.until('it is on Standby', () => stateOf(simulation, ids[0]) !== 'InService');
     expect((simulation.clock.now() - nodeOf(simulation, ids[0]).conditionSince) / MINUTE).toBeCloseTo(5, 1);
     await untilGone(simulation, ids[0]);
     expect([states(simulation).length, launches(simulation)]).toEqual([3, 4]);
   });
 
   it.each(['hang', 'stop', 'terminate'])(
-    "ends with the workload whole and the group at size after EC2's %s",
+    "ends with all pods running and the group at size after EC2's %s",
     async (blow) => {
       const { simulation, ids } = await aBusyCluster();
       simulation.cloud.ec2[blow](ids[0]);
@@ -45,7 +45,7 @@ describe('repair', () => {
     );
     stopKubelet(simulation, ids[0]);
     simulation.cluster.store.nodes.remove(nodeOf(simulation, ids[0]));
-    await simulation.until('it is aside', () => stateOf(simulation, ids[0]) === 'Standby', 3 * MINUTE);
+    await simulation.until('it is on Standby', () => stateOf(simulation, ids[0]) === 'Standby', 3 * MINUTE);
     restartMachine();
     await untilGone(simulation, ids[0]);
   });
@@ -72,13 +72,13 @@ describe('repair stops, and says so,', () => {
   const timers = { unhealthyAfter: '2m' };
 
   it.each([
-    { workers: 3, sick: 3, says: 'cluster repair-suspended: no worker is repaired: none is Ready' },
-    { workers: 4, sick: 2, says: 'general repair-suspended: 2 of its 4 nodes are unhealthy' },
+    { workers: 3, unhealthy: 3, says: 'cluster repair-suspended: no worker is repaired: none is Ready' },
+    { workers: 4, unhealthy: 2, says: 'general repair-suspended: 2 of its 4 nodes are unhealthy' },
   ])(
-    'when $sick of $workers nodes are NotReady, and takes none that recovers last',
-    async ({ workers, sick, says }) => {
+    'when $unhealthy of $workers nodes are NotReady, and takes none that recovers last',
+    async ({ workers, unhealthy, says }) => {
       const { simulation, ids } = await aBusyCluster({ workers, timers });
-      setReady(simulation, ids.slice(0, sick), false);
+      setReady(simulation, ids.slice(0, unhealthy), false);
       await simulation.runFor(10 * MINUTE);
       expect(waitsText(simulation)).toContain(says);
 
@@ -101,7 +101,7 @@ describe('repair stops, and says so,', () => {
     const { simulation, ids } = await aBusyCluster({ workers: 3, timers });
     simulation.cloud.faults.add({ kind: 'no-capacity' });
     stopKubelet(simulation, ids[0]);
-    await simulation.until('it is aside', () => stateOf(simulation, ids[0]) === 'Standby');
+    await simulation.until('it is on Standby', () => stateOf(simulation, ids[0]) === 'Standby');
     stopKubelet(simulation, ids[1]);
     await simulation.runFor(5 * MINUTE);
     expect(waitsText(simulation)).toContain('general repair-suspended: 2 of its 3');
@@ -127,7 +127,7 @@ describe('repair stops, and says so,', () => {
     const restored = { at: simulation.clock.now(), snapshotId: 'any' };
     const recovery = { epoch: 1, startedAt: restored.at, cause: 'a test', former: [], refused: [], restored };
     await simulation.storage.table.write([inits.put(CLUSTER_ID, { ...init, recovery })]);
-    await simulation.until('it is aside', () => stateOf(simulation, ids[0]) !== 'InService');
+    await simulation.until('it is on Standby', () => stateOf(simulation, ids[0]) !== 'InService');
     expect(simulation.clock.now() - restored.at).toBeGreaterThanOrEqual(2 * MINUTE);
   });
 
@@ -153,16 +153,16 @@ describe('repair stops, and says so,', () => {
 
   it.each(Object.keys(OBSTACLES))('%s, and watches afresh afterwards', async (obstacle) => {
     const { simulation, ids } = await aBusyCluster({ workers: 3, timers });
-    const asides = recordCalls(simulation, 'autoscaling.EnterStandby');
+    const standbyCalls = recordCalls(simulation, 'autoscaling.EnterStandby');
     stopKubelet(simulation, ids[0]);
-    await simulation.until('it is suspected', () => simulation.storage.records('suspicion').length > 0);
+    await simulation.until('it is recorded as unhealthy', () => simulation.storage.records('suspicion').length > 0);
     const end = OBSTACLES[obstacle](simulation);
     await simulation.runFor(6 * MINUTE);
     expect(waitsText(simulation)).toMatch(/repair-suspended|paused/);
 
     end();
     await simulation.runFor(2 * MINUTE - SECOND);
-    expect(asides).toEqual([]);
+    expect(standbyCalls).toEqual([]);
     await untilGone(simulation, ids[0]);
   });
 });

@@ -65,11 +65,11 @@ describe("a group's target group", () => {
     const own = () => statuses().find(({ instanceId }) => instanceId === ids[0])?.state;
     simulation.terminate(ids[0], { shrink: true });
     await simulation.until('it is deregistered', () => own() === 'draining', 3 * SECOND);
-    await simulation.until('it is let go', () => stateOf(simulation, ids[0]) !== 'Terminating:Wait', MINUTE);
+    await simulation.until('its hook is completed', () => stateOf(simulation, ids[0]) !== 'Terminating:Wait', MINUTE);
     expect(own()).toBeUndefined();
   });
 
-  it('gets a node back whose drain is called off', async () => {
+  it('gets a node back whose drain is cancelled', async () => {
     const { simulation, ids, healthy } = await aBalancedCluster({ workers: 1, workload: DB });
     replace(simulation, ids[0]);
     await simulation.until('it has left', () => !healthy().includes(ids[0]));

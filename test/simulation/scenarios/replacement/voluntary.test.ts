@@ -56,18 +56,18 @@ describe('a voluntary replacement', () => {
   it.each([0, 1, 4])('ends at the size that an autoscaler sets meanwhile: %i', async (size) => {
     const { simulation, ids } = await aBusyCluster({ group: { maxSize: 4, forceReplacement: true } });
     replace(simulation, ids[0]);
-    await simulation.until('it is aside', () => stateOf(simulation, ids[0]) === 'Standby');
+    await simulation.until('it is on Standby', () => stateOf(simulation, ids[0]) === 'Standby');
     simulation.scale(size);
     await untilGone(simulation, ids[0]);
     expect(inService(simulation, WORKERS)).toHaveLength(size);
   });
 
   it('forces no pod unless its group opts in', async () => {
-    const patient = await aBusyCluster({ workload: DB });
-    replace(patient.simulation, patient.ids[0]);
-    await patient.simulation.runFor(5 * MINUTE);
-    expect(waitsText(patient.simulation)).toMatch(/disruption-budget: .*shop\/db/);
-    expect(podsOn(patient.simulation, patient.ids[0])).toBeGreaterThan(0);
+    const unforced = await aBusyCluster({ workload: DB });
+    replace(unforced.simulation, unforced.ids[0]);
+    await unforced.simulation.runFor(5 * MINUTE);
+    expect(waitsText(unforced.simulation)).toMatch(/disruption-budget: .*shop\/db/);
+    expect(podsOn(unforced.simulation, unforced.ids[0])).toBeGreaterThan(0);
 
     const { simulation, ids } = await aBusyCluster({ workload: DB, group: { forceReplacement: true } });
     replace(simulation, ids[0]);
@@ -119,7 +119,7 @@ describe('a voluntary replacement', () => {
     await untilGone(simulation, ids[0]);
   });
 
-  it('launches first after all when a deploy takes away the room to drain first', async () => {
+  it('launches first after all when a deploy takes away the allowance to drain first', async () => {
     const { simulation, ids } = await aBusyCluster({ group: { maxSurge: 0, maxUnavailable: 1, maxSize: 3 } });
     simulation.cloud.faults.add({ kind: 'no-capacity' });
     simulation.scale(3);
@@ -130,7 +130,7 @@ describe('a voluntary replacement', () => {
     await untilGone(simulation, ids[0]);
   });
 
-  it('gives its node back under a pause, and goes on afterwards', async () => {
+  it('uncordons its node under a pause, and goes on afterwards', async () => {
     const { simulation, ids } = await aBusyCluster({ workload: DB, group: { forceReplacement: true } });
     const pods = podsOn(simulation, ids[0]);
     replace(simulation, ids[0]);
@@ -153,15 +153,12 @@ describe('an instance on Standby', () => {
     return { simulation, id: ids[0] };
   }
 
-  it.each(['terminate', 'stop'])(
-    'is cleared away, with no second successor, after EC2 is told to %s it',
-    async (end) => {
-      const { simulation, id } = await aStuckReplacement();
-      simulation.cloud.ec2[end](id);
-      await untilGone(simulation, id);
-      expect(launches(simulation)).toBe(3);
-    },
-  );
+  it.each(['terminate', 'stop'])('is cleaned up, with no second successor, after EC2 is told to %s it', async (end) => {
+    const { simulation, id } = await aStuckReplacement();
+    simulation.cloud.ec2[end](id);
+    await untilGone(simulation, id);
+    expect(launches(simulation)).toBe(3);
+  });
 
   it('does not hold up a teardown', async () => {
     const { simulation } = await aStuckReplacement();
@@ -171,7 +168,7 @@ describe('an instance on Standby', () => {
   it.each(['running', 'paused'])('does not hold up the deletion of a group that is %s', async (state) => {
     const { simulation, ids } = await aBusyCluster({ workload: { ...WEB, budgets: state === 'paused' ? [] : [4] } });
     replace(simulation, ids[0]);
-    await simulation.until('it is aside', () => stateOf(simulation, ids[0]) === 'Standby');
+    await simulation.until('it is on Standby', () => stateOf(simulation, ids[0]) === 'Standby');
     if (state === 'paused') pause(simulation, WORKERS);
     simulation.cloud.autoScaling.emptyGroup(WORKERS);
     await simulation.until('the group is empty', () => states(simulation).length === 0, 5 * MINUTE);
@@ -187,7 +184,7 @@ describe('an instance on Standby', () => {
 });
 
 describe('a function that is killed after any one side effect of a replacement', () => {
-  async function travel(begin, fatal) {
+  async function runLifecycle(begin, fatal) {
     const { simulation, ids } = await aBusyCluster({ workers: 1, workload: { ...WEB, replicas: 1, budgets: [] } });
     const effects = [];
     simulation.wire.intercept(({ process, isWrite, service, name, args }) => {
@@ -205,10 +202,10 @@ describe('a function that is killed after any one side effect of a replacement',
     ['a request', replace],
     ['a Spot warning', ({ cloud }, id) => cloud.ec2.interrupt(id)],
   ])('loses no instance and launches no second one after %s', async (_, begin) => {
-    const { effects } = await travel(begin);
+    const { effects } = await runLifecycle(begin);
     expect(effects).toContain('autoscaling.EnterStandby');
     for (const [index, name] of effects.entries()) {
-      const { end } = await travel(begin, index + 1);
+      const { end } = await runLifecycle(begin, index + 1);
       expect(end, `killed after side effect ${index + 1}, ${name}`).toEqual({ states: ['InService'], launches: 2 });
     }
   });

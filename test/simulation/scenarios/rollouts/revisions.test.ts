@@ -9,7 +9,7 @@ import { inService, instances, recovery } from '../../world/actual-state.ts';
 import { aCluster, CONTROL_PLANE, failing, givenLaunch, launched, nodeOf, WORKERS } from '../support/cluster.ts';
 import { launches, waitsText } from '../support/replacement.ts';
 
-const SOUND = { commands: { beforeJoin: ['true'] } };
+const WORKING = { commands: { beforeJoin: ['true'] } };
 const [OLD_IMAGE, BAD_IMAGE] = ['ami-00000000', 'ami-0badbad0'];
 const timers = { joinDeadline: '2m' };
 
@@ -60,14 +60,14 @@ describe('after a deploy of node settings that fail', () => {
     expect(JSON.stringify([shared, files])).not.toMatch(/maxPods|no-such-flag|exit 1/);
     expect(waitsText(simulation)).toContain('control-plane rollout-halted');
 
-    deploy(simulation, { ...SOUND, apiServer: undefined });
+    deploy(simulation, { ...WORKING, apiServer: undefined });
     await simulation.settle();
     for (const { id } of instances(simulation)) {
       expect(filesOf(simulation, id)['patches/kubeletconfiguration0+merge.json']).toContain('"maxPods":7');
     }
   });
 
-  it('a control plane is repaired with the version that ran', async () => {
+  it('a control-plane node is repaired with the version that ran', async () => {
     const simulation = await aCluster({ controlPlanes: 3, settings: { kubernetesVersion: '1.33.4' } });
     givenLaunch(simulation, CONTROL_PLANE, 3, failing('prepare'));
     deploy(simulation, { kubernetesVersion: '1.34.3' });
@@ -94,7 +94,7 @@ describe('after a deploy of node settings that fail', () => {
     expect(commands.filter(Boolean)).toEqual(['exit 1']);
   });
 
-  it('that replace no node, the launch after the failure gets the earlier ones, and the halt is told', async () => {
+  it('that replace no node, the launch after the failure gets the earlier ones, and the halt is reported', async () => {
     const simulation = await aCluster({ workers: 1, settings: { timers } });
     const takeBack = deployWorkers(simulation, { startupTaints: [{ key: 'for-ever', effect: 'NoSchedule' }] });
     await simulation.runFor(MINUTE);
@@ -114,7 +114,7 @@ describe('new settings that no canary has tried', () => {
   it('reach no scale-out, and every launch once one has passed', async () => {
     const simulation = await aCluster({ workers: 1 });
     pause(simulation, WORKERS);
-    deployWorkers(simulation, SOUND);
+    deployWorkers(simulation, WORKING);
     await simulation.runFor(MINUTE);
     simulation.scale(2);
     await untilServing(simulation, WORKERS, 2);
@@ -133,7 +133,7 @@ describe('new settings that no canary has tried', () => {
     simulation.hosts.profileOf = ({ id }) => ({
       profile: (stage) => (stage === 'prepare' && commandOf(simulation, id) !== 'true' ? 'fails' : undefined),
     });
-    deploy(simulation, SOUND);
+    deploy(simulation, WORKING);
 
     await loseControlPlanes(simulation);
     await simulation.settle();
@@ -210,7 +210,7 @@ describe('a Node that registers again', () => {
     const { id } = launched(simulation, WORKERS);
     const registered = { ...nodeOf(simulation, id), annotations: {} };
     pause(simulation, WORKERS);
-    deployWorkers(simulation, { ...SOUND, labels: {}, taints: [] });
+    deployWorkers(simulation, { ...WORKING, labels: {}, taints: [] });
     await simulation.runFor(2 * MINUTE);
 
     simulation.cluster.store.nodes.put(registered);

@@ -82,7 +82,7 @@ describe('a deploy', () => {
   it.each([
     ['removes', {}],
     ['renames', { renamed: { minSize: 2 } }],
-  ])('that %s a group drains it within budgets, and forgets its stable revision', async (_, nodeGroups) => {
+  ])('that %s a group drains it within budgets, and deletes its stable revision', async (_, nodeGroups) => {
     const { simulation, ids } = await aBusyCluster({ workload: DB, group: { drainTimeout: '5m' } });
     const deletions = recordCalls(simulation, 'kubernetes.deletePod');
     const stableGroups = () => simulation.storage.records('stable#worker').map(({ group }) => group);
@@ -109,7 +109,7 @@ describe('a rollout', () => {
     expect(survivors(simulation, ids)).toEqual([]);
   });
 
-  it('begins on request, waits for a pause, and passes over a node that is held', async () => {
+  it('begins on request, waits for a pause, and skips a node that is held', async () => {
     const { simulation, ids } = await aBusyCluster();
     const release = annotate(simulation, ids[0], HOLD_ANNOTATION);
     pause(simulation, WORKERS);
@@ -134,13 +134,13 @@ describe('a rollout', () => {
     expect([surges.length, launches(simulation)]).toEqual([1, 6]);
   });
 
-  it('does not keep a node with a Spot warning from being set aside beside the canary', async () => {
+  it('does not keep a node with a Spot warning from entering Standby beside the canary', async () => {
     const { simulation, ids } = await aBusyCluster({ workers: 3, group: { maxSurge: 0, maxUnavailable: 1 } });
     deployWorkers(simulation, { diskSize: 80 });
     await simulation.until('the canary is launching', () => isStandby(simulation));
     const warned = ids.find((id) => stateOf(simulation, id) === 'InService');
     simulation.cloud.ec2.interrupt(warned);
-    await simulation.until('it is set aside', () => stateOf(simulation, warned) === 'Standby', 10 * SECOND);
+    await simulation.until('it is on Standby', () => stateOf(simulation, warned) === 'Standby', 10 * SECOND);
     await simulation.settle();
 
     expect([survivors(simulation, ids), sizes(simulation).desired]).toEqual([[], 3]);
@@ -162,16 +162,17 @@ describe('a rollout', () => {
     expect(survivors(simulation, ids)).toEqual([]);
   });
 
-  it('keeps the autoscaler off a node and its successor until the pods have moved, and off no other', async () => {
+  it('protects a node and its successor from scale-down until the pods have moved, and no other node', async () => {
     const { simulation, ids } = await aBusyCluster({ workload: DB });
-    const shielded = () => simulation.cluster.store.nodes.list().filter((n) => n.annotations[SCALE_DOWN_DISABLED]);
+    const protectedNodes = () =>
+      simulation.cluster.store.nodes.list().filter((n) => n.annotations[SCALE_DOWN_DISABLED]);
     annotate(simulation, ids[1], HOLD_ANNOTATION);
     roll(simulation, WORKERS);
     await simulation.runFor(2 * MINUTE);
-    expect(shielded().map(({ name }) => name)).toEqual([ids[0], simulation.hosts.of(WORKERS)[2].id]);
+    expect(protectedNodes().map(({ name }) => name)).toEqual([ids[0], simulation.hosts.of(WORKERS)[2].id]);
 
     simulation.terminate(ids[0]);
-    await simulation.until('both are released', () => shielded().length === 0, 5 * MINUTE);
+    await simulation.until('both are released', () => protectedNodes().length === 0, 5 * MINUTE);
   });
 });
 

@@ -9,7 +9,7 @@ import { aBusyCluster, launches, WEB } from '../support/replacement.ts';
 const ONLY = { key: 'only', value: 'batch', effect: 'NoExecute' };
 const taintsIn = (simulation, group) => inService(simulation, group).map((id) => nodeOf(simulation, id).taints);
 
-/** Answers with a function that tells the fewest pods that have served since. */
+/** Returns a function that gives the fewest pods that have served since. */
 function watchServing(simulation, app) {
   let fewest = servingPods(simulation, app);
   simulation.cluster.store.listen(() => {
@@ -61,7 +61,7 @@ describe('a NoExecute taint that a deploy adds', () => {
     expect(nodeOf(simulation, id)).toMatchObject({ taints: [before], labels: { team: 'batch' } });
   });
 
-  it('moves the pods of a control plane by a drain too', async () => {
+  it('moves the pods of a control-plane node by a drain too', async () => {
     const simulation = await aCluster();
     simulation.cluster.controllers.deploy({ name: 'dns', replicas: 1, toleratesControlPlanes: true });
     await simulation.runFor(5 * SECOND);

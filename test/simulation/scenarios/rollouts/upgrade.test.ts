@@ -53,7 +53,7 @@ async function untilAllRun(simulation, version) {
 
 function untilMixed(simulation) {
   const isNew = (id) => nodeOf(simulation, id)?.version === NEW;
-  return simulation.until('a new control plane serves', () => inService(simulation, CONTROL_PLANE).some(isNew));
+  return simulation.until('a new control-plane node serves', () => inService(simulation, CONTROL_PLANE).some(isNew));
 }
 
 function inCluster({ cluster: { store } }) {
@@ -65,7 +65,7 @@ const AT_OLD = ['v1.33.4', '3.5.33-0', 'v1.33.4', 'v1.12.0'];
 const AT_NEW = ['v1.34.3', '3.6.14-0', 'v1.34.3', 'v1.12.1'];
 
 describe('an upgrade', () => {
-  it('replaces control planes one at a time, each after the last has gone, and only then workers', async () => {
+  it('replaces control-plane nodes one at a time, each after the last has gone, and only then workers', async () => {
     const simulation = await anOldCluster({ controlPlanes: 3, workers: 2 });
     const old = inService(simulation, CONTROL_PLANE);
     const launches = [];
@@ -107,7 +107,7 @@ describe('an upgrade', () => {
     expect(inCluster(simulation)).toEqual([...AT_NEW.slice(0, 2), ...AT_OLD.slice(2)]);
   });
 
-  it("keeps a control plane's kubelet on its own API server, which takes a feature gate before 1.33", async () => {
+  it("keeps a control-plane node's kubelet on its own API server, which takes a feature gate before 1.33", async () => {
     const simulation = await aCluster({ settings: { kubernetesVersion: '1.32.3' } });
     const gates = () => settingsIn(simulation.cluster.store, 'kubeadm-config').featureGates;
     expect(gates()).toEqual({ ControlPlaneKubeletLocalMode: true });
@@ -121,26 +121,29 @@ describe('an upgrade', () => {
   it.each([
     ['cannot join', 'preflight', 'kubeadm join failed'],
     ['joins and is never Ready', 'ready', 'its Node is not Ready'],
-  ])('halts at a first control plane that %s, and the old spec settles with the old nodes', async (_, stage, cause) => {
-    const simulation = await anOldCluster({ controlPlanes: 3 });
-    const old = instances(simulation).map(({ id }) => id);
-    simulation.hosts.profileOf = () => failing(stage);
+  ])(
+    'halts at a first control-plane node that %s, and the old spec settles with the old nodes',
+    async (_, stage, cause) => {
+      const simulation = await anOldCluster({ controlPlanes: 3 });
+      const old = instances(simulation).map(({ id }) => id);
+      simulation.hosts.profileOf = () => failing(stage);
 
-    deploy(simulation, { kubernetesVersion: NEW });
-    await simulation.runFor(12 * MINUTE);
+      deploy(simulation, { kubernetesVersion: NEW });
+      await simulation.runFor(12 * MINUTE);
 
-    expect(waitFor(simulation, 'rollout-halted')?.detail).toContain(cause);
-    expect(instances(simulation).map(({ id }) => id)).toEqual(old);
-    deploy(simulation, {});
-    await simulation.settle();
-    expect(instances(simulation).map(({ id }) => id)).toEqual(old);
-    expect(inCluster(simulation)).toEqual(AT_OLD);
-  });
+      expect(waitFor(simulation, 'rollout-halted')?.detail).toContain(cause);
+      expect(instances(simulation).map(({ id }) => id)).toEqual(old);
+      deploy(simulation, {});
+      await simulation.settle();
+      expect(instances(simulation).map(({ id }) => id)).toEqual(old);
+      expect(inCluster(simulation)).toEqual(AT_OLD);
+    },
+  );
 });
 
 describe('going back', () => {
   it.each(['UPDATE_IN_PROGRESS', 'UPDATE_ROLLBACK_FAILED'])(
-    'from %s alters no node, though a control plane had to be replaced meanwhile',
+    'from %s alters no node, though a control-plane node had to be replaced meanwhile',
     async (status) => {
       const simulation = await anOldCluster({ controlPlanes: 3 });
       beginDeploy(simulation, { kubernetesVersion: NEW }, status);
@@ -156,7 +159,7 @@ describe('going back', () => {
     },
   );
 
-  it('replaces the new control plane while an old one still serves', async () => {
+  it('replaces the new control-plane node while an old one still serves', async () => {
     const simulation = await anOldCluster({ controlPlanes: 3 });
     deploy(simulation, { kubernetesVersion: NEW });
     await untilMixed(simulation);
@@ -168,10 +171,10 @@ describe('going back', () => {
     expect(simulation.hosts.of(WORKERS)).toHaveLength(1);
   });
 
-  it('keeps the new version once the last old control plane has gone, and says so', async () => {
+  it('keeps the new version once the last old control-plane node has gone, and says so', async () => {
     const simulation = await anOldCluster();
     deploy(simulation, { kubernetesVersion: NEW });
-    await simulation.until('no old control plane is left', () => running(simulation).kubernetesVersion === NEW);
+    await simulation.until('no old control-plane node is left', () => running(simulation).kubernetesVersion === NEW);
 
     beginDeploy(simulation, {}, 'UPDATE_ROLLBACK_IN_PROGRESS');
     simulation.enterStackStatus('UPDATE_ROLLBACK_COMPLETE');
@@ -260,20 +263,20 @@ describe('changed cluster settings', () => {
 
   it('stay out of kubelet-config, which a worker waits for', async () => {
     const simulation = await anOldCluster({ workers: 0 });
-    const mend = simulation.wire.intercept(({ name }) => (name === 'kubernetes.apply' ? 'refused' : undefined));
+    const endFault = simulation.wire.intercept(({ name }) => (name === 'kubernetes.apply' ? 'refused' : undefined));
     await simulation.storage.table.write([configurations.remove('kubelet-config')]);
     beginDeploy(simulation, { kubelet });
 
     simulation.scale(1);
     await simulation.runFor(MINUTE);
     expect(reasonsOf(simulation, launched(simulation, WORKERS).id)).toEqual(['configuration-pending']);
-    mend();
+    endFault();
     await simulation.until('it is in service', () => inService(simulation, WORKERS).length === 1);
 
     expect(settingsIn(simulation.cluster.store, 'kubelet-config')).not.toHaveProperty('maxPods');
   });
 
-  it('make a control plane that is being prepared start again, so that it is not replaced twice', async () => {
+  it('make a control-plane node that is being prepared start again, so that it is not replaced twice', async () => {
     const simulation = await anOldCluster({ workers: 0 });
     givenLaunch(simulation, CONTROL_PLANE, 1, taking(30 * SECOND, 'prepare'));
     deploy(simulation, { kubelet });

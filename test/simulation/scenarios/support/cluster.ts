@@ -1,4 +1,4 @@
-/** Builders and short questions that the scenarios share. */
+/** Builders and queries that the scenarios share. */
 import type { Stage } from '../../../../lab/scripted/profile.ts';
 import type { Clock } from '../../../../shared/core/clock.ts';
 import type { SimulationOptions } from '../../simulation.ts';
@@ -43,8 +43,8 @@ export function firstInService(simulation: Simulation, group: string): string {
   return inService(simulation, group)[0] ?? '';
 }
 
-export function givenLaunch(simulation: Simulation, group: string, index: number, nature: HostProfile): void {
-  simulation.hosts.profileOf = (launch) => (launch.group === group && launch.index === index ? nature : undefined);
+export function givenLaunch(simulation: Simulation, group: string, index: number, profile: HostProfile): void {
+  simulation.hosts.profileOf = (launch) => (launch.group === group && launch.index === index ? profile : undefined);
 }
 
 export function failing(weak: Stage): HostProfile {

@@ -1,4 +1,4 @@
-/** Builders and short questions that the scenarios of draining share. */
+/** Builders and queries that the drain scenarios share. */
 import { SECOND } from '../../../../shared/core/clock.ts';
 import { type DrainRequest, drainRequests } from '../../../../shared/store/table/requests.ts';
 import type { Workload } from '../../kubernetes/controllers.ts';
@@ -38,12 +38,12 @@ export async function aWorkerWith(
     events: () => store.events.flatMap(({ node, reason }) => (node === worker.id ? reason : [])),
     record: () => lifecycleRecords(simulation).find(({ instanceId }) => instanceId === worker.id),
     timelineText: () => (outcome(simulation, 'leave', worker.id)?.timeline ?? []).map(({ text }) => text).join('\n'),
-    /** Answers with the time at which its hook fires. */
+    /** Returns the time at which its hook fires. */
     terminate() {
       simulation.terminate(worker.id, { shrink: true });
       return simulation.clock.now();
     },
-    /** Answers with the time at which its hook is completed. */
+    /** Returns the time at which its hook is completed. */
     async released(limit: number) {
       const completions = recordCalls(simulation, 'autoscaling.CompleteLifecycleAction');
       const find = () => completions.find(({ args }) => (args[0] as { InstanceId: string }).InstanceId === worker.id);
@@ -69,8 +69,8 @@ export function setBudget({ cluster: { store } }: Simulation, app: string, chang
   store.budgets.change(`shop/${app}`, change);
 }
 
-/** Plays the reconcile lane, which is stopped until the function that this answers with lifts the condemnation. */
-export function requestDrain(simulation: Simulation, instanceId: string, terms: Partial<DrainRequest> = {}) {
+/** Stands in for the reconcile lane, which is stopped until the returned function removes the drain request. */
+export function requestDrain(simulation: Simulation, instanceId: string, overrides: Partial<DrainRequest> = {}) {
   const { storage, wire, clock, functions } = simulation;
   const restart = wire.intercept(({ process }) => (process.lane === 'reconcile' ? 'killed-before' : undefined));
   const drainRequest = {
@@ -79,11 +79,11 @@ export function requestDrain(simulation: Simulation, instanceId: string, terms: 
     reason: 'it is outdated',
     at: clock.now(),
     mayForce: false,
-    ...terms,
+    ...overrides,
   };
   // The checks judge a forced drain by its cause.
-  if (terms.reclaimAt) simulation.cloud.ec2.interrupt(instanceId);
-  else if (terms.mayForce) deployGroup(simulation, { forceReplacement: true });
+  if (overrides.reclaimAt) simulation.cloud.ec2.interrupt(instanceId);
+  else if (overrides.mayForce) deployGroup(simulation, { forceReplacement: true });
   void storage.table.write([drainRequests.put(instanceId, drainRequest)]);
   functions.wake('leave');
   return function lift() {
@@ -93,7 +93,7 @@ export function requestDrain(simulation: Simulation, instanceId: string, terms: 
   };
 }
 
-/** Answers with a function that resumes. */
+/** Returns a function that resumes. */
 export function pauseWorkers(simulation: Simulation) {
   pause(simulation, WORKERS);
   return () => resume(simulation, WORKERS);

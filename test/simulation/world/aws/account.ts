@@ -26,7 +26,7 @@ export interface Account {
 }
 
 export const DEFAULT_IMAGE = 'ami-00000000';
-/** The lab's instances have no disks, so a tag tells the checks. */
+/** The lab's instances have no disks, so the checks read a tag. */
 export const DISK_TAG = 'disk-size';
 
 export function setUpAccount(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: string) => void): Account {

@@ -36,7 +36,7 @@ function isRaised(alarm, samples: World['samples'], at: number): boolean {
   });
 }
 
-/** A series is another unless all its dimensions are the same. */
+/** Two series are the same only if all their dimensions are. */
 function isOf({ Namespace, MetricName, Dimensions }, { name, cluster, dimensions }: World['samples'][number]): boolean {
   if (Namespace !== NAMESPACE || MetricName !== name) return false;
   const own = { Cluster: cluster, ...dimensions };

@@ -79,7 +79,7 @@ function ask({ caller: { process, wire }, world }: Sender, question: Question): 
 
 async function handle(request: HttpRequest, options: Options) {
   const sender = senderOf(options);
-  // The SDK's own backoff, moved here because this is where the run's clock and dice are known.
+  // The SDK's own backoff, moved here because this is where the run's clock and random numbers are known.
   const retries = Number(/attempt=(\d+)/.exec(request.headers['amz-sdk-request'] ?? '')?.[1]) - 1;
   const base = sender.answer?.body.includes('Rate exceeded') ? SECOND : 50;
   if (retries > 0) await sleep(sender.caller.process.clock, sender.world.rng.wire.next() * base * 2 ** (retries - 1));
@@ -123,25 +123,25 @@ const pool: ClientPool = clientPool({
   requestHandler: { handle },
 });
 
-type Remembered = Map<string, Pick<Sender, 'question' | 'answer'> & { output: unknown }>;
-const remembered = new WeakMap<World, Remembered>();
+type ResponseCache = Map<string, Pick<Sender, 'question' | 'answer'> & { output: unknown }>;
+const caches = new WeakMap<World, ResponseCache>();
 
 /**
  * Most of a run's time would go on parsing the same XML again. So a repeated call goes to the cloud as the SDK last
- * wrote it, and if the answer is the same to the byte, the SDK's last reading of it stands.
+ * wrote it, and if the response is the same to the byte, the SDK's last parsed output is reused.
  */
 async function send(sdk: SdkClient, command: { input: object }, options: Options): Promise<unknown> {
   const sender = senderOf(options);
-  const memory: Remembered = remembered.get(sender.world) ?? new Map();
-  remembered.set(sender.world, memory);
+  const cache: ResponseCache = caches.get(sender.world) ?? new Map();
+  caches.set(sender.world, cache);
   const key = command.constructor.name + JSON.stringify(command.input);
-  const last = memory.get(key);
+  const last = cache.get(key);
   if (last?.question) {
     sender.first = ask(sender, last.question);
     if ((await sender.first.catch(() => undefined))?.body === last.answer?.body) return last.output;
   }
   const output = await sdk.send(command, options);
-  memory.set(key, { question: sender.question, answer: sender.answer, output });
+  cache.set(key, { question: sender.question, answer: sender.answer, output });
   return output;
 }
 

@@ -50,7 +50,7 @@ export interface Envelopes {
   newKey(): MachineKey;
 }
 
-/** An envelope is a ticket for files that are kept here. It is as long as the files, so that batches fill as they would. */
+/** An envelope only refers to files that are kept here. It is as long as they are, so that batches fill as usual. */
 export function fakeEnvelopes(): Envelopes {
   const kept = new Map<string, { recipient: string; files: Files }>();
   let keys = 0;

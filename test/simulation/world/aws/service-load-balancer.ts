@@ -36,7 +36,7 @@ export function addLoadBalancer(
   return Object.assign(group, { arn: TargetGroupArn });
 }
 
-/** Deploys a new target group as the workers' `targetGroups`, and answers with its ARN. */
+/** Deploys a new target group as the workers' `targetGroups`, and returns its ARN. */
 export function joinTargetGroup(world: World, name = 'ingress'): string {
   const { arn } = addLoadBalancer(world, inService(world, 'general').slice(0, 1), { name });
   deployGroup(world, { targetGroups: [arn] });

@@ -14,9 +14,9 @@ import { decodeBody } from '../../../../shared/store/field-names.ts';
 export interface MemoryTable {
   readonly table: Table;
   readonly leases: Leases;
-  /** Asked before each write by a lane, for an error to turn it away with. */
+  /** Called before each write by a lane. It may return an error that rejects the write. */
   refusal?: () => Error | undefined;
-  /** Hears each item that is stored, before it is. */
+  /** Called with each item before it is stored. */
   onPut?: (item: Item) => void;
   /** The records of one partition, read at once. A copy stands in for an item that was deleted. */
   records<T>(partition: string): T[];

@@ -1,4 +1,4 @@
-/** What the backup lane has beside the clients that all lanes share. */
+/** What the backup lane has besides the clients that all lanes share. */
 import type { SnapshotWriter } from '../../../../functions/backup/clients.ts';
 import { etcdContentsOf } from '../../kubernetes/etcd-contents.ts';
 import { type Caller, remote } from '../wire.ts';

@@ -14,7 +14,7 @@ export interface Functions {
   /** Puts a message on the lane's queue. */
   wake(lane: LaneName, body?: string): void;
   running(): Process[];
-  /** How many invocations the account has room for. The messages of one that is throttled are dropped too. */
+  /** The account's concurrency limit. The messages of a throttled invocation are dropped too. */
   quota: number;
 }
 

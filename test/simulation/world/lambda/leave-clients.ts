@@ -1,4 +1,4 @@
-/** What the leave lane has beside the clients that all lanes share. */
+/** What the leave lane has besides the clients that all lanes share. */
 import { connectTargetGroups } from '../../../../functions/leave/target-groups.ts';
 import { awsFor } from '../aws/sdk.ts';
 import type { Caller } from '../wire.ts';

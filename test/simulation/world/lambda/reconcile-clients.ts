@@ -1,4 +1,4 @@
-/** What the reconcile lane has beside the clients that all lanes share. */
+/** What the reconcile lane has besides the clients that all lanes share. */
 import type { Resources } from '../../../../functions/reconcile/resources/client.ts';
 import { definitionOf } from '../../../../functions/reconcile/resources/definitions.ts';
 import { connectTargets } from '../../../../shared/clients/aws/targets.ts';

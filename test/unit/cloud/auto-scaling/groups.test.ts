@@ -115,7 +115,7 @@ describe('a group', () => {
 });
 
 describe('EC2', () => {
-  it('takes the address of a terminated instance, and forgets it after an hour', async () => {
+  it('releases the address of a terminated instance, and stops listing it after an hour', async () => {
     const account = new Account();
     const InstanceIds = await account.launch(1);
     const read = async () =>

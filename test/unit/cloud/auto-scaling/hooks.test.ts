@@ -110,7 +110,7 @@ describe('lifecycle hooks', () => {
     expect(await account.states()).toEqual(['Pending:Wait', 'InService']);
   });
 
-  it('see a dead instance out once the group notices it', async () => {
+  it('run for a dead instance once the group notices it', async () => {
     const { account, complete, InstanceId } = await waitingInstance();
     await complete('CONTINUE');
     account.cloud.ec2.terminate(InstanceId);
