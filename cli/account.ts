@@ -1,8 +1,8 @@
-/** Which account and region the command speaks to, and what to do when it cannot. */
+/** Chooses the AWS account and region, and explains failures to reach them. */
 import type { Command } from 'commander';
 import { describeError } from '../shared/core/errors.ts';
 
-/** As the `aws` command does. Through the environment, so that every client and child process agrees. */
+/** The flags set environment variables, so that every client and child process uses the same account. */
 export function withAccountOptions(program: Command): Command {
   return program
     .option('--profile <name>', 'an AWS profile (default: AWS_PROFILE)')
@@ -23,7 +23,7 @@ const UNKNOWN_KEY = /^(UnrecognizedClient|InvalidClientTokenId|InvalidSignature|
 const DENIED = /^(AccessDenied|UnauthorizedOperation)/;
 const UNREACHABLE = /^(ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ENETUNREACH|EHOSTUNREACH)$/;
 
-/** One line with a remedy for whatever keeps the command from AWS. Any other error speaks for itself. */
+/** Turns an error of credentials, permissions or the network into one line with a remedy. */
 export function explainFailure(error: unknown): string {
   for (let each = error; each instanceof Error; each = each.cause) {
     const explanation = explainAwsError(each);

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { DURATION_PATTERN, parseDuration } from '../shared/core/duration.ts';
 import { INSTANCE_ID_PATTERN } from '../shared/core/names.ts';
 
@@ -33,6 +33,13 @@ export function jsonOption(): Option {
   return new Option('--json', 'print JSON');
 }
 
-export function timeoutOption(description: string, standard: string): Option {
-  return new Option('--timeout <duration>', description).argParser(duration).default(parseDuration(standard), standard);
+export function timeoutOption(description: string, fallback: string): Option {
+  return new Option('--timeout <duration>', description).argParser(duration).default(parseDuration(fallback), fallback);
+}
+
+export class ClusterCommand extends Command {
+  /** A method, so that each command chooses where these stand in its help. */
+  addCommonOptions(): this {
+    return this.addOption(clusterOption()).addOption(jsonOption());
+  }
 }

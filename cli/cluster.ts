@@ -10,7 +10,7 @@ import { TAGS } from '../shared/core/names.ts';
 
 export interface Cluster extends Viewer {
   readonly name: string;
-  readonly aws: Aws;
+  readonly region: () => Promise<string>;
   readonly operate: Operator;
   readonly access: Access;
 }
@@ -18,17 +18,17 @@ export interface Cluster extends Viewer {
 /** The cluster that is named, or else the only one in the profile's account and region. */
 export async function openCluster(named: string | undefined): Promise<Cluster> {
   const aws = { client: clientPool(), withTimeout: timeoutsOn(systemClock) };
-  const name = named || (await onlyCluster(aws));
+  const name = named || (await findOnlyCluster(aws));
   const viewer = connectViewer(aws, name);
   const operate = connectOperator(aws, name);
   const access = connectAccess(aws, name);
   const explainMissing = async (error: unknown): Promise<never> => {
     const isMissing = isErrorNamed(error, 'ResourceNotFoundException');
-    throw isMissing ? new Error(`there is no cluster named ${name} ${await here(aws)}`) : error;
+    throw isMissing ? new Error(`there is no cluster named ${name} ${await describeAccount(aws)}`) : error;
   };
   return {
     name,
-    aws,
+    region: () => aws.client(AutoScalingClient).config.region(),
     access: { ...access, describe: () => access.describe().catch(explainMissing) },
     status: () => viewer.status().catch(explainMissing),
     explain: (instanceId) => viewer.explain(instanceId).catch(explainMissing),
@@ -37,18 +37,18 @@ export async function openCluster(named: string | undefined): Promise<Cluster> {
   };
 }
 
-async function onlyCluster(aws: Aws): Promise<string> {
+async function findOnlyCluster(aws: Aws): Promise<string> {
   const input = { Filters: [{ Name: 'tag-key', Values: [TAGS.cluster] }], MaxRecords: 100 };
   const pages = await allPages((NextToken) =>
     senderFor(aws, AutoScalingClient)(new DescribeAutoScalingGroupsCommand({ ...input, NextToken })),
   );
   const tags = pages.flatMap((page) => page.AutoScalingGroups ?? []).flatMap((group) => group.Tags ?? []);
   const [name, ...others] = new Set(tags.flatMap(({ Key, Value }) => (Key === TAGS.cluster && Value ? [Value] : [])));
-  if (name === undefined) throw new Error(`there is no Muster cluster ${await here(aws)}`);
+  if (name === undefined) throw new Error(`there is no Muster cluster ${await describeAccount(aws)}`);
   if (others.length > 0) throw new Error(`choose a cluster with --cluster: ${[name, ...others].sort().join(', ')}`);
   return name;
 }
 
-async function here({ client }: Pick<Aws, 'client'>): Promise<string> {
+async function describeAccount({ client }: Pick<Aws, 'client'>): Promise<string> {
   return `in this account in ${await client(AutoScalingClient).config.region()}: check --profile and --region`;
 }

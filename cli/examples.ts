@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 
 const ID = 'i-0123456789abcdef0';
 
-/** By command: a line to type, and what it is for. A test asks for some for every command, and parses them. */
+/** Each command's examples, with their purposes. A test requires some for every command, and parses them. */
 export const EXAMPLES: Readonly<Record<string, Readonly<Record<string, string>>>> = {
   muster: {
     'muster status': 'the first step of any diagnosis',
@@ -64,7 +64,7 @@ export const EXAMPLES: Readonly<Record<string, Readonly<Record<string, string>>>
   'muster lab down': { 'muster lab down': 'delete the stack, and then the lab' },
 };
 
-/** Adds them to the help of the command and of all beneath it, with the flags that they inherit. */
+/** Adds the examples and the inherited flags to the help of a command and its subcommands. */
 export function addExamples(command: Command, name = command.name()): void {
   const lines = Object.entries(EXAMPLES[name] ?? {}).flatMap(([line, purpose]) => [`  # ${purpose}`, `  ${line}`]);
   command.configureHelp({ showGlobalOptions: !name.startsWith('muster lab') });

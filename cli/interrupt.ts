@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 
 let outcome: string | undefined;
 
-/** Sets what the command says if it is interrupted from now on: what goes on without it, and how to stop that. */
+/** Sets the message for an interrupt from now on. It should say what continues, and how to stop that. */
 export function ifInterrupted(text: string): void {
   if (outcome === undefined) for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, exit);
   outcome = text;

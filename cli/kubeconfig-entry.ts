@@ -5,14 +5,14 @@ import { type Document, isMap, isSeq, parse, parseDocument, type YAMLMap, type Y
 export const CREDENTIAL_API = 'client.authentication.k8s.io/v1';
 
 export interface KubeconfigEntry {
-  /** Of the cluster, the user and the context alike. */
+  /** The name of the cluster, the user and the context. */
   readonly name: string;
   readonly server: string;
   readonly serverName: string;
   readonly authority: string;
   readonly proxy?: string;
   readonly command: readonly string[];
-  /** Those that are undefined are taken out. */
+  /** An undefined variable is removed from the entry. */
   readonly variables: Readonly<Record<string, string | undefined>>;
 }
 
@@ -20,38 +20,38 @@ const LISTS = ['clusters', 'users', 'contexts'] as const;
 const HINT = 'Muster wrote this entry: install Node.js, or run "muster kubeconfig" again';
 
 /** Every scalar is read as text, so that a password such as 0123 is written back as it was. */
-const READING = { schema: 'failsafe', prettyErrors: false } as const;
+const PARSE_OPTIONS = { schema: 'failsafe', prettyErrors: false } as const;
 /** kubectl would read a bare `no` or `on` as a boolean. */
-const WRITING = { defaultStringType: 'QUOTE_DOUBLE', defaultKeyType: 'PLAIN', lineWidth: 0, indentSeq: false } as const;
+const STYLE = { defaultStringType: 'QUOTE_DOUBLE', defaultKeyType: 'PLAIN', lineWidth: 0, indentSeq: false } as const;
 
-/** Throws rather than lose anything, unless `overwrite` gives up the entries of that name. */
+/** Throws if anything in the file would be lost. With `overwrite`, entries of the same name may be. */
 export function upsertEntry(text: string, entry: KubeconfigEntry, overwrite = false): string {
-  const document: Document = parseDocument(text, READING);
+  const document: Document = parseDocument(text, PARSE_OPTIONS);
   const [error] = document.errors;
-  // The parser's own words can quote a secret.
+  // The parser's message is left out, because it can quote a secret.
   if (error) throw new Error(`line ${text.slice(0, error.pos[0]).split('\n').length} is not valid YAML: fix it`);
   if (document.contents === null) document.contents = document.createNode({ apiVersion: 'v1', kind: 'Config' });
   if (!isMap(document.contents) || (document.get('kind') ?? 'Config') !== 'Config') {
     throw new Error('it is not a kubeconfig: name another file with --kubeconfig');
   }
-  const others = othersIn(document, entry.name);
-  if (!overwrite && !isFree(document, entry)) {
+  const others = withoutEntry(document, entry.name);
+  if (!overwrite && !isNameAvailable(document, entry)) {
     throw new Error(
       `it uses the name ${entry.name} for something else: choose another with --alias, or pass --overwrite`,
     );
   }
   putEntry(document, entry, overwrite);
-  if (!isDeepStrictEqual(othersIn(document, entry.name), others)) {
+  if (!isDeepStrictEqual(withoutEntry(document, entry.name), others)) {
     throw new Error(`other entries refer to ${entry.name} by a YAML anchor: choose another name with --alias`);
   }
-  const written = document.toString(WRITING);
+  const written = document.toString(STYLE);
   return isJson(text) ? `${JSON.stringify(parse(written), undefined, 2)}\n` : written;
 }
 
 function putEntry(document: Document, entry: KubeconfigEntry, overwrite: boolean): void {
   const { name, server, serverName, authority, proxy } = entry;
   const [command, ...args] = entry.command;
-  const [cluster, user, context] = LISTS.map((list) => itemIn(document, list, name, overwrite));
+  const [cluster, user, context] = LISTS.map((list) => ensureItem(document, list, name, overwrite));
   const put = (item: YAMLMap | undefined, path: string[], fields: object): void => {
     for (const [key, value] of Object.entries(fields)) {
       if (value !== undefined) item?.setIn([...path, key], document.createNode(value));
@@ -76,9 +76,9 @@ function putEntry(document: Document, entry: KubeconfigEntry, overwrite: boolean
   document.set('current-context', document.createNode(name));
 }
 
-/** Whether all that has the entry's name is an earlier entry for the same cluster. */
-function isFree(document: Document, { name, authority }: KubeconfigEntry): boolean {
-  const [cluster, user, context] = LISTS.map((list) => find(document.get(list), name)?.toJS(document));
+/** True if the name is unused, or belongs to an entry that Muster wrote for the same cluster. */
+function isNameAvailable(document: Document, { name, authority }: KubeconfigEntry): boolean {
+  const [cluster, user, context] = LISTS.map((list) => findItem(document.get(list), name)?.toJS(document));
   return (
     (!cluster || cluster.cluster?.['certificate-authority-data'] === btoa(authority)) &&
     (!user || user.user?.exec?.installHint === HINT) &&
@@ -86,10 +86,10 @@ function isFree(document: Document, { name, authority }: KubeconfigEntry): boole
   );
 }
 
-function itemIn(document: Document, key: string, name: string, overwrite: boolean): YAMLMap {
-  if (isNothing(document.get(key))) document.set(key, document.createNode([]));
+function ensureItem(document: Document, key: string, name: string, overwrite: boolean): YAMLMap {
+  if (isYamlNull(document.get(key))) document.set(key, document.createNode([]));
   const list = document.get(key) as YAMLSeq;
-  const existing = find(list, name);
+  const existing = findItem(list, name);
   if (existing && !overwrite) return existing;
   const item = document.createNode({ name }) as YAMLMap;
   if (list.items.length === 0) list.flow = false;
@@ -97,21 +97,21 @@ function itemIn(document: Document, key: string, name: string, overwrite: boolea
   return item;
 }
 
-function find(list: unknown, name: string): YAMLMap | undefined {
+function findItem(list: unknown, name: string): YAMLMap | undefined {
   return isSeq(list) ? list.items.filter(isMap).find((item) => item.get('name') === name) : undefined;
 }
 
-function othersIn(document: Document, name: string): unknown {
+function withoutEntry(document: Document, name: string): unknown {
   const { 'current-context': _current, ...all } = document.toJS();
   for (const key of LISTS) {
-    if (isNothing(document.get(key))) all[key] = [];
+    if (isYamlNull(document.get(key))) all[key] = [];
     else if (!isSeq(document.get(key))) throw new Error(`its ${key} are not a list: fix that`);
     all[key] = (all[key] as { name?: string }[]).filter((item) => item?.name !== name);
   }
   return all;
 }
 
-function isNothing(value: unknown): boolean {
+function isYamlNull(value: unknown): boolean {
   return [undefined, null, '', 'null', '~'].some((nothing) => nothing === value);
 }
 

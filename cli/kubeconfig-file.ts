@@ -2,19 +2,19 @@ import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 
-/** The first that kubectl reads, since its entries win over those of later files. */
+/** The first file that kubectl reads, because its entries override those of later files. */
 export function defaultKubeconfig(): string {
   return process.env.KUBECONFIG?.split(delimiter).find(Boolean) ?? join(homedir(), '.kube', 'config');
 }
 
-/** All or nothing, under the lock that kubectl takes. A link, the owner and the mode stay as they are. */
+/** Rewrites the file atomically, under kubectl's lock. A symbolic link, the owner and the mode are kept. */
 export function rewriteFile(file: string, change: (text: string) => string): void {
   fs.mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   const before = fs.statSync(file, { throwIfNoEntry: false });
   if (before && !before.isFile()) throw new Error('it is not a file: name one with --kubeconfig');
   const lock = takeLock(`${file}.lock`);
   try {
-    if (before) replace(fs.realpathSync(file), before, change);
+    if (before) replaceAtomically(fs.realpathSync(file), before, change);
     else fs.writeFileSync(file, change(''), { mode: 0o600 });
   } finally {
     fs.rmSync(lock);
@@ -31,7 +31,7 @@ function takeLock(lock: string): string {
   }
 }
 
-function replace(file: string, { mode, uid, gid }: fs.Stats, change: (text: string) => string): void {
+function replaceAtomically(file: string, { mode, uid, gid }: fs.Stats, change: (text: string) => string): void {
   fs.accessSync(file, fs.constants.W_OK);
   const draft = `${file}.${process.pid}`;
   try {

@@ -7,7 +7,7 @@ import type { ResolvedSettings } from '../shared/spec/spec.ts';
 import { inventoryOf } from '../shared/store/addon-objects.ts';
 import { unpack } from '../shared/store/packed.ts';
 
-const NAMES_SOMETHING = /^\["chart","(release|namespace)"\]$|^\["objects",\d+(,"metadata"(,"name(space)?")?)?\]$/;
+const PATH_OF_A_NAME = /^\["chart","(release|namespace)"\]$|^\["objects",\d+(,"metadata"(,"name(space)?")?)?\]$/;
 
 export function addonsOfConfig({ defaultAddons }: ResolvedSettings, addons: AddonsSettings = {}): ProposedAddon[] {
   const defaults = Object.values(defaultAddons).map((chart) => inventoryOf(chart.release, { chart }));
@@ -19,6 +19,6 @@ export function addonsOfConfig({ defaultAddons }: ResolvedSettings, addons: Addo
 }
 
 export function addonOfResource({ Name: name, Content, Blanks = [] }: AddonProperties): ProposedAddon {
-  const isKnown = !Blanks.some(({ Path }) => NAMES_SOMETHING.test(Path));
+  const isKnown = !Blanks.some(({ Path }) => PATH_OF_A_NAME.test(Path));
   return { name, parts: isKnown ? inventoryOf(name, unpack(Content)) : undefined };
 }

@@ -85,14 +85,14 @@ function fromTemplate({ Resources = {} }: Template): LocalSettings[] {
   }));
 }
 
-/** What only the deploy resolves is left out. No hash depends on it. */
+/** Flattens an Fn::Join. References that only the deploy resolves are left out, and no hash depends on them. */
 function textOf(value: unknown): string {
   if (typeof value === 'string') return value;
   const [separator, parts = []] = (value as { 'Fn::Join'?: [string, unknown[]] })['Fn::Join'] ?? [];
   return parts.map(textOf).join(separator);
 }
 
-/** From the places where `cdk` and an app look for it, in their order. */
+/** Reads the context from the same places as `cdk` and an app, with the same precedence. */
 function cdkContext(): Document {
   const { context } = readJson('cdk.json') as { context?: Document };
   const { CDK_CONTEXT_JSON = '{}', CONTEXT_OVERFLOW_LOCATION_ENV: overflow = '' } = process.env;

@@ -1,5 +1,6 @@
-/** The pieces that every command's text is made of. */
+/** Formatting that the commands share. */
 import Table from 'cli-table3';
+import { describePause, howToResume, type PauseStatus } from '../shared/api/viewer.ts';
 import { formatDuration } from '../shared/core/duration.ts';
 
 type Rows = readonly (readonly (string | number)[])[];
@@ -24,10 +25,8 @@ export function section(title: string, rows: Rows): string[] {
 }
 
 export function list(title: string, lines: readonly string[]): string[] {
-  return section(
-    title,
-    lines.map((line) => [line]),
-  );
+  const rows = lines.map((line) => [line]);
+  return section(title, rows);
 }
 
 export function elapsed(from: string, to: string): string {
@@ -36,6 +35,12 @@ export function elapsed(from: string, to: string): string {
 
 export function megabytes(bytes: number): string {
   return `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+/** Ends the sentence that confirms a request: it names the pause that delays the work, or says how to follow it. */
+export function whenItStarts({ heldBy }: { readonly heldBy?: PauseStatus }, comma = ','): string {
+  if (!heldBy) return '. Follow it with "muster status --wait".';
+  return `${comma} after "${howToResume(heldBy)}": ${describePause(heldBy)}.`;
 }
 
 export function print(answer: object, { json }: { readonly json?: boolean }, text: string): void {

@@ -5,12 +5,12 @@ export type Progress<T> = { readonly done: T } | { readonly message: string };
 
 const POLL_INTERVAL = SECOND;
 
-/** Undefined when the time runs out. News goes to standard error, and a look that fails is only news. */
-export async function pollUntilDone<T>(look: () => Promise<Progress<T>>, timeout: number): Promise<T | undefined> {
+/** Returns undefined at the timeout. Progress goes to standard error, and a failed check is shown and retried. */
+export async function pollUntilDone<T>(check: () => Promise<Progress<T>>, timeout: number): Promise<T | undefined> {
   const giveUpAt = systemClock.now() + timeout;
   let shown: string | undefined;
   for (;;) {
-    const progress = await observe('The cluster', look);
+    const progress = await observe('The cluster', check);
     if ('done' in progress) return progress.done;
     const message = isUnknown(progress) ? progress.unknown : progress.message;
     if (message && message !== shown) console.error(message);

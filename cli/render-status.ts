@@ -13,7 +13,7 @@ import {
 import { DAY } from '../shared/core/clock.ts';
 import { elapsed, list, megabytes, section, table } from './output.ts';
 
-function isToldAsRollout({ subject, reason }: WaitStatus, { rollouts }: Status): boolean {
+function isShownAsRollout({ subject, reason }: WaitStatus, { rollouts }: Status): boolean {
   return reason.startsWith('rollout-') && rollouts.some(({ group }) => group === subject);
 }
 
@@ -32,10 +32,10 @@ function imageCell({ image }: GroupStatus, now: string): string {
   return typeof days === 'number' ? `${image?.id}, ${days}d old` : (image?.id ?? '');
 }
 
-/** A halt's reason is among the problems. */
+/** A halted rollout has no detail here, because its reason is shown under Problems. */
 function rolloutRow({ group, stage, outdated, current, detail }: RolloutStatus): string[] {
-  const isTelling = stage === 'waiting' || stage === 'canary';
-  return [group, stage, `${current} current, ${outdated} outdated`, isTelling ? detail : ''];
+  const showsDetail = stage === 'waiting' || stage === 'canary';
+  return [group, stage, `${current} current, ${outdated} outdated`, showsDetail ? detail : ''];
 }
 
 function pauseRow(pause: PauseStatus, now: string): string[] {
@@ -70,23 +70,18 @@ export function renderStatus(status: Status): string {
   const version = running === wanted ? running : `${running} (${wanted} is wanted)`;
   const unsettled = status.pauses.length > 0 ? 'paused' : 'changing';
   const verdict = `${status.isSettled ? 'settled' : unsettled} and ${status.isHealthy ? 'healthy' : 'not healthy'}`;
+  const pauses = status.pauses.map((pause) => pauseRow(pause, at));
+  const hooks = status.hooks.map((hook) => hookRow(hook, at));
+  const waits = status.waits.filter((wait) => !isShownAsRollout(wait, status)).map((wait) => waitRow(wait, at));
+  const recent = commands.map((each) => [`${elapsed(each.at, at)} ago`, each.command, describeCaller(each.by)]);
   return [
-    ...section(
-      'Paused',
-      status.pauses.map((pause) => pauseRow(pause, at)),
-    ),
+    ...section('Paused', pauses),
     `${cluster} is ${verdict}: Kubernetes ${version} at ${status.endpoint}`,
     ...list('Problems', status.problems),
     ...list('Warnings', status.warnings),
     ...section('Rollouts', status.rollouts.map(rolloutRow)),
-    ...section(
-      'Lifecycle hooks',
-      status.hooks.map((hook) => hookRow(hook, at)),
-    ),
-    ...section(
-      'Waiting',
-      status.waits.filter((wait) => !isToldAsRollout(wait, status)).map((wait) => waitRow(wait, at)),
-    ),
+    ...section('Lifecycle hooks', hooks),
+    ...section('Waiting', waits),
     ...list('Pending', status.pending),
     ...section(
       'Abandoned launches (muster explain INSTANCE says more)',
@@ -119,33 +114,18 @@ export function renderStatus(status: Status): string {
     ),
     ...list('Backups', backupLines(status)),
     ...recoverySection(status),
-    ...section(
-      'Recent commands',
-      commands.map((each) => [`${elapsed(each.at, at)} ago`, each.command, describeCaller(each.by)]),
-    ),
+    ...section('Recent commands', recent),
   ].join('\n\n');
 }
 
-export function renderExplanation({
-  instanceId,
-  group,
-  state,
-  reason,
-  timeline,
-  waits,
-  output,
-  at,
-}: Explanation): string {
+export function renderExplanation(explanation: Explanation): string {
+  const { instanceId, group, state, reason, timeline, waits, output, at } = explanation;
+  const timelineRows = timeline.map((entry) => [entry.at.replace(/\.\d+Z$/, 'Z'), entry.text]);
+  const waitRows = waits.map((wait) => waitRow(wait, at));
   return [
     `${instanceId} of group ${group}: ${state}${reason ? `, because ${reason}` : ''}`,
-    ...section(
-      'Timeline',
-      timeline.map((entry) => [entry.at.replace(/\.\d+Z$/, 'Z'), entry.text]),
-    ),
-    ...section(
-      'Waiting',
-      waits.map((wait) => waitRow(wait, at)),
-    ),
+    ...section('Timeline', timelineRows),
+    ...section('Waiting', waitRows),
     ...(output ? [`End of its output\n${output.trimEnd().replace(/^(?=.)/gm, '  ')}`] : []),
   ].join('\n\n');
 }

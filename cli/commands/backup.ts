@@ -1,26 +1,24 @@
-import { Command } from 'commander';
+import type { Command } from 'commander';
 import type { Answer } from '../../shared/api/operator.ts';
-import { type CommonOptions, clusterOption, jsonOption, timeoutOption } from '../arguments.ts';
+import { ClusterCommand, type CommonOptions, timeoutOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
 import { ifInterrupted } from '../interrupt.ts';
 import { elapsed, megabytes, print, table } from '../output.ts';
 import { pollUntilDone } from '../poll.ts';
 
-const listCommand = new Command('list')
+const listCommand = new ClusterCommand('list')
   .description('list the snapshots, newest first')
-  .addOption(clusterOption())
-  .addOption(jsonOption())
+  .addCommonOptions()
   .action(async (_options, command: Command) => {
-    // `backup` has the same flags, and takes them wherever they stand.
+    // Commander gives these flags to `backup`, which declares them too, even when they follow `list`.
     const options = command.optsWithGlobals<CommonOptions>();
     const answer = await (await openCluster(options.cluster)).operate({ ask: 'snapshots' });
     print(answer, options, renderSnapshots(answer));
   });
 
-export const backupCommand = new Command('backup')
+export const backupCommand = new ClusterCommand('backup')
   .description('take a snapshot of etcd now, and wait for it')
-  .addOption(clusterOption())
-  .addOption(jsonOption())
+  .addCommonOptions()
   .addOption(timeoutOption('how long to wait', '15m'))
   .addCommand(listCommand)
   .action(async (options: CommonOptions & { timeout: number }) => {

@@ -1,5 +1,4 @@
 import { realpathSync } from 'node:fs';
-import { LambdaClient } from '@aws-sdk/client-lambda';
 import { Command, Option } from 'commander';
 import type { Endpoints } from '../../shared/api/access.ts';
 import { OUTPUT_FORMAT } from '../../shared/api/viewer.ts';
@@ -11,11 +10,11 @@ import { defaultKubeconfig, rewriteFile } from '../kubeconfig-file.ts';
 import { print } from '../output.ts';
 import { portOption } from './tunnel.ts';
 
-const WAYS = ['public', 'private', 'tunnel'] as const;
-type Way = (typeof WAYS)[number];
+const ROUTES = ['public', 'private', 'tunnel'] as const;
+type Route = (typeof ROUTES)[number];
 
 interface Options extends CommonOptions {
-  readonly via?: Way;
+  readonly via?: Route;
   readonly port: number;
   readonly alias?: string;
   readonly kubeconfig?: string;
@@ -28,7 +27,7 @@ export const kubeconfigCommand = new Command('kubeconfig')
   .description("add the cluster to kubectl's configuration, and make it the current context")
   .addOption(clusterOption())
   .addOption(
-    new Option('--via <way>', 'how to reach the API (default: public if it is, or else private)').choices(WAYS),
+    new Option('--via <way>', 'how to reach the API (default: public if it is, or else private)').choices(ROUTES),
   )
   .addOption(portOption())
   .option('--alias <name>', "the entry's name (default: muster-<cluster>)")
@@ -38,7 +37,7 @@ export const kubeconfigCommand = new Command('kubeconfig')
   .option('--print', 'print the entry as a whole kubeconfig, and change no file')
   .addOption(jsonOption().conflicts('print'))
   .action(async (options: Options) => {
-    const { aws, name, access } = await openCluster(options.cluster);
+    const { name, region, access } = await openCluster(options.cluster);
     const description = await access.describe();
     const via = options.via ?? (description.publicHost ? 'public' : 'private');
     const { AWS_PROFILE, AWS_ENDPOINT_URL } = process.env;
@@ -48,9 +47,9 @@ export const kubeconfigCommand = new Command('kubeconfig')
       serverName: description.apiHost.toLowerCase(),
       authority: description.authority,
       proxy: via === 'tunnel' ? undefined : options.proxyUrl,
-      // By its path, since a command that npx runs is on nobody else's PATH.
+      // The full path, because a command that npx runs is not on kubectl's PATH.
       command: ['node', ...process.execArgv, realpathSync(process.argv[1] ?? ''), 'token', '--cluster', name],
-      variables: { AWS_REGION: await aws.client(LambdaClient).config.region(), AWS_PROFILE, AWS_ENDPOINT_URL },
+      variables: { AWS_REGION: await region(), AWS_PROFILE, AWS_ENDPOINT_URL },
     };
     if (options.print) return void process.stdout.write(upsertEntry('', entry));
 
@@ -69,7 +68,7 @@ export const kubeconfigCommand = new Command('kubeconfig')
     print(answer, options, `${entry.name} is now the current context in ${file}.${advice[via]}`);
   });
 
-function serverOf({ apiHost, publicHost }: Endpoints, via: Way, port: number): string {
+function serverOf({ apiHost, publicHost }: Endpoints, via: Route, port: number): string {
   if (via === 'tunnel') return `https://localhost:${port}`;
   const host = via === 'public' ? publicHost : apiHost;
   if (!host) throw new Error('the API is private: use --via tunnel, or list endpointAccess.publicCidrs and deploy');

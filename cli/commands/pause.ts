@@ -1,19 +1,17 @@
-import { Command } from 'commander';
 import type { Answer } from '../../shared/api/operator.ts';
 import { describePause, howToResume, type PauseStatus } from '../../shared/api/viewer.ts';
-import { type CommonOptions, clusterOption, jsonOption } from '../arguments.ts';
+import { ClusterCommand, type CommonOptions } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
 import { ifInterrupted } from '../interrupt.ts';
 import { print } from '../output.ts';
 
-const GROUP = 'a node group, or control-plane; without one, the whole cluster';
+const GROUP_HELP = 'a node group, or control-plane; without one, the whole cluster';
 
-export const pauseCommand = new Command('pause')
+export const pauseCommand = new ClusterCommand('pause')
   .description('stop repairs, restores, replacements, forced deletions and add-on changes; works with the API down')
-  .argument('[group]', GROUP)
+  .argument('[group]', GROUP_HELP)
   .requiredOption('--reason <text>', 'why, for whoever finds the pause')
-  .addOption(clusterOption())
-  .addOption(jsonOption())
+  .addCommonOptions()
   .action(async (group: string | undefined, options: CommonOptions & { reason: string }) => {
     const { operate } = await openCluster(options.cluster);
     ifInterrupted(`the pause may be in force: see "muster status"; "${howToResume({ group })}" lifts it`);
@@ -22,11 +20,10 @@ export const pauseCommand = new Command('pause')
     print(answer, options, `${paused} is paused until "${howToResume({ group })}".`);
   });
 
-export const resumeCommand = new Command('resume')
+export const resumeCommand = new ClusterCommand('resume')
   .description('lift a pause')
-  .argument('[group]', GROUP)
-  .addOption(clusterOption())
-  .addOption(jsonOption())
+  .argument('[group]', GROUP_HELP)
+  .addCommonOptions()
   .action(async (group: string | undefined, options: CommonOptions) => {
     const { operate } = await openCluster(options.cluster);
     ifInterrupted('the pause may have been lifted: see "muster status"');
@@ -36,9 +33,9 @@ export const resumeCommand = new Command('resume')
 
 function renderResumed(group: string | undefined, { cluster, wasPaused, pauses }: Answer<'resume'>): string {
   const subject = group ? `group ${group}` : `${cluster} as a whole`;
-  const isInTheWay = (pause: PauseStatus): boolean => group === undefined || pause.group === undefined;
+  const stillApplies = (pause: PauseStatus): boolean => group === undefined || pause.group === undefined;
   return [
     wasPaused ? `The pause of ${subject} is lifted.` : `There was no pause of ${subject}.`,
-    ...pauses.filter(isInTheWay).map((pause) => `But ${describePause(pause)}, until "${howToResume(pause)}".`),
+    ...pauses.filter(stillApplies).map((pause) => `But ${describePause(pause)}, until "${howToResume(pause)}".`),
   ].join('\n');
 }

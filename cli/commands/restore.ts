@@ -1,10 +1,9 @@
 import { createInterface } from 'node:readline/promises';
-import { Command } from 'commander';
 import { type Answer, FRESHEST } from '../../shared/api/operator.ts';
 import type { RecoveryStatus, Status } from '../../shared/api/viewer.ts';
 import { DAY } from '../../shared/core/clock.ts';
 import { HOW_TO_UNDO, UNDO_PERIOD } from '../../shared/store/undo.ts';
-import { type CommonOptions, clusterOption, jsonOption, timeoutOption } from '../arguments.ts';
+import { ClusterCommand, type CommonOptions, timeoutOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
 import { ifInterrupted } from '../interrupt.ts';
 import { elapsed, list, print } from '../output.ts';
@@ -19,17 +18,16 @@ interface Options extends CommonOptions {
 
 const HOW_TO_CANCEL = '"muster restore --cancel" withdraws it until the control-plane nodes are told to stop';
 
-export const restoreCommand = new Command('restore')
+export const restoreCommand = new ClusterCommand('restore')
   .description('replace the whole control plane with one that starts from a snapshot; asks first')
   .argument('[snapshot]', `an id from "muster backup list", or ${FRESHEST}: the freshest survivor or else snapshot`)
-  .addOption(clusterOption())
-  .addOption(jsonOption())
+  .addCommonOptions()
   .option('--yes', 'do not ask')
   .option('--no-wait', 'return once it is requested')
   .option('--cancel', 'withdraw the request, unless the control-plane nodes have been told to stop')
   .addOption(timeoutOption('how long to follow it', '30m'))
   .action(async (snapshot: string | undefined, options: Options) => {
-    if (options.cancel && snapshot === undefined) return cancel(options);
+    if (options.cancel && snapshot === undefined) return cancelRestore(options);
     if (!options.cancel && snapshot !== undefined) return restore(snapshot, options);
     throw new Error(`give either a snapshot (an id from "muster backup list", or ${FRESHEST}) or --cancel`);
   });
@@ -50,15 +48,15 @@ async function restore(snapshot: string, options: Options): Promise<void> {
   const answer = await operate({ ask: 'restore', snapshot, isChecked: preview.snapshot && true });
   if (!options.wait) return print(answer, options, 'The restore is requested. Follow it with "muster status".');
 
-  const goesOn = `the restore goes on: see "muster status"; ${HOW_TO_CANCEL}`;
-  ifInterrupted(goesOn);
+  const stillRunning = `the restore goes on: see "muster status"; ${HOW_TO_CANCEL}`;
+  ifInterrupted(stillRunning);
   const outcome = await pollUntilDone(async () => progressOf(await status(), answer), options.timeout);
-  if (!outcome) throw new Error(`the time is up, and ${goesOn}`);
+  if (!outcome) throw new Error(`the time is up, and ${stillRunning}`);
   if (outcome instanceof Error) throw outcome;
   print({ ...answer, recovery: outcome }, options, renderRestored(answer.cluster, outcome));
 }
 
-async function cancel(options: Options): Promise<void> {
+async function cancelRestore(options: Options): Promise<void> {
   ifInterrupted('the restore may still be requested: see "muster status"');
   const answer = await (await openCluster(options.cluster)).operate({ ask: 'cancel-restore' });
   const rest = answer.isRestoring ? 'But an earlier one is under way, and goes on.' : 'Nothing was stopped.';
@@ -95,7 +93,7 @@ function progressOf(status: Status, { requestedAt, snapshot }: Answer<'restore'>
   const wait = waits.find(({ lane }) => lane === 'control-plane');
   const message = wait && `${wait.subject}: ${wait.detail}`;
   if (restoreRequest?.at === requestedAt) return { message: message ?? 'Waiting for the restore to begin' };
-  if (restoreRequest || !recovery || !isFor(recovery, requestedAt))
+  if (restoreRequest || !recovery || !isStartedBy(recovery, requestedAt))
     return fail('this restore was cancelled, or another has taken its place: see "muster status"');
   if (snapshot && recovery.refused.includes(snapshot.id)) {
     const remedy = `name another, or run "muster restore ${FRESHEST}" for the cluster as it was`;
@@ -108,8 +106,8 @@ function progressOf(status: Status, { requestedAt, snapshot }: Answer<'restore'>
   return { done: recovery };
 }
 
-/** A lane of the previous release, which runs on during a deploy, does not say which request it met. */
-function isFor({ requestedAt, startedAt }: RecoveryStatus, request: string): boolean {
+/** The previous release's lane, which still runs during a deploy, does not record `requestedAt`. */
+function isStartedBy({ requestedAt, startedAt }: RecoveryStatus, request: string): boolean {
   return requestedAt ? requestedAt === request : startedAt >= request;
 }
 

@@ -1,9 +1,8 @@
-import { Command, Option } from 'commander';
-import { describePause, howToResume } from '../../shared/api/viewer.ts';
-import { type CommonOptions, clusterOption, jsonOption } from '../arguments.ts';
+import { Option } from 'commander';
+import { ClusterCommand, type CommonOptions } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
 import { ifInterrupted } from '../interrupt.ts';
-import { print } from '../output.ts';
+import { print, whenItStarts } from '../output.ts';
 
 const OUTCOMES = {
   begin: 'will have every node that it has now replaced',
@@ -11,21 +10,16 @@ const OUTCOMES = {
   cancel: 'will keep the nodes that only "muster roll" had made outdated',
 };
 
-export const rollCommand = new Command('roll')
+export const rollCommand = new ClusterCommand('roll')
   .description("have a group's nodes replaced, after a canary")
   .argument('<group>', 'a node group, or control-plane')
   .addOption(new Option('--retry', 'only let a halted rollout try again').conflicts('cancel'))
   .option('--cancel', 'withdraw an earlier "muster roll"')
-  .addOption(clusterOption())
-  .addOption(jsonOption())
+  .addCommonOptions()
   .action(async (group: string, options: CommonOptions & { retry?: boolean; cancel?: boolean }) => {
     const { operate } = await openCluster(options.cluster);
     const step = options.retry ? 'retry' : options.cancel ? 'cancel' : 'begin';
     ifInterrupted(`it may have taken effect: see "muster status"; "muster roll ${group} --cancel" withdraws a roll`);
     const answer = await operate({ ask: 'roll', group, step });
-    const { heldBy } = answer;
-    const when = heldBy
-      ? `, after "${howToResume(heldBy)}": ${describePause(heldBy)}.`
-      : '. Follow it with "muster status --wait".';
-    print(answer, options, `Group ${group} ${OUTCOMES[step]}${when}`);
+    print(answer, options, `Group ${group} ${OUTCOMES[step]}${whenItStarts(answer)}`);
   });

@@ -26,13 +26,13 @@ export const statusCommand = new Command('status')
   .addOption(timeoutOption('how long --wait waits', '30m'))
   .action(async (options: Options) => {
     const viewer = await openCluster(options.cluster);
-    const status = await follow(viewer, options);
-    print(status, options);
+    const status = await pollStatus(viewer, options);
+    printStatus(status, options);
     process.exitCode = isSettledAndHealthy(status) ? 0 : 1;
   });
 
-/** Shows progress until the status that ends the command. Once there has been an answer, a failed call is only news. */
-async function follow(viewer: Viewer, options: Options): Promise<Status> {
+/** Shows progress, and returns the final status. After the first call has worked, a failed one is shown and retried. */
+async function pollStatus(viewer: Viewer, options: Options): Promise<Status> {
   const giveUpAt = systemClock.now() + options.timeout;
   let status: Observed<Status> = await viewer.status();
   let shown = '';
@@ -40,21 +40,21 @@ async function follow(viewer: Viewer, options: Options): Promise<Status> {
     const isLate = options.wait && systemClock.now() >= giveUpAt;
     if (isUnknown(status) && isLate) throw new Error(status.unknown);
     if (!isUnknown(status) && (options.wait ? isSettledAndHealthy(status) || isLate : !options.watch)) return status;
-    const gist = gistOf(status, options);
-    if (gist !== shown && options.watch && !isUnknown(status)) print(status, options);
-    else if (gist !== shown) console.error(gist);
-    shown = gist;
+    const summary = summaryOf(status, options);
+    if (summary !== shown && options.watch && !isUnknown(status)) printStatus(status, options);
+    else if (summary !== shown) console.error(summary);
+    shown = summary;
     await sleep(systemClock, POLL_INTERVAL);
     status = await observe('The cluster', () => viewer.status());
   }
 }
 
-function gistOf(status: Observed<Status>, { watch }: Options): string {
+function summaryOf(status: Observed<Status>, { watch }: Options): string {
   if (isUnknown(status)) return status.unknown;
   return watch ? JSON.stringify({ ...status, at: undefined }) : (notReadyReasons({ ...status, failures: [] })[0] ?? '');
 }
 
-function print(status: Status, { json, watch }: Options): void {
+function printStatus(status: Status, { json, watch }: Options): void {
   if (watch && !json) console.clear();
   console.log(json ? JSON.stringify(status, undefined, watch ? undefined : 2) : renderStatus(status));
 }

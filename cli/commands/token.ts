@@ -5,8 +5,8 @@ import { type CommonOptions, clusterOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
 import { CREDENTIAL_API } from '../kubeconfig-entry.ts';
 
-/** kubectl asks again this long before the certificate ends. */
-const MARGIN = MINUTE;
+/** kubectl asks for a new certificate this long before the old one expires. */
+const RENEWAL_MARGIN = MINUTE;
 
 export const tokenCommand = new Command('token')
   .description('print a short-lived credential for kubectl, which runs this itself')
@@ -19,7 +19,7 @@ export const tokenCommand = new Command('token')
       publicKey.export({ type: 'spki', format: 'der' }).toString('base64'),
     );
     const status = {
-      expirationTimestamp: new Date(Date.parse(expiresAt) - MARGIN).toISOString(),
+      expirationTimestamp: new Date(Date.parse(expiresAt) - RENEWAL_MARGIN).toISOString(),
       clientCertificateData: certificate,
       clientKeyData: privateKey.export({ type: 'pkcs8', format: 'pem' }),
     };

@@ -1,7 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
-import { LambdaClient } from '@aws-sdk/client-lambda';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { NodeStatus, Status } from '../../shared/api/viewer.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/core/names.ts';
@@ -22,31 +21,31 @@ export const tunnelCommand = new Command('tunnel')
   .addOption(clusterOption())
   .addOption(portOption())
   .action(async ({ cluster: named, port }: CommonOptions & { readonly port: number }) => {
-    await requireFree(port);
+    await requireFreePort(port);
     const cluster = await openCluster(named);
-    const { aws, name, access } = cluster;
+    const { name, region, access } = cluster;
     const [{ tunnelDocument }, status] = await Promise.all([access.describe(), cluster.status()]);
     const target = chooseTarget(status);
     console.error(`Through ${target}. For kubectl: muster kubeconfig --cluster ${name} --via tunnel --port ${port}`);
     process.exitCode = await runAws([
-      ...['ssm', 'start-session', '--region', await aws.client(LambdaClient).config.region()],
+      ...['ssm', 'start-session', '--region', await region()],
       ...['--target', target, '--document-name', tunnelDocument, '--parameters', `localPortNumber=${port}`],
     ]);
   });
 
-/** The control plane that is likeliest to serve, and to stay. */
+/** Prefers a control-plane node that is a healthy voter, then Ready, then not cordoned, then current. */
 export function chooseTarget({ nodes, etcd }: Pick<Status, 'nodes' | 'etcd'>): string {
   const isVoter = (id: string): boolean => etcd.some((each) => each.name === id && each.isHealthy && !each.isLearner);
-  const doubts = ({ id, node, isCordoned, isOutdated }: NodeStatus): number =>
-    [!isVoter(id), node !== 'Ready', isCordoned, isOutdated].reduce((sum, doubt) => sum * 2 + Number(doubt), 0);
+  const penalty = ({ id, node, isCordoned, isOutdated }: NodeStatus): number =>
+    [!isVoter(id), node !== 'Ready', isCordoned, isOutdated].reduce((sum, isBad) => sum * 2 + Number(isBad), 0);
   const [best] = nodes
     .filter(({ group, state }) => group === CONTROL_PLANE_GROUP && state === 'InService')
-    .sort((one, other) => doubts(one) - doubts(other));
+    .sort((one, other) => penalty(one) - penalty(other));
   if (!best) throw new Error('no control-plane node is in service: "muster status" says why');
   return best.id;
 }
 
-async function requireFree(port: number): Promise<void> {
+async function requireFreePort(port: number): Promise<void> {
   const server = createServer().listen(port, '127.0.0.1');
   await once(server, 'listening').catch(() => {
     throw new Error(`port ${port} is in use or reserved: choose another with --port`);
@@ -61,7 +60,7 @@ async function runAws(args: readonly string[]): Promise<number> {
     throw new Error("the tunnel needs the aws command and Session Manager's plugin for it: install both");
   });
   if (process.platform !== 'win32') {
-    // An interrupt is what makes the plugin end its session.
+    // The plugin ends its session on SIGINT.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
       process.on(signal, () => process.kill(-Number(child.pid), 'SIGINT'));
   }

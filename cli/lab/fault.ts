@@ -8,16 +8,16 @@ import { formatDuration } from '../../shared/core/duration.ts';
 import { duration, instanceId } from '../arguments.ts';
 
 const KINDS = Object.keys(FAULT_DESCRIPTIONS) as FaultKind[];
-const LASTING_KINDS: (FaultKind | Partition['kind'])[] = [...KINDS, 'cut-functions', 'cut-member'];
+const CLEARABLE_KINDS: (FaultKind | Partition['kind'])[] = [...KINDS, 'cut-functions', 'cut-member'];
 
-function kindNamed<Kind extends string>(name: string, kinds: readonly Kind[]): Kind {
+function parseKind<Kind extends string>(name: string, kinds: readonly Kind[]): Kind {
   const kind = kinds.find((each) => each === name);
   if (!kind) throw new InvalidArgumentError(`Use one of ${kinds.join(', ')}.`);
   return kind;
 }
 
 export function parseFault(name: string, options: object): Fault {
-  const parsed = faultSchema.safeParse({ kind: kindNamed(name, KINDS), ...options });
+  const parsed = faultSchema.safeParse({ kind: parseKind(name, KINDS), ...options });
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.map(
     ({ path, message }) => `--${path.join('.').replace('perSecond', 'per-second')}: ${message}`,
@@ -53,27 +53,27 @@ for (const { shape } of faultSchema.options) {
   });
 }
 
-function onInstance(name: string, description: string): Command {
+function instanceCommand(name: string, description: string): Command {
   return faultCommand.command(name).description(description).argument('<instance>', 'its id', instanceId);
 }
 
-onInstance('hang', 'freeze a machine, which stays running and fails its status check, until it is rebooted')
+instanceCommand('hang', 'freeze a machine, which stays running and fails its status check, until it is rebooted')
   .option('--survives-reboot', 'the host hangs: only a stop or a termination ends it')
   .action(async (id: string, { survivesReboot }: { survivesReboot?: boolean }) => {
     await callLab(layoutOf(), 'hang', { instanceId: id, survivesReboot });
   });
 
-onInstance('interrupt', 'send a Spot warning, and terminate the instance two minutes later').action(
+instanceCommand('interrupt', 'send a Spot warning, and terminate the instance two minutes later').action(
   async (id: string) => {
     await callLab(layoutOf(), 'interrupt', { instanceId: id });
   },
 );
 
-onInstance('rebalance', 'send a rebalance recommendation').action(async (id: string) => {
+instanceCommand('rebalance', 'send a rebalance recommendation').action(async (id: string) => {
   await callLab(layoutOf(), 'rebalance', { instanceId: id });
 });
 
-onInstance('retire', 'announce a retirement through AWS Health, and stop the instance when it is due')
+instanceCommand('retire', 'announce a retirement through AWS Health, and stop the instance when it is due')
   .addOption(
     new Option('--after <duration>', 'when it is due')
       .argParser(duration)
@@ -91,7 +91,7 @@ faultCommand
     await callLab(layoutOf(), 'cutFunctions', options);
   });
 
-onInstance('cut-member', 'one control-plane node and the others cannot reach each other (full lab)').action(
+instanceCommand('cut-member', 'one control-plane node and the others cannot reach each other (full lab)').action(
   async (id: string) => {
     await callLab(layoutOf(), 'cutMember', { instanceId: id });
   },
@@ -115,7 +115,7 @@ faultCommand
 faultCommand
   .command('clear')
   .description('end one kind of fault, or all')
-  .argument('[kind]', 'which', (name) => kindNamed(name, LASTING_KINDS))
-  .action(async (kind?: (typeof LASTING_KINDS)[number]) => {
+  .argument('[kind]', 'which', (name) => parseKind(name, CLEARABLE_KINDS))
+  .action(async (kind?: (typeof CLEARABLE_KINDS)[number]) => {
     await callLab(layoutOf(), 'clearFaults', { kind });
   });

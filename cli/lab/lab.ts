@@ -7,6 +7,7 @@ import { GROUP_TIMEOUT } from '../../lab/daemon/protocol.ts';
 import { callLab, isUp } from '../../lab/host/client.ts';
 import { labVariables, toShell } from '../../lab/host/environment.ts';
 import { type DeployOptions, deploy, down, type UpOptions, up } from '../../lab/host/lifecycle.ts';
+import { loadImages } from '../../lab/host/load-images.ts';
 import { follow, readJournal, stepPrinter, summaryOf, withLiveLog } from '../../lab/host/logs.ts';
 import { enterCommand } from '../../lab/machines/agent.ts';
 import type { JournalLine } from '../../lab/services/journal.ts';
@@ -15,11 +16,10 @@ import type { Progress } from '../../lab/tools/toolchain.ts';
 import { formatDuration } from '../../shared/core/duration.ts';
 import { duration, instanceId } from '../arguments.ts';
 import { faultCommand, parseFault } from './fault.ts';
-import { loadCommand } from './load.ts';
 
 export const labCommand = new Command('lab').description('run a cluster on this machine, against a local AWS');
 
-function deploying(name: string, description: string): Command {
+function deployCommand(name: string, description: string): Command {
   return labCommand
     .command(name)
     .description(description)
@@ -32,12 +32,12 @@ function deploying(name: string, description: string): Command {
     );
 }
 
-function showingSteps<T>(work: (progress: Progress) => Promise<T>): Promise<T> {
+function withProgress<T>(work: (progress: Progress) => Promise<T>): Promise<T> {
   const print = stepPrinter();
   return withLiveLog(layoutOf(), print, () => work((message) => print('lab', message)));
 }
 
-deploying('up', 'build what is missing, deploy, and return when every node is Ready')
+deployCommand('up', 'build what is missing, deploy, and return when every node is Ready')
   .option('--light', 'scripted machines on a real API server: needs no root, and carries 1,000 nodes')
   .addOption(
     new Option('--empty', 'an account with no stack, for cdk bootstrap and cdk deploy').conflicts(['config', 'app']),
@@ -48,7 +48,7 @@ deploying('up', 'build what is missing, deploy, and return when every node is Re
   ])
   .action(async (options: UpOptions & { fault?: FaultInput[] }) => {
     try {
-      await showingSteps((progress) => up(layoutOf(), { ...options, faults: options.fault }, progress));
+      await withProgress((progress) => up(layoutOf(), { ...options, faults: options.fault }, progress));
     } catch (error) {
       if (await isUp(layoutOf()))
         console.error('The lab is still running, for "muster lab logs". End it with "muster lab down".');
@@ -57,8 +57,8 @@ deploying('up', 'build what is missing, deploy, and return when every node is Re
     console.log(`The lab is up. To use it: eval "$(${isInstalled ? 'npx ' : 'bin/'}muster lab env)"`);
   });
 
-deploying('deploy', 'run cdk deploy for every stack of the app').action((options: DeployOptions) =>
-  showingSteps((progress) => deploy(layoutOf(), options, progress)),
+deployCommand('deploy', 'run cdk deploy for every stack of the app').action((options: DeployOptions) =>
+  withProgress((progress) => deploy(layoutOf(), options, progress)),
 );
 
 labCommand
@@ -89,7 +89,14 @@ labCommand
     await callLab(layoutOf(), 'kill', { instanceIds });
   });
 
-labCommand.addCommand(loadCommand);
+labCommand
+  .command('load')
+  .description('give every present and later machine of the full lab the images of an archive')
+  .argument('<archive>', 'a tar file from "docker save", or in the OCI layout')
+  .action(async (archive: string) => {
+    for (const name of await loadImages(layoutOf(), archive)) console.log(`Loaded ${name}`);
+  });
+
 labCommand.addCommand(faultCommand);
 
 labCommand
@@ -99,14 +106,14 @@ labCommand
   .option('-f, --follow', 'keep showing new lines')
   .option('--json', 'print each line as it was written')
   .action(async (source: string | undefined, options: { follow?: boolean; json?: boolean }) => {
-    // The journal outlives a lab that crashed, and is then needed most.
+    // A crashed lab's journal is still shown. Without a journal, this call reports that the lab is not up.
     if (!existsSync(layoutOf().journal)) await callLab(layoutOf(), 'connection', null);
     const print = (line: JournalLine): void => {
       if (source !== undefined && line.source !== source) return;
-      const gist = summaryOf(line);
+      const summary = summaryOf(line);
       if (options.json) console.log(line.text.startsWith('{') ? line.text : JSON.stringify(line));
-      else if (gist !== undefined)
-        console.log(`${new Date(line.at).toISOString()}  ${line.source.padEnd(13)}  ${gist}`);
+      else if (summary !== undefined)
+        console.log(`${new Date(line.at).toISOString()}  ${line.source.padEnd(13)}  ${summary}`);
     };
     await follow(readJournal(layoutOf(), 'start'), print, options.follow ? undefined : AbortSignal.abort());
   });
@@ -116,7 +123,7 @@ labCommand
   .description('delete the stacks and leave nothing behind')
   .option('--force', 'pull the plug without deleting the stack first')
   .action(async (options: { force?: boolean }) => {
-    const failure = await showingSteps(() => down(layoutOf(), options));
+    const failure = await withProgress(() => down(layoutOf(), options));
     if (failure) throw new Error(`the lab is gone, but its stack would have been left on AWS: ${failure}`);
     console.log('The lab is down.');
   });

@@ -24,7 +24,7 @@ for (const [name, command] of all) {
   if (command.commands.length === 0 || name === 'muster backup') command.action(() => void reached.push(name));
 }
 
-/** Answers with the command that the line would run. */
+/** Returns the command that the line would run. */
 async function parse(line) {
   const words = line.match(/"[^"]*"|\S+/g).map((word) => word.replaceAll('"', ''));
   const before = { ...process.env };
