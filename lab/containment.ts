@@ -1,7 +1,7 @@
 /** The secret of every access key in a lab. */
 export const SECRET_KEY = 'lab';
 
-/** With these set, no AWS tool can find real credentials, ask instance metadata, or call home. */
+/** With these set, no AWS tool can find real credentials, ask instance metadata, or send telemetry. */
 const CONTAINED = {
   AWS_EC2_METADATA_DISABLED: 'true',
   AWS_CONFIG_FILE: '/dev/null',

@@ -27,14 +27,14 @@ import { runCommandService } from './wire/ssm/service.ts';
 
 export type { CallRecord, WireRequest, WireResponse };
 
-export interface CloudOptions {
+interface CloudOptions {
   readonly clock: Clock;
   readonly random: () => number;
   readonly hardware: Hardware;
   readonly timings?: Partial<Timings>;
 }
 
-/** The lab's model of AWS. It does no I/O, and takes all time and chance from its options. */
+/** The lab's model of AWS. It does no I/O, and takes its clock and random numbers from its options. */
 export interface Cloud {
   readonly network: Network;
   readonly iam: Iam;

@@ -3,7 +3,7 @@ import type { Faults } from './faults.ts';
 import type { Hardware } from './hardware.ts';
 import type { Ids } from './ids.ts';
 
-/** How long AWS takes over things, in milliseconds. */
+/** How long AWS takes for each step, in milliseconds. */
 export interface Timings {
   /** From `pending` to `running`. */
   readonly launch: number;
@@ -42,7 +42,7 @@ export const DEFAULT_TIMINGS: Timings = {
   imageValidation: SECOND / 2,
 };
 
-/** All that the services know of the world outside them. */
+/** What the modelled services share. */
 export interface Context {
   readonly clock: Clock;
   readonly random: () => number;

@@ -1,4 +1,4 @@
-/** An error that AWS itself would answer with. */
+/** An error that AWS itself would return. */
 export class AwsError extends Error {
   readonly code: string;
   readonly status: number;
@@ -15,7 +15,7 @@ export function invalid(message: string): AwsError {
   return new AwsError('ValidationError', message);
 }
 
-/** Something that AWS may well do, and that the lab refuses rather than pretends to. */
+/** For something that AWS may support and the lab does not model. */
 export function unsupported(what: string): AwsError {
   return new AwsError('UnsupportedInLab', `The lab does not support ${what}`);
 }

@@ -27,10 +27,10 @@ export interface RuleDefinition {
   readonly State?: string;
 }
 
-export interface PublishedEvent {
+interface PublishedEvent {
   readonly event: CloudEvent;
   readonly rules: readonly string[];
-  /** So far, over all its rules. */
+  /** So far, summed over all rules. */
   deliveries: number;
 }
 
@@ -40,7 +40,7 @@ interface Rule {
   cancelSchedule?: Cancel;
 }
 
-const EVENTS_REMEMBERED = 10_000;
+const MAX_HISTORY = 10_000;
 
 export class Events {
   readonly #context: Context;
@@ -68,11 +68,11 @@ export class Events {
     this.#rules.delete(name);
   }
 
-  publish(announcement: EventEntry): void {
-    const event = this.#envelope(announcement);
+  publish(entry: EventEntry): void {
+    const event = this.#envelope(entry);
     const rules = [...this.#rules].filter(([, rule]) => rule.matches?.(event)).map(([name]) => name);
     const published = { event, rules, deliveries: 0 };
-    if (this.#history.push(published) > EVENTS_REMEMBERED) this.#history.shift();
+    if (this.#history.push(published) > MAX_HISTORY) this.#history.shift();
     for (const name of rules) this.#send(published, name);
   }
 

@@ -41,12 +41,7 @@ export type FaultInput = z.input<typeof faultSchema>;
 export type FaultKind = Fault['kind'];
 type FaultOf<Kind extends FaultKind> = Extract<Fault, { kind: Kind }>;
 
-type LaunchContext = {
-  readonly action?: string;
-  readonly group?: string;
-  readonly zone?: string;
-  readonly image?: string;
-};
+type FaultScope = Partial<Record<'action' | 'group' | 'zone' | 'image', string>>;
 
 export const FAULT_DESCRIPTIONS: Readonly<Record<FaultKind, string>> = {
   'drop-events': 'events are not delivered; schedules still fire',
@@ -99,9 +94,9 @@ export class Faults {
     return this.#faults.some((fault) => fault.kind === kind);
   }
 
-  /** The fault of this kind that strikes now, if any. Each call rolls the dice anew and uses up one of a count. */
-  trigger<Kind extends FaultKind>(kind: Kind, on: LaunchContext = {}): FaultOf<Kind> | undefined {
-    const struck = this.#faults.find(
+  /** The fault of this kind that applies now, if any. Each call draws a random number and uses up one of `count`. */
+  trigger<Kind extends FaultKind>(kind: Kind, on: FaultScope = {}): FaultOf<Kind> | undefined {
+    const applied = this.#faults.find(
       (fault) =>
         fault.kind === kind &&
         (!('action' in fault && fault.action) || fault.action === on.action) &&
@@ -110,9 +105,9 @@ export class Faults {
         (!('image' in fault) || fault.image === on.image) &&
         (!('rate' in fault) || this.#random() < fault.rate),
     );
-    if (struck?.kind === 'slow-agent' && struck.count !== undefined && --struck.count === 0) {
-      this.#faults = this.#faults.filter((fault) => fault !== struck);
+    if (applied?.kind === 'slow-agent' && applied.count !== undefined && --applied.count === 0) {
+      this.#faults = this.#faults.filter((fault) => fault !== applied);
     }
-    return struck as FaultOf<Kind> | undefined;
+    return applied as FaultOf<Kind> | undefined;
   }
 }

@@ -14,7 +14,7 @@ export interface Script {
   readonly name: string;
   /** Its lines, with the parameters put in. */
   readonly text: string;
-  /** The same parameters by name, for machines that act a script out rather than run it. */
+  /** The same parameters by name, for scripted machines. */
   readonly parameters: Readonly<Record<string, string>>;
   /** All the variables that the agent sets, beside `PATH`. */
   readonly environment: Readonly<Record<string, string>>;
@@ -29,13 +29,13 @@ export interface ScriptResult {
 export interface Machine {
   /** An abort kills the script's process group. Rejects when the machine is off, or goes off meanwhile. */
   run(script: Script, signal: AbortSignal): Promise<ScriptResult>;
-  /** Pulls the plug, and keeps the disk and the address. */
+  /** Cuts the power, and keeps the disk and the address. */
   powerOff(): Promise<void>;
   /** Boots from that disk. Resolves once the machine can run a script. */
   powerOn(): Promise<void>;
-  /** Every process stops dead and the machine answers nothing, until it is powered off or destroyed. */
+  /** Freezes every process. The machine answers nothing until it is powered off or destroyed. */
   freeze(): Promise<void>;
-  /** Pulls the plug and frees all that the machine had. Safe to repeat. */
+  /** Cuts the power and frees the machine's resources. Safe to repeat. */
   destroy(): Promise<void>;
 }
 
@@ -55,7 +55,7 @@ export interface HealthCheck {
   readonly timeout: number;
 }
 
-/** New connections that security groups let through. Answers always pass. */
+/** New connections that security groups allow. Replies always pass. */
 export interface Flow {
   readonly from: string;
   readonly to: string;

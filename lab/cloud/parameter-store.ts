@@ -41,7 +41,7 @@ export class Parameters {
     return value ? { value, dataType: IMAGE_TYPE } : this.#stored.get(name);
   }
 
-  /** An image is checked after the call has answered, and one that is not valid changes nothing. Resolves to which. */
+  /** An image is validated after the call returns, and an invalid one changes nothing. Resolves to the result. */
   async put(name: string, parameter: Parameter): Promise<boolean> {
     if (parameter.dataType === IMAGE_TYPE) {
       await sleep(this.#context.clock, this.#context.timings.imageValidation);

@@ -1,6 +1,6 @@
 import type { Context } from './context.ts';
 
-/** What an eventually consistent service still shows of things that have changed, under the fault `lagging-reads`. */
+/** The old values that an eventually consistent service still returns under the fault `lagging-reads`. */
 export class StaleReads<T> {
   readonly #context: Pick<Context, 'clock' | 'faults'>;
   /** Oldest first. */
@@ -10,7 +10,7 @@ export class StaleReads<T> {
     this.#context = context;
   }
 
-  /** Called with how a thing was before a change. */
+  /** Takes the value from before a change. */
   keep(key: string, value: T): void {
     const { clock, faults } = this.#context;
     const fault = faults.trigger('lagging-reads');

@@ -1,5 +1,3 @@
-/** Puts the lab's services together. */
-
 import { dirname, join } from 'node:path';
 import { systemClock } from '../../shared/core/clock.ts';
 import { describeError } from '../../shared/core/errors.ts';

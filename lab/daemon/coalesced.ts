@@ -1,4 +1,4 @@
-/** Calls that come while one runs share the next run, which starts after all of them. */
+/** Calls made during a run share the next run, which starts after all of them. */
 export function coalesced(work: () => Promise<void>): () => Promise<void> {
   let running: Promise<unknown> = Promise.resolve();
   let next: Promise<void> | undefined;

@@ -38,7 +38,7 @@ export function createControl(account: Account, hostEndpoint: string): Control {
   };
 }
 
-/** The newest first, since it may use what is older, unless another imports from it. */
+/** Deletes the newest stack first, since it may use older ones, unless another stack imports from it. */
 async function destroyAll(stacks: Stacks): Promise<void> {
   const next = (): Stack | undefined => stacks.all().findLast((each) => !exportError(each, [], stacks.all()));
   for (let each = next(); each; each = next()) {

@@ -1,4 +1,3 @@
-/** What the lab itself writes in its log. */
 import { TAGS } from '../../shared/core/names.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import type { Journal } from '../services/journal.ts';
@@ -24,10 +23,8 @@ export function reportStackEvent(
 ): void {
   const isNewCode = resource?.type === 'AWS::Lambda::Function' && status === 'UPDATE_COMPLETE';
   if (!resource || status.endsWith('_FAILED') || isNewCode || /^Custom::|AutoScalingGroup$/.test(resource.type)) {
-    journal.write(
-      'stack',
-      `${resource?.logicalId ?? stack.name} ${status}${reason && reason !== USER_INITIATED ? `: ${reason}` : ''}`,
-    );
+    const why = reason && reason !== USER_INITIATED ? `: ${reason}` : '';
+    journal.write('stack', `${resource?.logicalId ?? stack.name} ${status}${why}`);
   }
   if (resource) return;
   cloud.events.publish({

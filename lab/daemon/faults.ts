@@ -1,4 +1,4 @@
-/** All that the operator can make go wrong. */
+/** Implements `muster lab fault`. */
 import { systemClock } from '../../shared/core/clock.ts';
 import { TAGS } from '../../shared/core/names.ts';
 import { ZONES } from '../cloud/account.ts';
@@ -21,8 +21,8 @@ export function faultControl({
     return instance;
   }
 
-  function trigger(instanceId: string, blow: (id: string) => void): null {
-    blow(existing(instanceId).id);
+  function trigger(instanceId: string, action: (id: string) => void): null {
+    action(existing(instanceId).id);
     return null;
   }
 

@@ -10,7 +10,7 @@ import { coalesced } from './coalesced.ts';
 import { type KubeContext, kubeconfigText } from './kubeconfig-text.ts';
 
 /** Such a stack still lists the resources that it has deleted. */
-const GOING = ['ROLLBACK_IN_PROGRESS', 'DELETE_IN_PROGRESS'];
+const DELETING = ['ROLLBACK_IN_PROGRESS', 'DELETE_IN_PROGRESS'];
 
 /** Writes the file anew for each new cluster, so that kubectl works straight after `cdk deploy`. */
 export function syncKubeconfig(account: Account, proxy: string, file: string): Promise<void> {
@@ -30,7 +30,7 @@ export function syncKubeconfig(account: Account, proxy: string, file: string): P
 export async function kubeconfigOf(account: Account, proxy: string): Promise<string> {
   const specs = account.stacks
     .all()
-    .filter(({ status }) => !GOING.includes(status))
+    .filter(({ status }) => !DELETING.includes(status))
     .flatMap(({ live }) => [...live.values()])
     .filter(({ definition }) => definition.Type === SPEC_RESOURCE)
     .filter(isCreated);

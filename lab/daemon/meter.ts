@@ -4,7 +4,7 @@ import type { CallRecord } from '../cloud/cloud.ts';
 import type { InvocationStats } from '../lambda/functions.ts';
 import type { Moto } from '../services/moto.ts';
 
-export interface FunctionUsage {
+interface FunctionUsage {
   readonly invocations: number;
   readonly gigabyteSeconds: number;
   /** The most that any of its processes held, in MB. */

@@ -1,4 +1,4 @@
-/** What the command on the host and the lab's daemon say to each other. */
+/** The messages between the command on the host and the lab's daemon. */
 import { DAY, MINUTE } from '../../shared/core/clock.ts';
 import type { Fault, FaultInput, FaultKind } from '../cloud/faults.ts';
 import type { MachineImage } from '../machines/image-layout.ts';
@@ -20,8 +20,7 @@ export interface StartMessage {
   readonly operatorKey: string;
 }
 
-/** What the daemon asks of the installer, a line of JSON each way. */
-/** Of Kubernetes, with the etcd that goes with it. */
+/** What the daemon asks of the installer, as a line of JSON: a Kubernetes release, with its etcd. */
 export interface ReleaseRequest extends Release {
   readonly etcd: Release;
 }
@@ -42,7 +41,7 @@ export interface CommandRecord {
   readonly invocations: readonly { readonly instanceId: string; readonly output: string }[];
 }
 
-export interface EventRecord {
+interface EventRecord {
   readonly type: string;
   readonly detail: Readonly<Record<string, unknown>>;
   readonly rules: readonly string[];

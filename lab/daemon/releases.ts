@@ -12,7 +12,7 @@ import type { Properties } from '../stack/template.ts';
 import type { ReleaseRequest, ReleaseResponse } from './protocol.ts';
 
 /** The installer's input and output, which the daemon inherits. */
-const [REQUESTS, ANSWERS] = [4, 5];
+const [REQUESTS, RESPONSES] = [4, 5];
 
 /** `images` are by stack name. A stack keeps the one that it was created with. */
 export function releaseInstaller(
@@ -20,7 +20,7 @@ export function releaseInstaller(
   images: Map<string, MachineImage>,
 ): (properties: Properties, operation: Operation) => Promise<void> {
   const requests = new Socket({ fd: REQUESTS, readable: false });
-  const answers = createInterface(new Socket({ fd: ANSWERS, writable: false }))[Symbol.asyncIterator]();
+  const answers = createInterface(new Socket({ fd: RESPONSES, writable: false }))[Symbol.asyncIterator]();
   const known = new Set<string>();
 
   return async ({ Settings }, { type, stack }) => {
@@ -42,12 +42,12 @@ export function releaseInstaller(
 function requestFor({ kubernetesVersion, nodeSettings, etcdVersion, etcdMirror }: ResolvedSettings): ReleaseRequest {
   return {
     version: kubernetesVersion,
-    mirror: outside(nodeSettings.artifactMirror, DEFAULTS.artifactMirror),
-    etcd: { version: etcdVersion, mirror: outside(etcdMirror, DEFAULTS.etcdMirror) },
+    mirror: upstreamMirror(nodeSettings.artifactMirror, DEFAULTS.artifactMirror),
+    etcd: { version: etcdVersion, mirror: upstreamMirror(etcdMirror, DEFAULTS.etcdMirror) },
   };
 }
 
 /** The lab's own mirrors are filled from the default ones. */
-function outside(mirror: string | undefined, byDefault: string): string {
+function upstreamMirror(mirror: string | undefined, byDefault: string): string {
   return mirror === undefined || mirror.includes(GATEWAY_ADDRESS) ? byDefault : mirror;
 }

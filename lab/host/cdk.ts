@@ -23,14 +23,14 @@ export interface AppSource {
   readonly app?: string;
 }
 
-/** Unless the account has been bootstrapped. */
+/** Does nothing if the account is bootstrapped already. */
 export async function bootstrap(lab: Layout): Promise<void> {
   if ((await callLab(lab, 'stackNames', null)).includes(BOOTSTRAP_STACK)) return;
   // Without an app, so that it is not synthesized for this too.
   await cdk(lab, ['bootstrap', `aws://${ACCOUNT}/${REGION}`, '--app', '']);
 }
 
-/** Answers the folder of the cloud assembly. */
+/** Returns the folder of the cloud assembly. */
 export async function synthesize(lab: Layout, source: AppSource, progress: Progress): Promise<string> {
   await mkdir(join(lab.folder, 'assemblies'), { recursive: true });
   const folder = await mkdtemp(join(lab.folder, 'assemblies/assembly-'));
@@ -54,7 +54,7 @@ export function deployAssembly(lab: Layout, folder: string): Promise<void> {
   return cdk(lab, ['deploy', '**', '--app', folder, '--require-approval', 'never', '--progress', 'errors-only']);
 }
 
-/** Rejects with what it printed, less a line for each asset. */
+/** Rejects with `cdk`'s output, without its progress lines for assets. */
 async function cdk(lab: Layout, args: readonly string[], variables: Variables = {}): Promise<void> {
   const env = { ...variables, ...process.env, ...(await labVariables(lab)) };
   const command = spawn(process.execPath, [CDK, ...args, '--ci=false'], { env, stdio: ['ignore', 'ignore', 'pipe'] });

@@ -1,7 +1,4 @@
-/**
- * Installs the Kubernetes that a stack asks for. The daemon has no way out, so this process stays on the host's network.
- * It answers each line of its input, and ends when the daemon does.
- */
+/** Installs the Kubernetes that a stack asks for. It stays on the host's network, as the daemon has no route out. */
 import { createInterface } from 'node:readline';
 import { describeError } from '../../shared/core/errors.ts';
 import { layoutOf } from '../daemon/layout.ts';

@@ -1,4 +1,3 @@
-/** Bringing a lab up, deploying to it, and taking it down. */
 import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { MINUTE, sleep, systemClock } from '../../shared/core/clock.ts';
@@ -29,7 +28,7 @@ export interface UpOptions extends DeployOptions {
 
 const DELETION_TIMEOUT = 2 * MINUTE;
 
-/** Starts the lab unless it is running, and deploys. A lab that was started for an app with a mistake is ended again. */
+/** Starts the lab unless it is running, and deploys. If the app is invalid, a lab started for it is stopped again. */
 export async function up(lab: Layout, options: UpOptions, progress: Progress): Promise<void> {
   const depth = options.light ? 'light' : 'full';
   const wasUp = await isUp(lab);
@@ -40,7 +39,7 @@ export async function up(lab: Layout, options: UpOptions, progress: Progress): P
     if (!wasUp) await launch(lab, depth, progress);
     if (!options.empty) assembly = await prepare(lab, options, progress);
   } catch (error) {
-    if (!wasUp) await clearAway(lab);
+    if (!wasUp) await removeLab(lab);
     throw error;
   }
   for (const fault of options.faults ?? []) await callLab(lab, 'addFault', fault);
@@ -53,7 +52,7 @@ export async function deploy(lab: Layout, options: DeployOptions, progress: Prog
   await deployAssembly(lab, await prepare(lab, options, progress));
 }
 
-/** Answers the folder of the cloud assembly. */
+/** Returns the folder of the cloud assembly. */
 async function prepare(lab: Layout, source: AppSource, progress: Progress): Promise<string> {
   progress('Synthesizing the app');
   const bootstrapping = bootstrap(lab);
@@ -63,11 +62,11 @@ async function prepare(lab: Layout, source: AppSource, progress: Progress): Prom
   return bootstrapping.then(() => synthesizing);
 }
 
-/** Clears away what a crashed lab of this name has left. */
+/** Removes what a crashed lab of this name has left. */
 async function prepareHost(lab: Layout, depth: Depth): Promise<void> {
   const missing = depth === 'light' ? missingForLightLab() : missingForFullLab();
   if (missing.length > 0) throw new Error(missing.join('\n'));
-  if (depth === 'full' || existsSync(lab.folder)) await clearAway(lab);
+  if (depth === 'full' || existsSync(lab.folder)) await removeLab(lab);
   await mkdir(lab.folder, { recursive: true, mode: 0o700 });
   if (depth === 'light') await writeFile(lab.lightDaemon, '');
 }
@@ -79,7 +78,7 @@ async function requireDepth(lab: Layout, wanted: Depth): Promise<void> {
   throw new Error(`a ${depth} lab is up, and cannot become a ${wanted} one: run "muster lab down" first, or ${other}`);
 }
 
-/** Whatever becomes of the stacks, nothing of the lab is left. Answers why they could not be deleted, if so. */
+/** Removes the whole lab, even if its stacks cannot be deleted. Returns the reason in that case. */
 export async function down(lab: Layout, { force = false } = {}): Promise<string | undefined> {
   const done = new AbortController();
   try {
@@ -91,11 +90,11 @@ export async function down(lab: Layout, { force = false } = {}): Promise<string 
     return describeError(error);
   } finally {
     done.abort();
-    await clearAway(lab);
+    await removeLab(lab);
   }
 }
 
-async function clearAway(lab: Layout): Promise<void> {
+async function removeLab(lab: Layout): Promise<void> {
   if (existsSync(lab.lightDaemon)) await endRecordedDaemon(lab.lightDaemon);
   else await endFullLab(lab);
   await rm(lab.folder, { recursive: true, force: true, maxRetries: 5 });

@@ -14,7 +14,7 @@ import { callLab } from './client.ts';
 /** A machine that is being prepared restarts its containerd, and `start` waits for that. */
 const IMPORT = 'import-images.sh 2>/dev/null || { systemctl start containerd && import-images.sh; }';
 
-/** Answers with the images' names. */
+/** Returns the images' names. */
 export async function loadImages(lab: Layout, archive: string): Promise<string[]> {
   if (!existsSync(archive)) throw new Error(`there is no file ${archive}: name an archive that "docker save" wrote`);
   const names = await imageNamesIn(archive);

@@ -4,7 +4,7 @@ import { sleep, systemClock } from '../../shared/core/clock.ts';
 import type { Layout } from '../daemon/layout.ts';
 import type { JournalLine } from '../services/journal.ts';
 
-export interface JournalReader {
+interface JournalReader {
   /** The whole lines written since the last call. */
   next(): Promise<JournalLine[]>;
 }
@@ -63,10 +63,10 @@ export async function withLiveLog<T>(
   const following = follow(
     readJournal(lab, 'now'),
     (line) => {
-      const gist = summaryOf(line);
-      if (gist === undefined || shown.has(gist)) return;
-      shown.add(gist);
-      show(line.source, gist);
+      const summary = summaryOf(line);
+      if (summary === undefined || shown.has(summary)) return;
+      shown.add(summary);
+      show(line.source, summary);
     },
     done.signal,
   );

@@ -11,7 +11,7 @@ export interface CodeLocation {
   readonly S3Key: string;
 }
 
-/** Answers the folder that holds an archive's files. CDK names an archive by its content, so it is unpacked once. */
+/** Returns the folder that holds an archive's files. CDK names an archive by its content, so it is unpacked once. */
 export type CodeStore = (location: CodeLocation) => Promise<string>;
 
 /** moto's Python is the one unzip that every lab is sure to have. */

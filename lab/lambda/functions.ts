@@ -9,7 +9,7 @@ import { type Sandbox, startSandbox } from './sandbox.ts';
 
 export interface FunctionConfig {
   readonly name: string;
-  /** What people call it in the lab's logs. */
+  /** Its name in the lab's logs. */
   readonly label: string;
   readonly roleArn: string;
   readonly code: string;
@@ -21,7 +21,7 @@ export interface FunctionConfig {
   readonly namespace: string;
   /** Absent outside a VPC. */
   readonly interfaceId?: string;
-  /** Its VPC settings as text, to tell when they change. */
+  /** Its VPC settings as text, to detect a change. */
   readonly placement: string;
 }
 
@@ -35,18 +35,18 @@ export interface Functions {
   invoke(nameOrArn: string, event: unknown): Promise<InvokeResult>;
   /** How many invocations are under way. */
   running(): number;
-  /** Kills the function's processes, and answers how many were in an invocation. */
+  /** Kills the function's processes, and returns how many were in an invocation. */
   crash(name: string): number;
 }
 
 export interface InvocationStats {
   readonly config: FunctionConfig;
   readonly duration: number;
-  /** Of its process so far, in MB. */
+  /** The peak of its process so far, in MB. */
   readonly peakMemory: number;
 }
 
-export interface FunctionsOptions {
+interface FunctionsOptions {
   readonly endpoint: string;
   readonly stateFolder: string;
   onLine(config: FunctionConfig, line: string): void;

@@ -9,13 +9,13 @@ export interface Mapping {
   readonly concurrency: number;
   /** Whether the function's role may still read the queue. */
   isAllowed(): boolean;
-  /** Answers whether the function succeeded. */
+  /** Returns whether the function succeeded. */
   invoke(event: unknown): Promise<boolean>;
 }
 
 export interface Poller {
   readonly queueArn: string;
-  /** Says that a message was sent, which spares moto a long poll. */
+  /** Signals that a message was sent, so that moto needs no long poll. */
   wake(): void;
   stop(): void;
 }
@@ -27,11 +27,11 @@ interface Message {
 }
 
 /** How soon a message that has become visible again is noticed. */
-const LOOK_INTERVAL = 5 * SECOND;
+const POLL_INTERVAL = 5 * SECOND;
 
 export function startPoller(moto: Moto, mapping: Mapping, onError: (error: unknown) => void): Poller {
   const { queueUrl: QueueUrl, queueArn } = mapping;
-  let nudged = new AbortController();
+  let woken = new AbortController();
   let isStopped = false;
   let running = 0;
 
@@ -58,7 +58,7 @@ export function startPoller(moto: Moto, mapping: Mapping, onError: (error: unkno
       .catch(report)
       .finally(() => {
         running--;
-        nudged.abort();
+        woken.abort();
       });
     return true;
   }
@@ -70,18 +70,18 @@ export function startPoller(moto: Moto, mapping: Mapping, onError: (error: unkno
 
   async function poll(): Promise<void> {
     while (!isStopped) {
-      nudged = new AbortController();
-      if (!(await receive().catch(report))) await sleep(systemClock, LOOK_INTERVAL, nudged.signal);
+      woken = new AbortController();
+      if (!(await receive().catch(report))) await sleep(systemClock, POLL_INTERVAL, woken.signal);
     }
   }
 
   void poll();
   return {
     queueArn,
-    wake: () => nudged.abort(),
+    wake: () => woken.abort(),
     stop() {
       isStopped = true;
-      nudged.abort();
+      woken.abort();
     },
   };
 }

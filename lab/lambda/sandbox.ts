@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { entryPoint } from '../tools/paths.ts';
 import type { InvokeRequest, InvokeResult, Reply } from './runtime.ts';
 
-export interface SandboxOptions {
+interface SandboxOptions {
   readonly namespace: string;
   readonly temporaryFolder: string;
   readonly layers: readonly string[];
@@ -18,24 +18,16 @@ export interface Sandbox {
   invoke(call: InvokeRequest): Promise<InvokeResult>;
   isAlive(): boolean;
   kill(): void;
-  /** In MB, as of its last answer. */
+  /** In MB, as of its last invocation. */
   peakMemory(): number;
 }
 
-const beside = (file: string): string => fileURLToPath(new URL(file, import.meta.url));
+const ENTER = fileURLToPath(new URL('enter.sh', import.meta.url));
 
 export function startSandbox(options: SandboxOptions): Sandbox {
   const { namespace, temporaryFolder, layers, memorySize, environment, onLine } = options;
   const node = [process.execPath, `--max-old-space-size=${memorySize}`, entryPoint('lab/lambda/runtime')];
-  const args = [
-    `--net=${namespace}`,
-    'unshare',
-    '--mount',
-    beside('enter.sh'),
-    temporaryFolder,
-    layers.join(':'),
-    ...node,
-  ];
+  const args = [`--net=${namespace}`, 'unshare', '--mount', ENTER, temporaryFolder, layers.join(':'), ...node];
   const child = spawn('nsenter', args, { env: environment, detached: true, stdio: ['ignore', 'pipe', 'pipe', 'ipc'] });
   for (const input of [child.stdout, child.stderr]) if (input) createInterface({ input }).on('line', onLine);
   let isAlive = true;
@@ -43,7 +35,7 @@ export function startSandbox(options: SandboxOptions): Sandbox {
   let settle: ((answer: InvokeResult) => void) | undefined;
 
   function signal(name: NodeJS.Signals): void {
-    // The whole group, so that a program that the function started goes with it.
+    // Signals the whole process group, so that the function's child processes are included.
     if (isAlive && child.pid) process.kill(-child.pid, name);
   }
 

@@ -6,18 +6,18 @@ import { SECOND } from '../../shared/core/clock.ts';
 import { apiServer } from '../../shared/core/names.ts';
 import type { Credential } from '../../shared/pki/keys.ts';
 
-export interface ApiOptions {
-  /** Asked for each new connection. */
+interface ApiOptions {
+  /** Called for each new connection. */
   host(): string;
   readonly from?: string;
   readonly authority: string;
   readonly credential?: Credential;
   readonly token?: string;
   /** Once it aborts, the connection ends and no other is made. */
-  readonly power: AbortSignal;
+  readonly signal: AbortSignal;
 }
 
-export interface WatchEvent<T> {
+interface WatchEvent<T> {
   readonly type: 'ADDED' | 'MODIFIED' | 'DELETED';
   readonly object: T;
 }
@@ -25,7 +25,7 @@ export interface WatchEvent<T> {
 export interface Api {
   /** Undefined when the status is one of `expected`. A patch is a strategic merge. */
   call<T>(method: string, path: string, body?: object, expected?: readonly number[]): Promise<T | undefined>;
-  /** Begins with all that exists. */
+  /** Begins with an event for each object that exists. */
   watch<T>(path: string, fieldSelector: string, limit: number): AsyncGenerator<WatchEvent<T>>;
   /** Ends the connection. A later call makes another. */
   disconnect(): void;
@@ -34,13 +34,13 @@ export interface Api {
 export const [NOT_FOUND, CONFLICT] = [404, 409];
 const CALL_TIMEOUT = 30 * SECOND;
 
-export function connectApi({ host, from, authority, credential, token, power }: ApiOptions): Api {
+export function connectApi({ host, from, authority, credential, token, signal }: ApiOptions): Api {
   let session: ClientHttp2Session | undefined;
   const disconnect = (): void => session?.destroy();
-  power.addEventListener('abort', disconnect);
+  signal.addEventListener('abort', disconnect);
 
   function connection(): ClientHttp2Session {
-    power.throwIfAborted();
+    signal.throwIfAborted();
     if (session && !session.closed && !session.destroyed) return session;
     const options = { ca: authority, cert: credential?.certificate, key: credential?.key, localAddress: from };
     // Each of its streams reports the error.

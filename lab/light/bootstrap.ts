@@ -17,7 +17,7 @@ export async function bindClusterAdmins(api: Api): Promise<void> {
   await api.call('POST', `/apis/${apiGroup}/v1/clusterrolebindings`, binding, [CONFLICT]);
 }
 
-/** What kubeadm and a new kubelet do with a bootstrap token. `keep` is given the certificate that comes of it. */
+/** What kubeadm and a new kubelet do with a bootstrap token. `keep` receives the issued certificate. */
 export function bootstrapLink(api: Api, keep: (credential: Credential) => void): BootstrapLink {
   let key = '';
   return {
@@ -44,11 +44,8 @@ export function bootstrapLink(api: Api, keep: (credential: Credential) => void):
       return created?.metadata?.name ?? '';
     },
     async decisionOn(name) {
-      for await (const { object } of api.watch<V1CertificateSigningRequest>(
-        REQUESTS,
-        `metadata.name=${name}`,
-        WATCH_LIMIT,
-      )) {
+      const events = api.watch<V1CertificateSigningRequest>(REQUESTS, `metadata.name=${name}`, WATCH_LIMIT);
+      for await (const { object } of events) {
         const { certificate, conditions = [] } = object.status ?? {};
         if (conditions.some(({ type }) => type === 'Denied')) return 'Denied';
         if (!certificate) continue;

@@ -1,4 +1,4 @@
-/** One cluster: real processes, behind as many scripted control planes as it has. */
+/** One cluster: real processes, behind as many scripted control-plane nodes as it has. */
 import { randomBytes } from 'node:crypto';
 import { systemClock } from '../../shared/core/clock.ts';
 import { describeError } from '../../shared/core/errors.ts';
@@ -26,49 +26,49 @@ export class Cluster {
   readonly version: string;
   readonly authority: Credential;
   readonly etcd: EtcdCluster;
-  readonly #site: ProcessConfig;
-  readonly #founding: InitInput;
+  readonly #config: ProcessConfig;
+  readonly #initInput: InitInput;
   readonly #running = new Map<Part, AbortController>();
   readonly #processes: Promise<Processes>;
   /** The machines whose API server is started. It serves only while its etcd member does. */
   readonly #apiServers = new Set<string>();
   readonly #certified = new Set<string>();
-  readonly #apiFronts = new Map<string, Promise<ProxyServer>>();
-  readonly #etcdFronts = new Map<string, Promise<ProxyServer>>();
+  readonly #apiProxies = new Map<string, Promise<ProxyServer>>();
+  readonly #etcdProxies = new Map<string, Promise<ProxyServer>>();
 
-  constructor(site: ProcessConfig, founding: InitInput, firstNode: string) {
-    const { files, configuration, address } = founding;
-    this.#site = site;
-    this.#founding = founding;
+  constructor(config: ProcessConfig, initInput: InitInput, firstNode: string) {
+    const { files, configuration, address } = initInput;
+    this.#config = config;
+    this.#initInput = initInput;
     this.version = configuration.kubernetesVersion.replace(/^v/, '');
     this.authority = authorityIn(files, 'ca');
     const newId = (): string => randomBytes(8).readBigUInt64BE().toString();
     this.etcd = new EtcdCluster(systemClock, newId, { name: firstNode, address });
-    this.#processes = prepareProcesses(site, founding);
+    this.#processes = prepareProcesses(config, initInput);
     // Reported by the `init` that waits for them, unless that was stopped first.
     this.#processes.catch(() => undefined);
   }
 
   servesApiAt(address: string): boolean {
-    return this.#apiFronts.has(address);
+    return this.#apiProxies.has(address);
   }
 
   async serveEtcdAt(address: string): Promise<void> {
-    this.#review();
-    await this.#etcdFronts.get(address);
+    this.#sync();
+    await this.#etcdProxies.get(address);
   }
 
   /** kubeadm waits for a new API server to be ready. A machine that boots again does not. */
-  async serveApiAt(address: string, power: AbortSignal): Promise<void> {
+  async serveApiAt(address: string, signal: AbortSignal): Promise<void> {
     const isNew = !this.#certified.has(address);
     if (isNew) await (await this.#processes).certify(address);
-    power.throwIfAborted();
+    signal.throwIfAborted();
     this.#certified.add(address);
     this.#apiServers.add(address);
-    this.#review();
+    this.#sync();
     if (!isNew) return;
-    const api = connectApi({ host: () => address, authority: this.authority.certificate, power });
-    await untilReady(api, power).finally(api.disconnect);
+    const api = connectApi({ host: () => address, authority: this.authority.certificate, signal });
+    await untilReady(api, signal).finally(api.disconnect);
   }
 
   /** kubeadm does this as the administrator, since a kubelet may not. */
@@ -84,43 +84,43 @@ export class Cluster {
 
   stopApiAt(address: string): void {
     this.#apiServers.delete(address);
-    this.#review();
+    this.#sync();
   }
 
-  /** Makes the fronts and the real processes follow the scripted members. */
-  #review(): void {
+  /** Starts and stops the proxies and the real processes to match the scripted members. */
+  #sync(): void {
     const { etcd } = this;
     const running = etcd.members.filter(isRunning).map(({ address }) => address);
     const serving = running.filter((address) => etcd.hasQuorum && this.#apiServers.has(address));
-    this.#keepOpen(this.#etcdFronts, running, (address) => this.#openEtcdFront(address));
-    this.#keepOpen(this.#apiFronts, serving, (address) => openApiProxy(address, this.#site.loopback));
+    this.#keepOpen(this.#etcdProxies, running, (address) => this.#openEtcdProxy(address));
+    this.#keepOpen(this.#apiProxies, serving, (address) => openApiProxy(address, this.#config.loopback));
     this.#switch('runEtcd', running.length > 0);
     this.#switch('runKubernetes', etcd.hasQuorum);
   }
 
-  #openEtcdFront(address: string): Promise<ProxyServer> {
+  #openEtcdProxy(address: string): Promise<ProxyServer> {
     const members = memoryEtcd(() => this.etcd);
-    return openEtcdProxy(address, this.#site.loopback, authorityIn(this.#founding.files, 'etcd/ca'), {
+    return openEtcdProxy(address, this.#config.loopback, authorityIn(this.#initInput.files, 'etcd/ca'), {
       ...members,
-      // The answer has to leave before the fronts close, in case the member was asked to remove itself.
-      removeMember: (at, id) => members.removeMember(at, id).then(() => void setImmediate(() => this.#review())),
+      // The response must be sent before the proxies close, in case the member was asked to remove itself.
+      removeMember: (at, id) => members.removeMember(at, id).then(() => void setImmediate(() => this.#sync())),
     });
   }
 
   #keepOpen(
-    fronts: Map<string, Promise<ProxyServer>>,
+    proxies: Map<string, Promise<ProxyServer>>,
     wanted: string[],
     open: (address: string) => Promise<ProxyServer>,
   ): void {
-    for (const [address, front] of fronts) {
+    for (const [address, proxy] of proxies) {
       if (wanted.includes(address)) continue;
-      front.then(({ close }) => close()).catch(() => undefined);
-      fronts.delete(address);
+      proxy.then(({ close }) => close()).catch(() => undefined);
+      proxies.delete(address);
     }
-    for (const address of wanted.filter((each) => !fronts.has(each))) {
-      const front = open(address);
-      front.catch((error) => this.#report(error));
-      fronts.set(address, front);
+    for (const address of wanted.filter((each) => !proxies.has(each))) {
+      const proxy = open(address);
+      proxy.catch((error) => this.#report(error));
+      proxies.set(address, proxy);
     }
   }
 
@@ -129,15 +129,15 @@ export class Cluster {
       this.#running.get(part)?.abort();
       this.#running.delete(part);
     } else if (!this.#running.has(part)) {
-      const power = new AbortController();
-      this.#running.set(part, power);
+      const controller = new AbortController();
+      this.#running.set(part, controller);
       this.#processes
-        .then((processes) => processes[part](power.signal))
-        .catch((error) => power.signal.aborted || this.#report(error));
+        .then((processes) => processes[part](controller.signal))
+        .catch((error) => controller.signal.aborted || this.#report(error));
     }
   }
 
   #report(error: unknown): void {
-    this.#site.journal.write('lab', describeError(error));
+    this.#config.journal.write('lab', describeError(error));
   }
 }

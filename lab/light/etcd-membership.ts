@@ -2,7 +2,7 @@
 import type { Etcd, Member } from '../../shared/clients/etcd.ts';
 import { type Clock, SECOND, sleep } from '../../shared/core/clock.ts';
 
-export interface MemoryMember {
+interface MemoryMember {
   readonly id: string;
   readonly address: string;
   name: string;

@@ -23,8 +23,8 @@ export interface ScriptedOptions {
 
 const LOOPBACKS = parseCidr('127.1.0.0/16').first;
 
-/** Quick enough that the time that passes is Muster's and Kubernetes' own. */
-const brisk: TimingProfile = (stage) => DEFAULT_TIMES[stage] / 10;
+/** Short, so that a measured time is Muster's and Kubernetes' own. */
+const FAST_PROFILE: TimingProfile = (stage) => DEFAULT_TIMES[stage] / 10;
 
 export function createScriptedHardware(options: ScriptedOptions): Hardware {
   const clusters = createClusters(options);
@@ -33,16 +33,16 @@ export function createScriptedHardware(options: ScriptedOptions): Hardware {
 
 function createClusters({ stateFolder, etcd, releases, journal }: ScriptedOptions): Clusters {
   const byEndpoint = new Map<string, Cluster>();
-  let founded = 0;
+  let count = 0;
   return {
     at: (endpoint) => byEndpoint.get(endpoint),
-    found(founding, firstNode) {
-      const { kubernetesVersion, controlPlaneEndpoint } = founding.configuration;
+    initCluster(initInput, firstNode) {
+      const { kubernetesVersion, controlPlaneEndpoint } = initInput.configuration;
       const programs = releases.get(kubernetesVersion.replace(/^v/, ''));
       if (!programs) throw new Error(`the lab has no Kubernetes ${kubernetesVersion}`);
       const folder = join(stateFolder, 'clusters', firstNode);
-      const site = { folder, loopback: numberToAddress(LOOPBACKS + ++founded), etcd, programs, journal };
-      const cluster = new Cluster(site, founding, firstNode);
+      const config = { folder, loopback: numberToAddress(LOOPBACKS + ++count), etcd, programs, journal };
+      const cluster = new Cluster(config, initInput, firstNode);
       byEndpoint.set(controlPlaneEndpoint.toLowerCase(), cluster);
       return cluster;
     },
@@ -51,7 +51,7 @@ function createClusters({ stateFolder, etcd, releases, journal }: ScriptedOption
 
 async function boot(spec: MachineSpec, clusters: Clusters): Promise<Machine> {
   const { recipient, open } = await createMachineKey();
-  let power = newPower();
+  let controller = newBootController();
   let prepared: Files = {};
   let opened: Files = {};
   const key: MachineKey = {
@@ -64,12 +64,12 @@ async function boot(spec: MachineSpec, clusters: Clusters): Promise<Machine> {
   const link = linkTo({
     clusters,
     address: spec.address,
-    power: () => power.signal,
+    signal: () => controller.signal,
     files: () => ({ ...prepared, ...opened }),
   });
-  const machine = scriptedMachine(spec, { clock: systemClock, link, profile: brisk, newKey: () => key });
-  const hangingUp = (halt: () => Promise<void>) => (): Promise<void> => {
-    power.abort(new Error('the machine is off'));
+  const machine = scriptedMachine(spec, { clock: systemClock, link, profile: FAST_PROFILE, newKey: () => key });
+  const abortingCalls = (halt: () => Promise<void>) => (): Promise<void> => {
+    controller.abort(new Error('the machine is off'));
     return halt();
   };
   return {
@@ -77,18 +77,18 @@ async function boot(spec: MachineSpec, clusters: Clusters): Promise<Machine> {
       if (script.name === 'prepare') prepared = nodeFilesIn(script.parameters.NodeFiles);
       return machine.run(script, ...rest);
     },
-    powerOff: hangingUp(machine.powerOff),
-    freeze: hangingUp(machine.freeze),
-    destroy: hangingUp(machine.destroy),
+    powerOff: abortingCalls(machine.powerOff),
+    freeze: abortingCalls(machine.freeze),
+    destroy: abortingCalls(machine.destroy),
     powerOn() {
-      if (power.signal.aborted) power = newPower();
+      if (controller.signal.aborted) controller = newBootController();
       return machine.powerOn();
     },
   };
 }
 
-function newPower(): AbortController {
-  const power = new AbortController();
-  setMaxListeners(0, power.signal);
-  return power;
+function newBootController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
 }

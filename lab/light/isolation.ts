@@ -20,7 +20,7 @@ export function recordDaemon(file: string): void {
   writeFileSync(file, identityOf('self') ?? '');
 }
 
-/** A record that has outlived its daemon ends nothing, whichever process has that id now. */
+/** A stale record kills nothing, even if another process now has that id. */
 export async function endRecordedDaemon(file: string): Promise<void> {
   const record = readFileSync(file, 'utf8');
   const pid = Number.parseInt(record, 10);
@@ -33,7 +33,7 @@ export async function endRecordedDaemon(file: string): Promise<void> {
   }
 }
 
-/** A process id is used again; with its start time and the host's boot, it never is. */
+/** Process ids are reused, but an id with its start time and the host's boot id is unique. */
 function identityOf(pid: number | 'self'): string | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');

@@ -22,9 +22,9 @@ const LONG_SILENCE = 40 * SECOND;
 const REPORT_IN_FLIGHT = 2 * MINUTE;
 const WATCH_LIMIT = 30 * MINUTE;
 
-/** A kubelet's calls, with the node's own certificate, so the Node authorizer and NodeRestriction judge each. */
-export function kubeletLink(api: Api, facts: NodeInfo, onRegistered: () => Promise<void>): KubeletLink {
-  const nodePath = `/api/v1/nodes/${facts.name}`;
+/** Calls use the node's own certificate, so the Node authorizer and NodeRestriction check each one. */
+export function kubeletLink(api: Api, info: NodeInfo, onRegistered: () => Promise<void>): KubeletLink {
+  const nodePath = `/api/v1/nodes/${info.name}`;
   const pods = new Map<string, V1Pod>();
   let hasNetwork = false;
   let reported: Parameters<KubeletLink['report']> = [false, ''];
@@ -44,10 +44,10 @@ export function kubeletLink(api: Api, facts: NodeInfo, onRegistered: () => Promi
     if (node && isReady(node) !== reported[0]) await report(...reported);
   }
 
-  async function startPod(meant: AssignedPod): Promise<void> {
-    const pod = pods.get(meant.uid);
+  async function startPod(assigned: AssignedPod): Promise<void> {
+    const pod = pods.get(assigned.uid);
     if (!pod || pod.metadata?.deletionTimestamp) return;
-    await api.call('PATCH', `${podPath(meant)}/status`, runningStatus(pod, facts.address), [NOT_FOUND, CONFLICT]);
+    await api.call('PATCH', `${podPath(assigned)}/status`, runningStatus(pod, info.address), [NOT_FOUND, CONFLICT]);
   }
 
   /** The controller manager marks the pods of a Node that is not Ready, and leaves it to the kubelet to undo that. */
@@ -59,18 +59,18 @@ export function kubeletLink(api: Api, facts: NodeInfo, onRegistered: () => Promi
   /** Static pods wait for no network, and a mirror that is deleted comes back. */
   async function showStaticPods(): Promise<void> {
     const shown = [...pods.values()].map(toAssigned).flatMap(({ name, isStarted }) => (isStarted ? [name] : []));
-    for (const component of facts.isControlPlane ? COMPONENTS : []) {
-      const name = `${component}-${facts.name}`;
+    for (const component of info.isControlPlane ? COMPONENTS : []) {
+      const name = `${component}-${info.name}`;
       const node = !shown.includes(name) && (await api.call<V1Node>('GET', nodePath));
       if (!node) continue;
       await api.call('POST', SYSTEM_PODS, mirrorPod(component, node), [CONFLICT]);
       const pod = await api.call<V1Pod>('GET', `${SYSTEM_PODS}/${name}`);
-      if (pod) await api.call('PATCH', `${SYSTEM_PODS}/${name}/status`, runningStatus(pod, facts.address));
+      if (pod) await api.call('PATCH', `${SYSTEM_PODS}/${name}/status`, runningStatus(pod, info.address));
     }
   }
 
   async function renewLease(): Promise<void> {
-    if (!(await api.call('PATCH', `${LEASES}/${facts.name}`, { spec: renewal() }, [NOT_FOUND]))) {
+    if (!(await api.call('PATCH', `${LEASES}/${info.name}`, { spec: renewal() }, [NOT_FOUND]))) {
       const node = await api.call<V1Node>('GET', nodePath, undefined, [NOT_FOUND]);
       if (node) await api.call('POST', LEASES, leaseObject(node));
     }
@@ -82,7 +82,7 @@ export function kubeletLink(api: Api, facts: NodeInfo, onRegistered: () => Promi
 
   async function watchPods(onChange: () => void): Promise<void> {
     let isFirst = true;
-    for await (const { type, object } of api.watch<V1Pod>('/api/v1/pods', `spec.nodeName=${facts.name}`, WATCH_LIMIT)) {
+    for await (const { type, object } of api.watch<V1Pod>('/api/v1/pods', `spec.nodeName=${info.name}`, WATCH_LIMIT)) {
       if (isFirst) pods.clear();
       isFirst = false;
       const uid = object.metadata?.uid ?? '';
@@ -97,7 +97,7 @@ export function kubeletLink(api: Api, facts: NodeInfo, onRegistered: () => Promi
     report,
     startPod,
     async register() {
-      await api.call('POST', '/api/v1/nodes', nodeObject(facts), [CONFLICT]);
+      await api.call('POST', '/api/v1/nodes', nodeObject(info), [CONFLICT]);
       await onRegistered();
       await showStaticPods();
     },
@@ -110,7 +110,7 @@ export function kubeletLink(api: Api, facts: NodeInfo, onRegistered: () => Promi
     startSync(onChange) {
       const stopped = new AbortController();
       void repeat(renewLease, RENEW_INTERVAL, stopped.signal);
-      if (facts.isControlPlane) void repeat(showStaticPods, RENEW_INTERVAL, stopped.signal);
+      if (info.isControlPlane) void repeat(showStaticPods, RENEW_INTERVAL, stopped.signal);
       void repeat(() => watchPods(onChange), SECOND, stopped.signal);
       return () => {
         stopped.abort();
@@ -120,7 +120,7 @@ export function kubeletLink(api: Api, facts: NodeInfo, onRegistered: () => Promi
   };
 }
 
-/** A failure is an API that is out of reach, which a kubelet outwaits. */
+/** A failure means that the API is unreachable, and a kubelet keeps retrying. */
 async function repeat(work: () => Promise<void>, pause: number, signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
     await work().catch(() => undefined);

@@ -1,4 +1,4 @@
-/** A scripted machine's way to a real API server. It knows of its cluster only what its envelope said. */
+/** Connects a scripted machine to a real API server, using only what its sealed envelope holds. */
 import { systemClock } from '../../shared/core/clock.ts';
 import type { Files } from '../../shared/core/documents.ts';
 import { issueClientCredential } from '../../shared/pki/authorities.ts';
@@ -15,16 +15,16 @@ import { kubeletLink } from './kubelet.ts';
 import type { InitInput } from './processes.ts';
 
 export interface Clusters {
-  found(founding: InitInput, firstNode: string): Cluster;
+  initCluster(initInput: InitInput, firstNode: string): Cluster;
   /** By the load balancer's name and port. */
   at(endpoint: string): Cluster | undefined;
 }
 
-export interface LinkOptions {
+interface LinkOptions {
   readonly clusters: Clusters;
   readonly address: string;
   /** Aborts at the end of the present boot. */
-  power(): AbortSignal;
+  signal(): AbortSignal;
   /** What `prepare` brought, and the envelope that was opened last. */
   files(): Files;
 }
@@ -33,7 +33,7 @@ interface Discovery {
   readonly clusters: [{ readonly cluster: { readonly server: string; readonly 'certificate-authority-data': string } }];
 }
 
-export function linkTo({ clusters, address, power, files }: LinkOptions): ClusterLink {
+export function linkTo({ clusters, address, signal, files }: LinkOptions): ClusterLink {
   let joined: Cluster | undefined;
   let discovered: { readonly url: URL; readonly authority: string } | undefined;
   let credential: Credential | undefined;
@@ -49,7 +49,7 @@ export function linkTo({ clusters, address, power, files }: LinkOptions): Cluste
       const [{ cluster: entry }] = (JSON.parse(files()['discovery.json'] ?? '') as Discovery).clusters;
       const [url, authority] = [new URL(entry.server), atob(entry['certificate-authority-data'])];
       discovered = { url, authority };
-      const api = connectApi({ host: () => url.hostname, from: address, authority, token, power: power() });
+      const api = connectApi({ host: () => url.hostname, from: address, authority, token, signal: signal() });
       return bootstrapLink(api, (issued) => {
         credential = issued;
         api.disconnect();
@@ -57,15 +57,10 @@ export function linkTo({ clusters, address, power, files }: LinkOptions): Cluste
     },
     kubelet(registration) {
       const home = cluster();
-      // A control plane's kubelet uses its own API server.
+      // A control-plane node's kubelet uses its own API server.
       const host = (): string => (home.servesApiAt(address) ? address : (discovered?.url.hostname ?? address));
-      const api = connectApi({
-        host,
-        from: address,
-        authority: home.authority.certificate,
-        credential,
-        power: power(),
-      });
+      const { certificate: authority } = home.authority;
+      const api = connectApi({ host, from: address, authority, credential, signal: signal() });
       const isControlPlane = configurationIn(files()).advertiseAddress !== undefined;
       return kubeletLink(api, { version: home.version, ...registration, address, isControlPlane }, async () => {
         if (isControlPlane) await home.markControlPlane(registration.name);
@@ -73,7 +68,8 @@ export function linkTo({ clusters, address, power, files }: LinkOptions): Cluste
     },
     controlPlane: {
       async found(name) {
-        joined = clusters.found({ files: files(), configuration: clusterConfigurationIn(files()), address }, name);
+        const configuration = clusterConfigurationIn(files());
+        joined = clusters.initCluster({ files: files(), configuration, address }, name);
         await joined.serveEtcdAt(address);
         const now = systemClock.now();
         credential = await issueClientCredential(joined.authority, nodeIdentity(name), now, CERTIFICATE_LIFETIME);
@@ -85,7 +81,7 @@ export function linkTo({ clusters, address, power, files }: LinkOptions): Cluste
         await cluster().serveEtcdAt(address);
       },
       promote: async () => cluster().etcd.promote(address),
-      startApiServer: () => cluster().serveApiAt(address, power()),
+      startApiServer: () => cluster().serveApiAt(address, signal()),
       stopApiServer: () => joined?.stopApiAt(address),
       stop: () => joined?.stop(address),
     },

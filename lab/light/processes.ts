@@ -33,7 +33,7 @@ export interface ProcessConfig {
 }
 
 export interface InitInput {
-  /** What was sealed to the first control plane. */
+  /** What was sealed to the first control-plane node. */
   readonly files: Files;
   readonly configuration: ClusterConfiguration;
   readonly address: string;
@@ -43,9 +43,9 @@ export interface Processes {
   readonly administrator: Api;
   /** Adds an address to the API server's certificate, which it soon reloads. */
   certify(address: string): Promise<void>;
-  /** Each runs until its `power` aborts, and can then be run again. */
-  runEtcd(power: AbortSignal): Promise<void>;
-  runKubernetes(power: AbortSignal): Promise<void>;
+  /** Each runs until its signal aborts, and can then be run again. */
+  runEtcd(signal: AbortSignal): Promise<void>;
+  runKubernetes(signal: AbortSignal): Promise<void>;
 }
 
 const START_LIMIT = 4 * MINUTE;
@@ -55,17 +55,17 @@ export function authorityIn(files: Files, name: 'ca' | 'etcd/ca'): Credential {
 }
 
 /** Writes the cluster's files. Nothing runs yet. */
-export async function prepareProcesses(site: ProcessConfig, founding: InitInput): Promise<Processes> {
-  const { loopback, programs } = site;
-  const { files, configuration, address } = founding;
+export async function prepareProcesses(config: ProcessConfig, initInput: InitInput): Promise<Processes> {
+  const { loopback, programs } = config;
+  const { files, configuration, address } = initInput;
   const authority = authorityIn(files, 'ca');
   const hosts = new Set([loopback, configuration.controlPlaneEndpoint.replace(/:\d+$/, '')]);
   const issue = (user: string, group: string): Promise<Credential> =>
     issueClientCredential(authority, { user, group }, systemClock.now(), CERTIFICATE_LIFETIME);
 
   async function write(path: string, text: string): Promise<void> {
-    await mkdir(dirname(join(site.folder, path)), { recursive: true });
-    await writeFile(join(site.folder, path), text, { mode: 0o600 });
+    await mkdir(dirname(join(config.folder, path)), { recursive: true });
+    await writeFile(join(config.folder, path), text, { mode: 0o600 });
   }
 
   async function certify(host: string): Promise<void> {
@@ -73,72 +73,62 @@ export async function prepareProcesses(site: ProcessConfig, founding: InitInput)
     await write(SERVING_FILE, `${certificate}\n${key}`);
   }
 
-  async function runClient(name: string, power: AbortSignal, flags: object = {}): Promise<void> {
+  async function runClient(name: string, signal: AbortSignal, flags: object = {}): Promise<void> {
     const credential = await issue(`system:${name}`, 'system:authenticated');
     const context = { name, server: apiServer(loopback), authority: authority.certificate, credential };
     await write(`${name}.conf`, kubeconfigText([context]));
-    await keepRunning(site, join(programs, name), commandLine({ ...clientFlags(name), ...flags }), power);
+    await keepRunning(config, join(programs, name), commandLine({ ...clientFlags(name), ...flags }), signal);
   }
 
   for (const [path, text] of Object.entries(files)) await write(path, text);
   await certify(address);
   const credential = await issue('kubernetes-super-admin', 'system:masters');
-  const { signal: forEver } = new AbortController();
-  const administrator = connectApi({
-    host: () => loopback,
-    authority: authority.certificate,
-    credential,
-    power: forEver,
-  });
+  const { signal } = new AbortController();
+  const administrator = connectApi({ host: () => loopback, authority: authority.certificate, credential, signal });
   return {
     administrator,
     certify,
-    runEtcd: (power) => keepRunning(site, site.etcd, commandLine(etcdFlags(loopback)), power),
-    async runKubernetes(power) {
+    runEtcd: (signal) => keepRunning(config, config.etcd, commandLine(etcdFlags(loopback)), signal),
+    async runKubernetes(signal) {
       const serverFlags = commandLine(apiServerFlags(configuration, loopback, address));
-      void keepRunning(site, join(programs, 'kube-apiserver'), serverFlags, power);
-      await untilReady(administrator, power);
+      void keepRunning(config, join(programs, 'kube-apiserver'), serverFlags, signal);
+      await untilReady(administrator, signal);
       await bindClusterAdmins(administrator);
       await Promise.all([
-        runClient('kube-controller-manager', power, controllerFlags(configuration)),
-        runClient('kube-scheduler', power),
+        runClient('kube-controller-manager', signal, controllerFlags(configuration)),
+        runClient('kube-scheduler', signal),
       ]);
     },
   };
 }
 
-export async function untilReady(api: Api, power: AbortSignal): Promise<void> {
+export async function untilReady(api: Api, signal: AbortSignal): Promise<void> {
   const deadline = systemClock.now() + START_LIMIT;
   for (;;) {
     try {
       return void (await api.call('GET', '/readyz'));
     } catch (cause) {
-      if (power.aborted || systemClock.now() > deadline) throw new Error('the API server did not start', { cause });
+      if (signal.aborted || systemClock.now() > deadline) throw new Error('the API server did not start', { cause });
       await sleep(systemClock, 200);
     }
   }
 }
 
-/** As the kubelet keeps a static pod. */
+/** Restarts a process that exits, as the kubelet does a static pod. */
 async function keepRunning(
   { folder, journal }: ProcessConfig,
   program: string,
   args: string[],
-  power: AbortSignal,
+  signal: AbortSignal,
 ): Promise<void> {
   const logFile = join(folder, `${basename(program)}.log`);
-  while (!power.aborted) {
+  while (!signal.aborted) {
     const log = openSync(logFile, 'a');
-    const child = spawn(program, args, {
-      cwd: folder,
-      env: {},
-      stdio: ['ignore', log, log],
-      signal: power,
-      killSignal: 'SIGKILL',
-    });
+    const options = { cwd: folder, env: {}, signal, killSignal: 'SIGKILL' } as const;
+    const child = spawn(program, args, { ...options, stdio: ['ignore', log, log] });
     closeSync(log);
     await new Promise((resolve) => child.on('exit', resolve).on('error', resolve));
-    if (!power.aborted) journal.write('lab', `${basename(program)} ended, and is started again; see ${logFile}`);
-    await sleep(systemClock, 2 * SECOND, power);
+    if (!signal.aborted) journal.write('lab', `${basename(program)} ended, and is started again; see ${logFile}`);
+    await sleep(systemClock, 2 * SECOND, signal);
   }
 }

@@ -1,4 +1,4 @@
-/** What answers at a scripted control plane's address. */
+/** The servers at a scripted control-plane node's address. */
 import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import {
@@ -26,7 +26,7 @@ interface EtcdInput {
   readonly linearizable?: boolean;
 }
 
-/** Passes connections on unopened, so that the real API server sees each client's own certificate. */
+/** Relays TCP without ending TLS, so that the real API server sees each client's own certificate. */
 export function openApiProxy(address: string, loopback: string): Promise<ProxyServer> {
   const server = createServer({ noDelay: true }, (client) => {
     const upstream = connect({ host: loopback, port: PORTS.api, noDelay: true });
@@ -70,10 +70,8 @@ function relayGrpc(host: string, incoming: Http2ServerRequest, response: Http2Se
 
 async function askRealEtcd(host: string, path: string): Promise<IncomingMessage> {
   const call = request({ host, port: PORTS.etcdClient, method: 'POST', path, agent: false }).end('{}');
-  const [response] = (await once(
-    call.on('error', () => undefined),
-    'response',
-  )) as [IncomingMessage];
+  call.on('error', () => undefined);
+  const [response] = (await once(call, 'response')) as [IncomingMessage];
   if (response.statusCode !== 200) throw new Error(await text(response));
   return response;
 }
@@ -95,12 +93,8 @@ async function answer(etcd: Etcd, at: string, loopback: string, path: string, in
     case '/v3/maintenance/status': {
       const { id, leader, errors } = await etcd.status(at);
       const real = (await json(await askRealEtcd(loopback, path))) as { header: object };
-      return {
-        ...real,
-        header: { ...real.header, member_id: id },
-        leader,
-        errors: errors.length > 0 ? errors : undefined,
-      };
+      const header = { ...real.header, member_id: id };
+      return { ...real, header, leader, errors: errors.length > 0 ? errors : undefined };
     }
     case '/v3/cluster/member/remove':
       return etcd.removeMember(at, input.ID);

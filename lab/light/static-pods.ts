@@ -1,4 +1,4 @@
-/** The mirror pods by which a control plane's kubelet shows its static pods. */
+/** The mirror pods of a control-plane node's static pods. */
 import type { V1Node } from '@kubernetes/client-node';
 
 export const COMPONENTS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];

@@ -10,17 +10,16 @@ const PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 const SCRIPTS = '/var/lib/lab-agent';
 const NAMESPACES = ['--mount', '--uts', '--ipc', '--net', '--pid', '--cgroup'];
 
-export interface Command {
-  readonly program: string;
-  readonly args: string[];
-}
-
 /** How the host runs a command on the machine whose systemd has this process id. */
-export function enterCommand(pid: number, command: readonly string[]): Command {
-  return { program: 'nsenter', args: entering(pid, { HOME: '/root' }, command) };
+export function enterCommand(pid: number, command: readonly string[]): { program: string; args: string[] } {
+  return { program: 'nsenter', args: nsenterArguments(pid, { HOME: '/root' }, command) };
 }
 
-function entering(pid: number, environment: Readonly<Record<string, string>>, command: readonly string[]): string[] {
+function nsenterArguments(
+  pid: number,
+  environment: Readonly<Record<string, string>>,
+  command: readonly string[],
+): string[] {
   const variables = Object.entries({ PATH, ...environment }).map(([name, value]) => `${name}=${value}`);
   return ['--target', String(pid), ...NAMESPACES, '--', '/usr/bin/env', '-i', ...variables, ...command];
 }
@@ -40,7 +39,7 @@ export async function runScript(
   const file = `${SCRIPTS}/${randomUUID()}.sh`;
   // Written in one go: a process forked while the file is open would make it "busy" to execute.
   writeFileSync(`/proc/${pid}/root${file}`, `${script.text}\n`, { mode: 0o700 });
-  const command = ['nsenter', ...entering(pid, script.environment, ['sh', '-c', file])];
+  const command = ['nsenter', ...nsenterArguments(pid, script.environment, ['sh', '-c', file])];
   const child = spawnInCgroup(agentCgroup(machineCgroup), command, {
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],

@@ -45,7 +45,7 @@ export async function isPopulated(cgroup: string): Promise<boolean> {
   return events?.includes('populated 1') ?? false;
 }
 
-/** Its processes stop dead, and can still be killed. */
+/** Frozen processes can still be killed. */
 export function freezeCgroup(cgroup: string): Promise<void> {
   return writeFile(join(cgroup, 'cgroup.freeze'), '1', { flag: 'r+' });
 }
@@ -84,7 +84,7 @@ async function removeTree(cgroup: string): Promise<void> {
   await rmdir(cgroup).catch(ignoreAbsence);
 }
 
-/** The files of a cgroup that is just being removed answer ENODEV. */
+/** The files of a cgroup that is being removed return ENODEV. */
 function ignoreAbsence(error: NodeJS.ErrnoException): undefined {
   if (error.code !== 'ENOENT' && error.code !== 'ENODEV') throw error;
 }

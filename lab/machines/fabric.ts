@@ -1,5 +1,6 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import pLimit from 'p-limit';
 import type { Flow } from '../cloud/hardware.ts';
 import { run } from '../tools/run.ts';
 import { isIsolated } from './cgroup.ts';
@@ -12,7 +13,7 @@ export const GATEWAY_ADDRESS = '198.18.0.1';
 
 /** The VPC. Its router is the daemon's network namespace, which has no route out. Calls take effect in order. */
 export interface Fabric {
-  /** Makes a namespace whose eth0 has the address, and answers its path, for `nsenter --net=`. */
+  /** Makes a namespace whose eth0 has the address, and returns its path, for `nsenter --net=`. */
   attach(id: string, address: string): Promise<string>;
   /** Safe to repeat. */
   detach(id: string): Promise<void>;
@@ -21,7 +22,7 @@ export interface Fabric {
   removeLocalAddress(address: string): Promise<void>;
   /** Replaces all flows and cuts at once. The router's connections to its own addresses need none. */
   setFlows(flows: readonly Flow[], cuts: readonly Cut[]): Promise<void>;
-  /** While an address is silent, nothing reaches it or comes from it, and nobody is told. */
+  /** While an address is silent, packets to and from it are dropped with no error. */
   setSilent(address: string, isSilent: boolean): Promise<void>;
   /** Replaces the names that resolve in the daemon, in its children and on machines that boot from now on. */
   setHosts(hosts: Readonly<Record<string, string>>): Promise<void>;
@@ -47,7 +48,7 @@ export async function createFabric(stateFolder: string, image: MachineImage): Pr
   }
   await ip(['link set lo up', `address add ${GATEWAY_ADDRESS}/32 dev lo`]);
   const names = await createResolver(folder, GATEWAY_ADDRESS);
-  const inTurn = createQueue();
+  const inTurn = pLimit(1);
   const links = new Map<string, string>();
   const locals = new Set<string>();
   const silent = new Set<string>();
@@ -122,7 +123,7 @@ async function connect(namespace: string, link: string, address: string): Promis
 }
 
 async function disconnect(namespace: string, link: string): Promise<void> {
-  // The kernel frees a namespace at leisure; deleting the link frees the address now.
+  // The kernel frees a namespace asynchronously; deleting the link frees the address now.
   await ip([`link delete ${link}`]);
   await run('umount', ['--lazy', namespace]);
   await rm(namespace);
@@ -130,13 +131,4 @@ async function disconnect(namespace: string, link: string): Promise<void> {
 
 export async function ip(commands: readonly string[]): Promise<void> {
   await run('ip', ['-batch', '-'], { input: `${commands.join('\n')}\n` });
-}
-
-function createQueue(): <Result>(work: () => Promise<Result>) => Promise<Result> {
-  let last: Promise<unknown> = Promise.resolve();
-  return (work) => {
-    const result = last.then(work);
-    last = result.catch(() => {});
-    return result;
-  };
 }

@@ -12,7 +12,7 @@ export interface Cut {
   readonly port?: number;
 }
 
-/** Security groups as an nftables table. Like them, it drops in silence and lets answers through. */
+/** Security groups as an nftables table. Like them, it drops silently and allows replies. */
 export function ruleset(flows: readonly Flow[], cuts: readonly Cut[], gateway: string): string {
   return `table ip lab
 delete table ip lab

@@ -37,7 +37,7 @@ export async function ensureImage(
   const name = `kubernetes-${kubernetesVersion}-${fingerprint([LAYER_RECIPE, ...LAYER_PARTS], inputs)}`;
   const folder = await ensureCached(join('images', name), progress, async (target) => {
     progress(`Building the machine image for Kubernetes ${kubernetesVersion}`);
-    await follow(LAYER_RECIPE, [target, ...inputs]);
+    await runRecipe(LAYER_RECIPE, [target, ...inputs]);
   });
   const part = (name: string): string => join(folder, name);
   return { base, layer: part('layer'), containerd: part('containerd'), images: part('images'), etcd };
@@ -49,19 +49,16 @@ async function etcdOtherThanDebians(wanted: Release | undefined, progress: Progr
 }
 
 async function ensureBase(progress: Progress): Promise<string> {
-  const folder = await ensureCached(
-    join('images', `debian-${fingerprint([BASE_RECIPE])}`),
-    progress,
-    async (target) => {
-      progress("Building the machines' Debian system (about a minute, once)");
-      await follow(BASE_RECIPE, [target]);
-    },
-  );
+  const name = join('images', `debian-${fingerprint([BASE_RECIPE])}`);
+  const folder = await ensureCached(name, progress, async (target) => {
+    progress("Building the machines' Debian system (about a minute, once)");
+    await runRecipe(BASE_RECIPE, [target]);
+  });
   return join(folder, 'root');
 }
 
 /** In namespaces of its own, so that an interrupted build leaves no mount or process behind. */
-async function follow(recipe: string, args: readonly string[]): Promise<void> {
+async function runRecipe(recipe: string, args: readonly string[]): Promise<void> {
   await run('unshare', ['--mount-proc', '--pid', '--kill-child', join(SOURCES, recipe), ...args]).catch(
     (cause: Error) => {
       throw new Error(`The machine image could not be built (${recipe}). ${cause.message}`, { cause });

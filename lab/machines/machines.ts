@@ -11,7 +11,7 @@ import type { Fabric } from './fabric.ts';
 import type { MachineImage } from './image-layout.ts';
 import { probe } from './probe.ts';
 
-export interface MachinesOptions {
+interface MachinesOptions {
   readonly stateFolder: string;
   /** The lab's cgroup. Each machine gets one below it. */
   readonly cgroup: string;
@@ -27,6 +27,7 @@ export interface Machines extends Hardware {
 const BOOT = join(checkoutRoot, 'lab/machines/shell/boot.sh');
 /** Where cloud-init reads what EC2's metadata service would tell it. */
 const SEED = '/var/lib/cloud/seed/nocloud';
+const NAMESPACES = ['--mount', '--uts', '--ipc', '--pid', '--cgroup'];
 const BOOT_TIMEOUT = 90 * SECOND;
 
 /** Has a folder for each machine, by its instance id. */
@@ -53,22 +54,22 @@ async function boot(spec: MachineSpec, options: MachinesOptions, pids: Map<strin
   const cgroup = join(options.cgroup, instanceId);
   const image = options.imageFor(spec);
   const hostname = `ip-${address.replaceAll('.', '-')}`;
-  let power: ChildProcess | undefined;
+  let system: ChildProcess | undefined;
   let destroyed: Promise<void> | undefined;
 
   async function powerOn(): Promise<void> {
-    if (power) return;
+    if (system) return;
     await fabric.setSilent(address, false);
-    // A new network namespace, since a boot remembers no route, rule or connection.
+    // A new network namespace, since no route, rule or connection survives a boot.
     const network = await fabric.attach(instanceId, address);
     const started = await startSystem(cgroup, network, [folder, `${image.layer}:${image.base}`, hostname, archives]);
-    power = started.on('exit', () => power === started && pids.delete(instanceId));
-    await agentStarted(started, cgroup);
+    system = started.on('exit', () => system === started && pids.delete(instanceId));
+    await awaitAgent(started, cgroup);
     pids.set(instanceId, Number(await readFile(join(folder, 'pid'), 'utf8')));
   }
 
   async function powerOff(): Promise<void> {
-    power = undefined;
+    system = undefined;
     pids.delete(instanceId);
     await destroyCgroup(cgroup);
     await fabric.detach(instanceId);
@@ -121,20 +122,10 @@ async function boot(spec: MachineSpec, options: MachinesOptions, pids: Map<strin
   };
 }
 
-/** Answers a process that lives as long as the machine is on. */
+/** Returns a process that lives as long as the machine is on. */
 async function startSystem(cgroup: string, network: string, bootArguments: readonly string[]): Promise<ChildProcess> {
   await mkdir(cgroup);
-  const isolation = [
-    'nsenter',
-    `--net=${network}`,
-    'unshare',
-    '--mount',
-    '--uts',
-    '--ipc',
-    '--pid',
-    '--cgroup',
-    '--fork',
-  ];
+  const isolation = ['nsenter', `--net=${network}`, 'unshare', ...NAMESPACES, '--fork'];
   return spawnInCgroup(cgroup, [...isolation, BOOT, ...bootArguments], {
     // The script changes root halfway, and this finds its programs on both sides.
     env: { PATH: '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' },
@@ -143,17 +134,17 @@ async function startSystem(cgroup: string, network: string, bootArguments: reado
   });
 }
 
-async function agentStarted(power: ChildProcess, cgroup: string): Promise<void> {
+async function awaitAgent(system: ChildProcess, cgroup: string): Promise<void> {
   const deadline = systemClock.now() + BOOT_TIMEOUT;
   let output = '';
   let failure: Error | undefined;
-  power.stderr?.on('data', (chunk: Buffer) => {
+  system.stderr?.on('data', (chunk: Buffer) => {
     output += chunk;
   });
-  power.on('error', (error) => {
+  system.on('error', (error) => {
     failure = error;
   });
-  power.on('close', () => {
+  system.on('close', () => {
     failure ??= new Error(`it went off. ${output.trim()}`);
   });
   while (!(await isPopulated(agentCgroup(cgroup)))) {

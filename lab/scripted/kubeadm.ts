@@ -1,11 +1,11 @@
-/** `kubeadm init` and `kubeadm join`, acted out in kubeadm's order and with its time limits. */
+/** Imitates `kubeadm init` and `kubeadm join`, in kubeadm's order and with its timeouts. */
 import { createDecipheriv } from 'node:crypto';
 import { MINUTE } from '../../shared/core/clock.ts';
 import type { BootstrapLink, ClusterLink } from './link.ts';
 import type { Configuration } from './script-inputs.ts';
 import type { StageTimer } from './timer.ts';
 
-export interface Kubeadm {
+interface Kubeadm {
   readonly configuration: Configuration;
   readonly link: ClusterLink;
   readonly timer: StageTimer;

@@ -2,7 +2,7 @@ import { SECOND } from '../../shared/core/clock.ts';
 import type { AssignedPod, KubeletLink } from './link.ts';
 import type { StageTimer } from './timer.ts';
 
-const PATIENCE = Number.POSITIVE_INFINITY;
+const NO_TIMEOUT = Number.POSITIVE_INFINITY;
 const NO_NETWORK = 'container runtime network not ready: cni plugin not initialized';
 const SETTLE = SECOND / 20;
 
@@ -14,7 +14,7 @@ export async function runKubelet(
   isAfterReboot = false,
 ): Promise<never> {
   const insist = (call: () => Promise<void>): Promise<boolean> =>
-    timer.until('the API', PATIENCE, () => call().then(() => true));
+    timer.until('the API', NO_TIMEOUT, () => call().then(() => true));
   const begun = new Set<string>();
   let restartsPods = isAfterReboot;
   let hasChanged = true;
@@ -23,7 +23,7 @@ export async function runKubelet(
   function begin(key: string, work: () => Promise<unknown>): void {
     if (begun.has(key)) return;
     begun.add(key);
-    // Work ends early only when the kubelet is stopped, or its temperament says that it fails.
+    // Work ends early only when the kubelet is stopped, or its timing profile makes it fail.
     work().catch(() => undefined);
   }
 

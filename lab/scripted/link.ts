@@ -23,7 +23,7 @@ export interface AssignedPod {
 export interface BootstrapLink {
   hasReadyNode(name: string): Promise<boolean>;
   downloadCertificates(): Promise<Readonly<Record<string, Buffer>>>;
-  /** Asks for the client certificate of `system:node:<name>`, and answers with the request's name. */
+  /** Asks for the client certificate of `system:node:<name>`, and returns the request's name. */
   requestCertificate(name: string): Promise<string>;
   decisionOn(request: string): Promise<'Approved' | 'Denied' | undefined>;
 }
@@ -35,11 +35,11 @@ export interface KubeletLink {
   pods(): Promise<AssignedPod[]>;
   startPod(pod: AssignedPod): Promise<void>;
   finishPod(pod: AssignedPod): Promise<void>;
-  /** Keeps the Node's lease renewed, and tells of changes to its pods or network, until it is cancelled. */
+  /** Renews the Node's lease, and reports changes to its pods or network, until it is cancelled. */
   startSync(onChange: (isOutOfStep?: boolean) => void): Cancel;
 }
 
-export interface ControlPlaneLink {
+interface ControlPlaneLink {
   /** Starts a new etcd cluster with this machine as its only member. */
   found(name: string): Promise<void>;
   areMembersHealthy(): Promise<boolean>;
@@ -58,7 +58,7 @@ export interface RecoveryLink {
   database(): { readonly revision: number; readonly version: string } | undefined;
   upload(address: string): Promise<void>;
   uploadAuditLog(address: string): Promise<void>;
-  /** Answers whether the snapshot is sound. The next `found` starts from it if it is. */
+  /** Returns whether the snapshot is valid. If it is, the next `found` starts from it. */
   download(address: string): Promise<boolean>;
 }
 

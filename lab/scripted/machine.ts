@@ -1,4 +1,4 @@
-/** A machine that acts the node scripts out, with their lock, their done markers and their refusals. */
+/** A machine that imitates the node scripts, with their lock, their done markers and their refusals. */
 import { once, setMaxListeners } from 'node:events';
 import type { Clock } from '../../shared/core/clock.ts';
 import type { Files } from '../../shared/core/documents.ts';
@@ -19,7 +19,7 @@ export interface MachineKey {
   open(envelope: string): Promise<Files>;
 }
 
-export interface MachineDeps {
+interface MachineDeps {
   readonly clock: Clock;
   readonly link: ClusterLink;
   readonly profile: TimingProfile;
@@ -27,7 +27,7 @@ export interface MachineDeps {
 }
 
 /** A script that got past the refusals. Its result is absent while it runs. */
-export interface ScriptRun {
+interface ScriptRun {
   readonly script: string;
   readonly attempt: number;
   result?: ScriptResult;
@@ -53,7 +53,7 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, profile, newKe
   const runs: ScriptRun[] = [];
   const disk: Disk = {};
   let power = new AbortController();
-  /** Ends with a freeze too. */
+  /** A freeze aborts it too. */
   let processes = new AbortController();
   let isDestroyed = false;
   let kubelet = new AbortController();
@@ -196,9 +196,9 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, profile, newKe
 
   async function runLocked(command: Script, signal: AbortSignal): Promise<ScriptResult> {
     const { name, parameters } = command;
-    const order = entryFor(spec.instanceId, parameters.Orders ?? '');
-    if (!order) return failed('the command has no order for this instance');
-    const { attempt, expiresAt } = order;
+    const entry = entryFor(spec.instanceId, parameters.Orders ?? '');
+    if (!entry) return failed('the command has no order for this instance');
+    const { attempt, expiresAt } = entry;
     if (runs.some((run) => run.attempt > attempt)) return failed(`attempt ${attempt} is not the newest`);
     const earlier = runs.find((run) => run.script === name && run.attempt === attempt)?.result;
     if (earlier) return earlier;
@@ -212,7 +212,7 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, profile, newKe
     kubeadm = name === 'join' ? expiry : kubeadm;
     const timer = stageTimer(clock, profile, attempt, AbortSignal.any([signal, expiry.signal, halted]));
     const answer: string[] = [];
-    const result = await work(command, order, timer, answer).then(
+    const result = await work(command, entry, timer, answer).then(
       (text) => ({ exitCode: 0, stdout: `${text}\n`, stderr: '' }),
       (error) => failed(halted.aborted ? `${name} was cut short, and cannot be resumed` : describeError(error)),
     );

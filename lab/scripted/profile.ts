@@ -1,6 +1,6 @@
 import { SECOND } from '../../shared/core/clock.ts';
 
-/** How long each stage takes on a sound machine. */
+/** How long each stage takes on a healthy machine. */
 export const DEFAULT_TIMES = {
   boot: 20 * SECOND,
   prepare: 3 * SECOND,

@@ -5,7 +5,7 @@ import { DEFAULT_TIMES, type Stage, type TimingProfile } from './profile.ts';
 export interface StageTimer {
   runStage(stage: Stage): Promise<void>;
   wait(delay: number): Promise<void>;
-  /** Repeats the call until it answers with something, and gives up after `limit` with its last error. */
+  /** Repeats the call until it returns a value, and gives up after `limit` with its last error. */
   until<T>(what: string, limit: number, call: () => Promise<T | undefined | false>): Promise<T>;
 }
 

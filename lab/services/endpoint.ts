@@ -1,6 +1,6 @@
-/** The one HTTP endpoint behind which all of the lab's AWS answers. */
+/** The one HTTP endpoint that serves all of the lab's AWS. */
 import { appendFileSync } from 'node:fs';
-import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
@@ -18,9 +18,9 @@ import { type Downloads, download } from './downloads.ts';
 import type { SecretsCall } from './lagging-secrets.ts';
 import { isMotoService, type MotoService } from './moto.ts';
 import { accessesOf, type MotoInput, queueArn } from './moto-access.ts';
-import { isRoleAllowed } from './permissions.ts';
+import { denialOf } from './permissions.ts';
 import { callS3, s3Error } from './s3/s3.ts';
-import { type Services, wakePollers } from './services.ts';
+import { type HttpResponse, type Services, wakePollers } from './services.ts';
 import { startSession } from './session-manager.ts';
 import { callSts, sessionOf } from './sts.ts';
 
@@ -47,7 +47,7 @@ export async function serve(lab: Endpoint, request: IncomingMessage, response: S
     const answer = await route(lab, request);
     if (!answer) return void response.destroy();
     response.writeHead(answer.status, answer.headers);
-    // A reader may hang up halfway.
+    // A client may disconnect halfway.
     if (answer.body instanceof Readable) await pipeline(answer.body, response).catch(() => undefined);
     else response.end(answer.body);
   } catch (error) {
@@ -56,31 +56,23 @@ export async function serve(lab: Endpoint, request: IncomingMessage, response: S
   }
 }
 
-interface Answer {
-  readonly status: number;
-  readonly headers: OutgoingHttpHeaders;
-  readonly body?: string | Buffer | Readable;
-}
-
-async function route(lab: Endpoint, request: IncomingMessage): Promise<Answer | undefined> {
+async function route(lab: Endpoint, request: IncomingMessage): Promise<HttpResponse | undefined> {
   const { url = '', headers, socket } = request;
   const page = await lab.websites.get(headers.host ?? '')?.(url);
   if (page) return { ...page, headers: {} };
   const presigned = new URLSearchParams(url.split('?')[1]).get('X-Amz-Credential');
   const { key = '', service = '' } = CREDENTIAL.exec(headers.authorization ?? presigned ?? '')?.groups ?? {};
-  if (!key) return unsigned(lab, url, await text(request));
+  if (!key) return serveUnsigned(lab, url, await text(request));
 
   const from = lab.functions.withAccessKey(key);
   const { network } = lab.cloud;
-  // Whoever holds a presigned address sends it from a place of their own.
+  // A presigned request comes from its holder's address, not from its signer's.
   const sender = presigned
     ? network.interfaces().find(({ address }) => address === socket.remoteAddress)?.id
     : from?.interfaceId;
   if (sender && !network.hasEgress(sender)) {
-    lab.journal.write(
-      'lab',
-      `${presigned ? socket.remoteAddress : from?.label} cannot reach ${service}: its subnet has no way out`,
-    );
+    const name = presigned ? socket.remoteAddress : from?.label;
+    lab.journal.write('lab', `${name} cannot reach ${service}: its subnet has no way out`);
     return undefined;
   }
   const slowness = from && lab.cloud.faults.trigger('slow-calls');
@@ -100,7 +92,7 @@ async function route(lab: Endpoint, request: IncomingMessage): Promise<Answer | 
     if (service === 'cloudformation') return await lab.cloudFormation(body, check);
     if (service === 'sts') return callSts(lab.cloud.iam, caller, { headers, body }, Date.now());
     if (headers['x-amz-target'] === 'AmazonSSM.StartSession')
-      return jsonProtocol.answer('StartSession', startSession(lab, caller, body, check));
+      return jsonProtocol.success('StartSession', startSession(lab, caller, body, check));
     return await lab.cloud.handle({ service, body, headers: headers as Record<string, string> }, caller);
   } catch (error) {
     if (!(error instanceof AwsError)) throw error;
@@ -109,19 +101,16 @@ async function route(lab: Endpoint, request: IncomingMessage): Promise<Answer | 
   }
 }
 
-async function unsigned(lab: Endpoint, path: string, body: string): Promise<Answer> {
+async function serveUnsigned(lab: Endpoint, path: string, body: string): Promise<HttpResponse> {
   const awaited = lab.awaitedResponses.get(path);
   awaited?.(JSON.parse(body));
   const file = awaited ? '' : await download(lab.downloads, path);
   return { status: file === undefined ? 404 : 200, headers: {}, body: file };
 }
 
-function authorise(lab: Endpoint, { name, roleArn, session }: Caller, access: AccessRequest): void {
-  if (!roleArn || isRoleAllowed(lab, roleArn, access)) return;
-  const message = `${name} is not authorized to perform: ${access.action} on resource: ${access.resource}`;
-  // A function that is denied has a fault. A person only asked for too much.
-  if (!session) lab.journal.write('iam', message);
-  throw new AwsError('AccessDeniedException', message, 403);
+function authorise(lab: Endpoint, caller: Caller, access: AccessRequest): void {
+  const message = denialOf(lab, caller, access);
+  if (message) throw new AwsError('AccessDeniedException', message, 403);
 }
 
 async function callMoto(lab: Endpoint, service: MotoService, { caller, request, body }: Signed): Promise<WireResponse> {
@@ -144,10 +133,8 @@ async function invoke(lab: Endpoint, { caller, request, body }: Signed): Promise
   const name = /^\/2015-03-31\/functions\/([^/]+)\/invocations/.exec(request.url ?? '')?.[1];
   if (!name) throw unsupported('any Lambda call but Invoke');
   const target = decodeURIComponent(name);
-  authorise(lab, caller, {
-    action: 'lambda:InvokeFunction',
-    resource: target.startsWith('arn:') ? target : functionArn(target),
-  });
+  const resource = target.startsWith('arn:') ? target : functionArn(target);
+  authorise(lab, caller, { action: 'lambda:InvokeFunction', resource });
   const event: unknown = JSON.parse(body || '{}');
   if (request.headers['x-amz-invocation-type'] === 'Event' && lab.functions.find(target)) {
     void lab.functions.invoke(target, event);

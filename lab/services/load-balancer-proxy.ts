@@ -34,12 +34,8 @@ export function createBalancer({ loadBalancing }: Cloud, fabric: Fabric): Balanc
     if (!target) return void client.destroy();
     // On AWS, a connection that comes back to its sender with the sender's own address is never answered.
     if (target.preservesClientIp && target.address === clientAddress) return void client.resume();
-    const upstream = connect({
-      host: target.address,
-      port: target.port,
-      localAddress: listener.address,
-      noDelay: true,
-    });
+    const { address: host, port } = target;
+    const upstream = connect({ host, port, localAddress: listener.address, noDelay: true });
     upstreams.set(upstream, target.address);
     upstream.on('error', () => client.destroy());
     upstream.on('close', () => {

@@ -1,4 +1,5 @@
 /** Secrets Manager, DynamoDB, SQS and S3, as moto's server emulates them. */
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { openSync } from 'node:fs';
@@ -6,6 +7,7 @@ import { type IncomingHttpHeaders, type IncomingMessage, request } from 'node:ht
 import { dirname, join } from 'node:path';
 import { pipeline, type Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import pLimit from 'p-limit';
 import { sleep, systemClock } from '../../shared/core/clock.ts';
 import { REGION } from '../cloud/account.ts';
 import type { WireResponse } from '../cloud/wire/protocol.ts';
@@ -32,7 +34,7 @@ export interface Moto {
   /** As the lab itself: throws when the call is refused. */
   call<Output>(service: MotoService, action: string, input: object): Promise<Output>;
   sendToS3(request: RawRequest): Promise<IncomingMessage>;
-  /** As the lab itself: answers the XML, and throws when the call is refused. */
+  /** As the lab itself: returns the XML, and throws when the call is refused. */
   callS3(method: string, path: string, body?: string): Promise<string>;
   stop(): void;
 }
@@ -43,14 +45,8 @@ export function isMotoService(service: string): service is MotoService {
 
 export async function startMoto(program: string, port: number, logFile: string): Promise<Moto> {
   const log = openSync(logFile, 'a');
-  const server = spawn(
-    join(dirname(program), 'python'),
-    [join(checkoutRoot, 'lab/services/lean-moto.py'), '-H', '127.0.0.1', '-p', String(port)],
-    {
-      env: contained(),
-      stdio: ['ignore', log, log],
-    },
-  );
+  const args = [join(checkoutRoot, 'lab/services/lean-moto.py'), '-H', '127.0.0.1', '-p', String(port)];
+  const server = spawn(join(dirname(program), 'python'), args, { env: contained(), stdio: ['ignore', log, log] });
   const origin = `http://127.0.0.1:${port}`;
   while (!(await fetch(`${origin}/moto-api/`).catch(() => undefined))) {
     if (server.exitCode !== null) throw new Error(`moto ended at once; see ${logFile}`);
@@ -64,10 +60,8 @@ export async function startMoto(program: string, port: number, logFile: string):
     // A body that breaks off ends the call, which reports it.
     if (typeof body === 'string') call.end(body);
     else pipeline(body, call, () => undefined);
-    const [response] = await once(
-      call.on('error', () => undefined),
-      'response',
-    );
+    call.on('error', () => undefined);
+    const [response] = await once(call, 'response');
     return response;
   }
 
@@ -84,13 +78,10 @@ export async function startMoto(program: string, port: number, logFile: string):
     };
   }
 
-  // Queued here, a burst of table calls keeps its order, and leaves the other services their turns.
-  let lastTableCall: Promise<unknown> = Promise.resolve();
+  // Table calls run one at a time, so that a burst keeps its order and does not starve the other services.
+  const inTurn = pLimit(1);
   function send(service: MotoService, action: string, body: string): Promise<WireResponse> {
-    if (service !== 'dynamodb') return post(service, action, body);
-    const response = lastTableCall.then(() => post(service, action, body));
-    lastTableCall = response.catch(() => undefined);
-    return response;
+    return service === 'dynamodb' ? inTurn(post, service, action, body) : post(service, action, body);
   }
 
   return {

@@ -10,15 +10,13 @@ export function createOutbox(services: Services): (queueArn: string, body: strin
   return async (queueArn, body) => {
     const underWay = waiting.get(queueArn);
     if (underWay) return void underWay.push(body);
+    const QueueUrl = queueUrl(services.endpoint, queueArn);
     const bodies = [body];
     waiting.set(queueArn, bodies);
     try {
       while (bodies.length > 0) {
         const Entries = bodies.splice(0, BATCH).map((MessageBody, index) => ({ Id: String(index), MessageBody }));
-        await services.moto.call('sqs', 'SendMessageBatch', {
-          QueueUrl: queueUrl(services.endpoint, queueArn),
-          Entries,
-        });
+        await services.moto.call('sqs', 'SendMessageBatch', { QueueUrl, Entries });
         wakePollers(services, queueArn);
       }
     } finally {

@@ -1,3 +1,5 @@
+import type { OutgoingHttpHeaders } from 'node:http';
+import type { Readable } from 'node:stream';
 import type { Cloud } from '../cloud/cloud.ts';
 import type { Policy } from '../cloud/iam/policies.ts';
 import type { CodeStore } from '../lambda/code.ts';
@@ -11,6 +13,12 @@ export interface ResourceResponse {
   readonly Status: string;
   readonly Reason?: string;
   readonly PhysicalResourceId: string;
+}
+
+export interface HttpResponse {
+  readonly status: number;
+  readonly headers: OutgoingHttpHeaders;
+  readonly body?: string | Buffer | Readable;
 }
 
 export interface Page {

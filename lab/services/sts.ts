@@ -1,4 +1,4 @@
-/** STS. Muster takes its word for who signed a request, so here the signature counts. */
+/** STS. Muster relies on it to identify a request's signer, so signatures are verified. */
 import { randomBytes } from 'node:crypto';
 import { HOUR, MINUTE } from '../../shared/core/clock.ts';
 import { ACCOUNT, arn, REGION } from '../cloud/account.ts';
@@ -9,7 +9,7 @@ import { parseQuery, queryResponse } from '../cloud/wire/query.ts';
 import { SECRET_KEY } from '../containment.ts';
 import { sha256, signatureOf, signedAt } from './signatures.ts';
 
-export interface StsRequest {
+interface StsRequest {
   readonly headers: Readonly<Record<string, string | string[] | undefined>>;
   readonly body: string;
 }

@@ -1,4 +1,4 @@
-/** What a change set foretells. */
+/** The changes that a change set lists. */
 import { changedProperties, isCreated, needsReplacement, type Resource } from './deployment.ts';
 import { resolve } from './intrinsics.ts';
 import type { Physical } from './resource-type.ts';
@@ -20,7 +20,7 @@ export interface ResourceChange {
 
 export function changesOf({ stack, live }: Stack, { template }: Revision): ResourceChange[] {
   const changes: ResourceChange[] = [];
-  // Those whose id and attributes are known beforehand.
+  // The resources whose id and attributes are known beforehand.
   const known = new Map<string, Physical>();
   for (const id of dependenciesOf(template).keys()) {
     const { Type = '', Properties = {} } = template.Resources[id] ?? {};
@@ -42,8 +42,8 @@ export function changesOf({ stack, live }: Stack, { template }: Revision): Resou
 
 /** Outputs, metadata and the stack's tags count, though they alter no resource here. */
 export function changesNothing(stack: Stack, next: Revision): boolean {
-  const essence = (revision?: Revision): string => JSON.stringify([revision?.template, revision?.tags]);
-  return essence(stack.revision) === essence(next) && changesOf(stack, next).length === 0;
+  const contentOf = (revision?: Revision): string => JSON.stringify([revision?.template, revision?.tags]);
+  return contentOf(stack.revision) === contentOf(next) && changesOf(stack, next).length === 0;
 }
 
 function modification(current: Resource, resolved: unknown): ResourceChange | undefined {
@@ -53,12 +53,12 @@ function modification(current: Resource, resolved: unknown): ResourceChange | un
   const isStatic = (name: string): boolean => referencesIn(properties[name]).length === 0;
   const replacing = changed.filter((name) => needsReplacement(current, name));
   const Replacement = replacing.length === 0 ? 'False' : replacing.some(isStatic) ? 'True' : 'Conditional';
-  const fate = current.definition.UpdateReplacePolicy === 'Retain' ? 'ReplaceAndRetain' : 'ReplaceAndDelete';
+  const policy = current.definition.UpdateReplacePolicy === 'Retain' ? 'ReplaceAndRetain' : 'ReplaceAndDelete';
   return {
     Action: 'Modify',
     ...identityOf(current),
     Replacement,
-    PolicyAction: Replacement === 'True' ? fate : undefined,
+    PolicyAction: Replacement === 'True' ? policy : undefined,
     Scope: ['Properties'],
     Details: changed.map((Name) => ({
       Target: { Attribute: 'Properties', Name, RequiresRecreation: replacing.includes(Name) ? 'Always' : 'Never' },

@@ -1,4 +1,4 @@
-/** A stack's resources, and how they are brought in line with a template. */
+/** Creates, updates and deletes a stack's resources to match a template. */
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { describeError } from '../../shared/core/errors.ts';
@@ -14,7 +14,7 @@ import {
   withPlaceholders,
 } from './unmodelled.ts';
 
-interface Wanted {
+interface DesiredResource {
   readonly logicalId: string;
   readonly definition: Definition;
   readonly dependsOn: readonly string[];
@@ -22,7 +22,7 @@ interface Wanted {
   readonly isMusterOwned: boolean;
 }
 
-export interface Resource extends Wanted {
+export interface Resource extends DesiredResource {
   readonly type: ResourceType;
   readonly physical: Physical;
   /** Set until it has settled. Without a rollback, the next update takes it up again. */
@@ -33,10 +33,10 @@ export interface Deployment {
   readonly stack: Operation['stack'];
   readonly types: ResourceTypes;
   readonly live: Map<string, Resource>;
-  /** What a replacement has displaced, and is still alive. */
+  /** Replaced resources that are not deleted yet. */
   readonly displaced: Resource[];
   report(resource: Pick<Resource, 'logicalId' | 'definition'>, status: string, reason?: string): void;
-  /** Tells of something that was accepted without effect. */
+  /** Reports something that was accepted without effect. */
   list(unmodelled: string): void;
 }
 
@@ -72,7 +72,7 @@ export async function converge(deployment: Deployment, template: Template, { can
         const properties = resolve(definition.Properties ?? {}, scopeOf(deployment, template)) as Properties;
         const dependsOn = graph.get(logicalId) ?? [];
         const wanted = { logicalId, definition, properties, dependsOn, isMusterOwned: own.has(logicalId) };
-        await bringInLine(deployment, wanted, cancellation.signal);
+        await convergeResource(deployment, wanted, cancellation.signal);
       } catch (error) {
         const cancelled = cancellation.signal.aborted && `Resource ${isNew ? 'creation' : 'update'} cancelled`;
         const status = isNew ? 'CREATE_FAILED' : 'UPDATE_FAILED';
@@ -86,7 +86,7 @@ export async function converge(deployment: Deployment, template: Template, { can
   if (failure) throw failure;
 }
 
-async function bringInLine(deployment: Deployment, wanted: Wanted, signal: AbortSignal): Promise<void> {
+async function convergeResource(deployment: Deployment, wanted: DesiredResource, signal: AbortSignal): Promise<void> {
   const { live, displaced } = deployment;
   const { logicalId, definition, properties } = wanted;
   const current = live.get(logicalId);
@@ -116,9 +116,9 @@ async function bringInLine(deployment: Deployment, wanted: Wanted, signal: Abort
   deployment.report(wanted, `${verb}_COMPLETE`);
 }
 
-type Made = Pick<Resource, 'type' | 'physical'>;
+type Created = Pick<Resource, 'type' | 'physical'>;
 
-async function create(deployment: Deployment, wanted: Wanted, operation: Operation): Promise<Made> {
+async function create(deployment: Deployment, wanted: DesiredResource, operation: Operation): Promise<Created> {
   const { definition, dependsOn, isMusterOwned } = wanted;
   const type = modelOf(deployment.types, definition);
   try {
@@ -133,7 +133,12 @@ async function create(deployment: Deployment, wanted: Wanted, operation: Operati
   return { type: NO_OP_TYPE, physical: await NO_OP_TYPE.create({}, operation) };
 }
 
-async function update(deployment: Deployment, { type, physical }: Made, wanted: Wanted, op: Operation): Promise<Made> {
+async function update(
+  deployment: Deployment,
+  { type, physical }: Created,
+  wanted: DesiredResource,
+  op: Operation,
+): Promise<Created> {
   if (type === NO_OP_TYPE) return { type, physical };
   try {
     return { type, physical: (await type.update?.(physical, modelledPart(deployment, type, wanted), op)) ?? physical };
@@ -144,7 +149,11 @@ async function update(deployment: Deployment, { type, physical }: Made, wanted: 
   }
 }
 
-function modelledPart({ list }: Deployment, type: ResourceType, { definition, properties }: Wanted): Properties {
+function modelledPart(
+  { list }: Deployment,
+  type: ResourceType,
+  { definition, properties }: DesiredResource,
+): Properties {
   const others = unmodelledProperties(type, definition);
   for (const name of others) list(`${name} of ${definition.Type}`);
   const part = Object.fromEntries(Object.entries(properties).filter(([name]) => !others.includes(name)));
@@ -152,7 +161,7 @@ function modelledPart({ list }: Deployment, type: ResourceType, { definition, pr
   return part;
 }
 
-/** Deletes each after all that depend on it, and answers with those that are gone or let go. */
+/** Deletes each after all that depend on it, and returns those that are deleted or retained. */
 export async function deleteResources(
   deployment: Deployment,
   resources: readonly Resource[],
@@ -197,7 +206,7 @@ async function inOrder<T>(
   await Promise.allSettled(items.map(start));
 }
 
-function operationOn({ stack, list }: Deployment, wanted: Wanted, signal: AbortSignal): Operation {
+function operationOn({ stack, list }: Deployment, wanted: DesiredResource, signal: AbortSignal): Operation {
   const { logicalId, definition, isMusterOwned } = wanted;
   const newName = (limit = 64): string => {
     const suffix = randomBytes(6).toString('hex').toUpperCase();

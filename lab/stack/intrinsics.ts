@@ -4,7 +4,7 @@ import { invalid, unsupported } from '../cloud/errors.ts';
 import type { Physical } from './resource-type.ts';
 import { type Properties, referencesIn, type Template } from './template.ts';
 
-/** What other stacks offer. Both throw for a name that they do not know. */
+/** Values from other stacks. Both throw for an unknown name. */
 export interface OtherStacks {
   exported(name: string): string;
   output(stackName: string, key: string): string;

@@ -1,5 +1,5 @@
 /** A stack's outputs, and the rules of exports and imports between stacks. */
-import { invalid } from '../cloud/errors.ts';
+import { orThrow } from '../cloud/errors.ts';
 import { type OtherStacks, resolve, type Scope } from './intrinsics.ts';
 import type { Output } from './template.ts';
 
@@ -10,7 +10,7 @@ export interface StackOutput {
   readonly ExportName?: string;
 }
 
-export interface Linked {
+interface Linked {
   readonly stack: { readonly name: string };
   readonly outputs: readonly StackOutput[];
   readonly revision?: { readonly imports: ReadonlySet<string> };
@@ -30,14 +30,12 @@ export function outputLookup(stacks: readonly Linked[]): OtherStacks {
   return {
     exported(name) {
       const found = stacks.flatMap(({ outputs }) => outputs).find(({ ExportName }) => ExportName === name);
-      if (!found) throw invalid(`No export named ${name} found`);
-      return found.OutputValue;
+      return orThrow(found, 'ValidationError', `No export named ${name} found`).OutputValue;
     },
     output(stackName, key) {
       const { outputs = [] } = stacks.find(({ stack }) => stack.name === stackName) ?? {};
       const found = outputs.find(({ OutputKey }) => OutputKey === key);
-      if (!found) throw invalid(`Stack ${stackName} has no output named ${key}`);
-      return found.OutputValue;
+      return orThrow(found, 'ValidationError', `Stack ${stackName} has no output named ${key}`).OutputValue;
     },
   };
 }

@@ -14,7 +14,7 @@ export interface Operation {
   readonly type: string;
   /** Whether it is part of a cluster, and not a resource of the user's own. */
   readonly isMusterOwned: boolean;
-  /** Tells of something that was accepted without effect. */
+  /** Reports something that was accepted without effect. */
   list(unmodelled: string): void;
   /** A fresh name, made as CloudFormation makes them. */
   newName(limit?: number): string;
@@ -23,7 +23,7 @@ export interface Operation {
 }
 
 export interface ResourceType<P = Properties> {
-  /** Any other is refused or listed, so that none is ignored unawares. */
+  /** Any other property is refused or listed, so that none is silently ignored. */
   readonly properties: readonly string[];
   create(properties: P, operation: Operation): Promise<Physical> | Physical;
   /** Without this, any change replaces the resource. */

@@ -21,7 +21,7 @@ export interface Revision extends Submission {
   readonly imports: ReadonlySet<string>;
 }
 
-export interface AccountLookup extends OtherStacks {
+interface AccountLookup extends OtherStacks {
   parameter(name: string): string | undefined;
 }
 
@@ -32,7 +32,7 @@ const SECTIONS = [
 ];
 const MAX_RESOURCES = 500;
 
-export function parseTemplate(body: string): Template {
+function parseTemplate(body: string): Template {
   try {
     // Parsing a large template as YAML takes most of a second.
     return body.trimStart().startsWith('{') ? JSON.parse(body) : parse(body, { schema: 'yaml-1.1' });
@@ -42,7 +42,7 @@ export function parseTemplate(body: string): Template {
 }
 
 /** Throws for what CloudFormation refuses before it changes anything. */
-export function revisionOf(stack: Scope['stack'], submission: Submission, surroundings: AccountLookup): Revision {
+export function revisionOf(stack: Scope['stack'], submission: Submission, account: AccountLookup): Revision {
   const source = parseTemplate(submission.body);
   const count = Object.keys(source?.Resources ?? {}).length;
   if (count === 0) throw invalid('Template format error: At least one Resources member must be defined.');
@@ -50,13 +50,13 @@ export function revisionOf(stack: Scope['stack'], submission: Submission, surrou
     throw invalid(`Template format error: Number of resources, ${count}, is greater than maximum allowed, 500`);
   requireOnly('the template', source, SECTIONS);
 
-  const { parameters, resolvedParameters, values } = parametersOf(source, submission, surroundings);
+  const { parameters, resolvedParameters, values } = parametersOf(source, submission, account);
   const imports = new Set<string>();
   function exported(name: string): string {
     imports.add(name);
-    return surroundings.exported(name);
+    return account.exported(name);
   }
-  const others = { ...surroundings, exported };
+  const others = { ...account, exported };
   const scope = { stack, template: source, parameters: values, others, physical: () => undefined };
   const template = { Description: source.Description, ...applyConditions(source, scope) };
   dependenciesOf(template);
@@ -66,7 +66,7 @@ export function revisionOf(stack: Scope['stack'], submission: Submission, surrou
 function parametersOf(
   { Parameters: declared = {} }: Template,
   submission: Submission,
-  surroundings: AccountLookup,
+  account: AccountLookup,
 ): Pick<Revision, 'parameters' | 'resolvedParameters'> & { values: Record<string, string | string[]> } {
   const parameters: Record<string, string> = {};
   const resolvedParameters: Record<string, string> = {};
@@ -75,7 +75,7 @@ function parametersOf(
     const given = submission.parameters[name] ?? Default?.toString();
     if (given === undefined) throw invalid(`Parameters: [${name}] must have values`);
     const isStored = Type.startsWith('AWS::SSM::Parameter::Value');
-    const value = isStored ? surroundings.parameter(given) : given;
+    const value = isStored ? account.parameter(given) : given;
     if (value === undefined)
       throw invalid(`Unable to fetch parameters [${given}] from parameter store for this account.`);
     parameters[name] = given;

@@ -31,7 +31,7 @@ export interface StackEvent {
   readonly reason?: string;
 }
 
-export interface StacksOptions {
+interface StacksOptions {
   readonly types: ResourceTypes;
   /** Reads Parameter Store. */
   parameter(name: string): string | undefined;
@@ -41,7 +41,7 @@ export interface StacksOptions {
 
 export const USER_INITIATED = 'User Initiated';
 
-/** An operation throws at once if it cannot begin. Its promise never rejects: the stack's status tells the result. */
+/** An operation throws at once if it cannot begin. Its promise never rejects: the stack's status is the result. */
 export class Stacks {
   readonly #options: StacksOptions;
   readonly #stacks: Stack[] = [];
@@ -132,8 +132,8 @@ export class Stacks {
     try {
       await converge(stack, revision.template, { cancels: !disableRollback });
       const outputs = outputsOf(scopeOf(stack, revision.template));
-      const objection = exportError(stack, outputs, this.all());
-      if (objection) throw new Error(objection);
+      const conflict = exportError(stack, outputs, this.all());
+      if (conflict) throw new Error(conflict);
       stack.outputs = outputs;
     } catch (error) {
       const reason = describeError(error);
@@ -149,10 +149,10 @@ export class Stacks {
 
   async #rollBack(stack: Stack, reason: string, retainExceptOnCreate = false): Promise<void> {
     const { stable, live, displaced } = stack;
-    const launch = retainExceptOnCreate ? 'rollback-of-all' : 'rollback';
+    const cause = retainExceptOnCreate ? 'rollback-of-all' : 'rollback';
     if (!stable) {
       this.#enter(stack, 'ROLLBACK_IN_PROGRESS', reason);
-      const isGone = await remove(stack, [...live.values(), ...displaced.splice(0)], launch);
+      const isGone = await remove(stack, [...live.values(), ...displaced.splice(0)], cause);
       return this.#enter(stack, isGone ? 'ROLLBACK_COMPLETE' : 'ROLLBACK_FAILED');
     }
     const isContinued = stack.status === 'UPDATE_ROLLBACK_FAILED';
@@ -169,13 +169,13 @@ export class Stacks {
       return this.#enter(stack, 'UPDATE_ROLLBACK_FAILED', describeError(error));
     }
     this.#enter(stack, 'UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS');
-    await remove(stack, [...displaced.splice(0), ...surplus(stack)], launch);
+    await remove(stack, [...displaced.splice(0), ...surplus(stack)], cause);
     this.#enter(stack, 'UPDATE_ROLLBACK_COMPLETE');
   }
 
   async #destroy(stack: Stack): Promise<void> {
-    const objection = exportError(stack, [], this.all());
-    if (objection) return this.#enter(stack, stack.status, `Delete canceled. ${objection}`);
+    const conflict = exportError(stack, [], this.all());
+    if (conflict) return this.#enter(stack, stack.status, `Delete canceled. ${conflict}`);
     this.#enter(stack, 'DELETE_IN_PROGRESS', USER_INITIATED);
     if (await remove(stack, [...stack.live.values(), ...stack.displaced.splice(0)], 'deletion'))
       return this.#enter(stack, 'DELETE_COMPLETE');
@@ -212,21 +212,21 @@ function surplus({ live, revision }: Stack): Resource[] {
 }
 
 /** `rollback-of-all` deletes even what is to be retained. */
-type LaunchContext = 'update' | 'deletion' | 'rollback' | 'rollback-of-all';
+type RemovalCause = 'update' | 'deletion' | 'rollback' | 'rollback-of-all';
 
-/** Answers whether all are gone. */
-async function remove(stack: Stack, resources: Resource[], launch: LaunchContext): Promise<boolean> {
-  const done = await deleteResources(stack, resources, (resource) => isRetained(stack, resource, launch));
+/** Returns whether all are gone. */
+async function remove(stack: Stack, resources: Resource[], cause: RemovalCause): Promise<boolean> {
+  const done = await deleteResources(stack, resources, (resource) => isRetained(stack, resource, cause));
   for (const resource of done) {
     if (stack.live.get(resource.logicalId) === resource) stack.live.delete(resource.logicalId);
   }
   return done.length === resources.length;
 }
 
-function isRetained({ live }: Stack, resource: Resource, launch: LaunchContext): boolean {
+function isRetained({ live }: Stack, resource: Resource, cause: RemovalCause): boolean {
   const { DeletionPolicy, UpdateReplacePolicy } = resource.definition;
-  if (launch === 'rollback-of-all') return false;
-  if (launch === 'rollback') return DeletionPolicy === 'Retain';
+  if (cause === 'rollback-of-all') return false;
+  if (cause === 'rollback') return DeletionPolicy === 'Retain';
   if (live.get(resource.logicalId) !== resource) return UpdateReplacePolicy === 'Retain';
   return DeletionPolicy === 'Retain' || DeletionPolicy === 'RetainExceptOnCreate';
 }

@@ -2,7 +2,7 @@
 import { SPEC_RESOURCE } from '../../shared/api/custom-resources.ts';
 import { arn } from '../cloud/account.ts';
 import { AwsError, unsupported } from '../cloud/errors.ts';
-import type { Physical, ResourceType, ResourceTypes } from './resource-type.ts';
+import { noOpType, type Physical, type ResourceType, type ResourceTypes } from './resource-type.ts';
 import { type Definition, requireOnly, type Template, unknownKeys } from './template.ts';
 
 const ATTRIBUTES = [
@@ -10,12 +10,7 @@ const ATTRIBUTES = [
   ...['DeletionPolicy', 'UpdateReplacePolicy', 'Metadata'],
 ];
 
-export const NO_OP_TYPE: ResourceType = {
-  properties: [],
-  create: (_properties, { newName }) => ({ id: newName() }),
-  update: (physical) => physical,
-  delete: () => undefined,
-};
+export const NO_OP_TYPE: ResourceType = noOpType([]);
 
 /** The logical ids of all that is inside a `KubeadmCluster`, but for its VPC, to which users add things. */
 export function musterResources({ Resources }: Template): Set<string> {

@@ -51,7 +51,7 @@ export function ensureEtcdRelease({ version, mirror }: Release, progress: Progre
 
 interface Source {
   readonly url: string;
-  /** Those that lead to it. */
+  /** The settings that the address comes from, for error messages. */
   readonly settings: string;
 }
 

@@ -32,7 +32,7 @@ export function missingForLightLab(): string[] {
     [isLinuxAtLeast(5, 11), `Linux ${release()} lets only root mount an overlay. Use Linux 5.11 or later.`],
     [
       !isOnPath('unshare') || spawnSync('unshare', [...USER_NAMESPACE, 'true']).status === 0,
-      'The light lab needs unprivileged user namespaces, which this host refuses. See docs/light-lab.md.',
+      'The light lab needs unprivileged user namespaces, which this host refuses. See docs/contributing/light-lab.md.',
     ],
   ]);
 }

@@ -26,7 +26,7 @@ const TOOLS = {
   etcd: { program: 'etcd', packages: ['etcd=3.4.16'] },
 } as const satisfies Record<string, Tool>;
 
-export type ToolName = keyof typeof TOOLS;
+type ToolName = keyof typeof TOOLS;
 
 /** The path of a program, installed into the cache if it is not there yet. */
 export async function ensureTool(name: ToolName, progress: Progress): Promise<string> {

@@ -14,7 +14,7 @@ export interface Activity {
 
 type Outcome = 'Successful' | 'Failed' | 'Cancelled';
 
-const ACTIVITIES_REMEMBERED = 5000;
+const MAX_ACTIVITIES = 5000;
 
 export class Activities {
   readonly #context: Context;
@@ -26,7 +26,7 @@ export class Activities {
     this.#context = context;
   }
 
-  /** A resize is no activity of its own. It shows in the cause of the next one. */
+  /** A resize has no activity. It appears in the cause of the next activity. */
   noteResize(request: string, from: number, to: number): void {
     if (from === to) return;
     this.#resizes.push(this.#dated(`a user request ${request} changing the desired capacity from ${from} to ${to}`));
@@ -38,7 +38,7 @@ export class Activities {
     this.#resizes = [];
     const id = this.#context.ids.uuid();
     const activity: Activity = { id, number: ++this.#count, description, cause, startedAt, status: 'InProgress' };
-    if (this.#all.push(activity) > ACTIVITIES_REMEMBERED) this.#all.shift();
+    if (this.#all.push(activity) > MAX_ACTIVITIES) this.#all.shift();
     return activity;
   }
 

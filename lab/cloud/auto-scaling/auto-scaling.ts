@@ -18,12 +18,12 @@ import { WarmPool } from './warm-pool.ts';
 export type { Activity, GroupState };
 
 export class AutoScaling {
-  readonly #surroundings: GroupDeps;
+  readonly #deps: GroupDeps;
   readonly #groups = new Map<string, Group>();
   readonly #changes = new Listeners<string>();
 
   constructor(context: Context, network: Network, ec2: Ec2, events: Events, attachments: Attachments) {
-    this.#surroundings = { context, network, ec2, events, attachments, onChange: (name) => this.#changes.emit(name) };
+    this.#deps = { context, network, ec2, events, attachments, onChange: (name) => this.#changes.emit(name) };
     const follow = (instance: Instance): void => {
       for (const { members, warmPool } of this.#groups.values())
         (members.get(instance.id) ?? warmPool)?.follow(instance);
@@ -35,7 +35,7 @@ export class AutoScaling {
   createGroup(name: string, properties: Properties): void {
     if (this.#groups.has(name)) throw new AwsError('AlreadyExists', `AutoScalingGroup ${name} already exists`);
     const { settings, sizes } = parseGroup(name, properties);
-    const group = new Group(this.#surroundings, name, settings);
+    const group = new Group(this.#deps, name, settings);
     group.configure(settings, sizes);
     this.#groups.set(name, group);
   }
@@ -75,7 +75,7 @@ export class AutoScaling {
   }
 
   groupNameOf(instanceId: string): string | undefined {
-    return this.#holder(instanceId)?.name;
+    return this.#groupOf(instanceId)?.name;
   }
 
   /** Newest first. */
@@ -83,7 +83,7 @@ export class AutoScaling {
     return this.#get(name).activities.newestFirst();
   }
 
-  /** Hears the name of a group that changed. */
+  /** Calls the listener with the name of each group that changes. */
   onChange(listener: Listener<string>): Cancel {
     return this.#changes.add(listener);
   }
@@ -109,7 +109,7 @@ export class AutoScaling {
     this.#resize(name, { desired }, `executed policy ${policy}`);
   }
 
-  /** Adds an instance that enters service with no launch hook, and raises the desired capacity. Answers its id. */
+  /** Adds an instance that enters service with no launch hook, and raises the desired capacity. Returns its id. */
   attachInstance(name: string): string {
     const group = this.#get(name);
     group.resize({ desired: group.sizes.desired + 1 });
@@ -118,8 +118,8 @@ export class AutoScaling {
 
   attach(name: string, instanceIds: readonly string[]): void {
     for (const id of instanceIds) {
-      const instance = this.#surroundings.ec2.instance(id);
-      if (this.#holder(id)) throw invalid(`Instance ${id} is already part of an Auto Scaling group.`);
+      const instance = this.#deps.ec2.instance(id);
+      if (this.#groupOf(id)) throw invalid(`Instance ${id} is already part of an Auto Scaling group.`);
       if (instance?.state !== 'running') throw invalid(`Instance ${id} is not in the correct state.`);
       this.#get(name).attach(instance);
     }
@@ -132,7 +132,7 @@ export class AutoScaling {
   }
 
   terminateInstance(instanceId: string, { shrink }: { shrink: boolean }): Activity {
-    const group = this.#holder(instanceId);
+    const group = this.#groupOf(instanceId);
     const member = group?.members.get(instanceId);
     if (!group || !member)
       throw invalid(`Instance Id not found - No managed instance found for instance ID: ${instanceId}`);
@@ -207,7 +207,7 @@ export class AutoScaling {
     throw invalid(`No Lifecycle Hook found with name '${hookName}' for group '${name}'`);
   }
 
-  #holder(instanceId: string): Group | undefined {
+  #groupOf(instanceId: string): Group | undefined {
     return [...this.#groups.values()].find((group) => group.members.has(instanceId));
   }
 

@@ -42,7 +42,7 @@ export class Group implements ParentGroup {
   warmPool?: WarmPool;
   settings: Settings;
   sizes: Required<Sizes> = { minSize: 0, maxSize: 0, desired: 0 };
-  readonly #surroundings: GroupDeps;
+  readonly #deps: GroupDeps;
   readonly #createdAt: number;
   #zoneBySubnet = new Map<string, string>();
   #isPassDue = false;
@@ -50,22 +50,22 @@ export class Group implements ParentGroup {
   #failingSince?: number;
   #cancelPause?: Cancel;
 
-  constructor(surroundings: GroupDeps, name: string, settings: Settings) {
-    const { context, ec2, events } = surroundings;
+  constructor(deps: GroupDeps, name: string, settings: Settings) {
+    const { context, ec2, events } = deps;
     this.name = name;
     this.arn = arn('autoscaling', `autoScalingGroup:${context.ids.uuid()}:autoScalingGroupName/${name}`);
     this.context = context;
     this.ec2 = ec2;
-    this.attachments = surroundings.attachments;
+    this.attachments = deps.attachments;
     this.actions = new LifecycleActions(context, events, this);
     this.activities = new Activities(context);
     this.settings = settings;
-    this.#surroundings = surroundings;
+    this.#deps = deps;
     this.#createdAt = context.clock.now();
   }
 
   configure(settings: Settings, sizes: Sizes): void {
-    const zones = new Map(settings.subnetIds.map((id) => [id, this.#surroundings.network.zoneOf(id)]));
+    const zones = new Map(settings.subnetIds.map((id) => [id, this.#deps.network.zoneOf(id)]));
     this.ec2.launchTemplate(settings.template.LaunchTemplateId, settings.template.Version);
     this.attachments.check(settings.targetGroupArns);
     this.resize(sizes);
@@ -110,7 +110,7 @@ export class Group implements ParentGroup {
     member.follow(instance);
   }
 
-  /** Changes made in one instant share one pass, and listeners hear of them after it. */
+  /** Changes made in one instant share one pass, and listeners are called after it. */
   changed(): void {
     if (this.#isPassDue) return;
     this.#isPassDue = true;
@@ -119,7 +119,7 @@ export class Group implements ParentGroup {
       this.#scaleIn();
       this.#scaleOut();
       this.#isPassDue = false;
-      this.#surroundings.onChange(this.name);
+      this.#deps.onChange(this.name);
     });
   }
 
@@ -158,7 +158,7 @@ export class Group implements ParentGroup {
   }
 
   #replaceDead(): void {
-    for (const member of this.#staying()) {
+    for (const member of this.#counted()) {
       if (member.isKnownDead && !this.suspended.has('HealthCheck')) member.health = 'Unhealthy';
       if (member.health === 'Healthy' || this.suspended.has('ReplaceUnhealthy')) continue;
       if (this.suspended.has('Terminate')) continue;
@@ -168,8 +168,8 @@ export class Group implements ParentGroup {
 
   #scaleIn(): void {
     if (this.suspended.has('Terminate')) return;
-    for (let excess = this.#staying().length - this.sizes.desired; excess > 0; excess--) {
-      const candidates = this.#staying().filter((member) => this.mayTerminate(member));
+    for (let excess = this.#counted().length - this.sizes.desired; excess > 0; excess--) {
+      const candidates = this.#counted().filter((member) => this.mayTerminate(member));
       const chosen = pickForScaleIn(candidates, this.settings.template.LaunchTemplateId, this.context.random);
       if (!chosen) return;
       chosen.terminate('an instance was taken out of service because capacity was above the desired capacity');
@@ -179,7 +179,7 @@ export class Group implements ParentGroup {
   #scaleOut(): void {
     if (this.suspended.has('Launch') || this.#cancelPause) return;
     try {
-      for (let missing = reachableCapacity(this) - this.#staying().length; missing > 0; missing--) this.launch();
+      for (let missing = reachableCapacity(this) - this.#counted().length; missing > 0; missing--) this.launch();
       this.warmPool?.fill(() => this.#launchInstance());
     } catch (error) {
       if (!(error instanceof AwsError)) throw error;
@@ -189,7 +189,7 @@ export class Group implements ParentGroup {
   }
 
   #launchInstance(): Instance {
-    return this.#launchInOneOf(subnetsToTry(this.#zoneBySubnet, this.#staying()));
+    return this.#launchInOneOf(subnetsToTry(this.#zoneBySubnet, this.#counted()));
   }
 
   #launchInOneOf([subnetId = '', ...others]: readonly string[]): Instance {
@@ -199,7 +199,7 @@ export class Group implements ParentGroup {
         template: this.ec2.launchTemplate(template.LaunchTemplateId, template.Version),
         subnetId,
         type: types?.[0],
-        isSpot: distribution && isNextSpot(distribution, this.#staying()),
+        isSpot: distribution && isNextSpot(distribution, this.#counted()),
         tags: this.#instanceTags(),
       });
     } catch (error) {
@@ -219,7 +219,7 @@ export class Group implements ParentGroup {
     this.activities.end(activity, 'Failed', `${message} Launching EC2 instance failed.`);
   }
 
-  #staying(): Member[] {
+  #counted(): Member[] {
     return [...this.members.values()].filter(isCounted);
   }
 }

@@ -51,7 +51,7 @@ export class LifecycleActions {
     this.#waiting.set(instanceId, actions);
     for (const action of actions) {
       this.#restartTimeout(action);
-      this.#announce(action, destination);
+      this.#publishEvent(action, destination);
     }
   }
 
@@ -102,7 +102,7 @@ export class LifecycleActions {
     action.proceed(result);
   }
 
-  #announce({ hook, instanceId, token }: Action, destination: string): void {
+  #publishEvent({ hook, instanceId, token }: Action, destination: string): void {
     const isLaunch = hook.LifecycleTransition === LAUNCHING;
     this.#events.publish({
       source: 'aws.autoscaling',

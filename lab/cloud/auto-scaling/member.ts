@@ -8,7 +8,6 @@ import type { LifecycleActions } from './hooks.ts';
 import { type Hook, LAUNCHING, type Settings, TERMINATING, type Transition } from './settings.ts';
 import { GROUP_TAG, type GroupInstance, isTerminating, type LifecycleState } from './state.ts';
 
-/** What a member needs of its group. */
 export interface ParentGroup {
   readonly context: Context;
   readonly ec2: Ec2;
@@ -21,7 +20,7 @@ export interface ParentGroup {
   release(member: Member): void;
 }
 
-/** One instance's way through the lifecycle states. */
+/** Moves one instance through Auto Scaling's lifecycle states. */
 export class Member implements GroupInstance {
   readonly id: string;
   readonly zone: string;
@@ -59,10 +58,10 @@ export class Member implements GroupInstance {
 
   /** Health checks begin at InService, so an instance that dies at its launch hook stays there until the hook ends. */
   follow(instance: Instance): void {
-    if (this.state === 'Pending' && instance.state === 'running') this.#arrive();
+    if (this.state === 'Pending' && instance.state === 'running') this.#beginLaunchHooks();
     else if (this.state === 'Pending' && !isAlive(instance)) this.#failToStart(instance);
     else if (this.state === 'InService') this.#checkHealth(instance);
-    else if (this.state === 'Terminating:Proceed' && instance.state === 'terminated') this.#depart();
+    else if (this.state === 'Terminating:Proceed' && instance.state === 'terminated') this.#leaveGroup();
   }
 
   terminate(reason: string, { skipsHooks = false } = {}): Activity {
@@ -94,7 +93,7 @@ export class Member implements GroupInstance {
 
   exitStandby(): Activity {
     this.#skipsLaunchHooks = true;
-    return this.#move(`Moving EC2 instance out of Standby: ${this.id}`, 'Pending', () => this.#serve());
+    return this.#move(`Moving EC2 instance out of Standby: ${this.id}`, 'Pending', () => this.#enterService());
   }
 
   detach(): Activity {
@@ -104,7 +103,7 @@ export class Member implements GroupInstance {
     });
   }
 
-  #move(description: string, through: LifecycleState, arrive: () => void): Activity {
+  #move(description: string, through: LifecycleState, done: () => void): Activity {
     const { activities, context } = this.#group;
     this.#activity = activities.begin(description, `instance ${this.id} was moved in response to a user request`);
     this.#unhealthy = undefined;
@@ -112,28 +111,28 @@ export class Member implements GroupInstance {
     this.#enter(through);
     this.#step(context.timings.standby, () => {
       activities.end(this.#activity, 'Successful');
-      arrive();
+      done();
     });
     return this.#activity;
   }
 
-  #arrive(): void {
+  #beginLaunchHooks(): void {
     const hooks = this.#skipsLaunchHooks ? [] : this.#hooks(LAUNCHING);
-    if (hooks.length === 0) this.#serve();
-    else this.#waitToServe(hooks);
+    if (hooks.length === 0) this.#enterService();
+    else this.#waitAtLaunchHooks(hooks);
   }
 
-  #waitToServe(hooks: readonly Hook[]): void {
+  #waitAtLaunchHooks(hooks: readonly Hook[]): void {
     this.#activity.status = 'MidLifecycleAction';
     this.#group.actions.begin(this.id, hooks, (result) => {
       if (result === 'ABANDON') return this.#abandon();
       this.#enter('Pending:Proceed');
-      this.#step(0, () => this.#serve());
+      this.#step(0, () => this.#enterService());
     });
     this.#enter('Pending:Wait');
   }
 
-  #serve(): void {
+  #enterService(): void {
     const { activities, ec2, settings } = this.#group;
     activities.end(this.#activity, 'Successful');
     this.isProtected ||= settings.protectsNewInstances;
@@ -173,11 +172,11 @@ export class Member implements GroupInstance {
     const { ec2 } = this.#group;
     this.#activity.status = 'InProgress';
     this.#enter('Terminating:Proceed');
-    if ((ec2.instance(this.id)?.state ?? 'terminated') === 'terminated') this.#step(0, () => this.#depart());
+    if ((ec2.instance(this.id)?.state ?? 'terminated') === 'terminated') this.#step(0, () => this.#leaveGroup());
     else ec2.terminate(this.id);
   }
 
-  #depart(): void {
+  #leaveGroup(): void {
     this.#group.activities.end(this.#activity, 'Successful');
     this.#group.release(this);
   }

@@ -1,30 +1,30 @@
 import type { Distribution } from './settings.ts';
 import type { GroupInstance } from './state.ts';
 
-/** Those whose zone has the fewest instances come first. */
-export function subnetsToTry(zoneBySubnet: ReadonlyMap<string, string>, staying: readonly GroupInstance[]): string[] {
-  const counts = countByZone(staying);
+/** Zones with the fewest instances come first. */
+export function subnetsToTry(zoneBySubnet: ReadonlyMap<string, string>, counted: readonly GroupInstance[]): string[] {
+  const counts = countByZone(counted);
   const ranked = [...zoneBySubnet].map(([subnetId, zone]) => ({ subnetId, count: counts.get(zone) ?? 0 }));
   return ranked.sort((one, other) => one.count - other.count).map(({ subnetId }) => subnetId);
 }
 
 /** The base is On-Demand, and so is the given share of the rest, rounded up. */
-export function isNextSpot(distribution: Distribution, staying: readonly { isSpot: boolean }[]): boolean {
+export function isNextSpot(distribution: Distribution, counted: readonly { isSpot: boolean }[]): boolean {
   const { OnDemandBaseCapacity: base, OnDemandPercentageAboveBaseCapacity: percentage } = distribution;
-  const wanted = base + Math.ceil((Math.max(staying.length + 1 - base, 0) * percentage) / 100);
-  return staying.filter(({ isSpot }) => !isSpot).length >= wanted;
+  const wanted = base + Math.ceil((Math.max(counted.length + 1 - base, 0) * percentage) / 100);
+  return counted.filter(({ isSpot }) => !isSpot).length >= wanted;
 }
 
-/** The default termination policy: the fullest zone, then the oldest template, then chance. */
+/** The default termination policy: the fullest zone, then the oldest template, then at random. */
 export function pickForScaleIn<Member extends GroupInstance>(
-  staying: readonly Member[],
+  counted: readonly Member[],
   templateId: string,
   random: () => number,
 ): Member | undefined {
-  const counts = countByZone(staying);
-  const unprotected = staying.filter(({ isProtected }) => !isProtected);
-  const crowded = lowest(unprotected, ({ zone }) => -(counts.get(zone) ?? 0));
-  const oldest = lowest(crowded, ({ template }) => (template.id === templateId ? template.version : 0));
+  const counts = countByZone(counted);
+  const unprotected = counted.filter(({ isProtected }) => !isProtected);
+  const inFullestZone = lowest(unprotected, ({ zone }) => -(counts.get(zone) ?? 0));
+  const oldest = lowest(inFullestZone, ({ template }) => (template.id === templateId ? template.version : 0));
   return oldest[Math.floor(random() * oldest.length)];
 }
 

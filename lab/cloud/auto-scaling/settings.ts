@@ -94,7 +94,7 @@ export function parseGroup(name: string, properties: Properties): { settings: Se
   };
 }
 
-/** A desired capacity that was not asked for follows the bounds. One that was must lie within them. */
+/** A desired capacity that the request omits is clamped to the bounds. One that it gives must lie within them. */
 export function resized(current: Required<Sizes>, wanted: Sizes): Required<Sizes> {
   const { minSize = current.minSize, maxSize = current.maxSize } = wanted;
   if (minSize > maxSize) throw invalid(`Max bound, ${maxSize}, must be greater than or equal to min bound, ${minSize}`);

@@ -1,4 +1,4 @@
-import type { Settings } from './settings.ts';
+import type { Settings, Sizes } from './settings.ts';
 
 export type LifecycleState =
   | 'Pending'
@@ -39,13 +39,10 @@ export interface GroupInstance {
 }
 
 /** A group as it stood when it was read. */
-export interface GroupState extends Settings {
+export interface GroupState extends Settings, Required<Sizes> {
   readonly name: string;
   readonly arn: string;
   readonly createdAt: number;
-  readonly minSize: number;
-  readonly maxSize: number;
-  readonly desired: number;
   readonly zones: readonly string[];
   readonly suspended: readonly Process[];
   readonly instances: readonly GroupInstance[];

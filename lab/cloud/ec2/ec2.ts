@@ -30,12 +30,12 @@ export class Ec2 {
   readonly #events: Events;
   readonly #parameters: Parameters;
   readonly #templates: LaunchTemplates;
-  readonly #lives = new Map<string, InstanceLifecycle>();
+  readonly #lifecycles = new Map<string, InstanceLifecycle>();
   readonly #terminatedAt = new Map<string, number>();
   readonly #changes = new Listeners<Instance>();
   readonly #boots = new Listeners<Boot>();
   readonly #checks = new Listeners<Instance>();
-  readonly #witness: LifecycleObserver = {
+  readonly #observer: LifecycleObserver = {
     entered: (instance) => this.#entered(instance),
     checked: (instance) => this.#checks.emit(instance),
     booted: (instance, machine) => this.#boots.emit({ instance, machine }),
@@ -71,12 +71,12 @@ export class Ec2 {
   /** In order of launch, with those terminated in the last hour. */
   instances(): Instance[] {
     this.#forgetTerminated();
-    return [...this.#lives.values()].map(({ instance }) => instance);
+    return [...this.#lifecycles.values()].map(({ instance }) => instance);
   }
 
   instance(id: string): Instance | undefined {
     this.#forgetTerminated();
-    return this.#lives.get(id)?.instance;
+    return this.#lifecycles.get(id)?.instance;
   }
 
   launch({ template, subnetId, type = template.type ?? 'm1.small', isSpot = false, tags }: LaunchRequest): Instance {
@@ -107,13 +107,13 @@ export class Ec2 {
       launchedAt: clock.now(),
     };
     const boot = hardware.boot({ instanceId: id, address, zone, imageId, tags: instance.tags });
-    const life = new InstanceLifecycle(this.#context, this.#witness, instance, boot);
-    this.#lives.set(id, life);
-    life.begin();
+    const lifecycle = new InstanceLifecycle(this.#context, this.#observer, instance, boot);
+    this.#lifecycles.set(id, lifecycle);
+    lifecycle.begin();
     return instance;
   }
 
-  /** Pulls the plug at once. A group is not asked, and finds out later. */
+  /** Powers the machine off at once. Its group is not asked, and notices later. */
   terminate(id: string): void {
     this.#get(id).terminate();
   }
@@ -144,11 +144,11 @@ export class Ec2 {
     this.#get(id).hang(survivesReboot ? 'host' : 'guest');
   }
 
-  /** Takes any instance, so that a test needs no Spot group to hear the warning. */
+  /** Accepts any instance, so that a test needs no Spot group to get the warning. */
   interrupt(id: string): void {
-    const life = this.#get(id);
-    this.#events.publish(spotWarning(life.instance));
-    this.#context.clock.after(SPOT_WARNING, () => life.terminate());
+    const lifecycle = this.#get(id);
+    this.#events.publish(spotWarning(lifecycle.instance));
+    this.#context.clock.after(SPOT_WARNING, () => lifecycle.terminate());
   }
 
   recommendRebalance(id: string): void {
@@ -158,22 +158,22 @@ export class Ec2 {
   /** When the time comes the instance is stopped, as one with an EBS root is. */
   scheduleRetirement(id: string, at: number): void {
     const { clock, ids } = this.#context;
-    const life = this.#get(id);
-    life.retireAt(at);
-    this.#events.publish(retirement(life.instance, { id: ids.uuid(), now: clock.now(), at }));
+    const lifecycle = this.#get(id);
+    lifecycle.retireAt(at);
+    this.#events.publish(retirement(lifecycle.instance, { id: ids.uuid(), now: clock.now(), at }));
   }
 
-  /** Hears each instance as it enters a state. */
+  /** Calls the listener whenever an instance enters a state. */
   onChange(listener: Listener<Instance>): Cancel {
     return this.#changes.add(listener);
   }
 
-  /** Hears each instance whose status checks may have a new result. */
+  /** Calls the listener whenever an instance's status checks may have changed. */
   onCheck(listener: Listener<Instance>): Cancel {
     return this.#checks.add(listener);
   }
 
-  /** Hears of every boot, not only the first. */
+  /** Calls the listener at every boot, not only the first. */
   onBoot(listener: Listener<Boot>): Cancel {
     return this.#boots.add(listener);
   }
@@ -188,15 +188,15 @@ export class Ec2 {
   }
 
   #get(id: string): InstanceLifecycle {
-    return orThrow(this.#lives.get(id), 'InvalidInstanceID.NotFound', `The instance ID '${id}' does not exist`);
+    return orThrow(this.#lifecycles.get(id), 'InvalidInstanceID.NotFound', `The instance ID '${id}' does not exist`);
   }
 
-  // On reading rather than by a timer, so that an idle cloud has none.
+  // Runs on a read, not on a timer, so that an idle cloud has no timers.
   #forgetTerminated(): void {
     for (const [id, at] of this.#terminatedAt) {
       if (this.#context.clock.now() - at < HOUR) return;
       this.#terminatedAt.delete(id);
-      this.#lives.delete(id);
+      this.#lifecycles.delete(id);
     }
   }
 }

@@ -1,4 +1,4 @@
-/** What AWS announces about an instance. */
+/** The events that AWS publishes about an instance. */
 import { ACCOUNT, REGION } from '../account.ts';
 import type { EventEntry } from '../events.ts';
 import { type Instance, instanceArn } from './instance.ts';

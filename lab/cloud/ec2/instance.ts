@@ -26,7 +26,7 @@ export interface Instance {
   readonly isSpot: boolean;
   /** It stops `TerminateInstances`, and not Auto Scaling. */
   readonly hasTerminationProtection?: boolean;
-  /** What hangs. A reboot cures the guest; only a stop leaves the host behind. */
+  /** What hangs. A reboot fixes the guest; only a stop moves the instance to another host. */
   readonly hang?: 'guest' | 'host';
   /** The status checks have found the hang. */
   readonly isImpaired: boolean;

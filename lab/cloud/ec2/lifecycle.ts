@@ -21,28 +21,28 @@ export interface LifecycleObserver {
 
 const MAX_TIMER = 2 ** 31 - 1;
 
-/** One instance's way through EC2's states, and what that does to its machine. */
+/** Moves one instance through EC2's states, and boots or stops its machine to match. */
 export class InstanceLifecycle {
   instance: Instance;
   readonly #context: Context;
-  readonly #witness: LifecycleObserver;
-  readonly #chassis: MachineQueue;
+  readonly #observer: LifecycleObserver;
+  readonly #machine: MachineQueue;
   #cancelStep?: Cancel;
   #cancelCheck?: Cancel;
   #cancelRetirement?: Cancel;
 
-  constructor(context: Context, witness: LifecycleObserver, instance: Instance, boot: Promise<Machine>) {
+  constructor(context: Context, observer: LifecycleObserver, instance: Instance, boot: Promise<Machine>) {
     this.instance = instance;
     this.#context = context;
-    this.#witness = witness;
-    this.#chassis = new MachineQueue(boot, (error) => {
+    this.#observer = observer;
+    this.#machine = new MachineQueue(boot, (error) => {
       this.#update({ failure: describeError(error) });
       context.clock.after(0, () => this.terminate());
     });
   }
 
   begin(): void {
-    this.#comeUp(() => undefined);
+    this.#powerUp(() => undefined);
   }
 
   stop(): void {
@@ -50,8 +50,8 @@ export class InstanceLifecycle {
     if (state === 'stopping' || state === 'stopped') return;
     this.#require('running', 'stopped');
     if (isSpot) throw new AwsError('UnsupportedOperation', `The one-time Spot Instance '${id}' cannot be stopped.`);
-    this.#goDown('stopping');
-    this.#chassis.operate(
+    this.#powerDown('stopping');
+    this.#machine.operate(
       (machine) => machine.powerOff(),
       () => this.#step(this.#context.timings.termination, () => this.#enter('stopped')),
     );
@@ -63,7 +63,7 @@ export class InstanceLifecycle {
     this.#require('stopped', 'started');
     requireCapacity(this.#context.faults, zone);
     this.#update({ launchedAt: this.#context.clock.now() });
-    this.#comeUp((machine) => machine.powerOn());
+    this.#powerUp((machine) => machine.powerOn());
   }
 
   /** The state stays `running` throughout. */
@@ -73,12 +73,12 @@ export class InstanceLifecycle {
     if (isRebooting || hang === 'host') return;
     this.#update({ isRebooting: true });
     this.#step(hang ? this.#context.timings.forcedReboot : 0, () =>
-      this.#chassis.operate(
+      this.#machine.operate(
         (machine) => machine.powerOff().then(() => machine.powerOn()),
         (machine) => {
           this.#cancelCheck?.();
-          this.#witness.checked(this.#update(HEALTHY));
-          this.#witness.booted(this.instance, machine);
+          this.#observer.checked(this.#update(HEALTHY));
+          this.#observer.booted(this.instance, machine);
         },
       ),
     );
@@ -90,9 +90,9 @@ export class InstanceLifecycle {
     this.#cancelStep?.();
     this.#cancelCheck?.();
     this.#update({ hang, isRebooting: false });
-    this.#chassis.operate((machine) => machine.freeze());
+    this.#machine.operate((machine) => machine.freeze());
     this.#cancelCheck = clock.after(timings.statusCheck, () =>
-      this.#witness.checked(this.#update({ isImpaired: true })),
+      this.#observer.checked(this.#update({ isImpaired: true })),
     );
   }
 
@@ -116,9 +116,9 @@ export class InstanceLifecycle {
 
   terminate(): void {
     if (isTerminal(this.instance)) return;
-    this.#goDown('shutting-down');
+    this.#powerDown('shutting-down');
     // The address is free only when no machine holds it.
-    void this.#chassis.destroy().then(() =>
+    void this.#machine.destroy().then(() =>
       this.#step(this.#context.timings.termination, () => {
         this.#update({ address: undefined });
         this.#enter('terminated');
@@ -126,13 +126,13 @@ export class InstanceLifecycle {
     );
   }
 
-  #comeUp(work: (machine: Machine) => Promise<void> | undefined): void {
-    this.#chassis.operate(work, (machine) => this.#witness.booted(this.instance, machine));
+  #powerUp(work: (machine: Machine) => Promise<void> | undefined): void {
+    this.#machine.operate(work, (machine) => this.#observer.booted(this.instance, machine));
     this.#enter('pending');
     this.#step(this.#context.timings.launch, () => this.#enter('running'));
   }
 
-  #goDown(state: InstanceState): void {
+  #powerDown(state: InstanceState): void {
     this.#cancelStep?.();
     this.#cancelCheck?.();
     this.#cancelRetirement?.();
@@ -151,7 +151,7 @@ export class InstanceLifecycle {
   }
 
   #enter(state: InstanceState): void {
-    this.#witness.entered(this.#update({ state }));
+    this.#observer.entered(this.#update({ state }));
   }
 
   #update(change: Partial<Instance>): Instance {

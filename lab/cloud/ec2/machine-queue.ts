@@ -1,6 +1,6 @@
 import type { Machine } from '../hardware.ts';
 
-/** Holds one instance's machine, and does one thing to it at a time. Nothing here rejects. */
+/** Runs the operations on one instance's machine one at a time. No method rejects. */
 export class MachineQueue {
   readonly #booted: Promise<Machine | undefined>;
   readonly #onFailure: (error: unknown) => void;
@@ -13,7 +13,7 @@ export class MachineQueue {
     this.#latest = this.#booted;
   }
 
-  /** Calls back when the work is done, unless more has been asked for since. */
+  /** Calls back when the work is done, unless more has been queued since. */
   operate(work: (machine: Machine) => Promise<void> | undefined, done?: (machine: Machine) => void): void {
     if (this.#destroyed) return;
     const turn = this.#queue(work).then((machine) => {

@@ -17,12 +17,12 @@ export interface Caller {
   readonly session?: { readonly secret: string; readonly token: string; readonly expiresAt: number };
 }
 
-/** Faults strike, and the meter counts, only the calls of functions. */
+/** Faults and the meter apply only to the calls of functions. */
 export function isFunction({ roleArn, session }: Caller): boolean {
   return roleArn !== undefined && !session;
 }
 
-export interface RoleDefinition {
+interface RoleDefinition {
   readonly name: string;
   readonly trustPolicy: unknown;
   readonly managedPolicyArns?: readonly string[];
@@ -45,10 +45,10 @@ export class Iam {
   readonly #roleOfProfile = new Map<string, string>();
   readonly #changes = new Listeners();
   readonly #allowed = new Listeners<{ readonly roleArn: string; readonly action: string }>();
-  readonly #lag: StaleReads<Role>;
+  readonly #staleRoles: StaleReads<Role>;
 
   constructor(context: Pick<Context, 'clock' | 'faults'>) {
-    this.#lag = new StaleReads(context);
+    this.#staleRoles = new StaleReads(context);
   }
 
   /** A role that exists keeps its inline policies. */
@@ -63,7 +63,7 @@ export class Iam {
     return roleArnOf(name);
   }
 
-  /** The lab cannot know which roles an account has for its people, so it takes a stack's word for them. */
+  /** The lab cannot know which roles an account has for its users, so it accepts any that a stack names. */
   adoptRole(name: string): string {
     if (this.hasRole(name)) return roleArnOf(name);
     const Statement = { Effect: 'Allow', Action: 'sts:AssumeRole', Principal: { AWS: arn('iam', 'root') } };
@@ -74,7 +74,7 @@ export class Iam {
     return this.#roles.has(roleArnOf(name));
   }
 
-  /** One that the lab does not have neither grants nor bounds anything. */
+  /** A policy that the lab does not have neither grants nor limits anything. */
   hasManagedPolicy(policyArn: string): boolean {
     return this.#managed.has(policyArn);
   }
@@ -96,7 +96,7 @@ export class Iam {
 
   putPolicy(roleName: string, policyName: string, document: unknown): void {
     const role = this.#role(roleName);
-    this.#lag.keep(roleArnOf(roleName), { ...role, inline: new Map(role.inline) });
+    this.#staleRoles.keep(roleArnOf(roleName), { ...role, inline: new Map(role.inline) });
     role.inline.set(policyName, compilePolicy(document));
     this.#changes.emit();
   }
@@ -124,23 +124,23 @@ export class Iam {
 
   /** For CloudFormation and the agents, which try again until a new policy has taken effect. */
   isAllowed(roleArn: string, request: AccessRequest): boolean {
-    return this.#judge(this.#roles.get(roleArn), roleArn, request) === 'allow';
+    return this.#evaluate(this.#roles.get(roleArn), roleArn, request) === 'allow';
   }
 
-  /** What the role's own policies say, to be combined with a resource's. */
+  /** The decision of the role's own policies, to be combined with a resource policy's. */
   verdict(roleArn: string, request: AccessRequest): Decision {
-    return this.#judge(this.#lag.shown(roleArn) ?? this.#roles.get(roleArn), roleArn, request);
+    return this.#evaluate(this.#staleRoles.shown(roleArn) ?? this.#roles.get(roleArn), roleArn, request);
   }
 
-  #judge(role: Role | undefined, roleArn: string, request: AccessRequest): Decision {
+  #evaluate(role: Role | undefined, roleArn: string, request: AccessRequest): Decision {
     if (!role) return 'deny';
     const managed = role.managed.flatMap((policyArn) => this.#managed.get(policyArn) ?? []);
     const own = combine([...managed, ...role.inline.values()].map((policy) => policy(request)));
     // A boundary also limits what a resource's policy grants to the role.
     const bounded = this.#managed.get(role.boundary ?? '')?.(request) ?? 'allow';
-    const verdict = bounded === 'allow' ? own : 'deny';
-    if (verdict === 'allow') this.#allowed.emit({ roleArn, action: request.action });
-    return verdict;
+    const decision = bounded === 'allow' ? own : 'deny';
+    if (decision === 'allow') this.#allowed.emit({ roleArn, action: request.action });
+    return decision;
   }
 
   onAllowed(listener: Listener<{ readonly roleArn: string; readonly action: string }>): Cancel {

@@ -12,7 +12,7 @@ export interface AccessRequest {
 
 export type Decision = 'allow' | 'deny' | 'silent';
 
-/** A policy made ready to judge. The principal is a service's name or a role's ARN. */
+/** A compiled policy. The principal is a service's name or a role's ARN. */
 export type Policy = (request: AccessRequest, principal?: string) => Decision;
 
 type Test = (value: string) => boolean;
@@ -57,18 +57,18 @@ const GLOBAL_KEYS = {
   'aws:SecureTransport': 'true',
 };
 
-/** Throws on anything that it could not judge, so that a mistake shows when the policy is put. */
+/** Throws on anything that it cannot evaluate, so that a mistake shows when the policy is put. */
 export function compilePolicy(document: unknown): Policy {
   const parsed = parse(documentSchema, fromJson(document), 'a policy', 'MalformedPolicyDocument');
-  // This one is only compared with the tags of sessions, which the lab neither resumes nor ends.
+  // This key is compared only with the tags of sessions, which the lab neither resumes nor ends.
   if (/\$\{(?!aws:userid\})/.test(JSON.stringify(parsed))) throw unsupported('policy variables');
   const statements = parsed.Statement.map(compileStatement);
   return (request, principal) => combine(statements.map((statement) => statement(request, principal)));
 }
 
-export function combine(verdicts: readonly Decision[]): Decision {
-  if (verdicts.includes('deny')) return 'deny';
-  return verdicts.includes('allow') ? 'allow' : 'silent';
+export function combine(decisions: readonly Decision[]): Decision {
+  if (decisions.includes('deny')) return 'deny';
+  return decisions.includes('allow') ? 'allow' : 'silent';
 }
 
 export function policyAllows(document: unknown, request: AccessRequest, principal?: string): boolean {
@@ -87,25 +87,25 @@ function compileStatement(statement: Statement): Policy {
   const { Action, NotAction, Resource, NotResource, Principal } = statement;
   if (!Action === !NotAction) throw new AwsError('MalformedPolicyDocument', 'A statement needs Action or NotAction');
   if (!Resource && !NotResource && !Principal) throw unsupported('a statement with no Resource and no Principal');
-  const isAction = covering(Action, NotAction, (action) => wildcard(action.toLowerCase()));
-  const isResource = covering(Resource, NotResource, wildcard);
+  const isAction = listMatcher(Action, NotAction, (action) => wildcard(action.toLowerCase()));
+  const isResource = listMatcher(Resource, NotResource, wildcard);
   const conditions = Object.entries(statement.Condition).flatMap(([operator, keys]) =>
     Object.entries(keys).map(([key, wanted]) => compileCondition(operator, key, wanted)),
   );
-  const verdict = statement.Effect === 'Allow' ? 'allow' : 'deny';
+  const decision = statement.Effect === 'Allow' ? 'allow' : 'deny';
   return (request, principal) =>
     isAction(request.action.toLowerCase()) &&
     isResource(request.resource) &&
-    names(statement, principal) &&
+    matchesPrincipal(statement, principal) &&
     conditions.every((holds) => holds(request))
-      ? verdict
+      ? decision
       : 'silent';
 }
 
-function names({ Principal, Effect }: Statement, principal = ''): boolean {
+function matchesPrincipal({ Principal, Effect }: Statement, principal = ''): boolean {
   if (Principal === undefined || Principal === '*') return true;
   const named = [...(Principal.AWS ?? []), ...(Principal.Service ?? []), ...(Principal.Federated ?? [])];
-  // Naming the account denies all of its roles, but allows none: it leaves that to their own policies.
+  // A Deny for the account covers all its roles. An Allow covers none: their own policies decide.
   const isByAccount = Effect === 'Deny' && principal.startsWith('arn:') && named.includes(arn('iam', 'root'));
   return isByAccount || named.includes('*') || named.includes(principal);
 }
@@ -121,7 +121,7 @@ function compileCondition(operator: string, key: string, wanted: string[]): (req
   const compile = Object.hasOwn(OPERATORS, name) ? OPERATORS[name] : undefined;
   if (!compile) throw unsupported(`the condition operator ${operator}`);
   const isNegated = operator.includes('Not');
-  const matches = isNegated ? covering(undefined, wanted, compile) : covering(wanted, undefined, compile);
+  const matches = isNegated ? listMatcher(undefined, wanted, compile) : listMatcher(wanted, undefined, compile);
   const allowsAbsence = operator.endsWith('IfExists') || (isNegated && !operator.startsWith('ForAnyValue:'));
   return (request) => {
     const given = valuesIn(request);
@@ -130,16 +130,13 @@ function compileCondition(operator: string, key: string, wanted: string[]): (req
   };
 }
 
-/** Those that are named, or else all but the exceptions. */
-function covering(
+/** Matches the listed values, or else everything but the exceptions. */
+function listMatcher(
   named: string[] | undefined,
   excepted: string[] | undefined,
   compile: (wanted: string) => Test,
 ): Test {
-  const isListed = anyOf((named ?? excepted ?? []).map(compile));
+  const tests = (named ?? excepted ?? []).map(compile);
+  const isListed: Test = (value) => tests.some((test) => test(value));
   return named ? isListed : (value) => !isListed(value);
-}
-
-function anyOf(tests: readonly Test[]): Test {
-  return (value) => tests.some((test) => test(value));
 }

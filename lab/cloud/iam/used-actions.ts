@@ -1,12 +1,12 @@
-/** Where tests keep the IAM actions that each function has used, so that a grant that none uses can be found. */
+/** Records the IAM actions that each function uses in tests, so that an unused grant can be found. */
 import { appendFileSync } from 'node:fs';
 
-const noted = new Set<string>();
+const recorded = new Set<string>();
 
 export function recordAction(functionName: string, action: string): void {
   const line = `${functionName} ${action}\n`;
-  if (noted.has(line)) return;
-  noted.add(line);
+  if (recorded.has(line)) return;
+  recorded.add(line);
   const file = process.env.MUSTER_ACTIONS_FILE;
   if (file) appendFileSync(file, line);
 }

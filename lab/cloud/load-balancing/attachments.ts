@@ -22,7 +22,7 @@ export class Attachments {
     if (odd) throw invalid(`Provided Target Group ${odd} is not valid: it must exist, with the target type instance`);
   }
 
-  /** Leaves the instance in these target groups alone, and answers how long it takes to drain from the others. */
+  /** Keeps the instance in only these target groups, and returns how long it takes to drain from the others. */
   keep(instanceId: string, wanted: readonly string[]): number {
     const groupsOf = (arns: readonly string[]) => arns.flatMap((arn) => this.#loadBalancing.findTargetGroup(arn) ?? []);
     const left = groupsOf((this.#registered.get(instanceId) ?? []).filter((arn) => !wanted.includes(arn)));

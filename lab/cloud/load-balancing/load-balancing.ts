@@ -19,14 +19,14 @@ export interface LoadBalancer {
   readonly attributes: Tags;
 }
 
-export interface BalancerListener extends Endpoint {
+interface BalancerListener extends Endpoint {
   readonly arn: string;
   readonly dnsName: string;
   readonly loadBalancerArn: string;
   readonly targetGroupArn: string;
 }
 
-export interface DrainedTarget extends Endpoint {
+interface DrainedTarget extends Endpoint {
   readonly targetGroupArn: string;
   /** Whether the group is set to close the connections that are still open. */
   readonly endsConnections: boolean;
@@ -110,7 +110,7 @@ export class LoadBalancing {
     return created;
   }
 
-  /** Takes a listener, a target group, or a load balancer with its listeners. */
+  /** Accepts a listener, a target group, or a load balancer with its listeners. */
   remove(removed: string): void {
     if (this.listeners().some(({ targetGroupArn }) => targetGroupArn === removed)) {
       throw new AwsError('ResourceInUse', `Target group '${removed}' is currently in use by a listener or a rule`);

@@ -7,7 +7,7 @@ import type { Part } from './topology.ts';
 export interface InterfaceRequest {
   readonly subnetId: string;
   readonly securityGroupIds: readonly string[];
-  /** Only a load balancer with no security groups is. Anything else with none can reach nothing. */
+  /** True only of a load balancer with no security groups. Any other interface with none can reach nothing. */
   readonly isUnfiltered?: boolean;
 }
 
@@ -56,7 +56,7 @@ export class Interfaces {
     return this.#byId.delete(id);
   }
 
-  // Unique even between VPCs with the same range, because the lab has one wire for all of them.
+  // Unique even between VPCs with the same range, because all of them share the lab's one network.
   #freeAddress(cidr: string): string {
     const { first, last } = parseCidr(cidr);
     const size = last - first - RESERVED_AT_START;

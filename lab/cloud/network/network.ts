@@ -60,7 +60,7 @@ export class Network {
     return this.#changed(this.#interfaces.create(request, subnet));
   }
 
-  /** Takes any id that this class answered. What is already gone is not an error. */
+  /** Accepts any id that this class returned. Deleting what is already gone is not an error. */
   remove(id: string): void {
     const user = this.interfaces().find((one) => [one.vpcId, one.subnetId, ...one.securityGroupIds].includes(id));
     if (user) throw new AwsError('DependencyViolation', `resource ${id} has a dependent object: ${user.id}`);

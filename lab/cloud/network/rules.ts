@@ -62,7 +62,7 @@ export function allowsTcp({ protocol, ports }: Traffic, port: number): boolean {
   return protocol === 'all' || (protocol === 'tcp' && !!ports && ports[0] <= port && port <= ports[1]);
 }
 
-/** What both sides let through, with nothing said twice. */
+/** What both sides allow, without duplicates. */
 export function allowedByBoth(egress: readonly Traffic[], ingress: readonly Traffic[]): Traffic[] {
   const all = egress.flatMap((out) => ingress.flatMap((into) => intersect(out, into) ?? []));
   if (all.some(({ protocol }) => protocol === 'all')) return [{ protocol: 'all' }];

@@ -55,7 +55,7 @@ export class SecurityGroups {
     const rules = this.get(groupId)[direction];
     const id = this.#ids.next('sgr');
     rules.set(id, this.#checked(rule));
-    // The rule that allows everything out lasts only until the first one that is spelled out.
+    // The default allow-all egress rule is removed when the first explicit one is added.
     rules.delete(DEFAULT_EGRESS);
     return id;
   }
@@ -69,13 +69,13 @@ export class SecurityGroups {
     return [...this.#groups];
   }
 
-  /** Takes a group or a rule, and answers whether it was there. */
+  /** Accepts the id of a group or a rule, and returns whether it existed. */
   remove(id: string): boolean {
     const groups = [...this.#groups.values()];
     return this.#groups.delete(id) || groups.some(({ ingress, egress }) => ingress.delete(id) || egress.delete(id));
   }
 
-  /** The rules of `own` that speak of the peer. */
+  /** The rules of `own` that match the peer. */
   rules(direction: Direction, own: Peer, peer: Peer): Rule[] {
     return own.securityGroupIds.flatMap((id) =>
       [...this.get(id)[direction].values()].filter((rule) => matchesPeer(rule, peer)),

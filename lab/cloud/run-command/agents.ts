@@ -15,7 +15,7 @@ export interface AgentStatus {
 export interface Job {
   /** Never rejects. */
   run(machine: Machine): Promise<void>;
-  /** The instance went before the job began. */
+  /** The instance was gone before the job began. */
   drop(): void;
 }
 
@@ -53,7 +53,7 @@ export class Agents {
     return [...this.#agents.keys()];
   }
 
-  /** Nothing, for an agent that has never made contact and for an instance that no longer runs. */
+  /** Undefined if the agent has never made contact, or the instance no longer runs. */
   status(instanceId: string): AgentStatus | undefined {
     const agent = this.#agents.get(instanceId);
     const ping = agent && this.#ping(agent) ? 'Online' : 'ConnectionLost';
@@ -61,7 +61,7 @@ export class Agents {
     return { instance: agent.instance, ping, lastPingAt: agent.lastPingAt };
   }
 
-  /** The job waits until the agent is online and has room for it. */
+  /** The job waits until the agent is online and has a free slot. */
   submit(instanceId: string, job: Job): void {
     const agent = this.#agents.get(instanceId);
     agent?.queue.push(job);

@@ -6,19 +6,19 @@ import type { Step } from './documents.ts';
 import { execute } from './execution.ts';
 import { type Command, type Detail, hasTooManyErrors, type Invocation, isDone, limitOf } from './records.ts';
 
-export interface DispatchDeps {
+interface DispatchDeps {
   readonly context: Context;
   readonly agents: Agents;
   changed(command: Command, invocation: Invocation): void;
 }
 
-/** Takes one command to its instances, a limited number at a time. */
+/** Delivers one command to its instances, a limited number at a time. */
 export class Dispatch {
   readonly #batcher: DispatchDeps;
   readonly #command: Command;
   readonly #steps: readonly Step[];
   readonly #unsent: Invocation[];
-  /** Those sent and not yet over, each with its timers. */
+  /** The invocations in flight, each with its timers. */
   readonly #underway = new Map<Invocation, Cancel[]>();
 
   constructor(batcher: DispatchDeps, command: Command, steps: readonly Step[]) {
@@ -33,8 +33,8 @@ export class Dispatch {
     if (hasTooManyErrors(command)) {
       for (const invocation of this.#unsent.splice(0)) this.#enter(invocation, 'Terminated');
     }
-    const room = Math.max(1, limitOf(command, command.maxConcurrency)) - this.#underway.size;
-    for (const invocation of this.#unsent.splice(0, room)) this.#send(invocation);
+    const slots = Math.max(1, limitOf(command, command.maxConcurrency)) - this.#underway.size;
+    for (const invocation of this.#unsent.splice(0, slots)) this.#send(invocation);
   }
 
   #send(invocation: Invocation): void {
@@ -62,7 +62,7 @@ export class Dispatch {
     const execution = { clock, machine, instanceId: invocation.instanceId, parameters: this.#command.parameters };
     this.#enter(invocation, 'InProgress');
     const run = (): ReturnType<typeof execute> => execute(execution, this.#steps);
-    // A machine that goes off tells nobody, so its invocation stays in progress until the command expires.
+    // A machine that goes off reports nothing, so its invocation stays in progress until the command expires.
     const steps = await (faults.trigger('repeat-commands') ? run().then(run) : run()).catch(() => undefined);
     if (!steps || isDone(invocation)) return;
     invocation.steps = steps;

@@ -4,7 +4,7 @@ import type { Machine, Script, ScriptResult } from '../hardware.ts';
 import type { Parameters, Step } from './documents.ts';
 import type { StepResult } from './records.ts';
 
-export interface Execution {
+interface Execution {
   readonly clock: Clock;
   readonly machine: Machine;
   readonly instanceId: string;

@@ -10,7 +10,7 @@ import { Dispatch } from './dispatch.ts';
 import { bindParameters, type Document, parseDocument, stepsOf } from './documents.ts';
 import { type Command, type Invocation, isDone, STATUSES, statusOf } from './records.ts';
 
-export interface CommandRequest extends Pick<Command, 'documentName' | 'comment' | 'timeoutSeconds'> {
+interface CommandRequest extends Pick<Command, 'documentName' | 'comment' | 'timeoutSeconds'> {
   readonly instanceIds: readonly string[];
   readonly parameters: Readonly<Record<string, readonly string[]>>;
   readonly maxConcurrency: string;
@@ -52,9 +52,9 @@ export class RunCommand {
     return [...new Set(instanceIds)].flatMap((id) => this.#agents.status(id) ?? []);
   }
 
-  send({ instanceIds, parameters: given, ...order }: CommandRequest): Command {
+  send({ instanceIds, parameters: given, ...request }: CommandRequest): Command {
     const { clock, ids } = this.#context;
-    const name = order.documentName;
+    const name = request.documentName;
     const document = orThrow(this.#documents.get(name), 'InvalidDocument', `Document ${name} does not exist.`);
     const absent = instanceIds.filter((id) => !this.#agents.status(id));
     if (absent.length > 0) {
@@ -64,13 +64,13 @@ export class RunCommand {
     const steps = stepsOf(document, parameters);
     const id = ids.uuid();
     const command: Command = {
-      ...order,
+      ...request,
       id,
       number: this.#commands.size + 1,
       parameters,
       stepNames: steps.map((step) => step.name),
       requestedAt: clock.now(),
-      expiresAt: steps.reduce((sum, step) => sum + step.timeout, clock.now() + order.timeoutSeconds * SECOND),
+      expiresAt: steps.reduce((sum, step) => sum + step.timeout, clock.now() + request.timeoutSeconds * SECOND),
       invocations: [...new Set(instanceIds)].map((instanceId) => ({
         commandId: id,
         instanceId,
@@ -79,7 +79,7 @@ export class RunCommand {
       })),
     };
     this.#commands.set(id, command);
-    const batcher = { context: this.#context, agents: this.#agents, changed: this.#announce.bind(this) };
+    const batcher = { context: this.#context, agents: this.#agents, changed: this.#publishEvent.bind(this) };
     new Dispatch(batcher, command, steps).advance();
     return command;
   }
@@ -97,7 +97,7 @@ export class RunCommand {
     return this.#finished.add(listener);
   }
 
-  #announce(command: Command, invocation: Invocation): void {
+  #publishEvent(command: Command, invocation: Invocation): void {
     const about = {
       'command-id': command.id,
       'document-name': command.documentName,

@@ -20,7 +20,7 @@ export interface Resource {
   readonly action?: string;
 }
 
-export interface Paging<T> {
+interface Paging<T> {
   readonly token?: string;
   readonly limit: number;
   /** Orders the items. A token holds the last key, so that a list which changes between pages skips nothing. */
@@ -35,7 +35,7 @@ export function operation<Input>(
   run: (input: Input, call: Call) => object | undefined,
   resources: (input: Input) => Resource[] = () => [{ arn: '*' }],
 ): Operation {
-  // The simulation sends the same request again and again.
+  // Cached, since the simulation repeats the same requests.
   const parsed = new WeakMap<object, Input>();
   return (raw, call) => {
     const input = parsed.get(raw) ?? parse(schema, raw, call.action, call.protocol.failures.invalid[0]);
@@ -87,7 +87,7 @@ export class Call {
     );
   }
 
-  /** People are spared, so that a test can always see the truth. */
+  /** Faults skip calls that are not a function's, so that a test always sees the real state. */
   hasFault(kind: FaultKind): boolean {
     return isFunction(this.#caller) && !!this.context.faults.trigger(kind, { action: this.action });
   }
@@ -97,7 +97,7 @@ export class Call {
     return new AwsError(code, message, status);
   }
 
-  /** What an eventually consistent read shows of the items. When the fault strikes, at least one is missing. */
+  /** The items that an eventually consistent read returns. When the fault applies, at least one is missing. */
   visible<T>(items: readonly T[]): readonly T[] {
     if (!this.hasFault('short-answers')) return items;
     const { random } = this.context;

@@ -17,14 +17,14 @@ export interface CallRecord {
 const UNKNOWN_SERVICE: Service = { protocol: queryProtocol, operations: {} };
 const STALE_FOR = 5 * SECOND;
 
-/** Takes each request to its operation, by way of the faults. */
+/** Routes each request to its operation, and applies the faults. */
 export class Gateway {
   readonly #context: Context;
   readonly #iam: Iam;
   readonly #services: ReadonlyMap<string, Service>;
   readonly #calls = new Listeners<CallRecord>();
   readonly #allowances = new Map<string, { readonly at: number; readonly calls: number }>();
-  /** The simulation sends the same request again and again. */
+  /** Cached, since the simulation repeats the same requests. */
   readonly #read = new WeakMap<WireRequest, ReturnType<Protocol['read']>>();
   /** Oldest first. */
   readonly #recent = new Map<string, { readonly at: number; readonly response: WireResponse }>();
@@ -52,7 +52,7 @@ export class Gateway {
       const call = new Call(this.#context, this.#iam, { protocol, service, action, caller });
       if (call.hasFault('throttle') || this.#exceedsRate(service, caller))
         throw call.failure('throttled', 'Rate exceeded');
-      const fresh = protocol.answer(action, run(read.input, call));
+      const fresh = protocol.success(action, run(read.input, call));
       if (call.hasFault('lose-answers')) throw call.failure('internal', 'An internal error has occurred.');
       const response = this.#perhapsStale(call, `${caller.roleArn} ${action} ${request.body}`, fresh);
       this.#calls.emit({ caller, service, action });
@@ -60,7 +60,7 @@ export class Gateway {
     } catch (error) {
       if (!(error instanceof AwsError)) throw error;
       this.#calls.emit({ caller, service, action, error });
-      return protocol.refuse(error);
+      return protocol.error(error);
     }
   }
 

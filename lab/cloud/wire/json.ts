@@ -15,8 +15,8 @@ export const jsonProtocol: Protocol = {
       throw new AwsError('SerializationException', 'The request body is not JSON.');
     }
   },
-  answer: (_, result) => json(200, result),
-  refuse: jsonError,
+  success: (_, result) => json(200, result),
+  error: jsonError,
   failures: {
     denied: ['AccessDeniedException', 400],
     throttled: ['ThrottlingException', 400],

@@ -15,9 +15,9 @@ export interface WireResponse {
 
 export interface Protocol {
   read(request: WireRequest): { action: string; input: object };
-  answer(action: string, result: object): WireResponse;
-  refuse(error: AwsError): WireResponse;
-  /** Each family of services has its own words for the same failures. */
+  success(action: string, result: object): WireResponse;
+  error(error: AwsError): WireResponse;
+  /** Each family of services has its own codes for the same failures. */
   readonly failures: Readonly<Record<Failure, readonly [code: string, status: number]>>;
 }
 

@@ -36,8 +36,8 @@ export const queryProtocol: Protocol = {
     const { Action, Version: _, ...input } = parseQuery(body);
     return { action: String(Action), input };
   },
-  answer: queryResponse,
-  refuse: queryError,
+  success: queryResponse,
+  error: queryError,
   failures: {
     denied: ['AccessDenied', 403],
     throttled: ['Throttling', 400],
@@ -49,8 +49,8 @@ export const queryProtocol: Protocol = {
 
 export const ec2Protocol: Protocol = {
   read: queryProtocol.read,
-  answer: (action, result) => xml(200, element(`${action}Response`, { requestId: REQUEST_ID, ...result }, 'item')),
-  refuse: ({ code, message, status }) =>
+  success: (action, result) => xml(200, element(`${action}Response`, { requestId: REQUEST_ID, ...result }, 'item')),
+  error: ({ code, message, status }) =>
     xml(status, element('Response', { Errors: { Error: { Code: code, Message: message } }, RequestID: REQUEST_ID })),
   failures: {
     denied: ['UnauthorizedOperation', 403],

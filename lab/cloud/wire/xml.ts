@@ -8,7 +8,7 @@ export function element(name: string, value: unknown, item = 'member'): string {
 function content(value: unknown, item: string): string {
   if (typeof value !== 'object') return escaped(String(value));
   if (value instanceof Date) return value.toISOString();
-  // Loops, since the simulation spends much of its time here.
+  // Written with plain loops for speed: the simulation spends much of its time here.
   let text = '';
   if (Array.isArray(value)) for (const inner of value) text += element(item, inner, item);
   else for (const name in value) text += element(name, value[name as keyof object], item);

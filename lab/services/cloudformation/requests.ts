@@ -1,6 +1,5 @@
-/** What CloudFormation's operations have in common. */
 import { z } from 'zod';
-import { invalid } from '../../cloud/errors.ts';
+import { invalid, orThrow } from '../../cloud/errors.ts';
 import { ignored, pairs, parse } from '../../cloud/properties.ts';
 import { listOf } from '../../cloud/wire/query.ts';
 import type { Submission } from '../../stack/revision.ts';
@@ -39,9 +38,7 @@ export function operation<Input>(schema: z.ZodType<Input>, run: (input: Input) =
 }
 
 export function getStack(stacks: Stacks, nameOrId: string): Stack {
-  const stack = stacks.find(nameOrId);
-  if (!stack) throw invalid(`Stack with id ${nameOrId} does not exist`);
-  return stack;
+  return orThrow(stacks.find(nameOrId), 'ValidationError', `Stack with id ${nameOrId} does not exist`);
 }
 
 export async function submissionOf(

@@ -19,7 +19,7 @@ const rollBack = stackRequest.extend({ RetainExceptOnCreate: flag.optional() });
 const continueRollback = stackRequest.extend({ ResourcesToSkip: z.literal('').optional() });
 const protect = stackRequest.extend({ EnableTerminationProtection: flag });
 
-/** Each answers once its operation has begun. */
+/** Each returns once its operation has begun. */
 export function stackOperations(stacks: Stacks, read: TemplateReader): Record<string, Operation> {
   return {
     CreateStack: operation(create, async (input) => {

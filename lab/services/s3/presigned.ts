@@ -1,4 +1,4 @@
-/** A presigned address is only worth what S3 checks of it, so here the signature counts. */
+/** Verifies the signature of a presigned address, as S3 does. */
 import { DAY, SECOND } from '../../../shared/core/clock.ts';
 import { AwsError } from '../../cloud/errors.ts';
 import { SECRET_KEY } from '../../containment.ts';

@@ -1,4 +1,4 @@
-/** S3: each request is judged here, and then streamed to moto and back. */
+/** S3: each request is authorised here, and then streamed to moto and back. */
 import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -6,18 +6,12 @@ import { XMLParser } from 'fast-xml-parser';
 import { AwsError, unsupported } from '../../cloud/errors.ts';
 import { type AccessRequest, type Caller, isFunction } from '../../cloud/iam/iam.ts';
 import { element } from '../../cloud/wire/xml.ts';
-import { isRoleAllowed } from '../permissions.ts';
-import type { Services } from '../services.ts';
+import { denialOf, isRoleAllowed } from '../permissions.ts';
+import type { HttpResponse, Services } from '../services.ts';
 import { accessesOf, onBucket, onObject, operationOf, type S3Request } from './operations.ts';
 import { verifyPresigned } from './presigned.ts';
 
-export interface S3Answer {
-  readonly status: number;
-  readonly headers: IncomingMessage['headers'];
-  readonly body: string | Readable;
-}
-
-interface Doomed {
+interface ObjectIdentifier {
   readonly Key: string;
   readonly VersionId?: string;
 }
@@ -25,11 +19,11 @@ interface Doomed {
 const XML = { 'content-type': 'application/xml' };
 const parser = new XMLParser({ parseTagValue: false, isArray: (name) => name === 'Object' });
 
-export function s3Error({ code, message, status }: AwsError): S3Answer {
+export function s3Error({ code, message, status }: AwsError): HttpResponse {
   return { status, headers: XML, body: element('Error', { Code: code, Message: message }) };
 }
 
-export async function callS3(lab: Services, caller: Caller, incoming: IncomingMessage): Promise<S3Answer> {
+export async function callS3(lab: Services, caller: Caller, incoming: IncomingMessage): Promise<HttpResponse> {
   const { path, request } = read(incoming);
   const { method, headers, query } = request;
   if (headers['transfer-encoding'] && !headers['x-amz-decoded-content-length']) {
@@ -48,7 +42,7 @@ export async function callS3(lab: Services, caller: Caller, incoming: IncomingMe
   if (name === 'DeleteObjects') return deleteObjects(lab, caller, request, await text(incoming));
 
   const answer = await send(incoming);
-  // Only a caller who may list a bucket is told what is not in it.
+  // Only a caller who may list a bucket learns that a key is missing.
   const isHidden = answer.statusCode === 404 && action === 'GetObject';
   if (isHidden && !isRoleAllowed(lab, caller.roleArn, onBucket('ListBucket', request))) {
     answer.destroy();
@@ -73,9 +67,9 @@ function read({ method = '', url = '', headers: sent }: IncomingMessage): { path
   return { path, request };
 }
 
-function relay(answer: IncomingMessage): S3Answer {
+function relay(answer: IncomingMessage): HttpResponse {
   const { connection: _connection, ...headers } = answer.headers;
-  // S3 ends a checksum of parts with their number, so that no client holds it against the whole. moto leaves that out.
+  // S3 suffixes a multipart checksum with the part count, so clients do not verify the whole by it. moto omits it.
   const parts = /-\d+/.exec(headers.etag ?? '')?.[0] ?? '';
   for (const [name, value] of Object.entries(headers)) {
     if (/^x-amz-checksum-(crc|sha)/.test(name) && !value?.includes('-')) headers[name] = value + parts;
@@ -83,25 +77,24 @@ function relay(answer: IncomingMessage): S3Answer {
   return { status: answer.statusCode ?? 500, headers, body: answer };
 }
 
-function refusal(lab: Services, caller: Caller, access: AccessRequest): string | undefined {
-  if (isRoleAllowed(lab, caller.roleArn ?? '', access)) return undefined;
-  const message = `${caller.name} is not authorized to perform: ${access.action} on resource: ${access.resource}`;
-  if (isFunction(caller)) lab.journal.write('iam', message);
-  return message;
-}
-
 function authorise(lab: Services, caller: Caller, access: AccessRequest): void {
-  const message = refusal(lab, caller, access);
+  const message = denialOf(lab, caller, access);
   if (message) throw new AwsError('AccessDenied', message, 403);
 }
 
 /** The call succeeds even if every key is refused: refusals are entries of its answer. */
-async function deleteObjects(lab: Services, caller: Caller, { bucket }: S3Request, body: string): Promise<S3Answer> {
-  const { Object: objects = [], Quiet }: { Object?: Doomed[]; Quiet?: string } = parser.parse(body).Delete ?? {};
+async function deleteObjects(
+  lab: Services,
+  caller: Caller,
+  { bucket }: S3Request,
+  body: string,
+): Promise<HttpResponse> {
+  const { Object: objects = [], Quiet }: { Object?: ObjectIdentifier[]; Quiet?: string } =
+    parser.parse(body).Delete ?? {};
   if (objects.length === 0 || objects.length > 1000) throw new AwsError('MalformedXML', 'Name 1 to 1,000 keys');
   const [allowed, errors]: [string[], string[]] = [[], []];
   for (const object of objects) {
-    const Message = refusal(lab, caller, onObject('DeleteObject', `${bucket}/${object.Key}`, object.VersionId));
+    const Message = denialOf(lab, caller, onObject('DeleteObject', `${bucket}/${object.Key}`, object.VersionId));
     if (Message) errors.push(element('Error', { ...object, Code: 'AccessDenied', Message }));
     else allowed.push(element('Object', object));
   }

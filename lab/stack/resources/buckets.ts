@@ -14,7 +14,7 @@ interface Bucket {
 }
 
 /** No lab lives for the day that a lifecycle rule waits, and none serves an anonymous caller. */
-const INERT = [
+const IGNORED = [
   'LifecycleConfiguration',
   'PublicAccessBlockConfiguration',
   'OwnershipControls',
@@ -47,7 +47,7 @@ export function bucketTypes({ moto, resourcePolicies }: Services): ResourceTypes
 
   return {
     'AWS::S3::Bucket': resourceType<Bucket>({
-      properties: ['BucketName', 'VersioningConfiguration', 'BucketEncryption', ...INERT],
+      properties: ['BucketName', 'VersioningConfiguration', 'BucketEncryption', ...IGNORED],
       replacedBy: ['BucketName'],
       async create(bucket, operation) {
         const { BucketName = operation.newName(MAX_NAME).toLowerCase() } = bucket;

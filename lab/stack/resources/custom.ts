@@ -9,7 +9,7 @@ export function customType(
   { functions, awaitedResponses, endpoint }: Services,
   prepare: (properties: Properties, operation: Operation) => Promise<void>,
 ): ResourceType {
-  async function ask(
+  async function sendRequest(
     request: object,
     properties: Properties,
     { stack, logicalId, type, signal }: Operation,
@@ -56,13 +56,13 @@ export function customType(
       const request = previous
         ? { RequestType: 'Update', PhysicalResourceId, OldResourceProperties: asText(previous) }
         : { RequestType: 'Create' };
-      const id = await ask(request, properties, operation);
+      const id = await sendRequest(request, properties, operation);
       if (previous && id !== PhysicalResourceId)
         throw new Error('the lab does not support replacing a custom resource');
       Object.assign(physical, { id });
     },
     delete: (physical, properties, operation) =>
-      ask({ RequestType: 'Delete', PhysicalResourceId: physical.id }, properties, operation),
+      sendRequest({ RequestType: 'Delete', PhysicalResourceId: physical.id }, properties, operation),
   };
 }
 

@@ -20,7 +20,7 @@ export function ruleTypes(services: Services): ResourceTypes {
   const { events } = services.cloud;
   const enqueue = createOutbox(services);
 
-  /** As on AWS, an event that its target's policy does not admit is lost without a word to the stack. */
+  /** As on AWS, an event that its target's policy does not allow is silently dropped. */
   async function deliver(ruleArn: string, { Arn, Input }: Target, event: CloudEvent): Promise<void> {
     const isQueue = Arn.startsWith('arn:aws:sqs:');
     const request = {

@@ -36,13 +36,13 @@ const OUTSIDE = parseCidr('198.19.0.0/16').first;
 export function functionTypes(services: Services): ResourceTypes {
   const { cloud, fabric, functions, code } = services;
   const layers = new Map<string, string>();
-  let outsiders = 0;
+  let addressesOutside = 0;
 
-  async function plugIn(
+  async function attachNetwork(
     name: string,
     { Role, VpcConfig }: FunctionProperties,
   ): Promise<Pick<FunctionConfig, 'namespace' | 'interfaceId'>> {
-    if (!VpcConfig) return { namespace: await fabric.attach(name, numberToAddress(OUTSIDE + ++outsiders)) };
+    if (!VpcConfig) return { namespace: await fabric.attach(name, numberToAddress(OUTSIDE + ++addressesOutside)) };
     if (!cloud.iam.isAllowed(Role, { action: 'ec2:CreateNetworkInterface', resource: '*' })) {
       throw new Error('The provided execution role does not have permissions to call CreateNetworkInterface on EC2');
     }
@@ -54,7 +54,7 @@ export function functionTypes(services: Services): ResourceTypes {
     return { namespace: await fabric.attach(name, address), interfaceId: id };
   }
 
-  async function unplug(name: string): Promise<void> {
+  async function removeFunction(name: string): Promise<void> {
     const interfaceId = functions.find(name)?.interfaceId;
     functions.remove(name);
     await fabric.detach(name);
@@ -67,8 +67,8 @@ export function functionTypes(services: Services): ResourceTypes {
     if (!cloud.iam.trusts(Role, 'lambda.amazonaws.com')) throw new Error('The role cannot be assumed by Lambda');
     const folder = await code(Code);
     const placement = JSON.stringify(VpcConfig ?? null);
-    if (functions.find(name)?.placement !== placement) await unplug(name);
-    const { namespace, interfaceId } = functions.find(name) ?? (await plugIn(name, properties));
+    if (functions.find(name)?.placement !== placement) await removeFunction(name);
+    const { namespace, interfaceId } = functions.find(name) ?? (await attachNetwork(name, properties));
     functions.put({
       name,
       label: Description.replace(/^Muster: /, ''),
@@ -101,7 +101,7 @@ export function functionTypes(services: Services): ResourceTypes {
         return put(FunctionName, properties);
       },
       update: ({ id }, properties) => put(id, properties),
-      delete: ({ id }) => unplug(id),
+      delete: ({ id }) => removeFunction(id),
     }),
     'AWS::Lambda::LayerVersion': resourceType<{ Content: CodeLocation }>({
       properties: ['Content', 'Description', 'LicenseInfo'],

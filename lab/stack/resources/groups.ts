@@ -6,8 +6,8 @@ import type { Properties } from '../template.ts';
 
 export const STACK_TAG = 'aws:cloudformation:stack-name';
 
-/** `patience` is how long CloudFormation waits for a group's instances. */
-export function groupTypes({ cloud }: Services, patience: (stackName: string) => number): ResourceTypes {
+/** `timeout` is how long CloudFormation waits for a group's instances. */
+export function groupTypes({ cloud }: Services, timeout: (stackName: string) => number): ResourceTypes {
   const { autoScaling, ec2, runCommand } = cloud;
 
   async function awaitGroup(
@@ -61,7 +61,7 @@ export function groupTypes({ cloud }: Services, patience: (stackName: string) =>
         return physical;
       },
       settle: ({ id }, _properties, { signal, stack }) =>
-        awaitGroup(id, signal, patience(stack.name), ({ instances, minSize }) => {
+        awaitGroup(id, signal, timeout(stack.name), ({ instances, minSize }) => {
           return instances.filter(({ state }) => state === 'InService').length >= minSize;
         }),
       async delete({ id }, _properties, { signal }) {

@@ -13,7 +13,7 @@ const accessControl = z.strictObject({
   SigningProtocol: z.literal('sigv4'),
 });
 
-/** The lab's edge caches nothing and speaks plain HTTP, so the behaviour and the protocols are inert. */
+/** The lab's edge caches nothing and speaks plain HTTP, so the behaviour and the protocols are ignored. */
 const distribution = z.strictObject({
   Enabled: z.literal(true),
   Origins: z.tuple([
@@ -56,7 +56,7 @@ export function issuerTypes(services: Services): ResourceTypes {
       const access = { action: 's3:GetObject', resource: arn('s3', bucket + path), context };
       // Without an access control CloudFront calls anonymously, which no bucket of the lab serves.
       if (!OriginAccessControlId || !isServiceAllowed(services, 'cloudfront.amazonaws.com', access)) return DENIED;
-      // It may not list the bucket, so it is not told that an object is missing.
+      // CloudFront may not list the bucket, so a missing object looks like a denial.
       return moto.callS3('GET', `/${bucket}${path}`).then(
         (body) => ({ status: 200, body }),
         () => DENIED,
@@ -96,7 +96,7 @@ export function issuerTypes(services: Services): ResourceTypes {
       delete: ({ id }) => websites.delete(hostOf(id)),
     }),
     'AWS::IAM::OIDCProvider': resourceType<{ Url: string }>({
-      // The lab's STS takes no web identity, so the audiences are inert.
+      // The lab's STS takes no web identity, so the audiences are ignored.
       properties: ['Url', 'ClientIdList', 'Tags'],
       replacedBy: ['Url'],
       async create({ Url }) {
