@@ -23,9 +23,14 @@ import { ClusterMetrics } from './monitoring/metrics.ts';
 import { Monitoring } from './monitoring/monitoring.ts';
 import { Network } from './network/network.ts';
 import { newVpc } from './network/vpc.ts';
-import type { AccessOptions } from './props/access.ts';
-import type { DefaultAddons, HelmChartOptions, ServiceAccountOptions } from './props/addons.ts';
-import type { KubeadmClusterProps, NodeGroupOptions } from './props.ts';
+import type {
+  AccessOptions,
+  DefaultAddons,
+  HelmChartOptions,
+  KubeadmClusterProps,
+  NodeGroupOptions,
+  ServiceAccountOptions,
+} from './props.ts';
 import { type ClusterInput, resolveInput, toTemplateJson } from './settings.ts';
 import { Store } from './store.ts';
 import { warnOfVersion } from './version-warnings.ts';
@@ -36,22 +41,22 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
   /** The API's address, which answers inside the VPC. */
   readonly clusterEndpoint: string;
   readonly vpc: ec2.IVpc;
-  /** Of every node, control planes too. A range of ports leaves etcd's closed there. */
+  /** Of every node, control-plane nodes too. A range of ports leaves etcd's closed there. */
   readonly connections: ec2.Connections;
   /** Of the API's private load balancer. Its default port is the API's. */
   readonly apiConnections: ec2.Connections;
-  /** Of the control planes' instances. Pods cannot use it. */
+  /** Of the control-plane instances. Pods cannot use it. */
   readonly controlPlaneRole: iam.IRole;
   /** Of the instances of every group of workers. Pods cannot use it. */
   readonly workerRole: iam.IRole;
-  /** One for each thing that Muster cannot mend alone. */
+  /** One for each thing that Muster cannot fix alone. */
   readonly alarms: readonly cloudwatch.Alarm[];
   /** The address of the cluster's OIDC issuer. */
   readonly serviceAccountIssuer: string;
   /** Of the default add-ons that are on and call AWS. */
   readonly defaultAddonRoles: Readonly<Partial<Record<keyof DefaultAddons, iam.IRole>>>;
 
-  #choices: ClusterInput;
+  #input: ClusterInput;
   #settings: ResolvedSettings;
   readonly #network: Network;
   readonly #access: Access;
@@ -66,8 +71,8 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
     super(scope, id);
     refusePrecreatedRoles(this);
     const name = props.clusterName ?? nameFromPath(this);
-    this.#choices = { name, props, nodeGroups: {}, defaults: this.node.tryGetContext(DEFAULTS_CONTEXT) };
-    this.#settings = resolveInput(this, this.#choices);
+    this.#input = { name, props, nodeGroups: {}, defaults: this.node.tryGetContext(DEFAULTS_CONTEXT) };
+    this.#settings = resolveInput(this, this.#input);
     const cluster = this.#settings.name;
     warnOfVersion(this, this.#settings.kubernetesVersion, systemClock);
     this.clusterName = cluster;
@@ -113,8 +118,8 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
     viewer.node.addDependency(spec, network, ...egressOf(this.vpc, network));
     lanes.node.addDependency(viewer.function, store);
 
-    const doors = { viewer: viewer.function, operator: operator.function };
-    this.#access = new Access(this, 'Access', { cluster, network, store, ...doors });
+    const functions = { viewer: viewer.function, operator: operator.function };
+    this.#access = new Access(this, 'Access', { cluster, network, store, ...functions });
     this.connections = network.nodeConnections;
     this.apiConnections = network.apiConnections;
     this.#network = network;
@@ -146,11 +151,11 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
 
   /** Adds a group of workers. Its size is the autoscaler's, or yours, to set: no deploy resets it. */
   addNodeGroup(name: string, options: NodeGroupOptions = {}): void {
-    if (Object.hasOwn(this.#choices.nodeGroups, name)) throw new Error(`the cluster has a node group ${name} already`);
+    if (Object.hasOwn(this.#input.nodeGroups, name)) throw new Error(`the cluster has a node group ${name} already`);
     const plain = withPlainPlacement(this.#network, options);
-    const choices = { ...this.#choices, nodeGroups: { ...this.#choices.nodeGroups, [name]: plain } };
-    this.#settings = resolveInput(this, choices);
-    this.#choices = choices;
+    const input = { ...this.#input, nodeGroups: { ...this.#input.nodeGroups, [name]: plain } };
+    this.#settings = resolveInput(this, input);
+    this.#input = input;
     const { subnets, targetGroupArns = [] } = placementOf(this.#network, options);
     this.#addGroup(name, { subnets });
     if (targetGroupArns.length > 0) this.#targetGroupArns.set(name, targetGroupArns);

@@ -26,8 +26,8 @@ const WITH_ASSETS = ['infra', 'lab', 'cluster.yaml'];
 const BANNER = `#!/usr/bin/env node
 const require = process.getBuiltinModule('module').createRequire(import.meta.url);`;
 
-/** A module finds its files from its own address, so in a bundle it is told the address that it would have alone. */
-function keepingAddresses(outdir: string): Plugin {
+/** A module finds its files by `import.meta.url`, so in a bundle that is replaced by its unbundled URL. */
+function keepModuleUrls(outdir: string): Plugin {
   return {
     name: 'keep-addresses',
     setup: (bundler) =>
@@ -55,7 +55,7 @@ async function bundleFolder([folder, entries]: [string, string[]]): Promise<void
     external: Object.keys({ ...dependencies, ...peerDependencies }),
     banner: { js: BANNER },
     legalComments: 'eof',
-    plugins: [keepingAddresses(outdir)],
+    plugins: [keepModuleUrls(outdir)],
   });
 }
 

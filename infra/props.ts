@@ -1,120 +1,95 @@
+/** The construct's props. They take their keys, types and doc comments from the settings in shared/spec/schema. */
 import type { Duration } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
-import type { AccessProps } from './props/access.ts';
-import type { DefaultAddons } from './props/addons.ts';
-import type { ImageOptions, PlacementOptions, RolloutOptions } from './props/groups.ts';
-import type { InstallationProps } from './props/installation.ts';
-import type { MonitoringOptions } from './props/monitoring.ts';
-import type { ClusterNodeOptions, NodeOptions } from './props/nodes.ts';
+import type * as elb from 'aws-cdk-lib/aws-elasticloadbalancingv2';
+import type * as sns from 'aws-cdk-lib/aws-sns';
+import type { z } from 'zod';
+import type { accessOptions, endpointAccess, nodeAccess } from '../shared/spec/schema/access.ts';
+import type { helmChart, serviceAccount } from '../shared/spec/schema/addons.ts';
+import type { apiServer, componentKeys, oidc } from '../shared/spec/schema/components.ts';
+import type { autoscaler, defaultAddons, overrides } from '../shared/spec/schema/default-addons.ts';
+import type { taint } from '../shared/spec/schema/fields.ts';
+import type { controlPlaneKeys, machineKeys, workerKeys } from '../shared/spec/schema/groups.ts';
+import type { startFrom } from '../shared/spec/schema/installation.ts';
+import type { commands, ecrCredentialProvider, imagePullKeys, nodeKeys, patches } from '../shared/spec/schema/nodes.ts';
+import type { clusterKeys, networkChart, timers } from '../shared/spec/schema/settings.ts';
+import type { monitoring } from './monitoring/settings.ts';
 
-export interface Taint {
-  readonly key: string;
-  readonly value?: string;
-  readonly effect: 'NoSchedule' | 'PreferNoSchedule' | 'NoExecute';
+type Fields = Readonly<Record<string, unknown>>;
+
+/** The props whose type is not that of the same key in `cluster.yaml`, or has a name of its own. */
+interface PropTypes extends Record<keyof typeof timers.shape | 'drainTimeout' | 'maxNodeAge', Duration> {
+  instanceTypes: readonly ec2.InstanceType[];
+  subnets: ec2.SubnetSelection;
+  targetGroups: readonly Pick<elb.ITargetGroup, 'targetGroupArn'>[];
+  alarmTopic: sns.ITopic;
+  size: number;
+  auditPolicy: Fields;
+  patches: Readonly<Partial<Record<KubeadmPatchTarget, KubeadmPatch>>>;
+  controlPlane: ControlPlaneOptions;
+  defaultAddons: DefaultAddons;
+  endpointAccess: EndpointAccess;
+  nodeAccess: NodeAccess;
+  startFrom: StartFromOptions;
 }
 
-export interface MachineOptions extends NodeOptions, RolloutOptions {
-  /** In order of preference, all of one architecture. @default m7i.large */
-  readonly instanceTypes?: readonly ec2.InstanceType[];
-  /** An AMI with systemd and the SSM agent. @default Ubuntu 24.04 */
-  readonly imageId?: string;
-  /** The root volume, in GiB. @default 50 */
-  readonly diskSize?: number;
-  readonly labels?: Readonly<Record<string, string>>;
-  /** @default none for workers, NoSchedule for control planes */
-  readonly taints?: readonly Taint[];
-  /** How long disruption budgets can hold up a termination. @default 15 minutes */
-  readonly drainTimeout?: Duration;
-  /** From an instance's turn to join until it is abandoned. @default the cluster's `timers.joinDeadline` */
-  readonly joinDeadline?: Duration;
-}
+/** Makes a value read-only throughout, and lets a mapping of JSON hold anything, such as a token. */
+type Prop<T> = T extends readonly (infer Item)[]
+  ? readonly Prop<Item>[]
+  : T extends object
+    ? string extends keyof T
+      ? z.JSONType extends T[keyof T]
+        ? Fields
+        : Readonly<Record<string, Prop<T[keyof T]>>>
+      : Mapped<T>
+    : T;
+type Mapped<T> = { readonly [K in keyof T]: K extends keyof PropTypes ? PropTypes[K] : Prop<T[K]> };
+type Props<T extends z.ZodType> = Mapped<z.output<T>>;
+type KeyProps<T extends z.ZodRawShape> = Props<z.ZodObject<T>>;
 
-export interface NodeGroupOptions extends MachineOptions, PlacementOptions {
-  /** @default 1 */
-  readonly minSize?: number;
-  /** @default minSize, and at least 1 */
-  readonly maxSize?: number;
-  /** @default on-demand */
-  readonly capacityType?: 'on-demand' | 'spot';
-  /** How many nodes may be replaced at once by launching first. @default 1 */
-  readonly maxSurge?: number;
-  /** How many more may be drained before their replacement is Ready. @default 0 */
-  readonly maxUnavailable?: number;
-  /** Whether a voluntary replacement deletes the pods that are still blocked at `drainTimeout`. @default false */
-  readonly forceReplacement?: boolean;
-  /** Taints that a Node starts with. Its launch waits until something in the cluster has removed them. */
-  readonly startupTaints?: readonly Taint[];
-}
+/** By name, without the dashes. A list repeats the argument, and `null` removes one that the cluster sets. */
+export type ExtraArgs = NonNullable<NodeOptions['kubeletExtraArgs']>;
+/** A mapping is a strategic merge patch, and a list is a JSON patch. */
+export type KubeadmPatch = Fields | readonly Fields[];
+export type KubeadmPatchTarget = keyof typeof patches.shape;
 
-export interface ControlPlaneOptions extends MachineOptions {
-  /** 1, 3 or 5. @default 3 */
-  readonly size?: number;
-}
+export interface AccessOptions extends Props<typeof accessOptions> {}
+export interface ApiServerOptions extends Props<typeof apiServer> {}
+export interface ClusterAutoscalerOptions extends Props<typeof autoscaler> {}
+export interface ComponentOptions extends NonNullable<ClusterNodeOptions['scheduler']> {}
+export interface DefaultAddonOptions extends KeyProps<typeof overrides> {}
+export interface DefaultAddons extends Props<typeof defaultAddons> {}
+export interface EcrCredentialProviderOptions extends Props<typeof ecrCredentialProvider> {}
+export interface EndpointAccess extends Props<typeof endpointAccess> {}
+export interface HelmChartOptions extends Props<typeof helmChart> {}
+export interface ImageOptions extends Pick<MachineOptions, 'ubuntuSerial'> {}
+export interface MonitoringOptions extends Props<typeof monitoring> {}
+export interface NetworkChartOptions extends Props<typeof networkChart> {}
+export interface NodeAccess extends Props<typeof nodeAccess> {}
+export interface NodeCommands extends Props<typeof commands> {}
+export interface OidcOptions extends Props<typeof oidc> {}
+export interface PlacementOptions extends Pick<NodeGroupOptions, 'subnets' | 'targetGroups' | 'resources'> {}
+export interface RolloutOptions extends Pick<MachineOptions, 'ubuntuSerial' | 'rootDevice' | 'maxNodeAge'> {}
+export interface ServiceAccountOptions extends Pick<Props<typeof serviceAccount>, 'name' | 'namespace'> {}
+export interface StartFromOptions extends Props<typeof startFrom> {}
+export interface Taint extends Props<typeof taint> {}
+export interface Timers extends Props<typeof timers> {}
 
-/** Where Cilium's chart comes from, and values on top of Muster's own. */
-export interface NetworkChartOptions {
-  /** @default https://helm.cilium.io */
-  readonly repository?: string;
-  /** @default cilium */
-  readonly chart?: string;
-  /** @default the one that Muster pins */
-  readonly version?: string;
-  readonly values?: Readonly<Record<string, unknown>>;
-}
+/** Set for the cluster or for a group. Mappings merge key by key; anything else of a group's replaces the cluster's. */
+export interface NodeOptions extends KeyProps<typeof nodeKeys> {}
+export interface ClusterNodeOptions extends NodeOptions, KeyProps<typeof componentKeys & typeof imagePullKeys> {}
+export interface MachineOptions extends NodeOptions, KeyProps<typeof machineKeys> {}
+export interface NodeGroupOptions extends MachineOptions, KeyProps<typeof workerKeys> {}
+export interface ControlPlaneOptions extends MachineOptions, KeyProps<typeof controlPlaneKeys> {}
 
-export interface Timers {
-  /** From an instance's turn to join until it is abandoned. @default 10 minutes */
-  readonly joinDeadline?: Duration;
-  /** How long a lifecycle hook waits without a heartbeat. @default 30 minutes */
-  readonly hookTimeout?: Duration;
-  /** How long a creation waits, from its first launch, for the cluster to be usable. @default 30 minutes */
-  readonly creationDeadline?: Duration;
-  /** How long EC2 must not know an instance before it counts as terminated. @default 10 minutes */
-  readonly absenceGrace?: Duration;
-  /** How long a departing API server keeps its connections after it has left the load balancer. @default 30 seconds */
-  readonly apiDrain?: Duration;
-  /** Between two snapshots of etcd. @default 15 minutes */
-  readonly backupInterval?: Duration;
-  /** How long a Node must be NotReady before it is repaired. @default 5 minutes */
-  readonly unhealthyAfter?: Duration;
-  /** How long a control plane has to recover once it is started or rebooted. @default 10 minutes */
-  readonly revivalDeadline?: Duration;
-  /** How long a drained node's volumes are given to detach. @default 2 minutes */
-  readonly volumeDetach?: Duration;
-  /** How long a drained node is given to leave its load balancers' target groups. @default 6 minutes */
-  readonly targetDrain?: Duration;
-}
-
-export interface KubeadmClusterProps extends InstallationProps, AccessProps, ClusterNodeOptions, ImageOptions {
-  /** In full, like `1.34.3`. */
-  readonly kubernetesVersion: string;
+export interface KubeadmClusterProps
+  extends ClusterNodeOptions,
+    Omit<KeyProps<typeof clusterKeys>, 'name' | 'nodeGroups' | 'access'> {
   /** Unique in the account and region. Fixed at creation. @default made from the construct's path */
   readonly clusterName?: string;
   /** @default a new VPC, 10.0.0.0/16, over three zones with a NAT gateway in each */
   readonly vpc?: ec2.IVpc;
   /** For nodes, functions and the API's load balancer. They need a way out. @default the private subnets */
   readonly vpcSubnets?: ec2.SubnetSelection;
-  readonly controlPlane?: ControlPlaneOptions;
-  /** With `none`, you install the network. @default cilium */
-  readonly network?: 'cilium' | 'none';
-  readonly networkChart?: NetworkChartOptions;
-  readonly defaultAddons?: DefaultAddons;
-  /** Fixed at creation. @default 100.96.0.0/11 */
-  readonly podCidr?: string;
-  /** Fixed at creation. @default 100.64.0.0/16 */
-  readonly serviceCidr?: string;
-  /** An address at which you serve the issuer's documents yourself. Fixed at creation. @default Muster serves them */
-  readonly serviceAccountIssuer?: string;
-  /** @default - the one that goes with `kubernetesVersion` */
-  readonly etcdVersion?: string;
-  /** Where control planes download etcdutl. @default https://github.com/etcd-io/etcd/releases/download */
-  readonly etcdMirror?: string;
-  /** With `manual`, a lost quorum waits for `muster restore`. @default automatic */
-  readonly recovery?: 'automatic' | 'manual';
-  /** Fields of a KubeProxyConfiguration. */
-  readonly kubeProxy?: Readonly<Record<string, unknown>>;
-  /** Names of kubeadm's preflight checks that may fail. */
-  readonly ignorePreflightErrors?: readonly string[];
-  readonly timers?: Timers;
   readonly monitoring?: MonitoringOptions;
 }

@@ -14,7 +14,7 @@ import type { AddonOptions } from '../../shared/store/table/addons.ts';
 import type { MusterFunction } from '../lambda/function.ts';
 import type { Network } from '../network/network.ts';
 import { tableGrant } from '../permissions.ts';
-import type { HelmChartOptions, ServiceAccountOptions } from '../props/addons.ts';
+import type { HelmChartOptions, ServiceAccountOptions } from '../props.ts';
 import type { Store } from '../store.ts';
 import { accountContent, accountOf, chartContent, manifestContent } from './contents.ts';
 import { patchesFor } from './default-values.ts';

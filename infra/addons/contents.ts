@@ -4,7 +4,7 @@ import type { AddonsSettings } from '../../shared/spec/schema/addons.ts';
 import { withoutLists } from '../../shared/spec/schema/lists.ts';
 import { DEFAULT_NAMESPACE } from '../../shared/store/addon-objects.ts';
 import type { AddonContent } from '../../shared/store/packed.ts';
-import type { HelmChartOptions, ServiceAccountOptions } from '../props/addons.ts';
+import type { HelmChartOptions, ServiceAccountOptions } from '../props.ts';
 
 /** Of an add-on in `cluster.yaml`, less what only the deploy knows. */
 export function contentOf(

@@ -123,7 +123,7 @@ export function loadBalancerGrants({ scope, cluster, network }: AddonContext): G
     grant(ELB, ['CreateLoadBalancer', 'CreateTargetGroup'], ['*'], madeOurs),
     grant(ELB, ['AddTags'], ['*'], { ...madeOurs, [`${ELB}:CreateAction`]: ELB_CREATIONS }),
     grant(ELB, ELB_CHANGES, ['*'], ours),
-    // A load balancer in one of these groups would be let through to control planes.
+    // A load balancer in one of these groups would be let through to control-plane nodes.
     {
       ...grant(ELB, ['CreateLoadBalancer', 'SetSecurityGroups'], ['*']),
       effect: Effect.DENY,

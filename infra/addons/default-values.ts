@@ -1,4 +1,4 @@
-/** Muster's values for the default charts. No pod reaches instance metadata, so each is told what it would have read there. */
+/** Muster's values for the default charts. No pod reaches instance metadata, so the values give what it would read there. */
 import type { Manifest } from '../../shared/clients/kubernetes/types.ts';
 import { MINUTE } from '../../shared/core/clock.ts';
 import type { Document } from '../../shared/core/documents.ts';
@@ -39,7 +39,7 @@ export function autoscalerValues({ settings, region }: ValuesContext, account: S
 }
 
 /**
- * Unless it is told of a taint that a new node will lose, the autoscaler adds another node for the same pods.
+ * Unless it knows which taints a new node will lose, the autoscaler adds another node for the same pods.
  * Cilium's is there whatever the network, since a user may install Cilium as an add-on.
  */
 function startupTaints({ groups }: ResolvedSettings): Set<string> {

@@ -50,7 +50,7 @@ export class Issuer extends Construct {
   get providerArn(): string {
     if (!this.#provider) {
       this.#provider = new iam.CfnOIDCProvider(this, 'Provider', { url: this.url, clientIdList: [AUDIENCE] });
-      // IAM reads the documents when it is told of them.
+      // IAM reads the documents when the provider is created.
       this.#provider.node.addDependency(this.#documents ?? this.#authorities);
     }
     return this.#provider.attrArn;

@@ -1,7 +1,7 @@
 import { Lazy, Stack } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
-import type { ServiceAccountOptions } from '../props/addons.ts';
+import type { ServiceAccountOptions } from '../props.ts';
 import { AUDIENCE, type Issuer } from './issuer.ts';
 
 const TOKEN_FOLDER = '/var/run/secrets/aws';

@@ -1,7 +1,7 @@
 import { Stack, Token } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 
-/** Where a construct is to be deployed, as far as synthesis can tell: its stack's choice, or else the `cdk` command's. */
+/** Where a construct is to be deployed, as far as synthesis knows: its stack's choice, or else the `cdk` command's. */
 export function deployTargetOf(scope: Construct): { readonly account?: string; readonly region?: string } {
   const { account, region } = Stack.of(scope);
   return {

@@ -4,7 +4,7 @@ import { configSchema } from './schema.ts';
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 
 /** What schema/cluster.schema.json holds. Draft 7 is the newest that all editors read. */
-export function jsonSchema(): JsonSchema {
+export function jsonSchema(descriptions?: ReadonlyMap<unknown, string>): JsonSchema {
   const file = configSchema.extend({ $schema: z.string().optional() }).meta({
     title: 'Muster cluster',
     description: "A cluster's settings. Muster also checks them against each other, which this schema does not.",
@@ -12,7 +12,9 @@ export function jsonSchema(): JsonSchema {
   return z.toJSONSchema(file, {
     io: 'input',
     target: 'draft-7',
-    override({ zodSchema: { _zod }, jsonSchema: shape }) {
+    override({ zodSchema, jsonSchema: shape }) {
+      const { _zod } = zodSchema;
+      if (descriptions?.has(zodSchema)) shape.description = descriptions.get(zodSchema);
       // A pattern says the same, and validators do not know zod's formats.
       if (shape.pattern) delete shape.format;
       // What is rewritten before it is checked, such as a taint, has a short form as text.

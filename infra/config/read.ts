@@ -23,7 +23,7 @@ const SYNTAX: Partial<Record<ErrorCode, string>> = {
   RESOURCE_EXHAUSTION: 'is nested too deeply',
 };
 
-/** What comes along with text from a page, and which the parser blames on something else. */
+/** Characters that come with text pasted from a web page. The parser reports them as other errors. */
 const PASTED: readonly (readonly [RegExp, string])[] = [
   [/(?:^|:) *\u00a0/m, 'has a no-break space; type an ordinary one'],
   [/^```/m, "has Markdown's ``` around the settings; remove those lines"],
@@ -50,15 +50,15 @@ export function parseConfig(text: string, file: string): Config {
   const source = text.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
   const document = parseDocument(source, { lineCounter, ...READING });
-  const refuse = (flaws: readonly YamlProblem[]): ConfigError => {
-    const lines = flaws.toSorted((a, b) => a.offset - b.offset);
+  const refuse = (found: readonly YamlProblem[]): ConfigError => {
+    const lines = found.toSorted((a, b) => a.offset - b.offset);
     return new ConfigError(
       lines.map(({ offset, message }) => `${file}:${lineCounter.linePos(offset).line || 1}  ${message}`).join('\n'),
     );
   };
 
-  const flaws = syntaxFlaws(document, source);
-  if (flaws.length > 0) throw refuse(flaws);
+  const found = syntaxProblems(document, source);
+  if (found.length > 0) throw refuse(found);
   const { config, problems } = check(document, toData(document, file));
   const refused = [
     ...problems.map((each) => ({ offset: find(document, each.path).offset, message: describeProblem(each) })),
@@ -72,7 +72,7 @@ export function parseConfig(text: string, file: string): Config {
   throw refuse(mistakes);
 }
 
-function syntaxFlaws(document: Document, source: string): YamlProblem[] {
+function syntaxProblems(document: Document, source: string): YamlProblem[] {
   const errors = [...document.errors, ...document.warnings];
   if (errors.length === 0) {
     return document.contents ? aliasProblems(document, MAX_FILE) : [{ offset: 0, message: 'is empty' }];

@@ -1,21 +1,20 @@
 import { Duration, Fn, Stack } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
+import * as sns from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import { parseDuration } from '../../shared/core/duration.ts';
 import type { GroupSettings } from '../../shared/spec/schema/settings.ts';
 import { declareAddons } from '../addons/config.ts';
 import { KubeadmCluster } from '../cluster.ts';
-import { monitoringFromConfig } from '../monitoring/config.ts';
 import { importSubnet, newVpc } from '../network/vpc.ts';
-import type { PlacementOptions } from '../props/groups.ts';
-import type { ControlPlaneOptions, KubeadmClusterProps, NodeGroupOptions } from '../props.ts';
+import type { ControlPlaneOptions, KubeadmClusterProps, NodeGroupOptions, PlacementOptions } from '../props.ts';
 import type { Config } from './schema.ts';
 
 /** The stack that `cluster.yaml` describes. */
 export function stackFromConfig(scope: Construct, config: Config): Stack {
   const {
-    apiVersion: _apiVersion,
+    apiVersion: _,
     name,
     vpc,
     controlPlane,
@@ -25,13 +24,17 @@ export function stackFromConfig(scope: Construct, config: Config): Stack {
     addons,
     ...plain
   } = config;
+  const { alarmTopic, ...monitoring } = config.monitoring ?? {};
   const stack = new Stack(scope, `muster-${name}`, { description: `The Kubernetes cluster ${name}, run by Muster` });
   const where = vpcProps(stack, vpc);
   const cluster = new KubeadmCluster(stack, 'Cluster', {
     ...plain,
     ...where,
     clusterName: name,
-    monitoring: monitoringFromConfig(stack, config.monitoring),
+    monitoring: {
+      ...monitoring,
+      alarmTopic: alarmTopic ? sns.Topic.fromTopicArn(stack, 'AlarmTopic', alarmTopic) : undefined,
+    },
     controlPlane: controlPlane && toOptions(controlPlane),
     timers: Object.fromEntries(Object.entries(timers).map(([key, text]) => [key, toDuration(text)])),
   });
@@ -48,15 +51,7 @@ export function stackFromConfig(scope: Construct, config: Config): Stack {
 }
 
 function toOptions(settings: GroupSettings): NodeGroupOptions & ControlPlaneOptions {
-  const {
-    instanceTypes,
-    drainTimeout,
-    joinDeadline,
-    maxNodeAge,
-    subnets: _subnets,
-    targetGroups: _targets,
-    ...plain
-  } = settings;
+  const { instanceTypes, drainTimeout, joinDeadline, maxNodeAge, subnets: _, targetGroups: __, ...plain } = settings;
   return {
     ...plain,
     instanceTypes: instanceTypes?.map((type) => new ec2.InstanceType(type)),

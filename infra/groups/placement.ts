@@ -3,7 +3,7 @@ import { Token } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { contentHash } from '../../shared/core/documents.ts';
 import type { Network } from '../network/network.ts';
-import type { PlacementOptions } from '../props/groups.ts';
+import type { PlacementOptions } from '../props.ts';
 
 type Placed = Pick<PlacementOptions, 'subnets' | 'targetGroups'>;
 

@@ -11,7 +11,7 @@ import { acknowledge } from '../cdk/nag.ts';
 import type { Network } from '../network/network.ts';
 import { Tunnel } from '../network/tunnel.ts';
 import { allow, readAuthorities } from '../permissions.ts';
-import type { AccessOptions } from '../props/access.ts';
+import type { AccessOptions } from '../props.ts';
 import type { Store } from '../store.ts';
 import { MusterFunction } from './function.ts';
 
@@ -72,10 +72,10 @@ export class Access extends Construct {
 
     const scope = new Construct(this, id);
     const { cluster, viewer, operator } = this.#props;
-    const doors = { Access: this.#function, Viewer: viewer, ...(parsed.data.operator && { Operator: operator }) };
+    const functions = { Access: this.#function, Viewer: viewer, ...(parsed.data.operator && { Operator: operator }) };
     // On the functions, so that it also works for a role that cannot be changed.
-    for (const [door, { functionArn }] of Object.entries(doors)) {
-      new lambda.CfnPermission(scope, door, {
+    for (const [functionId, { functionArn }] of Object.entries(functions)) {
+      new lambda.CfnPermission(scope, functionId, {
         action: 'lambda:InvokeFunction',
         functionName: functionArn,
         principal: roleArn,

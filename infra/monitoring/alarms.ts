@@ -1,4 +1,4 @@
-/** What Muster cannot mend alone. Each has an entry in docs/runbook.md. */
+/** Alarms for what Muster cannot fix alone. Each has an entry in docs/runbook.md. */
 import { ComparisonOperator, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch';
 import type { Series } from '../../shared/controller/metrics/metrics.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../shared/core/clock.ts';

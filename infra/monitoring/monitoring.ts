@@ -8,7 +8,7 @@ import { InvalidSettings, problemsOfIssues } from '../../shared/spec/validation/
 import { withLookupFallback } from '../cdk/lookups.ts';
 import { Admin } from '../lambda/admin.ts';
 import { MusterFunction } from '../lambda/function.ts';
-import type { MonitoringOptions } from '../props/monitoring.ts';
+import type { MonitoringOptions } from '../props.ts';
 import { type AlarmRule, alarmRules } from './alarms.ts';
 import { addDashboard } from './dashboard.ts';
 import { metricOf } from './metrics.ts';

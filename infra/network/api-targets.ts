@@ -22,7 +22,7 @@ export function addApiTargets(
     vpc,
     port: PORTS.api,
     targetType,
-    // With the client's address kept, a control plane could not reach itself through the load balancer.
+    // With the client's address kept, a control-plane node could not reach itself through the load balancer.
     preserveClientIp: false,
     deregistrationDelay: Duration.millis(settings.timers.apiDrain),
     connectionTermination: true,

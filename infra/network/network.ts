@@ -36,11 +36,11 @@ const TUNNELS = [ec2.Protocol.IPV4, ec2.Protocol.ESP].map(
 export class Network extends Construct {
   readonly vpc: ec2.IVpc;
   readonly subnets: ec2.SelectedSubnets;
-  /** The load balancer controller adds rules to it, so no control plane is launched in it. */
+  /** The load balancer controller adds rules to it, so no control-plane node is launched in it. */
   readonly workers: ec2.SecurityGroup;
   readonly controlPlanes: ec2.SecurityGroup;
   readonly nodeConnections: ec2.Connections;
-  /** Every group that a control plane admits. */
+  /** Every security group that a control-plane node admits. */
   readonly trustedGroups: readonly ec2.ISecurityGroup[];
   readonly functions: ec2.SecurityGroup;
   readonly loadBalancer: elb.NetworkLoadBalancer;

@@ -8,7 +8,7 @@ import { allow, tagCondition } from '../permissions.ts';
 /** Without it, a session that names no document could be a shell. */
 const DOCUMENT_CHECK = { BoolIfExists: { 'ssm:SessionDocumentAccessCheck': 'true' } };
 
-/** A session that leads to a control plane's API server. AWS's own documents would lead to any port, etcd's too. */
+/** The document for a session to a node's API server. AWS's own documents would allow any port, etcd's too. */
 export class Tunnel extends Construct {
   readonly documentName: string;
 

@@ -1,4 +1,4 @@
-/** What cluster-autoscaler finds a group by, and imagines its nodes from while it has none. */
+/** The tags by which cluster-autoscaler finds a group, and builds a node template while the group is empty. */
 import { GROUP_LABEL } from '../core/names.ts';
 import type { GroupSpec } from './spec.ts';
 import type { Problem } from './validation/problems.ts';
@@ -21,7 +21,7 @@ export function autoscalerTags(cluster: string, group: GroupSpec): Record<string
       `${TEMPLATE}/label/${key}`,
       value,
     ]),
-    // A key has one tag, so of two effects the one that keeps pods away is told.
+    // A key has one tag, so of two effects the one that keeps pods away wins.
     ...group.taints
       .toSorted((a, b) => Number(b.effect === 'PreferNoSchedule') - Number(a.effect === 'PreferNoSchedule'))
       .map(({ key, value = '', effect }) => [`${TEMPLATE}/taint/${key}`, `${value}:${effect}`]),

@@ -26,11 +26,11 @@ export interface DeclaredGroup {
 }
 
 /** A tag holds 256 characters. The template's id and version take up to 32, and each subnet 25. */
-const ROOM_FOR_LISTS = 220;
+const MAX_LISTS_LENGTH = 220;
 const SUBNET_LENGTH = 25;
 
 export function formatDeclared({ templateId, version, subnetIds, overridden }: DeclaredGroup): string {
-  const fits = subnetIds.length * SUBNET_LENGTH + overridden.join().length <= ROOM_FOR_LISTS;
+  const fits = subnetIds.length * SUBNET_LENGTH + overridden.join().length <= MAX_LISTS_LENGTH;
   return [templateId, version, fits ? subnetIds.join() : '', overridden.join()].join('/');
 }
 

@@ -7,8 +7,8 @@ import type { ChartSpec, DefaultAddonsSpec } from './spec.ts';
 import { componentVersionsOf } from './versions/versions.ts';
 
 /**
- * No chart's `kubeVersion` excludes a minor that Muster accepts, and each renders for them all: see "What was checked"
- * in docs/addons.md.
+ * No chart's `kubeVersion` excludes a minor that Muster accepts, and each renders for them all: see
+ * docs/reference/add-ons.md.
  */
 const DEFAULT_CHARTS: Readonly<Record<DefaultAddon, Pick<ChartSpec, 'repository' | 'chart' | 'version'>>> = {
   clusterAutoscaler: {

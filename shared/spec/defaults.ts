@@ -38,7 +38,7 @@ export const NODE_DEFAULTS = 2;
 /** The template's bounds for the control-plane group. Muster sets the size between them. */
 export const CONTROL_PLANE_BOUNDS = { minSize: 1, maxSize: 7 } as const;
 
-/** Whatever its chart. */
+/** The name of the network's Helm release, whatever its chart. */
 export const NETWORK_RELEASE = 'cilium';
 
 export const DEFAULT_VPC_CIDR = '10.0.0.0/16';
@@ -48,7 +48,7 @@ export const QUOTA_ARGUMENT = 'quota-backend-bytes';
 
 export const MIB = 2 ** 20;
 
-/** The default too: twice etcd's own, and within what a survivor can upload. */
+/** etcd's largest quota, and the default: twice etcd's own, and within what a survivor can upload. */
 export const MAX_QUOTA = 4096 * MIB;
 
 export const MIN_QUOTA = 64 * MIB;

@@ -4,7 +4,7 @@ import { MAX_QUOTA, MIB, QUOTA_ARGUMENT } from './defaults.ts';
 import type { Spec } from './spec.ts';
 
 /** What a restore leaves free for kubeadm's and the cluster's own writes. */
-const ROOM_AFTER_RESTORE = 256 * MIB;
+const FREE_AFTER_RESTORE = 256 * MIB;
 
 export function etcdQuota({ components }: Pick<Spec, 'components'>): number {
   return Number(components.etcd?.extraArgs?.[QUOTA_ARGUMENT] ?? MAX_QUOTA);
@@ -12,7 +12,7 @@ export function etcdQuota({ components }: Pick<Spec, 'components'>): number {
 
 /** The settings of the one member that restores, so that a full database takes writes again. */
 export function withQuotaFor(spec: Spec, snapshots: readonly { readonly bytes: number }[]): Spec {
-  const quota = Math.max(etcdQuota(spec), ...snapshots.map(({ bytes }) => bytes + ROOM_AFTER_RESTORE));
+  const quota = Math.max(etcdQuota(spec), ...snapshots.map(({ bytes }) => bytes + FREE_AFTER_RESTORE));
   const extraArgs = { ...spec.components.etcd?.extraArgs, [QUOTA_ARGUMENT]: quota };
   return { ...spec, components: { ...spec.components, etcd: { extraArgs } } };
 }

@@ -3,11 +3,13 @@ import { parseDuration } from '../core/duration.ts';
 import { CONTROL_PLANE_GROUP, type Role } from '../core/names.ts';
 import { resolveDefaultAddons } from './default-addons.ts';
 import { CONTROL_PLANE_BOUNDS, DEFAULTS, NETWORK_RELEASE } from './defaults.ts';
-import { resolveClusterNodes, resolveGroupNodes } from './nodes.ts';
 import { ciliumRequests } from './resource-requests.ts';
-import { groupHashes } from './revisions/hashes.ts';
+import { groupHashes } from './revisions/group-hashes.ts';
+import { componentKeys } from './schema/components.ts';
+import { nodeKeys } from './schema/nodes.ts';
+import { valuesOf } from './schema/setting.ts';
 import type { GroupSettings, Settings } from './schema/settings.ts';
-import type { ChartSpec, GroupRollout, GroupSpec, ResolvedSettings } from './spec.ts';
+import type { ChartSpec, GroupSpec, ResolvedSettings } from './spec.ts';
 import { CONTROL_PLANE_TAINT, widerTolerations } from './tolerations.ts';
 import { componentVersionsOf } from './versions/versions.ts';
 
@@ -21,7 +23,7 @@ const CILIUM_VALUES = {
 };
 
 export function resolveSettings(settings: Settings): ResolvedSettings {
-  const { timers = {}, controlPlane = {}, nodeGroups = {} } = settings;
+  const { timers = {}, controlPlane = {}, nodeGroups = {}, ecrCredentialProvider: ecr = {} } = settings;
   const groups = [
     resolveGroup(settings, CONTROL_PLANE_GROUP, 'control-plane', { ...controlPlane, ...CONTROL_PLANE_BOUNDS }),
     ...Object.entries(nodeGroups).map(([name, group]) => resolveGroup(settings, name, 'worker', group)),
@@ -40,7 +42,10 @@ export function resolveSettings(settings: Settings): ResolvedSettings {
     controlPlaneSize: controlPlane.size ?? DEFAULTS.controlPlaneSize,
     groups,
     network: settings.network === 'none' ? undefined : resolveCilium(settings, groups),
-    ...resolveClusterNodes(settings),
+    nodeSettings: valuesOf(nodeKeys, settings),
+    components: valuesOf(componentKeys, settings),
+    imageRegistry: settings.imageRegistry ?? DEFAULTS.imageRegistry,
+    ecrProviderMirror: ecr.enabled === false ? undefined : (ecr.mirror ?? DEFAULTS.ecrProviderMirror),
     ...resolveDefaultAddons(settings.kubernetesVersion, settings.defaultAddons),
     kubeProxy: settings.kubeProxy ?? {},
     ignorePreflightErrors: settings.ignorePreflightErrors ?? [],
@@ -52,6 +57,7 @@ export function resolveSettings(settings: Settings): ResolvedSettings {
 
 function resolveGroup(settings: Settings, name: string, role: Role, group: GroupSettings): GroupSpec {
   const minSize = group.minSize ?? DEFAULTS.minSize;
+  const ubuntuSerial = group.imageId ? undefined : (group.ubuntuSerial ?? settings.ubuntuSerial);
   return {
     name,
     role,
@@ -62,13 +68,19 @@ function resolveGroup(settings: Settings, name: string, role: Role, group: Group
     diskSize: group.diskSize ?? DEFAULTS.diskSize,
     labels: group.labels ?? {},
     taints: group.taints ?? (role === 'control-plane' ? [CONTROL_PLANE_TAINT] : []),
-    drainTimeout: durationOr(group.drainTimeout, DEFAULTS.drainTimeout),
+    drainTimeout: toMilliseconds(group.drainTimeout) ?? DEFAULTS.drainTimeout,
     isSpot: group.capacityType === 'spot',
     maxSurge: group.maxSurge ?? DEFAULTS.maxSurge,
     maxUnavailable: group.maxUnavailable ?? DEFAULTS.maxUnavailable,
     forceReplacement: group.forceReplacement ?? false,
-    ...resolveGroupNodes(group),
-    ...resolveRollout(settings, role, group),
+    nodeSettings: valuesOf(nodeKeys, group),
+    joinDeadline: toMilliseconds(group.joinDeadline),
+    startupTaints: group.startupTaints ?? [],
+    ...groupHashes(settings, role, { ...group, ubuntuSerial }),
+    ubuntuSerial,
+    rootDevice: group.rootDevice,
+    maxNodeAge: toMilliseconds(group.maxNodeAge),
+    resources: group.resources,
   };
 }
 
@@ -91,17 +103,6 @@ function resolveTimers(chosen: NonNullable<Settings['timers']>): ResolvedSetting
   return { ...DEFAULTS.timers, ...Object.fromEntries(entries) };
 }
 
-function durationOr(text: string | undefined, fallback: number): number {
-  return text === undefined ? fallback : parseDuration(text);
-}
-
-export function resolveRollout(settings: Settings, role: Role, group: GroupSettings): GroupRollout {
-  const ubuntuSerial = group.imageId ? undefined : (group.ubuntuSerial ?? settings.ubuntuSerial);
-  return {
-    ...groupHashes(settings, role, { ...group, ubuntuSerial }),
-    ubuntuSerial,
-    rootDevice: group.rootDevice,
-    maxNodeAge: group.maxNodeAge === undefined ? undefined : parseDuration(group.maxNodeAge),
-    resources: group.resources,
-  };
+function toMilliseconds(text: string | undefined): number | undefined {
+  return text === undefined ? undefined : parseDuration(text);
 }

@@ -4,12 +4,12 @@ import type { DEFAULTS } from './defaults.ts';
 import type { NetworkAccess } from './schema/access.ts';
 import type { ComponentSettings } from './schema/components.ts';
 import type { DefaultAddon } from './schema/default-addons.ts';
-import type { InstallationSpec } from './schema/installation.ts';
+import type { StartFrom } from './schema/installation.ts';
 import type { NodeSettings } from './schema/nodes.ts';
 import type { Taint } from './schema/settings.ts';
 import type { VpcLayout } from './vpc-layout.ts';
 
-export interface GroupSpec extends GroupNodeSpec, GroupRollout {
+export interface GroupSpec extends GroupHashes {
   readonly name: string;
   readonly role: Role;
   readonly minSize: number;
@@ -29,6 +29,15 @@ export interface GroupSpec extends GroupNodeSpec, GroupRollout {
   readonly forceReplacement: boolean;
   /** The ARNs of the target groups that Muster registers its workers with. */
   readonly targetGroups?: readonly string[];
+  /** Only what it overrides, so that many groups do not multiply the spec's size. */
+  readonly nodeSettings: NodeSettings;
+  readonly joinDeadline?: number;
+  readonly startupTaints: readonly Taint[];
+  readonly ubuntuSerial?: string;
+  readonly rootDevice?: string;
+  readonly maxNodeAge?: number;
+  /** What its nodes offer, beyond what the autoscaler knows from their instance type. */
+  readonly resources?: Readonly<Record<string, string>>;
 }
 
 export interface ChartSpec {
@@ -41,7 +50,7 @@ export interface ChartSpec {
 }
 
 /** Settings with every default filled in. Durations are in milliseconds. */
-export interface ResolvedSettings extends InstallationSpec, NetworkAccess, ClusterNodeSpec, DefaultAddonsSpec {
+export interface ResolvedSettings extends NetworkAccess, DefaultAddonsSpec {
   readonly name: string;
   readonly kubernetesVersion: string;
   readonly etcdVersion: string;
@@ -55,20 +64,28 @@ export interface ResolvedSettings extends InstallationSpec, NetworkAccess, Clust
   readonly groups: readonly GroupSpec[];
   /** Absent when the user brings the network. */
   readonly network?: ChartSpec;
+  /** What every group starts from. `nodeSettingsOf` gives a group's. */
+  readonly nodeSettings: NodeSettings;
+  readonly components: ComponentSettings;
+  readonly imageRegistry: string;
+  /** Absent when the provider is switched off. */
+  readonly ecrProviderMirror?: string;
   readonly kubeProxy: Document;
   readonly ignorePreflightErrors: readonly string[];
   readonly timers: Readonly<Record<keyof typeof DEFAULTS.timers, number>>;
+  readonly checkVpc?: boolean;
+  readonly startFrom?: StartFrom;
   /** Absent for a VPC that is given. */
   readonly vpcLayout?: VpcLayout;
 }
 
-/** All that the functions know of what the user wants. */
+/** The desired state that a deploy publishes, and that the functions read. */
 export interface Spec extends ResolvedSettings {
   readonly apiHost: string;
   readonly serviceAccountIssuer: string;
   /** The names of the add-ons after the network, in order. Each is published by a resource of its own. */
   readonly addons?: readonly string[];
-  /** What earlier specs still have a say in. Absent until the first update. */
+  /** What is carried over from earlier specs. Absent until the first update. */
   readonly inherited?: {
     /** A group leaves the spec before its nodes are drained. */
     readonly removedGroups: readonly GroupSpec[];
@@ -81,12 +98,12 @@ export function groupNamed({ groups, inherited }: Spec, name: string): GroupSpec
   return [...groups, ...(inherited?.removedGroups ?? [])].find((group) => group.name === name);
 }
 
-/** The charts that travel in the spec itself: the network's, if there is one. */
+/** The charts that are stored in the spec itself: the network's, if there is one. */
 export function chartsOf(spec: ResolvedSettings): ChartSpec[] {
   return spec.network ? [spec.network] : [];
 }
 
-export interface AutoscalerSpec {
+interface AutoscalerSpec {
   readonly isEnabled: boolean;
   /** Flags without their dashes. */
   readonly arguments: Readonly<Record<string, string>>;
@@ -98,39 +115,15 @@ export interface DefaultAddonsSpec {
   readonly defaultAddons: Readonly<Partial<Record<DefaultAddon, ChartSpec>>>;
 }
 
-export interface GroupRollout extends GroupHashes {
-  readonly ubuntuSerial?: string;
-  readonly rootDevice?: string;
-  readonly maxNodeAge?: number;
-  /** What its nodes offer, beyond what the autoscaler knows from their instance type. */
-  readonly resources?: Readonly<Record<string, string>>;
-}
-
 /**
- * They cover what the user wrote and only a new machine can change, so that a new default outdates no node. Machines
- * carry them, so they never change for the same settings. `shared/spec/revisions/effective-values.ts` says which differences count.
+ * They cover only what the user wrote, so that a new default outdates no node. Machines carry them, so they must never
+ * change for the same settings. revisions/effective-values.ts says which differences count.
  */
 export interface GroupHashes {
   /** An instance carries it as a tag, from its launch template. */
   readonly machineHash: string;
   /** A Node carries it as an annotation, from its join. */
   readonly nodeHash: string;
-  /** Of each setting in either, by its key, so that a difference can be named. */
+  /** The hash of each setting in either, by its key, so that a difference can be named. */
   readonly digests: Readonly<Record<string, string>>;
-}
-
-export interface ClusterNodeSpec {
-  /** What every group starts from. `nodeSettingsOf` gives a group's. */
-  readonly nodeSettings: NodeSettings;
-  readonly components: ComponentSettings;
-  readonly imageRegistry: string;
-  /** Absent when the provider is switched off. */
-  readonly ecrProviderMirror?: string;
-}
-
-export interface GroupNodeSpec {
-  /** Only what it overrides, so that many groups do not multiply the spec's size. */
-  readonly nodeSettings: NodeSettings;
-  readonly joinDeadline?: number;
-  readonly startupTaints: readonly Taint[];
 }

@@ -1,4 +1,4 @@
-/** A cluster may have no worker, so what it needs to get one must be able to run on its control planes. */
+/** A cluster may have no worker, so what it needs to get one must be able to run on control-plane nodes. */
 
 import type { Document } from '../core/documents.ts';
 import type { Taint } from './schema/settings.ts';

@@ -19,10 +19,11 @@ export function vpcLayoutErrors(next: VpcLayout | undefined, current: VpcLayout 
   if (!next || !current) return [];
   // Names may be those of the very zones that a number chose.
   const areNamed = [next, current].every(({ zones }) => typeof zones !== 'number');
-  const told = ({ cidr, zones }: VpcLayout): string => `${cidr} in ${areNamed ? zones : `${zoneCount(zones)} zones`}`;
-  if (told(next) === told(current)) return [];
+  const describe = ({ cidr, zones }: VpcLayout): string =>
+    `${cidr} in ${areNamed ? zones : `${zoneCount(zones)} zones`}`;
+  if (describe(next) === describe(current)) return [];
   const remedy = 'to move, make a new cluster with startFrom';
   return [
-    `vpc.cidr and vpc.zones are fixed at creation, and cannot change from ${told(current)} to ${told(next)}: ${remedy}`,
+    `vpc.cidr and vpc.zones are fixed at creation, and cannot change from ${describe(current)} to ${describe(next)}: ${remedy}`,
   ];
 }

@@ -16,7 +16,7 @@ const KUBELET_MAX_PODS = 110;
 export function kubeletDefaults(settings: NodeSettings): Document {
   // The kubelet does not start with shutdown settings that contradict each other.
   const hasOwnShutdown =
-    sets(settings, /^shutdownGracePeriod/) || settings.featureGates?.GracefulNodeShutdown === false;
+    userSets(settings, /^shutdownGracePeriod/) || settings.featureGates?.GracefulNodeShutdown === false;
   return { podPidsLimit: 32_768, tlsCipherSuites: CIPHER_SUITES, ...(hasOwnShutdown ? {} : GRACEFUL_SHUTDOWN) };
 }
 
@@ -25,13 +25,13 @@ export function kubeletDefaults(settings: NodeSettings): Document {
  * added to that, and the kubelet holds `reservedMemory` to the exact sum.
  */
 export function podsToReserveFor(settings: NodeSettings): number | undefined {
-  if (sets(settings, /^((kube|system)-?reserved|reserved-?(memory|cpus|SystemCPUs))$/i)) return undefined;
+  if (userSets(settings, /^((kube|system)-?reserved|reserved-?(memory|cpus|SystemCPUs))$/i)) return undefined;
   const maxPods = Number(settings.kubeletExtraArgs?.['max-pods'] ?? settings.kubelet?.maxPods);
   return Number.isInteger(maxPods) && maxPods > 0 ? maxPods : KUBELET_MAX_PODS;
 }
 
 /** Whether the user sets such a field or argument, in any of the three ways. */
-function sets({ kubelet = {}, kubeletExtraArgs = {}, patches }: NodeSettings, name: RegExp): boolean {
+function userSets({ kubelet = {}, kubeletExtraArgs = {}, patches }: NodeSettings, name: RegExp): boolean {
   const patch = patches?.kubeletconfiguration ?? {};
   const patched = Array.isArray(patch) ? patch.map(({ path }) => path.split('/')[1] ?? '') : Object.keys(patch);
   const given = Object.keys(kubeletExtraArgs).filter((argument) => kubeletExtraArgs[argument] !== null);

@@ -46,41 +46,41 @@ export const EFFECTIVE_VALUES: Readonly<Record<string, (subject: Subject) => unk
   diskSize: ({ group }) => group.diskSize,
   rootDevice: ({ group }) => group.rootDevice ?? DEFAULTS.rootDevice,
   capacityType: ({ group }) => group.isSpot,
-  kubelet: ({ node }) => kubeletMeaning(node),
-  kubeletExtraArgs: ({ node }) => inOrder(node.kubeletExtraArgs),
+  kubelet: ({ node }) => effectiveKubelet(node),
+  kubeletExtraArgs: ({ node }) => sortedArguments(node.kubeletExtraArgs),
   patches: ({ node }) => withoutEmpty(node.patches),
   containerd: ({ node }) => containerdConfig(node),
   registryMirrors: ({ node }) => withoutEmpty(node.registryMirrors),
   commands: ({ node }) => withoutEmpty(node.commands),
   imageRegistry: ({ spec }) => spec.imageRegistry,
   etcdVersion: ({ spec }) => spec.etcdVersion,
-  apiServer: ({ spec }) => apiServerMeaning(spec),
-  controllerManager: ({ spec }) => inOrder(componentArguments(spec).controllerManager),
-  scheduler: ({ spec }) => inOrder(componentArguments(spec).scheduler),
-  etcd: ({ spec }) => inOrder({ ...spec.components.etcd?.extraArgs, [QUOTA_ARGUMENT]: etcdQuota(spec) }),
+  apiServer: ({ spec }) => effectiveApiServer(spec),
+  controllerManager: ({ spec }) => sortedArguments(componentArguments(spec).controllerManager),
+  scheduler: ({ spec }) => sortedArguments(componentArguments(spec).scheduler),
+  etcd: ({ spec }) => sortedArguments({ ...spec.components.etcd?.extraArgs, [QUOTA_ARGUMENT]: etcdQuota(spec) }),
 };
 
-function kubeletMeaning(node: NodeSettings): Document {
+function effectiveKubelet(node: NodeSettings): Document {
   // With parallel pulls set, the kubelet's own default is the other one.
   const serializeImagePulls = !(Number(node.kubelet?.maxParallelImagePulls) > 1);
   const fields = merge({ ...UPSTREAM_KUBELET, serializeImagePulls, ...kubeletDefaults(node) }, node.kubelet ?? {});
   return { ...fields, tlsCipherSuites: asSets(fields.tlsCipherSuites) };
 }
 
-function apiServerMeaning(spec: Spec): Document {
+function effectiveApiServer(spec: Spec): Document {
   const { extraSans = [], oidc } = spec.components.apiServer ?? {};
   const named = componentArguments(spec).apiServer;
   const plugins = String(named['enable-admission-plugins']).split(',').sort();
   const claims = [named['oidc-required-claim'] ?? []].flat().map(String).sort();
   return {
-    arguments: inOrder({ ...named, 'enable-admission-plugins': plugins, 'oidc-required-claim': claims }),
+    arguments: sortedArguments({ ...named, 'enable-admission-plugins': plugins, 'oidc-required-claim': claims }),
     ...asSets({ extraSans, auditPolicy: auditPolicyOf(spec) }),
     authority: oidc?.certificateAuthority,
   };
 }
 
 /** The order of one argument's repeats is kept. */
-function inOrder(named: Arguments = {}): unknown {
+function sortedArguments(named: Arguments = {}): unknown {
   return argumentList(named).toSorted((a, b) => a.name.localeCompare(b.name, 'en'));
 }
 
@@ -88,7 +88,7 @@ function withoutEmpty(mapping: Document = {}): Document {
   return Object.fromEntries(Object.entries(mapping).filter(([, value]) => Object.keys(value ?? {}).length > 0));
 }
 
-/** Sorts every list of texts within it. */
+/** Sorts every list of strings within it. */
 function asSets<T>(value: T): T {
   if (isMapping(value)) return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, asSets(each)])) as T;
   if (!Array.isArray(value)) return value;

@@ -34,7 +34,7 @@ export function fingerprintsOf(spec: Spec): Map<string, Fingerprint> {
   );
 }
 
-/** Those that the user has changed, to something that means something else. A default that has moved is not one. */
+/** The settings that the user has changed to another effective value. A default that has moved does not count. */
 export function changedSettings(
   { written, effective }: Fingerprint,
   spec: Spec,

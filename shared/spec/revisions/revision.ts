@@ -1,4 +1,4 @@
-/** A revision is all that a group's machines are told as they join, and that a deploy could get wrong. */
+/** A revision is all that a group's machines are given as they join, and that a deploy could get wrong. */
 
 import { contentHash } from '../../core/documents.ts';
 import { architectureOf } from '../architecture.ts';
@@ -52,7 +52,7 @@ export interface Revision {
 }
 
 /**
- * Whether a control plane's etcd is behind only because Muster's default has moved to a later patch release. That
+ * Whether a control-plane node's etcd is behind only because Muster's default has moved to a later patch release. That
  * outdates no node.
  */
 export function isBehindDefaultEtcd({ etcdVersion, groups }: ResolvedSettings, running: string): boolean {

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { roleKey } from '../../core/names.ts';
 import type { Problem } from '../validation/problems.ts';
-import { awsId, cidr, matching } from './fields.ts';
+import { cidr, flag, hasNoRepeats, matching, subnetIds } from './fields.ts';
 
 const ROLE_ARN_PATTERN = /^arn:aws[a-z-]*:iam::\d{12}:role\/([\x21-\x7e]+\/)?[\w+=,.@-]{1,64}$/;
 
@@ -23,54 +23,50 @@ export const roleArn = z
   );
 
 export const accessOptions = z.strictObject({
+  /** The Kubernetes groups of the role's sessions. `kubeadm:cluster-admins` may do anything. */
   groups: z.array(group, 'list Kubernetes groups, like [kubeadm:cluster-admins]'),
-  operator: z.boolean('use true or false').optional(),
+  /** Whether it may also run the commands that change something, such as `muster restore`. @default false */
+  operator: flag.optional(),
 });
 
-/** A security group has room for 60 rules. */
+export const accessList = z
+  .array(accessOptions.extend({ role: roleArn }), 'write a list of { role, groups }')
+  .refine((all) => hasNoRepeats(all.map(({ role }) => roleKey(role))), 'list each role once');
+
+/** A security group holds at most 60 rules. */
 const ranges = (most: number) =>
   z
     .array(cidr, 'write a list of ranges')
     .max(most, `list at most ${most} ranges`)
-    .refine((all) => new Set(all).size === all.length, 'list each range once');
+    .refine(hasNoRepeats, 'list each range once');
 
-export const accessKeys = {
-  access: z
-    .array(
-      accessOptions.extend({
-        role: roleArn,
-      }),
-      'write a list of { role, groups }',
-    )
-    .refine((all) => new Set(all.map(({ role }) => roleKey(role))).size === all.length, 'list each role once')
-    .optional(),
-  endpointAccess: z
-    .strictObject({
-      privateCidrs: ranges(50).optional(),
-      publicCidrs: ranges(50).optional(),
-      publicSubnetIds: z
-        .array(awsId('subnet'))
-        .min(1, 'name at least one subnet')
-        .refine((all) => new Set(all).size === all.length, 'name each subnet once')
-        .optional(),
-    })
-    .optional(),
-  nodeAccess: z
-    .strictObject({ cidrs: ranges(5).optional(), fromPods: z.boolean('use true or false').optional() })
-    .optional(),
-};
+export const endpointAccess = z.strictObject({
+  /** Up to 50 ranges that are routed to the VPC, such as a VPN's. */
+  privateCidrs: ranges(50).optional(),
+  /** Up to 50 ranges on the internet. Listing any adds a second, internet-facing load balancer. */
+  publicCidrs: ranges(50).optional(),
+  /** The subnets of that load balancer, one a zone. @default the VPC's public subnets */
+  publicSubnetIds: subnetIds.refine(hasNoRepeats, 'name each subnet once').optional(),
+});
+
+export const nodeAccess = z.strictObject({
+  /** Up to 5 ranges that are routed to the VPC, such as a VPN's. */
+  cidrs: ranges(5).optional(),
+  /** Admits the pod range, which a network without an overlay needs. @default false */
+  fromPods: flag.optional(),
+});
 
 export interface NetworkAccess {
-  readonly endpointAccess?: z.output<typeof accessKeys.endpointAccess>;
-  readonly nodeAccess?: z.output<typeof accessKeys.nodeAccess>;
+  readonly endpointAccess?: z.output<typeof endpointAccess>;
+  readonly nodeAccess?: z.output<typeof nodeAccess>;
 }
 
 /** What is left of the 4 KB that Lambda has for a function's variables. */
-const ROOM_FOR_GRANTS = 3200;
+const MAX_GRANTS_LENGTH = 3200;
 
 export function accessSizeProblems(entries: readonly { role: string; groups: readonly string[] }[]): Problem[] {
   const grants = entries.map(({ role, groups }) => ({ role, groups }));
-  const index = grants.findIndex((_, last) => JSON.stringify(grants.slice(0, last + 1)).length > ROOM_FOR_GRANTS);
+  const index = grants.findIndex((_, last) => JSON.stringify(grants.slice(0, last + 1)).length > MAX_GRANTS_LENGTH);
   const message = `has no room for role number ${index + 1}; let people share roles, or shorten the groups' names`;
   return index < 0 ? [] : [{ path: ['access'], message }];
 }

@@ -1,4 +1,4 @@
-/** The add-ons that a user declares. Each travels apart from the spec, which every pass of every lane reads. */
+/** The add-ons that a user declares. They are stored outside the spec, because every pass of every lane reads that. */
 import { z } from 'zod';
 import { document, matching } from './fields.ts';
 import { itemsOf } from './lists.ts';
@@ -19,15 +19,21 @@ const dnsLabel = matching(
 );
 
 export const chartSource = {
+  /** An `https://` chart repository, or the `oci://` folder that holds the chart. It must need no login. */
   repository: matching(/^(https?|oci):\/\/[A-Za-z0-9._~:/-]+$/, 'write an http, https or oci address'),
+  /** The chart's name. */
   chart: matching(/^[a-z0-9][a-z0-9._-]*$/, 'write the name of a chart'),
+  /** The chart's version. */
   version: matching(/^v?\d[A-Za-z0-9.+-]*$/, 'write a chart version in quotes, like "1.2.3"'),
 };
 
 export const helmChart = z.strictObject({
   ...chartSource,
+  /** The Helm release's name. @default the add-on's id, in lower case */
   release: addonName.optional(),
+  /** Created if it is missing, and never removed. @default default */
   namespace: dnsLabel.optional(),
+  /** Any value may be a token. They are stored in clear, so put no secret in them. */
   values: document.optional(),
 });
 
@@ -82,7 +88,9 @@ const statement = z.strictObject({
 });
 
 export const serviceAccount = z.strictObject({
+  /** The service account's name. @default the add-on's id, in lower case */
   name: dnsLabel.optional(),
+  /** Created if it is missing, and never removed. @default default */
   namespace: dnsLabel.optional(),
   statements: z.array(statement, 'write a list of IAM policy statements').optional(),
   managedPolicyArns: z.array(matching(/^arn:[a-z-]+:iam::\w+:policy\/\S+$/, "write a policy's ARN")).optional(),

@@ -1,8 +1,9 @@
-/** Settings of the programs that only control planes run. */
+/** Settings of the programs that only control-plane nodes run. */
 import { z } from 'zod';
-import { matching } from './fields.ts';
+import { flag, httpsAddress, matching } from './fields.ts';
 import { argumentsOf, line, refuse } from './node-fields.ts';
 import { API_SERVER_ARGUMENTS, CONTROLLER_MANAGER_ARGUMENTS, ETCD_ARGUMENTS, SCHEDULER_ARGUMENTS } from './reserved.ts';
+import { type Declarations, setting } from './setting.ts';
 
 const level = z.enum(
   ['None', 'Metadata', 'Request', 'RequestResponse'],
@@ -11,7 +12,7 @@ const level = z.enum(
 const names = z.array(z.string(), 'write a list').optional();
 const omissions = {
   omitStages: z.array(z.enum(['RequestReceived', 'ResponseStarted', 'ResponseComplete', 'Panic'])).optional(),
-  omitManagedFields: z.boolean('use true or false').optional(),
+  omitManagedFields: flag.optional(),
 };
 
 const auditRule = z.strictObject({
@@ -31,14 +32,8 @@ type AuditRule = z.output<typeof auditRule>;
 
 const isEmpty = (list: readonly unknown[] = []): boolean => list.length === 0;
 
-function secretsIn({
-  resources = [],
-  nonResourceURLs,
-  users,
-  userGroups,
-  verbs,
-  namespaces,
-}: AuditRule): 'all' | 'some' | 'none' {
+function secretsMatchedBy(rule: AuditRule): 'all' | 'some' | 'none' {
+  const { resources = [], nonResourceURLs, users, userGroups, verbs, namespaces } = rule;
   const entries = resources.filter(
     ({ group = '', resources: kinds = [] }) =>
       ['', '*'].includes(group) && (isEmpty(kinds) || kinds.some((kind) => /^(\*|secrets(\/\*)?)$/.test(kind))),
@@ -47,6 +42,9 @@ function secretsIn({
   const isAnyName = isEmpty(resources) || entries.some(({ resourceNames }) => isEmpty(resourceNames));
   return isAnyName && [users, userGroups, verbs, namespaces].every(isEmpty) ? 'all' : 'some';
 }
+
+const LOGS_SECRETS =
+  'this would log the contents of Secrets: put { level: Metadata, resources: [{ resources: [secrets] }] } before it';
 
 const auditPolicy = z
   .strictObject({
@@ -58,16 +56,10 @@ const auditPolicy = z
   .superRefine(({ rules }, context) => {
     // The first rule that matches a request decides.
     for (const [index, rule] of rules.entries()) {
-      if (rule.level.startsWith('Request') && secretsIn(rule) !== 'none') {
-        const remedy = 'put { level: Metadata, resources: [{ resources: [secrets] }] } before it';
-        return refuse(
-          context,
-          ['rules', index, 'level'],
-          rule.level,
-          `this would log the contents of Secrets: ${remedy}`,
-        );
+      if (rule.level.startsWith('Request') && secretsMatchedBy(rule) !== 'none') {
+        return refuse(context, ['rules', index, 'level'], rule.level, LOGS_SECRETS);
       }
-      if (secretsIn(rule) === 'all') return;
+      if (secretsMatchedBy(rule) === 'all') return;
     }
   });
 
@@ -77,14 +69,22 @@ const prefix = word.refine(
   'the provider could then name a node or system:masters: use a prefix like "oidc:"',
 );
 
-const oidc = z.strictObject({
-  issuerUrl: matching(/^https:\/\/[A-Za-z0-9._~:/-]+$/, 'write an https address'),
+export const oidc = z.strictObject({
+  /** The provider's https address. */
+  issuerUrl: httpsAddress,
+  /** The audience that its tokens must name. */
   clientId: word,
+  /** The claim with the user's name. @default sub */
   usernameClaim: word.optional(),
+  /** Put before each user's name. @default oidc: */
   usernamePrefix: prefix.optional(),
+  /** The claim with the user's groups. @default no groups */
   groupsClaim: word.optional(),
+  /** Put before each group's name. @default oidc: */
   groupsPrefix: prefix.optional(),
+  /** Claims that a token must have, with their values. */
   requiredClaims: z.record(matching(/^[\w.:/-]+$/, 'write the name of a claim'), line).optional(),
+  /** The authority of the provider's certificate, in PEM. @default the public authorities */
   certificateAuthority: matching(
     /^(\s*-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----)+\s*$/,
     'give certificates in PEM, and no key',
@@ -100,22 +100,33 @@ const subjectName = z
     'write a DNS name in lower case, or an IP address',
   );
 
+export const apiServer = z
+  .strictObject({
+    /** Arguments, like `kubeletExtraArgs`. Muster adds `NodeRestriction` to `enable-admission-plugins`. */
+    extraArgs: argumentsOf(API_SERVER_ARGUMENTS).optional(),
+    /** More names and addresses for its serving certificate. */
+    extraSans: z.array(subjectName).optional(),
+    /** An audit Policy. @default the metadata of every request but the cluster's own reads and heartbeats */
+    auditPolicy: auditPolicy.optional(),
+    /** An OpenID Connect provider whose users may log in. */
+    oidc: oidc.optional(),
+  })
+  .superRefine(({ extraArgs, oidc: login }, context) => {
+    const file = extraArgs?.['authentication-config'];
+    if (login && file) refuse(context, ['extraArgs', 'authentication-config'], file, 'use either this or oidc');
+  });
+
+const controllerManager = z.strictObject({ extraArgs: argumentsOf(CONTROLLER_MANAGER_ARGUMENTS).optional() });
+
 export const componentKeys = {
-  apiServer: z
-    .strictObject({
-      extraArgs: argumentsOf(API_SERVER_ARGUMENTS).optional(),
-      extraSans: z.array(subjectName).optional(),
-      auditPolicy: auditPolicy.optional(),
-      oidc: oidc.optional(),
-    })
-    .superRefine(({ extraArgs, oidc: login }, context) => {
-      const file = extraArgs?.['authentication-config'];
-      if (login && file) refuse(context, ['extraArgs', 'authentication-config'], file, 'use either this or oidc');
-    })
-    .optional(),
-  controllerManager: z.strictObject({ extraArgs: argumentsOf(CONTROLLER_MANAGER_ARGUMENTS).optional() }).optional(),
-  scheduler: z.strictObject({ extraArgs: argumentsOf(SCHEDULER_ARGUMENTS).optional() }).optional(),
-  etcd: z.strictObject({ extraArgs: argumentsOf(ETCD_ARGUMENTS).optional() }).optional(),
-};
+  /** The API server's settings. Only control-plane nodes are replaced for them. */
+  apiServer: setting('replaces-nodes', apiServer),
+  /** The controller manager's `extraArgs`. Only control-plane nodes are replaced for them. */
+  controllerManager: setting('replaces-nodes', controllerManager),
+  /** The scheduler's `extraArgs`. Only control-plane nodes are replaced for them. */
+  scheduler: setting('replaces-nodes', z.strictObject({ extraArgs: argumentsOf(SCHEDULER_ARGUMENTS).optional() })),
+  /** etcd's `extraArgs`. Only control-plane nodes are replaced for them. */
+  etcd: setting('replaces-nodes', z.strictObject({ extraArgs: argumentsOf(ETCD_ARGUMENTS).optional() })),
+} satisfies Declarations<'replaces-nodes'>;
 
 export type ComponentSettings = z.output<z.ZodObject<typeof componentKeys>>;

@@ -3,9 +3,12 @@ import { z } from 'zod';
 import { chartSource } from './addons.ts';
 import { document, matching } from './fields.ts';
 
-const overrides = {
+export const overrides = {
+  /** A mirror of the chart's repository. */
   repository: chartSource.repository.optional(),
+  /** The chart's version. @default the one that Muster pins */
   version: chartSource.version.optional(),
+  /** Helm values, on top of Muster's own. */
   values: document.optional(),
 };
 
@@ -14,18 +17,25 @@ const autoscalerArguments = z.record(
   z.union([z.string(), z.number(), z.boolean()], 'write text, a number, true or false'),
 );
 
+export const autoscaler = z.strictObject({
+  ...overrides,
+  /** Flags without their dashes, like `{ 'scale-down-unneeded-time': '5m' }`. */
+  arguments: autoscalerArguments.optional(),
+});
+
 const SWITCH = 'use true, false or a mapping with any of repository, version and values';
 const switchable = z.union([z.boolean(), z.strictObject(overrides)], SWITCH);
 
 export const defaultAddons = z.strictObject({
+  /** Sizes the worker groups. @default true */
   clusterAutoscaler: z
-    .union(
-      [z.boolean(), z.strictObject({ ...overrides, arguments: autoscalerArguments.optional() })],
-      `${SWITCH}, and arguments like { scale-down-unneeded-time: 5m }`,
-    )
+    .union([z.boolean(), autoscaler], `${SWITCH}, and arguments like { scale-down-unneeded-time: 5m }`)
     .optional(),
+  /** Serves volume claims, with an encrypted gp3 class as the default. @default true */
   ebsCsiDriver: switchable.optional(),
+  /** Serves `kubectl top` and horizontal pod autoscalers. @default true */
   metricsServer: switchable.optional(),
+  /** Serves Services of type LoadBalancer, and Ingresses of the class `alb`. @default true */
   loadBalancerController: switchable.optional(),
 });
 

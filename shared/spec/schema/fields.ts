@@ -24,6 +24,8 @@ export function count(least: number, most: number): z.ZodNumber {
   return z.number(remedy).int(remedy).min(least, remedy).max(most, remedy);
 }
 
+export const hasNoRepeats = (all: readonly unknown[]): boolean => new Set(all).size === all.length;
+
 export const name = matching(
   /^[a-z](?:[a-z0-9-]{0,30}[a-z0-9])?$/,
   'use up to 32 lower-case letters, digits and hyphens, starting with a letter and not ending with a hyphen',
@@ -61,5 +63,8 @@ export const taint = z.preprocess(
   ),
 );
 
+export const subnetIds = z.array(awsId('subnet')).min(1, 'name at least one subnet');
+export const flag = z.boolean('use true or false');
+export const httpsAddress = matching(/^https:\/\/[A-Za-z0-9._~:/-]+$/, 'write an https address');
 export const document = z.record(z.string(), z.json(), 'write a mapping');
 export const address = matching(/^https?:\/\/[A-Za-z0-9._~:/-]+$/, 'write an http or https address without a query');

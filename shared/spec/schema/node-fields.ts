@@ -10,6 +10,7 @@ export function refuse(context: z.RefinementCtx, path: PropertyKey[], input: unk
   if (message) context.addIssue({ code: 'custom', path, input, message });
 }
 
+/** A refinement that refuses the reserved keys of a mapping. */
 export function without(reserved: Reserved): (mapping: Document, context: z.RefinementCtx) => void {
   return (mapping, context) => {
     for (const [key, value] of Object.entries(mapping)) refuse(context, [key], value, reserved(key, value));

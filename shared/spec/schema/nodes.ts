@@ -1,62 +1,73 @@
-/** The keys of node settings. The functions import only its types, so that their bundles hold no schema. */
+/** Node settings. The lanes import only its types, so that their bundles hold none of these schemas. */
 import { z } from 'zod';
-import { HOUR, SECOND } from '../../core/clock.ts';
-import { componentKeys } from './components.ts';
-import { address, duration, matching, taint } from './fields.ts';
+import { address, flag, matching } from './fields.ts';
 import { argumentsOf, containerdFields, kubeletFields, kubeletPatch, podPatch, without } from './node-fields.ts';
 import { FEATURE_GATES, KUBELET_ARGUMENTS } from './reserved.ts';
+import { type Declarations, setting } from './setting.ts';
 
 const HOST = '[a-z0-9][a-z0-9.-]*(:\\d+)?';
-const scripts = z.array(z.string('write a command as text'), 'write a list of commands').optional();
+const registry = matching(new RegExp(`^(${HOST}|_default)$`), 'name a registry like docker.io, or _default');
+const registryPath = matching(
+  new RegExp(`^${HOST}(/[a-z0-9][a-z0-9._-]*)*$`),
+  'write a registry and an optional path, like registry.example.com/k8s',
+);
+const unquotedText = matching(
+  /^[^\s\p{Cc}"'`$\\]*$/u,
+  "kubeadm does not quote the kubelet's arguments: use no space, quote, $ or backslash",
+);
+const gateName = matching(/^[A-Z][A-Za-z0-9]*$/, 'write the name of a feature gate');
+const scripts = z.array(z.string('write a command as text'), 'write a list of commands');
 
-const nodeKeys = {
-  kubelet: kubeletFields.optional(),
-  kubeletExtraArgs: argumentsOf(
-    KUBELET_ARGUMENTS,
-    matching(
-      /^[^\s\p{Cc}"'`$\\]*$/u,
-      "kubeadm does not quote the kubelet's arguments: use no space, quote, $ or backslash",
-    ),
-  ).optional(),
-  featureGates: z
-    .record(matching(/^[A-Z][A-Za-z0-9]*$/, 'write the name of a feature gate'), z.boolean('use true or false'))
-    .superRefine(without(FEATURE_GATES))
-    .optional(),
-  patches: z
-    .strictObject({
-      kubeletconfiguration: kubeletPatch.optional(),
-      'kube-apiserver': podPatch('kube-apiserver').optional(),
-      'kube-controller-manager': podPatch('kube-controller-manager').optional(),
-      'kube-scheduler': podPatch('kube-scheduler').optional(),
-      etcd: podPatch('etcd').optional(),
-    })
-    .optional(),
-  containerd: containerdFields.optional(),
-  registryMirrors: z
-    .record(
-      matching(new RegExp(`^(${HOST}|_default)$`), 'name a registry like docker.io, or _default'),
-      z.array(address),
-    )
-    .optional(),
-  commands: z.strictObject({ beforeInstall: scripts, beforeJoin: scripts, afterJoin: scripts }).optional(),
-  artifactMirror: address.optional(),
-};
+export const commands = z.strictObject({
+  /** Run after the first boot, before anything is installed. */
+  beforeInstall: scripts.optional(),
+  /** Run when containerd is up and kubeadm is installed. */
+  beforeJoin: scripts.optional(),
+  /** Run when kubeadm has succeeded, before the launch hook is completed. */
+  afterJoin: scripts.optional(),
+});
 
-export const clusterNodeKeys = {
-  ...nodeKeys,
-  ...componentKeys,
-  imageRegistry: matching(
-    new RegExp(`^${HOST}(/[a-z0-9][a-z0-9._-]*)*$`),
-    'write a registry and an optional path, like registry.example.com/k8s',
-  ).optional(),
-  ecrCredentialProvider: z
-    .strictObject({ enabled: z.boolean('use true or false').optional(), mirror: address.optional() })
-    .optional(),
-};
+export const patches = z.strictObject({
+  kubeletconfiguration: kubeletPatch.optional(),
+  'kube-apiserver': podPatch('kube-apiserver').optional(),
+  'kube-controller-manager': podPatch('kube-controller-manager').optional(),
+  'kube-scheduler': podPatch('kube-scheduler').optional(),
+  etcd: podPatch('etcd').optional(),
+});
 
-export const groupNodeKeys = { ...nodeKeys, joinDeadline: duration(10 * SECOND, HOUR).optional() };
-export const workerNodeKeys = { startupTaints: z.array(taint).optional() };
+export const ecrCredentialProvider = z.strictObject({
+  /** Whether kubelets get the provider. @default true */
+  enabled: flag.optional(),
+  /** Where nodes download it. @default https://artifacts.k8s.io/binaries/cloud-provider-aws */
+  mirror: setting('later-machines', address),
+});
+
+/** For the cluster or for a group. A key that is added here is in the spec, and `nodeSettingsOf` returns it. */
+export const nodeKeys = {
+  /** Fields of a KubeletConfiguration. `null` removes one. @default kubeadm's and Muster's */
+  kubelet: setting('replaces-nodes', kubeletFields),
+  /** The kubelet's arguments by name, without dashes. A list repeats one, and `null` removes one. */
+  kubeletExtraArgs: setting('replaces-nodes', argumentsOf(KUBELET_ARGUMENTS, unquotedText)),
+  /** Kubernetes' feature gates, for every component on the machines. kube-proxy takes the cluster's. */
+  featureGates: setting('replaces-nodes', z.record(gateName, flag).superRefine(without(FEATURE_GATES))),
+  /** kubeadm's patches, by target. A mapping is a strategic merge patch, and a list is a JSON patch. */
+  patches: setting('replaces-nodes', patches),
+  /** Fields of containerd's config.toml, in its version 2. @default the runtime runc */
+  containerd: setting('replaces-nodes', containerdFields),
+  /** Addresses to try in order before a registry, by the registry's name or `_default`. */
+  registryMirrors: setting('replaces-nodes', z.record(registry, z.array(address))),
+  /** Bash scripts, run as root and in order. One that fails ends the attempt, and the next attempt runs all again. */
+  commands: setting('replaces-nodes', commands),
+  /** Where nodes download kubeadm and the kubelet. @default https://dl.k8s.io */
+  artifactMirror: setting('later-machines', address),
+} satisfies Declarations<'replaces-nodes' | 'later-machines'>;
+
+/** For the cluster alone. */
+export const imagePullKeys = {
+  /** A copy of Kubernetes' registry with the same paths, in ECR or without a password. @default registry.k8s.io */
+  imageRegistry: setting('replaces-nodes', registryPath),
+  /** Lets kubelets pull from ECR with the node's role, which may read any repository that admits it. @default on */
+  ecrCredentialProvider: setting('replaces-nodes', ecrCredentialProvider),
+} satisfies Declarations<'replaces-nodes' | 'later-machines'>;
 
 export type NodeSettings = z.output<z.ZodObject<typeof nodeKeys>>;
-export type ClusterChoices = z.output<z.ZodObject<typeof clusterNodeKeys>>;
-export type GroupChoices = z.output<z.ZodObject<typeof groupNodeKeys & typeof workerNodeKeys>>;

@@ -1,122 +1,112 @@
-/** What a user may choose. Defaults are applied later, so that the settings hash covers choices alone. */
+/** What a user may choose. Defaults are applied later, so that the hashes cover choices alone. */
 import { z } from 'zod';
 import { DAY, HOUR, MINUTE, SECOND } from '../../core/clock.ts';
 import { CONTROL_PLANE_GROUP } from '../../core/names.ts';
-import { isReservedLabel } from '../labels.ts';
 import { ASSUMED_MINOR, NEWEST_MINOR, OLDEST_MINOR } from '../versions/table.ts';
 import { minorOf } from '../versions/versions.ts';
-import { accessKeys } from './access.ts';
+import { accessList, endpointAccess, nodeAccess } from './access.ts';
 import { chartSource } from './addons.ts';
+import { componentKeys } from './components.ts';
 import { defaultAddons } from './default-addons.ts';
-import {
-  address,
-  awsId,
-  cidr,
-  count,
-  document,
-  duration,
-  labelKey,
-  labelValue,
-  matching,
-  name,
-  taint,
-} from './fields.ts';
-import { imageKeys, placementKeys, rolloutKeys } from './groups.ts';
-import { installationKeys } from './installation.ts';
-import { clusterNodeKeys, groupNodeKeys, workerNodeKeys } from './nodes.ts';
+import { address, cidr, document, duration, flag, httpsAddress, matching, name, type taint } from './fields.ts';
+import { controlPlane, nodeGroup, serial } from './groups.ts';
+import { startFrom } from './installation.ts';
+import { imagePullKeys, nodeKeys } from './nodes.ts';
+import { type Declarations, type OnChange, required, setting } from './setting.ts';
 
 const version = matching(/^v?\d+\.\d+\.\d+$/, 'write the full version in quotes, like "1.34.3"').transform((text) =>
   text.replace(/^v/, ''),
 );
-
 const kubernetesVersion = version.refine(
   (text) => text.startsWith('1.') && minorOf(text) >= OLDEST_MINOR && minorOf(text) <= ASSUMED_MINOR,
   `Muster runs Kubernetes 1.${OLDEST_MINOR} to 1.${NEWEST_MINOR}, and 1.${ASSUMED_MINOR} with a warning: use a release of 1.${NEWEST_MINOR}`,
 );
+const groupName = name.refine((group) => group !== CONTROL_PLANE_GROUP, 'this name is taken by the control plane');
+const preflightCheck = matching(/^[A-Za-z0-9][A-Za-z0-9._-]*$/, 'name a kubeadm check');
 
-const INSTANCE_TYPE = /^[a-z][a-z0-9-]*\.(nano|micro|small|medium|large|\d*xlarge|metal(-[a-z0-9]+)?)$/;
-
-const machine = {
-  ...rolloutKeys,
-  ...groupNodeKeys,
-  instanceTypes: z
-    .array(matching(INSTANCE_TYPE, 'write an instance type like m7i.large'))
-    .min(1, 'name at least one instance type')
-    .max(40, 'a group can have 40 at most')
-    .refine((types) => new Set(types).size === types.length, 'name each type once')
-    .optional(),
-  imageId: awsId('ami').optional(),
-  diskSize: count(20, 16384).optional(),
-  labels: z
-    .record(
-      labelKey.refine((key) => !isReservedLabel(key), 'Muster or the kubelet sets this label; choose another'),
-      labelValue,
-    )
-    .optional(),
-  taints: z.array(taint).optional(),
-  drainTimeout: duration(SECOND, 2 * DAY).optional(),
-};
-
-const nodeGroup = z.strictObject({
-  minSize: count(0, 5000).optional(),
-  maxSize: count(1, 5000).optional(),
-  capacityType: z.enum(['on-demand', 'spot'], 'use on-demand or spot').optional(),
-  maxSurge: count(0, 5000).optional(),
-  maxUnavailable: count(0, 5000).optional(),
-  forceReplacement: z.boolean('use true or false').optional(),
-  ...placementKeys,
-  ...workerNodeKeys,
-  ...machine,
+export const networkChart = z.strictObject({
+  /** An http, https or oci address. @default https://helm.cilium.io */
+  repository: chartSource.repository.optional(),
+  /** The chart's name. @default cilium */
+  chart: chartSource.chart.optional(),
+  /** The chart's version. A deploy may not skip a minor of Cilium. @default the one for `kubernetesVersion` */
+  version: chartSource.version.optional(),
+  /** Helm values, on top of Muster's own. */
+  values: document.optional(),
 });
 
-const controlPlane = z.strictObject({
-  size: z.literal([1, 3, 5], 'etcd needs an odd number: use 1, 3 or 5').optional(),
-  ...machine,
+export const timers = z.strictObject({
+  /** From an instance's turn to join until it is abandoned. Waiting for the cluster does not count. @default 10m */
+  joinDeadline: duration(10 * SECOND, HOUR).optional(),
+  /** How long a lifecycle hook waits without a heartbeat. A hook lives for 100 of these at most. @default 30m */
+  hookTimeout: duration(30 * SECOND, 2 * HOUR).optional(),
+  /** How long a creation waits, from its first launch, for the cluster to be usable. @default 30m */
+  creationDeadline: duration(10 * SECOND, 55 * MINUTE).optional(),
+  /** How long EC2 must not know an instance before it counts as terminated. @default 10m */
+  absenceGrace: duration(10 * SECOND, HOUR).optional(),
+  /** How long an API server keeps its connections after it has left the load balancer. @default 30s */
+  apiDrain: duration(5 * SECOND, HOUR).optional(),
+  /** The time between two snapshots of etcd. @default 15m */
+  backupInterval: duration(MINUTE, DAY).optional(),
+  /** How long a Node must be NotReady before it is repaired. @default 5m */
+  unhealthyAfter: duration(10 * SECOND, DAY).optional(),
+  /** How long a control-plane node has to recover once it is started or rebooted. @default 10m */
+  revivalDeadline: duration(10 * SECOND, DAY).optional(),
+  /** How long a drained node's volumes are given to detach. @default 2m */
+  volumeDetach: duration(SECOND, HOUR).optional(),
+  /** How long a drained node is given to leave its load balancers' target groups. @default 6m */
+  targetDrain: duration(SECOND, HOUR).optional(),
 });
 
-export const settingsSchema = z.strictObject({
-  name,
-  kubernetesVersion,
-  controlPlane: controlPlane.optional(),
-  nodeGroups: z
-    .record(
-      name.refine((group) => group !== CONTROL_PLANE_GROUP, 'this name is taken by the control plane'),
-      nodeGroup,
-    )
-    .optional(),
-  ...imageKeys,
-  ...accessKeys,
-  podCidr: cidr.optional(),
-  serviceCidr: cidr.optional(),
-  serviceAccountIssuer: matching(/^https:\/\/[A-Za-z0-9._~:/-]+$/, 'write an https address').optional(),
-  network: z.enum(['cilium', 'none'], 'use cilium or none').optional(),
-  networkChart: z
-    .strictObject({ ...chartSource, values: document })
-    .partial()
-    .optional(),
-  defaultAddons: defaultAddons.optional(),
-  etcdVersion: version.optional(),
-  etcdMirror: address.optional(),
-  recovery: z.enum(['automatic', 'manual'], 'use automatic or manual').optional(),
-  ...clusterNodeKeys,
-  kubeProxy: document.optional(),
-  ignorePreflightErrors: z.array(matching(/^[A-Za-z0-9][A-Za-z0-9._-]*$/, 'name a kubeadm check')).optional(),
-  ...installationKeys,
-  timers: z
-    .strictObject({
-      joinDeadline: duration(10 * SECOND, HOUR).optional(),
-      hookTimeout: duration(30 * SECOND, 2 * HOUR).optional(),
-      creationDeadline: duration(10 * SECOND, 55 * MINUTE).optional(),
-      absenceGrace: duration(10 * SECOND, HOUR).optional(),
-      apiDrain: duration(5 * SECOND, HOUR).optional(),
-      backupInterval: duration(MINUTE, DAY).optional(),
-      unhealthyAfter: duration(10 * SECOND, DAY).optional(),
-      revivalDeadline: duration(10 * SECOND, DAY).optional(),
-      volumeDetach: duration(SECOND, HOUR).optional(),
-      targetDrain: duration(SECOND, HOUR).optional(),
-    })
-    .optional(),
-});
+/** For the cluster alone. One that replaces nodes belongs in nodes.ts or components.ts, which the node hash reads. */
+export const clusterKeys = {
+  /** Up to 32 lower-case letters, digits and hyphens, unique in the account and region. The prop is `clusterName`. */
+  name: required('fixed', name),
+  /** In full, like `1.34.3`. */
+  kubernetesVersion: required('upgrade', kubernetesVersion),
+  /** The control-plane group. Each of its keys says what a change does. @default three nodes */
+  controlPlane: setting('in-place', controlPlane),
+  /** Groups of workers by name; in an app, `addNodeGroup`. A removed group is drained within its `drainTimeout`. */
+  nodeGroups: setting('in-place', z.record(groupName, nodeGroup)),
+  /** The build of Ubuntu 24.04 for groups without an `imageId`, like `20260714`. @default the newest at creation */
+  ubuntuSerial: setting('replaces-machines', serial),
+  /** A list of IAM roles (`role`, an ARN) with their groups; in an app, `grantAccess`. @default nobody has access */
+  access: setting('in-place', accessList),
+  /** Who can reach the API, beside the VPC. @default private, for the VPC alone */
+  endpointAccess: setting('in-place', endpointAccess),
+  /** Who can reach nodes, on every port but SSH's and etcd's, beside other nodes. */
+  nodeAccess: setting('in-place', nodeAccess),
+  /** The range of pod addresses, of which each node takes a /24. Fixed at creation. @default 100.96.0.0/11 */
+  podCidr: setting('fixed', cidr),
+  /** The range of Service addresses. Fixed at creation. @default 100.64.0.0/16 */
+  serviceCidr: setting('fixed', cidr),
+  /** Where you serve the issuer's documents yourself. Fixed at creation. @default Muster serves them by CloudFront */
+  serviceAccountIssuer: setting('fixed', httpsAddress),
+  /** With `none`, you install the network and its CNI plugins. @default cilium */
+  network: setting('in-place', z.enum(['cilium', 'none'], 'use cilium or none')),
+  /** Cilium's chart and values. Unused with `network: none`. */
+  networkChart: setting('in-place', networkChart),
+  /** The add-ons that a cluster has unless they are `false`. @default all on */
+  defaultAddons: setting('in-place', defaultAddons),
+  /** Selects the image `etcd:<version>-0` of `imageRegistry`. @default the one for `kubernetesVersion` */
+  etcdVersion: setting('upgrade', version),
+  /** Where control-plane nodes download etcdutl. @default https://github.com/etcd-io/etcd/releases/download */
+  etcdMirror: setting('later-machines', address),
+  /** With `manual`, a lost quorum waits for `muster restore`. @default automatic */
+  recovery: setting('in-place', z.enum(['automatic', 'manual'], 'use automatic or manual')),
+  /** Fields of a KubeProxyConfiguration. kube-proxy restarts one node at a time. @default the mode `iptables` */
+  kubeProxy: setting('in-place', document),
+  /** Names of kubeadm's preflight checks that may fail. */
+  ignorePreflightErrors: setting('later-machines', z.array(preflightCheck)),
+  /** Whether a deploy first checks the VPC's routes, DNS and ranges. @default true */
+  checkVpc: setting('in-place', flag),
+  /** Creates the cluster from what an earlier stack kept. @default a new, empty cluster */
+  startFrom: setting('creation-only', startFrom),
+  /** Deadlines and intervals. */
+  timers: setting('in-place', timers),
+} satisfies Declarations<Exclude<OnChange, 'replaces-nodes'>>;
+
+export const settingsSchema = z.strictObject({ ...clusterKeys, ...nodeKeys, ...componentKeys, ...imagePullKeys });
 
 export type Settings = z.output<typeof settingsSchema>;
 export type GroupSettings = z.output<typeof nodeGroup>;

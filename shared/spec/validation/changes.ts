@@ -1,6 +1,8 @@
-/** Which changes a deploy may not make. The admin function refuses them, and `muster diff` foretells that. */
+/** Which changes a deploy may not make. The admin function refuses them, and `muster diff` reports that in advance. */
 
 import { contentHash } from '../../core/documents.ts';
+import type { KeysWith } from '../schema/setting.ts';
+import type { clusterKeys } from '../schema/settings.ts';
 import type { Spec } from '../spec.ts';
 import { ciliumErrors } from '../versions/cilium.ts';
 import { type Versions, versionErrors } from '../versions/versions.ts';
@@ -12,11 +14,11 @@ const FIXED_AT_CREATION = {
   serviceCidr: 'serviceCidr',
   serviceAccountIssuer: 'serviceAccountIssuer',
   apiHost: "the API's name, which belongs to its load balancer,",
-} as const satisfies Partial<Record<keyof Spec, string>>;
+} satisfies Record<KeysWith<typeof clusterKeys, 'fixed'> | 'apiHost', string>;
 
 type Fixed = keyof typeof FIXED_AT_CREATION;
 
-/** What only a deploy can tell is absent in a diff. */
+/** A diff lacks the values that are known only during a deploy. */
 export type Change = Versions & Partial<Pick<Spec, Fixed | 'network' | 'startFrom' | 'vpcLayout'>>;
 
 /** `appliedNetwork` is the hash of the network's chart as it was last installed. */
@@ -36,11 +38,11 @@ export function changeErrors(
     ...vpcLayoutErrors(next.vpcLayout, current.vpcLayout),
     ...versionErrors(next, current, running),
     ...ciliumErrors(next.network, current, appliedNetwork),
-    ...lateStart(next, current),
+    ...startFromErrors(next, current),
   ];
 }
 
-function lateStart({ startFrom }: Change, current: Spec): string[] {
+function startFromErrors({ startFrom }: Change, current: Spec): string[] {
   if (!startFrom || contentHash(startFrom) === contentHash(current.startFrom ?? {})) return [];
   return ['startFrom applies to a new stack only: remove it, and use "muster restore" on a cluster that exists'];
 }

@@ -12,7 +12,7 @@ import type { Problem } from './problems.ts';
 import { versionConflicts } from './versions.ts';
 
 export interface VpcFacts {
-  /** Absent when only a deploy can tell. */
+  /** Absent when it is known only during a deploy. */
   readonly cidr?: string;
   readonly hasPublicSubnets: boolean;
 }
@@ -59,18 +59,18 @@ function podRangeConflicts({ podCidr, groups, controlPlaneSize, components }: Re
   const { 'node-cidr-mask-size': mask, 'node-cidr-mask-size-ipv4': maskV4 } =
     components.controllerManager?.extraArgs ?? {};
   const size = Number(mask ?? maskV4 ?? 24);
-  const room = 2 ** (size - parseCidr(podCidr).prefix);
+  const capacity = 2 ** (size - parseCidr(podCidr).prefix);
   const workers = groups.filter(({ role }) => role === 'worker');
   const wanted = workers.reduce(
     (sum, { maxSize, maxSurge }) => sum + maxSize + Math.min(maxSurge, maxSize),
     controlPlaneSize + 1,
   );
-  if (Math.min(wanted, MAX_NODES) <= room) return [];
+  if (Math.min(wanted, MAX_NODES) <= capacity) return [];
   const remedy = "lower a group's maxSize, or widen the range of a cluster that does not exist yet";
   return [
     {
       path: ['podCidr'],
-      message: `has a /${size} for ${room} nodes, and a replacement at full size needs ${wanted}; ${remedy}`,
+      message: `has a /${size} for ${capacity} nodes, and a replacement at full size needs ${wanted}; ${remedy}`,
     },
   ];
 }

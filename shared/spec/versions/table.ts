@@ -1,4 +1,4 @@
-/** What goes with each Kubernetes minor. A new minor is one row here, and one in docs/upgrades.md. */
+/** What goes with each Kubernetes minor. A new minor is one row here, and one in docs/reference/versions.md. */
 
 export interface ComponentVersions {
   /** From `data/releases/` of kubernetes/website. Unknown past the table. */

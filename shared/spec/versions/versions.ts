@@ -22,7 +22,7 @@ export interface Versions {
   readonly etcdVersion: string;
 }
 
-/** Those of the oldest control plane. Undefined before there is one. */
+/** The versions of the oldest control-plane node. Undefined before there is one. */
 export type Running = Partial<Versions> | undefined;
 
 const BY_NUMBER = new Intl.Collator('en', { numeric: true });
@@ -56,7 +56,7 @@ export function etcdVersionError(wanted: string, running = wanted): string | und
 }
 
 /**
- * A version is judged against the oldest control plane's, and only when a deploy changes it. For etcd that is its
+ * A version is judged against the oldest control-plane node's, and only when a deploy changes it. For etcd that is its
  * minor, since a new release of Muster moves the default patch under an app that has not changed.
  */
 export function versionErrors(next: Versions, current: Versions, running: Running): string[] {

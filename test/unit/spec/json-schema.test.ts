@@ -5,6 +5,7 @@ import { parse } from 'yaml';
 import { jsonSchema } from '../../../infra/config/json-schema.ts';
 import { configSchema } from '../../../infra/config/schema.ts';
 import { merge } from '../../../shared/core/documents.ts';
+import { DESCRIPTIONS } from '../../reference/settings.ts';
 
 const published = JSON.parse(readFileSync('schema/cluster.schema.json', 'utf8'));
 const isValid = new Ajv({ allowUnionTypes: true }).compile(published);
@@ -27,8 +28,8 @@ function placesIn(schema, put = (value) => value) {
 }
 
 describe('the JSON Schema', () => {
-  it('is current: "npm run schema" writes it', () => {
-    expect(published).toEqual(jsonSchema());
+  it('is current: "npm run reference" writes it', () => {
+    expect(published).toEqual(jsonSchema(DESCRIPTIONS));
   });
 
   it.each(['cluster.yaml', ...globSync('examples/**/*.yaml').filter(isClusterFile)])('takes %s', (file) => {

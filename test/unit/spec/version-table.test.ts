@@ -17,7 +17,7 @@ const at = (minor) => aSpec({ kubernetesVersion: `1.${minor}.0` });
 const read = (settings) => parseConfig(JSON.stringify({ apiVersion: 'muster/v1', name: 'a', ...settings }), 'f');
 
 it("the manual's table of versions is the code's", () => {
-  const rows = readFileSync('docs/upgrades.md', 'utf8').match(/^\| 1\.\d+ .*/gm);
+  const rows = readFileSync('docs/reference/versions.md', 'utf8').match(/^\| 1\.\d+ .*/gm);
 
   expect(
     rows.map((row) =>
