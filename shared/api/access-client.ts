@@ -2,8 +2,7 @@ import { LambdaClient } from '@aws-sdk/client-lambda';
 import { SignatureV4 } from '@smithy/signature-v4';
 import type { Aws } from '../clients/aws/aws.ts';
 import { invoke } from '../clients/aws/lambda.ts';
-import type { Challenge, Proof } from '../clients/aws/sts.ts';
-import { identityRequest } from '../clients/aws/sts.ts';
+import { type Challenge, identityRequest, type Proof } from '../clients/aws/sts.ts';
 import { MINUTE } from '../core/clock.ts';
 import {
   type AccessRequest,
@@ -37,7 +36,7 @@ export function connectAccess(aws: Aws, cluster: string): Access {
   };
 }
 
-/** Signs with the client's credentials, and with its correction of this machine's clock. */
+/** Signs with the client's credentials, and applies the SDK's correction for clock skew. */
 export async function signChallenge({ config }: LambdaClient, challenge: Challenge): Promise<Proof> {
   const credentials = await config.credentials();
   const { region, sha256, systemClockOffset } = config;

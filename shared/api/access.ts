@@ -1,4 +1,4 @@
-/** What the stack, the access function and the command say to each other. */
+/** The settings, requests and responses of the access function, which issues client certificates. */
 import type { Challenge, Proof } from '../clients/aws/sts.ts';
 
 export interface Endpoints {
@@ -9,7 +9,7 @@ export interface Endpoints {
   readonly tunnelDocument: string;
 }
 
-/** The function's settings. */
+/** The function's settings, which the stack provides. */
 export interface AccessPolicy extends Endpoints {
   readonly grants: readonly { readonly role: string; readonly groups: readonly string[] }[];
 }

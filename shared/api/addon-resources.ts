@@ -1,20 +1,20 @@
-/** The custom resources of add-ons, which the admin function answers. */
+/** The custom resources of add-ons, which the admin function handles. */
 
 export const ADDON_RESOURCE = 'Custom::MusterAddon';
 export const ISSUER_RESOURCE = 'Custom::MusterIssuer';
 
 /** A place in an add-on's content whose value only CloudFormation knows. */
 export interface Blank {
-  /** The keys that lead to it, as JSON. */
+  /** The path of keys to the value, as JSON. */
   readonly Path: string;
   readonly Value: unknown;
-  /** CloudFormation hands every number over as text. */
+  /** CloudFormation passes every number as a string. */
   readonly IsNumber?: 'true';
 }
 
 export interface AddonProperties {
   readonly Name: string;
-  /** `AddonTerms`, as JSON. */
+  /** `AddonOptions`, as JSON. */
   readonly Terms: string;
   /** `AddonContent`, packed. */
   readonly Content: string;

@@ -1,4 +1,4 @@
-/** The stack's custom resources, which the admin function answers. */
+/** The stack's custom resources, which the admin function handles. */
 
 export const VPC_RESOURCE = 'Custom::MusterVpcCheck';
 export const ZONES_RESOURCE = 'Custom::MusterZoneCheck';
@@ -8,12 +8,12 @@ export const LAST_SNAPSHOT_RESOURCE = 'Custom::MusterLastSnapshot';
 export const TARGET_GROUP_RESOURCE = 'Custom::MusterTargetGroup';
 export const IMAGE_RESOURCE = 'Custom::MusterImage';
 
-/** The AWS Load Balancer Controller puts the cluster's name in this tag of all that it makes. */
+/** The AWS Load Balancer Controller sets this tag to the cluster's name on everything that it creates. */
 export const CONTROLLER_TAG = 'elbv2.k8s.aws/cluster';
 
 export interface VpcProperties {
   readonly VpcId: string;
-  /** The range that the stack takes the VPC to have. */
+  /** The CIDR block that the stack assumes the VPC has. */
   readonly VpcCidr: string;
   readonly SubnetIds: readonly string[];
   readonly PodCidr: string;
@@ -25,14 +25,14 @@ export interface VpcProperties {
 export interface GroupProperties {
   readonly Name: string;
   readonly InstanceTypes: readonly string[];
-  /** Absent when it has the cluster's. */
+  /** Absent when the group uses the cluster's subnets. */
   readonly SubnetIds?: readonly string[];
 }
 
 export interface ZonesProperties {
   /** What `Fn::GetAZs` gives. */
   readonly Zones: readonly string[];
-  /** How many of them the VPC takes. */
+  /** How many zones the VPC needs. */
   readonly Needed: string;
   /** A `VpcLayout` as JSON. */
   readonly Layout: string;
@@ -52,12 +52,12 @@ export interface SpecProperties {
 export interface ReadyProperties {
   readonly Cluster: string;
   readonly VpcId: string;
-  /** The nodes' groups, to which the load balancer controller adds rules. */
+  /** The nodes' security groups, to which the load balancer controller adds rules. */
   readonly SecurityGroupIds: readonly string[];
 }
 
 export interface LastSnapshotProperties {
-  /** The backup lane's. */
+  /** The backup lane's queue. */
   readonly QueueUrl: string;
 }
 
@@ -67,7 +67,7 @@ export interface TargetGroupProperties {
   readonly TargetGroupArn: string;
 }
 
-/** Its `Ref` stays the image that it was created with, whatever is published later. */
+/** Pins an image: the resource's `Ref` keeps the id that it was created with, even when a newer one is published. */
 export interface ImageProperties {
   readonly ImageId: string;
 }

@@ -21,7 +21,7 @@ export function connectOperator(aws: Aws, cluster: string): Operator {
 
   async function proofOf(request: OperatorRequest): Promise<Proof | undefined> {
     const description = await send({ ask: 'describe' });
-    // A stack that is not upgraded yet takes no signature, and must still be possible to pause.
+    // An older stack accepts no signature, and it must still be possible to pause it.
     if ('refused' in description) return undefined;
     return signChallenge(aws.client(LambdaClient), operatorChallenge(description.stsHost, cluster, request));
   }

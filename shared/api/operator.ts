@@ -1,10 +1,10 @@
-/** What the operator function is asked and answers, and `--json` prints. Fields are only ever added. */
+/** The operator function's requests and responses, which `--json` prints. Fields are only ever added. */
 import * as z from 'zod';
 import type { Challenge } from '../clients/aws/sts.ts';
 import { INSTANCE_ID_PATTERN, operatorFunctionName } from '../core/names.ts';
-import type { OUTPUT_FORMAT, PauseStatus, SnapshotStatus } from './viewer.ts';
+import type { OutputHeader, PauseStatus, SnapshotStatus } from './viewer.ts';
 
-/** In place of a snapshot's id: the freshest survivor, or else the newest valid snapshot. */
+/** Used in place of a snapshot id: the survivor with the newest data, or else the newest valid snapshot. */
 export const FRESHEST = 'freshest';
 
 const MAX_REASON = 200;
@@ -73,8 +73,8 @@ export function operatorChallenge(stsHost: string, cluster: string, request: obj
   return { stsHost, binding: `${operatorFunctionName(cluster)} ${JSON.stringify(request)}` };
 }
 
-export interface RestorePreview {
-  /** Absent for the freshest. */
+interface RestorePreview {
+  /** Absent when the request is for `FRESHEST`. */
   readonly snapshot?: SnapshotStatus;
   readonly newest?: SnapshotStatus;
   /** Whether another restore is requested or under way. */
@@ -83,7 +83,7 @@ export interface RestorePreview {
 
 interface Results {
   describe: { readonly stsHost: string };
-  /** Both list every pause that is in force afterwards. */
+  /** `pause` and `resume` both list every pause that is in force afterwards. */
   pause: { readonly pauses: readonly PauseStatus[] };
   resume: { readonly wasPaused: boolean; readonly pauses: readonly PauseStatus[] };
   replace: { readonly instanceId: string; readonly group: string; readonly heldBy?: PauseStatus };
@@ -91,25 +91,21 @@ interface Results {
   roll: { readonly group: string; readonly step: z.infer<typeof rollStep>; readonly heldBy?: PauseStatus };
   reapply: { readonly addon: string; readonly heldBy?: PauseStatus };
   backup: { readonly requestedAt: string };
-  /** Neither, while the snapshot is still to come. */
+  /** Both fields are absent while the snapshot is pending. */
   'backup-progress': { readonly snapshot?: SnapshotStatus; readonly failure?: string };
-  /** Newest first. `undoes` is when the restore ended that replaced this snapshot's cluster. */
+  /** Newest first. `undoes` is the end time of the restore that restoring this snapshot would undo. */
   snapshots: { readonly snapshots: readonly (SnapshotStatus & { readonly undoes?: string })[] };
   'preview-restore': RestorePreview;
   'check-snapshot': { readonly snapshot: SnapshotStatus };
   restore: { readonly requestedAt: string; readonly snapshot?: SnapshotStatus };
-  /** Of the request that was cancelled. An earlier restore may be under way all the same. */
+  /** Describes the cancelled request. An earlier restore may still be in progress. */
   'cancel-restore': { readonly requestedAt: string; readonly snapshotId?: string; readonly isRestoring: boolean };
 }
 
 export type Ask = OperatorRequest['ask'];
 export type Result<A extends Ask = Ask> = Results[A];
 
-export type Answer<A extends Ask = Ask> = Result<A> & {
-  readonly format: typeof OUTPUT_FORMAT;
-  readonly cluster: string;
-  readonly at: string;
-};
+export type Answer<A extends Ask = Ask> = Result<A> & OutputHeader;
 
 /** A request that changed nothing, and why. */
 export interface Refused {

@@ -1,4 +1,4 @@
-/** Records as both the viewer and the operator show them. */
+/** Converts stored records to the form that the viewer and operator functions return. */
 import type { Snapshot } from '../clients/snapshots/snapshots.ts';
 import type { Pause } from '../store/table/pauses.ts';
 import type { PauseStatus, SnapshotStatus } from './viewer.ts';

@@ -6,7 +6,7 @@ import type { Diff, Explanation, Proposal, Status, ViewerRequest } from './viewe
 
 export interface Viewer {
   status(): Promise<Status>;
-  /** Null when nothing is on record for the instance. */
+  /** Null when the instance has no record. */
   explain(instanceId: string): Promise<Explanation | null>;
   diff(proposal: Proposal): Promise<Diff>;
 }

@@ -1,5 +1,4 @@
-/** What the viewer function answers, and `--json` prints. Times are RFC 3339. Fields are only ever added. */
-
+/** The viewer function's responses, which `--json` prints. Times are RFC 3339. Fields are only ever added. */
 import type { Instance } from '../clients/aws/auto-scaling.ts';
 import { CONTROL_PLANE_GROUP, type Hook, type LaneName, type Role, TAGS } from '../core/names.ts';
 import type { ResolvedSettings } from '../spec/spec.ts';
@@ -8,13 +7,19 @@ import type { Inventory } from '../store/table/addons.ts';
 
 export const OUTPUT_FORMAT = 1;
 
-/** Of the settings that a deploy would publish, those that decide which nodes are outdated, or may be refused. */
+export interface OutputHeader {
+  readonly format: typeof OUTPUT_FORMAT;
+  readonly cluster: string;
+  readonly at: string;
+}
+
 export interface ProposedAddon {
   readonly name: string;
   /** Absent when only the deploy knows their names. */
   readonly parts?: Inventory;
 }
 
+/** The settings of a coming deploy that decide which nodes are outdated, and whether it is refused. */
 export type Proposal = Change & Pick<ResolvedSettings, 'groups'> & { readonly addonParts?: readonly ProposedAddon[] };
 
 export type ViewerRequest =
@@ -31,7 +36,7 @@ export interface GroupStatus {
   readonly desired: number;
   readonly ready: number;
   readonly outdated: number;
-  /** What it launches. */
+  /** The image that the group launches. */
   readonly image?: ImageStatus;
 }
 
@@ -39,6 +44,8 @@ export interface ImageStatus {
   readonly id: string;
   readonly createdAt?: string;
 }
+
+export type Stage = 'done' | 'waiting' | 'canary' | 'rolling' | 'halted';
 
 export interface RolloutStatus {
   readonly group: string;
@@ -51,32 +58,29 @@ export interface RolloutStatus {
 export interface GroupDiff {
   readonly name: string;
   readonly change: 'added' | 'kept' | 'removed';
-  /** The keys that differ from the deployed ones, of those that replace nodes. */
+  /** The changed settings that replace nodes. */
   readonly settings: readonly string[];
   readonly size: number;
-  /** Those that would go. */
+  /** The nodes that would be replaced or removed. */
   readonly nodes: readonly { readonly id: string; readonly reason: string }[];
 }
 
-export interface Diff {
-  readonly format: typeof OUTPUT_FORMAT;
-  readonly cluster: string;
-  readonly at: string;
+export interface Diff extends OutputHeader {
   /** Why the deploy would be refused. */
   readonly objections: readonly string[];
   readonly groups: readonly GroupDiff[];
-  /** Those that would give something up. Absent from an older cluster's answer. */
+  /** The add-ons that would lose releases or objects. Absent from an older cluster's response. */
   readonly addons?: readonly AddonDiff[];
-  /** Where groups differ from the stack, each with its remedy. Absent likewise. */
+  /** How groups differ from the stack, each with its fix. Absent from an older cluster's response. */
   readonly drift?: readonly string[];
 }
 
 export interface AddonDiff {
   readonly name: string;
   readonly change: 'removed' | 'kept';
-  /** Releases, and objects, which stay if they were there before the add-on. */
+  /** Releases and objects. An object that existed before the add-on stays. */
   readonly deleted: readonly string[];
-  /** Namespaces and definitions, which are deleted only if nothing else would go with them. */
+  /** Namespaces and CRDs, which are deleted only if that deletes nothing else. */
   readonly keptIfInUse: readonly string[];
 }
 
@@ -113,7 +117,7 @@ export interface WaitStatus {
   readonly deadline?: string;
 }
 
-export interface FailureStatus {
+interface FailureStatus {
   readonly instanceId: string;
   readonly group: string;
   readonly reason: string;
@@ -131,10 +135,10 @@ export interface PauseStatus {
 }
 
 /** A command that changed something. */
-export interface CommandStatus {
+interface CommandStatus {
   readonly at: string;
   readonly command: string;
-  /** The caller's ARN, here and wherever else there is a `by`. Absent for a caller that was not identified. */
+  /** Every `by` is the caller's ARN. It is absent for a caller that was not identified. */
   readonly by?: string;
 }
 
@@ -142,7 +146,7 @@ export interface HookStatus {
   readonly instanceId: string;
   readonly group: string;
   readonly hook: Hook;
-  /** When Auto Scaling goes on without Muster. Absent until a lane has seen the instance. */
+  /** When the hook times out. Absent until a lane has seen the instance. */
   readonly expiresAt?: string;
 }
 
@@ -165,7 +169,7 @@ export interface RecoveryStatus {
   readonly epoch: number;
   readonly cause: string;
   readonly startedAt: string;
-  /** Of the `muster restore` that it carries out. */
+  /** When `muster restore` requested it. */
   readonly requestedAt?: string;
   /** Snapshots that proved corrupt. */
   readonly refused: readonly string[];
@@ -173,19 +177,16 @@ export interface RecoveryStatus {
   readonly restored?: { readonly at: string; readonly snapshotId: string };
 }
 
-export interface Status {
-  readonly format: typeof OUTPUT_FORMAT;
-  readonly cluster: string;
-  readonly at: string;
+export interface Status extends OutputHeader {
   readonly endpoint: string;
   readonly kubernetesVersion: { readonly wanted: string; readonly running?: string };
   /** Nothing is paused or pending, and nothing waits. */
   readonly isSettled: boolean;
-  /** There is no problem. */
+  /** `problems` is empty. */
   readonly isHealthy: boolean;
   readonly groups: readonly GroupStatus[];
   readonly nodes: readonly NodeStatus[];
-  /** Of the groups that have outdated nodes. */
+  /** One for each group that has outdated nodes. */
   readonly rollouts: readonly RolloutStatus[];
   readonly etcd: readonly MemberStatus[];
   readonly pending: readonly string[];
@@ -197,7 +198,7 @@ export interface Status {
   /** The lifecycle hooks that are waiting. */
   readonly hooks: readonly HookStatus[];
   readonly backups: BackupStatus;
-  /** The latest. */
+  /** The latest recovery. */
   readonly recovery?: RecoveryStatus;
   /** A restore that has not begun yet. Without an id, it is from the freshest state. */
   readonly restoreRequest?: { readonly snapshotId?: string; readonly at: string; readonly by?: string };
@@ -209,7 +210,7 @@ export interface Status {
   }[];
   /** The last five, newest first. */
   readonly commands: readonly CommandStatus[];
-  /** They count against neither `isSettled` nor `isHealthy`. */
+  /** Warnings affect neither `isSettled` nor `isHealthy`. */
   readonly warnings: readonly string[];
 }
 
@@ -249,7 +250,7 @@ export function howToResume({ group }: Pick<PauseStatus, 'group'>): string {
   return group ? `muster resume ${group}` : 'muster resume';
 }
 
-/** Why a status is not good, the most telling reasons first. */
+/** Why the cluster is not settled and healthy, the most useful reasons first. */
 export function notReadyReasons({ pauses, failures, waits, problems, pending }: Status): string[] {
   return [
     ...pauses.map(describePause),
@@ -261,5 +262,3 @@ export function notReadyReasons({ pauses, failures, waits, problems, pending }: 
     ...pending,
   ];
 }
-
-export type Stage = 'done' | 'waiting' | 'canary' | 'rolling' | 'halted';

@@ -1,3 +1,4 @@
+/** A client for etcd's JSON gateway. */
 import { request } from 'undici';
 import { MINUTE, SECOND } from '../core/clock.ts';
 import { PORTS } from '../core/names.ts';
@@ -14,18 +15,18 @@ export interface Member {
 }
 
 export interface DatabaseSize {
-  /** Of the file, which only a defragmentation shrinks. */
+  /** The size of the file, which only a defragmentation shrinks. */
   readonly bytes: number;
   readonly bytesInUse: number;
-  /** etcd tells it from 3.6. */
+  /** Reported by etcd 3.6 and later. */
   readonly quota?: number;
 }
 
-export interface MemberStatus {
+interface MemberStatus {
   readonly id: string;
   readonly leader?: string;
   readonly errors: readonly string[];
-  /** Such as NOSPACE. They hold for the whole cluster, and cost no vote. */
+  /** Such as NOSPACE. Alarms apply to the whole cluster, and do not stop a member from voting. */
   readonly alarms: readonly string[];
   readonly revision: number;
   readonly version: string;
@@ -34,9 +35,9 @@ export interface MemberStatus {
 
 /** Every call goes to the member at `address`. */
 export interface Etcd {
-  /** Answers only with a quorum behind it. */
+  /** A linearizable read, which fails without a quorum. */
   members(address: string): Promise<Member[]>;
-  /** What that member believes, which needs no quorum and may be behind. */
+  /** That member's local view, which needs no quorum and may be stale. */
   membersKnownTo(address: string): Promise<Member[]>;
   status(address: string): Promise<MemberStatus>;
   removeMember(address: string, id: string): Promise<void>;
@@ -67,8 +68,8 @@ interface AlarmList {
   alarms?: { memberID: string; alarm: string }[];
 }
 
-const READ_LIMIT = 2 * SECOND;
-const MAINTENANCE_LIMIT = 2 * MINUTE;
+const READ_TIMEOUT = 2 * SECOND;
+const MAINTENANCE_TIMEOUT = 2 * MINUTE;
 const ALARM = /alarm:\s*(\w+)/;
 
 export function connectEtcd(identity: IdentitySource, withTimeout: WithTimeout): Etcd {
@@ -84,7 +85,7 @@ export function connectEtcd(identity: IdentitySource, withTimeout: WithTimeout):
   }
 
   async function listMembers(address: string, linearizable: boolean): Promise<Member[]> {
-    const list = await post<MemberList>(address, 'cluster/member/list', { linearizable }, READ_LIMIT);
+    const list = await post<MemberList>(address, 'cluster/member/list', { linearizable }, READ_TIMEOUT);
     return (list.members ?? []).map(({ ID, name = '', peerURLs, isLearner = false }) => ({
       id: ID,
       name,
@@ -97,15 +98,8 @@ export function connectEtcd(identity: IdentitySource, withTimeout: WithTimeout):
     members: (address) => listMembers(address, true),
     membersKnownTo: (address) => listMembers(address, false),
     async status(address) {
-      const {
-        header,
-        leader,
-        version,
-        errors = [],
-        dbSize = 0,
-        dbSizeInUse = 0,
-        dbSizeQuota,
-      } = await post<Status>(address, 'maintenance/status', {}, READ_LIMIT);
+      const status = await post<Status>(address, 'maintenance/status', {}, READ_TIMEOUT);
+      const { header, leader, version, errors = [], dbSize = 0, dbSizeInUse = 0, dbSizeQuota } = status;
       return {
         id: header.member_id,
         leader: leader === '0' ? undefined : leader,
@@ -123,12 +117,12 @@ export function connectEtcd(identity: IdentitySource, withTimeout: WithTimeout):
       await post(address, 'maintenance/transfer-leadership', { targetID });
     },
     async compact(address, revision) {
-      await post(address, 'kv/compaction', { revision, physical: true }, MAINTENANCE_LIMIT).catch((error: Error) => {
+      await post(address, 'kv/compaction', { revision, physical: true }, MAINTENANCE_TIMEOUT).catch((error: Error) => {
         if (!error.message.includes('required revision has been compacted')) throw error;
       });
     },
     async defragment(address) {
-      await post(address, 'maintenance/defragment', {}, MAINTENANCE_LIMIT);
+      await post(address, 'maintenance/defragment', {}, MAINTENANCE_TIMEOUT);
     },
     async disarm(address) {
       const { alarms = [] } = await post<AlarmList>(address, 'maintenance/alarm', { action: 'GET' });

@@ -16,9 +16,9 @@ export function timeoutsOn(clock: Clock, outer?: AbortSignal): WithTimeout {
       reject(reason);
       controller.abort(reason);
     }
-    const follow = (): void => abort(outer?.reason);
+    const onOuterAbort = (): void => abort(outer?.reason);
     const cancel = clock.after(limit, () => abort(new Error(`no answer in ${formatDuration(limit)}`)));
-    outer?.addEventListener('abort', follow);
+    outer?.addEventListener('abort', onOuterAbort);
     try {
       return await new Promise((resolve, fail) => {
         reject = fail;
@@ -26,7 +26,7 @@ export function timeoutsOn(clock: Clock, outer?: AbortSignal): WithTimeout {
       });
     } finally {
       cancel();
-      outer?.removeEventListener('abort', follow);
+      outer?.removeEventListener('abort', onOuterAbort);
     }
   };
 }

@@ -3,5 +3,5 @@ import { MINUTE } from '../core/clock.ts';
 
 /** The longest that Lambda lets a function run. */
 export const JOB_TIMEOUT = 15 * MINUTE;
-/** The four defaults and one more, since a new account may run only ten invocations. The network's job is extra. */
+/** The four default add-ons and one more: a new account may run only ten invocations. The network's job is extra. */
 export const JOBS_AT_ONCE = 5;

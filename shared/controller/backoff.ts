@@ -2,9 +2,9 @@
 import { SECOND } from '../core/clock.ts';
 import { type Action, actionKey } from './plan.ts';
 
-/** Less than the schedule's period. An invocation starts with no failures, and so tries everything once. */
+/** Shorter than the schedule's period. Each invocation starts with no failures, and so tries everything once. */
 const MAX_BACKOFF = 30 * SECOND;
-/** A failure that long ago says nothing of the next try. */
+/** An older failure no longer adds to the backoff. */
 const FORGET_AFTER = 4 * MAX_BACKOFF;
 
 interface Failure {
@@ -14,7 +14,7 @@ interface Failure {
 }
 
 export interface Backoff {
-  /** Its last error, for as long as it must not be tried again. */
+  /** Returns the action's last error while it is backing off. */
   holding(action: Action, now: number): string | undefined;
   failed(action: Action, now: number, detail: string): void;
   succeeded(action: Action): void;
@@ -36,7 +36,7 @@ export function createBackoff(): Backoff {
   };
 }
 
-/** Half as long as it has been failing, so that one conflict costs nothing. */
+/** The delay is half as long as the action has been failing, so the first failure is retried at once. */
 function retryAt({ since, at }: Failure): number {
   return at + Math.min((at - since) / 2, MAX_BACKOFF);
 }

@@ -4,8 +4,8 @@ import { isErrorNamed } from '../core/errors.ts';
 const TRIES = 6;
 
 /**
- * Fenced writes, renewals and wake-ups all touch the lease item. DynamoDB turns away whichever meets a
- * transaction in flight, and the SDK does not try that again.
+ * Fenced writes, renewals and wake-ups all touch the lease item. DynamoDB rejects a write that overlaps a
+ * transaction in flight, and the SDK does not retry it.
  */
 export async function retryOnConflict<T>(clock: Clock, call: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {

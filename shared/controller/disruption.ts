@@ -1,21 +1,18 @@
 /** Whether Muster may disrupt something now. Every pause and every hold is checked here. */
-
 import { howToResume } from '../api/viewer.ts';
 import type { Node } from '../clients/kubernetes/types.ts';
 import { HOLD_ANNOTATION } from '../core/names.ts';
-import type { Pause } from '../store/table/pauses.ts';
-import { pauseOn } from '../store/table/pauses.ts';
-import type { Step } from './plan.ts';
-import { waitFor } from './plan.ts';
+import { type Pause, pauseOn } from '../store/table/pauses.ts';
+import { type Step, waitFor } from './plan.ts';
 
-export interface Disruption {
-  /** Of the wait. */
+interface Disruption {
+  /** The subject of the resulting wait. */
   readonly subject: string;
   /** Like `its drain`. */
   readonly what: string;
   /** Without one, only a pause of the whole cluster counts. */
   readonly group?: string;
-  /** Given for a voluntary replacement, which the Node's annotation can hold. */
+  /** Set only for a voluntary replacement, which the Node's hold annotation can block. */
   readonly node?: Node;
 }
 

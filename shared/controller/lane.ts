@@ -1,3 +1,4 @@
+/** A lane is one controller: a Lambda function that observes, plans and applies in passes while it holds a lease. */
 import type { Leases } from '../clients/aws/leases.ts';
 import type { Wake } from '../clients/aws/queues.ts';
 import type { Table, TableReader, Write } from '../clients/aws/table.ts';
@@ -16,7 +17,7 @@ import type { Action, Plan, Wait } from './plan.ts';
 export interface Pass {
   readonly spec: Spec;
   readonly pauses: readonly Pause[];
-  /** Those of the lane's pass before this one. */
+  /** The waits of the lane's previous pass. */
   readonly lastWaits: readonly Wait[];
   readonly clock: Clock;
   readonly table: TableReader;
@@ -36,21 +37,21 @@ export interface Lane<Clients, Snapshot, A extends Action> {
   observe(context: Pass & Clients): Promise<Snapshot>;
   plan(snapshot: Snapshot): Plan<A>;
   apply(action: A, context: Pass & Clients, snapshot: Snapshot): Promise<void>;
-  /** How the cluster stands, for its metrics. */
+  /** Metrics that describe the cluster's current state. */
   gauges?(snapshot: Snapshot): readonly Sample[];
   /** What an action that succeeded adds to the metrics. */
   samplesOf?(action: A, now: number): readonly Sample[];
   /** A change to any of these cuts the pause between two passes short. */
   readonly watches: readonly Watchable[];
-  /** Waits that a change to one kind of object ends. While there are no others, the rest are ignored. */
+  /** The kind of object whose change ends each wait. While every wait is listed here, other changes are ignored. */
   readonly endedBy?: Partial<Record<WaitReason, Watchable>>;
-  /** Waits that a message ends, or that last long anyway. The lane does not stay up to poll them. */
+  /** Waits that a message ends, or that last long anyway. The invocation does not keep running to poll them. */
   readonly sleepsThrough?: readonly WaitReason[];
   /** For a lane whose slowest action outlasts TIME_FOR_A_PASS. */
   readonly timeForAPass?: number;
-  /** Keeps what messages say that cannot be read back, with or without the lease. Answers whether a pass is owed. */
+  /** Stores what only the messages say, before the lease is taken. Returns whether a pass is needed. */
   receive?(messages: readonly string[], context: ReceiveContext & Clients): Promise<boolean>;
-  /** Runs the job that a message names, in place of the lane's passes. Answers whether there was one. */
+  /** Runs the job that a message names, in place of the lane's passes. Returns whether there was one. */
   runJob?(invocation: Invocation<Clients>): Promise<boolean>;
 }
 

@@ -7,11 +7,11 @@ const MIN_PAUSE = 100;
 const MAX_PAUSE = 3 * SECOND;
 const MAX_WATCHED_PAUSE = 10 * SECOND;
 /** A wait that has lasted this long is left to the schedule. */
-const LINGER = 2 * MINUTE;
+const POLL_FOR = 2 * MINUTE;
 /** The schedule's period, and some lateness. */
 const NEXT_TICK_WITHIN = 70 * SECOND;
 
-export interface PassResult {
+interface PassResult {
   readonly startedAt: number;
   readonly now: number;
   /** Whether an action succeeded that the pass before did not also take. */
@@ -20,7 +20,7 @@ export interface PassResult {
   readonly hasActions: boolean;
   readonly waits: readonly ReportedWait[];
   readonly dueAt?: number;
-  /** A watch will tell of the end of every wait, so polling is only there in case it breaks. */
+  /** A watch will report the end of every wait, so polling is only a fallback. */
   readonly isWatched: boolean;
 }
 
@@ -33,7 +33,7 @@ export function nextPause(result: PassResult, lastPause: number): number | undef
   const isUnfinished = result.hasActions || waits.length > 0;
   const latestChange = waits.reduce((latest, wait) => Math.max(latest, wait.since), lastMovedAt);
   const isDueSoon = dueAt > now && dueAt - now < NEXT_TICK_WITHIN;
-  if (!isDueSoon && !(isUnfinished && now - latestChange < LINGER)) return undefined;
+  if (!isDueSoon && !(isUnfinished && now - latestChange < POLL_FOR)) return undefined;
   const backedOff = result.isWatched
     ? Math.min(Math.max(lastPause * 3, SECOND), MAX_WATCHED_PAUSE)
     : Math.min(Math.max(lastPause * 1.5, MIN_PAUSE), MAX_PAUSE);
@@ -51,7 +51,7 @@ export function withStartTimes(
   return waits.map(({ outlasts: _, ...wait }) => ({ ...wait, since: began.get(keyOf(wait)) ?? now }));
 }
 
-/** The least time between passes, after so many in a row that a watch began and that found nothing to do. */
+/** The least time between passes. It grows while watches keep starting passes that find nothing to do. */
 export function minimumPause(idleWakes: number): number {
   return Math.min(MIN_PAUSE * 1.5 ** Math.max(idleWakes - 2, 0), SECOND);
 }

@@ -1,3 +1,4 @@
+/** What a planner returns: the actions to apply now, and what it waits for. */
 import { isRefusal } from '../clients/kubernetes/types.ts';
 import { INSTANCE_ID_PATTERN } from '../core/names.ts';
 import { isUnknown, type Observed } from '../core/observed.ts';
@@ -19,11 +20,11 @@ export interface PlannedWait extends Wait {
 export interface Action {
   readonly kind: string;
   readonly subject: string;
-  /** It recurs for as long as a wait lasts, and so is no sign that work moves. */
+  /** The action repeats for as long as a wait lasts, and so does not count as progress. */
   readonly isRoutine?: boolean;
   /** Its planner decides when it is tried again after a failure. */
   readonly hasOwnBackoff?: boolean;
-  /** Actions that name the same queue would get in each other's way, and so take turns. */
+  /** Actions with the same queue would conflict, and so run one after another. */
   readonly queue?: string;
 }
 
@@ -56,7 +57,7 @@ export function waitForSource(subject: string, source: { readonly unknown: strin
   return waitFor(subject, 'source-unknown', source.unknown);
 }
 
-/** For reads that a planner can do without. An outage has a wait already, but a refusal would otherwise go unseen. */
+/** For optional reads. An outage already has a wait, but a refused request would otherwise go unreported. */
 export function reportRefusal(subject: string, ...sources: readonly Observed<unknown>[]): Step<never> {
   const refused = sources.filter(isUnknown).find(({ unknown }) => isRefusal(unknown));
   return refused && waitForSource(subject, refused);

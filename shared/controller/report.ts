@@ -2,8 +2,7 @@ import { SECOND } from '../core/clock.ts';
 import { describeError } from '../core/errors.ts';
 import type { Log } from '../core/log.ts';
 import type { LaneName } from '../core/names.ts';
-import type { ReportedWait } from '../store/table/reports.ts';
-import { reports } from '../store/table/reports.ts';
+import { type ReportedWait, reports } from '../store/table/reports.ts';
 import type { Pass } from './lane.ts';
 import { overdueWaits, trackAlarms } from './metrics/overdue.ts';
 import { withStartTimes } from './pacing.ts';
@@ -15,11 +14,11 @@ const MAX_DETAIL = 600;
 const REFRESH_INTERVAL = 30 * SECOND;
 
 /** A lane's waits, kept in the table for `muster status`. The report's age shows that the lane is alive. */
-export interface Report {
+interface Report {
   date(waits: readonly Wait[]): readonly ReportedWait[];
-  /** Those last dated, perhaps by an earlier invocation. */
+  /** The waits last passed to `date`, perhaps by an earlier invocation. */
   waits(): readonly ReportedWait[];
-  /** Those of the waits last dated that call for a person. */
+  /** The waits that have lasted long enough to raise an alarm. */
   overdue(): readonly ReportedWait[];
   publish(options: { isLast: boolean }): Promise<void>;
 }

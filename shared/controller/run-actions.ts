@@ -1,4 +1,4 @@
-/** Runs a pass's actions side by side, but those of one queue in turn. */
+/** Runs a pass's actions concurrently, except that those of one queue run in order. */
 import pLimit from 'p-limit';
 import { type Clock, SECOND } from '../core/clock.ts';
 import type { Action } from './plan.ts';
@@ -7,16 +7,16 @@ import type { Action } from './plan.ts';
 const ACTIONS_AT_ONCE = 50;
 /** An action that takes longer no longer holds up its queue. */
 const QUEUE_TIMEOUT = SECOND;
-/** With so many begun and none ended, a queue stops taking turns, or those behind them might never be tried. */
+/** With this many started and none finished, a queue starts the rest at once, or they might never be tried. */
 const MAX_UNANSWERED = 5;
-const [MIN_TURN, MAX_TURN] = [2 * SECOND, 15 * SECOND];
+const [MIN_QUEUE_TIME, MAX_QUEUE_TIME] = [2 * SECOND, 15 * SECOND];
 
 /**
- * How long queues go on before the rest is left to the next pass. Every other step waits for that, so it is short,
- * unless a large cluster takes long to observe.
+ * How long queues run before their remaining actions are left to the next pass. All other work waits for that pass,
+ * so the limit is short unless observing the cluster is slow.
  */
-export function queueTimeLimit(observing: number): number {
-  return Math.min(Math.max(2 * observing, MIN_TURN), MAX_TURN);
+export function queueTimeLimit(observeDuration: number): number {
+  return Math.min(Math.max(2 * observeDuration, MIN_QUEUE_TIME), MAX_QUEUE_TIME);
 }
 
 /** `run` must not fail. */

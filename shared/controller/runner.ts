@@ -14,9 +14,9 @@ import { type Trigger, watchesFor } from './watches.ts';
 import { fencedWriter } from './writer.ts';
 
 /** No pass starts with less time left than the slowest action may take. */
-export const TIME_FOR_A_PASS = 3 * MINUTE;
+const TIME_FOR_A_PASS = 3 * MINUTE;
 
-/** Runs a lane's passes for as long as its work moves. Only this file and its helpers know of leases and pacing. */
+/** Runs a lane's passes for as long as they make progress. Lanes themselves do not handle leases or pacing. */
 export async function runLane<Clients, Snapshot, A extends Action>(
   lane: Lane<Clients, Snapshot, A>,
   invocation: Invocation<Clients>,
@@ -42,7 +42,7 @@ export async function runLane<Clients, Snapshot, A extends Action>(
   await unfenced.wake(lane.name);
 }
 
-/** Answers whether the work is finished or left to the schedule, rather than cut short by the function's timeout. */
+/** Returns true when the work is finished or left to the schedule, and false when the function's time ran out. */
 async function runPasses<Clients, Snapshot, A extends Action>(
   lane: Lane<Clients, Snapshot, A>,
   { clock, log, meter, endsAt }: Invocation<Clients>,

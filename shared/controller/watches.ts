@@ -5,21 +5,21 @@ import type { RunnerClients } from './lane.ts';
 import type { Lease } from './lease.ts';
 import { minimumPause } from './pacing.ts';
 
-/** A watch can end or hang without a word, and one opened before the API existed never began. */
+/** A watch can end or hang silently, and one that was opened before the API existed never started. */
 const REOPEN_INTERVAL = 15 * SECOND;
-/** A watch takes a moment to begin, so the one before it stays for this long. */
+/** A watch takes a moment to start, so the one that it replaces stays open this long. */
 const OVERLAP = SECOND;
-/** No longer than the pause of a lane that polls, which therefore never has to ask. */
-const ASK_FOR_WAKES_EVERY = 3 * SECOND;
+/** Equal to the longest pause of a polling lane, which therefore never makes this extra call. */
+const WAKE_POLL_INTERVAL = 3 * SECOND;
 
 /** Any change to a kind of object, or the removal of the last of some objects, by their UIDs. */
 export type Trigger = Watchable | readonly string[];
 
-export interface Watches {
+interface Watches {
   keepOpen(apiHost: string): void;
-  /** Forgets the changes seen so far; called as a pass begins, with whether the one before it moved. */
+  /** Called as a pass begins, to forget the changes seen so far. `hasMoved` is whether the last pass made progress. */
   reset(hasMoved: boolean): void;
-  /** A pause that a change to what is heeded cuts short, even one that came during the pass before it. */
+  /** Sleeps until the delay ends or a trigger fires, even one that fired during the pass before. */
   pause(delay: number, triggers: readonly Trigger[]): Promise<void>;
   close(): void;
 }
@@ -35,14 +35,14 @@ export function watchesFor(
   let onChange = (): void => undefined;
   let idleWakes = 0;
   let open: Cancel[] = [];
-  let retiring: Cancel[] = [];
+  let replaced: Cancel[] = [];
   let openedAt = Number.NEGATIVE_INFINITY;
 
-  function retire(): void {
-    for (const cancel of retiring.splice(0)) cancel();
+  function closeReplaced(): void {
+    for (const cancel of replaced.splice(0)) cancel();
   }
 
-  function notice(resource: Watchable, removed?: string): void {
+  function recordChange(resource: Watchable, removed?: string): void {
     if (changed.has(resource) && !removed) return;
     changed.add(resource);
     if (removed) gone.add(removed);
@@ -53,21 +53,21 @@ export function watchesFor(
     return typeof triggers === 'string' ? changed.has(triggers) : triggers.every((uid) => gone.has(uid));
   }
 
-  async function sleepUnlessWoken(delay: number, alarm: AbortSignal): Promise<void> {
+  async function sleepUnlessWoken(delay: number, interrupt: AbortSignal): Promise<void> {
     const end = clock.now() + delay;
-    while (end - clock.now() > ASK_FOR_WAKES_EVERY) {
-      await sleep(clock, ASK_FOR_WAKES_EVERY, alarm);
-      if (alarm.aborted || (await lease.wasWoken())) return;
+    while (end - clock.now() > WAKE_POLL_INTERVAL) {
+      await sleep(clock, WAKE_POLL_INTERVAL, interrupt);
+      if (interrupt.aborted || (await lease.wasWoken())) return;
     }
-    await sleep(clock, end - clock.now(), alarm);
+    await sleep(clock, end - clock.now(), interrupt);
   }
 
   return {
     keepOpen(apiHost) {
       if (clock.now() - openedAt < REOPEN_INTERVAL) return;
-      retiring = [...retiring, ...open, clock.after(OVERLAP, retire)];
+      replaced = [...replaced, ...open, clock.after(OVERLAP, closeReplaced)];
       open = resources.map((resource) =>
-        clients.kubernetes(apiHost).watch(resource, (removed) => notice(resource, removed)),
+        clients.kubernetes(apiHost).watch(resource, (removed) => recordChange(resource, removed)),
       );
       openedAt = clock.now();
     },
@@ -77,17 +77,15 @@ export function watchesFor(
       if (hasMoved) idleWakes = 0;
     },
     async pause(delay, triggers) {
-      const alarm = new AbortController();
-      onChange = () => void (triggers.some(hasHappened) && alarm.abort());
+      const interrupt = new AbortController();
+      onChange = () => void (triggers.some(hasHappened) && interrupt.abort());
       onChange();
-      await Promise.all([
-        sleep(clock, Math.min(delay, minimumPause(idleWakes))),
-        sleepUnlessWoken(delay, alarm.signal),
-      ]);
-      idleWakes = alarm.signal.aborted ? idleWakes + 1 : 0;
+      const shortest = Math.min(delay, minimumPause(idleWakes));
+      await Promise.all([sleep(clock, shortest), sleepUnlessWoken(delay, interrupt.signal)]);
+      idleWakes = interrupt.signal.aborted ? idleWakes + 1 : 0;
     },
     close() {
-      retire();
+      closeReplaced();
       for (const cancel of open) cancel();
     },
   };

@@ -12,7 +12,7 @@ interface Request {
   reject(error: unknown): void;
 }
 
-/** Sends one fenced transaction at a time, with all the requests that gathered during the one before. */
+/** Sends one fenced transaction at a time, batching the requests that arrived during the previous one. */
 export function fencedWriter(table: Table, fence: Fence, clock: Clock): Pass['save'] {
   const waiting: Request[] = [];
   let isFlushing = false;

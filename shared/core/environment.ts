@@ -1,6 +1,6 @@
 import type { LaneName } from './names.ts';
 
-/** The variables through which the stack tells a function where its resources are. */
+/** The environment variables through which the stack passes its resources to a function. */
 export type Variable =
   | 'AWS_REGION'
   | 'MUSTER_ACCESS'

@@ -16,10 +16,10 @@ export const IMAGE_TAG = 'muster/image';
 /** On an instance: the hash of the machine settings that it was launched with. */
 export const MACHINE_TAG = 'muster/machine-hash';
 export const GROUP_LABEL = 'muster/group';
-/** On a Node, from its kubelet: the revision that it joined with, and which of Muster's defaults. */
+/** On a Node, set by its kubelet: the revision that it joined with, and the version of Muster's defaults. */
 export const REVISION_LABEL = 'muster/revision';
 export const DEFAULTS_LABEL = 'muster/defaults';
-/** On a Node that was launched while its group had two images to choose from: the one that it got. */
+/** On a Node that was launched while its group had a stable and a candidate image: the one that it got. */
 export const IMAGE_LABEL = 'muster/image';
 export const SETTINGS_ANNOTATION = 'muster/settings-hash';
 /** On a Node, with any value: replace its machine. */
@@ -63,7 +63,7 @@ export function apiServer(host: string): string {
 export const REPUBLISH_CONTEXT = 'muster:republish';
 export const HOW_TO_REPUBLISH = `run "cdk deploy --context ${REPUBLISH_CONTEXT}=$(date +%s)" to publish it again`;
 
-/** The same for a role's ARN and its sessions', which lack the path. An account's role names differ by more than case. */
+/** Gives a role's ARN and its sessions' ARNs, which lack the path, the same key. IAM ignores case in role names. */
 export function roleKey(arn: string): string | undefined {
   const { partition, account, role, assumed } =
     /^arn:(?<partition>[\w-]+):(?:iam|sts)::(?<account>\d{12}):(?:role\/(?:.+\/)?(?<role>[^/]+)|assumed-role\/(?<assumed>[^/]+)\/[^/]+)$/.exec(

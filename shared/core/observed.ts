@@ -19,7 +19,7 @@ export async function observe<T>(source: string, read: () => Promise<T>): Promis
   }
 }
 
-/** For deciding what else to read. A decision to act must handle the unknown case itself. */
+/** Use this only to decide what else to read. A decision to act must handle the unknown case itself. */
 export function knownOrNone<T>(list: Observed<readonly T[]>): readonly T[] {
   return isUnknown(list) ? [] : list;
 }

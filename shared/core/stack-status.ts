@@ -1,6 +1,6 @@
-/** What a stack's status in CloudFormation tells Muster. */
+/** Predicates on a CloudFormation stack's status. */
 
-/** An update has begun, and has been neither completed nor undone. What it has published may yet be taken back. */
+/** An update has begun, and has neither completed nor finished rolling back. What it published may still be undone. */
 export function isStackUpdating(status: string): boolean {
   return /^UPDATE_(ROLLBACK_)?(IN_PROGRESS|FAILED)$/.test(status);
 }
@@ -10,12 +10,12 @@ export function isStackComplete(status: string): boolean {
   return status.endsWith('_COMPLETE');
 }
 
-/** The stack is to stay, as its template has it. A creation counts, since it waits in turn for the cluster to settle. */
+/** The stack matches its template and is not being removed. A creation counts, since it waits for the cluster. */
 export function isStackSteady(status: string): boolean {
   return status === 'CREATE_IN_PROGRESS' || (isStackComplete(status) && !isStackDoomed(status));
 }
 
-/** Of a creation or of an update. */
+/** Covers the rollback of a creation and of an update. */
 export function isStackRollingBack(status: string): boolean {
   return status.includes('ROLLBACK');
 }

@@ -1,4 +1,4 @@
-/** Every reason for which a lane waits, and when that raises an alarm. `npm run reference` makes the manual's table of it. */
+/** Every reason for which a lane waits, and when it raises an alarm. `npm run reference` makes a table from this. */
 import { HOUR, MINUTE } from './clock.ts';
 
 export const WAIT_ALARMS = [
@@ -17,14 +17,14 @@ export const WAIT_ALARMS = [
 
 export type WaitAlarm = (typeof WAIT_ALARMS)[number];
 
-export interface WaitRule {
+interface WaitRule {
   readonly waitsFor: string;
   readonly alarm: WaitAlarm;
   /** How long the wait may last before the alarm is raised. */
   readonly after: number;
-  /** Its deadline, where it has one, ends it. Without this, a deadline is only the time of the next try. */
+  /** The wait ends at its deadline, if it has one. Otherwise a deadline is only the time of the next try. */
   readonly endsAtDeadline?: true;
-  /** For long work, `after` counts from the last progress: `fewer` subjects wait, or a wait's `detail` has changed. */
+  /** Makes `after` count from the last progress: `fewer` subjects wait, or a wait's `detail` has changed. */
   readonly progress?: 'fewer' | 'detail';
 }
 

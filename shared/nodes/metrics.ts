@@ -6,7 +6,7 @@ import type { JoinAction } from './join/actions.ts';
 
 const ABANDONED: Sample = { name: 'AbandonedLaunches', value: 1 };
 
-/** What an action that succeeded says of a join or a departure. Only the one that closes a record counts, so each counts once. */
+/** The metrics of a join or a termination. Only the action that closes a record has any, so each counts once. */
 export function lifecycleSamples(succeeded: Action, now: number): Sample[] {
   const action = succeeded as JoinAction | LeaveAction;
   switch (action.kind) {

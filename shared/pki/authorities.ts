@@ -3,7 +3,7 @@ import { DAY, HOUR, MINUTE } from '../core/clock.ts';
 import { type Credential, generateEcKeys, generateRsaKeys, importRsaKey, RSA, toPem } from './keys.ts';
 import * as x509 from './x509.ts';
 
-/** What makes a cluster the same cluster on any machines. */
+/** The CAs and keys that identify a cluster, whichever machines it runs on. */
 export interface Authorities {
   readonly kubernetes: Credential;
   readonly frontProxy: Credential;
@@ -59,16 +59,13 @@ export async function issueClientCredential(
 
 export async function issueClientCertificate(
   authority: Credential,
-  {
-    user,
-    groups,
-    publicKey,
-  }: { readonly user: string; readonly groups: readonly string[]; readonly publicKey: CryptoKey },
+  holder: { readonly user: string; readonly groups: readonly string[]; readonly publicKey: CryptoKey },
   now: number,
   lifetime: number,
 ): Promise<string> {
+  const { user, groups, publicKey } = holder;
   const certificate = await x509.X509CertificateGenerator.create({
-    // Typed, since the library reads escapes in plain strings.
+    // The values are typed, since the library interprets escapes in plain strings.
     subject: new x509.Name([
       ...groups.map((group) => ({ O: [{ utf8String: group }] })),
       { CN: [{ utf8String: user }] },

@@ -1,6 +1,7 @@
 import { createPrivateKey, KeyObject } from 'node:crypto';
 
 export const RSA = { name: 'RSASSA-PKCS1-v1_5', hash: 'SHA-256' } as const;
+const P256 = { name: 'ECDSA', namedCurve: 'P-256' } as const;
 
 export interface Credential {
   readonly certificate: string;
@@ -13,7 +14,7 @@ export function generateRsaKeys(): Promise<CryptoKeyPair> {
 }
 
 export function generateEcKeys(): Promise<CryptoKeyPair> {
-  return crypto.subtle.generateKey({ name: 'ECDSA', namedCurve: 'P-256' }, true, ['sign', 'verify']);
+  return crypto.subtle.generateKey(P256, true, ['sign', 'verify']);
 }
 
 export function toPem(key: CryptoKey): string {
@@ -30,5 +31,5 @@ export function importRsaKey(pem: string): Promise<CryptoKey> {
 /** From base64 of a SubjectPublicKeyInfo. Throws on anything but a P-256 key. */
 export function importEcPublicKey(text: string): Promise<CryptoKey> {
   const der = new Uint8Array(Buffer.from(text, 'base64'));
-  return crypto.subtle.importKey('spki', der, { name: 'ECDSA', namedCurve: 'P-256' }, true, ['verify']);
+  return crypto.subtle.importKey('spki', der, P256, true, ['verify']);
 }

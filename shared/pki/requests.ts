@@ -1,6 +1,6 @@
 import { type JsonGeneralName, Pkcs10CertificateRequest, SubjectAlternativeNameExtension } from './x509.ts';
 
-export interface RequestedIdentity {
+interface RequestedIdentity {
   readonly commonNames: readonly string[];
   readonly organisations: readonly string[];
   readonly hasAlternativeNames: boolean;

@@ -1,6 +1,6 @@
-import { gzipSync } from 'node:zlib';
+/** Encrypts files for one machine, so that secrets can travel through Run Command. */
 import { Certificate, ContentInfo, EnvelopedData } from 'pkijs';
-import type { Files } from '../core/documents.ts';
+import { type Files, packFiles } from '../core/documents.ts';
 
 /** `recipient` is a base64 DER certificate; the result is base64 CMS that only its key opens. */
 export type Seal = (recipient: string, files: Files) => Promise<string>;
@@ -8,7 +8,6 @@ export type Seal = (recipient: string, files: Files) => Promise<string>;
 const KEY_AGREEMENT = 2;
 
 export const seal: Seal = async (recipient, files) => {
-  const lines = Object.entries(files).map(([path, text]) => `${path} ${Buffer.from(text).toString('base64')}\n`);
   const envelope = new EnvelopedData();
   envelope.addRecipientByCertificate(
     Certificate.fromBER(new Uint8Array(Buffer.from(recipient, 'base64'))),
@@ -16,7 +15,7 @@ export const seal: Seal = async (recipient, files) => {
     KEY_AGREEMENT,
   );
   const cipher: AesKeyGenParams = { name: 'AES-CBC', length: 256 };
-  await envelope.encrypt(cipher, new Uint8Array(gzipSync(lines.join(''))).buffer);
+  await envelope.encrypt(cipher, new Uint8Array(packFiles(files)).buffer);
   const content = new ContentInfo({ contentType: ContentInfo.ENVELOPED_DATA, content: envelope.toSchema() });
   return Buffer.from(content.toSchema().toBER()).toString('base64');
 };

@@ -22,12 +22,11 @@ export function apiGroupOf({ apiVersion }: InventoryObject): string {
 
 /** Whether deleting it deletes other objects, whoever made them. */
 export function isCascading(object: InventoryObject): boolean {
-  return ['/Namespace', 'apiextensions.k8s.io/CustomResourceDefinition'].includes(
-    `${apiGroupOf(object)}/${object.kind}`,
-  );
+  const groupKind = `${apiGroupOf(object)}/${object.kind}`;
+  return ['/Namespace', 'apiextensions.k8s.io/CustomResourceDefinition'].includes(groupKind);
 }
 
-/** The same for an object in any version of its group. */
+/** An object has the same key in every version of its API group. */
 export function objectKey(thing: ObjectName | InventoryObject): string {
   const kind = 'kind' in thing ? [thing.kind, apiGroupOf(thing)].filter(Boolean).join('.') : 'release';
   return `${kind} ${thing.namespace}/${thing.name}`;

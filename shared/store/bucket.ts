@@ -1,21 +1,20 @@
 /** The objects beside the snapshots in the bucket. */
 import * as z from 'zod/mini';
 import { snapshotId } from '../clients/snapshots/snapshots.ts';
-import type { Stored } from './format.ts';
-import { parseVersioned } from './format.ts';
+import { parseVersioned, type Stored } from './format.ts';
 
-/** In the bucket, beside the snapshots: which cluster they are of, and what its deletion left. */
+/** `cluster` identifies the cluster that the snapshots are from. `teardown` lists what its deletion left behind. */
 export const BUCKET_FILES = { cluster: 'cluster.json', teardown: 'teardown.json' } as const;
 
-/** What a snapshot cannot be restored without, and does not say. */
-const clusterNoteSchema = z.object({
+/** What a restore needs to know that the snapshot does not contain. */
+const clusterInfoSchema = z.object({
   name: z.string(),
   podCidr: z.string(),
   serviceCidr: z.string(),
   /** The SHA-256 of the Kubernetes authority's certificate, as PEM. */
   fingerprint: z.string(),
 });
-export type ClusterInfo = Stored<typeof clusterNoteSchema>;
+export type ClusterInfo = Stored<typeof clusterInfoSchema>;
 
 export const startFromSchema = z.object({
   authorities: z.string(),
@@ -33,7 +32,7 @@ const volumeSchema = z.object({
 });
 export type Volume = Stored<typeof volumeSchema>;
 
-const teardownNoteSchema = z.object({
+const teardownReportSchema = z.object({
   cluster: z.string(),
   at: z.string(),
   startFrom: startFromSchema,
@@ -44,13 +43,12 @@ const teardownNoteSchema = z.object({
   volumes: z.optional(z.array(volumeSchema)),
   /** What could not be removed, or not be looked for. */
   problems: z.array(z.string()),
-  /** Why the cluster was not usable, when it is a creation that is rolled back. */
+  /** Why the cluster was not usable, when its creation was rolled back. */
   causes: z.optional(z.array(z.string())),
 });
-export type TeardownReport = Stored<typeof teardownNoteSchema>;
+export type TeardownReport = Stored<typeof teardownReportSchema>;
 
 export const AUDIT_LOG_PREFIX = 'audit/';
-
 export const AUDIT_LOG_DAYS = 90;
 
 export function auditLogKey(instanceId: string, at: number): string {
@@ -58,5 +56,5 @@ export function auditLogKey(instanceId: string, at: number): string {
 }
 
 export function parseClusterInfo(bucket: string, text: string): ClusterInfo {
-  return parseVersioned(`${BUCKET_FILES.cluster} in ${bucket}`, clusterNoteSchema, text);
+  return parseVersioned(`${BUCKET_FILES.cluster} in ${bucket}`, clusterInfoSchema, text);
 }

@@ -22,9 +22,8 @@ export function encodeBody(partition: string, value: unknown): string {
 export function decodeBody(partition: string, body: string): unknown {
   const names = storedNamesOf(partition);
   const value: unknown = JSON.parse(body);
-  return names
-    ? renameKeys(value, Object.fromEntries(Object.entries(names).map(([own, stored]) => [stored, own])))
-    : value;
+  if (!names) return value;
+  return renameKeys(value, Object.fromEntries(Object.entries(names).map(([own, stored]) => [stored, own])));
 }
 
 /** A partition is a kind, perhaps with `copy#` before it and a role after it. */

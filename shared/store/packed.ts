@@ -4,12 +4,11 @@ import * as z from 'zod/mini';
 import type { Manifest } from '../clients/kubernetes/types.ts';
 import type { Document } from '../core/documents.ts';
 import type { ChartSpec } from '../spec/spec.ts';
-import type { FieldsOf, Stored } from './format.ts';
-import { mapping, parseStored } from './format.ts';
+import { type FieldsOf, mapping, parseStored, type Stored } from './format.ts';
 
 const MAX_PLAIN = 16 * 1024;
 
-/** CloudFormation would take `{{resolve:…}}` for a reference, and gives back only ASCII intact. */
+/** CloudFormation would treat `{{resolve:…}}` as a dynamic reference, and preserves only ASCII. */
 const UNSAFE = /(?<=\{)\{|[^ -~]/g;
 
 /** Small content stays JSON, so that `cdk diff` can show it. */
@@ -38,7 +37,7 @@ export const chartSchema = z.object({
 const contentSchema = z.union([
   z.object({
     chart: chartSchema,
-    /** Strategic merges into the chart's objects, for what its values cannot say. */
+    /** Strategic merge patches of the chart's objects, for what its values cannot set. */
     patches: z.optional(z.array(mapping<Manifest>())),
   }),
   z.object({

@@ -4,8 +4,7 @@ import * as z from 'zod/mini';
 import type { Secret, SecretVersion } from '../clients/aws/secrets.ts';
 import type { Authorities } from '../pki/authorities.ts';
 import type { Credential } from '../pki/keys.ts';
-import type { FieldsOf } from './format.ts';
-import { FORMAT, parseVersioned } from './format.ts';
+import { type FieldsOf, FORMAT, parseVersioned } from './format.ts';
 
 const credentialSchema = z.object({ certificate: z.string(), key: z.string() } satisfies FieldsOf<Credential>);
 
@@ -22,7 +21,7 @@ const certificateKeySchema = z.object({ instanceId: z.string(), key: z.string() 
 /** One id for the only version, so that two writers cannot both succeed. */
 const VERSION_ID = 'muster-authorities-0000000000000001';
 
-/** A label on the secret lasts exactly as long as the authorities do, which the table may not. */
+/** This is a label on the secret, because the table may be lost while the authorities remain. */
 const INITIALISED = 'MUSTER_INITIALISED_V1';
 
 async function currentVersion(secret: Secret): Promise<SecretVersion> {

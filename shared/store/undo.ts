@@ -7,7 +7,7 @@ import type { Recovery } from './table/cluster.ts';
 export const UNDO_PERIOD = 30 * DAY;
 export const HOW_TO_UNDO = '"muster backup list" marks the snapshot that undoes it';
 
-/** By snapshot id, the time of the restore that it undoes. */
+/** Maps a snapshot's id to the end time of the restore that it undoes. */
 export function undoSnapshots(newestFirst: readonly Snapshot[], now: number, recovery?: Recovery): Map<string, number> {
   const { earlierEnds = [], restored } = recovery ?? {};
   const ends = [...earlierEnds.filter((at) => now - at < UNDO_PERIOD), ...(restored ? [restored.at] : [])];

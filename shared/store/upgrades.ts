@@ -6,24 +6,19 @@ import { platformOf, revisionOf } from '../spec/revisions/revision.ts';
 import { type GroupSpec, groupNamed, type Spec } from '../spec/spec.ts';
 import { fingerprints, putFingerprints, stableRevisions } from './table/revisions.ts';
 
-/** The first release stored no revisions, so the settings that it leaves are taken for those that worked. */
+/** The first release stored no revisions, so its last settings are taken as the stable ones. */
 export async function backfillRevisions(table: TableReader, spec: Spec, next: Spec): Promise<Write[]> {
   const last = spec.groups.at(-1);
   if (!last || (await fingerprints.get(table, fingerprintId(last.name, 'nodeHash', last.nodeHash)))) return [];
   const groups = spec.groups.map((group) => withOverridesOf(next, group));
-  return [
-    ...groups.map((group) =>
-      stableRevisions(group.role).put(group.name, {
-        group: group.name,
-        revision: revisionOf(spec, group),
-        platform: platformOf(group),
-      }),
-    ),
-    ...putFingerprints({ ...spec, groups }),
-  ];
+  const stables = groups.map((group) => {
+    const stable = { group: group.name, revision: revisionOf(spec, group), platform: platformOf(group) };
+    return stableRevisions(group.role).put(group.name, stable);
+  });
+  return [...stables, ...putFingerprints({ ...spec, groups })];
 }
 
-/** It did not record an app's changes to a launch template either. Its nodes are taken to have today's. */
+/** The first release recorded no launch template overrides either. Its nodes are assumed to have the current ones. */
 function withOverridesOf(next: Spec, group: GroupSpec): GroupSpec {
   const digests = Object.entries(groupNamed(next, group.name)?.digests ?? {});
   const overrides = digests.filter(([key]) => key.startsWith(OVERRIDE_PREFIX));

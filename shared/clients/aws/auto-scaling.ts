@@ -22,8 +22,8 @@ import {
 } from '@aws-sdk/client-auto-scaling';
 import { describeError, isErrorNamed } from '../../core/errors.ts';
 import { type Hook, hookName, IMAGE_TAG, type Role, TAGS } from '../../core/names.ts';
-import { type Aws, allPages, senderFor } from './aws.ts';
-import { configurationOf, type GroupConfiguration } from './group-configuration.ts';
+import { type Aws, allPages, senderFor, tagOf } from './aws.ts';
+import { configurationOf, type GroupConfiguration, launchTemplateOf } from './group-configuration.ts';
 
 export interface Instance {
   readonly id: string;
@@ -58,7 +58,7 @@ export interface Group {
 export interface Activity {
   readonly cause: string;
   readonly isLaunch: boolean;
-  /** Auto Scaling's own words, if it failed. */
+  /** Auto Scaling's status message, if the activity failed. */
   readonly failure?: string;
 }
 
@@ -70,35 +70,36 @@ export interface AutoScaling {
   warmPool(group: Group): Promise<Instance[]>;
   /** The latest hundred, newest first. */
   activities(group: Group): Promise<Activity[]>;
-  /** Both hook calls answer whether the hook was still waiting. One that is over is not an error. */
+  /** Both hook calls return whether the hook was still waiting. A finished hook is not an error. */
   heartbeat(cluster: string, instance: Instance, hook: Hook): Promise<boolean>;
   complete(cluster: string, instance: Instance, hook: Hook, result: HookResult): Promise<boolean>;
   resize(group: Group, desired: number): Promise<void>;
-  /** Takes one off whatever the desired capacity is by then, unless it is at the minimum. */
+  /** Lowers the current desired capacity by one, unless it is at the minimum. */
   decrement(awsName: string): Promise<void>;
-  /** Adds one likewise, unless it is at the maximum. */
+  /** Raises the current desired capacity by one, unless it is at the maximum. */
   increment(awsName: string): Promise<void>;
   protect(instance: Instance, isProtected: boolean): Promise<void>;
   suspend(group: Group, processes: readonly string[]): Promise<void>;
-  /** Puts it on Standby at the same desired capacity, so its group launches another. Only one in service moves. */
+  /** Keeps the desired capacity, so the group launches another instance. Does nothing unless it is InService. */
   enterStandby(instance: Instance): Promise<void>;
-  /** Takes it off Standby, which raises the desired capacity by one. */
+  /** Raises the desired capacity by one. */
   exitStandby(instance: Instance): Promise<void>;
   /** Raises the desired capacity by one. Only a machine that runs can be attached. */
   attach(group: Group, id: string): Promise<void>;
   setMinimum(group: Group, minSize: number): Promise<void>;
-  /** A desired capacity above it is lowered with it. */
+  /** Also lowers a desired capacity that is above the new maximum. */
   setMaximum(group: Group, maxSize: number): Promise<void>;
   terminate(instance: Instance, options: { shrink: boolean }): Promise<void>;
 }
 
-const DECREMENT_POLICY = 'muster-decrement';
-const INCREMENT_POLICY = 'muster-increment';
-
 export function connectAutoScaling(aws: Aws): AutoScaling {
   const send = senderFor(aws, AutoScalingClient);
 
-  async function adjust(AutoScalingGroupName: string, PolicyName: string, ScalingAdjustment: number): Promise<void> {
+  async function adjustCapacity(
+    AutoScalingGroupName: string,
+    PolicyName: string,
+    ScalingAdjustment: number,
+  ): Promise<void> {
     const policy = { AutoScalingGroupName, PolicyName };
     const put = new PutScalingPolicyCommand({ ...policy, AdjustmentType: 'ChangeInCapacity', ScalingAdjustment });
     await send(put);
@@ -128,18 +129,17 @@ export function connectAutoScaling(aws: Aws): AutoScaling {
       }));
     },
     heartbeat(cluster, instance, hook) {
-      return whileWaiting(send(new RecordLifecycleActionHeartbeatCommand(hookOf(cluster, instance, hook))));
+      return wasHookWaiting(send(new RecordLifecycleActionHeartbeatCommand(hookInput(cluster, instance, hook))));
     },
     complete(cluster, instance, hook, LifecycleActionResult) {
-      return whileWaiting(
-        send(new CompleteLifecycleActionCommand({ ...hookOf(cluster, instance, hook), LifecycleActionResult })),
-      );
+      const input = { ...hookInput(cluster, instance, hook), LifecycleActionResult };
+      return wasHookWaiting(send(new CompleteLifecycleActionCommand(input)));
     },
     async resize(group, DesiredCapacity) {
       await send(new SetDesiredCapacityCommand({ AutoScalingGroupName: group.awsName, DesiredCapacity }));
     },
-    decrement: (awsName) => adjust(awsName, DECREMENT_POLICY, -1),
-    increment: (awsName) => adjust(awsName, INCREMENT_POLICY, 1),
+    decrement: (awsName) => adjustCapacity(awsName, 'muster-decrement', -1),
+    increment: (awsName) => adjustCapacity(awsName, 'muster-increment', 1),
     async protect(instance, ProtectedFromScaleIn) {
       const input = { AutoScalingGroupName: instance.awsGroup, InstanceIds: [instance.id], ProtectedFromScaleIn };
       await send(new SetInstanceProtectionCommand(input));
@@ -175,7 +175,7 @@ export function connectAutoScaling(aws: Aws): AutoScaling {
   };
 }
 
-/** A retry after a lost answer would count twice. The SDK retries no error that it does not recognise. */
+/** A retry after a lost response would apply the change twice. The SDK never retries a plain Error. */
 function withoutRetries(command: ExecutePolicyCommand): ExecutePolicyCommand {
   command.middlewareStack.add(
     (next) => (args) => next(args).catch((error) => Promise.reject(new Error(describeError(error)))),
@@ -184,11 +184,7 @@ function withoutRetries(command: ExecutePolicyCommand): ExecutePolicyCommand {
   return command;
 }
 
-function hookOf(
-  cluster: string,
-  instance: Instance,
-  hook: Hook,
-): { AutoScalingGroupName: string; LifecycleHookName: string; InstanceId: string } {
+function hookInput(cluster: string, instance: Instance, hook: Hook) {
   return {
     AutoScalingGroupName: instance.awsGroup,
     LifecycleHookName: hookName(cluster, instance.role, hook),
@@ -196,7 +192,7 @@ function hookOf(
   };
 }
 
-async function whileWaiting(call: Promise<unknown>): Promise<boolean> {
+async function wasHookWaiting(call: Promise<unknown>): Promise<boolean> {
   try {
     await call;
     return true;
@@ -208,11 +204,10 @@ async function whileWaiting(call: Promise<unknown>): Promise<boolean> {
 }
 
 function toGroup(group: AutoScalingGroup): Group {
-  const tag = (key: string): string => group.Tags?.find(({ Key }) => Key === key)?.Value ?? '';
-  const name = tag(TAGS.group);
-  const role = tag(TAGS.role) === 'control-plane' ? 'control-plane' : 'worker';
+  const name = tagOf(group, TAGS.group) ?? '';
+  const role = tagOf(group, TAGS.role) === 'control-plane' ? 'control-plane' : 'worker';
   const awsName = group.AutoScalingGroupName ?? '';
-  const latest = group.LaunchTemplate ?? group.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification;
+  const latest = launchTemplateOf(group);
   return {
     name,
     awsName,
@@ -220,7 +215,7 @@ function toGroup(group: AutoScalingGroup): Group {
     minSize: group.MinSize ?? 0,
     maxSize: group.MaxSize ?? 0,
     desired: group.DesiredCapacity ?? 0,
-    imageId: tag(IMAGE_TAG) || undefined,
+    imageId: tagOf(group, IMAGE_TAG) || undefined,
     zones: group.AvailabilityZones ?? [],
     subnetIds: group.VPCZoneIdentifier?.split(','),
     suspended: (group.SuspendedProcesses ?? []).map(({ ProcessName }) => ProcessName ?? ''),

@@ -1,6 +1,6 @@
 import type { WithTimeout } from '../timeout.ts';
 
-/** Hands out one SDK client of each kind, so that connections outlive an invocation. */
+/** Returns one SDK client of each kind, so that connections are reused between invocations. */
 export type ClientPool = <Client>(kind: new (config: object) => Client) => Client;
 
 export interface Aws {
@@ -43,4 +43,8 @@ export function chunks<T>(items: readonly T[], size: number): T[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
     items.slice(index * size, (index + 1) * size),
   );
+}
+
+export function tagOf(resource: { Tags?: { Key?: string; Value?: string }[] }, key: string): string | undefined {
+  return resource.Tags?.find(({ Key }) => Key === key)?.Value;
 }

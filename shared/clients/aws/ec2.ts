@@ -1,6 +1,6 @@
 import { DescribeImagesCommand, DescribeInstancesCommand, EC2Client, type Instance } from '@aws-sdk/client-ec2';
 import { MACHINE_TAG, TAGS } from '../../core/names.ts';
-import { type Aws, allPages, chunks, senderFor } from './aws.ts';
+import { type Aws, allPages, chunks, senderFor, tagOf } from './aws.ts';
 
 export interface Machine {
   readonly id: string;
@@ -14,7 +14,7 @@ export interface Machine {
   /** Auto Scaling takes its own tag off a machine that is detached. */
   readonly isDetached: boolean;
   readonly securityGroupIds: readonly string[];
-  /** Of the settings that it was launched with. */
+  /** The hash of the machine settings that it was launched with. */
   readonly machineHash?: string;
   readonly imageId?: string;
   readonly subnetId?: string;
@@ -28,9 +28,9 @@ export interface Image {
 export interface Ec2 {
   /** An id that EC2 does not know is left out. That is not proof that the machine is gone. */
   machines(ids: readonly string[]): Promise<Machine[]>;
-  /** All that have its tag and are not terminated, whether or not a group holds them. */
+  /** Every machine with the cluster's tag that is not terminated, whether or not it is in a group. */
   machinesOf(cluster: string): Promise<Machine[]>;
-  /** Those of them that the account can see. */
+  /** An image that the account cannot see is left out. */
   images(ids: readonly string[]): Promise<Image[]>;
 }
 
@@ -61,34 +61,29 @@ export function connectEc2(aws: Aws): Ec2 {
   }
 
   return {
-    // A filter, because one unknown id among `InstanceIds` fails the whole call.
-    machines: async (ids) =>
-      (
-        await Promise.all(chunks([...new Set(ids)], VALUES_PER_FILTER).map((some) => describe('instance-id', some)))
-      ).flat(),
+    // This uses a filter, because one unknown id in `InstanceIds` fails the whole call.
+    async machines(ids) {
+      const batches = chunks([...new Set(ids)], VALUES_PER_FILTER);
+      return (await Promise.all(batches.map((batch) => describe('instance-id', batch)))).flat();
+    },
     machinesOf: async (cluster) =>
       (await describe(`tag:${TAGS.cluster}`, [cluster])).filter(({ state }) => state !== 'terminated'),
     async images(ids) {
       if (ids.length === 0) return [];
       const input = { Filters: [{ Name: 'image-id', Values: [...new Set(ids)] }], IncludeDeprecated: true };
       const { Images = [] } = await send(new DescribeImagesCommand(input));
-      return Images.map(({ ImageId = '', CreationDate = '' }) => ({
-        id: ImageId,
-        createdAt: Date.parse(CreationDate),
-      }));
+      return Images.map(({ ImageId: id = '', CreationDate = '' }) => ({ id, createdAt: Date.parse(CreationDate) }));
     },
   };
 }
 
-function tagOf({ Tags }: Instance, key: string): string | undefined {
-  return Tags?.find(({ Key }) => Key === key)?.Value;
-}
-
 function namesOf(instance: Instance): string[] {
   const { PrivateIpAddress, PrivateDnsName, PublicIpAddress, PublicDnsName, NetworkInterfaces = [] } = instance;
-  const more = NetworkInterfaces.flatMap(({ PrivateIpAddresses = [], Ipv6Addresses = [] }) => [
+  const interfaceNames = NetworkInterfaces.flatMap(({ PrivateIpAddresses = [], Ipv6Addresses = [] }) => [
     ...PrivateIpAddresses.flatMap((each) => [each.PrivateIpAddress, each.PrivateDnsName]),
     ...Ipv6Addresses.map((each) => each.Ipv6Address),
   ]);
-  return [PrivateIpAddress, PrivateDnsName, PublicIpAddress, PublicDnsName, ...more].flatMap((name) => name || []);
+  return [PrivateIpAddress, PrivateDnsName, PublicIpAddress, PublicDnsName, ...interfaceNames].flatMap(
+    (name) => name || [],
+  );
 }

@@ -1,12 +1,13 @@
-import type { AutoScalingGroup } from '@aws-sdk/client-auto-scaling';
+import type { AutoScalingGroup, LaunchTemplateSpecification } from '@aws-sdk/client-auto-scaling';
 import { DECLARED_TAG, type DeclaredGroup, parseDeclared } from '../../spec/declared-group.ts';
+import { tagOf } from './aws.ts';
 
-/** What a person can change on a group, and no lane acts on. */
+/** The settings of a group that a person can change by hand. Muster reports the drift, and no lane acts on it. */
 export interface GroupConfiguration {
   readonly declared?: DeclaredGroup;
   readonly templateId?: string;
   readonly version?: string;
-  /** Those of its mixed instances policy. */
+  /** From its mixed instances policy. */
   readonly instanceTypes: readonly string[];
   readonly onDemandBase: number;
   readonly onDemandPercentage: number;
@@ -17,11 +18,15 @@ export interface GroupConfiguration {
   readonly hasCapacityRebalance: boolean;
 }
 
+export function launchTemplateOf(group: AutoScalingGroup): LaunchTemplateSpecification | undefined {
+  return group.LaunchTemplate ?? group.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification;
+}
+
 export function configurationOf(group: AutoScalingGroup): GroupConfiguration {
   const { LaunchTemplate: mixed, InstancesDistribution: distribution } = group.MixedInstancesPolicy ?? {};
-  const template = group.LaunchTemplate ?? mixed?.LaunchTemplateSpecification;
+  const template = launchTemplateOf(group);
   return {
-    declared: parseDeclared(group.Tags?.find(({ Key }) => Key === DECLARED_TAG)?.Value ?? ''),
+    declared: parseDeclared(tagOf(group, DECLARED_TAG) ?? ''),
     templateId: template?.LaunchTemplateId,
     version: template?.Version,
     instanceTypes: (mixed?.Overrides ?? []).map(({ InstanceType }) => InstanceType ?? 'types chosen by attributes'),

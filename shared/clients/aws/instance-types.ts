@@ -12,7 +12,7 @@ import { type Aws, chunks, senderFor } from './aws.ts';
 
 const TYPES_PER_CALL = 100;
 
-/** Only EC2 knows which types a region has, and what an image needs. */
+/** Checks each group's instance types and image against EC2, which alone knows what the region offers. */
 export async function machineErrors(aws: Aws, groups: readonly GroupSpec[]): Promise<string[]> {
   try {
     const [architectures, images] = await Promise.all([architecturesOf(aws, groups), imagesOf(aws, groups)]);
@@ -38,7 +38,7 @@ async function architecturesOf(aws: Aws, groups: readonly GroupSpec[]): Promise<
   return architectures;
 }
 
-/** One that has been deregistered is left out. The status warns of it, and it must not hold up other changes. */
+/** A deregistered image is left out: `muster status` warns of it, and it must not block other changes. */
 async function imagesOf(aws: Aws, groups: readonly GroupSpec[]): Promise<MachineImage[]> {
   const Values = [...new Set(groups.flatMap(({ imageId }) => imageId ?? []))];
   if (Values.length === 0) return [];
@@ -47,12 +47,8 @@ async function imagesOf(aws: Aws, groups: readonly GroupSpec[]): Promise<Machine
   return Images.map(toMachineImage);
 }
 
-function toMachineImage({
-  ImageId = '',
-  Architecture,
-  RootDeviceName = '',
-  BlockDeviceMappings = [],
-}: Image): MachineImage {
+function toMachineImage(image: Image): MachineImage {
+  const { ImageId = '', Architecture, RootDeviceName = '', BlockDeviceMappings = [] } = image;
   const size = BlockDeviceMappings.find(({ DeviceName }) => DeviceName === RootDeviceName)?.Ebs?.VolumeSize ?? 0;
   return { id: ImageId, architecture: Architecture ?? '', rootDevice: RootDeviceName, size };
 }

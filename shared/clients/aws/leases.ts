@@ -1,16 +1,15 @@
 import { DynamoDBClient, GetItemCommand, UpdateItemCommand } from '@aws-sdk/client-dynamodb';
 import { isErrorNamed } from '../../core/errors.ts';
-import type { Aws } from './aws.ts';
-import { senderFor } from './aws.ts';
+import { type Aws, senderFor } from './aws.ts';
 import { attributesOf, type Fence, type LeaseName, leaseKey } from './table.ts';
 
-/** Each change is one conditional write. Those that answer with the lane's wake count answer undefined when refused. */
+/** Each change is one conditional write. `acquire` and `renew` return the wake count, or undefined if refused. */
 export interface Leases {
   acquire(fence: Fence, now: number, until: number): Promise<number | undefined>;
   renew(fence: Fence, until: number): Promise<number | undefined>;
-  /** Refused when the lane has no holder to tell. */
+  /** Returns false when nobody holds the lease. */
   countWake(lane: LeaseName): Promise<boolean>;
-  /** Refused when the lane was woken since `wakes` was read. */
+  /** Returns false when the lane has been woken since `wakes` was read. */
   release(fence: Fence, wakes: number): Promise<boolean>;
   isHeld(lane: LeaseName, now: number): Promise<boolean>;
 }
@@ -59,16 +58,13 @@ export function connectLeases(aws: Aws, TableName: string): Leases {
     countWake: async (lane) =>
       (await update(lane, { set: 'ADD wakes :one', when: 'attribute_exists(holder)', values: { one: 1 } })) !==
       undefined,
-    release: async ({ lane, holder }, wakes) =>
-      (await update(lane, {
-        set: 'REMOVE holder, heldUntil',
-        when: 'holder = :holder AND wakes = :wakes',
-        values: { holder, wakes },
-      })) !== undefined,
+    async release({ lane, holder }, wakes) {
+      const when = 'holder = :holder AND wakes = :wakes';
+      return (await update(lane, { set: 'REMOVE holder, heldUntil', when, values: { holder, wakes } })) !== undefined;
+    },
     async isHeld(lane, now) {
-      const { Item } = await send(
-        new GetItemCommand({ TableName, Key: attributesOf(leaseKey(lane)), ConsistentRead: true }),
-      );
+      const Key = attributesOf(leaseKey(lane));
+      const { Item } = await send(new GetItemCommand({ TableName, Key, ConsistentRead: true }));
       return Number(Item?.heldUntil?.N ?? 0) >= now;
     },
   };

@@ -1,12 +1,11 @@
 import { GetParameterCommand, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { IMAGE_DATA_TYPE } from '../../core/names.ts';
-import type { Aws } from './aws.ts';
-import { senderFor } from './aws.ts';
+import { type Aws, senderFor } from './aws.ts';
 
 /** The parameters from which launch templates take their image. */
 export interface ImageParameters {
   get(name: string): Promise<string>;
-  /** Systems Manager checks the image after it has answered, so only a later read shows the change. */
+  /** Systems Manager validates the image asynchronously, so only a later read shows the change. */
   put(name: string, imageId: string): Promise<void>;
 }
 

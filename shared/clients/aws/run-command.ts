@@ -11,7 +11,7 @@ export interface Invocation {
   readonly commandId: string;
   readonly instanceId: string;
   readonly status: 'running' | 'succeeded' | 'failed';
-  /** Run Command's own word for it, such as `ExecutionTimedOut`. */
+  /** Run Command's StatusDetails, such as `ExecutionTimedOut`. */
   readonly detail: string;
   readonly output: string;
 }

@@ -5,8 +5,7 @@ import {
   UpdateSecretVersionStageCommand,
 } from '@aws-sdk/client-secrets-manager';
 import { isErrorNamed } from '../../core/errors.ts';
-import type { Aws } from './aws.ts';
-import { senderFor } from './aws.ts';
+import { type Aws, senderFor } from './aws.ts';
 
 export interface SecretVersion {
   readonly id: string;

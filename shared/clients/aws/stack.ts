@@ -1,6 +1,5 @@
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
-import type { Aws } from './aws.ts';
-import { senderFor } from './aws.ts';
+import { type Aws, senderFor } from './aws.ts';
 
 export interface Stack {
   status(): Promise<string>;

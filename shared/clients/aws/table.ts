@@ -46,7 +46,7 @@ export interface TableReader {
 }
 
 export interface Table extends TableReader {
-  /** All or nothing; with a fence, only while its holder has the lane's lease. */
+  /** One transaction. With a fence, it succeeds only while the fence's holder has the lease. */
   write(writes: readonly Write[], fence?: Fence): Promise<void>;
 }
 
@@ -62,7 +62,7 @@ export function copyPartition(partition: string): string {
   return `copy#${partition}`;
 }
 
-/** One for each item that the transaction changes. */
+/** Returns one write for each item that the transaction changes, copies included. */
 export function withCopies(writes: readonly Write[]): Write[] {
   const copyOf = <K extends Key>(key: K): K => ({ ...key, partition: copyPartition(key.partition) });
   return writes.flatMap((write) => {

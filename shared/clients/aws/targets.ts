@@ -4,8 +4,7 @@ import {
   ElasticLoadBalancingV2Client,
   RegisterTargetsCommand,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
-import type { Aws } from './aws.ts';
-import { senderFor } from './aws.ts';
+import { type Aws, senderFor } from './aws.ts';
 
 export interface Target {
   /** In a target group of instances, the instance's id. */

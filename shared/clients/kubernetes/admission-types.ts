@@ -16,7 +16,7 @@ export interface AdmissionConfiguration {
 
 export interface Admission {
   admissionConfigurations(): Promise<AdmissionConfiguration[]>;
-  /** Refused when it has changed since it was read. No webhook or policy is asked about a change to another. */
+  /** Fails if the configuration has changed since it was read. No webhook or policy can intercept this change. */
   setMatchConditions(configuration: AdmissionConfiguration): Promise<void>;
   /** Why DaemonSets of the namespace have been refused pods since that time, newest first. */
   daemonSetFailures(namespace: string, since: number): Promise<string[]>;

@@ -53,7 +53,7 @@ export async function ifFound<T>(read: Promise<T>): Promise<T | undefined> {
   }
 }
 
-/** A failed UID precondition is a conflict: the object that was meant is gone too. */
+/** Ignores 404, and the 409 of a failed UID precondition, which also means that the intended object is gone. */
 export async function ignoreGone(call: Promise<unknown>): Promise<void> {
   try {
     await call;
@@ -67,7 +67,7 @@ interface Page<Item> {
   readonly metadata?: k8s.V1ListMeta;
 }
 
-/** Only what `keep` makes of each page is held, since a large cluster's whole objects would not fit a function. */
+/** Lists every page and holds only what `keep` returns: a large cluster's full objects would not fit in memory. */
 export async function allItems<Item, Kept>(
   read: (page: { limit: number; _continue?: string }) => Promise<Page<Item>>,
   keep: (item: Item) => Kept | Kept[],

@@ -22,7 +22,7 @@ export function connectKubernetes(server: string, identity: IdentitySource, with
       api.patch(manifest, undefined, undefined, 'muster', true, k8s.PatchStrategy.ServerSideApply),
     );
 
-  // By path, since the generic client would first ask for the API's list of kinds.
+  // This builds the path itself, since the generic client would first make a discovery request.
   function read({ apiVersion, kind, metadata: { namespace, name } }: Manifest): Promise<object> {
     if (kind === 'ConfigMap') return core((api) => api.readNamespacedConfigMap({ namespace: namespace ?? '', name }));
     const [group = '', version = ''] = apiVersion.split('/');

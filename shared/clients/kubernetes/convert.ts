@@ -125,7 +125,7 @@ export function toSigningRequest({ metadata, spec, status }: V1CertificateSignin
   };
 }
 
-/** Named after what it says, so that writing it twice makes one. */
+/** The name is a hash of the content, so writing the same Event twice creates only one. */
 export function eventOn({ name, uid }: Pick<Node, 'name' | 'uid'>, { type, reason, message, at }: NodeEvent): Manifest {
   return {
     apiVersion: 'v1',

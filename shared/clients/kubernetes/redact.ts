@@ -3,12 +3,12 @@ import { isMapping } from '../../core/documents.ts';
 
 const REDACTED = '[redacted]';
 /** A shorter value is replaced only where it is a whole word, or it would garble the rest. */
-const MIN_ANYWHERE = 8;
+const MIN_SUBSTRING_LENGTH = 8;
 /** The API server prints a value of the wrong type in Go's notation, which no search for that value would find. */
 const WRONG_TYPE = /(?<=expected \w+, got )&.*/g;
 const SENSITIVE_KEY = /pass|secret|token|key|credential/i;
 
-/** Everything in the Secrets among these objects but their identity, so also what is under a misspelt field. */
+/** Every value in the Secrets among these objects, except their type and metadata. That covers misspelt fields too. */
 export function secretValuesIn(objects: readonly Readonly<Record<string, unknown>>[]): string[] {
   return objects
     .filter(({ kind }) => kind === 'Secret')
@@ -18,7 +18,7 @@ export function secretValuesIn(objects: readonly Readonly<Record<string, unknown
     ]);
 }
 
-/** Of a chart's values, those whose key says that they end up in a Secret. */
+/** The chart values whose keys suggest that they end up in a Secret. */
 export function sensitiveValuesIn(values: unknown): string[] {
   if (!isMapping(values) && !Array.isArray(values)) return [];
   return Object.entries(values).flatMap(([key, value]) =>
@@ -33,12 +33,12 @@ export function redact(message: string, values: readonly string[]): string {
   const patterns = [...new Set(forms)]
     .filter((form) => form.trim() !== '' && text.includes(form))
     .toSorted((a, b) => b.length - a.length);
-  const redacted = patterns.reduce(replace, text);
+  const redacted = patterns.reduce(redactForm, text);
   return text.includes('Kind=Secret') ? redacted.replace(WRONG_TYPE, REDACTED) : redacted;
 }
 
-function replace(text: string, form: string): string {
-  if (form.length >= MIN_ANYWHERE) return text.replaceAll(form, REDACTED);
+function redactForm(text: string, form: string): string {
+  if (form.length >= MIN_SUBSTRING_LENGTH) return text.replaceAll(form, REDACTED);
   return text.replace(new RegExp(`(?<!\\w)${form.replace(/\W/g, '\\$&')}(?!\\w)`, 'g'), REDACTED);
 }
 

@@ -2,6 +2,11 @@
 import type { Cancel } from '../../core/clock.ts';
 import type { Admission } from './admission-types.ts';
 
+export interface ObjectName {
+  readonly namespace: string;
+  readonly name: string;
+}
+
 export interface NodeTaint {
   readonly key: string;
   readonly value?: string;
@@ -26,7 +31,7 @@ export interface Node {
   readonly version: string;
   readonly createdAt: number;
   readonly isReady: boolean;
-  /** The kubelet's own words for its readiness. */
+  /** The message of its Ready condition. */
   readonly condition: string;
   /** When `isReady` last changed. */
   readonly conditionSince: number;
@@ -47,7 +52,7 @@ export interface NodePatch {
   readonly labels?: Readonly<Record<string, string | null>>;
   readonly annotations?: Readonly<Record<string, string | null>>;
   readonly isCordoned?: boolean;
-  /** Replaces them all, so it is refused when the Node has changed since it was read. */
+  /** Replaces all taints, so the patch fails if the Node has changed since it was read. */
   readonly taints?: readonly NodeTaint[];
 }
 
@@ -59,9 +64,7 @@ export interface NodeEvent {
   readonly at: number;
 }
 
-export interface Pod {
-  readonly namespace: string;
-  readonly name: string;
+export interface Pod extends ObjectName {
   readonly uid: string;
   readonly node: string;
   readonly labels: Readonly<Record<string, string>>;
@@ -69,7 +72,7 @@ export interface Pod {
   readonly phase: string;
   readonly isReady: boolean;
   readonly isTerminating: boolean;
-  /** A DaemonSet's pod or a static one: it would only come back. */
+  /** A DaemonSet's pod or a static pod, which would come back if it were evicted. */
   readonly belongsToNode: boolean;
   readonly isCritical: boolean;
   readonly gracePeriod: number;
@@ -89,7 +92,7 @@ export interface Pod {
 
 /** Null removes a label or an annotation. */
 export interface PodPatch extends Pick<NodePatch, 'labels' | 'annotations'> {
-  /** The pod is then collected with it, without being under its control. */
+  /** Adds an owner that is not the controller, so that the pod is garbage-collected with the Deployment. */
   readonly owner?: Pick<Deployment, 'name' | 'uid'>;
 }
 
@@ -97,11 +100,6 @@ export interface PodPatch extends Pick<NodePatch, 'labels' | 'annotations'> {
 export interface Refusal {
   readonly message: string;
   readonly isByBudget: boolean;
-}
-
-export interface ObjectName {
-  readonly namespace: string;
-  readonly name: string;
 }
 
 export interface Deployment extends ObjectName {
@@ -112,7 +110,7 @@ export interface Deployment extends ObjectName {
   readonly minReady: number;
 }
 
-/** A Service sends requests to a pod. */
+/** A ready endpoint of a Service. */
 export interface Endpoint {
   readonly service: string;
   readonly podUid: string;
@@ -124,9 +122,7 @@ export interface Requirement {
   readonly values: readonly string[];
 }
 
-export interface Budget {
-  readonly namespace: string;
-  readonly name: string;
+export interface Budget extends ObjectName {
   /** Absent selects no pod; empty selects every pod in the namespace. */
   readonly selector?: readonly Requirement[];
   readonly allowed: number;
@@ -160,7 +156,7 @@ export interface SecretSummary extends ObjectName {
 export interface KubernetesSecret extends SecretSummary {
   readonly type: string;
   readonly data: Readonly<Record<string, Buffer>>;
-  /** The Secret that this one is collected with. */
+  /** The Secret that owns this one, for garbage collection. */
   readonly owner?: { readonly name: string; readonly uid: string };
 }
 
@@ -173,24 +169,24 @@ export interface Manifest {
 
 export type Watchable = 'nodes' | 'pods' | 'budgets' | 'signingRequests';
 
-/** Changes carry the object's UID, so they never land on a namesake. Deleting what is gone succeeds. */
+/** Changes carry the object's UID, so they never hit another of the same name. Deleting a missing object succeeds. */
 export interface Kubernetes extends Admission {
   isReady(): Promise<boolean>;
   nodes(): Promise<Node[]>;
   patchNode(node: Node, patch: NodePatch): Promise<void>;
   deleteNode(node: Node): Promise<void>;
-  /** The same reason and message again only bring the first Event's time forward. */
+  /** Repeating a reason and a message only updates the time of the existing Event. */
   recordEvent(node: Pick<Node, 'name' | 'uid'>, event: NodeEvent): Promise<void>;
   podsOn(nodeNames: readonly string[]): Promise<Pod[]>;
   podsIn(namespace: string): Promise<Pod[]>;
   patchPod(pod: Pod, patch: PodPatch): Promise<void>;
-  /** Those of them that exist. */
+  /** A Deployment that does not exist is left out. */
   deployments(names: readonly ObjectName[]): Promise<Deployment[]>;
   readyEndpoints(namespace: string): Promise<Endpoint[]>;
-  /** The volumes behind these claims, named as a Node names them. */
+  /** The volumes bound to these claims, by the names in a Node's `volumesAttached`. */
   volumesOf(claims: readonly ObjectName[]): Promise<string[]>;
   budgets(): Promise<Budget[]>;
-  /** Undefined when the pod is on its way, or gone. */
+  /** Returns undefined when the eviction was accepted or the pod is gone. */
   evict(pod: Pod): Promise<Refusal | undefined>;
   deletePod(pod: Pod, gracePeriod: number): Promise<void>;
   signingRequests(): Promise<SigningRequest[]>;
@@ -198,19 +194,19 @@ export interface Kubernetes extends Admission {
   deleteSigningRequest(request: SigningRequest): Promise<void>;
   secretsLabelled(namespace: string, key: string): Promise<SecretSummary[]>;
   readSecret(name: ObjectName): Promise<KubernetesSecret | undefined>;
-  /** Creates or overwrites it, and answers with its UID. */
+  /** Creates or overwrites the Secret, and returns its UID. */
   writeSecret(secret: KubernetesSecret): Promise<string>;
   deleteSecret(name: ObjectName): Promise<void>;
-  /** ConfigMaps and RBAC, as they are now and in the same order. One that is gone is undefined. */
+  /** Reads ConfigMaps and RBAC objects, in the order given. A missing object is undefined. */
   read(manifests: readonly Manifest[]): Promise<(object | undefined)[]>;
   apply(manifest: Manifest): Promise<void>;
-  /** A strategic merge into an object of a built-in kind. One that does not exist is not made. */
+  /** A strategic merge patch of an object of a built-in kind. A missing object is not created. */
   amend(patch: Manifest): Promise<void>;
-  /** Best effort: it only shortens a wait that polling would end anyway. Of a removal, it tells the object's UID. */
+  /** Best effort: it only shortens a wait that polling would end anyway. A deletion passes the object's UID. */
   watch(resource: Watchable, onChange: (removed?: string) => void): Cancel;
 }
 
-/** Whether a description of an error tells of an API server that is up, and turned the request down. */
+/** Whether an error's description shows that the API server is up and refused the request. */
 export function isRefusal(description: string): boolean {
   return /Kubernetes answered 4\d\d:/.test(description);
 }

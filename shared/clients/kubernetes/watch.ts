@@ -13,7 +13,7 @@ const PATHS: Record<Watchable, string> = {
 
 const REMOVAL = /^\{\s*"type":\s*"DELETED"/;
 
-/** The next pass reads the world again, so an edit is not even parsed. */
+/** Parses only deletions, since the next pass reads everything again anyway. */
 export function watchForChanges(
   server: string,
   identity: IdentitySource,
@@ -28,15 +28,15 @@ export function watchForChanges(
     const { metadata } = (await list.body.json()) as { metadata: { resourceVersion: string } };
     const query = `watch=true&resourceVersion=${metadata.resourceVersion}`;
     const { body } = await request(`${server}${PATHS[resource]}?${query}`, options);
-    for await (const line of createInterface({ input: body })) onChange(removedIn(line));
+    for await (const line of createInterface({ input: body })) onChange(deletedUidIn(line));
   }
 
-  // A watch that breaks costs speed alone, and the pass that follows reports an API that is down.
+  // A broken watch only slows the lane down, and the next pass reports an API server that is down.
   follow().catch(() => controller.abort());
   return () => controller.abort();
 }
 
-function removedIn(line: string): string | undefined {
+function deletedUidIn(line: string): string | undefined {
   if (!REMOVAL.test(line)) return undefined;
   return (JSON.parse(line) as { object: { metadata: { uid: string } } }).object.metadata.uid;
 }

@@ -1,4 +1,4 @@
-/** The calls on pods, and on what stands behind them. */
+/** The calls for pods and their budgets, Deployments, endpoints and volumes. */
 import * as k8s from '@kubernetes/client-node';
 import { SECOND } from '../../core/clock.ts';
 import { allItems, type Call, hasStatus, ifFound, ignoreGone } from './call.ts';
@@ -8,8 +8,8 @@ import type { Kubernetes, ObjectName } from './types.ts';
 /** Above this many, one list of everything is cheaper than a request each. */
 const MAX_SINGLE_READS = 10;
 const STRATEGIC_PATCH = k8s.setHeaderOptions('Content-Type', k8s.PatchStrategy.StrategicMergePatch);
-/** From a budget, overlapping budgets or a webhook. A gateway's error says nothing about the pod. */
-const REFUSALS = [400, 403, 422, 429, 500];
+/** These come from a budget, overlapping budgets or a webhook. A gateway's error says nothing about the pod. */
+const REFUSAL_STATUSES = [400, 403, 422, 429, 500];
 
 type WorkloadCalls = Pick<
   Kubernetes,
@@ -55,7 +55,7 @@ export function workloadCalls(call: Call): WorkloadCalls {
         await ignoreGone(core((api) => api.createNamespacedPodEviction({ namespace, name, body })));
         return undefined;
       } catch (error) {
-        if (!hasStatus(error, ...REFUSALS)) throw error;
+        if (!hasStatus(error, ...REFUSAL_STATUSES)) throw error;
         return { message: error.message, isByBudget: error.message.includes("violate the pod's disruption budget") };
       }
     },

@@ -15,16 +15,16 @@ import { parseSnapshotKey, SNAPSHOT_PREFIX, snapshotKey } from './keys.ts';
 import { type Snapshot, type SnapshotMetadata, type Snapshots, snapshotId, TRANSFER_TIMEOUT } from './snapshots.ts';
 
 export interface Bucket extends Snapshots {
-  /** No object comes to exist unless the content ends in its checksum. */
-  store(marks: SnapshotMetadata, open: (signal: AbortSignal) => Content): Promise<Snapshot>;
-  /** Reads all of it. A read that fails throws, since it says nothing of the snapshot. */
+  /** Creates the object only if the content ends in its checksum. */
+  store(metadata: SnapshotMetadata, open: (signal: AbortSignal) => Content): Promise<Snapshot>;
+  /** Downloads the snapshot and verifies its checksum. A failed download throws, since it proves nothing. */
   isSound(snapshot: Snapshot): Promise<boolean>;
   remove(snapshot: Snapshot): Promise<void>;
 }
 
 const PARTS = { partSize: 8 * 2 ** 20, queueSize: 4 };
 
-/** Left alone, the SDK signs the checksum of an empty body into an upload address, and waits for ever on a dead socket. */
+/** By default, the SDK signs an empty body's checksum into an upload URL, and never times out on a dead socket. */
 class BucketClient extends S3Client {
   constructor(config: object) {
     super({
@@ -38,10 +38,10 @@ class BucketClient extends S3Client {
 
 export function connectSnapshots({ client, withTimeout }: Aws, Bucket: string): Bucket {
   const sdk = client(BucketClient);
-  const objectOf = (marks: SnapshotMetadata) => ({ Bucket, Key: snapshotKey(marks) });
-  const lasting = (lifetime: number) => ({ expiresIn: Math.ceil(lifetime / SECOND) });
+  const objectOf = (metadata: SnapshotMetadata) => ({ Bucket, Key: snapshotKey(metadata) });
+  const expiryAfter = (lifetime: number) => ({ expiresIn: Math.ceil(lifetime / SECOND) });
 
-  async function upload(marks: SnapshotMetadata, content: Content, signal: AbortSignal): Promise<Snapshot> {
+  async function upload(metadata: SnapshotMetadata, content: Content, signal: AbortSignal): Promise<Snapshot> {
     let bytes = 0;
     async function* counted(): Content {
       for await (const chunk of verified(content)) {
@@ -50,13 +50,13 @@ export function connectSnapshots({ client, withTimeout }: Aws, Bucket: string): 
       }
     }
     const Body = Readable.from(counted(), { objectMode: false });
-    const transfer = new Upload({ client: sdk, params: { ...objectOf(marks), Body }, ...PARTS });
+    const transfer = new Upload({ client: sdk, params: { ...objectOf(metadata), Body }, ...PARTS });
     signal.addEventListener('abort', () => void transfer.abort());
     await transfer.done().finally(() => Body.destroy());
-    return { ...marks, id: snapshotId(marks), bytes };
+    return { ...metadata, id: snapshotId(metadata), bytes };
   }
 
-  async function readThrough(snapshot: Snapshot, abortSignal: AbortSignal): Promise<boolean> {
+  async function verifyChecksum(snapshot: Snapshot, abortSignal: AbortSignal): Promise<boolean> {
     const { Body } = await sdk.send(new GetObjectCommand(objectOf(snapshot)), { abortSignal });
     try {
       for await (const _chunk of verified(Body as Readable));
@@ -80,11 +80,12 @@ export function connectSnapshots({ client, withTimeout }: Aws, Bucket: string): 
         .sort((a, b) => b.takenAt - a.takenAt);
     },
     downloadAddress: (snapshot, lifetime) =>
-      getSignedUrl(sdk, new GetObjectCommand(objectOf(snapshot)), lasting(lifetime)),
-    uploadAddress: (marks, lifetime) => getSignedUrl(sdk, new PutObjectCommand(objectOf(marks)), lasting(lifetime)),
-    addressToPut: (Key, lifetime) => getSignedUrl(sdk, new PutObjectCommand({ Bucket, Key }), lasting(lifetime)),
-    store: (marks, open) => withTimeout((signal) => upload(marks, open(signal), signal), TRANSFER_TIMEOUT),
-    isSound: (snapshot) => withTimeout((signal) => readThrough(snapshot, signal), TRANSFER_TIMEOUT),
+      getSignedUrl(sdk, new GetObjectCommand(objectOf(snapshot)), expiryAfter(lifetime)),
+    uploadAddress: (metadata, lifetime) =>
+      getSignedUrl(sdk, new PutObjectCommand(objectOf(metadata)), expiryAfter(lifetime)),
+    addressToPut: (Key, lifetime) => getSignedUrl(sdk, new PutObjectCommand({ Bucket, Key }), expiryAfter(lifetime)),
+    store: (metadata, open) => withTimeout((signal) => upload(metadata, open(signal), signal), TRANSFER_TIMEOUT),
+    isSound: (snapshot) => withTimeout((signal) => verifyChecksum(snapshot, signal), TRANSFER_TIMEOUT),
     async remove(snapshot) {
       await withTimeout((abortSignal) => sdk.send(new DeleteObjectCommand(objectOf(snapshot)), { abortSignal }));
     },

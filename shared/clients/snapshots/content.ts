@@ -3,12 +3,12 @@ import { createHash } from 'node:crypto';
 export type Content = AsyncIterable<Uint8Array>;
 
 const TRAILER_BYTES = 32;
-/** A database is whole pages, and this is how etcd's own restore tells that a trailer follows them. */
+/** A database is a multiple of this size. etcd's own restore detects the trailer in the same way. */
 const PAGE_MULTIPLE = 512;
 
 export class CorruptSnapshot extends Error {}
 
-/** Passes a snapshot on, and throws in place of ending unless its trailer is the SHA-256 of all before it. */
+/** Streams a snapshot through, and throws at the end unless its trailer is the SHA-256 of the bytes before it. */
 export async function* verified(content: Content): AsyncGenerator<Uint8Array> {
   const hash = createHash('sha256');
   let tail = Buffer.alloc(0);

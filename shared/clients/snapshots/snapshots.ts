@@ -6,7 +6,7 @@ export const TRANSFER_TIMEOUT = 7 * MINUTE;
 
 export interface SnapshotMetadata {
   readonly takenAt: number;
-  /** etcd's, as the snapshot began. Revisions only grow, also across restores, so the highest is the freshest. */
+  /** etcd's revision when the snapshot began. It only grows, even across restores, so the highest is the freshest. */
   readonly revision: number;
   readonly etcdVersion: string;
   readonly kubernetesVersion: string;
@@ -21,10 +21,10 @@ export interface Snapshot extends SnapshotMetadata {
 export interface Snapshots {
   /** Newest first. */
   list(): Promise<Snapshot[]>;
-  /** Both addresses are secrets: whoever has one needs no other right. */
+  /** Both addresses are presigned URLs, and so are secrets: using one needs no other permission. */
   downloadAddress(snapshot: Snapshot, lifetime: number): Promise<string>;
-  uploadAddress(marks: SnapshotMetadata, lifetime: number): Promise<string>;
-  /** The same, for an object that is no snapshot. */
+  uploadAddress(metadata: SnapshotMetadata, lifetime: number): Promise<string>;
+  /** A presigned URL to upload an object that is not a snapshot. */
   addressToPut(key: string, lifetime: number): Promise<string>;
 }
 

@@ -2,7 +2,7 @@ import { Logger } from '@aws-lambda-powertools/logger';
 import type { Log, LogFields } from '../../core/log.ts';
 import { INSTANCE_ID_PATTERN } from '../../core/names.ts';
 
-/** One JSON object a line. The level is POWERTOOLS_LOG_LEVEL's. */
+/** Writes one JSON object a line. POWERTOOLS_LOG_LEVEL sets the level. */
 export function jsonLog(serviceName: string): Log {
   const logger = new Logger({ serviceName });
   return {
@@ -12,7 +12,7 @@ export function jsonLog(serviceName: string): Log {
   };
 }
 
-/** One field finds all that any function has said of an instance. */
+/** Adds `instanceId`, so that one query finds every function's lines about an instance. */
 function withInstanceId(fields: LogFields): LogFields {
   const words = String(fields.subject).split(' ');
   return { instanceId: words.find((word) => INSTANCE_ID_PATTERN.test(word)), ...fields };

@@ -16,21 +16,21 @@ export interface LambdaContext {
   getRemainingTimeInMillis(): number;
 }
 
-/** For a function that calls the cluster. */
+/** The process context of a function that calls the cluster. */
 export interface Runtime extends ProcessContext {
   readonly keyring: Keyring;
 }
 
 export function startRuntime(name: string): Runtime {
-  const basics = startProcess(name);
-  return { ...basics, keyring: createKeyring(`muster:${name}`, basics.clock) };
+  const context = startProcess(name);
+  return { ...context, keyring: createKeyring(`muster:${name}`, context.clock) };
 }
 
 interface QueueEvent {
   readonly Records?: readonly { readonly body?: string }[];
 }
 
-/** To most lanes, the event only says that the world is worth a look. */
+/** Makes a lane's Lambda handler. Most lanes ignore the event's content and only run a pass. */
 export function laneHandler<Clients extends Pick<RunnerClients, 'kubernetes'>, Snapshot, A extends Action>(
   lane: Lane<Clients, Snapshot, A>,
   connect: (aws: Aws, runtime: Runtime) => Clients,
@@ -55,7 +55,7 @@ export function laneHandler<Clients extends Pick<RunnerClients, 'kubernetes'>, S
         };
       },
     }).catch((error) => {
-      // Lambda's own line for it is not JSON.
+      // Lambda logs the error too, but not as JSON.
       log.warn(`the invocation failed: ${describeError(error)}`, {});
       throw error;
     });

@@ -15,7 +15,7 @@ export const UNITS = {
   ReadyWorkers: 'Count',
   MissingInstances: 'Count',
   BackupAge: 'Seconds',
-  // These are sent only when there is something to tell, and cost nothing in the other hours.
+  // These are published only when they have a value, and cost nothing in the other hours.
   JoinTime: 'Seconds',
   DrainTime: 'Seconds',
   AbandonedLaunches: 'Count',
@@ -25,7 +25,7 @@ export const UNITS = {
   OverdueWaits: 'Count',
 } as const;
 
-export type MetricName = keyof typeof UNITS;
+type MetricName = keyof typeof UNITS;
 
 /** Every series also has the dimension `Cluster`. */
 export type Series =

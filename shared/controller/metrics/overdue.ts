@@ -1,19 +1,17 @@
-/** Which waits have lasted too long. A wait begins anew after every failed call or retry, so its own age cannot tell. */
+/** Finds overdue waits. A wait restarts after each failed call or retry, so its own age is not enough. */
 import { MINUTE, SECOND } from '../../core/clock.ts';
 import { contentHash } from '../../core/documents.ts';
 import { waitRuleOf } from '../../core/wait-reasons.ts';
 import type { PendingAlarm, Progress, ReportedWait } from '../../store/table/reports.ts';
 
-/** Three scheduled passes. */
+/** A pending alarm survives a gap of this length, which is three scheduled passes. */
 const MAX_GAP = 150 * SECOND;
-/** For the pass that acts on a deadline. */
+/** Time allowed after a deadline for a pass to act on it. */
 const TIME_TO_ACT = 5 * MINUTE;
 
-export function trackAlarms(
-  before: readonly PendingAlarm[],
-  waits: readonly ReportedWait[],
-  now: number,
-): PendingAlarm[] {
+type Waits = readonly ReportedWait[];
+
+export function trackAlarms(before: readonly PendingAlarm[], waits: Waits, now: number): PendingAlarm[] {
   const waitsFor = Map.groupBy(waits, ({ reason }) => reason);
   const reasons = new Set([...before.map(({ reason }) => reason), ...waitsFor.keys()]);
   return [...reasons].flatMap((reason) => {
@@ -22,12 +20,8 @@ export function trackAlarms(
   });
 }
 
-function trackAlarm(
-  pending: PendingAlarm | undefined,
-  waits: readonly ReportedWait[],
-  now: number,
-): PendingAlarm | undefined {
-  const progress = noteProgress(pending?.progress, waits, now);
+function trackAlarm(pending: PendingAlarm | undefined, waits: Waits, now: number): PendingAlarm | undefined {
+  const progress = trackProgress(pending?.progress, waits, now);
   if (pending && now - (pending.missedAt ?? now) < MAX_GAP) {
     const isSeen = waits.some(({ subject }) => subject === pending.subject);
     return { ...pending, progress, missedAt: isSeen ? undefined : (pending.missedAt ?? now) };
@@ -36,7 +30,7 @@ function trackAlarm(
   return oldest && { reason: oldest.reason, subject: oldest.subject, since: oldest.since, progress };
 }
 
-function noteProgress(before: Progress | undefined, waits: readonly ReportedWait[], now: number): Progress | undefined {
+function trackProgress(before: Progress | undefined, waits: Waits, now: number): Progress | undefined {
   const sign = waits[0] && waitRuleOf(waits[0].reason).progress;
   if (!sign) return before;
   const count = waits.length;
@@ -45,11 +39,7 @@ function noteProgress(before: Progress | undefined, waits: readonly ReportedWait
   return { count, detailHash, movedAt: hasMoved ? now : before?.movedAt };
 }
 
-export function overdueWaits(
-  waits: readonly ReportedWait[],
-  pendingAlarms: readonly PendingAlarm[],
-  now: number,
-): ReportedWait[] {
+export function overdueWaits(waits: Waits, pendingAlarms: readonly PendingAlarm[], now: number): ReportedWait[] {
   return waits.filter(({ reason, subject, since, deadline }) => {
     const { after, endsAtDeadline } = waitRuleOf(reason);
     if (endsAtDeadline && deadline !== undefined && now < deadline + TIME_TO_ACT) return false;

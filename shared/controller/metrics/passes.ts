@@ -9,9 +9,9 @@ import type { Sample } from './metrics.ts';
 /** A busy lane makes ten passes a second, and CloudWatch keeps one value a minute. */
 const GAUGE_INTERVAL = 30 * SECOND;
 
-export type MeasurePass = (cluster: string, outcome: PassOutcome, overdue: readonly ReportedWait[]) => void;
+type MeasurePass = (cluster: string, outcome: PassOutcome, overdue: readonly ReportedWait[]) => void;
 
-/** Tells at once what a pass did, and now and then how things stand. */
+/** Publishes a pass's own metrics at once, and the gauges once every GAUGE_INTERVAL. */
 export function passMeasurer(
   lane: LaneName,
   { clock, log, meter }: Pick<Invocation<unknown>, 'clock' | 'log' | 'meter'>,

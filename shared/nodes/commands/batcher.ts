@@ -2,11 +2,11 @@ import type { RunCommand } from '../../clients/aws/run-command.ts';
 import { type Clock, sleep } from '../../core/clock.ts';
 import { type CommandEntry, type CommandSpec, sendEntries } from './entries.ts';
 
-/** Sends one instance's order, and answers with its command's id. */
-export type Batcher = (dispatch: CommandSpec, entry: CommandEntry) => Promise<string>;
+/** Sends one instance's command entry, and returns the id of the command that carried it. */
+export type Batcher = (command: CommandSpec, entry: CommandEntry) => Promise<string>;
 
-/** How long an order waits for company. */
-const GATHER_FOR = 40;
+/** How long a batch waits for another entry. */
+const BATCH_WINDOW = 40;
 
 interface Waiting {
   readonly entry: CommandEntry;
@@ -14,33 +14,33 @@ interface Waiting {
   reject(error: unknown): void;
 }
 
-/** Gathers the orders of a pass into few commands, while each instance's action still succeeds or fails alone. */
+/** Batches the entries of a pass into few commands. Each instance's action still succeeds or fails on its own. */
 export function createBatcher(commands: RunCommand, clock: Clock): Batcher {
-  const gathering = new Map<string, Map<string, Waiting>>();
+  const batches = new Map<string, Map<string, Waiting>>();
 
-  async function sendLater(key: string, dispatch: CommandSpec, waiting: Map<string, Waiting>): Promise<void> {
+  async function sendLater(key: string, command: CommandSpec, waiting: Map<string, Waiting>): Promise<void> {
     let seen: number;
     do {
       seen = waiting.size;
-      await sleep(clock, GATHER_FOR);
+      await sleep(clock, BATCH_WINDOW);
     } while (waiting.size > seen);
-    gathering.delete(key);
+    batches.delete(key);
     const entries = [...waiting.values()].map(({ entry }) => entry);
-    for (const receipt of await sendEntries(commands, dispatch, entries)) {
-      for (const { instanceId } of receipt.entries) {
-        if ('error' in receipt) waiting.get(instanceId)?.reject(receipt.error);
-        else waiting.get(instanceId)?.resolve(receipt.commandId);
+    for (const result of await sendEntries(commands, command, entries)) {
+      for (const { instanceId } of result.entries) {
+        if ('error' in result) waiting.get(instanceId)?.reject(result.error);
+        else waiting.get(instanceId)?.resolve(result.commandId);
       }
     }
   }
 
-  return (dispatch, entry) =>
+  return (command, entry) =>
     new Promise((resolve, reject) => {
-      const key = JSON.stringify(dispatch);
-      const waiting = gathering.get(key) ?? new Map<string, Waiting>();
+      const key = JSON.stringify(command);
+      const waiting = batches.get(key) ?? new Map<string, Waiting>();
       waiting.set(entry.instanceId, { entry, resolve, reject });
-      if (gathering.has(key)) return;
-      gathering.set(key, waiting);
-      void sendLater(key, dispatch, waiting);
+      if (batches.has(key)) return;
+      batches.set(key, waiting);
+      void sendLater(key, command, waiting);
     });
 }

@@ -11,9 +11,16 @@ export interface CommandEntry {
   readonly envelope?: string;
 }
 
+export interface CommandSpec {
+  readonly document: string;
+  readonly parameters: Readonly<Record<string, string>>;
+}
+
+type SendResult = { readonly entries: readonly CommandEntry[] } & ({ commandId: string } | { error: unknown });
+
 export const ENTRIES_PATTERN = '^[A-Za-z0-9+/=:,-]+$';
 
-/** A document and its parameters may have 64 KB together. This is for the orders and what they share. */
+/** A document and its parameters may have 64 KB together. This much is for the entries and shared parameters. */
 export const MAX_ENTRY_BYTES = 44_000;
 
 export function encodeEntry({ instanceId, attempt, expiresAt, envelope = '' }: CommandEntry): string {
@@ -21,13 +28,13 @@ export function encodeEntry({ instanceId, attempt, expiresAt, envelope = '' }: C
 }
 
 export function batchEntries({ parameters }: CommandSpec, entries: readonly CommandEntry[]): CommandEntry[][] {
-  const room = MAX_ENTRY_BYTES - JSON.stringify(parameters).length;
+  const maxBytes = MAX_ENTRY_BYTES - JSON.stringify(parameters).length;
   const batches: CommandEntry[][] = [];
   let bytes = 0;
   for (const entry of entries) {
     const size = encodeEntry(entry).length + 1;
     const batch = batches.at(-1);
-    const fits = batch !== undefined && batch.length < INSTANCES_PER_CALL && bytes + size <= room;
+    const fits = batch !== undefined && batch.length < INSTANCES_PER_CALL && bytes + size <= maxBytes;
     if (fits) batch.push(entry);
     else batches.push([entry]);
     bytes = fits ? bytes + size : size;
@@ -35,37 +42,29 @@ export function batchEntries({ parameters }: CommandSpec, entries: readonly Comm
   return batches;
 }
 
-export interface CommandSpec {
-  readonly document: string;
-  readonly parameters: Readonly<Record<string, string>>;
-}
-
-export type SendResult = { readonly entries: readonly CommandEntry[] } & ({ commandId: string } | { error: unknown });
-
 export async function sendEntries(
   commands: RunCommand,
-  dispatch: CommandSpec,
+  command: CommandSpec,
   entries: readonly CommandEntry[],
 ): Promise<SendResult[]> {
-  return (
-    await Promise.all(batchEntries(dispatch, entries).map((batch) => sendBatch(commands, dispatch, batch)))
-  ).flat();
+  const batches = batchEntries(command, entries);
+  return (await Promise.all(batches.map((batch) => sendBatch(commands, command, batch)))).flat();
 }
 
-/** One instance that is unusable, or has lost its tags, fails its whole call, so the batch is halved until that instance is alone. */
+/** An instance that is unusable or has lost its tags fails the whole call, so the batch is halved until it is alone. */
 async function sendBatch(
   commands: RunCommand,
-  dispatch: CommandSpec,
+  command: CommandSpec,
   entries: readonly CommandEntry[],
 ): Promise<SendResult[]> {
   try {
-    const parameters = { ...dispatch.parameters, Orders: entries.map(encodeEntry).join(',') };
+    const parameters = { ...command.parameters, Orders: entries.map(encodeEntry).join(',') };
     const instanceIds = entries.map((entry) => entry.instanceId);
-    return [{ entries, commandId: await commands.send(dispatch.document, instanceIds, parameters) }];
+    return [{ entries, commandId: await commands.send(command.document, instanceIds, parameters) }];
   } catch (error) {
     if (entries.length === 1 || !isErrorNamed(error, 'InvalidInstanceId', 'AccessDeniedException'))
       return [{ entries, error }];
     const halves = [entries.slice(0, entries.length / 2), entries.slice(entries.length / 2)];
-    return (await Promise.all(halves.map((half) => sendBatch(commands, dispatch, half)))).flat();
+    return (await Promise.all(halves.map((half) => sendBatch(commands, command, half)))).flat();
   }
 }

@@ -1,13 +1,13 @@
 /** Reads what the node scripts print. */
 
 /** What Run Command adds to the output of a script that fails. */
-const AGENTS_OWN = /^\s*$|^-+ERROR-+$|^failed to run commands/;
+const AGENT_LINE = /^\s*$|^-+ERROR-+$|^failed to run commands/;
 
 /** The script's own last line, which is where it says why it failed. */
 export function lastLineOf(output = ''): string | undefined {
   return output
     .split('\n')
-    .findLast((line) => !AGENTS_OWN.test(line))
+    .findLast((line) => !AGENT_LINE.test(line))
     ?.trim();
 }
 

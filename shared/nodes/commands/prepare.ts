@@ -1,8 +1,6 @@
-/** What `prepare` is told. It carries all of a machine's settings, so they hold alike for a join, an init and a restore. */
-import { gzipSync } from 'node:zlib';
+/** The parameters of the `prepare` script. They hold all of a machine's settings, for a join, an init or a restore. */
 import type { Instance } from '../../clients/aws/auto-scaling.ts';
-import type { Files } from '../../core/documents.ts';
-import { isMapping } from '../../core/documents.ts';
+import { type Files, isMapping, packFiles } from '../../core/documents.ts';
 import { DEFAULTS } from '../../spec/defaults.ts';
 import { auditPolicyOf } from '../../spec/node-files/audit-policy.ts';
 import { containerdFiles } from '../../spec/node-files/containerd.ts';
@@ -13,9 +11,9 @@ import type { NodeSettings } from '../../spec/schema/nodes.ts';
 import type { Spec } from '../../spec/spec.ts';
 import { componentVersionsOf, type Versions } from '../../spec/versions/versions.ts';
 
-type Placed = Pick<Instance, 'role' | 'group'>;
+type GroupMember = Pick<Instance, 'role' | 'group'>;
 
-/** Not every later tag was published at its own address, and the protocol has not changed since. */
+/** Some later tags have no published binary, and the protocol has not changed since this one. */
 const ECR_PROVIDER_VERSION = '1.31.7';
 
 const ECR_PROVIDER = {
@@ -31,24 +29,21 @@ const ECR_PROVIDER = {
   ],
 };
 
-/** They are the same for a whole group, so one command serves a batch. Nothing in them is secret: the template has it too. */
-export function prepareParameters(spec: Spec, instance: Placed, versions: Versions): Record<string, string> {
+/** These are the same for a whole group, so one command serves a batch. None is secret: the template has them too. */
+export function prepareParameters(spec: Spec, instance: GroupMember, versions: Versions): Record<string, string> {
   const { artifactMirror = DEFAULTS.artifactMirror } = nodeSettingsOf(spec, instance);
   const folder = (address: string): string => address.replace(/\/+$/, '');
-  const lines = Object.entries(nodeFiles(spec, instance, versions.kubernetesVersion)).map(
-    ([path, text]) => `${path} ${Buffer.from(text).toString('base64')}\n`,
-  );
   return {
     KubernetesVersion: versions.kubernetesVersion,
     ArtifactMirror: folder(artifactMirror),
     EtcdVersion: instance.role === 'control-plane' ? versions.etcdVersion : 'none',
     EtcdMirror: spec.etcdMirror,
     EcrProvider: spec.ecrProviderMirror ? `${folder(spec.ecrProviderMirror)}/v${ECR_PROVIDER_VERSION}` : 'none',
-    NodeFiles: gzipSync(lines.join('')).toString('base64'),
+    NodeFiles: packFiles(nodeFiles(spec, instance, versions.kubernetesVersion)).toString('base64'),
   };
 }
 
-function nodeFiles(spec: Spec, instance: Placed, kubernetesVersion: string): Files {
+function nodeFiles(spec: Spec, instance: GroupMember, kubernetesVersion: string): Files {
   const settings = nodeSettingsOf(spec, instance);
   const { pause, containerd } = componentVersionsOf(kubernetesVersion);
   const sandboxImage = `${spec.imageRegistry}/pause:${pause}`;
@@ -67,7 +62,7 @@ function nodeFiles(spec: Spec, instance: Placed, kubernetesVersion: string): Fil
   };
 }
 
-/** portmap goes where Cilium puts its own plugin. In kube-proxy's place, Cilium serves host ports itself. */
+/** portmap is installed beside Cilium's plugin. When Cilium replaces kube-proxy, it serves host ports itself. */
 function hostPortFiles({ network }: Spec): Files {
   if (!network || String(network.values.kubeProxyReplacement) === 'true') return {};
   const { binPath } = isMapping(network.values.cni) ? network.values.cni : {};
@@ -84,12 +79,9 @@ function patchFiles(settings: NodeSettings): Files {
   const given = Object.entries(patches).flatMap(([target, patch]) =>
     patch ? [[`${target}1+${Array.isArray(patch) ? 'json' : 'strategic'}`, patch] as const] : [],
   );
-  return Object.fromEntries(
-    [...Object.entries(own), ...given].map(([name, patch]) => [
-      `${NODE_FILES.patches}/${name}.json`,
-      configurationFile(patch),
-    ]),
-  );
+  const pathOf = (name: string): string => `${NODE_FILES.patches}/${name}.json`;
+  const all = [...Object.entries(own), ...given];
+  return Object.fromEntries(all.map(([name, patch]) => [pathOf(name), configurationFile(patch)]));
 }
 
 function commandFiles({ commands = {} }: NodeSettings): Files {

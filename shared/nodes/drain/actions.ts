@@ -4,29 +4,29 @@ import type { Action } from '../../controller/plan.ts';
 import type { LeaveRecord } from '../../store/table/lifecycle.ts';
 import type { InstanceAction } from '../state/plan.ts';
 
-/** Steps of a departure, as its Node's Events tell them. */
+/** The Events to record on a Node for a step of its termination. */
 export interface NodeEvents {
   readonly node?: Node;
   readonly events: readonly NodeEvent[];
 }
 
-export interface Eviction {
-  readonly pod: Pod;
-  readonly budgetVersion?: string;
-  /** The budget that it spends from. Each such eviction rewrites that, and the loser of a race waits half a second. */
-  readonly queue?: string;
+interface Retry {
   /** How often it has been refused before. */
   readonly refused: number;
-  /** It is only tried again, and so is no sign that the drain moves. */
+  /** This is a retry, and so does not count as progress. */
   readonly isRoutine?: boolean;
+}
+
+export interface Eviction extends Retry {
+  readonly pod: Pod;
+  readonly budgetVersion?: string;
+  /** The budget that the eviction uses. Each eviction updates it, and the loser of a conflict waits half a second. */
+  readonly queue?: string;
 }
 
 type OwnAction = { readonly subject: string; readonly nodeEvents?: NodeEvents } & (
   | { readonly kind: 'record-events'; readonly record: LeaveRecord }
-  | ({ readonly kind: 'cordon'; readonly node: Node; readonly patch: NodePatch } & Pick<
-      Eviction,
-      'refused' | 'isRoutine'
-    >)
+  | ({ readonly kind: 'cordon'; readonly node: Node; readonly patch: NodePatch } & Retry)
   | { readonly kind: 'uncordon' | 'mark-out-of-service'; readonly node: Node; readonly patch: NodePatch }
   | { readonly kind: 'detach-pod' | 'reattach-pod'; readonly pod: Pod; readonly patch: PodPatch }
   | ({ readonly kind: 'evict' } & Eviction)
@@ -56,7 +56,7 @@ const KINDS: Record<OwnAction['kind'], true> = {
   'cancel-leave': true,
 };
 
-/** False for the actions that joining shares. */
+/** False for the actions that joins and terminations share. */
 export function isLeaveAction(action: Action): action is OwnAction {
   return Object.hasOwn(KINDS, action.kind);
 }

@@ -16,7 +16,7 @@ export async function applyLeaveAction(
 ): Promise<void> {
   if (!isLeaveAction(action)) return applyInstanceAction(action, context);
   const { autoScaling, spec, clock, save, wake } = context;
-  // First, since a step that is done is not planned again, and the same Event twice makes one.
+  // Events go first: a finished step is not planned again, and a repeated Event does no harm.
   if (action.nodeEvents && action.kind !== 'cordon') await publishEvents(action.nodeEvents, kubernetes, clock);
   switch (action.kind) {
     case 'record-events':
@@ -48,28 +48,22 @@ export async function applyLeaveAction(
       const text = finalizers
         ? `gone, but finalizers keep its Node: ${finalizers.join(', ')}`
         : 'gone, with no Node left';
-      return save(
-        ...closeRecord(withTimeline(record, clock.now(), text), 'left', clock.now()),
-        ...removeCopies(record),
-      );
+      const closed = withTimeline(record, clock.now(), text);
+      return save(...closeRecord(closed, 'left', clock.now()), ...removeCopies(record));
     }
     case 'cancel-leave':
       return save(removeRecord(action.record));
   }
 }
 
-/** Any failure counts as a refusal, since a webhook that hangs outlasts the call. */
+/** Any failure counts as a refusal, since a webhook that hangs makes the call time out. */
 async function cordon(action: LeaveAction & { kind: 'cordon' }, pass: Pass, kubernetes: Kubernetes): Promise<void> {
   const { node, patch, refused, nodeEvents } = action;
   try {
     await kubernetes.patchNode(node, patch);
   } catch (error) {
-    return saveRefusal(pass, {
-      message: describeError(error),
-      isByBudget: false,
-      podUid: node.uid,
-      count: refused + 1,
-    });
+    const message = describeError(error);
+    return saveRefusal(pass, { message, isByBudget: false, podUid: node.uid, count: refused + 1 });
   }
   if (nodeEvents) await publishEvents(nodeEvents, kubernetes, pass.clock);
   if (refused > 0) await pass.save(refusals.remove(node.uid));

@@ -1,4 +1,4 @@
-/** Closing a node to new pods and connections, and opening it again. The Node itself remembers what was changed. */
+/** Cordons a node and excludes it from load balancers, or undoes both. An annotation records what was changed. */
 import type { Node, Pod } from '../../clients/kubernetes/types.ts';
 import { act, combine, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
 import { isUnknown } from '../../core/observed.ts';
@@ -12,10 +12,10 @@ import { dueWhileWatched, nextTry, UNEXPECTED } from './retries.ts';
 import type { Termination, TerminationWorld } from './world.ts';
 
 export const EXCLUSION_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
-/** On a Node that is being drained: which of `cordon` and `exclusion` are Muster's doing. */
+/** On a Node that is being drained: which of `cordon` and `exclusion` Muster applied. */
 export const CHANGES_ANNOTATION = 'muster/drain-changes';
 
-/** The refusal after which a drain goes on without its cordon. One alone may have been chance. */
+/** After a second refusal, a drain goes on without its cordon. A single refusal may be transient. */
 export function cordonRefusal({ refusals }: TerminationWorld, { node }: Draining): RefusalRecord | undefined {
   const refusal = refusals.get(node.uid);
   return refusal && refusal.count > 1 ? refusal : undefined;
@@ -25,8 +25,8 @@ export function cordon(world: TerminationWorld, draining: Draining, pods: readon
   const { now } = world;
   const { termination, node, deadlines } = draining;
   // A Service that keeps traffic on the node may have no other target until the new pod is up.
-  const isNeeded = pods.some((pod) => !pod.isTerminating && awaitSuccessor(world, pod) !== undefined);
-  const excludes = !(EXCLUSION_LABEL in node.labels) && !isNeeded;
+  const awaitsSuccessor = pods.some((pod) => !pod.isTerminating && awaitSuccessor(world, pod) !== undefined);
+  const excludes = !(EXCLUSION_LABEL in node.labels) && !awaitsSuccessor;
   if (node.isCordoned && !excludes && CHANGES_ANNOTATION in node.annotations) return undefined;
   const changes = new Set(changesTo(node));
   if (!node.isCordoned) changes.add('cordon');
@@ -40,15 +40,8 @@ export function cordon(world: TerminationWorld, draining: Draining, pods: readon
   const nodeEvents = eventsFor(now, termination, 'Cordoned', text);
   const refusal = world.refusals.get(node.uid);
   const [retryAt, refused] = [nextTry(refusal, UNEXPECTED), refusal?.count ?? 0];
-  const attempt = {
-    kind: 'cordon',
-    subject: node.name,
-    node,
-    patch,
-    nodeEvents,
-    refused,
-    isRoutine: refused > 1,
-  } as const;
+  const isRoutine = refused > 1;
+  const attempt = { kind: 'cordon', subject: node.name, node, patch, nodeEvents, refused, isRoutine } as const;
   const detail = `its Node could not be ${node.isCordoned ? 'withdrawn from load balancers' : 'cordoned'}`;
   return combine([
     now < retryAt ? dueWhileWatched(now, deadlines.startedAt, retryAt) : act(attempt),
@@ -57,7 +50,7 @@ export function cordon(world: TerminationWorld, draining: Draining, pods: readon
   ]);
 }
 
-/** For a node that stays after all. The annotation goes last, since it is what shows that there is work left. */
+/** For a cancelled drain. The annotation is removed last, since it shows that there is work left. */
 export function uncordon(world: TerminationWorld, termination: Termination): Step<LeaveAction> {
   const { id, node, pods } = termination;
   if (!node || isUnknown(node) || !(CHANGES_ANNOTATION in node.annotations)) return undefined;

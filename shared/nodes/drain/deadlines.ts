@@ -1,5 +1,4 @@
-/** How long a drain may take, and when it may stop asking. */
-
+/** How long a drain may take, and when it may delete pods instead of evicting them. */
 import type { Pod } from '../../clients/kubernetes/types.ts';
 import { mayDisrupt } from '../../controller/disruption.ts';
 import type { Step } from '../../controller/plan.ts';
@@ -25,27 +24,23 @@ export interface Deadlines {
   readonly startedAt: number;
   /** `NEVER` while nothing may be forced. */
   readonly deadline: number;
-  /** When the machine goes, whatever Muster does. */
+  /** When the machine is terminated, whatever Muster does. */
   readonly end: number;
   readonly isReclaimed: boolean;
 }
 
-/** Nobody can call its departure off. */
+/** Whether the termination can no longer be cancelled. */
 export function isInevitable({ instance, drainRequest }: Termination, record: LeaveRecord): boolean {
   if (!drainRequest || drainRequest.reclaimAt !== undefined || record.terminatingSince !== undefined) return true;
   return drainRequest.isGroupDeleted === true || (instance !== undefined && isTerminating(instance));
 }
 
-/** Starts the drain's time, and keeps its terms true to the reason for it. */
-export function updateDeadlines(
-  cluster: ClusterState,
-  termination: Termination,
-  record: LeaveRecord,
-): Step<LeaveAction> {
-  const { now, spec } = cluster;
+/** Starts the drain's timeout, and updates its deadlines when the reason for the drain changes. */
+export function updateDeadlines(world: ClusterState, termination: Termination, record: LeaveRecord): Step<LeaveAction> {
+  const { now, spec } = world;
   const { drain, group } = record;
   const { drainRequest } = termination;
-  const hasNoDeadline = !isInevitable(termination, record) && (!drainRequest?.mayForce || !mayDisrupt(cluster, group));
+  const hasNoDeadline = !isInevitable(termination, record) && (!drainRequest?.mayForce || !mayDisrupt(world, group));
   const reclaimAt = drainRequest?.reclaimAt ?? drain?.reclaimAt;
   if (drain && (hasNoDeadline || !drain.hasNoDeadline)) {
     const isSame = hasNoDeadline === (drain.hasNoDeadline ?? false) && reclaimAt === drain.reclaimAt;
@@ -60,7 +55,7 @@ export function updateDeadlines(
   return saveWithEvents({ ...record, drain: begun, round }, eventsFor(now, termination, 'Draining', text));
 }
 
-/** Otherwise an outage would use up the time, and every pod be deleted as the API came back. */
+/** Adds an API outage to the deadline. Otherwise every pod could be deleted as soon as the API came back. */
 export function extendForOutage(
   { now }: ClusterState,
   termination: Termination,
@@ -69,12 +64,10 @@ export function extendForOutage(
   const { drain } = record;
   if (!drain || drain.hasNoDeadline) return undefined;
   const isApiDown = (isUnknown(termination.node) || isUnknown(termination.pods)) && !isInevitable(termination, record);
-  const { apiDownSince, ...seeing } = drain;
-  if (apiDownSince === undefined)
-    return isApiDown ? saveRecord({ ...record, drain: { ...drain, apiDownSince: now } }) : undefined;
-  return isApiDown
-    ? undefined
-    : saveRecord({ ...record, drain: { ...seeing, deadline: drain.deadline + now - apiDownSince } });
+  const { apiDownSince, ...rest } = drain;
+  const save = (changed: Drain): Step<LeaveAction> => saveRecord({ ...record, drain: changed });
+  if (apiDownSince === undefined) return isApiDown ? save({ ...drain, apiDownSince: now }) : undefined;
+  return isApiDown ? undefined : save({ ...rest, deadline: drain.deadline + now - apiDownSince });
 }
 
 export function deadlinesOf(cluster: ClusterState, record: LeaveRecord, drain: Drain): Deadlines {
@@ -89,15 +82,15 @@ export function hardDeadline({ spec }: ClusterState, { terminatingSince = NEVER,
 }
 
 /**
- * How long before the deadline a blocked pod is deleted. One whose grace period no drain could hold shares the time
- * with its budget, unless the machine is about to be taken away.
+ * How long before the deadline a blocked pod is deleted: its grace period. If that is longer than the whole drain,
+ * the pod gets half of the drain, unless EC2 is about to reclaim the machine.
  */
 export function leadTimeFor({ gracePeriod }: Pod, { startedAt, deadline, isReclaimed }: Deadlines): number {
   const length = deadline - startedAt;
   return gracePeriod < length || isReclaimed ? gracePeriod : length / 2;
 }
 
-/** For a wait, which has no deadline rather than an infinite one. */
+/** A wait has no deadline rather than an infinite one. */
 export function finiteOrNone(deadline: number): number | undefined {
   return deadline === NEVER ? undefined : deadline;
 }

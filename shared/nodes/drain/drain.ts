@@ -33,7 +33,8 @@ export function planDrain(
   record: LeaveRecord,
   allowances: Allowances,
 ): Step<LeaveAction> {
-  if (termination.node === undefined || world.init?.state !== 'done') return undefined;
+  const { node } = termination;
+  if (node === undefined || world.init?.state !== 'done') return undefined;
   if (record.isDrained) return resumeIfRefilled(world, termination, record);
   const disruption = { subject: termination.id, what: 'its drain', group: record.group };
   const paused = isInevitable(termination, record) ? undefined : blockIfPausedOrHeld(world, disruption);
@@ -42,17 +43,11 @@ export function planDrain(
     updateDeadlines(world, termination, record) ??
     extendForOutage(world, termination, record) ??
     paused ??
-    emptyNode(
-      world,
-      { ...termination, node: termination.node },
-      record,
-      deadlinesOf(world, record, record.drain),
-      allowances,
-    )
+    drainNode(world, { ...termination, node }, record, deadlinesOf(world, record, record.drain), allowances)
   );
 }
 
-function emptyNode(
+function drainNode(
   world: TerminationWorld,
   termination: Termination & { readonly node: Node | Unknown },
   record: LeaveRecord,
@@ -63,26 +58,26 @@ function emptyNode(
   const { id, node, pods } = termination;
   const finish = (reason: Reason, text: string, more?: Partial<LeaveRecord>): Plan<LeaveAction> =>
     saveWithEvents({ ...record, ...more, isDrained: true, drainedAt: now }, eventsFor(now, termination, reason, text));
-  // A machine that could stay is not given up on for want of an answer.
+  // While the termination can still be cancelled, an API outage never ends the drain.
   const limit = isInevitable(termination, record) ? deadlines.deadline : NEVER;
-  const unlessOverdue = ({ unknown }: Unknown): Plan<LeaveAction> =>
+  const waitUnlessOverdue = ({ unknown }: Unknown): Plan<LeaveAction> =>
     now < limit
       ? waitFor(id, 'source-unknown', unknown, finiteOrNone(limit))
       : finish('DrainTimedOut', `out of time: ${unknown}`, { areVolumesSettled: true });
   if (isStopped(termination.machine)) {
     return finish('Drained', 'its machine is stopped, so no pod runs on it', { areVolumesSettled: true });
   }
-  if (isUnknown(node)) return unlessOverdue(node);
-  if (isUnknown(pods)) return unlessOverdue(pods);
+  if (isUnknown(node)) return waitUnlessOverdue(node);
+  if (isUnknown(pods)) return waitUnlessOverdue(pods);
 
   const draining = { termination, node, record, deadlines };
-  const remaining = remainingAmong(world, draining, presentOn(world, node, pods));
+  const remaining = remainingAmong(world, draining, podsToDrain(world, node, pods));
   const isEmpty = remaining.pods.length === 0;
-  const closing = cordon(world, draining, remaining.pods);
-  const refusal = closing && cordonRefusal(world, draining);
-  // Pods move without a cordon that is refused, but a node that could stay for ever is not given up without one.
+  const cordonStep = cordon(world, draining, remaining.pods);
+  const refusal = cordonStep && cordonRefusal(world, draining);
+  // Pods are evicted even if the cordon is refused, but a drain with no deadline does not finish without it.
   const awaitsCordon = refusal ? isEmpty && record.drain?.hasNoDeadline : !node.isCordoned || isEmpty;
-  if (closing && awaitsCordon && now < limit) return combine([closing, dueAt(limit)]);
+  if (cordonStep && awaitsCordon && now < limit) return combine([cordonStep, dueAt(limit)]);
   if (isEmpty)
     return finish('Drained', refusal ? `drained, though its cordon was refused (${refusal.message})` : 'drained');
   if (remaining.nextRound) return remaining.nextRound;
@@ -91,32 +86,32 @@ function emptyNode(
     return finish('DrainTimedOut', `out of time, with ${listPods(remaining.pods)} still there`);
   }
   return combine([
-    closing,
+    cordonStep,
     movePods(world, draining, remaining, allowances),
     dueWhileWatched(now, deadlines.startedAt, now + MINUTE),
   ]);
 }
 
-function presentOn({ now }: TerminationWorld, node: Node, pods: readonly Pod[]): Pod[] {
-  // It has ended, or no kubelet is there to say that it has.
+function podsToDrain({ now }: TerminationWorld, node: Node, pods: readonly Pod[]): Pod[] {
+  // The pod's grace period is over, and it has finished or has no kubelet to report that it has.
   const isOverdue = (pod: Pod): boolean => (isFinished(pod) || !node.isReady) && (pod.stopsBy ?? NEVER) <= now;
   return pods.filter((pod) => mustLeave(pod) && !isOverdue(pod));
 }
 
-/** An emptied worker can wait a long time to be terminated, and somebody may uncordon it meanwhile. */
+/** A drained worker can wait a long time to be terminated, and somebody may uncordon it meanwhile. */
 function resumeIfRefilled(world: TerminationWorld, termination: Termination, record: LeaveRecord): Step<LeaveAction> {
   const { node, pods, machine } = termination;
   if (world.role !== 'worker' || !record.drain || !node || isUnknown(node) || isUnknown(pods)) return undefined;
   if (isStopped(machine)) return undefined;
   const draining = { termination, node, record, deadlines: deadlinesOf(world, record, record.drain) };
-  const present = presentOn(world, node, pods).filter((pod) => !pod.isTerminating);
+  const present = podsToDrain(world, node, pods).filter((pod) => !pod.isTerminating);
   // Budgets that cannot be read are no reason to begin again.
   const arrived = remainingAmong({ ...world, budgets: knownOrNone(world.budgets) }, draining, present).pods;
-  const isOpen = !node.isCordoned && !cordonRefusal(world, draining);
+  const isUncordoned = !node.isCordoned && !cordonRefusal(world, draining);
   const isInTime = world.now < draining.deadlines.deadline;
-  const isRefilled = isInTime && (isOpen ? present : arrived).length > 0;
-  if (!isRefilled && (!isOpen || isInevitable(termination, record))) return undefined;
+  const isRefilled = isInTime && (isUncordoned ? present : arrived).length > 0;
+  if (!isRefilled && (!isUncordoned || isInevitable(termination, record))) return undefined;
   const { drain, isDrained, drainedAt, areVolumesSettled, areTargetsSettled, isEmptied, ...undrained } = record;
-  const text = isOpen ? 'it was uncordoned' : `it has ${listPods(arrived)} again`;
+  const text = isUncordoned ? 'it was uncordoned' : `it has ${listPods(arrived)} again`;
   return saveRecord(withTimeline({ ...undrained, round: roundOf(draining) }, world.now, text));
 }

@@ -1,4 +1,4 @@
-/** A step of a departure is told twice: in the instance's timeline, and as an Event on its Node. */
+/** Each step of a termination is recorded twice: in the instance's timeline, and as an Event on its Node. */
 import type { Kubernetes } from '../../clients/kubernetes/types.ts';
 import { act, type Plan, type Step } from '../../controller/plan.ts';
 import { type Clock, SECOND, sleep } from '../../core/clock.ts';
@@ -30,7 +30,7 @@ const EVENT_TYPES = {
 
 export type Reason = keyof typeof EVENT_TYPES;
 
-const ANNOUNCED: Partial<Record<WaitReason, Reason>> = {
+const EVENT_FOR_WAIT: Partial<Record<WaitReason, Reason>> = {
   'disruption-budget': 'DrainBlocked',
   'do-not-disrupt': 'DrainBlocked',
   'cordon-refused': 'DrainBlocked',
@@ -46,14 +46,14 @@ export function eventsFor(at: number, { node }: Termination, reason: Reason, ...
   return { node: isUnknown(node) ? undefined : node, events };
 }
 
-/** Saves the record, with the news in its timeline. */
+/** Saves the record, with the events added to its timeline. */
 export function saveWithEvents(record: LeaveRecord, nodeEvents: NodeEvents): Plan<LeaveAction> {
   const timeline = [...record.timeline, ...nodeEvents.events.map(({ at, message }) => ({ at, text: message }))];
   const subject = `${record.instanceId} ${nodeEvents.events[0]?.reason}`;
   return act({ kind: 'record-events', subject, record: { ...record, timeline }, nodeEvents });
 }
 
-/** Tells of each kind of wait once, in a pass that has nothing better to do. */
+/** Records an Event once for each wait reason, in a pass that has no other action for the instance. */
 export function announceWaits<A>(
   now: number,
   termination: Termination,
@@ -61,17 +61,15 @@ export function announceWaits<A>(
   step: Step<A>,
 ): Step<A | LeaveAction> {
   const { announced = [] } = record;
-  const wait = step?.waits.find(({ reason }) => reason in ANNOUNCED && !announced.includes(reason));
-  const reason = wait && ANNOUNCED[wait.reason];
+  const wait = step?.waits.find(({ reason }) => reason in EVENT_FOR_WAIT && !announced.includes(reason));
+  const reason = wait && EVENT_FOR_WAIT[wait.reason];
   if (!step || !wait || !reason || step.actions.length > 0) return step;
   const nodeEvents = eventsFor(now, termination, reason, wait.detail);
-  return {
-    ...step,
-    actions: saveWithEvents({ ...record, announced: [...announced, wait.reason] }, nodeEvents).actions,
-  };
+  const { actions } = saveWithEvents({ ...record, announced: [...announced, wait.reason] }, nodeEvents);
+  return { ...step, actions };
 }
 
-/** Events are a courtesy: one that fails is dropped, and one that is slow is not waited for. */
+/** Best effort: an Event that fails is dropped, and a slow one is not waited for. */
 export async function publishEvents({ node, events }: NodeEvents, kubernetes: Kubernetes, clock: Clock): Promise<void> {
   if (!node) return;
   const sent = new AbortController();

@@ -13,7 +13,9 @@ import { observeSurges } from './pods/surge.ts';
 import { readVolumesInUse } from './volumes.ts';
 import type { Termination, Terminations } from './world.ts';
 
-export interface TerminationSources {
+type Context = Pass & ClusterClients;
+
+interface Sources {
   readonly role: Role;
   readonly cluster: ClusterState;
   readonly kubernetes: Kubernetes;
@@ -23,41 +25,33 @@ export interface TerminationSources {
   readonly requested?: readonly DrainRequest[];
 }
 
-export function observeTerminations(
-  context: Pass & ClusterClients,
-  sources: TerminationSources,
-): Promise<Observed<Terminations>> {
+export function observeTerminations(context: Context, sources: Sources): Promise<Observed<Terminations>> {
   return observe('The table', () => readTerminations(context, sources));
 }
 
-async function readTerminations(
-  { table, ec2 }: Pass & ClusterClients,
-  sources: TerminationSources,
-): Promise<Terminations> {
+async function readTerminations({ table, ec2 }: Context, sources: Sources): Promise<Terminations> {
   const { role, cluster, kubernetes, nodes, suspects = [], requested = [] } = sources;
   const instances = new Map(instancesOf(cluster, role).map((instance) => [instance.id, instance]));
   const records = new Map((await leaveRecords(role).list(table)).map((record) => [record.instanceId, record]));
   const own = knownOrNone(nodes).filter((node) => roleOf(node) === role);
-  const abandoned = own.filter(({ name, annotations }) => CHANGES_ANNOTATION in annotations && !records.has(name));
+  const cancelled = own.filter(({ name, annotations }) => CHANGES_ANNOTATION in annotations && !records.has(name));
   const ids = [
     ...new Set([
       ...records.keys(),
       ...[...instances.values()].filter(isTerminating).map(({ id }) => id),
-      ...[...own.filter(({ name }) => !instances.has(name)), ...abandoned].map(({ name }) => name),
+      ...[...own.filter(({ name }) => !instances.has(name)), ...cancelled].map(({ name }) => name),
       ...requested.map(({ instanceId }) => instanceId),
       ...suspects,
     ]),
   ].sort();
 
   const draining = [...records.values()].filter(({ drain, isReleased }) => drain && !isReleased);
-  const watched = [...draining.map(({ instanceId }) => instanceId), ...abandoned.map(({ name }) => name)];
+  const watched = [...draining.map(({ instanceId }) => instanceId), ...cancelled.map(({ name }) => name)];
   const podsOn = async (names: string[]): Promise<Observed<Pod[]>> =>
     names.length > 0 ? observeApi(cluster, () => kubernetes.podsOn(names)) : [];
+  const unrecorded = ids.filter((id) => !records.has(id));
   const [left, machines, pods, budgets, refused] = await Promise.all([
-    outcomes('leave').getMany(
-      table,
-      ids.filter((id) => !records.has(id)),
-    ),
+    outcomes('leave').getMany(table, unrecorded),
     observe('EC2', () => ec2.machines(ids)),
     podsOn(watched),
     draining.length > 0 ? observeApi(cluster, () => kubernetes.budgets()) : [],
@@ -65,11 +59,11 @@ async function readTerminations(
   ]);
 
   const machineOf = indexBy(machines, (machine) => machine.id);
-  const dead = own.filter(({ name }) => isTerminated(machineOf(name)) && !watched.includes(name));
+  const terminated = own.filter(({ name }) => isTerminated(machineOf(name)) && !watched.includes(name));
   const detaching = own.filter(({ name, volumes }) => volumes.length > 0 && records.get(name)?.isDrained);
   const staying = knownOrNone(pods).filter((pod) => detaching.some(({ name }) => name === pod.node));
   const [stranded, surges, volumesInUse] = await Promise.all([
-    podsOn(dead.map(({ name }) => name)),
+    podsOn(terminated.map(({ name }) => name)),
     observeSurges(kubernetes, knownOrNone(pods)),
     observe('The Kubernetes API', () => readVolumesInUse(kubernetes, staying)),
   ]);

@@ -1,3 +1,4 @@
+/** Plans an instance's termination: drain it, complete its hook, and delete its Node once the machine is gone. */
 import { act, combine, type Plan, reportRefusal, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
 import { isUnknown } from '../../core/observed.ts';
 import { type LeaveRecord, withTimeline } from '../../store/table/lifecycle.ts';
@@ -13,7 +14,7 @@ import type { Allowances } from './pods/budgets.ts';
 import { awaitVolumes, releasePodsAndVolumes } from './volumes.ts';
 import type { Termination, TerminationWorld } from './world.ts';
 
-/** What a lane adds to the departure that all instances share. `A` is the lane's own actions. */
+/** The steps that a lane adds to the termination that all instances share. `A` is the lane's own actions. */
 export interface TerminationRules<A> {
   beforeDrain?(termination: Termination): Step<A>;
   afterDrain?(termination: Termination): Step<A>;
@@ -27,9 +28,9 @@ export function planTerminations<A>(world: TerminationWorld, rules: TerminationR
   // Where nodes compete for a budget, the one with the least time goes first.
   const dueBy = ({ record }: Termination): number =>
     record?.drain && !record.drain.hasNoDeadline ? Math.min(record.drain.deadline, hardDeadline(world, record)) : NEVER;
-  const inTurn = world.terminations.toSorted((a, b) => (dueBy(a) === dueBy(b) ? 0 : dueBy(a) - dueBy(b)));
+  const byDeadline = world.terminations.toSorted((a, b) => (dueBy(a) === dueBy(b) ? 0 : dueBy(a) - dueBy(b)));
   const allowances: Allowances = new Map();
-  const steps = inTurn.map((termination) => planTermination(world, rules, termination, allowances));
+  const steps = byDeadline.map((termination) => planTermination(world, rules, termination, allowances));
   return combine([...steps, reportRefusal('drains', world.budgets, world.volumesInUse, ...world.surges.values())]);
 }
 
@@ -40,17 +41,18 @@ function planTermination<A>(
   allowances: Allowances,
 ): Step<A | LeaveAction> {
   const { instance, record } = termination;
-  if (!record) return termination.hasLeft ? tidyAfterClosing(world, rules, termination) : notice(world, termination);
+  if (!record)
+    return termination.hasLeft ? cleanUpAfterClosing(world, rules, termination) : startTermination(world, termination);
   const step: Plan<A | LeaveAction> =
     followGroup(world, termination, record) ??
-    letGo(world, rules, termination, record, allowances) ??
+    drainAndRelease(world, rules, termination, record, allowances) ??
     awaitTermination(world, termination, record) ??
-    clearAway(world, rules, termination) ??
+    cleanUp(world, rules, termination) ??
     act({ kind: 'close-leave', subject: termination.id, record, finalizers: finalizersOf(termination) });
   return record.isReleased ? step : withHeartbeat(world, instance, record, step);
 }
 
-function notice(world: TerminationWorld, termination: Termination): Step<LeaveAction> {
+function startTermination(world: TerminationWorld, termination: Termination): Step<LeaveAction> {
   const { now, role } = world;
   const { id, group, instance, machine, drainRequest } = termination;
   const start = (text: string, terminatingSince?: number): Plan<LeaveAction> =>
@@ -71,35 +73,31 @@ function notice(world: TerminationWorld, termination: Termination): Step<LeaveAc
   return machine === undefined ? start('neither its group nor EC2 knows it') : undefined;
 }
 
-/** A group can notice a dead instance, and fire its hook, long after the departure was closed. */
-function tidyAfterClosing<A>(
+/** A group can notice a dead instance, and fire its hook, long after the leave record was closed. */
+function cleanUpAfterClosing<A>(
   world: TerminationWorld,
   rules: TerminationRules<A>,
   termination: Termination,
 ): Step<A | LeaveAction> {
   const { instance, machine } = termination;
   const isGone = isTerminated(machine) || (machine === undefined && !instance);
-  return (
-    (instance && releaseHook(instance, 'terminate')) ?? (isGone ? clearAway(world, rules, termination) : undefined)
-  );
+  const release = instance && releaseHook(instance, 'terminate');
+  return release ?? (isGone ? cleanUp(world, rules, termination) : undefined);
 }
 
-/** A condemned worker is terminated in the end, or reprieved. The record of one that stays goes before its cordon. */
-function followGroup(
-  { now, role }: TerminationWorld,
-  termination: Termination,
-  record: LeaveRecord,
-): Step<LeaveAction> {
+/** Records that the group is terminating it, or that its drain request is gone. `uncordon` runs in a later pass. */
+function followGroup(world: TerminationWorld, termination: Termination, record: LeaveRecord): Step<LeaveAction> {
+  const { now, role } = world;
   const { id, instance, machine, drainRequest } = termination;
   if (!instance || record.terminatingSince !== undefined || record.isReleased || isTerminated(machine))
     return undefined;
   if (isTerminating(instance)) return saveRecord(withTimeline({ ...record, terminatingSince: now }, now, TERMINATING));
   const isAlive = machine !== undefined && !isUnknown(machine) && machine.state !== 'shutting-down';
-  const isReprieved = role === 'worker' && !drainRequest && isAlive;
-  return isReprieved ? act({ kind: 'cancel-leave', subject: id, record }) : undefined;
+  const isCancelled = role === 'worker' && !drainRequest && isAlive;
+  return isCancelled ? act({ kind: 'cancel-leave', subject: id, record }) : undefined;
 }
 
-function letGo<A>(
+function drainAndRelease<A>(
   world: TerminationWorld,
   rules: TerminationRules<A>,
   termination: Termination,
@@ -121,28 +119,19 @@ function letGo<A>(
     announceWaits(now, termination, record, planDrain(world, termination, record, allowances) ?? afterPods());
   if (step) return step;
   if (isWaiting && release) {
-    return act({
-      ...release,
-      nodeEvents: eventsFor(now, termination, 'Terminating', 'letting its group terminate it'),
-    });
+    const nodeEvents = eventsFor(now, termination, 'Terminating', 'letting its group terminate it');
+    return act({ ...release, nodeEvents });
   }
   if (record.isEmptied) return undefined;
   const text = 'emptied, and ready to be terminated';
   const nodeEvents = eventsFor(now, termination, 'Emptied', text);
-  return act({
-    kind: 'report-emptied',
-    subject: id,
-    record: withTimeline({ ...record, isEmptied: true }, now, text),
-    nodeEvents,
-  });
+  const drained = withTimeline({ ...record, isEmptied: true }, now, text);
+  return act({ kind: 'report-emptied', subject: id, record: drained, nodeEvents });
 }
 
-/** Only a machine that is gone cannot register its Node again. Absence counts once it has lasted. */
-function awaitTermination(
-  { now, spec }: TerminationWorld,
-  termination: Termination,
-  record: LeaveRecord,
-): Step<LeaveAction> {
+/** A machine can register its Node again until it is gone. One that is unlisted counts as gone after `absenceGrace`. */
+function awaitTermination(world: TerminationWorld, termination: Termination, record: LeaveRecord): Step<LeaveAction> {
+  const { now, spec } = world;
   const { id, instance, machine } = termination;
   if (isUnknown(machine)) return waitForSource(id, machine);
   if (isTerminated(machine)) return undefined;
@@ -151,15 +140,15 @@ function awaitTermination(
       record.isReleased || record.drain || termination.drainRequest || (instance && isTerminating(instance));
     if (!isLeaving && machine?.state === 'running') return act({ kind: 'cancel-leave', subject: id, record });
     if (record.absentSince !== undefined) return saveRecord({ ...record, absentSince: undefined });
-    const emptied = record.isEmptied ? 'it is empty, and ' : '';
-    return waitFor(id, 'machine-not-terminated', `${emptied}EC2 reports it as ${machine?.state ?? 'unknown'}`);
+    const prefix = record.isEmptied ? 'it is empty, and ' : '';
+    return waitFor(id, 'machine-not-terminated', `${prefix}EC2 reports it as ${machine?.state ?? 'unknown'}`);
   }
   if (record.absentSince === undefined) return saveRecord({ ...record, absentSince: now });
   const deadline = record.absentSince + spec.timers.absenceGrace;
   return now >= deadline ? undefined : waitFor(id, 'instance-not-listed', 'EC2 does not know it', deadline);
 }
 
-function clearAway<A>(
+function cleanUp<A>(
   world: TerminationWorld,
   rules: TerminationRules<A>,
   termination: Termination,

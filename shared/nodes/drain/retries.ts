@@ -1,18 +1,17 @@
-/** When an eviction or a cordon that was refused is tried again. No watch tells when a webhook changes its mind. */
-
+/** When a refused eviction or cordon is tried again. No watch reports that a webhook would now allow it. */
 import { dueAt, type Step } from '../../controller/plan.ts';
 import { MINUTE, SECOND } from '../../core/clock.ts';
 import type { RefusalRecord } from '../../store/table/refusals.ts';
 
-export interface Backoff {
+interface Backoff {
   readonly first: number;
   readonly longest: number;
 }
 
 export const UNEXPECTED: Backoff = { first: 5 * SECOND, longest: 30 * SECOND };
-/** The pod's budget was bound to refuse. Only an operator that watches for evictions can make use of another. */
+/** For a refusal that the budget predicted. A retry only helps an operator that reacts to evictions. */
 export const EXPECTED: Backoff = { first: 30 * SECOND, longest: 5 * MINUTE };
-/** How long before its deletion a pod is asked for the last time. */
+/** How long before a pod's deletion its eviction is tried for the last time. */
 export const LAST_TRY = 10 * SECOND;
 /** A drain's wait is watched for this long, and then left to the schedule. */
 const WATCHED_FOR = 15 * MINUTE;

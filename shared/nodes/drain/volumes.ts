@@ -1,4 +1,4 @@
-/** A volume can be attached elsewhere only once this node has let go of it. */
+/** Waits for a node's volumes to detach, since only then can they be attached elsewhere. */
 import type { Kubernetes, Node, Pod } from '../../clients/kubernetes/types.ts';
 import { act, combine, dueAt, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
 import { isUnknown } from '../../core/observed.ts';
@@ -19,7 +19,7 @@ export async function readVolumesInUse(kubernetes: Kubernetes, pods: readonly Po
   return claims.length > 0 ? kubernetes.volumesOf(claims) : [];
 }
 
-/** After a drain. A node without a kubelet cannot unmount anything, so only its termination helps. */
+/** Runs after a drain. A node without a kubelet cannot unmount anything, so it is not waited for. */
 export function awaitVolumes(
   world: TerminationWorld,
   termination: Termination,
@@ -35,17 +35,13 @@ export function awaitVolumes(
   const settled = { ...record, areVolumesSettled: true };
   const attached = node.volumes.filter((volume) => isUnknown(volumesInUse) || !volumesInUse.includes(volume));
   if (attached.length === 0) {
-    const hasWaited = record.announced?.includes('volumes-attached');
-    return hasWaited
-      ? saveWithEvents(settled, eventsFor(now, termination, 'VolumesDetached', 'its volumes are detached'))
-      : undefined;
+    if (!record.announced?.includes('volumes-attached')) return undefined;
+    return saveWithEvents(settled, eventsFor(now, termination, 'VolumesDetached', 'its volumes are detached'));
   }
   if (now < deadline)
     return waitFor(id, 'volumes-attached', `waiting for ${listVolumes(attached)} to detach`, deadline);
-  return saveWithEvents(
-    settled,
-    eventsFor(now, termination, 'VolumesTimedOut', `out of time, with ${listVolumes(attached)} attached`),
-  );
+  const text = `out of time, with ${listVolumes(attached)} attached`;
+  return saveWithEvents(settled, eventsFor(now, termination, 'VolumesTimedOut', text));
 }
 
 /**
@@ -71,12 +67,8 @@ export function releasePodsAndVolumes(
   if (now >= deadline) return undefined;
 
   if (!isMarked) {
-    const nodeEvents = eventsFor(
-      now,
-      termination,
-      'OutOfService',
-      'its machine is terminated: releasing its pods and volumes',
-    );
+    const text = 'its machine is terminated: releasing its pods and volumes';
+    const nodeEvents = eventsFor(now, termination, 'OutOfService', text);
     const patch = { isCordoned: true, taints: [...node.taints, OUT_OF_SERVICE] };
     return combine([act({ kind: 'mark-out-of-service', subject: id, node, patch, nodeEvents }), dueAt(deadline)]);
   }

@@ -9,35 +9,22 @@ import type { RefusalRecord } from '../../store/table/refusals.ts';
 import type { DrainRequest } from '../../store/table/requests.ts';
 import type { ClusterState } from '../state/cluster-state.ts';
 
-/** One instance that is on its way out, or may be, with all that its next step depends on. */
+/** An instance that is or may be terminating, with everything that its next step depends on. */
 export interface Termination {
   readonly id: string;
   readonly group: string;
   readonly record?: LeaveRecord;
   readonly drainRequest?: DrainRequest;
-  /** Its departure was closed before. */
+  /** Its leave record has already been closed. */
   readonly hasLeft: boolean;
   /** Absent when no group lists it. */
   readonly instance?: Instance;
   readonly machine: Observed<Machine | undefined>;
-  /** Its own Node: never a namesake. */
+  /** Its own Node, never another Node of the same name. */
   readonly node: Observed<Node | undefined>;
-  /** Read while it is being drained or reopened, and once its machine is terminated. */
+  /** Read while it is being drained or uncordoned, and once its machine is terminated. */
   readonly pods: Observed<readonly Pod[]>;
 }
-
-export interface Terminations {
-  readonly role: Role;
-  readonly terminations: readonly Termination[];
-  readonly budgets: Observed<readonly Budget[]>;
-  /** Like the surges, by pod UID. */
-  readonly refusals: ReadonlyMap<string, RefusalRecord>;
-  readonly surges: ReadonlyMap<string, Observed<Surge>>;
-  /** By the pods that stay on drained nodes. */
-  readonly volumesInUse: Observed<readonly string[]>;
-}
-
-export type TerminationWorld = ClusterState & Terminations;
 
 export interface Surge {
   readonly deployment: Deployment;
@@ -45,3 +32,16 @@ export interface Surge {
   readonly successors: readonly Pod[];
   readonly endpoints: readonly Endpoint[];
 }
+
+export interface Terminations {
+  readonly role: Role;
+  readonly terminations: readonly Termination[];
+  readonly budgets: Observed<readonly Budget[]>;
+  /** `refusals` and `surges` are keyed by pod UID. */
+  readonly refusals: ReadonlyMap<string, RefusalRecord>;
+  readonly surges: ReadonlyMap<string, Observed<Surge>>;
+  /** The volumes of the pods that stay on drained nodes. */
+  readonly volumesInUse: Observed<readonly string[]>;
+}
+
+export type TerminationWorld = ClusterState & Terminations;

@@ -9,12 +9,12 @@ import type { Token } from '../kubeadm/tokens.ts';
 import type { InstanceAction } from '../state/plan.ts';
 import type { ExemptJoins } from './admission/exemption.ts';
 
-/** An instance whose turn has come. */
+/** An instance that has been admitted to join. */
 export interface Joiner {
   readonly instance: Instance;
   readonly record: JoinRecord;
   readonly deadline: number;
-  /** With the settings of its revision. */
+  /** The spec, with the settings of the instance's revision. */
   readonly spec: Spec;
 }
 

@@ -63,22 +63,21 @@ export async function applyJoinAction(action: JoinAction, context: Context, kube
   }
 }
 
-/** Safe to repeat: a script answers a second command for the same attempt with the result of the first. */
+/** Safe to repeat: for a second command with the same attempt, the script returns the result of the first. */
 export async function sendScript(
   { batcher, seal, clock, save }: Context,
   { instance, record, deadline }: Joiner,
-  dispatch: CommandSpec,
+  command: CommandSpec,
   script: string,
   files?: Files,
 ): Promise<void> {
   const { attempt } = record;
   const envelope = files && (await seal(attempt.recipient ?? '', files));
   const entry = { instanceId: instance.id, attempt: attempt.number, expiresAt: deadline, envelope };
-  const commandId = await batcher(dispatch, entry);
+  const commandId = await batcher(command, entry);
   const sent = { ...record, attempt: { ...attempt, commandId } };
-  await save(
-    putRecord(withTimeline(sent, clock.now(), `sent ${script} (attempt ${attempt.number}, command ${commandId})`)),
-  );
+  const text = `sent ${script} (attempt ${attempt.number}, command ${commandId})`;
+  await save(putRecord(withTimeline(sent, clock.now(), text)));
 }
 
 /** Records the token's id, mints it, and sends `kubeadm join` with the files that are made from it. */
@@ -93,6 +92,6 @@ export async function sendJoin(
   const record = { ...joiner.record, attempt: { ...joiner.record.attempt, tokenId: id } };
   if (!joiner.record.attempt.tokenId) await context.save(putRecord(record));
   const token = await mintToken(kubernetes, { id, instanceId: instance.id }, instance.role, context.clock.now());
-  const dispatch = { document: context.documents.join, parameters: {} };
-  await sendScript(context, { ...joiner, record }, dispatch, 'kubeadm join', await filesFor({ ...token, id }));
+  const command = { document: context.documents.join, parameters: {} };
+  await sendScript(context, { ...joiner, record }, command, 'kubeadm join', await filesFor({ ...token, id }));
 }

@@ -1,5 +1,4 @@
 /** One attempt, from a bare machine to a Node that may take pods. */
-
 import type { Invocation } from '../../clients/aws/run-command.ts';
 import type { Node } from '../../clients/kubernetes/types.ts';
 import { act, type Plan, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
@@ -19,8 +18,8 @@ import type { Join, JoinWorld } from './world.ts';
 
 export const MAX_ATTEMPTS = 3;
 
-/** A script's last line, when it blames a command or a mirror of the settings, or an admission rule. */
-const USERS_CAUSE = /^commands\.|checksum$|^admission refused/;
+/** Matches a script's last line when the cause is the user's command, mirror or admission rule. */
+const USER_ERROR = /^commands\.|checksum$|^admission refused/;
 
 export interface AttemptContext<A> {
   readonly world: JoinWorld;
@@ -30,13 +29,13 @@ export interface AttemptContext<A> {
 }
 
 /** Undefined once nothing is left but to complete the hook. */
-export function planAttempt<A>(attempting: AttemptContext<A>): Step<A | JoinAction> {
+export function planAttempt<A>(context: AttemptContext<A>): Step<A | JoinAction> {
   return (
-    refuseForeignNode(attempting) ??
-    prepare(attempting) ??
-    runKubeadm(attempting) ??
-    attempting.rules.afterKubeadm?.(attempting.joiner) ??
-    awaitNode(attempting)
+    refuseForeignNode(context) ??
+    prepare(context) ??
+    runKubeadm(context) ??
+    context.rules.afterKubeadm?.(context.joiner) ??
+    awaitNode(context)
   );
 }
 
@@ -50,12 +49,12 @@ function refuseForeignNode<A>({ world, join: { node }, joiner }: AttemptContext<
   return failJoin(joiner.record, world.now, `a Node named ${node.name} already exists and ${owner}`);
 }
 
-function prepare<A>(attempting: AttemptContext<A>): Step<JoinAction> {
-  const { world, join, joiner } = attempting;
+function prepare<A>(context: AttemptContext<A>): Step<JoinAction> {
+  const { world, join, joiner } = context;
   const { attempt } = joiner.record;
   if (attempt.recipient) return undefined;
   if (attempt.commandId) {
-    return awaitScript(attempting, 'prepare', (output) => {
+    return awaitScript(context, 'prepare', (output) => {
       const recipient = recipientIn(output);
       return recipient ? { number: attempt.number, recipient } : undefined;
     });
@@ -65,76 +64,68 @@ function prepare<A>(attempting: AttemptContext<A>): Step<JoinAction> {
   const { spec, init } = world;
   const { kubernetesVersion, etcdVersion = spec.etcdVersion } = joiner.record.versions ?? init ?? spec;
   const version = joiner.instance.role === 'worker' ? workerVersion(spec, init) : kubernetesVersion;
-  return act({
-    kind: 'send-prepare',
-    subject: join.id,
-    joiner,
-    versions: { kubernetesVersion: version, etcdVersion },
-  });
+  const versions = { kubernetesVersion: version, etcdVersion };
+  return act({ kind: 'send-prepare', subject: join.id, joiner, versions });
 }
 
-function runKubeadm<A>(attempting: AttemptContext<A>): Step<A | JoinAction> {
-  const { world, join, joiner, rules } = attempting;
+function runKubeadm<A>(context: AttemptContext<A>): Step<A | JoinAction> {
+  const { world, join, joiner, rules } = context;
   const { attempt, isInit } = joiner.record;
   if (attempt.hasRunKubeadm) return undefined;
   if (attempt.commandId) {
     const done = { ...attempt, commandId: undefined, hasRunKubeadm: true };
-    const founding = world.init?.recovery ? 'restore' : 'kubeadm init';
-    return awaitScript(attempting, isInit ? founding : 'kubeadm join', () => done);
+    const initScript = world.init?.recovery ? 'restore' : 'kubeadm init';
+    return awaitScript(context, isInit ? initScript : 'kubeadm join', () => done);
   }
   // Without a token id nothing has been sent, so a Node can only be an earlier attempt's, whose kubelet is wiped.
   if (!isInit && !attempt.tokenId) {
     if (isUnknown(join.node)) return waitForSource(join.id, join.node);
     if (join.node) return act({ kind: 'delete-earlier-node', subject: join.id, node: join.node });
-    // Its certificate request could not be approved.
+    // While the tokens cannot be listed, its certificate request could not be approved.
     if (isUnknown(world.tokens)) return waitForSource(join.id, world.tokens);
   }
   return rules.sendKubeadm(joiner);
 }
 
 function awaitScript<A>(
-  attempting: AttemptContext<A>,
+  context: AttemptContext<A>,
   script: string,
   advance: (output: string) => Attempt | undefined,
 ): Plan<JoinAction> {
-  const { world, join, joiner } = attempting;
+  const { world, join, joiner } = context;
   const { invocation } = join;
   if (isUnknown(invocation)) return waitForSource(join.id, invocation);
   if (invocation === undefined || invocation.status === 'running') {
     return waitFor(join.id, 'script-running', `${script} is running`);
   }
   const attempt = invocation.status === 'succeeded' ? advance(invocation.output) : undefined;
-  if (!attempt) return retryOrFail(attempting, script, invocation);
+  if (!attempt) return retryOrFail(context, script, invocation);
   const output = attempt.hasRunKubeadm ? invocation.output : joiner.record.output;
   return saveRecord(withTimeline({ ...joiner.record, attempt, output }, world.now, `${script} succeeded`));
 }
 
-function retryOrFail<A>(
-  { world, rules, join, joiner }: AttemptContext<A>,
-  script: string,
-  result: Invocation,
-): Plan<JoinAction> {
+function retryOrFail<A>(context: AttemptContext<A>, script: string, result: Invocation): Plan<JoinAction> {
+  const { world, rules, join, joiner } = context;
   const { attempt } = joiner.record;
   const record = { ...joiner.record, output: result.output || joiner.record.output };
   const failure = `${script} failed${result.detail === 'Failed' ? '' : ` (${result.detail})`}`;
   const mayWipe = rules.mayWipe || !attempt.recipient;
-  // A script is told its deadline in whole seconds, and so may stop up to one sooner.
+  // A script gets its deadline in whole seconds, and so may stop up to a second early.
   const hasTime = world.now < joiner.deadline - SECOND;
-  // An earlier copy of the command may have got through, and the script would then answer with its result.
+  // An earlier copy of the command may have run. If so, the script returns that result when it is sent again.
   if (!mayWipe && hasTime && !isScriptResult(result)) {
     const unsent = { ...record, attempt: { ...attempt, commandId: undefined } };
     return saveRecord(withTimeline(unsent, world.now, `${failure}; sending it again`));
   }
   if (!mayWipe || !hasTime || attempt.number - (record.firstAttempt ?? 1) + 1 >= MAX_ATTEMPTS) {
-    const cause = USERS_CAUSE.exec(lastLineOf(result.output) ?? '')?.input ?? join.failedAction;
+    const cause = USER_ERROR.exec(lastLineOf(result.output) ?? '')?.input ?? join.failedAction;
     return failJoin(record, world.now, `${failure} on attempt ${attempt.number}${cause ? `: ${cause}` : ''}`);
   }
-  return saveRecord(
-    withTimeline({ ...record, attempt: { number: attempt.number + 1 } }, world.now, `${failure}; trying again`),
-  );
+  const next = { ...record, attempt: { number: attempt.number + 1 } };
+  return saveRecord(withTimeline(next, world.now, `${failure}; trying again`));
 }
 
-/** Whether the script itself has answered, rather than Run Command on its behalf. */
+/** Whether the result is from the script itself, rather than a timeout or an error of Run Command. */
 export function isScriptResult({ status, detail }: Invocation): boolean {
   return status === 'succeeded' || detail === 'Failed';
 }
@@ -142,20 +133,20 @@ export function isScriptResult({ status, detail }: Invocation): boolean {
 function awaitNode<A>({ world, rules, join: { id, node }, joiner }: AttemptContext<A>): Step<A | JoinAction> {
   if (isUnknown(node)) return waitForSource(id, node);
   if (node) return labelNode(world, joiner, node) ?? rules.awaitReady?.(joiner, node);
-  // A kubelet registers only once. One that cannot be abandoned enters service, where it is replaced for having no Node.
+  // A kubelet registers only once. A launch that cannot be abandoned enters service without a Node, and is replaced.
   const entersWithout = world.now >= joiner.deadline && rules.mayAbandon?.(joiner.record) === false;
   return entersWithout ? undefined : waitFor(id, 'node-not-ready', 'its Node has not registered');
 }
 
-/** The kubelet has set all the labels that it may. */
+/** Adds the labels that a kubelet may not set itself. */
 function labelNode(world: JoinWorld, { instance, record }: Joiner, node: Node): Step<JoinAction> {
   const group = groupNamed(world.spec, instance.group);
-  const patch = group && labelsAndTaintsPatch(group, node, joinedWith(world, group, record));
+  const patch = group && labelsAndTaintsPatch(group, node, joinedHash(world, group, record));
   return patch && act({ kind: 'label-node', subject: instance.id, node, patch });
 }
 
-/** A deploy in mid-join leaves a node with some of both settings, which matches neither hash. */
-function joinedWith({ spec, init }: JoinWorld, { nodeHash, role }: GroupSpec, record: JoinRecord): string {
+/** The Node's settings hash. A deploy during the join leaves a mix of both settings, which matches neither hash. */
+function joinedHash({ spec, init }: JoinWorld, { nodeHash, role }: GroupSpec, record: JoinRecord): string {
   const [own, target] = [record.versions ?? init ?? spec, targetVersions(spec, init)];
   // A Node shows its version of Kubernetes, but not of etcd.
   const { etcdVersion = spec.etcdVersion } = own;

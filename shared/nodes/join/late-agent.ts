@@ -1,5 +1,4 @@
 /** An SSM agent that cannot register at boot hibernates for five minutes, and after a second failure for ten more. */
-
 import type { Step } from '../../controller/plan.ts';
 import { MINUTE } from '../../core/clock.ts';
 import { joinDeadlineOf } from '../../spec/nodes.ts';
@@ -14,12 +13,9 @@ const LATE_AFTER = 3 * MINUTE;
 export const WHY_AGENTS_ARE_LATE =
   'the image lacks it, or it could not reach Systems Manager at boot and is hibernating';
 
-/** The time that an agent slept is not taken from the join: the deadline starts again, once, when it registers. */
-export function allowForLateAgent(
-  { now, spec }: JoinWorld,
-  { isAgentOnline }: Join,
-  record: JoinRecord,
-): Step<JoinAction> {
+/** Hibernation does not count against the join: the deadline starts again, once, when the agent registers. */
+export function allowForLateAgent(world: JoinWorld, { isAgentOnline }: Join, record: JoinRecord): Step<JoinAction> {
+  const { now, spec } = world;
   const { attempt, lateAgent, deadline = now } = record;
   if (attempt.commandId || attempt.recipient) return undefined;
   const allowed = joinDeadlineOf(spec, record.group);

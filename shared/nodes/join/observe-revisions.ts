@@ -12,7 +12,7 @@ import type { Stable } from '../../store/table/revisions.ts';
 import { readSpec } from '../../store/table/spec.ts';
 import { FAILURES_READ, launchedSince } from '../rollout/observe.ts';
 import { wantedImage } from '../rollout/outdated.ts';
-import { type GroupRevisions, hasCandidateImage, nextStable } from '../rollout/stable.ts';
+import { type GroupRevisions, hasCandidate, nextStable } from '../rollout/stable.ts';
 import { failuresSinceRetry } from '../rollout/stage.ts';
 import { type ClusterState, isNodeOf } from '../state/cluster-state.ts';
 import type { JoinClients } from './clients.ts';
@@ -42,11 +42,6 @@ export async function readRevisions(context: Pass & JoinClients, sources: Source
     rolling: begun.filter(({ isRollout }) => isRollout).map(({ group }) => group),
     leftoverStables: stored.filter(({ group }) => !exists(group)),
   };
-}
-
-function hasCandidate(revisions: GroupRevisions): boolean {
-  const { stable, wanted } = revisions;
-  return stable !== undefined && (stable.revision.id !== wanted.id || hasCandidateImage(revisions));
 }
 
 async function readGroup(context: Pass & JoinClients, sources: Sources, group: GroupSpec): Promise<GroupRevisions> {

@@ -20,7 +20,7 @@ import { isImageInDoubt } from './revisions.ts';
 import { observeWarmPools } from './warm-pool.ts';
 import type { Joins } from './world.ts';
 
-export interface JoinSources {
+interface JoinSources {
   readonly role: Role;
   readonly cluster: ClusterState;
   readonly kubernetes: Kubernetes;
@@ -57,32 +57,26 @@ async function readJoins(context: Pass & JoinClients, sources: JoinSources): Pro
     result === 'joined' && isInService(instances.get(instanceId)) && at < (cluster.init?.recovery?.restored?.at ?? 0);
   const standing = (await outcomes('join').getMany(table, unseen)).filter((outcome) => !isUndone(outcome));
   const results = new Map(standing.map((each) => [each.instanceId, each.result]));
-  // A control plane may be a voter, so its departure is what ends its hook.
+  // A control-plane node may be an etcd voter, so its hook is left to its termination.
   const wasInterrupted = (id: string): boolean => role === 'worker' && results.get(id) === 'interrupted';
   const ids = [...records.keys(), ...unseen.filter((id) => !results.has(id) || wasInterrupted(id))].sort();
 
   const hasJoined = (each: Instance): boolean =>
     !records.has(each.id) && (isAtHook(each, 'launch') ? results.get(each.id) === 'joined' : !isTerminating(each));
-  const revisions = await readRevisions(context, {
-    ...sources,
-    joining,
-    stored,
-    joined: [...instances.values()].filter(hasJoined),
-  });
+  const joined = [...instances.values()].filter(hasJoined);
+  const revisions = await readRevisions(context, { ...sources, joining, stored, joined });
   const needsImage = (record?: JoinRecord): boolean =>
     !!record && record.deadline === undefined && isImageInDoubt(revisions.revisions.get(record.group));
 
   const admitted = [...records.values()].filter((record) => record.deadline !== undefined);
   const unprepared = admitted.filter(({ attempt }) => !attempt.commandId && !attempt.recipient);
+  const groups = cluster.groups.filter((group) => group.role === role);
   const [machines, online, invocations, tokens, warmPools, exemption] = await Promise.all([
     observe('EC2', () => ec2.machines(ids.filter((id) => !instances.has(id) || needsImage(records.get(id))))),
     observe('Systems Manager', () => commands.onlineAgents(unprepared.map((record) => record.instanceId))),
     observe('Systems Manager', () => commands.invocations(admitted.flatMap(({ attempt }) => attempt.commandId ?? []))),
     observeApi(cluster, () => listTokens(kubernetes, role)),
-    observeWarmPools(
-      autoScaling,
-      cluster.groups.filter((group) => group.role === role),
-    ),
+    observeWarmPools(autoScaling, groups),
     observeExemption({ ...sources, recorded, joins: joining, configured: written }),
   ]);
   const hasNoToken = !isUnknown(tokens) && tokens.length === 0;
@@ -106,7 +100,7 @@ async function readJoins(context: Pass & JoinClients, sources: JoinSources): Pro
     failedAction: failedActionOf(id),
   }));
   const isAnyWaiting = admitted.length < records.size;
-  // The control-plane lane puts them back. The other only has to keep its workers from failing meanwhile.
+  // The control-plane lane fixes drift. The join lane only checks for it before it admits a worker.
   const isCompared = isAnyWaiting || role === 'control-plane';
   const configured = isCompared ? await compareWithCluster(cluster, kubernetes, written) : written;
   const rollouts = isAnyWaiting ? await observeRollouts(context) : { rolls: [], failures: [] };
@@ -127,7 +121,7 @@ async function readJoins(context: Pass & JoinClients, sources: JoinSources): Pro
 
 /**
  * A worker can be in service without ever having had a hook, as when it was attached to its group.
- * A namesake with no providerID may be that worker, joined by hand, and is left alone.
+ * A Node of the same name with no providerID may be that worker, joined by hand, and is left alone.
  */
 function needsJoining(instance: Instance, node: Observed<Node | undefined>): boolean {
   if (isAtHook(instance, 'launch')) return true;

@@ -1,3 +1,4 @@
+/** Plans an instance's join: admit it, run its attempts, and complete or abandon its launch hook. */
 import type { Instance } from '../../clients/aws/auto-scaling.ts';
 import { act, combine, type Plan, reportRefusal, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
 import { SECOND } from '../../core/clock.ts';
@@ -21,7 +22,7 @@ import { surplusLaunches } from './surplus.ts';
 import { continueIntoWarmPools } from './warm-pool.ts';
 import type { Join, JoinWorld } from './world.ts';
 
-/** A script stops itself at the deadline. Its output is worth this much more waiting. */
+/** A script stops itself at the deadline. The lane waits this much longer for its output. */
 export const TIME_TO_REPORT = 15 * SECOND;
 
 export function planJoins<A>(world: JoinWorld, rules: JoinRules<A>): Plan<A | JoinAction> {
@@ -40,10 +41,10 @@ export function planJoins<A>(world: JoinWorld, rules: JoinRules<A>): Plan<A | Jo
 
 function planOneJoin<A>(world: JoinWorld, rules: JoinRules<A>, join: Join, isSurplus: boolean): Step<A | JoinAction> {
   const { instance, record } = join;
-  if (!record)
-    return (
-      instance && (join.wasInterrupted ? releaseHook(instance, 'launch') : saveRecord(firstRecord(world, instance)))
-    );
+  if (!record) {
+    if (!instance) return undefined;
+    return join.wasInterrupted ? releaseHook(instance, 'launch') : saveRecord(firstRecord(world, instance));
+  }
   if (!instance) return planUnlisted(world, rules, join, record);
   if (isTerminating(instance)) return closeJoin(rules, record);
   if (record.absentSince !== undefined) return saveRecord({ ...record, absentSince: undefined });
@@ -66,13 +67,9 @@ function firstRecord({ now, init }: JoinWorld, { id, role, group, type, zone, st
   return { ...record, firstAttempt, attempt: { number: firstAttempt }, timeline };
 }
 
-/** One answer that leaves an instance out does not end its join. */
-function planUnlisted<A>(
-  world: JoinWorld,
-  rules: JoinRules<A>,
-  { id, machine }: Join,
-  record: JoinRecord,
-): Plan<A | JoinAction> {
+/** An instance that is missing from one response is not yet taken to be gone. */
+function planUnlisted<A>(world: JoinWorld, rules: JoinRules<A>, join: Join, record: JoinRecord): Plan<A | JoinAction> {
+  const { id, machine } = join;
   const { now, spec } = world;
   if (isTerminated(machine)) return closeJoin(rules, record);
   if (record.absentSince === undefined) return saveRecord({ ...record, absentSince: now });
@@ -81,7 +78,7 @@ function planUnlisted<A>(
   return isUnknown(machine) ? waitForSource(id, machine) : closeJoin(rules, record);
 }
 
-/** The instance is on its way out already, so there is no hook to complete. */
+/** The instance is already terminating, so there is no hook to complete. */
 function closeJoin<A>(rules: JoinRules<A>, record: JoinRecord): Plan<A | JoinAction> {
   return rules.beforeClosing?.(record) ?? act({ kind: 'close-join', subject: record.instanceId, record });
 }
@@ -106,15 +103,13 @@ function awaitTurn<A>(world: JoinWorld, rules: JoinRules<A>, join: Join, record:
   const { now, spec } = world;
   if (record.deadline !== undefined) return undefined;
   const chosen = { ...record, ...revisionFields(world, join, record.group, rules.launchContextOf(record)) };
-  const deadlines = {
-    deadline: now + joinDeadlineOf(spec, record.group),
-    failuresBefore: failuresInARow(world, chosen),
-  };
+  const deadline = now + joinDeadlineOf(spec, record.group);
+  const failuresBefore = failuresInARow(world, chosen);
   const text = `its turn has come${chosen.isStable ? ', with the last settings that worked' : ''}`;
   return (
     awaitImage(world, join, record.group) ??
     (rules.skipsBackoff ? undefined : awaitBackoff(world, chosen)) ??
-    rules.admit(withTimeline({ ...chosen, ...deadlines }, now, text))
+    rules.admit(withTimeline({ ...chosen, deadline, failuresBefore }, now, text))
   );
 }
 
@@ -127,11 +122,11 @@ function runJoin<A>(
 ): Plan<A | JoinAction> {
   const spec = specFor(world, record);
   const joiner = { instance, record, spec, deadline: record.deadline ?? world.now };
-  const attempting = { world: { ...world, spec }, rules, join, joiner };
-  // A control plane's key is retired last, so its hook got CONTINUE from a function that then died. It has a vote by now.
+  const context = { world: { ...world, spec }, rules, join, joiner };
+  // The certificate key is retired last, so a function completed the hook and then died. The node is a voter.
   const hasJoined = isInService(instance) && record.isKeyRetired === true;
-  const step = hasJoined ? undefined : planAttempt(attempting);
-  if (step) return enforceDeadline(attempting, step);
+  const step = hasJoined ? undefined : planAttempt(context);
+  if (step) return enforceDeadline(context, step);
   return (
     awaitTokenDeletion(world, instance.id) ??
     rules.beforeClosing?.(record) ??
@@ -140,10 +135,8 @@ function runJoin<A>(
 }
 
 /** A source that did not answer is no evidence against an instance, and a result that came late still counts. */
-function enforceDeadline<A>(
-  { world, rules, join, joiner }: AttemptContext<A>,
-  step: Plan<A | JoinAction>,
-): Plan<A | JoinAction> {
+function enforceDeadline<A>(context: AttemptContext<A>, step: Plan<A | JoinAction>): Plan<A | JoinAction> {
+  const { world, rules, join, joiner } = context;
   const { record, deadline } = joiner;
   const [wait] = step.waits;
   const isSending = step.actions.length > 0 && !record.attempt.commandId && !record.attempt.hasRunKubeadm;
@@ -157,7 +150,7 @@ function enforceDeadline<A>(
   return failJoin(record, world.now, `it did not join within ${allowed}: ${cause}${hint}`);
 }
 
-/** `planTokens` deletes it in this pass. When the API is silent, the token is swept later or expires. */
+/** `planTokens` deletes the token in this pass. If the API is down, the token is deleted later or expires. */
 function awaitTokenDeletion({ tokens }: JoinWorld, instanceId: string): Step<never> {
   return knownOrNone(tokens).some((token) => token.instanceId === instanceId) ? act() : undefined;
 }

@@ -1,5 +1,4 @@
-/** Gives each join its revision, records what has worked, and takes back an image that has not. */
-
+/** Gives each join its revision, records the revisions that work, and falls back from an image that fails. */
 import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
 import { MINUTE } from '../../core/clock.ts';
 import { DEFAULTS_LABEL, IMAGE_LABEL, REVISION_LABEL } from '../../core/names.ts';
@@ -14,6 +13,7 @@ import {
   chooseRevision,
   fallbackImage,
   type GroupRevisions,
+  hasCandidate,
   hasCandidateImage,
   type LaunchContext,
   replacesNothing,
@@ -25,7 +25,7 @@ import type { Join, JoinWorld } from './world.ts';
 /** Systems Manager checks an image within seconds. */
 const TIME_TO_FALL_BACK = MINUTE;
 
-/** Only then can a machine's image differ from what its launch template's tag says. */
+/** Whether a machine's image can differ from the one that its launch template's tag names. */
 export function isImageInDoubt(revisions: GroupRevisions | undefined): boolean {
   return !!revisions?.imageId && (hasCandidateImage(revisions) || revisions.stable?.hasFallenBack === true);
 }
@@ -45,12 +45,11 @@ export function revisionFields(
 ): Pick<JoinRecord, 'nodeHash' | 'revision' | 'imageId' | 'isStable'> {
   const revisions = world.revisions.get(group);
   if (!revisions) return { nodeHash: groupNamed(world.spec, group)?.nodeHash };
-  const { wanted, stable } = revisions;
+  const { stable } = revisions;
   const chosen = chooseRevision(revisions, launch);
   const imageId = isImageInDoubt(revisions) && !isUnknown(machine) ? machine?.imageId : undefined;
   const isOnStableImage = !hasCandidateImage(revisions) || imageId === stable?.imageId;
-  const hasCandidate = hasCandidateImage(revisions) || stable?.revision.id !== wanted.id;
-  const isStable = hasCandidate && chosen.id === stable?.revision.id && isOnStableImage;
+  const isStable = hasCandidate(revisions) && chosen.id === stable?.revision.id && isOnStableImage;
   return { nodeHash: chosen.group.nodeHash, revision: chosen.id, imageId, isStable: isStable || undefined };
 }
 
@@ -65,7 +64,7 @@ export function specFor(world: JoinWorld, record: JoinRecord): Spec {
   return group && revision ? withRevision(world.spec, group, revision) : world.spec;
 }
 
-/** The spec that a machine's files are made from. Its kubelet keeps these labels, and sets them whenever it registers. */
+/** The spec for a machine's files. It adds revision labels, which the kubelet sets whenever it registers. */
 export function specToSend({ spec, record }: Joiner): Spec {
   const own = {
     ...(record.revision && { [REVISION_LABEL]: record.revision, [DEFAULTS_LABEL]: String(NODE_DEFAULTS) }),
@@ -97,8 +96,8 @@ function recordStable(revisions: GroupRevisions): Step<JoinAction> {
   const { group, stored } = revisions;
   if (!revisions.stable) return undefined;
   const stable = fallbackImage(revisions) ? { ...revisions.stable, hasFallenBack: true } : revisions.stable;
-  const gist = (each?: Stable): string => [each?.revision.id, each?.imageId, each?.hasFallenBack].join();
-  if (gist(stable) === gist(stored)) return undefined;
+  const keyOf = (each?: Stable): string => [each?.revision.id, each?.imageId, each?.hasFallenBack].join();
+  if (keyOf(stable) === keyOf(stored)) return undefined;
   return act({ kind: 'record-stable', subject: group.name, role: group.role, stable });
 }
 

@@ -4,9 +4,9 @@ import type { JoinRecord } from '../../store/table/lifecycle.ts';
 import type { LaunchContext } from '../rollout/stable.ts';
 import type { JoinAction, Joiner } from './actions.ts';
 
-/** Where workers and control planes differ. `A` is the lane's own actions. */
+/** How the joins of workers and control-plane nodes differ. `A` is the lane's own actions. */
 export interface JoinRules<A> {
-  /** It decides which revision an instance gets as its turn comes. */
+  /** Decides which revision an instance gets when it is admitted. */
   launchContextOf(record: JoinRecord): LaunchContext;
   /** Either waits, or saves `admitted`: the record with its deadline started. */
   admit(admitted: JoinRecord): Plan<A | JoinAction>;

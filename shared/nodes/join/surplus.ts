@@ -19,7 +19,7 @@ export function surplusLaunches({ groups, joins }: JoinWorld): Set<string> {
   );
 }
 
-/** A restore takes a worker's turn back, but its kubelet may run pods already. */
+/** A restore clears a worker's deadline, but its kubelet may already run pods. */
 function hasBegun({ role, deadline, firstAttempt }: JoinRecord): boolean {
   return deadline !== undefined || (role === 'worker' && firstAttempt !== undefined);
 }

@@ -1,4 +1,4 @@
-/** Muster makes no warm pool, but one can be attached by hand. Its instances wait at the launch hook on their way in. */
+/** Muster creates no warm pool, but one can be added by hand. Its instances wait at the launch hook to enter it. */
 import type { AutoScaling, Group, Instance } from '../../clients/aws/auto-scaling.ts';
 import { act, CLUSTER, type Plan, waitForSource } from '../../controller/plan.ts';
 import { isUnknown, type Observed, observe } from '../../core/observed.ts';
@@ -9,10 +9,10 @@ export function observeWarmPools(autoScaling: AutoScaling, groups: readonly Grou
   return observe('Auto Scaling', async () => (await Promise.all(pooled.map(autoScaling.warmPool))).flat());
 }
 
-/** Left to time out, each would be replaced for ever. It joins when it leaves the pool, and waits at the hook again. */
+/** If their hooks timed out, they would be replaced endlessly. Each joins at a second hook, as it leaves the pool. */
 export function continueIntoWarmPools(pooled: Observed<readonly Instance[]>): Plan<InstanceAction> {
   if (isUnknown(pooled)) return waitForSource(CLUSTER, pooled);
-  // One that a scale-in returns to the pool is in the same state at its terminate hook, and stays so.
+  // An instance that scale-in returns to the pool has this state at its terminate hook too, so this can repeat.
   const release = { kind: 'release-hook', hook: 'launch', result: 'CONTINUE', isRoutine: true } as const;
   return act(
     ...pooled

@@ -12,7 +12,7 @@ import type { GroupRevisions } from '../rollout/stable.ts';
 import type { ClusterState } from '../state/cluster-state.ts';
 import type { Exemption } from './admission/exemption.ts';
 
-/** One instance on its way in, with all that its next step depends on. */
+/** An instance that is joining, with everything that its next step depends on. */
 export interface Join {
   readonly id: string;
   readonly record?: JoinRecord;
@@ -25,8 +25,17 @@ export interface Join {
   readonly isAgentOnline: Observed<boolean>;
   readonly invocation: Observed<Invocation | undefined>;
   readonly node: Observed<Node | undefined>;
-  /** What Muster could not do for it in the last pass, or cannot read, with the error that it met. */
+  /** The error of an action for it that failed in the last pass, or of a read that it needs. */
   readonly failedAction?: string;
+}
+
+export interface Revisions {
+  /** Keyed by group name. */
+  readonly revisions: ReadonlyMap<string, GroupRevisions>;
+  /** The groups of workers whose rollout is replacing a node. Read only while there is a candidate. */
+  readonly rolling: readonly string[];
+  /** The stable revisions of groups that no longer exist. */
+  readonly leftoverStables: readonly Stable[];
 }
 
 export interface Joins extends Revisions {
@@ -43,12 +52,3 @@ export interface Joins extends Revisions {
 }
 
 export type JoinWorld = ClusterState & Joins;
-
-export interface Revisions {
-  /** By group. */
-  readonly revisions: ReadonlyMap<string, GroupRevisions>;
-  /** The groups of workers whose rollout is replacing a node. Read only while there is a candidate. */
-  readonly rolling: readonly string[];
-  /** Of groups that are no more. */
-  readonly leftoverStables: readonly Stable[];
-}

@@ -4,7 +4,7 @@ import { readRequestedIdentity } from '../../pki/requests.ts';
 const KUBELET_CLIENT_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
 const CLIENT_USAGES = ['digital signature', 'key encipherment', 'client auth'];
 
-/** Why a request made with this instance's token must be denied, if it must. */
+/** Why a CSR made with this instance's bootstrap token must be denied. Undefined when it may be approved. */
 export function reasonToDeny(request: SigningRequest, instanceId: string): string | undefined {
   if (request.signer !== KUBELET_CLIENT_SIGNER)
     return 'a bootstrap token may only ask for a kubelet client certificate';

@@ -1,8 +1,7 @@
-/** `kubeadm join` reads the cluster's settings from ConfigMaps, so a join waits until they are the spec's. */
+/** `kubeadm join` reads the cluster's settings from ConfigMaps, so a join waits until they match the spec. */
 import type { Manifest } from '../../clients/kubernetes/types.ts';
 import { type Step, waitFor } from '../../controller/plan.ts';
-import type { Document } from '../../core/documents.ts';
-import { contentHash } from '../../core/documents.ts';
+import { contentHash, type Document } from '../../core/documents.ts';
 import { configurationFile } from '../../spec/node-files/format.ts';
 import type { Spec } from '../../spec/spec.ts';
 import type { InitRecord } from '../../store/table/cluster.ts';
@@ -17,7 +16,7 @@ export interface ObjectSet {
   readonly patches?: readonly Manifest[];
 }
 
-export interface Configurations {
+interface Configurations {
   readonly init?: InitRecord;
   readonly configured: readonly Compared[];
 }
@@ -32,30 +31,30 @@ export function kubeletObjects(spec: Spec): ObjectSet {
 }
 
 /** A restored snapshot may hold anything, so each epoch has hashes of its own. */
-export function hashOf({ init }: Configurations, part: ObjectSet): string {
-  return contentHash([part, init?.recovery?.epoch ?? 0]);
+export function hashOf({ init }: Configurations, set: ObjectSet): string {
+  return contentHash([set, init?.recovery?.epoch ?? 0]);
 }
 
-export function isUpToDate(world: Configurations, part: ObjectSet): boolean {
-  const { hash, drift } = world.configured.find(({ name }) => name === part.name) ?? {};
-  return hash === hashOf(world, part) && !drift;
+export function isUpToDate(world: Configurations, set: ObjectSet): boolean {
+  const { hash, drift } = world.configured.find(({ name }) => name === set.name) ?? {};
+  return hash === hashOf(world, set) && !drift;
 }
 
 /** An earlier release recorded only the hash. */
-export function isComparable({ configured }: Configurations, part: ObjectSet): boolean {
-  return !part.objects || configured.some(({ name, objects }) => name === part.name && objects);
+export function isComparable({ configured }: Configurations, set: ObjectSet): boolean {
+  return !set.objects || configured.some(({ name, objects }) => name === set.name && objects);
 }
 
-export function awaitObjects(world: Configurations, subject: string, part: ObjectSet): Step<never> {
-  if (isUpToDate(world, part)) return undefined;
+export function awaitObjects(world: Configurations, subject: string, set: ObjectSet): Step<never> {
+  if (isUpToDate(world, set)) return undefined;
   return (
-    awaitDrift(world, subject, part.name) ??
-    waitFor(subject, 'configuration-pending', `the cluster's ${part.name} does not match its settings yet`)
+    awaitDrift(world, subject, set.name) ??
+    waitFor(subject, 'configuration-pending', `the cluster's ${set.name} does not match its settings yet`)
   );
 }
 
-/** For a lane that does not know what the part should be. */
-export function awaitDrift({ configured }: Configurations, subject: string, part: string): Step<never> {
-  const drift = configured.find(({ name }) => name === part)?.drift;
+/** For a lane that does not know what the objects should hold. */
+export function awaitDrift({ configured }: Configurations, subject: string, setName: string): Step<never> {
+  const drift = configured.find(({ name }) => name === setName)?.drift;
   return drift ? waitFor(subject, 'configuration-pending', `${drift}, and is being put back`) : undefined;
 }

@@ -12,7 +12,7 @@ export interface Compared extends Configured {
   readonly readFailure?: Unknown;
 }
 
-/** An API that does not answer shows no drift. */
+/** Reports no drift when the API does not answer. */
 export async function compareWithCluster(
   cluster: ClusterState,
   kubernetes: Kubernetes,
@@ -31,9 +31,8 @@ export async function compareWithCluster(
 /** Fields that others have added do not count, since applying the object again would leave them. */
 function contains(found: unknown, wanted: unknown): boolean {
   if (Array.isArray(wanted)) {
-    return (
-      Array.isArray(found) && found.length === wanted.length && wanted.every((each, at) => contains(found[at], each))
-    );
+    if (!Array.isArray(found) || found.length !== wanted.length) return false;
+    return wanted.every((each, index) => contains(found[index], each));
   }
   if (!isMapping(wanted)) return found === wanted;
   return isMapping(found) && Object.entries(wanted).every(([key, value]) => contains(found[key], value));

@@ -1,5 +1,4 @@
-/** The kubeadm configuration that is the same for every way of becoming a node. It is JSON, so values stay text. */
-
+/** The kubeadm configuration that init, join and restore share. It is JSON, so that strings stay strings. */
 import type { Instance } from '../../clients/aws/auto-scaling.ts';
 import { numberToAddress, parseCidr } from '../../core/cidr.ts';
 import type { Document, Files } from '../../core/documents.ts';
@@ -13,7 +12,7 @@ import { taintsOnRegistering } from '../state/labels-and-taints.ts';
 export const KUBEADM_API = 'kubeadm.k8s.io/v1beta4';
 
 /** Where the node scripts open an envelope. It is in memory, and emptied when the script ends. */
-const OPENED = '/run/muster/opened';
+const ENVELOPE_DIRECTORY = '/run/muster/opened';
 
 export interface NodeContext {
   readonly spec: Spec;
@@ -54,7 +53,7 @@ function nodeRegistration(instance: Instance, { spec, region }: NodeContext): Do
   };
 }
 
-/** kubeadm's defaults, written out to stand in `kubelet-config`. The user's settings reach each machine as a patch. */
+/** kubeadm's defaults, for the `kubelet-config` ConfigMap. The user's settings reach each machine as a patch. */
 export function kubeletConfiguration({ serviceCidr }: Spec): Document {
   return {
     apiVersion: 'kubelet.config.k8s.io/v1beta1',
@@ -91,7 +90,7 @@ export function joinFiles(
     'kubeadm.yaml': configurationFile({
       apiVersion: KUBEADM_API,
       kind: 'JoinConfiguration',
-      discovery: { file: { kubeConfigPath: `${OPENED}/discovery.json` }, tlsBootstrapToken: join.token },
+      discovery: { file: { kubeConfigPath: `${ENVELOPE_DIRECTORY}/discovery.json` }, tlsBootstrapToken: join.token },
       ...nodeFields(instance, context),
       controlPlane: join.controlPlane,
     }),

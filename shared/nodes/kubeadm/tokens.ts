@@ -1,3 +1,4 @@
+/** Bootstrap tokens. Each join attempt gets its own. */
 import { randomInt } from 'node:crypto';
 import type { Kubernetes, ObjectName, SigningRequest } from '../../clients/kubernetes/types.ts';
 import { MINUTE } from '../../core/clock.ts';
@@ -69,7 +70,7 @@ export async function mintToken(kubernetes: Kubernetes, token: Token, role: Role
   return { value: `${token.id}.${secret}`, secret: { name: name.name, uid } };
 }
 
-/** The token goes last, since it is what shows that this is still to do. */
+/** The token is deleted last, since it shows that there is work left. */
 export async function deleteToken(
   kubernetes: Kubernetes,
   token: Token,

@@ -1,15 +1,22 @@
-/** A machine carries two hashes of the settings that it got. The table says what each stood for, setting by setting. */
-
+/** A machine carries two hashes of its settings. A fingerprint in the table lists the settings behind each hash. */
 import type { Instance } from '../../clients/aws/auto-scaling.ts';
 import type { Machine } from '../../clients/aws/ec2.ts';
 import type { TableReader } from '../../clients/aws/table.ts';
 import type { Node } from '../../clients/kubernetes/types.ts';
 import { isUnknown, type Observed } from '../../core/observed.ts';
-import type { Fingerprint, HashName } from '../../spec/revisions/fingerprints.ts';
-import { fingerprintId, HASH_NAMES } from '../../spec/revisions/fingerprints.ts';
+import { type Fingerprint, fingerprintId, HASH_NAMES, type HashName } from '../../spec/revisions/fingerprints.ts';
 import type { Spec } from '../../spec/spec.ts';
 import { fingerprints } from '../../store/table/revisions.ts';
 import { nodeHashOf } from '../state/cluster-state.ts';
+
+/** An instance that a rollout may replace. */
+export interface Candidate {
+  readonly instance: Instance;
+  /** Its own Node. */
+  readonly node?: Node;
+  /** It need not be read for an instance that has its group's latest launch template. */
+  readonly machine: Observed<Machine | undefined>;
+}
 
 /** By `fingerprintId`. */
 export type Fingerprints = ReadonlyMap<string, Fingerprint | undefined>;
@@ -35,12 +42,4 @@ export async function readFingerprints(
   return new Map(
     await Promise.all([...new Set(ids)].map(async (id) => [id, await fingerprints.get(table, id)] as const)),
   );
-}
-
-export interface Candidate {
-  readonly instance: Instance;
-  /** Its own Node. */
-  readonly node?: Node;
-  /** It need not be read for an instance that has its group's latest launch template. */
-  readonly machine: Observed<Machine | undefined>;
 }

@@ -5,22 +5,22 @@ import { type Failure, failures } from '../../store/table/lifecycle.ts';
 import { type RollRequest, rollRequests } from '../../store/table/requests.ts';
 import { readSpec } from '../../store/table/spec.ts';
 
+/** Enough that one group's failures do not soon crowd out another's. */
+export const FAILURES_READ = 200;
+
 export interface RolloutFacts {
   readonly rolls: readonly RollRequest[];
-  /** Of launches that began under the present spec. */
+  /** The failures of launches that began under the current spec. */
   readonly failures: readonly Failure[];
 }
 
-/** A failure that matters makes its lane wait, so a lane with no wait does not read their copies. */
+/** A failure that matters makes its lane wait, so a lane without waits does not read the failures' copies. */
 export function observeRollouts({ table, lastWaits }: Pass): Promise<Observed<RolloutFacts>> {
   return observe('The table', async () => {
     const [rolls, recent] = await Promise.all([rollRequests.list(table), recentFailures(table, lastWaits.length > 0)]);
     return { rolls, failures: recent };
   });
 }
-
-/** Enough that one group's failures do not soon crowd out another's. */
-export const FAILURES_READ = 200;
 
 export async function recentFailures(table: TableReader, readsCopies = true): Promise<Failure[]> {
   const all = await failures.last(table, FAILURES_READ, readsCopies);

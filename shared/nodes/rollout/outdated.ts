@@ -1,13 +1,11 @@
 /** Whether a node is what its group's settings would make today. */
-
 import type { Group, Instance } from '../../clients/aws/auto-scaling.ts';
 import type { Node } from '../../clients/kubernetes/types.ts';
 import { contentHash } from '../../core/documents.ts';
 import { formatDuration } from '../../core/duration.ts';
 import { IMAGE_LABEL } from '../../core/names.ts';
 import { isUnknown } from '../../core/observed.ts';
-import type { HashName } from '../../spec/revisions/fingerprints.ts';
-import { changedSettings, fingerprintId } from '../../spec/revisions/fingerprints.ts';
+import { changedSettings, fingerprintId, type HashName } from '../../spec/revisions/fingerprints.ts';
 import { OVERRIDE_PREFIX } from '../../spec/revisions/hashes.ts';
 import type { GroupSpec, Spec } from '../../spec/spec.ts';
 import { targetVersions } from '../../spec/versions/versions.ts';
@@ -15,8 +13,7 @@ import type { InitRecord } from '../../store/table/cluster.ts';
 import type { RollRequest } from '../../store/table/requests.ts';
 import { nodeHashOf } from '../state/cluster-state.ts';
 import { missingNoExecute } from '../state/labels-and-taints.ts';
-import type { Candidate } from './fingerprints.ts';
-import { type Fingerprints, hashesOf } from './fingerprints.ts';
+import { type Candidate, type Fingerprints, hashesOf } from './fingerprints.ts';
 
 export interface Wanted {
   readonly now: number;
@@ -29,7 +26,9 @@ export interface Wanted {
 
 /** Undefined when it is current, and when too little is known to say that it is not. */
 export function whyOutdated(wanted: Wanted, candidate: Candidate): string | undefined {
-  return differenceFromSpec(wanted, candidate) ?? rolled(wanted, candidate) ?? aged(wanted, candidate);
+  return (
+    differenceFromSpec(wanted, candidate) ?? describeRollRequest(wanted, candidate) ?? describeAge(wanted, candidate)
+  );
 }
 
 export function isCurrent(wanted: Wanted, candidate: Candidate): boolean {
@@ -48,13 +47,15 @@ export function differenceFromSpec(wanted: Wanted, candidate: Candidate): string
   const { kubernetesVersion } = targetVersions(wanted.spec, wanted.init);
   const running = kubeletVersion(node) ?? kubernetesVersion;
   if (running !== kubernetesVersion) return `it runs Kubernetes ${running}, not ${kubernetesVersion}`;
-  if (hasOtherImage(wanted, group, node) || differs(wanted, group, candidate, 'machineHash'))
+  if (hasOtherImage(wanted, group, node) || hasChangedSettings(wanted, group, candidate, 'machineHash'))
     return 'its image or machine settings have changed';
-  return differs(wanted, group, candidate, 'nodeHash') ? 'its node settings have changed' : untainted(group, node);
+  return hasChangedSettings(wanted, group, candidate, 'nodeHash')
+    ? 'its node settings have changed'
+    : describeMissingTaint(group, node);
 }
 
-/** Where no pod stands in the way, the taint is put on the running node before its turn comes. */
-function untainted(group: GroupSpec, node: Node): string | undefined {
+/** If all its pods tolerate the taint, the running node gets it and is not replaced. */
+function describeMissingTaint(group: GroupSpec, node: Node): string | undefined {
   const [taint] = missingNoExecute(group, node);
   return taint && `it lacks the NoExecute taint ${taint.key}, which a running node gets only if its pods tolerate it`;
 }
@@ -69,52 +70,47 @@ export function wantedImage(groups: readonly Group[], { name, digests }: GroupSp
   return `${OVERRIDE_PREFIX}ImageId` in digests ? undefined : groups.find((each) => each.name === name)?.imageId;
 }
 
-/** After a fall back, an instance has the new launch template's hash and the old image. */
+/** After a fallback, an instance has the new launch template's hash and the old image. */
 function hasOtherImage({ groups }: Wanted, group: GroupSpec, { labels }: Node): boolean {
   const imageId = wantedImage(groups, group);
   return imageId !== undefined && (labels[IMAGE_LABEL] ?? imageId) !== imageId;
 }
 
-/** A hash that the table cannot explain counts as a difference. */
-function differs(wanted: Wanted, group: GroupSpec, candidate: Candidate, part: HashName): boolean {
+/** A hash with no stored fingerprint counts as a change. */
+function hasChangedSettings(wanted: Wanted, group: GroupSpec, candidate: Candidate, part: HashName): boolean {
   const hash = hashesOf(candidate)[part] ?? group[part];
   if (hash === group[part]) return false;
   const earlier = wanted.fingerprints.get(fingerprintId(group.name, part, hash));
   if (!earlier) return true;
-  // The default etcd moves under an unchanged hash, so only the cluster can say which one that was.
+  // The default etcd version can change without changing the hash, so it is taken from the init record.
   const etcd = earlier.written.etcdVersion ?? contentHash(wanted.init?.etcdVersion ?? '');
-  const changed = changedSettings(
-    { ...earlier, effective: { ...earlier.effective, etcdVersion: etcd } },
-    wanted.spec,
-    group,
-    part,
-  );
+  const fingerprint = { ...earlier, effective: { ...earlier.effective, etcdVersion: etcd } };
+  const changed = changedSettings(fingerprint, wanted.spec, group, part);
   return changed.some((key) => !stillFits(wanted, group, candidate, key));
 }
 
-/** For the settings that a machine itself shows: whether its group could launch the same one today. */
+/** For settings that can be read from the machine: whether its group could launch the same machine today. */
 function stillFits({ groups }: Wanted, group: GroupSpec, candidate: Candidate, key: string): boolean {
   const { imageId, subnetId = '' } = (isUnknown(candidate.machine) ? undefined : candidate.machine) ?? {};
   if (key === 'instanceTypes') return group.instanceTypes.includes(candidate.instance.type);
   if (key === 'subnets')
     return groups.some(({ name, subnetIds }) => name === group.name && subnetIds?.includes(subnetId));
-  return (
-    (key === 'imageId' || key === 'ubuntuSerial') && imageId !== undefined && imageId === wantedImage(groups, group)
-  );
+  const isImageKey = key === 'imageId' || key === 'ubuntuSerial';
+  return isImageKey && imageId !== undefined && imageId === wantedImage(groups, group);
 }
 
-function rolled({ rolls }: Wanted, { instance, node }: Candidate): string | undefined {
+function describeRollRequest({ rolls }: Wanted, { instance, node }: Candidate): string | undefined {
   const at = rolls.find(({ group }) => group === instance.group)?.at;
   return node && at !== undefined && node.createdAt <= at ? '"muster roll" asked for it' : undefined;
 }
 
-function aged(wanted: Wanted, { instance, node }: Candidate): string | undefined {
+function describeAge(wanted: Wanted, { instance, node }: Candidate): string | undefined {
   const limit = settingsOf(wanted, instance)?.maxNodeAge;
   if (!node || limit === undefined || wanted.now < node.createdAt + limit) return undefined;
   return `it is older than maxNodeAge (${formatDuration(limit)})`;
 }
 
-/** A group that has been removed is emptied, and not rolled. */
+/** Not `groupNamed`, which also finds removed groups. Those are drained, not rolled. */
 function settingsOf({ spec }: Wanted, instance: Instance): GroupSpec | undefined {
   return spec.groups.find(({ name }) => name === instance.group);
 }

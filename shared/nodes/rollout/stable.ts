@@ -1,6 +1,6 @@
 /**
- * Each group has a stable revision and image, with which a machine has become a node. What the spec asks for beyond
- * that is a candidate, until a machine has done so with it too.
+ * Each group has a stable revision and image: the last with which a machine has joined. A newer one in the spec is a
+ * candidate until a machine has joined with it too.
  */
 import type { Node } from '../../clients/kubernetes/types.ts';
 import { IMAGE_LABEL, REVISION_LABEL } from '../../core/names.ts';
@@ -13,7 +13,7 @@ import type { Stable } from '../../store/table/revisions.ts';
 import { nodeHashOf } from '../state/cluster-state.ts';
 import { kubeletVersion } from './outdated.ts';
 
-export interface Desired {
+interface Desired {
   readonly spec: Spec;
   readonly group: GroupSpec;
   readonly wanted: Revision;
@@ -43,19 +43,19 @@ export interface LaunchContext {
 export function chooseRevision(revisions: GroupRevisions, launch: LaunchContext = {}): Revision {
   const { wanted, stable: { revision: stable = wanted } = {} } = revisions;
   if (stable.id === wanted.id) return wanted;
-  // The stable one can stop working too, and the candidate may be the fix. So the one that failed last gives way.
+  // The stable revision can break too, and the candidate may be the fix. So avoid whichever failed last.
   const failure = lastFailure(revisions);
   if (failure ? !failure.isStable : launch.isRecovery) return stable;
   if (replacesNothing(revisions, stable)) return wanted;
   return launch.mayBeCanary && (launch.isCanaryDue || failure) ? wanted : stable;
 }
 
-/** Of the candidate revision, or of the stable revision on the stable image. */
+/** The last failure of the candidate revision, or of the stable revision on the stable image. */
 function lastFailure({ failures, wanted }: GroupRevisions): Failure | undefined {
   return failures.findLast(({ isStable, revision = wanted.id }) => isStable || revision === wanted.id);
 }
 
-/** No rollout will try such a candidate, as with a mirror's address, so every launch does until one fails. */
+/** Whether the candidate outdates no node, as with a new mirror. Every launch then tries it, until one fails. */
 export function replacesNothing({ spec, group }: Desired, stable: Revision): boolean {
   if (group.role === 'control-plane' && stable.cluster.kubernetesVersion !== spec.kubernetesVersion) return false;
   if (stable.group.nodeHash === group.nodeHash) return true;
@@ -64,34 +64,39 @@ export function replacesNothing({ spec, group }: Desired, stable: Revision): boo
   return changedSettings(fingerprint, spec, group, 'nodeHash').length === 0;
 }
 
-/** A launch template cannot differ between a canary and other launches, so an image gives way only once it has failed. */
+/** All of a group's launches share one launch template, so the image falls back only once it has failed. */
 export function fallbackImage({ group, imageId, stable, failures }: GroupRevisions): string | undefined {
   const hasFailed = hasCandidateImage({ imageId, stable }) && failures.some(({ isStable }) => !isStable);
   return hasFailed && stable?.platform === platformOf(group) ? stable.imageId : undefined;
+}
+
+export function hasCandidate(revisions: GroupRevisions): boolean {
+  const { stable, wanted } = revisions;
+  return stable !== undefined && (stable.revision.id !== wanted.id || hasCandidateImage(revisions));
 }
 
 export function hasCandidateImage({ imageId, stable }: Pick<GroupRevisions, 'imageId' | 'stable'>): boolean {
   return imageId !== undefined && stable?.imageId !== undefined && stable.imageId !== imageId;
 }
 
-/** `joined` are the Nodes of the machines whose join has succeeded. `firstImage` is for a group that has none stored. */
+/** `joined` are the Nodes whose join has succeeded. `firstImage` is for a group that has no image stored. */
 export function nextStable(
   desired: Desired,
   stored: Stable | undefined,
   joined: readonly Node[],
   firstImage?: string,
 ): Stable | undefined {
-  // A control plane joins without being Ready, which counts while there is nothing better to fall back to.
-  const sound = stored ? joined.filter(({ isReady }) => isReady) : joined;
-  const revision = sound.some((node) => proves(desired, stored, node)) ? desired.wanted : stored?.revision;
+  // A control-plane node can join without being Ready. That counts only while no stable revision is stored.
+  const healthy = stored ? joined.filter(({ isReady }) => isReady) : joined;
+  const revision = healthy.some((node) => provesRevision(desired, stored, node)) ? desired.wanted : stored?.revision;
   if (!revision) return undefined;
-  const isImageProven = desired.imageId && sound.some(({ labels }) => labels[IMAGE_LABEL] === desired.imageId);
+  const isImageProven = desired.imageId && healthy.some(({ labels }) => labels[IMAGE_LABEL] === desired.imageId);
   const imageId = isImageProven ? desired.imageId : (stored?.imageId ?? firstImage);
   const platform = isImageProven || !stored?.platform ? platformOf(desired.group) : stored.platform;
   return { ...stored, group: desired.group.name, revision, imageId, platform };
 }
 
-function proves(desired: Desired, stored: Stable | undefined, node: Node): boolean {
+function provesRevision(desired: Desired, stored: Stable | undefined, node: Node): boolean {
   const { spec, group, wanted } = desired;
   if (nodeHashOf(node) !== group.nodeHash || kubeletVersion(node) !== spec.kubernetesVersion) return false;
   const id = node.labels[REVISION_LABEL];

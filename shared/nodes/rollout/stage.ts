@@ -1,5 +1,4 @@
 /** How far a group's rollout has got, and whether it may go on. It is worked out anew in every pass. */
-
 import type { Stage } from '../../api/viewer.ts';
 import { DAY } from '../../core/clock.ts';
 import { isUnknown, type Observed } from '../../core/observed.ts';
@@ -14,7 +13,7 @@ import { differenceFromSpec, isCurrent, isFullyKnown, type Wanted, whyOutdated }
 
 export interface Rollout {
   readonly group: string;
-  /** Outdated nodes are replaced only in `canary`, one of them, and in `rolling`. */
+  /** The `canary` stage replaces one outdated node, and `rolling` the rest. No other stage replaces any. */
   readonly stage: Stage;
   readonly detail: string;
   /** The reason for each instance that is outdated and not yet terminating. */
@@ -23,7 +22,7 @@ export interface Rollout {
   readonly current: number;
 }
 
-export interface RolloutWorld extends Wanted, RolloutFacts {
+interface RolloutWorld extends Wanted, RolloutFacts {
   readonly stackStatus: Observed<string>;
 }
 
@@ -38,17 +37,17 @@ export function rolloutOf(world: RolloutWorld, group: string, candidates: readon
 
   if (outdated.size === 0) return at('done', 'no node is outdated');
   const isOfWorkers = own.some(({ instance }) => instance.role === 'worker');
-  const obstacle = whyStackBlocks(world) ?? (isOfWorkers ? controlPlaneObstacle(world, candidates) : undefined);
-  if (obstacle) return at('waiting', obstacle);
+  const blocker = whyStackBlocks(world) ?? (isOfWorkers ? whyControlPlaneBlocks(world, candidates) : undefined);
+  if (blocker) return at('waiting', blocker);
   if (current > 0) return at('rolling', `${outdated.size} to replace, ${current} current`);
   const failure = failedCanary(world, group, own);
   return failure ? at('halted', describeHalt(failure)) : at('canary', 'the first new node is being tried');
 }
 
-/** Of those that are not done, the one that a person would want to hear of first. */
+/** The unfinished rollout that most needs a person's attention. */
 export function mostUrgentRollout(rollouts: readonly Rollout[]): Rollout | undefined {
-  const entry: readonly Stage[] = ['halted', 'canary', 'rolling', 'waiting'];
-  return entry.flatMap((stage) => rollouts.filter((each) => each.stage === stage))[0];
+  const byUrgency: readonly Stage[] = ['halted', 'canary', 'rolling', 'waiting'];
+  return byUrgency.flatMap((stage) => rollouts.filter((each) => each.stage === stage))[0];
 }
 
 /** Until an update has ended, it may yet roll back, and the launch templates may be behind the spec. */
@@ -57,7 +56,7 @@ export function whyStackBlocks({ stackStatus }: Pick<RolloutWorld, 'stackStatus'
   return isStackSteady(stackStatus) ? undefined : `nodes roll once the stack is complete, and it is ${stackStatus}`;
 }
 
-function controlPlaneObstacle(world: RolloutWorld, candidates: readonly Candidate[]): string | undefined {
+function whyControlPlaneBlocks(world: RolloutWorld, candidates: readonly Candidate[]): string | undefined {
   const { spec, init } = world;
   const controlPlanes = candidates.filter(({ instance }) => instance.role === 'control-plane');
   const isBehind = (each: Candidate): boolean =>
@@ -67,7 +66,7 @@ function controlPlaneObstacle(world: RolloutWorld, candidates: readonly Candidat
   return joinsWithOlder || isShort || controlPlanes.some(isBehind) ? 'the control plane goes first' : undefined;
 }
 
-/** A launch counts from when the rollout was last asked for: by a deploy, by the command, or by a node's age. */
+/** Only launches since the rollout was last triggered count: by a deploy, by `muster roll` or by a node's age. */
 function failedCanary(world: RolloutWorld, group: string, own: readonly Candidate[]): Failure | undefined {
   const { now, spec, rolls } = world;
   const { at = 0 } = rolls.find((each) => each.group === group) ?? {};
@@ -88,8 +87,8 @@ export function failuresSinceRetry({ now, rolls, failures }: RolloutFacts & { no
 }
 
 export function describeHalt({ instanceId, group, reason = '', output }: Failure): string {
-  const lastWords = lastLineOf(output);
-  const cause = lastWords && !reason.endsWith(lastWords) ? `${reason} (${lastWords})` : reason;
+  const lastLine = lastLineOf(output);
+  const cause = lastLine && !reason.endsWith(lastLine) ? `${reason} (${lastLine})` : reason;
   const remedy = `deploy a fix or the previous settings, or run "muster roll ${group} --retry"`;
   return `the first new node, ${instanceId}, failed: ${cause}; ${remedy}`;
 }

@@ -9,7 +9,7 @@ import { apiServer } from '../../core/names.ts';
 export interface ClusterAccess {
   readonly authorities: Secret;
   readonly identity: IdentitySource;
-  /** The API at the load balancer's name, or at one control plane's address. */
+  /** The API at the load balancer's name, or at one control-plane node's address. */
   kubernetes(host: string): Kubernetes;
 }
 

@@ -34,7 +34,7 @@ export async function observeClusterState(context: Pass & ClusterClients): Promi
   return { now: clock.now(), spec, pauses, groups, init, stackStatus };
 }
 
-/** There is no API to ask before init has succeeded, and none to believe during a restore. */
+/** Skips the read before init has succeeded, and during a restore, when the API's data cannot be trusted. */
 export function observeApi<T>(cluster: Pick<ClusterState, 'init'>, read: () => Promise<T>): Promise<Observed<T>> {
   if (isRestoring(cluster.init)) return Promise.resolve(BEING_RESTORED);
   return cluster.init?.state === 'done' ? observe('The Kubernetes API', read) : Promise.resolve(NOT_INITIALISED);
@@ -52,14 +52,14 @@ export function isStopped(machine: Observed<Machine | undefined>): boolean {
   return machine !== undefined && !isUnknown(machine) && machine.state === 'stopped';
 }
 
-/** A Node can bear an instance's name and yet be something else's. */
+/** A Node can have an instance's name and belong to something else, so this checks its providerID. */
 export function isNodeOf(node: Node, instance: { readonly id: string; readonly zone?: string }): boolean {
   const { id, zone } = instance;
   if (zone !== undefined) return node.providerId === providerId({ id, zone });
   return /^aws:\/\/\/[^/]+\/(.+)$/.exec(node.providerId ?? '')?.[1] === id;
 }
 
-/** Looks items up by key; in a list that is unknown, every item is. */
+/** Returns a lookup by key. If the list is unknown, so is every result. */
 export function indexBy<T>(
   list: Observed<readonly T[]>,
   keyOf: (item: T) => string,
@@ -69,7 +69,7 @@ export function indexBy<T>(
   return (key) => index.get(key);
 }
 
-/** With `network: none`, no Node can be Ready until its owner has installed one, and none is blamed for that. */
+/** With `network: none`, no Node can be Ready until the user installs a network, so none counts as unhealthy. */
 export function awaitsUserNetwork(spec: Spec, nodes: readonly Pick<Node, 'isReady'>[]): boolean {
   return !spec.network && !nodes.some((node) => node.isReady);
 }

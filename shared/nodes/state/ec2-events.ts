@@ -4,7 +4,7 @@ import { observe } from '../../core/observed.ts';
 import { readSpec } from '../../store/table/spec.ts';
 import type { ClusterClients } from './clients.ts';
 
-/** No rule can tell whose instance has stopped or ended. No pass is owed when EC2 says that all were somebody else's. */
+/** EventBridge cannot filter state changes by cluster. Returns false when EC2 says that none is about this cluster. */
 export async function concernsCluster(
   messages: readonly string[],
   { table, ec2 }: ReceiveContext & ClusterClients,
@@ -22,9 +22,8 @@ function changedInstance(body: string): string | undefined {
   try {
     const event: { 'detail-type'?: unknown; detail?: { 'instance-id'?: unknown } } = JSON.parse(body);
     const id = String(event.detail?.['instance-id']);
-    return event['detail-type'] === 'EC2 Instance State-change Notification' && INSTANCE_ID_PATTERN.test(id)
-      ? id
-      : undefined;
+    const isStateChange = event['detail-type'] === 'EC2 Instance State-change Notification';
+    return isStateChange && INSTANCE_ID_PATTERN.test(id) ? id : undefined;
   } catch {
     return undefined;
   }

@@ -11,7 +11,7 @@ export interface MemberHealth extends Member {
   readonly database?: DatabaseSize & { readonly revision: number };
 }
 
-/** The member list from whichever address has a quorum behind it, then each member's own word on its health. */
+/** Reads the member list from any address that has a quorum, and then asks each member for its health. */
 export function observeMembers(etcd: Etcd, addresses: readonly string[]): Promise<Observed<MemberHealth[]>> {
   return observe('etcd', async () => {
     if (addresses.length === 0) throw new Error('no control-plane node is running');

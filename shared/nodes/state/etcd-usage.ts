@@ -3,7 +3,7 @@ import { etcdQuota } from '../../spec/etcd-quota.ts';
 import type { Spec } from '../../spec/spec.ts';
 import type { MemberHealth } from './etcd-members.ts';
 
-/** Shares of the quota. */
+/** Thresholds, as fractions of the quota. */
 export const USAGE = {
   /** From here, Muster defragments a member that would gain by it. */
   defragment: 0.75,

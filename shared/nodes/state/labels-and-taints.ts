@@ -1,5 +1,4 @@
 /** A group's labels and taints on its Nodes. A Node lists those that Muster has set, and no other is ever removed. */
-
 import type { Node, NodePatch, NodeTaint } from '../../clients/kubernetes/types.ts';
 import { SETTINGS_ANNOTATION } from '../../core/names.ts';
 import { CONTROL_PLANE_LABEL, kubeletMaySet } from '../../spec/labels.ts';
@@ -9,9 +8,10 @@ import { nodeHashOf } from './cluster-state.ts';
 
 const OWN_LABELS = 'muster/labels';
 const OWN_TAINTS = 'muster/taints';
+const MAX_DROPPED = 50;
 export const UNLABELLED: Taint = { key: 'muster/unlabelled', effect: 'NoSchedule' };
 
-/** A Node that its kubelet cannot label fully is kept from pods until `missingMarks` has been applied. */
+/** If the kubelet may not set every label, a taint keeps pods off until `labelsAndTaintsPatch` has been applied. */
 export function taintsOnRegistering({ labels, taints }: GroupSpec): readonly Taint[] {
   return Object.keys(labels).every(kubeletMaySet) ? taints : [...taints, UNLABELLED];
 }
@@ -21,14 +21,14 @@ export function missingNoExecute({ taints }: GroupSpec, node: Node): Taint[] {
   return taints.filter((taint) => taint.effect === 'NoExecute' && !node.taints.some(isSameAs(taint)));
 }
 
-/** Undefined when the Node is as near to its group's settings as it may be. `joinedWith` is for one that has no hash yet. */
+/** Undefined when nothing can or must change. `joinedWith` is the settings hash for a Node that has none yet. */
 export function labelsAndTaintsPatch(
   group: GroupSpec,
   node: Node,
   joinedWith = nodeHashOf(node) ?? 'unknown',
   { addsNoExecute = false } = {},
 ): NodePatch | undefined {
-  // The taints that the new one takes the place of stay until it is there.
+  // While a new NoExecute taint cannot be added, the taints that it replaces stay.
   const wanted = addsNoExecute || missingNoExecute(group, node).length === 0 ? group.taints : ownTaints(group, node);
   const dropped = Object.fromEntries(setByMuster(group, node, 'labels').map((key) => [key, null]));
   const labels = changesTo(node.labels, { ...dropped, ...roleLabels(group, node), ...group.labels });
@@ -46,7 +46,7 @@ function ownTaints(group: GroupSpec, node: Node): NodeTaint[] {
   return node.taints.filter((taint) => own.includes(nameOf(taint)));
 }
 
-/** kubeadm sets both once, so a Node that registers again has neither. Its owner may take the second off alone. */
+/** kubeadm sets both only once, so a Node that registers again has neither. The user may remove the second. */
 function roleLabels({ role }: GroupSpec, { labels }: Node): Record<string, string> {
   if (role !== 'control-plane' || CONTROL_PLANE_LABEL in labels) return {};
   return { [CONTROL_PLANE_LABEL]: '', 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
@@ -69,8 +69,6 @@ function setByMuster({ dropped }: GroupSpec, { annotations }: Node, kind: 'label
   if (!(SETTINGS_ANNOTATION in annotations)) return dropped?.[kind] ?? [];
   return annotations[kind === 'labels' ? OWN_LABELS : OWN_TAINTS]?.split(',') ?? [];
 }
-
-const MAX_DROPPED = 50;
 
 /** The latest first. */
 export function droppedLabelsAndTaints(before: GroupSpec | undefined, after: GroupSpec): GroupSpec['dropped'] {

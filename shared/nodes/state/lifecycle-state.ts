@@ -13,7 +13,7 @@ export const isOnStandby = ({ state }: Listed): boolean => state === 'EnteringSt
 
 export const countsTowardsCapacity = (instance: Listed): boolean => isInService(instance) || isLaunching(instance);
 
-/** It is past its launch, and not on its way to another state. */
+/** The instance is past its launch and is not changing state, so no hook is waiting. */
 export const hasNoHook = ({ state }: Listed): boolean => state === 'InService' || state === 'Standby';
 
 export function isAtHook(instance: Listed | undefined, hook: Hook): boolean {

@@ -1,5 +1,4 @@
 /** Policy that holds for instances of every role: their hooks, their groups, and the end of the cluster. */
-
 import type { Group, HookResult, Instance } from '../../clients/aws/auto-scaling.ts';
 import { act, combine, dueAt, type Plan, type Step } from '../../controller/plan.ts';
 import { contentHash } from '../../core/documents.ts';
@@ -25,33 +24,27 @@ export function saveRecord(changed: LifecycleRecord): Plan<InstanceAction> {
   return act({ kind: 'record', subject: changed.instanceId, record: changed });
 }
 
-/** A heartbeat that is due takes the place of the step, since both would write the record. */
+/** Keeps the lifecycle hook alive. A heartbeat that is due replaces the step, since both would write the record. */
 export function withHeartbeat<A>(
   { now, spec }: ClusterState,
   instance: Instance | undefined,
-  lifecycle: LifecycleRecord,
+  record: LifecycleRecord,
   step: Plan<A>,
 ): Plan<A | InstanceAction> {
-  if (!instance || !isAtHook(instance, hookOf(lifecycle))) return step;
-  const due = lifecycle.heartbeatAt + heartbeatInterval(spec.timers.hookTimeout, instance.id);
+  if (!instance || !isAtHook(instance, hookOf(record))) return step;
+  const due = record.heartbeatAt + heartbeatInterval(spec.timers.hookTimeout, instance.id);
   if (now < due) return combine([step, dueAt(due)]);
-  const heartbeat = {
-    kind: 'heartbeat',
-    subject: instance.id,
-    instance,
-    record: lifecycle,
-    queue: 'heartbeats',
-  } as const;
+  const heartbeat = { kind: 'heartbeat', subject: instance.id, instance, record, queue: 'heartbeats' } as const;
   return { actions: [heartbeat], waits: step.waits };
 }
 
-/** Up to a third of the timeout. It differs by instance, so that those that launched together do not beat together. */
+/** At most a third of the timeout. It varies by instance, to spread the heartbeats of those launched together. */
 function heartbeatInterval(hookTimeout: number, id: string): number {
   const slot = Number.parseInt(contentHash(id).slice(0, 1), 16);
   return (hookTimeout / 3) * (1 - slot / 32);
 }
 
-/** CloudFormation has no property for suspended processes, so the lanes keep them so. */
+/** CloudFormation has no property for suspended processes, so the lanes suspend them. */
 export function suspendProcesses(
   { groups }: ClusterState,
   role: Role,

@@ -3,8 +3,8 @@ import type { Spec } from '../../spec/spec.ts';
 import { isAtHook } from './lifecycle-state.ts';
 
 /**
- * Has a group terminate an instance, and with `shrink` launch no other. Auto Scaling refuses that for one that waits at
- * its launch hook, so the hook is abandoned instead, after which no terminate hook may fire.
+ * Terminates an instance through its group, which with `shrink` launches no other. Auto Scaling refuses that for one at
+ * its launch hook, so the hook is abandoned instead. No terminate hook may fire after that.
  */
 export async function terminateOrAbandon(
   { autoScaling, spec }: { readonly autoScaling: AutoScaling; readonly spec: Spec },
@@ -16,7 +16,7 @@ export async function terminateOrAbandon(
   const wasWaiting = await autoScaling.complete(spec.name, instance, 'launch', 'ABANDON');
   if (!wasWaiting) return autoScaling.terminate(instance, { shrink });
   if (!shrink) return;
-  // People and the autoscaler resize worker groups. Only Muster resizes the control planes'.
+  // People and the autoscaler resize worker groups too. Only Muster resizes the control-plane group.
   if (instance.role === 'worker') return autoScaling.decrement(instance.awsGroup);
   const group = (await autoScaling.groups(spec.name)).find(({ awsName }) => awsName === instance.awsGroup);
   if (!group) throw new Error(`Auto Scaling does not list the group of ${instance.id}`);

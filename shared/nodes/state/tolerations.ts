@@ -1,6 +1,6 @@
 import type { NodeTaint, Pod, Toleration } from '../../clients/kubernetes/types.ts';
 
-/** One that is tolerated only for a time has the pod deleted all the same. */
+/** A toleration with `tolerationSeconds` does not count, since the pod is still deleted in the end. */
 export function toleratesForever({ tolerations }: Pod, taint: NodeTaint): boolean {
   const matching = tolerations.filter((toleration) => matches(toleration, taint));
   return matching.length > 0 && matching.every(({ tolerationSeconds }) => tolerationSeconds === undefined);

@@ -3,8 +3,7 @@ import * as z from 'zod/mini';
 import type { TableReader } from '../../clients/aws/table.ts';
 import { DAY } from '../../core/clock.ts';
 import { collection, copiedCollection } from '../collection.ts';
-import type { Stored } from '../format.ts';
-import { parseStored } from '../format.ts';
+import { parseStored, type Stored } from '../format.ts';
 import { unpack } from '../packed.ts';
 
 const objectNameSchema = z.object({ namespace: z.string(), name: z.string() });
@@ -13,7 +12,7 @@ const inventoryObjectSchema = z.object({
   ...objectNameSchema.shape,
   apiVersion: z.string(),
   kind: z.string(),
-  /** Of an object that a chart made. */
+  /** The release that created the object, if any. */
   release: z.optional(objectNameSchema),
 });
 export type InventoryObject = Stored<typeof inventoryObjectSchema>;
@@ -31,9 +30,9 @@ const inventorySchema = z.object({
 export type Inventory = Stored<typeof inventorySchema>;
 
 const addonOptionsSchema = z.object({
-  /** One of Muster's own, whose failure holds up no other. */
+  /** One of Muster's default add-ons, whose failure blocks no other. */
   isDefault: z.optional(z.boolean()),
-  /** It waits until every control plane runs this Kubernetes minor. */
+  /** The add-on waits until every control-plane node runs this Kubernetes minor version. */
   minor: z.optional(z.number()),
 });
 export type AddonOptions = Stored<typeof addonOptionsSchema>;
@@ -41,23 +40,23 @@ export type AddonOptions = Stored<typeof addonOptionsSchema>;
 const declarationSchema = z.object({
   ...inventorySchema.shape,
   ...addonOptionsSchema.shape,
-  /** Of its content. */
+  /** The hash of its content. */
   hash: z.string(),
 });
 export type Declaration = Stored<typeof declarationSchema>;
 
-/** From when the lane starts a try until the try has recorded its result. */
+/** Exists from when the lane starts a job until the job has recorded its result. */
 const addonJobSchema = z.object({
   name: z.string(),
   startedAt: z.number(),
   /** When its message was last sent. */
   sentAt: z.number(),
-  /** Of a retry, in words. */
+  /** For a retry: why the last try failed. */
   lastFailure: z.optional(z.string()),
 });
 export type AddonJob = Stored<typeof addonJobSchema>;
 
-/** To apply an add-on again although it has not changed. */
+/** A request to apply an add-on again although it has not changed. */
 const addonRequestSchema = z.object({ name: z.string(), at: z.number() });
 export type AddonRequest = Stored<typeof addonRequestSchema>;
 
@@ -69,7 +68,7 @@ const keptObjectSchema = z.object({
 });
 export type KeptObject = Stored<typeof keptObjectSchema>;
 
-/** What an add-on no longer has, but did not delete. */
+/** Objects that an add-on no longer declares, and that were not deleted because others depend on them. */
 const keptSchema = z.object({ name: z.string(), at: z.number(), objects: z.array(keptObjectSchema) });
 export type KeptObjects = Stored<typeof keptSchema>;
 
@@ -78,7 +77,7 @@ const addonRecordSchema = z.object({
   release: z.string(),
   /** The hash of the content that was last applied, or `in part` once a change to it has begun. */
   applied: z.optional(z.string()),
-  /** The recovery that it was applied after. A snapshot may be older than the add-on. */
+  /** The epoch in which it was applied. A restored snapshot may be older than the add-on. */
   epoch: z.optional(z.number()),
   failure: z.optional(
     z.object({
@@ -90,20 +89,21 @@ const addonRecordSchema = z.object({
       message: z.string(),
     }),
   ),
-  /** Of the last request to apply it again that has been met. */
+  /** The time of the last `muster reapply` request that has been carried out. */
   requestedAt: z.optional(z.number()),
-  /** When objects of it that had been deleted were last put back. */
+  /** When its deleted objects were last created again. */
   repairedAt: z.optional(z.number()),
 });
 export type AddonRecord = Stored<typeof addonRecordSchema>;
 
 export const KEPT_SHOWN_FOR = 7 * DAY;
 
+export const addonRecords = collection('addon', addonRecordSchema);
 export const addonJobs = collection('addon-job', addonJobSchema);
 export const addonRequests = collection('addon-request', addonRequestSchema);
 export const keptObjects = collection('addon-kept', keptSchema);
 export const declarations = copiedCollection('addon-declaration', declarationSchema);
-/** Apart from the declarations, so that only a pass that applies one has to read it. */
+/** Stored apart from the declarations, so that content is read only when it is applied. */
 export const addonContents = copiedCollection('addon-content', z.object({ packed: z.string() }));
 /** Written before anything is applied, so it may name more than the cluster has, but never less. */
 export const inventories = collection('addon-holdings', inventorySchema);
@@ -116,18 +116,16 @@ export interface DeclaredAddons {
 }
 
 export async function readDeclaredAddons(table: TableReader, names?: readonly string[]): Promise<DeclaredAddons> {
-  const [declared, held, running, requested] = await Promise.all([
+  const [declared, applied, running, requested] = await Promise.all([
     declarations.list(table, names),
     inventories.list(table),
     addonJobs.list(table),
     addonRequests.list(table),
   ]);
-  return { declarations: declared, inventories: held, jobs: running, requests: requested };
+  return { declarations: declared, inventories: applied, jobs: running, requests: requested };
 }
 
-export const addonRecords = collection('addon', addonRecordSchema);
-
-/** From the Secret that keeps a copy in the cluster. */
+/** Parses the copy of an inventory that a Secret in the cluster holds. */
 export function unpackInventory(packed: string): Inventory {
   return parseStored("the add-on's inventory", inventorySchema, unpack(packed));
 }

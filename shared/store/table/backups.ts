@@ -12,9 +12,9 @@ const snapshotSchema = z.object({
   bytes: z.number(),
 } satisfies FieldsOf<Snapshot>);
 
-/** How the backup lane stands. The bucket, which outlives the table, is the list of snapshots. */
+/** The backup lane's state. The snapshots themselves are listed from the bucket, which outlives the table. */
 const backupStateSchema = z.object({
-  /** The last that this lane stored and verified. */
+  /** The last snapshot that the lane stored and verified. */
   newest: z.optional(snapshotSchema),
   /** Whether old snapshots have been deleted since. */
   isPruned: z.optional(z.boolean()),

@@ -2,8 +2,7 @@ import * as z from 'zod/mini';
 import type { Manifest } from '../../clients/kubernetes/types.ts';
 import type { Versions } from '../../spec/versions/versions.ts';
 import { collection, copiedCollection } from '../collection.ts';
-import type { FieldsOf, Stored } from '../format.ts';
-import { mapping, oneOf } from '../format.ts';
+import { type FieldsOf, mapping, oneOf, type Stored } from '../format.ts';
 
 /** The id of a record of which a cluster has one. */
 export const CLUSTER_ID = 'cluster';
@@ -20,11 +19,11 @@ const recoverySchema = z.object({
   startedAt: z.number(),
   cause: z.string(),
   isRequested: z.optional(z.boolean()),
-  /** The time of the request that it meets, by which the command knows its own. */
+  /** The time of its restore request, by which `muster restore` recognises its own recovery. */
   requestedAt: z.optional(z.number()),
   /** Every machine that may hold a member of an earlier epoch. None of them serves again. */
   former: z.readonly(z.array(z.string())),
-  /** Absent for the freshest. */
+  /** Absent when the freshest state is restored. */
   snapshotId: z.optional(z.string()),
   /** Snapshots that proved corrupt. */
   refused: z.readonly(z.array(z.string())),
@@ -36,14 +35,14 @@ const recoverySchema = z.object({
 });
 export type Recovery = Stored<typeof recoverySchema>;
 
-/** `claimed` lets one instance run init. `done` is for ever. */
+/** `claimed` lets one instance run `kubeadm init`. `done` is final. */
 const initRecordSchema = z.object({
   state: oneOf(['claimed', 'done']),
   instanceId: z.optional(z.string()),
-  /** Both are the oldest control plane's. A cluster is restored with them, and no worker joins with a newer one. */
+  /** The versions of the oldest control-plane node. A restore uses them, and no worker joins with a newer one. */
   kubernetesVersion: z.string(),
   etcdVersion: z.optional(z.string()),
-  /** The latest, which may still be under way. */
+  /** The latest recovery, which may still be in progress. */
   recovery: z.optional(recoverySchema),
 });
 export type InitRecord = Stored<typeof initRecordSchema>;
@@ -53,15 +52,15 @@ const configuredSchema = z.object({
   name: z.string(),
   /** Absent while it is being written. */
   hash: z.optional(z.string()),
-  /** Those that Muster writes whole, and puts back. */
+  /** The objects that Muster writes in full, and restores when they drift. */
   objects: z.optional(z.array(mapping<Manifest>())),
 });
 export type Configured = Stored<typeof configuredSchema>;
 
-/** The nodes of one role that admission rules may name. Written before a condition is added, and after the last has gone. */
+/** The nodes of one role that are exempt from admission. Saved before a condition is added, and after the last goes. */
 const exemptionRecordSchema = z.object({
   instanceIds: z.array(z.string()),
-  /** A snapshot holds the conditions of its own time. */
+  /** A restored snapshot can bring back old conditions, so the record is valid for one epoch. */
   epoch: z.number(),
 });
 export type ExemptionRecord = Stored<typeof exemptionRecordSchema>;
@@ -70,12 +69,11 @@ export function isRestoring(init: InitRecord | undefined): boolean {
   return init?.recovery !== undefined && init.recovery.restored === undefined;
 }
 
-/** Whether there is a cluster to speak to. */
+/** Whether the cluster is initialised and is not being restored. */
 export function isServing(init: InitRecord | undefined): boolean {
   return init?.state === 'done' && !isRestoring(init);
 }
 
 export const inits = copiedCollection('init', initRecordSchema);
 export const configurations = collection('configured', configuredSchema);
-
 export const exemptions = collection('exemption', exemptionRecordSchema);

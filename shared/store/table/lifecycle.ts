@@ -1,14 +1,11 @@
-/** An instance makes two journeys, in and out. Each has a record while it lasts, and an outcome afterwards. */
+/** An instance's join and its termination each have a lifecycle record while they last, and an outcome afterwards. */
 import * as z from 'zod/mini';
-
 import { copyPartition, type Write } from '../../clients/aws/table.ts';
 import { DAY } from '../../core/clock.ts';
-import type { Role } from '../../core/names.ts';
-import { ROLES } from '../../core/names.ts';
+import { ROLES, type Role } from '../../core/names.ts';
 import { WAIT_REASONS } from '../../core/wait-reasons.ts';
 import { type Collection, type CopiedCollection, collection, copiedCollection } from '../collection.ts';
-import type { Stored } from '../format.ts';
-import { oneOf } from '../format.ts';
+import { oneOf, type Stored } from '../format.ts';
 import { versionsSchema } from './cluster.ts';
 
 const entrySchema = z.object({ at: z.number(), text: z.string() });
@@ -40,23 +37,23 @@ const joinRecordSchema = z.object({
   kind: z.literal('join'),
   heartbeatAt: z.number(),
   attempt: attemptSchema,
-  /** Set when the instance's turn has come. */
+  /** Set when the instance is admitted to join. */
   deadline: z.optional(z.number()),
   address: z.optional(z.string()),
-  /** The id of the revision that it got when its turn came, and that one's `nodeHash`. */
+  /** The id and the `nodeHash` of the revision that it got when it was admitted. */
   revision: z.optional(z.string()),
   nodeHash: z.optional(z.string()),
   /** Read only while its group has two images to choose from. */
   imageId: z.optional(z.string()),
-  /** Its group has a candidate, of which it got nothing. Its failure then halts no rollout. */
+  /** It got the stable revision and image although its group has a candidate, so its failure halts no rollout. */
   isStable: z.optional(z.boolean()),
-  /** What `kubeadm-config` named when a control plane's turn came. */
+  /** The versions in `kubeadm-config` when a control-plane node was admitted. */
   versions: z.optional(versionsSchema),
   /** It starts a cluster, by init or from a snapshot. */
   isInit: z.optional(z.boolean()),
-  /** Above 1 for an instance that starts again, since its machine refuses the numbers that it has seen. */
+  /** Above 1 for an instance that joins again, since its scripts refuse attempt numbers that they have seen. */
   firstAttempt: z.optional(z.number()),
-  /** Set when its SSM agent was not there in the time of a boot. */
+  /** Set when its SSM agent did not register within a normal boot time. */
   lateAgent: z.optional(oneOf(['offline', 'registered'])),
   /** How many of its group's joins had failed in a row when its turn came. */
   failuresBefore: z.optional(z.number()),
@@ -73,7 +70,7 @@ const drainSchema = z.object({
   deadline: z.number(),
   /** Nothing may be forced, so the deadline does not count. The time starts again when that changes. */
   hasNoDeadline: z.optional(z.boolean()),
-  /** Since when the API has not answered, which does not count against a node that could stay. */
+  /** Since when the API has been down. That time is added to the deadline of a drain that can be cancelled. */
   apiDownSince: z.optional(z.number()),
   /** When EC2 takes the machine back. */
   reclaimAt: z.optional(z.number()),
@@ -82,7 +79,7 @@ export type Drain = Stored<typeof drainSchema>;
 
 const roundSchema = z.object({
   number: z.number(),
-  /** It evicts the pods that were created until then. */
+  /** The round evicts the pods that were created up to this time. */
   until: z.number(),
 });
 export type Round = Stored<typeof roundSchema>;
@@ -94,11 +91,11 @@ const leaveRecordSchema = z.object({
   /** When its group was first seen to terminate it. */
   terminatingSince: z.optional(z.number()),
   drain: z.optional(drainSchema),
-  /** It outlasts a drain that begins again. The first release kept none. */
+  /** Kept when a drain starts again. Absent from the first release's records. */
   round: z.optional(roundSchema),
-  /** The kinds of wait that its timeline has told of. */
+  /** The wait reasons that already have an entry in the timeline. */
   announced: z.optional(z.array(oneOf(WAIT_REASONS))),
-  /** UIDs of the pods that are deleted without their budget's consent. */
+  /** The UIDs of the pods that are deleted instead of evicted. */
   forced: z.optional(z.array(z.string())),
   /** When the last of those was added. */
   forcedAt: z.optional(z.number()),
@@ -133,10 +130,10 @@ const failureSchema = z.object({
   at: z.number(),
   output: z.optional(z.string()),
   launchedAt: z.optional(z.number()),
-  /** Both as in its join's record. */
+  /** `revision` and `isStable` are copied from the join record. */
   revision: z.optional(z.string()),
   isStable: z.optional(z.boolean()),
-  /** With this one. */
+  /** How many of the group's joins have failed in a row, including this one. */
   inARow: z.optional(z.number()),
 });
 export type Failure = Stored<typeof failureSchema>;
@@ -145,8 +142,8 @@ export type LifecycleRecord = JoinRecord | LeaveRecord;
 
 const OUTCOME_LIFETIME = 30 * DAY;
 const FAILURE_LIFETIME = DAY;
-/** As much output as fits in the reason of a creation that fails, whose rollback deletes the table. */
-const LAST_WORDS = 400;
+/** As much output as fits in the status reason of a failed creation, whose rollback deletes the table. */
+const MAX_FAILURE_OUTPUT = 400;
 
 export const joinRecords = (role: Role): CopiedCollection<JoinRecord> =>
   copiedCollection(`join#${role}`, joinRecordSchema);
@@ -161,9 +158,8 @@ export function withTimeline<T extends LifecycleRecord>(record: T, at: number, t
 
 export function putRecord(record: LifecycleRecord): Write {
   const { role, instanceId } = record;
-  return record.kind === 'join'
-    ? joinRecords(role).put(instanceId, record)
-    : leaveRecords(role).put(instanceId, record);
+  if (record.kind === 'join') return joinRecords(role).put(instanceId, record);
+  return leaveRecords(role).put(instanceId, record);
 }
 
 export function removeRecord({ kind, role, instanceId }: LifecycleRecord): Write {
@@ -183,26 +179,15 @@ export function closeRecord(record: LifecycleRecord, result: Outcome['result'], 
     removeRecord(record),
     outcomes(record.kind).put(instanceId, { ...summary, result, timeline, output }, at + OUTCOME_LIFETIME),
   ];
-  return result === 'abandoned' && record.kind === 'join'
-    ? [...writes, putFailure(failureOf(record, at, reason))]
-    : writes;
+  if (result === 'abandoned' && record.kind === 'join') writes.push(putFailure(failureOf(record, at, reason)));
+  return writes;
 }
 
 export function failureOf(record: JoinRecord, at: number, reason?: string): Failure {
   const { instanceId, role, group, revision, isStable, timeline, failuresBefore = 0 } = record;
-  const output = record.output?.trim().slice(-LAST_WORDS);
-  return {
-    instanceId,
-    role,
-    group,
-    reason,
-    at,
-    inARow: failuresBefore + 1,
-    launchedAt: timeline[0]?.at,
-    output,
-    revision,
-    isStable,
-  };
+  const output = record.output?.trim().slice(-MAX_FAILURE_OUTPUT);
+  const inARow = failuresBefore + 1;
+  return { instanceId, role, group, reason, at, inARow, launchedAt: timeline[0]?.at, output, revision, isStable };
 }
 
 export function putFailure(failure: Failure): Write {

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { collection } from '../collection.ts';
 import type { Stored } from '../format.ts';
 
-/** The stop button. It is in the table, so it needs no API and outlasts a deploy. */
+/** Stops disruptions until `muster resume`. It is in the table, so it works without the API and outlasts a deploy. */
 const pauseSchema = z.object({
   /** Absent for the whole cluster. */
   group: z.optional(z.string()),

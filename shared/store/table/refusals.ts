@@ -6,12 +6,12 @@ import type { Stored } from '../format.ts';
 const refusalRecordSchema = z.object({
   message: z.string(),
   isByBudget: z.boolean(),
-  /** For a cordon, the Node's. */
+  /** For a cordon, the Node's UID. */
   podUid: z.string(),
   at: z.number(),
-  /** How many there have been. */
+  /** How many refusals there have been. */
   count: z.number(),
-  /** Of the pod's budget, as it was read before the request. */
+  /** The resourceVersion of the pod's budget, as read before the request. */
   budgetVersion: z.optional(z.string()),
 });
 export type RefusalRecord = Stored<typeof refusalRecordSchema>;

@@ -3,7 +3,7 @@ import type { Write } from '../../clients/aws/table.ts';
 import { DAY } from '../../core/clock.ts';
 import { collection } from '../collection.ts';
 
-/** When a worker last got a new Node, by a join or by its kubelet alone. Snapshots may hold those that it had before. */
+/** When a worker last got a new Node, by a join or by registering again. Snapshots may hold its earlier Nodes. */
 const rejoinSchema = z.object({ instanceId: z.string(), at: z.number() });
 
 /** Longer than snapshots are kept. */

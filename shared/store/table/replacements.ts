@@ -1,14 +1,13 @@
-/** What only this lane keeps. All of it goes when the instance that it is about has gone. */
+/** The reconcile lane's records of worker replacements. Each is removed once its instance is gone. */
 import * as z from 'zod/mini';
 import { collection, copiedCollection } from '../collection.ts';
-import type { Stored } from '../format.ts';
-import { oneOf } from '../format.ts';
+import { oneOf, type Stored } from '../format.ts';
 
-/** The strongest first. */
+/** The most urgent first. */
 export const URGENCIES = ['urgent', 'repair', 'forced', 'voluntary', 'advised'] as const;
 export type Urgency = (typeof URGENCIES)[number];
 
-/** What AWS says once of an instance, and will not say again. */
+/** An event that AWS sends only once about an instance, and that cannot be read back. */
 const noticeSchema = z.object({
   instanceId: z.string(),
   kind: oneOf(['spot-warning', 'rebalance', 'scheduled-event']),
@@ -43,7 +42,7 @@ const replacementSchema = z.object({
   at: z.number(),
   /** Its successor is launched first. Otherwise it stays in service until it is terminated. */
   isSurge: z.boolean(),
-  /** Its drain was called off, and is not tried again before this. */
+  /** Its drain was cancelled, and is not tried again before this time. */
   restsUntil: z.optional(z.number()),
   /** It was begun because the node was outdated. */
   isRollout: z.optional(z.boolean()),
@@ -53,7 +52,7 @@ const replacementSchema = z.object({
 });
 export type Replacement = Stored<typeof replacementSchema>;
 
-/** The lane has itself seen the instance sick, or unlisted, in every pass between the two times. */
+/** The lane has seen the instance unhealthy, or unlisted, in every pass between the two times. */
 const unhealthyConditionSchema = z.object({
   instanceId: z.string(),
   of: oneOf(['sickness', 'absence']),

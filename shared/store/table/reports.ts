@@ -3,8 +3,7 @@ import * as z from 'zod/mini';
 import { LANES } from '../../core/names.ts';
 import { WAIT_REASONS } from '../../core/wait-reasons.ts';
 import { collection } from '../collection.ts';
-import type { Stored } from '../format.ts';
-import { oneOf } from '../format.ts';
+import { oneOf, type Stored } from '../format.ts';
 
 const reportedWaitSchema = z.object({
   subject: z.string(),
@@ -15,7 +14,7 @@ const reportedWaitSchema = z.object({
 });
 export type ReportedWait = Stored<typeof reportedWaitSchema>;
 
-/** Of all the waits of one reason, when there last were any. */
+/** The progress of all the waits with one reason, as of the last pass that had any. */
 const progressSchema = z.object({
   count: z.number(),
   detailHash: z.optional(z.string()),

@@ -1,4 +1,4 @@
-/** What one function asks of another. The lane that does the work is the one to read each. */
+/** Requests from one function to another. The lane that does the work reads them. */
 import * as z from 'zod/mini';
 import type { Write } from '../../clients/aws/table.ts';
 import type { Role } from '../../core/names.ts';
@@ -17,7 +17,7 @@ const replaceRequestSchema = z.object({
 });
 export type ReplaceRequest = Stored<typeof replaceRequestSchema>;
 
-/** Stored under its group's name. It stays, since it says nothing of later nodes. */
+/** Stored under its group's name. It is never removed, since it does not affect later nodes. */
 const rollRequestSchema = z.object({
   group: z.string(),
   /** Nodes that registered until then are outdated. */
@@ -41,7 +41,7 @@ export type RestoreRequest = Stored<typeof restoreRequestSchema>;
 const snapshotRequestSchema = z.object({ purpose: z.string(), at: z.number() });
 export type SnapshotRequest = Stored<typeof snapshotRequestSchema>;
 
-/** A worker that `leave` is to empty while its group still holds it. Removing the record calls that off. */
+/** Asks the `leave` lane to drain a worker that is still in its group. Removing the record cancels the drain. */
 const drainRequestSchema = z.object({
   instanceId: z.string(),
   group: z.string(),
@@ -49,9 +49,9 @@ const drainRequestSchema = z.object({
   at: z.number(),
   /** Without it, a pod that is still blocked at the deadline stays, and so does the node. */
   mayForce: z.boolean(),
-  /** When the machine goes whatever Muster does. */
+  /** When EC2 reclaims the machine, whatever Muster does. */
   reclaimAt: z.optional(z.number()),
-  /** No pause stops its drain, which cannot be left to the terminate hook: Standby may have none. */
+  /** No pause stops this drain. It cannot wait for a terminate hook, since an instance on Standby may get none. */
   isGroupDeleted: z.optional(z.boolean()),
 });
 export type DrainRequest = Stored<typeof drainRequestSchema>;

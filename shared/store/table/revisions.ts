@@ -1,14 +1,12 @@
-/** What each group's machines fall back to, and what earlier settings meant. */
+/** Each group's stable revision, and the fingerprints of earlier settings. */
 import * as z from 'zod/mini';
 import type { Write } from '../../clients/aws/table.ts';
 import type { Role } from '../../core/names.ts';
-import type { Fingerprint } from '../../spec/revisions/fingerprints.ts';
-import { fingerprintsOf } from '../../spec/revisions/fingerprints.ts';
+import { type Fingerprint, fingerprintsOf } from '../../spec/revisions/fingerprints.ts';
 import type { Revision } from '../../spec/revisions/revision.ts';
 import type { Spec } from '../../spec/spec.ts';
 import { type CopiedCollection, copiedCollection } from '../collection.ts';
-import type { FieldsOf, Stored } from '../format.ts';
-import { mapping } from '../format.ts';
+import { type FieldsOf, mapping, type Stored } from '../format.ts';
 
 const revisionSchema = z.object({
   id: z.string(),
@@ -23,7 +21,7 @@ const stableSchema = z.object({
   imageId: z.optional(z.string()),
   /** The architecture and root device that the image needs. */
   platform: z.optional(z.string()),
-  /** Muster has written the group's image parameter, and so keeps it true from then on. */
+  /** Muster has written the group's image parameter, and keeps it up to date from then on. */
   hasFallenBack: z.optional(z.boolean()),
 });
 export type Stable = Stored<typeof stableSchema>;

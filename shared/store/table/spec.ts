@@ -1,5 +1,4 @@
 /** The spec that the last deploy published. Node settings and charts' values are opaque here: they are the user's. */
-
 import * as z from 'zod/mini';
 import type { TableReader } from '../../clients/aws/table.ts';
 import type { Document } from '../../core/documents.ts';
@@ -9,8 +8,7 @@ import type { Taint } from '../../spec/schema/settings.ts';
 import type { GroupSpec, Spec } from '../../spec/spec.ts';
 import { startFromSchema } from '../bucket.ts';
 import { copiedCollection } from '../collection.ts';
-import type { FieldsOf } from '../format.ts';
-import { mapping, oneOf } from '../format.ts';
+import { type FieldsOf, mapping, oneOf } from '../format.ts';
 import { chartSchema } from '../packed.ts';
 import { CLUSTER_ID } from './cluster.ts';
 

@@ -1,4 +1,4 @@
-/** Foresees the API server's answer to an eviction, so that few are asked for in vain. The server has the last word. */
+/** Predicts the API server's response to an eviction, so that few are refused. The API server still decides. */
 import type { Budget, Pod, Requirement } from '../../../clients/kubernetes/types.ts';
 import { knownOrNone } from '../../../core/observed.ts';
 import type { Eviction } from '../actions.ts';
@@ -7,10 +7,10 @@ import { EXPECTED, LAST_TRY, nextTry, UNEXPECTED } from '../retries.ts';
 import type { TerminationWorld } from '../world.ts';
 import { fullName, type Hold } from './pods.ts';
 
-/** What each budget has left in this pass. All nodes share it. */
+/** The disruptions that each budget still allows in this pass, shared by all nodes. */
 export type Allowances = Map<Budget, number>;
 
-/** A pod that is held can be asked all the same. */
+/** Both can be set: the eviction of a blocked pod is still tried now and then. */
 export interface EvictionDecision {
   readonly hold?: Hold;
   readonly eviction?: Eviction;
@@ -28,40 +28,40 @@ function meets({ labels }: Pod, { key, operator, values }: Requirement): boolean
   return operator === 'In' ? isAmong : !isAmong;
 }
 
-/** Spends from the pod's budget when it answers with an eviction that the budget allows. */
+/** Takes one from the budget's allowance when it returns an eviction that the budget allows. */
 export function checkBudgets(
   world: TerminationWorld,
   pod: Pod,
   allowances: Allowances,
-  lastCall: number,
+  forceAt: number,
 ): EvictionDecision {
   const { now } = world;
   // Budgets that could not be read only cost a few refused requests.
-  const over = pod.phase === 'Pending' ? [] : knownOrNone(world.budgets).filter((each) => covers(each, pod));
-  const [budget] = over;
-  const charged = budget && needsConsent(pod, budget) ? budget : undefined;
+  const covering = pod.phase === 'Pending' ? [] : knownOrNone(world.budgets).filter((each) => covers(each, pod));
+  const [budget] = covering;
+  const charged = budget && needsAllowance(pod, budget) ? budget : undefined;
   const left = charged ? (allowances.get(charged) ?? charged.allowed) : 1;
-  const objection = describeOverlap(over) ?? (charged && left <= 0 ? describeBudget(charged) : undefined);
+  const blocker = describeOverlap(covering) ?? (charged && left <= 0 ? describeBudget(charged) : undefined);
   const last = world.refusals.get(pod.uid);
-  const refusal = !objection && last?.isByBudget && last.budgetVersion !== budget?.version ? undefined : last;
+  const refusal = !blocker && last?.isByBudget && last.budgetVersion !== budget?.version ? undefined : last;
 
-  // A budget that will open by itself is waited for. Where none will, the pod's operator may be waiting to be asked.
-  const willOpen = objection && over.length === 1 && charged && !charged.error && charged.desired < charged.expected;
-  const lastTry = (refusal?.at ?? 0) < lastCall - LAST_TRY ? lastCall - LAST_TRY : NEVER;
-  const retryAt = Math.min(willOpen ? NEVER : nextTry(refusal, objection ? EXPECTED : UNEXPECTED), lastTry);
-  const answer = refusal && !(objection && refusal.isByBudget) && `a refused eviction (${refusal.message})`;
-  const why = [objection, answer].filter(Boolean).join(', and ');
+  // Wait for a budget that will allow it in time. Otherwise retry: the pod's operator may react to evictions.
+  const willAllow = blocker && covering.length === 1 && charged && !charged.error && charged.desired < charged.expected;
+  const lastTry = (refusal?.at ?? 0) < forceAt - LAST_TRY ? forceAt - LAST_TRY : NEVER;
+  const retryAt = Math.min(willAllow ? NEVER : nextTry(refusal, blocker ? EXPECTED : UNEXPECTED), lastTry);
+  const answer = refusal && !(blocker && refusal.isByBudget) && `a refused eviction (${refusal.message})`;
+  const why = [blocker, answer].filter(Boolean).join(', and ');
   const hold = why ? ({ pod, reason: 'disruption-budget', why, retryAt } as const) : undefined;
   if (now < retryAt) return { hold };
 
-  const spends = charged && !objection;
+  const spends = charged && !blocker;
   if (spends) allowances.set(charged, left - 1);
-  const queue = spends && now < lastCall ? fullName(charged) : undefined;
+  const queue = spends && now < forceAt ? fullName(charged) : undefined;
   const refused = last?.count ?? 0;
   return { hold, eviction: { pod, budgetVersion: budget?.version, queue, refused, isRoutine: hold !== undefined } };
 }
 
-function needsConsent({ isReady }: Pod, { releasesUnready, healthy, desired }: Budget): boolean {
+function needsAllowance({ isReady }: Pod, { releasesUnready, healthy, desired }: Budget): boolean {
   return isReady || !(releasesUnready || (desired > 0 && healthy >= desired));
 }
 

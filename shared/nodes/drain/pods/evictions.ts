@@ -1,4 +1,4 @@
-/** Which pods are asked to go now, which are held and by what, and which are out of time. */
+/** Decides which pods are evicted now, which are blocked and by what, and which are out of time. */
 import type { Pod } from '../../../clients/kubernetes/types.ts';
 import { blockIfPausedOrHeld } from '../../../controller/disruption.ts';
 import { act, combine, dueAt, type Plan, waitFor } from '../../../controller/plan.ts';
@@ -24,17 +24,17 @@ export function movePods(
   const isForced = (pod: Pod): boolean => isOverdue(pod) && record.forced?.includes(pod.uid) === true;
   const running = remaining.filter((pod) => !pod.isTerminating);
 
-  // Ordinary pods may need the critical ones, such as DNS, in order to shut down. Those need time for their budgets too.
+  // Ordinary pods may need critical ones, such as DNS, to shut down. Critical pods get at least half of the time.
   const halfTime = (deadlines.startedAt + deadlines.deadline) / 2;
   const isCriticalNeeded = now < halfTime && node.isReady && remaining.some((pod) => !pod.isCritical);
   const next = running.filter((pod) => !isForced(pod) && (!pod.isCritical || !isCriticalNeeded || isOverdue(pod)));
-  const verdicts = next.map((pod): EvictionDecision => {
+  const decisions = next.map((pod): EvictionDecision => {
     const hold = returned.find((each) => each.pod === pod) ?? doNotDisruptHold(pod) ?? awaitSuccessor(world, pod);
     return hold ? { hold } : checkBudgets(world, pod, allowances, forceAt(pod, draining));
   });
-  const held = verdicts.flatMap(({ hold }) => hold ?? []);
-  const evictions = verdicts.flatMap(({ eviction }) => eviction ?? []);
-  const free = verdicts.flatMap(({ hold, eviction }) => (hold ? [] : (eviction ?? [])));
+  const held = decisions.flatMap(({ hold }) => hold ?? []);
+  const evictions = decisions.flatMap(({ eviction }) => eviction ?? []);
+  const free = decisions.flatMap(({ hold, eviction }) => (hold ? [] : (eviction ?? [])));
   const isLate = now >= deadlines.deadline;
   const overdue = [
     ...held.filter(({ pod }) => isOverdue(pod)),
@@ -48,7 +48,7 @@ export function movePods(
     ),
     recordForced(now, draining, overdue),
     ...running.filter(isForced).map((pod) => deleteForced(now, draining, pod)),
-    explain(world, draining, held, remaining),
+    waitsForHolds(world, draining, held, remaining),
     ...held.map(({ retryAt }) => dueWhileWatched(now, deadlines.startedAt, retryAt)),
     ...[
       ...running.flatMap((pod) => [forceAt(pod, draining) - LAST_TRY, forceAt(pod, draining)]),
@@ -60,7 +60,7 @@ export function movePods(
 }
 
 /** One wait for each kind of hold. */
-function explain(
+function waitsForHolds(
   world: TerminationWorld,
   draining: Draining,
   held: readonly Hold[],
@@ -70,7 +70,7 @@ function explain(
   const { now } = world;
   const { id } = termination;
   const deadline = now < deadlines.deadline ? finiteOrNone(deadlines.deadline) : undefined;
-  if (held.length === 0) return awaitEnd(id, remaining, deadline);
+  if (held.length === 0) return awaitPodsGone(id, remaining, deadline);
   const waits = [...Map.groupBy(held, ({ reason }) => reason).values()].map(([first, ...others]) => {
     const more = others.length > 0 ? `, and ${others.length} more are held too` : '';
     return first && waitFor(id, first.reason, `pod ${fullName(first.pod)} is held by ${first.why}${more}`, deadline);
@@ -81,7 +81,7 @@ function explain(
 }
 
 /** Nothing more can be done until the last ordinary pod has gone, and then the last critical one. */
-function awaitEnd(id: string, remaining: readonly Pod[], deadline?: number): Plan<never> {
+function awaitPodsGone(id: string, remaining: readonly Pod[], deadline?: number): Plan<never> {
   const ordinary = remaining.filter((pod) => !pod.isCritical);
   const outlasts = (ordinary.length > 0 ? ordinary : remaining).map(({ uid }) => uid);
   const plan = waitFor(id, 'pods-terminating', `waiting for ${listPods(remaining)} to end`, deadline);

@@ -1,4 +1,4 @@
-/** The end of a drain's time: pods that are still held are deleted, and then have their grace period. */
+/** The end of a drain: pods that are still blocked are deleted, in time to have their grace period. */
 import type { Node, Pod } from '../../../clients/kubernetes/types.ts';
 import { act, type Plan, type Step } from '../../../controller/plan.ts';
 import { MINUTE } from '../../../core/clock.ts';
@@ -19,7 +19,7 @@ export interface Draining {
   readonly deadlines: Deadlines;
 }
 
-/** The last moment at which a pod can still have its grace period. Without a kubelet, that is of no use. */
+/** The last moment at which a pod can still have its grace period. Without a kubelet, it is the deadline itself. */
 export function forceAt(pod: Pod, { node, deadlines }: Draining): number {
   return deadlines.deadline - (node.isReady ? leadTimeFor(pod, deadlines) : 0);
 }
@@ -42,7 +42,7 @@ export function deleteForced(now: number, { deadlines }: Draining, pod: Pod): Pl
   return act({ kind: 'delete-pod', subject: subjectOf(pod), pod, gracePeriod });
 }
 
-/** However late it is, a pod that was there in time is told to stop, and given time to, before its machine goes. */
+/** Even past the deadline, a pod created before it is deleted and given time to stop before its machine goes. */
 export function isOutOfTime(now: number, { node, record, deadlines }: Draining, remaining: readonly Pod[]): boolean {
   const { forced = [], forcedAt = 0 } = record;
   function isOwedTime(pod: Pod): boolean {

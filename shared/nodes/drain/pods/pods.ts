@@ -2,19 +2,23 @@ import type { ObjectName, Pod } from '../../../clients/kubernetes/types.ts';
 import type { WaitReason } from '../../../core/wait-reasons.ts';
 
 const MAX_PODS_NAMED = 10;
+const DO_NOT_DISRUPT = {
+  'karpenter.sh/do-not-disrupt': 'true',
+  'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+};
 
 /** Why a pod may not be evicted yet. */
 export interface Hold {
   readonly pod: Pod;
   readonly reason: WaitReason;
   readonly why: string;
-  /** When time alone ends it. */
+  /** When the hold expires by itself. */
   readonly until?: number;
-  /** When it is asked again. */
+  /** When the eviction is tried again. */
   readonly retryAt?: number;
 }
 
-/** An evicted pod shows as finished just before its kubelet removes it. Without that kubelet it would linger. */
+/** A terminating pod counts even when it has finished: its kubelet must still be there to remove it. */
 export function mustLeave(pod: Pod): boolean {
   return !pod.belongsToNode && !pod.awaitsFinalizers && (pod.isTerminating || !isFinished(pod));
 }
@@ -23,13 +27,8 @@ export function isFinished({ phase }: Pod): boolean {
   return phase === 'Succeeded' || phase === 'Failed';
 }
 
-const DO_NOT_DISRUPT = {
-  'karpenter.sh/do-not-disrupt': 'true',
-  'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
-};
-
 /** The annotation by which a pod asks to be left alone. */
-export function protectionOf({ annotations }: Pod): string | undefined {
+function protectionOf({ annotations }: Pod): string | undefined {
   return Object.entries(DO_NOT_DISRUPT).find(([key, value]) => annotations[key] === value)?.[0];
 }
 

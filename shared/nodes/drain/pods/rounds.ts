@@ -18,9 +18,9 @@ import { hasSuccessorAmong } from './surge.ts';
 const MAX_ROUNDS = 3;
 
 export interface Remaining {
-  /** Those that keep the drain from ending. */
+  /** The pods that keep the drain from ending. */
   readonly pods: readonly Pod[];
-  /** Of them, the ones that no round will evict, and that may not be lost with the machine either. */
+  /** Those of `pods` that came after the last round, and that a budget or an annotation protects. */
   readonly returned: readonly Hold[];
   readonly nextRound: Step<LeaveAction>;
 }
@@ -36,24 +36,26 @@ export function remainingAmong(world: TerminationWorld, draining: Draining, pres
   const pods = present.filter(({ uid, createdAt }) => createdAt <= round.until || record.forced?.includes(uid));
   const later = present.filter((pod) => !pods.includes(pod) && !pod.isTerminating);
   if (round.number >= MAX_ROUNDS || !node.isCordoned || now >= deadlines.deadline) {
-    const returned = later.flatMap((pod) => keep(world, draining, pod, later) ?? []);
+    const returned = later.flatMap((pod) => holdReturnedPod(world, draining, pod, later) ?? []);
     return { pods: [...pods, ...returned.map(({ pod }) => pod)], returned, nextRound: undefined };
   }
-  // A pod that is held must leave the later ones time for their budgets.
+  // A blocked pod must not use up the time that later pods need for their budgets.
   const isHalfOver = now >= (round.until + deadlines.deadline) / 2;
   const isOver = pods.length === 0 || isHalfOver || pods.some((pod) => hasSuccessorAmong(world, pod, later));
   if (!isOver || later.length === 0) return { pods, returned: [], nextRound: undefined };
   const next = { number: round.number + 1, until: Math.max(...later.map(({ createdAt }) => createdAt)) };
   const text = `evicting ${listPods(later)}, which came during the drain (round ${next.number} of ${MAX_ROUNDS})`;
-  return {
-    pods: [...pods, ...later],
-    returned: [],
-    nextRound: saveRecord(withTimeline({ ...record, round: next }, now, text)),
-  };
+  const nextRound = saveRecord(withTimeline({ ...record, round: next }, now, text));
+  return { pods: [...pods, ...later], returned: [], nextRound };
 }
 
-function keep(world: TerminationWorld, draining: Draining, pod: Pod, later: readonly Pod[]): Hold | undefined {
-  // It took the place of one that was deleted.
+function holdReturnedPod(
+  world: TerminationWorld,
+  draining: Draining,
+  pod: Pod,
+  later: readonly Pod[],
+): Hold | undefined {
+  // This pod replaced one that the drain deleted.
   if (pod.createdAt >= forceAt(pod, draining)) return undefined;
   return doNotDisruptHold(pod) ?? (pod.isReady ? neededByBudget(world, draining, pod, later) : undefined);
 }

@@ -19,9 +19,12 @@ const SURGE_ANNOTATION = 'muster/surge-before-drain';
 const DETACHED_ANNOTATION = 'muster/detached-from';
 const HASH_LABEL = 'pod-template-hash';
 /** Time for every node's proxy to learn of a new endpoint. */
-const PROPAGATION = 3 * SECOND;
+const ENDPOINT_PROPAGATION = 3 * SECOND;
 
-/** By the old pod's UID. While the Deployments cannot be read, every pod that may need one is there, as unknown. */
+const isDetached = ({ annotations }: Pod): boolean => DETACHED_ANNOTATION in annotations;
+const isServing = ({ isReady, isTerminating }: Pod): boolean => isReady && !isTerminating;
+
+/** Keyed by the old pod's UID. If the Deployments cannot be read, each pod that may need a surge maps to unknown. */
 export async function observeSurges(
   kubernetes: Kubernetes,
   pods: readonly Pod[],
@@ -55,7 +58,7 @@ function surgeReader(kubernetes: Kubernetes): (deployment: Deployment) => Promis
   };
 }
 
-/** Undefined for a pod that needs no successor, or has one. A pod that serves nothing has nothing to hand on. */
+/** Undefined for a pod that needs no successor, or has one. A pod that is not Ready needs none. */
 export function awaitSuccessor({ now, surges, terminations }: TerminationWorld, pod: Pod): Hold | undefined {
   const surge = surges.get(pod.uid);
   if (!surge || !pod.isReady) return undefined;
@@ -70,10 +73,9 @@ export function awaitSuccessor({ now, surges, terminations }: TerminationWorld, 
     surge.endpoints.filter(({ podUid }) => podUid === uid).map(({ service }) => service);
   const missing = servicesOf(pod).find((service) => !servicesOf(successor).includes(service));
   if (missing) return hold(`Service ${pod.namespace}/${missing}, which does not send to ${successor.name} yet`);
-  const settledAt = successor.conditionSince + Math.max(surge.deployment.minReady, PROPAGATION);
-  return now < settledAt
-    ? hold(`its successor ${successor.name}, which has only just turned Ready`, settledAt)
-    : undefined;
+  const settledAt = successor.conditionSince + Math.max(surge.deployment.minReady, ENDPOINT_PROPAGATION);
+  if (now >= settledAt) return undefined;
+  return hold(`its successor ${successor.name}, which has only just turned Ready`, settledAt);
 }
 
 /** A successor that lands on the same node has to move on before the old pod can go. */
@@ -90,16 +92,12 @@ export function detachPod({ now, surges }: TerminationWorld, termination: Termin
     annotations: { [DETACHED_ANNOTATION]: pod.replicaSet },
     owner: surge.deployment,
   };
-  const nodeEvents = eventsFor(
-    now,
-    termination,
-    'Surging',
-    `starting a successor to pod ${fullName(pod)} on another node`,
-  );
+  const text = `starting a successor to pod ${fullName(pod)} on another node`;
+  const nodeEvents = eventsFor(now, termination, 'Surging', text);
   return act({ kind: 'detach-pod', subject: subjectOf(pod), pod, patch, nodeEvents });
 }
 
-/** Its ReplicaSet then chooses which pod to keep. After a rollout there may be no ReplicaSet to go back to. */
+/** Returns a pod to its ReplicaSet, which chooses the pod to keep. After a rollout, the pod is deleted instead. */
 export function reattachPod({ surges }: TerminationWorld, pod: Pod): Step<LeaveAction> {
   const replicaSet = pod.annotations[DETACHED_ANNOTATION];
   if (replicaSet === undefined || pod.isTerminating) return undefined;
@@ -129,6 +127,3 @@ function wantsSurge(deployment: Deployment, pod: Pod): boolean {
 function deploymentOf({ namespace, annotations, replicaSet = '' }: Pod): ObjectName {
   return { namespace, name: (annotations[DETACHED_ANNOTATION] ?? replicaSet).replace(/-[^-]*$/, '') };
 }
-
-const isDetached = ({ annotations }: Pod): boolean => DETACHED_ANNOTATION in annotations;
-const isServing = ({ isReady, isTerminating }: Pod): boolean => isReady && !isTerminating;

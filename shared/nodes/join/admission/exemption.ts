@@ -9,13 +9,18 @@ import { act, CLUSTER, type Step, waitForSource } from '../../../controller/plan
 import { MINUTE, SECOND } from '../../../core/clock.ts';
 import type { Role } from '../../../core/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../../core/observed.ts';
-import type { ExemptionRecord } from '../../../store/table/cluster.ts';
-import { type Configured, exemptions, isRestoring, isServing } from '../../../store/table/cluster.ts';
+import {
+  type Configured,
+  type ExemptionRecord,
+  exemptions,
+  isRestoring,
+  isServing,
+} from '../../../store/table/cluster.ts';
 import type { JoinRecord } from '../../../store/table/lifecycle.ts';
 import { awaitsUserNetwork, type ClusterState, indexBy, isNodeOf } from '../../state/cluster-state.ts';
 import { exemptingExpression } from './match-condition.ts';
 
-/** Until then a webhook that works has its say on a worker, and on any node's pods. */
+/** Until a join has stalled this long, webhooks still apply to a worker, and to any node's pods. */
 const STALLED_AFTER = { join: MINUTE, pods: 30 * SECOND };
 /** The API server evaluates the expression for every request that a rule matches. */
 const MAX_NODES = 100;
@@ -45,12 +50,12 @@ interface Sources extends Pick<Exemption, 'role' | 'recorded' | 'nodes'> {
   readonly configured: readonly Configured[];
 }
 
-/** Undefined, at the cost of no call, while no condition is wanted and none can be left. */
+/** Returns undefined, without any call, when no condition is needed and none can be left over. */
 export async function observeExemption(sources: Sources): Promise<Exemption | undefined> {
   const { role, recorded, nodes, cluster, kubernetes } = sources;
   const hasApi =
     isServing(cluster.init) || (role === 'control-plane' && cluster.init?.recovery?.firstNode !== undefined);
-  const instanceIds = toExempt(sources);
+  const instanceIds = instancesToExempt(sources);
   const isClear = recorded?.epoch === epochOf(cluster) && recorded.instanceIds.length === 0;
   if (!hasApi || (isClear && instanceIds.length === 0)) return undefined;
   const late = stalledNodes(cluster, nodes, instanceIds).find(({ isReady }) => !isReady);
@@ -62,20 +67,13 @@ export async function observeExemption(sources: Sources): Promise<Exemption | un
 }
 
 function stalledNodes({ now }: ClusterState, nodes: Observed<readonly Node[]>, ids: readonly string[]): Node[] {
-  return knownOrNone(nodes).filter(
-    ({ name, createdAt }) => ids.includes(name) && now >= createdAt + STALLED_AFTER.pods,
-  );
+  const isStalled = ({ createdAt }: Node): boolean => now >= createdAt + STALLED_AFTER.pods;
+  return knownOrNone(nodes).filter((node) => ids.includes(node.name) && isStalled(node));
 }
 
-/** The kubelet's words, and what refuses the pods of its network, such as a quota. */
-export function whyNotReady(node: Node, exemption: Exemption | undefined): string {
-  const failure = knownOrNone(exemption?.podFailures ?? []).slice(0, 1);
-  return [`its Node is not Ready: ${node.condition}`, ...failure].join('; ');
-}
-
-function toExempt({ cluster: { now, spec }, recorded, joins, nodes, configured }: Sources): string[] {
+function instancesToExempt({ cluster: { now, spec }, recorded, joins, nodes, configured }: Sources): string[] {
   const nodeNamed = indexBy(nodes, ({ name }) => name);
-  // A control plane's join can end before it has a network, without which its API server reaches no webhook.
+  // A control-plane join can end before the Node has a network, which its API server needs to reach webhooks.
   const unfinished = (recorded?.instanceIds ?? []).filter((id) => {
     const node = nodeNamed(id);
     if (joins.some(({ instanceId }) => instanceId === id) || isUnknown(node)) return true;
@@ -83,7 +81,7 @@ function toExempt({ cluster: { now, spec }, recorded, joins, nodes, configured }
     return node?.isReady === false && isNodeOf(node, { id }) && !node.isDeleting;
   });
   const isConfiguring = configured.some(({ hash }) => hash === undefined);
-  // A join then ends without a network, so it does not stall although the network's pods are refused.
+  // In that case a join ends without a network, so it does not stall even if the network's pods are refused.
   const isReadyWaived = !isUnknown(nodes) && awaitsUserNetwork(spec, nodes);
   const begun = joins
     .filter((record) => (isReadyWaived && record.deadline !== undefined) || needsExemption(record, now, isConfiguring))
@@ -95,7 +93,7 @@ function needsExemption(record: JoinRecord, now: number, isConfiguring: boolean)
   const { role, deadline, attempt, firstAttempt = 1, timeline } = record;
   const isStalled = now >= (timeline.at(-1)?.at ?? now) + STALLED_AFTER.join;
   if (deadline === undefined) return isConfiguring && isStalled;
-  // A control plane's kubelet uses its own API server, which has no way to a Service until the Node has a network.
+  // A control-plane kubelet uses its local API server, which cannot reach a Service until the Node has a network.
   return role === 'control-plane' || attempt.number > firstAttempt || (attempt.recipient !== undefined && isStalled);
 }
 
@@ -123,7 +121,7 @@ export function planExemption(world: ClusterState, exemption: Exemption | undefi
   return act({ kind: 'exempt-joins', subject: `${role} admission`, role, record, changed });
 }
 
-/** Undefined when it is so already. Without an expression, the condition is removed. */
+/** Undefined when nothing has to change. Without an expression, the condition is removed. */
 function withCondition(
   configuration: AdmissionConfiguration,
   name: string,
@@ -134,6 +132,12 @@ function withCondition(
   const own = expression ? [{ name, expression }] : [];
   const matchConditions = lists.map((list) => [...list.filter((each) => each.name !== name), ...own]);
   return { ...configuration, matchConditions };
+}
+
+/** The kubelet's message, and whatever refuses the network's pods, such as a quota. */
+export function whyNotReady(node: Node, exemption: Exemption | undefined): string {
+  const failure = knownOrNone(exemption?.podFailures ?? []).slice(0, 1);
+  return [`its Node is not Ready: ${node.condition}`, ...failure].join('; ');
 }
 
 export async function exemptJoins({ save }: Pass, kubernetes: Kubernetes, action: ExemptJoins): Promise<void> {

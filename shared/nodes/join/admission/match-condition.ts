@@ -19,40 +19,40 @@ const systemAccount = (name: string): string => `system:serviceaccount:kube-syst
 const isIn = (value: string, list: readonly string[]): string => `${value} in ${JSON.stringify(list)}`;
 const isUser = (...users: string[]): string => isIn(USER, users);
 const isInGroup = (group: string): string => `"${group}" in request.userInfo.groups`;
-const isOf = (resource: string): string => `${RESOURCE} == "${resource}"`;
-const all = (...deadlines: string[]): string => deadlines.join(' && ');
-const any = (...deadlines: string[]): string => `(${deadlines.join(' || ')})`;
+const isResource = (resource: string): string => `${RESOURCE} == "${resource}"`;
+const all = (...terms: string[]): string => terms.join(' && ');
+const any = (...terms: string[]): string => `(${terms.join(' || ')})`;
 const startsWithAny = (value: string, prefixes: readonly string[]): string =>
   `${JSON.stringify(prefixes)}.exists(prefix, ${value}.startsWith(prefix))`;
 
-/** `withoutPods` are those of the nodes whose kube-proxy and network pods are let through too. */
+/** `withoutPods` are the nodes whose kube-proxy and network pods are exempted too. */
 export function exemptingExpression(spec: Spec, nodes: readonly string[], withoutPods: readonly string[]): string {
   // A chart names its service accounts and DaemonSets after itself.
   const network = spec.network ? [spec.network.chart] : [];
-  const isNetwork = spec.network ? startsWithAny(USER, network.map(systemAccount)) : isOwnNetwork(nodes);
+  const isNetwork = spec.network ? startsWithAny(USER, network.map(systemAccount)) : isUserNetwork(nodes);
   return `!${any(
     // The `kubernetes` Service's endpoints, the built-in roles, and the controllers' own credentials.
     isUser('system:apiserver', 'system:kube-controller-manager'),
-    // A drain's evictions and deletions remain the policy's to judge.
-    all(isUser('muster:join', 'muster:control-plane'), `!(${isOf('pods')})`),
+    // Admission still applies to a drain's evictions and deletions.
+    all(isUser('muster:join', 'muster:control-plane'), `!(${isResource('pods')})`),
     isUser(...nodes.map((node) => `system:node:${node}`)),
     all(
-      isOf('certificatesigningrequests'),
+      isResource('certificatesigningrequests'),
       any(isInGroup('system:bootstrappers'), isUser(systemAccount('certificate-controller'))),
     ),
     // Without heartbeats, the node of a webhook's backend would turn NotReady, and the backend leave its Service.
-    all(isOf('leases'), any(isInGroup('system:nodes'), isUser(SCHEDULER), isNetwork)),
+    all(isResource('leases'), any(isInGroup('system:nodes'), isUser(SCHEDULER), isNetwork)),
     all(any(isUser(systemAccount('node-controller'), ...KUBEADM), isNetwork), `${NAMESPACE} == ""`, isIn(NAME, nodes)),
-    all(isUser(...KUBEADM), isOf('clusterrolebindings'), `${NAME} == "kubeadm:cluster-admins"`),
+    all(isUser(...KUBEADM), isResource('clusterrolebindings'), `${NAME} == "kubeadm:cluster-admins"`),
     // Calico's agent makes a token for its plugin, and claims a block of addresses.
     ...(spec.network ? [] : [all(isNetwork, any(`${SUBRESOURCE} == "token"`, `${GROUP} == "crd.projectcalico.org"`))]),
     ...(withoutPods.length > 0 ? [isNamedPodFor(withoutPods, ['kube-proxy', ...network])] : []),
-    ...(withoutPods.length > 0 && !spec.network ? [isOwnNetworksPodFor(withoutPods)] : []),
+    ...(withoutPods.length > 0 && !spec.network ? [isUserNetworkPodFor(withoutPods)] : []),
   )}`;
 }
 
-/** With `network: none` its names are unknown, but a pod's token tells its node. Cilium's operator acts from any node. */
-function isOwnNetwork(nodes: readonly string[]): string {
+/** With `network: none` the names are unknown, but a pod's token names its node. Cilium's operator runs anywhere. */
+function isUserNetwork(nodes: readonly string[]): string {
   const accounts = NETWORK_NAMESPACES.map((namespace) => `system:serviceaccount:${namespace}:`);
   const node = 'request.userInfo.?extra[?"authentication.kubernetes.io/node-name"][?0].orValue("")';
   return any(all(startsWithAny(USER, accounts), isIn(node, nodes)), isUser(systemAccount('cilium-operator')));
@@ -64,8 +64,8 @@ function isNamedPodFor(nodes: readonly string[], daemonSets: readonly string[]):
   return isPodFor(nodes, ['kube-system'], { pod: [pod], binding: [binding] });
 }
 
-/** A binding shows nothing of its pod, which admission has let in before. */
-function isOwnNetworksPodFor(nodes: readonly string[]): string {
+/** A binding has no pod spec to check, but its pod has already passed admission. */
+function isUserNetworkPodFor(nodes: readonly string[]): string {
   const pod = [
     'object.spec.?hostNetwork.orValue(false)',
     'object.spec.?priorityClassName.orValue("") == "system-node-critical"',
@@ -79,19 +79,14 @@ function isPodFor(
   namespaces: readonly string[],
   { pod, binding }: Record<'pod' | 'binding', readonly string[]>,
 ): string {
-  const deadlines =
-    'object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms';
+  const terms = 'object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms';
+  const targetNode = `${terms}[0].matchFields[0].values[0]`;
+  const isCreation = all(isUser(systemAccount('daemon-set-controller')), ...pod, isIn(targetNode, nodes));
+  const isBinding = all(isUser(SCHEDULER), ...binding, isIn('object.target.name', nodes));
   return all(
-    isOf('pods'),
+    isResource('pods'),
     'request.operation == "CREATE"',
     isIn(NAMESPACE, namespaces),
-    any(
-      all(
-        isUser(systemAccount('daemon-set-controller')),
-        ...pod,
-        isIn(`${deadlines}[0].matchFields[0].values[0]`, nodes),
-      ),
-      all(isUser(SCHEDULER), ...binding, isIn('object.target.name', nodes)),
-    ),
+    any(isCreation, isBinding),
   );
 }
