@@ -87,7 +87,7 @@ export class LoadBalancing {
     const prefix = arn('elasticloadbalancing', `targetgroup/${name}/`);
     const groupArn =
       [...this.#groups.keys()].find((key) => key.startsWith(prefix)) ?? prefix + this.#context.ids.hex(16);
-    const group = this.#groups.get(groupArn) ?? new TargetGroup(this.#balancing(groupArn), settings);
+    const group = this.#groups.get(groupArn) ?? new TargetGroup(this.#groupDeps(groupArn), settings);
     group.settings = settings;
     this.#groups.set(groupArn, group);
     this.#changes.emit();
@@ -162,7 +162,7 @@ export class LoadBalancing {
     return this.#drained.add(listener);
   }
 
-  #balancing(targetGroupArn: string): TargetGroupDeps {
+  #groupDeps(targetGroupArn: string): TargetGroupDeps {
     return {
       context: this.#context,
       network: this.#network,

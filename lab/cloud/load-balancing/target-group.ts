@@ -46,12 +46,12 @@ const STATUSES = {
 
 export class TargetGroup {
   settings: TargetGroupSettings;
-  readonly #balancing: TargetGroupDeps;
+  readonly #deps: TargetGroupDeps;
   readonly #targets = new Map<string, Target>();
   #turn = 0;
 
-  constructor(balancing: TargetGroupDeps, settings: TargetGroupSettings) {
-    this.#balancing = balancing;
+  constructor(deps: TargetGroupDeps, settings: TargetGroupSettings) {
+    this.#deps = deps;
     this.settings = settings;
   }
 
@@ -61,7 +61,7 @@ export class TargetGroup {
       if (!isIPv4(id)) throw invalid(`The IP address '${id}' is not a valid IPv4 address`);
       return { address: id, port };
     }
-    const instance = this.#balancing.ec2.instance(id);
+    const instance = this.#deps.ec2.instance(id);
     if (!instance) throw new AwsError('InvalidTarget', `The following targets are not valid instances: '${id}'`);
     return { address: instance.address ?? '', port, instanceId: id };
   }
@@ -70,7 +70,7 @@ export class TargetGroup {
     if (this.#isDown(endpoint)) {
       throw new AwsError('InvalidTarget', `The following targets are not in a running state: '${endpoint.instanceId}'`);
     }
-    const { faults, timings } = this.#balancing.context;
+    const { faults, timings } = this.#deps.context;
     const known = this.#targets.get(keyOf(endpoint));
     if (known && known.phase !== 'draining') return;
     known?.cancelTimer?.();
@@ -80,7 +80,7 @@ export class TargetGroup {
       this.#enter(target, 'initial');
       void this.#check(target);
     });
-    this.#balancing.changed();
+    this.#deps.changed();
   }
 
   deregister(endpoint: Endpoint): void {
@@ -88,8 +88,8 @@ export class TargetGroup {
     if (!target || target.phase === 'draining') return;
     this.#after(target, this.settings.TargetGroupAttributes['deregistration_delay.timeout_seconds'] * SECOND, () => {
       this.#targets.delete(keyOf(target));
-      this.#balancing.drained(endpoint);
-      this.#balancing.changed();
+      this.#deps.drained(endpoint);
+      this.#deps.changed();
     });
     this.#enter(target, 'draining');
   }
@@ -108,7 +108,7 @@ export class TargetGroup {
     const unused = (reason: string): TargetStatus => ({ ...endpoint, state: 'unused', reason });
     const phase = this.#targets.get(keyOf(endpoint))?.phase;
     if (!phase) return unused('Target.NotRegistered');
-    if (phase !== 'draining' && !this.#balancing.checker()) return unused('Target.NotInUse');
+    if (phase !== 'draining' && !this.#deps.checker()) return unused('Target.NotInUse');
     if (phase !== 'draining' && this.#isDown(endpoint)) return unused('Target.InvalidState');
     return { ...endpoint, ...STATUSES[phase] };
   }
@@ -130,7 +130,7 @@ export class TargetGroup {
   async #check(target: Target): Promise<void> {
     const { HealthCheckIntervalSeconds, HealthyThresholdCount, UnhealthyThresholdCount } = this.settings;
     this.#after(target, HealthCheckIntervalSeconds * SECOND, () => void this.#check(target));
-    const from = this.#balancing.checker();
+    const from = this.#deps.checker();
     if (!from) return;
     const hasPassed = await this.#probe(from, target);
     if (target.phase === 'draining') return;
@@ -141,7 +141,7 @@ export class TargetGroup {
   }
 
   async #probe(from: string, { address, port: trafficPort }: Target): Promise<boolean> {
-    const { context, network } = this.#balancing;
+    const { context, network } = this.#deps;
     const { HealthCheckProtocol: protocol, HealthCheckPort, HealthCheckPath = '/' } = this.settings;
     const port = HealthCheckPort === 'traffic-port' ? trafficPort : HealthCheckPort;
     const timeout = (this.settings.HealthCheckTimeoutSeconds ?? (protocol === 'HTTP' ? 6 : 10)) * SECOND;
@@ -152,18 +152,18 @@ export class TargetGroup {
   }
 
   #isDown({ instanceId }: Endpoint): boolean {
-    return instanceId !== undefined && this.#balancing.ec2.instance(instanceId)?.state !== 'running';
+    return instanceId !== undefined && this.#deps.ec2.instance(instanceId)?.state !== 'running';
   }
 
   #after(target: Target, delay: number, callback: () => void): void {
     target.cancelTimer?.();
-    target.cancelTimer = this.#balancing.context.clock.after(delay, callback);
+    target.cancelTimer = this.#deps.context.clock.after(delay, callback);
   }
 
   #enter(target: Target, phase: Target['phase']): void {
     if (target.phase === phase) return;
     target.phase = phase;
-    this.#balancing.changed();
+    this.#deps.changed();
   }
 }
 

@@ -53,9 +53,9 @@ export class Network {
 
   createInterface(request: InterfaceRequest): NetworkInterface {
     const subnet = this.#topology.get('subnet', request.subnetId);
-    const stranger = request.securityGroupIds.find((id) => this.#groups.get(id).vpcId !== subnet.VpcId);
-    if (stranger) {
-      throw new AwsError('InvalidParameter', `${stranger} and ${request.subnetId} belong to different networks.`);
+    const foreign = request.securityGroupIds.find((id) => this.#groups.get(id).vpcId !== subnet.VpcId);
+    if (foreign) {
+      throw new AwsError('InvalidParameter', `${foreign} and ${request.subnetId} belong to different networks.`);
     }
     return this.#changed(this.#interfaces.create(request, subnet));
   }

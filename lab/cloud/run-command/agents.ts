@@ -128,7 +128,7 @@ export class Agents {
       isResponsive(instance) &&
       this.#network.hasEgress(interfaceId) &&
       this.#iam.trusts(roleArn, 'ec2.amazonaws.com') &&
-      // Only the first of these can be narrowed to an instance.
+      // Only the `ssm:` action can be limited to one instance.
       NEEDED.every((action) =>
         this.#iam.isAllowed(roleArn, { action, resource: action.startsWith('ssm:') ? instanceArn(id) : '*' }),
       );

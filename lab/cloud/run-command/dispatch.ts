@@ -14,15 +14,15 @@ interface DispatchDeps {
 
 /** Delivers one command to its instances, a limited number at a time. */
 export class Dispatch {
-  readonly #batcher: DispatchDeps;
+  readonly #deps: DispatchDeps;
   readonly #command: Command;
   readonly #steps: readonly Step[];
   readonly #unsent: Invocation[];
   /** The invocations in flight, each with its timers. */
   readonly #underway = new Map<Invocation, Cancel[]>();
 
-  constructor(batcher: DispatchDeps, command: Command, steps: readonly Step[]) {
-    this.#batcher = batcher;
+  constructor(deps: DispatchDeps, command: Command, steps: readonly Step[]) {
+    this.#deps = deps;
     this.#command = command;
     this.#steps = steps;
     this.#unsent = [...command.invocations];
@@ -38,7 +38,7 @@ export class Dispatch {
   }
 
   #send(invocation: Invocation): void {
-    const { agents, context } = this.#batcher;
+    const { agents, context } = this.#deps;
     const { clock, faults, timings } = context;
     const { timeoutSeconds, requestedAt, expiresAt } = this.#command;
     const lateness = faults.trigger('late-commands')?.delay ?? 0;
@@ -58,7 +58,7 @@ export class Dispatch {
 
   async #run(invocation: Invocation, machine: Machine): Promise<void> {
     if (isDone(invocation)) return;
-    const { clock, faults } = this.#batcher.context;
+    const { clock, faults } = this.#deps.context;
     const execution = { clock, machine, instanceId: invocation.instanceId, parameters: this.#command.parameters };
     this.#enter(invocation, 'InProgress');
     const run = (): ReturnType<typeof execute> => execute(execution, this.#steps);
@@ -79,6 +79,6 @@ export class Dispatch {
 
   #enter(invocation: Invocation, detail: Detail): void {
     invocation.detail = detail;
-    this.#batcher.changed(this.#command, invocation);
+    this.#deps.changed(this.#command, invocation);
   }
 }

@@ -79,8 +79,8 @@ export class RunCommand {
       })),
     };
     this.#commands.set(id, command);
-    const batcher = { context: this.#context, agents: this.#agents, changed: this.#publishEvent.bind(this) };
-    new Dispatch(batcher, command, steps).advance();
+    const deps = { context: this.#context, agents: this.#agents, changed: this.#publishEvent.bind(this) };
+    new Dispatch(deps, command, steps).advance();
     return command;
   }
 

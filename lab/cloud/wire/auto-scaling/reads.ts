@@ -70,7 +70,8 @@ export function autoScalingReads(autoScaling: AutoScaling): Record<string, Opera
     }),
 
     DescribeScalingActivities: operation(describeActivities, (input, call) => {
-      const names = input.AutoScalingGroupName ? [input.AutoScalingGroupName] : autoScaling.groups().map(nameOf);
+      const { AutoScalingGroupName: wanted } = input;
+      const names = wanted ? [wanted] : autoScaling.groups().map(({ name }) => name);
       const activities = names
         .flatMap((name) => autoScaling.activities(name).map((activity) => ({ ...activity, name })))
         .filter(({ id }) => isAmong(input.ActivityIds, id));
@@ -89,10 +90,6 @@ export function autoScalingReads(autoScaling: AutoScaling): Record<string, Opera
 
 function warmPoolShape({ warmPool }: GroupState): object | undefined {
   return warmPool && { WarmPoolConfiguration: { MinSize: warmPool.size, PoolState: 'Stopped' } };
-}
-
-function nameOf({ name }: GroupState): string {
-  return name;
 }
 
 /** An empty list asks for everything. */

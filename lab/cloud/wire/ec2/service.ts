@@ -27,7 +27,10 @@ type Attribute = (instance: Instance) => string | undefined;
 const MAX_FILTER_VALUES = 200;
 
 export function ec2Service(ec2: Ec2, others: Service['operations']): Service {
-  const get = (id: string): Instance => known(id, ec2.instance(id));
+  function get(id: string): Instance {
+    if (!/^i-[0-9a-f]+$/.test(id)) throw new AwsError('InvalidInstanceID.Malformed', `Invalid id: "${id}"`);
+    return orThrow(ec2.instance(id), 'InvalidInstanceID.NotFound', `The instance ID '${id}' does not exist`);
+  }
   const resources = ({ InstanceId }: z.output<typeof named>): Resource[] =>
     InstanceId.map((id) => ({ arn: instanceArn(id), tags: ec2.instance(id)?.tags }));
 
@@ -95,11 +98,6 @@ export function ec2Service(ec2: Ec2, others: Service['operations']): Service {
       ),
     },
   };
-}
-
-function known(id: string, instance: Instance | undefined): Instance {
-  if (!/^i-[0-9a-f]+$/.test(id)) throw new AwsError('InvalidInstanceID.Malformed', `Invalid id: "${id}"`);
-  return orThrow(instance, 'InvalidInstanceID.NotFound', `The instance ID '${id}' does not exist`);
 }
 
 function instanceAttribute(name: string): Attribute | undefined {
