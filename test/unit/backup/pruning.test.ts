@@ -11,7 +11,7 @@ function kept(snapshots, at = now, recovery = undefined) {
   return snapshots.filter((snapshot) => !gone.has(snapshot));
 }
 
-describe('thinning', () => {
+describe('pruning', () => {
   it('keeps all for 6 hours, one an hour for 7 days, and one a day for 90', () => {
     const ages = kept(every(15 * MINUTE, 100 * DAY)).map(({ takenAt }) => now - takenAt);
     const within = (from, to) => ages.filter((age) => age >= from && age < to).length;

@@ -22,7 +22,12 @@ const s3 = await loopbackS3(folder);
 const client = clientPool({ endpoint: s3.endpoint });
 const bucketUntil = (signal) => connectSnapshots({ client, withTimeout: timeoutsOn(systemClock, signal) }, 'backups');
 const bucket = bucketUntil();
-const marks = { takenAt: Date.UTC(2030, 11, 24, 18), revision: 7, etcdVersion: '3.6.5', kubernetesVersion: '1.34.3' };
+const metadata = {
+  takenAt: Date.UTC(2030, 11, 24, 18),
+  revision: 7,
+  etcdVersion: '3.6.5',
+  kubernetesVersion: '1.34.3',
+};
 
 beforeEach(() => s3.objects.clear());
 afterAll(() => {
@@ -51,21 +56,26 @@ function sending(body, trailers = { 'grpc-status': '0' }) {
   };
 }
 
-function spoilt(content) {
+function corrupted(content) {
   const copy = Buffer.from(content);
   copy[100] ^= 1;
   return copy;
 }
 
-async function takeFrom(answer, into = bucket) {
+async function serveEtcd(answer) {
   const etcd = createServer((_request, response) => answer(response));
   await once(etcd.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void etcd.close());
-  return into.store(marks, (signal) => streamSnapshot(`http://127.0.0.1:${etcd.address().port}`, {}, signal));
+  return `http://127.0.0.1:${etcd.address().port}`;
+}
+
+async function takeFrom(answer, into = bucket) {
+  const origin = await serveEtcd(answer);
+  return into.store(metadata, (signal) => streamSnapshot(origin, {}, signal));
 }
 
 async function upload(content, changes) {
-  await fetch(await bucket.uploadAddress({ ...marks, ...changes }, MINUTE), { method: 'PUT', body: content });
+  await fetch(await bucket.uploadAddress({ ...metadata, ...changes }, MINUTE), { method: 'PUT', body: content });
 }
 
 describe.each([
@@ -75,17 +85,17 @@ describe.each([
   const whole = asMessages(content);
   const unfinished = asMessages(content.subarray(0, -32));
 
-  it('reaches the bucket to the byte, with its marks', async () => {
+  it('reaches the bucket to the byte, with its metadata', async () => {
     const snapshot = await takeFrom(sending(whole));
 
-    expect(snapshot).toEqual({ ...marks, id: '20301224T180000.000Z', bytes: content.length });
+    expect(snapshot).toEqual({ ...metadata, id: '20301224T180000.000Z', bytes: content.length });
     expect(await bucket.list()).toEqual([snapshot]);
-    expect((await buffer(s3.read(snapshotKey(marks)))).equals(content)).toBe(true);
+    expect((await buffer(s3.read(snapshotKey(metadata)))).equals(content)).toBe(true);
     expect(await bucket.isSound(snapshot)).toBe(true);
   });
 
   it.each([
-    ['has a flipped bit', sending(asMessages(spoilt(content))), 'does not match its checksum'],
+    ['has a flipped bit', sending(asMessages(corrupted(content))), 'does not match its checksum'],
     ['ends before its trailer', sending(unfinished), 'without its checksum'],
     ['ends within a message', sending(whole.subarray(0, -9)), 'without its checksum'],
     [
@@ -104,7 +114,7 @@ describe.each([
 
 it('fails when nothing listens', async () => {
   const port = await freePort();
-  const taking = bucket.store(marks, (signal) => streamSnapshot(`https://127.0.0.1:${port}`, {}, signal));
+  const taking = bucket.store(metadata, (signal) => streamSnapshot(`https://127.0.0.1:${port}`, {}, signal));
 
   await expect(taking).rejects.toThrow('ECONNREFUSED');
 });
@@ -125,41 +135,71 @@ it('gives up its upload, and hangs up on etcd, when the lease is lost', async ()
   expect(s3.objects.size).toBe(0);
 });
 
+it('holds etcd back while nothing reads its snapshot', async () => {
+  const megabyte = asMessages(Buffer.alloc(2 ** 20));
+  let sent = 0;
+  const origin = await serveEtcd((response) => {
+    const send = () => response.write(megabyte, (error) => !error && ++sent < 100 && send());
+    send();
+  });
+  const snapshot = streamSnapshot(origin, {}, new AbortController().signal);
+  await snapshot.next();
+  await new Promise((resolve) => setTimeout(resolve, 500));
+  await snapshot.return();
+
+  expect(sent).toBeLessThan(10);
+});
+
+it('fails when etcd sends nothing for 30 seconds', async () => {
+  const origin = await serveEtcd((response) => response.write(asMessages(randomBytes(8))));
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const snapshot = streamSnapshot(origin, {}, new AbortController().signal);
+  await snapshot.next();
+  const next = snapshot.next();
+  vi.advanceTimersByTime(MINUTE / 2);
+
+  await expect(next).rejects.toThrow('stalled');
+});
+
 it.each([1, 31, 32, 33, 1040])('finds the trailer in pieces of %i bytes', async (size) => {
   const content = aSnapshot(1024);
 
   expect(await buffer(verified(pieces(content, size)))).toEqual(content);
-  await expect(buffer(verified(pieces(spoilt(content), size)))).rejects.toThrow('checksum');
+  await expect(buffer(verified(pieces(corrupted(content), size)))).rejects.toThrow('checksum');
 });
 
 describe('the bucket', () => {
   it('lists what machines uploaded, newest first, and no foreign key', async () => {
-    const key = snapshotKey(marks);
+    const key = snapshotKey(metadata);
     for (const foreign of ['snapshots/mine.db', `${key}.bak`, key.replace('v1', 'v2'), key.replace('1224', '0231')]) {
       s3.objects.set(foreign, []);
     }
     await upload('first', {});
-    await upload('second', { takenAt: marks.takenAt + 1, etcdVersion: '3.7.0+a_b' });
+    await upload('second', { takenAt: metadata.takenAt + 1, etcdVersion: '3.7.0+a_b' });
 
     expect(await bucket.list()).toMatchObject([
       { id: '20301224T180000.001Z', etcdVersion: '3.7.0-a-b', bytes: 6 },
-      { ...marks, bytes: 5 },
+      { ...metadata, bytes: 5 },
     ]);
   });
 
   it('keeps the key that earlier releases gave a snapshot', () => {
-    expect(snapshotKey(marks)).toBe('snapshots/v1/20301224T180000.000Z_revision-7_etcd-3.6.5_kubernetes-1.34.3.db');
+    expect(snapshotKey(metadata)).toBe('snapshots/v1/20301224T180000.000Z_revision-7_etcd-3.6.5_kubernetes-1.34.3.db');
   });
 
   it('signs addresses that last as asked, and need no checksum or header', async () => {
-    for (const address of [await bucket.uploadAddress(marks, MINUTE), await bucket.downloadAddress(marks, MINUTE)]) {
+    for (const address of [
+      await bucket.uploadAddress(metadata, MINUTE),
+      await bucket.downloadAddress(metadata, MINUTE),
+    ]) {
       expect(address).toMatch(/X-Amz-Expires=60&.*X-Amz-SignedHeaders=host(&|$)/);
       expect(address).not.toMatch(/checksum/i);
     }
   });
 
   it('tells a corrupt snapshot from one that it cannot read', async () => {
-    await upload(spoilt(aSnapshot(512)), {});
+    await upload(corrupted(aSnapshot(512)), {});
     const [snapshot] = await bucket.list();
     expect(await bucket.isSound(snapshot)).toBe(false);
 

@@ -1,25 +1,7 @@
-/** As much of gRPC's framing and of protocol buffers as it takes to read one field from a stream of messages. */
+/** Reads one field of a protocol buffer, which is all that a snapshot's stream needs. */
 
-/** A byte that says whether the message is compressed, which none is unless asked, and four of length. */
-const PREFIX_BYTES = 5;
 const VARINT = 0;
 const LENGTH_DELIMITED = 2;
-
-export const EMPTY_MESSAGE = Buffer.alloc(PREFIX_BYTES);
-
-/** Reads nothing ahead. An unfinished last message is left out. */
-export async function* readMessages(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let rest: Buffer = Buffer.alloc(0);
-  for await (const chunk of chunks) {
-    rest = rest.length === 0 ? chunk : Buffer.concat([rest, chunk]);
-    while (rest.length >= PREFIX_BYTES) {
-      const end = PREFIX_BYTES + rest.readUInt32BE(1);
-      if (rest.length < end) break;
-      yield rest.subarray(PREFIX_BYTES, end);
-      rest = rest.subarray(end);
-    }
-  }
-}
 
 /** Empty when the message has no such field, as protocol buffers have it. */
 export function bytesField(message: Buffer, field: number): Buffer {
