@@ -1,3 +1,4 @@
+/** Checks a caller's IAM role against the cluster's grants, and issues a short-lived client certificate. */
 import { X509Certificate } from 'node:crypto';
 import * as z from 'zod/mini';
 import {
@@ -14,7 +15,7 @@ import { roleKey } from '../../shared/core/names.ts';
 import { issueClientCertificate } from '../../shared/pki/authorities.ts';
 import { type Credential, importEcPublicKey } from '../../shared/pki/keys.ts';
 
-export interface Context {
+interface Context {
   readonly clock: Clock;
   readonly log: Log;
   readonly policy: AccessPolicy;
@@ -43,15 +44,13 @@ export async function handleRequest(event: unknown, context: Context): Promise<A
     const { grants: _grants, ...endpoints } = context.policy;
     return { ...endpoints, authority: (await context.authority()).certificate };
   }
-  const result = await certify(request, context);
+  const result = await issueCertificate(request, context);
   if ('refused' in result) context.log.warn('certificate refused', { reason: result.refused });
   return result;
 }
 
-async function certify(
-  request: CertificateRequest,
-  { clock, log, policy, identify, authority }: Context,
-): Promise<Answer> {
+async function issueCertificate(request: CertificateRequest, context: Context): Promise<Answer> {
+  const { clock, log, policy, identify, authority } = context;
   const publicKey = await importEcPublicKey(request.publicKey).catch(() => undefined);
   if (!publicKey) return { refused: 'the public key is not a P-256 key' };
   const caller = await identify(certificateChallenge(policy, request.publicKey), request.proof);

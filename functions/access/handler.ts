@@ -1,4 +1,4 @@
-/** People's door to Kubernetes. The right to invoke it gives nothing: what counts is who STS says signed. */
+/** Issues client certificates for Kubernetes. Invoking it grants nothing: access depends on who STS says signed the request. */
 import type { AccessPolicy } from '../../shared/api/access.ts';
 import { connectSecret } from '../../shared/clients/aws/secrets.ts';
 import { connectSts } from '../../shared/clients/aws/sts.ts';

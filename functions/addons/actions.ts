@@ -1,13 +1,13 @@
 import type { ChartSpec } from '../../shared/spec/spec.ts';
 import type { AddonJob, AddonRecord, Declaration, Inventory } from '../../shared/store/table/addons.ts';
 
-/** One try at bringing an add-on to the state that the hash stands for. */
+/** One attempt to bring an add-on to the content that has this hash. */
 export interface Attempt {
   readonly subject: string;
   readonly hash: string;
   readonly record: AddonRecord;
   readonly epoch?: number;
-  /** When it was asked to be applied again, if that has not been done yet. */
+  /** When `muster reapply` asked for it, if that has not been done yet. */
   readonly requestedAt?: number;
 }
 
@@ -22,7 +22,7 @@ export interface ApplyAddon extends Attempt {
   readonly kind: 'apply-addon';
   readonly declaration: Declaration;
   readonly held?: Inventory;
-  /** Whatever one of these names is not removed. */
+  /** The declared add-ons. An object or release that one of them names is not removed. */
   readonly wanted: readonly Declaration[];
 }
 
@@ -32,11 +32,11 @@ export interface RemoveAddon extends Attempt {
   readonly wanted: readonly Declaration[];
 }
 
-/** As an action of the lane, it starts the job that carries it out. */
+/** When the lane applies a task, it only starts the job that runs it. */
 export type Task = InstallNetwork | ApplyAddon | RemoveAddon;
 
 /** Sends a job's message again, in case that was lost or its invocation has died. */
-export interface WakeJob {
+interface WakeJob {
   readonly kind: 'wake-job';
   readonly subject: string;
   readonly isRoutine: true;

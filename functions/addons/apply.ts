@@ -24,7 +24,7 @@ import { installChart, isDeployed, uninstallChart } from './helm/charts.ts';
 import { objectsOf, type Revision, readRevisions, releaseOf } from './helm/revisions.ts';
 import { intersects, subtract, union } from './inventory-sets.ts';
 
-export interface JobContext extends Context {
+interface JobContext extends Context {
   /** Records that the add-on is no longer as it was applied. */
   beforeChange(): Promise<void>;
 }
@@ -40,7 +40,7 @@ export function runTask(task: Task, context: JobContext): Promise<void> {
   }
 }
 
-/** It has no inventory, since it is never removed and Helm's revisions say what the cluster holds. */
+/** The network has no inventory: it is never removed, and Helm's revisions say what the cluster holds. */
 async function installNetwork(task: InstallNetwork, context: JobContext): Promise<void> {
   const { chart, isRepair, requestedAt } = task;
   const revisions = await revisionsOf([releaseOf(chart)], context);
@@ -48,7 +48,7 @@ async function installNetwork(task: InstallNetwork, context: JobContext): Promis
     await context.beforeChange();
     await installChart(chart, revisions, context);
   }
-  await context.save(done(task, isRepair ? context.clock.now() : undefined));
+  await context.save(putApplied(task, isRepair ? context.clock.now() : undefined));
 }
 
 async function applyAddon(task: ApplyAddon, context: JobContext): Promise<void> {
@@ -57,14 +57,14 @@ async function applyAddon(task: ApplyAddon, context: JobContext): Promise<void> 
   const inventorySecrets = context.inventorySecrets(spec.apiHost);
   const [content, inventory] = await Promise.all([readContent(task, context), inventorySecrets.read(name)]);
   const revisions = await revisionsOf(declaration.releases, context);
-  const held = await everythingHeld(task, inventory?.held, revisions, context);
+  const held = await mergeInventories(task, inventory?.held, revisions, context);
   const ahead = union(held, declaration);
   await save(inventories.put(name, ahead));
 
   const isCurrent =
     isRecordedAsApplied(task, inventory) ||
     ('chart' in content && isDeployed(content.chart, revisions, isUnchanged(task)));
-  // Two releases of one chart may clash, whereas an object goes only once its successors are there.
+  // Old releases go first, since two of one chart may clash. Old objects go last, once tsharing successors exist.
   await uninstall(subtract(held, wanted).releases, context);
   if (!isCurrent || task.requestedAt !== undefined) {
     await beginChange(ahead, context);
@@ -79,29 +79,29 @@ async function applyAddon(task: ApplyAddon, context: JobContext): Promise<void> 
   const now = { ...held, releases: declaration.releases, objects: declaration.objects, chartObjects };
   await requireSameCluster(task, context);
   await inventorySecrets.write(now, hash);
-  await save(done(task), inventories.put(name, now));
+  await save(putApplied(task), inventories.put(name, now));
 }
 
 async function removeAddon(task: RemoveAddon, context: JobContext): Promise<void> {
   const { subject: name, wanted } = task;
   const { spec, clock, save } = context;
   const inventorySecrets = context.inventorySecrets(spec.apiHost);
-  const held = await everythingHeld(task, (await inventorySecrets.read(name))?.held, [], context);
+  const held = await mergeInventories(task, (await inventorySecrets.read(name))?.held, [], context);
   await save(inventories.put(name, held));
   await beginChange(held, context);
   await uninstall(subtract(held, wanted).releases, context);
   await prune(task, held, context);
-  // What another add-on names too may be as this one left it, so that one is applied again.
-  for (const heir of wanted.filter((other) => intersects(held, other))) {
-    await save(addonRequests.put(heir.name, { name: heir.name, at: clock.now() }));
+  // This add-on may have changed an object that another one also declares, so the other is applied again.
+  for (const sharing of wanted.filter((other) => intersects(held, other))) {
+    await save(addonRequests.put(sharing.name, { name: sharing.name, at: clock.now() }));
   }
   await requireSameCluster(task, context);
   await inventorySecrets.remove(name);
   await save(addonRecords.remove(name), inventories.remove(name), addonRequests.remove(name));
 }
 
-/** The table knows what was applied since the snapshot, the cluster what the snapshot holds, and Helm what charts made. */
-async function everythingHeld(
+/** Merges three inventories: the table's (newer than any snapshot), the cluster's (restored with it) and Helm's. */
+async function mergeInventories(
   task: ApplyAddon | RemoveAddon,
   inCluster: Inventory | undefined,
   revisions: readonly Revision[],
@@ -115,7 +115,7 @@ async function everythingHeld(
 
 function isRecordedAsApplied({ record, hash, epoch }: Attempt, inventory?: { readonly applied?: string }): boolean {
   const inTable = record.epoch === epoch ? record.applied : undefined;
-  // Where there is no inventory, an earlier Muster has applied it, or somebody has deleted that.
+  // The inventory is missing if an earlier Muster applied the add-on, or if somebody deleted it.
   return inventory ? inventory.applied === hash && (inTable ?? hash) === hash : inTable === hash;
 }
 
@@ -161,17 +161,19 @@ async function prune({ subject, wanted }: ApplyAddon | RemoveAddon, held: Invent
   const stayed = await objects.remove(apiServer(spec.apiHost), unwanted, [...wanted, inReleases]);
   if (stayed.length === 0) return;
   const at = clock.now();
-  await save(
-    keptObjects.put(`${subject}#${contentHash(stayed)}`, { name: subject, at, objects: stayed }, at + KEPT_SHOWN_FOR),
-  );
+  const kept = { name: subject, at, objects: stayed };
+  await save(keptObjects.put(`${subject}#${contentHash(stayed)}`, kept, at + KEPT_SHOWN_FOR));
 }
 
-/** A job can outlast a restore, and then has done only part of its work in the restored cluster. */
+/** If the cluster was restored while the job ran, only part of the job's work is in it. */
 async function requireSameCluster({ epoch }: Attempt, { table }: Context): Promise<void> {
   if ((await inits.get(table, CLUSTER_ID))?.recovery?.epoch !== epoch)
     throw new Error('the cluster was restored meanwhile');
 }
 
-function done({ subject, hash, epoch, record, requestedAt = record.requestedAt }: Attempt, repairedAt?: number): Write {
+function putApplied(
+  { subject, hash, epoch, record, requestedAt = record.requestedAt }: Attempt,
+  repairedAt?: number,
+): Write {
   return addonRecords.put(subject, { release: subject, applied: hash, epoch, requestedAt, repairedAt });
 }

@@ -1,7 +1,4 @@
-/**
- * The cluster's own record of each add-on, in a Secret. It is part of every snapshot, so after a restore it tells
- * what the restored cluster holds, and it outlasts the table.
- */
+/** Each add-on's inventory, in a Secret. Snapshots include it, so it is right after a restore or the loss of the table. */
 import type { Kubernetes, ObjectName, SecretSummary } from '../../shared/clients/kubernetes/types.ts';
 import { contentHash } from '../../shared/core/documents.ts';
 import { pack } from '../../shared/store/packed.ts';

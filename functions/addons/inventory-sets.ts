@@ -1,4 +1,4 @@
-/** What an add-on holds in the cluster, and what of that nothing wants any more. */
+/** Set operations on the releases and objects of add-ons. */
 import type { ObjectName } from '../../shared/clients/kubernetes/types.ts';
 import { objectKey } from '../../shared/store/addon-objects.ts';
 import type { Inventory, InventoryObject } from '../../shared/store/table/addons.ts';

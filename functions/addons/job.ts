@@ -1,4 +1,4 @@
-/** One try of one add-on, in an invocation of its own. The lane records a job and sends its message; the job ends it. */
+/** A job is one attempt at one add-on, in its own invocation. The lane writes the job's record, and the job deletes it. */
 import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import type { Invocation, Pass, RunnerClients } from '../../shared/controller/lane.ts';
 import { takeLease } from '../../shared/controller/lease.ts';
@@ -18,7 +18,7 @@ import { describeFailure, lastFailure, tasksOf, waitIfBlocked } from './tasks.ts
 
 const MAX_MESSAGE = 500;
 const UNDELIVERED_AFTER = 90 * SECOND;
-const DIED = 'its invocation ended first: see the log of the addons function';
+const INVOCATION_DIED = 'its invocation ended first: see the log of the addons function';
 
 export async function startJob(action: AddonAction, { clock, save, wake }: Pass): Promise<void> {
   const { subject: name } = action;
@@ -43,7 +43,7 @@ export async function runJob({ messages, holder, clock, log, connect }: Invocati
   const lease = await takeLease(leases, fence, clock);
   if (!lease) return named !== undefined;
   try {
-    // This invocation was meant for the lane.
+    // This invocation was meant for the lane, so the lane needs another.
     if (!named) await wake('addons');
     const clients = connect(lease.withTimeout);
     const [job, { spec }, paused] = await Promise.all([
@@ -53,7 +53,7 @@ export async function runJob({ messages, holder, clock, log, connect }: Invocati
     ]);
     if (!job) return true;
     const save = fencedWriter(clients.table, fence, clock);
-    await decideAndTry(job, { ...clients, clock, spec, pauses: paused, lastWaits: [], save }, log);
+    await planAndRunTask(job, { ...clients, clock, spec, pauses: paused, lastWaits: [], save }, log);
     await save(addonJobs.remove(name));
   } finally {
     // If this fails, the lease lapses by itself.
@@ -64,7 +64,7 @@ export async function runJob({ messages, holder, clock, log, connect }: Invocati
   return true;
 }
 
-/** One whose message was sent again and again, and which nothing runs. Any invocation will do for that. */
+/** Finds a job whose messages keep getting lost and which nothing runs, so that this invocation can run it. */
 async function undeliveredJob({ table, leases }: RunnerClients, clock: Clock): Promise<string | undefined> {
   for (const { name, startedAt, sentAt } of await addonJobs.list(table)) {
     if (sentAt - startedAt > UNDELIVERED_AFTER && !(await leases.isHeld(leaseOf(name), clock.now()))) return name;
@@ -72,8 +72,8 @@ async function undeliveredJob({ table, leases }: RunnerClients, clock: Clock): P
   return undefined;
 }
 
-/** It decides anew, since its message may be late, and a pause, a deploy or a restore may have begun meanwhile. */
-async function decideAndTry(job: AddonJob, context: Context, log: Log): Promise<void> {
+/** Plans again, since the message may be late, and a pause, a deploy or a restore may have begun meanwhile. */
+async function planAndRunTask(job: AddonJob, context: Context, log: Log): Promise<void> {
   const world = await observeAddons(context);
   if (!world || isUnknown(world)) return;
   const task = tasksOf(world).find((each) => each.subject === job.name && !waitIfBlocked(world, each));
@@ -85,10 +85,10 @@ async function decideAndTry(job: AddonJob, context: Context, log: Log): Promise<
     const failure = { hash, count: count + 1, since, at: context.clock.now(), message };
     return context.save(addonRecords.put(subject, { ...record, failure }));
   };
-  // Should this try die halfway, it counts as failed, and even going back to what was applied is work.
+  // Records a failure in advance, in case the invocation dies. Even the previous content must then be applied again.
   const beforeChange = (): Promise<void> => {
     record = { ...record, applied: record.applied && 'in part' };
-    return saveFailure(DIED);
+    return saveFailure(INVOCATION_DIED);
   };
   try {
     await runTask(task, { ...context, beforeChange });

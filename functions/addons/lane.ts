@@ -5,7 +5,7 @@ import { runJob, startJob } from './job.ts';
 import { type AddonsSnapshot, observeAddons } from './observe.ts';
 import { planAddons } from './plan.ts';
 
-/** It only starts jobs and watches them. */
+/** The lane only starts and watches jobs, which do the work (job.ts). */
 export const addonsLane: Lane<AddonsClients, AddonsSnapshot, AddonAction> = {
   name: 'addons',
   observe: observeAddons,

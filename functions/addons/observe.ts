@@ -15,12 +15,12 @@ import type { InventorySummary } from './inventory-secrets.ts';
 export interface AddonsWorld extends DeclaredAddons {
   readonly now: number;
   readonly network?: ChartSpec;
-  /** Of the add-ons that are wanted after the network, in order. */
+  /** The declared add-ons other than the network, in order. */
   readonly names: readonly string[];
   readonly records: readonly AddonRecord[];
-  /** Of the latest restore, which may have brought back an older release. */
+  /** The number of the latest restore, which may have brought back an older release. */
   readonly epoch?: number;
-  /** Of the oldest control plane. */
+  /** The minor version of the oldest control-plane node. */
   readonly runningMinor: number;
   readonly pauses: readonly Pause[];
   readonly stackStatus: Observed<string>;
@@ -39,9 +39,9 @@ export function observeAddons(context: Context): Promise<AddonsSnapshot> {
   return observe('The table', async () => {
     const init = await inits.get(table, CLUSTER_ID);
     if (!init || !isServing(init)) return undefined;
-    // First, so that no declaration is older than the news that its deploy has ended.
+    // Read first, so that a finished deploy is never seen together with declarations from before it.
     const stackStatus = await observe('CloudFormation', () => stack.status());
-    // Jobs before records, so that the result of one that has ended is seen.
+    // Jobs are read before records, so that the result of a job that has just ended is seen.
     const declared = await readDeclaredAddons(table, spec.addons);
     const records = await addonRecords.list(table);
     const epoch = init.recovery?.epoch;
@@ -73,7 +73,7 @@ async function missingFrom(chart: ChartSpec, { spec, kubernetes, objects }: Cont
   const revisions = await readRevisions(kubernetes(spec.apiHost), releaseOf(chart));
   const deployed = revisions.find(({ release }) => release.info.status === 'deployed');
   if (!deployed) return [objectKey(releaseOf(chart))];
-  // These may be removed once they have ended.
+  // Jobs and Pods may be deleted once they have finished.
   const lasting = objectsOf([deployed]).filter(({ kind }) => kind !== 'Job' && kind !== 'Pod');
   return (await objects.missing(apiServer(spec.apiHost), lasting)).map(objectKey);
 }

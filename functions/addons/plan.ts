@@ -19,7 +19,7 @@ import { intersects } from './inventory-sets.ts';
 import type { AddonsSnapshot, AddonsWorld } from './observe.ts';
 import { describeFailure, lastFailure, tasksOf, waitIfBlocked } from './tasks.ts';
 
-/** How long, from its first try, an add-on that is slow or fails holds up those after it. */
+/** How long a slow or failing add-on blocks those after it, counted from its first attempt. */
 const MAX_HOLD = 2 * MINUTE;
 /** By then the lease of a job that has died has lapsed. */
 const WAKE_JOB_AFTER = 30 * SECOND;
@@ -30,7 +30,7 @@ export function planAddons(world: AddonsSnapshot): Plan<AddonAction> {
   const tasks = tasksOf(world);
   const busy = world.jobs.map(({ name }) => name);
   const steps: Step<AddonAction>[] = world.jobs.map((job) => watchJob(world, job));
-  // First tries come first, and retries take turns: a few that fail slowly are due again before the rest have had one.
+  // First attempts go first, then the oldest failure. Otherwise a few that fail slowly would starve the other retries.
   const failedAt = (task: Task): number => lastFailure(task)?.at ?? 0;
   for (const task of tasks.toSorted((a, b) => failedAt(a) - failedAt(b))) {
     if (busy.includes(task.subject)) continue;
@@ -51,7 +51,7 @@ function watchJob({ now }: AddonsWorld, job: AddonJob): Plan<AddonAction> {
   ]);
 }
 
-/** The one relation that orders add-ons: each comes after all before it, but the defaults need nothing of each other. */
+/** Each add-on depends on all before it, except that default add-ons do not depend on each other. */
 function dependenciesOf(task: Task, tasks: readonly Task[]): Task[] {
   return tasks.slice(0, tasks.indexOf(task)).filter((earlier) => !(isDefault(task) && isDefault(earlier)));
 }
@@ -59,7 +59,7 @@ function dependenciesOf(task: Task, tasks: readonly Task[]): Task[] {
 function awaitEarlier(world: AddonsWorld, task: Task, tasks: readonly Task[]): Step<never> {
   if (lastFailure(task)) return undefined;
   for (const earlier of dependenciesOf(task, tasks).toReversed()) {
-    const until = holdsUpUntil(world, earlier);
+    const until = blocksUntil(world, earlier);
     if (until <= world.now) continue;
     const deadline = Number.isFinite(until) ? until : undefined;
     return waitFor(task.subject, 'addon-pending', `it comes after ${earlier.subject}`, deadline);
@@ -67,8 +67,8 @@ function awaitEarlier(world: AddonsWorld, task: Task, tasks: readonly Task[]): S
   return undefined;
 }
 
-/** One of the user's holds up the later ones through its first retries too. Any other does so only for its first try. */
-function holdsUpUntil(world: AddonsWorld, task: Task): number {
+/** A user's add-on blocks later ones during its first retries too. Any other blocks them only for its first attempt. */
+function blocksUntil(world: AddonsWorld, task: Task): number {
   const isUsers = task.kind === 'apply-addon' && !isDefault(task);
   const job = world.jobs.find(({ name }) => name === task.subject);
   const failure = lastFailure(task);
@@ -81,13 +81,15 @@ function holdsUpUntil(world: AddonsWorld, task: Task): number {
 function awaitOtherJobs(world: AddonsWorld, task: Task, busy: readonly string[]): Step<never> {
   const thingsOf = (name: string) => [...world.declarations, ...world.inventories].filter((each) => each.name === name);
   const own = thingsOf(task.subject);
-  const rival = busy.find((name) => thingsOf(name).some((theirs) => own.some((ours) => intersects(ours, theirs))));
+  const conflicting = busy.find((name) =>
+    thingsOf(name).some((theirs) => own.some((ours) => intersects(ours, theirs))),
+  );
   const failure = lastFailure(task);
-  // Retries leave room for a first try.
+  // Retries leave one job free for a first attempt.
   const isFull = task.kind !== 'install-chart' && busy.length >= JOBS_AT_ONCE - (failure ? 1 : 0);
-  if (!rival && !isFull) return undefined;
+  if (!conflicting && !isFull) return undefined;
   if (failure) return waitFor(task.subject, 'addon-backoff', describeFailure(failure));
-  return waitFor(task.subject, 'addon-pending', `its job starts after that of ${rival ?? busy.join(' or ')}`);
+  return waitFor(task.subject, 'addon-pending', `its job starts after that of ${conflicting ?? busy.join(' or ')}`);
 }
 
 function isDefault(task: Task): boolean {

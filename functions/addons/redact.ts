@@ -6,7 +6,7 @@ import type { Task } from './actions.ts';
 import type { Context } from './clients.ts';
 import { parseManifest, readRevisions, releaseOf } from './helm/revisions.ts';
 
-/** An error is stored, logged and shown in the status, to people who may read no Secret. */
+/** An error is stored, logged and shown in the status, where people without access to Secrets can read it. */
 export async function describeWithoutSecrets(error: unknown, task: Task, context: Context): Promise<string> {
   try {
     return redact(describeError(error), await secretsOf(task, context));

@@ -1,4 +1,4 @@
-/** What each add-on needs, and what keeps that from being tried. The lane and its jobs both decide by this. */
+/** The task that each add-on needs, and what blocks it. Both the lane and its jobs use these rules. */
 
 import { blockIfPausedOrHeld } from '../../shared/controller/disruption.ts';
 import { type Step, waitFor, waitForSource, waitForStackUpdate } from '../../shared/controller/plan.ts';
@@ -18,7 +18,7 @@ const MAX_BACKOFF = 5 * MINUTE;
 /** In case something deletes the network's objects as fast as they are put back. */
 const REPAIR_INTERVAL = MINUTE;
 
-/** In order. What was dropped goes before what is declared, since what takes its place may clash with it. */
+/** Returns the tasks in order. Removals come first, since a new add-on may clash with the one that it replaces. */
 export function tasksOf(world: AddonsWorld): Task[] {
   const { names, declarations, stackStatus } = world;
   const network = networkTasks(world);
@@ -26,7 +26,7 @@ export function tasksOf(world: AddonsWorld): Task[] {
   if (network.some(({ record }) => !record.applied)) return network;
   const wanted = names.flatMap((name) => declarations.filter((declaration) => declaration.name === name));
   if (wanted.length < names.length || (!isUnknown(stackStatus) && isStackDoomed(stackStatus))) return network;
-  return [...network, ...removals(world, wanted), ...wanted.flatMap((each) => applications(world, each, wanted))];
+  return [...network, ...removalTasks(world, wanted), ...wanted.flatMap((each) => applyTasks(world, each, wanted))];
 }
 
 function networkTasks(world: AddonsWorld): Task[] {
@@ -37,12 +37,10 @@ function networkTasks(world: AddonsWorld): Task[] {
   return isDone(attempt) && !isRepair ? [] : [{ kind: 'install-chart', ...attempt, chart, isRepair }];
 }
 
-/** Newest first. One that only the cluster knows of came back with a snapshot, or outlasted the table. */
-function removals(world: AddonsWorld, wanted: readonly Declaration[]): Task[] {
-  const known = [
-    ...world.inventories,
-    ...knownOrNone(world.inventorySecrets).filter(({ isOfThisStack }) => isOfThisStack),
-  ];
+/** Newest first. An add-on that only the cluster lists came back with a snapshot, or the table has lost it. */
+function removalTasks(world: AddonsWorld, wanted: readonly Declaration[]): Task[] {
+  const inCluster = knownOrNone(world.inventorySecrets).filter(({ isOfThisStack }) => isOfThisStack);
+  const known = [...world.inventories, ...inCluster];
   const dropped = known.filter(({ name }) => !world.names.includes(name));
   const names = new Set(dropped.toSorted((a, b) => (b.since ?? 0) - (a.since ?? 0)).map(({ name }) => name));
   return [...names].map((name) => ({
@@ -53,7 +51,7 @@ function removals(world: AddonsWorld, wanted: readonly Declaration[]): Task[] {
   }));
 }
 
-function applications(world: AddonsWorld, declaration: Declaration, wanted: readonly Declaration[]): Task[] {
+function applyTasks(world: AddonsWorld, declaration: Declaration, wanted: readonly Declaration[]): Task[] {
   const { name, hash } = declaration;
   const attempt = attemptAt(world, name, hash);
   const inventory = knownOrNone(world.inventorySecrets).find((each) => each.name === name);
@@ -82,13 +80,11 @@ function awaitMinor({ runningMinor }: AddonsWorld, task: Task): Step<never> {
 }
 
 /** Until an update has ended, its declarations are half written and may yet be rolled back. */
-function awaitDeploy(
-  { stackStatus, inventorySecrets }: AddonsWorld,
-  { kind, subject, hash, record }: Task,
-): Step<never> {
+function awaitDeploy({ stackStatus, inventorySecrets }: AddonsWorld, task: Task): Step<never> {
+  const { kind, subject, hash, record } = task;
   const applied = record.applied ?? knownOrNone(inventorySecrets).find(({ name }) => name === subject)?.applied;
-  // One that is new, or only checked after a restore, has nothing to lose.
-  // And an update that adds the whole cluster waits for its new ones.
+  // A new add-on, or one that is only checked after a restore, has nothing to lose by a rollback.
+  // Besides, the stack update that adds the whole cluster waits for its new add-ons.
   if (kind === 'install-chart' || (kind === 'apply-addon' && (applied ?? hash) === hash)) return undefined;
   if (isUnknown(stackStatus)) return waitForSource(subject, stackStatus);
   return isStackUpdating(stackStatus) ? waitForStackUpdate(subject, 'its change', stackStatus) : undefined;
@@ -111,7 +107,8 @@ function awaitRetry({ now, missingFromNetwork }: AddonsWorld, task: Task): Step<
 function awaitApi({ isApiReady, inventorySecrets }: AddonsWorld, { kind, subject }: Task): Step<never> {
   if (isUnknown(isApiReady)) return waitForSource(subject, isApiReady);
   if (!isApiReady) return waitFor(subject, 'api-not-ready', 'the API is not ready');
-  return kind !== 'install-chart' && isUnknown(inventorySecrets) ? waitForSource(subject, inventorySecrets) : undefined;
+  if (kind === 'install-chart') return undefined;
+  return isUnknown(inventorySecrets) ? waitForSource(subject, inventorySecrets) : undefined;
 }
 
 /** A failure with other content does not count. */

@@ -13,7 +13,7 @@ export async function resumeTermination(aws: Aws, { awsName }: Group): Promise<v
   await senderFor(aws, AutoScalingClient)(command);
 }
 
-/** Why the group's latest activity failed, if it did: a quota, a missing image, no capacity. No hook sees such a launch. */
+/** Why the group's latest activity failed, if it did (a quota, no image, no capacity). No hook fires for such a launch. */
 export async function launchFailure(aws: Aws, awsName: string): Promise<string | undefined> {
   const command = new DescribeScalingActivitiesCommand({ AutoScalingGroupName: awsName, MaxRecords: 1 });
   const { Activities = [] } = await senderFor(aws, AutoScalingClient)(command);

@@ -1,4 +1,4 @@
-/** A stack's bucket, as far as it matters once the stack is gone. */
+/** The files in the backup bucket that a later stack or a person needs once this stack is gone. */
 import { CopyObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import type { Aws } from '../../shared/clients/aws/aws.ts';
 import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';

@@ -1,4 +1,4 @@
-/** CloudFormation's side of a custom resource. */
+/** The requests that CloudFormation sends for a custom resource, and the response to them. */
 
 import type {
   IMAGE_RESOURCE,
@@ -27,7 +27,7 @@ export type ResourceRequest = {
   readonly RequestId: string;
   readonly LogicalResourceId: string;
   readonly PhysicalResourceId?: string;
-  /** Ours: set when one invocation hands the request to the next. */
+  /** Not from CloudFormation: Muster sets it when one invocation hands the request to the next. */
   readonly startedAt?: number;
 } & (
   | { readonly ResourceType: typeof IMAGE_RESOURCE; readonly ResourceProperties: ImageProperties }

@@ -1,4 +1,4 @@
-/** CloudFormation's door. It runs outside the VPC, so it can answer even when the VPC has no way out. */
+/** Handles the stack's custom resources. It runs outside the VPC, so it can respond even when the VPC has no egress. */
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import {
   LAST_SNAPSHOT_RESOURCE,
@@ -8,6 +8,7 @@ import {
   VPC_RESOURCE,
   ZONES_RESOURCE,
 } from '../../shared/api/custom-resources.ts';
+import { senderFor } from '../../shared/clients/aws/aws.ts';
 import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import { type LambdaContext, startRuntime } from '../../shared/controller/lambda/runtime.ts';
 import { MINUTE } from '../../shared/core/clock.ts';
@@ -29,7 +30,7 @@ import { deregisterGroup, rejectIfAttached } from './target-groups.ts';
 import { checkZones } from './vpc/zones.ts';
 
 const runtime = startRuntime('admin');
-const { clock, log, client } = runtime;
+const { clock, log } = runtime;
 const admin = { ...runtime, withTimeout: timeoutsOn(clock) };
 
 export async function handler(request: ResourceRequest, context: LambdaContext): Promise<void> {
@@ -37,7 +38,7 @@ export async function handler(request: ResourceRequest, context: LambdaContext):
   const { startedAt = clock.now() } = request;
   const handOverAt = clock.now() + context.getRemainingTimeInMillis() - 3 * MINUTE;
   try {
-    if (!(await carryOut(request, { startedAt, handOverAt })))
+    if (!(await handleResourceRequest(request, { startedAt, handOverAt })))
       return await handOver({ ...request, startedAt }, context);
   } catch (error) {
     log.warn(describeError(error), fields);
@@ -47,12 +48,12 @@ export async function handler(request: ResourceRequest, context: LambdaContext):
   return respond(request, clock);
 }
 
-/** False when another invocation is to go on, and answer. */
-async function carryOut(request: ResourceRequest, turn: RequestTimes): Promise<boolean> {
+/** Returns false when another invocation must continue the request and respond to it. */
+async function handleResourceRequest(request: ResourceRequest, times: RequestTimes): Promise<boolean> {
   if (await handleAddonRequest(request, admin)) return true;
   const { RequestType: verb, ResourceType: type, ResourceProperties: properties } = request;
-  if (type === READY_RESOURCE && verb === 'Create') return awaitCreation(admin, properties, turn);
-  if (type === READY_RESOURCE && verb === 'Delete') return tearDown(admin, properties, turn);
+  if (type === READY_RESOURCE && verb === 'Create') return awaitCreation(admin, properties, times);
+  if (type === READY_RESOURCE && verb === 'Delete') return tearDown(admin, properties, times);
   if (type === LAST_SNAPSHOT_RESOURCE && verb === 'Delete') await awaitLastSnapshot(admin, properties);
   if (type === ZONES_RESOURCE && verb === 'Update') await checkVpcLayout(admin, properties);
   if (type === ZONES_RESOURCE && verb !== 'Delete') checkZones(properties);
@@ -68,5 +69,5 @@ async function carryOut(request: ResourceRequest, turn: RequestTimes): Promise<b
 async function handOver(request: ResourceRequest, { invokedFunctionArn }: LambdaContext): Promise<void> {
   const Payload = JSON.stringify(request);
   const command = new InvokeCommand({ FunctionName: invokedFunctionArn, InvocationType: 'Event', Payload });
-  await admin.withTimeout((abortSignal) => client(LambdaClient).send(command, { abortSignal }));
+  await senderFor(admin, LambdaClient)(command);
 }

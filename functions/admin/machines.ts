@@ -1,8 +1,9 @@
 import { EC2Client, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
 import type { Aws } from '../../shared/clients/aws/aws.ts';
+import { senderFor } from '../../shared/clients/aws/aws.ts';
 import { connectEc2 } from '../../shared/clients/aws/ec2.ts';
 
-/** A stopped one counts, since it can be started, and so does one that no group holds. */
+/** Includes stopped instances, since they can be started, and instances that are in no group. */
 export async function machinesOf(aws: Aws, cluster: string): Promise<string[]> {
   return (await connectEc2(aws).machinesOf(cluster)).map(({ id }) => id);
 }
@@ -14,14 +15,11 @@ export function detachedMachines(aws: Aws, { cluster, securityGroupIds: own = []
       (await connectEc2(aws).machinesOf(cluster))
         .filter(({ isDetached, securityGroupIds }) => isDetached && securityGroupIds.some((id) => own.includes(id)))
         .map(({ id }) => id),
-    remove: (id) =>
-      aws.withTimeout((abortSignal) =>
-        aws.client(EC2Client).send(new TerminateInstancesCommand({ InstanceIds: [id] }), { abortSignal }),
-      ),
+    remove: (id) => senderFor(aws, EC2Client)(new TerminateInstancesCommand({ InstanceIds: [id] })),
   };
 }
 
-/** Things of one kind, by id or ARN. */
+/** Lists and deletes AWS resources of one kind, by id or ARN. */
 export interface ResourceDeleter {
   list(): Promise<string[]>;
   remove(id: string): Promise<unknown>;
@@ -30,6 +28,6 @@ export interface ResourceDeleter {
 export interface Owner {
   readonly cluster: string;
   readonly vpcId: string;
-  /** The stack's own groups, whose rules may name the controller's. */
+  /** The stack's own security groups, whose rules may refer to those that the load balancer controller made. */
   readonly securityGroupIds?: readonly string[];
 }

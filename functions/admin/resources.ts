@@ -1,4 +1,4 @@
-/** What each custom resource does. Those that wait answer false when another invocation is to go on. */
+/** What each custom resource does. Those that wait return false when another invocation must continue. */
 
 import type {
   LastSnapshotProperties,
@@ -14,6 +14,7 @@ import { machineErrors } from '../../shared/clients/aws/instance-types.ts';
 import { connectQueues } from '../../shared/clients/aws/queues.ts';
 import { connectSecret } from '../../shared/clients/aws/secrets.ts';
 import { connectStack, type Stack } from '../../shared/clients/aws/stack.ts';
+import type { Table } from '../../shared/clients/aws/table.ts';
 import { connectTable } from '../../shared/clients/aws/table.ts';
 import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
 import { MINUTE } from '../../shared/core/clock.ts';
@@ -49,6 +50,7 @@ export interface RequestTimes {
 /** CloudFormation waits an hour at most. */
 const MAX_CREATION = 55 * MINUTE;
 
+export const tableOf = (admin: AdminContext): Table => connectTable(admin, admin.environment('MUSTER_TABLE'));
 const stackOf = (admin: AdminContext): Stack => connectStack(admin, admin.environment('MUSTER_STACK_ID'));
 
 export async function checkVpc(admin: AdminContext, wanted: VpcProperties): Promise<void> {
@@ -56,19 +58,18 @@ export async function checkVpc(admin: AdminContext, wanted: VpcProperties): Prom
   // EC2 may not yet show a route that this very stack has just made.
   await withRetries(admin.clock, async () => {
     const [vpc, offerings] = await Promise.all([observeVpc(admin, wanted.VpcId), observeOfferings(admin, wanted)]);
-    const objections = [...validateVpc(vpc, wanted), ...(vpc ? validateGroups(vpc, offerings, wanted) : [])];
-    if (objections.length > 0) throw new Error(`${objections.join('; ')}. To go on regardless, set checkVpc to false`);
+    const errors = [...validateVpc(vpc, wanted), ...(vpc ? validateGroups(vpc, offerings, wanted) : [])];
+    if (errors.length > 0) throw new Error(`${errors.join('; ')}. To go on regardless, set checkVpc to false`);
   });
 }
 
 export async function publishedSpec(admin: AdminContext): Promise<Spec | undefined> {
-  const table = connectTable(admin, admin.environment('MUSTER_TABLE'));
-  return (await withRetries(admin.clock, () => specs.get(table, CLUSTER_ID)))?.spec;
+  return (await withRetries(admin.clock, () => specs.get(tableOf(admin), CLUSTER_ID)))?.spec;
 }
 
 export async function checkVpcLayout(admin: AdminContext, { Layout }: ZonesProperties): Promise<void> {
-  const [objection] = vpcLayoutErrors(JSON.parse(Layout), (await publishedSpec(admin))?.vpcLayout);
-  if (objection) throw new Error(objection);
+  const [error] = vpcLayoutErrors(JSON.parse(Layout), (await publishedSpec(admin))?.vpcLayout);
+  if (error) throw new Error(error);
 }
 
 export async function publishSpec(given: AdminContext, properties: SpecProperties, isNew: boolean): Promise<void> {
@@ -82,7 +83,7 @@ export async function publishSpec(given: AdminContext, properties: SpecPropertie
   };
   const publisher: SpecClients = {
     clock,
-    table: connectTable(admin, environment('MUSTER_TABLE')),
+    table: tableOf(admin),
     stack: stackOf(admin),
     authorities: connectSecret(admin, environment('MUSTER_AUTHORITIES_SECRET')),
     archive: connectBucket(admin, environment('MUSTER_BUCKET')),
@@ -93,82 +94,74 @@ export async function publishSpec(given: AdminContext, properties: SpecPropertie
       machines: () => machinesOf(admin, spec.name),
     }),
   };
-  const objections = await withRetries(clock, () => machineErrors(admin, spec.groups));
-  if (objections.length > 0 && !(await isRollingBack(publisher.stack, clock))) throw new Error(objections.join('; '));
+  const errors = await withRetries(clock, () => machineErrors(admin, spec.groups));
+  if (errors.length > 0 && !(await isRollingBack(publisher.stack, clock))) throw new Error(errors.join('; '));
   return (isNew ? createSpec : updateSpec)(publisher, spec);
 }
 
-function witnessesOf(admin: AdminContext, cluster: string): StatusSources {
+function statusSourcesOf(admin: AdminContext, cluster: string): StatusSources {
   return { ...connectViewer(admin, cluster), launchFailure: (group) => launchFailure(admin, group) };
 }
 
 export async function awaitCreation(
   admin: AdminContext,
-  { Cluster }: ReadyProperties,
-  turn: RequestTimes,
+  ready: ReadyProperties,
+  times: RequestTimes,
 ): Promise<boolean> {
-  const table = connectTable(admin, admin.environment('MUSTER_TABLE'));
-  const { timers, startFrom } = (await withRetries(admin.clock, () => readSpec(table))).spec;
-  // A snapshot's Nodes stay for that long where EC2 has forgotten their machines.
+  const { timers, startFrom } = (await withRetries(admin.clock, () => readSpec(tableOf(admin)))).spec;
+  // A snapshot's Nodes stay for `absenceGrace` if EC2 no longer lists their instances.
   const limit = timers.creationDeadline + (startFrom ? timers.absenceGrace : 0);
-  const deadline = turn.startedAt + Math.min(limit, MAX_CREATION);
-  return awaitReady(witnessesOf(admin, Cluster), admin.clock, { ...turn, deadline });
+  const deadline = times.startedAt + Math.min(limit, MAX_CREATION);
+  return awaitReady(statusSourcesOf(admin, ready.Cluster), admin.clock, { ...times, deadline });
 }
 
 export function awaitLastSnapshot(admin: AdminContext, { QueueUrl }: LastSnapshotProperties): Promise<void> {
-  const table = connectTable(admin, admin.environment('MUSTER_TABLE'));
-  return takeLastSnapshot(
-    { clock: admin.clock, table },
-    connectQueues(admin, () => QueueUrl),
-  );
+  const wake = connectQueues(admin, () => QueueUrl);
+  return takeLastSnapshot({ clock: admin.clock, table: tableOf(admin) }, wake);
 }
 
-/** Fails only for what is known to be left. A source that does not answer must not make a stack undeletable. */
-export async function tearDown(admin: AdminContext, properties: ReadyProperties, turn: RequestTimes): Promise<boolean> {
+/** Fails only if something is known to be left. A source that does not answer must not make a stack undeletable. */
+export async function tearDown(
+  admin: AdminContext,
+  properties: ReadyProperties,
+  times: RequestTimes,
+): Promise<boolean> {
   const { clock, log, environment } = admin;
   const { Cluster: cluster, VpcId: vpcId, SecurityGroupIds: securityGroupIds } = properties;
   const unmanaged = connectUnmanaged(admin, { cluster, vpcId, securityGroupIds });
   const causes = causesOfRollback(admin, cluster);
+  const autoScaling = connectAutoScaling(admin);
   const left = await cleanUp(
-    {
-      cluster,
-      clock,
-      unmanaged,
-      autoScaling: connectAutoScaling(admin),
-      resumeTermination: (group) => resumeTermination(admin, group),
-    },
-    { ...turn, deadline: turn.startedAt + TEARDOWN_TIMEOUT },
+    { cluster, clock, unmanaged, autoScaling, resumeTermination: (group) => resumeTermination(admin, group) },
+    { ...times, deadline: times.startedAt + TEARDOWN_TIMEOUT },
   );
   if (!left) return false;
 
   const volumes = await observe('EC2', unmanaged.volumes);
   const startFrom = { authorities: environment('MUSTER_AUTHORITIES_SECRET'), backups: environment('MUSTER_BUCKET') };
   const archive = connectBucket(admin, startFrom.backups);
-  const table = connectTable(admin, environment('MUSTER_TABLE'));
   const note = {
     cluster,
     at: new Date(clock.now()).toISOString(),
     startFrom,
-    ...(await describeLastSnapshot({ clock, table }, archive.snapshots)),
+    ...(await describeLastSnapshot({ clock, table: tableOf(admin) }, archive.snapshots)),
     volumes: isUnknown(volumes) ? undefined : volumes,
     problems: [...(isUnknown(left) ? [left.unknown] : left), ...(isUnknown(volumes) ? [volumes.unknown] : [])],
     causes: await causes,
   };
   for (const { id, size, claim = 'no claim' } of note.volumes ?? [])
     log.info(`${id} is left: ${size} GiB, of ${claim}`, { cluster });
-  await archive
-    .writeTeardownReport(note)
-    .catch((error: unknown) =>
-      log.warn(`what is left was not noted in the bucket: ${describeError(error)}`, { cluster }),
-    );
+  await archive.writeTeardownReport(note).catch((error: unknown) => {
+    log.warn(`what is left was not noted in the bucket: ${describeError(error)}`, { cluster });
+  });
   if (isUnknown(left) || left.length === 0) return true;
   throw new Error(`deal with this, and destroy the stack again: ${left.join('; ')}`);
 }
 
-/** The logs go with the stack, and the resource that failed first may not have known the cause. */
+/** The logs are deleted with the stack, and the resource that failed first may not have known the cause. */
 async function causesOfRollback(admin: AdminContext, cluster: string): Promise<string[] | undefined> {
   const status = await observe('CloudFormation', stackOf(admin).status);
   if (isUnknown(status) || !isCreationRollingBack(status)) return undefined;
-  const witnesses = witnessesOf(admin, cluster);
-  return notReadyCauses(witnesses, await observe('The cluster', witnesses.status));
+  const sources = statusSourcesOf(admin, cluster);
+  return notReadyCauses(sources, await observe('The cluster', sources.status));
 }

@@ -8,7 +8,7 @@ const TRIES_TO_PROPAGATE = 15;
 
 type Retries = { readonly tries?: number; isRetryable?(error: unknown): boolean };
 
-/** CloudFormation asks once, and takes any failure as final, so a passing fault must not become one. */
+/** CloudFormation asks once and takes any failure as final, so transient errors are retried here. */
 export async function withRetries<T>(clock: Clock, call: () => Promise<T>, retries: Retries = {}): Promise<T> {
   const { tries = TRIES, isRetryable = () => true } = retries;
   for (let count = 1; ; count++) {
@@ -26,7 +26,7 @@ export function retryUntilVisible<T>(clock: Clock, call: () => Promise<T>): Prom
   return withRetries(clock, call, { tries: TRIES_TO_PROPAGATE });
 }
 
-/** So is IAM, and the stack has only just made this function's policies. */
+/** IAM is eventually consistent too, and the stack has only just made this function's policies. */
 export function withIamRetries({ client, withTimeout }: Aws, clock: Clock): Aws {
   const isRetryable = (error: unknown): boolean =>
     isErrorNamed(error, 'AccessDenied', 'AccessDeniedException', 'UnauthorizedOperation');

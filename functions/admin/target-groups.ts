@@ -1,4 +1,4 @@
-/** The beginning and the end of a group's place in one of its `targetGroups`. The lanes see to the time between. */
+/** Runs when a deploy adds an entry to a group's `targetGroups`, or removes one. The lanes register nodes in between. */
 
 import type { TargetGroupProperties } from '../../shared/api/custom-resources.ts';
 import { connectAutoScaling, type Group } from '../../shared/clients/aws/auto-scaling.ts';
@@ -7,7 +7,7 @@ import { connectTargets } from '../../shared/clients/aws/targets.ts';
 import { isErrorNamed } from '../../shared/core/errors.ts';
 import type { Spec } from '../../shared/spec/spec.ts';
 
-/** Auto Scaling deregisters every instance when a target group is detached, as this deploy would have it be. */
+/** This deploy would detach the target group from Auto Scaling, which then deregisters every instance. */
 export async function rejectIfAttached(aws: Aws, properties: TargetGroupProperties): Promise<void> {
   const { TargetGroupArn: arn } = properties;
   const group = await groupOf(aws, properties);

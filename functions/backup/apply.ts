@@ -1,25 +1,22 @@
 import pLimit from 'p-limit';
 import type { Snapshot } from '../../shared/clients/snapshots/snapshots.ts';
-import type { Pass } from '../../shared/controller/lane.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { isUnknown } from '../../shared/core/observed.ts';
 import { backupStates } from '../../shared/store/table/backups.ts';
 import { CLUSTER_ID } from '../../shared/store/table/cluster.ts';
-import type { BackupClients } from './clients.ts';
+import type { Context } from './clients.ts';
 import type { BackupAction, PruneSnapshots, TakeSnapshot } from './plan.ts';
-
-type Context = Pass & BackupClients;
 
 const DELETIONS_AT_ONCE = 10;
 
 export function applyBackup(action: BackupAction, context: Context): Promise<void> {
-  return action.kind === 'take-snapshot' ? takeSnapshot(action, context) : thin(action, context);
+  return action.kind === 'take-snapshot' ? takeSnapshot(action, context) : pruneSnapshots(action, context);
 }
 
 async function takeSnapshot(action: TakeSnapshot, context: Context): Promise<void> {
   const { clock, save, wake } = context;
   const { state } = action;
-  const newest = await copy(action, context).catch(async (error: unknown) => {
+  const newest = await copyDatabase(action, context).catch(async (error: unknown) => {
     const failure = { count: (state.failure?.count ?? 0) + 1, at: clock.now(), message: describeError(error) };
     await save(backupStates.put(CLUSTER_ID, { ...state, failure }));
     throw error;
@@ -28,7 +25,10 @@ async function takeSnapshot(action: TakeSnapshot, context: Context): Promise<voi
   if (action.isRequested) await wake('control-plane');
 }
 
-async function copy({ source, kubernetesVersion }: TakeSnapshot, { clock, etcd, archive }: Context): Promise<Snapshot> {
+async function copyDatabase(
+  { source, kubernetesVersion }: TakeSnapshot,
+  { clock, etcd, archive }: Context,
+): Promise<Snapshot> {
   if (isUnknown(source)) throw new Error(source.unknown);
   const takenAt = clock.now();
   // A linearizable read: once this member has answered it, it holds every write that was acknowledged by `takenAt`.
@@ -37,7 +37,7 @@ async function copy({ source, kubernetesVersion }: TakeSnapshot, { clock, etcd, 
   return archive.take(source.address, { takenAt, revision, etcdVersion: version, kubernetesVersion });
 }
 
-async function thin({ state, snapshots }: PruneSnapshots, { archive, save }: Context): Promise<void> {
+async function pruneSnapshots({ state, snapshots }: PruneSnapshots, { archive, save }: Context): Promise<void> {
   await pLimit(DELETIONS_AT_ONCE).map(snapshots, (snapshot) => archive.remove(snapshot));
   await save(backupStates.put(CLUSTER_ID, { ...state, isPruned: true }));
 }

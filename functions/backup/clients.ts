@@ -6,13 +6,14 @@ import type { IdentitySource } from '../../shared/clients/mutual-tls.ts';
 import { type Bucket, connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
 import type { Snapshot, SnapshotMetadata, Snapshots } from '../../shared/clients/snapshots/snapshots.ts';
 import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
+import type { Pass } from '../../shared/controller/lane.ts';
 import { PORTS } from '../../shared/core/names.ts';
 import { type ClusterAccess, connectCluster } from '../../shared/nodes/state/cluster-access.ts';
 import { streamSnapshot } from './etcd-stream.ts';
 
 export interface SnapshotWriter {
   /** Copies the database of the member at `address` to the bucket, whole and verified or not at all. */
-  take(address: string, marks: SnapshotMetadata): Promise<Snapshot>;
+  take(address: string, metadata: SnapshotMetadata): Promise<Snapshot>;
   remove(snapshot: Snapshot): Promise<void>;
 }
 
@@ -23,6 +24,8 @@ export interface BackupClients extends ClusterAccess {
   readonly snapshots: Snapshots;
   readonly archive: SnapshotWriter;
 }
+
+export type Context = Pass & BackupClients;
 
 export function connectBackup(aws: Aws, runtime: Runtime): BackupClients {
   const cluster = connectCluster(aws, runtime);
@@ -44,9 +47,9 @@ export function connectWriter(
   port: number = PORTS.etcdClient,
 ): SnapshotWriter {
   return {
-    async take(address, marks) {
+    async take(address, metadata) {
       const credentials = await identity();
-      return bucket.store(marks, (signal) => streamSnapshot(`https://${address}:${port}`, credentials, signal));
+      return bucket.store(metadata, (signal) => streamSnapshot(`https://${address}:${port}`, credentials, signal));
     },
     remove: bucket.remove,
   };

@@ -1,21 +1,20 @@
 import type { Snapshot } from '../../shared/clients/snapshots/snapshots.ts';
-import type { Pass } from '../../shared/controller/lane.ts';
 import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts';
 import { instancesOf } from '../../shared/nodes/state/cluster-state.ts';
 import { type MemberHealth, observeMembers } from '../../shared/nodes/state/etcd-members.ts';
 import { backupStates } from '../../shared/store/table/backups.ts';
 import { CLUSTER_ID, type InitRecord, inits, isServing } from '../../shared/store/table/cluster.ts';
 import { restoreRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
-import type { BackupClients } from './clients.ts';
+import type { Context } from './clients.ts';
 import { backoffEnd, isSnapshotDue, type Schedule } from './schedule.ts';
 
-export interface StoredSnapshots {
+interface StoredSnapshots {
   readonly snapshots: readonly Snapshot[];
   readonly isRestoreRequested: boolean;
 }
 
 export interface BackupWorld extends Schedule {
-  /** Read only when a snapshot is to be tried. */
+  /** Read only when a snapshot is about to be taken. */
   readonly members?: Observed<readonly MemberHealth[]>;
   /** Read once after each snapshot. */
   readonly stock?: Observed<StoredSnapshots>;
@@ -24,13 +23,11 @@ export interface BackupWorld extends Schedule {
 /** Undefined while there is no cluster to take a snapshot of. */
 export type ObservedBackups = Observed<BackupWorld | undefined>;
 
-type Context = Pass & BackupClients;
-
 export async function observeBackup(context: Context): Promise<ObservedBackups> {
   const schedule = await observe('The table', () => readSchedule(context));
   if (!schedule || isUnknown(schedule)) return schedule;
   if (!isSnapshotDue(schedule)) {
-    return schedule.state.isPruned ? schedule : { ...schedule, stock: await observeStock(context) };
+    return schedule.state.isPruned ? schedule : { ...schedule, stock: await observeStoredSnapshots(context) };
   }
   return backoffEnd(schedule) ? schedule : { ...schedule, members: await observeEtcd(context, schedule.init) };
 }
@@ -52,7 +49,7 @@ async function observeEtcd(context: Context, { recovery }: InitRecord): Promise<
   return observeMembers(context.etcd, addresses);
 }
 
-async function observeStock({ table, snapshots }: Context): Promise<Observed<StoredSnapshots>> {
+async function observeStoredSnapshots({ table, snapshots }: Context): Promise<Observed<StoredSnapshots>> {
   const listed = await observe('S3', () => snapshots.list());
   if (isUnknown(listed)) return listed;
   const request = await observe('The table', () => restoreRequests.get(table, CLUSTER_ID));

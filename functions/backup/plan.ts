@@ -11,7 +11,7 @@ export interface TakeSnapshot {
   readonly kind: 'take-snapshot';
   readonly subject: string;
   readonly state: BackupState;
-  /** Without one the try fails and is recorded, so that whoever asked for the snapshot learns why. */
+  /** When it is unknown, the attempt fails and is recorded, so that whoever asked for the snapshot learns why. */
   readonly source: Observed<MemberHealth>;
   readonly kubernetesVersion: string;
   readonly isRequested: boolean;
@@ -32,7 +32,7 @@ const subject = 'backups';
 export function planBackup(world: ObservedBackups): Plan<BackupAction> {
   if (!world) return EMPTY_PLAN;
   if (isUnknown(world)) return waitForSource(subject, world);
-  return backOff(world) ?? takeSnapshot(world) ?? thin(world) ?? EMPTY_PLAN;
+  return backOff(world) ?? takeSnapshot(world) ?? pruneSnapshots(world) ?? EMPTY_PLAN;
 }
 
 function backOff(world: BackupWorld): Step<never> {
@@ -46,13 +46,12 @@ function takeSnapshot(world: BackupWorld): Step<TakeSnapshot> {
   const { members, state, init } = world;
   if (!members) return undefined;
   const source = isUnknown(members) ? members : chooseSource(members, state.failure?.count ?? 0);
-  const { kubernetesVersion } = init;
   return act({
     kind: 'take-snapshot',
     subject,
     state,
     source,
-    kubernetesVersion,
+    kubernetesVersion: init.kubernetesVersion,
     isRequested: isRequested(world),
     hasOwnBackoff: true,
   });
@@ -67,7 +66,7 @@ function chooseSource(members: readonly MemberHealth[], failures: number): Obser
   return voters[failures % voters.length] ?? { unknown: 'etcd has no healthy voter' };
 }
 
-function thin({ now, init, state, stock }: BackupWorld): Step<PruneSnapshots> {
+function pruneSnapshots({ now, init, state, stock }: BackupWorld): Step<PruneSnapshots> {
   if (!stock) return undefined;
   if (isUnknown(stock)) return waitForSource(subject, stock);
   const snapshots = stock.isRestoreRequested ? [] : snapshotsToPrune(stock.snapshots, now, init.recovery);

@@ -1,3 +1,4 @@
+/** Which snapshots are kept, and which are pruned. */
 import type { Snapshot } from '../../shared/clients/snapshots/snapshots.ts';
 import { DAY, HOUR } from '../../shared/core/clock.ts';
 import type { Recovery } from '../../shared/store/table/cluster.ts';

@@ -1,4 +1,4 @@
-/** When a snapshot is owed, and when it may be tried. */
+/** When a snapshot is due, and when a failed one may be retried. */
 import { MINUTE, SECOND } from '../../shared/core/clock.ts';
 import type { BackupState } from '../../shared/store/table/backups.ts';
 import type { InitRecord } from '../../shared/store/table/cluster.ts';
@@ -12,7 +12,7 @@ export interface Schedule {
   readonly requests: readonly SnapshotRequest[];
 }
 
-/** The lane looks once a minute, and takes the look that is nearest to the end of the interval. */
+/** The lane runs once a minute, and takes the snapshot in the run that is nearest to the end of the interval. */
 const HALF_A_TICK = 30 * SECOND;
 const FIRST_BACKOFF = 10 * SECOND;
 const MAX_BACKOFF = 5 * MINUTE;
@@ -27,7 +27,7 @@ export function isSnapshotDue(schedule: Schedule): boolean {
   return now - state.newest.takenAt >= interval - HALF_A_TICK || hasRequestSince(schedule, state.newest.takenAt);
 }
 
-/** Undefined when nothing holds a try back. */
+/** Undefined when no backoff applies. */
 export function backoffEnd(schedule: Schedule): number | undefined {
   const { failure } = schedule.state;
   if (!failure || hasRequestSince(schedule, failure.at)) return undefined;
@@ -35,7 +35,7 @@ export function backoffEnd(schedule: Schedule): number | undefined {
   return schedule.now < end ? end : undefined;
 }
 
-/** A restore counts, since until the next snapshot the newest one holds the state that was given up. */
+/** A restore counts as a request: until the next snapshot, the newest one holds the state that the restore discarded. */
 function hasRequestSince({ init, requests }: Schedule, time: number): boolean {
-  return [...requests, init.recovery?.restored].some((news) => news !== undefined && news.at > time);
+  return [...requests, init.recovery?.restored].some((request) => request !== undefined && request.at > time);
 }

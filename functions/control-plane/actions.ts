@@ -1,6 +1,8 @@
 import type { Group, Instance } from '../../shared/clients/aws/auto-scaling.ts';
 import type { Member } from '../../shared/clients/etcd.ts';
 import type { Node } from '../../shared/clients/kubernetes/types.ts';
+import type { Plan } from '../../shared/controller/plan.ts';
+import { act } from '../../shared/controller/plan.ts';
 import type { LeaveAction } from '../../shared/nodes/drain/actions.ts';
 import type { JoinAction, Joiner } from '../../shared/nodes/join/actions.ts';
 import type { ObjectSet } from '../../shared/nodes/kubeadm/cluster-objects.ts';
@@ -49,3 +51,13 @@ export type OwnAction =
     ));
 
 export type ControlPlaneAction = OwnAction | JoinAction | LeaveAction;
+export type ActionOf<Kind> = Extract<OwnAction, { kind: Kind }>;
+
+/** With `shrink`, the group's desired capacity drops by one, so that no successor is launched. */
+export function terminate(instance: Instance, { shrink = false } = {}): Plan<OwnAction> {
+  return act({ kind: 'terminate', subject: instance.id, instance, shrink });
+}
+
+export function resize(group: Group, size: number): Plan<OwnAction> {
+  return act({ kind: 'resize', subject: group.name, group, size });
+}

@@ -1,4 +1,3 @@
-import type { Member } from '../../shared/clients/etcd.ts';
 import type { Kubernetes } from '../../shared/clients/kubernetes/types.ts';
 import { DAY } from '../../shared/core/clock.ts';
 import { isUnknown } from '../../shared/core/observed.ts';
@@ -7,9 +6,7 @@ import { applyLeaveAction } from '../../shared/nodes/drain/apply.ts';
 import type { Joiner } from '../../shared/nodes/join/actions.ts';
 import { applyJoinAction, sendJoin } from '../../shared/nodes/join/apply.ts';
 import { specToSend } from '../../shared/nodes/join/revisions.ts';
-import type { ObjectSet } from '../../shared/nodes/kubeadm/cluster-objects.ts';
 import { joinFiles } from '../../shared/nodes/kubeadm/files.ts';
-import type { MemberHealth } from '../../shared/nodes/state/etcd-members.ts';
 import { terminateOrAbandon } from '../../shared/nodes/state/terminate.ts';
 import { ifUnchanged } from '../../shared/store/collection.ts';
 import { issueCertificateKey, readAuthorities } from '../../shared/store/secrets.ts';
@@ -18,7 +15,7 @@ import type { Shutdown } from '../../shared/store/table/control-plane.ts';
 import { putState, removeState } from '../../shared/store/table/control-plane.ts';
 import { putFailure, putRecord } from '../../shared/store/table/lifecycle.ts';
 import { putCommitted, replaceRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
-import type { ControlPlaneAction } from './actions.ts';
+import type { ActionOf, ControlPlaneAction } from './actions.ts';
 import type { Context } from './clients.ts';
 import { compact, defragment } from './etcd/apply.ts';
 import { retireCertificateKey, uploadCertificates } from './kubeadm/certificate-key.ts';
@@ -59,7 +56,7 @@ export async function applyControlPlane(
       await retireCertificateKey(context.certificateKeys, kubernetes, action.subject);
       return save(putRecord({ ...action.record, isKeyRetired: true }));
     case 'configure':
-      return applyPart(context, kubernetes, action, world);
+      return applyObjectSet(context, kubernetes, action, world);
     case 'record-versions':
       await save(inits.put(CLUSTER_ID, { ...init, ...action.versions }));
       await Promise.all([context.wake('addons'), context.wake('reconcile')]);
@@ -77,7 +74,7 @@ export async function applyControlPlane(
     case 'move-leader':
       return etcd.moveLeader(action.from.address, action.to.id);
     case 'remove-member':
-      return removeMember(context, world, action.member, action.through);
+      return removeMember(context, world, action);
     case 'compact':
       return compact(context, action.through, action.revision);
     case 'defragment':
@@ -134,15 +131,11 @@ async function sendShutdown({ batcher, ownDocuments, save }: Context, shutdown: 
   await save(putState({ ...shutdown, commandId }));
 }
 
-async function removeMember(
-  context: Context,
-  world: ControlPlane,
-  member: MemberHealth,
-  through: Member,
-): Promise<void> {
+async function removeMember(context: Context, world: ControlPlane, action: ActionOf<'remove-member'>): Promise<void> {
+  const { member, through } = action;
   const voters = findState(world, 'voters');
   if (voters && !member.isLearner) await context.save(putState({ ...voters, removing: member.name }));
-  // The answer that showed no target may have been older than its registration.
+  // Deregisters again, since the read that showed no target may have been stale.
   if (member.isHealthy) await context.targets.deregister(member.address);
   await context.etcd.removeMember(through.address, member.id);
 }
@@ -164,17 +157,16 @@ function sendControlPlaneJoin(context: Context, kubernetes: Kubernetes, joiner: 
   });
 }
 
-async function applyPart(
+async function applyObjectSet(
   context: Context,
   kubernetes: Kubernetes,
-  { part, hash }: { readonly part: ObjectSet; readonly hash: string },
+  { part, hash }: ActionOf<'configure'>,
   { configured }: ControlPlane,
 ): Promise<void> {
   const { name, objects = [], patches = [] } = part;
-  // Should this be cut short and the spec go back, the old hash must not pass for what is there.
-  await context.save(
-    configurations.put(name, { name, objects: configured.find((each) => each.name === name)?.objects }),
-  );
+  // Clears the hash first: if this is interrupted and the spec is rolled back, the old hash must not look current.
+  const before = configured.find((each) => each.name === name);
+  await context.save(configurations.put(name, { name, objects: before?.objects }));
   await Promise.all(objects.map((object) => kubernetes.apply(object)));
   for (const patch of patches) await kubernetes.amend(patch);
   await context.save(configurations.put(name, { name, hash, objects }));

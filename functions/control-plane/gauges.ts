@@ -18,10 +18,8 @@ export function controlPlaneGauges(world: ControlPlaneSnapshot): Sample[] {
     const isServing = isHealthyVoter(member) && member.alarms.length === 0 && readyApis.includes(member.address);
     return isServing && (isReadyWaived || nodeOf(world, instance)?.isReady);
   });
-  const expiresAt = Math.min(
-    now + CERTIFICATE_LIFETIME,
-    ...inService(world).map(({ id }) => certificateExpiry(world, id)),
-  );
+  const expiries = inService(world).map(({ id }) => certificateExpiry(world, id));
+  const expiresAt = Math.min(now + CERTIFICATE_LIFETIME, ...expiries);
   const lowOnDisk = inService(world).filter((instance) => nodeOf(world, instance)?.isLowOnDisk).length;
   return [
     ...(lowOnDisk > 0 ? [{ name: 'ControlPlanesLowOnDisk', value: lowOnDisk } as const] : []),

@@ -20,7 +20,7 @@ import type { Context } from './clients.ts';
 import { nextToDefragment } from './etcd/space.ts';
 import { isChangeDue } from './scaling/size.ts';
 import { type EtcdState, observeEtcd, observeExpiries, observeMachineHealth } from './state/observe-health.ts';
-import { findState } from './state/records.ts';
+import { findState, recordedVoters } from './state/records.ts';
 import { type ControlPlane, inService, type Records, type Scripts } from './state/world.ts';
 import { candidatesIn } from './upgrade/rollout.ts';
 
@@ -47,7 +47,7 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
   ]);
   const etcd = await observeEtcd(context, cluster, machines);
 
-  // Going straight to a control plane keeps this lane working while the load balancer does not.
+  // Calling a control-plane node directly keeps this lane working while the load balancer does not.
   const staying = new Set(knownOrNone(targets).flatMap(({ address, state }) => (state === 'healthy' ? [address] : [])));
   const ready = etcd.readyApis.find((address) => staying.has(address)) ?? etcd.readyApis[0];
   // A snapshot's admission rules can keep the API server from turning ready, until it is exempted from them.
@@ -58,7 +58,7 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
   const kubernetes = context.kubernetes(apiHost);
   const nodes = await observeApi(cluster, () => kubernetes.nodes());
 
-  const suspects = suspectsOf(cluster, records, etcd, machines, listed);
+  const suspects = deadOrUnlistedInstances(cluster, records, etcd, machines, listed);
   const sources = { role: 'control-plane', cluster, kubernetes, nodes, suspects } as const;
   const [joins, terminations, machineHealth, expiries] = await Promise.all([
     observeJoins(context, sources),
@@ -69,27 +69,9 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
   if (isUnknown(joins)) return joins;
   if (isUnknown(terminations)) return terminations;
 
-  const parts = {
-    ...cluster,
-    ...records,
-    ...rollouts,
-    ...joins,
-    ...terminations,
-    ...etcd,
-    ...machineHealth,
-    ...scripts,
-  };
-  const seen = {
-    ...parts,
-    wasInitialised,
-    machines,
-    expiries,
-    targets,
-    nodes,
-    apiHost,
-    components: NOT_READ,
-    fingerprints: new Map(),
-  };
+  const parts = { ...cluster, ...records, ...rollouts, ...joins, ...terminations, ...etcd, ...machineHealth };
+  const own = { wasInitialised, machines, expiries, targets, nodes, apiHost };
+  const seen = { ...parts, ...scripts, ...own, components: NOT_READ, fingerprints: new Map() };
   const fingerprints = await observe('The table', () =>
     readFingerprints(context.table, cluster.spec, candidatesIn(seen)),
   );
@@ -104,18 +86,18 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
 }
 
 async function readRecords({ table }: Context): Promise<Records> {
-  const [remembered, marks, restoreRequest, backups = {}] = await Promise.all([
+  const [stored, requests, restoreRequest, backups = {}] = await Promise.all([
     stateRecords.list(table, COPIED),
     replaceRequests('control-plane').list(table),
     restoreRequests.get(table, CLUSTER_ID),
     backupStates.get(table, CLUSTER_ID),
   ]);
-  const asked = findState({ stateRecords: remembered }, 'snapshot');
-  const isOwed = asked && (backups.newest?.takenAt ?? 0) < asked.at;
-  // The backup lane knows only of the request, so one that is gone is made again.
-  const isLost = isOwed && !(await snapshotRequests.get(table, asked.purpose));
-  const kept = isLost ? remembered.filter((stateRecord) => stateRecord !== asked) : remembered;
-  return { stateRecords: kept, replaceRequests: marks, restoreRequest, backups };
+  const asked = findState({ stateRecords: stored }, 'snapshot');
+  const isPending = asked && (backups.newest?.takenAt ?? 0) < asked.at;
+  // The backup lane acts only on the request, so one that is gone must be made again.
+  const isLost = isPending && !(await snapshotRequests.get(table, asked.purpose));
+  const kept = isLost ? stored.filter((stateRecord) => stateRecord !== asked) : stored;
+  return { stateRecords: kept, replaceRequests: requests, restoreRequest, backups };
 }
 
 async function observeScripts(context: Context, { init }: ClusterState, records: Records): Promise<Scripts> {
@@ -132,15 +114,15 @@ async function observeScripts(context: Context, { init }: ClusterState, records:
   return { snapshots, invocations };
 }
 
-/** An instance can be detached from its group, and vote all the same. */
+/** Includes voters that were detached from their group, since they still vote. */
 function mayHoldData({ init }: ClusterState, records: Records): string[] {
-  const voters = (findState(records, 'voters')?.voters ?? []).map(({ name }) => name);
+  const voters = recordedVoters(records).map(({ name }) => name);
   const former = isRestoring(init) ? [...(init?.recovery?.former ?? []), init?.recovery?.firstNode ?? ''] : [];
   return [...voters, ...former].filter((id) => INSTANCE_ID_PATTERN.test(id));
 }
 
 /** Instances that are dead, or that something refers to although their group does not list them. */
-function suspectsOf(
+function deadOrUnlistedInstances(
   cluster: ClusterState,
   records: Records,
   { members, views }: EtcdState,

@@ -25,11 +25,11 @@ export function planControlPlane(world: ControlPlaneSnapshot): Plan<ControlPlane
   if (isUnknown(world)) return waitForSource(CLUSTER, world);
   return (
     tearDown(world) ??
-    recallInit(world) ??
+    restoreInitRecord(world) ??
     recordVoters(world) ??
     recordOldestVersions(world) ??
     beginRecovery(world) ??
-    oneMembershipChange(
+    limitToOneMembershipChange(
       world,
       combine<ControlPlaneAction>([
         planTerminations(world, terminationRules(world)),
@@ -46,7 +46,7 @@ export function planControlPlane(world: ControlPlaneSnapshot): Plan<ControlPlane
         reportRollout(world),
         keepSize(world),
         removeStaleRecords(world),
-        // Early, because a group that is emptied around protected instances fires no event.
+        // Protection is lifted early, because a group that scales to zero around protected instances fires no event.
         setProtection(instancesOf(world, 'control-plane'), !isStackDeleting(world)),
         suspendProcesses(world, 'control-plane', ['AZRebalance', 'ReplaceUnhealthy']),
       ]),
@@ -63,19 +63,17 @@ function tearDown(world: ControlPlane): Step<ControlPlaneAction> {
   ]);
 }
 
-/** The mark on the authorities outranks the table: it is written first, and it outlives the stack. */
-function recallInit({ init, wasInitialised }: ControlPlane): Step<ControlPlaneAction> {
-  return wasInitialised === true && init?.state !== 'done'
-    ? act({ kind: 'restore-init-record', subject: CLUSTER })
-    : undefined;
+/** The mark on the authorities' secret overrides the table: it is written first, and it outlives the stack. */
+function restoreInitRecord({ init, wasInitialised }: ControlPlane): Step<ControlPlaneAction> {
+  if (wasInitialised !== true || init?.state === 'done') return undefined;
+  return act({ kind: 'restore-init-record', subject: CLUSTER });
 }
 
-/** Each removal or defragmentation was judged against the members as they are, so a second must be judged again. */
-function oneMembershipChange(world: ControlPlane, plan: Plan<ControlPlaneAction>): Plan<ControlPlaneAction> {
-  const [first, ...later] = plan.actions.filter(({ kind }) =>
-    ['remove-member', 'move-leader', 'defragment'].includes(kind),
-  );
-  // Not while it is being tried again, or forgetting it would count as progress after each try.
+/** Each removal or defragmentation was checked against the current members, so a second one waits for the next pass. */
+function limitToOneMembershipChange(world: ControlPlane, plan: Plan<ControlPlaneAction>): Plan<ControlPlaneAction> {
+  const kinds = ['remove-member', 'move-leader', 'defragment'];
+  const [first, ...later] = plan.actions.filter(({ kind }) => kinds.includes(kind));
+  // A pending removal is not cleared while it is being retried, or each retry would count as progress.
   if (!first) return combine([plan, clearPendingRemoval(world)]);
   return { ...plan, actions: plan.actions.filter((action) => !later.some((each) => each === action)) };
 }

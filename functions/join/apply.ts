@@ -15,10 +15,7 @@ export async function applyJoin(action: WorkerJoinAction, context: Pass & JoinCl
     await context.save(putRejoin(record.instanceId, context.clock.now()));
   return sendJoin(context, kubernetes, action.joiner, async (token) => {
     const { authority } = await context.identity();
-    return joinFiles(
-      action.joiner.instance,
-      { ...context, spec: specToSend(action.joiner) },
-      { token: token.value, authority },
-    );
+    const withSpec = { ...context, spec: specToSend(action.joiner) };
+    return joinFiles(action.joiner.instance, withSpec, { token: token.value, authority });
   });
 }

@@ -6,7 +6,7 @@ import { isAtHook, isLaunching, isTerminating } from '../../shared/nodes/state/l
 import type { JoinRecord } from '../../shared/store/table/lifecycle.ts';
 import type { WorkerJoins } from './observe.ts';
 
-/** Launches are alike, so the first in line is the canary, whichever was launched for the rollout. */
+/** Launches are interchangeable, so the first in line is the canary, even if another was launched for the rollout. */
 export function launchContextsIn(world: WorkerJoins): (record: JoinRecord) => LaunchContext {
   const surplus = surplusLaunches(world);
   const canaries = new Map<string, string | undefined>();

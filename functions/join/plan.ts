@@ -29,13 +29,13 @@ export function planJoin(world: JoinSnapshot): Plan<WorkerJoinAction> {
   if (isUnknown(world)) return waitForSource(CLUSTER, world);
   if (isTearingDown(world)) return combine(instancesOf(world, 'worker').map((each) => releaseHook(each, 'launch')));
   return combine([
-    rejoinAfterRestore(world) ?? someJoins(planJoins(world, workerRules(world))),
+    rejoinAfterRestore(world) ?? limitJoinsPerPass(planJoins(world, workerRules(world))),
     suspendProcesses(world, 'worker', ['AZRebalance']),
   ]);
 }
 
-/** A pass approves nothing until it has sent all that it planned, and kubeadm waits only five minutes for approval. */
-function someJoins(plan: Plan<WorkerJoinAction>): Plan<WorkerJoinAction> {
+/** Limits the joins in a pass: it approves no CSR until it has sent them all, and kubeadm waits only five minutes. */
+function limitJoinsPerPass(plan: Plan<WorkerJoinAction>): Plan<WorkerJoinAction> {
   const later = new Set(plan.actions.filter(({ kind }) => kind === 'send-join').slice(JOINS_PER_PASS));
   return { ...plan, actions: plan.actions.filter((action) => !later.has(action)) };
 }
@@ -55,7 +55,7 @@ function workerRules(world: WorkerJoins): JoinRules<SendJoin> {
   };
 }
 
-/** Muster installs none, but a command that runs before the join can. */
+/** Muster never installs a newer kubelet, but a user's command that runs before the join can. */
 function refuseNewerKubelet({ init, now }: WorkerJoins, joiner: Joiner, { version }: Node): Step<JoinAction> {
   const oldest = init?.kubernetesVersion ?? version;
   const failure = `its kubelet is ${version}, which is newer than the oldest API server, ${oldest}`;

@@ -1,6 +1,6 @@
 /**
- * A restore brings back the Nodes and tokens of another time. A Node's pod address range is allocated as it registers,
- * so a machine agrees with the restored cluster only if that holds the Node that it registered last.
+ * A restore brings back the Nodes and tokens of an earlier time. A Node gets its pod CIDR as it registers, so a worker
+ * must join again unless the restored cluster holds the Node that it registered last.
  */
 import type { Instance } from '../../shared/clients/aws/auto-scaling.ts';
 import type { Node } from '../../shared/clients/kubernetes/types.ts';
@@ -18,12 +18,12 @@ import { saveRecord } from '../../shared/nodes/state/plan.ts';
 import { type JoinRecord, outcomes, withTimeline } from '../../shared/store/table/lifecycle.ts';
 import { rejoins } from '../../shared/store/table/rejoins.ts';
 
-/** Less than a join's outcome is kept, which tells whether a worker has joined since the restore. */
+/** Shorter than the time for which a join's outcome is kept, since that shows whether a worker has rejoined. */
 const NEW_NODES_CHECKED_FOR = 28 * DAY;
 
 /**
  * The workers that have not joined since the latest restore, and whose Node is not the one that they had then.
- * One in service with no Node at all is an arrival already.
+ * A worker in service with no Node at all is already treated as joining.
  */
 export async function readStaleWorkers(
   { table, commands }: Pass & JoinClients,
@@ -36,18 +36,18 @@ export async function readStaleWorkers(
   const registeredAt = new Map((await rejoins.list(table)).map(({ instanceId, at }) => [instanceId, at]));
   const nodeNamed = new Map(nodes.map((node) => [node.name, node]));
 
-  const suspects = instancesOf(cluster, 'worker').filter((instance) => {
+  const candidates = instancesOf(cluster, 'worker').filter((instance) => {
     const [node, at = 0] = [nodeNamed.get(instance.id), registeredAt.get(instance.id)];
     if (!node) return instance.state === 'Standby' && isRecent;
     if (!hasNoHook(instance) || !isNodeOf(node, instance)) return false;
     // Kubernetes keeps whole seconds.
     return at + SECOND > restoredAt ? isRecent : node.createdAt + SECOND < at;
   });
-  const ended = await outcomes('join').getMany(
-    table,
-    suspects.map(({ id }) => id),
+  const ids = candidates.map(({ id }) => id);
+  const ended = await outcomes('join').getMany(table, ids);
+  const stale = candidates.filter(
+    ({ id }) => !ended.some(({ instanceId, at }) => instanceId === id && at >= restoredAt),
   );
-  const stale = suspects.filter(({ id }) => !ended.some(({ instanceId, at }) => instanceId === id && at >= restoredAt));
 
   // A person may have stopped one on Standby, and a join that failed would terminate it.
   const onStandby = stale.flatMap(({ id, state }) => (state === 'Standby' ? id : []));
@@ -62,12 +62,11 @@ export function rejoinAfterRestore(
   const { now, init, joins, staleWorkers } = world;
   if (!init?.recovery) return undefined;
   const { epoch, restored } = init.recovery;
-  // A machine refuses the attempts that it has seen, and each epoch has numbers of its own.
+  // A machine refuses attempt numbers that it has seen, so each epoch has its own range.
   const firstAttempt = epoch * MAX_ATTEMPTS + 1;
+  const restarted = { deadline: undefined, firstAttempt, attempt: { number: firstAttempt } };
   const start = (record: Omit<JoinRecord, 'attempt'>, text: string): Step<JoinAction> =>
-    saveRecord(
-      withTimeline({ ...record, deadline: undefined, firstAttempt, attempt: { number: firstAttempt } }, now, text),
-    );
+    saveRecord(withTimeline({ ...record, ...restarted }, now, text));
 
   const isInterrupted = ({ timeline, attempt, failure }: JoinRecord): boolean =>
     !failure && attempt.number < firstAttempt && (timeline[0]?.at ?? now) <= (restored?.at ?? now);

@@ -1,6 +1,6 @@
 /**
- * The cordon labels a Node for its load balancers' controllers. They deregister it, as this lane does from its group's
- * `targetGroups`, and connections then drain.
+ * Waits for a drained worker to leave its load balancers. Their controllers deregister it because of the label that
+ * the cordon sets, and this lane deregisters it from its group's `targetGroups`.
  */
 
 import { act, type Plan, type Step, waitFor } from '../../shared/controller/plan.ts';
@@ -21,10 +21,8 @@ export interface Deregistration {
   readonly registration: Registration;
 }
 
-export function targetGroupsToLeave(
-  { spec }: ClusterState,
-  { group, node, record, drainRequest }: Termination,
-): readonly string[] {
+export function targetGroupsToLeave({ spec }: ClusterState, termination: Termination): readonly string[] {
+  const { group, node, record, drainRequest } = termination;
   if (!record || record.isReleased || (!drainRequest && record.terminatingSince === undefined)) return [];
   const isExcluded = !node || (record.drain && !isUnknown(node) && EXCLUSION_LABEL in node.labels);
   return isExcluded || record.isDrained ? (groupNamed(spec, group)?.targetGroups ?? []) : [];
@@ -38,11 +36,8 @@ export function planDeregistrations(world: Workers): Plan<Deregistration> {
         instanceId === termination.id && arns.includes(arn) && !state.endsWith('draining'),
     );
   });
-  return act(
-    ...due.map(
-      (registration) => ({ kind: 'deregister-worker', subject: registration.instanceId, registration }) as const,
-    ),
-  );
+  const kind = 'deregister-worker' as const;
+  return act(...due.map((registration) => ({ kind, subject: registration.instanceId, registration })));
 }
 
 export function mayBeTarget(record: LeaveRecord | undefined): record is LeaveRecord & { readonly drainedAt: number } {

@@ -10,7 +10,7 @@ import { mayBeTarget, targetGroupsToLeave } from './load-balancers.ts';
 export type LeaveSnapshot = Observed<Workers>;
 
 export async function observeLeave(context: Pass & LeaveClients): Promise<LeaveSnapshot> {
-  // Before the groups, so that one which was removed after its instance's termination is not taken for a reprieve.
+  // Read before the groups, so that a request that was deleted after its instance terminated does not look cancelled.
   const requested = await observe('The table', () => drainRequests.list(context.table));
   if (isUnknown(requested)) return requested;
   const cluster = await observeClusterState(context);

@@ -21,7 +21,7 @@ export interface Registration {
 }
 
 export interface TargetGroups {
-  /** In the instance target groups that controllers in the cluster have made for its Services and Ingresses. */
+  /** The targets of the instance target groups that the cluster's controllers have made for Services and Ingresses. */
   registrations(cluster: string): Promise<Registration[]>;
   registrationsIn(arn: string): Promise<Registration[]>;
   deregister(registration: Registration): Promise<void>;
@@ -29,13 +29,13 @@ export interface TargetGroups {
 
 const ARNS_PER_CALL = 20;
 const CALLS_AT_ONCE = 5;
-/** Passes follow each other as fast as pods change, and the account shares one rate limit with those controllers. */
+/** Reads are cached: passes run as often as pods change, and share the account's rate limit with those controllers. */
 const [GROUPS_KEPT_FOR, HEALTH_KEPT_FOR] = [MINUTE, 3 * SECOND];
 
 export function connectTargetGroups(aws: Aws, clock: Clock): TargetGroups {
   const send = senderFor(aws, ElasticLoadBalancingV2Client);
 
-  const findGroups = keptFor(GROUPS_KEPT_FOR, clock, async (cluster) => {
+  const findGroups = cachedFor(GROUPS_KEPT_FOR, clock, async (cluster) => {
     const pages = await allPages(async (Marker) => {
       const page = await send(new DescribeTargetGroupsCommand({ Marker }));
       return { ...page, NextToken: page.NextMarker };
@@ -49,7 +49,9 @@ export function connectTargetGroups(aws: Aws, clock: Clock): TargetGroups {
     );
     return tagged
       .flatMap(({ TagDescriptions = [] }) => TagDescriptions)
-      .flatMap(({ ResourceArn = '', Tags = [] }) => (Tags.some((tag) => names(cluster, tag)) ? ResourceArn : []));
+      .flatMap(({ ResourceArn = '', Tags = [] }) =>
+        Tags.some((tag) => isClusterTag(cluster, tag)) ? ResourceArn : [],
+      );
   });
 
   async function registrationsIn(TargetGroupArn: string): Promise<Registration[]> {
@@ -69,20 +71,20 @@ export function connectTargetGroups(aws: Aws, clock: Clock): TargetGroups {
   }
 
   return {
-    registrationsIn: keptFor(HEALTH_KEPT_FOR, clock, registrationsIn),
+    registrationsIn: cachedFor(HEALTH_KEPT_FOR, clock, registrationsIn),
     deregister: ({ arn, instanceId }) => connectTargets(aws, arn).deregister(instanceId),
-    registrations: keptFor(HEALTH_KEPT_FOR, clock, async (cluster) =>
+    registrations: cachedFor(HEALTH_KEPT_FOR, clock, async (cluster) =>
       (await pLimit(CALLS_AT_ONCE).map(await findGroups(cluster), registrationsIn)).flat(),
     ),
   };
 }
 
 /** The tags of the cloud controller manager, and of the AWS Load Balancer Controller. */
-function names(cluster: string, { Key, Value }: Tag): boolean {
+function isClusterTag(cluster: string, { Key, Value }: Tag): boolean {
   return Key === `kubernetes.io/cluster/${cluster}` || (Key === CONTROLLER_TAG && Value === cluster);
 }
 
-function keptFor<T>(time: number, clock: Clock, read: (key: string) => Promise<T>): typeof read {
+function cachedFor<T>(time: number, clock: Clock, read: (key: string) => Promise<T>): typeof read {
   const answers = new Map<string, { readonly until: number; readonly answer: T }>();
   return async (key) => {
     let kept = answers.get(key);

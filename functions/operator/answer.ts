@@ -1,3 +1,4 @@
+/** Parses a command, identifies its caller, and dispatches it. */
 import * as z from 'zod';
 import {
   type Answer,
@@ -32,8 +33,8 @@ export async function handleRequest(event: unknown, clients: OperatorClients): P
     const request = parse(operatorRequest, asSigned);
     const { spec } = await readSpec(clients.table);
     const by = commandOf(request) && (await identifyCaller(clients, spec.name, asSigned, proof));
-    const commit = committing(clients, request, by);
-    const result = await carryOutAfresh(request, { ...clients, spec, by, commit, wake: wakingIfPossible(clients) });
+    const commit = commitFor(clients, request, by);
+    const result = await dispatchWithRetry(request, { ...clients, spec, by, commit, wake: bestEffortWake(clients) });
     return { format: OUTPUT_FORMAT, cluster: spec.name, at: timestamp(clients.clock.now()), ...result };
   } catch (error) {
     if (error instanceof Refusal) return { refused: error.message };
@@ -47,7 +48,7 @@ function parse<T>(schema: z.ZodType<T>, value: unknown): T {
   throw new Refusal(error.issues.map(({ path, message }) => `${path.join('.') || 'request:'} ${message}`).join('; '));
 }
 
-function committing({ table, clock, log }: OperatorClients, request: OperatorRequest, by?: string): Context['commit'] {
+function commitFor({ table, clock, log }: OperatorClients, request: OperatorRequest, by?: string): Context['commit'] {
   return async (write, subject) => {
     const command = commandOf(request) ?? request.ask;
     await retryOnConflict(clock, () => table.write([write, putCommand({ at: clock.now(), command, by, subject })]));
@@ -55,17 +56,17 @@ function committing({ table, clock, log }: OperatorClients, request: OperatorReq
   };
 }
 
-/** A condition fails when a lane or another command came first, so the request is judged again as things are now. */
-async function carryOutAfresh(request: OperatorRequest, context: Context): Promise<Result> {
+/** A condition fails when a lane or another command wrote first, so the request is run once more on the new state. */
+async function dispatchWithRetry(request: OperatorRequest, context: Context): Promise<Result> {
   try {
-    return await carryOut(request, context);
+    return await dispatch(request, context);
   } catch (error) {
     if (!isConditionFailure(error)) throw error;
-    return carryOut(request, context);
+    return dispatch(request, context);
   }
 }
 
-async function carryOut(request: OperatorRequest, context: Context): Promise<Result> {
+async function dispatch(request: OperatorRequest, context: Context): Promise<Result> {
   switch (request.ask) {
     case 'describe':
       return { stsHost: context.stsHost };
@@ -98,7 +99,7 @@ async function carryOut(request: OperatorRequest, context: Context): Promise<Res
   }
 }
 
-/** By then the request is on record, and the schedule wakes the lane anyway: an error would say that it was not. */
-function wakingIfPossible({ wake, log }: OperatorClients): Wake {
+/** A failed wake is only logged: the request is already recorded, and the schedule wakes the lane anyway. */
+function bestEffortWake({ wake, log }: OperatorClients): Wake {
   return (lane) => wake(lane).catch((error) => log.warn(`the lane was not woken: ${describeError(error)}`, { lane }));
 }

@@ -7,7 +7,7 @@ import type { Clock } from '../../shared/core/clock.ts';
 import type { Log } from '../../shared/core/log.ts';
 import type { Spec } from '../../shared/spec/spec.ts';
 
-/** Nothing here is inside the cluster, or even its VPC. */
+/** None of these clients reaches into the cluster, or even its VPC. */
 export interface OperatorClients {
   readonly clock: Clock;
   readonly log: Log;

@@ -1,4 +1,4 @@
-/** The administrators' door. It only records what is wanted: the lanes do the work. */
+/** Handles the `muster` commands that change something. It only records the request, and the lanes do the work. */
 
 import type { Answer, Refused } from '../../shared/api/operator.ts';
 import { connectAutoScaling } from '../../shared/clients/aws/auto-scaling.ts';

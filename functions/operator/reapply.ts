@@ -5,10 +5,8 @@ import { addonRequests } from '../../shared/store/table/addons.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
 import { type Context, Refusal } from './context.ts';
 
-export async function reapply(
-  addon: string,
-  { spec, table, clock, wake, commit }: Context,
-): Promise<Result<'reapply'>> {
+export async function reapply(addon: string, context: Context): Promise<Result<'reapply'>> {
+  const { spec, table, clock, wake, commit } = context;
   const names = [...chartsOf(spec).map(({ release }) => release), ...(spec.addons ?? [])];
   if (!names.includes(addon)) {
     throw new Refusal(`${spec.name} has no add-on ${JSON.stringify(addon)}: it has ${names.join(', ') || 'none'}`);

@@ -12,23 +12,23 @@ import { restoreRequests } from '../../shared/store/table/requests.ts';
 import { HOW_TO_UNDO } from '../../shared/store/undo.ts';
 import { type Context, Refusal } from './context.ts';
 
-/** How many are read in search of a sound one, since the user is waiting. */
+/** How many older snapshots are read in search of a valid one, while the user waits. */
 const ALTERNATIVES_TRIED = 3;
 
-/** Makes every check but the slow one, and changes nothing. */
+/** Makes every check except the slow checksum, and changes nothing. */
 export async function previewRestore(id: string, context: Context): Promise<Result<'preview-restore'>> {
   const init = await requireRestorable(context);
   const [all, request] = await Promise.all([context.snapshots.list(), restoreRequests.get(context.table, CLUSTER_ID)]);
   return {
-    snapshot: id === FRESHEST ? undefined : snapshotStatus(choose(id, all, init)),
+    snapshot: id === FRESHEST ? undefined : snapshotStatus(requireSnapshot(id, all, init)),
     newest: all[0] && snapshotStatus(all[0]),
     supersedes: request !== undefined || isRestoring(init),
   };
 }
 
-/** The slow check. It is a request of its own, so that a command that is interrupted meanwhile has changed nothing. */
+/** Verifies the checksum. It is a separate request, so that a command that is interrupted meanwhile has changed nothing. */
 export async function checkSnapshot(id: string, context: Context): Promise<Result<'check-snapshot'>> {
-  return { snapshot: snapshotStatus(await requireSound(id, await requireRestorable(context), context)) };
+  return { snapshot: snapshotStatus(await requireValidSnapshot(id, await requireRestorable(context), context)) };
 }
 
 export async function restore(
@@ -37,9 +37,9 @@ export async function restore(
 ): Promise<Result<'restore'>> {
   const { snapshots, clock, wake, commit, by } = context;
   if (id !== FRESHEST && !isChecked) await checkSnapshot(id, context);
-  // After that, because reading a snapshot takes long enough for somebody to pause.
+  // Checked after the checksum, which takes long enough for somebody to pause the cluster.
   const init = await requireRestorable(context);
-  const snapshot = id === FRESHEST ? undefined : choose(id, await snapshots.list(), init);
+  const snapshot = id === FRESHEST ? undefined : requireSnapshot(id, await snapshots.list(), init);
   const at = clock.now();
   await commit(restoreRequests.put(CLUSTER_ID, { snapshotId: snapshot?.id, at, by }), EVERY_INSTANCE);
   await wake('control-plane');
@@ -72,24 +72,23 @@ async function requireRestorable({ table }: Context): Promise<InitRecord> {
   return init;
 }
 
-function choose(id: string, all: readonly Snapshot[], init: InitRecord): Snapshot {
+function requireSnapshot(id: string, all: readonly Snapshot[], init: InitRecord): Snapshot {
   const snapshot = all.find((each) => each.id === id);
   if (!snapshot) {
-    throw new Refusal(
-      `there is no snapshot ${JSON.stringify(id)}: give an id from "muster backup list", or ${FRESHEST}`,
-    );
+    const remedy = `give an id from "muster backup list", or ${FRESHEST}`;
+    throw new Refusal(`there is no snapshot ${JSON.stringify(id)}: ${remedy}`);
   }
-  if (suits(snapshot, init)) return snapshot;
+  if (isCompatible(snapshot, init)) return snapshot;
   const versions = `is of Kubernetes ${snapshot.kubernetesVersion}, and the cluster runs ${init.kubernetesVersion}`;
   throw new Refusal(`snapshot ${id} ${versions}: choose one of the same minor version, or of the one before`);
 }
 
-async function requireSound(id: string, init: InitRecord, { snapshots }: Context): Promise<Snapshot> {
+async function requireValidSnapshot(id: string, init: InitRecord, { snapshots }: Context): Promise<Snapshot> {
   const all = await snapshots.list();
-  const snapshot = choose(id, all, init);
+  const snapshot = requireSnapshot(id, all, init);
   if (await snapshots.isSound(snapshot)) return snapshot;
   const corrupt = `snapshot ${id} is corrupt (it does not match its checksum)`;
-  const earlier = all.filter((each) => each.takenAt < snapshot.takenAt && suits(each, init));
+  const earlier = all.filter((each) => each.takenAt < snapshot.takenAt && isCompatible(each, init));
   for (const each of earlier.slice(0, ALTERNATIVES_TRIED)) {
     if (await snapshots.isSound(each)) throw new Refusal(`${corrupt}: the valid one before it is ${each.id}`);
   }
@@ -99,6 +98,6 @@ async function requireSound(id: string, init: InitRecord, { snapshots }: Context
 }
 
 /** Just after an upgrade, even the newest snapshot is of the minor version before. */
-function suits(snapshot: Snapshot, init: InitRecord): boolean {
+function isCompatible(snapshot: Snapshot, init: InitRecord): boolean {
   return [0, 1].includes(minorOf(init.kubernetesVersion) - minorOf(snapshot.kubernetesVersion));
 }

@@ -7,10 +7,8 @@ import { rollRequests } from '../../shared/store/table/requests.ts';
 import type { Context } from './context.ts';
 import { requireGroup } from './pauses.ts';
 
-export async function roll(
-  { group, step }: OperatorRequest & { ask: 'roll' },
-  context: Context,
-): Promise<Result<'roll'>> {
+export async function roll(request: OperatorRequest & { ask: 'roll' }, context: Context): Promise<Result<'roll'>> {
+  const { group, step } = request;
   const { table, clock, wake, commit } = context;
   requireGroup(group, context);
   const [before, allPauses] = await Promise.all([rollRequests.get(table, group), pauses.list(table)]);

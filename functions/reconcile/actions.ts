@@ -12,13 +12,13 @@ import type { Kind } from './resources/definitions.ts';
 
 type RollingBack = Replacement & { readonly rollback: Rollback };
 
-/** The second half of a retreat. */
+/** The second half of a rollback. */
 export interface RollbackFinish {
   readonly subject: string;
   readonly group?: Group;
   readonly replacement: RollingBack;
   readonly toExitStandby?: Instance;
-  /** The instance has not come back, and is still to be dealt with. */
+  /** The instance has not come back, so its replacement continues. */
   readonly goesOn?: boolean;
 }
 

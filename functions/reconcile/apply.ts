@@ -1,6 +1,5 @@
 import type { Write } from '../../shared/clients/aws/table.ts';
 import type { Node } from '../../shared/clients/kubernetes/types.ts';
-import type { Pass } from '../../shared/controller/lane.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/core/names.ts';
 import { terminateOrAbandon } from '../../shared/nodes/state/terminate.ts';
 import { ifUnchanged } from '../../shared/store/collection.ts';
@@ -15,10 +14,8 @@ import {
 } from '../../shared/store/table/replacements.ts';
 import { drainRequests, putCommitted, replaceRequests } from '../../shared/store/table/requests.ts';
 import type { ReconcileAction, RollbackFinish } from './actions.ts';
-import type { ReconcileClients } from './clients.ts';
+import type { Context } from './clients.ts';
 import { isUndone } from './replacement/rollback.ts';
-
-type Context = Pass & ReconcileClients;
 
 export async function applyReconcile(action: ReconcileAction, context: Context): Promise<void> {
   const { autoScaling, spec, clock, save, wake } = context;
@@ -68,10 +65,10 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
     case 'finish-rollback':
       return finishRollback(action, context);
     case 'correct-capacity':
-      await noteChange(action, context);
+      await recordRollbackChange(action, context);
       return autoScaling.decrement(action.group.awsName);
     case 'restore-capacity':
-      await noteChange(action, context);
+      await recordRollbackChange(action, context);
       return autoScaling.increment(action.group.awsName);
     case 'record-shortfall':
       return save(shortfalls.put(id, action.shortfall));
@@ -90,28 +87,28 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
       return context.resources(spec.apiHost).remove(action.of, action.name);
     case 'forward-notice': {
       const request = { instanceId: id, group: CONTROL_PLANE_GROUP, at: clock.now() };
-      await save(replaceRequests('control-plane').put(id, request), dropping(action.notice));
+      await save(replaceRequests('control-plane').put(id, request), removeNotice(action.notice));
       return wake('control-plane');
     }
     case 'drop-notice':
-      return save(dropping(action.notice));
+      return save(removeNotice(action.notice));
     case 'delete-records':
       return save(
         ...[replacements, drainRequests, unhealthyConditions].map((kept) => kept.remove(id)),
         ...(action.request ? [ifUnchanged(action.request, replaceRequests('worker').remove(id))] : []),
-        ...action.notices.map(dropping),
+        ...action.notices.map(removeNotice),
       );
   }
 }
 
-/** A snapshot can bring back an earlier Node that had not been marked yet. */
+/** A snapshot can bring back an earlier Node that did not have Muster's annotation yet. */
 async function recordNewNode({ name, createdAt }: Node, { table, save }: Context): Promise<void> {
   const latest = await rejoins.get(table, name);
   if (createdAt > (latest?.at ?? 0)) await save(putRejoin(name, createdAt));
 }
 
-/** A later notice of the same kind has the same id. */
-function dropping(notice: Notice): Write {
+/** The removal is conditional, because a later notice of the same kind has the same id. */
+function removeNotice(notice: Notice): Write {
   return ifUnchanged(notice, notices.remove(noticeId(notice)));
 }
 
@@ -132,11 +129,11 @@ async function finishRollback(finish: RollbackFinish, context: Context): Promise
   if (toExitStandby) await autoScaling.exitStandby(toExitStandby);
   if (rollback.lowersMinimum && settings && group?.maxSize) await autoScaling.setMinimum(group, settings.minSize);
   if (toExitStandby && !isUndone(await autoScaling.groups(spec.name), subject, rollback))
-    return noteChange(finish, context);
+    return recordRollbackChange(finish, context);
   await save(goesOn ? replacements.put(subject, before) : replacements.remove(subject));
 }
 
-function noteChange({ subject, replacement }: RollbackFinish, { save, clock }: Context): Promise<void> {
+function recordRollbackChange({ subject, replacement }: RollbackFinish, { save, clock }: Context): Promise<void> {
   const rollback = { ...replacement.rollback, changedAt: clock.now() };
   return save(replacements.put(subject, { ...replacement, rollback }));
 }

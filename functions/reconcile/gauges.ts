@@ -9,12 +9,12 @@ export function reconcileGauges(world: Observed<World>): Sample[] {
   const { groups, workers, apiError } = world;
   const samples: Sample[] = [
     { name: 'ApiUp', value: apiError ? 0 : 1 },
-    { name: 'MissingInstances', value: groups.reduce((sum, group) => sum + unlaunched(group), 0) },
+    { name: 'MissingInstances', value: groups.reduce((sum, group) => sum + missingInstances(group), 0) },
   ];
   if (!apiError) samples.push({ name: 'ReadyWorkers', value: workers.filter(({ node }) => node?.isReady).length });
   return samples;
 }
 
-function unlaunched({ desired, instances }: Group): number {
+function missingInstances({ desired, instances }: Group): number {
   return Math.max(desired - instances.filter((instance) => !isOnStandby(instance)).length, 0);
 }

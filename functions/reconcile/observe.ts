@@ -1,5 +1,4 @@
 import type { TableReader } from '../../shared/clients/aws/table.ts';
-import type { Pass } from '../../shared/controller/lane.ts';
 import { instancesAmong } from '../../shared/controller/plan.ts';
 import { REPLACE_ANNOTATION } from '../../shared/core/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/core/observed.ts';
@@ -21,7 +20,7 @@ import type { CopiedCollection } from '../../shared/store/collection.ts';
 import { joinRecords, leaveRecords } from '../../shared/store/table/lifecycle.ts';
 import { notices, replacements, shortfalls, unhealthyConditions } from '../../shared/store/table/replacements.ts';
 import { drainRequests, replaceRequests, rollRequests } from '../../shared/store/table/requests.ts';
-import type { ReconcileClients } from './clients.ts';
+import type { Context } from './clients.ts';
 import { canTakeNoExecute, lacksNoExecute } from './nodes/labels-and-taints.ts';
 import { kubeletUser, SERVING_SIGNER } from './nodes/serving-certificates.ts';
 import { observeTargets } from './nodes/target-groups.ts';
@@ -29,18 +28,17 @@ import { dueForRollout } from './replacement/rollouts.ts';
 import { KINDS } from './resources/definitions.ts';
 import type { GroupMember, InstanceRecords, World } from './state/world.ts';
 
-type Context = Pass & ReconcileClients;
-type Sighting = Omit<GroupMember, keyof InstanceRecords | 'pods'>;
+type ListedInstance = Omit<GroupMember, keyof InstanceRecords | 'pods'>;
 
 export async function observeReconcile(context: Context): Promise<Observed<World>> {
   const cluster = await observeClusterState(context);
   if (isUnknown(cluster)) return cluster;
-  const [{ sightings, apiError, unreadRequests }, resources, targets] = await Promise.all([
+  const [{ listed, apiError, unreadRequests }, resources, targets] = await Promise.all([
     observeMembers(context, cluster),
     observeApi(cluster, () => readResources(context)),
     observeTargets(context, cluster.spec),
   ]);
-  const unusual = sightings.filter((each) => !isInOrder(each, !apiError)).map(({ instance }) => instance.id);
+  const unusual = listed.filter((each) => !needsNoAttention(each, !apiError)).map(({ instance }) => instance.id);
   const [allRecords, rolls, short] = await Promise.all([
     observe('The table', () => readRecords(context, unusual)),
     observe('The table', () => rollRequests.list(context.table)),
@@ -50,7 +48,7 @@ export async function observeReconcile(context: Context): Promise<Observed<World
   if (isUnknown(rolls)) return rolls;
   if (isUnknown(short)) return short;
 
-  const members = sightings.map((each): GroupMember => {
+  const members = listed.map((each): GroupMember => {
     const { id } = each.instance;
     return { ...each, ...(allRecords.get(id) ?? { id, machine: undefined, notices: [] }), pods: [] };
   });
@@ -101,16 +99,14 @@ function byRole(members: readonly GroupMember[]): Pick<World, 'members' | 'worke
 
 async function withPods({ kubernetes, clock }: Context, world: World): Promise<World> {
   const isChoosable = (each: GroupMember): boolean =>
-    world.due.has(each.id) || lacksNoExecute(each) || (!each.drainRequest && mayBeChosen(each));
+    world.due.has(each.id) || lacksNoExecute(each) || (!each.drainRequest && mayBeReplaced(each));
   const choosable = world.members.filter(isChoosable).map(({ id }) => id);
   if (choosable.length === 0) return world;
   const pods = await observeApi(world, () => kubernetes(world.spec.apiHost).podsOn(choosable));
   const podsOn = Map.groupBy(knownOrNone(pods), (pod) => pod.node);
-  const members = world.members.map((each) => ({
-    ...each,
-    pods: isUnknown(pods) ? pods : (podsOn.get(each.id) ?? []),
-  }));
-  // One that is about to be given its taint may then be current.
+  const podsOf = (id: string): GroupMember['pods'] => (isUnknown(pods) ? pods : (podsOn.get(id) ?? []));
+  const members = world.members.map((each) => ({ ...each, pods: podsOf(each.id) }));
+  // A node that is about to get its taint may then be current, so it is not replaced yet.
   const tainted = new Set(members.filter(canTakeNoExecute).map(({ id }) => id));
   const due = new Set([...world.due].filter((id) => !tainted.has(id)));
   return { ...world, ...byRole(members), due, now: clock.now() };
@@ -124,7 +120,7 @@ async function readResources({ resources, spec }: Context): Promise<World['resou
 async function observeMembers(
   context: Context,
   cluster: ClusterState,
-): Promise<{ sightings: Sighting[] } & Pick<World, 'apiError' | 'unreadRequests'>> {
+): Promise<{ listed: ListedInstance[] } & Pick<World, 'apiError' | 'unreadRequests'>> {
   const kubernetes = context.kubernetes(cluster.spec.apiHost);
   const [nodes, requests] = await Promise.all([
     observeApi(cluster, () => kubernetes.nodes()),
@@ -133,7 +129,7 @@ async function observeMembers(
   const nodeNamed = new Map(knownOrNone(nodes).map((node) => [node.name, node]));
   const serving = knownOrNone(requests).filter(({ signer }) => signer === SERVING_SIGNER);
   const requestsBy = Map.groupBy(serving, ({ requester }) => requester);
-  const sightings = cluster.groups.flatMap((group) =>
+  const listed = cluster.groups.flatMap((group) =>
     group.instances.map((instance) => {
       const named = nodeNamed.get(instance.id);
       const node = named && isNodeOf(named, instance) ? named : undefined;
@@ -142,36 +138,36 @@ async function observeMembers(
       return { instance, group, settings, node, hasForeignNode: named !== node, servingRequests };
     }),
   );
-  if (isUnknown(nodes)) return { sightings, apiError: nodes };
-  return { sightings, unreadRequests: isUnknown(requests) ? requests : undefined };
+  if (isUnknown(nodes)) return { listed, apiError: nodes };
+  return { listed, unreadRequests: isUnknown(requests) ? requests : undefined };
 }
 
-/** While every instance is in order, and none has a record here, a pass asks neither EC2 nor the other lanes' records. */
-function isInOrder({ instance, settings, node, servingRequests }: Sighting, canSee: boolean): boolean {
+/** While this holds for every instance, and none has a record here, a pass reads neither EC2 nor other lanes' records. */
+function needsNoAttention({ instance, settings, node, servingRequests }: ListedInstance, isApiUp: boolean): boolean {
   if (!instance.hasLatestTemplate || servingRequests.some(({ isDecided }) => !isDecided)) return false;
   if (instance.role === 'control-plane') return true;
   if (!isInService(instance)) return false;
-  if (!node) return !canSee;
-  const marks = settings && labelsAndTaintsPatch(settings, node, undefined, { addsNoExecute: true });
-  return node.isReady && !(REPLACE_ANNOTATION in node.annotations) && !marks;
+  if (!node) return !isApiUp;
+  const patch = settings && labelsAndTaintsPatch(settings, node, undefined, { addsNoExecute: true });
+  return node.isReady && !(REPLACE_ANNOTATION in node.annotations) && !patch;
 }
 
-function mayBeChosen({ node, request, replacement, notices }: Sighting & InstanceRecords): boolean {
+function mayBeReplaced({ node, request, replacement, notices }: ListedInstance & InstanceRecords): boolean {
   if (!node) return false;
   return REPLACE_ANNOTATION in node.annotations || notices.length > 0 || (request ?? replacement) !== undefined;
 }
 
-async function readRecords(
-  { table, ec2, lastWaits }: Context,
-  unusual: readonly string[],
-): Promise<Map<string, InstanceRecords>> {
-  const [heard, requested, suspected, replacing] = await Promise.all([
+async function readRecords(context: Context, unusual: readonly string[]): Promise<Map<string, InstanceRecords>> {
+  const { table, ec2, lastWaits } = context;
+  const [noticesOf, requested, unhealthy, replacing] = await Promise.all([
     notices.list(table).then((all) => Map.groupBy(all, ({ instanceId }) => instanceId)),
     byInstance(table, replaceRequests('worker')),
     byInstance(table, unhealthyConditions),
     byInstance(table, replacements, [...unusual, ...instancesAmong(lastWaits)]),
   ]);
-  const ids = [...new Set([...unusual, ...[heard, requested, suspected, replacing].flatMap((map) => [...map.keys()])])];
+  const ids = [
+    ...new Set([...unusual, ...[noticesOf, requested, unhealthy, replacing].flatMap((map) => [...map.keys()])]),
+  ];
   if (ids.length === 0) return new Map();
   const [joining, leaving, draining, machines] = await Promise.all([
     byInstance(table, joinRecords('worker'), unusual),
@@ -183,9 +179,9 @@ async function readRecords(
   const recordsOf = (id: string): InstanceRecords => ({
     id,
     machine: machineOf(id),
-    notices: heard.get(id) ?? [],
+    notices: noticesOf.get(id) ?? [],
     request: requested.get(id),
-    unhealthy: suspected.get(id),
+    unhealthy: unhealthy.get(id),
     replacement: replacing.get(id),
     drainRequest: draining?.get(id),
     join: joining.get(id),

@@ -57,7 +57,6 @@ function groupDiff(view: ClusterView, proposal: Proposal, name: string, all: rea
 }
 
 function changedKeys(before: GroupSpec, after: GroupSpec): string[] {
-  return Object.keys({ ...before.digests, ...after.digests }).filter(
-    (key) => before.digests[key] !== after.digests[key],
-  );
+  const keys = Object.keys({ ...before.digests, ...after.digests });
+  return keys.filter((key) => before.digests[key] !== after.digests[key]);
 }

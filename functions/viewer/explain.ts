@@ -16,7 +16,7 @@ import type { LaneReport } from '../../shared/store/table/reports.ts';
 import { reports } from '../../shared/store/table/reports.ts';
 import { waitsIn } from './status/waits.ts';
 
-export interface History {
+interface History {
   readonly join?: JoinRecord | Outcome;
   readonly leave?: LeaveRecord | Outcome;
   readonly reports: readonly LaneReport[];
@@ -26,8 +26,8 @@ export interface History {
 const COMMANDS_READ = 1000;
 
 /**
- * Records are read before outcomes, so that a journey that closes meanwhile is still found. Where there are both, the
- * record counts: a worker that joins again after a restore still has the outcome of its first join.
+ * Lifecycle records are read before outcomes, so that one that closes meanwhile is still found. Where both exist, the
+ * record wins: a worker that joins again after a restore still has the outcome of its first join.
  */
 export async function readHistory(table: TableReader, id: string): Promise<History> {
   const [joining, leaving] = await Promise.all([
@@ -40,12 +40,8 @@ export async function readHistory(table: TableReader, id: string): Promise<Histo
     reports.list(table),
     commands.last(table, COMMANDS_READ),
   ]);
-  return {
-    join: joining.find(Boolean) ?? joined,
-    leave: leaving.find(Boolean) ?? left,
-    reports: laneReports,
-    commands: given,
-  };
+  const [join, leave] = [joining.find(Boolean) ?? joined, leaving.find(Boolean) ?? left];
+  return { join, leave, reports: laneReports, commands: given };
 }
 
 export function explain(history: History, now: number): Explanation | null {
@@ -68,11 +64,9 @@ export function explain(history: History, now: number): Explanation | null {
   };
 }
 
-/** Those that named the instance, its group or the whole cluster, while it existed. */
-function commandsAbout(
-  { instanceId, group }: Pick<Outcome, 'instanceId' | 'group'>,
-  history: History,
-): TimelineEntry[] {
+/** The commands that named the instance, its group or the whole cluster while the instance existed. */
+function commandsAbout(lifecycle: Pick<Outcome, 'instanceId' | 'group'>, history: History): TimelineEntry[] {
+  const { instanceId, group } = lifecycle;
   const { join, leave } = history;
   const from = join?.timeline[0]?.at ?? 0;
   const end = leave ?? (join && 'result' in join && join.result !== 'joined' ? join : undefined);
@@ -82,9 +76,9 @@ function commandsAbout(
     .map(({ at, command, by }) => ({ at, text: `"${command}" was run ${describeCaller(by)}` }));
 }
 
-/** That a launch failed says more than that the instance is gone. */
+/** A failed launch is reported as such, even after the instance has left. */
 function stateOf({ join, leave }: History): Explanation['state'] {
-  const arrival = join && 'result' in join ? join.result : 'joining';
-  if (!leave || arrival === 'abandoned' || arrival === 'interrupted') return arrival;
+  const joinState = join && 'result' in join ? join.result : 'joining';
+  if (!leave || joinState === 'abandoned' || joinState === 'interrupted') return joinState;
   return 'result' in leave ? 'left' : 'leaving';
 }

@@ -1,4 +1,4 @@
-/** The viewers' door. It changes nothing, so the right to invoke it is the right to look. */
+/** Handles `muster status`, `diff` and `explain`. It changes nothing, so invoking it gives read-only access. */
 
 import type { Diff, Explanation, Status, ViewerRequest } from '../../shared/api/viewer.ts';
 import { connectAutoScaling } from '../../shared/clients/aws/auto-scaling.ts';

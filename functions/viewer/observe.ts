@@ -51,7 +51,7 @@ import { readSpec } from '../../shared/store/table/spec.ts';
 
 const COMMANDS_SHOWN = 5;
 
-export interface ViewerClients {
+interface ViewerClients {
   readonly clock: Clock;
   readonly table: TableReader;
   readonly autoScaling: AutoScaling;
@@ -101,7 +101,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
   const { clock, table, autoScaling, ec2, etcd } = clients;
   const published = await readSpec(table);
   const { spec } = published;
-  // Requests are read before what they turn into, so that work that begins meanwhile shows as one or the other.
+  // Requests are read before the work that they start, so that work that begins meanwhile shows as one or the other.
   const [restoreRequest, replacements, rolls, lastCommands, declaredAddons] = await Promise.all([
     restoreRequests.get(table, CLUSTER_ID),
     Promise.all(ROLES.map((role) => replaceRequests(role).list(table))),
@@ -151,7 +151,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     reports: laneReports,
     failures: lastFailures,
     pauses: allPauses,
-    backups: await asInBucket(clients, backups),
+    backups: await checkAgainstBucket(clients, backups),
     restoreRequest,
     replaceRequests: replacements.flat(),
     commands: lastCommands,
@@ -178,7 +178,7 @@ async function readLaunchFailures(
 }
 
 /** The table knows which snapshot was taken last, and only the bucket whether it is still there. */
-async function asInBucket({ snapshots }: ViewerClients, backups: BackupState): Promise<ClusterView['backups']> {
+async function checkAgainstBucket({ snapshots }: ViewerClients, backups: BackupState): Promise<ClusterView['backups']> {
   const listed = backups.newest && (await observe('S3', () => snapshots.list()));
   if (!listed || isUnknown(listed) || listed.some(({ id }) => id === backups.newest?.id)) return backups;
   return { ...backups, newest: listed[0], wasDeleted: true };
@@ -192,21 +192,15 @@ async function readExpiries(secret: Secret): Promise<Expiry[]> {
   }));
 }
 
-export function candidatesIn({
-  groups,
-  nodes,
-  machines,
-}: Pick<ClusterView, 'groups' | 'nodes' | 'machines'>): Candidate[] {
+export function candidatesIn(view: Pick<ClusterView, 'groups' | 'nodes' | 'machines'>): Candidate[] {
+  const { groups, nodes, machines } = view;
   const nodeNamed = new Map(knownOrNone(nodes).map((node) => [node.name, node]));
   const machineOf = indexBy(machines, ({ id }) => id);
   return groups
     .flatMap(({ instances }) => instances)
     .map((instance) => {
       const named = nodeNamed.get(instance.id);
-      return {
-        instance,
-        node: named && isNodeOf(named, instance) ? named : undefined,
-        machine: machineOf(instance.id),
-      };
+      const node = named && isNodeOf(named, instance) ? named : undefined;
+      return { instance, node, machine: machineOf(instance.id) };
     });
 }

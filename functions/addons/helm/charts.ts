@@ -1,4 +1,4 @@
-/** Installs and uninstalls a chart, and does around Helm what Helm leaves undone. */
+/** Installs and uninstalls a chart, and cleans up the hooks and revisions that Helm leaves unfinished. */
 import type { Manifest, ObjectName } from '../../../shared/clients/kubernetes/types.ts';
 import { merge } from '../../../shared/core/documents.ts';
 import { apiServer } from '../../../shared/core/names.ts';
@@ -21,7 +21,7 @@ import {
   writeRevision,
 } from './revisions.ts';
 
-/** `mayBeUnlabelled`: whether a revision that an earlier Muster made can be taken to be from this repository. */
+/** `mayBeUnlabelled` accepts a revision without the hash label, as an earlier Muster made them. */
 export function isDeployed(chart: ChartSpec, revisions: readonly Revision[], mayBeUnlabelled: boolean): boolean {
   const last = revisions.at(-1);
   if (last?.release.info.status !== 'deployed') return false;
@@ -32,39 +32,39 @@ export async function installChart(chart: ChartSpec, revisions: readonly Revisio
   const { spec, helm, objects, kubernetes } = context;
   const [server, api] = [apiServer(spec.apiHost), kubernetes(spec.apiHost)];
   const last = revisions.at(-1);
-  // Its own manifest again: no template generates a new password, no hook runs, and no repository is needed.
+  // A rollback to the same revision generates no new password, runs no hook and needs no repository.
   if (last && isDeployed(chart, revisions, true)) return helm.rollBack(server, last.release, last.release.version);
 
   if (last) await clearHooks(last, matchesChart(last, chart), context);
   if (revisions.some(({ release }) => hasBeenDeployed(release.info.status))) {
-    // A Helm that was killed leaves its revision unfinished, which blocks every later one. Under the lease none runs.
+    // A killed Helm leaves an unfinished revision, which blocks later ones. The lease ensures that no Helm is running.
     for (const { secret, release } of revisions.filter(isUnfinished)) {
       await writeRevision(api, { secret, release: { ...release, info: { ...release.info, status: 'failed' } } });
     }
   } else {
-    // Helm would upgrade a failed install, and so skip its install hooks. A new install adopts what that one made.
+    // Helm would upgrade a failed install and skip its install hooks. A fresh install adopts the existing objects.
     await Promise.all(revisions.map(({ secret }) => api.deleteSecret(secret)));
   }
   if (last) await objects.prepareUpgrade(server, objectsOf(revisions));
-  await namingRunningHook(releaseOf(chart), context, () => helm.install(server, chart));
+  await withHookInError(releaseOf(chart), context, () => helm.install(server, chart));
 }
 
-/** Leaves its namespaces and definitions, for the caller to delete if they are empty. */
+/** Leaves the release's Namespaces and CRDs, which the caller deletes if they are empty. */
 export async function uninstallChart(name: ObjectName, context: Context): Promise<void> {
   const { spec, helm, kubernetes } = context;
   const api = kubernetes(spec.apiHost);
   const last = (await readRevisions(api, name)).at(-1);
   if (!last) return;
   await clearHooks(last, last.release.info.status === 'uninstalling', context);
-  // An uninstall heeds the policy in the stored manifest, and not the one on the object.
+  // `helm uninstall` reads the resource policy from the stored manifest, not from the live object.
   if (objectsOf([last]).some(isCascading)) {
-    const manifest = last.release.manifest?.split(DOCUMENT_SEPARATOR).map(keepingCascading).join('---');
+    const manifest = last.release.manifest?.split(DOCUMENT_SEPARATOR).map(withKeepPolicy).join('---');
     await writeRevision(api, { ...last, release: { ...last.release, manifest } });
   }
-  await namingRunningHook(name, context, () => helm.uninstall(apiServer(spec.apiHost), name));
+  await withHookInError(name, context, () => helm.uninstall(apiServer(spec.apiHost), name));
 }
 
-function keepingCascading(text: string): string {
+function withKeepPolicy(text: string): string {
   const documents = parseManifest(text);
   const keep = { metadata: { annotations: { [RESOURCE_POLICY]: 'keep' } } };
   const kept = (object: Manifest): object => (isCascading(referenceTo(object)) ? merge(object, keep) : object);
@@ -83,25 +83,21 @@ function unfinishedHooks({ release }: Revision): InventoryObject[] {
     .filter(({ kind }) => kind === 'Job' || kind === 'Pod');
 }
 
-/**
- * Helm would kill a hook that is still running and start it again, and with some deletion policies would find a failed
- * one for ever.
- */
+/** Helm would kill and restart a running hook, and with some deletion policies a failed hook would block it for ever. */
 async function clearHooks(last: Revision, isRetry: boolean, { spec, objects }: Context): Promise<void> {
   const server = apiServer(spec.apiHost);
   for (const hook of unfinishedHooks(last)) {
     const state = await objects.hookState(server, hook);
-    if (isRetry && state === 'running') {
+    if (isRetry && state === 'running')
       throw new Error(
         `its hook ${objectKey(hook)} is still running: let it end, or delete it to have it started again`,
       );
-    }
     if (state && !(isRetry && state === 'succeeded')) await objects.deleteHook(server, hook);
   }
 }
 
-/** A Helm that runs out of time is killed, and cannot say what it was waiting for. */
-async function namingRunningHook(name: ObjectName, context: Context, run: () => Promise<void>): Promise<void> {
+/** Adds the unfinished hook to the error, since a Helm that is killed at its timeout cannot report it. */
+async function withHookInError(name: ObjectName, context: Context, run: () => Promise<void>): Promise<void> {
   try {
     await run();
   } catch (cause) {

@@ -24,7 +24,7 @@ export interface Helm {
 const HELM = '/opt/helm/helm';
 /** Leaves the job time to record the failure. */
 export const HELM_TIMEOUT = JOB_TIMEOUT - MINUTE;
-/** Past that limit, since a Helm that gives up on a hook may also delete it while it works. */
+/** Longer than `HELM_TIMEOUT`, since a Helm that times out on a hook may delete the hook while it runs. */
 const HOOK_LIMIT = '--timeout=1h';
 /** Without force, one `kubectl edit` of a field that the chart sets would fail every later upgrade. */
 const APPLY = ['--server-side=true', '--force-conflicts', '--history-max=10'];

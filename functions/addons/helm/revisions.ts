@@ -14,7 +14,7 @@ export const HASH_LABEL = 'muster/hash';
 export const RESOURCE_POLICY = 'helm.sh/resource-policy';
 export const DOCUMENT_SEPARATOR = /^---/m;
 
-export interface Release extends ObjectName {
+interface Release extends ObjectName {
   readonly version: number;
   readonly info: { readonly status: string };
   readonly chart: { readonly metadata: { readonly name: string; readonly version: string } };
@@ -34,9 +34,8 @@ export function releaseOf({ namespace, release }: ChartSpec): ObjectName {
 
 /** Oldest first, from the one that was last deployed: the objects of any of these may be in the cluster. */
 export async function readRevisions(api: Kubernetes, { namespace, name }: ObjectName): Promise<Revision[]> {
-  const all = (await api.secretsLabelled(namespace, `owner=helm,name=${name}`)).toSorted(
-    (a, b) => Number(a.labels.version) - Number(b.labels.version),
-  );
+  const summaries = await api.secretsLabelled(namespace, `owner=helm,name=${name}`);
+  const all = summaries.toSorted((a, b) => Number(a.labels.version) - Number(b.labels.version));
   const deployed = all.findLastIndex(({ labels }) => hasBeenDeployed(labels.status));
   const secrets = await Promise.all(all.slice(Math.max(deployed, 0)).map((summary) => api.readSecret(summary)));
   return secrets.flatMap((secret) => (secret ? { secret, release: decode(secret) } : []));
@@ -67,7 +66,7 @@ export function matchesChart({ secret, release }: Revision, chart: ChartSpec): b
   );
 }
 
-/** Helm takes YAML that repeats a key. */
+/** Helm accepts YAML with duplicate keys, so this does too. */
 export function parseManifest(manifest = ''): Manifest[] {
   const options = { uniqueKeys: false, maxAliasCount: -1, merge: true, logLevel: 'silent' } as const;
   const documents = manifest.split(DOCUMENT_SEPARATOR).map((text) => parse(text, options));

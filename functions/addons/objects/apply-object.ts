@@ -11,13 +11,13 @@ import type { Live } from './live-object.ts';
 import { applyEntryOf, isEmpty, reclaimFields, removalPatch } from './managed-fields.ts';
 import { MERGE_PATCH, type Rest } from './rest.ts';
 
-/** On what an add-on created. What was there before it, such as a namespace that it only labels, is never deleted. */
+/** Marks an object that an add-on created. One that existed before, such as a Namespace that it only labels, is never deleted. */
 export const CREATED = 'muster/created-by-addon';
 /** The fields that were last applied. `managedFields` forgets one as soon as somebody edits it. */
-const FIELDS = 'muster/applied-fields';
+const FIELDS_ANNOTATION = 'muster/applied-fields';
 const MANAGER = 'muster-addons';
 const APPLY = `?fieldManager=${MANAGER}&force=true&fieldValidation=Strict`;
-/** What `kubectl get` prints of an object that has been stored, and an apply would take for conditions. */
+/** A manifest exported with `kubectl get` has these fields, and an apply would treat them as preconditions. */
 const SET_BY_THE_SERVER = { uid: undefined, resourceVersion: undefined, managedFields: undefined };
 const REFUSED_ONLY_BY_THE_SERVER = /Invalid value: \\?"null|\.env: duplicate entries/;
 
@@ -25,27 +25,31 @@ export async function applyObject(rest: Rest, resource: ApiResource, object: Man
   const path = objectPath(resource, referenceTo(object));
   const live = await ifFound(rest<Live>('GET', path));
   if (live?.metadata.deletionTimestamp) throw new Error('an earlier one is still being deleted');
-  const { [FIELDS]: recorded = '{}', [CREATED]: created } = live?.metadata.annotations ?? {};
+  const { [FIELDS_ANNOTATION]: recorded = '{}', [CREATED]: created } = live?.metadata.annotations ?? {};
   const managedFields = live && reclaimFields(live, MANAGER, unpack(recorded));
   if (managedFields) await rest('PATCH', path, { metadata: { managedFields } }, MERGE_PATCH);
 
   const namespace = resource.namespaced ? object.metadata.namespace : undefined;
   const apply = (fields: string): Promise<Live> => {
-    const annotations = { [CREATED]: live ? created : 'true', [FIELDS]: fields };
-    const metadata = { ...merge(withoutMarks(object.metadata), { annotations }), ...SET_BY_THE_SERVER, namespace };
+    const annotations = { [CREATED]: live ? created : 'true', [FIELDS_ANNOTATION]: fields };
+    const metadata = {
+      ...merge(withoutCreatedAnnotation(object.metadata), { annotations }),
+      ...SET_BY_THE_SERVER,
+      namespace,
+    };
     return applyLeniently(rest, path, { ...object, metadata }, live);
   };
   const applied = pack(applyEntryOf(MANAGER, await apply(recorded))?.fieldsV1 ?? {});
   if (applied !== recorded) await apply(applied);
 }
 
-/** A manifest that was exported from a cluster may have the mark of another add-on's creation. */
-function withoutMarks(metadata: Document): Document {
+/** A manifest that was exported from a cluster may carry another add-on's `CREATED` annotation. */
+function withoutCreatedAnnotation(metadata: Document): Document {
   const { [CREATED]: _created, ...annotations } = isMapping(metadata.annotations) ? metadata.annotations : {};
   return { ...metadata, annotations };
 }
 
-/** As it is written if possible, since a null can have a meaning, as in the values that a custom resource holds. */
+/** Tries the manifest as written first, since a null can have a meaning, for example in a custom resource's values. */
 async function applyLeniently(rest: Rest, path: string, object: Document, live?: Live): Promise<Live> {
   try {
     return await rest('PATCH', path + APPLY, object);
@@ -54,12 +58,12 @@ async function applyLeniently(rest: Rest, path: string, object: Document, live?:
     const { metadata: _metadata, ...fields } = object;
     const patch = removalPatch(fields, (live && applyEntryOf(MANAGER, live)?.fieldsV1) ?? {});
     if (!isEmpty(patch)) await rest('PATCH', path, patch, MERGE_PATCH);
-    return rest('PATCH', path + APPLY, JSON.parse(JSON.stringify(object, asKubectlTakesIt)));
+    return rest('PATCH', path + APPLY, JSON.parse(JSON.stringify(object, normaliseLikeKubectl)));
   }
 }
 
-/** A null is no field. Of two variables with one name the later counts, unless something refers to the earlier. */
-function asKubectlTakesIt(key: string, value: unknown): unknown {
+/** Drops nulls, as kubectl does. Of two `env` entries with one name it keeps the later, unless `$(NAME)` is used. */
+function normaliseLikeKubectl(key: string, value: unknown): unknown {
   if (key !== 'env' || !Array.isArray(value)) return value ?? undefined;
   const isReferredTo = (name: string): boolean => JSON.stringify(value).includes(`$(${name})`);
   return value.filter(

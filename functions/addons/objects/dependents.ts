@@ -3,7 +3,8 @@ import { hasStatus } from '../../../shared/clients/kubernetes/call.ts';
 import { apiGroupOf, objectKey } from '../../../shared/store/addon-objects.ts';
 import type { InventoryObject } from '../../../shared/store/table/addons.ts';
 import type { ObjectSet } from '../inventory-sets.ts';
-import { type ApiResource, collectionPath, type Discovery } from './discovery.ts';
+import type { Api } from './discovery.ts';
+import { type ApiResource, collectionPath } from './discovery.ts';
 import type { Live } from './live-object.ts';
 import type { Rest } from './rest.ts';
 
@@ -16,26 +17,22 @@ const UNAVAILABLE = 503;
 /** Kubernetes makes these by itself. Endpoints follow their Service, but name no owner. */
 const AUTOMATIC = /^(Event\/|Endpoints\/|ServiceAccount\/default$|ConfigMap\/kube-root-ca\.crt$)/;
 
-/** Names one of them, in the cluster or still to be applied. Undefined when there is none. */
-export async function findDependent(
-  live: Live,
-  wanted: readonly ObjectSet[],
-  api: { readonly rest: Rest; readonly discovery: Discovery },
-): Promise<string | undefined> {
+/** Names one dependent, in the cluster or still to be applied. Undefined when there is none. */
+export async function findDependent(live: Live, wanted: readonly ObjectSet[], api: Api): Promise<string | undefined> {
   const declared = wanted.flatMap(({ releases, objects }) => [...releases, ...objects]);
   if (live.kind === 'Namespace') {
     const inside = declared.find(({ namespace }) => namespace === live.metadata.name);
-    return inside ? objectKey(inside) : anObjectIn(live.metadata.name, api.rest, api.discovery);
+    return inside ? objectKey(inside) : findObjectInNamespace(live.metadata.name, api);
   }
   const { group, names } = live.spec as { group: string; names: { kind: string } };
   const isOfKind = (object: InventoryObject): boolean => object.kind === names.kind && apiGroupOf(object) === group;
   const ofKind = wanted.flatMap(({ objects }) => objects).find(isOfKind);
   if (ofKind) return objectKey(ofKind);
   const resource = await api.discovery.inAnyVersion(group, names.kind);
-  return resource && firstIn(api.rest, resource, undefined, () => true);
+  return resource && findFirstObject(api.rest, resource, undefined, () => true);
 }
 
-async function anObjectIn(namespace: string, rest: Rest, discovery: Discovery): Promise<string | undefined> {
+async function findObjectInNamespace(namespace: string, { rest, discovery }: Api): Promise<string | undefined> {
   const resources: ApiResource[] = [];
   for (const apiVersion of await discovery.groupVersions()) {
     try {
@@ -45,18 +42,18 @@ async function anObjectIn(namespace: string, rest: Rest, discovery: Discovery): 
       throw error;
     }
   }
-  // An object with an owner in the namespace shares that one's fate.
+  // An object whose owner is in the namespace is skipped, since the owner decides.
   const kinds = new Set(resources.map(({ kind }) => kind));
   for (const resource of resources.filter(({ verbs }) => verbs.includes('list') && verbs.includes('delete'))) {
     const isIndependent = ({ metadata: { name, ownerReferences = [] } }: Live): boolean =>
       !AUTOMATIC.test(`${resource.kind}/${name}`) && !ownerReferences.some(({ kind }) => kinds.has(kind));
-    const found = await firstIn(rest, resource, namespace, isIndependent);
+    const found = await findFirstObject(rest, resource, namespace, isIndependent);
     if (found) return found;
   }
   return undefined;
 }
 
-async function firstIn(
+async function findFirstObject(
   rest: Rest,
   resource: ApiResource,
   namespace: string | undefined,

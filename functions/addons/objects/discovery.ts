@@ -7,7 +7,7 @@ import type { Rest } from './rest.ts';
 export interface ApiResource {
   readonly apiVersion: string;
   readonly kind: string;
-  /** Its plural, as paths have it. */
+  /** The plural, as in the URL path. */
   readonly name: string;
   readonly namespaced: boolean;
   readonly verbs: readonly string[];
@@ -24,6 +24,11 @@ export interface Discovery {
   inAnyVersion(group: string, kind: string): Promise<ApiResource | undefined>;
   groupVersions(): Promise<string[]>;
   resourcesOf(apiVersion: string): Promise<ApiResource[]>;
+}
+
+export interface Api {
+  readonly rest: Rest;
+  readonly discovery: Discovery;
 }
 
 export function discoveryOf(rest: Rest): Discovery {

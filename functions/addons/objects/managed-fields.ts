@@ -9,7 +9,7 @@ import type { FieldSet, Live, ManagedFields } from './live-object.ts';
 
 /** Defaults that are invalid with any other type of strategy. If they are still needed, they are filled in again. */
 const ROLLING = { 'f:rollingUpdate': { 'f:maxSurge': {}, 'f:maxUnavailable': {}, 'f:partition': {} } };
-export const DEFAULTED_FIELDS: Readonly<Record<string, FieldSet>> = {
+const DEFAULTED_FIELDS: Readonly<Record<string, FieldSet>> = {
   Deployment: { 'f:spec': { 'f:strategy': ROLLING } },
   StatefulSet: { 'f:spec': { 'f:updateStrategy': ROLLING } },
 };
@@ -19,8 +19,8 @@ export function applyEntryOf(manager: string, { metadata: { managedFields = [] }
 }
 
 /**
- * The object's `managedFields` with which the manager's next apply removes what it no longer sets, also where kubectl
- * has changed that since. `applied` is what it set last time. Undefined when they are right as they are.
+ * Returns `managedFields` that make the manager's next apply remove what it no longer sets, even if kubectl has edited
+ * that since. `applied` is what it set last time. Undefined when no change is needed.
  */
 export function reclaimFields(live: Live, manager: string, applied: FieldSet = {}): ManagedFields[] | undefined {
   const own = applyEntryOf(manager, live);

@@ -1,4 +1,4 @@
-/** Objects of any kind: a manifest's, and those of a chart where Helm does too much or too little. */
+/** Applies and deletes objects of any kind: those of a manifest, and those of a chart that Helm would mishandle. */
 
 import { hasStatus, ifFound, ignoreGone } from '../../../shared/clients/kubernetes/call.ts';
 import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
@@ -9,6 +9,7 @@ import { RESOURCE_POLICY } from '../helm/revisions.ts';
 import type { ObjectSet } from '../inventory-sets.ts';
 import { applyObject, CREATED } from './apply-object.ts';
 import { findDependent } from './dependents.ts';
+import type { Api } from './discovery.ts';
 import { type ApiResource, type Discovery, discoveryOf, objectPath } from './discovery.ts';
 import type { Live } from './live-object.ts';
 import { reclaimFields } from './managed-fields.ts';
@@ -18,21 +19,16 @@ export interface ObjectClient {
   /** The namespace is created first if it is missing. */
   apply(server: string, objects: readonly Manifest[], namespace?: string): Promise<void>;
   /**
-   * Deletes, last first, those that their add-on created, unless one is wanted. Answers with the
-   * namespaces and definitions that stay because something else would go with them.
+   * Deletes, in reverse order, the objects that the add-on created and that are not in `wanted`. Returns the
+   * Namespaces and CRDs that it kept because they have dependents.
    */
   remove(server: string, objects: readonly InventoryObject[], wanted: readonly ObjectSet[]): Promise<KeptObject[]>;
   missing(server: string, objects: readonly InventoryObject[]): Promise<InventoryObject[]>;
-  /** Keeps Helm from deleting a namespace or a definition, and has it remove the fields that the chart no longer sets. */
+  /** Keeps Helm from deleting a Namespace or a CRD, and has it remove the fields that the chart no longer sets. */
   prepareUpgrade(server: string, objects: readonly InventoryObject[]): Promise<void>;
   /** Of a Job or a Pod. Undefined when there is none. */
   hookState(server: string, hook: InventoryObject): Promise<'running' | 'succeeded' | 'failed' | undefined>;
   deleteHook(server: string, hook: InventoryObject): Promise<void>;
-}
-
-interface Api {
-  readonly rest: Rest;
-  readonly discovery: Discovery;
 }
 
 interface Found {
@@ -44,7 +40,7 @@ interface Found {
 const CONFLICT = 409;
 const DEFINITION = 'CustomResourceDefinition';
 const TIME_TO_ESTABLISH = 10 * SECOND;
-/** In all. Less than a removal may hold up the next. */
+/** For all objects together. It is shorter than the time for which a removal may block the next add-on. */
 const TIME_TO_FINALIZE = 90 * SECOND;
 /** The kinds that have fields which the API server copies or fills in. */
 const RECLAIMED = /^(Secret|Deployment|StatefulSet|DaemonSet|CronJob)$/;
@@ -62,7 +58,7 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
       const timeout = objects.some(({ kind }) => kind === DEFINITION) ? TIME_TO_ESTABLISH : 0;
       if (namespace) await ensureNamespace(rest, namespace);
       for (const object of [...objects.filter(isNeededFirst), ...objects.filter((each) => !isNeededFirst(each))]) {
-        await naming(referenceTo(object), async () =>
+        await withObjectInError(referenceTo(object), async () =>
           applyObject(rest, await awaitKind(discovery, object, clock, clock.now() + timeout), object),
         );
       }
@@ -72,36 +68,33 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
       const api = apiAt(server);
       const kept: KeptObject[] = [];
       const deadline = clock.now() + TIME_TO_FINALIZE;
-      // An object outside namespaces is the same one whichever namespace a manifest writes on it.
+      // A cluster-scoped object is the same object whatever namespace its manifest gives.
       const anywhere = (object: InventoryObject): string => objectKey({ ...object, namespace: '' });
       const wantedAnywhere = new Set(wanted.flatMap((each) => each.objects.map(anywhere)));
-      const turnOf = (object: InventoryObject): number =>
+      const rank = (object: InventoryObject): number =>
         isCascading(object) ? (object.kind === DEFINITION ? 1 : 2) : 0;
-      await eachFound(
-        api,
-        objects.toReversed().toSorted((a, b) => turnOf(a) - turnOf(b)),
-        async (object, found) => {
-          if (!found.resource.namespaced && wantedAnywhere.has(anywhere(object))) return;
-          if (!(await isOurs(api.rest, object, found))) return;
-          const dependent = isCascading(object) && (await findDependent(found.live, wanted, api));
-          if (dependent) return void kept.push({ kind: object.kind, name: object.name, dependent });
-          await deleteFound(api.rest, found);
-          await awaitFinalizers(api.rest, found, clock, deadline);
-        },
-      );
+      const inOrder = objects.toReversed().toSorted((a, b) => rank(a) - rank(b));
+      await forEachLiveObject(api, inOrder, async (object, found) => {
+        if (!found.resource.namespaced && wantedAnywhere.has(anywhere(object))) return;
+        if (!(await mayDelete(api.rest, object, found))) return;
+        const dependent = isCascading(object) && (await findDependent(found.live, wanted, api));
+        if (dependent) return void kept.push({ kind: object.kind, name: object.name, dependent });
+        await deleteFound(api.rest, found);
+        await awaitFinalizers(api.rest, found, clock, deadline);
+      });
       return kept;
     },
 
     async missing(server, objects) {
       const present = new Set<InventoryObject>();
-      await eachFound(apiAt(server), objects, async (object) => void present.add(object));
+      await forEachLiveObject(apiAt(server), objects, async (object) => void present.add(object));
       return objects.filter((object) => !present.has(object));
     },
 
     async prepareUpgrade(server, objects) {
       const api = apiAt(server);
       const concerned = objects.filter((object) => isCascading(object) || RECLAIMED.test(object.kind));
-      await eachFound(api, concerned, async (object, found) => {
+      await forEachLiveObject(api, concerned, async (object, found) => {
         if (isCascading(object)) return void (await setPolicy(api.rest, found, 'keep'));
         const managedFields = reclaimFields(found.live, 'helm');
         if (managedFields) await api.rest('PATCH', found.path, { metadata: { managedFields } }, MERGE_PATCH);
@@ -109,7 +102,7 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
     },
 
     async hookState(server, hook) {
-      const { live } = (await find(apiAt(server), hook)) ?? {};
+      const { live } = (await findLiveObject(apiAt(server), hook)) ?? {};
       if (!live) return undefined;
       const { phase, conditions = [] } = live.status ?? {};
       const states = [phase, ...conditions.filter(({ status }) => status === 'True').map(({ type }) => type)];
@@ -119,7 +112,7 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
 
     deleteHook(server, hook) {
       const api = apiAt(server);
-      return eachFound(api, [hook], (_hook, found) => deleteFound(api.rest, found));
+      return forEachLiveObject(api, [hook], (_hook, found) => deleteFound(api.rest, found));
     },
   };
 }
@@ -137,16 +130,13 @@ async function awaitKind(discovery: Discovery, object: Manifest, clock: Clock, d
   for (;;) {
     const resource = await discovery.find(object.apiVersion, object.kind);
     if (resource) return resource;
-    if (clock.now() >= deadline) {
-      throw new Error(
-        `the cluster has no such kind in ${object.apiVersion}: check both, or add its definition earlier`,
-      );
-    }
+    const remedy = 'check both, or add its definition earlier';
+    if (clock.now() >= deadline) throw new Error(`the cluster has no such kind in ${object.apiVersion}: ${remedy}`);
     await sleep(clock, SECOND / 5);
   }
 }
 
-async function find({ rest, discovery }: Api, object: InventoryObject): Promise<Found | undefined> {
+async function findLiveObject({ rest, discovery }: Api, object: InventoryObject): Promise<Found | undefined> {
   const resource =
     (await discovery.find(object.apiVersion, object.kind)) ??
     (await discovery.inAnyVersion(apiGroupOf(object), object.kind));
@@ -156,21 +146,21 @@ async function find({ rest, discovery }: Api, object: InventoryObject): Promise<
   return live && { resource, path, live };
 }
 
-async function eachFound(
+async function forEachLiveObject(
   api: Api,
   objects: readonly InventoryObject[],
   use: (object: InventoryObject, found: Found) => Promise<void>,
 ): Promise<void> {
   for (const object of objects) {
-    await naming(object, async () => {
-      const found = await find(api, object);
+    await withObjectInError(object, async () => {
+      const found = await findLiveObject(api, object);
       if (found) await use(object, found);
     });
   }
 }
 
-/** Of a chart's object: whether its release still owns it, and neither the chart nor a person has asked to keep it. */
-async function isOurs(rest: Rest, object: InventoryObject, found: Found): Promise<boolean> {
+/** A chart's object may be deleted if its release still owns it, and neither the chart nor a person asks to keep it. */
+async function mayDelete(rest: Rest, object: InventoryObject, found: Found): Promise<boolean> {
   const { annotations = {}, deletionTimestamp } = found.live.metadata;
   if (deletionTimestamp) return false;
   if (!object.release) return CREATED in annotations;
@@ -180,7 +170,7 @@ async function isOurs(rest: Rest, object: InventoryObject, found: Found): Promis
   return metadata.annotations?.[RESOURCE_POLICY] !== 'keep';
 }
 
-/** Under a field manager of its own, so that taking it back leaves a policy that anybody else has set. */
+/** Uses a separate field manager, so that removing this policy leaves one that somebody else has set. */
 function setPolicy(rest: Rest, { resource, path, live }: Found, policy: 'keep' | undefined): Promise<Live> {
   const { name, uid } = live.metadata;
   const metadata = { name, uid, annotations: policy && { [RESOURCE_POLICY]: policy } };
@@ -189,19 +179,18 @@ function setPolicy(rest: Rest, { resource, path, live }: Found, policy: 'keep' |
 }
 
 function deleteFound(rest: Rest, { path, live }: Found): Promise<void> {
-  // A Job's own default would leave its pods behind.
-  return ignoreGone(
-    rest('DELETE', path, { preconditions: { uid: live.metadata.uid }, propagationPolicy: 'Background' }),
-  );
+  // A Job's default policy would leave its pods behind.
+  const options = { preconditions: { uid: live.metadata.uid }, propagationPolicy: 'Background' };
+  return ignoreGone(rest('DELETE', path, options));
 }
 
-/** The controller that runs them may be the next to go. A claim's finalizer waits for pods, which go later. */
+/** The finalizers' controller may be deleted next. A PVC is skipped: its finalizer waits for pods, which go later. */
 async function awaitFinalizers(rest: Rest, { path, live }: Found, clock: Clock, deadline: number): Promise<void> {
   if (!live.metadata.finalizers?.length || live.kind === 'PersistentVolumeClaim') return;
   while (clock.now() < deadline && (await ifFound(rest('GET', path)))) await sleep(clock, SECOND);
 }
 
-async function naming({ kind, name }: InventoryObject, work: () => Promise<void>): Promise<void> {
+async function withObjectInError({ kind, name }: InventoryObject, work: () => Promise<void>): Promise<void> {
   try {
     await work();
   } catch (cause) {

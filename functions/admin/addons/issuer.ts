@@ -1,8 +1,9 @@
-/** The two public documents by which IAM verifies a pod's token. They are there before any API server is. */
+/** Publishes the OIDC discovery document and keys by which IAM verifies a pod's token, before any API server exists. */
 import { createHash, createPublicKey } from 'node:crypto';
 import { DeleteObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { ISSUER_PATHS, type IssuerProperties } from '../../../shared/api/addon-resources.ts';
 import type { Aws } from '../../../shared/clients/aws/aws.ts';
+import { senderFor } from '../../../shared/clients/aws/aws.ts';
 import type { Secret } from '../../../shared/clients/aws/secrets.ts';
 import { readAuthorities } from '../../../shared/store/secrets.ts';
 
@@ -25,27 +26,18 @@ function issuerDocuments(issuer: string, publicKeyPem: string): Record<string, o
   };
 }
 
-export async function publishIssuer(
-  aws: Aws,
-  authorities: Secret,
-  { Issuer, Bucket }: IssuerProperties,
-): Promise<void> {
+export async function publishIssuer(aws: Aws, authorities: Secret, properties: IssuerProperties): Promise<void> {
+  const { Issuer, Bucket } = properties;
   const { serviceAccount } = await readAuthorities(authorities);
   for (const [Key, document] of Object.entries(issuerDocuments(Issuer, serviceAccount.publicKey))) {
-    const command = new PutObjectCommand({
-      Bucket,
-      Key,
-      Body: JSON.stringify(document),
-      ContentType: 'application/json',
-    });
-    await aws.withTimeout((abortSignal) => aws.client(S3Client).send(command, { abortSignal }));
+    const Body = JSON.stringify(document);
+    await senderFor(aws, S3Client)(new PutObjectCommand({ Bucket, Key, Body, ContentType: 'application/json' }));
   }
 }
 
 /** Only an empty bucket can be deleted. */
 export async function unpublishIssuer(aws: Aws, { Bucket }: IssuerProperties): Promise<void> {
   for (const Key of Object.values(ISSUER_PATHS)) {
-    const command = new DeleteObjectCommand({ Bucket, Key });
-    await aws.withTimeout((abortSignal) => aws.client(S3Client).send(command, { abortSignal }));
+    await senderFor(aws, S3Client)(new DeleteObjectCommand({ Bucket, Key }));
   }
 }

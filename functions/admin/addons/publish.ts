@@ -7,12 +7,10 @@ import type { AddonContent } from '../../../shared/store/packed.ts';
 import { pack, unpack } from '../../../shared/store/packed.ts';
 import { type AddonOptions, addonContents, declarations } from '../../../shared/store/table/addons.ts';
 
-export function publishAddon(
-  table: Table,
-  { Name: name, Terms, Content, Blanks = [] }: AddonProperties,
-): Promise<void> {
+export function publishAddon(table: Table, properties: AddonProperties): Promise<void> {
+  const { Name: name, Terms, Content, Blanks = [] } = properties;
   const content = unpack<AddonContent>(Content);
-  for (const blank of Blanks) fill(content, blank);
+  for (const blank of Blanks) fillBlank(content, blank);
   const options: AddonOptions = JSON.parse(Terms);
   return table.write([
     declarations.put(name, { ...inventoryOf(name, content), ...options, hash: contentHash(content) }),
@@ -24,7 +22,7 @@ export function unpublishAddon(table: Table, { Name: name }: Pick<AddonPropertie
   return table.write([declarations.remove(name), addonContents.remove(name)]);
 }
 
-function fill(content: object, { Path, Value, IsNumber }: Blank): void {
+function fillBlank(content: object, { Path, Value, IsNumber }: Blank): void {
   const keys: string[] = JSON.parse(Path);
   const parent = keys.slice(0, -1).reduce((outer, key) => Reflect.get(outer, key), content);
   Reflect.set(parent, keys.at(-1) ?? '', IsNumber ? Number(Value) : Value);

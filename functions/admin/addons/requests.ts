@@ -5,9 +5,9 @@ import {
   type IssuerProperties,
 } from '../../../shared/api/addon-resources.ts';
 import { connectSecret } from '../../../shared/clients/aws/secrets.ts';
-import { connectTable } from '../../../shared/clients/aws/table.ts';
 import { isErrorNamed } from '../../../shared/core/errors.ts';
 import type { AdminContext } from '../resources.ts';
+import { tableOf } from '../resources.ts';
 import { withRetries } from '../retry.ts';
 import { publishIssuer, unpublishIssuer } from './issuer.ts';
 import { publishAddon, unpublishAddon } from './publish.ts';
@@ -22,7 +22,7 @@ interface Request {
 export async function handleAddonRequest(request: Request, admin: AdminContext): Promise<boolean> {
   if (request.ResourceType !== ADDON_RESOURCE && request.ResourceType !== ISSUER_RESOURCE) return false;
   await withRetries(admin.clock, () =>
-    carryOut(request, admin).catch((error: unknown) => {
+    publishOrUnpublish(request, admin).catch((error: unknown) => {
       // A table or a bucket that somebody has deleted must not make the stack undeletable.
       const isGone = isErrorNamed(error, 'ResourceNotFoundException', 'NoSuchBucket');
       if (request.RequestType !== 'Delete' || !isGone) throw error;
@@ -31,11 +31,10 @@ export async function handleAddonRequest(request: Request, admin: AdminContext):
   return true;
 }
 
-function carryOut(request: Request, admin: AdminContext): Promise<void> {
+function publishOrUnpublish(request: Request, admin: AdminContext): Promise<void> {
   const isDeletion = request.RequestType === 'Delete';
   if (request.ResourceType === ADDON_RESOURCE) {
-    const table = connectTable(admin, admin.environment('MUSTER_TABLE'));
-    return (isDeletion ? unpublishAddon : publishAddon)(table, request.ResourceProperties as AddonProperties);
+    return (isDeletion ? unpublishAddon : publishAddon)(tableOf(admin), request.ResourceProperties as AddonProperties);
   }
   const properties = request.ResourceProperties as IssuerProperties;
   const authorities = connectSecret(admin, admin.environment('MUSTER_AUTHORITIES_SECRET'));

@@ -13,11 +13,11 @@ export interface SpecClients {
   readonly authorities: Secret;
   readonly archive: BackupBucket;
   kept(startFrom: StartFrom): SourceCluster;
-  /** Those in the VPC that a controller has made for a cluster of this name. */
+  /** The load balancers in the VPC that a controller has made for a cluster of this name. */
   loadBalancers(): Promise<string[]>;
 }
 
-export interface SourceCluster {
+interface SourceCluster {
   readonly authorities: Secret;
   readonly archive: BackupBucket;
   /** The cluster's instances that EC2 does not report as terminated. */

@@ -21,18 +21,17 @@ import type { SpecClients } from './clients.ts';
 import { inheritFrom } from './inherit.ts';
 import { clusterInfoOf, importCluster } from './start-from.ts';
 
-/** The only place where authorities are made: an update that finds none must not quietly start another cluster. */
-export async function createSpec(publisher: SpecClients, spec: Spec): Promise<void> {
-  const { authorities, archive, table, clock } = publisher;
-  // A request that comes twice must not set back a cluster that has begun.
+/** Only a creation makes certificate authorities: an update that finds none must not start another cluster. */
+export async function createSpec(clients: SpecClients, spec: Spec): Promise<void> {
+  const { authorities, archive, table, clock } = clients;
+  // A repeated request must not reset a cluster that has started.
   if (await specs.get(table, CLUSTER_ID)) return;
-  await refuseNamesake(publisher, spec);
-  if (spec.startFrom) await importCluster(publisher, spec, spec.startFrom);
-  else if (!(await authorities.read())) await makeAuthorities(publisher);
-  await archive.writeClusterInfo(
-    clusterInfoOf(spec, await retryUntilVisible(clock, () => readAuthorities(authorities))),
-  );
-  await publish(publisher, spec);
+  await rejectIfNameTaken(clients, spec);
+  if (spec.startFrom) await importCluster(clients, spec, spec.startFrom);
+  else if (!(await authorities.read())) await makeAuthorities(clients);
+  const stored = await retryUntilVisible(clock, () => readAuthorities(authorities));
+  await archive.writeClusterInfo(clusterInfoOf(spec, stored));
+  await publish(clients, spec);
 }
 
 async function makeAuthorities({ authorities, clock }: SpecClients): Promise<void> {
@@ -44,15 +43,15 @@ async function makeAuthorities({ authorities, clock }: SpecClients): Promise<voi
   }
 }
 
-/** This cluster's controller, and its teardown, would take them for their own. */
-async function refuseNamesake({ loadBalancers, clock }: SpecClients, { name }: Spec): Promise<void> {
+/** This cluster's controller and its teardown would treat such load balancers as their own. */
+async function rejectIfNameTaken({ loadBalancers, clock }: SpecClients, { name }: Spec): Promise<void> {
   const [taken] = await withRetries(clock, loadBalancers);
   if (!taken) return;
   throw new Error(`${taken} has the tag ${CONTROLLER_TAG}=${name} already: choose another name, or delete it`);
 }
 
-export async function updateSpec(publisher: SpecClients, spec: Spec): Promise<void> {
-  const { table, stack, clock } = publisher;
+export async function updateSpec(clients: SpecClients, spec: Spec): Promise<void> {
+  const { table, stack, clock } = clients;
   let next = spec;
   let earlier: Write[] = [];
   try {
@@ -62,13 +61,13 @@ export async function updateSpec(publisher: SpecClients, spec: Spec): Promise<vo
       addonRecords.get(table, NETWORK_RELEASE),
     ]);
     if (current) next = inheritFrom(current.spec, spec, installedCilium(current.spec, network?.applied));
-    const objections = current ? changeErrors(spec, current.spec, init, network?.applied) : [];
-    if (objections.length > 0) throw new Error(objections.join('; '));
+    const errors = current ? changeErrors(spec, current.spec, init, network?.applied) : [];
+    if (errors.length > 0) throw new Error(errors.join('; '));
     if (current) earlier = await backfillRevisions(table, current.spec, next);
   } catch (error) {
     if (!(await isRollingBack(stack, clock))) throw error;
   }
-  await publish(publisher, next, earlier);
+  await publish(clients, next, earlier);
 }
 
 /** A rollback that is refused leaves the stack stuck. */
@@ -76,7 +75,7 @@ export async function isRollingBack(stack: Stack, clock: Clock): Promise<boolean
   return isStackRollingBack(await withRetries(clock, () => stack.status()));
 }
 
-/** A transaction holds 100 items, and each of these has a copy. */
+/** A transaction holds 100 items, and each write here also stores a copy. */
 const WRITES_PER_TRANSACTION = 50;
 
 async function publish({ table, clock }: SpecClients, spec: Spec, earlier: readonly Write[] = []): Promise<void> {

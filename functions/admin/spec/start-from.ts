@@ -1,6 +1,6 @@
 /**
- * A new stack takes up a cluster whose stack is gone. It is never initialised again: it begins as one that has lost
- * every machine, and the control-plane lane restores it. What was kept is only read, so a failed try loses nothing.
+ * A new stack takes over a cluster whose stack is gone. It is recorded as having lost every machine, so the
+ * control-plane lane restores it instead of running init. The source is only read, so a failed attempt loses nothing.
  */
 
 import { createHash } from 'node:crypto';
@@ -24,42 +24,42 @@ export function clusterInfoOf({ name, podCidr, serviceCidr }: Spec, { kubernetes
   return { name, podCidr, serviceCidr, fingerprint: createHash('sha256').update(kubernetes.certificate).digest('hex') };
 }
 
-export async function importCluster(publisher: SpecClients, spec: Spec, startFrom: StartFrom): Promise<void> {
-  const { table, clock, archive } = publisher;
+export async function importCluster(clients: SpecClients, spec: Spec, startFrom: StartFrom): Promise<void> {
+  const { table, clock, archive } = clients;
   const { backups } = startFrom;
-  const kept = publisher.kept(startFrom);
+  const kept = clients.kept(startFrom);
   const [secret, note] = await Promise.all([kept.authorities.read(), kept.archive.readClusterInfo()]);
   if (!secret) throw new Error(`startFrom: there is no secret ${startFrom.authorities}`);
   if (!note) throw new Error(`startFrom: there is no bucket ${backups} with Muster's ${BUCKET_FILES.cluster} in it`);
 
   const authorities = await readAuthorities(kept.authorities);
-  const snapshots = chosen(await kept.archive.snapshots(), startFrom);
-  const objections = [
-    ...stillRunning(await kept.machines()),
-    ...differences(note, clusterInfoOf(spec, authorities)),
+  const snapshots = snapshotsToCopy(await kept.archive.snapshots(), startFrom);
+  const errors = [
+    ...runningMachineErrors(await kept.machines()),
+    ...fixedSettingErrors(note, clusterInfoOf(spec, authorities)),
     ...versionErrors(snapshots[0], spec, startFrom),
   ];
-  if (objections.length > 0) throw new Error(`startFrom: ${objections.join('; ')}`);
+  if (errors.length > 0) throw new Error(`startFrom: ${errors.join('; ')}`);
 
   await Promise.all(snapshots.map((snapshot) => archive.copyFrom(backups, snapshot)));
-  await storeAuthorities(publisher.authorities, authorities);
-  await retryUntilVisible(clock, () => markInitialised(publisher.authorities));
-  await table.write([inits.put(CLUSTER_ID, lostCluster(spec, startFrom, clock.now()))]);
+  await storeAuthorities(clients.authorities, authorities);
+  await retryUntilVisible(clock, () => markInitialised(clients.authorities));
+  await table.write([inits.put(CLUSTER_ID, initRecordForRestore(spec, startFrom, clock.now()))]);
 }
 
-function chosen(all: readonly Snapshot[], { snapshot }: StartFrom): Snapshot[] {
+function snapshotsToCopy(all: readonly Snapshot[], { snapshot }: StartFrom): Snapshot[] {
   if (snapshot) return all.filter(({ id }) => id === snapshot);
   return freshestFirst(all).slice(0, SNAPSHOTS_COPIED);
 }
 
-/** With the same name, and so the same tags and the same viewer, a second successor is refused too. */
-function stillRunning(machines: readonly string[]): string[] {
+/** This also refuses a second stack from the same source, since it has the same name, tags and viewer. */
+function runningMachineErrors(machines: readonly string[]): string[] {
   if (machines.length === 0) return [];
   const some = machines.slice(0, 3).join(', ');
   return [`the cluster still has machines (${some}), and must never run twice: destroy its stack, or terminate them`];
 }
 
-function differences(kept: ClusterInfo, wanted: ClusterInfo): string[] {
+function fixedSettingErrors(kept: ClusterInfo, wanted: ClusterInfo): string[] {
   return [
     ...(kept.fingerprint === wanted.fingerprint ? [] : ['the authorities and the backups are of different clusters']),
     ...(['name', 'podCidr', 'serviceCidr'] as const)
@@ -73,12 +73,15 @@ function versionErrors(snapshot: Snapshot | undefined, spec: Spec, startFrom: St
   const { id, kubernetesVersion, etcdVersion } = snapshot;
   if (kubernetesVersion === spec.kubernetesVersion)
     return [etcdVersionError(spec.etcdVersion, etcdVersion) || []].flat();
-  return [
-    `snapshot ${id} is of another version: set kubernetesVersion to ${kubernetesVersion}, and upgrade afterwards`,
-  ];
+  const remedy = `set kubernetesVersion to ${kubernetesVersion}, and upgrade afterwards`;
+  return [`snapshot ${id} is of another version: ${remedy}`];
 }
 
-function lostCluster({ kubernetesVersion, etcdVersion }: Spec, { backups }: StartFrom, now: number): InitRecord {
+function initRecordForRestore(
+  { kubernetesVersion, etcdVersion }: Spec,
+  { backups }: StartFrom,
+  now: number,
+): InitRecord {
   const recovery = { epoch: 1, startedAt: now, cause: `the stack starts from ${backups}`, former: [], refused: [] };
   return { state: 'done', kubernetesVersion, etcdVersion, recovery };
 }

@@ -1,4 +1,4 @@
-/** Clears away what would hold up a stack's deletion, or be left behind by it. It asks nothing of the cluster. */
+/** Deletes what would block a stack's deletion, or be left behind by it. It does not use the Kubernetes API. */
 import pLimit from 'p-limit';
 import type { AutoScaling, Group } from '../../../shared/clients/aws/auto-scaling.ts';
 import { type Clock, MINUTE, SECOND, sleep } from '../../../shared/core/clock.ts';
@@ -12,11 +12,12 @@ import type { UnmanagedResources } from './unmanaged-resources.ts';
 
 export const TEARDOWN_TIMEOUT = 20 * MINUTE;
 const POLL_INTERVAL = 2 * SECOND;
+const PROTECTION_ERRORS = ['OperationNotPermittedException', 'OperationNotPermitted'];
 const CALLS_AT_ONCE = 5;
 /** Keeps a pass short, so that a hand-over is never missed. */
 const CALLS_PER_PASS = 50;
 
-export interface CleanupContext {
+interface CleanupContext {
   readonly cluster: string;
   readonly clock: Clock;
   readonly autoScaling: AutoScaling;
@@ -24,21 +25,21 @@ export interface CleanupContext {
   resumeTermination(group: Group): Promise<void>;
 }
 
-/** Only its owner can remove it. */
-class Protected extends Error {}
+/** A resource has deletion or termination protection, which only its owner can turn off. */
+class ProtectedError extends Error {}
 
-/** What is still there when all is done or the deadline has come; undefined when it is time to hand over. */
-export async function cleanUp(site: CleanupContext, deadlines: Deadlines): Promise<Observed<string[]> | undefined> {
-  const { clock } = site;
+/** Returns what is left once all is done or the deadline has passed, or undefined when it is time to hand over. */
+export async function cleanUp(context: CleanupContext, deadlines: Deadlines): Promise<Observed<string[]> | undefined> {
+  const { clock } = context;
   try {
     for (;;) {
-      const obstacles = await pass(site);
+      const obstacles = await cleanUpOnce(context);
       if (isClear(obstacles) || clock.now() >= deadlines.deadline) return obstacles;
       if (clock.now() >= deadlines.handOverAt) return undefined;
       await sleep(clock, POLL_INTERVAL);
     }
   } catch (error) {
-    if (error instanceof Protected) return [error.message];
+    if (error instanceof ProtectedError) return [error.message];
     throw error;
   }
 }
@@ -47,29 +48,27 @@ function isClear(obstacles: Observed<string[]>): boolean {
   return !isUnknown(obstacles) && obstacles.length === 0;
 }
 
-/** Machines go first, or their controller would make it all again. */
-async function pass(site: CleanupContext): Promise<Observed<string[]>> {
-  const { detachedMachines, loadBalancers, targetGroups, securityGroups } = site.unmanaged;
-  let obstacles = await releaseGroups(site);
+/** Instances go first, or the load balancer controller on them would recreate the rest. */
+async function cleanUpOnce(context: CleanupContext): Promise<Observed<string[]>> {
+  const { detachedMachines, loadBalancers, targetGroups, securityGroups } = context.unmanaged;
+  let obstacles = await releaseGroups(context);
   for (const kind of [detachedMachines, loadBalancers, targetGroups, securityGroups]) {
     if (isClear(obstacles)) obstacles = await removeAll(kind);
   }
   return obstacles;
 }
 
-async function releaseGroups(site: CleanupContext): Promise<Observed<string[]>> {
-  const groups = await observe('Auto Scaling', () => site.autoScaling.groups(site.cluster));
+async function releaseGroups(context: CleanupContext): Promise<Observed<string[]>> {
+  const groups = await observe('Auto Scaling', () => context.autoScaling.groups(context.cluster));
   if (isUnknown(groups)) return groups;
   const failures = await pLimit(CALLS_AT_ONCE).map(planCleanup(groups).slice(0, CALLS_PER_PASS), (release) =>
-    carryOut(site, release).then(() => [], describeError),
+    applyCleanup(context, release).then(() => [], describeError),
   );
   return [...new Set(failures.flat()), ...deletionBlockers(groups)];
 }
 
-function carryOut(
-  { cluster, autoScaling, resumeTermination }: CleanupContext,
-  release: CleanupAction,
-): Promise<unknown> {
+function applyCleanup(context: CleanupContext, release: CleanupAction): Promise<unknown> {
+  const { cluster, autoScaling, resumeTermination } = context;
   switch (release.kind) {
     case 'resume-termination':
       return resumeTermination(release.group);
@@ -87,18 +86,17 @@ function carryOut(
 async function removeAll({ list, remove }: ResourceDeleter): Promise<Observed<string[]>> {
   const ids = await observe('AWS', list);
   if (isUnknown(ids)) return ids;
-  const failures = await pLimit(CALLS_AT_ONCE).map(ids.slice(0, CALLS_PER_PASS), (id) =>
+  const results = await pLimit(CALLS_AT_ONCE).map(ids.slice(0, CALLS_PER_PASS), (id) =>
     remove(id).then(
       () => [],
       (error: unknown) => ({ id, error }),
     ),
   );
-  const guarded = failures
-    .flat()
-    .filter(({ error }) => isErrorNamed(error, 'OperationNotPermittedException', 'OperationNotPermitted'));
+  const failures = results.flat();
+  const guarded = failures.filter(({ error }) => isErrorNamed(error, ...PROTECTION_ERRORS));
   if (guarded.length > 0) {
     const kind = guarded.some(({ id }) => INSTANCE_ID_PATTERN.test(id)) ? 'termination' : 'deletion';
-    throw new Protected(`turn off the ${kind} protection of ${guarded.map(({ id }) => id).join(' and ')}`);
+    throw new ProtectedError(`turn off the ${kind} protection of ${guarded.map(({ id }) => id).join(' and ')}`);
   }
-  return [...failures.flat().map(({ id, error }) => `${id}: ${describeError(error)}`), ...ids.slice(CALLS_PER_PASS)];
+  return [...failures.map(({ id, error }) => `${id}: ${describeError(error)}`), ...ids.slice(CALLS_PER_PASS)];
 }

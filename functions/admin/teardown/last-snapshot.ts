@@ -1,4 +1,4 @@
-/** The snapshot with which a stack's deletion begins. Nothing here fails, since the deletion must go on without it. */
+/** Takes a snapshot as a stack's deletion begins. Nothing here throws, since the deletion must go on without one. */
 
 import { timestamp } from '../../../shared/api/presentation.ts';
 import type { Wake } from '../../../shared/clients/aws/queues.ts';
@@ -21,7 +21,7 @@ interface Clients {
   readonly table: Table;
 }
 
-/** Returns once it is stored, or has failed twice, which tries two members. */
+/** Returns once the snapshot is stored, or has failed twice (each attempt uses another etcd member). */
 export async function takeLastSnapshot({ clock, table }: Clients, wake: Wake): Promise<void> {
   const at = clock.now();
   const isRequested = await observe('The table', () =>
@@ -56,9 +56,8 @@ export async function describeLastSnapshot(
     if (!request)
       return 'none was asked for: the cluster was not initialised, was being restored, or its table did not answer';
     if (newest && newest.takenAt >= request.at) return undefined;
-    return (
-      (await backupStates.get(table, CLUSTER_ID))?.failure?.message ?? 'the backup function did not finish in time'
-    );
+    const state = await backupStates.get(table, CLUSTER_ID);
+    return state?.failure?.message ?? 'the backup function did not finish in time';
   });
   return {
     newestSnapshot: newest && {

@@ -1,4 +1,4 @@
-/** What keeps CloudFormation from deleting a group. The lanes see to most of it, but they may be what is broken. */
+/** Releases instances that keep CloudFormation from deleting a group. The lanes do most of this, but may be broken. */
 import type { Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { isAtHook, isInService } from '../../../shared/nodes/state/lifecycle-state.ts';
 
@@ -6,7 +6,7 @@ export type CleanupAction =
   | { readonly kind: 'resume-termination'; readonly group: Group }
   | { readonly kind: 'unprotect' | 'terminate' | 'abandon' | 'let-go'; readonly instance: Instance };
 
-/** CloudFormation sets a group's maximum to zero as it deletes it, which no setting can. Any other is left alone. */
+/** CloudFormation sets a group's maximum to zero as it deletes it. No setting does, so other groups are left alone. */
 export function isEmptied({ maxSize }: Group): boolean {
   return maxSize === 0;
 }

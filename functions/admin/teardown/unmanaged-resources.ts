@@ -35,13 +35,13 @@ const ARNS_PER_CALL = 20;
 export function connectUnmanaged(aws: Aws, owner: Owner): UnmanagedResources {
   return {
     detachedMachines: detachedMachines(aws, owner),
-    ...balancing(aws, owner),
+    ...loadBalancingDeleters(aws, owner),
     securityGroups: securityGroups(aws, owner),
     volumes: () => volumesOf(aws, owner),
   };
 }
 
-function balancing(aws: Aws, owner: Owner): Pick<UnmanagedResources, 'loadBalancers' | 'targetGroups'> {
+function loadBalancingDeleters(aws: Aws, owner: Owner): Pick<UnmanagedResources, 'loadBalancers' | 'targetGroups'> {
   const send = senderFor(aws, ElasticLoadBalancingV2Client);
 
   type Page = { NextToken?: string; items: { VpcId?: string; arn?: string }[] };
@@ -113,9 +113,8 @@ function securityGroups(aws: Aws, { cluster, vpcId, securityGroupIds = [] }: Own
 
 async function volumesOf(aws: Aws, { cluster }: Owner): Promise<Volume[]> {
   const Filters = [{ Name: 'tag-key', Values: [`kubernetes.io/cluster/${cluster}`] }];
-  const pages = await allPages((NextToken) =>
-    senderFor(aws, EC2Client)(new DescribeVolumesCommand({ Filters, NextToken })),
-  );
+  const send = senderFor(aws, EC2Client);
+  const pages = await allPages((NextToken) => send(new DescribeVolumesCommand({ Filters, NextToken })));
   return pages.flatMap((page) => page.Volumes ?? []).map(toVolume);
 }
 

@@ -6,25 +6,22 @@ import type { Vpc } from './observe.ts';
 
 const VALUES_PER_FILTER = 200;
 
-export interface Offering {
+interface Offering {
   readonly type: string;
   readonly zone: string;
 }
 
 export async function observeOfferings(aws: Aws, { Groups = [] }: VpcProperties): Promise<Offering[]> {
   const types = [...new Set(Groups.flatMap(({ InstanceTypes }) => InstanceTypes))];
+  const send = senderFor(aws, EC2Client);
+  const LocationType = 'availability-zone';
   const pages = await Promise.all(
-    chunks(types, VALUES_PER_FILTER).map((Values) =>
-      allPages((NextToken) => {
-        const Filters = [{ Name: 'instance-type', Values }];
-        const command = new DescribeInstanceTypeOfferingsCommand({
-          LocationType: 'availability-zone',
-          Filters,
-          NextToken,
-        });
-        return senderFor(aws, EC2Client)(command);
-      }),
-    ),
+    chunks(types, VALUES_PER_FILTER).map((Values) => {
+      const Filters = [{ Name: 'instance-type', Values }];
+      return allPages((NextToken) =>
+        send(new DescribeInstanceTypeOfferingsCommand({ LocationType, Filters, NextToken })),
+      );
+    }),
   );
   return pages
     .flat()
@@ -32,7 +29,7 @@ export async function observeOfferings(aws: Aws, { Groups = [] }: VpcProperties)
     .map(({ InstanceType = '', Location = '' }) => ({ type: InstanceType, zone: Location }));
 }
 
-/** A group that has one type in one of its zones can launch. A type that the whole region lacks is the spec's to name. */
+/** One offered type in one of its zones is enough. A type that the whole region lacks is reported with the spec. */
 export function validateGroups(vpc: Vpc, offerings: readonly Offering[], wanted: VpcProperties): string[] {
   return (wanted.Groups ?? []).flatMap(({ Name, InstanceTypes, SubnetIds }) => {
     const outside = SubnetIds?.filter((id) => !vpc.zones.has(id)) ?? [];

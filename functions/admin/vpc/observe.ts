@@ -28,7 +28,7 @@ export interface RouteTable {
 export interface Vpc {
   readonly ranges: readonly string[];
   readonly subnetIds: readonly string[];
-  /** By subnet. */
+  /** The zone of each subnet. */
   readonly zones: ReadonlyMap<string, string>;
   readonly routeTables: readonly RouteTable[];
   /** The public ones. An account that a VPC is only shared with sees none. */
@@ -60,11 +60,8 @@ export async function observeVpc(aws: Aws, VpcId: string): Promise<Vpc | undefin
     send(new DescribeVpcAttributeCommand({ VpcId, Attribute: 'enableDnsSupport' })),
   ]);
   const hasResolver = EnableDnsSupport?.Value !== false;
-  const zones = new Map(
-    subnets
-      .flatMap((page) => page.Subnets ?? [])
-      .map(({ SubnetId = '', AvailabilityZone = '' }) => [SubnetId, AvailabilityZone]),
-  );
+  const allSubnets = subnets.flatMap((page) => page.Subnets ?? []);
+  const zones = new Map(allSubnets.map(({ SubnetId = '', AvailabilityZone = '' }) => [SubnetId, AvailabilityZone]));
   return {
     ranges: (vpc.CidrBlockAssociationSet ?? []).flatMap(
       ({ CidrBlock, CidrBlockState }) => (CidrBlockState?.State === 'associated' && CidrBlock) || [],

@@ -1,4 +1,4 @@
-/** Whether a cluster could work in a VPC. What cannot be told from here, such as a firewall's rules, is let through. */
+/** Checks that a cluster could work in a VPC. What cannot be seen from here, such as a firewall's rules, passes. */
 
 import type { VpcProperties } from '../../../shared/api/custom-resources.ts';
 import { overlaps, parseCidr } from '../../../shared/core/cidr.ts';
@@ -10,13 +10,13 @@ export function validateVpc(vpc: Vpc | undefined, wanted: VpcProperties): string
   const { VpcId, SubnetIds } = wanted;
   if (!vpc) return [`${VpcId} does not exist in this account and region`];
   const own = SubnetIds.filter((id) => vpc.subnetIds.includes(id));
-  const objections = [
+  const errors = [
     ...SubnetIds.filter((id) => !own.includes(id)).map((id) => `${id} is not a subnet of ${VpcId}`),
-    ...own.flatMap((id) => lackOfEgress(vpc, id) ?? []),
-    ...lackOfDns(vpc, VpcId),
+    ...own.flatMap((id) => egressError(vpc, id) ?? []),
+    ...dnsErrors(vpc, VpcId),
     ...rangeErrors(vpc, wanted, own),
   ];
-  return [...new Set(objections)];
+  return [...new Set(errors)];
 }
 
 function tableOf({ routeTables }: Vpc, subnetId: string): RouteTable | undefined {
@@ -27,7 +27,7 @@ function defaultRouteOf(vpc: Vpc, subnetId: string): Route | undefined {
   return tableOf(vpc, subnetId)?.routes.find(({ destination }) => destination === EVERYWHERE);
 }
 
-function lackOfEgress(vpc: Vpc, subnetId: string): string | undefined {
+function egressError(vpc: Vpc, subnetId: string): string | undefined {
   const route = defaultRouteOf(vpc, subnetId);
   if (!route) return `${subnetId} has no route to ${EVERYWHERE}: add one through a NAT gateway`;
   const { target } = route;
@@ -42,7 +42,7 @@ function lackOfEgress(vpc: Vpc, subnetId: string): string | undefined {
   return `${target} is in ${nat.subnetId}, which has no way out: route its ${EVERYWHERE} to an internet gateway`;
 }
 
-function lackOfDns({ hasResolver, nameServers }: Vpc, vpcId: string): string[] {
+function dnsErrors({ hasResolver, nameServers }: Vpc, vpcId: string): string[] {
   if (hasResolver || nameServers.some((server) => server !== 'AmazonProvidedDNS')) return [];
   return [`${vpcId} resolves no names: turn on its enableDnsSupport`];
 }
@@ -64,7 +64,7 @@ function rangeErrors(vpc: Vpc, wanted: VpcProperties, subnetIds: readonly string
   ];
 }
 
-/** A route to an interface may be the pods' own, where their network does without tunnels. */
+/** A route to a network interface may be the pods' own, if their network uses no tunnels. */
 function leadsToAnotherNetwork({ target, isBlackhole }: Route): boolean {
   return !isBlackhole && target !== 'local' && !target.startsWith('eni-');
 }

@@ -9,14 +9,13 @@ export async function compact({ etcd, clock, save }: Context, through: Member, r
   await save(putState({ about: 'compaction', revision, at: clock.now() }));
 }
 
-/** The try is stored first, so that one that fails or crashes its member is not repeated at once. */
+/** The attempt is recorded first, so that one that fails or crashes its member is not repeated at once. */
 export async function defragment({ etcd, clock, save }: Context, world: ControlPlane, member: Member): Promise<void> {
   const { name } = member;
-  const others = findState(world, 'defragmentation')?.tries.filter(
-    (each) => each.name !== name && memberOf(world, each.name),
-  );
+  const { tries = [] } = findState(world, 'defragmentation') ?? {};
+  const others = tries.filter((each) => each.name !== name && memberOf(world, each.name));
   const record = (isDone: boolean): Promise<void> =>
-    save(putState({ about: 'defragmentation', tries: [...(others ?? []), { name, at: clock.now(), isDone }] }));
+    save(putState({ about: 'defragmentation', tries: [...others, { name, at: clock.now(), isDone }] }));
   await record(false);
   await etcd.defragment(member.address);
   await record(true);

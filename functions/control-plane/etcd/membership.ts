@@ -9,7 +9,7 @@ import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
 import { CERTIFICATE_LIFETIME } from '../kubeadm/files.ts';
 import { isShuttingDown, shutDownApiServer } from '../lifecycle/api-shutdown.ts';
-import { findState, saveState } from '../state/records.ts';
+import { findState, recordedVoters, saveState } from '../state/records.ts';
 import { awaitResume, type ControlPlane, instanceOf, joinInProgress } from '../state/world.ts';
 import { versionsOf } from '../upgrade/versions.ts';
 
@@ -18,19 +18,19 @@ export function votersOf({ members }: ControlPlane): MemberHealth[] {
 }
 
 export function votingSince(world: ControlPlane, name: string): number {
-  return findState(world, 'voters')?.voters.find((voter) => voter.name === name)?.since ?? world.now;
+  return recordedVoters(world).find((voter) => voter.name === name)?.since ?? world.now;
 }
 
 function knownExpiry(world: ControlPlane, name: string): number | undefined {
-  return world.expiries.get(name) ?? findState(world, 'voters')?.voters.find((voter) => voter.name === name)?.expiresAt;
+  return world.expiries.get(name) ?? recordedVoters(world).find((voter) => voter.name === name)?.expiresAt;
 }
 
-/** Until they have been read, its certificates count as no older than its vote. */
+/** Until a node's certificates have been read, they are assumed to date from when it became a voter. */
 export function certificateExpiry(world: ControlPlane, name: string): number {
   return knownExpiry(world, name) ?? votingSince(world, name) + CERTIFICATE_LIFETIME;
 }
 
-/** Comes before any other change, because this record is what tells a lost quorum when no member answers. */
+/** Runs before any other change, because a lost quorum is detected from this record when no member answers. */
 export function recordVoters(world: ControlPlane): Step<OwnAction> {
   if (!isServing(world.init) || isUnknown(world.members)) return undefined;
   const names = votersOf(world)
@@ -48,14 +48,14 @@ export function recordVoters(world: ControlPlane): Step<OwnAction> {
   return saveState({ about: 'voters', voters });
 }
 
-/** The voters are as recorded, so a removal that was sent has not been carried out. */
+/** The voters are still as recorded, so the removal that was sent did not happen. */
 export function clearPendingRemoval(world: ControlPlane): Step<OwnAction> {
   const recorded = findState(world, 'voters');
   if (!recorded?.removing || !isServing(world.init) || isUnknown(world.members)) return undefined;
   return saveState({ ...recorded, removing: undefined });
 }
 
-/** The quorum rule: whether the members that would remain could still make one, with an API server to join by. */
+/** The quorum rule: the remaining members must have a quorum, and an API server through which a node can join. */
 export function hasQuorumWithout(world: ControlPlane, member: MemberHealth): boolean {
   const others = votersOf(world).filter((other) => other.id !== member.id);
   const healthy = others.filter(isHealthyVoter);
@@ -71,14 +71,14 @@ export function awaitQuorumWithout(world: ControlPlane, subject: string, member:
 
 export function removeMember(world: ControlPlane, subject: string, member: MemberHealth): Plan<OwnAction> {
   const held = awaitQuorumWithout(world, subject, member);
-  const through = heirOf(world, member);
+  const through = nextLeader(world, member);
   if (held || !through) return held ?? waitFor(subject, 'etcd-unhealthy', 'no other etcd member is healthy');
   if (member.isLeader) return act({ kind: 'move-leader', subject, from: member, to: through });
   return shutDownApiServer(world, member) ?? act({ kind: 'remove-member', subject, member, through });
 }
 
-/** The newest that stays, so that the lead moves once however many leave. */
-function heirOf(world: ControlPlane, member: MemberHealth): MemberHealth | undefined {
+/** Prefers the newest voter that stays, so that the leadership moves only once however many members leave. */
+function nextLeader(world: ControlPlane, member: MemberHealth): MemberHealth | undefined {
   const isLeaving = ({ name }: MemberHealth): number => {
     const instance = instanceOf(world, name);
     return Number(!instance || isTerminating(instance));
@@ -88,14 +88,13 @@ function heirOf(world: ControlPlane, member: MemberHealth): MemberHealth | undef
     .sort((a, b) => isLeaving(a) - isLeaving(b) || votingSince(world, b.name) - votingSince(world, a.name))[0];
 }
 
-/** A join that was cut short leaves a member that never started, and so has no name. A live joiner's looks the same. */
+/** An interrupted join leaves a member that never started, and so has no name. A join in progress looks the same. */
 export function removeUnknownMember(world: ControlPlane): Step<OwnAction> {
   if (!isServing(world.init) || joinInProgress(world)) return undefined;
   const stray = knownOrNone(world.members).find(({ name }) => !INSTANCE_ID_PATTERN.test(name));
   if (!stray) return undefined;
-  return (
-    awaitResume(world, CLUSTER, `removing the stray ${describeMember(stray)}`) ?? removeMember(world, CLUSTER, stray)
-  );
+  const what = `removing the stray ${describeMember(stray)}`;
+  return awaitResume(world, CLUSTER, what) ?? removeMember(world, CLUSTER, stray);
 }
 
 export function describeMember({ name, address }: MemberHealth): string {

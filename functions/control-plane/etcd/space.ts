@@ -1,4 +1,4 @@
-/** Keeps etcd's database within its quota, so that deleting objects is all that is left to the user. */
+/** Compacts and defragments etcd to keep it within its quota. The user only has to delete objects. */
 
 import { act, CLUSTER, combine, dueAt, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
@@ -46,10 +46,9 @@ export function awaitEtcdSpace({ members, spec }: ControlPlane, subject: string)
 function disarm(world: ControlPlane): Step<OwnAction> {
   const members = knownOrNone(world.members);
   const through = members.find(isHealthyVoter);
-  const hasRoom = highestUsage(members, world.spec) < USAGE.room && !mayBeDefragmenting(world);
-  return through && hasRoom && hasNoSpaceAlarm(members)
-    ? act({ kind: 'disarm', subject: CLUSTER, through })
-    : undefined;
+  const hasSpace = highestUsage(members, world.spec) < USAGE.room && !mayBeDefragmenting(world);
+  if (!through || !hasSpace || !hasNoSpaceAlarm(members)) return undefined;
+  return act({ kind: 'disarm', subject: CLUSTER, through });
 }
 
 /** The API server compacts every five minutes, but begins with a write, which NOSPACE refuses. */
@@ -77,7 +76,7 @@ function defragment(world: ControlPlane): Step<OwnAction> {
   const member = nextToDefragment(world);
   if (!member) return undefined;
   const subject = member.name;
-  // It would wait for the snapshot's read to end, and hold up every request meanwhile.
+  // A defragmentation would wait for a running snapshot, and block every request meanwhile.
   if (world.isBackupRunning !== false) return dueAt(world.now + 5 * SECOND);
   const to = knownOrNone(world.members).find((other) => other !== member && isHealthyVoter(other));
   if (member.isLeader && to) return act({ kind: 'move-leader', subject, from: member, to });
@@ -91,11 +90,11 @@ export function nextToDefragment(world: ControlPlane): MemberHealth | undefined 
   const isStable = members.every((member) => isHealthyVoter(member) && !isLeaving(member)) && !joinInProgress(world);
   if (hasNoSpaceAlarm(members) ? mayBeDefragmenting(world) : !isStable) return undefined;
   return members
-    .filter((member) => isHealthyVoter(member) && isDue(world, member))
+    .filter((member) => isHealthyVoter(member) && needsDefragmenting(world, member))
     .sort((a, b) => Number(a.isLeader) - Number(b.isLeader))[0];
 }
 
-function isDue(world: ControlPlane, member: MemberHealth): boolean {
+function needsDefragmenting(world: ControlPlane, member: MemberHealth): boolean {
   const { now, spec, members } = world;
   const usage = usageOf(member, spec);
   const inUse = (member.database?.bytesInUse ?? 0) / quotaOf(member, spec);
@@ -104,10 +103,10 @@ function isDue(world: ControlPlane, member: MemberHealth): boolean {
     return usage >= USAGE.defragment && usage - inUse >= 0.1 && now >= at + DEFRAGMENT_INTERVAL.routine;
   }
   if (usage < USAGE.room) return false;
-  const isRested = now >= at + DEFRAGMENT_INTERVAL.full;
-  if (inUse < USAGE.room && usage - inUse >= 0.01) return isDone || isRested;
+  const hasIntervalPassed = now >= at + DEFRAGMENT_INTERVAL.full;
+  if (inUse < USAGE.room && usage - inUse >= 0.01) return isDone || hasIntervalPassed;
   // Small objects that were deleted leave their pages partly filled, and etcd counts those as in use.
-  return isRested && hasNoSpaceAlarm(knownOrNone(members)) && (findState(world, 'compaction')?.at ?? 0) > at;
+  return hasIntervalPassed && hasNoSpaceAlarm(knownOrNone(members)) && (findState(world, 'compaction')?.at ?? 0) > at;
 }
 
 /** etcd goes on with a defragmentation whose caller has given up. */

@@ -1,4 +1,4 @@
-/** The preflight's checks. What cannot be told counts as failing. */
+/** The health checks of the preflight. A check whose source did not answer fails. */
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import { awaitsUserNetwork } from '../../../shared/nodes/state/cluster-state.ts';
@@ -13,16 +13,15 @@ export function failedChecks(world: ControlPlane, toRemove: Instance | undefined
   const others = inService(world).filter(({ id }) => id !== toRemove?.id);
   const expected = [...inService(world), ...terminations, ...joins].map(({ id }) => id);
   const sources = others.length > 0 ? [members, nodes, components] : [members];
-  return [
-    ...new Set([
-      ...sources.flatMap((source) => (isUnknown<unknown>(source) ? [source.unknown] : [])),
-      ...others.flatMap((instance) => failedChecksOn(world, instance)),
-      ...knownOrNone(members).flatMap(({ alarms }) => alarms.map((alarm) => `etcd has the alarm ${alarm}`)),
-      ...knownOrNone(members)
-        .filter(({ name }) => !expected.includes(name) && !(name === '' && joins.length > 0))
-        .map((member) => `${describeMember(member)} is no instance of the group`),
-    ]),
+  const faults = [
+    ...sources.flatMap((source) => (isUnknown<unknown>(source) ? [source.unknown] : [])),
+    ...others.flatMap((instance) => failedChecksOn(world, instance)),
+    ...knownOrNone(members).flatMap(({ alarms }) => alarms.map((alarm) => `etcd has the alarm ${alarm}`)),
+    ...knownOrNone(members)
+      .filter(({ name }) => !expected.includes(name) && !(name === '' && joins.length > 0))
+      .map((member) => `${describeMember(member)} is no instance of the group`),
   ];
+  return [...new Set(faults)];
 }
 
 export function failedChecksOn(world: ControlPlane, instance: Instance): string[] {

@@ -17,7 +17,7 @@ export interface Change {
   readonly what: string;
   /** Left out of the checks. */
   readonly toRemove?: Instance;
-  /** A repair is not held up by other faults, which may be waiting for it. */
+  /** A repair skips the health checks, since other faults may clear only after it. */
   readonly isRepair?: boolean;
 }
 
@@ -52,7 +52,7 @@ function lifecyclesInProgress(world: ControlPlane): string[] {
   return [...[...joining].map((id) => `${id} is joining`), ...[...leaving].map((id) => `${id} is leaving`)];
 }
 
-/** At most its Node is left, and Kubernetes may refuse for ever to delete that. */
+/** Only its Node can be left, and Kubernetes may never let that be deleted. */
 function hasLeftEtcdAndEc2(world: ControlPlane, id: string): boolean {
   return isGone(world, id) && !instanceOf(world, id) && !isUnknown(world.members) && !memberOf(world, id);
 }

@@ -1,4 +1,4 @@
-/** Control planes that are listed and do not work. Repair needs the quorum rule, and no preflight. */
+/** Repairs control-plane nodes that their group lists and that do not work. A repair obeys the quorum rule, and has no preflight. */
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { act, combine, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
@@ -7,6 +7,7 @@ import { isInService, isTerminating } from '../../../shared/nodes/state/lifecycl
 import { isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
 import type { StateRecord } from '../../../shared/store/table/control-plane.ts';
 import type { OwnAction } from '../actions.ts';
+import { terminate } from '../actions.ts';
 import { awaitQuorumWithout } from '../etcd/membership.ts';
 import { possibleVoters } from '../recovery/quorum-loss.ts';
 import { hasLostItsMember, isReplaceRequested, recordUnhealthy } from '../scaling/node-to-remove.ts';
@@ -28,7 +29,7 @@ export function repairNodes(world: ControlPlane): Step<OwnAction> {
   if (!isServing(world.init)) return replaceUnjoined(world);
   const isDead = (id: string): boolean => machineOf(world, id)?.state === 'terminated';
   const instances = instancesOf(world, 'control-plane').filter(({ id }) => !isFormer(world, id) && !isDead(id));
-  const plan = isUnknown(world.members) ? withoutQuorum : withQuorum;
+  const plan = isUnknown(world.members) ? repairWithoutQuorum : repairWithQuorum;
   return combine([
     ...instances.map((instance) => plan(world, instance)),
     ...inService(world).map((instance) => recordUnhealthy(world, instance)),
@@ -42,16 +43,10 @@ function replaceUnjoined(world: ControlPlane): Step<OwnAction> {
   const unjoined = inService(world).filter(
     ({ id }) => id !== init?.recovery?.firstNode && !joins.some((join) => join.id === id),
   );
-  return combine(
-    unjoined.map(
-      (instance) =>
-        awaitResume(world, instance.id, 'replacing it') ??
-        act({ kind: 'terminate', subject: instance.id, instance, shrink: false }),
-    ),
-  );
+  return combine(unjoined.map((instance) => awaitResume(world, instance.id, 'replacing it') ?? terminate(instance)));
 }
 
-function withQuorum(world: ControlPlane, instance: Instance): Step<OwnAction> {
+function repairWithQuorum(world: ControlPlane, instance: Instance): Step<OwnAction> {
   const { id } = instance;
   if (!isInService(instance)) return undefined;
   const member = memberOf(world, id);
@@ -60,8 +55,8 @@ function withQuorum(world: ControlPlane, instance: Instance): Step<OwnAction> {
     awaitResume(world, id, 'replacing it') ??
     (member && awaitQuorumWithout(world, id, member)) ??
     commitReplacement(world, instance) ??
-    act({ kind: 'terminate', subject: id, instance, shrink: false });
-  // No successor can join beside a member that is unhealthy, so that one goes first.
+    terminate(instance);
+  // No successor can join while a member is unhealthy, so the member is removed first.
   if (!member || (isReplaceRequested(world, instance) && hasLostItsMember(world, instance))) return replace();
   const isCutOff = member.isAnswering ? 'has lost touch with the others' : 'does not answer, though its machine runs';
   return (
@@ -70,8 +65,8 @@ function withQuorum(world: ControlPlane, instance: Instance): Step<OwnAction> {
   );
 }
 
-/** Without a quorum no machine is given up, since it may hold the only copy of a write. */
-function withoutQuorum(world: ControlPlane, instance: Instance): Step<OwnAction> {
+/** Without a quorum no machine is terminated, since it may hold the only copy of a write. */
+function repairWithoutQuorum(world: ControlPlane, instance: Instance): Step<OwnAction> {
   const { id } = instance;
   if (!possibleVoters(world).includes(id) || isGone(world, id)) return undefined;
   if (world.views.some(({ instanceId }) => instanceId === id)) return endRestart(world, id);
@@ -80,7 +75,7 @@ function withoutQuorum(world: ControlPlane, instance: Instance): Step<OwnAction>
   return restartMachine(world, instance, () => waitFor(id, 'quorum-lost', advice));
 }
 
-/** Drops what was kept about instances that have gone. */
+/** Deletes the requests and state records of instances that are gone. */
 export function removeStaleRecords(world: ControlPlane): Plan<OwnAction> {
   const isOver = (id: string): boolean => {
     const instance = instanceOf(world, id);

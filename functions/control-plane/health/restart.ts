@@ -1,4 +1,4 @@
-/** A stopped machine is started, and a hung one rebooted, before it is given up: its disk may hold the newest data. */
+/** Starts a stopped machine, or reboots a hung one, before it is replaced: its disk may hold the newest data. */
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { act, combine, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { knownOrNone } from '../../../shared/core/observed.ts';
@@ -9,14 +9,14 @@ import { isMinorityNotReady } from '../scaling/node-to-remove.ts';
 import { deleteState, findState, saveState } from '../state/records.ts';
 import { awaitResume, type ControlPlane, isMissing, machineOf, memberOf, nodeOf } from '../state/world.ts';
 
-/** Silence alone is no ailment, since a partition looks the same. It takes the word of EC2, or of the agent and the Node. */
+/** A silent member may only be partitioned. It is hung if EC2 says so, or if its SSM agent is up and its Node is not Ready. */
 export function machineConditionOf(world: ControlPlane, instance: Instance): MachineCondition | undefined {
   const { id } = instance;
   if (isMissing(world, id)) return 'missing';
   if (machineOf(world, id)?.state === 'stopped') return 'stopped';
   const notReadyFor = world.now - (nodeOf(world, instance)?.conditionSince ?? world.now);
   const isDown = isMinorityNotReady(world, instance) && notReadyFor >= world.spec.timers.unhealthyAfter;
-  // Its member may be voting where the functions cannot hear it, so the others must be seen to manage without it.
+  // Its member may still vote although the functions cannot reach it, so the others must have a quorum without it.
   const member = memberOf(world, id);
   const isStuck = isDown && knownOrNone(world.onlineAgents).includes(id) && !!member && hasQuorumWithout(world, member);
   return knownOrNone(world.impaired).includes(id) || isStuck ? 'hung' : undefined;
@@ -43,10 +43,10 @@ export function restartMachine(
   const restart = findState(world, 'revival', id);
   if (!condition && !restart) return undefined;
   const paused = awaitResume(world, id, 'restarting it');
-  // Its time starts anew after a pause.
+  // The restart's deadline starts again after a pause.
   if (paused) return endRestart(world, id) ?? paused;
 
-  // An answer that left the machine out is no reason to reboot it, nor does it count as a reboot.
+  // A machine that one EC2 answer left out is not rebooted for that, and does not count as rebooted.
   if (!restart || (restart.condition === 'missing' && condition !== 'missing')) {
     if (!condition) return machineOf(world, id) ? endRestart(world, id) : undefined;
     const begun = { about: 'revival', instanceId: id, condition, since: world.now } as const;

@@ -1,15 +1,14 @@
-/** A voter that a person has put on Standby or detached would keep a successor from joining, so it is put back. */
+/** Puts back a voter that a person has detached or put on Standby, since it would keep a successor from joining. */
 import { act, combine, type Step } from '../../../shared/controller/plan.ts';
 import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
-import { findState } from '../state/records.ts';
+import { recordedVoters } from '../state/records.ts';
 import { awaitResume, type ControlPlane, groupOf, instanceOf, machineOf } from '../state/world.ts';
 
 export function returnToService(world: ControlPlane): Step<OwnAction> {
   if (!isServing(world.init)) return undefined;
-  const voters = findState(world, 'voters')?.voters ?? [];
   return combine(
-    voters.map(({ name }) => {
+    recordedVoters(world).map(({ name }) => {
       const step = nextStep(world, name);
       return step && (awaitResume(world, name, 'putting it back in service') ?? step);
     }),

@@ -1,4 +1,4 @@
-/** A joining control plane fetches the authorities from `kubeadm-certs`, encrypted with a key of its own. */
+/** A joining control-plane node fetches the authorities from `kubeadm-certs`, encrypted with a key made for that node. */
 import { createCipheriv, randomBytes } from 'node:crypto';
 import type { Secret } from '../../../shared/clients/aws/secrets.ts';
 import type { Kubernetes } from '../../../shared/clients/kubernetes/types.ts';
@@ -10,32 +10,24 @@ import { binding, RBAC_API } from './rbac.ts';
 const UPLOAD = { namespace: 'kube-system', name: 'kubeadm-certs' };
 const READER = { namespace: UPLOAD.namespace, name: 'kubeadm:kubeadm-certs' };
 
-/** Only the joiner's token may read the upload, and it is collected with that token. */
+/** Only the joiner's token may read the Secret, which is garbage-collected with that token. */
 export async function uploadCertificates(
   kubernetes: Kubernetes,
   authorities: Authorities,
   key: string,
   token: MintedToken & { readonly id: string },
 ): Promise<void> {
-  const entries = Object.entries(pkiFiles(authorities)).map(([path, text]) => [
-    path.replace('/', '-'),
-    encrypt(text, key),
-  ]);
+  const files = Object.entries(pkiFiles(authorities));
+  const data = Object.fromEntries(files.map(([path, text]) => [path.replace('/', '-'), encrypt(text, key)]));
   const rules = [{ apiGroups: [''], resources: ['secrets'], resourceNames: [UPLOAD.name], verbs: ['get'] }];
   await Promise.all([
-    kubernetes.writeSecret({
-      ...UPLOAD,
-      type: 'Opaque',
-      labels: {},
-      data: Object.fromEntries(entries),
-      owner: token.secret,
-    }),
+    kubernetes.writeSecret({ ...UPLOAD, type: 'Opaque', labels: {}, data, owner: token.secret }),
     kubernetes.apply({ apiVersion: RBAC_API, kind: 'Role', metadata: READER, rules }),
     kubernetes.apply(binding(READER, READER.name, { kind: 'User', name: tokenUser(token.id) })),
   ]);
 }
 
-/** Older versions stay readable in Secrets Manager, but open nothing once the upload is gone. */
+/** Older versions of the key stay readable in Secrets Manager, but decrypt nothing once the Secret is gone. */
 export async function retireCertificateKey(secret: Secret, kubernetes: Kubernetes, instanceId: string): Promise<void> {
   await kubernetes.deleteSecret(UPLOAD);
   await clearCertificateKey(secret, instanceId);

@@ -1,4 +1,4 @@
-/** What kubeadm is told of the API server, the controller manager, the scheduler and etcd. */
+/** kubeadm's settings for the API server, the controller manager, the scheduler and etcd. */
 
 import type { Document } from '../../../shared/core/documents.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';

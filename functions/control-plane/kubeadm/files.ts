@@ -1,4 +1,4 @@
-/** The files that only a control plane is sent. */
+/** The files that are sent only to control-plane nodes. */
 
 import { DAY, HOUR } from '../../../shared/core/clock.ts';
 import type { Document, Files } from '../../../shared/core/documents.ts';
@@ -18,9 +18,9 @@ import { minorOf } from '../../../shared/spec/versions/versions.ts';
 import type { InitRecord } from '../../../shared/store/table/cluster.ts';
 import { componentConfig, ENCRYPTION_FILE } from './components.ts';
 
-/** The first would make a token, and approve whatever any token asks for. The script runs the last by itself. */
+/** `bootstrap-token` would make a token and auto-approve any token's CSR. The script runs `mark-control-plane` itself. */
 const UNWANTED_PHASES = ['bootstrap-token', 'show-join-command', 'mark-control-plane'];
-/** They would overwrite what the cluster's owner has changed since init. */
+/** A restore skips these, which would overwrite what the cluster's owner has changed since init. */
 const PHASES_IN_A_SNAPSHOT = ['upload-config', 'addon'];
 
 export const CERTIFICATE_LIFETIME = 365 * DAY;
@@ -75,7 +75,7 @@ export function clusterConfiguration(
     imageRepository: spec.imageRegistry,
     // kubeadm would leave this folder out for any registry but its own.
     dns: { imageRepository: `${spec.imageRegistry}/coredns` },
-    // The default from 1.33: a control plane's kubelet uses its own API server.
+    // The default from 1.33: a control-plane node's kubelet uses the local API server.
     featureGates: minorOf(version) < 33 ? { ControlPlaneKubeletLocalMode: true } : undefined,
     ...componentConfig(spec, etcdVersion),
   };
@@ -91,9 +91,6 @@ export function kubeProxyConfiguration({ kubeProxy, nodeSettings, podCidr }: Spe
     // kube-proxy warns without it from 1.37, as its own default is to become nftables.
     mode: 'iptables',
   };
-  return merge(defaults, {
-    ...kubeProxy,
-    apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
-    kind: 'KubeProxyConfiguration',
-  });
+  const apiVersion = 'kubeproxy.config.k8s.io/v1alpha1';
+  return merge(defaults, { ...kubeProxy, apiVersion, kind: 'KubeProxyConfiguration' });
 }

@@ -1,4 +1,4 @@
-/** The side effects of a cluster's one init. */
+/** Applies the actions of `kubeadm init`, which runs once in a cluster's life. */
 
 import type { Write } from '../../../shared/clients/aws/table.ts';
 import type { Joiner } from '../../../shared/nodes/join/actions.ts';
@@ -37,7 +37,7 @@ export async function recordInitDone(context: Context, claim: InitRecord): Promi
   await wakeDependants(context);
 }
 
-/** What nodes need in order to use a cluster that has just been started, with or without data. */
+/** Grants what nodes need in order to use a cluster that has just been initialised or restored. */
 export async function grantNodeRights(context: Context, firstNode: JoinRecord): Promise<void> {
   const kubernetes = context.kubernetes(firstNode.address ?? '');
   await Promise.all(NODE_RBAC.map((manifest) => kubernetes.apply(manifest)));

@@ -1,4 +1,4 @@
-/** A snapshot from an earlier stack tells kube-proxy the name of an API that is gone. */
+/** Points kube-proxy at this stack's API, since a snapshot from an earlier stack has the old host name. */
 import type { Kubernetes } from '../../../shared/clients/kubernetes/types.ts';
 import { apiServer } from '../../../shared/core/names.ts';
 import { configurationFile } from '../../../shared/spec/node-files/format.ts';
@@ -18,7 +18,7 @@ export async function updateKubeProxyHost(kubernetes: Kubernetes, apiHost: strin
   });
   const data = { 'kubeconfig.conf': kubeconfig };
   await kubernetes.amend({ apiVersion: 'v1', kind: 'ConfigMap', metadata: KUBE_PROXY, data });
-  // It reads the file only as it starts.
+  // kube-proxy reads the file only as it starts, so this annotation restarts it.
   const template = { metadata: { annotations: { 'muster/api-host': apiHost } } };
   await kubernetes.amend({ apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: KUBE_PROXY, spec: { template } });
 }

@@ -1,4 +1,4 @@
-/** Whose turn it is among the control planes that are launching: the first by init, once; the others one at a time. */
+/** Decides which launching control-plane node goes next. The first runs init, and the others join one at a time. */
 
 import { act, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
@@ -22,7 +22,7 @@ import { awaitSuccessor } from './termination.ts';
 export function admitJoin(world: ControlPlane, admitted: JoinRecord): Plan<OwnAction | JoinAction> {
   const { init, machines } = world;
   const id = admitted.instanceId;
-  const held = awaitOthers(world, id);
+  const held = awaitTurn(world, id);
   if (held) return held;
 
   if (isUnknown(machines)) return waitForSource(id, machines);
@@ -32,13 +32,13 @@ export function admitJoin(world: ControlPlane, admitted: JoinRecord): Plan<OwnAc
 
   const recovery = recoveryUnderWay(world);
   if (recovery) return claimRestore(world, recovery, record);
-  // It is only prepared, which shows that it could restore.
+  // While a restore is requested, the machine is only prepared, which proves that it could run the restore.
   if (init?.state === 'done' && world.restoreRequest) return saveRecord(record);
   if (init?.state === 'done') {
     const joining = withJoinRevision(world, record);
-    return awaitEtcdSpace(joining, id) ?? awaitSoundCluster(world, id) ?? admitToJoin(joining, record);
+    return awaitEtcdSpace(joining, id) ?? awaitHealthyCluster(world, id) ?? admitToJoin(joining, record);
   }
-  return awaitClaim(world, id) ?? act({ kind: 'claim-init', subject: id, record: { ...record, isInit: true } });
+  return awaitInitAllowed(world, id) ?? act({ kind: 'claim-init', subject: id, record: { ...record, isInit: true } });
 }
 
 function admitToJoin(world: ControlPlane, record: JoinRecord): Plan<JoinAction> {
@@ -47,7 +47,7 @@ function admitToJoin(world: ControlPlane, record: JoinRecord): Plan<JoinAction> 
   return awaitConfiguration(world, record.instanceId, versions) ?? saveRecord({ ...record, versions });
 }
 
-function awaitOthers(world: ControlPlane, id: string): Step<never> {
+function awaitTurn(world: ControlPlane, id: string): Step<never> {
   const candidates = world.joins.filter(
     ({ id, record, instance }) => record && instance && !isTerminating(instance) && !isFormer(world, id),
   );
@@ -57,8 +57,8 @@ function awaitOthers(world: ControlPlane, id: string): Step<never> {
   return waitFor(id, 'membership-changing', `control-plane nodes join one at a time: ${first ?? 'another'} is first`);
 }
 
-/** Only authorities that have never served may start a cluster, and only when no other machine might be starting one. */
-function awaitClaim({ init, wasInitialised }: ControlPlane, id: string): Step<never> {
+/** Init may run only if the authorities have never served a cluster, and no other machine may be running it. */
+function awaitInitAllowed({ init, wasInitialised }: ControlPlane, id: string): Step<never> {
   if (isUnknown(wasInitialised)) return waitForSource(id, wasInitialised);
   if (!init && !wasInitialised) return undefined;
   const detail = init ? `${init.instanceId} began init, and is not confirmed terminated` : 'the init record is missing';
@@ -66,15 +66,15 @@ function awaitClaim({ init, wasInitialised }: ControlPlane, id: string): Step<ne
 }
 
 /** etcd and kubeadm refuse a new member beside one that is unhealthy, which is why repair removes first. */
-function awaitSoundCluster(world: ControlPlane, id: string): Step<OwnAction> {
+function awaitHealthyCluster(world: ControlPlane, id: string): Step<OwnAction> {
   const { members, terminations, targets } = world;
   if (isUnknown(members)) return waitForSource(id, members);
-  const unsound = members.find((member) => !isHealthyVoter(member));
-  if (unsound) return waitFor(id, 'etcd-unhealthy', `${describeMember(unsound)} is not a healthy voter`);
+  const unhealthy = members.find((member) => !isHealthyVoter(member));
+  if (unhealthy) return waitFor(id, 'etcd-unhealthy', `${describeMember(unhealthy)} is not a healthy voter`);
 
   const leaving = terminations.filter((each) => each.record && memberOf(world, each.id));
   const isAlone = members.length === 1;
-  // The last voter, and any that awaits its successor, is waiting for this very join.
+  // The last voter, and any voter that awaits its successor, is waiting for this join and must not block it.
   const changing = leaving.find((each) => !isAlone && !awaitSuccessor(world, each));
   if (changing) return waitFor(id, 'membership-changing', `${changing.id} is leaving`);
   if (votersOf(world).length - leaving.length >= wantedVoters(world)) {
@@ -88,7 +88,7 @@ function awaitSoundCluster(world: ControlPlane, id: string): Step<OwnAction> {
     (targets.some(({ state }) => state === 'healthy')
       ? undefined
       : waitFor(id, 'api-not-ready', 'the load balancer has no healthy API server yet')) ??
-    // Two voters have no quorum if either fails, so this step cannot be made safe.
+    // Two voters lose their quorum if either fails, so a snapshot is taken first.
     (isAlone ? awaitSnapshot(world, id, `before ${id} becomes the second voter`) : undefined)
   );
 }

@@ -1,23 +1,23 @@
 /**
- * An API server takes its address out of the `kubernetes` Service as it shuts down, for which it needs its etcd member.
- * Without that member it would fail the requests of every pod that is connected to it.
+ * Stops an API server before its etcd member is removed. It needs that member to take its address out of the
+ * `kubernetes` Service, and without it would fail the requests of every pod that is connected to it.
  */
 
 import { act, combine, dueAt, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { INSTANCE_ID_PATTERN } from '../../../shared/core/names.ts';
-import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
+import { isUnknown } from '../../../shared/core/observed.ts';
 import type { MemberHealth } from '../../../shared/nodes/state/etcd-members.ts';
 import type { OwnAction } from '../actions.ts';
 import { findState, saveState } from '../state/records.ts';
-import { type ControlPlane, isGone, machineOf } from '../state/world.ts';
+import { type ControlPlane, invocationOf, isGone, machineOf } from '../state/world.ts';
 
 /** The kubelet gives the pod 30 seconds. The rest is for Run Command. */
 const SHUTDOWN_TIMEOUT = 2 * MINUTE;
 
 /** Undefined once the API server has stopped, or cannot be stopped in time. */
 export function shutDownApiServer(world: ControlPlane, member: MemberHealth): Step<OwnAction> {
-  const { now, invocations } = world;
+  const { now } = world;
   const { name: id } = member;
   if (!mayBeServing(world, member)) return undefined;
   const shutdown = findState(world, 'shutdown', id);
@@ -26,7 +26,7 @@ export function shutDownApiServer(world: ControlPlane, member: MemberHealth): St
   const { commandId, deadline } = shutdown;
   if (now >= deadline) return undefined;
   if (!commandId) return combine([act({ kind: 'send-shutdown', subject: id, shutdown }), dueAt(deadline)]);
-  const result = knownOrNone(invocations).find((each) => each.commandId === commandId && each.instanceId === id);
+  const result = invocationOf(world, id, commandId);
   if (result && result.status !== 'running') return undefined;
   return waitFor(id, 'script-running', 'its API server is shutting down', deadline);
 }
@@ -36,7 +36,7 @@ export function isShuttingDown(world: ControlPlane, id: string): boolean {
   return findState(world, 'shutdown', id) !== undefined;
 }
 
-/** One missed answer from its member does not show that it is down. */
+/** One missed answer from its etcd member does not prove that the API server is down. */
 function mayBeServing(world: ControlPlane, { name, isLearner, isHealthy }: MemberHealth): boolean {
   const { nodes } = world;
   if (isLearner || !INSTANCE_ID_PATTERN.test(name) || isGone(world, name)) return false;

@@ -1,8 +1,7 @@
-/** A departing node uploads its audit logs, in two commands: one makes a key, and the next has the address sealed to it. */
+/** A terminating node uploads its audit logs in two commands: one makes a key, and the next gets the URL sealed to that key. */
 
 import { act, combine, dueAt, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
-import { knownOrNone } from '../../../shared/core/observed.ts';
 import { lastLineOf, recipientIn } from '../../../shared/nodes/commands/output.ts';
 import type { LeaveAction } from '../../../shared/nodes/drain/actions.ts';
 import type { Termination } from '../../../shared/nodes/drain/world.ts';
@@ -16,13 +15,13 @@ import type { OwnAction } from '../actions.ts';
 import type { Context } from '../clients.ts';
 import { curlConfiguration } from '../curl.ts';
 import { findState, saveState } from '../state/records.ts';
-import { type ControlPlane, isFormer, machineOf } from '../state/world.ts';
+import { type ControlPlane, invocationOf, isFormer, machineOf } from '../state/world.ts';
 
 const UPLOAD_TIMEOUT = 3 * MINUTE;
 
-/** Undefined once the logs are kept, or cannot be in time. The timeline says which. */
+/** Returns undefined once the logs are uploaded, or cannot be in time. The timeline records which. */
 export function keepAuditLog(world: ControlPlane, { id, record, node }: Termination): Step<OwnAction | LeaveAction> {
-  const { now, invocations } = world;
+  const { now } = world;
   const upload = findState(world, 'audit-upload', id);
   const isRunning = (machineOf(world, id)?.state ?? 'running') === 'running';
   if (!record || upload?.isOver || !isRunning || !isServing(world.init)) return undefined;
@@ -37,7 +36,7 @@ export function keepAuditLog(world: ControlPlane, { id, record, node }: Terminat
       saveState({ ...upload, isOver: true }),
     ]);
   const { commandId, deadline, key } = upload;
-  const result = knownOrNone(invocations).find((each) => each.commandId === commandId && each.instanceId === id);
+  const result = invocationOf(world, id, commandId);
   if (result?.status === 'succeeded' && upload.isUploading) return end(`its audit log is kept in the bucket as ${key}`);
   if (now >= deadline) return end('its audit log is not kept: it was not uploaded in time');
   if (commandId && (!result || result.status === 'running')) {

@@ -1,4 +1,4 @@
-/** What a control plane adds to a worker's join, once its turn has come. */
+/** The steps that a control-plane node's join adds to a worker's, once it is admitted. */
 
 import { act, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
@@ -35,30 +35,29 @@ export function joinRules(world: ControlPlane): JoinRules<OwnAction> {
     afterKubeadm: (joiner) =>
       holdFormer(world, joiner.record) ??
       awaitVoter(world, joiner) ??
-      finishStart(world, joiner) ??
+      finishInitOrRestore(world, joiner) ??
       awaitNetwork(world, joiner) ??
-      serve(world, joiner) ??
+      ensureTarget(world, joiner.record.instanceId, joiner.record.address ?? '') ??
       awaitFirstSnapshot(world, joiner),
     mayAbandon: (record) => mayAbandon(world, record),
-    beforeAbandoning: (record) => holdFormer(world, record) ?? awaitKubeadm(world, record) ?? undo(world, record),
+    beforeAbandoning: (record) => holdFormer(world, record) ?? awaitKubeadm(world, record) ?? undoJoin(world, record),
     beforeClosing: (record) => awaitKubeadm(world, record) ?? recordRefusals(world, record) ?? retireKey(world, record),
   };
 }
 
-/** A founder that has started the cluster is its last voter, and may have taken writes. */
+/** A first node that has started the cluster is its only voter and may have taken writes, so it is not abandoned. */
 function mayAbandon({ init, wasInitialised }: ControlPlane, { isInit, attempt }: JoinRecord): boolean {
   return !isInit || wasInitialised === false || (isRestoring(init) && !attempt.hasRunKubeadm);
 }
 
-/** The recovery stops it and has it terminated. */
+/** A machine from before a recovery does not finish its join: the recovery stops and terminates it. */
 function holdFormer(world: ControlPlane, { instanceId }: JoinRecord): Step<never> {
-  return isFormer(world, instanceId)
-    ? waitFor(instanceId, 'restoring', 'a recovery has overtaken its join')
-    : undefined;
+  if (!isFormer(world, instanceId)) return undefined;
+  return waitFor(instanceId, 'restoring', 'a recovery has overtaken its join');
 }
 
-/** Settings that changed while it was being prepared would reach it only in part. */
-function startOver(world: ControlPlane, { record }: Joiner): Step<JoinAction> {
+/** Restarts the join if the settings changed while the machine was prepared, since it would get only part of them. */
+function restartIfSettingsChanged(world: ControlPlane, { record }: Joiner): Step<JoinAction> {
   const versions = joiningVersions(world);
   if (!isBeforeKubeadm(record) || isUnknown(versions)) return undefined;
   const hasItsRevision = !record.revision || revisionInUse(world, record)?.id === record.revision;
@@ -73,11 +72,11 @@ function sendKubeadm(world: ControlPlane, joiner: Joiner): Plan<OwnAction | Join
   if (!isInit)
     return (
       confirmJoin(world, joiner.record) ??
-      startOver(withJoinRevision(world, joiner.record), joiner) ??
+      restartIfSettingsChanged(withJoinRevision(world, joiner.record), joiner) ??
       act({ kind: 'send-control-plane-join', subject, joiner })
     );
   const recovery = recoveryUnderWay(world);
-  // No client may write to a machine that can still be thrown away, and an earlier target may have had its address.
+  // No client may write to a machine that can still be discarded, and an old target may have the same address.
   return (
     deregisterTarget(world, subject, address) ??
     (recovery ? sendRestore(world, recovery, joiner) : act({ kind: 'send-init', subject, joiner }))
@@ -95,18 +94,17 @@ function awaitVoter({ members, readyApis }: ControlPlane, { instance, record }: 
 }
 
 function awaitFirstSnapshot(world: ControlPlane, { record }: Joiner): Step<OwnAction> {
-  return record.isInit
-    ? awaitSnapshot(world, record.instanceId, `of the cluster that ${record.instanceId} started`)
-    : undefined;
+  const { isInit, instanceId: id } = record;
+  return isInit ? awaitSnapshot(world, id, `of the cluster that ${id} started`) : undefined;
 }
 
-function finishStart(world: ControlPlane, joiner: Joiner): Step<OwnAction> {
+function finishInitOrRestore(world: ControlPlane, joiner: Joiner): Step<OwnAction> {
   const recovery = recoveryUnderWay(world);
   if (recovery) return finishRestore(world, recovery, joiner);
   return world.init?.state === 'done' ? undefined : act({ kind: 'finish-init', subject: joiner.instance.id, joiner });
 }
 
-/** Until then its API server reaches no webhook, and would refuse writes that the others accept. */
+/** Until its Node is Ready, its API server reaches no webhook, and would refuse writes that the others accept. */
 function awaitNetwork(world: ControlPlane, { instance, record, deadline }: Joiner): Step<never> {
   const { exemption, now } = world;
   if (record.isInit || !exemption || now >= deadline || isTarget(world, record.address)) return undefined;
@@ -116,11 +114,7 @@ function awaitNetwork(world: ControlPlane, { instance, record, deadline }: Joine
   return waitFor(instance.id, 'node-not-ready', node ? whyNotReady(node, exemption) : 'its Node has not registered');
 }
 
-function serve(world: ControlPlane, { record }: Joiner): Step<OwnAction> {
-  return ensureTarget(world, record.instanceId, record.address ?? '');
-}
-
-/** A join cannot be called back. Until it has ended or expired it may yet add a voter, so its machine must stay. */
+/** `kubeadm join` cannot be cancelled, and may add a voter until it ends or expires. Its machine must stay until then. */
 function awaitKubeadm(world: ControlPlane, record: JoinRecord): Step<never> {
   const { now, joins, machines } = world;
   const { instanceId: id, attempt, deadline = now } = record;
@@ -132,8 +126,8 @@ function awaitKubeadm(world: ControlPlane, record: JoinRecord): Step<never> {
   return waitFor(id, 'script-running', 'kubeadm join may still be changing the etcd membership', limit);
 }
 
-/** The member goes while its machine still runs, because its vote may be needed to remove it. */
-function undo(world: ControlPlane, { instanceId, address, isInit, attempt }: JoinRecord): Step<OwnAction> {
+/** The member is removed while its machine still runs, because the removal may need its vote. */
+function undoJoin(world: ControlPlane, { instanceId, address, isInit, attempt }: JoinRecord): Step<OwnAction> {
   const { members } = world;
   const withdrawal = deregisterTarget(world, instanceId, address);
   if (withdrawal || isInit || !attempt.tokenId) return withdrawal;

@@ -35,8 +35,8 @@ export function leaveLoadBalancer(world: ControlPlane, subject: string, address:
 }
 
 /**
- * Every control plane in service is a target, and so is the last voter, through which its successor joins.
- * No address is one unless it is a member's or a joiner's.
+ * Registers every control-plane node in service, and the last voter, through which its successor joins.
+ * Deregisters every address that belongs to neither a member nor a joining node.
  */
 export function syncTargets(world: ControlPlane): Step<OwnAction> {
   const { members, targets, joins, terminations, readyApis } = world;

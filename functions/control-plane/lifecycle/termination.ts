@@ -1,4 +1,4 @@
-/** How control planes go: one at a time, and never at the cost of the quorum. */
+/** Control-plane nodes terminate one at a time, and never at the cost of the quorum. */
 
 import { act, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
@@ -14,6 +14,7 @@ import { joinDeadlineOf } from '../../../shared/spec/nodes.ts';
 import { isRestoring } from '../../../shared/store/table/cluster.ts';
 import { withTimeline } from '../../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from '../actions.ts';
+import { terminate } from '../actions.ts';
 import { awaitQuorumWithout, removeMember, votersOf } from '../etcd/membership.ts';
 import { holdSurvivor, releaseFirstNode } from '../recovery/restore.ts';
 import { type ControlPlane, currentSize, isFormer, isPaused, joinInProgress, memberOf } from '../state/world.ts';
@@ -27,27 +28,19 @@ export function terminationRules(world: ControlPlane): TerminationRules<OwnActio
       holdSurvivor(world, termination.id) ??
       awaitOwnJoin(world, termination) ??
       skipDrain(world, termination) ??
-      // It is not drained, so `afterDrain` is not asked.
+      // A machine from before a recovery is not drained, so `afterDrain` does not run for it.
       (isFormer(world, termination.id) ? keepAuditLog(world, termination) : undefined) ??
-      asMember(world, termination, (member) => {
-        return (
-          awaitSuccessor(world, termination) ??
-          awaitTurn(world, termination) ??
-          awaitQuorumWithout(world, termination.id, member) ??
-          leaveLoadBalancer(world, termination.id, member.address) ??
-          removeDeadMember(world, termination, member)
-        );
-      }),
+      ifMember(world, termination, (member) => prepareMemberToLeave(world, termination, member)),
 
     afterDrain: (termination) =>
-      asMember(world, termination, (member) => removeMember(world, termination.id, member)) ??
+      ifMember(world, termination, (member) => removeMember(world, termination.id, member)) ??
       keepAuditLog(world, termination),
 
     afterTermination: (termination) =>
       releaseInit(world, termination) ??
       releaseFirstNode(world, termination.id) ??
       replaceInGroup(termination) ??
-      asMember(
+      ifMember(
         world,
         termination,
         (member) => awaitTurn(world, termination) ?? removeMember(world, termination.id, member),
@@ -55,7 +48,17 @@ export function terminationRules(world: ControlPlane): TerminationRules<OwnActio
   };
 }
 
-/** Whether it has a member cannot be told until its join is over. */
+function prepareMemberToLeave(world: ControlPlane, termination: Termination, member: MemberHealth): Step<OwnAction> {
+  return (
+    awaitSuccessor(world, termination) ??
+    awaitTurn(world, termination) ??
+    awaitQuorumWithout(world, termination.id, member) ??
+    leaveLoadBalancer(world, termination.id, member.address) ??
+    removeDeadMember(world, termination, member)
+  );
+}
+
+/** Whether it has an etcd member is unknown until its join has ended. */
 function awaitOwnJoin(world: ControlPlane, { id }: Termination): Step<never> {
   if (joinInProgress(world)?.instanceId !== id) return undefined;
   return waitFor(id, 'membership-changing', 'its own join has not ended yet');
@@ -67,12 +70,12 @@ function isOutsideCluster(world: ControlPlane, id: string): boolean {
 
 function skipDrain(world: ControlPlane, { id, record }: Termination): Step<LeaveAction> {
   if (!record || record.isEmptied || !isOutsideCluster(world, id)) return undefined;
-  const emptied = { ...record, isDrained: true, isEmptied: true };
-  return saveRecord(withTimeline(emptied, world.now, 'not drained, since it is no part of the restored cluster'));
+  const drained = { ...record, isDrained: true, isEmptied: true };
+  return saveRecord(withTimeline(drained, world.now, 'not drained, since it is no part of the restored cluster'));
 }
 
-/** Skips the step for an instance that has no member, and waits when that cannot be told. */
-function asMember(
+/** Skips the step for an instance that has no etcd member, and waits while the members are unknown. */
+function ifMember(
   world: ControlPlane,
   { id }: Termination,
   step: (member: MemberHealth) => Step<OwnAction>,
@@ -83,7 +86,7 @@ function asMember(
   return member && step(member);
 }
 
-/** A sound member stays, for a time, until its replacement votes, so that the cluster never runs below its size. */
+/** A healthy member stays until its replacement votes, or a deadline passes, so that the cluster keeps its size. */
 export function awaitSuccessor(world: ControlPlane, { id, record }: Termination): Step<never> {
   const size = currentSize(world);
   const voters = votersOf(world).length;
@@ -94,7 +97,7 @@ export function awaitSuccessor(world: ControlPlane, { id, record }: Termination)
   return waitFor(id, 'replacement-pending', 'it keeps its vote until its replacement has joined', deadline);
 }
 
-/** The dead go first, since they count against the quorum; then whoever has come furthest. */
+/** Dead members leave first, since they count against the quorum. Then the one whose termination is furthest along. */
 function awaitTurn(world: ControlPlane, termination: Termination): Step<never> {
   const { id } = termination;
   const joining = joinInProgress(world);
@@ -117,7 +120,7 @@ function awaitTurn(world: ControlPlane, termination: Termination): Step<never> {
   return !first || first.id === id ? undefined : waitFor(id, 'membership-changing', `${first.id} leaves first`);
 }
 
-/** A live machine needs its member in order to be drained. One that two witnesses call dead only blocks its successor. */
+/** A live node needs its member to be drained. If both the member and the Node are down, it only blocks its successor. */
 function removeDeadMember(world: ControlPlane, { id, node }: Termination, member: MemberHealth): Step<OwnAction> {
   const isDead = !member.isHealthy && node !== undefined && !isUnknown(node) && !node.isReady;
   return isDead ? removeMember(world, id, member) : undefined;
@@ -128,8 +131,7 @@ function releaseInit({ init, wasInitialised }: ControlPlane, { id }: Termination
   return isUnknown(wasInitialised) ? waitForSource(id, wasInitialised) : act({ kind: 'release-init', subject: id });
 }
 
-/** `ReplaceUnhealthy` is suspended, so the group keeps a dead instance until it is told. */
-function replaceInGroup({ id, instance }: Termination): Step<OwnAction> {
-  if (!instance || isTerminating(instance)) return undefined;
-  return act({ kind: 'terminate', subject: id, instance, shrink: false });
+/** `ReplaceUnhealthy` is suspended, so the group keeps a dead instance until Muster terminates it. */
+function replaceInGroup({ instance }: Termination): Step<OwnAction> {
+  return instance && !isTerminating(instance) ? terminate(instance) : undefined;
 }

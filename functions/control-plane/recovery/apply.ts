@@ -1,17 +1,16 @@
-import type { Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { PORTS } from '../../../shared/core/names.ts';
-import type { Joiner } from '../../../shared/nodes/join/actions.ts';
 import { sendScript } from '../../../shared/nodes/join/apply.ts';
 import { isNodeOf } from '../../../shared/nodes/state/cluster-state.ts';
 import { withQuotaFor } from '../../../shared/spec/etcd-quota.ts';
 import { ifUnchanged } from '../../../shared/store/collection.ts';
 import { readAuthorities } from '../../../shared/store/secrets.ts';
-import { CLUSTER_ID, type InitRecord, inits, type Recovery } from '../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, type InitRecord, inits } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';
 import { putState } from '../../../shared/store/table/control-plane.ts';
 import { putRecord, withTimeline } from '../../../shared/store/table/lifecycle.ts';
 import { restoreRequests } from '../../../shared/store/table/requests.ts';
+import type { ActionOf } from '../actions.ts';
 import type { Context } from '../clients.ts';
 import { curlConfiguration } from '../curl.ts';
 import { initFiles } from '../kubeadm/files.ts';
@@ -37,9 +36,9 @@ export async function applyRecovery(action: RecoveryAction, context: Context, in
     case 'claim-restore':
       return save(inits.put(CLUSTER_ID, { ...init, recovery: action.recovery }), putRecord(action.record));
     case 'send-restore':
-      return sendRestore(context, action.joiner, action.snapshots, init);
+      return sendRestore(context, action, init);
     case 'finish-restore':
-      return finishRestore(context, action.joiner, action.recovery, init);
+      return finishRestore(context, action, init);
   }
 }
 
@@ -58,20 +57,14 @@ async function sendToSurvivor(
 async function sendSalvage(context: Context, survivor: Survivor, { kubernetesVersion }: InitRecord): Promise<void> {
   const { data, recipient } = survivor;
   if (!data || !recipient) throw new Error('a salvage was planned for a machine that has no data');
-  const address = await context.snapshots.uploadAddress(
-    { ...data, kubernetesVersion, takenAt: context.clock.now() },
-    TIME_TO_SALVAGE,
-  );
+  const metadata = { ...data, kubernetesVersion, takenAt: context.clock.now() };
+  const address = await context.snapshots.uploadAddress(metadata, TIME_TO_SALVAGE);
   const envelope = await context.seal(recipient, { upload: curlConfiguration(address) });
   await sendToSurvivor(context, survivor, context.ownDocuments.salvage, envelope);
 }
 
-async function sendRestore(
-  context: Context,
-  joiner: Joiner,
-  snapshots: readonly Snapshot[],
-  init: InitRecord,
-): Promise<void> {
+async function sendRestore(context: Context, action: ActionOf<'send-restore'>, init: InitRecord): Promise<void> {
+  const { joiner, snapshots } = action;
   const lifetime = joiner.deadline - context.clock.now() + MINUTE;
   const downloads = await Promise.all(
     snapshots.map(async (snapshot) => [
@@ -79,13 +72,9 @@ async function sendRestore(
       curlConfiguration(await context.snapshots.downloadAddress(snapshot, lifetime)),
     ]),
   );
+  const withQuota = { ...context, spec: withQuotaFor(context.spec, snapshots) };
   const files = {
-    ...initFiles(
-      joiner,
-      { ...context, spec: withQuotaFor(context.spec, snapshots) },
-      await readAuthorities(context.authorities),
-      init,
-    ),
+    ...initFiles(joiner, withQuota, await readAuthorities(context.authorities), init),
     ...Object.fromEntries(downloads),
     candidates: snapshots.map(({ id }) => `${id}\n`).join(''),
     'peer-url': `https://${joiner.record.address}:${PORTS.etcdPeer}`,
@@ -94,14 +83,12 @@ async function sendRestore(
   await sendScript(context, joiner, dispatch, 'restore', files);
 }
 
-async function finishRestore(
-  context: Context,
-  { instance, record }: Joiner,
-  recovery: Recovery,
-  init: InitRecord,
-): Promise<void> {
+async function finishRestore(context: Context, action: ActionOf<'finish-restore'>, init: InitRecord): Promise<void> {
+  const { joiner, recovery } = action;
+  const { instance, record } = joiner;
   const now = context.clock.now();
-  // Its kubelet has taken that Node over, and would run pods that Muster may not drain. No client has reached it yet.
+  // Its kubelet has taken over a Node of the same name, and would run pods that Muster may not drain. No client has
+  // reached the machine yet, so it can still be discarded.
   const node = (await context.kubernetes(record.address ?? '').nodes()).find(({ name }) => name === instance.id);
   if (node && !isNodeOf(node, instance)) {
     const failure = `the snapshot holds a Node named ${node.name}, which is not this machine's`;

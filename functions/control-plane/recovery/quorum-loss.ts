@@ -1,4 +1,4 @@
-/** Whether the quorum is lost for good. Unreachable is not terminated. */
+/** Detects that etcd's quorum is lost for good, and begins a recovery. An unreachable voter does not count as lost. */
 
 import { act, CLUSTER, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
@@ -9,7 +9,8 @@ import { isRestoring, isServing, type Recovery } from '../../../shared/store/tab
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import { UNDO_PERIOD } from '../../../shared/store/undo.ts';
 import type { OwnAction } from '../actions.ts';
-import { findState } from '../state/records.ts';
+import { resize } from '../actions.ts';
+import { findState, recordedVoters } from '../state/records.ts';
 import {
   awaitResume,
   type ControlPlane,
@@ -24,17 +25,17 @@ import {
 
 export function possibleVoters(world: ControlPlane): string[] {
   const joining = joinInProgress(world);
-  const recorded = (findState(world, 'voters')?.voters ?? []).map(({ name }) => name);
+  const recorded = recordedVoters(world).map(({ name }) => name);
   return [...new Set([...recorded, ...(joining?.attempt.tokenId ? [joining.instanceId] : [])])];
 }
 
-/** Every list of voters that may be in force: by the members that answer, or else by the record and the change in flight. */
+/** Every voter list that may be current: those of the members that answer, or else the record with any pending change. */
 function voterLists(world: ControlPlane): string[][] {
   const possible = possibleVoters(world);
   const views = world.views
     .filter(({ instanceId }) => possible.includes(instanceId))
     .map(({ members }) => members.flatMap(({ name, isLearner }) => (isLearner ? [] : name)))
-    // One that still lists a voter that was removed is behind the record.
+    // A member that still lists a removed voter is out of date.
     .filter((names) => names.every((name) => possible.includes(name)));
   if (views.length > 0) return views;
   const { voters = [], removing } = findState(world, 'voters') ?? {};
@@ -52,18 +53,18 @@ function lossOfQuorum(world: ControlPlane): string | undefined {
   return `EC2 confirms ${gone(first).length} of ${first.length} etcd voters terminated (${gone(first).join(', ')})`;
 }
 
-function untouchedRecords({ joins }: ControlPlane): JoinRecord[] {
+function joinsBeforeKubeadm({ joins }: ControlPlane): JoinRecord[] {
   return joins.flatMap(({ record }) => (record && isBeforeKubeadm(record) ? record : []));
 }
 
-/** A cluster that may still be serving is not stopped until a machine has been prepared to restore it on. */
-function mayStop(world: ControlPlane): boolean {
+/** A cluster that may still be serving is stopped only once a machine is prepared for the restore. */
+function mayStopCluster(world: ControlPlane): boolean {
   if (isRestoring(world.init) || lossOfQuorum(world)) return true;
   const isWaiting = ({ instanceId, failure }: JoinRecord): boolean =>
     !failure && isAtHook(instanceOf(world, instanceId), 'launch');
-  // A join that cannot end without a quorum would keep every other machine from its turn.
+  // A join that cannot end without a quorum keeps every other machine from being prepared.
   const hasNoTurn = isUnknown(world.members) && joinInProgress(world)?.attempt.tokenId !== undefined;
-  return untouchedRecords(world).some((record) => isWaiting(record) && (record.attempt.recipient || hasNoTurn));
+  return joinsBeforeKubeadm(world).some((record) => isWaiting(record) && (record.attempt.recipient || hasNoTurn));
 }
 
 export function beginRecovery(world: ControlPlane): Step<OwnAction> {
@@ -72,8 +73,8 @@ export function beginRecovery(world: ControlPlane): Step<OwnAction> {
   const cause = restoreRequest
     ? `a restore was asked for${restoreRequest.by ? ` by ${restoreRequest.by}` : ''}`
     : spec.recovery === 'automatic' && lossOfQuorum(world);
-  if (!cause || (restoreRequest && !mayStop(world))) return undefined;
-  const snapshotId = restoreRequest ? restoreRequest.snapshotId : standingChoice(world, init.recovery);
+  if (!cause || (restoreRequest && !mayStopCluster(world))) return undefined;
+  const snapshotId = restoreRequest ? restoreRequest.snapshotId : lastChosenSnapshot(world, init.recovery);
   const recovery = {
     epoch: (init.recovery?.epoch ?? 0) + 1,
     startedAt: world.now,
@@ -86,17 +87,12 @@ export function beginRecovery(world: ControlPlane): Step<OwnAction> {
     refused: isRestoring(init) ? (init.recovery?.refused ?? []).filter((id) => id !== snapshotId) : [],
     earlierEnds: init.recovery && earlierEnds(init.recovery, world.now),
   };
-  const spares = untouchedRecords(world).filter(({ deadline, failure }) => deadline !== undefined && !failure);
-  return act({
-    kind: 'begin-recovery',
-    subject: CLUSTER,
-    recovery,
-    request: restoreRequest,
-    spares: spares.map(resetJoin),
-  });
+  const prepared = joinsBeforeKubeadm(world).filter(({ deadline, failure }) => deadline !== undefined && !failure);
+  const spares = prepared.map(resetJoin);
+  return act({ kind: 'begin-recovery', subject: CLUSTER, recovery, request: restoreRequest, spares });
 }
 
-/** One that is superseded ends now. */
+/** When earlier recoveries ended. One that is superseded ends now. */
 function earlierEnds({ earlierEnds = [], restored }: Recovery, now: number): number[] {
   return [...earlierEnds, restored?.at ?? now].filter((at) => now - at < UNDO_PERIOD);
 }
@@ -113,8 +109,8 @@ function formerMachines(world: ControlPlane): string[] {
   return [...new Set(ids)].filter((id) => id.startsWith('i-'));
 }
 
-/** Until a restored cluster has a snapshot of its own, the freshest in the bucket is the state that was chosen against. */
-function standingChoice({ backups }: ControlPlane, last: Recovery | undefined): string | undefined {
+/** Repeats the last restore's choice until there is a newer snapshot: the freshest one holds the state that was rejected. */
+function lastChosenSnapshot({ backups }: ControlPlane, last: Recovery | undefined): string | undefined {
   return last?.restored && (backups.newest?.takenAt ?? 0) < last.restored.at ? last.snapshotId : undefined;
 }
 
@@ -142,10 +138,7 @@ function launchSpare(world: ControlPlane): Step<OwnAction> {
     ({ id, state }) => state === 'InService' || (state === 'Pending:Wait' && !untouched(id)),
   );
   const size = Math.min(taken.length + 1, group?.maxSize ?? 0);
-  if (group && group.desired < size) return act({ kind: 'resize', subject: group.name, group, size });
-  return waitFor(
-    CLUSTER,
-    'restoring',
-    'a new machine is being launched to restore on; nothing is stopped until it is ready',
-  );
+  if (group && group.desired < size) return resize(group, size);
+  const detail = 'a new machine is being launched to restore on; nothing is stopped until it is ready';
+  return waitFor(CLUSTER, 'restoring', detail);
 }

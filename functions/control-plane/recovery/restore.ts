@@ -1,4 +1,4 @@
-/** A recovery's steps: stop the old machines, save the freshest, and restore on a new one, which is then joined as usual. */
+/** A recovery's steps: stop the old machines, save the freshest database, and restore on a new machine that others join. */
 
 import {
   act,
@@ -15,6 +15,7 @@ import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { isRestoring, type Recovery } from '../../../shared/store/table/cluster.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from '../actions.ts';
+import { resize, terminate } from '../actions.ts';
 import { deregisterTarget } from '../lifecycle/load-balancer.ts';
 import { awaitResume, type ControlPlane, currentSize, groupOf, isFormer, isGone, isPaused } from '../state/world.ts';
 import { candidatesFor, parseRestoreOutput } from './snapshot-choice.ts';
@@ -26,14 +27,10 @@ export function recoveryUnderWay({ init }: ControlPlane): Recovery | undefined {
 
 export function continueRecovery(world: ControlPlane): Step<OwnAction> {
   const recovery = recoveryUnderWay(world);
-  if (!recovery) return retireFormer(world);
-  const restoring = waitFor(
-    CLUSTER,
-    'restoring',
-    `${recovery.cause}: restoring on ${recovery.firstNode ?? 'a new machine'}`,
-  );
-  const step = prepareRestore(world, recovery) ?? retireFormer(world) ?? restoring;
-  return combine([step, isPaused(world) ? undefined : withdrawOldTargets(world, recovery)]);
+  if (!recovery) return terminateFormer(world);
+  const detail = `${recovery.cause}: restoring on ${recovery.firstNode ?? 'a new machine'}`;
+  const step = prepareRestore(world, recovery) ?? terminateFormer(world) ?? waitFor(CLUSTER, 'restoring', detail);
+  return combine([step, isPaused(world) ? undefined : deregisterOldTargets(world, recovery)]);
 }
 
 /** Undefined once nothing of the old cluster can serve, and there is something to restore. */
@@ -60,23 +57,23 @@ function requireSnapshot(world: ControlPlane, recovery: Recovery): Step<never> {
   return waitFor(CLUSTER, 'no-snapshot', detail);
 }
 
-function withdrawOldTargets(world: ControlPlane, { firstNode }: Recovery): Plan<OwnAction> {
+function deregisterOldTargets(world: ControlPlane, { firstNode }: Recovery): Plan<OwnAction> {
   const own = world.joins.find(({ id }) => id === firstNode)?.record?.address;
   const old = knownOrNone(world.targets).filter(({ address }) => address !== own);
   return combine(old.map(({ address }) => deregisterTarget(world, address, address)));
 }
 
-/** Their group launches successors, while their hooks keep their disks. One a pass, so that a stale answer shrinks it once. */
-function retireFormer(world: ControlPlane): Step<OwnAction> {
+/** Terminates the old machines, whose hooks keep their disks. One a pass, so that a stale read shrinks the group only once. */
+function terminateFormer(world: ControlPlane): Step<OwnAction> {
   const group = groupOf(world);
   const former = group?.instances.filter((each) => isFormer(world, each.id) && !isTerminating(each)) ?? [];
-  // An abandoned launch may get no terminate hook, so its launch hook keeps its disk, and the group makes room beside it.
+  // An abandoned launch may get no terminate hook. So it stays at its launch hook, and the group grows by one.
   const held = former.filter(({ id, state }) => state === 'Pending:Wait' && holdSurvivor(world, id));
   const instance = former.find((each) => !held.includes(each));
   if (!group || former.length === 0) return undefined;
   const size = Math.min(currentSize(world) + held.length, group.maxSize);
-  if (instance) return act({ kind: 'terminate', subject: instance.id, instance, shrink: group.desired > size });
-  return group.desired < size ? act({ kind: 'resize', subject: group.name, group, size }) : undefined;
+  if (instance) return terminate(instance, { shrink: group.desired > size });
+  return group.desired < size ? resize(group, size) : undefined;
 }
 
 /** An old machine's disk is kept until the restored cluster has a snapshot of its own. */
@@ -94,12 +91,8 @@ export function claimRestore(world: ControlPlane, recovery: Recovery, record: Jo
     return waitFor(subject, 'restoring', `${recovery.firstNode} began the restore, and is not confirmed terminated`);
   if (prepareRestore(world, recovery))
     return waitFor(subject, 'restoring', 'it will restore the cluster, once the old one is saved');
-  return act({
-    kind: 'claim-restore',
-    subject,
-    recovery: { ...recovery, firstNode: subject },
-    record: { ...record, isInit: true },
-  });
+  const claimed = { ...recovery, firstNode: subject };
+  return act({ kind: 'claim-restore', subject, recovery: claimed, record: { ...record, isInit: true } });
 }
 
 export function sendRestore(world: ControlPlane, recovery: Recovery, joiner: Joiner): Plan<OwnAction> {
@@ -123,7 +116,7 @@ export function finishRestore({ now }: ControlPlane, recovery: Recovery, joiner:
   return act({ kind: 'finish-restore', subject: joiner.instance.id, recovery: finished, joiner });
 }
 
-/** So that the next machine goes on with older snapshots. */
+/** Records the snapshots that proved corrupt, so that the next machine goes on with older ones. */
 export function recordRefusals(world: ControlPlane, record: JoinRecord): Step<OwnAction> {
   const recovery = recoveryUnderWay(world);
   if (!recovery) return undefined;

@@ -8,21 +8,18 @@ import type { Survivor } from '../../../shared/store/table/control-plane.ts';
 import { findState } from '../state/records.ts';
 import { type ControlPlane, isGone } from '../state/world.ts';
 
-/** As many as one machine is given to try, which keeps its order and its answer within Run Command's limits. */
+/** The most snapshots that one machine tries, which keeps its command entry and output within Run Command's limits. */
 const CANDIDATES = 10;
 
-/** Far above any join's, so that a halted machine refuses a join that comes late. */
+/** Far above any join's attempt number, so that a halted machine refuses a join that comes late. */
 const ATTEMPTS_PER_EPOCH = 1000;
-/** A restore that was asked for saves what it replaces only where it can. */
+/** A requested restore goes on after this many failures to save the data that it replaces. */
 const TRIES_WHEN_ASKED = 3;
 
 export function survivorsOf(world: ControlPlane, { former, epoch }: Recovery): Survivor[] {
-  return former
-    .filter((id) => !isGone(world, id))
-    .map(
-      (id) =>
-        findState(world, 'survivor', id) ?? { about: 'survivor', instanceId: id, attempt: epoch * ATTEMPTS_PER_EPOCH },
-    );
+  const attempt = epoch * ATTEMPTS_PER_EPOCH;
+  const left = former.filter((id) => !isGone(world, id));
+  return left.map((id) => findState(world, 'survivor', id) ?? { about: 'survivor', instanceId: id, attempt });
 }
 
 export function freshestUnsaved(world: ControlPlane, recovery: Recovery): Survivor | undefined {
@@ -39,11 +36,11 @@ export function usableSnapshots(world: ControlPlane, { refused }: Recovery): Sna
 
 /** The one that was named and no other, or else the freshest and those before it. */
 export function candidatesFor(world: ControlPlane, recovery: Recovery): Snapshot[] {
-  const sound = usableSnapshots(world, recovery);
-  if (recovery.snapshotId !== undefined) return sound.filter(({ id }) => id === recovery.snapshotId);
-  // Should all the fresher ones prove corrupt, that survivor's turn comes before an older one's.
+  const usable = usableSnapshots(world, recovery);
+  if (recovery.snapshotId !== undefined) return usable.filter(({ id }) => id === recovery.snapshotId);
+  // If every fresher snapshot is corrupt, the survivor's data is saved before an older snapshot is tried.
   const least = freshestUnsaved(world, recovery)?.data?.revision ?? 0;
-  return sound.filter(({ revision }) => revision >= least).slice(0, CANDIDATES);
+  return usable.filter(({ revision }) => revision >= least).slice(0, CANDIDATES);
 }
 
 /** What the restore script says of the snapshots that it tried. */

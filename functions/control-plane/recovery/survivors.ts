@@ -8,9 +8,10 @@ import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Recovery } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';
 import type { OwnAction } from '../actions.ts';
+import { terminate } from '../actions.ts';
 import { endRestart, isRestartOverdue, machineConditionOf, restartMachine } from '../health/restart.ts';
 import { saveState } from '../state/records.ts';
-import { type ControlPlane, instanceOf, isPaused } from '../state/world.ts';
+import { type ControlPlane, instanceOf, invocationOf, isPaused } from '../state/world.ts';
 import { freshestUnsaved, survivorsOf, usableSnapshots } from './snapshot-choice.ts';
 
 const RETRY_AFTER = 15 * SECOND;
@@ -20,18 +21,20 @@ const TRIES_TO_READ = 3;
 
 export function haltSurvivors(world: ControlPlane, recovery: Recovery): Step<OwnAction> {
   const running = survivorsOf(world, recovery).filter(({ isHalted }) => !isHalted);
-  return running.length === 0 ? undefined : combine(running.map((survivor) => advance(world, recovery, survivor)));
+  return running.length === 0
+    ? undefined
+    : combine(running.map((survivor) => haltOrSalvage(world, recovery, survivor)));
 }
 
 /** Its revision is read from its disk once it is halted, so it needs no etcd that answers. */
 export function salvageFreshest(world: ControlPlane, recovery: Recovery): Step<OwnAction> {
   const stored = usableSnapshots(world, recovery)[0]?.revision ?? 0;
   const freshest = freshestUnsaved(world, recovery);
-  return freshest && (freshest.data?.revision ?? 0) > stored ? advance(world, recovery, freshest) : undefined;
+  return freshest && (freshest.data?.revision ?? 0) > stored ? haltOrSalvage(world, recovery, freshest) : undefined;
 }
 
 /** `halt` also makes the key that `salvage` needs, so it is run again before each further try. */
-function advance(world: ControlPlane, recovery: Recovery, survivor: Survivor): Plan<OwnAction> {
+function haltOrSalvage(world: ControlPlane, recovery: Recovery, survivor: Survivor): Plan<OwnAction> {
   const { instanceId: id, recipient, failure } = survivor;
   if (isUnknown(world.onlineAgents)) return waitForSource(id, world.onlineAgents);
   const step = awaitMachine(world, recovery, id) ?? awaitScript(world, survivor);
@@ -46,7 +49,7 @@ function advance(world: ControlPlane, recovery: Recovery, survivor: Survivor): P
   return waitFor(id, 'agent-offline', detail);
 }
 
-/** Its disk goes with it, so every sign must be in. */
+/** Its disk is lost with it, so every one of these conditions must hold. */
 export function isGivenUp(world: ControlPlane, recovery: Recovery, id: string): boolean {
   const isSilent = !isUnknown(world.onlineAgents) && !world.onlineAgents.includes(id);
   return isSilent && isRestartOverdue(world, id) && !isPaused(world) && usableSnapshots(world, recovery).length > 0;
@@ -61,7 +64,7 @@ function awaitMachine(world: ControlPlane, recovery: Recovery, id: string): Step
     if (usableSnapshots(world, recovery).length === 0) {
       return waitFor(id, 'no-snapshot', 'it has not come back, and is kept because there is no snapshot');
     }
-    if (!isTerminating(instance)) return act({ kind: 'terminate', subject: id, instance, shrink: false });
+    if (!isTerminating(instance)) return terminate(instance);
     return waitFor(id, 'machine-not-terminated', 'it did not come back, and is given up');
   });
 }
@@ -71,7 +74,7 @@ function awaitScript(world: ControlPlane, survivor: Survivor): Step<OwnAction> {
   const { instanceId: id, command, recipient } = survivor;
   if (!command) return undefined;
   if (isUnknown(invocations)) return waitForSource(id, invocations);
-  const result = invocations.find(({ commandId, instanceId }) => commandId === command.id && instanceId === id);
+  const result = invocationOf(world, id, command.id);
   const deadline = command.expiresAt + TIME_TO_REPORT;
   if ((!result || result.status === 'running') && now < deadline) {
     return waitFor(id, 'script-running', recipient ? 'its database is being saved' : 'it is being stopped', deadline);
@@ -83,15 +86,12 @@ function awaitScript(world: ControlPlane, survivor: Survivor): Step<OwnAction> {
     const failure = { count, at: now, message };
     return saveState({ ...idle, attempt: survivor.attempt + 1, failure });
   }
-  return saveState(recipient ? { ...idle, isSalvaged: true } : { ...idle, ...answerOfHalt(result.output) });
+  return saveState(recipient ? { ...idle, isSalvaged: true } : { ...idle, ...parseHaltOutput(result.output) });
 }
 
-function answerOfHalt(output: string): Pick<Survivor, 'isHalted' | 'recipient' | 'data'> {
+function parseHaltOutput(output: string): Pick<Survivor, 'isHalted' | 'recipient' | 'data'> {
   const [, revision, etcdVersion] = /^data: (\d+) ([\d.]+)$/m.exec(output) ?? [];
   const recipient = recipientIn(output);
-  return {
-    isHalted: true,
-    recipient,
-    data: etcdVersion && recipient ? { revision: Number(revision), etcdVersion } : undefined,
-  };
+  const data = etcdVersion && recipient ? { revision: Number(revision), etcdVersion } : undefined;
+  return { isHalted: true, recipient, data };
 }

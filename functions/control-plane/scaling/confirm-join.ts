@@ -18,9 +18,9 @@ export function confirmJoin(world: ControlPlane, record: JoinRecord): Step<OwnAc
   );
   const isSurplus = !isUnknown(world.machines) && staying.length >= wantedVoters(world);
   // One without versions was prepared for a restore, and has passed none of the checks before a join.
-  if (!record.versions || isSurplus)
-    return saveRecord(
-      withTimeline(resetJoin(record), world.now, 'it is no longer needed for what it was prepared for'),
-    );
+  if (!record.versions || isSurplus) {
+    const text = 'it is no longer needed for what it was prepared for';
+    return saveRecord(withTimeline(resetJoin(record), world.now, text));
+  }
   return staying.length < currentSize(world) ? undefined : commitReplacement(world, nextToRemove(world));
 }

@@ -1,4 +1,4 @@
-/** Which control planes are to be replaced, and who goes first. */
+/** Chooses which control-plane node is removed or replaced next. */
 
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import type { Step } from '../../../shared/controller/plan.ts';
@@ -13,18 +13,16 @@ import { deleteState, findState, saveState } from '../state/records.ts';
 import { type ControlPlane, inService, memberOf, nodeOf } from '../state/world.ts';
 import { reasonToRoll, rollout } from '../upgrade/rollout.ts';
 
-/** A day more than the 30 promised, for the replacement itself. */
+/** Certificates are replaced 30 days before they expire. The extra day is for the replacement itself. */
 const RENEW_AHEAD = 31 * DAY;
 const LONGER_THAN_AN_ELECTION = 30 * SECOND;
 
 export function isReplaceRequested(world: ControlPlane, instance: Instance): boolean {
-  const annotations = nodeOf(world, instance)?.annotations ?? {};
-  return (
-    REPLACE_ANNOTATION in annotations || world.replaceRequests.some(({ instanceId }) => instanceId === instance.id)
-  );
+  const isAnnotated = REPLACE_ANNOTATION in (nodeOf(world, instance)?.annotations ?? {});
+  return isAnnotated || world.replaceRequests.some(({ instanceId }) => instanceId === instance.id);
 }
 
-/** When half or more are NotReady, the fault is not theirs, and a new machine would have it too. */
+/** When half or more are NotReady, the cause is shared, and a new machine would have it too. */
 export function isMinorityNotReady(world: ControlPlane, instance: Instance): boolean {
   const serving = inService(world);
   const ready = serving.filter((each) => nodeOf(world, each)?.isReady);
@@ -34,38 +32,39 @@ export function isMinorityNotReady(world: ControlPlane, instance: Instance): boo
 function unhealthySign(world: ControlPlane, instance: Instance): Unhealthy['sign'] | undefined {
   const member = memberOf(world, instance.id);
   if (!member) return undefined;
-  return !member.isHealthy
-    ? 'member'
-    : isMinorityNotReady(world, instance) || hasNoNode(world, instance)
-      ? 'node'
-      : undefined;
+  if (!member.isHealthy) return 'member';
+  return isMinorityNotReady(world, instance) || hasNoNode(world, instance) ? 'node' : undefined;
 }
 
-/** A kubelet registers only as it starts. A new machine's would, however many Nodes have been deleted. */
+/** A kubelet registers only as it starts, so a new machine helps however many Nodes have been deleted. */
 function hasNoNode(world: ControlPlane, instance: Instance): boolean {
   return !isUnknown(world.nodes) && !nodeOf(world, instance);
 }
 
 export function recordUnhealthy(world: ControlPlane, instance: Instance): Step<OwnAction> {
-  const noted = findState(world, 'sickness', instance.id);
+  const recorded = findState(world, 'sickness', instance.id);
   const sign = unhealthySign(world, instance);
-  if (sign === noted?.sign) return undefined;
-  return sign
-    ? saveState({ about: 'sickness', instanceId: instance.id, sign, since: world.now })
-    : noted && deleteState(noted);
+  if (sign === recorded?.sign) return undefined;
+  if (!sign) return recorded && deleteState(recorded);
+  return saveState({ about: 'sickness', instanceId: instance.id, sign, since: world.now });
 }
 
-function hasShown(world: ControlPlane, instance: Instance, sign: Unhealthy['sign'], duration: number): boolean {
-  const noted = findState(world, 'sickness', instance.id);
-  return noted?.sign === sign && world.now - noted.since >= duration && unhealthySign(world, instance) === sign;
+function hasBeenUnhealthyFor(
+  world: ControlPlane,
+  instance: Instance,
+  sign: Unhealthy['sign'],
+  duration: number,
+): boolean {
+  const recorded = findState(world, 'sickness', instance.id);
+  return recorded?.sign === sign && world.now - recorded.since >= duration && unhealthySign(world, instance) === sign;
 }
 
 export function isUnhealthy(world: ControlPlane, instance: Instance): boolean {
-  return hasShown(world, instance, 'node', world.spec.timers.unhealthyAfter);
+  return hasBeenUnhealthyFor(world, instance, 'node', world.spec.timers.unhealthyAfter);
 }
 
 export function hasLostItsMember(world: ControlPlane, instance: Instance): boolean {
-  return hasShown(world, instance, 'member', LONGER_THAN_AN_ELECTION);
+  return hasBeenUnhealthyFor(world, instance, 'member', LONGER_THAN_AN_ELECTION);
 }
 
 export function reasonToReplace(world: ControlPlane, instance: Instance): string | undefined {
@@ -81,7 +80,7 @@ export function nextToRemove(world: ControlPlane): Instance | undefined {
   const { outdated } = rollout(world);
   function urgency(instance: Instance): number {
     const isDue = reasonToReplace(world, instance) !== undefined;
-    // The preflight leaves out only the one that goes, so a fault would block all the others.
+    // The preflight skips only the node that is removed, so a failing node would block the removal of any other.
     const blocksOthers = isDue && failedChecksOn(world, instance).length > 0;
     const ranks = [
       isUnhealthy(world, instance),
@@ -92,7 +91,7 @@ export function nextToRemove(world: ControlPlane): Instance | undefined {
     ];
     return ranks.reduce((sum, holds) => 2 * sum + Number(holds), 0);
   }
-  const company = ({ zone }: Instance): number => serving.filter((other) => other.zone === zone).length;
+  const nodesInZone = ({ zone }: Instance): number => serving.filter((other) => other.zone === zone).length;
   const age = ({ id }: Instance): number => world.now - votingSince(world, id);
-  return serving.toSorted((a, b) => urgency(b) - urgency(a) || company(b) - company(a) || age(b) - age(a))[0];
+  return serving.toSorted((a, b) => urgency(b) - urgency(a) || nodesInZone(b) - nodesInZone(a) || age(b) - age(a))[0];
 }

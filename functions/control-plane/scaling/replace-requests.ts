@@ -1,4 +1,4 @@
-/** A request to replace a control plane can be cancelled until the membership is changed for it. */
+/** A request to replace a control-plane node can be cancelled until etcd's membership is changed for it. */
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { act, combine, type Step } from '../../../shared/controller/plan.ts';
 import type { ReplaceRequest } from '../../../shared/store/table/requests.ts';

@@ -1,4 +1,4 @@
-/** The control-plane group's size, which the template cannot hold. A replacement is one more, and then one less. */
+/** Sets the control-plane group's size, which the template cannot. A replacement adds one node, and then removes one. */
 
 import type { Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import {
@@ -15,6 +15,7 @@ import { isUnknown } from '../../../shared/core/observed.ts';
 import { isStackUpdating } from '../../../shared/core/stack-status.ts';
 import { isRestoring } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
+import { resize, terminate } from '../actions.ts';
 import { awaitPreflight, type Change } from '../health/preflight.ts';
 import { findState, saveState } from '../state/records.ts';
 import { type ControlPlane, currentSize, groupOf, inService, joinInProgress, memberOf } from '../state/world.ts';
@@ -25,11 +26,8 @@ import { beginRebalancing, endRebalancing, isRebalanceDue, isRebalancing } from 
 
 export function setProtection(instances: readonly Instance[], wanted: boolean): Plan<OwnAction> {
   const kind = wanted ? 'protect' : 'unprotect';
-  return act(
-    ...instances
-      .filter(({ state, isProtected }) => state === 'InService' && isProtected !== wanted)
-      .map((instance) => ({ kind, subject: instance.id, instance }) as const),
-  );
+  const differing = instances.filter(({ state, isProtected }) => state === 'InService' && isProtected !== wanted);
+  return act(...differing.map((instance) => ({ kind, subject: instance.id, instance }) as const));
 }
 
 export function isChangeDue(world: ControlPlane): boolean {
@@ -38,7 +36,7 @@ export function isChangeDue(world: ControlPlane): boolean {
   return isResized || dueReplacement(world) !== undefined || isRebalanceDue(world);
 }
 
-/** How many voters that stay there should be. */
+/** How many voters there should be, not counting those that are leaving. */
 export function wantedVoters(world: ControlPlane): number {
   return currentSize(world) + Number(dueReplacement(world) !== undefined || isRebalancing(world));
 }
@@ -48,7 +46,7 @@ export function keepSize(world: ControlPlane): Step<OwnAction> {
   if (!group || world.restoreRequest || isRestoring(world.init)) return undefined;
   return (
     endRebalancing(world) ??
-    keepDesired(world, group) ??
+    fixDesiredCapacity(world, group) ??
     adoptSize(world) ??
     shrink(world, group) ??
     surge(world, group) ??
@@ -57,18 +55,18 @@ export function keepSize(world: ControlPlane): Step<OwnAction> {
   );
 }
 
-/** Puts right what needs no preflight: a desired capacity that is too low for the size, or launches that nobody wants. */
-function keepDesired(world: ControlPlane, group: Group): Step<OwnAction> {
+/** Fixes what needs no preflight: a desired capacity below the size, or launches that are not needed. */
+function fixDesiredCapacity(world: ControlPlane, group: Group): Step<OwnAction> {
   const least = currentSize(world) + Number(isRebalancing(world));
-  // Lowering the desired capacity moves no protected instance, so it says nothing of how many there are.
+  // Lowering the desired capacity removes no protected instance, so more than that may be in service.
   const most = Math.max(wantedVoters(world), inService(world).length);
   const size = Math.min(Math.max(group.desired, least), most);
-  // The group would choose among those that are launching, and might take the one that is changing the membership.
+  // The group would terminate a launching instance, possibly the one that is changing the membership.
   if (size === group.desired || (size < group.desired && joinInProgress(world))) return undefined;
   const mayBeDue = isUnknown(world.nodes) || isUnknown(world.machines);
   if (size < group.desired && group.desired === currentSize(world) + 1 && mayBeDue) return undefined;
   if (isUnknown(world.stackStatus)) return waitForSource(CLUSTER, world.stackStatus);
-  return act({ kind: 'resize', subject: group.name, group, size });
+  return resize(group, size);
 }
 
 function adoptSize(world: ControlPlane): Step<OwnAction> {
@@ -83,10 +81,8 @@ function adoptSize(world: ControlPlane): Step<OwnAction> {
   if (spec.controlPlaneSize <= Math.max(kept, inService(world).length)) return adopt;
   // The fault that would block the growth may be waiting for this replacement.
   if (dueReplacement(world)) return undefined;
-  return (
-    awaitPreflight(world, { subject: CLUSTER, what: `growing to ${spec.controlPlaneSize} control-plane nodes` }) ??
-    adopt
-  );
+  const what = `growing to ${spec.controlPlaneSize} control-plane nodes`;
+  return awaitPreflight(world, { subject: CLUSTER, what }) ?? adopt;
 }
 
 /** Comes last, since a repair goes on meanwhile. */
@@ -101,7 +97,7 @@ function removalOf(world: ControlPlane, toRemove: Instance, what: string): Chang
   return { subject: toRemove.id, what, toRemove, isRepair: isUnhealthy(world, toRemove) };
 }
 
-/** A pass that works from a stale answer chooses the same one again, and not a second. */
+/** A pass that works from a stale read chooses the same node again, and not a second one. */
 function shrink(world: ControlPlane, group: Group): Step<OwnAction> {
   const instance = nextToRemove(world);
   if (!instance || inService(world).length <= currentSize(world)) return undefined;
@@ -111,7 +107,7 @@ function shrink(world: ControlPlane, group: Group): Step<OwnAction> {
     commitReplacement(world, instance) ??
     combine([
       isUnhealthy(world, instance) ? failUnhealthyCanary(world, instance) : undefined,
-      act({ kind: 'terminate', subject: instance.id, instance, shrink: group.desired > currentSize(world) }),
+      terminate(instance, { shrink: group.desired > currentSize(world) }),
     ])
   );
 }
@@ -120,17 +116,16 @@ function dueReplacement(world: ControlPlane): Change | undefined {
   const instance = nextToRemove(world);
   const reason = instance && reasonToReplace(world, instance);
   if (!instance || !reason || inService(world).length < currentSize(world)) return undefined;
-  // One whose member is unhealthy is a matter for repair, which removes first.
+  // A node whose member is unhealthy is left to `repairNodes`, which removes it before its successor joins.
   if (memberOf(world, instance.id)?.isHealthy === false) return undefined;
   return removalOf(world, instance, `replacing ${instance.id} (${reason})`);
 }
 
-/** Launches first, because a termination could not be called off if no successor came. */
+/** Launches first, because a termination could not be cancelled if no successor came. */
 function surge(world: ControlPlane, group: Group): Step<OwnAction> {
   const change = dueReplacement(world);
   if (!change) return undefined;
   const size = currentSize(world) + 1;
-  if (group.desired < size)
-    return awaitPreflight(world, change) ?? act({ kind: 'resize', subject: group.name, group, size });
+  if (group.desired < size) return awaitPreflight(world, change) ?? resize(group, size);
   return waitFor(change.subject, 'replacement-pending', `${change.what} waits for its successor to join`);
 }

@@ -1,4 +1,4 @@
-/** Moves a control plane to another zone when one zone's loss would cost the quorum. */
+/** Moves a control-plane node to another zone when the loss of one zone would cost the quorum. */
 
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { CLUSTER, type Step } from '../../../shared/controller/plan.ts';
@@ -12,7 +12,7 @@ import { awaitPreflight } from '../health/preflight.ts';
 import { deleteState, findState, saveState } from '../state/records.ts';
 import { type ControlPlane, currentSize, groupOf, inService } from '../state/world.ts';
 
-/** The zones in which one more control plane would make a bad layout better. */
+/** The zones in which one more control-plane node would improve a bad layout. */
 function betterZones(world: ControlPlane): string[] {
   const serving = inService(world);
   const count = (zone: string): number => serving.filter((instance) => instance.zone === zone).length;
@@ -21,15 +21,15 @@ function betterZones(world: ControlPlane): string[] {
   return (groupOf(world)?.zones ?? []).filter((zone) => count(zone) < most - 1);
 }
 
-function launchesInVain(world: ControlPlane): Instance[] {
+function launchesInWrongZones(world: ControlPlane): Instance[] {
   const better = betterZones(world);
   return instancesOf(world, 'control-plane').filter((each) => isLaunching(each) && !better.includes(each.zone));
 }
 
-/** Only a launch can tell whether a zone has capacity. One that lands elsewhere is sent away before it joins. */
+/** Only a launch shows whether a zone has capacity. An instance in another zone is terminated before it joins. */
 export function isRebalancing(world: ControlPlane): boolean {
   const isUnderWay = findState(world, 'rebalancing')?.isUnderWay === true;
-  return isUnderWay && betterZones(world).length > 0 && launchesInVain(world).length === 0;
+  return isUnderWay && betterZones(world).length > 0 && launchesInWrongZones(world).length === 0;
 }
 
 export function isRebalanceDue(world: ControlPlane): boolean {

@@ -1,4 +1,4 @@
-/** When a control plane's certificates expire. kubeadm issues them together, so the one that etcd serves speaks for all. */
+/** Reads when a control-plane node's certificates expire. kubeadm issues them together, so etcd's stands for all. */
 import { once } from 'node:events';
 import { connect } from 'node:tls';
 import type { IdentitySource } from '../../../shared/clients/mutual-tls.ts';

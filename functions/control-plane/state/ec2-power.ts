@@ -1,3 +1,4 @@
+/** The EC2 calls that check, start and reboot a control-plane machine. */
 import {
   DescribeInstanceStatusCommand,
   EC2Client,

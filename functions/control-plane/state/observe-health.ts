@@ -1,11 +1,11 @@
-/** Reads how etcd and its machines stand. What only a fault makes worth knowing is read only then. */
+/** Reads the health of etcd and its machines. Details that matter only after a fault are read only then. */
 import type { Machine } from '../../../shared/clients/aws/ec2.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../../shared/core/observed.ts';
 import { BEING_RESTORED, type ClusterState, NOT_INITIALISED } from '../../../shared/nodes/state/cluster-state.ts';
 import { isHealthyVoter, type MemberHealth, observeMembers } from '../../../shared/nodes/state/etcd-members.ts';
 import { isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
 import type { Context } from '../clients.ts';
-import { findState } from './records.ts';
+import { recordedVoters } from './records.ts';
 import { type ControlPlane, isFormer, type MachineHealth, type MemberView, type Records } from './world.ts';
 
 export type EtcdState = Pick<ControlPlane, 'members' | 'views' | 'readyApis'>;
@@ -20,10 +20,8 @@ export async function observeEtcd(context: Context, cluster: ClusterState, machi
   if (isUnknown(machines)) return { ...nothing, members: machines };
 
   const hosts = running(machines).filter(({ id }) => (isServing(init) ? !isFormer(cluster, id) : id === firstNode));
-  const members = await observeMembers(
-    context.etcd,
-    hosts.flatMap(({ address }) => address ?? []),
-  );
+  const addresses = hosts.flatMap(({ address }) => address ?? []);
+  const members = await observeMembers(context.etcd, addresses);
   if (!isUnknown(members)) return { members, views: [], readyApis: await findReadyApis(context, members) };
   return { members, views: isServing(init) ? await readViews(context, hosts) : [], readyApis: [] };
 }
@@ -53,8 +51,8 @@ export async function observeExpiries(
   records: Records,
   { members }: EtcdState,
 ): Promise<ControlPlane['expiries']> {
-  const known = findState(records, 'voters')?.voters.flatMap(({ name, expiresAt }) => (expiresAt ? name : []));
-  const unread = knownOrNone(members).filter((member) => isHealthyVoter(member) && !known?.includes(member.name));
+  const known = recordedVoters(records).flatMap(({ name, expiresAt }) => (expiresAt ? name : []));
+  const unread = knownOrNone(members).filter((member) => isHealthyVoter(member) && !known.includes(member.name));
   const read = unread.map(async ({ name, address }) => {
     const expiry = await observe('etcd', () => certificates.expiryAt(address));
     return isUnknown(expiry) ? [] : [[name, expiry] as const];

@@ -1,8 +1,10 @@
-/** What this lane cannot read back from the world. It is all in one partition, so that one call reads it. */
+/** State records hold what this lane cannot observe again. They share one partition, so that one call reads them all. */
 
 import { act, type Plan } from '../../../shared/controller/plan.ts';
 import type { StateRecord } from '../../../shared/store/table/control-plane.ts';
 import { stateIdOf } from '../../../shared/store/table/control-plane.ts';
+
+type Voters = Extract<StateRecord, { about: 'voters' }>['voters'];
 
 export type StateAction = { readonly subject: string } & (
   | { readonly kind: 'save-state'; readonly stateRecord: StateRecord }
@@ -18,6 +20,10 @@ export function findState<About extends StateRecord['about']>(
   return world.stateRecords.find(
     (stateRecord): stateRecord is Extract<StateRecord, { about: About }> => stateIdOf(stateRecord) === id,
   );
+}
+
+export function recordedVoters(world: { readonly stateRecords: readonly StateRecord[] }): Voters {
+  return findState(world, 'voters')?.voters ?? [];
 }
 
 export function saveState(stateRecord: StateRecord): Plan<StateAction> {

@@ -1,4 +1,4 @@
-/** This lane's snapshot, and the plain questions that its planners ask of it. */
+/** The input of this lane's planners, and lookups in it. */
 
 import type { Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import type { Machine } from '../../../shared/clients/aws/ec2.ts';
@@ -44,7 +44,7 @@ export interface MachineHealth {
   readonly onlineAgents: Observed<readonly string[]>;
 }
 
-/** What the scripts that are no part of a join need. */
+/** Inputs for the scripts that run outside a join: shutdown, audit upload and recovery. */
 export interface Scripts {
   /** Read only during a recovery. */
   readonly snapshots: Observed<readonly Snapshot[]>;
@@ -64,7 +64,7 @@ export interface ControlPlane extends ClusterState, Joins, Terminations, Records
   /** Addresses of the members whose API server answers that it is ready. */
   readonly readyApis: readonly string[];
   readonly nodes: Observed<readonly Node[]>;
-  /** The control planes' pods. Read only when a voluntary change is due. */
+  /** The control-plane nodes' pods. Read only when a voluntary change is due. */
   readonly components: Observed<readonly Pod[]>;
   readonly fingerprints: Fingerprints;
   /** Read only when a defragmentation is due. */
@@ -92,6 +92,10 @@ export function machineOf({ machines }: ControlPlane, id: string): Machine | und
   return knownOrNone(machines).find((machine) => machine.id === id);
 }
 
+export function invocationOf({ invocations }: ControlPlane, id: string, commandId?: string): Invocation | undefined {
+  return knownOrNone(invocations).find((each) => each.commandId === commandId && each.instanceId === id);
+}
+
 export function memberOf({ members }: ControlPlane, id: string): MemberHealth | undefined {
   return knownOrNone(members).find((member) => member.name === id);
 }
@@ -114,12 +118,12 @@ export function joinInProgress(world: ControlPlane): JoinRecord | undefined {
   return world.joins.find(({ id, record }) => record?.deadline !== undefined && counts(id))?.record;
 }
 
-/** kubeadm has not been sent to it: the token's id, or the claim to found, is recorded before that. */
+/** kubeadm has not been sent to the machine: the token's id, or `isInit`, is recorded before that. */
 export function isBeforeKubeadm({ isInit, attempt }: JoinRecord): boolean {
   return !isInit && !attempt.tokenId;
 }
 
-/** Its turn is over, and it is prepared anew when the next one comes. */
+/** Puts the join back in the queue. Its machine is prepared again when it is next admitted. */
 export function resetJoin(record: JoinRecord): JoinRecord {
   const number = record.attempt.number + 1;
   return { ...record, deadline: undefined, versions: undefined, firstAttempt: number, attempt: { number } };

@@ -25,7 +25,7 @@ export function kubeProxyObjects(spec: Spec, running: Versions): ObjectSet {
   const settings = kubeProxyConfiguration(spec);
   const image = `${spec.imageRegistry}/kube-proxy:v${running.kubernetesVersion}`;
   const template = {
-    // It reads its settings only as it starts.
+    // kube-proxy reads its settings only as it starts, so this annotation restarts it.
     metadata: { annotations: { 'muster/settings-hash': contentHash(settings) } },
     spec: { containers: [{ name: 'kube-proxy', image }] },
   };
@@ -36,7 +36,7 @@ export function kubeProxyObjects(spec: Spec, running: Versions): ObjectSet {
 }
 
 /** kubeadm only prefers to spread the replicas, so both stay on the first node. With this, the second waits for another. */
-const ONE_A_NODE_FIRST = {
+const SPREAD_OVER_NODES = {
   topologyKey: 'kubernetes.io/hostname',
   maxSkew: 1,
   minDomains: 2,
@@ -52,7 +52,7 @@ export function coreDnsObjects(spec: Spec, running: Versions): ObjectSet {
   // Without DNS the autoscaler cannot reach AWS, and so cannot start the worker that CoreDNS would wait for.
   const tolerations = widerTolerations(spec.groups, ['CriticalAddonsOnly']);
   const template = {
-    spec: { containers, topologySpreadConstraints: [ONE_A_NODE_FIRST], ...(tolerations && { tolerations }) },
+    spec: { containers, topologySpreadConstraints: [SPREAD_OVER_NODES], ...(tolerations && { tolerations }) },
   };
   return { name: 'coredns', patches: [workload('Deployment', 'coredns', template)] };
 }

@@ -1,4 +1,4 @@
-/** Keeps kubeadm's objects in step: joins' settings before any node joins, add-ons after the last old API server. */
+/** Updates kubeadm's objects: join settings before any node joins, kube-proxy and CoreDNS after the last old API server. */
 
 import { act, combine, type Step, waitForSource, waitForStackUpdate } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
@@ -22,7 +22,7 @@ import { joiningVersions, runningVersions } from './versions.ts';
 export function keepConfigured(world: ControlPlane): Step<OwnAction> {
   if (!isServing(world.init)) return undefined;
   const next = withChosenRevision(world, nextLaunchContext(world));
-  // What runs on every node changes only once a control plane has passed with it.
+  // What runs on every node changes only after a control-plane canary has passed with it.
   const { spec } = withChosenRevision(world, {});
   const joining = joiningVersions(next);
   const running = runningVersions(world);
@@ -33,7 +33,7 @@ export function keepConfigured(world: ControlPlane): Step<OwnAction> {
     readFailure && waitForSource('join configuration', readFailure),
     configure(world, kubeletObjects(spec)),
     mayChangeKubeadm ? configure(world, kubeadmObjects(next.spec, joining)) : undefined,
-    // Deleting it is how a leaked admin.conf is revoked, so it comes back only for a join, which cannot do without.
+    // Deleting this binding revokes a leaked admin.conf, so it is recreated only for a join, which needs it.
     world.joins.length > 0 ? configure(world, ADMIN_OBJECTS) : undefined,
     rollOut(world, kubeProxyObjects(spec, running)),
     rollOut(world, coreDnsObjects(spec, running)),

@@ -1,4 +1,4 @@
-/** Which revision the next control plane gets. They join one at a time, so `kubeadm-config` can follow that. */
+/** Which revision the next control-plane node gets. They join one at a time, so `kubeadm-config` can follow each. */
 
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
 import { specFor } from '../../../shared/nodes/join/revisions.ts';
@@ -16,7 +16,7 @@ export function nextLaunchContext(world: ControlPlane): LaunchContext {
   return { isRecovery, mayBeCanary: true, isCanaryDue: !isRecovery && isRolloutNext(world) };
 }
 
-/** The control plane is whole, and the next to go is going only because it is outdated. */
+/** The control plane is at full size, and the next node to remove is chosen only because it is outdated. */
 function isRolloutNext(world: ControlPlane): boolean {
   const { stable, wanted } = world.revisions.get(CONTROL_PLANE_GROUP) ?? {};
   if (!stable || stable.revision.id === wanted?.id) return false;
@@ -26,7 +26,7 @@ function isRolloutNext(world: ControlPlane): boolean {
   return isWhole && !!reason && reason === reasonToReplace(world, toRemove);
 }
 
-/** The world with the settings that a machine would get on that occasion. */
+/** Returns the world with the settings that a machine would get at this launch. */
 export function withChosenRevision(world: ControlPlane, launch: LaunchContext): ControlPlane {
   const revisions = world.revisions.get(CONTROL_PLANE_GROUP);
   if (!revisions) return world;

@@ -1,4 +1,4 @@
-/** Outdated control planes are replaced as any other is: one more joins, and then one leaves. */
+/** The rollout of the control plane. Outdated nodes are replaced like any other: one joins, and then one leaves. */
 
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { act, type Step, waitFor } from '../../../shared/controller/plan.ts';
@@ -9,7 +9,7 @@ import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
 import type { OwnAction } from '../actions.ts';
 import { type ControlPlane, isFormer, machineOf, nodeOf } from '../state/world.ts';
 
-/** A pass asks for it about each instance, many times over. */
+/** A cache, since a pass asks for the rollout many times for each instance. */
 const rollouts = new WeakMap<ControlPlane, Rollout>();
 
 export function rollout(world: ControlPlane): Rollout {
@@ -36,15 +36,12 @@ export function reportRollout(world: ControlPlane): Step<never> {
   return stage === 'waiting' ? waitFor(group, 'rollout-pending', detail) : undefined;
 }
 
-/** A control plane joins without being Ready, so a canary can also fail after its hook. */
+/** A control-plane node joins without being Ready, so a canary can also fail after its launch hook. */
 export function failUnhealthyCanary(world: ControlPlane, instance: Instance): Step<OwnAction> {
   const { id: instanceId, group, role } = instance;
   const { stage, outdated } = rollout(world);
   if (stage !== 'canary' || outdated.has(instanceId)) return undefined;
   const reason = `its Node is not Ready: ${nodeOf(world, instance)?.condition}`;
-  return act({
-    kind: 'record-failure',
-    subject: instanceId,
-    failure: { instanceId, group, role, reason, at: world.now },
-  });
+  const failure = { instanceId, group, role, reason, at: world.now };
+  return act({ kind: 'record-failure', subject: instanceId, failure });
 }

@@ -1,4 +1,4 @@
-/** Which versions the control planes run, and which the next one joins with. */
+/** Which versions the control-plane nodes run, and which the next one joins with. */
 
 import { act, CLUSTER, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { isUnknown, type Observed } from '../../../shared/core/observed.ts';
@@ -13,7 +13,7 @@ import {
 } from '../../../shared/spec/versions/versions.ts';
 import { isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
-import { findState } from '../state/records.ts';
+import { findState, recordedVoters } from '../state/records.ts';
 import type { ControlPlane } from '../state/world.ts';
 
 export function runningVersions({ init, spec }: ControlPlane): Versions {
@@ -23,18 +23,18 @@ export function runningVersions({ init, spec }: ControlPlane): Versions {
   };
 }
 
-/** A founder, which joined nothing, has the cluster's. */
+/** The first node never joined, so it has the cluster's versions. */
 export function versionsOf(world: ControlPlane, id: string): Versions {
   return (
-    findState(world, 'voters')?.voters.find(({ name }) => name === id)?.versions ??
+    recordedVoters(world).find(({ name }) => name === id)?.versions ??
     world.joins.find((join) => join.id === id)?.record?.versions ??
     runningVersions(world)
   );
 }
 
 /**
- * Comes before a recovery, which restores with these. etcd changes its data's format as its last old member goes, so
- * a removal that was only sent counts as made.
+ * Runs before a recovery, which restores with these versions. etcd changes its data format when its last old member
+ * leaves, so a removal counts as done once it has been sent.
  */
 export function recordOldestVersions(world: ControlPlane): Step<OwnAction> {
   if (!isServing(world.init)) return undefined;
@@ -61,10 +61,10 @@ export function joiningVersions(world: ControlPlane): Observed<Versions> {
 export function reportHeldVersion(world: ControlPlane): Step<never> {
   const { spec } = world;
   const { kubernetesVersion, etcdVersion } = runningVersions(world);
-  const objection =
+  const error =
     kubernetesVersionError(spec.kubernetesVersion, kubernetesVersion) ??
     etcdVersionError(spec.etcdVersion, etcdVersion);
-  if (!objection) return undefined;
+  if (!error) return undefined;
   const advice = `Muster keeps what runs; deploy kubernetesVersion ${kubernetesVersion} with etcd ${etcdVersion}`;
-  return waitFor(CLUSTER, 'version-held', `${objection}. ${advice}`);
+  return waitFor(CLUSTER, 'version-held', `${error}. ${advice}`);
 }

@@ -1,3 +1,4 @@
+/** Parses Spot warnings, rebalance recommendations and scheduled events from EventBridge. */
 import * as z from 'zod';
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { INSTANCE_ID_PATTERN } from '../../../shared/core/names.ts';
@@ -21,15 +22,19 @@ const healthEvent = z.object({
   }),
 });
 
-/** Undefined for a message that is no notice, and so only wakes the lane. A notice that cannot be read yields none. */
+/** Returns undefined for a message that is not a notice, and only wakes the lane. An unreadable notice gives `[]`. */
 export function noticesIn(body: string): Notice[] | undefined {
   const event = parse(body);
   const { data } = envelope.safeParse(event);
   switch (`${data?.source} ${data?.['detail-type']}`) {
     case 'aws.ec2 EC2 Spot Instance Interruption Warning':
-      return aboutSpot(event).map((about) => ({ ...about, kind: 'spot-warning', dueAt: about.at + SPOT_WARNING_LEAD }));
+      return parseSpotEvent(event).map((about) => ({
+        ...about,
+        kind: 'spot-warning',
+        dueAt: about.at + SPOT_WARNING_LEAD,
+      }));
     case 'aws.ec2 EC2 Instance Rebalance Recommendation':
-      return aboutSpot(event).map((about) => ({ ...about, kind: 'rebalance' }));
+      return parseSpotEvent(event).map((about) => ({ ...about, kind: 'rebalance' }));
     case 'aws.health AWS Health Event':
       return scheduledEvents(event);
     default:
@@ -41,7 +46,7 @@ export function isLaunch(body: string): boolean {
   return envelope.safeParse(parse(body)).data?.source === 'aws.autoscaling';
 }
 
-function aboutSpot(event: unknown): Pick<Notice, 'instanceId' | 'at'>[] {
+function parseSpotEvent(event: unknown): Pick<Notice, 'instanceId' | 'at'>[] {
   const { data } = spotEvent.safeParse(event);
   return data ? [{ instanceId: data.detail['instance-id'], at: data.time }] : [];
 }

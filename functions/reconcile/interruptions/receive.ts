@@ -11,36 +11,35 @@ import { isLaunch, noticesIn } from './notices.ts';
 const WRITES_PER_TRANSACTION = 100;
 const TRIES = 7;
 
-/** No rule can tell whose instance a notice is about. So each is stored, and removed again if it is another's. */
+/** An EventBridge rule cannot filter by cluster. So every notice is stored, and deleted again if it is another cluster's. */
 export async function receiveNotices(
   messages: readonly string[],
   context: ReceiveContext & ClusterClients,
 ): Promise<boolean> {
   const others = messages.filter((message) => !isLaunch(message));
   const read = others.map(noticesIn);
-  const heard = [...new Map(read.flatMap((some) => some ?? []).map((each) => [noticeId(each), each])).values()];
+  const received = [...new Map(read.flatMap((some) => some ?? []).map((each) => [noticeId(each), each])).values()];
   const isWoken = messages.length === 0 || read.includes(undefined);
   const hasLaunch = others.length < messages.length;
-  if (heard.length === 0) return isWoken || (hasLaunch && (await isRolling(context)));
-  await insist(
-    context,
-    heard.map((notice) => notices.put(noticeId(notice), notice)),
-  );
-  const foreign = knownOrNone(await observe('EC2', () => removeForeign(heard, context)));
-  return isWoken || hasLaunch || foreign.length < heard.length;
+  if (received.length === 0) return isWoken || (hasLaunch && (await isRolling(context)));
+  const writes = received.map((notice) => notices.put(noticeId(notice), notice));
+  await writeWithRetries(context, writes);
+  const foreign = knownOrNone(await observe('EC2', () => removeForeign(received, context)));
+  return isWoken || hasLaunch || foreign.length < received.length;
 }
 
-/** Only a rollout has a use for a launch, and a burst of them must not cost a pass each. */
+/** Only a rollout needs launch events, and a burst of them must not cost a pass each. */
 async function isRolling({ table }: ReceiveContext): Promise<boolean> {
   return (await replacements.list(table)).some(({ isRollout }) => isRollout);
 }
 
-async function removeForeign(
-  heard: readonly Notice[],
-  { table, ec2 }: ReceiveContext & ClusterClients,
-): Promise<Notice[]> {
-  const [{ spec }, machines] = await Promise.all([readSpec(table), ec2.machines(heard.map((each) => each.instanceId))]);
-  const foreign = heard.filter(({ instanceId }) =>
+async function removeForeign(received: readonly Notice[], context: ReceiveContext & ClusterClients): Promise<Notice[]> {
+  const { table, ec2 } = context;
+  const [{ spec }, machines] = await Promise.all([
+    readSpec(table),
+    ec2.machines(received.map((each) => each.instanceId)),
+  ]);
+  const foreign = received.filter(({ instanceId }) =>
     machines.some(({ id, cluster }) => id === instanceId && cluster !== spec.name),
   );
   for (const some of chunks(foreign, WRITES_PER_TRANSACTION)) await table.write(some.map(noticeId).map(notices.remove));
@@ -48,7 +47,7 @@ async function removeForeign(
 }
 
 /** The queue would deliver a failed message again, but long after a Spot warning's two minutes. */
-async function insist({ table, clock }: ReceiveContext, writes: readonly Write[]): Promise<void> {
+async function writeWithRetries({ table, clock }: ReceiveContext, writes: readonly Write[]): Promise<void> {
   for (let tries = 1; ; tries++) {
     try {
       for (const some of chunks(writes, WRITES_PER_TRANSACTION)) await table.write(some);

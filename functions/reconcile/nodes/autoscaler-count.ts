@@ -1,6 +1,6 @@
 /**
- * cluster-autoscaler takes a group's desired capacity, less its Nodes, for the number of nodes that are on their way.
- * A Node outside that capacity hides one of them, and the autoscaler adds a node too many for the pods that wait.
+ * cluster-autoscaler counts a group's desired capacity minus its Nodes as upcoming nodes. A Node outside that capacity
+ * hides one of them, so the autoscaler would add one node too many for the pending pods.
  */
 
 import { act, combine, type Plan, type Step } from '../../../shared/controller/plan.ts';
@@ -11,16 +11,16 @@ import type { GroupMember, World } from '../state/world.ts';
 
 /** With the value `false`, the autoscaler does not count the Node. */
 export const AUTOSCALER_ENABLED = 'k8s.io/cluster-autoscaler-enabled';
-/** Without it, the annotation is somebody else's, and stays. */
-export const UNCOUNTED_ANNOTATION = 'muster/uncounted';
+/** Marks `AUTOSCALER_ENABLED` as set by Muster. One that somebody else has set is never removed. */
+const UNCOUNTED_ANNOTATION = 'muster/uncounted';
 
 export function planUncounted(world: World): Plan<ReconcileAction> {
   return combine(world.workers.map((worker) => setUncounted(worker, isToBeUncounted(world, worker))));
 }
 
 /**
- * A node that still takes pods counts, which keeps its successor's room for them. So does one whose successor cannot
- * be launched: the autoscaler sees a failed launch, and tries another group, only once it has asked for more.
+ * A node that still takes pods is counted, so its successor stays available for them. So is one whose successor cannot
+ * launch: the autoscaler notices a failed launch, and tries another group, only after it has asked for more.
  */
 function isToBeUncounted(world: World, { instance, group, node, replacement, drainRequest }: GroupMember): boolean {
   if (!replacement || isLaunchOverdue(world, group)) return false;

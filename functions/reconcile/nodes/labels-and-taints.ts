@@ -11,14 +11,14 @@ import { toleratesForever } from '../../../shared/nodes/state/tolerations.ts';
 import type { ReconcileAction } from '../actions.ts';
 import type { GroupMember, World } from '../state/world.ts';
 
-/** A join marks its own Node. */
+/** Skips a joining node, since the join sets its labels and taints. */
 export function syncLabelsAndTaints(world: World, member: GroupMember): Step<ReconcileAction> {
   const { id, instance, settings, node, join } = member;
   if (!node || !settings || join || isLaunching(instance) || isTerminating(instance)) return undefined;
   const disruption = { subject: id, what: 'its new NoExecute taint', group: instance.group };
   const paused = lacksNoExecute(member) ? blockIfPausedOrHeld(world, disruption) : undefined;
   const patch = labelsAndTaintsPatch(settings, node, undefined, { addsNoExecute: !paused && canTakeNoExecute(member) });
-  // Its kubelet has registered it again.
+  // A Node without the annotation was registered again by its kubelet.
   const isNewNode = instance.role === 'worker' && !(SETTINGS_ANNOTATION in node.annotations);
   return combine([patch && act({ kind: 'sync-node', subject: id, node, patch, isNewNode }), paused]);
 }
@@ -27,7 +27,7 @@ export function lacksNoExecute({ settings, node }: GroupMember): boolean {
   return !!settings && !!node && missingNoExecute(settings, node).length > 0;
 }
 
-/** The taint would have no pod deleted that a drain would move. Otherwise the node stays outdated, and is replaced. */
+/** Whether the taint would evict no pod that a drain would move. If it would, the node stays outdated and is replaced. */
 export function canTakeNoExecute({ settings, node, pods }: GroupMember): boolean {
   const taints = settings && node ? missingNoExecute(settings, node) : [];
   if (taints.length === 0 || isUnknown(pods)) return false;

@@ -1,27 +1,27 @@
-/** To the autoscaler, a successor is an empty node to remove. It is kept off both nodes while a replacement lasts. */
+/** cluster-autoscaler would remove a successor as an empty node, so both nodes are protected during a replacement. */
 
 import { act, combine, type Plan, type Step } from '../../../shared/controller/plan.ts';
 import { isLaunching, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { ReconcileAction } from '../actions.ts';
 import type { GroupMember, World } from '../state/world.ts';
+import { byGroup } from '../state/world.ts';
 
 export const SCALE_DOWN_DISABLED = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
-/** Without it, the annotation is somebody else's, and stays. */
+/** Marks `SCALE_DOWN_DISABLED` as set by Muster. One that somebody else has set is never removed. */
 export const PROTECTED_ANNOTATION = 'muster/shielded';
 
 export function planScaleDownProtection({ workers }: World): Plan<ReconcileAction> {
-  const groups = [...Map.groupBy(workers, ({ group }) => group).values()];
-  const wanted = new Set(groups.flatMap(nodesToProtect));
+  const wanted = new Set(byGroup(workers).flatMap(nodesToProtect));
   return combine(workers.map((worker) => setProtection(worker, wanted.has(worker))));
 }
 
-/** Not every later node, or one replacement that is stuck would keep its group from ever shrinking. */
+/** Only the first few newer nodes are protected, or one stuck replacement would keep its group from ever shrinking. */
 function nodesToProtect(workers: readonly GroupMember[]): GroupMember[] {
-  const aside = workers.filter(({ replacement }) => replacement?.isSurge && replacement.urgency !== 'urgent');
-  if (aside.length === 0) return [];
+  const surging = workers.filter(({ replacement }) => replacement?.isSurge && replacement.urgency !== 'urgent');
+  if (surging.length === 0) return [];
   const createdAt = ({ node }: GroupMember): number => node?.createdAt ?? 0;
   const oldestFirst = workers.filter(({ replacement }) => !replacement).sort((a, b) => createdAt(a) - createdAt(b));
-  return aside.flatMap((worker) => {
+  return surging.flatMap((worker) => {
     const later = oldestFirst.filter((each) => createdAt(each) >= (worker.replacement?.at ?? 0));
     return [worker, ...later.slice(0, Math.max(worker.settings?.maxSurge ?? 0, 1))];
   });

@@ -20,17 +20,17 @@ export function kubeletUser(instanceId: string): string {
 
 export function planServingCertificates(world: World): Plan<ReconcileAction> {
   if (world.unreadRequests) return waitForSource('serving certificates', world.unreadRequests);
-  return combine(world.members.map((member) => awaitRequest(world, member) ?? decide(member)));
+  return combine(world.members.map((member) => awaitRequest(world, member) ?? approveOrDeny(member)));
 }
 
-/** Keeps the lane up, and so watching. */
+/** Keeps the lane running, so that its watch sees the request. */
 function awaitRequest({ now }: World, { node, servingRequests, join }: GroupMember): Step<never> {
   if (servingRequests.length > 0) return undefined;
   const since = node ? node.conditionSince : join?.attempt.tokenId && join.timeline.at(-1)?.at;
   return since && now < since + ASKS_WITHIN ? dueAt(since + ASKS_WITHIN) : undefined;
 }
 
-function decide({ id, node, machine, servingRequests }: GroupMember): Step<ReconcileAction> {
+function approveOrDeny({ id, node, machine, servingRequests }: GroupMember): Step<ReconcileAction> {
   const open = servingRequests.filter((request) => !request.isDecided);
   if (open.length === 0 || !node) return undefined;
   if (isUnknown(machine)) return waitForSource(id, machine);

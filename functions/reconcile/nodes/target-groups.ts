@@ -5,7 +5,7 @@
 import { isDraining, type Target } from '../../../shared/clients/aws/targets.ts';
 import { act, combine, dueAt, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
-import { isUnknown, type Observed, observe } from '../../../shared/core/observed.ts';
+import { isUnknown, observe } from '../../../shared/core/observed.ts';
 import { isStackUpdating } from '../../../shared/core/stack-status.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import type { Replacement } from '../../../shared/store/table/replacements.ts';
@@ -20,12 +20,10 @@ const [POLL_INTERVAL, POLL_FOR] = [5 * SECOND, 5 * MINUTE];
 
 export async function observeTargets({ targetsOf }: ReconcileClients, { groups }: Spec): Promise<World['targets']> {
   const arns = [...new Set(groups.flatMap(({ targetGroups = [] }) => targetGroups))];
-  const read = arns.map(
-    async (arn): Promise<[string, Observed<Target[]>]> => [
-      arn,
-      await observe(`Target group ${nameOf(arn)}`, () => targetsOf(arn).list()),
-    ],
-  );
+  const read = arns.map(async (arn) => {
+    const targets = await observe(`Target group ${nameOf(arn)}`, () => targetsOf(arn).list());
+    return [arn, targets] as const;
+  });
   return new Map(await Promise.all(read));
 }
 
@@ -49,7 +47,7 @@ function register({ workers }: World, arn: string, targets: readonly Target[]): 
   return act(...missing.map(({ id }) => ({ kind: 'register-worker', subject: id, arn }) as const));
 }
 
-/** Where a worker is a healthy target, it is drained only once its group's new nodes are. */
+/** A worker that is a healthy target is drained only once its group's new nodes are healthy targets too. */
 export function awaitHealthyTargets(world: World, worker: GroupMember, replacement: Replacement): Step<never> {
   const { now, spec, workers } = world;
   const { id, group, settings } = worker;
@@ -72,10 +70,8 @@ export function awaitHealthyTargets(world: World, worker: GroupMember, replaceme
     if (!awaited) return undefined;
     const detail = `${replacement.reason}; it is drained when ${awaited.id} is healthy in target group ${nameOf(arn)}, not ${stateOf(awaited)}`;
     const isNew = now < (awaited.node?.createdAt ?? 0) + POLL_FOR;
-    return combine([
-      waitFor(id, 'replacement-pending', detail, deadline),
-      isNew ? dueAt(now + POLL_INTERVAL) : undefined,
-    ]);
+    const poll = isNew ? dueAt(now + POLL_INTERVAL) : undefined;
+    return combine([waitFor(id, 'replacement-pending', detail, deadline), poll]);
   });
   return waits.find((wait) => wait !== undefined);
 }

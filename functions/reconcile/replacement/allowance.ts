@@ -1,4 +1,4 @@
-/** What a replacement must wait for: room in its group's limits, a successor, and the consent of what runs there. */
+/** What a replacement waits for: its group's `maxSurge` and `maxUnavailable`, a successor, and the node's pods and volumes. */
 
 import { combine, dueAt, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
@@ -14,17 +14,17 @@ import { type Cause, isVoluntary } from './causes.ts';
 export interface Allowance {
   readonly surging: number;
   readonly inPlace: number;
-  /** Of both kinds, those that a rollout began. */
+  /** The replacements of either kind that a rollout began. */
   readonly rolling: number;
   readonly isRollingBack: boolean;
-  /** Of those in place, the Ready ones that are being drained. */
+  /** The in-place replacements that are being drained. */
   readonly unavailable: number;
   /** Nodes that are not being drained, and those of them that are Ready. */
   readonly present: number;
   readonly ready: number;
 }
 
-/** A replacement keeps its room when one answer leaves its instance out. */
+/** A replacement still counts when one Auto Scaling answer leaves its instance out. */
 export function allowanceOf(workers: readonly GroupMember[], unlistedInstances: readonly InstanceRecords[]): Allowance {
   const unlisted = unlistedInstances.filter(({ replacement }) => replacement?.group === workers[0]?.group.name);
   const count = (test: (replacement: Replacement, records: InstanceRecords) => unknown): number =>
@@ -42,24 +42,20 @@ export function allowanceOf(workers: readonly GroupMember[], unlistedInstances: 
   };
 }
 
-/** An urgent replacement waits for nobody, so its node may be condemned in this very pass. */
+/** An urgent replacement waits for nothing, so its drain may be requested in this very pass. */
 export function isStaying(worker: GroupMember): boolean {
   return isEstablished(worker) && !worker.drainRequest && worker.replacement?.urgency !== 'urgent';
 }
 
-/** Undefined when neither limit has room. What cannot wait is then drained in place, and surges when it can. */
-export function strategyFor(
-  { settings }: GroupMember,
-  cause: Cause,
-  allowance: Allowance,
-): 'surge' | 'in-place' | undefined {
-  const { maxSurge = 0, maxUnavailable = 0 } = settings ?? {};
+/** Undefined when both limits are reached. A replacement that cannot wait is then drained in place, and surges later. */
+export function strategyFor(worker: GroupMember, cause: Cause, allowance: Allowance): 'surge' | 'in-place' | undefined {
+  const { maxSurge = 0, maxUnavailable = 0 } = worker.settings ?? {};
   if (cause.urgency === 'urgent' || allowance.surging < maxSurge) return 'surge';
   if (cause.urgency === 'advised') return undefined;
   return !isVoluntary(cause) || allowance.inPlace < maxUnavailable ? 'in-place' : undefined;
 }
 
-/** Counts, rather than pairs with one launch, so it holds whatever an autoscaler does meanwhile. */
+/** Counts nodes instead of waiting for one particular launch, so it is right whatever an autoscaler does meanwhile. */
 export function awaitCapacity(
   world: World,
   worker: GroupMember,
@@ -80,7 +76,7 @@ export function awaitCapacity(
   return combine([waitFor(id, 'replacement-pending', detail, deadline), pollJoins(world)]);
 }
 
-/** The end of kubeadm wakes the lane, and nothing does as the Node turns Ready and enters service. */
+/** The end of kubeadm wakes the lane, but no event follows when the Node turns Ready and enters service. */
 export function pollJoins({ now, workers }: World): Step<never> {
   const isJoining = ({ instance, join, node }: GroupMember): boolean =>
     (join !== undefined || isLaunching(instance)) && now - (node?.conditionSince ?? 0) < MINUTE;
@@ -107,9 +103,6 @@ export function heldByVolumes({ workers }: World, { id, node, instance }: GroupM
       ({ key, effect }) => effect === 'PreferNoSchedule' || node.taints.some((own) => own.key === key),
     );
   if (workers.some(canTakeThem)) return undefined;
-  return waitFor(
-    id,
-    'replacement-held',
-    `${cause.reason}, but it has volumes and ${instance.zone} has no other Ready node that its pods could use: add one`,
-  );
+  const obstacle = `it has volumes and ${instance.zone} has no other Ready node that its pods could use`;
+  return waitFor(id, 'replacement-held', `${cause.reason}, but ${obstacle}: add one`);
 }

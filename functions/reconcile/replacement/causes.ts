@@ -1,4 +1,4 @@
-/** Why a worker should go. A cause only gives a reason and an urgency; `replace.ts` is the one way to act on it. */
+/** Why a worker should be replaced. A cause gives only a reason and an urgency, and `replace.ts` acts on it. */
 import { REPLACE_ANNOTATION } from '../../../shared/core/names.ts';
 import { isCurrent } from '../../../shared/nodes/rollout/outdated.ts';
 import { isOnStandby } from '../../../shared/nodes/state/lifecycle-state.ts';
@@ -18,13 +18,13 @@ export interface Cause {
 
 export function strongestCause(world: World, health: Health, worker: GroupMember): Cause | undefined {
   const causes = [
-    ...worker.notices.filter(({ isClosed }) => !isClosed).map((notice) => announced(world, worker, notice)),
-    groupDeleted(worker),
-    sick(health, worker),
-    requested(worker),
-    annotated(worker),
-    outdated(world, worker),
-    alreadySurging(worker),
+    ...worker.notices.filter(({ isClosed }) => !isClosed).map((notice) => noticeCause(world, worker, notice)),
+    groupDeletionCause(worker),
+    repairCause(health, worker),
+    requestCause(worker),
+    annotationCause(worker),
+    rolloutCause(world, worker),
+    ongoingSurgeCause(worker),
   ];
   return causes.filter((cause) => cause !== undefined).sort(byUrgency)[0];
 }
@@ -38,7 +38,7 @@ export function isVoluntary({ urgency }: Pick<Cause, 'urgency'>): boolean {
   return urgency === 'voluntary' || urgency === 'advised';
 }
 
-function announced({ now, spec }: World, { settings }: GroupMember, { kind, dueAt, code }: Notice): Cause {
+function noticeCause({ now, spec }: World, { settings }: GroupMember, { kind, dueAt, code }: Notice): Cause {
   if (kind === 'spot-warning')
     return { urgency: 'urgent', reason: 'EC2 is reclaiming this Spot Instance', reclaimAt: dueAt };
   if (kind === 'rebalance') return { urgency: 'advised', reason: 'EC2 recommends a rebalance' };
@@ -49,38 +49,38 @@ function announced({ now, spec }: World, { settings }: GroupMember, { kind, dueA
 }
 
 /** CloudFormation empties a group by setting its sizes to 0, which spares Standby, and then waits until it is empty. */
-function groupDeleted({ group, instance }: GroupMember): Cause | undefined {
+function groupDeletionCause({ group, instance }: GroupMember): Cause | undefined {
   if (group.maxSize > 0 || !isOnStandby(instance)) return undefined;
   return { urgency: 'urgent', reason: 'its group is being deleted' };
 }
 
-function sick({ repairs }: Health, { id }: GroupMember): Cause | undefined {
+function repairCause({ repairs }: Health, { id }: GroupMember): Cause | undefined {
   const reason = repairs.get(id);
   return reason === undefined ? undefined : { urgency: 'repair', reason };
 }
 
-/** No pod can end on a dead node, so whoever names one means it to go regardless. */
-function requested({ request, node }: GroupMember): Cause | undefined {
+/** Pods cannot finish terminating on a dead node, so a request to replace one is forced. */
+function requestCause({ request, node }: GroupMember): Cause | undefined {
   if (!request) return undefined;
   const wasDead = node && !node.isReady && node.conditionSince <= request.at;
   return { urgency: wasDead ? 'forced' : 'voluntary', reason: '"muster replace" asked for it', isRequested: true };
 }
 
-function annotated({ node }: GroupMember): Cause | undefined {
+function annotationCause({ node }: GroupMember): Cause | undefined {
   if (!node || !(REPLACE_ANNOTATION in node.annotations)) return undefined;
   return { urgency: 'voluntary', reason: `its Node has the annotation ${REPLACE_ANNOTATION}` };
 }
 
-/** One that has begun lasts until the node is known to be current. */
-function outdated(world: World, worker: GroupMember): Cause | undefined {
+/** A rollout's replacement that has begun continues until the node is known to be current. */
+function rolloutCause(world: World, worker: GroupMember): Cause | undefined {
   const { id, group, replacement } = worker;
   const hasBegun = replacement?.isRollout && !isCurrent(world, worker);
   const reason = world.rollouts.get(group.name)?.outdated.get(id) ?? replacement?.reason;
   return reason && (hasBegun || world.due.has(id)) ? { urgency: 'voluntary', reason, isRollout: true } : undefined;
 }
 
-/** Only a rollout's replacement, or one that was cancelled, is ever undone. But what has recovered need not hurry. */
-function alreadySurging({ replacement, request, drainRequest }: GroupMember): Cause | undefined {
+/** A surge continues when its cause has gone, unless it is a rollout's or was cancelled. A repair becomes voluntary. */
+function ongoingSurgeCause({ replacement, request, drainRequest }: GroupMember): Cause | undefined {
   if (!replacement?.isSurge) return undefined;
   const { urgency, reason, isRequested } = replacement;
   if (isRequested && !request && !drainRequest)

@@ -1,4 +1,4 @@
-/** The one way to replace a worker: record why, set it aside, await its successor, have it emptied, terminate it. */
+/** Replaces a worker: record the cause, enter Standby, wait for the successor, request the drain, terminate. */
 
 import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disruption.ts';
 import { act, combine, EMPTY_PLAN, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
@@ -8,14 +8,14 @@ import { isInService, isLaunching, isTerminating } from '../../../shared/nodes/s
 import type { Replacement } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';
 import { awaitHealthyTargets } from '../nodes/target-groups.ts';
-import { type GroupMember, isDead, type World } from '../state/world.ts';
+import { byGroup, type GroupMember, isDead, type World } from '../state/world.ts';
 import { type Allowance, allowanceOf, awaitCapacity, heldByPods, heldByVolumes, strategyFor } from './allowance.ts';
 import { byUrgency, type Cause, isVoluntary, strongestCause } from './causes.ts';
 import { type Health, unhealthyReason } from './health.ts';
 import { beginRollback } from './rollback.ts';
 import { recheckRollout } from './rollouts.ts';
 
-const REST = HOUR;
+const DRAIN_RETRY_AFTER = HOUR;
 
 interface Case {
   readonly world: World;
@@ -26,28 +26,27 @@ interface Case {
 }
 
 export function planReplacements(world: World, health: Health): Plan<ReconcileAction> {
-  const cases = [...Map.groupBy(world.workers, ({ group }) => group).values()].flatMap((workers) => {
+  const cases = byGroup(world.workers).flatMap((workers) => {
     const allowance = allowanceOf(workers, world.unlistedInstances);
-    // A volume can hold a replacement up, so those without go first.
+    // A volume can block a replacement, so nodes without volumes go first.
     const inOrder = workers
       .filter(({ replacement }) => !replacement?.rollback)
       .sort((a, b) => Number(hasVolumes(a)) - Number(hasVolumes(b)));
-    return inOrder.map((worker) => ({
-      world,
-      health,
-      worker,
-      allowance,
-      cause: strongestCause(world, health, worker),
-    }));
+    return inOrder.map((worker) => {
+      const cause = strongestCause(world, health, worker);
+      return { world, health, worker, allowance, cause };
+    });
   });
   const caused = cases.filter((each): each is Case => each.cause !== undefined);
   const plan = combine([
-    ...cases.map(({ worker, cause }) => (cause ? undefined : (clearDead(worker) ?? withdraw(world, health, worker)))),
+    ...cases.map(({ worker, cause }) =>
+      cause ? undefined : (clearDead(worker) ?? cancelIfCauseGone(world, health, worker)),
+    ),
     ...caused
       .sort((a, b) => byUrgency(a.cause, b.cause) || Number(!!a.cause.isRollout) - Number(!!b.cause.isRollout))
       .map(planCase),
   ]);
-  // Each of these uses room that the others have counted on, and the next pass follows at once.
+  // Only one of these runs in a pass, since each uses allowance that the others counted on. The next pass follows at once.
   const urgent = new Set(caused.filter(({ cause }) => cause.urgency === 'urgent').map(({ worker }) => worker.id));
   const usesAllowance = ({ kind, subject }: ReconcileAction): boolean =>
     ['record-replacement', 'request-drain', 'roll-back'].includes(kind) && !urgent.has(subject);
@@ -63,19 +62,19 @@ function planCase(each: Case): Step<ReconcileAction> {
   const { world, worker, cause, allowance } = each;
   const { instance, replacement } = worker;
   if (isLaunching(instance)) return undefined;
-  // The hook has it drained already, but only a condemnation can tell of a reclaim.
+  // The terminate hook already has it drained, but only a drain request can carry a Spot reclaim's deadline.
   const isGoing =
     isDead(worker) || (isTerminating(instance) && (cause.reclaimAt === undefined || worker.leave?.isEmptied));
   if (isGoing) return clearDead(worker) ?? (replacement && awaitGroup(worker));
   return (
     (cause.urgency === 'urgent' ? undefined : stopIfBlocked(each)) ??
     recheckRollout(world, worker, cause, allowance.isRollingBack) ??
-    record(each) ??
-    (replacement && carryOut(each, replacement))
+    recordReplacement(each) ??
+    (replacement && advanceReplacement(each, replacement))
   );
 }
 
-function carryOut(each: Case, replacement: Replacement): Plan<ReconcileAction> {
+function advanceReplacement(each: Case, replacement: Replacement): Plan<ReconcileAction> {
   const { worker } = each;
   const { id, instance, drainRequest } = worker;
   const entersStandby = replacement.isSurge && isInService(instance);
@@ -84,11 +83,11 @@ function carryOut(each: Case, replacement: Replacement): Plan<ReconcileAction> {
     (drainRequest ? undefined : awaitTurn(each, replacement)) ??
     commitRequest(worker) ??
     requestDrain(each) ??
-    giveUp(each, replacement) ??
-    pending(each, 'it is being drained');
+    postponeBlockedDrain(each, replacement) ??
+    reportPending(each, 'it is being drained');
   return (
     restartDrain(each, replacement) ??
-    terminate(worker) ??
+    terminateIfDrained(worker) ??
     combine([entersStandby ? act({ kind: 'enter-standby', subject: id, instance }) : undefined, drain])
   );
 }
@@ -104,13 +103,13 @@ function awaitGroup({ id, instance }: GroupMember): Plan<never> {
   return waitFor(id, 'machine-not-terminated', `its group still lists it, as ${instance.state}`);
 }
 
-/** Standby has no health checks, so nothing else would take it off its group's list. */
+/** Standby has no health checks, so nothing else would remove a dead instance from its group. */
 function clearDead(worker: GroupMember): Step<ReconcileAction> {
   return isDead(worker) ? clearStandby(worker) : undefined;
 }
 
-/** Its cause has gone, and it never left service. */
-function withdraw(world: World, health: Health, worker: GroupMember): Step<ReconcileAction> {
+/** Cancels a replacement whose cause has gone, and whose node never left service. */
+function cancelIfCauseGone(world: World, health: Health, worker: GroupMember): Step<ReconcileAction> {
   const { id, instance, replacement } = worker;
   if (!replacement || isTerminating(instance) || isDead(worker)) return undefined;
   const isInDoubt = health.outage !== undefined || (replacement.urgency === 'repair' && unhealthyReason(world, worker));
@@ -124,7 +123,7 @@ function stopIfBlocked({ world, health, worker, cause }: Case): Step<ReconcileAc
   const stop = (why: Plan<never>): Plan<ReconcileAction> =>
     combine([why, drainRequest && act({ kind: 'cancel-drain', subject: id, replacement })]);
   if (paused) return stop(paused);
-  // The health check, or the join, says why it waits.
+  // No wait is reported here, since the health check or the join reports one.
   const isRepairInDoubt = replacement?.urgency === 'repair' && isVoluntary(cause) && unhealthyReason(world, worker);
   if (world.apiError || (health.outage && cause.urgency !== 'forced') || isRepairInDoubt || join) return EMPTY_PLAN;
   const hold =
@@ -132,7 +131,7 @@ function stopIfBlocked({ world, health, worker, cause }: Case): Step<ReconcileAc
   return hold && stop(hold);
 }
 
-function record(each: Case): Step<ReconcileAction> {
+function recordReplacement(each: Case): Step<ReconcileAction> {
   const { world, worker, cause, allowance } = each;
   const { id, node, replacement, settings } = worker;
   const { urgency, reason, isRollout, isRequested } = cause;
@@ -142,15 +141,11 @@ function record(each: Case): Step<ReconcileAction> {
   if (replacement) {
     const isSurge = replacement.isSurge || (way === 'surge' && !(isVoluntary(cause) && worker.drainRequest));
     if (urgency === replacement.urgency && isSurge === replacement.isSurge) return undefined;
-    return act({
-      kind: 'record-replacement',
-      subject: id,
-      node,
-      replacement: { ...replacement, urgency, reason, isSurge, isRequested },
-    });
+    const changed = { ...replacement, urgency, reason, isSurge, isRequested };
+    return act({ kind: 'record-replacement', subject: id, node, replacement: changed });
   }
   const limits = `maxSurge (${settings?.maxSurge}) and maxUnavailable (${settings?.maxUnavailable})`;
-  if (!way) return pending(each, `it waits its turn under its group's ${limits}`);
+  if (!way) return reportPending(each, `it waits its turn under its group's ${limits}`);
   const begun = {
     instanceId: id,
     group: worker.group.name,
@@ -167,12 +162,8 @@ function record(each: Case): Step<ReconcileAction> {
 function awaitTurn({ world, worker, cause, allowance }: Case, replacement: Replacement): Step<never> {
   const { restsUntil = 0 } = replacement;
   if (cause.urgency === 'advised' && world.now < restsUntil) {
-    return waitFor(
-      worker.id,
-      'replacement-held',
-      `${cause.reason}, but its drain was blocked and is tried again later`,
-      restsUntil,
-    );
+    const detail = `${cause.reason}, but its drain was blocked and is tried again later`;
+    return waitFor(worker.id, 'replacement-held', detail, restsUntil);
   }
   return (
     awaitCapacity(world, worker, replacement, allowance) ??
@@ -182,14 +173,14 @@ function awaitTurn({ world, worker, cause, allowance }: Case, replacement: Repla
   );
 }
 
-/** A restore may have brought back the pods that had left. Without a condemnation, `leave` forgets its progress. */
+/** A restore may have brought back evicted pods. Deleting the drain request makes the leave lane start over. */
 function restartDrain(each: Case, replacement: Replacement): Step<ReconcileAction> {
   const { world, worker, cause } = each;
   const [begun] = worker.leave?.timeline ?? [];
   const restored = world.init?.recovery?.restored;
   if (!begun || !restored || begun.at >= restored.at || cause.urgency === 'urgent') return undefined;
   if (worker.drainRequest) return act({ kind: 'cancel-drain', subject: worker.id, replacement });
-  return pending(each, 'its drain starts again, since the cluster was restored');
+  return reportPending(each, 'its drain starts again, since the cluster was restored');
 }
 
 /** Leaving Standby raises the desired capacity, so the node returns only when a successor can go in its place. */
@@ -201,14 +192,14 @@ function undoCancelled(each: Case, replacement: Replacement): Step<ReconcileActi
     : beginRollback(world, worker, replacement, { isCancelled: true });
   if (rollback) return rollback;
   if (allowance.isRollingBack || worker.instance.state !== 'Standby' || allowance.present <= worker.group.desired)
-    return pending(each, 'it serves on, and leaves Standby once its successor has been launched and can be removed');
+    return reportPending(
+      each,
+      'it serves on, and leaves Standby once its successor has been launched and can be removed',
+    );
   const obstacle = 'every node that was launched since has volumes or is held';
   const remedy = `remove ${HOLD_ANNOTATION} from one, or run "muster replace ${worker.id}" again`;
-  return waitFor(
-    worker.id,
-    'replacement-held',
-    `${cause.reason}, but it serves on from Standby, as ${obstacle}: ${remedy}`,
-  );
+  const detail = `${cause.reason}, but it serves on from Standby, as ${obstacle}: ${remedy}`;
+  return waitFor(worker.id, 'replacement-held', detail);
 }
 
 /** Comes before the drain, so that a request is either cancelled or carried out. */
@@ -228,20 +219,24 @@ function requestDrain({ world, worker, cause }: Case): Step<ReconcileAction> {
   return act({ kind: 'request-drain', subject: id, drainRequest });
 }
 
-/** Advice is no reason to keep a working node cordoned. */
-function giveUp({ world, worker, cause }: Case, replacement: Replacement): Step<ReconcileAction> {
+/** A rebalance recommendation does not justify keeping a working node cordoned. */
+function postponeBlockedDrain({ world, worker, cause }: Case, replacement: Replacement): Step<ReconcileAction> {
   const { id, drainRequest, settings } = worker;
   if (cause.urgency !== 'advised' || !drainRequest || drainRequest.mayForce) return undefined;
   if (world.now < drainRequest.at + (settings?.drainTimeout ?? 0)) return undefined;
-  return act({ kind: 'cancel-drain', subject: id, replacement: { ...replacement, restsUntil: world.now + REST } });
+  return act({
+    kind: 'cancel-drain',
+    subject: id,
+    replacement: { ...replacement, restsUntil: world.now + DRAIN_RETRY_AFTER },
+  });
 }
 
-function terminate(worker: GroupMember): Step<ReconcileAction> {
+function terminateIfDrained(worker: GroupMember): Step<ReconcileAction> {
   const { id, instance, drainRequest, leave } = worker;
   if (!drainRequest || !leave?.isEmptied) return undefined;
   return isInService(instance) ? act({ kind: 'terminate-worker', subject: id, instance }) : clearStandby(worker);
 }
 
-function pending({ worker, cause }: Case, stage: string): Plan<never> {
+function reportPending({ worker, cause }: Case, stage: string): Plan<never> {
   return waitFor(worker.id, 'replacement-pending', `${cause.reason}; ${stage}`, cause.reclaimAt);
 }

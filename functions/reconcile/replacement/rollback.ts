@@ -1,7 +1,7 @@
 /**
  * Undoes a replacement that has drained nothing. Leaving Standby raises the desired capacity, so the successor is first
- * ended with a decrement. Both changes are relative, and so overwrite no resize. One that comes between the two ends one
- * too high, which the group's scaling activities show, and is corrected.
+ * terminated with a decrement. Both changes are relative, so they overwrite no resize. A resize between the two leaves
+ * the capacity one too high; the group's scaling activities show that, and it is corrected.
  */
 import type { Activity, Group } from '../../../shared/clients/aws/auto-scaling.ts';
 import { mayDisrupt } from '../../../shared/controller/disruption.ts';
@@ -14,7 +14,7 @@ import type { Replacement, Rollback } from '../../../shared/store/table/replacem
 import type { ReconcileAction } from '../actions.ts';
 import { type GroupMember, type InstanceRecords, isEstablished, type World } from '../state/world.ts';
 
-/** By then Auto Scaling's answers show whatever an interrupted retreat did. */
+/** By then Auto Scaling's answers show whatever an interrupted rollback did. */
 const SETTLES_IN = 30 * SECOND;
 const RESIZE = /At (\S+) a user request (?:explicitly set|update of)[^.]* the desired capacity from \d+ to (\d+)/g;
 
@@ -27,7 +27,7 @@ export function beginRollback(
   const { id, instance, group } = worker;
   const isWanted = isCancelled || world.rollouts.get(group.name)?.stage === 'halted' || isCurrent(world, worker);
   if (!isWanted || instance.state !== 'Standby' || group.suspended.includes('Launch')) return undefined;
-  // A pause can hold a cancelled replacement for any time, and the successor's age must not make it final.
+  // A pause can hold a cancelled replacement for any time, so its successor may be of any age.
   const since = isCancelled ? replacement.at : Math.max(replacement.at, world.now - world.spec.timers.joinDeadline);
   const successor = successorOf(world, group.name, since)?.instance;
   if (!successor) return undefined;
@@ -36,7 +36,7 @@ export function beginRollback(
   return act({ kind: 'roll-back', subject: id, instance, group, successor, replacement: { ...replacement, rollback } });
 }
 
-/** Any will do that has not had time to matter. */
+/** Any launching instance will do, or a new node that has no volumes and no hold. */
 function successorOf(world: World, group: string, since: number): GroupMember | undefined {
   const others = world.workers.filter((each) => each.group.name === group && !each.replacement);
   const isFresh = ({ node }: GroupMember): boolean =>
@@ -48,7 +48,7 @@ function successorOf(world: World, group: string, since: number): GroupMember | 
 }
 
 export function finishRollbacks(world: World): Plan<ReconcileAction> {
-  return combine([...world.workers, ...world.unlistedInstances].map((each) => finish(world, each)));
+  return combine([...world.workers, ...world.unlistedInstances].map((each) => finishRollback(world, each)));
 }
 
 /** The instance is back, and its group has the size that it had. */
@@ -59,8 +59,8 @@ export function isUndone(groups: readonly Group[], id: string, rollback: Rollbac
   );
 }
 
-/** One that is on record was cut short or met a resize, and the group's size tells what is left to do. */
-function finish(world: World, { id, replacement: stored }: InstanceRecords): Step<ReconcileAction> {
+/** A rollback that is still recorded was interrupted or met a resize. The group's size shows what is left to do. */
+function finishRollback(world: World, { id, replacement: stored }: InstanceRecords): Step<ReconcileAction> {
   if (!stored?.rollback) return undefined;
   const { now, spec, groups, workers } = world;
   const { rollback } = stored;
@@ -69,7 +69,7 @@ function finish(world: World, { id, replacement: stored }: InstanceRecords): Ste
   const instanceOf = (wanted: string): GroupMember['instance'] | undefined =>
     workers.find((each) => each.id === wanted)?.instance;
   const [instance, successor] = [instanceOf(id), instanceOf(rollback.successorId)];
-  // One answer that leaves the instance out must not end it.
+  // One Auto Scaling answer that leaves the instance out must not end the rollback.
   const settlesAt = (rollback.changedAt ?? rollback.at) + (instance ? SETTLES_IN : spec.timers.absenceGrace);
   if (now < settlesAt) return waitFor(id, 'replacement-pending', 'its replacement is being undone', settlesAt);
   const activities = world.activities.get(stored.group) ?? [];
@@ -80,7 +80,7 @@ function finish(world: World, { id, replacement: stored }: InstanceRecords): Ste
   const isBack = instance !== undefined && (isStandby ? hasShrunk && group.maxSize > 0 : !isTerminating(instance));
   const isOneTooHigh = resized !== undefined && group?.desired === resized + 1 && resized >= group.minSize;
   if (!isStandby && isOneTooHigh) return act({ kind: 'correct-capacity', subject: id, group, replacement });
-  // It would have added one as it left Standby.
+  // A lost instance never leaves Standby, which would have raised the capacity again.
   const isLost = !instance || isTerminating(instance);
   if (isLost && hasShrunk && group.desired < group.maxSize)
     return act({ kind: 'restore-capacity', subject: id, group, replacement });
@@ -88,7 +88,7 @@ function finish(world: World, { id, replacement: stored }: InstanceRecords): Ste
   return act({ kind: 'finish-rollback', subject: id, group, replacement, toExitStandby, goesOn: !isBack });
 }
 
-/** The capacity that somebody last set outright. Only the cause of the activity that follows tells of it. */
+/** The capacity that somebody last set explicitly. It appears only in the cause of the next scaling activity. */
 function lastResize(activities: readonly Activity[], since: number): number | undefined {
   const resizes = activities.toReversed().flatMap(({ cause }) => [...cause.matchAll(RESIZE)]);
   const [, at = '', capacity] = resizes.at(-1) ?? [];

@@ -9,16 +9,16 @@ import { allowanceOf } from './allowance.ts';
 import type { Cause } from './causes.ts';
 import { beginRollback } from './rollback.ts';
 
-/** Every worker that could be next. One of them begins in a pass. */
+/** Every worker that could be replaced next. A pass begins only one of them. */
 export function dueForRollout(world: Omit<World, 'due'>): Set<string> {
   const groups = [...Map.groupBy(world.workers, ({ group }) => group.name)];
   const isReadyWaived = hasNoNetworkYet(world);
-  // One that is not Ready could not be drained, and is a matter for repair.
+  // A worker that is not Ready could not be drained, and is left to repair.
   const isFit = (worker: GroupMember): boolean =>
     !worker.replacement && (isReadyWaived || worker.node?.isReady === true);
   const due = groups.flatMap(([name, workers]) => {
     const rollout = world.rollouts.get(name);
-    if (!rollout || !mayDisrupt(world, name) || !hasRoom(world, rollout, workers)) return [];
+    if (!rollout || !mayDisrupt(world, name) || !hasAllowance(world, rollout, workers)) return [];
     const outdated = workers.filter(({ id }) => rollout.outdated.has(id));
     // One that a person has put on Standby launches no successor, so it cannot be the canary, and goes last.
     const areAllOnStandby = outdated.every(({ instance }) => instance.state === 'Standby');
@@ -27,12 +27,8 @@ export function dueForRollout(world: Omit<World, 'due'>): Set<string> {
   return new Set(due.map(({ id }) => id));
 }
 
-function hasRoom(
-  { unlistedInstances }: Pick<World, 'unlistedInstances'>,
-  { stage }: Rollout,
-  workers: readonly GroupMember[],
-): boolean {
-  const allowance = allowanceOf(workers, unlistedInstances);
+function hasAllowance(world: Omit<World, 'due'>, { stage }: Rollout, workers: readonly GroupMember[]): boolean {
+  const allowance = allowanceOf(workers, world.unlistedInstances);
   const { maxSurge = 0, maxUnavailable = 0 } = workers[0]?.settings ?? {};
   if (allowance.isRollingBack) return false;
   if (stage === 'canary') return allowance.rolling === 0 && allowance.surging < Math.max(maxSurge, 1);
@@ -41,10 +37,12 @@ function hasRoom(
 
 export function describeRollouts(world: World): Plan<never> {
   const ofWorkers = world.spec.groups.filter(({ role }) => role === 'worker');
-  return combine(ofWorkers.flatMap(({ name }) => world.rollouts.get(name) ?? []).map((each) => describe(world, each)));
+  return combine(
+    ofWorkers.flatMap(({ name }) => world.rollouts.get(name) ?? []).map((each) => describeRollout(world, each)),
+  );
 }
 
-function describe(world: World, { group, stage, detail }: Rollout): Step<never> {
+function describeRollout(world: World, { group, stage, detail }: Rollout): Step<never> {
   if (stage === 'done') return undefined;
   if (stage === 'halted') return waitFor(group, 'rollout-halted', `its rollout is halted: ${detail}`);
   const paused = blockIfPausedOrHeld(world, { subject: group, what: 'its rollout', group });

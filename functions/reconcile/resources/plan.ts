@@ -1,4 +1,4 @@
-/** Keeps the custom resources true. Nothing is ever decided from them. */
+/** Keeps Muster's custom resources up to date. They are only for display: no decision reads them. */
 import { act, CLUSTER, combine, type Step, waitForSource } from '../../../shared/controller/plan.ts';
 import { contentHash } from '../../../shared/core/documents.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
@@ -9,9 +9,9 @@ import type { World } from '../state/world.ts';
 import type { Resource } from './client.ts';
 import { API_GROUP, API_VERSION, definitionOf, KINDS, type Kind } from './definitions.ts';
 
-/** Tells a later Muster that the definition is not its own. */
+/** The hash of the CRD, by which a later Muster sees that it must update the CRD. */
 const DEFINITION_ANNOTATION = 'muster/definition';
-/** Tells that a field has been dropped since. */
+/** The hash of the spec, which changes when a field is dropped. */
 const SPEC_ANNOTATION = 'muster/spec';
 
 type Wanted = { readonly name: string; readonly spec: object; readonly status?: object };
@@ -28,10 +28,10 @@ export function planResources(world: World): Step<ReconcileAction> {
   const { resources, apiError } = world;
   if (apiError) return undefined;
   if (isUnknown(resources)) return waitForSource(CLUSTER, resources);
-  return combine(KINDS.map((kind) => keep(world, kind, resources[kind])));
+  return combine(KINDS.map((kind) => syncKind(world, kind, resources[kind])));
 }
 
-function keep(world: World, kind: Kind, present: readonly Resource[] | undefined): Step<ReconcileAction> {
+function syncKind(world: World, kind: Kind, present: readonly Resource[] | undefined): Step<ReconcileAction> {
   const definition = definitionOf(kind);
   if (!present) return act({ kind: 'define-resource', subject: kind, definition });
   const definitionHash = contentHash(definition);
@@ -40,7 +40,7 @@ function keep(world: World, kind: Kind, present: readonly Resource[] | undefined
     const found = present.find(({ metadata }) => metadata.name === name);
     const isDefined = found?.metadata.annotations?.[DEFINITION_ANNOTATION] === definitionHash;
     const annotations = { [DEFINITION_ANNOTATION]: definitionHash, [SPEC_ANNOTATION]: contentHash(spec) };
-    if (agrees(found, { metadata: { annotations }, spec, status })) return [];
+    if (hasWantedFields(found, { metadata: { annotations }, spec, status })) return [];
     const manifest = { apiVersion: `${API_GROUP}/${API_VERSION}`, kind, metadata: { name, annotations }, spec, status };
     const manifests = found && !isDefined ? [definition, manifest] : [manifest];
     return [{ kind: 'apply-resource', subject: `${kind}/${name}`, manifests, isRoutine: true }];
@@ -55,16 +55,16 @@ function keep(world: World, kind: Kind, present: readonly Resource[] | undefined
 }
 
 /** Applying removes nothing that somebody else has added, so that must not count as a difference. */
-function agrees(found: unknown, wanted: unknown): boolean {
+function hasWantedFields(found: unknown, wanted: unknown): boolean {
   if (typeof wanted !== 'object' || wanted === null) return wanted === undefined || found === wanted;
-  return Object.entries(wanted).every(([key, value]) => agrees(Object(found)[key], value));
+  return Object.entries(wanted).every(([key, value]) => hasWantedFields(Object(found)[key], value));
 }
 
 function scalingGroups({ spec, groups, members, rollouts }: World): Wanted[] {
   return groups.map((group) => {
     const { name, role, awsName, desired, imageId: image } = group;
     const { minSize, maxSize } = spec.groups.find((each) => each.name === name) ?? group;
-    // The control plane's bounds are the template's, and Muster keeps it at one size.
+    // The control-plane group's limits come from the template, but Muster keeps it at one size.
     const [min, max] = role === 'worker' ? [minSize, maxSize] : [spec.controlPlaneSize, spec.controlPlaneSize];
     const serving = members.filter((each) => each.group === group && isInService(each.instance));
     const ready = serving.filter(({ node }) => node?.isReady).length;

@@ -1,4 +1,4 @@
-/** The lane's snapshot. */
+/** The input of this lane's planners. */
 
 import type { Activity, Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import type { Machine } from '../../../shared/clients/aws/ec2.ts';
@@ -20,7 +20,7 @@ import type { Kind } from '../resources/definitions.ts';
 /** What the table and EC2 say of one instance. */
 export interface InstanceRecords {
   readonly id: string;
-  /** Not read for an instance that is in order. */
+  /** Not read for an instance that needs no attention. */
   readonly machine: Observed<Machine | undefined>;
   readonly notices: readonly Notice[];
   readonly request?: ReplaceRequest;
@@ -38,7 +38,7 @@ export interface GroupMember extends InstanceRecords {
   readonly settings?: GroupSpec;
   /** Its own Node. Absent, too, while the API is silent. */
   readonly node?: Node;
-  /** A Node bears its name and is something else's. */
+  /** A Node of the same name exists, and belongs to another machine. */
   readonly hasForeignNode: boolean;
   /** Read only while they could keep it from being replaced. */
   readonly pods: Observed<readonly Pod[]>;
@@ -68,6 +68,10 @@ export interface World extends ClusterState, RolloutFacts {
   readonly resources: Observed<Partial<Record<Kind, readonly Resource[]>>>;
 }
 
+export function byGroup(members: readonly GroupMember[]): GroupMember[][] {
+  return [...Map.groupBy(members, ({ group }) => group).values()];
+}
+
 export function machineState({ machine }: InstanceRecords): string | undefined {
   return isUnknown(machine) ? undefined : machine?.state;
 }
@@ -76,7 +80,7 @@ export function isDead(records: InstanceRecords): boolean {
   return ['shutting-down', 'terminated'].includes(machineState(records) ?? '');
 }
 
-/** A node of its group: neither arriving, nor going, nor put on Standby by somebody else. */
+/** Whether it is a working node of its group: not joining, not terminating, and not put on Standby by somebody else. */
 export function isEstablished(member: GroupMember): boolean {
   const { instance, replacement, join } = member;
   const isHeld = isInService(instance) || (replacement !== undefined && isOnStandby(instance));
@@ -84,8 +88,6 @@ export function isEstablished(member: GroupMember): boolean {
 }
 
 export function hasNoNetworkYet({ spec, members }: Pick<World, 'spec' | 'members'>): boolean {
-  return awaitsUserNetwork(
-    spec,
-    members.flatMap(({ node }) => node ?? []),
-  );
+  const nodes = members.flatMap(({ node }) => node ?? []);
+  return awaitsUserNetwork(spec, nodes);
 }

@@ -1,4 +1,4 @@
-/** How backups and recovery stand. */
+/** The status of backups and of a recovery. */
 
 import { snapshotStatus, timestamp } from '../../../shared/api/presentation.ts';
 import type { BackupStatus, RecoveryStatus } from '../../../shared/api/viewer.ts';

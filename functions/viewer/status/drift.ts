@@ -1,4 +1,4 @@
-/** Where a group differs from its stack. A deploy sets only what the template changes, so it does not put that right. */
+/** Finds where a group differs from its stack. A deploy sets only what the template changes, so it does not fix drift. */
 import type { Group } from '../../../shared/clients/aws/auto-scaling.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { isStackComplete } from '../../../shared/core/stack-status.ts';
@@ -16,7 +16,7 @@ type Row = readonly [
   remedy: string,
 ];
 
-/** One line for each group that differs, with one command that puts all of it right. */
+/** One line for each group that differs, with one command that fixes all of it. */
 export function groupDrift({ spec, groups, stackStatus, reports }: ClusterView): string[] {
   if (isUnknown(stackStatus) || !isStackComplete(stackStatus)) return [];
   const waits = reports.flatMap((report) => report.waits);
@@ -25,7 +25,7 @@ export function groupDrift({ spec, groups, stackStatus, reports }: ClusterView):
     const settings = groupNamed(spec, group.name);
     if (!settings) return [];
     const overridden = group.configuration?.declared?.overridden ?? [];
-    const differing = [...limits(group, settings, replacing), ...configuration(group, settings)].filter(
+    const differing = [...limitRows(group, settings, replacing), ...configurationRows(group, settings)].filter(
       ([properties, , actual, wanted]) => actual !== wanted && !properties.some((each) => overridden.includes(each)),
     );
     if (differing.length === 0) return [];
@@ -36,16 +36,16 @@ export function groupDrift({ spec, groups, stackStatus, reports }: ClusterView):
   });
 }
 
-function limits(group: Group, { minSize, maxSize }: GroupSpec, replacing: ReadonlySet<string>): Row[] {
-  // A replacement can widen them for a time.
+function limitRows(group: Group, { minSize, maxSize }: GroupSpec, replacing: ReadonlySet<string>): Row[] {
+  // A replacement can widen the limits for a time.
   const isWider = group.minSize <= minSize && group.maxSize >= maxSize;
   if (isWider && group.instances.some(({ id }) => replacing.has(id))) return [];
   const [actual, wanted] = [`${group.minSize} to ${group.maxSize}`, `${minSize} to ${maxSize}`];
   return [[['MinSize', 'MaxSize'], 'the limits', actual, wanted, `--min-size ${minSize} --max-size ${maxSize}`]];
 }
 
-/** Without its tag, what the app has overridden cannot be told from a change by hand. */
-function configuration({ configuration: actual, subnetIds = [] }: Group, settings: GroupSpec): Row[] {
+/** Without the group's tag of declared settings, an override in the CDK app looks the same as a change by hand. */
+function configurationRows({ configuration: actual, subnetIds = [] }: Group, settings: GroupSpec): Row[] {
   if (!actual?.declared) return [];
   const { declared } = actual;
   const isProtected = settings.role === 'control-plane';

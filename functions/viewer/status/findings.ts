@@ -114,10 +114,8 @@ function missingGroups({ spec, groups }: ClusterView): string[] {
 }
 
 function unhealthyNodes({ spec, machines }: ClusterView, nodes: readonly NodeStatus[]): string[] {
-  const isReadyWaived = awaitsUserNetwork(
-    spec,
-    nodes.map(({ node }) => ({ isReady: node === 'Ready' })),
-  );
+  const readiness = nodes.map(({ node }) => ({ isReady: node === 'Ready' }));
+  const isReadyWaived = awaitsUserNetwork(spec, readiness);
   const states = new Map(knownOrNone(machines).map(({ id, state }) => [id, state]));
   return nodes.filter(isInService).flatMap(({ id, node }) => {
     const state = states.get(id) ?? 'running';

@@ -1,3 +1,4 @@
+/** The instances that wait at a lifecycle hook, and when each hook expires. */
 import { timestamp } from '../../../shared/api/presentation.ts';
 import type { HookStatus } from '../../../shared/api/viewer.ts';
 import type { Hook } from '../../../shared/core/names.ts';

@@ -18,7 +18,7 @@ function detachedMachines({ detached }: ClusterView): string[] {
     );
 }
 
-/** Muster's functions may send commands only to instances that have these two. */
+/** Muster's functions may send commands only to instances that have the cluster and role tags. */
 function lostTags({ spec, groups, machines }: ClusterView): string[] {
   const machineOf = indexBy(machines, ({ id }) => id);
   return groups
@@ -44,7 +44,7 @@ function protectedFromScaleIn({ groups }: ClusterView): string[] {
   });
 }
 
-/** One that Muster has put there has a wait. */
+/** An instance that Muster put on Standby has a wait, and is left out. */
 export function leftOnStandby(instances: readonly Instance[], reports: ClusterView['reports']): string[] {
   const waiting = new Set(reports.flatMap(({ waits }) => waits.map(({ subject }) => subject)));
   return instances

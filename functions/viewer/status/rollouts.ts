@@ -13,7 +13,7 @@ import { NODE_DEFAULTS } from '../../../shared/spec/defaults.ts';
 import type { ClusterView } from '../observe.ts';
 import { candidatesIn } from '../observe.ts';
 
-/** Those that are not done. */
+/** The rollouts that are not done. */
 export function rolloutsIn(view: ClusterView): Rollout[] {
   const candidates = candidatesIn(view);
   const world = { ...view, failures: launchedSince(view.publishedAt, view.failures) };
@@ -36,7 +36,7 @@ export function missingImages({ groups, images }: ClusterView): string[] {
     .map(({ name, imageId }) => `EC2 does not list ${imageId}, so group ${name} may not launch: set another image`);
 }
 
-/** Muster replaces no node for a default of its own. One that is outdated gets the new ones anyway. */
+/** A change of Muster's defaults replaces no node. An outdated node is left out, since its successor gets the new ones. */
 export function oldDefaultsWarnings(view: ClusterView): string[] {
   const behind = candidatesIn(view).filter((each) => {
     const isOlder = each.node && Number(each.node.labels[DEFAULTS_LABEL] ?? 1) < NODE_DEFAULTS;

@@ -92,20 +92,10 @@ function nodeStatus(instance: Instance, named: Observed<Node | undefined>, whyOu
   };
 }
 
-function groupStatus(
-  { name, role, awsName, minSize, maxSize, desired }: Group,
-  all: readonly NodeStatus[],
-): GroupStatus {
+function groupStatus(group: Group, all: readonly NodeStatus[]): GroupStatus {
+  const { name, role, awsName, minSize, maxSize, desired } = group;
   const nodes = all.filter((node) => node.group === name);
   const ready = nodes.filter(({ node, state }) => node === 'Ready' && state === 'InService').length;
-  return {
-    name,
-    role,
-    awsName,
-    minSize,
-    maxSize,
-    desired,
-    ready,
-    outdated: nodes.filter((node) => node.isOutdated).length,
-  };
+  const outdated = nodes.filter((node) => node.isOutdated).length;
+  return { name, role, awsName, minSize, maxSize, desired, ready, outdated };
 }

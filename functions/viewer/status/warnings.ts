@@ -1,4 +1,4 @@
-/** Dangers that have not struck yet. */
+/** Warnings: what does not make the cluster unhealthy yet, but may. */
 
 import { timestamp } from '../../../shared/api/presentation.ts';
 import { DAY } from '../../../shared/core/clock.ts';
@@ -24,10 +24,10 @@ export function warningsOf(view: ClusterView): string[] {
     ...(isUnknown(authorities) ? [`the authorities' expiry is not known: ${authorities.unknown}`] : []),
     ...expiring.map((expiry) => describeExpiry(expiry, now)),
     ...etcdQuotaWarnings(view),
-    ...fillingDisks(view),
-    ...crowdedZones(view),
+    ...diskSpaceWarnings(view),
+    ...zoneQuorumWarnings(view),
     ...missingImages(view),
-    ...keptNodes(view),
+    ...nodesHeldByFinalizers(view),
     ...oldVersions(view),
     ...keptObjectWarnings(view),
     ...oldDefaultsWarnings(view),
@@ -45,14 +45,14 @@ function describeExpiry({ name, expiresAt }: Expiry, now: number): string {
   return `the ${name} certificate authority ${when}, and the cluster cannot work without it`;
 }
 
-function fillingDisks({ nodes }: ClusterView): string[] {
+function diskSpaceWarnings({ nodes }: ClusterView): string[] {
   return knownOrNone(nodes)
     .filter(({ isLowOnDisk }) => isLowOnDisk)
     .map(({ name }) => `the disk of ${name} is nearly full: free space on it, or run "muster replace ${name}"`);
 }
 
-/** Whoever chose a single control plane knows this already, and a layout that is changing is not judged. */
-function crowdedZones(view: ClusterView): string[] {
+/** Skips a single control-plane node, whose owner knows the risk, and a layout that is changing. */
+function zoneQuorumWarnings(view: ClusterView): string[] {
   const zones = instancesOf(view, 'control-plane').flatMap(({ state, zone }) => (state === 'InService' ? zone : []));
   if (zones.length === 1 || zones.length !== view.spec.controlPlaneSize) return [];
   return [...new Set(zones)].flatMap((zone) => {
@@ -72,7 +72,7 @@ function oldVersions({ spec, init, now }: ClusterView): string[] {
   ].filter((warning) => typeof warning === 'string');
 }
 
-function keptNodes({ nodes }: ClusterView): string[] {
+function nodesHeldByFinalizers({ nodes }: ClusterView): string[] {
   return knownOrNone(nodes)
     .filter(({ isDeleting }) => isDeleting)
     .map(
