@@ -4,21 +4,23 @@ import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as elb from 'aws-cdk-lib/aws-elasticloadbalancingv2';
 import type * as sns from 'aws-cdk-lib/aws-sns';
 import type { z } from 'zod';
-import type { accessOptions, endpointAccess, nodeAccess } from '../shared/spec/schema/access.ts';
-import type { helmChart, serviceAccount } from '../shared/spec/schema/addons.ts';
-import type { apiServer, componentKeys, oidc } from '../shared/spec/schema/components.ts';
-import type { autoscaler, defaultAddons, overrides } from '../shared/spec/schema/default-addons.ts';
+import type { accessKeys, endpointAccessKeys, nodeAccessKeys } from '../shared/spec/schema/access.ts';
+import type { helmChartKeys, serviceAccountKeys } from '../shared/spec/schema/addons.ts';
+import type { apiServerKeys, componentKeys, oidcKeys } from '../shared/spec/schema/components.ts';
+import type { autoscalerKeys, defaultAddonKeys, overrideKeys } from '../shared/spec/schema/default-addons.ts';
 import type { taint } from '../shared/spec/schema/fields.ts';
 import type { controlPlaneKeys, machineKeys, workerKeys } from '../shared/spec/schema/groups.ts';
-import type { startFrom } from '../shared/spec/schema/installation.ts';
-import type { commands, ecrCredentialProvider, imagePullKeys, nodeKeys, patches } from '../shared/spec/schema/nodes.ts';
-import type { clusterKeys, networkChart, timers } from '../shared/spec/schema/settings.ts';
-import type { monitoring } from './monitoring/settings.ts';
+import type { startFromKeys } from '../shared/spec/schema/installation.ts';
+import type { commandKeys, ecrProviderKeys, imagePullKeys, nodeKeys, patches } from '../shared/spec/schema/nodes.ts';
+import type { clusterKeys, networkChartKeys, timerKeys } from '../shared/spec/schema/settings.ts';
+import type { monitoringKeys } from './monitoring/settings.ts';
 
 type Fields = Readonly<Record<string, unknown>>;
+type DurationKey = keyof typeof timerKeys | 'drainTimeout' | 'maxNodeAge';
+type ChartKey = Exclude<keyof typeof defaultAddonKeys, 'clusterAutoscaler'>;
 
-/** The props whose type is not that of the same key in `cluster.yaml`, or has a name of its own. */
-interface PropTypes extends Record<keyof typeof timers.shape | 'drainTimeout' | 'maxNodeAge', Duration> {
+/** The props whose type is not that of the same key in `cluster.yaml`. */
+interface PropTypes extends Record<DurationKey, Duration>, Record<ChartKey, boolean | DefaultAddonOptions> {
   instanceTypes: readonly ec2.InstanceType[];
   subnets: ec2.SubnetSelection;
   targetGroups: readonly Pick<elb.ITargetGroup, 'targetGroupArn'>[];
@@ -26,7 +28,15 @@ interface PropTypes extends Record<keyof typeof timers.shape | 'drainTimeout' | 
   size: number;
   auditPolicy: Fields;
   patches: Readonly<Partial<Record<KubeadmPatchTarget, KubeadmPatch>>>;
+  // In the package's .d.ts files, only a table that is reached by its name keeps its doc comments.
+  apiServer: ApiServerOptions;
+  clusterAutoscaler: boolean | ClusterAutoscalerOptions;
+  commands: NodeCommands;
   controlPlane: ControlPlaneOptions;
+  ecrCredentialProvider: EcrCredentialProviderOptions;
+  networkChart: NetworkChartOptions;
+  oidc: OidcOptions;
+  timers: Timers;
   defaultAddons: DefaultAddons;
   endpointAccess: EndpointAccess;
   nodeAccess: NodeAccess;
@@ -44,8 +54,7 @@ type Prop<T> = T extends readonly (infer Item)[]
       : Mapped<T>
     : T;
 type Mapped<T> = { readonly [K in keyof T]: K extends keyof PropTypes ? PropTypes[K] : Prop<T[K]> };
-type Props<T extends z.ZodType> = Mapped<z.output<T>>;
-type KeyProps<T extends z.ZodRawShape> = Props<z.ZodObject<T>>;
+type Props<T extends z.ZodRawShape> = Mapped<z.output<z.ZodObject<T>>>;
 
 /** By name, without the dashes. A list repeats the argument, and `null` removes one that the cluster sets. */
 export type ExtraArgs = NonNullable<NodeOptions['kubeletExtraArgs']>;
@@ -53,38 +62,38 @@ export type ExtraArgs = NonNullable<NodeOptions['kubeletExtraArgs']>;
 export type KubeadmPatch = Fields | readonly Fields[];
 export type KubeadmPatchTarget = keyof typeof patches.shape;
 
-export interface AccessOptions extends Props<typeof accessOptions> {}
-export interface ApiServerOptions extends Props<typeof apiServer> {}
-export interface ClusterAutoscalerOptions extends Props<typeof autoscaler> {}
+export interface AccessOptions extends Props<typeof accessKeys> {}
+export interface ApiServerOptions extends Props<typeof apiServerKeys> {}
+export interface ClusterAutoscalerOptions extends Props<typeof autoscalerKeys> {}
 export interface ComponentOptions extends NonNullable<ClusterNodeOptions['scheduler']> {}
-export interface DefaultAddonOptions extends KeyProps<typeof overrides> {}
-export interface DefaultAddons extends Props<typeof defaultAddons> {}
-export interface EcrCredentialProviderOptions extends Props<typeof ecrCredentialProvider> {}
-export interface EndpointAccess extends Props<typeof endpointAccess> {}
-export interface HelmChartOptions extends Props<typeof helmChart> {}
+export interface DefaultAddonOptions extends Props<typeof overrideKeys> {}
+export interface DefaultAddons extends Props<typeof defaultAddonKeys> {}
+export interface EcrCredentialProviderOptions extends Props<typeof ecrProviderKeys> {}
+export interface EndpointAccess extends Props<typeof endpointAccessKeys> {}
+export interface HelmChartOptions extends Props<typeof helmChartKeys> {}
 export interface ImageOptions extends Pick<MachineOptions, 'ubuntuSerial'> {}
-export interface MonitoringOptions extends Props<typeof monitoring> {}
-export interface NetworkChartOptions extends Props<typeof networkChart> {}
-export interface NodeAccess extends Props<typeof nodeAccess> {}
-export interface NodeCommands extends Props<typeof commands> {}
-export interface OidcOptions extends Props<typeof oidc> {}
+export interface MonitoringOptions extends Props<typeof monitoringKeys> {}
+export interface NetworkChartOptions extends Props<typeof networkChartKeys> {}
+export interface NodeAccess extends Props<typeof nodeAccessKeys> {}
+export interface NodeCommands extends Props<typeof commandKeys> {}
+export interface OidcOptions extends Props<typeof oidcKeys> {}
 export interface PlacementOptions extends Pick<NodeGroupOptions, 'subnets' | 'targetGroups' | 'resources'> {}
 export interface RolloutOptions extends Pick<MachineOptions, 'ubuntuSerial' | 'rootDevice' | 'maxNodeAge'> {}
-export interface ServiceAccountOptions extends Pick<Props<typeof serviceAccount>, 'name' | 'namespace'> {}
-export interface StartFromOptions extends Props<typeof startFrom> {}
-export interface Taint extends Props<typeof taint> {}
-export interface Timers extends Props<typeof timers> {}
+export interface ServiceAccountOptions extends Pick<Props<typeof serviceAccountKeys>, 'name' | 'namespace'> {}
+export interface StartFromOptions extends Props<typeof startFromKeys> {}
+export interface Taint extends Mapped<z.output<typeof taint>> {}
+export interface Timers extends Props<typeof timerKeys> {}
 
 /** Set for the cluster or for a group. Mappings merge key by key; anything else of a group's replaces the cluster's. */
-export interface NodeOptions extends KeyProps<typeof nodeKeys> {}
-export interface ClusterNodeOptions extends NodeOptions, KeyProps<typeof componentKeys & typeof imagePullKeys> {}
-export interface MachineOptions extends NodeOptions, KeyProps<typeof machineKeys> {}
-export interface NodeGroupOptions extends MachineOptions, KeyProps<typeof workerKeys> {}
-export interface ControlPlaneOptions extends MachineOptions, KeyProps<typeof controlPlaneKeys> {}
+export interface NodeOptions extends Props<typeof nodeKeys> {}
+export interface ClusterNodeOptions extends NodeOptions, Props<typeof componentKeys & typeof imagePullKeys> {}
+export interface MachineOptions extends NodeOptions, Props<typeof machineKeys> {}
+export interface NodeGroupOptions extends MachineOptions, Props<typeof workerKeys> {}
+export interface ControlPlaneOptions extends MachineOptions, Props<typeof controlPlaneKeys> {}
 
 export interface KubeadmClusterProps
   extends ClusterNodeOptions,
-    Omit<KeyProps<typeof clusterKeys>, 'name' | 'nodeGroups' | 'access'> {
+    Omit<Props<typeof clusterKeys>, 'name' | 'nodeGroups' | 'access'> {
   /** Unique in the account and region. Fixed at creation. @default made from the construct's path */
   readonly clusterName?: string;
   /** @default a new VPC, 10.0.0.0/16, over three zones with a NAT gateway in each */

@@ -5,7 +5,7 @@ import { awsId, cidr, hasNoRepeats, matching, subnetIds } from '../../shared/spe
 import { type Declarations, required, setting } from '../../shared/spec/schema/setting.ts';
 import { settingsSchema } from '../../shared/spec/schema/settings.ts';
 import { zoneCount } from '../../shared/spec/vpc-layout.ts';
-import { monitoring } from '../monitoring/settings.ts';
+import { monitoringKeys } from '../monitoring/settings.ts';
 
 const ZONES = 'use 1, 2 or 3, or list that many different names, like [us-east-1a, us-east-1c]';
 
@@ -54,7 +54,7 @@ export const fileKeys = {
   /** A new VPC's layout, or a VPC of your own; in an app, `vpc` and `vpcSubnets`. @default a new VPC */
   vpc: setting('fixed', vpc),
   /** Alarms, the dashboard and the functions' logs. @default a dashboard, and no topic */
-  monitoring: setting('in-place', monitoring),
+  monitoring: setting('in-place', z.strictObject(monitoringKeys)),
   /** Each a `helmChart`, `manifest` or `serviceAccount`, by name; in an app, `addHelmChart` and the like. */
   addons: setting('in-place', addons),
 } satisfies Declarations<'in-place' | 'fixed'>;

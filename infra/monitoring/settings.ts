@@ -6,7 +6,7 @@ import { flag } from '../../shared/spec/schema/fields.ts';
 const ADDRESS = 'write an http or https address of up to 300 characters, without a "#"';
 const TOPIC = 'write the ARN of a standard SNS topic, like arn:aws:sns:eu-west-1:123456789012:alerts';
 
-export const monitoring = z.strictObject({
+export const monitoringKeys = {
   /** Whether the stack has a CloudWatch dashboard. @default true */
   dashboard: flag.optional(),
   /** `debug`, `info` or `warn`. Metrics are published at every level. @default info */
@@ -21,6 +21,6 @@ export const monitoring = z.strictObject({
     .string(TOPIC)
     .regex(/^arn:aws[a-z-]*:sns:[a-z0-9-]+:\d{12}:[\w-]{1,256}$/, TOPIC)
     .optional(),
-});
+};
 
-export const monitoringOptions = monitoring.omit({ alarmTopic: true });
+export const monitoringOptions = z.strictObject(monitoringKeys).omit({ alarmTopic: true });

@@ -22,12 +22,13 @@ export const roleArn = z
     'write the whole ARN, with its path /aws-reserved/sso.amazonaws.com/',
   );
 
-export const accessOptions = z.strictObject({
+export const accessKeys = {
   /** The Kubernetes groups of the role's sessions. `kubeadm:cluster-admins` may do anything. */
   groups: z.array(group, 'list Kubernetes groups, like [kubeadm:cluster-admins]'),
   /** Whether it may also run the commands that change something, such as `muster restore`. @default false */
   operator: flag.optional(),
-});
+};
+export const accessOptions = z.strictObject(accessKeys);
 
 export const accessList = z
   .array(accessOptions.extend({ role: roleArn }), 'write a list of { role, groups }')
@@ -40,25 +41,25 @@ const ranges = (most: number) =>
     .max(most, `list at most ${most} ranges`)
     .refine(hasNoRepeats, 'list each range once');
 
-export const endpointAccess = z.strictObject({
+export const endpointAccessKeys = {
   /** Up to 50 ranges that are routed to the VPC, such as a VPN's. */
   privateCidrs: ranges(50).optional(),
   /** Up to 50 ranges on the internet. Listing any adds a second, internet-facing load balancer. */
   publicCidrs: ranges(50).optional(),
   /** The subnets of that load balancer, one a zone. @default the VPC's public subnets */
   publicSubnetIds: subnetIds.refine(hasNoRepeats, 'name each subnet once').optional(),
-});
+};
 
-export const nodeAccess = z.strictObject({
+export const nodeAccessKeys = {
   /** Up to 5 ranges that are routed to the VPC, such as a VPN's. */
   cidrs: ranges(5).optional(),
   /** Admits the pod range, which a network without an overlay needs. @default false */
   fromPods: flag.optional(),
-});
+};
 
 export interface NetworkAccess {
-  readonly endpointAccess?: z.output<typeof endpointAccess>;
-  readonly nodeAccess?: z.output<typeof nodeAccess>;
+  readonly endpointAccess?: z.output<z.ZodObject<typeof endpointAccessKeys>>;
+  readonly nodeAccess?: z.output<z.ZodObject<typeof nodeAccessKeys>>;
 }
 
 /** What is left of the 4 KB that Lambda has for a function's variables. */

@@ -27,7 +27,7 @@ export const chartSource = {
   version: matching(/^v?\d[A-Za-z0-9.+-]*$/, 'write a chart version in quotes, like "1.2.3"'),
 };
 
-export const helmChart = z.strictObject({
+export const helmChartKeys = {
   ...chartSource,
   /** The Helm release's name. @default the add-on's id, in lower case */
   release: addonName.optional(),
@@ -35,7 +35,8 @@ export const helmChart = z.strictObject({
   namespace: dnsLabel.optional(),
   /** Any value may be a token. They are stored in clear, so put no secret in them. */
   values: document.optional(),
-});
+};
+export const helmChart = z.strictObject(helmChartKeys);
 
 const metadata = z
   .object(
@@ -87,14 +88,15 @@ const statement = z.strictObject({
   Condition: z.record(z.string(), z.record(z.string(), z.json(), A_CONDITION), A_CONDITION).optional(),
 });
 
-export const serviceAccount = z.strictObject({
+export const serviceAccountKeys = {
   /** The service account's name. @default the add-on's id, in lower case */
   name: dnsLabel.optional(),
   /** Created if it is missing, and never removed. @default default */
   namespace: dnsLabel.optional(),
   statements: z.array(statement, 'write a list of IAM policy statements').optional(),
   managedPolicyArns: z.array(matching(/^arn:[a-z-]+:iam::\w+:policy\/\S+$/, "write a policy's ARN")).optional(),
-});
+};
+export const serviceAccount = z.strictObject(serviceAccountKeys);
 
 const ONE_KIND = 'give it exactly one of helmChart, manifest and serviceAccount';
 

@@ -69,7 +69,7 @@ const prefix = word.refine(
   'the provider could then name a node or system:masters: use a prefix like "oidc:"',
 );
 
-export const oidc = z.strictObject({
+export const oidcKeys = {
   /** The provider's https address. */
   issuerUrl: httpsAddress,
   /** The audience that its tokens must name. */
@@ -89,7 +89,7 @@ export const oidc = z.strictObject({
     /^(\s*-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----)+\s*$/,
     'give certificates in PEM, and no key',
   ).optional(),
-});
+};
 
 const subjectName = z
   .string('write a DNS name or an IP address')
@@ -100,21 +100,21 @@ const subjectName = z
     'write a DNS name in lower case, or an IP address',
   );
 
-export const apiServer = z
-  .strictObject({
-    /** Arguments, like `kubeletExtraArgs`. Muster adds `NodeRestriction` to `enable-admission-plugins`. */
-    extraArgs: argumentsOf(API_SERVER_ARGUMENTS).optional(),
-    /** More names and addresses for its serving certificate. */
-    extraSans: z.array(subjectName).optional(),
-    /** An audit Policy. @default the metadata of every request but the cluster's own reads and heartbeats */
-    auditPolicy: auditPolicy.optional(),
-    /** An OpenID Connect provider whose users may log in. */
-    oidc: oidc.optional(),
-  })
-  .superRefine(({ extraArgs, oidc: login }, context) => {
-    const file = extraArgs?.['authentication-config'];
-    if (login && file) refuse(context, ['extraArgs', 'authentication-config'], file, 'use either this or oidc');
-  });
+export const apiServerKeys = {
+  /** Arguments, like `kubeletExtraArgs`. Muster adds `NodeRestriction` to `enable-admission-plugins`. */
+  extraArgs: argumentsOf(API_SERVER_ARGUMENTS).optional(),
+  /** More names and addresses for its serving certificate. */
+  extraSans: z.array(subjectName).optional(),
+  /** An audit Policy. @default the metadata of every request but the cluster's own reads and heartbeats */
+  auditPolicy: auditPolicy.optional(),
+  /** An OpenID Connect provider whose users may log in. */
+  oidc: z.strictObject(oidcKeys).optional(),
+};
+
+const apiServer = z.strictObject(apiServerKeys).superRefine(({ extraArgs, oidc: login }, context) => {
+  const file = extraArgs?.['authentication-config'];
+  if (login && file) refuse(context, ['extraArgs', 'authentication-config'], file, 'use either this or oidc');
+});
 
 const controllerManager = z.strictObject({ extraArgs: argumentsOf(CONTROLLER_MANAGER_ARGUMENTS).optional() });
 

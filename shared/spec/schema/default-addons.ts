@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { chartSource } from './addons.ts';
 import { document, matching } from './fields.ts';
 
-export const overrides = {
+export const overrideKeys = {
   /** A mirror of the chart's repository. */
   repository: chartSource.repository.optional(),
   /** The chart's version. @default the one that Muster pins */
@@ -17,19 +17,22 @@ const autoscalerArguments = z.record(
   z.union([z.string(), z.number(), z.boolean()], 'write text, a number, true or false'),
 );
 
-export const autoscaler = z.strictObject({
-  ...overrides,
+export const autoscalerKeys = {
+  ...overrideKeys,
   /** Flags without their dashes, like `{ 'scale-down-unneeded-time': '5m' }`. */
   arguments: autoscalerArguments.optional(),
-});
+};
 
 const SWITCH = 'use true, false or a mapping with any of repository, version and values';
-const switchable = z.union([z.boolean(), z.strictObject(overrides)], SWITCH);
+const switchable = z.union([z.boolean(), z.strictObject(overrideKeys)], SWITCH);
 
-export const defaultAddons = z.strictObject({
+export const defaultAddonKeys = {
   /** Sizes the worker groups. @default true */
   clusterAutoscaler: z
-    .union([z.boolean(), autoscaler], `${SWITCH}, and arguments like { scale-down-unneeded-time: 5m }`)
+    .union(
+      [z.boolean(), z.strictObject(autoscalerKeys)],
+      `${SWITCH}, and arguments like { scale-down-unneeded-time: 5m }`,
+    )
     .optional(),
   /** Serves volume claims, with an encrypted gp3 class as the default. @default true */
   ebsCsiDriver: switchable.optional(),
@@ -37,7 +40,7 @@ export const defaultAddons = z.strictObject({
   metricsServer: switchable.optional(),
   /** Serves Services of type LoadBalancer, and Ingresses of the class `alb`. @default true */
   loadBalancerController: switchable.optional(),
-});
+};
 
-export type DefaultAddonSettings = z.output<typeof defaultAddons>;
+export type DefaultAddonSettings = z.output<z.ZodObject<typeof defaultAddonKeys>>;
 export type DefaultAddon = keyof DefaultAddonSettings;

@@ -18,14 +18,14 @@ const unquotedText = matching(
 const gateName = matching(/^[A-Z][A-Za-z0-9]*$/, 'write the name of a feature gate');
 const scripts = z.array(z.string('write a command as text'), 'write a list of commands');
 
-export const commands = z.strictObject({
+export const commandKeys = {
   /** Run after the first boot, before anything is installed. */
   beforeInstall: scripts.optional(),
   /** Run when containerd is up and kubeadm is installed. */
   beforeJoin: scripts.optional(),
   /** Run when kubeadm has succeeded, before the launch hook is completed. */
   afterJoin: scripts.optional(),
-});
+};
 
 export const patches = z.strictObject({
   kubeletconfiguration: kubeletPatch.optional(),
@@ -35,12 +35,12 @@ export const patches = z.strictObject({
   etcd: podPatch('etcd').optional(),
 });
 
-export const ecrCredentialProvider = z.strictObject({
+export const ecrProviderKeys = {
   /** Whether kubelets get the provider. @default true */
   enabled: flag.optional(),
   /** Where nodes download it. @default https://artifacts.k8s.io/binaries/cloud-provider-aws */
   mirror: setting('later-machines', address),
-});
+};
 
 /** For the cluster or for a group. A key that is added here is in the spec, and `nodeSettingsOf` returns it. */
 export const nodeKeys = {
@@ -57,7 +57,7 @@ export const nodeKeys = {
   /** Addresses to try in order before a registry, by the registry's name or `_default`. */
   registryMirrors: setting('replaces-nodes', z.record(registry, z.array(address))),
   /** Bash scripts, run as root and in order. One that fails ends the attempt, and the next attempt runs all again. */
-  commands: setting('replaces-nodes', commands),
+  commands: setting('replaces-nodes', z.strictObject(commandKeys)),
   /** Where nodes download kubeadm and the kubelet. @default https://dl.k8s.io */
   artifactMirror: setting('later-machines', address),
 } satisfies Declarations<'replaces-nodes' | 'later-machines'>;
@@ -67,7 +67,7 @@ export const imagePullKeys = {
   /** A copy of Kubernetes' registry with the same paths, in ECR or without a password. @default registry.k8s.io */
   imageRegistry: setting('replaces-nodes', registryPath),
   /** Lets kubelets pull from ECR with the node's role, which may read any repository that admits it. @default on */
-  ecrCredentialProvider: setting('replaces-nodes', ecrCredentialProvider),
+  ecrCredentialProvider: setting('replaces-nodes', z.strictObject(ecrProviderKeys)),
 } satisfies Declarations<'replaces-nodes' | 'later-machines'>;
 
 export type NodeSettings = z.output<z.ZodObject<typeof nodeKeys>>;

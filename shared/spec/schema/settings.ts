@@ -4,10 +4,10 @@ import { DAY, HOUR, MINUTE, SECOND } from '../../core/clock.ts';
 import { CONTROL_PLANE_GROUP } from '../../core/names.ts';
 import { ASSUMED_MINOR, NEWEST_MINOR, OLDEST_MINOR } from '../versions/table.ts';
 import { minorOf } from '../versions/versions.ts';
-import { accessList, endpointAccess, nodeAccess } from './access.ts';
+import { accessList, endpointAccessKeys, nodeAccessKeys } from './access.ts';
 import { chartSource } from './addons.ts';
 import { componentKeys } from './components.ts';
-import { defaultAddons } from './default-addons.ts';
+import { defaultAddonKeys } from './default-addons.ts';
 import { address, cidr, document, duration, flag, httpsAddress, matching, name, type taint } from './fields.ts';
 import { controlPlane, nodeGroup, serial } from './groups.ts';
 import { startFrom } from './installation.ts';
@@ -24,7 +24,7 @@ const kubernetesVersion = version.refine(
 const groupName = name.refine((group) => group !== CONTROL_PLANE_GROUP, 'this name is taken by the control plane');
 const preflightCheck = matching(/^[A-Za-z0-9][A-Za-z0-9._-]*$/, 'name a kubeadm check');
 
-export const networkChart = z.strictObject({
+export const networkChartKeys = {
   /** An http, https or oci address. @default https://helm.cilium.io */
   repository: chartSource.repository.optional(),
   /** The chart's name. @default cilium */
@@ -33,9 +33,9 @@ export const networkChart = z.strictObject({
   version: chartSource.version.optional(),
   /** Helm values, on top of Muster's own. */
   values: document.optional(),
-});
+};
 
-export const timers = z.strictObject({
+export const timerKeys = {
   /** From an instance's turn to join until it is abandoned. Waiting for the cluster does not count. @default 10m */
   joinDeadline: duration(10 * SECOND, HOUR).optional(),
   /** How long a lifecycle hook waits without a heartbeat. A hook lives for 100 of these at most. @default 30m */
@@ -56,7 +56,7 @@ export const timers = z.strictObject({
   volumeDetach: duration(SECOND, HOUR).optional(),
   /** How long a drained node is given to leave its load balancers' target groups. @default 6m */
   targetDrain: duration(SECOND, HOUR).optional(),
-});
+};
 
 /** For the cluster alone. One that replaces nodes belongs in nodes.ts or components.ts, which the node hash reads. */
 export const clusterKeys = {
@@ -73,9 +73,9 @@ export const clusterKeys = {
   /** A list of IAM roles (`role`, an ARN) with their groups; in an app, `grantAccess`. @default nobody has access */
   access: setting('in-place', accessList),
   /** Who can reach the API, beside the VPC. @default private, for the VPC alone */
-  endpointAccess: setting('in-place', endpointAccess),
+  endpointAccess: setting('in-place', z.strictObject(endpointAccessKeys)),
   /** Who can reach nodes, on every port but SSH's and etcd's, beside other nodes. */
-  nodeAccess: setting('in-place', nodeAccess),
+  nodeAccess: setting('in-place', z.strictObject(nodeAccessKeys)),
   /** The range of pod addresses, of which each node takes a /24. Fixed at creation. @default 100.96.0.0/11 */
   podCidr: setting('fixed', cidr),
   /** The range of Service addresses. Fixed at creation. @default 100.64.0.0/16 */
@@ -85,9 +85,9 @@ export const clusterKeys = {
   /** With `none`, you install the network and its CNI plugins. @default cilium */
   network: setting('in-place', z.enum(['cilium', 'none'], 'use cilium or none')),
   /** Cilium's chart and values. Unused with `network: none`. */
-  networkChart: setting('in-place', networkChart),
+  networkChart: setting('in-place', z.strictObject(networkChartKeys)),
   /** The add-ons that a cluster has unless they are `false`. @default all on */
-  defaultAddons: setting('in-place', defaultAddons),
+  defaultAddons: setting('in-place', z.strictObject(defaultAddonKeys)),
   /** Selects the image `etcd:<version>-0` of `imageRegistry`. @default the one for `kubernetesVersion` */
   etcdVersion: setting('upgrade', version),
   /** Where control-plane nodes download etcdutl. @default https://github.com/etcd-io/etcd/releases/download */
@@ -103,7 +103,7 @@ export const clusterKeys = {
   /** Creates the cluster from what an earlier stack kept. @default a new, empty cluster */
   startFrom: setting('creation-only', startFrom),
   /** Deadlines and intervals. */
-  timers: setting('in-place', timers),
+  timers: setting('in-place', z.strictObject(timerKeys)),
 } satisfies Declarations<Exclude<OnChange, 'replaces-nodes'>>;
 
 export const settingsSchema = z.strictObject({ ...clusterKeys, ...nodeKeys, ...componentKeys, ...imagePullKeys });

@@ -146,7 +146,7 @@ describe('text that a shell, SSM or CloudFormation would act on', () => {
 describe('the parser', () => {
   const isAnswered = (text) => [undefined, true].includes(complaintAbout(text)?.startsWith('cluster.yaml'));
 
-  it('answers any damage to the text with a config or a placed complaint, never a crash', () => {
+  it('returns a config or an error with its line for any damaged text, and never crashes', () => {
     const edit = fc.tuple(
       fc.nat(TEXT.length),
       fc.nat(8),

@@ -6,7 +6,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { machineKeys, workerKeys } from '../../../shared/spec/schema/groups.ts';
 import { nodeKeys } from '../../../shared/spec/schema/nodes.ts';
-import { clusterKeys, timers } from '../../../shared/spec/schema/settings.ts';
+import { clusterKeys, timerKeys } from '../../../shared/spec/schema/settings.ts';
 import { documentationOf } from '../../reference/settings.ts';
 import { aSpec } from '../a-spec.ts';
 
@@ -17,16 +17,22 @@ it('a node setting that does not say what a change does, or says what no code do
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const lines = [
     `import { type Declarations, setting } from '${resolve('shared/spec/schema/setting.ts')}';`,
-    `import { z } from '${resolve('node_modules/zod/index.js')}';`,
-    "({ a: setting('replaces-nodes', z.string()) }) satisfies Declarations<'replaces-nodes'>;",
-    "({ a: z.string().optional() }) satisfies Declarations<'replaces-nodes'>;",
-    "({ a: setting('in-place', z.string()) }) satisfies Declarations<'replaces-nodes'>;",
+    `import { flag } from '${resolve('shared/spec/schema/fields.ts')}';`,
+    "({ a: setting('replaces-nodes', flag) }) satisfies Declarations<'replaces-nodes'>;",
+    "({ a: flag.optional() }) satisfies Declarations<'replaces-nodes'>;",
+    "({ a: setting('in-place', flag) }) satisfies Declarations<'replaces-nodes'>;",
   ];
   writeFileSync(join(folder, 'trial.mts'), lines.join('\n'));
-  const flags = '--noEmit --strict --skipLibCheck --allowImportingTsExtensions --module nodenext'.split(' ');
-  const { stdout } = spawnSync(resolve('node_modules/.bin/tsc'), [...flags, 'trial.mts'], { cwd: folder });
+  const flags = '--noEmit --strict --skipLibCheck --allowImportingTsExtensions --module nodenext --types node'.split(
+    ' ',
+  );
+  const { stdout } = spawnSync(
+    resolve('node_modules/.bin/tsc'),
+    [...flags, '--typeRoots', resolve('node_modules/@types'), 'trial.mts'],
+    { cwd: folder },
+  );
 
-  expect(String(stdout).match(/^\S+\(\d+/gm)).toEqual(['trial.mts(4', 'trial.mts(5']);
+  expect([...new Set(String(stdout).match(/^\S+\(\d+/gm))]).toEqual(['trial.mts(4', 'trial.mts(5']);
 });
 
 it.each(Object.entries(nodeKeys))('%s reaches the spec, and the node hash if it replaces nodes', (key, schema) => {
@@ -39,7 +45,7 @@ it.each(Object.entries(nodeKeys))('%s reaches the spec, and the node hash if it 
 
 it.each([
   ['the cluster', clusterKeys, (settings) => settings, 'checkVpc'],
-  ['the timers', timers.shape, (timers) => ({ timers }), ''],
+  ['the timers', timerKeys, (timers) => ({ timers }), ''],
   ['a group', { ...machineKeys, ...workerKeys }, inGroup, 'rootDevice'],
 ])('the documented defaults of %s are those that apply', (_name, table, place, appliedLater) => {
   const withoutHashes = ({ groups, ...spec }) => [spec, groups.map(({ machineHash, digests, ...group }) => group)];
