@@ -1,4 +1,4 @@
-/** Issues client certificates for Kubernetes. Invoking it grants nothing: access depends on who STS says signed the request. */
+/** Issues Kubernetes client certificates. Access depends on who STS says signed the request, not on who may invoke. */
 import type { AccessPolicy } from '../../shared/api/access.ts';
 import { connectSecret } from '../../shared/clients/aws/secrets.ts';
 import { connectSts } from '../../shared/clients/aws/sts.ts';

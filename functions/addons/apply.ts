@@ -1,13 +1,11 @@
 /** What a job does. Each step is safe to repeat, and an object is recorded before it can exist. */
-
 import type { Write } from '../../shared/clients/aws/table.ts';
 import type { ObjectName } from '../../shared/clients/kubernetes/types.ts';
 import { contentHash } from '../../shared/core/documents.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { apiServer, HOW_TO_REPUBLISH } from '../../shared/core/names.ts';
 import { objectKey } from '../../shared/store/addon-objects.ts';
-import type { AddonContent } from '../../shared/store/packed.ts';
-import { unpackContent } from '../../shared/store/packed.ts';
+import { type AddonContent, unpackContent } from '../../shared/store/packed.ts';
 import {
   addonContents,
   addonRecords,

@@ -1,9 +1,8 @@
-/** Each add-on's inventory, in a Secret. Snapshots include it, so it is right after a restore or the loss of the table. */
+/** Each add-on's inventory, in a Secret. Snapshots include it, so it matches a restore and outlasts the table. */
 import type { Kubernetes, ObjectName, SecretSummary } from '../../shared/clients/kubernetes/types.ts';
 import { contentHash } from '../../shared/core/documents.ts';
 import { pack } from '../../shared/store/packed.ts';
-import type { Inventory } from '../../shared/store/table/addons.ts';
-import { unpackInventory } from '../../shared/store/table/addons.ts';
+import { type Inventory, unpackInventory } from '../../shared/store/table/addons.ts';
 
 export interface InventorySummary {
   readonly name: string;

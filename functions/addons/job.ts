@@ -1,4 +1,4 @@
-/** A job is one attempt at one add-on, in its own invocation. The lane writes the job's record, and the job deletes it. */
+/** A job is one attempt at one add-on, in its own invocation. The lane writes its record, and the job deletes it. */
 import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import type { Invocation, Pass, RunnerClients } from '../../shared/controller/lane.ts';
 import { takeLease } from '../../shared/controller/lease.ts';

@@ -4,8 +4,12 @@ import { type Observed, observe } from '../../shared/core/observed.ts';
 import type { ChartSpec } from '../../shared/spec/spec.ts';
 import { minorOf } from '../../shared/spec/versions/versions.ts';
 import { isApplied, objectKey } from '../../shared/store/addon-objects.ts';
-import type { AddonRecord } from '../../shared/store/table/addons.ts';
-import { addonRecords, type DeclaredAddons, readDeclaredAddons } from '../../shared/store/table/addons.ts';
+import {
+  type AddonRecord,
+  addonRecords,
+  type DeclaredAddons,
+  readDeclaredAddons,
+} from '../../shared/store/table/addons.ts';
 import { CLUSTER_ID, inits, isServing } from '../../shared/store/table/cluster.ts';
 import type { Pause } from '../../shared/store/table/pauses.ts';
 import type { Context } from './clients.ts';

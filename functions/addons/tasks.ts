@@ -1,11 +1,10 @@
 /** The task that each add-on needs, and what blocks it. Both the lane and its jobs use these rules. */
-
 import { blockIfPausedOrHeld } from '../../shared/controller/disruption.ts';
 import { type Step, waitFor, waitForSource, waitForStackUpdate } from '../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../shared/core/clock.ts';
 import { contentHash } from '../../shared/core/documents.ts';
 import { isUnknown, knownOrNone } from '../../shared/core/observed.ts';
-import { isStackDoomed, isStackUpdating } from '../../shared/core/stack-status.ts';
+import { hasRemovalBegun, isStackUpdating } from '../../shared/core/stack-status.ts';
 import { isApplied, pendingRequest } from '../../shared/store/addon-objects.ts';
 import type { Declaration } from '../../shared/store/table/addons.ts';
 import type { Attempt, Task } from './actions.ts';
@@ -25,7 +24,7 @@ export function tasksOf(world: AddonsWorld): Task[] {
   // Workers wait for the network, and so does every other add-on.
   if (network.some(({ record }) => !record.applied)) return network;
   const wanted = names.flatMap((name) => declarations.filter((declaration) => declaration.name === name));
-  if (wanted.length < names.length || (!isUnknown(stackStatus) && isStackDoomed(stackStatus))) return network;
+  if (wanted.length < names.length || (!isUnknown(stackStatus) && hasRemovalBegun(stackStatus))) return network;
   return [...network, ...removalTasks(world, wanted), ...wanted.flatMap((each) => applyTasks(world, each, wanted))];
 }
 

@@ -5,8 +5,7 @@ import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
 import { snapshotKey } from '../../shared/clients/snapshots/keys.ts';
 import { type Snapshot, TRANSFER_TIMEOUT } from '../../shared/clients/snapshots/snapshots.ts';
 import { isErrorNamed } from '../../shared/core/errors.ts';
-import type { ClusterInfo, TeardownReport } from '../../shared/store/bucket.ts';
-import { BUCKET_FILES, parseClusterInfo } from '../../shared/store/bucket.ts';
+import { BUCKET_FILES, type ClusterInfo, parseClusterInfo, type TeardownReport } from '../../shared/store/bucket.ts';
 import { FORMAT } from '../../shared/store/format.ts';
 
 export interface BackupBucket {

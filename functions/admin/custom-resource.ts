@@ -1,5 +1,4 @@
 /** The requests that CloudFormation sends for a custom resource, and the response to them. */
-
 import type {
   IMAGE_RESOURCE,
   ImageProperties,

@@ -1,6 +1,5 @@
 import { EC2Client, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
-import type { Aws } from '../../shared/clients/aws/aws.ts';
-import { senderFor } from '../../shared/clients/aws/aws.ts';
+import { type Aws, senderFor } from '../../shared/clients/aws/aws.ts';
 import { connectEc2 } from '../../shared/clients/aws/ec2.ts';
 
 /** Includes stopped instances, since they can be started, and instances that are in no group. */

@@ -1,5 +1,4 @@
 /** What each custom resource does. Those that wait return false when another invocation must continue. */
-
 import type {
   LastSnapshotProperties,
   ReadyProperties,
@@ -14,8 +13,7 @@ import { machineErrors } from '../../shared/clients/aws/instance-types.ts';
 import { connectQueues } from '../../shared/clients/aws/queues.ts';
 import { connectSecret } from '../../shared/clients/aws/secrets.ts';
 import { connectStack, type Stack } from '../../shared/clients/aws/stack.ts';
-import type { Table } from '../../shared/clients/aws/table.ts';
-import { connectTable } from '../../shared/clients/aws/table.ts';
+import { connectTable, type Table } from '../../shared/clients/aws/table.ts';
 import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
 import { MINUTE } from '../../shared/core/clock.ts';
 import { describeError } from '../../shared/core/errors.ts';
@@ -76,12 +74,9 @@ export async function publishSpec(given: AdminContext, properties: SpecPropertie
   const { clock, environment } = given;
   const admin = { ...given, ...withIamRetries(given, clock) };
   const { Settings, ApiHost, Issuer, VpcId: vpcId } = properties;
-  const spec = {
-    ...(JSON.parse(Settings) as ResolvedSettings),
-    apiHost: ApiHost.toLowerCase(),
-    serviceAccountIssuer: Issuer,
-  };
-  const publisher: SpecClients = {
+  const settings: ResolvedSettings = JSON.parse(Settings);
+  const spec = { ...settings, apiHost: ApiHost.toLowerCase(), serviceAccountIssuer: Issuer };
+  const clients: SpecClients = {
     clock,
     table: tableOf(admin),
     stack: stackOf(admin),
@@ -95,24 +90,20 @@ export async function publishSpec(given: AdminContext, properties: SpecPropertie
     }),
   };
   const errors = await withRetries(clock, () => machineErrors(admin, spec.groups));
-  if (errors.length > 0 && !(await isRollingBack(publisher.stack, clock))) throw new Error(errors.join('; '));
-  return (isNew ? createSpec : updateSpec)(publisher, spec);
+  if (errors.length > 0 && !(await isRollingBack(clients.stack, clock))) throw new Error(errors.join('; '));
+  return (isNew ? createSpec : updateSpec)(clients, spec);
 }
 
 function statusSourcesOf(admin: AdminContext, cluster: string): StatusSources {
   return { ...connectViewer(admin, cluster), launchFailure: (group) => launchFailure(admin, group) };
 }
 
-export async function awaitCreation(
-  admin: AdminContext,
-  ready: ReadyProperties,
-  times: RequestTimes,
-): Promise<boolean> {
+export async function awaitCreation(admin: AdminContext, ready: ReadyProperties, at: RequestTimes): Promise<boolean> {
   const { timers, startFrom } = (await withRetries(admin.clock, () => readSpec(tableOf(admin)))).spec;
   // A snapshot's Nodes stay for `absenceGrace` if EC2 no longer lists their instances.
   const limit = timers.creationDeadline + (startFrom ? timers.absenceGrace : 0);
-  const deadline = times.startedAt + Math.min(limit, MAX_CREATION);
-  return awaitReady(statusSourcesOf(admin, ready.Cluster), admin.clock, { ...times, deadline });
+  const deadline = at.startedAt + Math.min(limit, MAX_CREATION);
+  return awaitReady(statusSourcesOf(admin, ready.Cluster), admin.clock, { ...at, deadline });
 }
 
 export function awaitLastSnapshot(admin: AdminContext, { QueueUrl }: LastSnapshotProperties): Promise<void> {
@@ -121,13 +112,9 @@ export function awaitLastSnapshot(admin: AdminContext, { QueueUrl }: LastSnapsho
 }
 
 /** Fails only if something is known to be left. A source that does not answer must not make a stack undeletable. */
-export async function tearDown(
-  admin: AdminContext,
-  properties: ReadyProperties,
-  times: RequestTimes,
-): Promise<boolean> {
+export async function tearDown(admin: AdminContext, ready: ReadyProperties, times: RequestTimes): Promise<boolean> {
   const { clock, log, environment } = admin;
-  const { Cluster: cluster, VpcId: vpcId, SecurityGroupIds: securityGroupIds } = properties;
+  const { Cluster: cluster, VpcId: vpcId, SecurityGroupIds: securityGroupIds } = ready;
   const unmanaged = connectUnmanaged(admin, { cluster, vpcId, securityGroupIds });
   const causes = causesOfRollback(admin, cluster);
   const autoScaling = connectAutoScaling(admin);

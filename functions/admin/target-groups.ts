@@ -1,5 +1,4 @@
-/** Runs when a deploy adds an entry to a group's `targetGroups`, or removes one. The lanes register nodes in between. */
-
+/** Runs when a deploy adds or removes one of a group's `targetGroups`. The lanes register nodes in between. */
 import type { TargetGroupProperties } from '../../shared/api/custom-resources.ts';
 import { connectAutoScaling, type Group } from '../../shared/clients/aws/auto-scaling.ts';
 import type { Aws } from '../../shared/clients/aws/aws.ts';

@@ -35,7 +35,7 @@ export function backoffEnd(schedule: Schedule): number | undefined {
   return schedule.now < end ? end : undefined;
 }
 
-/** A restore counts as a request: until the next snapshot, the newest one holds the state that the restore discarded. */
+/** A restore counts as a request: until the next snapshot, the newest one holds the discarded state. */
 function hasRequestSince({ init, requests }: Schedule, time: number): boolean {
   return [...requests, init.recovery?.restored].some((request) => request !== undefined && request.at > time);
 }

@@ -1,8 +1,7 @@
 import type { Group, Instance } from '../../shared/clients/aws/auto-scaling.ts';
 import type { Member } from '../../shared/clients/etcd.ts';
 import type { Node } from '../../shared/clients/kubernetes/types.ts';
-import type { Plan } from '../../shared/controller/plan.ts';
-import { act } from '../../shared/controller/plan.ts';
+import { act, type Plan } from '../../shared/controller/plan.ts';
 import type { LeaveAction } from '../../shared/nodes/drain/actions.ts';
 import type { JoinAction, Joiner } from '../../shared/nodes/join/actions.ts';
 import type { ObjectSet } from '../../shared/nodes/kubeadm/cluster-objects.ts';

@@ -51,9 +51,8 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
   const staying = new Set(knownOrNone(targets).flatMap(({ address, state }) => (state === 'healthy' ? [address] : [])));
   const ready = etcd.readyApis.find((address) => staying.has(address)) ?? etcd.readyApis[0];
   // A snapshot's admission rules can keep the API server from turning ready, until it is exempted from them.
-  const firstNode = knownOrNone(machines).find(
-    ({ id }) => isRestoring(cluster.init) && id === cluster.init?.recovery?.firstNode,
-  );
+  const restoringOn = isRestoring(cluster.init) && cluster.init?.recovery?.firstNode;
+  const firstNode = knownOrNone(machines).find(({ id }) => id === restoringOn);
   const apiHost = ready ?? firstNode?.address ?? cluster.spec.apiHost;
   const kubernetes = context.kubernetes(apiHost);
   const nodes = await observeApi(cluster, () => kubernetes.nodes());
@@ -102,10 +101,7 @@ async function readRecords({ table }: Context): Promise<Records> {
 
 async function observeScripts(context: Context, { init }: ClusterState, records: Records): Promise<Scripts> {
   const commandIds = records.stateRecords.flatMap(
-    (stateRecord) =>
-      ('command' in stateRecord && stateRecord.command?.id) ||
-      ('commandId' in stateRecord && stateRecord.commandId) ||
-      [],
+    (each) => ('command' in each && each.command?.id) || ('commandId' in each && each.commandId) || [],
   );
   const [snapshots, invocations] = await Promise.all([
     isRestoring(init) ? observe('S3', () => context.snapshots.list()) : NOT_READ,

@@ -1,5 +1,4 @@
 /** Which launching worker tries its group's candidate revision. */
-
 import { surplusLaunches } from '../../shared/nodes/join/surplus.ts';
 import type { LaunchContext } from '../../shared/nodes/rollout/stable.ts';
 import { isAtHook, isLaunching, isTerminating } from '../../shared/nodes/state/lifecycle-state.ts';

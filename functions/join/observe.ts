@@ -5,8 +5,7 @@ import type { JoinClients } from '../../shared/nodes/join/clients.ts';
 import { observeJoins } from '../../shared/nodes/join/observe.ts';
 import type { Joins } from '../../shared/nodes/join/world.ts';
 import { type ClusterState, observeApi, observeClusterState } from '../../shared/nodes/state/cluster-state.ts';
-import type { AddonRecord } from '../../shared/store/table/addons.ts';
-import { addonRecords } from '../../shared/store/table/addons.ts';
+import { type AddonRecord, addonRecords } from '../../shared/store/table/addons.ts';
 import { readStaleWorkers } from './rejoin.ts';
 
 export interface WorkerJoins extends ClusterState, Joins {

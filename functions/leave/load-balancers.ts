@@ -2,7 +2,6 @@
  * Waits for a drained worker to leave its load balancers. Their controllers deregister it because of the label that
  * the cordon sets, and this lane deregisters it from its group's `targetGroups`.
  */
-
 import { act, type Plan, type Step, waitFor } from '../../shared/controller/plan.ts';
 import { isUnknown, knownOrNone, type Observed } from '../../shared/core/observed.ts';
 import type { LeaveAction } from '../../shared/nodes/drain/actions.ts';

@@ -4,8 +4,7 @@ import { observeTerminations } from '../../shared/nodes/drain/observe.ts';
 import { observeApi, observeClusterState } from '../../shared/nodes/state/cluster-state.ts';
 import { drainRequests } from '../../shared/store/table/requests.ts';
 import type { LeaveClients } from './clients.ts';
-import type { Workers } from './load-balancers.ts';
-import { mayBeTarget, targetGroupsToLeave } from './load-balancers.ts';
+import { mayBeTarget, targetGroupsToLeave, type Workers } from './load-balancers.ts';
 
 export type LeaveSnapshot = Observed<Workers>;
 

@@ -41,9 +41,7 @@ export function connectTargetGroups(aws: Aws, clock: Clock): TargetGroups {
       return { ...page, NextToken: page.NextMarker };
     });
     const groups = pages.flatMap((page) => page.TargetGroups ?? []);
-    const arns = groups.flatMap(
-      ({ TargetType, TargetGroupArn }) => (TargetType === 'instance' && TargetGroupArn) || [],
-    );
+    const arns = groups.flatMap((group) => (group.TargetType === 'instance' && group.TargetGroupArn) || []);
     const tagged = await pLimit(CALLS_AT_ONCE).map(chunks(arns, ARNS_PER_CALL), (ResourceArns) =>
       send(new DescribeTagsCommand({ ResourceArns })),
     );

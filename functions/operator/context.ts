@@ -16,7 +16,7 @@ export interface OperatorClients {
   readonly stsHost: string;
   readonly identify: Identify;
   readonly autoScaling: Pick<AutoScaling, 'groups'>;
-  readonly snapshots: Pick<Bucket, 'list' | 'isSound'>;
+  readonly snapshots: Pick<Bucket, 'list' | 'isValid'>;
 }
 
 export interface Context extends OperatorClients {

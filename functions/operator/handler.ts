@@ -1,5 +1,4 @@
 /** Handles the `muster` commands that change something. It only records the request, and the lanes do the work. */
-
 import type { Answer, Refused } from '../../shared/api/operator.ts';
 import { connectAutoScaling } from '../../shared/clients/aws/auto-scaling.ts';
 import { connectQueues } from '../../shared/clients/aws/queues.ts';

@@ -28,7 +28,7 @@ export async function replace(instanceId: string, context: Context): Promise<Res
   return { instanceId, group, heldBy: pause && pauseStatus(pause) };
 }
 
-/** The lane marks a request as committed before it does what cannot be undone, so exactly one of the two writes wins. */
+/** The lane marks a request as committed before any irreversible step, so exactly one of the two writes wins. */
 export async function cancelReplace(instanceId: string, context: Context): Promise<Result<'cancel-replace'>> {
   const { table, wake, commit } = context;
   for (const role of ROLES) {

@@ -26,7 +26,7 @@ export async function previewRestore(id: string, context: Context): Promise<Resu
   };
 }
 
-/** Verifies the checksum. It is a separate request, so that a command that is interrupted meanwhile has changed nothing. */
+/** Verifies the checksum. It is a separate request, so that interrupting the command here changes nothing. */
 export async function checkSnapshot(id: string, context: Context): Promise<Result<'check-snapshot'>> {
   return { snapshot: snapshotStatus(await requireValidSnapshot(id, await requireRestorable(context), context)) };
 }
@@ -86,11 +86,11 @@ function requireSnapshot(id: string, all: readonly Snapshot[], init: InitRecord)
 async function requireValidSnapshot(id: string, init: InitRecord, { snapshots }: Context): Promise<Snapshot> {
   const all = await snapshots.list();
   const snapshot = requireSnapshot(id, all, init);
-  if (await snapshots.isSound(snapshot)) return snapshot;
+  if (await snapshots.isValid(snapshot)) return snapshot;
   const corrupt = `snapshot ${id} is corrupt (it does not match its checksum)`;
   const earlier = all.filter((each) => each.takenAt < snapshot.takenAt && isCompatible(each, init));
   for (const each of earlier.slice(0, ALTERNATIVES_TRIED)) {
-    if (await snapshots.isSound(each)) throw new Refusal(`${corrupt}: the valid one before it is ${each.id}`);
+    if (await snapshots.isValid(each)) throw new Refusal(`${corrupt}: the valid one before it is ${each.id}`);
   }
   const untried = earlier[ALTERNATIVES_TRIED];
   if (!untried) throw new Refusal(`${corrupt}, and there is no valid one before it`);

@@ -24,7 +24,7 @@ export interface RollbackFinish {
 
 export type ReconcileAction = { readonly subject: string } & (
   | { readonly kind: 'approve-serving'; readonly request: SigningRequest }
-  | { readonly kind: 'deny-serving'; readonly request: SigningRequest; readonly objection: string }
+  | { readonly kind: 'deny-serving'; readonly request: SigningRequest; readonly denial: string }
   | { readonly kind: 'sync-node'; readonly node: Node; readonly patch: NodePatch; readonly isNewNode: boolean }
   | { readonly kind: 'protect-node' | 'annotate-node'; readonly node: Node; readonly patch: NodePatch }
   | { readonly kind: 'record-unhealthy'; readonly unhealthy: UnhealthyCondition; readonly isRoutine: true }

@@ -25,7 +25,7 @@ export async function applyReconcile(action: ReconcileAction, context: Context):
     case 'approve-serving':
       return kubernetes.decide(action.request, 'Approved', `EC2 lists its names and addresses for ${id}`);
     case 'deny-serving':
-      return kubernetes.decide(action.request, 'Denied', action.objection);
+      return kubernetes.decide(action.request, 'Denied', action.denial);
     case 'sync-node':
       if (action.isNewNode) await recordNewNode(action.node, context);
       return kubernetes.patchNode(action.node, action.patch);

@@ -142,7 +142,7 @@ async function observeMembers(
   return { listed, unreadRequests: isUnknown(requests) ? requests : undefined };
 }
 
-/** While this holds for every instance, and none has a record here, a pass reads neither EC2 nor other lanes' records. */
+/** While this holds for every instance, and none has a record here, a pass skips EC2 and other lanes' records. */
 function needsNoAttention({ instance, settings, node, servingRequests }: ListedInstance, isApiUp: boolean): boolean {
   if (!instance.hasLatestTemplate || servingRequests.some(({ isDecided }) => !isDecided)) return false;
   if (instance.role === 'control-plane') return true;
@@ -165,9 +165,8 @@ async function readRecords(context: Context, unusual: readonly string[]): Promis
     byInstance(table, unhealthyConditions),
     byInstance(table, replacements, [...unusual, ...instancesAmong(lastWaits)]),
   ]);
-  const ids = [
-    ...new Set([...unusual, ...[noticesOf, requested, unhealthy, replacing].flatMap((map) => [...map.keys()])]),
-  ];
+  const recorded = [noticesOf, requested, unhealthy, replacing].flatMap((map) => [...map.keys()]);
+  const ids = [...new Set([...unusual, ...recorded])];
   if (ids.length === 0) return new Map();
   const [joining, leaving, draining, machines] = await Promise.all([
     byInstance(table, joinRecords('worker'), unusual),

@@ -48,8 +48,7 @@ function requireControlPlane({ spec, init, groups }: World): Step<never> {
 /** While the stack changes, a group can be in the spec before it exists. */
 function requireWorkerGroups({ spec, groups, stackStatus }: World): Step<never> {
   if (isUnknown(stackStatus) || !isStackComplete(stackStatus)) return undefined;
-  const missing = spec.groups.filter(
-    ({ name, role }) => role === 'worker' && !groups.some((each) => each.name === name),
-  );
+  const existing = new Set(groups.map(({ name }) => name));
+  const missing = spec.groups.filter(({ name, role }) => role === 'worker' && !existing.has(name));
   return combine(missing.map(({ name }) => waitForSource(name, { unknown: describeMissingGroup(spec.name, name) })));
 }

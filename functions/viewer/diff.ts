@@ -1,5 +1,4 @@
 /** What deploying other settings would do to the nodes. */
-
 import { timestamp } from '../../shared/api/presentation.ts';
 import { type Diff, type GroupDiff, OUTPUT_FORMAT, type Proposal } from '../../shared/api/viewer.ts';
 import { isUnknown } from '../../shared/core/observed.ts';
@@ -10,8 +9,7 @@ import { NETWORK_RELEASE } from '../../shared/spec/defaults.ts';
 import { fingerprintsOf } from '../../shared/spec/revisions/fingerprints.ts';
 import type { GroupSpec } from '../../shared/spec/spec.ts';
 import { changeErrors } from '../../shared/spec/validation/changes.ts';
-import type { ClusterView } from './observe.ts';
-import { candidatesIn } from './observe.ts';
+import { type ClusterView, candidatesIn } from './observe.ts';
 import { addonDiffs } from './status/addons.ts';
 import { groupDrift } from './status/drift.ts';
 

@@ -12,8 +12,7 @@ import {
   outcomes,
   type TimelineEntry,
 } from '../../shared/store/table/lifecycle.ts';
-import type { LaneReport } from '../../shared/store/table/reports.ts';
-import { reports } from '../../shared/store/table/reports.ts';
+import { type LaneReport, reports } from '../../shared/store/table/reports.ts';
 import { waitsIn } from './status/waits.ts';
 
 interface History {

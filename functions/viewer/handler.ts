@@ -1,5 +1,4 @@
 /** Handles `muster status`, `diff` and `explain`. It changes nothing, so invoking it gives read-only access. */
-
 import type { Diff, Explanation, Status, ViewerRequest } from '../../shared/api/viewer.ts';
 import { connectAutoScaling } from '../../shared/clients/aws/auto-scaling.ts';
 import { connectEc2 } from '../../shared/clients/aws/ec2.ts';

@@ -10,15 +10,14 @@ import type { Snapshots } from '../../shared/clients/snapshots/snapshots.ts';
 import type { Clock } from '../../shared/core/clock.ts';
 import { ROLES, type Role } from '../../shared/core/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/core/observed.ts';
-import type { Candidate } from '../../shared/nodes/rollout/fingerprints.ts';
-import { type Fingerprints, readFingerprints } from '../../shared/nodes/rollout/fingerprints.ts';
+import { type Candidate, type Fingerprints, readFingerprints } from '../../shared/nodes/rollout/fingerprints.ts';
 import { FAILURES_READ } from '../../shared/nodes/rollout/observe.ts';
 import { indexBy, instancesOf, isNodeOf, NOT_INITIALISED, observeApi } from '../../shared/nodes/state/cluster-state.ts';
 import { type MemberHealth, observeMembers } from '../../shared/nodes/state/etcd-members.ts';
 import { countsTowardsCapacity, isLaunching } from '../../shared/nodes/state/lifecycle-state.ts';
 import { readAuthorities } from '../../shared/store/secrets.ts';
-import type { AddonRecord } from '../../shared/store/table/addons.ts';
 import {
+  type AddonRecord,
   addonRecords,
   type DeclaredAddons,
   type KeptObjects,
@@ -36,8 +35,7 @@ import {
   leaveRecords,
 } from '../../shared/store/table/lifecycle.ts';
 import { type Pause, pauses } from '../../shared/store/table/pauses.ts';
-import type { LaneReport } from '../../shared/store/table/reports.ts';
-import { reports } from '../../shared/store/table/reports.ts';
+import { type LaneReport, reports } from '../../shared/store/table/reports.ts';
 import {
   type ReplaceRequest,
   type RestoreRequest,
@@ -46,8 +44,7 @@ import {
   restoreRequests,
   rollRequests,
 } from '../../shared/store/table/requests.ts';
-import type { PublishedSpec } from '../../shared/store/table/spec.ts';
-import { readSpec } from '../../shared/store/table/spec.ts';
+import { type PublishedSpec, readSpec } from '../../shared/store/table/spec.ts';
 
 const COMMANDS_SHOWN = 5;
 
@@ -121,9 +118,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     observe('EC2', async () => (await ec2.machinesOf(spec.name)).filter(({ isDetached }) => isDetached)),
   ]);
   const controlPlanes = instancesOf({ groups }, 'control-plane').map(({ id }) => id);
-  const addresses = knownOrNone(machines).flatMap(({ id, address }) =>
-    address && controlPlanes.includes(id) ? address : [],
-  );
+  const addresses = knownOrNone(machines).flatMap(({ id, address }) => (controlPlanes.includes(id) && address) || []);
   const launching = (role: Role): string[] =>
     instancesOf({ groups }, role).flatMap((each) => (isLaunching(each) ? each.id : []));
   const [members, joining, leaving, addons, laneReports, lastFailures, allPauses, backups = {}] = await Promise.all([

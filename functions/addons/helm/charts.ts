@@ -83,7 +83,7 @@ function unfinishedHooks({ release }: Revision): InventoryObject[] {
     .filter(({ kind }) => kind === 'Job' || kind === 'Pod');
 }
 
-/** Helm would kill and restart a running hook, and with some deletion policies a failed hook would block it for ever. */
+/** Helm would kill and restart a running hook, and with some deletion policies a failed one blocks it for ever. */
 async function clearHooks(last: Revision, isRetry: boolean, { spec, objects }: Context): Promise<void> {
   const server = apiServer(spec.apiHost);
   for (const hook of unfinishedHooks(last)) {

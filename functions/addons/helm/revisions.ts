@@ -2,8 +2,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { parse } from 'yaml';
 import type { Kubernetes, KubernetesSecret, Manifest, ObjectName } from '../../../shared/clients/kubernetes/types.ts';
-import type { Document } from '../../../shared/core/documents.ts';
-import { contentHash } from '../../../shared/core/documents.ts';
+import { contentHash, type Document } from '../../../shared/core/documents.ts';
 import { withoutLists } from '../../../shared/spec/schema/lists.ts';
 import type { ChartSpec } from '../../../shared/spec/spec.ts';
 import { referenceTo } from '../../../shared/store/addon-objects.ts';

@@ -1,9 +1,7 @@
 /** Applies one object, so that it ends as its manifest says, as it would after `kubectl apply`. */
-
 import { ifFound, KubernetesError } from '../../../shared/clients/kubernetes/call.ts';
 import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
-import type { Document } from '../../../shared/core/documents.ts';
-import { isMapping, merge } from '../../../shared/core/documents.ts';
+import { type Document, isMapping, merge } from '../../../shared/core/documents.ts';
 import { referenceTo } from '../../../shared/store/addon-objects.ts';
 import { pack, unpack } from '../../../shared/store/packed.ts';
 import { type ApiResource, objectPath } from './discovery.ts';
@@ -11,7 +9,7 @@ import type { Live } from './live-object.ts';
 import { applyEntryOf, isEmpty, reclaimFields, removalPatch } from './managed-fields.ts';
 import { MERGE_PATCH, type Rest } from './rest.ts';
 
-/** Marks an object that an add-on created. One that existed before, such as a Namespace that it only labels, is never deleted. */
+/** Marks what an add-on created. An object that existed before, such as a Namespace it labels, is never deleted. */
 export const CREATED = 'muster/created-by-addon';
 /** The fields that were last applied. `managedFields` forgets one as soon as somebody edits it. */
 const FIELDS_ANNOTATION = 'muster/applied-fields';
@@ -66,7 +64,6 @@ async function applyLeniently(rest: Rest, path: string, object: Document, live?:
 function normaliseLikeKubectl(key: string, value: unknown): unknown {
   if (key !== 'env' || !Array.isArray(value)) return value ?? undefined;
   const isReferredTo = (name: string): boolean => JSON.stringify(value).includes(`$(${name})`);
-  return value.filter(
-    (each, index) => isReferredTo(each?.name) || index === value.findLastIndex((other) => other?.name === each?.name),
-  );
+  const lastIndexOf = (name: string): number => value.findLastIndex((each) => each?.name === name);
+  return value.filter((each, index) => isReferredTo(each?.name) || index === lastIndexOf(each?.name));
 }

@@ -3,8 +3,7 @@ import { hasStatus } from '../../../shared/clients/kubernetes/call.ts';
 import { apiGroupOf, objectKey } from '../../../shared/store/addon-objects.ts';
 import type { InventoryObject } from '../../../shared/store/table/addons.ts';
 import type { ObjectSet } from '../inventory-sets.ts';
-import type { Api } from './discovery.ts';
-import { type ApiResource, collectionPath } from './discovery.ts';
+import { type Api, type ApiResource, collectionPath } from './discovery.ts';
 import type { Live } from './live-object.ts';
 import type { Rest } from './rest.ts';
 

@@ -1,5 +1,4 @@
 /** Where the API serves each kind. */
-
 import { ifFound } from '../../../shared/clients/kubernetes/call.ts';
 import type { ObjectName } from '../../../shared/clients/kubernetes/types.ts';
 import type { Rest } from './rest.ts';

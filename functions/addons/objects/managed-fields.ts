@@ -2,9 +2,7 @@
  * Server-side apply removes a field that has left the manifest only if the applier alone owns it. These functions
  * give it the fields that it would otherwise leave behind.
  */
-
-import type { Document } from '../../../shared/core/documents.ts';
-import { contentHash, isMapping, merge } from '../../../shared/core/documents.ts';
+import { contentHash, type Document, isMapping, merge } from '../../../shared/core/documents.ts';
 import type { FieldSet, Live, ManagedFields } from './live-object.ts';
 
 /** Defaults that are invalid with any other type of strategy. If they are still needed, they are filled in again. */

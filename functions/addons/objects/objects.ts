@@ -1,5 +1,4 @@
 /** Applies and deletes objects of any kind: those of a manifest, and those of a chart that Helm would mishandle. */
-
 import { hasStatus, ifFound, ignoreGone } from '../../../shared/clients/kubernetes/call.ts';
 import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
 import { type Clock, SECOND, sleep } from '../../../shared/core/clock.ts';
@@ -9,8 +8,7 @@ import { RESOURCE_POLICY } from '../helm/revisions.ts';
 import type { ObjectSet } from '../inventory-sets.ts';
 import { applyObject, CREATED } from './apply-object.ts';
 import { findDependent } from './dependents.ts';
-import type { Api } from './discovery.ts';
-import { type ApiResource, type Discovery, discoveryOf, objectPath } from './discovery.ts';
+import { type Api, type ApiResource, type Discovery, discoveryOf, objectPath } from './discovery.ts';
 import type { Live } from './live-object.ts';
 import { reclaimFields } from './managed-fields.ts';
 import { MERGE_PATCH, type Rest } from './rest.ts';

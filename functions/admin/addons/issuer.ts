@@ -2,8 +2,7 @@
 import { createHash, createPublicKey } from 'node:crypto';
 import { DeleteObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { ISSUER_PATHS, type IssuerProperties } from '../../../shared/api/addon-resources.ts';
-import type { Aws } from '../../../shared/clients/aws/aws.ts';
-import { senderFor } from '../../../shared/clients/aws/aws.ts';
+import { type Aws, senderFor } from '../../../shared/clients/aws/aws.ts';
 import type { Secret } from '../../../shared/clients/aws/secrets.ts';
 import { readAuthorities } from '../../../shared/store/secrets.ts';
 

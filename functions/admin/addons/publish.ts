@@ -3,8 +3,7 @@ import type { AddonProperties, Blank } from '../../../shared/api/addon-resources
 import type { Table } from '../../../shared/clients/aws/table.ts';
 import { contentHash } from '../../../shared/core/documents.ts';
 import { inventoryOf } from '../../../shared/store/addon-objects.ts';
-import type { AddonContent } from '../../../shared/store/packed.ts';
-import { pack, unpack } from '../../../shared/store/packed.ts';
+import { type AddonContent, pack, unpack } from '../../../shared/store/packed.ts';
 import { type AddonOptions, addonContents, declarations } from '../../../shared/store/table/addons.ts';
 
 export function publishAddon(table: Table, properties: AddonProperties): Promise<void> {

@@ -6,8 +6,7 @@ import {
 } from '../../../shared/api/addon-resources.ts';
 import { connectSecret } from '../../../shared/clients/aws/secrets.ts';
 import { isErrorNamed } from '../../../shared/core/errors.ts';
-import type { AdminContext } from '../resources.ts';
-import { tableOf } from '../resources.ts';
+import { type AdminContext, tableOf } from '../resources.ts';
 import { withRetries } from '../retry.ts';
 import { publishIssuer, unpublishIssuer } from './issuer.ts';
 import { publishAddon, unpublishAddon } from './publish.ts';

@@ -2,16 +2,13 @@
  * A new stack takes over a cluster whose stack is gone. It is recorded as having lost every machine, so the
  * control-plane lane restores it instead of running init. The source is only read, so a failed attempt loses nothing.
  */
-
 import { createHash } from 'node:crypto';
-import type { Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
-import { freshestFirst } from '../../../shared/clients/snapshots/snapshots.ts';
+import { freshestFirst, type Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
 import type { Authorities } from '../../../shared/pki/authorities.ts';
 import type { StartFrom } from '../../../shared/spec/schema/installation.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import { etcdVersionError } from '../../../shared/spec/versions/versions.ts';
-import type { ClusterInfo } from '../../../shared/store/bucket.ts';
-import { BUCKET_FILES } from '../../../shared/store/bucket.ts';
+import { BUCKET_FILES, type ClusterInfo } from '../../../shared/store/bucket.ts';
 import { markInitialised, readAuthorities, storeAuthorities } from '../../../shared/store/secrets.ts';
 import { CLUSTER_ID, type InitRecord, inits } from '../../../shared/store/table/cluster.ts';
 import { retryUntilVisible } from '../retry.ts';

@@ -1,5 +1,4 @@
 /** Takes a snapshot as a stack's deletion begins. Nothing here throws, since the deletion must go on without one. */
-
 import { timestamp } from '../../../shared/api/presentation.ts';
 import type { Wake } from '../../../shared/clients/aws/queues.ts';
 import type { Table } from '../../../shared/clients/aws/table.ts';

@@ -19,8 +19,7 @@ import {
 import { CONTROLLER_TAG } from '../../../shared/api/custom-resources.ts';
 import { type Aws, allPages, chunks, senderFor } from '../../../shared/clients/aws/aws.ts';
 import type { Volume } from '../../../shared/store/bucket.ts';
-import type { Owner, ResourceDeleter } from '../machines.ts';
-import { detachedMachines } from '../machines.ts';
+import { detachedMachines, type Owner, type ResourceDeleter } from '../machines.ts';
 
 export interface UnmanagedResources {
   readonly detachedMachines: ResourceDeleter;
@@ -119,8 +118,7 @@ async function volumesOf(aws: Aws, { cluster }: Owner): Promise<Volume[]> {
 }
 
 function toVolume({ VolumeId = '', AvailabilityZone = '', Size = 0, Tags = [] }: Ec2Volume): Volume {
-  const [namespace, name] = ['namespace', 'name'].map(
-    (part) => Tags.find(({ Key }) => Key === `kubernetes.io/created-for/pvc/${part}`)?.Value,
-  );
-  return { id: VolumeId, zone: AvailabilityZone, size: Size, claim: name && `${namespace}/${name}` };
+  const claimTag = (part: string) => Tags.find(({ Key }) => Key === `kubernetes.io/created-for/pvc/${part}`)?.Value;
+  const name = claimTag('name');
+  return { id: VolumeId, zone: AvailabilityZone, size: Size, claim: name && `${claimTag('namespace')}/${name}` };
 }

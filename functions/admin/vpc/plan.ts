@@ -1,5 +1,4 @@
 /** Checks that a cluster could work in a VPC. What cannot be seen from here, such as a firewall's rules, passes. */
-
 import type { VpcProperties } from '../../../shared/api/custom-resources.ts';
 import { overlaps, parseCidr } from '../../../shared/core/cidr.ts';
 import type { Route, RouteTable, Vpc } from './observe.ts';

@@ -1,5 +1,4 @@
 /** The rules that keep etcd's quorum. */
-
 import { act, CLUSTER, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { INSTANCE_ID_PATTERN } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';

@@ -1,5 +1,4 @@
 /** Compacts and defragments etcd to keep it within its quota. The user only has to delete objects. */
-
 import { act, CLUSTER, combine, dueAt, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { knownOrNone } from '../../../shared/core/observed.ts';
@@ -46,7 +45,7 @@ export function awaitEtcdSpace({ members, spec }: ControlPlane, subject: string)
 function disarm(world: ControlPlane): Step<OwnAction> {
   const members = knownOrNone(world.members);
   const through = members.find(isHealthyVoter);
-  const hasSpace = highestUsage(members, world.spec) < USAGE.room && !mayBeDefragmenting(world);
+  const hasSpace = highestUsage(members, world.spec) < USAGE.disarm && !mayBeDefragmenting(world);
   if (!through || !hasSpace || !hasNoSpaceAlarm(members)) return undefined;
   return act({ kind: 'disarm', subject: CLUSTER, through });
 }
@@ -102,9 +101,9 @@ function needsDefragmenting(world: ControlPlane, member: MemberHealth): boolean 
   if (!isFull(knownOrNone(members), spec)) {
     return usage >= USAGE.defragment && usage - inUse >= 0.1 && now >= at + DEFRAGMENT_INTERVAL.routine;
   }
-  if (usage < USAGE.room) return false;
+  if (usage < USAGE.disarm) return false;
   const hasIntervalPassed = now >= at + DEFRAGMENT_INTERVAL.full;
-  if (inUse < USAGE.room && usage - inUse >= 0.01) return isDone || hasIntervalPassed;
+  if (inUse < USAGE.disarm && usage - inUse >= 0.01) return isDone || hasIntervalPassed;
   // Small objects that were deleted leave their pages partly filled, and etcd counts those as in use.
   return hasIntervalPassed && hasNoSpaceAlarm(knownOrNone(members)) && (findState(world, 'compaction')?.at ?? 0) > at;
 }

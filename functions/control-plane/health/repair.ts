@@ -1,4 +1,4 @@
-/** Repairs control-plane nodes that their group lists and that do not work. A repair obeys the quorum rule, and has no preflight. */
+/** Repairs broken control-plane nodes that their group still lists. It obeys the quorum rule, and has no preflight. */
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { act, combine, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
@@ -6,8 +6,7 @@ import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
 import { isInService, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
 import type { StateRecord } from '../../../shared/store/table/control-plane.ts';
-import type { OwnAction } from '../actions.ts';
-import { terminate } from '../actions.ts';
+import { type OwnAction, terminate } from '../actions.ts';
 import { awaitQuorumWithout } from '../etcd/membership.ts';
 import { possibleVoters } from '../recovery/quorum-loss.ts';
 import { hasLostItsMember, isReplaceRequested, recordUnhealthy } from '../scaling/node-to-remove.ts';

@@ -9,7 +9,7 @@ import { isMinorityNotReady } from '../scaling/node-to-remove.ts';
 import { deleteState, findState, saveState } from '../state/records.ts';
 import { awaitResume, type ControlPlane, isMissing, machineOf, memberOf, nodeOf } from '../state/world.ts';
 
-/** A silent member may only be partitioned. It is hung if EC2 says so, or if its SSM agent is up and its Node is not Ready. */
+/** Silence may be a partition. A machine is hung if EC2 says so, or its SSM agent is up and its Node is not Ready. */
 export function machineConditionOf(world: ControlPlane, instance: Instance): MachineCondition | undefined {
   const { id } = instance;
   if (isMissing(world, id)) return 'missing';

@@ -1,4 +1,4 @@
-/** A joining control-plane node fetches the authorities from `kubeadm-certs`, encrypted with a key made for that node. */
+/** A joining control-plane node fetches the authorities from `kubeadm-certs`, encrypted with a key of its own. */
 import { createCipheriv, randomBytes } from 'node:crypto';
 import type { Secret } from '../../../shared/clients/aws/secrets.ts';
 import type { Kubernetes } from '../../../shared/clients/kubernetes/types.ts';

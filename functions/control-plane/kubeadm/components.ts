@@ -1,5 +1,4 @@
 /** kubeadm's settings for the API server, the controller manager, the scheduler and etcd. */
-
 import type { Document } from '../../../shared/core/documents.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
 import { QUOTA_ARGUMENT } from '../../../shared/spec/defaults.ts';

@@ -1,8 +1,6 @@
 /** The files that are sent only to control-plane nodes. */
-
 import { DAY, HOUR } from '../../../shared/core/clock.ts';
-import type { Document, Files } from '../../../shared/core/documents.ts';
-import { merge } from '../../../shared/core/documents.ts';
+import { type Document, type Files, merge } from '../../../shared/core/documents.ts';
 import { PORTS } from '../../../shared/core/names.ts';
 import type { Joiner } from '../../../shared/nodes/join/actions.ts';
 import {
@@ -18,7 +16,7 @@ import { minorOf } from '../../../shared/spec/versions/versions.ts';
 import type { InitRecord } from '../../../shared/store/table/cluster.ts';
 import { componentConfig, ENCRYPTION_FILE } from './components.ts';
 
-/** `bootstrap-token` would make a token and auto-approve any token's CSR. The script runs `mark-control-plane` itself. */
+/** `bootstrap-token` would make a token and approve any token's CSR. The script runs `mark-control-plane` itself. */
 const UNWANTED_PHASES = ['bootstrap-token', 'show-join-command', 'mark-control-plane'];
 /** A restore skips these, which would overwrite what the cluster's owner has changed since init. */
 const PHASES_IN_A_SNAPSHOT = ['upload-config', 'addon'];

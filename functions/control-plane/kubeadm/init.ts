@@ -1,5 +1,4 @@
 /** Applies the actions of `kubeadm init`, which runs once in a cluster's life. */
-
 import type { Write } from '../../../shared/clients/aws/table.ts';
 import type { Joiner } from '../../../shared/nodes/join/actions.ts';
 import { sendScript } from '../../../shared/nodes/join/apply.ts';

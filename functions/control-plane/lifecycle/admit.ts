@@ -1,5 +1,4 @@
 /** Decides which launching control-plane node goes next. The first runs init, and the others join one at a time. */
-
 import { act, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import type { JoinAction } from '../../../shared/nodes/join/actions.ts';

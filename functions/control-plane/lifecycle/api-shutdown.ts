@@ -2,7 +2,6 @@
  * Stops an API server before its etcd member is removed. It needs that member to take its address out of the
  * `kubernetes` Service, and without it would fail the requests of every pod that is connected to it.
  */
-
 import { act, combine, dueAt, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { INSTANCE_ID_PATTERN } from '../../../shared/core/names.ts';

@@ -1,5 +1,4 @@
-/** A terminating node uploads its audit logs in two commands: one makes a key, and the next gets the URL sealed to that key. */
-
+/** A terminating node uploads its audit logs in two commands: one makes a key, the next gets the URL sealed to it. */
 import { act, combine, dueAt, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { lastLineOf, recipientIn } from '../../../shared/nodes/commands/output.ts';
@@ -8,8 +7,7 @@ import type { Termination } from '../../../shared/nodes/drain/world.ts';
 import { saveRecord } from '../../../shared/nodes/state/plan.ts';
 import { auditLogKey } from '../../../shared/store/bucket.ts';
 import { isServing } from '../../../shared/store/table/cluster.ts';
-import type { AuditUpload } from '../../../shared/store/table/control-plane.ts';
-import { putState } from '../../../shared/store/table/control-plane.ts';
+import { type AuditUpload, putState } from '../../../shared/store/table/control-plane.ts';
 import { withTimeline } from '../../../shared/store/table/lifecycle.ts';
 import type { OwnAction } from '../actions.ts';
 import type { Context } from '../clients.ts';

@@ -1,5 +1,4 @@
 /** The steps that a control-plane node's join adds to a worker's, once it is admitted. */
-
 import { act, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import type { JoinAction, Joiner } from '../../../shared/nodes/join/actions.ts';
@@ -114,7 +113,7 @@ function awaitNetwork(world: ControlPlane, { instance, record, deadline }: Joine
   return waitFor(instance.id, 'node-not-ready', node ? whyNotReady(node, exemption) : 'its Node has not registered');
 }
 
-/** `kubeadm join` cannot be cancelled, and may add a voter until it ends or expires. Its machine must stay until then. */
+/** `kubeadm join` cannot be cancelled, and may add a voter until it ends or expires. Its machine stays until then. */
 function awaitKubeadm(world: ControlPlane, record: JoinRecord): Step<never> {
   const { now, joins, machines } = world;
   const { instanceId: id, attempt, deadline = now } = record;

@@ -1,5 +1,4 @@
 /** Which API servers the load balancer sends requests to. */
-
 import { isDraining } from '../../../shared/clients/aws/targets.ts';
 import { act, combine, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';

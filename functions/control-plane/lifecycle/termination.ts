@@ -1,5 +1,4 @@
 /** Control-plane nodes terminate one at a time, and never at the cost of the quorum. */
-
 import { act, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
@@ -13,8 +12,7 @@ import { saveRecord } from '../../../shared/nodes/state/plan.ts';
 import { joinDeadlineOf } from '../../../shared/spec/nodes.ts';
 import { isRestoring } from '../../../shared/store/table/cluster.ts';
 import { withTimeline } from '../../../shared/store/table/lifecycle.ts';
-import type { OwnAction } from '../actions.ts';
-import { terminate } from '../actions.ts';
+import { type OwnAction, terminate } from '../actions.ts';
 import { awaitQuorumWithout, removeMember, votersOf } from '../etcd/membership.ts';
 import { holdSurvivor, releaseFirstNode } from '../recovery/restore.ts';
 import { type ControlPlane, currentSize, isFormer, isPaused, joinInProgress, memberOf } from '../state/world.ts';
@@ -120,7 +118,7 @@ function awaitTurn(world: ControlPlane, termination: Termination): Step<never> {
   return !first || first.id === id ? undefined : waitFor(id, 'membership-changing', `${first.id} leaves first`);
 }
 
-/** A live node needs its member to be drained. If both the member and the Node are down, it only blocks its successor. */
+/** A live node needs its member during the drain. If member and Node are both down, it only blocks its successor. */
 function removeDeadMember(world: ControlPlane, { id, node }: Termination, member: MemberHealth): Step<OwnAction> {
   const isDead = !member.isHealthy && node !== undefined && !isUnknown(node) && !node.isReady;
   return isDead ? removeMember(world, id, member) : undefined;

@@ -1,5 +1,4 @@
 /** Detects that etcd's quorum is lost for good, and begins a recovery. An unreachable voter does not count as lost. */
-
 import { act, CLUSTER, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
@@ -8,8 +7,7 @@ import { isStackDeleting } from '../../../shared/nodes/state/plan.ts';
 import { isRestoring, isServing, type Recovery } from '../../../shared/store/table/cluster.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import { UNDO_PERIOD } from '../../../shared/store/undo.ts';
-import type { OwnAction } from '../actions.ts';
-import { resize } from '../actions.ts';
+import { type OwnAction, resize } from '../actions.ts';
 import { findState, recordedVoters } from '../state/records.ts';
 import {
   awaitResume,
@@ -29,7 +27,7 @@ export function possibleVoters(world: ControlPlane): string[] {
   return [...new Set([...recorded, ...(joining?.attempt.tokenId ? [joining.instanceId] : [])])];
 }
 
-/** Every voter list that may be current: those of the members that answer, or else the record with any pending change. */
+/** Every voter list that may be current: those of the members that answer, or the record with any pending change. */
 function voterLists(world: ControlPlane): string[][] {
   const possible = possibleVoters(world);
   const views = world.views
@@ -109,7 +107,7 @@ function formerMachines(world: ControlPlane): string[] {
   return [...new Set(ids)].filter((id) => id.startsWith('i-'));
 }
 
-/** Repeats the last restore's choice until there is a newer snapshot: the freshest one holds the state that was rejected. */
+/** Repeats the last restore's choice until there is a newer snapshot: the freshest holds the rejected state. */
 function lastChosenSnapshot({ backups }: ControlPlane, last: Recovery | undefined): string | undefined {
   return last?.restored && (backups.newest?.takenAt ?? 0) < last.restored.at ? last.snapshotId : undefined;
 }

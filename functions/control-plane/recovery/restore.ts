@@ -1,5 +1,4 @@
-/** A recovery's steps: stop the old machines, save the freshest database, and restore on a new machine that others join. */
-
+/** A recovery's steps: stop the old machines, save the freshest database, and restore on a new machine. */
 import {
   act,
   CLUSTER,
@@ -14,8 +13,7 @@ import type { Joiner } from '../../../shared/nodes/join/actions.ts';
 import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { isRestoring, type Recovery } from '../../../shared/store/table/cluster.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
-import type { OwnAction } from '../actions.ts';
-import { resize, terminate } from '../actions.ts';
+import { type OwnAction, resize, terminate } from '../actions.ts';
 import { deregisterTarget } from '../lifecycle/load-balancer.ts';
 import { awaitResume, type ControlPlane, currentSize, groupOf, isFormer, isGone, isPaused } from '../state/world.ts';
 import { candidatesFor, parseRestoreOutput } from './snapshot-choice.ts';
@@ -63,7 +61,7 @@ function deregisterOldTargets(world: ControlPlane, { firstNode }: Recovery): Pla
   return combine(old.map(({ address }) => deregisterTarget(world, address, address)));
 }
 
-/** Terminates the old machines, whose hooks keep their disks. One a pass, so that a stale read shrinks the group only once. */
+/** Terminates the old machines, whose hooks keep their disks. One a pass, so a stale read shrinks the group once. */
 function terminateFormer(world: ControlPlane): Step<OwnAction> {
   const group = groupOf(world);
   const former = group?.instances.filter((each) => isFormer(world, each.id) && !isTerminating(each)) ?? [];

@@ -1,7 +1,5 @@
 /** Which snapshot a recovery restores. */
-
-import type { Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
-import { freshestFirst } from '../../../shared/clients/snapshots/snapshots.ts';
+import { freshestFirst, type Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
 import { knownOrNone } from '../../../shared/core/observed.ts';
 import type { Recovery } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';

@@ -1,5 +1,4 @@
 /** Every machine of the old cluster is stopped for good, and the freshest one's database is saved as a snapshot. */
-
 import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
@@ -7,8 +6,7 @@ import { lastLineOf, recipientIn } from '../../../shared/nodes/commands/output.t
 import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Recovery } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';
-import type { OwnAction } from '../actions.ts';
-import { terminate } from '../actions.ts';
+import { type OwnAction, terminate } from '../actions.ts';
 import { endRestart, isRestartOverdue, machineConditionOf, restartMachine } from '../health/restart.ts';
 import { saveState } from '../state/records.ts';
 import { type ControlPlane, instanceOf, invocationOf, isPaused } from '../state/world.ts';
@@ -58,8 +56,8 @@ export function isGivenUp(world: ControlPlane, recovery: Recovery, id: string): 
 function awaitMachine(world: ControlPlane, recovery: Recovery, id: string): Step<OwnAction> {
   const instance = instanceOf(world, id);
   if (!instance) return undefined;
-  if (knownOrNone(world.onlineAgents).includes(id) && !machineConditionOf(world, instance))
-    return endRestart(world, id);
+  const isOnline = knownOrNone(world.onlineAgents).includes(id);
+  if (isOnline && !machineConditionOf(world, instance)) return endRestart(world, id);
   return restartMachine(world, instance, () => {
     if (usableSnapshots(world, recovery).length === 0) {
       return waitFor(id, 'no-snapshot', 'it has not come back, and is kept because there is no snapshot');

@@ -10,7 +10,7 @@ import { nextToRemove } from './node-to-remove.ts';
 import { commitReplacement } from './replace-requests.ts';
 import { wantedVoters } from './size.ts';
 
-/** The last step before kubeadm is sent, since the request that the machine was prepared for may have been cancelled. */
+/** Checks just before kubeadm that the node is still needed, since its replace request may have been cancelled. */
 export function confirmJoin(world: ControlPlane, record: JoinRecord): Step<OwnAction | JoinAction> {
   if (!isBeforeKubeadm(record)) return undefined;
   const staying = votersOf(world).filter(

@@ -1,5 +1,4 @@
 /** Chooses which control-plane node is removed or replaced next. */
-
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import type { Step } from '../../../shared/controller/plan.ts';
 import { DAY, SECOND } from '../../../shared/core/clock.ts';

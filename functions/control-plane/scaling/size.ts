@@ -1,5 +1,4 @@
-/** Sets the control-plane group's size, which the template cannot. A replacement adds one node, and then removes one. */
-
+/** Sets the control-plane group's size, which the template cannot. A replacement adds one node, then removes one. */
 import type { Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import {
   act,
@@ -14,8 +13,7 @@ import {
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { isStackUpdating } from '../../../shared/core/stack-status.ts';
 import { isRestoring } from '../../../shared/store/table/cluster.ts';
-import type { OwnAction } from '../actions.ts';
-import { resize, terminate } from '../actions.ts';
+import { type OwnAction, resize, terminate } from '../actions.ts';
 import { awaitPreflight, type Change } from '../health/preflight.ts';
 import { findState, saveState } from '../state/records.ts';
 import { type ControlPlane, currentSize, groupOf, inService, joinInProgress, memberOf } from '../state/world.ts';

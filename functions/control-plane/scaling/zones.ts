@@ -1,5 +1,4 @@
 /** Moves a control-plane node to another zone when the loss of one zone would cost the quorum. */
-
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { CLUSTER, type Step } from '../../../shared/controller/plan.ts';
 import { DAY, HOUR } from '../../../shared/core/clock.ts';

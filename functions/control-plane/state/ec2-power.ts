@@ -5,8 +5,7 @@ import {
   RebootInstancesCommand,
   StartInstancesCommand,
 } from '@aws-sdk/client-ec2';
-import type { Aws } from '../../../shared/clients/aws/aws.ts';
-import { senderFor } from '../../../shared/clients/aws/aws.ts';
+import { type Aws, senderFor } from '../../../shared/clients/aws/aws.ts';
 
 export interface Power {
   /** Those among them that fail one of EC2's own status checks. */

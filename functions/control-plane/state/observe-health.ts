@@ -40,9 +40,8 @@ async function readViews({ etcd }: Context, hosts: readonly Machine[]): Promise<
 
 async function findReadyApis(context: Context, members: readonly MemberHealth[]): Promise<string[]> {
   const addresses = members.filter(isHealthyVoter).map((member) => member.address);
-  const answers = await Promise.all(
-    addresses.map((address) => observe('API', () => context.kubernetes(address).isReady())),
-  );
+  const isReady = (address: string) => observe('API', () => context.kubernetes(address).isReady());
+  const answers = await Promise.all(addresses.map(isReady));
   return addresses.filter((_address, index) => answers[index] === true);
 }
 

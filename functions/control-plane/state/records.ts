@@ -1,8 +1,6 @@
-/** State records hold what this lane cannot observe again. They share one partition, so that one call reads them all. */
-
+/** State records hold what this lane cannot observe again. They share one partition, so one call reads them all. */
 import { act, type Plan } from '../../../shared/controller/plan.ts';
-import type { StateRecord } from '../../../shared/store/table/control-plane.ts';
-import { stateIdOf } from '../../../shared/store/table/control-plane.ts';
+import { type StateRecord, stateIdOf } from '../../../shared/store/table/control-plane.ts';
 
 type Voters = Extract<StateRecord, { about: 'voters' }>['voters'];
 
@@ -17,9 +15,7 @@ export function findState<About extends StateRecord['about']>(
   instanceId?: string,
 ): Extract<StateRecord, { about: About }> | undefined {
   const id = instanceId === undefined ? about : `${instanceId} ${about}`;
-  return world.stateRecords.find(
-    (stateRecord): stateRecord is Extract<StateRecord, { about: About }> => stateIdOf(stateRecord) === id,
-  );
+  return world.stateRecords.find((each): each is Extract<StateRecord, { about: About }> => stateIdOf(each) === id);
 }
 
 export function recordedVoters(world: { readonly stateRecords: readonly StateRecord[] }): Voters {

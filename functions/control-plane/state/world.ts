@@ -1,5 +1,4 @@
 /** The input of this lane's planners, and lookups in it. */
-
 import type { Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import type { Machine } from '../../../shared/clients/aws/ec2.ts';
 import type { Invocation } from '../../../shared/clients/aws/run-command.ts';

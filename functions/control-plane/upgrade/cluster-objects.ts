@@ -1,7 +1,6 @@
 /** What `kubeadm upgrade` would change inside the cluster. */
 import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
-import type { Document } from '../../../shared/core/documents.ts';
-import { contentHash } from '../../../shared/core/documents.ts';
+import { contentHash, type Document } from '../../../shared/core/documents.ts';
 import { configMap, type ObjectSet } from '../../../shared/nodes/kubeadm/cluster-objects.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import { widerTolerations } from '../../../shared/spec/tolerations.ts';
@@ -35,7 +34,7 @@ export function kubeProxyObjects(spec: Spec, running: Versions): ObjectSet {
   };
 }
 
-/** kubeadm only prefers to spread the replicas, so both stay on the first node. With this, the second waits for another. */
+/** kubeadm only prefers to spread the replicas, so both stay on the first node. This makes the second wait. */
 const SPREAD_OVER_NODES = {
   topologyKey: 'kubernetes.io/hostname',
   maxSkew: 1,

@@ -1,5 +1,4 @@
-/** Updates kubeadm's objects: join settings before any node joins, kube-proxy and CoreDNS after the last old API server. */
-
+/** Updates kubeadm's objects: join settings before any node joins, add-ons after the last old API server has left. */
 import { act, combine, type Step, waitForSource, waitForStackUpdate } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { isStackUpdating } from '../../../shared/core/stack-status.ts';

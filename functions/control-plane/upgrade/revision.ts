@@ -1,5 +1,4 @@
 /** Which revision the next control-plane node gets. They join one at a time, so `kubeadm-config` can follow each. */
-
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
 import { specFor } from '../../../shared/nodes/join/revisions.ts';
 import { chooseRevision, type LaunchContext } from '../../../shared/nodes/rollout/stable.ts';

@@ -1,5 +1,4 @@
 /** The rollout of the control plane. Outdated nodes are replaced like any other: one joins, and then one leaves. */
-
 import type { Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import { act, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';

@@ -1,5 +1,4 @@
 /** Which versions the control-plane nodes run, and which the next one joins with. */
-
 import { act, CLUSTER, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { isUnknown, type Observed } from '../../../shared/core/observed.ts';
 import { isStackUpdating } from '../../../shared/core/stack-status.ts';

@@ -8,14 +8,13 @@ import { type Notice, noticeId, notices, replacements } from '../../../shared/st
 import { readSpec } from '../../../shared/store/table/spec.ts';
 import { isLaunch, noticesIn } from './notices.ts';
 
+type Context = ReceiveContext & ClusterClients;
+
 const WRITES_PER_TRANSACTION = 100;
 const TRIES = 7;
 
-/** An EventBridge rule cannot filter by cluster. So every notice is stored, and deleted again if it is another cluster's. */
-export async function receiveNotices(
-  messages: readonly string[],
-  context: ReceiveContext & ClusterClients,
-): Promise<boolean> {
+/** An EventBridge rule cannot filter by cluster. So every notice is stored, and other clusters' are deleted again. */
+export async function receiveNotices(messages: readonly string[], context: Context): Promise<boolean> {
   const others = messages.filter((message) => !isLaunch(message));
   const read = others.map(noticesIn);
   const received = [...new Map(read.flatMap((some) => some ?? []).map((each) => [noticeId(each), each])).values()];
@@ -33,12 +32,9 @@ async function isRolling({ table }: ReceiveContext): Promise<boolean> {
   return (await replacements.list(table)).some(({ isRollout }) => isRollout);
 }
 
-async function removeForeign(received: readonly Notice[], context: ReceiveContext & ClusterClients): Promise<Notice[]> {
-  const { table, ec2 } = context;
-  const [{ spec }, machines] = await Promise.all([
-    readSpec(table),
-    ec2.machines(received.map((each) => each.instanceId)),
-  ]);
+async function removeForeign(received: readonly Notice[], { table, ec2 }: Context): Promise<Notice[]> {
+  const ids = received.map((each) => each.instanceId);
+  const [{ spec }, machines] = await Promise.all([readSpec(table), ec2.machines(ids)]);
   const foreign = received.filter(({ instanceId }) =>
     machines.some(({ id, cluster }) => id === instanceId && cluster !== spec.name),
   );

@@ -2,7 +2,6 @@
  * cluster-autoscaler counts a group's desired capacity minus its Nodes as upcoming nodes. A Node outside that capacity
  * hides one of them, so the autoscaler would add one node too many for the pending pods.
  */
-
 import { act, combine, type Plan, type Step } from '../../../shared/controller/plan.ts';
 import { isOnStandby, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { ReconcileAction } from '../actions.ts';

@@ -1,5 +1,4 @@
 /** Keeps the labels and taints of running nodes as their group's settings say. */
-
 import { blockIfPausedOrHeld } from '../../../shared/controller/disruption.ts';
 import { act, combine, type Step } from '../../../shared/controller/plan.ts';
 import { SETTINGS_ANNOTATION } from '../../../shared/core/names.ts';
@@ -27,7 +26,7 @@ export function lacksNoExecute({ settings, node }: GroupMember): boolean {
   return !!settings && !!node && missingNoExecute(settings, node).length > 0;
 }
 
-/** Whether the taint would evict no pod that a drain would move. If it would, the node stays outdated and is replaced. */
+/** False if the taint would delete a pod that a drain would move. The node then stays outdated, and is replaced. */
 export function canTakeNoExecute({ settings, node, pods }: GroupMember): boolean {
   const taints = settings && node ? missingNoExecute(settings, node) : [];
   if (taints.length === 0 || isUnknown(pods)) return false;

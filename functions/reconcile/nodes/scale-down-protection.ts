@@ -1,10 +1,8 @@
 /** cluster-autoscaler would remove a successor as an empty node, so both nodes are protected during a replacement. */
-
 import { act, combine, type Plan, type Step } from '../../../shared/controller/plan.ts';
 import { isLaunching, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { ReconcileAction } from '../actions.ts';
-import type { GroupMember, World } from '../state/world.ts';
-import { byGroup } from '../state/world.ts';
+import { byGroup, type GroupMember, type World } from '../state/world.ts';
 
 export const SCALE_DOWN_DISABLED = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 /** Marks `SCALE_DOWN_DISABLED` as set by Muster. One that somebody else has set is never removed. */

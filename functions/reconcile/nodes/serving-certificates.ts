@@ -37,9 +37,9 @@ function approveOrDeny({ id, node, machine, servingRequests }: GroupMember): Ste
   if (machine?.state !== 'running') return undefined;
   return act(
     ...open.map((request): ReconcileAction => {
-      const objection = reasonToDeny(request, machine);
-      return objection
-        ? { kind: 'deny-serving', subject: id, request, objection }
+      const denial = reasonToDeny(request, machine);
+      return denial
+        ? { kind: 'deny-serving', subject: id, request, denial }
         : { kind: 'approve-serving', subject: id, request };
     }),
   );

@@ -1,5 +1,4 @@
-/** What a replacement waits for: its group's `maxSurge` and `maxUnavailable`, a successor, and the node's pods and volumes. */
-
+/** What a replacement waits for: `maxSurge` and `maxUnavailable`, a successor, and the node's pods and volumes. */
 import { combine, dueAt, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
@@ -47,7 +46,7 @@ export function isStaying(worker: GroupMember): boolean {
   return isEstablished(worker) && !worker.drainRequest && worker.replacement?.urgency !== 'urgent';
 }
 
-/** Undefined when both limits are reached. A replacement that cannot wait is then drained in place, and surges later. */
+/** Undefined when both limits are reached. A replacement that cannot wait is drained in place, and surges later. */
 export function strategyFor(worker: GroupMember, cause: Cause, allowance: Allowance): 'surge' | 'in-place' | undefined {
   const { maxSurge = 0, maxUnavailable = 0 } = worker.settings ?? {};
   if (cause.urgency === 'urgent' || allowance.surging < maxSurge) return 'surge';

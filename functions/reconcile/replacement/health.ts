@@ -1,5 +1,4 @@
 /** Decides which unhealthy workers are repaired, and suspends repair when the cause seems to be common to many. */
-
 import { blockIfPausedOrHeld } from '../../../shared/controller/disruption.ts';
 import { act, CLUSTER, combine, EMPTY_PLAN, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';

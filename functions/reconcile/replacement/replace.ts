@@ -1,5 +1,4 @@
 /** Replaces a worker: record the cause, enter Standby, wait for the successor, request the drain, terminate. */
-
 import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disruption.ts';
 import { act, combine, EMPTY_PLAN, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { HOUR } from '../../../shared/core/clock.ts';
@@ -46,7 +45,7 @@ export function planReplacements(world: World, health: Health): Plan<ReconcileAc
       .sort((a, b) => byUrgency(a.cause, b.cause) || Number(!!a.cause.isRollout) - Number(!!b.cause.isRollout))
       .map(planCase),
   ]);
-  // Only one of these runs in a pass, since each uses allowance that the others counted on. The next pass follows at once.
+  // Each of these uses allowance that the others counted on, so only one runs. The next pass follows at once.
   const urgent = new Set(caused.filter(({ cause }) => cause.urgency === 'urgent').map(({ worker }) => worker.id));
   const usesAllowance = ({ kind, subject }: ReconcileAction): boolean =>
     ['record-replacement', 'request-drain', 'roll-back'].includes(kind) && !urgent.has(subject);
@@ -133,10 +132,10 @@ function stopIfBlocked({ world, health, worker, cause }: Case): Step<ReconcileAc
 
 function recordReplacement(each: Case): Step<ReconcileAction> {
   const { world, worker, cause, allowance } = each;
-  const { id, node, replacement, settings } = worker;
+  const { id, group, node, replacement, settings } = worker;
   const { urgency, reason, isRollout, isRequested } = cause;
   // Whatever the group's limits, a canary is launched before anything is drained.
-  const isCanary = isRollout && !replacement && world.rollouts.get(worker.group.name)?.stage === 'canary';
+  const isCanary = isRollout && !replacement && world.rollouts.get(group.name)?.stage === 'canary';
   const way = isCanary ? 'surge' : strategyFor(worker, cause, allowance);
   if (replacement) {
     const isSurge = replacement.isSurge || (way === 'surge' && !(isVoluntary(cause) && worker.drainRequest));
@@ -146,16 +145,8 @@ function recordReplacement(each: Case): Step<ReconcileAction> {
   }
   const limits = `maxSurge (${settings?.maxSurge}) and maxUnavailable (${settings?.maxUnavailable})`;
   if (!way) return reportPending(each, `it waits its turn under its group's ${limits}`);
-  const begun = {
-    instanceId: id,
-    group: worker.group.name,
-    urgency,
-    reason,
-    at: world.now,
-    isSurge: way === 'surge',
-    isRollout,
-    isRequested,
-  };
+  const isSurge = way === 'surge';
+  const begun = { instanceId: id, group: group.name, urgency, reason, at: world.now, isSurge, isRollout, isRequested };
   return heldByPods(worker, cause) ?? act({ kind: 'record-replacement', subject: id, node, replacement: begun });
 }
 
@@ -187,9 +178,7 @@ function restartDrain(each: Case, replacement: Replacement): Step<ReconcileActio
 function undoCancelled(each: Case, replacement: Replacement): Step<ReconcileAction> {
   const { world, worker, cause, allowance } = each;
   if (!cause.isCancelled) return undefined;
-  const rollback = allowance.isRollingBack
-    ? undefined
-    : beginRollback(world, worker, replacement, { isCancelled: true });
+  const rollback = !allowance.isRollingBack && beginRollback(world, worker, replacement, { isCancelled: true });
   if (rollback) return rollback;
   if (allowance.isRollingBack || worker.instance.state !== 'Standby' || allowance.present <= worker.group.desired)
     return reportPending(

@@ -1,5 +1,4 @@
 /** Which outdated workers may be replaced now. `replace.ts` does it, as for any other cause. */
-
 import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disruption.ts';
 import { act, combine, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { type Rollout, whyStackBlocks } from '../../../shared/nodes/rollout/stage.ts';

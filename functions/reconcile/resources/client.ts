@@ -16,11 +16,7 @@ export interface Resources {
 }
 
 export function connectResources(call: Call): Resources {
-  const at = (kind: Kind): { group: string; version: string; plural: string } => ({
-    group: API_GROUP,
-    version: API_VERSION,
-    plural: pluralOf(kind),
-  });
+  const at = (kind: Kind) => ({ group: API_GROUP, version: API_VERSION, plural: pluralOf(kind) });
   return {
     list: async (kind) =>
       (await ifFound(call(k8s.CustomObjectsApi, (api) => api.listClusterCustomObject(at(kind)))))?.items,

@@ -16,10 +16,7 @@ interface Shape {
 }
 
 const field = (type: string, description: string): object => ({ type, description });
-const mapping = (description: string): object => ({
-  ...field('object', description),
-  additionalProperties: { type: 'string' },
-});
+const mapping = (description: string) => ({ type: 'object', description, additionalProperties: { type: 'string' } });
 
 const SHAPES = {
   ScalingGroup: {

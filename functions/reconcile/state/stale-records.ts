@@ -1,5 +1,4 @@
 /** Deletes records that are no longer needed, and forwards notices about control-plane nodes to their lane. */
-
 import { act, combine, type Plan, type Step } from '../../../shared/controller/plan.ts';
 import { HOUR } from '../../../shared/core/clock.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';

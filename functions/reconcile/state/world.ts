@@ -1,5 +1,4 @@
 /** The input of this lane's planners. */
-
 import type { Activity, Group, Instance } from '../../../shared/clients/aws/auto-scaling.ts';
 import type { Machine } from '../../../shared/clients/aws/ec2.ts';
 import type { Target } from '../../../shared/clients/aws/targets.ts';

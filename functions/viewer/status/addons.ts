@@ -1,5 +1,4 @@
 /** What add-ons have left in the cluster, and what a deploy would have them delete. */
-
 import { timestamp } from '../../../shared/api/presentation.ts';
 import type { AddonDiff, Proposal } from '../../../shared/api/viewer.ts';
 import { HOW_TO_REPUBLISH } from '../../../shared/core/names.ts';

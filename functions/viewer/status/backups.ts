@@ -1,5 +1,4 @@
 /** The status of backups and of a recovery. */
-
 import { snapshotStatus, timestamp } from '../../../shared/api/presentation.ts';
 import type { BackupStatus, RecoveryStatus } from '../../../shared/api/viewer.ts';
 import { formatDuration } from '../../../shared/core/duration.ts';

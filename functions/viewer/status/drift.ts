@@ -1,4 +1,4 @@
-/** Finds where a group differs from its stack. A deploy sets only what the template changes, so it does not fix drift. */
+/** Finds where a group differs from its stack. A deploy sets only what the template changes, so drift stays. */
 import type { Group } from '../../../shared/clients/aws/auto-scaling.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { isStackComplete } from '../../../shared/core/stack-status.ts';

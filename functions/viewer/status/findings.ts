@@ -1,5 +1,4 @@
 /** What keeps a cluster from being settled, and what keeps it from being healthy. */
-
 import { describeMissingGroup, type NodeStatus } from '../../../shared/api/viewer.ts';
 import { TRANSFER_TIMEOUT } from '../../../shared/clients/snapshots/snapshots.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
@@ -65,6 +64,7 @@ function lifecyclesInProgress({ lifecycleRecords, nodes, groups }: ClusterView):
 
 export function problemsOf(view: ClusterView, nodes: readonly NodeStatus[], rollouts: readonly Rollout[]): string[] {
   const sources = view.init?.state === 'done' ? [view.machines, view.nodes, view.members] : [view.machines];
+  const halted = rollouts.filter(({ stage }) => stage === 'halted');
   return [
     ...sources.flatMap((source) => (isUnknown<unknown>(source) ? [source.unknown] : [])),
     ...silentLanes(view),
@@ -74,9 +74,7 @@ export function problemsOf(view: ClusterView, nodes: readonly NodeStatus[], roll
     ...groupDrift(view),
     ...failedLaunches(view),
     ...instanceProblems(view),
-    ...rollouts.flatMap(({ group, stage, detail }) =>
-      stage === 'halted' ? `the rollout of group ${group} is halted: ${detail}` : [],
-    ),
+    ...halted.map(({ group, detail }) => `the rollout of group ${group} is halted: ${detail}`),
     ...knownOrNone(view.members)
       .filter(({ isHealthy, isLearner }) => !isHealthy && !isLearner)
       .map(({ name }) => `etcd member ${name} is unhealthy`),
@@ -88,9 +86,8 @@ export function problemsOf(view: ClusterView, nodes: readonly NodeStatus[], roll
 }
 
 function etcdAlarms({ members }: ClusterView): string[] {
-  return [...new Set(knownOrNone(members).flatMap(({ alarms }) => alarms))].map(
-    (alarm) => `etcd has raised the alarm ${alarm}, and refuses writes until it is disarmed`,
-  );
+  const raised = new Set(knownOrNone(members).flatMap(({ alarms }) => alarms));
+  return [...raised].map((alarm) => `etcd has raised the alarm ${alarm}, and refuses writes until it is disarmed`);
 }
 
 function silentLanes({ now, publishedAt, reports }: ClusterView): string[] {

@@ -1,5 +1,4 @@
 /** Outdated nodes, and the groups' images. */
-
 import { timestamp } from '../../../shared/api/presentation.ts';
 import type { ImageStatus, RolloutStatus } from '../../../shared/api/viewer.ts';
 import type { Group } from '../../../shared/clients/aws/auto-scaling.ts';
@@ -10,8 +9,7 @@ import { whyOutdated } from '../../../shared/nodes/rollout/outdated.ts';
 import { type Rollout, rolloutOf } from '../../../shared/nodes/rollout/stage.ts';
 import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { NODE_DEFAULTS } from '../../../shared/spec/defaults.ts';
-import type { ClusterView } from '../observe.ts';
-import { candidatesIn } from '../observe.ts';
+import { type ClusterView, candidatesIn } from '../observe.ts';
 
 /** The rollouts that are not done. */
 export function rolloutsIn(view: ClusterView): Rollout[] {
@@ -36,7 +34,7 @@ export function missingImages({ groups, images }: ClusterView): string[] {
     .map(({ name, imageId }) => `EC2 does not list ${imageId}, so group ${name} may not launch: set another image`);
 }
 
-/** A change of Muster's defaults replaces no node. An outdated node is left out, since its successor gets the new ones. */
+/** A change of Muster's defaults replaces no node. An outdated node is left out, since it is replaced anyway. */
 export function oldDefaultsWarnings(view: ClusterView): string[] {
   const behind = candidatesIn(view).filter((each) => {
     const isOlder = each.node && Number(each.node.labels[DEFAULTS_LABEL] ?? 1) < NODE_DEFAULTS;

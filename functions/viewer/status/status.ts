@@ -29,6 +29,8 @@ export function statusOf(view: ClusterView): Status {
   const pending = pendingWork(view, rollouts);
   const problems = problemsOf(view, nodes, rollouts);
   const waits = waitsIn(view.reports);
+  // The table removes expired items only eventually.
+  const failures = view.failures.filter(({ at }) => now - at < DAY).slice(0, FAILURES_SHOWN);
   return {
     format: OUTPUT_FORMAT,
     cluster: spec.name,
@@ -44,17 +46,13 @@ export function statusOf(view: ClusterView): Status {
     pending,
     waits,
     problems,
-    // The table removes expired items only eventually.
-    failures: view.failures
-      .filter(({ at }) => now - at < DAY)
-      .slice(0, FAILURES_SHOWN)
-      .map(({ instanceId, group, reason = '', at, output }) => ({
-        instanceId,
-        group,
-        reason,
-        at: timestamp(at),
-        output,
-      })),
+    failures: failures.map(({ instanceId, group, reason = '', at, output }) => ({
+      instanceId,
+      group,
+      reason,
+      at: timestamp(at),
+      output,
+    })),
     pauses: pauses.map(pauseStatus),
     hooks: waitingHooks(view),
     backups: backupStatus(view),

@@ -1,5 +1,4 @@
 /** Warnings: what does not make the cluster unhealthy yet, but may. */
-
 import { timestamp } from '../../../shared/api/presentation.ts';
 import { DAY } from '../../../shared/core/clock.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
@@ -17,9 +16,9 @@ const PROBLEM_AHEAD = 30 * DAY;
 
 export function warningsOf(view: ClusterView): string[] {
   const { authorities, now } = view;
-  const expiring = knownOrNone(authorities).filter(
-    ({ expiresAt }) => expiresAt - now < WARNING_AHEAD && expiresAt - now >= PROBLEM_AHEAD,
-  );
+  const isNear = ({ expiresAt }: Expiry): boolean =>
+    expiresAt - now < WARNING_AHEAD && expiresAt - now >= PROBLEM_AHEAD;
+  const expiring = knownOrNone(authorities).filter(isNear);
   return [
     ...(isUnknown(authorities) ? [`the authorities' expiry is not known: ${authorities.unknown}`] : []),
     ...expiring.map((expiry) => describeExpiry(expiry, now)),
