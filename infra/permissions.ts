@@ -1,4 +1,4 @@
-/** The makings of each function's rights, which are the calls that its code makes and no others. */
+/** Policy statements for the functions. Each function may make the calls in its code, and no others. */
 import { ArnFormat, Stack } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import { imageParameter, type Role, TAGS } from '../shared/core/names.ts';

@@ -28,7 +28,7 @@ const PARAMETERS_OF: Record<ScriptName, readonly (keyof typeof PARAMETERS)[]> = 
   restore: ['Orders', 'ApiHost'],
 };
 
-/** A script stops itself at its order's deadline, which is an hour away at most. */
+/** A script stops itself at its command's deadline, which is an hour away at most. */
 const STEP_TIMEOUT_SECONDS = 3700;
 
 function linesOf(file: string): string[] {

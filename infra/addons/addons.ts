@@ -25,8 +25,8 @@ import { environmentOf, ServiceAccount } from './service-account.ts';
 import { extractTokens, type Tokenized } from './tokens.ts';
 import { validateAddon } from './validate.ts';
 
-export interface AddonsProps {
-  /** As they are by now: groups are added later. */
+interface AddonsProps {
+  /** Returns the current settings, which change as groups are added. */
   readonly settings: () => ResolvedSettings;
   readonly network: Network;
   readonly store: Store;
@@ -68,7 +68,7 @@ export class Addons extends Construct {
     return this.#ledger.names;
   }
 
-  /** So that a change which the spec's resource refuses alters nothing here. */
+  /** Makes the add-ons depend on the spec's resource, so that a change which it refuses alters none of them. */
   follow(spec: IDependable): void {
     this.issuer.publishAfter(spec);
     this.#declared.node.addDependency(spec);
@@ -104,8 +104,8 @@ export class Addons extends Construct {
   }
 
   #admit(name: string, content: AddonContent): void {
-    const objection = this.#ledger.admit(name, extractTokens(content).rest);
-    if (objection) throw new Error(`the add-on ${name} ${objection}`);
+    const problem = this.#ledger.admit(name, extractTokens(content).rest);
+    if (problem) throw new Error(`the add-on ${name} ${problem}`);
   }
 
   #publish(name: string, content: () => Tokenized<AddonContent>, options: AddonOptions = {}): void {
@@ -120,7 +120,7 @@ export class Addons extends Construct {
         Terms: JSON.stringify(options),
         Content: Lazy.string({ produce: () => pack(content().rest) }),
         Blanks: Lazy.any({ produce: blanks }, { omitEmptyArray: true }),
-        // So that a deploy which publishes the spec publishes this too, which mends a table that has been emptied.
+        // So that a deploy which publishes the spec publishes this too, which refills a table that has been emptied.
         SpecHash: Lazy.string({ produce: () => contentHash(Stack.of(this).resolve([settings(), this.names])) }),
         Republish: this.node.tryGetContext(REPUBLISH_CONTEXT),
       },
@@ -130,8 +130,8 @@ export class Addons extends Construct {
     resource.node.addDependency(this.#policy);
     resource.node.addValidation({
       validate: () => {
-        const objection = secretProblem(Stack.of(this).resolve(content()));
-        return objection ? [`the add-on ${name} ${objection}`] : [];
+        const problem = secretProblem(Stack.of(this).resolve(content()));
+        return problem ? [`the add-on ${name} ${problem}`] : [];
       },
     });
   }

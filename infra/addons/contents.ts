@@ -6,7 +6,7 @@ import { DEFAULT_NAMESPACE } from '../../shared/store/addon-objects.ts';
 import type { AddonContent } from '../../shared/store/packed.ts';
 import type { HelmChartOptions, ServiceAccountOptions } from '../props.ts';
 
-/** Of an add-on in `cluster.yaml`, less what only the deploy knows. */
+/** The content of an add-on in `cluster.yaml`, without what only the deploy knows. */
 export function contentOf(
   name: string,
   { helmChart, manifest, serviceAccount = {} }: AddonsSettings[string],

@@ -23,14 +23,14 @@ interface Controller {
   values(facts: ValuesContext, account: ServiceAccount): Document;
 }
 
-/** Those that call AWS. */
+/** The default add-ons that call AWS. */
 const CONTROLLERS = {
   clusterAutoscaler: { grants: autoscalerGrants, values: autoscalerValues },
   ebsCsiDriver: { grants: volumeGrants, values: volumeValues },
   loadBalancerController: { grants: loadBalancerGrants, values: loadBalancerValues },
 } satisfies Record<Exclude<DefaultAddon, 'metricsServer'>, Controller>;
 
-export interface PreparedDefault {
+interface PreparedDefault {
   readonly role?: iam.IRole;
   chartFor(settings: ResolvedSettings): ChartSpec;
 }
@@ -54,7 +54,7 @@ export function prepareDefault(
   return { role: account.role, chartFor: (settings) => over(values({ ...place, settings }, account)) };
 }
 
-/** The tags by which a load balancer's controller finds its way. An imported subnet cannot be tagged. */
+/** The tags by which the load balancer controller finds subnets. An imported subnet cannot be tagged. */
 export function tagForLoadBalancers({ cluster, network: { vpc, workers } }: Omit<AddonContext, 'scope'>): void {
   const only = (type: string) => ({ includeResourceTypes: [type] });
   Tags.of(workers).add(clusterTag(cluster), 'owned', only(ec2.CfnSecurityGroup.CFN_RESOURCE_TYPE_NAME));

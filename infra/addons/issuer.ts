@@ -13,7 +13,7 @@ import type { MusterFunction } from '../lambda/function.ts';
 
 export const AUDIENCE = 'sts.amazonaws.com';
 
-export interface IssuerProps {
+interface IssuerProps {
   readonly admin: MusterFunction;
   /** An address at which the user serves the documents. */
   readonly given?: string;

@@ -7,7 +7,7 @@ import { pack } from '../../shared/store/packed.ts';
 const MAX_PACKED = 120_000;
 const MAX_OBJECTS = 1000;
 
-/** The add-ons of a cluster so far, and why another cannot join them. */
+/** The add-ons of a cluster so far. A new one is checked against them. */
 export class AddonRegistry {
   readonly names: string[] = [];
   readonly #owners = new Map<string, string>();
@@ -18,11 +18,11 @@ export class AddonRegistry {
     if (network) this.#claim(network.release, { chart: network });
   }
 
-  /** Answers with its objection, if it has one. Tokens must have been blanked. */
+  /** Returns why the add-on is refused, if it is. Tokens must have been blanked. */
   admit(name: string, content: AddonContent): string | undefined {
-    const objection = this.#takenName(name) ?? tooLarge(content) ?? this.#claim(name, content);
-    if (!objection) this.names.push(name);
-    return objection;
+    const problem = this.#takenName(name) ?? tooLarge(content) ?? this.#claim(name, content);
+    if (!problem) this.names.push(name);
+    return problem;
   }
 
   #takenName(name: string): string | undefined {

@@ -1,4 +1,4 @@
-/** Tokens travel beside an add-on's content, so that a quote in one breaks no JSON and the rest can be compressed. */
+/** Tokens are passed apart from an add-on's content, so that a quote in one breaks no JSON and the rest can be compressed. */
 import { Token, Tokenization } from 'aws-cdk-lib';
 import type { Blank } from '../../shared/api/addon-resources.ts';
 import { isMapping } from '../../shared/core/documents.ts';

@@ -3,7 +3,7 @@ import { addonName, addonNameOf } from '../../shared/spec/schema/addons.ts';
 import { describeProblem, problemsOfIssues } from '../../shared/spec/validation/problems.ts';
 import { extractTokens } from './tokens.ts';
 
-/** Answers with the add-on's name. What a token will be cannot be checked. */
+/** Returns the add-on's name. Tokens are not checked, since their values are unknown. */
 export function validateAddon(id: string, schema: z.ZodType, options: unknown): string {
   const name = addonNameOf(id);
   const badName = addonName.safeParse(name).error?.issues[0];

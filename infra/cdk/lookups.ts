@@ -3,10 +3,10 @@ import { Annotations } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import { describeError } from '../../shared/core/errors.ts';
 
-/** Those of `StringParameter.valueFromLookup` and `MachineImage.lookup`, and a number that was made of the first. */
+/** The placeholders of `valueFromLookup` and `MachineImage.lookup`, and a number that was parsed from the first. */
 const PLACEHOLDER = /dummy-value-for-|^ami-1234$|^NaN$/;
 
-export function hasPendingLookup(value: unknown): boolean {
+function hasPendingLookup(value: unknown): boolean {
   const isPlain = Array.isArray(value) || (value instanceof Object && value.constructor === Object);
   return isPlain ? Object.entries(value).flat().some(hasPendingLookup) : PLACEHOLDER.test(String(value));
 }
@@ -17,15 +17,15 @@ export function withoutLookups<T extends object>(options: T): Partial<T> {
 }
 
 /**
- * Where `input` holds a placeholder, an error of `build` becomes an annotation, and `meanwhile` answers. The `cdk` command
+ * Where `input` holds a placeholder, an error of `build` becomes an annotation, and `fallback` is used. The `cdk` command
  * then looks the value up and starts again. If there was nothing to look up, the annotation stops the deploy.
  */
-export function withLookupFallback<T>(scope: Construct, input: unknown, build: () => T, meanwhile: () => T): T {
+export function withLookupFallback<T>(scope: Construct, input: unknown, build: () => T, fallback: () => T): T {
   try {
     return build();
   } catch (error) {
     if (!hasPendingLookup(input)) throw error;
     Annotations.of(scope).addError(describeError(error));
-    return meanwhile();
+    return fallback();
   }
 }

@@ -1,4 +1,4 @@
-/** Puts the file's add-ons to the construct's own checks, while their lines are still known. */
+/** Runs the construct's own checks on the file's add-ons, while their lines are still known. */
 import { type AddonsSettings, addonNameOf } from '../../shared/spec/schema/addons.ts';
 import type { ResolvedSettings } from '../../shared/spec/spec.ts';
 import type { Problem } from '../../shared/spec/validation/problems.ts';

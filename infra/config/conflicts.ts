@@ -58,7 +58,7 @@ function names(conflict: Problem, path: Path): boolean {
   return describeProblem(conflict).split(/\W+/).includes(key);
 }
 
-/** Removes the value at the path, or else the nearest list or mapping around it, and answers with what it removed. */
+/** Removes the value at the path, or else the nearest list or mapping around it, and returns what it removed. */
 function remove(data: unknown, [key, ...rest]: Path): Path {
   if (key === undefined || !isMapping(data) || !Object.hasOwn(data, key)) return [];
   const deeper = remove(data[String(key)], rest);

@@ -15,7 +15,7 @@ const MAX_FILE = 1024 * 1024;
 /** A tag such as `!!binary` would give an object that JSON cannot hold, so it counts as unknown. */
 const READING = { merge: true, prettyErrors: false, stringKeys: true, resolveKnownTags: false };
 
-/** Where the parser's own words name no remedy, or one for a programmer. */
+/** Replaces the parser's messages that name no remedy, or one for a programmer. */
 const SYNTAX: Partial<Record<ErrorCode, string>> = {
   DUPLICATE_KEY: 'has a key for the second time; keep one',
   MULTIPLE_DOCS: 'begins a second document; give each cluster a file of its own',
@@ -64,7 +64,7 @@ export function parseConfig(text: string, file: string): Config {
     ...problems.map((each) => ({ offset: find(document, each.path).offset, message: describeProblem(each) })),
     ...yamlVersionProblems(document),
   ];
-  // Where a number is refused anyway, that says more.
+  // If the schema refuses a number anyway, its message is the more useful one.
   const lines = new Set(refused.map(({ offset }) => lineCounter.linePos(offset).line));
   const misread = numberProblems(document).filter(({ offset }) => !lines.has(lineCounter.linePos(offset).line));
   const mistakes = [...refused, ...misread];

@@ -5,7 +5,6 @@ import * as sns from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import { parseDuration } from '../../shared/core/duration.ts';
 import type { GroupSettings } from '../../shared/spec/schema/settings.ts';
-import { declareAddons } from '../addons/config.ts';
 import { KubeadmCluster } from '../cluster.ts';
 import { importSubnet, newVpc } from '../network/vpc.ts';
 import type { ControlPlaneOptions, KubeadmClusterProps, NodeGroupOptions, PlacementOptions } from '../props.ts';
@@ -82,4 +81,18 @@ function vpcProps(stack: Stack, vpc: Config['vpc'] = {}): Pick<KubeadmClusterPro
   const subnets = (vpc.subnets ?? []).map((subnetId) => importSubnet(stack, subnetId));
   const attributes = { vpcId: vpc.id, vpcCidrBlock: vpc.cidr, availabilityZones: [Fn.select(0, Fn.getAzs())] };
   return { vpc: ec2.Vpc.fromVpcAttributes(stack, 'Vpc', attributes), vpcSubnets: { subnets } };
+}
+
+function declareAddons(cluster: KubeadmCluster, addons: Config['addons'] = {}): void {
+  for (const [id, { helmChart, manifest, serviceAccount }] of Object.entries(addons)) {
+    if (helmChart) cluster.addHelmChart(id, helmChart);
+    if (manifest) cluster.addManifest(id, ...manifest);
+    if (!serviceAccount) continue;
+    const { statements = [], managedPolicyArns = [], ...options } = serviceAccount;
+    const { role } = cluster.addServiceAccount(id, options);
+    for (const statement of statements) role.addToPrincipalPolicy(iam.PolicyStatement.fromJson(statement));
+    for (const [index, arn] of managedPolicyArns.entries()) {
+      role.addManagedPolicy(iam.ManagedPolicy.fromManagedPolicyArn(role, `Managed${index}`, arn));
+    }
+  }
 }

@@ -1,4 +1,4 @@
-/** YAML takes `12e4567` and `1.10` for numbers, and what they were written as is then gone. */
+/** YAML takes `12e4567` and `1.10` for numbers, and their original text is then lost. */
 import { type Document, isPair, isScalar, visit } from 'yaml';
 import type { YamlProblem } from './yaml-aliases.ts';
 

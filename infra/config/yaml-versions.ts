@@ -7,7 +7,7 @@ const OCTAL = /^0[0-7]+$/;
 const GROUPED_OR_BINARY = /^[-+]?(\d+(_\d+)+(\.\d+)?|0b[01]+)$/;
 const BOOLEAN = /^(yes|no|on|off|Yes|No|On|Off|YES|NO|ON|OFF)$/;
 
-/** The values that the two read differently. Either guess could be wrong in silence. */
+/** The values that the two read differently. Either guess could be silently wrong. */
 export function yamlVersionProblems(document: Document): YamlProblem[] {
   const flaws: YamlProblem[] = [];
   visit(document, {

@@ -18,7 +18,7 @@ import { NODE_GRANT } from '../permissions.ts';
 import { overriddenProps, overridesIn } from './overrides.ts';
 import type { Placement } from './placement.ts';
 
-export interface GroupProps extends Placement {
+interface GroupProps extends Placement {
   readonly settings: ResolvedSettings;
   readonly group: GroupSpec;
   readonly network: Network;
@@ -26,7 +26,7 @@ export interface GroupProps extends Placement {
   readonly imageId: string;
 }
 
-/** Capacity Rebalancing stays off: Muster answers a recommendation itself, within the group's limits. */
+/** Capacity Rebalancing stays off: Muster handles a rebalance recommendation itself, within the group's limits. */
 const ALL_SPOT = { onDemandPercentageAboveBaseCapacity: 0, spotAllocationStrategy: SPOT_STRATEGY };
 
 const MAX_TAGS = 50;
@@ -50,7 +50,7 @@ export class NodeIdentity extends Construct {
 /** One Auto Scaling group. It is built from L1 resources, because only those can declare hooks inline. */
 export class Group extends Construct {
   readonly #template: ec2.CfnLaunchTemplate;
-  /** Makes it anew, since an Aspect may change the template's own copy in place. */
+  /** Builds the data again, since an Aspect may change the template's own copy in place. */
   readonly #launchData: () => ec2.CfnLaunchTemplate.LaunchTemplateDataProperty;
   #isComparing = false;
 
@@ -134,9 +134,9 @@ export class Group extends Construct {
     return this.#comparing(group, () => withOverrides(group, overridesIn(this.#template, this.#launchData())));
   }
 
-  /** A resource holds the result of its own comparison, for which `meanwhile` stands. */
-  #comparing<T>(meanwhile: T, compare: () => T): T {
-    if (this.#isComparing) return meanwhile;
+  /** A resource holds the result of its own comparison, so `placeholder` stands in for that. */
+  #comparing<T>(placeholder: T, compare: () => T): T {
+    if (this.#isComparing) return placeholder;
     this.#isComparing = true;
     try {
       return compare();
@@ -167,7 +167,7 @@ function comparedProps(
   };
 }
 
-/** It holds nothing of the cluster, so an instance is nobody until Muster makes it a node. */
+/** It holds nothing of the cluster, so an instance has no access to it until Muster joins it. */
 function launchData(
   { group, network, identity }: GroupProps,
   imageId: string,

@@ -8,7 +8,7 @@ import { acknowledge } from '../cdk/nag.ts';
 import type { MusterFunction } from '../lambda/function.ts';
 import { allow } from '../permissions.ts';
 
-export interface TargetGroupsProps {
+interface TargetGroupsProps {
   readonly cluster: string;
   readonly admin: MusterFunction;
   readonly reconcile: iam.IRole;
@@ -25,7 +25,7 @@ export class TargetGroups extends Construct {
     this.#props = props;
   }
 
-  /** The group must depend on the answer, so that its nodes can be deregistered until the last has gone. */
+  /** The group must depend on the result, so that its nodes can be deregistered until the last has gone. */
   add(group: string, arn: string): Construct {
     const { cluster, admin, leave, reconcile } = this.#props;
     // Named after its ARN, so that one which is dropped is deleted, with its policy still there.

@@ -15,7 +15,7 @@ import type { AccessOptions } from '../props.ts';
 import type { Store } from '../store.ts';
 import { MusterFunction } from './function.ts';
 
-export interface AccessProps {
+interface AccessProps {
   readonly cluster: string;
   readonly network: Network;
   readonly store: Store;
@@ -28,7 +28,7 @@ type Grants = AccessPolicy['grants'];
 /** A role's ARN with no path, at its longest. */
 const UNKNOWN_ARN = 'x'.repeat(102);
 
-/** People's ways in. The function is outside the VPC, where it never goes inactive. */
+/** Gives people access. The function is outside the VPC, where it never goes inactive. */
 export class Access extends Construct {
   readonly #props: AccessProps;
   readonly #tunnel: Tunnel;
@@ -96,7 +96,7 @@ export class Access extends Construct {
   }
 }
 
-/** References in it may be anything, so only the text around them is judged. */
+/** References in it may be anything, so only the text around them is checked. */
 function refuseBadArn(arn: string): void {
   const { error } = roleArnSchema.safeParse(arn, { reportInput: true });
   if (!error || (Token.isUnresolved(arn) && !arn.includes('*'))) return;

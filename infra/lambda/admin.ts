@@ -28,7 +28,7 @@ import type { Store } from '../store.ts';
 import { creationGrants, startFromGrants, teardownGrants, vpcCheckGrants } from './admin-grants.ts';
 import { MusterFunction } from './function.ts';
 
-/** Answers CloudFormation. The function depends on no setting, so a bad change is refused before it alters anything. */
+/** Serves the custom resources. The function depends on no setting, so a bad change is refused before it alters anything. */
 export class Admin extends MusterFunction {
   readonly #store: Store;
 
@@ -93,7 +93,7 @@ export class Admin extends MusterFunction {
   }
 
   /**
-   * Makes a creation wait until the cluster is usable, and clears the way for a deletion. It must not depend on the
+   * Makes a creation wait until the cluster is usable, and prepares a deletion. It must not depend on the
    * groups: beside them, it can say why one gets no instance, and free one that is stuck.
    */
   addReady(scope: Construct, viewer: lambda.IFunction, cluster: string, network: Network): CustomResource {

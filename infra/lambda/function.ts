@@ -10,7 +10,7 @@ import type { Grant } from '../cdk/nag.ts';
 import { acknowledge } from '../cdk/nag.ts';
 import type { Network } from '../network/network.ts';
 
-export interface MusterFunctionProps {
+interface MusterFunctionProps {
   readonly name: FunctionName;
   readonly timeout: Duration;
   readonly environment: Partial<Record<Variable, string>>;

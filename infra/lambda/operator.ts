@@ -9,7 +9,7 @@ import { allow, tableGrant } from '../permissions.ts';
 import type { Store } from '../store.ts';
 import { MusterFunction, SNAPSHOT_MEMORY } from './function.ts';
 
-export interface OperatorProps {
+interface OperatorProps {
   readonly cluster: string;
   readonly store: Store;
   readonly queues: Lanes['queues'];
@@ -26,7 +26,7 @@ const REQUESTS = [
   ...ROLES.map((role) => `replace#${role}`),
 ];
 
-/** Answers the commands that change something. It is outside the VPC, so that the stop button outlives that too. */
+/** Serves the commands that change something. It is outside the VPC, so that `muster pause` works when that fails. */
 export class Operator extends MusterFunction {
   constructor(scope: Construct, id: string, { cluster, store, queues }: OperatorProps) {
     super(scope, id, {

@@ -8,7 +8,7 @@ import type { LanesProps } from '../lanes/lanes.ts';
 import { allow, describeInstances, readAuthorities, readStack, tableGrant } from '../permissions.ts';
 import { MusterFunction } from './function.ts';
 
-/** Answers `muster status`, `explain` and `diff`. Its fixed name also keeps two clusters from sharing theirs. */
+/** Serves `muster status`, `explain` and `diff`. Its fixed name also keeps two clusters from sharing theirs. */
 export class Viewer extends MusterFunction {
   constructor(scope: Construct, id: string, { cluster, network, store }: LanesProps) {
     super(scope, id, {

@@ -9,7 +9,7 @@ import type { GrantContext } from '../permissions.ts';
 export interface LaneConfig {
   readonly variables?: Partial<Record<Variable, string>>;
   readonly grants?: readonly Grant[];
-  /** Beside itself, whom it wakes when it has made their work possible. */
+  /** The other lanes that it wakes when it has made their work possible. */
   readonly wakes?: readonly LaneName[];
   /** Events for this lane alone, by the id of their rule. */
   readonly events?: Readonly<Record<string, events.EventPattern>>;

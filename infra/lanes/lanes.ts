@@ -70,7 +70,7 @@ export class Lanes extends Construct {
         overrides: { recursiveLoop: lambda.RecursiveLoop.ALLOW, ...laneConfig.overrides },
       });
       this.roles[lane] = role;
-      // One invocation holds the lane; the other empties the queue and tells it so. Each job has one more.
+      // One invocation holds the lane; the other empties the queue and notifies the holder. Each job has one more.
       handler.addEventSourceMapping('Wakes', {
         eventSourceArn: queues[lane].queueArn,
         batchSize: laneConfig.jobs ? 1 : 10,

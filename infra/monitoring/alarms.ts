@@ -83,7 +83,7 @@ export function alarmRules({ controlPlaneSize, timers }: ResolvedSettings): Alar
       series: { name: 'AbandonedLaunches' },
       statistic: 'Sum',
       ...atLeast(3),
-      // Long enough for one instance at a time to run out of time thrice.
+      // Long enough for one instance at a time to time out three times.
       period: Math.ceil((4 * timers.joinDeadline) / HOUR) * HOUR,
     },
     {

@@ -20,7 +20,7 @@ const RUNBOOK = 'node_modules/cdk-muster/docs/runbook.md';
 interface MonitoringProps {
   readonly settings: ResolvedSettings;
   readonly options?: MonitoringOptions;
-  /** Alarms come after it and go before it, so that neither a creation nor a deletion calls anybody. */
+  /** Alarms are created after it and deleted before it, so that neither a creation nor a deletion raises one. */
   readonly ready: IDependable;
 }
 

@@ -2,7 +2,7 @@ import { Aspects, Stack } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import type * as sns from 'aws-cdk-lib/aws-sns';
 
-/** CloudWatch drops a notification that the topic or its key refuses, and tells nobody. Imported ones cannot be changed. */
+/** CloudWatch silently drops a notification that the topic or its key refuses. Imported ones cannot be changed. */
 export function grantAlarmsPublish(topic: sns.ITopic): void {
   const principals = [new iam.ServicePrincipal('cloudwatch.amazonaws.com')];
   const actions = ['kms:Decrypt', 'kms:GenerateDataKey*'];

@@ -6,7 +6,7 @@ import { PORTS } from '../../shared/core/names.ts';
 import type { ResolvedSettings } from '../../shared/spec/spec.ts';
 import { acknowledge } from '../cdk/nag.ts';
 
-export interface ApiTargetsProps {
+interface ApiTargetsProps {
   readonly vpc: ec2.IVpc;
   readonly settings: ResolvedSettings;
   readonly targetType: elb.TargetType;

@@ -10,7 +10,7 @@ import { addApiTargets } from './api-targets.ts';
 import { ControlPlaneSecurityGroup } from './control-plane-security-group.ts';
 import { PublicApi } from './public-api.ts';
 
-export interface NetworkProps {
+interface NetworkProps {
   readonly vpc: ec2.IVpc;
   readonly selection?: ec2.SubnetSelection;
   readonly settings: ResolvedSettings;

@@ -6,7 +6,7 @@ import type { ResolvedSettings } from '../../shared/spec/spec.ts';
 import { addApiTargets } from './api-targets.ts';
 import { importSubnet } from './vpc.ts';
 
-export interface PublicApiProps {
+interface PublicApiProps {
   readonly vpc: ec2.IVpc;
   readonly settings: ResolvedSettings;
   readonly controlPlanes: ec2.SecurityGroup;

@@ -4,11 +4,11 @@ import type { Construct } from 'constructs';
 import { type VpcLayout, vpcLayoutOf } from '../../shared/spec/vpc-layout.ts';
 import { acknowledge } from '../cdk/nag.ts';
 
-export interface NewVpcOptions extends Partial<VpcLayout> {
+interface NewVpcOptions extends Partial<VpcLayout> {
   readonly natGateways?: number;
 }
 
-/** One that Muster makes. */
+/** A VPC that Muster makes. */
 export class NewVpc extends ec2.Vpc {
   readonly layout: VpcLayout;
 

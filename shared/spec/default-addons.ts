@@ -3,7 +3,7 @@ import type { Document } from '../core/documents.ts';
 import { merge } from '../core/documents.ts';
 import { addonRequests } from './resource-requests.ts';
 import type { DefaultAddon, DefaultAddonSettings } from './schema/default-addons.ts';
-import type { ChartSpec, DefaultAddonsSpec } from './spec.ts';
+import type { ChartSpec, ResolvedSettings } from './spec.ts';
 import { componentVersionsOf } from './versions/versions.ts';
 
 /**
@@ -38,6 +38,8 @@ const AUTOSCALER_ARGUMENTS = {
   // Otherwise one pod of CoreDNS or metrics-server would keep an idle node for ever.
   'skip-nodes-with-system-pods': 'false',
 };
+
+type DefaultAddonsSpec = Pick<ResolvedSettings, 'autoscaler' | 'defaultAddons'>;
 
 export function resolveDefaultAddons(kubernetesVersion: string, choices: DefaultAddonSettings = {}): DefaultAddonsSpec {
   const { clusterAutoscaler = true } = choices;

@@ -7,6 +7,7 @@ export const LABEL_VALUE_PATTERN = new RegExp(`^(?:${NAME})?$`);
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
 export const REGION_LABEL = 'topology.kubernetes.io/region';
 export const INSTANCE_TYPE_LABEL = 'node.kubernetes.io/instance-type';
+export const EXCLUSION_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
 export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
 
 const AUTOMATIC_LABELS = [

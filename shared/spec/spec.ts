@@ -50,7 +50,7 @@ export interface ChartSpec {
 }
 
 /** Settings with every default filled in. Durations are in milliseconds. */
-export interface ResolvedSettings extends NetworkAccess, DefaultAddonsSpec {
+export interface ResolvedSettings extends NetworkAccess {
   readonly name: string;
   readonly kubernetesVersion: string;
   readonly etcdVersion: string;
@@ -70,6 +70,10 @@ export interface ResolvedSettings extends NetworkAccess, DefaultAddonsSpec {
   readonly imageRegistry: string;
   /** Absent when the provider is switched off. */
   readonly ecrProviderMirror?: string;
+  /** Its arguments are flags without their dashes. */
+  readonly autoscaler: { readonly isEnabled: boolean; readonly arguments: Readonly<Record<string, string>> };
+  /** Those that are on. The construct puts its own values beneath these. */
+  readonly defaultAddons: Readonly<Partial<Record<DefaultAddon, ChartSpec>>>;
   readonly kubeProxy: Document;
   readonly ignorePreflightErrors: readonly string[];
   readonly timers: Readonly<Record<keyof typeof DEFAULTS.timers, number>>;
@@ -101,18 +105,6 @@ export function groupNamed({ groups, inherited }: Spec, name: string): GroupSpec
 /** The charts that are stored in the spec itself: the network's, if there is one. */
 export function chartsOf(spec: ResolvedSettings): ChartSpec[] {
   return spec.network ? [spec.network] : [];
-}
-
-interface AutoscalerSpec {
-  readonly isEnabled: boolean;
-  /** Flags without their dashes. */
-  readonly arguments: Readonly<Record<string, string>>;
-}
-
-export interface DefaultAddonsSpec {
-  readonly autoscaler: AutoscalerSpec;
-  /** Those that are on. The construct puts its own values beneath these. */
-  readonly defaultAddons: Readonly<Partial<Record<DefaultAddon, ChartSpec>>>;
 }
 
 /**

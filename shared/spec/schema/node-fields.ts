@@ -72,6 +72,7 @@ export const kubeletPatch = patch.superRefine((given, context) => {
 });
 
 const COMMAND = "use the component's extraArgs, which Muster can check";
+const POD_FIELDS = ['metadata.name', 'metadata.namespace', 'spec.hostNetwork'];
 const POD = "kubeadm and Muster find the component by its pod's name and the machine's address: remove it";
 
 export function podPatch(container: string) {
@@ -84,11 +85,7 @@ export function podPatch(container: string) {
       }
       return;
     }
-    for (const path of [
-      ['metadata', 'name'],
-      ['metadata', 'namespace'],
-      ['spec', 'hostNetwork'],
-    ]) {
+    for (const path of POD_FIELDS.map((field) => field.split('.'))) {
       if (valueAt(given, ...path) !== undefined) refuse(context, path, valueAt(given, ...path), POD);
     }
     for (const [index, each] of [valueAt(given, 'spec', 'containers')].flat().entries()) {

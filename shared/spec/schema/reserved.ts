@@ -92,7 +92,7 @@ export const FEATURE_GATES: Reserved = (name, isOn) =>
     ? 'kubelets would get no serving certificate: remove it'
     : undefined;
 
-export function quotaError(value: unknown): string | undefined {
+function quotaError(value: unknown): string | undefined {
   if (/^[1-9]\d*$/.test(String(value)) && Number(value) >= MIN_QUOTA && Number(value) <= MAX_QUOTA) return undefined;
   return `a recovery must be able to upload the database: use a number from ${MIN_QUOTA} to ${MAX_QUOTA}`;
 }

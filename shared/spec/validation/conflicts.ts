@@ -1,4 +1,4 @@
-/** What is wrong between settings that are each valid alone. The construct and the file's reader both ask here. */
+/** What is wrong between settings that are each valid alone. The construct and the file's reader both use it. */
 
 import { overlaps, parseCidr } from '../../core/cidr.ts';
 import { formatDuration } from '../../core/duration.ts';
@@ -75,7 +75,7 @@ function podRangeConflicts({ podCidr, groups, controlPlaneSize, components }: Re
   ];
 }
 
-/** They are one item in DynamoDB, which holds 400 KB, beside the add-ons' names and the groups that were removed. */
+/** The settings are one item in DynamoDB, which holds 400 KB, beside the add-ons' names and the groups that were removed. */
 const MAX_SETTINGS_BYTES = 350_000;
 
 function sizeConflicts(spec: ResolvedSettings): Problem[] {

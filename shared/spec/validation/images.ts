@@ -11,7 +11,7 @@ export interface MachineImage {
   readonly size: number;
 }
 
-/** `architectures` are those of each instance type. What the app overrides in the launch template is not judged. */
+/** `architectures` are those of each instance type. What the app overrides in the launch template is not checked. */
 export function imageErrors(
   group: GroupSpec,
   { id, architecture, rootDevice, size }: MachineImage,
@@ -30,5 +30,5 @@ export function imageErrors(
     isOwn('BlockDeviceMappings') &&
       size > group.diskSize &&
       `needs ${size} GiB, and diskSize is ${group.diskSize}: raise that`,
-  ].flatMap((objection) => (objection ? `the image ${id} of group ${group.name} ${objection}` : []));
+  ].flatMap((problem) => (problem ? `the image ${id} of group ${group.name} ${problem}` : []));
 }

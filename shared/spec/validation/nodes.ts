@@ -4,7 +4,7 @@ import type { GroupSpec, ResolvedSettings } from '../spec.ts';
 import type { Problem } from './problems.ts';
 import { controlCharactersIn, tokensIn } from './text.ts';
 
-/** Of JSON. Even text that does not compress then fits one Run Command, beside a restore's keys and addresses. */
+/** Measured as JSON. Even text that does not compress then fits one Run Command, beside a restore's keys and addresses. */
 export const MAX_NODE_SETTINGS_BYTES = 16_000;
 
 export function nodeConflicts(spec: ResolvedSettings): Problem[] {

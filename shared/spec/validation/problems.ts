@@ -1,4 +1,4 @@
-/** How a mistake in the settings is put into words. */
+/** Error messages for mistakes in the settings. */
 import type { z } from 'zod';
 import { closestWord } from './nearest.ts';
 
@@ -8,7 +8,7 @@ export interface Problem {
 }
 
 /** What a file's reader can add. */
-export interface Hints {
+interface Hints {
   keysAt?(path: Problem['path']): readonly string[];
   /** As it was written: 1.30, where the value is 1.3. */
   numberAt?(path: Problem['path']): string | undefined;
@@ -22,7 +22,7 @@ const SHAPES: Readonly<Record<string, string>> = {
 
 const UNQUOTED: Readonly<Record<string, RegExp>> = { number: /^\d+$/, boolean: /^(true|false)$/ };
 
-/** Words the schema's issues as "<key> is <value>; <remedy>". Parse with `reportInput` to have the values. */
+/** Formats the schema's issues as "<key> is <value>; <remedy>". Parse with `reportInput` to have the values. */
 export function problemsOfIssues(issues: readonly z.core.$ZodIssue[], hints: Hints = {}): Problem[] {
   return issues.flatMap((issue): Problem[] => {
     const { path } = issue;

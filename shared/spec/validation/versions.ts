@@ -1,4 +1,4 @@
-/** What can be said of the chosen versions without a cluster: what cannot work, and what deserves a warning. */
+/** Checks of the chosen versions that need no cluster: errors for what cannot work, and warnings. */
 
 import type { ResolvedSettings } from '../spec.ts';
 import { NEWEST_MINOR } from '../versions/table.ts';

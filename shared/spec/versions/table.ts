@@ -14,7 +14,7 @@ export interface ComponentVersions {
   readonly coreDns: string;
   /** From kubeadm's `constants.go`. */
   readonly pause: string;
-  /** The least. containerd's `RELEASES.md` lists no 1.x from 1.36 on, and the kubelet is to refuse it in 1.38. */
+  /** The minimum. containerd's `RELEASES.md` lists no 1.x from 1.36 on, and the kubelet is to refuse it in 1.38. */
   readonly containerd: string;
   /** cluster-autoscaler has the scheduler of one minor built in. */
   readonly autoscaler: string;

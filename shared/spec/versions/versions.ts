@@ -56,7 +56,7 @@ export function etcdVersionError(wanted: string, running = wanted): string | und
 }
 
 /**
- * A version is judged against the oldest control-plane node's, and only when a deploy changes it. For etcd that is its
+ * A version is compared with the oldest control-plane node's, and only when a deploy changes it. For etcd that is its
  * minor, since a new release of Muster moves the default patch under an app that has not changed.
  */
 export function versionErrors(next: Versions, current: Versions, running: Running): string[] {
@@ -65,10 +65,10 @@ export function versionErrors(next: Versions, current: Versions, running: Runnin
     kubernetesVersion !== current.kubernetesVersion &&
       kubernetesVersionError(kubernetesVersion, running?.kubernetesVersion),
     minorOf(etcdVersion) !== minorOf(current.etcdVersion) && etcdVersionError(etcdVersion, running?.etcdVersion),
-  ].filter((objection) => typeof objection === 'string');
+  ].filter((problem) => typeof problem === 'string');
 }
 
-/** Where nodes should end. A rollback is never refused, so the spec may name a version that cannot be reached. */
+/** The versions that nodes should reach. A rollback is never refused, so the spec may name a version that cannot be reached. */
 export function targetVersions(wanted: Versions, running: Running): Versions {
   const { kubernetesVersion: kubernetes = wanted.kubernetesVersion, etcdVersion: etcd = wanted.etcdVersion } =
     running ?? {};
