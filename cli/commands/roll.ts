@@ -5,7 +5,7 @@ import { ifInterrupted } from '../interrupt.ts';
 import { print, whenItStarts } from '../output.ts';
 
 const OUTCOMES = {
-  begin: 'will have every node that it has now replaced',
+  begin: 'will have all its current nodes replaced',
   retry: 'will try another canary, if its rollout is halted',
   cancel: 'will keep the nodes that only "muster roll" had made outdated',
 };

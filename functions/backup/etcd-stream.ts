@@ -52,8 +52,7 @@ export async function* streamSnapshot(origin: string, identity: TlsIdentity, sig
   }
 }
 
-function credentialsFor({ protocol, hostname }: URL, { authority, key, certificate }: TlsIdentity): ChannelCredentials {
-  if (protocol === 'http:') return credentials.createInsecure();
+function credentialsFor({ hostname }: URL, { authority, key, certificate }: TlsIdentity): ChannelCredentials {
   return credentials.createFromSecureContext(createSecureContext({ ca: authority, key, cert: certificate }), {
     checkServerIdentity: (_name, peer) => checkServerIdentity(hostname, peer),
   });

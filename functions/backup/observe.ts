@@ -17,7 +17,7 @@ export interface BackupWorld extends Schedule {
   /** Read only when a snapshot is about to be taken. */
   readonly members?: Observed<readonly MemberHealth[]>;
   /** Read once after each snapshot. */
-  readonly stock?: Observed<StoredSnapshots>;
+  readonly stored?: Observed<StoredSnapshots>;
 }
 
 /** Undefined while there is no cluster to take a snapshot of. */
@@ -27,7 +27,7 @@ export async function observeBackup(context: Context): Promise<ObservedBackups> 
   const schedule = await observe('The table', () => readSchedule(context));
   if (!schedule || isUnknown(schedule)) return schedule;
   if (!isSnapshotDue(schedule)) {
-    return schedule.state.isPruned ? schedule : { ...schedule, stock: await observeStoredSnapshots(context) };
+    return schedule.state.isPruned ? schedule : { ...schedule, stored: await observeStoredSnapshots(context) };
   }
   return backoffEnd(schedule) ? schedule : { ...schedule, members: await observeEtcd(context, schedule.init) };
 }

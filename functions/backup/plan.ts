@@ -66,9 +66,9 @@ function chooseSource(members: readonly MemberHealth[], failures: number): Obser
   return voters[failures % voters.length] ?? { unknown: 'etcd has no healthy voter' };
 }
 
-function pruneSnapshots({ now, init, state, stock }: BackupWorld): Step<PruneSnapshots> {
-  if (!stock) return undefined;
-  if (isUnknown(stock)) return waitForSource(subject, stock);
-  const snapshots = stock.isRestoreRequested ? [] : snapshotsToPrune(stock.snapshots, now, init.recovery);
+function pruneSnapshots({ now, init, state, stored }: BackupWorld): Step<PruneSnapshots> {
+  if (!stored) return undefined;
+  if (isUnknown(stored)) return waitForSource(subject, stored);
+  const snapshots = stored.isRestoreRequested ? [] : snapshotsToPrune(stored.snapshots, now, init.recovery);
   return act({ kind: 'prune-snapshots', subject, state, snapshots });
 }

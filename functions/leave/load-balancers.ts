@@ -5,11 +5,11 @@
 import { act, type Plan, type Step, waitFor } from '../../shared/controller/plan.ts';
 import { isUnknown, knownOrNone, type Observed } from '../../shared/core/observed.ts';
 import type { LeaveAction } from '../../shared/nodes/drain/actions.ts';
-import { EXCLUSION_LABEL } from '../../shared/nodes/drain/cordon.ts';
 import { hardDeadline } from '../../shared/nodes/drain/deadlines.ts';
 import { eventsFor, saveWithEvents } from '../../shared/nodes/drain/events.ts';
 import type { Termination, TerminationWorld } from '../../shared/nodes/drain/world.ts';
 import type { ClusterState } from '../../shared/nodes/state/cluster-state.ts';
+import { EXCLUSION_LABEL } from '../../shared/spec/labels.ts';
 import { groupNamed } from '../../shared/spec/spec.ts';
 import type { LeaveRecord } from '../../shared/store/table/lifecycle.ts';
 import type { Registration } from './target-groups.ts';

@@ -22,9 +22,9 @@ export function uploadAuditLog(link: ClusterLink, files: Files): Promise<void> {
 
 export async function fetchSnapshot(link: ClusterLink, files: Files, answer: string[]): Promise<void> {
   for (const id of files.candidates?.trim().split('\n') ?? []) {
-    const isSound = await recoveryOf(link).download(addressIn(files[`snapshots/${id}`]));
-    answer.push(`${isSound ? 'restored' : 'refused'}: ${id}`);
-    if (isSound) return;
+    const isValid = await recoveryOf(link).download(addressIn(files[`snapshots/${id}`]));
+    answer.push(`${isValid ? 'restored' : 'refused'}: ${id}`);
+    if (isValid) return;
   }
   throw new Error('every snapshot that was tried is corrupt');
 }

@@ -15,7 +15,7 @@ interface Failure {
 
 export interface Backoff {
   /** Returns the action's last error while it is backing off. */
-  holding(action: Action, now: number): string | undefined;
+  errorDuringBackoff(action: Action, now: number): string | undefined;
   failed(action: Action, now: number, detail: string): void;
   succeeded(action: Action): void;
 }
@@ -23,7 +23,7 @@ export interface Backoff {
 export function createBackoff(): Backoff {
   const failures = new Map<string, Failure>();
   return {
-    holding(action, now) {
+    errorDuringBackoff(action, now) {
       const failure = failures.get(actionKey(action));
       return failure && !action.hasOwnBackoff && now < retryAt(failure) ? failure.detail : undefined;
     },

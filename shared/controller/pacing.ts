@@ -48,7 +48,7 @@ export function withStartTimes(
 ): ReportedWait[] {
   const keyOf = ({ subject, reason }: Wait): string => `${subject} ${reason}`;
   const began = new Map(before.map((wait) => [keyOf(wait), wait.since]));
-  return waits.map(({ outlasts: _, ...wait }) => ({ ...wait, since: began.get(keyOf(wait)) ?? now }));
+  return waits.map(({ blockingUids: _, ...wait }) => ({ ...wait, since: began.get(keyOf(wait)) ?? now }));
 }
 
 /** The least time between passes. It grows while watches keep starting passes that find nothing to do. */

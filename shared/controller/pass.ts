@@ -27,7 +27,7 @@ export async function runPass<Clients, Snapshot, A extends Action>(
   const failed: Wait[] = [];
 
   const due = plan.actions.filter((action) => {
-    const detail = backoff.holding(action, clock.now());
+    const detail = backoff.errorDuringBackoff(action, clock.now());
     if (detail) failed.push({ subject: action.subject, reason: 'action-failed', detail });
     return !detail;
   });

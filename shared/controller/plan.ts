@@ -14,7 +14,7 @@ export interface Wait {
 
 export interface PlannedWait extends Wait {
   /** The UIDs of objects that must all be gone before it can end. */
-  readonly outlasts?: readonly string[];
+  readonly blockingUids?: readonly string[];
 }
 
 export interface Action {

@@ -15,8 +15,8 @@ const REFRESH_INTERVAL = 30 * SECOND;
 
 /** A lane's waits, kept in the table for `muster status`. The report's age shows that the lane is alive. */
 interface Report {
-  date(waits: readonly Wait[]): readonly ReportedWait[];
-  /** The waits last passed to `date`, perhaps by an earlier invocation. */
+  recordWaits(waits: readonly Wait[]): readonly ReportedWait[];
+  /** The waits last passed to `recordWaits`, perhaps by an earlier invocation. */
   waits(): readonly ReportedWait[];
   /** The waits that have lasted long enough to raise an alarm. */
   overdue(): readonly ReportedWait[];
@@ -34,7 +34,7 @@ export async function openReport(
   let published = { at: 0, text: '' };
 
   return {
-    date(current) {
+    recordWaits(current) {
       const now = clock.now();
       const dated = withStartTimes(current, waits, now);
       for (const { since, reason, subject, detail } of dated) {

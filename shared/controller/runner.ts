@@ -71,12 +71,12 @@ async function runPasses<Clients, Snapshot, A extends Action>(
       const hasMoved = succeeded.some((action) => !action.isRoutine && !previous.has(actionKey(action)));
       previous = new Set(succeeded.map(actionKey));
       if (hasMoved) lastMovedAt = now;
-      const polled = report.date(waits).filter(({ reason }) => !lane.sleepsThrough?.includes(reason));
+      const polled = report.recordWaits(waits).filter(({ reason }) => !lane.sleepsThrough?.includes(reason));
       measure(published.spec.name, outcome, report.overdue());
       const hasActions = actions.length > 0;
-      const triggers = waits.flatMap(({ reason, outlasts }): Trigger[] => {
+      const triggers = waits.flatMap(({ reason, blockingUids }): Trigger[] => {
         const resource = lane.endedBy?.[reason];
-        return resource ? [outlasts ?? resource] : [];
+        return resource ? [blockingUids ?? resource] : [];
       });
       const isWatched = !hasActions && waits.length > 0 && triggers.length === waits.length;
       const result = { startedAt, now, hasMoved, lastMovedAt, hasActions, waits: polled, dueAt, isWatched };

@@ -12,7 +12,7 @@ export function isStackComplete(status: string): boolean {
 
 /** The stack matches its template and is not being removed. A creation counts, since it waits for the cluster. */
 export function isStackSteady(status: string): boolean {
-  return status === 'CREATE_IN_PROGRESS' || (isStackComplete(status) && !isStackDoomed(status));
+  return status === 'CREATE_IN_PROGRESS' || (isStackComplete(status) && !hasRemovalBegun(status));
 }
 
 /** Covers the rollback of a creation and of an update. */
@@ -25,7 +25,7 @@ export function isCreationRollingBack(status: string): boolean {
 }
 
 /** Its deletion, or the rollback of its creation, has begun, however far that has got. */
-export function isStackDoomed(status: string): boolean {
+export function hasRemovalBegun(status: string): boolean {
   return /^(DELETE|ROLLBACK)_/.test(status);
 }
 

@@ -31,7 +31,7 @@ interface WaitRule {
 // biome-ignore format: one row a reason
 const WAIT_RULES = {
   'quorum-lost': { waitsFor: 'Your decision', alarm: 'RecoveryBlocked', after: 0 },
-  'no-snapshot': { waitsFor: 'A sound snapshot to restore', alarm: 'RecoveryBlocked', after: 0 },
+  'no-snapshot': { waitsFor: 'A valid snapshot to restore', alarm: 'RecoveryBlocked', after: 0 },
   partition: { waitsFor: 'etcd members that may be alive to answer', alarm: 'RecoveryBlocked', after: 5 * MINUTE },
   restoring: { waitsFor: 'The next step of a recovery', alarm: 'RecoveryBlocked', after: 30 * MINUTE },
 

@@ -15,7 +15,7 @@ const JOBS = {
   },
   async check() {
     const [snapshot] = await bucket.list();
-    if (!(await bucket.isSound(snapshot))) throw new Error('the stored snapshot is corrupt');
+    if (!(await bucket.isValid(snapshot))) throw new Error('the stored snapshot is corrupt');
     return snapshot;
   },
 };

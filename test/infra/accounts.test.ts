@@ -35,9 +35,9 @@ describe('on the free plan', () => {
     const { account, failure } = await launch('free-plan', usual);
     const groups = [{ name: 'general', awsName: 'workers', ready: 0, desired: 1 }];
     const status = async () => ({ isSettled: false, pauses: [], failures: [], nodes: [], groups });
-    const patience = { deadline: account.clock.now() + 30 * MINUTE, handOverAt: 0 };
+    const deadlines = { deadline: account.clock.now() + 30 * MINUTE, handOverAt: 0 };
 
-    await expect(awaitReady({ status, launchFailure: failure }, account.clock, patience)).rejects.toThrow(
+    await expect(awaitReady({ status, launchFailure: failure }, account.clock, deadlines)).rejects.toThrow(
       /group general cannot launch: .*Free Tier.* upgrade it, or set instanceTypes to \[m7i-flex.large\]/,
     );
     expect((await launch('free-plan', free)).ids).toHaveLength(1);

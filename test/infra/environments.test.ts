@@ -119,14 +119,14 @@ describe("a new VPC's zones", () => {
     [{}, { cidr: '10.1.0.0/16' }, 'to 10.1.0.0/16 in 3 zones'],
     [{ zones: ['us-east-1a'] }, { zones: ['us-east-1b'] }, 'in us-east-1a to 10.0.0.0/16 in us-east-1b'],
     [{ zones: 1 }, { zones: ['us-east-1a'], natGateways: 1 }, undefined],
-  ])('going from %j to %j is judged before the VPC changes', (before, after, objection) => {
+  ])('going from %j to %j is judged before the VPC changes', (before, after, problem) => {
     const current = inspect(stackOf({ vpc: before })).settings();
     const { ofType, allBefore } = inspect(stackOf({ vpc: after }));
     const [{ id, Layout }] = ofType('ZoneCheck');
 
     expect(allBefore(ofType('::VPC')[0].id)).toContain(id);
     expect(vpcLayoutErrors(JSON.parse(Layout), current.vpcLayout)).toEqual(
-      objection ? [expect.stringContaining(objection)] : [],
+      problem ? [expect.stringContaining(problem)] : [],
     );
   });
 

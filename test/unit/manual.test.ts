@@ -1,10 +1,11 @@
-/** The manual, as far as it can be held to the code. */
+/** The manual, as far as it can be checked against the code. */
 import { existsSync, globSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describe, expect, it } from 'vitest';
-import { EXAMPLES } from '../../cli/examples.ts';
+import { expect, it } from 'vitest';
 import { FUNCTIONS } from '../../infra/bundles.ts';
-import { WAIT_REASONS } from '../../shared/core/wait-reasons.ts';
+import { GENERATED_FILES } from '../reference/files.ts';
+
+const PAGES = ['README.md', 'CHANGELOG.md', ...globSync('docs/**/*.md')];
 
 const read = (file) => readFileSync(file, 'utf8');
 const proseOf = (page) => read(page).replace(/^```.*?^```/gms, '');
@@ -19,42 +20,41 @@ const anchorsOf = (page) =>
       .replaceAll(' ', '-'),
   );
 
-it.each(['README.md', ...globSync('docs/*.md')])('every link in %s leads somewhere', (page) => {
-  const broken = found(proseOf(page), /\]\((?!https?:)([^)]+)\)/g).filter((link) => {
+const linksIn = (page) =>
+  found(proseOf(page), /\]\((?!https?:)([^)]+)\)/g).map((link) => {
     const [path, anchor] = link.split('#');
-    const target = path ? join(dirname(page), path) : page;
-    return !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor));
+    return { link, anchor, target: path ? join(dirname(page), path) : page };
   });
 
-  expect(broken).toEqual([]);
+it.each(PAGES)('every link and source path in %s leads somewhere', (page) => {
+  const links = linksIn(page).filter(
+    ({ target, anchor }) => !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor)),
+  );
+  const paths = found(proseOf(page), /`((?:cli|docs|functions|infra|lab|shared|test)\/[\w./-]*)`/g);
+
+  expect([...links.map(({ link }) => link), ...paths.filter((path) => !existsSync(path))]).toEqual([]);
 });
 
-describe('commands.md', () => {
-  const page = read('docs/commands.md');
+it('the index links to every page', () => {
+  const linked = linksIn('docs/README.md').map(({ target }) => target);
 
-  it('has every wait reason, and no other', () => {
-    expect(found(page.split('\n## Waits')[1], /^\| `([\w-]+)`/gm).sort()).toEqual(WAIT_REASONS.toSorted());
-  });
-
-  it('has every command', () => {
-    const commands = found(Object.keys(EXAMPLES).join('\n'), /^muster (?!lab)(.*)$/gm);
-
-    expect(commands.filter((command) => !page.includes(`\`${command}\``))).toEqual([]);
-  });
+  expect(globSync('docs/**/*.md').filter((page) => ![...linked, 'docs/README.md'].includes(page))).toEqual([]);
 });
 
-describe('architecture.md', () => {
-  const page = read('docs/architecture.md');
+it.each(Object.keys(GENERATED_FILES))('%s is as "npm run reference" writes it', (file) => {
+  expect(read(file)).toBe(GENERATED_FILES[file]);
+});
 
-  it('has every function', () => {
-    expect(found(page, /^\| `([\w-]+)` /gm).sort()).toEqual(FUNCTIONS.toSorted());
-  });
+it('the architecture names every function', () => {
+  const rows = found(read('docs/how-it-works/architecture.md'), /^\| `([\w-]+)` /gm);
 
-  it('has every kind of record', () => {
-    const source = globSync('{shared,functions}/**/*.ts').map(read).join('\n');
-    const kinds = found(source, /\b(?:c|copiedC)ollection\(\s*['`]([\w-]+)/g);
-    const listed = found(found(page, /^\| Table: ([^|]*)/gm).join(), /`([\w-]+)[^`]*`/g);
+  expect(rows.sort()).toEqual(FUNCTIONS.toSorted());
+});
 
-    expect(new Set(listed)).toEqual(new Set([...kinds, 'lease']));
-  });
+it('the page on stored data names every kind of item', () => {
+  const source = globSync('shared/store/table/*.ts').map(read).join('\n');
+  const kinds = found(source, /\b(?:c|copiedC)ollection\(\s*['`]([\w-]+)/g);
+  const listed = found(found(read('docs/reference/stored-data.md'), /^\| Table: ([^|]*)/gm).join(), /`([\w-]+)[^`]*`/g);
+
+  expect(new Set(listed)).toEqual(new Set([...kinds, 'lease']));
 });

@@ -77,5 +77,5 @@ export async function observeMachineHealth(
     observe('EC2', () => context.power.impaired(silent)),
     observe('Systems Manager', () => context.commands.onlineAgents(silent)),
   ]);
-  return { silent, impaired, onlineAgents };
+  return { impaired, onlineAgents };
 }

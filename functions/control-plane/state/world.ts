@@ -38,7 +38,6 @@ export interface MemberView {
 
 /** Read only for machines whose etcd is silent. */
 export interface MachineHealth {
-  readonly silent: readonly string[];
   readonly impaired: Observed<readonly string[]>;
   readonly onlineAgents: Observed<readonly string[]>;
 }

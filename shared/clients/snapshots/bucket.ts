@@ -18,7 +18,7 @@ export interface Bucket extends Snapshots {
   /** Creates the object only if the content ends in its checksum. */
   store(metadata: SnapshotMetadata, open: (signal: AbortSignal) => Content): Promise<Snapshot>;
   /** Downloads the snapshot and verifies its checksum. A failed download throws, since it proves nothing. */
-  isSound(snapshot: Snapshot): Promise<boolean>;
+  isValid(snapshot: Snapshot): Promise<boolean>;
   remove(snapshot: Snapshot): Promise<void>;
 }
 
@@ -85,7 +85,7 @@ export function connectSnapshots({ client, withTimeout }: Aws, Bucket: string): 
       getSignedUrl(sdk, new PutObjectCommand(objectOf(metadata)), expiryAfter(lifetime)),
     addressToPut: (Key, lifetime) => getSignedUrl(sdk, new PutObjectCommand({ Bucket, Key }), expiryAfter(lifetime)),
     store: (metadata, open) => withTimeout((signal) => upload(metadata, open(signal), signal), TRANSFER_TIMEOUT),
-    isSound: (snapshot) => withTimeout((signal) => verifyChecksum(snapshot, signal), TRANSFER_TIMEOUT),
+    isValid: (snapshot) => withTimeout((signal) => verifyChecksum(snapshot, signal), TRANSFER_TIMEOUT),
     async remove(snapshot) {
       await withTimeout((abortSignal) => sdk.send(new DeleteObjectCommand(objectOf(snapshot)), { abortSignal }));
     },

@@ -2,6 +2,7 @@
 import type { Node, Pod } from '../../clients/kubernetes/types.ts';
 import { act, combine, type Step, waitFor, waitForSource } from '../../controller/plan.ts';
 import { isUnknown } from '../../core/observed.ts';
+import { EXCLUSION_LABEL } from '../../spec/labels.ts';
 import type { RefusalRecord } from '../../store/table/refusals.ts';
 import type { LeaveAction } from './actions.ts';
 import { finiteOrNone } from './deadlines.ts';
@@ -11,7 +12,6 @@ import { awaitSuccessor, reattachPod } from './pods/surge.ts';
 import { dueWhileWatched, nextTry, UNEXPECTED } from './retries.ts';
 import type { Termination, TerminationWorld } from './world.ts';
 
-export const EXCLUSION_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
 /** On a Node that is being drained: which of `cordon` and `exclusion` Muster applied. */
 export const CHANGES_ANNOTATION = 'muster/drain-changes';
 

@@ -123,7 +123,7 @@ function drainAndRelease<A>(
     return act({ ...release, nodeEvents });
   }
   if (record.isEmptied) return undefined;
-  const text = 'emptied, and ready to be terminated';
+  const text = 'drained, and ready to be terminated';
   const nodeEvents = eventsFor(now, termination, 'Emptied', text);
   const drained = withTimeline({ ...record, isEmptied: true }, now, text);
   return act({ kind: 'report-emptied', subject: id, record: drained, nodeEvents });

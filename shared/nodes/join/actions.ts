@@ -25,7 +25,7 @@ export type JoinAction =
       | { readonly kind: 'send-prepare'; readonly joiner: Joiner; readonly versions: Versions }
       | { readonly kind: 'delete-earlier-node'; readonly node: Node }
       | { readonly kind: 'approve-request'; readonly request: SigningRequest }
-      | { readonly kind: 'deny-request'; readonly request: SigningRequest; readonly objection: string }
+      | { readonly kind: 'deny-request'; readonly request: SigningRequest; readonly denial: string }
       | { readonly kind: 'label-node'; readonly node: Node; readonly patch: NodePatch }
       | { readonly kind: 'delete-token'; readonly token: Token; readonly requests: readonly SigningRequest[] }
       | { readonly kind: 'continue-launch'; readonly instance: Instance; readonly record: JoinRecord }

@@ -27,7 +27,7 @@ export async function applyJoinAction(action: JoinAction, context: Context, kube
     case 'approve-request':
       return kubernetes.decide(action.request, 'Approved', `its token was minted for ${action.subject}`);
     case 'deny-request':
-      return kubernetes.decide(action.request, 'Denied', action.objection);
+      return kubernetes.decide(action.request, 'Denied', action.denial);
     case 'label-node':
       return kubernetes.patchNode(action.node, action.patch);
     case 'exempt-joins':

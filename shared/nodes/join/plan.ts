@@ -105,7 +105,7 @@ function awaitTurn<A>(world: JoinWorld, rules: JoinRules<A>, join: Join, record:
   const chosen = { ...record, ...revisionFields(world, join, record.group, rules.launchContextOf(record)) };
   const deadline = now + joinDeadlineOf(spec, record.group);
   const failuresBefore = failuresInARow(world, chosen);
-  const text = `its turn has come${chosen.isStable ? ', with the last settings that worked' : ''}`;
+  const text = `its join begins${chosen.isStable ? ', with the last settings that worked' : ''}`;
   return (
     awaitImage(world, join, record.group) ??
     (rules.skipsBackoff ? undefined : awaitBackoff(world, chosen)) ??
@@ -168,9 +168,9 @@ function planTokens({ joins, tokens, requests }: JoinWorld): Step<JoinAction> {
       return itsRequests
         .filter((request) => !request.isDecided)
         .map((request) => {
-          const objection = reasonToDeny(request, subject);
-          return objection
-            ? { kind: 'deny-request', subject, request, objection }
+          const denial = reasonToDeny(request, subject);
+          return denial
+            ? { kind: 'deny-request', subject, request, denial }
             : { kind: 'approve-request', subject, request };
         });
     }),

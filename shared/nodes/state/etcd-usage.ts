@@ -10,7 +10,7 @@ export const USAGE = {
   /** From here, the status warns and the alarm EtcdFilling is raised. */
   warn: 0.8,
   /** Below this, Muster clears NOSPACE. */
-  room: 0.95,
+  disarm: 0.95,
   /** From here, a new member would raise NOSPACE. */
   full: 0.99,
 } as const;

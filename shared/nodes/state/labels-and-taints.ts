@@ -1,7 +1,7 @@
 /** A group's labels and taints on its Nodes. A Node lists those that Muster has set, and no other is ever removed. */
 import type { Node, NodePatch, NodeTaint } from '../../clients/kubernetes/types.ts';
 import { SETTINGS_ANNOTATION } from '../../core/names.ts';
-import { CONTROL_PLANE_LABEL, kubeletMaySet } from '../../spec/labels.ts';
+import { CONTROL_PLANE_LABEL, EXCLUSION_LABEL, kubeletMaySet } from '../../spec/labels.ts';
 import type { Taint } from '../../spec/schema/settings.ts';
 import type { GroupSpec } from '../../spec/spec.ts';
 import { nodeHashOf } from './cluster-state.ts';
@@ -49,7 +49,7 @@ function ownTaints(group: GroupSpec, node: Node): NodeTaint[] {
 /** kubeadm sets both only once, so a Node that registers again has neither. The user may remove the second. */
 function roleLabels({ role }: GroupSpec, { labels }: Node): Record<string, string> {
   if (role !== 'control-plane' || CONTROL_PLANE_LABEL in labels) return {};
-  return { [CONTROL_PLANE_LABEL]: '', 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
+  return { [CONTROL_PLANE_LABEL]: '', [EXCLUSION_LABEL]: '' };
 }
 
 function changedTaints(group: GroupSpec, wanted: readonly NodeTaint[], node: Node): NodeTaint[] | undefined {

@@ -9,8 +9,8 @@ export function checkAddons(world: World): void {
     if (name !== 'helm.install') return;
     const chart = args[1] as ChartSpec;
     const secrets = cluster(world)?.store.secrets.list() ?? [];
-    const isSound = secrets.every(({ labels }) => labels.name !== chart.release || labels.status === 'deployed');
+    const isValid = secrets.every(({ labels }) => labels.name !== chart.release || labels.status === 'deployed');
     const installed = world.helm.present.get(`release ${chart.namespace}/${chart.release}`);
-    if (isSound && isDeepStrictEqual(installed, chart)) world.violate(`${chart.release} was upgraded with no change`);
+    if (isValid && isDeepStrictEqual(installed, chart)) world.violate(`${chart.release} was upgraded with no change`);
   });
 }

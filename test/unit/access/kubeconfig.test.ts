@@ -156,9 +156,9 @@ describe('a tunnel', () => {
   const serving = { isCordoned: false, isOutdated: false };
 
   it('goes through a control-plane node that serves and is not about to leave', () => {
-    const nodes = [node('worker', { ...serving, group: 'general' }), node('sick', serving)];
+    const nodes = [node('worker', { ...serving, group: 'general' }), node('unhealthy', serving)];
     nodes.push(node('leaving', { ...serving, isCordoned: true }), node('sound', serving));
-    const etcd = nodes.map(({ id }) => ({ name: id, isHealthy: id !== 'sick' }));
+    const etcd = nodes.map(({ id }) => ({ name: id, isHealthy: id !== 'unhealthy' }));
 
     expect(chooseTarget({ nodes, etcd })).toBe('sound');
   });

@@ -262,12 +262,12 @@ describe('waiting for a new cluster', () => {
   });
 
   const failure = { instanceId: 'i-2', group: 'gpu', reason: 'prepare failed', output: 'checksum mismatch' };
-  const patience = { deadline: 60_000, handOverAt: 10_000 };
+  const deadlines = { deadline: 60_000, handOverAt: 10_000 };
 
   it('gives up at once on a group whose launches all fail, and names the cause', async () => {
     const status = async () => ({ ...waiting, failures: Array(3).fill(failure) });
 
-    await expect(awaitReady({ status }, aClock(), patience)).rejects.toThrow(
+    await expect(awaitReady({ status }, aClock(), deadlines)).rejects.toThrow(
       '3 launches in group gpu failed, and none worked. i-2: prepare failed (checksum mismatch)',
     );
   });
@@ -276,6 +276,6 @@ describe('waiting for a new cluster', () => {
     ['two launches have failed', { failures: Array(2).fill(failure) }],
     ['one has worked', { failures: Array(3).fill(failure), nodes: [{ group: 'gpu', state: 'InService' }] }],
   ])('goes on when %s', async (_when, changes) => {
-    expect(await awaitReady({ status: async () => ({ ...waiting, ...changes }) }, aClock(), patience)).toBe(false);
+    expect(await awaitReady({ status: async () => ({ ...waiting, ...changes }) }, aClock(), deadlines)).toBe(false);
   });
 });

@@ -66,8 +66,8 @@ async function clear(account, { deadline = 5 * MINUTE, handOverAfter = deadline 
     resumeTermination: (group) => resumeTermination(aws, group),
   };
   let hasEnded = false;
-  const patience = { deadline: clock.now() + deadline, handOverAt: clock.now() + handOverAfter };
-  const clearing = cleanUp(site, patience).finally(() => {
+  const deadlines = { deadline: clock.now() + deadline, handOverAt: clock.now() + handOverAfter };
+  const clearing = cleanUp(site, deadlines).finally(() => {
     hasEnded = true;
   });
   while (!hasEnded) await clock.advance(100);

@@ -1,7 +1,8 @@
+import { execFileSync } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
-import { createServer } from 'node:http2';
+import { createSecureServer } from 'node:http2';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -62,16 +63,27 @@ function corrupted(content) {
   return copy;
 }
 
-async function serveEtcd(answer) {
-  const etcd = createServer((_request, response) => answer(response));
+/** One self-signed certificate serves as the authority, the member's and the client's. */
+function anIdentity(address) {
+  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -subj /CN=etcd -addext';
+  const pem = execFileSync('openssl', [...request.split(' '), `subjectAltName=DNS:etcd,IP:${address}`], {
+    stdio: 'pipe',
+  });
+  return { authority: pem, key: pem, certificate: pem };
+}
+const identity = anIdentity('127.0.0.1');
+
+async function serveEtcd(answer, { authority, key, certificate } = identity) {
+  const tls = { ca: authority, key, cert: certificate, requestCert: true };
+  const etcd = createSecureServer(tls, (_request, response) => answer(response));
   await once(etcd.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void etcd.close());
-  return `http://127.0.0.1:${etcd.address().port}`;
+  return `https://127.0.0.1:${etcd.address().port}`;
 }
 
 async function takeFrom(answer, into = bucket) {
   const origin = await serveEtcd(answer);
-  return into.store(metadata, (signal) => streamSnapshot(origin, {}, signal));
+  return into.store(metadata, (signal) => streamSnapshot(origin, identity, signal));
 }
 
 async function upload(content, changes) {
@@ -91,7 +103,7 @@ describe.each([
     expect(snapshot).toEqual({ ...metadata, id: '20301224T180000.000Z', bytes: content.length });
     expect(await bucket.list()).toEqual([snapshot]);
     expect((await buffer(s3.read(snapshotKey(metadata)))).equals(content)).toBe(true);
-    expect(await bucket.isSound(snapshot)).toBe(true);
+    expect(await bucket.isValid(snapshot)).toBe(true);
   });
 
   it.each([
@@ -114,9 +126,16 @@ describe.each([
 
 it('fails when nothing listens', async () => {
   const port = await freePort();
-  const taking = bucket.store(metadata, (signal) => streamSnapshot(`https://127.0.0.1:${port}`, {}, signal));
+  const taking = bucket.store(metadata, (signal) => streamSnapshot(`https://127.0.0.1:${port}`, identity, signal));
 
   await expect(taking).rejects.toThrow('ECONNREFUSED');
+});
+
+it('refuses a member whose certificate is for another address', async () => {
+  const other = anIdentity('127.0.0.2');
+  const origin = await serveEtcd(sending(asMessages(aSnapshot(512))), other);
+
+  await expect(buffer(streamSnapshot(origin, other, new AbortController().signal))).rejects.toThrow('127.0.0.2');
 });
 
 it('gives up its upload, and hangs up on etcd, when the lease is lost', async () => {
@@ -142,7 +161,7 @@ it('holds etcd back while nothing reads its snapshot', async () => {
     const send = () => response.write(megabyte, (error) => !error && ++sent < 100 && send());
     send();
   });
-  const snapshot = streamSnapshot(origin, {}, new AbortController().signal);
+  const snapshot = streamSnapshot(origin, identity, new AbortController().signal);
   await snapshot.next();
   await new Promise((resolve) => setTimeout(resolve, 500));
   await snapshot.return();
@@ -154,7 +173,7 @@ it('fails when etcd sends nothing for 30 seconds', async () => {
   const origin = await serveEtcd((response) => response.write(asMessages(randomBytes(8))));
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
   onTestFinished(() => void vi.useRealTimers());
-  const snapshot = streamSnapshot(origin, {}, new AbortController().signal);
+  const snapshot = streamSnapshot(origin, identity, new AbortController().signal);
   await snapshot.next();
   const next = snapshot.next();
   vi.advanceTimersByTime(MINUTE / 2);
@@ -201,9 +220,9 @@ describe('the bucket', () => {
   it('tells a corrupt snapshot from one that it cannot read', async () => {
     await upload(corrupted(aSnapshot(512)), {});
     const [snapshot] = await bucket.list();
-    expect(await bucket.isSound(snapshot)).toBe(false);
+    expect(await bucket.isValid(snapshot)).toBe(false);
 
     await bucket.remove(snapshot);
-    await expect(bucket.isSound(snapshot)).rejects.toMatchObject({ name: 'NoSuchKey' });
+    await expect(bucket.isValid(snapshot)).rejects.toMatchObject({ name: 'NoSuchKey' });
   });
 });

@@ -34,7 +34,7 @@ export async function anOperator() {
     identify: async () => ({ arn: CALLER }),
     wake: async (lane) => void operator.woken.push(lane),
     autoScaling: { groups: async () => [{ instances }] },
-    snapshots: { list: async () => snapshots, isSound: async ({ isCorrupt }) => !isCorrupt },
+    snapshots: { list: async () => snapshots, isValid: async ({ isCorrupt }) => !isCorrupt },
   };
   const operator = {
     now,

@@ -161,7 +161,7 @@ describe('a restore', () => {
   });
 
   it('is refused when somebody pauses while its snapshot is being read', async () => {
-    operator.clients.snapshots.isSound = async () => Boolean(await pause());
+    operator.clients.snapshots.isValid = async () => Boolean(await pause());
 
     expect((await operator.ask(from(0))).refused).toContain('is paused');
     expect(operator.records('restore')).toEqual([]);

@@ -20,8 +20,8 @@ it.each([
     { ...failure(1, NOW - 1), requests: [{ at: NOW }], members: [member('a')] },
     ['take-snapshot backups'],
   ],
-  ['prunes after a snapshot', { stock: { snapshots: [] } }, ['prune-snapshots backups']],
-  ['prunes nothing while the bucket does not answer', { stock: NO_ANSWER }, ['wait source-unknown']],
+  ['prunes after a snapshot', { stored: { snapshots: [] } }, ['prune-snapshots backups']],
+  ['prunes nothing while the bucket does not answer', { stored: NO_ANSWER }, ['wait source-unknown']],
 ])('the backup planner %s', (_policy, changes, steps) => {
   expect(stepsOf(plan(changes))).toEqual(steps);
 });

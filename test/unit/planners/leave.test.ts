@@ -1,7 +1,8 @@
 import { expect, it } from 'vitest';
 import { planLeave } from '../../../functions/leave/plan.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
-import { CHANGES_ANNOTATION, EXCLUSION_LABEL } from '../../../shared/nodes/drain/cordon.ts';
+import { CHANGES_ANNOTATION } from '../../../shared/nodes/drain/cordon.ts';
+import { EXCLUSION_LABEL } from '../../../shared/spec/labels.ts';
 import {
   A,
   aClusterState,

@@ -61,14 +61,14 @@ describe('a message', () => {
     );
     const bodies = fc.oneof(damaged.map(JSON.stringify), fc.json(), fc.string());
     let survivors = 0;
-    const isSound = fc.property(bodies, (body) => {
+    const isValid = fc.property(bodies, (body) => {
       for (const { instanceId, at, dueAt = 0 } of noticesIn(body) ?? []) {
         expect(instanceId).toMatch(INSTANCE_ID_PATTERN);
         expect(() => new Date(at + dueAt).toISOString()).not.toThrow();
         survivors++;
       }
     });
-    fc.assert(isSound, { seed: 1, numRuns: 2000 });
+    fc.assert(isValid, { seed: 1, numRuns: 2000 });
     expect(survivors).toBeGreaterThan(0);
   });
 });

@@ -12,12 +12,7 @@ const dns = (value) => ({ type: 'dns', value });
 const ip = (value) => ({ type: 'ip', value });
 const keys = await generateEcKeys();
 
-async function objection({
-  names = [dns('i-0a'), ip('10.0.1.5')],
-  CN = 'system:node:i-0a',
-  O = 'system:nodes',
-  ...rest
-}) {
+async function denial({ names = [dns('i-0a'), ip('10.0.1.5')], CN = 'system:node:i-0a', O = 'system:nodes', ...rest }) {
   const request = await Pkcs10CertificateRequestGenerator.create({
     name: [{ O: [O] }, { CN: [CN] }],
     keys,
@@ -34,8 +29,8 @@ async function objection({
 
 describe('a request for a serving certificate', () => {
   it("may name its Node, and its machine's names and addresses", async () => {
-    expect(await objection({})).toBeUndefined();
-    expect(await objection({ names: [dns('ip-10-0-1-5.ec2.internal'), ip('2600:1f18::a')] })).toBeUndefined();
+    expect(await denial({})).toBeUndefined();
+    expect(await denial({ names: [dns('ip-10-0-1-5.ec2.internal'), ip('2600:1f18::a')] })).toBeUndefined();
   });
 
   it.each([
@@ -49,6 +44,6 @@ describe('a request for a serving certificate', () => {
     [{ groups: ['system:authenticated'] }, 'not made by a kubelet'],
     [{ pem: 'junk' }, 'cannot be read'],
   ])('is refused with %j', async (change, text) => {
-    expect(await objection(change)).toContain(text);
+    expect(await denial(change)).toContain(text);
   });
 });

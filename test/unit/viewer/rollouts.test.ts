@@ -111,8 +111,8 @@ describe('a diff', () => {
     [{ podCidr: '172.16.0.0/16' }, 'podCidr is fixed at creation'],
     [{ serviceCidr: '172.16.0.0/16' }, 'serviceCidr is fixed at creation'],
     [{ startFrom: { authorities: 'arn:kept', backups: 'kept' } }, 'startFrom applies to a new stack only'],
-  ])('reports that the deploy would refuse %j', (changes, objection) => {
-    expect(diff(changes)).toMatch(new RegExp(`would be refused\\n.*${objection}`));
+  ])('reports that the deploy would refuse %j', (changes, problem) => {
+    expect(diff(changes)).toMatch(new RegExp(`would be refused\\n.*${problem}`));
   });
 
   it('is an error, and not an empty answer, while the API is silent', () => {

@@ -83,7 +83,7 @@ function waitsForHolds(
 /** Nothing more can be done until the last ordinary pod has gone, and then the last critical one. */
 function awaitPodsGone(id: string, remaining: readonly Pod[], deadline?: number): Plan<never> {
   const ordinary = remaining.filter((pod) => !pod.isCritical);
-  const outlasts = (ordinary.length > 0 ? ordinary : remaining).map(({ uid }) => uid);
+  const blockingUids = (ordinary.length > 0 ? ordinary : remaining).map(({ uid }) => uid);
   const plan = waitFor(id, 'pods-terminating', `waiting for ${listPods(remaining)} to end`, deadline);
-  return { ...plan, waits: plan.waits.map((wait) => ({ ...wait, outlasts })) };
+  return { ...plan, waits: plan.waits.map((wait) => ({ ...wait, blockingUids })) };
 }

@@ -62,7 +62,7 @@ export async function callOperator(simulation: Simulation, request: OperatorRequ
     identify: async () => ({ arn: 'arn:aws:iam::123456789012:user/operator' }),
     wake: async (lane) => simulation.send(lane),
     autoScaling: { groups: async () => [{ instances: listed }] },
-    snapshots: { list: bucket.snapshots.list, isSound: async ({ id }) => !bucket.stored.get(id)?.isCorrupt },
+    snapshots: { list: bucket.snapshots.list, isValid: async ({ id }) => !bucket.stored.get(id)?.isCorrupt },
   };
   const answered = await handleRequest({ ...request, proof: A_PROOF }, clients as unknown as OperatorClients);
   timeline.note(

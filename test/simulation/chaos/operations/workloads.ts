@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { EXCLUSION_LABEL } from '../../../../shared/nodes/drain/cordon.ts';
+import { EXCLUSION_LABEL } from '../../../../shared/spec/labels.ts';
 import { installWebhook } from '../../kubernetes/admission.ts';
 import type { Workload } from '../../kubernetes/controllers.ts';
 import { apiError, keyOf } from '../../kubernetes/store.ts';

@@ -49,8 +49,8 @@ export function checkHooks(world: World): void {
     if (completion?.hook !== 'launch') return;
     const { host, result } = completion;
     if (result === 'ABANDON' && isUnwanted(host)) return;
-    const objection = result === 'CONTINUE' ? unfitness(world, host) : whyNotAbandon(world, host);
-    if (objection) world.violate(`${host.id} got ${result}, though ${objection}`);
+    const problem = result === 'CONTINUE' ? unfitness(world, host) : whyNotAbandon(world, host);
+    if (problem) world.violate(`${host.id} got ${result}, though ${problem}`);
   });
 }
 

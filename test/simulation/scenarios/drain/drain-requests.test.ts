@@ -1,7 +1,7 @@
 /** The leave lane's side of a replacement. The tests stand in for the reconcile lane. */
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { EXCLUSION_LABEL } from '../../../../shared/nodes/drain/cordon.ts';
+import { EXCLUSION_LABEL } from '../../../../shared/spec/labels.ts';
 import { stateOf } from '../../world/actual-state.ts';
 import { launched, nodeOf, recordCalls, WORKERS } from '../support/cluster.ts';
 import { aWorkerWith, pauseWorkers, requestDrain, servingPods, setCordon } from '../support/drain.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { EXCLUSION_LABEL } from '../../../../shared/nodes/drain/cordon.ts';
+import { EXCLUSION_LABEL } from '../../../../shared/spec/labels.ts';
 import { endpointsOf } from '../../kubernetes/controllers.ts';
 import { apiError } from '../../kubernetes/store.ts';
 import { failNextCall, launched, nodeOf, recordCalls, WORKERS } from '../support/cluster.ts';

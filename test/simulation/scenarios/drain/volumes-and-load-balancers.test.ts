@@ -1,7 +1,7 @@
 /** A worker's volumes and load balancers during a drain, and the Events on its Node. */
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
-import { EXCLUSION_LABEL } from '../../../../shared/nodes/drain/cordon.ts';
+import { EXCLUSION_LABEL } from '../../../../shared/spec/labels.ts';
 import { addLoadBalancer } from '../../world/aws/service-load-balancer.ts';
 import { nodeOf, WORKERS } from '../support/cluster.ts';
 import { aWorkerWith, servingPods } from '../support/drain.ts';
