@@ -1,7 +1,7 @@
 /** containerd's files. Version 2 of its configuration is the one that both 1.7 and 2 read. */
 
-import type { Document, Files } from '../../core/documents.ts';
-import { isMapping, merge } from '../../core/documents.ts';
+import { stringify } from 'smol-toml';
+import { type Document, type Files, merge } from '../../core/documents.ts';
 import { CRI_PLUGIN } from '../defaults.ts';
 import type { NodeSettings } from '../schema/nodes.ts';
 
@@ -34,28 +34,9 @@ function hostsOf(mirrors: readonly string[]): Document {
   return { host: Object.fromEntries(hosts) };
 }
 
-/** A JSON string is a TOML string too. TOML has no null, so that leaves a key out. */
-function toml(table: Document, path: readonly string[] = []): string {
-  const entries = setEntries(table);
-  const values = entries.filter(([, value]) => !isMapping(value)).map((entry) => `${assignment(entry)}\n`);
-  const tables = entries.map(([key, value]) => (isMapping(value) ? toml(value, [...path, key]) : ''));
-  const hasHeader = path.length > 0 && (values.length > 0 || entries.length === 0);
-  return [hasHeader ? `[${path.map(tomlKey).join('.')}]\n` : '', ...values, ...tables].join('');
-}
-
-function setEntries(table: Document): [string, unknown][] {
-  return Object.entries(table).filter(([, value]) => value !== null && value !== undefined);
-}
-
-function assignment([key, value]: [string, unknown]): string {
-  return `${tomlKey(key)} = ${inline(value)}`;
-}
-
-function inline(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(inline).join(', ')}]`;
-  return isMapping(value) ? `{ ${setEntries(value).map(assignment).join(', ')} }` : JSON.stringify(value);
-}
-
-function tomlKey(key: string): string {
-  return /^[\w-]+$/.test(key) ? key : JSON.stringify(key);
+/** TOML has no null, so that leaves out a key or an item of a list. */
+function toml(table: Document): string {
+  const dropNulls = (_key: string, value: unknown): unknown =>
+    Array.isArray(value) ? value.filter((item) => item !== null) : (value ?? undefined);
+  return stringify(JSON.parse(JSON.stringify(table, dropNulls)));
 }

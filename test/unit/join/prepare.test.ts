@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
+import { parse } from 'smol-toml';
 import { describe, expect, it } from 'vitest';
 import {
   clusterConfiguration,
@@ -126,10 +127,11 @@ describe('registries', () => {
 
     expect(files['containerd/certs.d/docker.io/hosts.toml'].split('\n')).toEqual([
       '[host."https://z/v2/hub"]',
-      'capabilities = ["pull", "resolve"]',
+      'capabilities = [ "pull", "resolve" ]',
       'override_path = true',
+      '',
       '[host."https://a"]',
-      'capabilities = ["pull", "resolve"]',
+      'capabilities = [ "pull", "resolve" ]',
       '',
     ]);
     expect(Object.keys(files).join()).not.toContain('quay.io');
@@ -152,12 +154,12 @@ describe('registries', () => {
 it("containerd's settings become TOML, where null takes back a default", () => {
   const containerd = {
     oom_score: -999,
-    plugins: { [CRI_PLUGIN]: { sandbox_image: null }, 'a"b': { list: [{ c: 'd\n' }], empty: {} } },
+    plugins: { [CRI_PLUGIN]: { sandbox_image: null }, 'a"b': { list: [{ c: 'd\n', e: null }, null], empty: {} } },
   };
   const text = filesOf({ containerd })['containerd/config.toml'];
 
-  expect(text).toMatch(/^version = 2\noom_score = -999\n\[/);
-  expect(text).toContain('[plugins."a\\"b"]\nlist = [{ c = "d\\n" }]\n[plugins."a\\"b".empty]\n');
+  expect(parse(text)).toMatchObject({ version: 2, oom_score: -999 });
+  expect(parse(text).plugins['a"b']).toEqual({ list: [{ c: 'd\n' }], empty: {} });
   expect(text).not.toContain('sandbox_image');
 });
 
