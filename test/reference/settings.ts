@@ -75,6 +75,7 @@ function rowsOf(shape: Shape, prefix = '', inherited?: OnChange): string[] {
     const onChange = schema.onChange ?? inherited;
     if (!meaning && schema.onChange) throw new Error(`the setting ${prefix}${key} needs a doc comment`);
     const isGroup = schema === clusterKeys.controlPlane || schema === clusterKeys.nodeGroups;
+    if (meaning && !onChange) throw new Error(`declare ${prefix}${key} with setting(), to say what a change does`);
     const isByName = schema instanceof z.ZodOptional && schema.unwrap() instanceof z.ZodRecord;
     const inner = rowsOf((!isGroup && shapeOf(schema)) || {}, `${prefix}${key}.${isByName ? 'NAME.' : ''}`, onChange);
     if (!meaning || !onChange) return inner;

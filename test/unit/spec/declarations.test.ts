@@ -40,7 +40,7 @@ it.each(Object.entries(nodeKeys))('%s reaches the spec, and the node hash if it 
   const [, group] = aSpec(inGroup({ [key]: value })).groups;
 
   expect(group.nodeSettings[key]).toEqual(value);
-  expect(key in group.digests).toBe(schema.onChange === 'replaces-nodes');
+  expect(schema.onChange).toBe(key in group.digests ? 'replaces-nodes' : 'later-machines');
 });
 
 it.each([
