@@ -1,19 +1,16 @@
-import { Lazy, Names } from 'aws-cdk-lib';
+import { Names } from 'aws-cdk-lib';
 import type * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
-import { Construct, type IDependable } from 'constructs';
+import type { Construct, IDependable } from 'constructs';
 import { systemClock } from '../shared/core/clock.ts';
-import { apiServer, CONTROL_PLANE_GROUP, REPUBLISH_CONTEXT, type Role } from '../shared/core/names.ts';
+import { apiServer, REPUBLISH_CONTEXT } from '../shared/core/names.ts';
 import { DEFAULTS_CONTEXT } from '../shared/spec/schema/context.ts';
 import type { ResolvedSettings } from '../shared/spec/spec.ts';
 import { Addons } from './addons/addons.ts';
 import type { ServiceAccount } from './addons/service-account.ts';
 import { withLookupFallback, withoutLookups } from './cdk/lookups.ts';
-import { Group, NodeIdentity } from './groups/group.ts';
-import { Images } from './groups/images.ts';
-import { type Placement, placementOf, withPlainPlacement } from './groups/placement.ts';
-import { TargetGroups } from './groups/target-groups.ts';
+import { Groups } from './groups/groups.ts';
 import { Access } from './lambda/access.ts';
 import { Admin } from './lambda/admin.ts';
 import { Operator } from './lambda/operator.ts';
@@ -31,7 +28,7 @@ import type {
   NodeGroupOptions,
   ServiceAccountOptions,
 } from './props.ts';
-import { type ClusterInput, resolveInput, toTemplateJson } from './settings.ts';
+import { type ClusterInput, resolveInput, settingsProperties } from './settings.ts';
 import { Store } from './store.ts';
 import { warnOfVersion } from './version-warnings.ts';
 
@@ -58,14 +55,9 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
 
   #input: ClusterInput;
   #settings: ResolvedSettings;
-  readonly #network: Network;
   readonly #access: Access;
-  readonly #identities: Readonly<Record<Role, NodeIdentity>>;
-  readonly #images: Images;
-  readonly #groups: Construct;
+  readonly #groups: Groups;
   readonly #addons: Addons;
-  readonly #targetGroups: TargetGroups;
-  readonly #targetGroupArns = new Map<string, readonly string[]>();
 
   constructor(scope: Construct, id: string, props: KubeadmClusterProps) {
     super(scope, id);
@@ -91,9 +83,7 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
     const spec = admin.addSpec(
       this,
       {
-        Settings: Lazy.uncachedString({
-          produce: () => toTemplateJson({ ...this.#synthesized(), addons: addons.names }),
-        }),
+        ...settingsProperties(() => ({ ...this.#groups.asSynthesized(this.#settings), addons: addons.names })),
         Republish: this.node.tryGetContext(REPUBLISH_CONTEXT),
         Issuer: addons.issuer.url,
         ApiHost,
@@ -119,23 +109,20 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
     lanes.node.addDependency(viewer.function, store);
 
     const functions = { viewer: viewer.function, operator: operator.function };
-    this.#access = new Access(this, 'Access', { cluster, network, store, ...functions });
+    this.#access = new Access(this, 'Access', {
+      cluster,
+      settings: this.#settings,
+      network,
+      store,
+      addons,
+      ...functions,
+    });
     this.connections = network.nodeConnections;
     this.apiConnections = network.apiConnections;
-    this.#network = network;
-    // What must be in place before the first instance, and stay until the last is gone.
     const controller = [spec, lanes, operator, this.#access];
-    this.#identities = {
-      'control-plane': new NodeIdentity(this, 'ControlPlaneNodes', controller),
-      worker: new NodeIdentity(this, 'WorkerNodes', controller),
-    };
-    this.controlPlaneRole = this.#identities['control-plane'].role;
-    this.workerRole = this.#identities.worker.role;
-    this.#images = new Images(this, 'Images', admin.function);
-    this.#images.node.addDependency(spec);
-    const { reconcile, leave } = lanes.roles;
-    this.#targetGroups = new TargetGroups(this, 'TargetGroups', { cluster, admin, reconcile, leave });
-    this.#groups = new Construct(this, 'Groups');
+    this.#groups = new Groups(this, 'Groups', { cluster, network, admin, lanes, spec, controller });
+    this.controlPlaneRole = this.#groups.roleOf('control-plane');
+    this.workerRole = this.#groups.roleOf('worker');
     const ready = admin.addReady(this, viewer.function, cluster, network);
     ready.node.addDependency(...controller);
     admin.addLastSnapshot(this, lanes.queues.backup).node.addDependency(ready, this.#groups);
@@ -146,21 +133,17 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
     }).alarms;
     this.clusterEndpoint = apiServer(ApiHost);
     admin.addOutputs(this, cluster, this.clusterEndpoint);
-    this.#addGroup(CONTROL_PLANE_GROUP, { targetGroupArns: network.publicApi && [network.publicApi.targetGroupArn] });
+    this.#groups.addControlPlane(this.#settings);
   }
 
   /** Adds a group of workers. Its size is the autoscaler's, or yours, to set: no deploy resets it. */
-  addNodeGroup(name: string, options: NodeGroupOptions = {}): void {
+  addNodeGroup(name: string, options: NodeGroupOptions = {}): ReturnType<Groups['addWorkers']> {
     if (Object.hasOwn(this.#input.nodeGroups, name)) throw new Error(`the cluster has a node group ${name} already`);
-    const plain = withPlainPlacement(this.#network, options);
+    const plain = this.#groups.toSettings(options);
     const input = { ...this.#input, nodeGroups: { ...this.#input.nodeGroups, [name]: plain } };
     this.#settings = resolveInput(this, input);
     this.#input = input;
-    const { subnets, targetGroupArns = [] } = placementOf(this.#network, options);
-    this.#addGroup(name, { subnets });
-    if (targetGroupArns.length > 0) this.#targetGroupArns.set(name, targetGroupArns);
-    for (const arn of targetGroupArns)
-      this.#groups.node.tryFindChild(name)?.node.addDependency(this.#targetGroups.add(name, arn));
+    return this.#groups.addWorkers(name, this.#settings, options);
   }
 
   /** Puts the role's sessions in Kubernetes groups, and lets them run `muster kubeconfig`, `tunnel`, `status` and the like. */
@@ -186,24 +169,6 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
 
   #unlessLookingUp(options: unknown, add: () => void): void {
     withLookupFallback(this, options, add, () => undefined);
-  }
-
-  #synthesized(): ResolvedSettings {
-    const groups = this.#settings.groups.map((group) => {
-      const construct = this.#groups.node.tryFindChild(group.name);
-      const targetGroups = this.#targetGroupArns.get(group.name);
-      return { ...(construct instanceof Group ? construct.asSynthesized(group) : group), targetGroups };
-    });
-    return { ...this.#settings, groups };
-  }
-
-  #addGroup(name: string, placement?: Placement): void {
-    const settings = this.#settings;
-    for (const group of settings.groups.filter((each) => each.name === name)) {
-      const identity = this.#identities[group.role];
-      const parts = { network: this.#network, identity, imageId: this.#images.idFor(group), ...placement };
-      new Group(this.#groups, name, { settings, group, ...parts });
-    }
   }
 }
 

@@ -1,7 +1,8 @@
 /** From the construct's props to resolved settings, by the same schema that reads `cluster.yaml`. */
-import { Duration, Token, Tokenization } from 'aws-cdk-lib';
+import { Duration, Lazy, Token, Tokenization } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type { Construct } from 'constructs';
+import type { SpecProperties } from '../shared/api/custom-resources.ts';
 import type { Document } from '../shared/core/documents.ts';
 import { isMapping } from '../shared/core/documents.ts';
 import { DEFAULT_VPC_CIDR } from '../shared/spec/defaults.ts';
@@ -56,7 +57,13 @@ function toPlain(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, toPlain(inner)]));
 }
 
+export function settingsProperties(
+  settings: () => ResolvedSettings & Pick<Spec, 'addons'>,
+): Pick<SpecProperties, 'Settings'> {
+  return { Settings: Lazy.uncachedString({ produce: () => toTemplateJson(settings()) }) };
+}
+
 /** CloudFormation would take `{{resolve:…}}` in a user's text for a reference of its own. JSON's escape hides it. */
-export function toTemplateJson(settings: ResolvedSettings & Pick<Spec, 'addons'>): string {
+function toTemplateJson(settings: ResolvedSettings & Pick<Spec, 'addons'>): string {
   return JSON.stringify(settings).replace(/(?<=\{)\{/g, '\\u007b');
 }

@@ -62,12 +62,17 @@ async function applyAddon(task: ApplyAddon, context: JobContext): Promise<void> 
   const isCurrent =
     isRecordedAsApplied(task, inventory) ||
     ('chart' in content && isDeployed(content.chart, revisions, isUnchanged(task)));
-  // Old releases go first, since two of one chart may clash. Old objects go last, once tsharing successors exist.
+  // Old releases go first, since two of one chart may clash. Old objects go last, once their successors exist.
   await uninstall(subtract(held, wanted).releases, context);
   if (!isCurrent || task.requestedAt !== undefined) {
     await beginChange(ahead, context);
     if ('chart' in content) await installChart(content.chart, revisions, context);
-    else await objects.apply(apiServer(spec.apiHost), content.objects, content.namespace);
+    else
+      await objects.apply(
+        apiServer(spec.apiHost),
+        content.objects,
+        content.namespaces ?? [content.namespace ?? []].flat(),
+      );
   }
   for (const patch of ('chart' in content && content.patches) || [])
     await context.kubernetes(spec.apiHost).amend(patch);

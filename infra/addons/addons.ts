@@ -2,6 +2,7 @@ import { CustomResource, Duration, Lazy, Stack } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct, type IDependable } from 'constructs';
 import { ADDON_RESOURCE } from '../../shared/api/addon-resources.ts';
+import type { Manifest } from '../../shared/clients/kubernetes/types.ts';
 import { contentHash } from '../../shared/core/documents.ts';
 import { REPUBLISH_CONTEXT } from '../../shared/core/names.ts';
 import { helmChart, manifest, serviceAccount } from '../../shared/spec/schema/addons.ts';
@@ -11,6 +12,7 @@ import { minorOf } from '../../shared/spec/versions/versions.ts';
 import type { AddonContent } from '../../shared/store/packed.ts';
 import { pack } from '../../shared/store/packed.ts';
 import type { AddonOptions } from '../../shared/store/table/addons.ts';
+import { extractTokens, type Tokenized } from '../cdk/tokens.ts';
 import type { MusterFunction } from '../lambda/function.ts';
 import type { Network } from '../network/network.ts';
 import { tableGrant } from '../permissions.ts';
@@ -22,7 +24,6 @@ import { prepareDefault, tagForLoadBalancers } from './defaults.ts';
 import { Issuer } from './issuer.ts';
 import { AddonRegistry, secretProblem } from './registry.ts';
 import { environmentOf, ServiceAccount } from './service-account.ts';
-import { extractTokens, type Tokenized } from './tokens.ts';
 import { validateAddon } from './validate.ts';
 
 interface AddonsProps {
@@ -90,6 +91,13 @@ export class Addons extends Construct {
     const account = new ServiceAccount(this.#scopeOf(name), 'Account', this.issuer, identity);
     this.#publish(name, () => extractTokens(accountContent(identity, environmentOf(account))));
     return account;
+  }
+
+  /** Objects of Muster's own, which no other add-on waits for. The namespaces are created if missing, and never removed. */
+  addOwn(name: string, objects: readonly Manifest[], namespaces: readonly string[] = []): void {
+    const content = { objects, namespaces };
+    this.#admit(name, content);
+    this.#publish(name, () => extractTokens(content), { isDefault: true });
   }
 
   #scopeOf(name: string): Construct {

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { addonName, addonNameOf } from '../../shared/spec/schema/addons.ts';
 import { describeProblem, problemsOfIssues } from '../../shared/spec/validation/problems.ts';
-import { extractTokens } from './tokens.ts';
+import { extractTokens } from '../cdk/tokens.ts';
 
 /** Returns the add-on's name. Tokens are not checked, since their values are unknown. */
 export function validateAddon(id: string, schema: z.ZodType, options: unknown): string {

@@ -5,7 +5,9 @@ import { Construct } from 'constructs';
 import { type AccessPolicy, accessFunctionName } from '../../shared/api/access.ts';
 import { contentHash } from '../../shared/core/documents.ts';
 import { accessOptions, accessSizeProblems, roleArn as roleArnSchema } from '../../shared/spec/schema/access.ts';
+import type { ResolvedSettings } from '../../shared/spec/spec.ts';
 import { InvalidSettings, problemsOfIssues } from '../../shared/spec/validation/problems.ts';
+import type { Addons } from '../addons/addons.ts';
 import { deployTargetOf, stsHostOf } from '../cdk/environment.ts';
 import { acknowledge } from '../cdk/nag.ts';
 import type { Network } from '../network/network.ts';
@@ -17,6 +19,8 @@ import { MusterFunction } from './function.ts';
 
 interface AccessProps {
   readonly cluster: string;
+  readonly settings: ResolvedSettings;
+  readonly addons: Addons;
   readonly network: Network;
   readonly store: Store;
   readonly viewer: lambda.IFunction;

@@ -1,16 +1,8 @@
 /** The custom resources of add-ons, which the admin function handles. */
+import type { Blank } from './blanks.ts';
 
 export const ADDON_RESOURCE = 'Custom::MusterAddon';
 export const ISSUER_RESOURCE = 'Custom::MusterIssuer';
-
-/** A place in an add-on's content whose value only CloudFormation knows. */
-export interface Blank {
-  /** The path of keys to the value, as JSON. */
-  readonly Path: string;
-  readonly Value: unknown;
-  /** CloudFormation passes every number as a string. */
-  readonly IsNumber?: 'true';
-}
 
 export interface AddonProperties {
   readonly Name: string;

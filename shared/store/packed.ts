@@ -44,6 +44,8 @@ const contentSchema = z.union([
     objects: z.array(mapping<Manifest>()),
     /** Created if it is missing, and no part of the add-on. */
     namespace: z.optional(z.string()),
+    /** The same, for several. */
+    namespaces: z.optional(z.array(z.string())),
   }),
 ]);
 export type AddonContent = Stored<typeof contentSchema>;

@@ -14,8 +14,8 @@ import { reclaimFields } from './managed-fields.ts';
 import { MERGE_PATCH, type Rest } from './rest.ts';
 
 export interface ObjectClient {
-  /** The namespace is created first if it is missing. */
-  apply(server: string, objects: readonly Manifest[], namespace?: string): Promise<void>;
+  /** The namespaces are created first if they are missing. */
+  apply(server: string, objects: readonly Manifest[], namespaces?: readonly string[]): Promise<void>;
   /**
    * Deletes, in reverse order, the objects that the add-on created and that are not in `wanted`. Returns the
    * Namespaces and CRDs that it kept because they have dependents.
@@ -50,11 +50,11 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
   }
 
   return {
-    async apply(server, objects, namespace) {
+    async apply(server, objects, namespaces = []) {
       const { rest, discovery } = apiAt(server);
       const isNeededFirst = (object: Manifest): boolean => isCascading(referenceTo(object));
       const timeout = objects.some(({ kind }) => kind === DEFINITION) ? TIME_TO_ESTABLISH : 0;
-      if (namespace) await ensureNamespace(rest, namespace);
+      for (const namespace of namespaces) await ensureNamespace(rest, namespace);
       for (const object of [...objects.filter(isNeededFirst), ...objects.filter((each) => !isNeededFirst(each))]) {
         await withObjectInError(referenceTo(object), async () =>
           applyObject(rest, await awaitKind(discovery, object, clock, clock.now() + timeout), object),

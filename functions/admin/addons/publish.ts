@@ -1,5 +1,6 @@
 /** Publishes an add-on for its lane. The spec says whether it is wanted, so deleting a stack uninstalls nothing. */
-import type { AddonProperties, Blank } from '../../../shared/api/addon-resources.ts';
+import type { AddonProperties } from '../../../shared/api/addon-resources.ts';
+import { fillBlank } from '../../../shared/api/blanks.ts';
 import type { Table } from '../../../shared/clients/aws/table.ts';
 import { contentHash } from '../../../shared/core/documents.ts';
 import { inventoryOf } from '../../../shared/store/addon-objects.ts';
@@ -19,10 +20,4 @@ export function publishAddon(table: Table, properties: AddonProperties): Promise
 
 export function unpublishAddon(table: Table, { Name: name }: Pick<AddonProperties, 'Name'>): Promise<void> {
   return table.write([declarations.remove(name), addonContents.remove(name)]);
-}
-
-function fillBlank(content: object, { Path, Value, IsNumber }: Blank): void {
-  const keys: string[] = JSON.parse(Path);
-  const parent = keys.slice(0, -1).reduce((outer, key) => Reflect.get(outer, key), content);
-  Reflect.set(parent, keys.at(-1) ?? '', IsNumber ? Number(Value) : Value);
 }

@@ -1,6 +1,6 @@
-/** Tokens are passed apart from an add-on's content, so that a quote in one breaks no JSON and the rest can be compressed. */
+/** Tokens are passed apart from the JSON that holds them, so that a quote in one breaks no JSON and the rest can be compressed. */
 import { Token, Tokenization } from 'aws-cdk-lib';
-import type { Blank } from '../../shared/api/addon-resources.ts';
+import type { Blank } from '../../shared/api/blanks.ts';
 import { isMapping } from '../../shared/core/documents.ts';
 
 export interface Tokenized<T> {
