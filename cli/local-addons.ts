@@ -1,6 +1,8 @@
 /** The releases and objects that a deploy would declare, for `muster diff`. */
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { contentOf } from '../infra/addons/contents.ts';
-import type { AddonProperties } from '../shared/api/addon-resources.ts';
+import { type AddonProperties, ASSET_SUFFIX } from '../shared/api/addon-resources.ts';
 import type { ProposedAddon } from '../shared/api/viewer.ts';
 import { type AddonsSettings, addonNameOf } from '../shared/spec/schema/addons.ts';
 import type { ResolvedSettings } from '../shared/spec/spec.ts';
@@ -18,7 +20,10 @@ export function addonsOfConfig({ defaultAddons }: ResolvedSettings, addons: Addo
   return [...defaults, ...own].map((parts) => ({ name: parts.name, parts }));
 }
 
-export function addonOfResource({ Name: name, Content, Blanks = [] }: AddonProperties): ProposedAddon {
-  const isKnown = !Blanks.some(({ Path }) => PATH_OF_A_NAME.test(Path));
-  return { name, parts: isKnown ? inventoryOf(name, unpack(Content)) : undefined };
+/** `assets` is the folder of the cloud assembly that holds them. */
+export function addonOfResource(properties: AddonProperties, assets: string): ProposedAddon {
+  const { Name: name, Content = '', Asset, Blanks = [] } = properties;
+  if (Blanks.some(({ Path }) => PATH_OF_A_NAME.test(Path))) return { name };
+  const file = Asset && join(assets, `asset.${/[0-9a-f]{64}/.exec(Asset.Key)}${ASSET_SUFFIX}`);
+  return { name, parts: inventoryOf(name, unpack(file ? readFileSync(file, 'base64') : Content)) };
 }

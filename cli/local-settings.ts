@@ -65,15 +65,15 @@ function fromApp(app: string): LocalSettings[] {
   }
 }
 
-function fromAssembly(folder: string): LocalSettings[] {
+function fromAssembly(folder: string, assets = folder): LocalSettings[] {
   return readdirSync(folder).flatMap((name) => {
     const path = join(folder, name);
-    if (name.startsWith('assembly-')) return fromAssembly(path);
-    return name.endsWith('.template.json') ? fromTemplate(readJson(path)) : [];
+    if (name.startsWith('assembly-')) return fromAssembly(path, assets);
+    return name.endsWith('.template.json') ? fromTemplate(readJson(path), assets) : [];
   });
 }
 
-function fromTemplate({ Resources = {} }: Template): LocalSettings[] {
+function fromTemplate({ Resources = {} }: Template, assets: string): LocalSettings[] {
   const ofType = (type: string) =>
     Object.values(Resources).flatMap((each) => (each.Type === type ? each.Properties : []));
   return ofType(SPEC_RESOURCE).map(({ Settings, ServiceToken }) => ({
@@ -81,7 +81,7 @@ function fromTemplate({ Resources = {} }: Template): LocalSettings[] {
     // A stack may have several clusters, each with an admin function of its own.
     addonParts: ofType(ADDON_RESOURCE)
       .filter((addon) => isDeepStrictEqual(addon.ServiceToken, ServiceToken))
-      .map(addonOfResource),
+      .map((addon) => addonOfResource(addon, assets)),
   }));
 }
 

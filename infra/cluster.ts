@@ -1,39 +1,45 @@
 import { Names } from 'aws-cdk-lib';
 import type * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
-import type * as iam from 'aws-cdk-lib/aws-iam';
+import type * as elb from 'aws-cdk-lib/aws-elasticloadbalancingv2';
+import * as iam from 'aws-cdk-lib/aws-iam';
 import type { Construct, IDependable } from 'constructs';
 import { systemClock } from '../shared/core/clock.ts';
 import { apiServer, REPUBLISH_CONTEXT } from '../shared/core/names.ts';
 import { DEFAULTS_CONTEXT } from '../shared/spec/schema/context.ts';
 import type { ResolvedSettings } from '../shared/spec/spec.ts';
 import { Addons } from './addons/addons.ts';
-import type { ServiceAccount } from './addons/service-account.ts';
-import { withLookupFallback, withoutLookups } from './cdk/lookups.ts';
+import { unlessLookingUp } from './cdk/lookups.ts';
+import { ClusterBase } from './cluster-base.ts';
 import { Groups } from './groups/groups.ts';
+import { ImportedCluster } from './imported-cluster.ts';
 import { Access } from './lambda/access.ts';
 import { Admin } from './lambda/admin.ts';
 import { Operator } from './lambda/operator.ts';
+import { Provider } from './lambda/provider.ts';
 import { Viewer } from './lambda/viewer.ts';
 import { Lanes } from './lanes/lanes.ts';
-import { ClusterMetrics } from './monitoring/metrics.ts';
 import { Monitoring } from './monitoring/monitoring.ts';
 import { Network } from './network/network.ts';
 import { newVpc } from './network/vpc.ts';
 import type {
   AccessOptions,
+  ClusterAttributes,
   DefaultAddons,
-  HelmChartOptions,
   KubeadmClusterProps,
   NodeGroupOptions,
-  ServiceAccountOptions,
 } from './props.ts';
 import { type ClusterInput, resolveInput, settingsProperties } from './settings.ts';
 import { Store } from './store.ts';
 import { warnOfVersion } from './version-warnings.ts';
 
 /** A self-managed kubeadm cluster on EC2 Auto Scaling groups. */
-export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
+export class KubeadmCluster extends ClusterBase implements ec2.IConnectable {
+  /** A cluster of another app, for this one's add-ons and metrics. */
+  static fromClusterAttributes(scope: Construct, id: string, attributes: ClusterAttributes): ClusterBase {
+    return new ImportedCluster(scope, id, attributes);
+  }
+
   readonly clusterName: string;
   /** The API's address, which answers inside the VPC. */
   readonly clusterEndpoint: string;
@@ -42,6 +48,8 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
   readonly connections: ec2.Connections;
   /** Of the API's private load balancer. Its default port is the API's. */
   readonly apiConnections: ec2.Connections;
+  /** The API's private load balancer. */
+  readonly loadBalancer: elb.INetworkLoadBalancer;
   /** Of the control-plane instances. Pods cannot use it. */
   readonly controlPlaneRole: iam.IRole;
   /** Of the instances of every group of workers. Pods cannot use it. */
@@ -58,6 +66,9 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
   readonly #access: Access;
   readonly #groups: Groups;
   readonly #addons: Addons;
+  readonly #addAuthority: () => string;
+  #authority?: string;
+  #provider?: iam.IOpenIdConnectProvider;
 
   constructor(scope: Construct, id: string, props: KubeadmClusterProps) {
     super(scope, id);
@@ -78,14 +89,14 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
     const store = new Store(this, 'Store');
     const admin = new Admin(this, 'Admin', store);
     admin.addZoneCheck(this, this.vpc);
-    const addons = new Addons(this, 'Addons', { settings: () => this.#settings, network, store, admin });
+    const addons = new Addons(this, { settings: () => this.#settings, network, store, admin });
     const ApiHost = network.loadBalancer.loadBalancerDnsName;
     const spec = admin.addSpec(
       this,
       {
         ...settingsProperties(() => ({ ...this.#groups.asSynthesized(this.#settings), addons: addons.names })),
         Republish: this.node.tryGetContext(REPUBLISH_CONTEXT),
-        Issuer: addons.issuer.url,
+        Issuer: addons.oidcIssuer.url,
         ApiHost,
         VpcId: this.vpc.vpcId,
       },
@@ -98,7 +109,9 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
     }
     addons.follow(spec);
     this.#addons = addons;
-    this.serviceAccountIssuer = addons.issuer.url;
+    this.#addAuthority = () => admin.addAuthority(this, spec);
+    this.loadBalancer = network.loadBalancer;
+    this.serviceAccountIssuer = addons.oidcIssuer.url;
     this.defaultAddonRoles = addons.defaultRoles;
 
     // In this order, a second cluster of the same name fails before any lane could take the first one's groups for its own.
@@ -125,6 +138,8 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
     this.workerRole = this.#groups.roleOf('worker');
     const ready = admin.addReady(this, viewer.function, cluster, network);
     ready.node.addDependency(...controller);
+    const provider = new Provider(this, 'Provider', { cluster, store, addonsQueue: lanes.queues.addons });
+    addons.serveOtherStacks(provider, ready);
     admin.addLastSnapshot(this, lanes.queues.backup).node.addDependency(ready, this.#groups);
     this.alarms = new Monitoring(this, 'Monitoring', {
       settings: this.#settings,
@@ -134,6 +149,19 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
     this.clusterEndpoint = apiServer(ApiHost);
     admin.addOutputs(this, cluster, this.clusterEndpoint);
     this.#groups.addControlPlane(this.#settings);
+  }
+
+  /** IAM's record of the cluster's OIDC issuer. The stack has it once a role or this property needs it. */
+  get openIdConnectProvider(): iam.IOpenIdConnectProvider {
+    const { providerArn } = this.#addons.oidcIssuer;
+    this.#provider ??= iam.OidcProviderNative.fromOidcProviderArn(this, 'OpenIdConnectProvider', providerArn);
+    return this.#provider;
+  }
+
+  /** The certificate of the authority that signs the API's, in base64, as a kubeconfig holds it. */
+  get clusterCertificateAuthorityData(): string {
+    this.#authority ??= this.#addAuthority();
+    return this.#authority;
   }
 
   /** Adds a group of workers. Its size is the autoscaler's, or yours, to set: no deploy resets it. */
@@ -148,27 +176,7 @@ export class KubeadmCluster extends ClusterMetrics implements ec2.IConnectable {
 
   /** Puts the role's sessions in Kubernetes groups, and lets them run `muster kubeconfig`, `tunnel`, `status` and the like. */
   grantAccess(role: iam.IRole, options: AccessOptions): void {
-    this.#unlessLookingUp(options, () => this.#access.grant(role, options));
-  }
-
-  /** Add-ons are applied in the order in which they are added, upgraded when they change and removed when dropped. */
-  addHelmChart(id: string, options: HelmChartOptions): void {
-    this.#unlessLookingUp(options, () => this.#addons.addHelmChart(id, options));
-  }
-
-  /** Kubernetes objects, for server-side apply. Any value may be a token. */
-  addManifest(id: string, ...objects: object[]): void {
-    this.#unlessLookingUp(objects, () => this.#addons.addManifest(id, objects.flat()));
-  }
-
-  /** A service account with an IAM role that only its pods can assume. */
-  addServiceAccount(id: string, options: ServiceAccountOptions = {}): ServiceAccount {
-    const add = (known: ServiceAccountOptions) => () => this.#addons.addServiceAccount(id, known);
-    return withLookupFallback(this, options, add(options), add(withoutLookups(options)));
-  }
-
-  #unlessLookingUp(options: unknown, add: () => void): void {
-    withLookupFallback(this, options, add, () => undefined);
+    unlessLookingUp(this, options, () => this.#access.grant(role, options));
   }
 }
 

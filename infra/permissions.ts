@@ -19,6 +19,11 @@ export const tableGrant = (store: Store, ...actions: string[]): Grant =>
   allow(store.table.tableArn, ...actions.map((action) => `dynamodb:${action}`));
 export const readAuthorities = (store: Store): Grant => allow(store.authoritiesArn, 'secretsmanager:GetSecretValue');
 export const readStack = (scope: Construct): Grant => allow(Stack.of(scope).stackId, 'cloudformation:DescribeStacks');
+/** Any stack may declare an add-on. */
+export const readAnyStack = (scope: Construct): Grant =>
+  allow(Stack.of(scope).formatArn({ service: 'cloudformation', resource: 'stack/*' }), 'cloudformation:DescribeStacks');
+/** What Lambda needs to read a queue. CDK's event source would grant more. */
+export const POLLING = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'];
 export const describeInstances = allow('*', 'autoscaling:DescribeAutoScalingGroups', 'ec2:DescribeInstances');
 
 export function runnerGrants(store: Store): Grant[] {

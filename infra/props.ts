@@ -1,11 +1,14 @@
 /** The construct's props. They take their keys, types and doc comments from the settings in shared/spec/schema. */
-import type { Duration } from 'aws-cdk-lib';
+import type { Duration, RemovalPolicy } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as elb from 'aws-cdk-lib/aws-elasticloadbalancingv2';
+import type * as iam from 'aws-cdk-lib/aws-iam';
+import type { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import type * as sns from 'aws-cdk-lib/aws-sns';
+import type { IConstruct } from 'constructs';
 import type { z } from 'zod';
 import type { accessKeys, endpointAccessKeys, nodeAccessKeys } from '../shared/spec/schema/access.ts';
-import type { helmChartKeys, serviceAccountKeys } from '../shared/spec/schema/addons.ts';
+import type { addonKeys, helmChartKeys, manifestFileKeys, serviceAccountKeys } from '../shared/spec/schema/addons.ts';
 import type { apiServerKeys, componentKeys, oidcKeys } from '../shared/spec/schema/components.ts';
 import type { autoscalerKeys, defaultAddonKeys, overrideKeys } from '../shared/spec/schema/default-addons.ts';
 import type { taint } from '../shared/spec/schema/fields.ts';
@@ -26,6 +29,7 @@ interface PropTypes extends Record<DurationKey, Duration>, Record<ChartKey, bool
   targetGroups: readonly Pick<elb.ITargetGroup, 'targetGroupArn'>[];
   alarmTopic: sns.ITopic;
   size: number;
+  removalPolicy: RemovalPolicy;
   auditPolicy: Fields;
   patches: Readonly<Partial<Record<KubeadmPatchTarget, KubeadmPatch>>>;
   // In the package's .d.ts files, only a table that is reached by its name keeps its doc comments.
@@ -70,7 +74,6 @@ export interface DefaultAddonOptions extends Props<typeof overrideKeys> {}
 export interface DefaultAddons extends Props<typeof defaultAddonKeys> {}
 export interface EcrCredentialProviderOptions extends Props<typeof ecrProviderKeys> {}
 export interface EndpointAccess extends Props<typeof endpointAccessKeys> {}
-export interface HelmChartOptions extends Props<typeof helmChartKeys> {}
 export interface ImageOptions extends Pick<MachineOptions, 'ubuntuSerial'> {}
 export interface MonitoringOptions extends Props<typeof monitoringKeys> {}
 export interface NetworkChartOptions extends Props<typeof networkChartKeys> {}
@@ -79,10 +82,38 @@ export interface NodeCommands extends Props<typeof commandKeys> {}
 export interface OidcOptions extends Props<typeof oidcKeys> {}
 export interface PlacementOptions extends Pick<NodeGroupOptions, 'subnets' | 'targetGroups' | 'resources'> {}
 export interface RolloutOptions extends Pick<MachineOptions, 'ubuntuSerial' | 'rootDevice' | 'maxNodeAge'> {}
-export interface ServiceAccountOptions extends Pick<Props<typeof serviceAccountKeys>, 'name' | 'namespace'> {}
 export interface StartFromOptions extends Props<typeof startFromKeys> {}
 export interface Taint extends Mapped<z.output<typeof taint>> {}
 export interface Timers extends Props<typeof timerKeys> {}
+
+/** In an app, `node.addDependency` on another add-on does the same as `dependsOn`. */
+export interface AddonOptions extends Props<typeof addonKeys> {}
+export interface HelmChartOptions extends AddonOptions, Props<typeof helmChartKeys> {
+  /** The same as `chartPath`, for an asset of a chart's folder or archive. */
+  readonly chartAsset?: Asset;
+}
+export interface ManifestOptions extends AddonOptions, Props<typeof manifestFileKeys> {
+  /** Kubernetes objects. Any value may be a token. */
+  readonly manifest?: readonly object[];
+}
+export interface ServiceAccountOptions<R extends iam.IRole = iam.IRole>
+  extends AddonOptions,
+    Pick<Props<typeof serviceAccountKeys>, 'name' | 'namespace' | 'annotations' | 'labels'> {
+  /** A role that the app defines is made to trust the account. An imported one must do so already. @default a new role */
+  readonly role?: R;
+}
+
+/** A `KubeadmCluster`, or what `KubeadmCluster.fromClusterAttributes` returns. */
+export interface ClusterReference extends IConstruct {
+  readonly clusterName: string;
+}
+
+export interface ClusterAttributes {
+  /** Of a cluster in the same account and region. It cannot be a token. */
+  readonly clusterName: string;
+  /** Needed for a `ServiceAccount`. @default none */
+  readonly openIdConnectProvider?: iam.IOpenIdConnectProvider;
+}
 
 /** Set for the cluster or for a group. Mappings merge key by key; anything else of a group's replaces the cluster's. */
 export interface NodeOptions extends Props<typeof nodeKeys> {}

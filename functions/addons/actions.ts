@@ -28,6 +28,10 @@ export interface ApplyAddon extends Attempt {
 
 export interface RemoveAddon extends Attempt {
   readonly kind: 'remove-addon';
+  /** Muster only forgets the add-on, and leaves what it has in the cluster. */
+  readonly isRetained?: boolean;
+  /** The stack that declared it, unless that is the cluster's. */
+  readonly stack?: string;
   readonly held?: Inventory;
   readonly wanted: readonly Declaration[];
 }

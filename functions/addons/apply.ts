@@ -4,10 +4,10 @@ import type { ObjectName } from '../../shared/clients/kubernetes/types.ts';
 import { contentHash } from '../../shared/core/documents.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { apiServer, HOW_TO_REPUBLISH } from '../../shared/core/names.ts';
+import { readContent } from '../../shared/store/addon-contents.ts';
 import { objectKey } from '../../shared/store/addon-objects.ts';
-import { type AddonContent, unpackContent } from '../../shared/store/packed.ts';
+import type { AddonContent } from '../../shared/store/packed.ts';
 import {
-  addonContents,
   addonRecords,
   addonRequests,
   type Inventory,
@@ -44,7 +44,7 @@ async function installNetwork(task: InstallNetwork, context: JobContext): Promis
   const revisions = await revisionsOf([releaseOf(chart)], context);
   if (isRepair || requestedAt !== undefined || !isDeployed(chart, revisions, isUnchanged(task))) {
     await context.beforeChange();
-    await installChart(chart, revisions, context);
+    await installChart({ chart }, revisions, context);
   }
   await context.save(putApplied(task, isRepair ? context.clock.now() : undefined));
 }
@@ -53,10 +53,10 @@ async function applyAddon(task: ApplyAddon, context: JobContext): Promise<void> 
   const { subject: name, hash, declaration, wanted } = task;
   const { spec, objects, save } = context;
   const inventorySecrets = context.inventorySecrets(spec.apiHost);
-  const [content, inventory] = await Promise.all([readContent(task, context), inventorySecrets.read(name)]);
+  const [content, inventory] = await Promise.all([contentOf(task, context), inventorySecrets.read(name)]);
   const revisions = await revisionsOf(declaration.releases, context);
   const held = await mergeInventories(task, inventory?.held, revisions, context);
-  const ahead = union(held, declaration);
+  const ahead = { ...union(held, declaration), stack: declaration.stack };
   await save(inventories.put(name, ahead));
 
   const isCurrent =
@@ -66,30 +66,37 @@ async function applyAddon(task: ApplyAddon, context: JobContext): Promise<void> 
   await uninstall(subtract(held, wanted).releases, context);
   if (!isCurrent || task.requestedAt !== undefined) {
     await beginChange(ahead, context);
-    if ('chart' in content) await installChart(content.chart, revisions, context);
-    else
-      await objects.apply(
-        apiServer(spec.apiHost),
-        content.objects,
-        content.namespaces ?? [content.namespace ?? []].flat(),
-      );
+    if ('chart' in content) await installChart(content, revisions, context, wanted);
+    else {
+      const namespaces = content.namespaces ?? [content.namespace ?? []].flat();
+      await objects.apply(apiServer(spec.apiHost), content.objects, namespaces);
+    }
   }
   for (const patch of ('chart' in content && content.patches) || [])
     await context.kubernetes(spec.apiHost).amend(patch);
   await prune(task, held, context);
 
   const chartObjects = objectsOf(await revisionsOf(declaration.releases, context));
-  const now = { ...held, releases: declaration.releases, objects: declaration.objects, chartObjects };
+  const { releases, objects: declared, dependsOn } = declaration;
+  const now = { ...ahead, releases, objects: declared, chartObjects, dependsOn };
   await requireSameCluster(task, context);
   await inventorySecrets.write(now, hash);
   await save(putApplied(task), inventories.put(name, now));
 }
 
 async function removeAddon(task: RemoveAddon, context: JobContext): Promise<void> {
+  const { subject: name } = task;
+  if (!task.isRetained) await deleteContents(task, context);
+  await requireSameCluster(task, context);
+  await context.inventorySecrets(context.spec.apiHost).remove(name);
+  await context.save(addonRecords.remove(name), inventories.remove(name), addonRequests.remove(name));
+}
+
+async function deleteContents(task: RemoveAddon, context: JobContext): Promise<void> {
   const { subject: name, wanted } = task;
   const { spec, clock, save } = context;
-  const inventorySecrets = context.inventorySecrets(spec.apiHost);
-  const held = await mergeInventories(task, (await inventorySecrets.read(name))?.held, [], context);
+  const inCluster = await context.inventorySecrets(spec.apiHost).read(name);
+  const held = await mergeInventories(task, inCluster?.held, [], context);
   await save(inventories.put(name, held));
   await beginChange(held, context);
   await uninstall(subtract(held, wanted).releases, context);
@@ -98,9 +105,6 @@ async function removeAddon(task: RemoveAddon, context: JobContext): Promise<void
   for (const sharing of wanted.filter((other) => intersects(held, other))) {
     await save(addonRequests.put(sharing.name, { name: sharing.name, at: clock.now() }));
   }
-  await requireSameCluster(task, context);
-  await inventorySecrets.remove(name);
-  await save(addonRecords.remove(name), inventories.remove(name), addonRequests.remove(name));
 }
 
 /** Merges three inventories: the table's (newer than any snapshot), the cluster's (restored with it) and Helm's. */
@@ -136,9 +140,8 @@ async function beginChange(held: Inventory, context: JobContext): Promise<void> 
   }
 }
 
-async function readContent({ subject, hash }: Attempt, { table }: Context): Promise<AddonContent> {
-  const stored = await addonContents.get(table, subject);
-  const content = stored && unpackContent(stored.packed);
+async function contentOf({ declaration, hash }: ApplyAddon, context: Context): Promise<AddonContent> {
+  const content = await readContent(context, declaration);
   if (!content) throw new Error(`the table does not hold its content: ${HOW_TO_REPUBLISH}`);
   if (contentHash(content) !== hash) throw new Error('a deploy has just changed it');
   return content;
@@ -162,10 +165,11 @@ async function prune({ subject, wanted }: ApplyAddon | RemoveAddon, held: Invent
   const unwanted = subtract(all, [...wanted, inReleases]).objects;
   if (unwanted.length === 0) return;
   const stayed = await objects.remove(apiServer(spec.apiHost), unwanted, [...wanted, inReleases]);
-  if (stayed.length === 0) return;
-  const at = clock.now();
-  const kept = { name: subject, at, objects: stayed };
-  await save(keptObjects.put(`${subject}#${contentHash(stayed)}`, kept, at + KEPT_SHOWN_FOR));
+  const kept = { name: subject, at: clock.now(), objects: stayed };
+  if (stayed.length > 0)
+    await save(keptObjects.put(`${subject}#${contentHash(stayed)}`, kept, kept.at + KEPT_SHOWN_FOR));
+  // What it depends on may be removed next, and with it the controller of the finalizers.
+  if (held.dependsOn?.length) await objects.awaitDeletion(apiServer(spec.apiHost), unwanted);
 }
 
 /** If the cluster was restored while the job ran, only part of the job's work is in it. */

@@ -3,6 +3,8 @@ import { connectStack, type Stack } from '../../shared/clients/aws/stack.ts';
 import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
 import type { Pass } from '../../shared/controller/lane.ts';
 import { type ClusterAccess, connectCluster } from '../../shared/nodes/state/cluster-access.ts';
+import { type ContentBucket, connectContents } from '../../shared/store/addon-contents.ts';
+import { connectLogins } from './helm/ecr.ts';
 import { connectHelm, type Helm } from './helm/helm.ts';
 import { connectInventories, type InventorySecrets } from './inventory-secrets.ts';
 import { connectObjects, type ObjectClient } from './objects/objects.ts';
@@ -12,6 +14,8 @@ export interface AddonsClients extends ClusterAccess {
   readonly helm: Helm;
   readonly objects: ObjectClient;
   readonly stack: Stack;
+  readonly contents: ContentBucket;
+  otherStack(name: string): Stack;
   inventorySecrets(host: string): InventorySecrets;
 }
 
@@ -22,9 +26,11 @@ export function connectAddons(aws: Aws, runtime: Runtime): AddonsClients {
   const stackId = runtime.environment('MUSTER_STACK_ID');
   return {
     ...cluster,
-    helm: connectHelm(cluster.identity, aws.withTimeout),
+    helm: connectHelm({ identity: cluster.identity, withTimeout: aws.withTimeout, loginFor: connectLogins(aws) }),
     objects: connectObjects((server) => connectRest(server, cluster.identity, aws.withTimeout), runtime.clock),
     stack: connectStack(aws, stackId),
+    contents: connectContents(aws, runtime.environment('MUSTER_BUCKET')),
+    otherStack: (name) => connectStack(aws, name),
     inventorySecrets: (host) => connectInventories(cluster.kubernetes(host), stackId),
   };
 }

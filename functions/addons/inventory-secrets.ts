@@ -9,6 +9,8 @@ export interface InventorySummary {
   /** The hash of the content that is in the cluster. Absent while that is being changed. */
   readonly applied?: string;
   readonly since?: number;
+  /** The hash of the name of the stack that declares it, unless that is the cluster's. */
+  readonly stack?: string;
   /** A stack that starts from another's snapshot removes none of that one's add-ons. */
   readonly isOfThisStack: boolean;
 }
@@ -21,7 +23,13 @@ export interface InventorySecrets {
 }
 
 const NAMESPACE = 'kube-system';
-const LABELS = { name: 'muster/addon', applied: 'muster/applied', since: 'muster/since', stack: 'muster/stack' };
+const LABELS = {
+  name: 'muster/addon',
+  applied: 'muster/applied',
+  since: 'muster/since',
+  stack: 'muster/stack',
+  declaredIn: 'muster/declared-in',
+};
 
 export function connectInventories(api: Kubernetes, stackId: string): InventorySecrets {
   const stack = contentHash(stackId);
@@ -30,6 +38,7 @@ export function connectInventories(api: Kubernetes, stackId: string): InventoryS
     name: labels[LABELS.name] ?? '',
     applied: labels[LABELS.applied] || undefined,
     since: Number(labels[LABELS.since]),
+    stack: labels[LABELS.declaredIn],
     isOfThisStack: labels[LABELS.stack] === stack,
   });
 
@@ -49,6 +58,7 @@ export function connectInventories(api: Kubernetes, stackId: string): InventoryS
         [LABELS.applied]: applied,
         [LABELS.since]: String(held.since ?? 0),
         [LABELS.stack]: stack,
+        ...(held.stack && { [LABELS.declaredIn]: contentHash(held.stack) }),
       };
       const data = { inventory: Buffer.from(pack(held)) };
       await api.writeSecret({ ...secretOf(held.name), type: 'muster/addon.v1', labels, data });

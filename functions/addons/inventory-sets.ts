@@ -11,9 +11,11 @@ export function subtract(held: ObjectSet, others: readonly ObjectSet[]): ObjectS
   return { releases: held.releases.filter(isLeft), objects: held.objects.filter(isLeft) };
 }
 
-export function union(held: Inventory, added: ObjectSet): Inventory {
+export function union(held: Inventory, added: ObjectSet & Pick<Inventory, 'dependsOn'>): Inventory {
+  const dependsOn = [...new Set([...(held.dependsOn ?? []), ...(added.dependsOn ?? [])])];
   return {
     ...held,
+    ...(dependsOn.length > 0 && { dependsOn }),
     releases: distinct([...held.releases, ...added.releases]),
     objects: distinct([...held.objects, ...added.objects]),
     chartObjects: distinct([...(held.chartObjects ?? []), ...(added.chartObjects ?? [])]),

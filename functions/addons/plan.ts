@@ -15,9 +15,10 @@ import { MINUTE, SECOND } from '../../shared/core/clock.ts';
 import { isUnknown } from '../../shared/core/observed.ts';
 import type { AddonJob } from '../../shared/store/table/addons.ts';
 import type { AddonAction, Task } from './actions.ts';
+import { awaitDependencies } from './dependencies.ts';
 import { intersects } from './inventory-sets.ts';
 import type { AddonsSnapshot, AddonsWorld } from './observe.ts';
-import { describeFailure, lastFailure, tasksOf, waitIfBlocked } from './tasks.ts';
+import { describeFailure, lastFailure, otherStackOf, tasksOf, waitIfBlocked } from './tasks.ts';
 
 /** How long a slow or failing add-on blocks those after it, counted from its first attempt. */
 const MAX_HOLD = 2 * MINUTE;
@@ -51,14 +52,16 @@ function watchJob({ now }: AddonsWorld, job: AddonJob): Plan<AddonAction> {
   ]);
 }
 
-/** Each add-on depends on all before it, except that default add-ons do not depend on each other. */
-function dependenciesOf(task: Task, tasks: readonly Task[]): Task[] {
-  return tasks.slice(0, tasks.indexOf(task)).filter((earlier) => !(isDefault(task) && isDefault(earlier)));
+/** An add-on comes after all before it, but a default one not after another, and another stack's not after a user's. */
+function predecessorsOf(task: Task, tasks: readonly Task[]): Task[] {
+  const isIndependent = (earlier: Task): boolean =>
+    isDefault(task) ? isDefault(earlier) : otherStackOf(task) !== undefined && isUsers(earlier);
+  return tasks.slice(0, tasks.indexOf(task)).filter((earlier) => !isIndependent(earlier));
 }
 
 function awaitEarlier(world: AddonsWorld, task: Task, tasks: readonly Task[]): Step<never> {
   if (lastFailure(task)) return undefined;
-  for (const earlier of dependenciesOf(task, tasks).toReversed()) {
+  for (const earlier of predecessorsOf(task, tasks).toReversed()) {
     const until = blocksUntil(world, earlier);
     if (until <= world.now) continue;
     const deadline = Number.isFinite(until) ? until : undefined;
@@ -69,12 +72,12 @@ function awaitEarlier(world: AddonsWorld, task: Task, tasks: readonly Task[]): S
 
 /** A user's add-on blocks later ones during its first retries too. Any other blocks them only for its first attempt. */
 function blocksUntil(world: AddonsWorld, task: Task): number {
-  const isUsers = task.kind === 'apply-addon' && !isDefault(task);
   const job = world.jobs.find(({ name }) => name === task.subject);
   const failure = lastFailure(task);
   if (job && !job.lastFailure) return job.startedAt + MAX_HOLD;
-  if (failure) return isUsers ? (failure.since ?? 0) + MAX_HOLD : 0;
-  return isUsers || !waitIfBlocked(world, task) ? Number.POSITIVE_INFINITY : 0;
+  if (awaitDependencies(world, task)) return 0;
+  if (failure) return isUsers(task) ? (failure.since ?? 0) + MAX_HOLD : 0;
+  return isUsers(task) || !waitIfBlocked(world, task) ? Number.POSITIVE_INFINITY : 0;
 }
 
 /** Two jobs never work on the same release or object. */
@@ -90,6 +93,10 @@ function awaitOtherJobs(world: AddonsWorld, task: Task, busy: readonly string[])
   if (!conflicting && !isFull) return undefined;
   if (failure) return waitFor(task.subject, 'addon-backoff', describeFailure(failure));
   return waitFor(task.subject, 'addon-pending', `its job starts after that of ${conflicting ?? busy.join(' or ')}`);
+}
+
+function isUsers(task: Task): boolean {
+  return task.kind === 'apply-addon' && !isDefault(task);
 }
 
 function isDefault(task: Task): boolean {

@@ -1,7 +1,7 @@
 import { redact, secretValuesIn, sensitiveValuesIn } from '../../shared/clients/kubernetes/redact.ts';
 import { describeError } from '../../shared/core/errors.ts';
-import { unpackContent } from '../../shared/store/packed.ts';
-import { addonContents } from '../../shared/store/table/addons.ts';
+import { readContent } from '../../shared/store/addon-contents.ts';
+import type { AddonContent } from '../../shared/store/packed.ts';
 import type { Task } from './actions.ts';
 import type { Context } from './clients.ts';
 import { parseManifest, readRevisions, releaseOf } from './helm/revisions.ts';
@@ -15,9 +15,9 @@ export async function describeWithoutSecrets(error: unknown, task: Task, context
   }
 }
 
-async function secretsOf(task: Task, { table, spec, kubernetes }: Context): Promise<string[]> {
-  const stored = await addonContents.get(table, task.subject);
-  const content = task.kind === 'install-chart' ? { chart: task.chart } : stored && unpackContent(stored.packed);
+async function secretsOf(task: Task, context: Context): Promise<string[]> {
+  const { spec, kubernetes } = context;
+  const content = await contentOf(task, context);
   if (content && 'objects' in content) return secretValuesIn(content.objects);
   const removed = task.kind === 'remove-addon' ? (task.held?.releases ?? []) : [];
   const releases = content ? [releaseOf(content.chart)] : removed;
@@ -26,4 +26,9 @@ async function secretsOf(task: Task, { table, spec, kubernetes }: Context): Prom
     .flat()
     .flatMap(({ release: { manifest, hooks = [] } }) => [manifest, ...hooks.map((hook) => hook.manifest)]);
   return [...secretValuesIn(rendered.flatMap(parseManifest)), ...sensitiveValuesIn(content?.chart.values)];
+}
+
+async function contentOf(task: Task, context: Context): Promise<AddonContent | undefined> {
+  if (task.kind === 'remove-addon') return undefined;
+  return task.kind === 'install-chart' ? { chart: task.chart } : readContent(context, task.declaration);
 }

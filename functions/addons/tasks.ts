@@ -5,9 +5,10 @@ import { MINUTE, SECOND } from '../../shared/core/clock.ts';
 import { contentHash } from '../../shared/core/documents.ts';
 import { isUnknown, knownOrNone } from '../../shared/core/observed.ts';
 import { hasRemovalBegun, isStackUpdating } from '../../shared/core/stack-status.ts';
-import { isApplied, pendingRequest } from '../../shared/store/addon-objects.ts';
+import { isApplied, isDropped, pendingRequest } from '../../shared/store/addon-objects.ts';
 import type { Declaration } from '../../shared/store/table/addons.ts';
 import type { Attempt, Task } from './actions.ts';
+import { appliedHash, awaitDependencies } from './dependencies.ts';
 import type { AddonsWorld } from './observe.ts';
 
 type Failure = NonNullable<Attempt['record']['failure']>;
@@ -39,15 +40,15 @@ function networkTasks(world: AddonsWorld): Task[] {
 /** Newest first. An add-on that only the cluster lists came back with a snapshot, or the table has lost it. */
 function removalTasks(world: AddonsWorld, wanted: readonly Declaration[]): Task[] {
   const inCluster = knownOrNone(world.inventorySecrets).filter(({ isOfThisStack }) => isOfThisStack);
-  const known = [...world.inventories, ...inCluster];
-  const dropped = known.filter(({ name }) => !world.names.includes(name));
+  const dropped = [...world.inventories, ...inCluster].filter((each) => isDropped(each, world.names, world));
   const names = new Set(dropped.toSorted((a, b) => (b.since ?? 0) - (a.since ?? 0)).map(({ name }) => name));
-  return [...names].map((name) => ({
-    kind: 'remove-addon',
-    ...attemptAt(world, name, 'removed'),
-    held: world.inventories.find((each) => each.name === name),
-    wanted,
-  }));
+  // The cluster's stack deletes a declaration only as it cleans up.
+  const last = [...world.declarations, ...world.dropped];
+  return [...names].map((name) => {
+    const { isRetained, stack } = last.find((each) => each.name === name) ?? {};
+    const held = world.inventories.find((each) => each.name === name);
+    return { kind: 'remove-addon', ...attemptAt(world, name, 'removed'), held, wanted, isRetained, stack };
+  });
 }
 
 function applyTasks(world: AddonsWorld, declaration: Declaration, wanted: readonly Declaration[]): Task[] {
@@ -67,6 +68,7 @@ export function waitIfBlocked(world: AddonsWorld, task: Task): Step<never> {
     awaitMinor(world, task) ??
     awaitDeploy(world, task) ??
     blockIfPausedOrHeld(world, { subject, what: 'changing the add-on' }) ??
+    awaitDependencies(world, task) ??
     awaitRetry(world, task) ??
     awaitApi(world, task)
   );
@@ -79,12 +81,16 @@ function awaitMinor({ runningMinor }: AddonsWorld, task: Task): Step<never> {
 }
 
 /** Until an update has ended, its declarations are half written and may yet be rolled back. */
-function awaitDeploy({ stackStatus, inventorySecrets }: AddonsWorld, task: Task): Step<never> {
-  const { kind, subject, hash, record } = task;
-  const applied = record.applied ?? knownOrNone(inventorySecrets).find(({ name }) => name === subject)?.applied;
+function awaitDeploy(world: AddonsWorld, task: Task): Step<never> {
+  const { kind, subject, hash } = task;
   // A new add-on, or one that is only checked after a restore, has nothing to lose by a rollback.
   // Besides, the stack update that adds the whole cluster waits for its new add-ons.
-  if (kind === 'install-chart' || (kind === 'apply-addon' && (applied ?? hash) === hash)) return undefined;
+  if (kind === 'install-chart' || (kind === 'apply-addon' && (appliedHash(world, task) ?? hash) === hash))
+    return undefined;
+  const stack = otherStackOf(task);
+  // Another stack drops an add-on only once its update can no longer roll back.
+  if (stack && kind === 'remove-addon') return undefined;
+  const stackStatus = stack ? (world.otherStacks[stack] ?? 'UPDATE_IN_PROGRESS') : world.stackStatus;
   if (isUnknown(stackStatus)) return waitForSource(subject, stackStatus);
   return isStackUpdating(stackStatus) ? waitForStackUpdate(subject, 'its change', stackStatus) : undefined;
 }
@@ -108,6 +114,11 @@ function awaitApi({ isApiReady, inventorySecrets }: AddonsWorld, { kind, subject
   if (!isApiReady) return waitFor(subject, 'api-not-ready', 'the API is not ready');
   if (kind === 'install-chart') return undefined;
   return isUnknown(inventorySecrets) ? waitForSource(subject, inventorySecrets) : undefined;
+}
+
+/** Undefined for an add-on of the cluster's own stack. */
+export function otherStackOf(task: Task): string | undefined {
+  return task.kind === 'install-chart' ? undefined : task.kind === 'apply-addon' ? task.declaration.stack : task.stack;
 }
 
 /** A failure with other content does not count. */

@@ -1,6 +1,7 @@
 /** Handles the stack's custom resources. It runs outside the VPC, so it can respond even when the VPC has no egress. */
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import {
+  AUTHORITY_RESOURCE,
   LAST_SNAPSHOT_RESOURCE,
   READY_RESOURCE,
   SPEC_RESOURCE,
@@ -9,13 +10,16 @@ import {
   ZONES_RESOURCE,
 } from '../../shared/api/custom-resources.ts';
 import { senderFor } from '../../shared/clients/aws/aws.ts';
+import { withIamRetries } from '../../shared/clients/retry.ts';
 import { timeoutsOn } from '../../shared/clients/timeout.ts';
+import { type Outcome, respond } from '../../shared/controller/lambda/custom-resource.ts';
 import { type LambdaContext, startRuntime } from '../../shared/controller/lambda/runtime.ts';
 import { MINUTE } from '../../shared/core/clock.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { handleAddonRequest } from './addons/requests.ts';
-import { type ResourceRequest, respond } from './custom-resource.ts';
+import { type ResourceRequest, withPhysicalId } from './custom-resource.ts';
 import {
+  authorityAttributes,
   awaitCreation,
   awaitLastSnapshot,
   checkVpc,
@@ -25,7 +29,6 @@ import {
   type RequestTimes,
   tearDown,
 } from './resources.ts';
-import { withIamRetries } from './retry.ts';
 import { deregisterGroup, rejectIfAttached } from './target-groups.ts';
 import { checkZones } from './vpc/zones.ts';
 
@@ -37,15 +40,18 @@ export async function handler(request: ResourceRequest, context: LambdaContext):
   const fields = { request: request.RequestType, resource: request.ResourceType };
   const { startedAt = clock.now() } = request;
   const handOverAt = clock.now() + context.getRemainingTimeInMillis() - 3 * MINUTE;
+  let outcome: Outcome = {};
   try {
     if (!(await handleResourceRequest(request, { startedAt, handOverAt })))
       return await handOver({ ...request, startedAt }, context);
+    if (request.ResourceType === AUTHORITY_RESOURCE && request.RequestType !== 'Delete')
+      outcome = { data: await authorityAttributes(admin) };
+    log.info('accepted', fields);
   } catch (error) {
     log.warn(describeError(error), fields);
-    return respond(request, clock, describeError(error));
+    outcome = { failure: describeError(error) };
   }
-  log.info('accepted', fields);
-  return respond(request, clock);
+  return respond(withPhysicalId(request), clock, outcome);
 }
 
 /** Returns false when another invocation must continue the request and respond to it. */

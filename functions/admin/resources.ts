@@ -14,6 +14,7 @@ import { connectQueues } from '../../shared/clients/aws/queues.ts';
 import { connectSecret } from '../../shared/clients/aws/secrets.ts';
 import { connectStack, type Stack } from '../../shared/clients/aws/stack.ts';
 import { connectTable, type Table } from '../../shared/clients/aws/table.ts';
+import { retryUntilVisible, withIamRetries, withRetries } from '../../shared/clients/retry.ts';
 import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
 import { MINUTE } from '../../shared/core/clock.ts';
 import { describeError } from '../../shared/core/errors.ts';
@@ -21,13 +22,13 @@ import { isUnknown, observe } from '../../shared/core/observed.ts';
 import { isCreationRollingBack } from '../../shared/core/stack-status.ts';
 import type { ResolvedSettings, Spec } from '../../shared/spec/spec.ts';
 import { vpcLayoutErrors } from '../../shared/spec/vpc-layout.ts';
+import { readAuthorities } from '../../shared/store/secrets.ts';
 import { CLUSTER_ID } from '../../shared/store/table/cluster.ts';
 import { readSpec, specs } from '../../shared/store/table/spec.ts';
 import { launchFailure, resumeTermination } from './auto-scaling.ts';
 import { awaitReady, notReadyCauses, type StatusSources } from './await-ready.ts';
 import { connectBucket } from './backup-bucket.ts';
 import { machinesOf } from './machines.ts';
-import { withIamRetries, withRetries } from './retry.ts';
 import type { SpecClients } from './spec/clients.ts';
 import { createSpec, isRollingBack, updateSpec } from './spec/publish.ts';
 import { cleanUp, TEARDOWN_TIMEOUT } from './teardown/cleanup.ts';
@@ -49,7 +50,7 @@ export interface RequestTimes {
 const MAX_CREATION = 55 * MINUTE;
 
 export const tableOf = (admin: AdminContext): Table => connectTable(admin, admin.environment('MUSTER_TABLE'));
-const stackOf = (admin: AdminContext): Stack => connectStack(admin, admin.environment('MUSTER_STACK_ID'));
+export const stackOf = (admin: AdminContext): Stack => connectStack(admin, admin.environment('MUSTER_STACK_ID'));
 
 export async function checkVpc(admin: AdminContext, wanted: VpcProperties): Promise<void> {
   if (await isRollingBack(stackOf(admin), admin.clock)) return;
@@ -63,6 +64,12 @@ export async function checkVpc(admin: AdminContext, wanted: VpcProperties): Prom
 
 export async function publishedSpec(admin: AdminContext): Promise<Spec | undefined> {
   return (await withRetries(admin.clock, () => specs.get(tableOf(admin), CLUSTER_ID)))?.spec;
+}
+
+export async function authorityAttributes(admin: AdminContext): Promise<{ Certificate: string }> {
+  const secret = connectSecret(admin, admin.environment('MUSTER_AUTHORITIES_SECRET'));
+  const { kubernetes } = await retryUntilVisible(admin.clock, () => readAuthorities(secret));
+  return { Certificate: btoa(kubernetes.certificate) };
 }
 
 export async function checkVpcLayout(admin: AdminContext, { Layout }: ZonesProperties): Promise<void> {

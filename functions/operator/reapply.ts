@@ -1,13 +1,17 @@
 import type { Result } from '../../shared/api/operator.ts';
 import { pauseStatus } from '../../shared/api/presentation.ts';
 import { chartsOf } from '../../shared/spec/spec.ts';
-import { addonRequests } from '../../shared/store/table/addons.ts';
+import { wantedNames } from '../../shared/store/addon-objects.ts';
+import { addonRequests, declarations } from '../../shared/store/table/addons.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
 import { type Context, Refusal } from './context.ts';
 
 export async function reapply(addon: string, context: Context): Promise<Result<'reapply'>> {
   const { spec, table, clock, wake, commit } = context;
-  const names = [...chartsOf(spec).map(({ release }) => release), ...(spec.addons ?? [])];
+  const names = [
+    ...chartsOf(spec).map(({ release }) => release),
+    ...wantedNames(spec.addons, await declarations.list(table)),
+  ];
   if (!names.includes(addon)) {
     throw new Refusal(`${spec.name} has no add-on ${JSON.stringify(addon)}: it has ${names.join(', ') || 'none'}`);
   }

@@ -7,7 +7,7 @@ import { UNLABELLED } from '../../shared/nodes/state/labels-and-taints.ts';
 import type { DefaultAddon } from '../../shared/spec/schema/default-addons.ts';
 import type { ChartSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
 import { controlPlaneTolerations } from '../../shared/spec/tolerations.ts';
-import { environmentOf, type ServiceAccount } from './service-account.ts';
+import { environmentOf, type PodRole } from './pod-role.ts';
 
 export interface ValuesContext {
   readonly settings: ResolvedSettings;
@@ -21,7 +21,7 @@ function onControlPlanes(settings: ResolvedSettings): Document {
   return { nodeSelector, tolerations: controlPlaneTolerations(settings.groups) };
 }
 
-export function autoscalerValues({ settings, region }: ValuesContext, account: ServiceAccount): Document {
+export function autoscalerValues({ settings, region }: ValuesContext, account: PodRole): Document {
   const { AWS_REGION: _setByTheChart, ...extraEnv } = environmentOf(account);
   return {
     fullnameOverride: 'cluster-autoscaler',
@@ -54,7 +54,7 @@ function provisionTime({ groups, timers }: ResolvedSettings): string {
   return `${Math.ceil(Math.max(10 * MINUTE, ...deadlines) / MINUTE) + 5}m`;
 }
 
-export function volumeValues({ settings, region }: ValuesContext, account: ServiceAccount): Document {
+export function volumeValues({ settings, region }: ValuesContext, account: PodRole): Document {
   return {
     controller: {
       region,
@@ -90,7 +90,7 @@ export function metricsValues({ settings }: ValuesContext): Document {
   };
 }
 
-export function loadBalancerValues({ settings, region, vpcId }: ValuesContext, account: ServiceAccount): Document {
+export function loadBalancerValues({ settings, region, vpcId }: ValuesContext, account: PodRole): Document {
   return {
     clusterName: settings.name,
     region,

@@ -16,11 +16,11 @@ import {
   volumeValues,
 } from './default-values.ts';
 import type { Issuer } from './issuer.ts';
-import { ServiceAccount } from './service-account.ts';
+import { PodRole } from './pod-role.ts';
 
 interface Controller {
   grants(around: AddonContext): Grant[];
-  values(facts: ValuesContext, account: ServiceAccount): Document;
+  values(facts: ValuesContext, account: PodRole): Document;
 }
 
 /** The default add-ons that call AWS. */
@@ -48,7 +48,7 @@ export function prepareDefault(
   if (key === 'metricsServer') return { chartFor: (settings) => over(metricsValues({ ...place, settings })) };
 
   const { grants, values } = CONTROLLERS[key];
-  const account = new ServiceAccount(scope, 'Account', issuer, { name: chart.release, namespace: chart.namespace });
+  const account = new PodRole(scope, 'Account', issuer, { name: chart.release, namespace: chart.namespace });
   const whyWildcards = 'Describe calls take no resource, and every change is limited by a tag of the cluster.';
   attachOwnPolicy(account, account.role, grants(around), whyWildcards);
   return { role: account.role, chartFor: (settings) => over(values({ ...place, settings }, account)) };

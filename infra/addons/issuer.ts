@@ -10,8 +10,7 @@ import { InvalidSettings } from '../../shared/spec/validation/problems.ts';
 import { deployTargetOf } from '../cdk/environment.ts';
 import { acknowledge } from '../cdk/nag.ts';
 import type { MusterFunction } from '../lambda/function.ts';
-
-export const AUDIENCE = 'sts.amazonaws.com';
+import { AUDIENCE, type OidcIssuer } from './pod-role.ts';
 
 interface IssuerProps {
   readonly admin: MusterFunction;
@@ -27,7 +26,7 @@ function refuseWithoutCloudFront(region: string | undefined): void {
 }
 
 /** Where anyone can read the key that signs service accounts' tokens: a private bucket behind CloudFront. */
-export class Issuer extends Construct {
+export class Issuer extends Construct implements OidcIssuer {
   readonly url: string;
   readonly #authorities = new DependencyGroup();
   readonly #documents?: CustomResource;
@@ -44,6 +43,10 @@ export class Issuer extends Construct {
     this.url = `https://${this.#addDistribution(bucket).distributionDomainName}`;
     this.#documents = this.#addDocuments(admin, bucket);
     this.#documents.node.addDependency(this.#authorities);
+  }
+
+  get host(): string {
+    return this.url.replace('https://', '');
   }
 
   /** IAM's record of the issuer, made when the first role needs it. */

@@ -1,68 +1,51 @@
-import { Lazy, Stack } from 'aws-cdk-lib';
-import * as iam from 'aws-cdk-lib/aws-iam';
-import { Construct } from 'constructs';
-import type { ServiceAccountOptions } from '../props.ts';
-import { AUDIENCE, type Issuer } from './issuer.ts';
+import { RemovalPolicies, RemovalPolicy } from 'aws-cdk-lib';
+import type * as iam from 'aws-cdk-lib/aws-iam';
+import type { Construct } from 'constructs';
+import { z } from 'zod';
+import { addonNameOf, serviceAccountKeys } from '../../shared/spec/schema/addons.ts';
+import { withLookupFallback, withoutLookups } from '../cdk/lookups.ts';
+import { extractTokens } from '../cdk/tokens.ts';
+import type { ClusterReference, ServiceAccountOptions } from '../props.ts';
+import { accountContent, accountOf } from './contents.ts';
+import { AddonDeclarations } from './declarations.ts';
+import { environmentOf, PodRole } from './pod-role.ts';
+import { validateAddon } from './validate.ts';
 
-const TOKEN_FOLDER = '/var/run/secrets/aws';
-const VOLUME = 'aws-token';
+export interface ServiceAccountProps<R extends iam.IRole = iam.IRole> extends ServiceAccountOptions<R> {
+  readonly cluster: ClusterReference;
+}
 
-/** A service account and its IAM role. A pod that runs as it takes `env`, `volume` and `volumeMount`. */
-export class ServiceAccount extends Construct implements iam.IGrantable {
-  readonly serviceAccountName: string;
-  readonly serviceAccountNamespace: string;
-  readonly role: iam.Role;
-  readonly grantPrincipal: iam.IPrincipal;
-  /** For a container: its role, its region and where its token is. The ConfigMap `<name>-aws` holds the same. */
-  readonly env: readonly { readonly name: string; readonly value: string }[];
-  /** For the pod: a token for STS alone, which the kubelet renews. */
-  readonly volume: Readonly<Record<string, unknown>> = {
-    name: VOLUME,
-    projected: { sources: [{ serviceAccountToken: { audience: AUDIENCE, expirationSeconds: 3600, path: 'token' } }] },
-  };
-  readonly volumeMount: Readonly<Record<string, unknown>> = { name: VOLUME, mountPath: TOKEN_FOLDER, readOnly: true };
+const schema = z
+  .strictObject(serviceAccountKeys)
+  .pick({ name: true, namespace: true, annotations: true, labels: true });
 
-  /** Use `cluster.addServiceAccount`. */
-  constructor(scope: Construct, id: string, issuer: Issuer, { name, namespace }: Required<ServiceAccountOptions>) {
-    super(scope, id);
-    this.serviceAccountName = name;
-    this.serviceAccountNamespace = namespace;
-    const subject = `system:serviceaccount:${namespace}:${name}`;
-    const assumedBy = new iam.WebIdentityPrincipal(issuer.providerArn, conditionsFor('<issuer>', subject));
-    const role = new iam.Role(this, 'Role', { assumedBy });
-    // As text, because its condition keys hold the issuer's name, and a template's keys cannot be references.
-    const trust = Lazy.any({
-      produce: () => trustPolicy(role.assumeRolePolicy as iam.PolicyDocument, issuer, subject),
+/** A service account with an IAM role that only its pods can assume. */
+export class ServiceAccount<R extends iam.IRole = iam.Role> extends PodRole<R> implements iam.IPrincipal {
+  /** As `muster status` and `dependsOn` name it. */
+  readonly addonName: string;
+  readonly grantPrincipal: iam.IPrincipal = this.role;
+  readonly assumeRoleAction: string = this.role.assumeRoleAction;
+  readonly policyFragment: iam.PrincipalPolicyFragment = this.role.policyFragment;
+  readonly principalAccount?: string = this.role.principalAccount;
+
+  constructor(scope: Construct, id: string, { cluster, role, ...given }: ServiceAccountProps<R>) {
+    const addons = AddonDeclarations.of(cluster);
+    const named = { ...given, name: given.name ?? addonNameOf(id) };
+    const checked = (): typeof given => {
+      validateAddon(named.name, schema, named);
+      return named;
+    };
+    const options = withLookupFallback(scope, named, checked, () => withoutLookups(named));
+    super(scope, id, addons.oidcIssuer, accountOf(named.name, options), role);
+    this.addonName = addons.nameOf(this);
+    addons.declare(this, {
+      ...options,
+      content: extractTokens(accountContent(named.name, options, environmentOf(this))),
     });
-    (role.node.defaultChild as iam.CfnRole).assumeRolePolicyDocument = Stack.of(this).toJsonString(trust);
-    this.role = role;
-    this.grantPrincipal = role;
-    const { region } = Stack.of(this);
-    this.env = Object.entries({
-      AWS_ROLE_ARN: role.roleArn,
-      AWS_WEB_IDENTITY_TOKEN_FILE: `${TOKEN_FOLDER}/token`,
-      AWS_REGION: region,
-      AWS_DEFAULT_REGION: region,
-      AWS_STS_REGIONAL_ENDPOINTS: 'regional',
-    }).map(([variable, value]) => ({ name: variable, value }));
+    if (options.removalPolicy === RemovalPolicy.RETAIN && !role) RemovalPolicies.of(this.role).retain();
   }
 
   addToPrincipalPolicy(statement: iam.PolicyStatement): iam.AddToPrincipalPolicyResult {
     return this.role.addToPrincipalPolicy(statement);
   }
-}
-
-export function environmentOf({ env }: ServiceAccount): Record<string, string> {
-  return Object.fromEntries(env.map(({ name, value }) => [name, value]));
-}
-
-/** With what the app has added to it. */
-function trustPolicy(policy: iam.PolicyDocument, { url }: Issuer, subject: string): object {
-  const { Version, Statement }: { Version: string; Statement: object[] } = policy.toJSON();
-  const [own, ...added] = Statement;
-  return { Version, Statement: [{ ...own, Condition: conditionsFor(url.replace('https://', ''), subject) }, ...added] };
-}
-
-function conditionsFor(host: string, subject: string): iam.Conditions {
-  return { StringEquals: { [`${host}:aud`]: AUDIENCE, [`${host}:sub`]: subject } };
 }

@@ -29,3 +29,7 @@ export function withLookupFallback<T>(scope: Construct, input: unknown, build: (
     return fallback();
   }
 }
+
+export function unlessLookingUp(scope: Construct, input: unknown, build: () => void): void {
+  withLookupFallback(scope, input, build, () => undefined);
+}

@@ -1,7 +1,10 @@
 /** Runs the construct's own checks on the file's add-ons, while their lines are still known. */
+
+import { describeError } from '../../shared/core/errors.ts';
 import { type AddonsSettings, addonNameOf } from '../../shared/spec/schema/addons.ts';
 import type { ResolvedSettings } from '../../shared/spec/spec.ts';
 import type { Problem } from '../../shared/spec/validation/problems.ts';
+import { dependencyProblem } from '../../shared/store/addon-conflicts.ts';
 import { contentOf } from '../addons/contents.ts';
 import { AddonRegistry, secretProblem } from '../addons/registry.ts';
 
@@ -15,13 +18,29 @@ export function addonConflicts({ network, defaultAddons }: ResolvedSettings, add
     complain(['defaultAddons', key], ledger.admit(chart.release, { chart }) ?? secretProblem(chart));
   }
   const ids = new Map<string, string>();
+  const graph = [
+    ...Object.values(defaultAddons).map(({ release }) => ({ name: release })),
+    ...Object.entries(addons).map(([id, { dependsOn }]) => ({
+      name: addonNameOf(id),
+      dependsOn: dependsOn?.map(addonNameOf),
+    })),
+  ];
   for (const [id, addon] of Object.entries(addons)) {
     const name = addonNameOf(id);
-    const content = contentOf(name, addon);
     const twin = ids.get(name);
     const clash = twin && `has the same name as ${twin}, since repeated hyphens count as one; rename one`;
-    complain(['addons', id], clash ?? ledger.admit(name, content) ?? secretProblem(content));
+    complain(['addons', id], clash ?? contentProblem(name, addon, ledger));
+    complain(['addons', id], dependencyProblem({ name, dependsOn: addon.dependsOn?.map(addonNameOf) }, graph));
     ids.set(name, id);
   }
   return problems;
+}
+
+function contentProblem(name: string, addon: AddonsSettings[string], ledger: AddonRegistry): string | undefined {
+  try {
+    const content = contentOf(name, addon);
+    return ledger.admit(name, content) ?? secretProblem(content);
+  } catch (error) {
+    return `cannot be read: ${describeError(error)}`;
+  }
 }

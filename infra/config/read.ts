@@ -3,6 +3,7 @@ import { type Document, type ErrorCode, isMap, isNode, isScalar, isSeq, LineCoun
 import { isMapping } from '../../shared/core/documents.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { describeProblem, type Problem, problemsOfIssues } from '../../shared/spec/validation/problems.ts';
+import { resolveAddonPaths } from './addon-paths.ts';
 import { conflictsOf, remainingConflicts } from './conflicts.ts';
 import { keysAt } from './json-schema.ts';
 import { type Config, configSchema } from './schema.ts';
@@ -90,6 +91,7 @@ function toData(document: Document, file: string): unknown {
     const data: unknown = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: -1 })));
     if (!isMapping(data)) return data;
     const { $schema: _schema, ...settings } = data;
+    resolveAddonPaths(settings, file);
     return settings;
   } catch (error) {
     throw new ConfigError(`${file}  cannot be read as settings: ${describeError(error).split('\n')[0]}`);

@@ -55,7 +55,7 @@ export const fileKeys = {
   vpc: setting('fixed', vpc),
   /** Alarms, the dashboard and the functions' logs. @default a dashboard, and no topic */
   monitoring: setting('in-place', z.strictObject(monitoringKeys)),
-  /** Each a `helmChart`, `manifest` or `serviceAccount`, by name; in an app, `addHelmChart` and the like. */
+  /** Each a `helmChart`, `manifest`, `manifestFile` or `serviceAccount`, by name; in an app, `addHelmChart` and the like. */
   addons: setting('in-place', addons),
 } satisfies Declarations<'in-place' | 'fixed'>;
 

@@ -5,6 +5,7 @@ import type * as lambda from 'aws-cdk-lib/aws-lambda';
 import type * as sqs from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
 import {
+  AUTHORITY_RESOURCE,
   LAST_SNAPSHOT_RESOURCE,
   type LastSnapshotProperties,
   READY_RESOURCE,
@@ -111,6 +112,17 @@ export class Admin extends MusterFunction {
     ]);
     policy.node.addDependency(viewer);
     return ready;
+  }
+
+  /** Returns the Kubernetes authority's certificate, in base64. The spec's resource makes the authorities. */
+  addAuthority(scope: Construct, spec: CustomResource): string {
+    const resource = new CustomResource(scope, 'Authority', {
+      serviceToken: this.function.functionArn,
+      serviceTimeout: Duration.minutes(5),
+      resourceType: AUTHORITY_RESOURCE,
+    });
+    resource.node.addDependency(spec);
+    return resource.getAttString('Certificate');
   }
 
   /** Takes a snapshot as it is deleted. What it depends on stays until then. */

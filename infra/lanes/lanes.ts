@@ -9,7 +9,7 @@ import { queueVariable } from '../../shared/core/environment.ts';
 import { LANES, type LaneName } from '../../shared/core/names.ts';
 import { MusterFunction } from '../lambda/function.ts';
 import type { Network } from '../network/network.ts';
-import { runnerGrants } from '../permissions.ts';
+import { POLLING, runnerGrants } from '../permissions.ts';
 import { SsmDocuments } from '../ssm-documents.ts';
 import type { Store } from '../store.ts';
 import { addons } from './addons.ts';
@@ -28,9 +28,6 @@ export interface LanesProps {
 }
 
 const TIMEOUT = Duration.minutes(10);
-
-/** What Lambda needs to read a queue. CDK's event source would grant more. */
-const POLLING = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'];
 
 const WIRES: Record<LaneName, LaneSetup> = { join, leave, 'control-plane': controlPlane, reconcile, addons, backup };
 

@@ -13,6 +13,7 @@ export interface ResourceResponse {
   readonly Status: string;
   readonly Reason?: string;
   readonly PhysicalResourceId: string;
+  readonly Data?: Readonly<Record<string, string>>;
 }
 
 export interface HttpResponse {

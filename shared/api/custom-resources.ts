@@ -3,6 +3,8 @@
 export const VPC_RESOURCE = 'Custom::MusterVpcCheck';
 export const ZONES_RESOURCE = 'Custom::MusterZoneCheck';
 export const SPEC_RESOURCE = 'Custom::MusterSpec';
+/** Its attribute `Certificate` is that of the Kubernetes authority, in base64. */
+export const AUTHORITY_RESOURCE = 'Custom::MusterAuthority';
 export const READY_RESOURCE = 'Custom::MusterReady';
 export const LAST_SNAPSHOT_RESOURCE = 'Custom::MusterLastSnapshot';
 export const TARGET_GROUP_RESOURCE = 'Custom::MusterTargetGroup';

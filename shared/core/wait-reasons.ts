@@ -71,6 +71,7 @@ const WAIT_RULES = {
   'replacement-held': { waitsFor: 'An annotation, a pod, a volume or a later try', alarm: 'ReplacementStuck', after: 24 * HOUR },
 
   'addon-pending': { waitsFor: "An add-on's job to start or to end", alarm: 'AddonFailing', after: HOUR, progress: 'detail' },
+  'addon-dependency': { waitsFor: 'An add-on that this one depends on, or that depends on it', alarm: 'AddonFailing', after: 30 * MINUTE },
   'addon-backoff': { waitsFor: 'The next try of an add-on', alarm: 'AddonFailing', after: 15 * MINUTE },
 
   'backup-failed': { waitsFor: 'The next try of a snapshot', alarm: 'BackupFailing', after: 15 * MINUTE },

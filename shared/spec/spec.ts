@@ -47,6 +47,7 @@ export interface ChartSpec {
   readonly chart: string;
   readonly version: string;
   readonly values: Document;
+  readonly skipCrds?: boolean;
 }
 
 /** Settings with every default filled in. Durations are in milliseconds. */

@@ -3,13 +3,36 @@ import type { Manifest, ObjectName } from '../clients/kubernetes/types.ts';
 import { contentHash } from '../core/documents.ts';
 import { chartsOf, type Spec } from '../spec/spec.ts';
 import type { AddonContent } from './packed.ts';
-import type { AddonRecord, AddonRequest, DeclaredAddons, Inventory, InventoryObject } from './table/addons.ts';
+import type {
+  AddonRecord,
+  AddonRequest,
+  Declaration,
+  DeclaredAddons,
+  Inventory,
+  InventoryObject,
+} from './table/addons.ts';
 
 export const DEFAULT_NAMESPACE = 'default';
 
 export function inventoryOf(name: string, content: AddonContent): Inventory {
-  if ('objects' in content) return { name, releases: [], objects: content.objects.map(referenceTo) };
-  return { name, releases: [{ namespace: content.chart.namespace, name: content.chart.release }], objects: [] };
+  const { dependsOn } = content;
+  if ('objects' in content) return { name, dependsOn, releases: [], objects: content.objects.map(referenceTo) };
+  const { namespace, release } = content.chart;
+  return { name, dependsOn, releases: [{ namespace, name: release }], objects: [] };
+}
+
+/** The add-ons that the spec names, in its order, and then those of other stacks. */
+export function wantedNames(own: readonly string[] = [], all: readonly Declaration[]): string[] {
+  return [...own, ...all.flatMap(({ name, stack }) => (stack && !own.includes(name) ? name : []))];
+}
+
+/** A declaration that is merely missing does not drop another stack's add-on: the table may have lost it. */
+export function isDropped(
+  { name, stack }: Pick<Inventory, 'name' | 'stack'>,
+  wanted: readonly string[],
+  { dropped }: DeclaredAddons,
+): boolean {
+  return !wanted.includes(name) && (!stack || dropped.some((each) => each.name === name));
 }
 
 export function referenceTo({ apiVersion, kind, metadata }: Manifest): InventoryObject {
@@ -48,7 +71,7 @@ export function pendingAddons(
   epoch: number | undefined,
   declared: DeclaredAddons,
 ): string[] {
-  const { addons: names = [] } = spec;
+  const names = wantedNames(spec.addons, declared.declarations);
   const wanted = [
     ...chartsOf(spec).map((chart) => ({ name: chart.release, hash: contentHash(chart) })),
     ...names.map((name) => ({ name, hash: declared.declarations.find((each) => each.name === name)?.hash })),
@@ -60,6 +83,8 @@ export function pendingAddons(
         ? []
         : `add-on ${name} is not applied yet`,
     ),
-    ...declared.inventories.flatMap(({ name }) => (names.includes(name) ? [] : `add-on ${name} is not removed yet`)),
+    ...declared.inventories.flatMap((held) =>
+      isDropped(held, names, declared) ? `add-on ${held.name} is not removed yet` : [],
+    ),
   ];
 }

@@ -48,6 +48,8 @@ const teardownReportSchema = z.object({
 });
 export type TeardownReport = Stored<typeof teardownReportSchema>;
 
+export const ADDON_CONTENT_PREFIX = 'addons/';
+
 export const AUDIT_LOG_PREFIX = 'audit/';
 export const AUDIT_LOG_DAYS = 90;
 

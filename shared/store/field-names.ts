@@ -1,5 +1,6 @@
 /** A stored field keeps its name for ever. Where the code's name differs, the two are mapped here. */
 import { isMapping } from '../core/documents.ts';
+import { pack, unpack } from './packed.ts';
 
 type Names = Readonly<Record<string, string>>;
 
@@ -14,14 +15,19 @@ const STORED_NAMES: Readonly<Record<string, Names>> = {
   report: { pendingAlarms: 'vigils', detailHash: 'news' },
 };
 
+/** An item may have 400 KB. The list of an add-on's objects can be longer, and compresses well. */
+const MAX_PLAIN_BODY = 300_000;
+
 export function encodeBody(partition: string, value: unknown): string {
   const names = storedNamesOf(partition);
-  return JSON.stringify(names ? renameKeys(value, names) : value);
+  const stored = names ? renameKeys(value, names) : value;
+  const body = JSON.stringify(stored);
+  return body.length > MAX_PLAIN_BODY ? pack(stored as object) : body;
 }
 
 export function decodeBody(partition: string, body: string): unknown {
   const names = storedNamesOf(partition);
-  const value: unknown = JSON.parse(body);
+  const value = unpack<unknown>(body);
   if (!names) return value;
   return renameKeys(value, Object.fromEntries(Object.entries(names).map(([own, stored]) => [stored, own])));
 }

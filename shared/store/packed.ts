@@ -2,11 +2,11 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod/mini';
 import type { Manifest } from '../clients/kubernetes/types.ts';
-import type { Document } from '../core/documents.ts';
+import type { Document, Files } from '../core/documents.ts';
 import type { ChartSpec } from '../spec/spec.ts';
 import { type FieldsOf, mapping, parseStored, type Stored } from './format.ts';
 
-const MAX_PLAIN = 16 * 1024;
+export const MAX_PLAIN = 16 * 1024;
 
 /** CloudFormation would treat `{{resolve:…}}` as a dynamic reference, and preserves only ASCII. */
 const UNSAFE = /(?<=\{)\{|[^ -~]/g;
@@ -32,15 +32,23 @@ export const chartSchema = z.object({
   chart: z.string(),
   version: z.string(),
   values: mapping<Document>(),
+  skipCrds: z.optional(z.boolean()),
 } satisfies FieldsOf<ChartSpec>);
+
+/** The add-ons that must be ready before this one is applied, and that stay until it is gone. */
+const dependsOn = z.optional(z.array(z.string()));
 
 const contentSchema = z.union([
   z.object({
+    dependsOn,
     chart: chartSchema,
+    /** A local chart's files, in base64. */
+    files: z.optional(mapping<Files>()),
     /** Strategic merge patches of the chart's objects, for what its values cannot set. */
     patches: z.optional(z.array(mapping<Manifest>())),
   }),
   z.object({
+    dependsOn,
     objects: z.array(mapping<Manifest>()),
     /** Created if it is missing, and no part of the add-on. */
     namespace: z.optional(z.string()),
@@ -50,6 +58,6 @@ const contentSchema = z.union([
 ]);
 export type AddonContent = Stored<typeof contentSchema>;
 
-export function unpackContent(packed: string): AddonContent {
-  return parseStored("the add-on's content", contentSchema, unpack(packed));
+export function parseContent(value: unknown): AddonContent {
+  return parseStored("the add-on's content", contentSchema, value);
 }

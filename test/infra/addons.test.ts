@@ -1,35 +1,17 @@
-import { randomBytes } from 'node:crypto';
 import { CfnParameter, SecretValue, Stack } from 'aws-cdk-lib';
 import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { describe, expect, it } from 'vitest';
-import { publishAddon } from '../../functions/admin/addons/publish.ts';
 import { parseConfig } from '../../infra/config/read.ts';
 import { ACCOUNT, arn, REGION } from '../../lab/cloud/account.ts';
 import { policyAllows } from '../../lab/cloud/iam/policies.ts';
-import { resolve } from '../../lab/stack/intrinsics.ts';
 import { NEWEST_MINOR, OLDEST_MINOR } from '../../shared/spec/versions/table.ts';
-import { unpack } from '../../shared/store/packed.ts';
 import { aSpec } from '../unit/a-spec.ts';
+import { contentOf, deployed } from './deployed.ts';
 import { aCluster, inspect, stackOf } from './stack.ts';
 
 const OFF = { clusterAutoscaler: false, ebsCsiDriver: false, metricsServer: false, loadBalancerController: false };
 const CHART = { repository: 'https://charts.example', chart: 'web', version: '1.0.0' };
 const configMap = (name, data = {}) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data });
-
-/** As CloudFormation would fill it in, with each resource's logical id for all that it gives. */
-function deployed(value, template) {
-  const attributesOf = (id) => new Proxy({}, { get: () => id });
-  const parameters = Object.fromEntries(Object.entries(template.Parameters).map(([id, { Default }]) => [id, Default]));
-  return resolve(value, { template, parameters, stack: {}, physical: (id) => ({ id, attributes: attributesOf(id) }) });
-}
-
-/** What the lane would read. */
-async function contentOf({ ofType, template }, name) {
-  const { Properties } = ofType('MusterAddon').find(({ Name }) => Name === name);
-  const written = [];
-  await publishAddon({ write: async (writes) => written.push(...writes) }, deployed(Properties, template));
-  return unpack(JSON.parse(written[1].put.body).packed);
-}
 
 describe('the default add-ons', () => {
   const nodeGroups = { gpu: { startupTaints: ['drivers:NoSchedule'], joinDeadline: '30m' } };
@@ -341,10 +323,13 @@ describe('a bad add-on', () => {
 
   it.each([
     [
-      'Web.version is missing; write a chart version',
+      'web.version is missing; write a chart version',
       () => cluster.addHelmChart('Web', { ...CHART, version: undefined }),
     ],
-    ['Nameless.0.metadata.name is missing', () => cluster.addManifest('Nameless', { ...configMap(), metadata: {} })],
+    [
+      'nameless.manifest.0.metadata.name is missing',
+      () => cluster.addManifest('Nameless', { ...configMap(), metadata: {} }),
+    ],
     ['has the name of another add-on, team', () => cluster.addServiceAccount('team')],
     [
       'ConfigMap default/team, which the add-on team has already',
@@ -355,10 +340,7 @@ describe('a bad add-on', () => {
       () => cluster.addHelmChart('Net', { ...CHART, release: 'cilium', namespace: 'kube-system' }),
     ],
     ['token in a key', () => cluster.addManifest('Key', configMap('key', { [cluster.clusterEndpoint]: '' }))],
-    [
-      'may take 120; split it',
-      () => cluster.addManifest('Huge', configMap('huge', { noise: randomBytes(100_000).toString('hex') })),
-    ],
+    ['is larger than the 32 MB', () => cluster.addManifest('Huge', configMap('huge', { text: 'x'.repeat(2 ** 25) }))],
   ])('is refused with "%s"', (message, add) => {
     expect(add).toThrow(message);
   });

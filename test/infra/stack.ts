@@ -28,7 +28,7 @@ export function aCluster(props = {}, context = {}) {
 }
 
 export function inspect(stack) {
-  const { template } = stack.node.root.synth().getStackArtifact(stack.artifactId);
+  const { template, assembly } = stack.node.root.synth().getStackArtifact(stack.artifactId);
   const graph = dependenciesOf(template);
   const all = Object.keys(template.Resources).map((id) => ({
     id,
@@ -44,5 +44,5 @@ export function inspect(stack) {
   }
 
   const settings = () => JSON.parse(ofType('MusterSpec')[0].Settings);
-  return { template, all, ofType, allBefore, settings };
+  return { template, folder: assembly.directory, all, ofType, allBefore, settings };
 }

@@ -1,11 +1,13 @@
 /** Installs and uninstalls a chart, and cleans up the hooks and revisions that Helm leaves unfinished. */
 import type { Manifest, ObjectName } from '../../../shared/clients/kubernetes/types.ts';
-import { merge } from '../../../shared/core/documents.ts';
+import { type Files, merge } from '../../../shared/core/documents.ts';
 import { apiServer } from '../../../shared/core/names.ts';
 import type { ChartSpec } from '../../../shared/spec/spec.ts';
 import { isCascading, objectKey, referenceTo } from '../../../shared/store/addon-objects.ts';
 import type { InventoryObject } from '../../../shared/store/table/addons.ts';
 import type { Context } from '../clients.ts';
+import type { ObjectSet } from '../inventory-sets.ts';
+import { applyDefinitions } from './definitions.ts';
 import {
   DOCUMENT_SEPARATOR,
   HASH_LABEL,
@@ -28,13 +30,19 @@ export function isDeployed(chart: ChartSpec, revisions: readonly Revision[], may
   return (mayBeUnlabelled || HASH_LABEL in last.secret.labels) && matchesChart(last, chart);
 }
 
-export async function installChart(chart: ChartSpec, revisions: readonly Revision[], context: Context): Promise<void> {
+export async function installChart(
+  { chart, files: local }: { readonly chart: ChartSpec; readonly files?: Files },
+  revisions: readonly Revision[],
+  context: Context,
+  wanted: readonly ObjectSet[] = [],
+): Promise<void> {
   const { spec, helm, objects, kubernetes } = context;
   const [server, api] = [apiServer(spec.apiHost), kubernetes(spec.apiHost)];
   const last = revisions.at(-1);
   // A rollback to the same revision generates no new password, runs no hook and needs no repository.
   if (last && isDeployed(chart, revisions, true)) return helm.rollBack(server, last.release, last.release.version);
 
+  const files = local ?? (await helm.pull(chart));
   if (last) await clearHooks(last, matchesChart(last, chart), context);
   if (revisions.some(({ release }) => hasBeenDeployed(release.info.status))) {
     // A killed Helm leaves an unfinished revision, which blocks later ones. The lease ensures that no Helm is running.
@@ -46,7 +54,8 @@ export async function installChart(chart: ChartSpec, revisions: readonly Revisio
     await Promise.all(revisions.map(({ secret }) => api.deleteSecret(secret)));
   }
   if (last) await objects.prepareUpgrade(server, objectsOf(revisions));
-  await withHookInError(releaseOf(chart), context, () => helm.install(server, chart));
+  await applyDefinitions(chart, files, wanted, context);
+  await withHookInError(releaseOf(chart), context, () => helm.install(server, chart, files));
 }
 
 /** Leaves the release's Namespaces and CRDs, which the caller deletes if they are empty. */

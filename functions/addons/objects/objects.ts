@@ -2,15 +2,17 @@
 import { hasStatus, ifFound, ignoreGone } from '../../../shared/clients/kubernetes/call.ts';
 import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
 import { type Clock, SECOND, sleep } from '../../../shared/core/clock.ts';
-import { apiGroupOf, isCascading, objectKey, referenceTo } from '../../../shared/store/addon-objects.ts';
+import { isCascading, objectKey, referenceTo } from '../../../shared/store/addon-objects.ts';
 import type { InventoryObject, KeptObject } from '../../../shared/store/table/addons.ts';
 import { RESOURCE_POLICY } from '../helm/revisions.ts';
 import type { ObjectSet } from '../inventory-sets.ts';
 import { applyObject, CREATED } from './apply-object.ts';
 import { findDependent } from './dependents.ts';
-import { type Api, type ApiResource, type Discovery, discoveryOf, objectPath } from './discovery.ts';
+import { type Api, type ApiResource, type Discovery, discoveryOf } from './discovery.ts';
+import { type Found, findLiveObject, forEachLiveObject, forEachObject } from './each-object.ts';
 import type { Live } from './live-object.ts';
 import { reclaimFields } from './managed-fields.ts';
+import { whyUnready, withReadiness } from './readiness.ts';
 import { MERGE_PATCH, type Rest } from './rest.ts';
 
 export interface ObjectClient {
@@ -21,18 +23,17 @@ export interface ObjectClient {
    * Namespaces and CRDs that it kept because they have dependents.
    */
   remove(server: string, objects: readonly InventoryObject[], wanted: readonly ObjectSet[]): Promise<KeptObject[]>;
+  /** Throws if finalizers still hold one of these after a while. */
+  awaitDeletion(server: string, objects: readonly InventoryObject[]): Promise<void>;
+  read(server: string, object: InventoryObject): Promise<Live | undefined>;
+  /** Names the first that is not ready, and says why. */
+  whyNotReady(server: string, objects: readonly InventoryObject[]): Promise<string | undefined>;
   missing(server: string, objects: readonly InventoryObject[]): Promise<InventoryObject[]>;
   /** Keeps Helm from deleting a Namespace or a CRD, and has it remove the fields that the chart no longer sets. */
   prepareUpgrade(server: string, objects: readonly InventoryObject[]): Promise<void>;
   /** Of a Job or a Pod. Undefined when there is none. */
   hookState(server: string, hook: InventoryObject): Promise<'running' | 'succeeded' | 'failed' | undefined>;
   deleteHook(server: string, hook: InventoryObject): Promise<void>;
-}
-
-interface Found {
-  readonly resource: ApiResource;
-  readonly path: string;
-  readonly live: Live;
 }
 
 const CONFLICT = 409;
@@ -51,15 +52,21 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
 
   return {
     async apply(server, objects, namespaces = []) {
-      const { rest, discovery } = apiAt(server);
-      const isNeededFirst = (object: Manifest): boolean => isCascading(referenceTo(object));
-      const timeout = objects.some(({ kind }) => kind === DEFINITION) ? TIME_TO_ESTABLISH : 0;
-      for (const namespace of namespaces) await ensureNamespace(rest, namespace);
-      for (const object of [...objects.filter(isNeededFirst), ...objects.filter((each) => !isNeededFirst(each))]) {
-        await withObjectInError(referenceTo(object), async () =>
-          applyObject(rest, await awaitKind(discovery, object, clock, clock.now() + timeout), object),
+      const api = apiAt(server);
+      const applyAll = (all: readonly Manifest[], kindDeadline: number): Promise<void> =>
+        forEachObject(all.map(referenceTo), async (object, index) =>
+          applyObject(api.rest, await awaitKind(api.discovery, object, clock, kindDeadline), all[index] as Manifest),
         );
-      }
+      const first = objects.filter((object) => isCascading(referenceTo(object)));
+      const definitions = first.filter(({ kind }) => kind === DEFINITION).map(referenceTo);
+      for (const namespace of namespaces) await ensureNamespace(api.rest, namespace);
+      await applyAll(first, 0);
+      const deadline = definitions.length > 0 ? clock.now() + TIME_TO_ESTABLISH : 0;
+      while (clock.now() < deadline && (await firstUnready(api, definitions))) await sleep(clock, SECOND / 5);
+      await applyAll(
+        objects.filter((object) => !isCascading(referenceTo(object))),
+        deadline,
+      );
     },
 
     async remove(server, objects, wanted) {
@@ -82,6 +89,20 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
       });
       return kept;
     },
+
+    awaitDeletion(server, objects) {
+      const api = apiAt(server);
+      const deadline = clock.now() + TIME_TO_FINALIZE;
+      return forEachLiveObject(api, objects, async (_object, found) => {
+        const { deletionTimestamp, finalizers } = found.live.metadata;
+        if (deletionTimestamp && !(await awaitFinalizers(api.rest, found, clock, deadline)))
+          throw new Error(`it is still being deleted, and waits for ${finalizers?.join(', ')}`);
+      });
+    },
+
+    read: async (server, object) => (await findLiveObject(apiAt(server), object))?.live,
+
+    whyNotReady: (server, objects) => firstUnready(apiAt(server), withReadiness(objects)),
 
     async missing(server, objects) {
       const present = new Set<InventoryObject>();
@@ -124,7 +145,12 @@ async function ensureNamespace(rest: Rest, name: string): Promise<void> {
 }
 
 /** A kind is served a moment after its definition is applied. */
-async function awaitKind(discovery: Discovery, object: Manifest, clock: Clock, deadline: number): Promise<ApiResource> {
+async function awaitKind(
+  discovery: Discovery,
+  object: InventoryObject,
+  clock: Clock,
+  deadline: number,
+): Promise<ApiResource> {
   for (;;) {
     const resource = await discovery.find(object.apiVersion, object.kind);
     if (resource) return resource;
@@ -134,27 +160,12 @@ async function awaitKind(discovery: Discovery, object: Manifest, clock: Clock, d
   }
 }
 
-async function findLiveObject({ rest, discovery }: Api, object: InventoryObject): Promise<Found | undefined> {
-  const resource =
-    (await discovery.find(object.apiVersion, object.kind)) ??
-    (await discovery.inAnyVersion(apiGroupOf(object), object.kind));
-  if (!resource) return undefined;
-  const path = objectPath(resource, object);
-  const live = await ifFound(rest<Live>('GET', path));
-  return live && { resource, path, live };
-}
-
-async function forEachLiveObject(
-  api: Api,
-  objects: readonly InventoryObject[],
-  use: (object: InventoryObject, found: Found) => Promise<void>,
-): Promise<void> {
+async function firstUnready(api: Api, objects: readonly InventoryObject[]): Promise<string | undefined> {
   for (const object of objects) {
-    await withObjectInError(object, async () => {
-      const found = await findLiveObject(api, object);
-      if (found) await use(object, found);
-    });
+    const why = whyUnready(object, (await findLiveObject(api, object))?.live);
+    if (why) return `${object.kind} ${object.name} ${why}`;
   }
+  return undefined;
 }
 
 /** A chart's object may be deleted if its release still owns it, and neither the chart nor a person asks to keep it. */
@@ -183,15 +194,11 @@ function deleteFound(rest: Rest, { path, live }: Found): Promise<void> {
 }
 
 /** The finalizers' controller may be deleted next. A PVC is skipped: its finalizer waits for pods, which go later. */
-async function awaitFinalizers(rest: Rest, { path, live }: Found, clock: Clock, deadline: number): Promise<void> {
-  if (!live.metadata.finalizers?.length || live.kind === 'PersistentVolumeClaim') return;
-  while (clock.now() < deadline && (await ifFound(rest('GET', path)))) await sleep(clock, SECOND);
-}
-
-async function withObjectInError({ kind, name }: InventoryObject, work: () => Promise<void>): Promise<void> {
-  try {
-    await work();
-  } catch (cause) {
-    throw new Error(`${kind} ${name}`, { cause });
+async function awaitFinalizers(rest: Rest, { path, live }: Found, clock: Clock, deadline: number): Promise<boolean> {
+  if (!live.metadata.finalizers?.length || live.kind === 'PersistentVolumeClaim') return true;
+  while (await ifFound(rest('GET', path))) {
+    if (clock.now() >= deadline) return false;
+    await sleep(clock, SECOND);
   }
+  return true;
 }

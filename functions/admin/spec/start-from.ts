@@ -3,6 +3,7 @@
  * control-plane lane restores it instead of running init. The source is only read, so a failed attempt loses nothing.
  */
 import { createHash } from 'node:crypto';
+import { retryUntilVisible } from '../../../shared/clients/retry.ts';
 import { freshestFirst, type Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
 import type { Authorities } from '../../../shared/pki/authorities.ts';
 import type { StartFrom } from '../../../shared/spec/schema/installation.ts';
@@ -11,7 +12,6 @@ import { etcdVersionError } from '../../../shared/spec/versions/versions.ts';
 import { BUCKET_FILES, type ClusterInfo } from '../../../shared/store/bucket.ts';
 import { markInitialised, readAuthorities, storeAuthorities } from '../../../shared/store/secrets.ts';
 import { CLUSTER_ID, type InitRecord, inits } from '../../../shared/store/table/cluster.ts';
-import { retryUntilVisible } from '../retry.ts';
 import type { SpecClients } from './clients.ts';
 
 /** The freshest, and two to fall back on should it prove corrupt. */

@@ -2,6 +2,7 @@
 import { timestamp } from '../../../shared/api/presentation.ts';
 import type { Wake } from '../../../shared/clients/aws/queues.ts';
 import type { Table } from '../../../shared/clients/aws/table.ts';
+import { withRetries } from '../../../shared/clients/retry.ts';
 import { type Snapshots, TRANSFER_TIMEOUT } from '../../../shared/clients/snapshots/snapshots.ts';
 import { type Clock, DAY, MINUTE, SECOND, sleep } from '../../../shared/core/clock.ts';
 import { isUnknown, observe } from '../../../shared/core/observed.ts';
@@ -9,7 +10,6 @@ import type { TeardownReport } from '../../../shared/store/bucket.ts';
 import { backupStates } from '../../../shared/store/table/backups.ts';
 import { CLUSTER_ID, inits, isServing } from '../../../shared/store/table/cluster.ts';
 import { snapshotRequests } from '../../../shared/store/table/requests.ts';
-import { withRetries } from '../retry.ts';
 
 const PURPOSE = 'teardown';
 const TIMEOUT = TRANSFER_TIMEOUT + 3 * MINUTE;

@@ -32,14 +32,22 @@ export function missingDeclarations({ spec, declaredAddons, stackStatus }: Clust
     .map((name) => `the table holds no declaration of add-on ${name}, so no add-on is changed: ${HOW_TO_REPUBLISH}`);
 }
 
-export function addonDiffs({ declaredAddons: { inventories } }: ClusterView, { addonParts }: Proposal): AddonDiff[] {
+/** For the cluster's own stack. What another stack declares stays. */
+export function addonDiffs({ declaredAddons }: ClusterView, { addonParts }: Proposal): AddonDiff[] {
   if (!addonParts) return [];
-  const wanted = addonParts.flatMap(({ name, parts }) => parts ?? inventories.filter((held) => held.name === name));
+  const { declarations } = declaredAddons;
+  const inventories = declaredAddons.inventories.filter(({ stack }) => !stack);
+  const wanted = [
+    ...addonParts.flatMap(({ name, parts }) => parts ?? inventories.filter((held) => held.name === name)),
+    ...declarations.filter(({ stack }) => stack),
+  ];
   const objects = wanted.flatMap((each) => each.objects);
   const keys = new Set([...wanted.flatMap(({ releases }) => releases), ...objects].map(objectKey));
   const cascading = new Set(objects.filter(isCascading).map(describe));
   return inventories.flatMap((held): AddonDiff[] => {
     const isDropped = !addonParts.some(({ name }) => name === held.name);
+    if (isDropped && declarations.some(({ name, isRetained }) => name === held.name && isRetained))
+      return [{ name: held.name, change: 'removed', deleted: [], keptIfInUse: [] }];
     const deleted = [...held.releases, ...held.objects.filter((each) => !isCascading(each))]
       .map(objectKey)
       .filter((key) => !keys.has(key));

@@ -13,7 +13,7 @@ export function customType(
     request: object,
     properties: Properties,
     { stack, logicalId, type, signal }: Operation,
-  ): Promise<string> {
+  ): Promise<ResourceResponse> {
     const RequestId = randomUUID();
     const path = `/responses/${RequestId}`;
     const ended = new AbortController();
@@ -42,7 +42,7 @@ export function customType(
     signal.throwIfAborted();
     if (!response) throw new Error('CloudFormation did not receive a response from the custom resource');
     if (response.Status !== 'SUCCESS') throw new Error(response.Reason);
-    return response.PhysicalResourceId;
+    return response;
   }
 
   return {
@@ -56,10 +56,10 @@ export function customType(
       const request = previous
         ? { RequestType: 'Update', PhysicalResourceId, OldResourceProperties: asText(previous) }
         : { RequestType: 'Create' };
-      const id = await sendRequest(request, properties, operation);
+      const { PhysicalResourceId: id, Data: attributes } = await sendRequest(request, properties, operation);
       if (previous && id !== PhysicalResourceId)
         throw new Error('the lab does not support replacing a custom resource');
-      Object.assign(physical, { id });
+      Object.assign(physical, { id, attributes });
     },
     delete: (physical, properties, operation) =>
       sendRequest({ RequestType: 'Delete', PhysicalResourceId: physical.id }, properties, operation),

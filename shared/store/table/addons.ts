@@ -1,4 +1,4 @@
-/** What the stack declares of each add-on, and what the lane has put in the cluster for it. */
+/** What a stack declares of each add-on, and what the lane has put in the cluster for it. */
 import * as z from 'zod/mini';
 import type { TableReader } from '../../clients/aws/table.ts';
 import { DAY } from '../../core/clock.ts';
@@ -26,6 +26,9 @@ const inventorySchema = z.object({
   chartObjects: z.optional(z.array(inventoryObjectSchema)),
   /** When the add-on was first tried. */
   since: z.optional(z.number()),
+  /** The name of the stack that declares it. Absent for the cluster's own. */
+  stack: z.optional(z.string()),
+  dependsOn: z.optional(z.array(z.string())),
 });
 export type Inventory = Stored<typeof inventorySchema>;
 
@@ -34,6 +37,8 @@ const addonOptionsSchema = z.object({
   isDefault: z.optional(z.boolean()),
   /** The add-on waits until every control-plane node runs this Kubernetes minor version. */
   minor: z.optional(z.number()),
+  /** What it has in the cluster stays when it is dropped. */
+  isRetained: z.optional(z.boolean()),
 });
 export type AddonOptions = Stored<typeof addonOptionsSchema>;
 
@@ -42,8 +47,13 @@ const declarationSchema = z.object({
   ...addonOptionsSchema.shape,
   /** The hash of its content. */
   hash: z.string(),
+  isInBucket: z.optional(z.boolean()),
 });
 export type Declaration = Stored<typeof declarationSchema>;
+
+/** Written as a declaration is deleted. Another stack's add-on is removed only on this evidence. */
+const droppedAddonSchema = z.pick(declarationSchema, { name: true, stack: true, isRetained: true });
+export type DroppedAddon = Stored<typeof droppedAddonSchema>;
 
 /** Exists from when the lane starts a job until the job has recorded its result. */
 const addonJobSchema = z.object({
@@ -97,12 +107,15 @@ const addonRecordSchema = z.object({
 export type AddonRecord = Stored<typeof addonRecordSchema>;
 
 export const KEPT_SHOWN_FOR = 7 * DAY;
+/** Longer than a snapshot is kept, since restoring one brings its add-ons back. */
+export const DROPPED_KEPT_FOR = 100 * DAY;
 
 export const addonRecords = collection('addon', addonRecordSchema);
 export const addonJobs = collection('addon-job', addonJobSchema);
 export const addonRequests = collection('addon-request', addonRequestSchema);
 export const keptObjects = collection('addon-kept', keptSchema);
 export const declarations = copiedCollection('addon-declaration', declarationSchema);
+export const droppedAddons = collection('addon-dropped', droppedAddonSchema);
 /** Stored apart from the declarations, so that content is read only when it is applied. */
 export const addonContents = copiedCollection('addon-content', z.object({ packed: z.string() }));
 /** Written before anything is applied, so it may name more than the cluster has, but never less. */
@@ -110,19 +123,22 @@ export const inventories = collection('addon-holdings', inventorySchema);
 
 export interface DeclaredAddons {
   readonly declarations: readonly Declaration[];
+  readonly dropped: readonly DroppedAddon[];
   readonly inventories: readonly Inventory[];
   readonly jobs: readonly AddonJob[];
   readonly requests: readonly AddonRequest[];
 }
 
-export async function readDeclaredAddons(table: TableReader, names?: readonly string[]): Promise<DeclaredAddons> {
-  const [declared, applied, running, requested] = await Promise.all([
-    declarations.list(table, names),
-    inventories.list(table),
-    addonJobs.list(table),
-    addonRequests.list(table),
+/** `names` are the add-ons of the cluster's own stack. */
+export async function readDeclaredAddons(table: TableReader, names: readonly string[] = []): Promise<DeclaredAddons> {
+  // In this order, an add-on whose job has just ended has its inventory, and one that was just dropped has that record.
+  const [jobs, requests] = await Promise.all([addonJobs.list(table), addonRequests.list(table)]);
+  const held = await inventories.list(table);
+  const declared = await declarations.list(table, [
+    ...names,
+    ...held.flatMap(({ name, stack }) => (stack ? name : [])),
   ]);
-  return { declarations: declared, inventories: applied, jobs: running, requests: requested };
+  return { declarations: declared, dropped: await droppedAddons.list(table), inventories: held, jobs, requests };
 }
 
 /** Parses the copy of an inventory that a Secret in the cluster holds. */

@@ -1,12 +1,18 @@
 import { describe, expect, it } from 'vitest';
-import { unpublishAddon } from '../../../functions/admin/addons/publish.ts';
+import { unpublishAddon } from '../../../shared/controller/addons/publish.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { pendingAddons } from '../../../shared/store/addon-objects.ts';
-import { addonRequests, readDeclaredAddons } from '../../../shared/store/table/addons.ts';
+import {
+  addonRecords,
+  addonRequests,
+  declarations,
+  inventories,
+  readDeclaredAddons,
+} from '../../../shared/store/table/addons.ts';
 import { deploy as deploySettings } from '../deploys.ts';
 import * as operator from '../operator.ts';
 import { inService, recovery, waits } from '../world/actual-state.ts';
-import { aChart, aManifest, declareAddons } from '../world/addons.ts';
+import { aChart, aManifest, declareAddons, declareInStack } from '../world/addons.ts';
 import { statusOf } from '../world/status.ts';
 import { aCluster, anAccount, failNextCall, memberNames, reasonsOf, recordCalls, WORKERS } from './support/cluster.ts';
 
@@ -123,7 +129,7 @@ describe('add-ons', () => {
     const simulation = await aClusterWith({ data: aManifest('claim') });
 
     simulation.enterStackStatus('UPDATE_COMPLETE_CLEANUP_IN_PROGRESS');
-    await unpublishAddon(simulation.storage.table, { Name: 'data' });
+    await unpublishAddon({ table: simulation.storage.table, clock: simulation.clock }, { Name: 'data', Terms: '{}' });
     await simulation.runFor(2 * MINUTE);
 
     expect(present(simulation)).toEqual(['claim']);
@@ -372,5 +378,125 @@ describe('an add-on that fails', () => {
     expect(present(simulation)).toEqual(['web', 'one']);
     expect(waits(simulation)).toMatchObject([{ subject: 'web', reason: 'addon-backoff' }]);
     expect(await pending(simulation)).toEqual(['add-on web is not removed yet']);
+  });
+});
+
+describe("another stack's add-ons", () => {
+  async function deployShop(simulation, addons) {
+    declareInStack(simulation, 'Shop', addons)();
+    await simulation.runFor(2 * MINUTE);
+  }
+
+  it("go with that stack, and with no deploy of the cluster's", async () => {
+    const simulation = await aClusterWith({ web: aChart('web'), data: aManifest('claim') });
+    await deployShop(simulation, { 'shop-db': aManifest('db') });
+
+    await deploy(simulation, { web: aChart('web') });
+    expect(present(simulation)).toEqual(['web', 'db']);
+
+    await deployShop(simulation, {});
+    expect([present(simulation), await pending(simulation)]).toEqual([['web'], []]);
+  });
+
+  it('lose nothing to an update that rolls back, and change once one has ended', async () => {
+    const simulation = await aCluster();
+    await deployShop(simulation, { 'shop-db': aManifest('claim', 'db') });
+    const removals = recordCalls(simulation, 'objects.remove');
+
+    simulation.otherStacks.set('Shop', 'UPDATE_IN_PROGRESS');
+    await deployShop(simulation, { 'shop-db': aManifest('db') });
+    expect(waits(simulation)).toMatchObject([{ subject: 'shop-db', reason: 'stack-updating' }]);
+    await deployShop(simulation, { 'shop-db': aManifest('claim', 'db') });
+    simulation.otherStacks.clear();
+    await simulation.runFor(2 * MINUTE);
+    expect(removals).toEqual([]);
+
+    await deployShop(simulation, { 'shop-db': aManifest('db') });
+    expect(present(simulation)).toEqual(['db']);
+  });
+
+  it('stay installed when the table loses all that it knew of them', async () => {
+    const simulation = await aCluster();
+    await deployShop(simulation, { 'shop-db': aManifest('db') });
+
+    await simulation.storage.table.write(
+      [declarations, inventories, addonRecords].map((kind) => kind.remove('shop-db')),
+    );
+    await simulation.runFor(5 * MINUTE);
+
+    expect(present(simulation)).toEqual(['db']);
+  });
+
+  it('are removed again when a restore brings them back', async () => {
+    const simulation = await aCluster();
+    await deployShop(simulation, { 'shop-db': aManifest('db') });
+    const snapshot = await aSnapshot(simulation);
+    await deployShop(simulation, {});
+
+    const removals = recordCalls(simulation, 'objects.remove');
+
+    await restore(simulation, snapshot);
+
+    expect([present(simulation), removals.length]).toEqual([[], 1]);
+  });
+
+  it("take over what the cluster's stack has retained, with no uninstall", async () => {
+    const simulation = await aClusterWith({ web: aChart('web', {}, { isRetained: true }) });
+    const [installs, uninstalls] = ['helm.install', 'helm.uninstall'].map((name) => recordCalls(simulation, name));
+
+    await deploy(simulation, {});
+    await deployShop(simulation, { 'shop-web': aChart('web') });
+
+    expect([present(simulation), installs, uninstalls, await pending(simulation)]).toEqual([['web'], [], [], []]);
+  });
+});
+
+describe('an add-on that depends on another', () => {
+  const database = { ...aManifest('db'), dependsOn: ['operator'] };
+
+  it('waits until that is ready, however long it takes, and holds up no other', async () => {
+    const simulation = await aCluster();
+    simulation.helm.timeToReady = 10 * MINUTE;
+
+    await deploy(simulation, { database, operator: aChart('operator'), later: aManifest('one') }, 9 * MINUTE);
+    expect(present(simulation)).toEqual(['operator', 'one']);
+    expect(waits(simulation)).toMatchObject([
+      {
+        reason: 'addon-dependency',
+        detail: 'it depends on operator, whose Deployment operator has 0 of 1 pods available',
+      },
+    ]);
+
+    await simulation.runFor(3 * MINUTE);
+    expect(present(simulation)).toEqual(['operator', 'one', 'db']);
+  });
+
+  it.each([
+    ['is dropped with it', {}],
+    ['gives up its objects and the dependency', { database: aManifest('other') }],
+  ])('keeps that installed until its own objects are gone, when it %s', async (_how, next) => {
+    const simulation = await aCluster();
+    await deploy(simulation, { operator: aChart('operator'), database }, 2 * MINUTE);
+    simulation.helm.refused.add('db');
+
+    await deploy(simulation, next, 10 * MINUTE);
+    expect(present(simulation)).toEqual(expect.arrayContaining(['operator', 'db']));
+
+    simulation.helm.refused.clear();
+    await simulation.runFor(6 * MINUTE);
+    expect(present(simulation).filter((name) => name !== 'other')).toEqual([]);
+  });
+
+  it("keeps that installed when the cluster's stack drops it, and says why", async () => {
+    const simulation = await aClusterWith({ operator: aChart('operator') });
+    declareInStack(simulation, 'Shop', { 'shop-db': database })();
+    await simulation.runFor(2 * MINUTE);
+
+    await deploy(simulation, {}, 5 * MINUTE);
+
+    expect(present(simulation)).toEqual(['operator', 'db']);
+    expect(waits(simulation)).toMatchObject([
+      { subject: 'operator', detail: 'it is not removed while shop-db depends on it' },
+    ]);
   });
 });

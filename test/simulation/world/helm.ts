@@ -20,6 +20,8 @@ export interface MemoryHelm extends Helm {
   readonly hooks: Map<string, { readonly takes: number; readonly fails?: boolean }>;
   /** Each start of one, like `install web` or `upgrade web`. */
   readonly hooksRun: string[];
+  /** From an install or upgrade until the pods of the release named `operator` are available. */
+  timeToReady: number;
   /** What the add-ons after the network have in the cluster now, by `objectKey`. */
   readonly present: ReadonlyMap<string, object>;
   readonly objects: ObjectClient;
@@ -29,9 +31,13 @@ export interface MemoryHelm extends Helm {
 
 const PREFIX = 'of an add-on: ';
 const NETWORK = 'cilium';
-const AGENT = { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: { name: NETWORK } };
+const WORKLOADS = {
+  [NETWORK]: { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: { name: NETWORK } },
+  operator: { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'operator' } },
+};
 
 export function memoryHelm(network: Network, clock: Clock): MemoryHelm {
+  const installedAt = new Map<string, number>();
   const hookRuns = new Map<string, { endsAt: number; fails?: boolean }>();
   const reach = (server: string) => network.reach(new URL(server).hostname).store;
   const newest = () => network.clusters.at(-1)?.store;
@@ -68,6 +74,7 @@ export function memoryHelm(network: Network, clock: Clock): MemoryHelm {
     if (name === NETWORK) await sleep(clock, 2 * SECOND);
     if (name === NETWORK) reach(server).installNetwork();
     else store.manifests.set(PREFIX + objectKey({ namespace, name }), chart as never);
+    installedAt.set(name, clock.now());
     for (const old of earlier) store.secrets.remove(old);
     record('deployed', 'Succeeded');
   }
@@ -76,6 +83,7 @@ export function memoryHelm(network: Network, clock: Clock): MemoryHelm {
     refused: new Set(),
     hooks: new Map(),
     hooksRun: [],
+    timeToReady: 20 * SECOND,
     get present() {
       const all = [...(newest()?.manifests ?? [])].filter(([key]) => key.startsWith(PREFIX));
       return new Map(all.map(([key, part]) => [key.slice(PREFIX.length), part]));
@@ -83,6 +91,8 @@ export function memoryHelm(network: Network, clock: Clock): MemoryHelm {
     deleteNetwork() {
       Object.assign(newest() ?? {}, { hasNetwork: false });
     },
+    pull: async () => ({}),
+    definitions: async () => '',
     install,
     async rollBack(server, { name }) {
       const store = admit(server, name);
@@ -103,6 +113,13 @@ export function memoryHelm(network: Network, clock: Clock): MemoryHelm {
         for (const object of objects.toReversed())
           admit(server, object.name).manifests.delete(PREFIX + objectKey(object));
         return [];
+      },
+      awaitDeletion: async (server) => void reach(server),
+      read: async (server) => void reach(server),
+      async whyNotReady(server, objects) {
+        reach(server);
+        const starting = objects.find(({ name }) => clock.now() < (installedAt.get(name) ?? 0) + helm.timeToReady);
+        return starting && `Deployment ${starting.name} has 0 of 1 pods available`;
       },
       missing: async (server, objects) => (reach(server).hasNetwork ? [] : [...objects]),
       prepareUpgrade: async (server) => void reach(server),
@@ -133,7 +150,7 @@ function putRevision(store: Store, chart: ChartSpec, version: number, status: st
     info: { status },
     chart: { metadata: { name: chart.chart, version: chart.version } },
     config: chart.values,
-    manifest: name === NETWORK ? JSON.stringify(AGENT) : '',
+    manifest: name in WORKLOADS ? JSON.stringify(WORKLOADS[name]) : '',
     hooks: hookPhase ? [{ manifest: JSON.stringify(job), last_run: { phase: hookPhase } }] : [],
   };
   store.secrets.put({

@@ -71,6 +71,8 @@ export class World {
   /** Set by a scenario that itself takes the quorum away. */
   mayLoseQuorum = false;
   stackStatus = 'CREATE_IN_PROGRESS';
+  /** The status of each other stack that is not at rest. */
+  readonly otherStacks = new Map<string, string>();
 
   constructor({ seed = 1, settings }: WorldOptions, invoke: Invoke) {
     const { clock, timeline } = this;

@@ -11,11 +11,11 @@ import { addonsLane } from '../../../functions/addons/lane.ts';
 import { discoveryOf, objectPath } from '../../../functions/addons/objects/discovery.ts';
 import { connectObjects } from '../../../functions/addons/objects/objects.ts';
 import { connectRest } from '../../../functions/addons/objects/rest.ts';
-import { publishAddon } from '../../../functions/admin/addons/publish.ts';
 import { run } from '../../../lab/tools/run.ts';
 import { ensureTool } from '../../../lab/tools/toolchain.ts';
 import { ifFound } from '../../../shared/clients/kubernetes/call.ts';
 import { timeoutsOn } from '../../../shared/clients/timeout.ts';
+import { publishAddon } from '../../../shared/controller/addons/publish.ts';
 import { MINUTE, systemClock } from '../../../shared/core/clock.ts';
 import { referenceTo } from '../../../shared/store/addon-objects.ts';
 import { pack } from '../../../shared/store/packed.ts';
@@ -85,7 +85,10 @@ export function useCluster() {
     }
 
     function connect() {
-      const helm = connectHelm(api.identity, helmCutoff, helmProgram);
+      const helm = connectHelm(
+        { identity: api.identity, withTimeout: helmCutoff, loginFor: async () => {} },
+        helmProgram,
+      );
       return {
         ...stack.storage,
         wake: async (_lane, message) => message && sent.push(JSON.stringify(message)),
@@ -96,8 +99,8 @@ export function useCluster() {
         helm: new Proxy(helm, {
           get:
             (_, name) =>
-            (_server, ...args) =>
-              helm[name](api.server, ...args),
+            (first, ...args) =>
+              helm[name](typeof first === 'string' ? api.server : first, ...args),
         }),
       };
     }
@@ -106,6 +109,9 @@ export function useCluster() {
       storage: memoryTable(),
       logged,
       calls: [],
+      skip(time) {
+        skipped += time;
+      },
       endHelm: () => outOfTime.dispatchEvent(new Event('now')),
       /** Gives each add-on one try. Returns the failures, by add-on. */
       async deploy(addons, network) {
@@ -115,22 +121,23 @@ export function useCluster() {
           specs.put(CLUSTER_ID, { spec, publishedAt: 0 }),
           inits.put(CLUSTER_ID, { state: 'done', kubernetesVersion: '1.34.3' }),
         ]);
-        for (const [Name, content] of Object.entries(addons)) {
-          const Content = pack(Array.isArray(content) ? { objects: content } : content);
-          await publishAddon(table, { Name, Terms: '{}', Content });
+        for (const [Name, addon] of Object.entries(addons)) {
+          const { dependsOn: DependsOn, options = {}, ...content } = Array.isArray(addon) ? { objects: addon } : addon;
+          await publishAddon({ table }, { Name, Terms: JSON.stringify(options), Content: pack(content), DependsOn });
         }
         skipped += 10 * MINUTE;
+        let plan;
         const context = { ...connect(), spec, pauses: [], clock, save: (...writes) => table.write(writes) };
         const tried = new Set();
         for (;;) {
-          const action = addonsLane
-            .plan(await addonsLane.observe(context))
-            .actions.find((each) => !tried.has(each.subject));
+          plan = addonsLane.plan(await addonsLane.observe(context));
+          const action = plan.actions.find((each) => !tried.has(each.subject));
           if (!action) break;
           tried.add(action.subject);
           await addonsLane.apply(action, context);
           await addonsLane.runJob({ holder: 'test', messages: sent.splice(0), clock, log, connect });
         }
+        stack.waits = plan.waits.map(({ subject, detail }) => `${subject}: ${detail}`);
         const failed = stack.storage.records('addon').filter(({ failure }) => failure);
         return Object.fromEntries(failed.map(({ release, failure }) => [release, failure.message]));
       },
@@ -150,8 +157,8 @@ export function useCluster() {
     exist: async (...objects) =>
       (await Promise.all(objects.map(get))).map((live) => live !== undefined && !live.metadata.deletionTimestamp),
     /** These are by hand. */
-    create: async (object) =>
-      rest('POST', `${(await pathTo(object)).replace(/\/[^/]+$/, '')}?fieldManager=kubectl-create`, object),
+    create: async (object, manager = 'kubectl-create') =>
+      rest('POST', `${(await pathTo(object)).replace(/\/[^/]+$/, '')}?fieldManager=${manager}`, object),
     edit: async (object, patch, type = MERGE) =>
       rest('PATCH', `${await pathTo(object)}?fieldManager=kubectl-edit`, patch, type),
     setStatus: async (object, status) => rest('PATCH', `${await pathTo(object)}/status`, { status }, MERGE),

@@ -1,8 +1,11 @@
 import { describe, expect, it, vi } from 'vitest';
+import { chartContent } from '../../../infra/addons/contents.ts';
 import { patchesFor } from '../../../infra/addons/default-values.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
 import { addonRequests } from '../../../shared/store/table/addons.ts';
 import { memoryTable } from '../../simulation/world/aws/table.ts';
 import { aDefinition, aDeployment, aWidget, core, useCluster } from './cluster.ts';
+import { folderWith } from './folders.ts';
 
 const { aStack, publishChart, get, exist, create, edit, setStatus, remove, kubernetes } = useCluster();
 const eventually = (assertion) => vi.waitFor(assertion, { timeout: 5 * 60_000, interval: 100 });
@@ -335,5 +338,107 @@ describe("a Secret's value is in no failure and no log line", () => {
 
     await expectHidden(chart(), 'stringData');
     await expectHidden(failing({ auth: { password: 'hunter2' } }), 'too short');
+  });
+});
+
+describe("a chart's crds/", () => {
+  const withField = (group, field) =>
+    aDefinition(group, { type: 'object', properties: { [field]: { type: 'string' } } });
+  const fieldOf = async (group) =>
+    Object.keys((await get(aDefinition(group))).spec.versions[0].schema.openAPIV3Schema.properties.spec.properties)[0];
+
+  function aLocalChart(name, files, options = {}) {
+    const chartPath = folderWith({ 'Chart.yaml': { apiVersion: 'v2', name, version: '1.0.0' }, ...files });
+    return chartContent(name, { chartPath, ...options });
+  }
+
+  it('are installed before its templates, upgraded with its files, and never removed', async () => {
+    const stack = aStack();
+    const group = 'shipped.example';
+    const version = (field) =>
+      aLocalChart('shipped', {
+        'crds/widgets.yaml': withField(group, field),
+        'templates/widget.yaml': aWidget(group, { [field]: 'set' }),
+      });
+    expect(await stack.deploy({ shipped: version('old') })).toEqual({});
+
+    expect(await stack.deploy({ shipped: version('new') })).toEqual({});
+    expect((await get(aWidget(group))).spec).toEqual({ new: 'set' });
+
+    expect(await stack.deploy({})).toEqual({});
+    expect(await exist(aWidget(group), aDefinition(group))).toEqual([false, true]);
+  });
+
+  it('are upgraded where Helm alone had installed them, and left alone where they belong to another', async () => {
+    const stack = aStack();
+    const groups = ['by-helm', 'by-hand', 'of-manifest', 'of-chart'].map((name) => `${name}.example`);
+    const [byHelm, byHand, ofManifest, ofChart] = groups.map((group) => withField(group, 'theirs'));
+    await create(byHelm, 'helm');
+    await create(byHand);
+    const others = { manifest: [ofManifest], first: aLocalChart('first', { 'crds/a.yaml': ofChart }) };
+    const files = Object.fromEntries(groups.map((group) => [`crds/${group}.yaml`, withField(group, 'ours')]));
+
+    expect(await stack.deploy({ ...others, second: aLocalChart('second', files) })).toEqual({});
+
+    expect(await Promise.all(groups.map(fieldOf))).toEqual(['ours', 'theirs', 'theirs', 'theirs']);
+  });
+
+  it('are left out for a subchart that is switched off, and with skipCrds', async () => {
+    const dependencies = ['on', 'off'].map((name) => ({ name, version: '1.0.0', condition: `${name}.enabled` }));
+    const subchart = (name) => ({
+      [`charts/${name}/Chart.yaml`]: { apiVersion: 'v2', name, version: '1.0.0' },
+      [`charts/${name}/crds/a.yaml`]: aDefinition(`${name}.example`),
+    });
+    const files = {
+      'Chart.yaml': { apiVersion: 'v2', name: 'parent', version: '1.0.0', dependencies },
+      ...subchart('on'),
+      ...subchart('off'),
+    };
+    const parent = aLocalChart('parent', files, { values: { off: { enabled: false } } });
+    const skipped = aLocalChart('skipped', { 'crds/a.yaml': aDefinition('skipped.example') }, { skipCrds: true });
+
+    expect(await aStack().deploy({ parent, skipped })).toEqual({});
+
+    expect(await exist(...['on', 'off', 'skipped'].map((name) => aDefinition(`${name}.example`)))).toEqual([
+      true,
+      false,
+      false,
+    ]);
+  });
+});
+
+describe('an add-on that depends on an operator', () => {
+  it("waits for its pods, and keeps it until the finalizers of a chart's objects are done", async () => {
+    const stack = aStack();
+    const [deployment, widget] = [aDeployment('finalizing'), aWidget('finalized.example')];
+    const resources = { ...(await publishChart('resources', widget))(), dependsOn: ['operator'] };
+    const addons = { resources, operator: [aDefinition('finalized.example'), deployment] };
+
+    await stack.deploy(addons);
+    expect(stack.waits).toEqual([
+      'resources: it depends on operator, whose Deployment finalizing has not begun to roll out',
+    ]);
+    const { generation: observedGeneration } = (await get(deployment)).metadata;
+    await setStatus(deployment, {
+      observedGeneration,
+      replicas: 1,
+      updatedReplicas: 1,
+      readyReplicas: 1,
+      availableReplicas: 1,
+    });
+    expect(await stack.deploy(addons)).toEqual({});
+    await edit(widget, { metadata: { finalizers: ['example.com/backup'] } });
+
+    const dropping = stack.deploy({});
+    await eventually(() => expect(stack.calls.slice(-4).join()).toMatch(/^(GET \S+widgets\/one,?){4}$/));
+    stack.skip(2 * MINUTE);
+    expect(await dropping).toEqual({
+      resources: 'Widget one: it is still being deleted, and waits for example.com/backup',
+    });
+    expect(await exist(deployment)).toEqual([true]);
+
+    await edit(widget, { metadata: { finalizers: [] } });
+    expect(await stack.deploy({})).toEqual({});
+    expect(await exist(deployment, aDefinition('finalized.example'))).toEqual([false, false]);
   });
 });

@@ -197,6 +197,7 @@ describe('a request about an add-on or the issuer', () => {
       const name = errors.shift();
       if (name) throw Object.assign(new Error(name), { name });
       taken.push(command.constructor.name);
+      return {};
     }
     const admin = { clock: aClock(), environment: String, withTimeout: (call) => call(), client: () => ({ send }) };
     expect(await handleAddonRequest({ RequestType, ResourceType, ResourceProperties }, admin)).toBe(true);
@@ -204,8 +205,8 @@ describe('a request about an add-on or the issuer', () => {
   }
 
   it.each([
-    ['Create', ADDON_RESOURCE, ['TransactWriteItemsCommand']],
-    ['Delete', ADDON_RESOURCE, ['TransactWriteItemsCommand']],
+    ['Create', ADDON_RESOURCE, ['QueryCommand', 'TransactWriteItemsCommand']],
+    ['Delete', ADDON_RESOURCE, ['GetItemCommand', 'GetItemCommand', 'TransactWriteItemsCommand']],
     ['Delete', ISSUER_RESOURCE, ['DeleteObjectCommand', 'DeleteObjectCommand']],
   ])('to %s a %s survives a transient fault', async (verb, type, calls) => {
     expect(await ask(verb, type, ['AccessDenied'])).toEqual(calls);

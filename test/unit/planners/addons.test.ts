@@ -10,6 +10,16 @@ const declaring = (...names) => ({ names, declarations: names.map((name) => ({ .
 const recording = (record) => ({ records: [NETWORK, { release: 'web', ...record }] });
 const failedAt = (at) => recording({ failure: { hash: 'new', count: 1, since: at, at, message: '' } });
 
+const OPERATOR = { ...inventory('operator'), hash: 'new' };
+/** The add-on web depends on the operator, which is applied. */
+const DEPENDING = {
+  names: ['web', 'operator'],
+  declarations: [{ ...inventory('web'), hash: 'new', dependsOn: ['operator'] }, OPERATOR],
+  records: [NETWORK, { release: 'operator', applied: 'new' }],
+  inventorySecrets: [{ name: 'operator', applied: 'new', isOfThisStack: true }],
+};
+const inShop = (name) => ({ ...inventory(name), hash: 'new', stack: 'Shop' });
+
 const AT_REST = {
   ...declaring(),
   now: NOW,
@@ -22,6 +32,9 @@ const AT_REST = {
   inventories: [],
   inventorySecrets: [],
   jobs: [],
+  dropped: [],
+  otherStacks: {},
+  unready: {},
   requests: [],
   missingFromNetwork: [],
 };
@@ -45,6 +58,20 @@ it.each([
     'starts no second job for an add-on',
     { ...declaring('web'), jobs: [{ name: 'web', startedAt: NOW, sentAt: NOW }] },
     ['wait addon-pending'],
+  ],
+  ['applies a dependency first', { ...DEPENDING, records: [NETWORK] }, ['apply-addon operator', 'wait addon-pending']],
+  ['waits for a dependency to be ready', { ...DEPENDING, unready: { operator: 'Job' } }, ['wait addon-dependency']],
+  ['applies an add-on whose dependency is ready', DEPENDING, ['apply-addon web']],
+  [
+    "applies other stacks' add-ons in no order",
+    { names: ['a', 'b'], declarations: [inShop('a'), inShop('b')] },
+    ['apply-addon a', 'apply-addon b'],
+  ],
+  ["keeps another stack's add-on whose declaration is only missing", { inventories: [inShop('a')] }, []],
+  [
+    "removes an add-on that another stack dropped, also while the cluster's stack updates",
+    { inventories: [inShop('a')], dropped: [inShop('a')], stackStatus: 'UPDATE_IN_PROGRESS' },
+    ['remove-addon a'],
   ],
 ])('the add-ons planner %s', (_policy, changes, steps) => {
   expect(stepsOf(planAddons({ ...AT_REST, ...changes }))).toEqual(steps);

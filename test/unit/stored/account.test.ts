@@ -5,7 +5,7 @@ import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { connectObjects } from '../../../functions/addons/objects/objects.ts';
 import { handleAddonRequest } from '../../../functions/admin/addons/requests.ts';
-import { respond } from '../../../functions/admin/custom-resource.ts';
+import { withPhysicalId } from '../../../functions/admin/custom-resource.ts';
 import { publishSpec } from '../../../functions/admin/resources.ts';
 import { startMoto } from '../../../lab/services/moto.ts';
 import { ensureTool } from '../../../lab/tools/toolchain.ts';
@@ -16,6 +16,7 @@ import { connectTable } from '../../../shared/clients/aws/table.ts';
 import { connectSnapshots } from '../../../shared/clients/snapshots/bucket.ts';
 import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { isConditionFailure } from '../../../shared/controller/conflict.ts';
+import { respond } from '../../../shared/controller/lambda/custom-resource.ts';
 import { systemClock as clock } from '../../../shared/core/clock.ts';
 import { ifUnchanged } from '../../../shared/store/collection.ts';
 import { isMarkedInitialised, readAuthorities } from '../../../shared/store/secrets.ts';
@@ -139,7 +140,7 @@ describe('an account as the first release left it', () => {
 
     for (const request of account.requests) {
       const ResourceProperties = { ...request.ResourceProperties, ImageId: 'ami-0aaaaaaaaaaaaaaaa' };
-      await respond({ ...request, ResourceProperties, RequestType: 'Update' }, clock);
+      await respond(withPhysicalId({ ...request, ResourceProperties, RequestType: 'Update' }), clock);
     }
 
     const answered = put.mock.calls.map(([, { body }]) => JSON.parse(body).PhysicalResourceId);

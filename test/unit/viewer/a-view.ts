@@ -51,7 +51,7 @@ export function aView(spec = aSpec()) {
     ],
     lifecycleRecords: [],
     addons: spec.network ? [{ release: 'cilium', applied: contentHash(spec.network) }] : [],
-    declaredAddons: { declarations: [], inventories: [], jobs: [], requests: [] },
+    declaredAddons: { declarations: [], dropped: [], inventories: [], jobs: [], requests: [] },
     keptByAddons: [],
     reports: LANES.map((lane) => ({ lane, at: now, waits: [] })),
     failures: [],

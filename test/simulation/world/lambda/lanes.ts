@@ -91,6 +91,8 @@ function connect(world: World, process: Process, withTimeout: WithTimeout, log: 
     leases: remote(caller, 'leases', storage.leases, { writes: ['acquire', 'renew', 'countWake', 'release'] }),
     wake: queues.wake,
     stack: remote(caller, 'stack', { status: async () => world.stackStatus }, { writes: [] }),
+    otherStack: (name: string) =>
+      remote(caller, 'stack', { status: async () => world.otherStacks.get(name) ?? 'UPDATE_COMPLETE' }, { writes: [] }),
     authorities: remote(caller, 'authorities', world.authorities.secret, secretWrites),
     certificateKeys: remote(caller, 'certificateKeys', world.certificateKeys.secret, secretWrites),
     etcd: remote(caller, 'etcd', etcd, {

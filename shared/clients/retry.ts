@@ -1,6 +1,6 @@
-import type { Aws } from '../../shared/clients/aws/aws.ts';
-import { type Clock, SECOND, sleep } from '../../shared/core/clock.ts';
-import { isErrorNamed } from '../../shared/core/errors.ts';
+import { type Clock, SECOND, sleep } from '../core/clock.ts';
+import { isErrorNamed } from '../core/errors.ts';
+import type { Aws } from './aws/aws.ts';
 
 /** Each pause is a second longer than the last, so these take 10 and 105 seconds. */
 const TRIES = 5;

@@ -1,0 +1,68 @@
+/** The add-ons of another app, through `cdk`. */
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { aDefinition, aWidget, core } from '../../unit/addons/cluster.ts';
+import { folderWith } from '../../unit/addons/folders.ts';
+
+export function otherStacks(lab) {
+  const folder = folderWith({
+    'chart/Chart.yaml': { apiVersion: 'v2', name: 'gadgets', version: '1.0.0' },
+    'chart/crds/widgets.yaml': aDefinition('team.example'),
+    'chart/templates/settings.yaml': core('ConfigMap', 'gadgets', { data: { stack: '{{ .Values.stack }}' } }),
+    'Team/widget.json': aWidget('team.example'),
+    'Rival/other.json': core('ConfigMap', 'rival'),
+  });
+  const assembly = join(folder, 'cdk.out');
+  const cdk = (...args) => lab.try('cdk', [...args, '--app', assembly]);
+  const names = async () =>
+    (
+      await lab.run(
+        'kubectl',
+        'get',
+        'configmap/gadgets',
+        'widgets.team.example/one',
+        '--ignore-not-found',
+        '-o',
+        'name',
+      )
+    ).trim();
+
+  describe("another app's stack", () => {
+    it('has its chart and files in the cluster as soon as it is created', async () => {
+      const context = [`cluster=${(await lab.status()).cluster}`, `folder=${folder}`].flatMap((each) => ['-c', each]);
+      await lab.run(
+        'cdk',
+        'list',
+        '--app',
+        'bin/run test/apps/team.mjs',
+        '--build',
+        '',
+        '--output',
+        assembly,
+        ...context,
+      );
+
+      expect(await cdk('deploy', 'Team')).toMatchObject({ code: 0 });
+
+      expect(await names()).toBe('configmap/gadgets\nwidget.team.example/one');
+    });
+
+    it('keeps a second stack from declaring its release, and loses nothing as that rolls back', async () => {
+      const { code, stdout, stderr } = await cdk('deploy', 'Rival');
+
+      expect(code).toBe(1);
+      expect(stdout + stderr).toContain(
+        'has release default/gadgets, which the add-on team-gadgets of the stack Team has already',
+      );
+      expect((await lab.get('configmap/gadgets')).data).toEqual({ stack: 'Team' });
+    });
+
+    it('takes its add-ons with it, and no others', async () => {
+      expect(await cdk('destroy', 'Team', 'Rival', '--force')).toMatchObject({ code: 0 });
+
+      expect(await names()).toBe('');
+      expect((await lab.run('helm', 'list', '--all-namespaces', '--short')).trim()).toBe('cilium');
+      await lab.settled();
+    });
+  });
+}
