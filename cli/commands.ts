@@ -1,18 +1,9 @@
-import type { Command } from 'commander';
+import { CLUSTER_COMMANDS } from './program/cluster-commands.ts';
+import type { Commands } from './program/run.ts';
 
-export const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
-  status: async () => (await import('./commands/status.ts')).statusCommand,
-  explain: async () => (await import('./commands/explain.ts')).explainCommand,
-  kubeconfig: async () => (await import('./commands/kubeconfig.ts')).kubeconfigCommand,
-  token: async () => (await import('./commands/token.ts')).tokenCommand,
-  tunnel: async () => (await import('./commands/tunnel.ts')).tunnelCommand,
+export const COMMANDS: Commands = {
+  ...CLUSTER_COMMANDS,
+  init: async () => (await import('./init/init.ts')).initCommand,
   diff: async () => (await import('./commands/diff.ts')).diffCommand,
-  pause: async () => (await import('./commands/pause.ts')).pauseCommand,
-  resume: async () => (await import('./commands/pause.ts')).resumeCommand,
-  replace: async () => (await import('./commands/replace.ts')).replaceCommand,
-  roll: async () => (await import('./commands/roll.ts')).rollCommand,
-  reapply: async () => (await import('./commands/reapply.ts')).reapplyCommand,
-  backup: async () => (await import('./commands/backup.ts')).backupCommand,
-  restore: async () => (await import('./commands/restore.ts')).restoreCommand,
   lab: async () => (await import('./lab/lab.ts')).labCommand,
 };

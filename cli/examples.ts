@@ -14,6 +14,12 @@ export const EXAMPLES: Readonly<Record<string, Readonly<Record<string, string>>>
     'muster status --wait --timeout 1h': 'after a deploy, wait until every node has rolled',
     'muster status --watch --json': 'feed each change to another program',
   },
+  'muster list': { 'muster list --region eu-west-1': 'see which clusters a region has' },
+  'muster init': {
+    'muster init shop --name shop --admin arn:aws:iam::123456789012:role/Admins': 'start a project in a new folder',
+    'muster init --admin AdministratorAccess': 'start one here, for a permission set of IAM Identity Center',
+  },
+  'muster shell': { [`muster shell ${ID}`]: "read a node's logs" },
   'muster explain': { [`muster explain ${ID}`]: 'find out why an instance did not join' },
   'muster pause': {
     'muster pause --reason "database migration"': 'stop the whole cluster from changing',
@@ -35,6 +41,7 @@ export const EXAMPLES: Readonly<Record<string, Readonly<Record<string, string>>>
   'muster diff': {
     'muster diff': 'before a deploy, see what cluster.yaml would replace',
     'muster diff --app cdk.out': 'the same for an app of your own, after "cdk synth"',
+    'muster diff --exit-code': 'in a pipeline, ask for approval before nodes are replaced',
   },
   'muster backup': { 'muster backup': 'take a snapshot before a risky change' },
   'muster backup list': { 'muster backup list': 'find the id for "muster restore"' },
@@ -46,6 +53,7 @@ export const EXAMPLES: Readonly<Record<string, Readonly<Record<string, string>>>
   'muster kubeconfig': {
     'muster kubeconfig': 'let kubectl use the cluster, as your IAM role',
     'muster kubeconfig --via tunnel --alias shop': 'the same, for a private API from outside its VPC',
+    'muster kubeconfig --portable --print': 'make a kubeconfig to hand to a colleague',
   },
   'muster token': { 'muster token': 'check that your role has been granted access' },
   'muster tunnel': { 'muster tunnel': 'keep this running while you use kubectl' },

@@ -4,16 +4,19 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { bindingsOf } from '../infra/access/bindings.ts';
 import { readConfig } from '../infra/config/read.ts';
 import { ADDON_RESOURCE, type AddonProperties } from '../shared/api/addon-resources.ts';
 import { SPEC_RESOURCE } from '../shared/api/custom-resources.ts';
-import type { Proposal } from '../shared/api/viewer.ts';
+import type { Proposal, ProposedAddon } from '../shared/api/viewer.ts';
 import type { Document } from '../shared/core/documents.ts';
 import { resolveSettings } from '../shared/spec/resolve.ts';
+import { type AccessEntry, policyGroupOf } from '../shared/spec/schema/access.ts';
 import { DEFAULTS_CONTEXT, parseWithDefaults } from '../shared/spec/schema/context.ts';
 import { settingsSchema } from '../shared/spec/schema/settings.ts';
 import type { ResolvedSettings } from '../shared/spec/spec.ts';
 import { vpcLayoutOf } from '../shared/spec/vpc-layout.ts';
+import { inventoryOf } from '../shared/store/addon-objects.ts';
 import { addonOfResource, addonsOfConfig } from './local-addons.ts';
 
 export interface SettingsSource {
@@ -49,7 +52,13 @@ function fromConfig(file: string): LocalSettings {
     parseWithDefaults(settingsSchema.strip().parse(config), cdkContext()[DEFAULTS_CONTEXT]),
   );
   const vpcLayout = config.vpc?.id ? undefined : vpcLayoutOf(config.vpc);
-  return { ...settings, vpcLayout, addonParts: addonsOfConfig(settings, config.addons) };
+  const ofGrants = (config.access ?? []).flatMap(addonsOfGrant);
+  return { ...settings, vpcLayout, addonParts: [...addonsOfConfig(settings, config.addons), ...ofGrants] };
+}
+
+function addonsOfGrant(entry: AccessEntry): ProposedAddon[] {
+  const bindings = bindingsOf(policyGroupOf(entry), entry);
+  return bindings ? [{ name: bindings.name, parts: inventoryOf(bindings.name, bindings) }] : [];
 }
 
 function fromApp(app: string): LocalSettings[] {

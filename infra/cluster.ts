@@ -13,7 +13,7 @@ import { unlessLookingUp } from './cdk/lookups.ts';
 import { ClusterBase } from './cluster-base.ts';
 import { Groups } from './groups/groups.ts';
 import { ImportedCluster } from './imported-cluster.ts';
-import { Access } from './lambda/access.ts';
+import { Access, type PermissionSet } from './lambda/access.ts';
 import { Admin } from './lambda/admin.ts';
 import { Operator } from './lambda/operator.ts';
 import { Provider } from './lambda/provider.ts';
@@ -174,8 +174,8 @@ export class KubeadmCluster extends ClusterBase implements ec2.IConnectable {
     return this.#groups.addWorkers(name, this.#settings, options);
   }
 
-  /** Puts the role's sessions in Kubernetes groups, and lets them run `muster kubeconfig`, `tunnel`, `status` and the like. */
-  grantAccess(role: iam.IRole, options: AccessOptions): void {
+  /** Gives the role's sessions rights in Kubernetes, and lets them run `muster kubeconfig`, `tunnel`, `status` and the like. */
+  grantAccess(role: iam.IRole | PermissionSet, options: AccessOptions): void {
     unlessLookingUp(this, options, () => this.#access.grant(role, options));
   }
 }

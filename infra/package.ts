@@ -8,6 +8,7 @@ import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build, type Plugin } from 'esbuild';
+import { bundleSingleFile } from './single-file.ts';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
@@ -68,4 +69,4 @@ execFileSync(join(root, 'node_modules/.bin/tsc'), ['--project', join(root, 'tsco
 for (const path of WITH_ASSETS) {
   cpSync(join(root, path), join(dist, path), { recursive: true, filter: (file) => !file.endsWith('.ts') });
 }
-await Promise.all(Object.entries(ENTRY_POINTS).map(bundleFolder));
+await Promise.all([...Object.entries(ENTRY_POINTS).map(bundleFolder), bundleSingleFile(join(dist, 'muster.cjs'))]);

@@ -7,7 +7,7 @@ import type { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import type * as sns from 'aws-cdk-lib/aws-sns';
 import type { IConstruct } from 'constructs';
 import type { z } from 'zod';
-import type { accessKeys, endpointAccessKeys, nodeAccessKeys } from '../shared/spec/schema/access.ts';
+import type { accessKeys, accessPolicyKeys, endpointAccessKeys, nodeAccessKeys } from '../shared/spec/schema/access.ts';
 import type { addonKeys, helmChartKeys, manifestFileKeys, serviceAccountKeys } from '../shared/spec/schema/addons.ts';
 import type { apiServerKeys, componentKeys, oidcKeys } from '../shared/spec/schema/components.ts';
 import type { autoscalerKeys, defaultAddonKeys, overrideKeys } from '../shared/spec/schema/default-addons.ts';
@@ -33,6 +33,7 @@ interface PropTypes extends Record<DurationKey, Duration>, Record<ChartKey, bool
   auditPolicy: Fields;
   patches: Readonly<Partial<Record<KubeadmPatchTarget, KubeadmPatch>>>;
   // In the package's .d.ts files, only a table that is reached by its name keeps its doc comments.
+  accessPolicies: readonly AccessPolicy[];
   apiServer: ApiServerOptions;
   clusterAutoscaler: boolean | ClusterAutoscalerOptions;
   commands: NodeCommands;
@@ -67,6 +68,7 @@ export type KubeadmPatch = Fields | readonly Fields[];
 export type KubeadmPatchTarget = keyof typeof patches.shape;
 
 export interface AccessOptions extends Props<typeof accessKeys> {}
+export interface AccessPolicy extends Props<typeof accessPolicyKeys> {}
 export interface ApiServerOptions extends Props<typeof apiServerKeys> {}
 export interface ClusterAutoscalerOptions extends Props<typeof autoscalerKeys> {}
 export interface ComponentOptions extends NonNullable<ClusterNodeOptions['scheduler']> {}

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { Answer } from '../../shared/api/operator.ts';
 import { ClusterCommand, type CommonOptions, timeoutOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
+import { Failure } from '../failure.ts';
 import { ifInterrupted } from '../interrupt.ts';
 import { elapsed, megabytes, print, table } from '../output.ts';
 import { pollUntilDone } from '../poll.ts';
@@ -29,7 +30,8 @@ export const backupCommand = new ClusterCommand('backup')
       const progress = await operate({ ask: 'backup-progress', requestedAt });
       return progress.snapshot || progress.failure ? { done: progress } : { message: 'Taking a snapshot' };
     }, options.timeout);
-    if (!answer) throw new Error('the snapshot is not finished yet, and stays requested: see "muster status"');
+    if (!answer)
+      throw new Failure('timed-out', 'the snapshot is not finished yet, and stays requested: see "muster status"');
     if (!answer.snapshot) throw new Error(`the snapshot failed, and will be tried again: ${answer.failure}`);
     const { id, bytes, revision } = answer.snapshot;
     print(answer, options, `Snapshot ${id} is stored and verified: ${megabytes(bytes)}, revision ${revision}.`);

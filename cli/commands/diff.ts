@@ -1,22 +1,56 @@
 import { Option } from 'commander';
-import type { AddonDiff, Diff, GroupDiff } from '../../shared/api/viewer.ts';
+import { timestamp } from '../../shared/api/presentation.ts';
+import { type AddonDiff, type Diff, type GroupDiff, OUTPUT_FORMAT } from '../../shared/api/viewer.ts';
+import { systemClock } from '../../shared/core/clock.ts';
 import { ClusterCommand, type CommonOptions } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
-import { readLocalSettings, type SettingsSource } from '../local-settings.ts';
+import { codeOf, EXIT_CODES } from '../failure.ts';
+import { type LocalSettings, readLocalSettings, type SettingsSource } from '../local-settings.ts';
 import { list, print, section } from '../output.ts';
 
 export const diffCommand = new ClusterCommand('diff')
   .description('show which nodes a deploy would replace, and what add-ons would delete')
   .addOption(new Option('--config <file>', 'the settings').default('cluster.yaml').conflicts('app'))
   .option('--app <command>', 'a CDK app of your own, or the folder that "cdk synth" wrote')
+  .option('--exit-code', `exit ${EXIT_CODES.changing} if it shows a change`)
   .addCommonOptions()
-  .action(async (options: CommonOptions & SettingsSource) => {
+  .action(async (options: CommonOptions & SettingsSource & { exitCode?: boolean }) => {
     const settings = readLocalSettings(options, options.cluster);
     const cluster = await openCluster(settings.name);
-    const diff = await cluster.diff(settings);
-    print(diff, options, renderDiff(diff));
-    if (diff.objections.length > 0) process.exitCode = 1;
+    const diff = await cluster.diff(settings).catch((error) => {
+      if (codeOf(error) !== 'no-such-cluster') throw error;
+      return creationOf(settings);
+    });
+    print(diff, options, diff.isNew ? renderCreation(settings, await cluster.region()) : renderDiff(diff));
+    if (diff.objections.length > 0) process.exitCode = EXIT_CODES.failed;
+    else if (options.exitCode && showsChange(diff)) process.exitCode = EXIT_CODES.changing;
   });
+
+function creationOf({ name: cluster, groups }: LocalSettings): Diff {
+  return {
+    format: OUTPUT_FORMAT,
+    cluster,
+    at: timestamp(systemClock.now()),
+    isNew: true,
+    objections: [],
+    groups: groups.map(({ name }) => ({ name, change: 'added', settings: [], size: 0, nodes: [] })),
+    addons: [],
+    drift: [],
+  };
+}
+
+/** Drift does not count, since a deploy leaves it. */
+function showsChange({ groups, addons = [] }: Diff): boolean {
+  return groups.flatMap(renderGroup).length + addons.length > 0;
+}
+
+/** Names the place, since the wrong profile or region looks the same. */
+function renderCreation({ name, kubernetesVersion, groups }: LocalSettings, region: string): string {
+  return [
+    ...groups.map((group) => `${group.name}: added`),
+    `There is no cluster named ${name} in this account in ${region}. A deploy would create it, with Kubernetes ${kubernetesVersion}.`,
+  ].join('\n\n');
+}
 
 export function renderDiff({ cluster, objections, groups, addons = [], drift = [] }: Diff): string {
   if (objections.length > 0) return list(`A deploy to ${cluster} would be refused`, objections).join();

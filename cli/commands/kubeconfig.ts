@@ -1,12 +1,12 @@
-import { realpathSync } from 'node:fs';
 import { Command, Option } from 'commander';
 import type { Endpoints } from '../../shared/api/access.ts';
 import { OUTPUT_FORMAT } from '../../shared/api/viewer.ts';
 import { apiServer } from '../../shared/core/names.ts';
 import { type CommonOptions, clusterOption, jsonOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
-import { type KubeconfigEntry, upsertEntry } from '../kubeconfig-entry.ts';
-import { defaultKubeconfig, rewriteFile } from '../kubeconfig-file.ts';
+import { type KubeconfigEntry, upsertEntry } from '../kubeconfig/entry.ts';
+import { defaultKubeconfig, rewriteFile } from '../kubeconfig/file.ts';
+import { commandByPath, isMusterOnPath } from '../kubeconfig/program.ts';
 import { print } from '../output.ts';
 import { portOption } from './tunnel.ts';
 
@@ -21,7 +21,12 @@ interface Options extends CommonOptions {
   readonly proxyUrl?: string;
   readonly overwrite?: boolean;
   readonly print?: boolean;
+  readonly portable?: boolean;
 }
+
+const NOT_ON_PATH =
+  'There is no "muster" on the PATH, so this entry has the path of this copy, and works on this machine only. ' +
+  'For a colleague, add --portable.';
 
 export const kubeconfigCommand = new Command('kubeconfig')
   .description("add the cluster to kubectl's configuration, and make it the current context")
@@ -35,20 +40,22 @@ export const kubeconfigCommand = new Command('kubeconfig')
   .addOption(new Option('--proxy-url <url>', 'a proxy for kubectl to go through').env('MUSTER_PROXY_URL'))
   .option('--overwrite', 'replace whatever has that name')
   .option('--print', 'print the entry as a whole kubeconfig, and change no file')
+  .option('--portable', 'for a colleague: name "muster" even if your PATH lacks it, and leave out your AWS profile')
   .addOption(jsonOption().conflicts('print'))
   .action(async (options: Options) => {
     const { name, region, access } = await openCluster(options.cluster);
     const description = await access.describe();
     const via = options.via ?? (description.publicHost ? 'public' : 'private');
-    const { AWS_PROFILE, AWS_ENDPOINT_URL } = process.env;
+    const { AWS_PROFILE, AWS_ENDPOINT_URL }: NodeJS.ProcessEnv = options.portable ? {} : process.env;
+    const isByName = options.portable || isMusterOnPath(process.env);
+    if (!isByName) console.error(NOT_ON_PATH);
     const entry: KubeconfigEntry = {
       name: options.alias || `muster-${name}`,
       server: serverOf(description, via, options.port),
       serverName: description.apiHost.toLowerCase(),
       authority: description.authority,
       proxy: via === 'tunnel' ? undefined : options.proxyUrl,
-      // The full path, because a command that npx runs is not on kubectl's PATH.
-      command: ['node', ...process.execArgv, realpathSync(process.argv[1] ?? ''), 'token', '--cluster', name],
+      command: [...(isByName ? ['muster'] : commandByPath()), 'token', '--cluster', name],
       variables: { AWS_REGION: await region(), AWS_PROFILE, AWS_ENDPOINT_URL },
     };
     if (options.print) return void process.stdout.write(upsertEntry('', entry));

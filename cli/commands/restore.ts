@@ -5,6 +5,7 @@ import { DAY } from '../../shared/core/clock.ts';
 import { HOW_TO_UNDO, UNDO_PERIOD } from '../../shared/store/undo.ts';
 import { ClusterCommand, type CommonOptions, timeoutOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
+import { Failure } from '../failure.ts';
 import { ifInterrupted } from '../interrupt.ts';
 import { elapsed, list, print } from '../output.ts';
 import { type Progress, pollUntilDone } from '../poll.ts';
@@ -29,14 +30,15 @@ export const restoreCommand = new ClusterCommand('restore')
   .action(async (snapshot: string | undefined, options: Options) => {
     if (options.cancel && snapshot === undefined) return cancelRestore(options);
     if (!options.cancel && snapshot !== undefined) return restore(snapshot, options);
-    throw new Error(`give either a snapshot (an id from "muster backup list", or ${FRESHEST}) or --cancel`);
+    throw new Failure('usage', `give either a snapshot (an id from "muster backup list", or ${FRESHEST}) or --cancel`);
   });
 
 async function restore(snapshot: string, options: Options): Promise<void> {
   ifInterrupted('nothing was changed');
   const { operate, status } = await openCluster(options.cluster);
   const preview = await operate({ ask: 'preview-restore', snapshot });
-  if (!options.yes && !process.stdin.isTTY) throw new Error('there is no terminal to ask at: add --yes to restore');
+  if (!options.yes && !process.stdin.isTTY)
+    throw new Failure('usage', 'there is no terminal to ask at: add --yes to restore');
   console.error(renderPreview(preview));
   if (!options.yes) await confirm(preview.cluster);
   if (preview.snapshot) {
@@ -51,7 +53,7 @@ async function restore(snapshot: string, options: Options): Promise<void> {
   const stillRunning = `the restore goes on: see "muster status"; ${HOW_TO_CANCEL}`;
   ifInterrupted(stillRunning);
   const outcome = await pollUntilDone(async () => progressOf(await status(), answer), options.timeout);
-  if (!outcome) throw new Error(`the time is up, and ${stillRunning}`);
+  if (!outcome) throw new Failure('timed-out', `the time is up, and ${stillRunning}`);
   if (outcome instanceof Error) throw outcome;
   print({ ...answer, recovery: outcome }, options, renderRestored(answer.cluster, outcome));
 }

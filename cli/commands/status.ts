@@ -2,9 +2,9 @@ import { Command } from 'commander';
 import { isSettledAndHealthy, notReadyReasons, type Status } from '../../shared/api/viewer.ts';
 import type { Viewer } from '../../shared/api/viewer-client.ts';
 import { SECOND, sleep, systemClock } from '../../shared/core/clock.ts';
-import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts';
 import { type CommonOptions, clusterOption, timeoutOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
+import { EXIT_CODES } from '../failure.ts';
 import { renderStatus } from '../render-status.ts';
 
 interface Options extends CommonOptions {
@@ -28,29 +28,36 @@ export const statusCommand = new Command('status')
     const viewer = await openCluster(options.cluster);
     const status = await pollStatus(viewer, options);
     printStatus(status, options);
-    process.exitCode = isSettledAndHealthy(status) ? 0 : 1;
+    process.exitCode = exitCodeOf(status, options);
   });
+
+function exitCodeOf(status: Status, { wait }: Options): number {
+  if (isSettledAndHealthy(status)) return 0;
+  if (wait) return EXIT_CODES['timed-out'];
+  return status.isHealthy ? EXIT_CODES.changing : EXIT_CODES.unhealthy;
+}
 
 /** Shows progress, and returns the final status. After the first call has worked, a failed one is shown and retried. */
 async function pollStatus(viewer: Viewer, options: Options): Promise<Status> {
   const giveUpAt = systemClock.now() + options.timeout;
-  let status: Observed<Status> = await viewer.status();
+  let status: Status | Error = await viewer.status();
   let shown = '';
   for (;;) {
     const isLate = options.wait && systemClock.now() >= giveUpAt;
-    if (isUnknown(status) && isLate) throw new Error(status.unknown);
-    if (!isUnknown(status) && (options.wait ? isSettledAndHealthy(status) || isLate : !options.watch)) return status;
+    if (status instanceof Error) {
+      if (isLate) throw status;
+    } else if (options.wait ? isSettledAndHealthy(status) || isLate : !options.watch) return status;
     const summary = summaryOf(status, options);
-    if (summary !== shown && options.watch && !isUnknown(status)) printStatus(status, options);
+    if (summary !== shown && options.watch && !(status instanceof Error)) printStatus(status, options);
     else if (summary !== shown) console.error(summary);
     shown = summary;
     await sleep(systemClock, POLL_INTERVAL);
-    status = await observe('The cluster', () => viewer.status());
+    status = await viewer.status().catch((error: Error) => error);
   }
 }
 
-function summaryOf(status: Observed<Status>, { watch }: Options): string {
-  if (isUnknown(status)) return status.unknown;
+function summaryOf(status: Status | Error, { watch }: Options): string {
+  if (status instanceof Error) return `The cluster did not answer (${status.message})`;
   return watch ? JSON.stringify({ ...status, at: undefined }) : (notReadyReasons({ ...status, failures: [] })[0] ?? '');
 }
 

@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { MINUTE } from '../../shared/core/clock.ts';
 import { type CommonOptions, clusterOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
-import { CREDENTIAL_API } from '../kubeconfig-entry.ts';
+import { CREDENTIAL_API } from '../kubeconfig/entry.ts';
 
 /** kubectl asks for a new certificate this long before the old one expires. */
 const RENEWAL_MARGIN = MINUTE;

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { Command, InvalidArgumentError, Option } from 'commander';
@@ -6,8 +6,10 @@ import type { NodeStatus, Status } from '../../shared/api/viewer.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/core/names.ts';
 import { type CommonOptions, clusterOption } from '../arguments.ts';
 import { openCluster } from '../cluster.ts';
+import { startSession } from '../session.ts';
 
 const DEFAULT_PORT = 16443;
+const HAS_PROCESS_GROUPS = process.platform !== 'win32';
 
 export function portOption(): Option {
   return new Option('--port <number>', "the tunnel's port on this machine").default(DEFAULT_PORT).argParser((text) => {
@@ -27,10 +29,13 @@ export const tunnelCommand = new Command('tunnel')
     const [{ tunnelDocument }, status] = await Promise.all([access.describe(), cluster.status()]);
     const target = chooseTarget(status);
     console.error(`Through ${target}. For kubectl: muster kubeconfig --cluster ${name} --via tunnel --port ${port}`);
-    process.exitCode = await runAws([
-      ...['ssm', 'start-session', '--region', await region()],
-      ...['--target', target, '--document-name', tunnelDocument, '--parameters', `localPortNumber=${port}`],
-    ]);
+    const session = { region: await region(), target, document: tunnelDocument, parameters: `localPortNumber=${port}` };
+    // In a process group of its own, because the aws command does not pass a signal on to its plugin.
+    const child = await startSession(session, {
+      stdio: ['ignore', 'inherit', 'inherit'],
+      detached: HAS_PROCESS_GROUPS,
+    });
+    process.exitCode = await untilEnded(child);
   });
 
 /** Prefers a control-plane node that is a healthy voter, then Ready, then not cordoned, then current. */
@@ -53,13 +58,8 @@ async function requireFreePort(port: number): Promise<void> {
   await once(server.close(), 'close');
 }
 
-/** In a process group of its own, because the aws command does not pass a signal on to its plugin. */
-async function runAws(args: readonly string[]): Promise<number> {
-  const child = spawn('aws', args, { stdio: ['ignore', 'inherit', 'inherit'], detached: process.platform !== 'win32' });
-  await once(child, 'spawn').catch(() => {
-    throw new Error("the tunnel needs the aws command and Session Manager's plugin for it: install both");
-  });
-  if (process.platform !== 'win32') {
+async function untilEnded(child: ChildProcess): Promise<number> {
+  if (HAS_PROCESS_GROUPS) {
     // The plugin ends its session on SIGINT.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
       process.on(signal, () => process.kill(-Number(child.pid), 'SIGINT'));

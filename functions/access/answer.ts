@@ -14,12 +14,14 @@ import type { Log } from '../../shared/core/log.ts';
 import { roleKey } from '../../shared/core/names.ts';
 import { issueClientCertificate } from '../../shared/pki/authorities.ts';
 import { type Credential, importEcPublicKey } from '../../shared/pki/keys.ts';
+import { type FindRole, permissionSetOf } from './permission-sets.ts';
 
 interface Context {
   readonly clock: Clock;
   readonly log: Log;
   readonly policy: AccessPolicy;
   readonly identify: Identify;
+  readonly findRole: FindRole;
   authority(): Promise<Credential>;
 }
 
@@ -50,7 +52,7 @@ export async function handleRequest(event: unknown, context: Context): Promise<A
 }
 
 async function issueCertificate(request: CertificateRequest, context: Context): Promise<Answer> {
-  const { clock, log, policy, identify, authority } = context;
+  const { clock, log, policy, identify, findRole, authority } = context;
   const publicKey = await importEcPublicKey(request.publicKey).catch(() => undefined);
   if (!publicKey) return { refused: 'the public key is not a P-256 key' };
   const caller = await identify(certificateChallenge(policy, request.publicKey), request.proof);
@@ -59,7 +61,11 @@ async function issueCertificate(request: CertificateRequest, context: Context): 
   const user = caller.arn;
   const role = roleKey(user);
   if (!role) return { refused: `${user} is not a role: use a profile that assumes one that has been granted access` };
-  const grants = policy.grants.filter((grant) => roleKey(grant.role) === role);
+  const granted = policy.grants.flatMap((grant) => grant.permissionSet ?? []);
+  const permissionSet = await permissionSetOf(user, granted, findRole);
+  const grants = policy.grants.filter((grant) =>
+    grant.role ? roleKey(grant.role) === role : permissionSet && grant.permissionSet === permissionSet,
+  );
   if (grants.length === 0) {
     return { refused: `${user} has no access to this cluster: add its role to "access", or call grantAccess()` };
   }

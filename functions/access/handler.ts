@@ -6,6 +6,7 @@ import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import { startProcess } from '../../shared/controller/lambda/process.ts';
 import { readAuthorities } from '../../shared/store/secrets.ts';
 import { type Answer, handleRequest } from './answer.ts';
+import { connectRoles } from './permission-sets.ts';
 
 const { clock, log, client, environment } = startProcess('access');
 const aws = { client, withTimeout: timeoutsOn(clock) };
@@ -17,6 +18,7 @@ export function handler(event: unknown): Promise<Answer> {
     log,
     policy: JSON.parse(environment('MUSTER_ACCESS')) as AccessPolicy,
     identify: connectSts(aws, environment('AWS_REGION')),
+    findRole: connectRoles(aws),
     authority: async () => (await readAuthorities(secret)).kubernetes,
   });
 }

@@ -9,6 +9,7 @@ import {
   type Result,
 } from '../../shared/api/operator.ts';
 import { timestamp } from '../../shared/api/presentation.ts';
+import { Refusal } from '../../shared/api/refusal.ts';
 import { OUTPUT_FORMAT } from '../../shared/api/viewer.ts';
 import type { Wake } from '../../shared/clients/aws/queues.ts';
 import { proofSchema } from '../../shared/clients/aws/sts.ts';
@@ -18,7 +19,7 @@ import { putCommand } from '../../shared/store/table/commands.ts';
 import { readSpec } from '../../shared/store/table/spec.ts';
 import { backupProgress, listSnapshots, requestBackup } from './backups.ts';
 import { identifyCaller } from './caller.ts';
-import { type Context, type OperatorClients, Refusal } from './context.ts';
+import type { Context, OperatorClients } from './context.ts';
 import { pause, resume } from './pauses.ts';
 import { reapply } from './reapply.ts';
 import { cancelReplace, replace } from './replace.ts';

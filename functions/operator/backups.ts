@@ -1,11 +1,12 @@
 import type { Result } from '../../shared/api/operator.ts';
 import { snapshotStatus, timestamp } from '../../shared/api/presentation.ts';
+import { Refusal } from '../../shared/api/refusal.ts';
 import { DAY } from '../../shared/core/clock.ts';
 import { backupStates } from '../../shared/store/table/backups.ts';
 import { CLUSTER_ID, inits, isRestoring, isServing } from '../../shared/store/table/cluster.ts';
 import { snapshotRequests } from '../../shared/store/table/requests.ts';
 import { undoSnapshots } from '../../shared/store/undo.ts';
-import { type Context, Refusal } from './context.ts';
+import type { Context } from './context.ts';
 
 const PURPOSE = 'command';
 

@@ -1,7 +1,8 @@
 import { operatorChallenge } from '../../shared/api/operator.ts';
+import { Refusal } from '../../shared/api/refusal.ts';
 import type { Proof } from '../../shared/clients/aws/sts.ts';
 import { describeError } from '../../shared/core/errors.ts';
-import { type OperatorClients, Refusal } from './context.ts';
+import type { OperatorClients } from './context.ts';
 
 const UNSIGNED =
   'this cluster takes only signed commands, so that it can record who gave them: upgrade the "muster" command';

@@ -26,6 +26,3 @@ export interface Context extends OperatorClients {
   /** Makes the command's change, and records who gave it. `subject` is the instance or group that it is about. */
   commit(write: Write, subject?: string): Promise<void>;
 }
-
-/** Thrown before anything is written. Its message is for the user. */
-export class Refusal extends Error {}

@@ -1,9 +1,10 @@
 import type { Result } from '../../shared/api/operator.ts';
 import { pauseStatus } from '../../shared/api/presentation.ts';
+import { Refusal } from '../../shared/api/refusal.ts';
 import { LANES } from '../../shared/core/names.ts';
 import { EVERY_INSTANCE } from '../../shared/store/table/commands.ts';
 import { pauseId, pauses } from '../../shared/store/table/pauses.ts';
-import { type Context, Refusal } from './context.ts';
+import type { Context } from './context.ts';
 
 /** Pausing again changes the reason and the caller, and keeps the time. */
 export async function pause(group: string | undefined, reason: string, context: Context): Promise<Result<'pause'>> {

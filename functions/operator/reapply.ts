@@ -1,10 +1,11 @@
 import type { Result } from '../../shared/api/operator.ts';
 import { pauseStatus } from '../../shared/api/presentation.ts';
+import { Refusal } from '../../shared/api/refusal.ts';
 import { chartsOf } from '../../shared/spec/spec.ts';
 import { wantedNames } from '../../shared/store/addon-objects.ts';
 import { addonRequests, declarations } from '../../shared/store/table/addons.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
-import { type Context, Refusal } from './context.ts';
+import type { Context } from './context.ts';
 
 export async function reapply(addon: string, context: Context): Promise<Result<'reapply'>> {
   const { spec, table, clock, wake, commit } = context;

@@ -1,10 +1,11 @@
 import type { Result } from '../../shared/api/operator.ts';
 import { pauseStatus } from '../../shared/api/presentation.ts';
+import { Refusal } from '../../shared/api/refusal.ts';
 import { type LaneName, ROLES, type Role } from '../../shared/core/names.ts';
 import { ifUnchanged } from '../../shared/store/collection.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
 import { replaceRequests } from '../../shared/store/table/requests.ts';
-import { type Context, Refusal } from './context.ts';
+import type { Context } from './context.ts';
 
 const TOO_LATE = {
   worker: 'its drain has begun ("muster pause" stops that until you resume)',

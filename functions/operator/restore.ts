@@ -1,5 +1,6 @@
 import { FRESHEST, type OperatorRequest, type Result } from '../../shared/api/operator.ts';
 import { snapshotStatus, timestamp } from '../../shared/api/presentation.ts';
+import { Refusal } from '../../shared/api/refusal.ts';
 import { describePause, howToResume } from '../../shared/api/viewer.ts';
 import type { Snapshot } from '../../shared/clients/snapshots/snapshots.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/core/names.ts';
@@ -10,7 +11,7 @@ import { EVERY_INSTANCE } from '../../shared/store/table/commands.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
 import { restoreRequests } from '../../shared/store/table/requests.ts';
 import { HOW_TO_UNDO } from '../../shared/store/undo.ts';
-import { type Context, Refusal } from './context.ts';
+import type { Context } from './context.ts';
 
 /** How many older snapshots are read in search of a valid one, while the user waits. */
 const ALTERNATIVES_TRIED = 3;

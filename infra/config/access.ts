@@ -5,7 +5,8 @@ import type { KubeadmCluster } from '../cluster.ts';
 import type { Config } from './schema.ts';
 
 export function declareAccess(cluster: KubeadmCluster, access: Config['access'] = []): void {
-  for (const { role, ...options } of access) {
-    cluster.grantAccess(iam.Role.fromRoleArn(Stack.of(cluster), `Role ${role}`, role), options);
+  for (const { role = '', permissionSet, ...options } of access) {
+    const grantee = permissionSet ? { permissionSet } : iam.Role.fromRoleArn(Stack.of(cluster), `Role ${role}`, role);
+    cluster.grantAccess(grantee, options);
   }
 }

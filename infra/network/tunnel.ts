@@ -1,9 +1,9 @@
 import { Stack } from 'aws-cdk-lib';
 import { CfnDocument } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
-import { PORTS } from '../../shared/core/names.ts';
+import { PORTS, TAGS } from '../../shared/core/names.ts';
 import type { Grant } from '../cdk/nag.ts';
-import { allow, tagCondition } from '../permissions.ts';
+import { allow } from '../permissions.ts';
 
 /** Without it, a session that names no document could be a shell. */
 const DOCUMENT_CHECK = { BoolIfExists: { 'ssm:SessionDocumentAccessCheck': 'true' } };
@@ -32,21 +32,31 @@ export class Tunnel extends Construct {
   }
 
   grants(cluster: string): Grant[] {
-    const arn = (service: string, resource: string, resourceName: string): string =>
-      Stack.of(this).formatArn({ service, resource, resourceName });
     // biome-ignore lint/suspicious/noTemplateCurlyInString: a variable of IAM's
     const ownSessions = { 'ssm:resourceTag/aws:ssmmessages:session-id': '${aws:userid}' };
     return [
-      { ...allow(arn('ssm', 'document', this.documentName), 'ssm:StartSession'), conditions: DOCUMENT_CHECK },
+      ...sessionGrants(this, this.documentName, { [TAGS.cluster]: cluster, [TAGS.role]: 'control-plane' }),
       {
-        ...allow(arn('ec2', 'instance', '*'), 'ssm:StartSession'),
-        conditions: { ...DOCUMENT_CHECK, ...tagCondition('ssm:resourceTag', cluster, 'control-plane').conditions },
-      },
-      {
-        ...allow(arn('ssm', 'session', '*'), 'ssm:ResumeSession', 'ssm:TerminateSession'),
+        ...allow(arnIn(this, 'ssm', 'session/*'), 'ssm:ResumeSession', 'ssm:TerminateSession'),
         conditions: { StringLike: ownSessions },
       },
       allow('*', 'ssmmessages:OpenDataChannel'),
     ];
   }
+}
+
+/** For starting a session with this document, on the instances that have these tags. */
+export function sessionGrants(scope: Construct, document: string, tags: Readonly<Record<string, string>>): Grant[] {
+  const tagged = Object.entries(tags).map(([key, value]) => [`ssm:resourceTag/${key}`, value]);
+  return [
+    { ...allow(arnIn(scope, 'ssm', `document/${document}`), 'ssm:StartSession'), conditions: DOCUMENT_CHECK },
+    {
+      ...allow(arnIn(scope, 'ec2', 'instance/*'), 'ssm:StartSession'),
+      conditions: { ...DOCUMENT_CHECK, StringEquals: Object.fromEntries(tagged) },
+    },
+  ];
+}
+
+function arnIn(scope: Construct, service: string, resource: string): string {
+  return Stack.of(scope).formatArn({ service, resource });
 }

@@ -7,6 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import { sleep, systemClock } from '../../shared/core/clock.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { AwsError, unsupported } from '../cloud/errors.ts';
+import { callIam } from '../cloud/iam/api.ts';
 import { type AccessRequest, type Caller, isFunction } from '../cloud/iam/iam.ts';
 import { jsonError, jsonProtocol } from '../cloud/wire/json.ts';
 import type { WireResponse } from '../cloud/wire/protocol.ts';
@@ -90,6 +91,7 @@ async function route(lab: Endpoint, request: IncomingMessage): Promise<HttpRespo
     if (service === 'lambda') return await invoke(lab, signed);
     const check = (access: AccessRequest): void => authorise(lab, caller, access);
     if (service === 'cloudformation') return await lab.cloudFormation(body, check);
+    if (service === 'iam') return callIam(lab.cloud.iam, body, (access) => denialOf(lab, caller, access));
     if (service === 'sts') return callSts(lab.cloud.iam, caller, { headers, body }, Date.now());
     if (headers['x-amz-target'] === 'AmazonSSM.StartSession')
       return jsonProtocol.success('StartSession', startSession(lab, caller, body, check));

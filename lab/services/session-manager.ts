@@ -17,10 +17,12 @@ const inputSchema = z.strictObject({
   Parameters: z.record(z.string(), z.array(z.string())).default({}),
 });
 
-const portDocument = z.looseObject({
+const sessionDocument = z.looseObject({
   schemaVersion: z.literal('1.0'),
-  sessionType: z.literal('Port'),
-  parameters: z.record(z.string(), z.strictObject({ type: z.literal('String'), allowedPattern: z.string() })),
+  sessionType: z.enum(['Port', 'InteractiveCommands']),
+  parameters: z
+    .record(z.string(), z.strictObject({ type: z.literal('String'), allowedPattern: z.string() }))
+    .default({}),
 });
 
 export function startSession(
@@ -40,7 +42,7 @@ export function startSession(
     .flatMap(({ live }) => [...live.values()])
     .find(({ physical, properties }) => physical.id === DocumentName && properties.DocumentType === 'Session');
   const { Content } = orThrow(resource, 'InvalidDocument', `Document ${DocumentName} does not exist.`).properties;
-  const { parameters } = parse(portDocument, Content, `document ${DocumentName}`);
+  const { parameters } = parse(sessionDocument, Content, `document ${DocumentName}`);
   for (const name of Object.keys({ ...parameters, ...Parameters })) {
     const [pattern, value] = [parameters[name]?.allowedPattern, Parameters[name]?.[0]];
     if (pattern && value !== undefined && new RegExp(pattern).test(value)) continue;

@@ -12,6 +12,7 @@ import {
   type Endpoints,
   type Issued,
 } from './access.ts';
+import { Refusal } from './refusal.ts';
 
 export interface Access {
   describe(): Promise<Description>;
@@ -22,7 +23,7 @@ export interface Access {
 export function connectAccess(aws: Aws, cluster: string): Access {
   async function ask<T extends object>(request: AccessRequest): Promise<T> {
     const answer = await invoke<T | { refused: string }>(aws, accessFunctionName(cluster), request, MINUTE);
-    if ('refused' in answer) throw new Error(answer.refused);
+    if ('refused' in answer) throw new Refusal(answer.refused);
     return answer;
   }
   return {

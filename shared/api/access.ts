@@ -1,5 +1,6 @@
 /** The settings, requests and responses of the access function, which issues client certificates. */
 import type { Challenge, Proof } from '../clients/aws/sts.ts';
+import type { AccessGrant } from '../spec/schema/access.ts';
 
 export interface Endpoints {
   /** The private load balancer's name, which the API's certificate carries. */
@@ -11,7 +12,7 @@ export interface Endpoints {
 
 /** The function's settings, which the stack provides. */
 export interface AccessPolicy extends Endpoints {
-  readonly grants: readonly { readonly role: string; readonly groups: readonly string[] }[];
+  readonly grants: readonly AccessGrant[];
 }
 
 export interface Description extends Endpoints {
@@ -32,6 +33,13 @@ export interface Issued {
   readonly user: string;
   readonly groups: readonly string[];
   readonly expiresAt: string;
+}
+
+/** The path of Identity Center's roles. Its region follows, unless that is us-east-1. */
+export const IDENTITY_CENTER_PATH = '/aws-reserved/sso.amazonaws.com/';
+
+export function shellDocumentName(cluster: string): string {
+  return `muster-${cluster}-shell`;
 }
 
 export function accessFunctionName(cluster: string): string {

@@ -6,6 +6,7 @@ import { MINUTE } from '../core/clock.ts';
 import { operatorFunctionName } from '../core/names.ts';
 import { signChallenge } from './access-client.ts';
 import { type Answer, type Ask, commandOf, type OperatorRequest, operatorChallenge, type Refused } from './operator.ts';
+import { Refusal } from './refusal.ts';
 
 /** Throws when the request is refused. */
 export type Operator = <Request extends OperatorRequest>(request: Request) => Promise<Answer<Request['ask']>>;
@@ -29,7 +30,7 @@ export function connectOperator(aws: Aws, cluster: string): Operator {
   return async <Request extends OperatorRequest>(request: Request) => {
     const proof = commandOf(request) === undefined ? undefined : await proofOf(request);
     const answer = await send<Request['ask']>({ ...request, proof });
-    if ('refused' in answer) throw new Error(answer.refused);
+    if ('refused' in answer) throw new Refusal(answer.refused);
     return answer;
   };
 }

@@ -66,6 +66,8 @@ export interface GroupDiff {
 }
 
 export interface Diff extends OutputHeader {
+  /** Set when the cluster does not exist, and the deploy would create it. */
+  readonly isNew?: boolean;
   /** Why the deploy would be refused. */
   readonly objections: readonly string[];
   readonly groups: readonly GroupDiff[];

@@ -20,6 +20,7 @@ import {
 import { ACCESS, accessScenarios } from './scenarios/access.ts';
 import { addonScenarios } from './scenarios/addons.ts';
 import { failedCreations } from './scenarios/failed-creations.ts';
+import { otherStacks } from './scenarios/other-stacks.ts';
 import { teardown } from './scenarios/teardown.ts';
 
 const SETTINGS = { ...ACCESS, nodeGroups: { general: { maxSize: 1000 } } };
@@ -184,6 +185,7 @@ describe('a light lab', () => {
 
 accessScenarios(lab);
 addonScenarios(lab, SETTINGS);
+otherStacks(lab);
 
 describe(`${BURST} workers launched at once`, { timeout: HUNG }, () => {
   const workers = async () => (await lab.get('nodes', '-l', 'muster/group=general')).items;

@@ -24,6 +24,7 @@ export function isFunction({ roleArn, session }: Caller): boolean {
 
 interface RoleDefinition {
   readonly name: string;
+  readonly path?: string;
   readonly trustPolicy: unknown;
   readonly managedPolicyArns?: readonly string[];
   /** The ARN of its permissions boundary. */
@@ -31,6 +32,7 @@ interface RoleDefinition {
 }
 
 interface Role {
+  readonly path: string;
   readonly trust: Policy;
   readonly managed: readonly string[];
   readonly boundary?: string;
@@ -52,8 +54,9 @@ export class Iam {
   }
 
   /** A role that exists keeps its inline policies. */
-  putRole({ name, trustPolicy, managedPolicyArns = [], boundary }: RoleDefinition): string {
+  putRole({ name, path = '/', trustPolicy, managedPolicyArns = [], boundary }: RoleDefinition): string {
     this.#roles.set(roleArnOf(name), {
+      path,
       trust: compilePolicy(trustPolicy),
       managed: managedPolicyArns,
       boundary,
@@ -72,6 +75,11 @@ export class Iam {
 
   hasRole(name: string): boolean {
     return this.#roles.has(roleArnOf(name));
+  }
+
+  /** Elsewhere the lab names a role without its path. */
+  pathOf(name: string): string | undefined {
+    return this.#roles.get(roleArnOf(name))?.path;
   }
 
   /** A policy that the lab does not have neither grants nor limits anything. */

@@ -71,8 +71,9 @@ export function groupTypes({ cloud }: Services, timeout: (stackName: string) => 
       },
     },
     'AWS::SSM::Document': {
-      properties: ['Content', 'DocumentType', 'UpdateMethod', 'Tags'],
-      create: (properties, { newName }) => putDocument(newName(128), properties),
+      properties: ['Name', 'Content', 'DocumentType', 'UpdateMethod', 'Tags'],
+      replacedBy: ['Name'],
+      create: (properties, { newName }) => putDocument(String(properties.Name ?? newName(128)), properties),
       update: ({ id }, properties) => putDocument(id, properties),
       delete: ({ id }) => runCommand.deleteDocument(id),
     },

@@ -51,6 +51,8 @@ function nodeFiles(spec: Spec, instance: GroupMember, kubernetesVersion: string)
   return {
     ...containerdFiles(settings, sandboxImage),
     'least-containerd': containerd,
+    // `muster shell` opens only where this names its cluster.
+    cluster: spec.name,
     ...(ECR_REGISTRY.test(spec.imageRegistry) ? { 'ecr-sandbox-image': sandboxImage } : {}),
     ...(spec.ecrProviderMirror ? { [NODE_FILES.credentialProviders]: configurationFile(ECR_PROVIDER) } : {}),
     ...(settings.kubelet?.failSwapOn === false ? { 'keep-swap': '' } : {}),

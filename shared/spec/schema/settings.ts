@@ -70,7 +70,7 @@ export const clusterKeys = {
   nodeGroups: setting('in-place', z.record(groupName, nodeGroup)),
   /** The build of Ubuntu 24.04 for groups without an `imageId`, like `20260714`. @default the newest at creation */
   ubuntuSerial: setting('replaces-machines', serial),
-  /** A list of IAM roles (`role`, an ARN) with their groups; in an app, `grantAccess`. @default nobody has access */
+  /** A list of IAM roles and permission sets, with what each may do; in an app, `grantAccess`. @default nobody has access */
   access: setting('in-place', accessList),
   /** Who can reach the API, beside the VPC. @default private, for the VPC alone */
   endpointAccess: setting('in-place', z.strictObject(endpointAccessKeys)),

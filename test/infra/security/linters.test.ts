@@ -17,7 +17,15 @@ const folder = mkdtempSync(join(tmpdir(), 'muster-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 const VARIANTS = [
-  ['a new VPC', {}],
+  [
+    'a new VPC and grants',
+    {
+      access: [
+        { role: 'arn:aws:iam::123456789012:role/Team', accessPolicies: [{ policy: 'view' }], shell: true },
+        { permissionSet: 'Admins', operator: true, shell: true },
+      ],
+    },
+  ],
   [
     'a given VPC and mixed types',
     { vpc: GIVEN_VPC, nodeGroups: { general: { instanceTypes: ['m7g.large', 'c7g.large'] } } },

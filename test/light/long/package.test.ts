@@ -8,6 +8,7 @@ import { run } from '../../../lab/tools/run.ts';
 import { NEWEST_PACKAGED_KUBERNETES } from '../../../lab/tools/toolchain.ts';
 import { eventually, useLab } from '../../e2e/support/lab.ts';
 import { readStack } from '../../e2e/support/stacks.ts';
+import { blocksOf } from '../../manual-blocks.ts';
 import { install, PEERS, pack, repositoryIn, usersEnvironment } from '../installed.ts';
 import { processesOf } from '../processes.ts';
 
@@ -66,6 +67,14 @@ describe('the package', () => {
     expect((await lab.settled()).nodes).toHaveLength(3);
   });
 
+  it('has the command as one small file, which runs anywhere', async () => {
+    const file = join(scratch, 'muster');
+    cpSync(installedIn(project, 'dist/muster.cjs'), file);
+
+    expect(await within(scratch, file, '--version')).toBe(await muster('--version'));
+    expect(readFileSync(file).length).toBeLessThan(2e6);
+  });
+
   it('synthesizes a cluster.yaml with no app of its own', async () => {
     cpSync(join(checkoutRoot, 'cluster.yaml'), join(project, 'cluster.yaml'));
 
@@ -95,5 +104,57 @@ describe("a user's own app", () => {
 
     await eventually(() => expect(processesOf(lab.layout)).toEqual([]));
     expect(existsSync(lab.layout.folder)).toBe(false);
+  });
+});
+
+describe('a project of "muster init", with the manual\'s pipeline,', () => {
+  const folder = join(scratch, 'demo');
+  const [recipe] = blocksOf('docs/tasks/run-from-a-pipeline.md', 'sh');
+  const GRANT = `  - { role: "arn:aws:iam::123456789012:role/Team", accessPolicies: [{ policy: edit, namespaces: [team] }] }\n`;
+  const edit = (change) =>
+    writeFileSync(join(folder, 'cluster.yaml'), change(readFileSync(join(folder, 'cluster.yaml'), 'utf8')));
+  const inProject = (script) => lab.try('sh', ['-c', `cd '${folder}'\n${script}`]);
+  const teamBindings = async () =>
+    (await lab.run('kubectl', 'get', 'rolebindings,clusterrolebindings', '-A', '-o', 'name')).match(
+      /muster:role:Team.*/g,
+    );
+
+  beforeEach(() => lab.showJournalOnFailure());
+
+  it('installs the copy of Muster that it carries', async () => {
+    const admin = 'arn:aws:iam::123456789012:role/Admins';
+    await muster('init', folder, '--kubernetes-version', NEWEST_PACKAGED_KUBERNETES, '--admin', admin);
+
+    await within(folder, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund');
+
+    expect(await within(folder, 'npx', '--no-install', 'muster', '--version')).toBe(await muster('--version'));
+    expect(readFileSync(join(folder, 'package.json'), 'utf8')).not.toContain(scratch);
+  });
+
+  it('creates the cluster only when that is approved', async () => {
+    edit((text) => text + GRANT);
+    await within(folder, 'npx', '--no-install', 'muster', 'lab', 'up', '--light', '--empty');
+    expect(await inProject('cdk bootstrap')).toMatchObject({ code: 0 });
+
+    expect(await inProject(recipe)).toMatchObject({ code: 2, stdout: expect.stringContaining('would create it') });
+    expect(await lab.ask('stackNames')).toEqual(['CDKToolkit']);
+    expect(await inProject(`APPROVED=yes\n${recipe}`)).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('demo is settled'),
+    });
+    expect(await teamBindings()).toEqual(['muster:role:Team:edit', 'muster:role:Team']);
+    expect(await inProject('muster diff --exit-code')).toMatchObject({ code: 0 });
+  });
+
+  it("deletes a removed grant's bindings, and keeps its namespace", async () => {
+    edit((text) => text.replace(GRANT, ''));
+
+    expect(await inProject(`APPROVED=yes\n${recipe}`)).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('add-on access-team-'),
+    });
+
+    expect(await teamBindings()).toBeNull();
+    expect((await lab.get('namespace', 'team')).status.phase).toBe('Active');
   });
 });

@@ -1,21 +1,30 @@
 import { spawn } from 'node:child_process';
 import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { globSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { globSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { CloudFormation } from '@aws-sdk/client-cloudformation';
+import { IAM } from '@aws-sdk/client-iam';
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { SSMClient, StartSessionCommand } from '@aws-sdk/client-ssm';
 import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { beforeAll, describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
 import { connectOperator } from '../../../shared/api/operator-client.ts';
 import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { MINUTE, systemClock } from '../../../shared/core/clock.ts';
 import { eventually } from '../../e2e/support/lab.ts';
+import { blocksOf } from '../../manual-blocks.ts';
 import { freePort } from '../../ports.ts';
+import { installSingleFile } from '../../single-file.ts';
 
 const roleArn = (name) => `arn:aws:iam::123456789012:role/${name}`;
 const ALICE = 'arn:aws:sts::123456789012:assumed-role/Viewers/alice@example.com';
+
+const RECIPES = 'docs/tasks/run-from-a-pipeline.md';
+/** The people here have the command as a colleague does. */
+const bin = await installSingleFile();
 
 /** What the lab's cluster must have in its settings. */
 export const ACCESS = {
@@ -24,6 +33,15 @@ export const ACCESS = {
   access: [
     { role: roleArn('people/Viewers'), groups: ['readers', 'auditors'] },
     { role: roleArn('Admins'), groups: ['kubeadm:cluster-admins'], operator: true },
+    {
+      permissionSet: 'Developers',
+      accessPolicies: [
+        { policy: 'view', namespaces: ['default'] },
+        { policy: 'admin', namespaces: ['developers'] },
+      ],
+      shell: true,
+    },
+    ...blocksOf(RECIPES, 'yaml').flatMap((text) => parse(text).access),
   ],
 };
 
@@ -38,6 +56,7 @@ export function accessScenarios(lab) {
       `AWS_SECRET_ACCESS_KEY=${secretAccessKey}`,
       `AWS_SESSION_TOKEN=${sessionToken}`,
       `KUBECONFIG=${join(lab.layout.folder, 'people.kubeconfig')}`,
+      `PATH=${[bin, await installPlugin(lab), (await lab.environment()).PATH].join(delimiter)}`,
     ];
     return {
       variables,
@@ -144,15 +163,15 @@ export function accessScenarios(lab) {
       expect(await operate({ ask: 'resume', group: 'general' })).toMatchObject({ wasPaused: true });
       expect((await operate({ ask: 'snapshots' })).snapshots).not.toEqual([]);
       expect(await viewer.try('muster', 'restore', 'freshest', '--yes')).toMatchObject({
-        code: 1,
+        code: 6,
         stderr: expect.stringContaining('lambda:InvokeFunction'),
       });
     });
 
     it('reaches the API through a tunnel, and can open no other session', async () => {
       const port = String(await freePort());
-      const { nodes, endpoint } = await lab.status();
-      const tunnel = await openTunnel(lab, viewer, port, new URL(endpoint).host);
+      const { nodes } = await lab.status();
+      const tunnel = await openTunnel(lab, viewer, port);
       try {
         await viewer.run('muster', 'kubeconfig', '--via', 'tunnel', '--port', port, '--alias', 'tunnel');
         expect(await whoIs(viewer)).toMatchObject({ username: ALICE });
@@ -165,19 +184,116 @@ export function accessScenarios(lab) {
       const worker = nodes.find(({ group }) => group === 'general').id;
       await expect(start({ Target: tunnel.request.Target })).rejects.toThrow(/not authorized.*RunShell/);
       await expect(start({ ...tunnel.request, Target: worker })).rejects.toThrow(/not authorized.*instance/);
+      expect(await viewer.try('muster', 'shell', tunnel.request.Target)).toMatchObject({
+        code: 1,
+        stderr: expect.stringMatching(/not authorized.*muster-demo-shell.*shell: true/s),
+      });
+    });
+  });
+
+  describe('a person with a permission set', () => {
+    let developer;
+
+    /** As Identity Center would, once its administrator has added the stack's output to the permission set. */
+    async function provision(Path, RoleName) {
+      const { Stacks } = await (await lab.client(CloudFormation)).describeStacks({ StackName: 'muster-demo' });
+      const { OutputValue } = Stacks[0].Outputs.find(({ OutputKey }) =>
+        OutputKey.includes('PermissionSetDevelopersPolicy'),
+      );
+      const Statement = { Effect: 'Allow', Action: 'sts:AssumeRole', Principal: { AWS: '123456789012' } };
+      const iam = await lab.client(IAM);
+      await iam.createRole({ Path, RoleName, AssumeRolePolicyDocument: JSON.stringify({ Statement }) });
+      await iam.putRolePolicy({ RoleName, PolicyName: 'AwsSSOInlinePolicy', PolicyDocument: OutputValue });
+      return assume(RoleName, 'carol');
+    }
+
+    beforeAll(async () => {
+      developer = await provision(
+        '/aws-reserved/sso.amazonaws.com/eu-west-1/',
+        'AWSReservedSSO_Developers_0123456789abcdef',
+      );
+      await developer.run('muster', 'kubeconfig');
+    });
+
+    it("has each policy in its namespace alone, and sees Muster's resources", async () => {
+      const can = async (line) => (await developer.try('kubectl', 'auth', 'can-i', ...line.split(' '))).stdout.trim();
+      const allowed = ['list pods -n default', 'create rolebindings -n developers'];
+      const denied = ['get secrets -n default', 'list pods -n kube-system', 'delete scalinggroups -A'];
+
+      expect(await Promise.all([...allowed, ...denied].map(can))).toEqual(['yes', 'yes', 'no', 'no', 'no']);
+      expect(await developer.run('kubectl', 'get', 'muster', '-o', 'name')).toContain(
+        'scalinggroup.muster.internal/general',
+      );
+    });
+
+    it("can open a shell on this cluster's instances, and cannot pause it", async () => {
+      const Target = (await lab.status()).nodes.find(({ group }) => group === 'general').id;
+      const DocumentName = 'muster-demo-shell';
+      const elsewhere = new StartSessionCommand({ Target: 'i-0123456789abcdef0', DocumentName });
+
+      expect(JSON.parse(await developer.run('muster', 'shell', Target))).toEqual({ Target, DocumentName });
+      await expect(developer.client(SSMClient).send(elsewhere)).rejects.toThrow(/not authorized.*instance/);
+      expect(await developer.try('muster', 'pause', '--reason', 'none')).toMatchObject({ code: 6 });
+    });
+
+    it('is told that a mistyped cluster does not exist, although Lambda denies the call', async () => {
+      expect(await developer.try('muster', 'status', '--cluster', 'dmeo')).toMatchObject({ code: 5 });
+      expect(await developer.run('muster', 'list')).toMatch(/^demo +3 +\d+ +general$/m);
+    });
+  });
+
+  describe("the manual's recipe", () => {
+    const [, application, gitOps] = blocksOf(RECIPES, 'sh');
+    const newFolder = () => mkdtempSync(join(lab.layout.folder, 'recipe-'));
+    const runIn = (folder, person, script) => person.run('sh', '-c', `cd '${folder}'\n${script}`);
+
+    it('for an application deploys it through a tunnel, in a namespace that Muster created', async () => {
+      const folder = newFolder();
+      mkdirSync(join(folder, 'manifests'));
+      const create = ['create', 'deployment', 'web', '--image=web', '--dry-run=client', '-o', 'yaml'];
+      writeFileSync(join(folder, 'manifests/web.yaml'), await lab.run('kubectl', ...create));
+      const script = application.replaceAll('16443', await freePort());
+
+      expect(await runIn(folder, await assume('WebPipeline', 'build-7'), script)).toContain('successfully rolled out');
+      await lab.run('kubectl', 'delete', 'deployment/web', '--namespace', 'web');
+    });
+
+    it('for a GitOps controller gives it a Secret with which its role signs in', async () => {
+      const folder = newFolder();
+      await runIn(folder, await assume('Viewers', 'alice'), gitOps);
+      const { server, config } = parse(readFileSync(join(folder, 'demo-cluster.yaml'), 'utf8')).stringData;
+      const { tlsClientConfig, execProviderConfig } = JSON.parse(config);
+      const cluster = {
+        server,
+        'tls-server-name': tlsClientConfig.serverName,
+        'certificate-authority-data': tlsClientConfig.caData,
+        'proxy-url': (await lab.ask('connection')).endpoint,
+      };
+      const kubeconfig = {
+        clusters: [{ name: 'demo', cluster }],
+        users: [{ name: 'demo', user: { exec: { ...execProviderConfig, interactiveMode: 'Never' } } }],
+      };
+      writeFileSync(join(folder, 'argo'), JSON.stringify(kubeconfig));
+      const question = "kubectl --kubeconfig argo --cluster demo --user demo auth can-i '*' '*' --all-namespaces";
+
+      expect(await runIn(folder, await assume('ArgoCd', 'controller'), question)).toBe('yes\n');
     });
   });
 }
 
-/** The real `aws` command starts the session, and hands it to a stand-in for the plugin. */
-async function openTunnel(lab, person, port, api) {
+/** The real `aws` command starts a session, and hands it to a stand-in for the plugin. Returns the stand-in's folder. */
+async function installPlugin(lab) {
   const folder = join(lab.layout.folder, 'plugin');
+  if (!mkdirSync(folder, { recursive: true })) return folder;
+  const api = new URL((await lab.status()).endpoint).host;
   const plugin = `#!/bin/sh\nexec '${process.execPath}' '${join(import.meta.dirname, 'plugin.ts')}' ${api} "$@"\n`;
-  mkdirSync(folder);
   writeFileSync(join(folder, 'session-manager-plugin'), plugin, { mode: 0o755 });
-  const environment = await lab.environment();
+  return folder;
+}
+
+async function openTunnel(lab, person, port) {
   const child = spawn('env', [...person.variables, 'muster', 'tunnel', '--port', port], {
-    env: { ...environment, PATH: folder + delimiter + environment.PATH },
+    env: await lab.environment(),
     stdio: ['ignore', 'pipe', 'inherit'],
   });
   for await (const line of createInterface({ input: child.stdout })) {

@@ -1,4 +1,4 @@
-/** Stands in for Session Manager's plugin: prints the session's request, and carries its port to the lab's API. */
+/** Stands in for Session Manager's plugin: prints the session's request, and carries a tunnel's port to the lab's API. */
 import { request } from 'node:http';
 import { createServer } from 'node:net';
 import { pipeline } from 'node:stream';
@@ -7,6 +7,8 @@ const [api, session, , , , input] = process.argv.slice(2);
 
 if (session === '--version') {
   console.log('1.2.900.0');
+} else if (!JSON.parse(input).Parameters) {
+  console.log(input);
 } else {
   process.on('SIGINT', () => process.exit());
   const port = Number(JSON.parse(input).Parameters.localPortNumber[0]);

@@ -7,7 +7,7 @@ import { certificateChallenge } from '../../../shared/api/access.ts';
 import { signChallenge } from '../../../shared/api/access-client.ts';
 import { MINUTE, systemClock } from '../../../shared/core/clock.ts';
 import { generateAuthorities } from '../../../shared/pki/authorities.ts';
-import { assume, identify } from './sts.ts';
+import { assume, createRole, findRole, identify } from './sts.ts';
 
 const { kubernetes } = await generateAuthorities(Date.now());
 const POLICY = {
@@ -18,6 +18,8 @@ const POLICY = {
     { role: 'arn:aws:iam::123456789012:role/people/Viewers', groups: ['readers', 'auditors'] },
     { role: 'arn:aws:iam::123456789012:role/Admins', groups: ['kubeadm:cluster-admins'] },
     { role: 'arn:aws:iam::999999999999:role/Elsewhere', groups: ['kubeadm:cluster-admins'] },
+    { permissionSet: 'Dev_Ops', groups: ['muster:permission-set:Dev_Ops'] },
+    { permissionSet: 'Auditors', groups: ['auditors'] },
   ],
 };
 
@@ -34,14 +36,16 @@ async function requestOf(role, { session = 'alice', endpoints = POLICY, publicKe
   return { ask: 'certificate', publicKey, proof };
 }
 
-function ask(request, logged = []) {
+function ask(request, logged = [], changes = {}) {
   const write = (...line) => logged.push(line);
   return handleRequest(request, {
     clock: systemClock,
     log: { debug: write, info: write, warn: write },
     policy: POLICY,
     identify,
+    findRole,
     authority: async () => kubernetes,
+    ...changes,
   });
 }
 
@@ -107,6 +111,52 @@ describe('a certificate', () => {
     expect(logged.map(([message]) => message)).toEqual(['certificate issued', 'certificate refused']);
     expect(JSON.stringify(logged)).not.toContain(request.proof.sessionToken);
     expect(JSON.stringify(logged)).not.toContain(request.proof.signature);
+  });
+});
+
+describe('a permission set', () => {
+  const CENTER = '/aws-reserved/sso.amazonaws.com/';
+  const NO_ACCESS = { refused: expect.stringContaining('has no access') };
+  const signIn = async (path, name, session) => {
+    createRole(path, name);
+    return ask(await requestOf(name, { session }));
+  };
+
+  it.each([
+    [CENTER, 'AWSReservedSSO_Dev_Ops_0123456789abcdef'],
+    [`${CENTER}eu-west-2/`, 'AWSReservedSSO_Dev_Ops_fedcba9876543210'],
+  ])('is matched by %s%s', async (path, name) => {
+    expect(await signIn(path, name)).toMatchObject({ groups: ['muster:permission-set:Dev_Ops'] });
+  });
+
+  it.each([
+    ['/', 'AWSReservedSSO_Dev_Ops_1111111111111111'],
+    [`/mine${CENTER}`, 'AWSReservedSSO_Dev_Ops_1111111111111111'],
+    [`/x:role${CENTER}`, 'AWSReservedSSO_Dev_Ops_1111111111111111'],
+    [CENTER, 'AWSReservedSSO_Dev_0123456789abcdef'],
+    [CENTER, 'AWSReservedSSO_Dev_Ops2_0123456789abcdef'],
+    [CENTER, 'AWSReservedSSO_Dev_Ops_abcd_0123456789abcdef'],
+    ['/', 'Dev_Ops'],
+  ])('is not matched by %s%s, whatever its session is called', async (path, name) => {
+    expect(await signIn(path, name, 'AWSReservedSSO_Dev_Ops_0123456789abcdef')).toEqual(NO_ACCESS);
+  });
+
+  it.each([
+    ['of the same name in another account', '999999999999', '0123456789abcdef'],
+    ['that has been deleted', '123456789012', '2222222222222222'],
+  ])('is not matched by a role %s', async (_which, account, suffix) => {
+    createRole(CENTER, 'AWSReservedSSO_Dev_Ops_0123456789abcdef');
+    const arn = `arn:aws:sts::${account}:assumed-role/AWSReservedSSO_Dev_Ops_${suffix}/alice`;
+
+    expect(await ask(await requestOf('Viewers'), [], { identify: async () => ({ arn }) })).toEqual(NO_ACCESS);
+  });
+
+  it('costs other roles no call to IAM', async () => {
+    const findRole = () => Promise.reject(new Error('IAM is down'));
+
+    expect(await ask(await requestOf('Admins'), [], { findRole })).toMatchObject({
+      groups: ['kubeadm:cluster-admins'],
+    });
   });
 });
 

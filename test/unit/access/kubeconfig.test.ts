@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { chooseTarget } from '../../../cli/commands/tunnel.ts';
-import { upsertEntry } from '../../../cli/kubeconfig-entry.ts';
-import { rewriteFile } from '../../../cli/kubeconfig-file.ts';
+import { upsertEntry } from '../../../cli/kubeconfig/entry.ts';
+import { rewriteFile } from '../../../cli/kubeconfig/file.ts';
 
 const ENTRY = {
   name: 'muster-demo',
@@ -92,6 +92,13 @@ describe("a kubeconfig's text", () => {
 
     expect(() => upsertEntry(before, ENTRY)).toThrow('--alias');
     expect(read(upsertEntry(before, ENTRY, true))).toMatchObject({ clusters, users, contexts });
+  });
+
+  it("takes the place of the first release's entry, which had a path", () => {
+    const old = read(upsertEntry('', { ...ENTRY, command: ['node', '/home/me/main.js', 'token'] }));
+    old.users[0].user.exec.installHint = 'Muster wrote this entry: install Node.js, or run "muster kubeconfig" again';
+
+    expect(JSON.parse(upsertEntry(JSON.stringify(old), ENTRY))).toEqual(read(upsertEntry('', ENTRY)));
   });
 
   it('is left alone when another entry would change with it', () => {

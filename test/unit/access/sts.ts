@@ -1,7 +1,9 @@
-/** The lab's STS, where the SDK's socket would be. */
+/** The lab's STS and IAM, where the SDK's socket would be. */
 import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
+import { connectRoles } from '../../../functions/access/permission-sets.ts';
 import { AwsError } from '../../../lab/cloud/errors.ts';
 import { Faults } from '../../../lab/cloud/faults.ts';
+import { callIam } from '../../../lab/cloud/iam/api.ts';
 import { Iam } from '../../../lab/cloud/iam/iam.ts';
 import { queryError } from '../../../lab/cloud/wire/query.ts';
 import { callSts, sessionOf } from '../../../lab/services/sts.ts';
@@ -18,6 +20,7 @@ const requestHandler = {
       response: { statusCode: status, headers, body: Buffer.from(body) },
     });
     try {
+      if (request.headers.authorization.includes('/iam/')) return reply(callIam(iam, request.body, () => undefined));
       const caller = key === 'AKIANOBODY' ? { name: 'operator' } : sessionOf(iam, key, request, Date.now());
       if (!caller) throw new AwsError('InvalidClientTokenId', 'The security token is invalid.', 403);
       return reply(callSts(iam, caller, request, Date.now()));
@@ -29,6 +32,14 @@ const requestHandler = {
 const client = clientPool({ requestHandler });
 
 export const identify = connectSts({ client, withTimeout: timeoutsOn(systemClock) }, 'us-east-1');
+
+/** It may read every role, so the function's own check of the path is all that stands. */
+export const findRole = connectRoles({ client, withTimeout: timeoutsOn(systemClock) });
+
+export function createRole(path, name) {
+  const Statement = { Effect: 'Allow', Action: 'sts:AssumeRole', Principal: { AWS: '123456789012' } };
+  iam.putRole({ name, path, trustPolicy: { Statement } });
+}
 
 export async function assume(role, session) {
   const command = new AssumeRoleCommand({ RoleArn: iam.adoptRole(role), RoleSessionName: session });

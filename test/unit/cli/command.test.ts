@@ -8,16 +8,16 @@ describe('the command', () => {
   it.each([
     [['explain', 'node-1'], 'Write an instance id like'],
     [['status', '--timeout', 'soon'], 'Write a duration like'],
-    [['status'], 'ECONNREFUSED'],
+    [['status'], 'ECONNREFUSED', 6],
     [['lab', 'env'], 'the lab is not up: run "muster lab up"'],
     [['lab', 'fault', 'throttle', '--rate', '7'], '--rate'],
     [['lab', 'up', '--config', 'a', '--app', 'b'], 'cannot be used with'],
-  ])('answers %j with one line and a failure', (args, message) => {
+  ])('answers %j with one line and a failure', (args, message, code = 1) => {
     const { status, stdout, stderr } = muster(...args);
 
     expect(stderr).toContain(message);
     expect(stderr.trim().split('\n')).toHaveLength(1);
-    expect([status, stdout]).toEqual([1, '']);
+    expect([status, stdout]).toEqual([code, '']);
   });
 
   it('takes down a lab that is not there without complaint', () => {

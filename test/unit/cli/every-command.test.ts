@@ -7,7 +7,10 @@ import { describe, expect, it } from 'vitest';
 import { withAccountOptions } from '../../../cli/account.ts';
 import { EXAMPLES } from '../../../cli/examples.ts';
 
-const files = readdirSync('cli', { recursive: true }).filter((file) => file.endsWith('.ts') && file !== 'main.ts');
+const ENTRY_POINTS = ['main.ts', 'program/single-file.ts'];
+const files = readdirSync('cli', { recursive: true }).filter(
+  (file) => file.endsWith('.ts') && !ENTRY_POINTS.includes(file),
+);
 const exported = (await Promise.all(files.map((file) => import(resolve('cli', file))))).flatMap(Object.values);
 const commands = exported.filter((each) => each instanceof Command && !each.parent);
 const program = withAccountOptions(new Command('muster'));
@@ -69,13 +72,16 @@ describe.each(all.filter(([name]) => !name.startsWith('muster lab fault ')))('%s
 describe.each(all.filter(([name]) => /^muster (?!lab)/.test(name)))('%s', (name) => {
   const [example] = Object.keys(EXAMPLES[name] ?? {});
 
-  it('can be pointed at an account and a cluster', async () => {
-    expect(await parse(`${example} --profile prod --region eu-west-1 --cluster shop`)).toBe(name);
-    await expect(parse(`${example} --cluster "My Cluster"`)).rejects.toThrow("Write the cluster's name");
-  });
+  // These two act on no one cluster.
+  if (!['muster list', 'muster init'].includes(name)) {
+    it('can be pointed at an account and a cluster', async () => {
+      expect(await parse(`${example} --profile prod --region eu-west-1 --cluster shop`)).toBe(name);
+      await expect(parse(`${example} --cluster "My Cluster"`)).rejects.toThrow("Write the cluster's name");
+    });
+  }
 
-  // The one always prints kubectl's JSON, and the other has no answer.
-  if (!['muster token', 'muster tunnel'].includes(name)) {
+  // The first always prints kubectl's JSON, and the others have no answer.
+  if (!['muster token', 'muster tunnel', 'muster shell'].includes(name)) {
     it('takes --json', async () => {
       expect(await parse(`${example} --json`)).toBe(name);
     });

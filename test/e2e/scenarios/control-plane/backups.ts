@@ -45,7 +45,7 @@ export function backups(lab) {
     await lab.lab('deploy');
 
     expect(stdout).toMatch(/^Paused\n +the whole cluster .* an audit/);
-    expect(code).toBe(1);
+    expect(code).toBe(2);
     expect(await lab.settled()).toMatchObject({ pauses: [], warnings: [expect.stringContaining('end of life')] });
   });
 }

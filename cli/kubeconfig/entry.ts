@@ -17,7 +17,9 @@ export interface KubeconfigEntry {
 }
 
 const LISTS = ['clusters', 'users', 'contexts'] as const;
-const HINT = 'Muster wrote this entry: install Node.js, or run "muster kubeconfig" again';
+/** How each release's hint begins, by which an entry is known to be Muster's. */
+const SIGNATURE = 'Muster wrote this entry';
+const HINT = `${SIGNATURE}: install Node.js, and put dist/muster.cjs of the package cdk-muster on the PATH as "muster"`;
 
 /** Every scalar is read as text, so that a password such as 0123 is written back as it was. */
 const PARSE_OPTIONS = { schema: 'failsafe', prettyErrors: false } as const;
@@ -81,7 +83,7 @@ function isNameAvailable(document: Document, { name, authority }: KubeconfigEntr
   const [cluster, user, context] = LISTS.map((list) => findItem(document.get(list), name)?.toJS(document));
   return (
     (!cluster || cluster.cluster?.['certificate-authority-data'] === btoa(authority)) &&
-    (!user || user.user?.exec?.installHint === HINT) &&
+    (!user || String(user.user?.exec?.installHint).startsWith(SIGNATURE)) &&
     (!context || (context.context?.cluster === name && context.context?.user === name))
   );
 }
