@@ -9,6 +9,7 @@ const BENCHES = {
   scale: async (options) => (await import('./scale.ts')).benchScale(options),
   'cold-start': async (options) => (await import('./cold-start.ts')).benchColdStart(options),
   idle: async (options) => (await import('./idle.ts')).benchIdle(options),
+  addons: async (options) => (await import('./addons.ts')).benchAddons(options),
   backup: async () => (await import('./backup.ts')).backup(),
   soak: async (options) => (await import('./soak.ts')).soak(options),
 };

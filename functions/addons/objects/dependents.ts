@@ -1,5 +1,5 @@
 /** What Kubernetes would delete along with a Namespace or a CustomResourceDefinition. */
-import { hasStatus } from '../../../shared/clients/kubernetes/call.ts';
+import { hasStatus, ifFound } from '../../../shared/clients/kubernetes/call.ts';
 import { apiGroupOf, objectKey } from '../../../shared/store/addon-objects.ts';
 import type { InventoryObject } from '../../../shared/store/table/addons.ts';
 import type { ObjectSet } from '../inventory-sets.ts';
@@ -60,10 +60,11 @@ async function findFirstObject(
 ): Promise<string | undefined> {
   let token = '';
   do {
-    const page = await rest<Page>('GET', `${collectionPath(resource, namespace)}?limit=100&continue=${token}`);
-    const { metadata } = page.items.find((item) => !item.metadata.deletionTimestamp && counts(item)) ?? {};
+    // Discovery still lists a kind for a moment after its definition has been deleted.
+    const page = await ifFound(rest<Page>('GET', `${collectionPath(resource, namespace)}?limit=100&continue=${token}`));
+    const { metadata } = page?.items.find((item) => !item.metadata.deletionTimestamp && counts(item)) ?? {};
     if (metadata) return `${resource.kind} ${[metadata.namespace, metadata.name].filter(Boolean).join('/')}`;
-    token = encodeURIComponent(page.metadata.continue ?? '');
+    token = encodeURIComponent(page?.metadata.continue ?? '');
   } while (token);
   return undefined;
 }

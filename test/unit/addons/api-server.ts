@@ -3,7 +3,6 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, vi } from 'vitest';
 import { commandLine } from '../../../lab/light/component-flags.ts';
 import { ensureKubernetes, ensureTool, NEWEST_PACKAGED_KUBERNETES } from '../../../lab/tools/toolchain.ts';
 import { connectKubernetes } from '../../../shared/clients/kubernetes/client.ts';
@@ -59,14 +58,11 @@ export async function startApiServer(folder) {
     server,
     identity,
     kubernetes,
-    ready: () =>
-      vi.waitFor(
-        async () => {
-          known = undefined;
-          expect(await kubernetes.isReady()).toBe(true);
-        },
-        { timeout: 5 * 60_000, interval: 200 },
-      ),
+    /** The server writes its certificate as it starts. */
+    isReady() {
+      known = undefined;
+      return kubernetes.isReady().catch(() => false);
+    },
     async stop() {
       for (const child of children) child.kill('SIGKILL');
       await ended;

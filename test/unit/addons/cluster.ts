@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll, beforeAll, vi } from 'vitest';
 import { connectHelm } from '../../../functions/addons/helm/helm.ts';
 import { connectInventories } from '../../../functions/addons/inventory-secrets.ts';
 import { addonsLane } from '../../../functions/addons/lane.ts';
@@ -39,7 +39,7 @@ export function useCluster() {
     await once(charts.listen(0, '127.0.0.1'), 'listening');
     helmProgram = await ensureTool('helm', () => {});
     api = await startApiServer(folder);
-    await api.ready();
+    await vi.waitUntil(api.isReady, { timeout: 5 * MINUTE, interval: 200 });
   });
   afterAll(async () => {
     charts.close();
