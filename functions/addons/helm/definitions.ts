@@ -1,13 +1,15 @@
 /** A chart's `crds/`, which Helm would never upgrade. They are in no inventory, so they are never removed. */
 
 import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
+import { SECOND, sleep } from '../../../shared/core/clock.ts';
 import { type Files, merge } from '../../../shared/core/documents.ts';
 import { apiServer } from '../../../shared/core/names.ts';
 import type { ChartSpec } from '../../../shared/spec/spec.ts';
-import { objectKey, referenceTo } from '../../../shared/store/addon-objects.ts';
+import { isCascading, objectKey, referenceTo } from '../../../shared/store/addon-objects.ts';
 import type { Context } from '../clients.ts';
 import type { ObjectSet } from '../inventory-sets.ts';
 import type { Live } from '../objects/live-object.ts';
+import { TIME_TO_ESTABLISH } from '../objects/objects.ts';
 import { parseManifest, releaseOf } from './revisions.ts';
 
 /** The release whose `crds/` a definition follows. Several charts may ship the same one, in different versions. */
@@ -17,7 +19,7 @@ export async function applyDefinitions(
   chart: ChartSpec,
   files: Files,
   wanted: readonly ObjectSet[],
-  { spec, helm, objects }: Context,
+  { spec, helm, objects, clock }: Context,
 ): Promise<void> {
   if (chart.skipCrds || !Object.keys(files).some((path) => /(^|\/)crds\/|\.tgz$/.test(path))) return;
   const server = apiServer(spec.apiHost);
@@ -31,6 +33,10 @@ export async function applyDefinitions(
     own.push(merge(definition, { metadata: { annotations: { [OWNER]: owner } } }) as Manifest);
   }
   await objects.apply(server, own);
+  // Helm refuses a template of a kind that is not served yet.
+  const deadline = clock.now() + TIME_TO_ESTABLISH;
+  const references = own.map(referenceTo).filter(isCascading);
+  while (clock.now() < deadline && (await objects.whyNotReady(server, references))) await sleep(clock, SECOND / 5);
 }
 
 /** Not if a person applied it, a release has it among its templates, or another declared chart installed it. */

@@ -1,12 +1,12 @@
 /** Applies one object, so that it ends as its manifest says, as it would after `kubectl apply`. */
 import { ifFound, KubernetesError } from '../../../shared/clients/kubernetes/call.ts';
 import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
-import { type Document, isMapping, merge } from '../../../shared/core/documents.ts';
+import { contentHash, type Document, isMapping, merge } from '../../../shared/core/documents.ts';
 import { referenceTo } from '../../../shared/store/addon-objects.ts';
 import { pack, unpack } from '../../../shared/store/packed.ts';
 import { type ApiResource, objectPath } from './discovery.ts';
-import type { Live } from './live-object.ts';
-import { applyEntryOf, isEmpty, reclaimFields, removalPatch } from './managed-fields.ts';
+import type { FieldSet, Live } from './live-object.ts';
+import { applyEntryOf, isEmpty, likelyFields, reclaimFields, removalPatch } from './managed-fields.ts';
 import { MERGE_PATCH, type Rest } from './rest.ts';
 
 /** Marks what an add-on created. An object that existed before, such as a Namespace it labels, is never deleted. */
@@ -23,22 +23,21 @@ export async function applyObject(rest: Rest, resource: ApiResource, object: Man
   const path = objectPath(resource, referenceTo(object));
   const live = await ifFound(rest<Live>('GET', path));
   if (live?.metadata.deletionTimestamp) throw new Error('an earlier one is still being deleted');
-  const { [FIELDS_ANNOTATION]: recorded = '{}', [CREATED]: created } = live?.metadata.annotations ?? {};
-  const managedFields = live && reclaimFields(live, MANAGER, unpack(recorded));
+  const { [FIELDS_ANNOTATION]: annotation, [CREATED]: created } = live?.metadata.annotations ?? {};
+  const recorded = annotation ? unpack<FieldSet>(annotation) : undefined;
+  const managedFields = live && reclaimFields(live, MANAGER, recorded);
   if (managedFields) await rest('PATCH', path, { metadata: { managedFields } }, MERGE_PATCH);
 
   const namespace = resource.namespaced ? object.metadata.namespace : undefined;
-  const apply = (fields: string): Promise<Live> => {
-    const annotations = { [CREATED]: live ? created : 'true', [FIELDS_ANNOTATION]: fields };
-    const metadata = {
-      ...merge(withoutCreatedAnnotation(object.metadata), { annotations }),
-      ...SET_BY_THE_SERVER,
-      namespace,
-    };
-    return applyLeniently(rest, path, { ...object, metadata }, live);
+  const annotated = (fields: FieldSet): Document => {
+    const annotations = { [CREATED]: live ? created : 'true', [FIELDS_ANNOTATION]: pack(fields) };
+    const metadata = merge(withoutCreatedAnnotation(object.metadata), { annotations });
+    return { ...object, metadata: { ...metadata, ...SET_BY_THE_SERVER, namespace } };
   };
-  const applied = pack(applyEntryOf(MANAGER, await apply(recorded))?.fieldsV1 ?? {});
-  if (applied !== recorded) await apply(applied);
+  // Only the answer says which fields were applied. Where they are as expected, that saves a second write.
+  const expected = recorded ?? likelyFields(annotated({}));
+  const applied = applyEntryOf(MANAGER, await applyLeniently(rest, path, annotated(expected), live))?.fieldsV1 ?? {};
+  if (contentHash(applied) !== contentHash(expected)) await applyLeniently(rest, path, annotated(applied), live);
 }
 
 /** A manifest that was exported from a cluster may carry another add-on's `CREATED` annotation. */

@@ -33,6 +33,24 @@ export function reclaimFields(live: Live, manager: string, applied: FieldSet = {
   return contentHash(entries) === contentHash(managedFields) ? undefined : entries;
 }
 
+/** The fields that applying the object gives its manager, if each of its lists and none of its mappings is atomic. */
+export function likelyFields({
+  apiVersion: _version,
+  kind: _kind,
+  status: _status,
+  metadata,
+  ...rest
+}: Document): FieldSet {
+  const fieldsOf = (value: unknown): FieldSet =>
+    Object.fromEntries(
+      Object.entries(isMapping(value) ? value : {}).flatMap(([key, inner]) =>
+        inner === undefined ? [] : [[`f:${key}`, fieldsOf(inner)]],
+      ),
+    );
+  const { labels, annotations } = metadata as Document;
+  return fieldsOf({ ...rest, metadata: { labels, annotations } });
+}
+
 /** The API server copies these fields to others, which nobody owns. */
 function withCopies(set: FieldSet, kind?: string): FieldSet {
   const copied: Record<string, FieldSet> = {};

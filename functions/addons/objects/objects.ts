@@ -38,7 +38,7 @@ export interface ObjectClient {
 
 const CONFLICT = 409;
 const DEFINITION = 'CustomResourceDefinition';
-const TIME_TO_ESTABLISH = 10 * SECOND;
+export const TIME_TO_ESTABLISH = 10 * SECOND;
 /** For all objects together. It is shorter than the time for which a removal may block the next add-on. */
 const TIME_TO_FINALIZE = 90 * SECOND;
 /** The kinds that have fields which the API server copies or fills in. */
@@ -58,14 +58,12 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
           applyObject(api.rest, await awaitKind(api.discovery, object, clock, kindDeadline), all[index] as Manifest),
         );
       const first = objects.filter((object) => isCascading(referenceTo(object)));
-      const definitions = first.filter(({ kind }) => kind === DEFINITION).map(referenceTo);
+      const timeout = first.some(({ kind }) => kind === DEFINITION) ? TIME_TO_ESTABLISH : 0;
       for (const namespace of namespaces) await ensureNamespace(api.rest, namespace);
       await applyAll(first, 0);
-      const deadline = definitions.length > 0 ? clock.now() + TIME_TO_ESTABLISH : 0;
-      while (clock.now() < deadline && (await firstUnready(api, definitions))) await sleep(clock, SECOND / 5);
       await applyAll(
         objects.filter((object) => !isCascading(referenceTo(object))),
-        deadline,
+        clock.now() + timeout,
       );
     },
 
@@ -102,7 +100,14 @@ export function connectObjects(connect: (server: string) => Rest, clock: Clock):
 
     read: async (server, object) => (await findLiveObject(apiAt(server), object))?.live,
 
-    whyNotReady: (server, objects) => firstUnready(apiAt(server), withReadiness(objects)),
+    async whyNotReady(server, objects) {
+      const api = apiAt(server);
+      for (const object of withReadiness(objects)) {
+        const why = whyUnready(object, (await findLiveObject(api, object))?.live);
+        if (why) return `${object.kind} ${object.name} ${why}`;
+      }
+      return undefined;
+    },
 
     async missing(server, objects) {
       const present = new Set<InventoryObject>();
@@ -158,14 +163,6 @@ async function awaitKind(
     if (clock.now() >= deadline) throw new Error(`the cluster has no such kind in ${object.apiVersion}: ${remedy}`);
     await sleep(clock, SECOND / 5);
   }
-}
-
-async function firstUnready(api: Api, objects: readonly InventoryObject[]): Promise<string | undefined> {
-  for (const object of objects) {
-    const why = whyUnready(object, (await findLiveObject(api, object))?.live);
-    if (why) return `${object.kind} ${object.name} ${why}`;
-  }
-  return undefined;
 }
 
 /** A chart's object may be deleted if its release still owns it, and neither the chart nor a person asks to keep it. */

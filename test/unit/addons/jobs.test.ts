@@ -442,3 +442,11 @@ describe('an add-on that depends on an operator', () => {
     expect(await exist(deployment, aDefinition('finalized.example'))).toEqual([false, false]);
   });
 });
+
+it('a new ConfigMap or definition takes one write', async () => {
+  const stack = aStack();
+
+  await stack.deploy({ once: [core('ConfigMap', 'once', { data: { b: '', a: '' } }), aDefinition('once.example')] });
+
+  expect(stack.calls.filter((call) => call.startsWith('PATCH'))).toHaveLength(2);
+});
