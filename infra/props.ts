@@ -12,7 +12,7 @@ import type { addonKeys, helmChartKeys, manifestFileKeys, serviceAccountKeys } f
 import type { apiServerKeys, componentKeys, oidcKeys } from '../shared/spec/schema/components.ts';
 import type { autoscalerKeys, defaultAddonKeys, overrideKeys } from '../shared/spec/schema/default-addons.ts';
 import type { taint } from '../shared/spec/schema/fields.ts';
-import type { controlPlaneKeys, machineKeys, workerKeys } from '../shared/spec/schema/groups.ts';
+import type { controlPlaneKeys, machineKeys, volumeKeys, workerKeys } from '../shared/spec/schema/groups.ts';
 import type { startFromKeys } from '../shared/spec/schema/installation.ts';
 import type { commandKeys, ecrProviderKeys, imagePullKeys, nodeKeys, patches } from '../shared/spec/schema/nodes.ts';
 import type { clusterKeys, networkChartKeys, timerKeys } from '../shared/spec/schema/settings.ts';
@@ -27,6 +27,9 @@ interface PropTypes extends Record<DurationKey, Duration>, Record<ChartKey, bool
   instanceTypes: readonly ec2.InstanceType[];
   subnets: ec2.SubnetSelection;
   targetGroups: readonly Pick<elb.ITargetGroup, 'targetGroupArn'>[];
+  nodeRole: iam.IRole;
+  securityGroups: readonly ec2.ISecurityGroup[];
+  volumes: readonly VolumeOptions[];
   alarmTopic: sns.ITopic;
   size: number;
   removalPolicy: RemovalPolicy;
@@ -87,6 +90,7 @@ export interface RolloutOptions extends Pick<MachineOptions, 'ubuntuSerial' | 'r
 export interface StartFromOptions extends Props<typeof startFromKeys> {}
 export interface Taint extends Mapped<z.output<typeof taint>> {}
 export interface Timers extends Props<typeof timerKeys> {}
+export interface VolumeOptions extends Props<typeof volumeKeys> {}
 
 /** In an app, `node.addDependency` on another add-on does the same as `dependsOn`. */
 export interface AddonOptions extends Props<typeof addonKeys> {}

@@ -1,5 +1,5 @@
 /** From the construct's props to resolved settings, by the same schema that reads `cluster.yaml`. */
-import { Duration, Lazy, Token, Tokenization } from 'aws-cdk-lib';
+import { Duration, type IResolveContext, Lazy, Token, Tokenization } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type { Construct } from 'constructs';
 import type { SpecProperties } from '../shared/api/custom-resources.ts';
@@ -13,6 +13,7 @@ import { conflictsIn, type VpcFacts } from '../shared/spec/validation/conflicts.
 import { InvalidSettings } from '../shared/spec/validation/problems.ts';
 import { vpcLayoutOf } from '../shared/spec/vpc-layout.ts';
 import { withLookupFallback, withoutLookups } from './cdk/lookups.ts';
+import { withFinalNames, withPlaceholders } from './cdk/references.ts';
 import { PLACEHOLDERS } from './config/placeholders.ts';
 import { NewVpc } from './network/vpc.ts';
 import type { KubeadmClusterProps, NodeGroupOptions } from './props.ts';
@@ -26,7 +27,7 @@ export interface ClusterInput {
 
 export function resolveInput(scope: Construct, { name, props, nodeGroups, defaults }: ClusterInput): ResolvedSettings {
   const { vpc, vpcSubnets: _subnets, clusterName: _name, monitoring: _monitoring, ...rest } = props;
-  const chosen = toPlain({ ...rest, name, nodeGroups }) as Document;
+  const chosen = withPlaceholders(scope, toPlain({ ...rest, name, nodeGroups }) as Document);
   const vpcLayout = vpc ? (vpc instanceof NewVpc ? vpc.layout : undefined) : vpcLayoutOf();
   const resolve = (settings: Document): ResolvedSettings => ({
     ...resolveSettings(parseWithDefaults(settings, defaults)),
@@ -59,8 +60,13 @@ function toPlain(value: unknown): unknown {
 
 export function settingsProperties(
   settings: () => ResolvedSettings & Pick<Spec, 'addons'>,
-): Pick<SpecProperties, 'Settings'> {
-  return { Settings: Lazy.uncachedString({ produce: () => toTemplateJson(settings()) }) };
+): Pick<SpecProperties, 'Settings' | 'References'> {
+  const named = ({ scope }: IResolveContext) => withFinalNames(scope, settings());
+  const references = Lazy.uncachedAny({ produce: (context) => named(context).references });
+  return {
+    Settings: Lazy.uncachedString({ produce: (context) => toTemplateJson(named(context).settings) }),
+    References: references as unknown as SpecProperties['References'],
+  };
 }
 
 /** CloudFormation would take `{{resolve:…}}` in a user's text for a reference of its own. JSON's escape hides it. */

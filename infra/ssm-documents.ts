@@ -31,10 +31,12 @@ const PARAMETERS_OF: Record<ScriptName, readonly (keyof typeof PARAMETERS)[]> = 
 /** A script stops itself at its command's deadline, which is an hour away at most. */
 const STEP_TIMEOUT_SECONDS = 3700;
 
+/** Without comments, since a document and its parameters share 64 KB. */
 function linesOf(file: string): string[] {
   return readFileSync(new URL(`node/${file}`, import.meta.url), 'utf8')
     .trimEnd()
-    .split('\n');
+    .split('\n')
+    .filter((line) => !/^\s*# /.test(line));
 }
 
 export function documentContent(name: ScriptName): object {

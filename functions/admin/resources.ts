@@ -31,6 +31,7 @@ import { connectBucket } from './backup-bucket.ts';
 import { machinesOf } from './machines.ts';
 import type { SpecClients } from './spec/clients.ts';
 import { createSpec, isRollingBack, updateSpec } from './spec/publish.ts';
+import { withReferences } from './spec/references.ts';
 import { cleanUp, TEARDOWN_TIMEOUT } from './teardown/cleanup.ts';
 import { describeLastSnapshot, takeLastSnapshot } from './teardown/last-snapshot.ts';
 import { connectUnmanaged } from './teardown/unmanaged-resources.ts';
@@ -82,7 +83,10 @@ export async function publishSpec(given: AdminContext, properties: SpecPropertie
   const admin = { ...given, ...withIamRetries(given, clock) };
   const { Settings, ApiHost, Issuer, VpcId: vpcId } = properties;
   const settings: ResolvedSettings = JSON.parse(Settings);
-  const spec = { ...settings, apiHost: ApiHost.toLowerCase(), serviceAccountIssuer: Issuer };
+  const spec = withReferences(
+    { ...settings, apiHost: ApiHost.toLowerCase(), serviceAccountIssuer: Issuer },
+    properties.References,
+  );
   const clients: SpecClients = {
     clock,
     table: tableOf(admin),

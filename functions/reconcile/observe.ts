@@ -15,6 +15,7 @@ import {
 } from '../../shared/nodes/state/cluster-state.ts';
 import { labelsAndTaintsPatch } from '../../shared/nodes/state/labels-and-taints.ts';
 import { isInService } from '../../shared/nodes/state/lifecycle-state.ts';
+import { CAPACITY_TYPE_LABEL } from '../../shared/spec/labels.ts';
 import { groupNamed } from '../../shared/spec/spec.ts';
 import type { CopiedCollection } from '../../shared/store/collection.ts';
 import { joinRecords, leaveRecords } from '../../shared/store/table/lifecycle.ts';
@@ -149,7 +150,7 @@ function needsNoAttention({ instance, settings, node, servingRequests }: ListedI
   if (!isInService(instance)) return false;
   if (!node) return !isApiUp;
   const patch = settings && labelsAndTaintsPatch(settings, node, undefined, { addsNoExecute: true });
-  return node.isReady && !(REPLACE_ANNOTATION in node.annotations) && !patch;
+  return node.isReady && CAPACITY_TYPE_LABEL in node.labels && !(REPLACE_ANNOTATION in node.annotations) && !patch;
 }
 
 function mayBeReplaced({ node, request, replacement, notices }: ListedInstance & InstanceRecords): boolean {

@@ -6,6 +6,7 @@ import type { Candidate } from '../../shared/nodes/rollout/fingerprints.ts';
 import { whyOutdated } from '../../shared/nodes/rollout/outdated.ts';
 import { isTerminating } from '../../shared/nodes/state/lifecycle-state.ts';
 import { NETWORK_RELEASE } from '../../shared/spec/defaults.ts';
+import { withValues } from '../../shared/spec/references/fill.ts';
 import { fingerprintsOf } from '../../shared/spec/revisions/fingerprints.ts';
 import type { GroupSpec } from '../../shared/spec/spec.ts';
 import { changeErrors } from '../../shared/spec/validation/changes.ts';
@@ -13,7 +14,9 @@ import { type ClusterView, candidatesIn } from './observe.ts';
 import { addonDiffs } from './status/addons.ts';
 import { groupDrift } from './status/drift.ts';
 
-export function diffOf(view: ClusterView, proposal: Proposal, ofMachines: readonly string[] = []): Diff {
+export function diffOf(view: ClusterView, given: Proposal, ofMachines: readonly string[] = []): Diff {
+  // Only a deploy can tell a reference's value, so it is taken to be what it was.
+  const proposal = withValues(given, view.spec.references);
   for (const source of [view.nodes, view.machines]) {
     if (isUnknown<unknown>(source)) throw new Error(`the nodes cannot be compared: ${source.unknown}`);
   }

@@ -1,51 +1,39 @@
 import { Lazy } from 'aws-cdk-lib';
 import { CfnAutoScalingGroup, type CfnAutoScalingGroupProps } from 'aws-cdk-lib/aws-autoscaling';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
-import * as iam from 'aws-cdk-lib/aws-iam';
 import { CfnParameter } from 'aws-cdk-lib/aws-ssm';
-import { Construct, type IDependable } from 'constructs';
+import { Construct } from 'constructs';
 import { SECOND } from '../../shared/core/clock.ts';
-import { hookName, IMAGE_DATA_TYPE, IMAGE_TAG, imageParameter, MACHINE_TAG, TAGS } from '../../shared/core/names.ts';
-import { autoscalerTags } from '../../shared/spec/autoscaler-tags.ts';
+import { hookName, IMAGE_DATA_TYPE, IMAGE_TAG, imageParameter, TAGS } from '../../shared/core/names.ts';
+import { autoscalerTags, capacityTypeTag } from '../../shared/spec/autoscaler-tags.ts';
 import { COMPARED_PROPERTIES, DECLARED_TAG, formatDeclared } from '../../shared/spec/declared-group.ts';
-import { DEFAULTS } from '../../shared/spec/defaults.ts';
 import { hasMixedInstances, SPOT_STRATEGY } from '../../shared/spec/mixed-instances.ts';
+import { mapLeaves } from '../../shared/spec/references/placeholders.ts';
 import { withOverrides } from '../../shared/spec/revisions/hashes.ts';
 import type { GroupSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
-import { acknowledge, attachOwnPolicy } from '../cdk/nag.ts';
+import { acknowledge } from '../cdk/nag.ts';
+import { withTokens } from '../cdk/references.ts';
 import type { Network } from '../network/network.ts';
-import { NODE_GRANT } from '../permissions.ts';
+import type { NodeIdentity } from './identity.ts';
+import { launchData } from './launch-data.ts';
 import { overriddenProps, overridesIn } from './overrides.ts';
 import type { Placement } from './placement.ts';
 
-interface GroupProps extends Placement {
+export interface GroupProps extends Placement {
   readonly settings: ResolvedSettings;
   readonly group: GroupSpec;
   readonly network: Network;
   readonly identity: NodeIdentity;
   readonly imageId: string;
+  readonly ownSecurityGroup?: ec2.ISecurityGroup;
+  /** The user's. */
+  readonly securityGroups?: readonly ec2.ISecurityGroup[];
 }
 
 /** Capacity Rebalancing stays off: Muster handles a rebalance recommendation itself, within the group's limits. */
-const ALL_SPOT = { onDemandPercentageAboveBaseCapacity: 0, spotAllocationStrategy: SPOT_STRATEGY };
+const SPOT_ABOVE_BASE = { onDemandPercentageAboveBaseCapacity: 0, spotAllocationStrategy: SPOT_STRATEGY };
 
 const MAX_TAGS = 50;
-
-/** The role of a kind of node, and the profile that carries it. */
-export class NodeIdentity extends Construct {
-  readonly role: iam.Role;
-  readonly profileArn: string;
-
-  /** Groups depend on `needs` through the profile, since a list of them on each would fill the template. */
-  constructor(scope: Construct, id: string, needs: readonly IDependable[]) {
-    super(scope, id);
-    this.role = new iam.Role(this, 'Role', { assumedBy: new iam.ServicePrincipal('ec2.amazonaws.com') });
-    attachOwnPolicy(this, this.role, [NODE_GRANT], "The SSM agent's message channels take no resource.");
-    const profile = new iam.CfnInstanceProfile(this, 'Profile', { roles: [this.role.roleName] });
-    profile.node.addDependency(...needs);
-    this.profileArn = profile.attrArn;
-  }
-}
 
 /** One Auto Scaling group. It is built from L1 resources, because only those can declare hooks inline. */
 export class Group extends Construct {
@@ -68,12 +56,24 @@ export class Group extends Construct {
     });
     image.node.addDependency(identity);
     const machineHash = Lazy.uncachedString({ produce: () => this.asSynthesized(group).machineHash });
-    this.#launchData = () => launchData(props, `resolve:ssm:${image.ref}`, machineHash);
+    const { ownSecurityGroup = [], securityGroups = [] } = props;
+    const shared = role === 'control-plane' ? network.controlPlanes : network.workers;
+    const userTags = group.tags ?? {};
+    const parts = {
+      imageId: `resolve:ssm:${image.ref}`,
+      machineHash,
+      profileArn: identity.profileArn,
+      securityGroupIds: [shared, ownSecurityGroup, securityGroups].flat().map((each) => each.securityGroupId),
+      ownSecurityGroupId: props.ownSecurityGroup?.securityGroupId,
+      volumeTags: mapLeaves(userTags, (value) => withTokens(this, String(value))),
+    };
+    this.#launchData = () => launchData(group, parts);
     const template = new ec2.CfnLaunchTemplate(this, 'LaunchTemplate', { launchTemplateData: this.#launchData() });
     this.#template = template;
     const heartbeatTimeout = settings.timers.hookTimeout / SECOND;
     const tags = {
       Name: `${settings.name}-${group.name}`,
+      ...userTags,
       [TAGS.cluster]: settings.name,
       [TAGS.role]: role,
       [TAGS.group]: group.name,
@@ -93,7 +93,8 @@ export class Group extends Construct {
         ),
     });
     const needed = { ...tags, ...ownTags };
-    const allTags = Object.keys(needed).length < MAX_TAGS ? { ...needed, [DECLARED_TAG]: declared } : needed;
+    const ifRoom = Object.entries({ ...capacityTypeTag(group), [DECLARED_TAG]: declared });
+    const allTags = [...Object.entries(needed), ...ifRoom.filter(([key]) => !(key in needed))].slice(0, MAX_TAGS);
 
     const resource: CfnAutoScalingGroup = new CfnAutoScalingGroup(this, 'Group', {
       ...own(),
@@ -112,9 +113,9 @@ export class Group extends Construct {
           heartbeatTimeout,
         },
       ],
-      tags: Object.entries(allTags).map(([key, value]) => ({
+      tags: allTags.map(([key, value]) => ({
         key,
-        value,
+        value: withTokens(this, value),
         propagateAtLaunch: key in tags,
       })),
     });
@@ -156,7 +157,7 @@ function comparedProps(
   const overrides = group.instanceTypes.map((instanceType) => ({ instanceType }));
   const mixedInstancesPolicy = {
     launchTemplate: { launchTemplateSpecification: launchTemplate, overrides },
-    instancesDistribution: group.isSpot ? { ...ALL_SPOT } : undefined,
+    instancesDistribution: group.isSpot ? { ...SPOT_ABOVE_BASE, onDemandBaseCapacity: group.onDemandBase } : undefined,
   };
   return {
     minSize: String(group.minSize),
@@ -164,31 +165,5 @@ function comparedProps(
     vpcZoneIdentifier: [...subnetIds],
     ...(hasMixedInstances(group) ? { mixedInstancesPolicy } : { launchTemplate }),
     newInstancesProtectedFromScaleIn: group.role === 'control-plane',
-  };
-}
-
-/** It holds nothing of the cluster, so an instance has no access to it until Muster joins it. */
-function launchData(
-  { group, network, identity }: GroupProps,
-  imageId: string,
-  machineHash: string,
-): ec2.CfnLaunchTemplate.LaunchTemplateDataProperty {
-  const [instanceType = ''] = group.instanceTypes;
-  const securityGroup = group.role === 'control-plane' ? network.controlPlanes : network.workers;
-  return {
-    imageId,
-    instanceType,
-    iamInstanceProfile: { arn: identity.profileArn },
-    securityGroupIds: [securityGroup.securityGroupId],
-    // An account's default can turn tags on, and EC2 then refuses a key with a "/".
-    metadataOptions: { httpTokens: 'required', httpPutResponseHopLimit: 1, instanceMetadataTags: 'disabled' },
-    // Here and not on the group, so that it changes in the same instant as what it describes.
-    tagSpecifications: [{ resourceType: 'instance', tags: [{ key: MACHINE_TAG, value: machineHash }] }],
-    blockDeviceMappings: [
-      {
-        deviceName: group.rootDevice ?? DEFAULTS.rootDevice,
-        ebs: { volumeSize: group.diskSize, volumeType: 'gp3', encrypted: true, deleteOnTermination: true },
-      },
-    ],
   };
 }

@@ -1,14 +1,18 @@
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct, type IDependable } from 'constructs';
 import { CONTROL_PLANE_GROUP, type Role } from '../../shared/core/names.ts';
+import { resolveGroup } from '../../shared/spec/resolve.ts';
 import type { ResolvedSettings } from '../../shared/spec/spec.ts';
+import { PLACEHOLDERS } from '../config/placeholders.ts';
 import type { MusterFunction } from '../lambda/function.ts';
 import type { Lanes } from '../lanes/lanes.ts';
 import type { Network } from '../network/network.ts';
 import type { NodeGroupOptions } from '../props.ts';
-import { Group, NodeIdentity } from './group.ts';
+import { Group, type GroupProps } from './group.ts';
+import { NodeIdentity, nodePolicyOf } from './identity.ts';
 import { Images } from './images.ts';
-import { type Placement, placementOf, withPlainPlacement } from './placement.ts';
+import { NodeGroup } from './node-group.ts';
+import { placementOf, withPlainPlacement } from './placement.ts';
 import { TargetGroups } from './target-groups.ts';
 
 interface GroupsProps {
@@ -25,6 +29,7 @@ interface GroupsProps {
 export class Groups extends Construct {
   readonly #network: Network;
   readonly #identities: Readonly<Record<Role, NodeIdentity>>;
+  readonly #controller: readonly IDependable[];
   readonly #images: Images;
   readonly #targetGroups: TargetGroups;
   readonly #targetGroupArns = new Map<string, readonly string[]>();
@@ -32,6 +37,7 @@ export class Groups extends Construct {
   constructor(scope: Construct, id: string, { cluster, network, admin, lanes, spec, controller }: GroupsProps) {
     super(scope, id);
     this.#network = network;
+    this.#controller = controller;
     this.#identities = {
       'control-plane': new NodeIdentity(scope, 'ControlPlaneNodes', controller),
       worker: new NodeIdentity(scope, 'WorkerNodes', controller),
@@ -53,15 +59,24 @@ export class Groups extends Construct {
 
   addControlPlane(settings: ResolvedSettings): void {
     const { publicApi } = this.#network;
-    this.#add(CONTROL_PLANE_GROUP, settings, { targetGroupArns: publicApi && [publicApi.targetGroupArn] });
+    const targetGroupArns = publicApi && [publicApi.targetGroupArn];
+    new Group(this, CONTROL_PLANE_GROUP, { ...this.#propsOf(CONTROL_PLANE_GROUP, settings), targetGroupArns });
   }
 
-  addWorkers(name: string, settings: ResolvedSettings, options: NodeGroupOptions): void {
+  addWorkers(name: string, settings: ResolvedSettings, options: NodeGroupOptions): NodeGroup {
     const { subnets, targetGroupArns = [] } = placementOf(this.#network, options);
-    this.#add(name, settings, { subnets });
+    const { nodeRole, securityGroups } = options;
+    const group = new NodeGroup(this, name, {
+      ...this.#propsOf(name, settings),
+      ...(nodeRole && { identity: this.#identityWith(nodeRole, settings.name, name) }),
+      hasSharedRole: !nodeRole,
+      ownSecurityGroup: this.#network.addWorkerGroup(settings.name, name),
+      securityGroups,
+      subnets,
+    });
     if (targetGroupArns.length > 0) this.#targetGroupArns.set(name, targetGroupArns);
-    for (const arn of targetGroupArns)
-      this.node.tryFindChild(name)?.node.addDependency(this.#targetGroups.add(name, arn));
+    for (const arn of targetGroupArns) group.node.addDependency(this.#targetGroups.add(name, arn));
+    return group;
   }
 
   /** The settings, with what is known of each group only at synthesis. */
@@ -74,11 +89,15 @@ export class Groups extends Construct {
     return { ...settings, groups };
   }
 
-  #add(name: string, settings: ResolvedSettings, placement: Placement): void {
-    for (const group of settings.groups.filter((each) => each.name === name)) {
-      const identity = this.#identities[group.role];
-      const parts = { network: this.#network, identity, imageId: this.#images.idFor(group), ...placement };
-      new Group(this, name, { settings, group, ...parts });
-    }
+  #propsOf(name: string, settings: ResolvedSettings): GroupProps {
+    // While a lookup is pending the settings can lack the group, and that template is never deployed.
+    const group = settings.groups.find((each) => each.name === name) ?? resolveGroup(PLACEHOLDERS, name, 'worker', {});
+    const identity = this.#identities[group.role];
+    return { settings, group, identity, network: this.#network, imageId: this.#images.idFor(group) };
+  }
+
+  /** The profile is the group's own, so that running nodes keep it when the role changes. */
+  #identityWith(role: iam.IRole, cluster: string, name: string): NodeIdentity {
+    return new NodeIdentity(this, `Nodes-${name}`, [...this.#controller, nodePolicyOf(this, cluster, role)], role);
   }
 }

@@ -1,11 +1,12 @@
-/** A group's subnets and target groups, which may be references, and so cannot pass through the settings as they are. */
+/** A group's subnets, role, security groups and target groups, which may be references, and so cannot pass through the settings as they are. */
 import { Token } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
+import type { IConstruct } from 'constructs';
 import { contentHash } from '../../shared/core/documents.ts';
 import type { Network } from '../network/network.ts';
-import type { PlacementOptions } from '../props.ts';
+import type { NodeGroupOptions } from '../props.ts';
 
-type Placed = Pick<PlacementOptions, 'subnets' | 'targetGroups'>;
+type Placed = Pick<NodeGroupOptions, 'subnets' | 'targetGroups' | 'nodeRole' | 'securityGroups'>;
 
 export interface Placement {
   readonly subnets?: ec2.SelectedSubnets;
@@ -17,15 +18,26 @@ export function placementOf(network: Network, { subnets, targetGroups }: Placed)
   return { subnets: selected, targetGroupArns: targetGroups?.map((each) => each.targetGroupArn) };
 }
 
-/** The options with their subnets named in a way that is the same at every synthesis. */
+/** The options with their constructs named in a way that is the same at every synthesis. */
 export function withPlainPlacement(network: Network, options: Placed): object {
-  function nameOf(subnet: ec2.ISubnet): string | number {
-    const { subnetId, node } = subnet;
-    const position = network.subnets.subnets.indexOf(subnet) + 1;
-    return position || (Token.isUnresolved(subnetId) ? `subnet-${contentHash(node.path).slice(0, 8)}` : subnetId);
-  }
+  const { nodeRole, securityGroups } = options;
   const { subnets: selected } = placementOf(network, options);
-  // Until CDK has looked a VPC up, a selection may be empty. Refusing that would keep the lookup from ever being made.
-  const subnets = selected?.isPendingLookup ? undefined : selected?.subnets.map(nameOf);
-  return { ...options, subnets, targetGroups: undefined };
+  const subnetOf = (subnet: ec2.ISubnet): string | number =>
+    network.subnets.subnets.indexOf(subnet) + 1 || nameOf(subnet, subnet.subnetId, 'subnet-');
+  return {
+    ...options,
+    // Until CDK has looked a VPC up, a selection may be empty. Refusing that would keep the lookup from ever being made.
+    subnets: selected?.isPendingLookup ? undefined : selected?.subnets.map(subnetOf),
+    targetGroups: undefined,
+    nodeRole: nodeRole && nameOf(nodeRole, nodeRole.roleArn, 'arn:aws:iam::000000000000:role/'),
+    securityGroups: securityGroups?.map((each) => nameOf(each, each.securityGroupId, 'sg-')),
+  };
+}
+
+function nameOf(construct: IConstruct, id: string | undefined, prefix: string): string {
+  if (id === undefined)
+    throw new Error(
+      `${construct} is not the construct that this option takes: import it, as with Role.fromRoleArn or SecurityGroup.fromSecurityGroupId`,
+    );
+  return Token.isUnresolved(id) ? prefix + contentHash(construct.node.path).slice(0, 8) : id;
 }

@@ -1,4 +1,4 @@
-import { Aspects, Stack } from 'aws-cdk-lib';
+import { Aspects, Stack, Tags } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as elb from 'aws-cdk-lib/aws-elasticloadbalancingv2';
 import { Construct } from 'constructs';
@@ -87,6 +87,14 @@ export class Network extends Construct {
     }
     const publicGroups = this.publicApi ? [this.publicApi.securityGroup] : [];
     this.trustedGroups = [this.workers, this.controlPlanes, this.functions, api, ...publicGroups];
+  }
+
+  /** A security group for one group of workers, which they have beside `workers`. It starts with no inbound rule. */
+  addWorkerGroup(cluster: string, name: string): ec2.SecurityGroup {
+    const own = new ec2.SecurityGroup(this, `Group-${name}`, { vpc: this.vpc, description: `Muster: group ${name}` });
+    // Of an interface's several groups, the load balancer controller needs exactly one with this tag: `workers`.
+    Tags.of(own).remove(`kubernetes.io/cluster/${cluster}`);
+    return own;
   }
 
   private allowRanges(api: ec2.SecurityGroup, { endpointAccess, nodeAccess, podCidr }: ResolvedSettings): void {

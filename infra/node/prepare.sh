@@ -14,6 +14,8 @@ source host-ports.sh
 source programs.sh
 # shellcheck source=infra/node/reserve.sh
 source reserve.sh
+# shellcheck source=infra/node/volumes.sh
+source volumes.sh
 export NODE_FILES=${NODE_FILES:?}
 
 # Both answer non-zero for a boot that finished with warnings.
@@ -39,6 +41,7 @@ work() {
   await_first_boot
   wipe_earlier_attempt
   write_settings
+  mount_volumes
   run_commands beforeInstall
   set_up_host
   set_up_host_ports

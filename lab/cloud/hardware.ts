@@ -6,6 +6,8 @@ export interface MachineSpec {
   readonly zone: string;
   readonly imageId: string;
   readonly tags: Readonly<Record<string, string>>;
+  /** Its EBS volumes beside the root, with their sizes in GiB. */
+  readonly volumes?: readonly { readonly id: string; readonly size: number }[];
 }
 
 /** One step of a Run Command document. */

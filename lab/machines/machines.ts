@@ -6,7 +6,7 @@ import type { Hardware, Machine, MachineSpec } from '../cloud/hardware.ts';
 import { checkoutRoot } from '../tools/paths.ts';
 import { agentCgroup, runScript } from './agent.ts';
 import { destroyCgroup, freezeCgroup, isPopulated, spawnInCgroup } from './cgroup.ts';
-import { createDisk } from './disk.ts';
+import { createDisk, createVolumes } from './disk.ts';
 import type { Fabric } from './fabric.ts';
 import type { MachineImage } from './image-layout.ts';
 import { probe } from './probe.ts';
@@ -96,6 +96,7 @@ async function boot(spec: MachineSpec, options: MachinesOptions, pids: Map<strin
       [`${SEED}/meta-data`]: JSON.stringify({ 'instance-id': instanceId, 'local-hostname': hostname }),
       [`${SEED}/user-data`]: '',
     });
+    await createVolumes(folder, spec.volumes);
     await powerOn();
   } catch (cause) {
     await release();

@@ -43,6 +43,8 @@ export interface ZonesProperties {
 export interface SpecProperties {
   /** Resolved settings as JSON, since CloudFormation turns numbers and booleans into strings. */
   readonly Settings: string;
+  /** The values of the CDK references in its node settings, by name. Absent when there are none. */
+  readonly References?: Readonly<Record<string, string>>;
   readonly ApiHost: string;
   /** The address of the cluster's own issuer, which is not known before the deploy. */
   readonly Issuer: string;

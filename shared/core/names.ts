@@ -15,6 +15,10 @@ export const TAGS = { cluster: 'muster/cluster', role: 'muster/role', group: 'mu
 export const IMAGE_TAG = 'muster/image';
 /** On an instance: the hash of the machine settings that it was launched with. */
 export const MACHINE_TAG = 'muster/machine-hash';
+/** On a worker: the id of the security group that only its group has. */
+export const SECURITY_GROUP_TAG = 'muster/security-group';
+/** On a worker, before a device such as /dev/sdf: where that volume is mounted. */
+export const MOUNT_TAG_PREFIX = 'muster/mount';
 export const GROUP_LABEL = 'muster/group';
 /** On a Node, set by its kubelet: the revision that it joined with, and the version of Muster's defaults. */
 export const REVISION_LABEL = 'muster/revision';

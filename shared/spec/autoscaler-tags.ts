@@ -1,5 +1,7 @@
 /** The tags by which cluster-autoscaler finds a group, and builds a node template while the group is empty. */
 import { GROUP_LABEL } from '../core/names.ts';
+import { capacityTypeLabel } from './labels.ts';
+import { isWithin } from './node-files/volumes.ts';
 import type { GroupSpec } from './spec.ts';
 import type { Problem } from './validation/problems.ts';
 
@@ -13,7 +15,10 @@ const USABLE_DISK = 0.8;
 
 export function autoscalerTags(cluster: string, group: GroupSpec): Record<string, string> {
   if (group.role !== 'worker') return {};
-  const resources = { 'ephemeral-storage': `${Math.floor(group.diskSize * USABLE_DISK)}Gi`, ...group.resources };
+  const resources = {
+    'ephemeral-storage': `${Math.floor(kubeletDiskSize(group) * USABLE_DISK)}Gi`,
+    ...group.resources,
+  };
   return Object.fromEntries([
     [`${PREFIX}/enabled`, 'true'],
     [`${PREFIX}/${cluster}`, 'owned'],
@@ -29,12 +34,28 @@ export function autoscalerTags(cluster: string, group: GroupSpec): Record<string
   ]);
 }
 
+/** A Node's ephemeral storage is the file system of the kubelet's folder, wherever images are kept. */
+function kubeletDiskSize({ volumes = [], diskSize }: GroupSpec): number {
+  return volumes.findLast(({ mountPath }) => isWithin('/var/lib/kubelet', mountPath))?.size ?? diskSize;
+}
+
+/** Empty for a group that can launch both types. */
+export function capacityTypeTag({ role, isSpot, onDemandBase = 0, maxSize }: GroupSpec): Record<string, string> {
+  if (role !== 'worker' || (onDemandBase > 0 && onDemandBase < maxSize)) return {};
+  const labels = Object.entries(capacityTypeLabel(isSpot && onDemandBase === 0));
+  return Object.fromEntries(labels.map(([key, value]) => [`${TEMPLATE}/label/${key}`, value]));
+}
+
 export function tagConflicts(cluster: string, group: GroupSpec): Problem[] {
-  const path = ['nodeGroups', group.name];
+  const path = group.role === 'worker' ? ['nodeGroups', group.name] : ['controlPlane'];
   const keys = Object.keys(autoscalerTags(cluster, group));
   const long = keys.find((key) => key.length > MAX_KEY);
   if (long) return [{ path, message: `needs the tag ${long}; AWS allows ${MAX_KEY} characters: shorten that key` }];
-  const excess = keys.length - MAX_TAGS;
+  const own = Object.keys(group.tags ?? {}).filter((key) => key !== 'Name').length;
+  // An instance has no tags for the autoscaler, but one more of Muster's, and one for each volume.
+  const excess = own + Math.max(keys.length, 1 + (group.volumes?.length ?? 0)) - MAX_TAGS;
   if (excess <= 0) return [];
-  return [{ path, message: `needs a tag for each label, taint and resource; AWS allows 50: drop ${excess}` }];
+  const what =
+    own > 0 ? 'each of tags, and for each label, taint, resource and volume' : 'each label, taint and resource';
+  return [{ path, message: `needs a tag for ${what}; AWS allows 50: drop ${excess}` }];
 }

@@ -9,6 +9,13 @@ export const REGION_LABEL = 'topology.kubernetes.io/region';
 export const INSTANCE_TYPE_LABEL = 'node.kubernetes.io/instance-type';
 export const EXCLUSION_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
 export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
+/** EKS's name and values, so that selectors written for it work. It is not reserved: a group's own value wins. */
+export const CAPACITY_TYPE_LABEL = 'eks.amazonaws.com/capacityType';
+
+/** Empty while the capacity type is not known. */
+export function capacityTypeLabel(isSpot: boolean | undefined): Record<string, string> {
+  return isSpot === undefined ? {} : { [CAPACITY_TYPE_LABEL]: isSpot ? 'SPOT' : 'ON_DEMAND' };
+}
 
 const AUTOMATIC_LABELS = [
   ZONE_LABEL,

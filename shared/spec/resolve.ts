@@ -3,6 +3,7 @@ import { parseDuration } from '../core/duration.ts';
 import { CONTROL_PLANE_GROUP, type Role } from '../core/names.ts';
 import { resolveDefaultAddons } from './default-addons.ts';
 import { CONTROL_PLANE_BOUNDS, DEFAULTS, NETWORK_RELEASE } from './defaults.ts';
+import { inMountOrder } from './node-files/volumes.ts';
 import { ciliumRequests } from './resource-requests.ts';
 import { groupHashes } from './revisions/group-hashes.ts';
 import { componentKeys } from './schema/components.ts';
@@ -55,7 +56,7 @@ export function resolveSettings(settings: Settings): ResolvedSettings {
   };
 }
 
-function resolveGroup(settings: Settings, name: string, role: Role, group: GroupSettings): GroupSpec {
+export function resolveGroup(settings: Settings, name: string, role: Role, group: GroupSettings): GroupSpec {
   const minSize = group.minSize ?? DEFAULTS.minSize;
   const ubuntuSerial = group.imageId ? undefined : (group.ubuntuSerial ?? settings.ubuntuSerial);
   return {
@@ -81,6 +82,11 @@ function resolveGroup(settings: Settings, name: string, role: Role, group: Group
     rootDevice: group.rootDevice,
     maxNodeAge: toMilliseconds(group.maxNodeAge),
     resources: group.resources,
+    diskIops: group.diskIops,
+    diskThroughput: group.diskThroughput,
+    volumes: group.volumes && inMountOrder(group.volumes),
+    tags: group.tags,
+    onDemandBase: group.onDemandBase || undefined,
   };
 }
 

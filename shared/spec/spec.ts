@@ -4,6 +4,7 @@ import type { DEFAULTS } from './defaults.ts';
 import type { NetworkAccess } from './schema/access.ts';
 import type { ComponentSettings } from './schema/components.ts';
 import type { DefaultAddon } from './schema/default-addons.ts';
+import type { Volume } from './schema/groups.ts';
 import type { StartFrom } from './schema/installation.ts';
 import type { NodeSettings } from './schema/nodes.ts';
 import type { Taint } from './schema/settings.ts';
@@ -17,12 +18,18 @@ export interface GroupSpec extends GroupHashes {
   readonly instanceTypes: readonly string[];
   readonly imageId?: string;
   readonly diskSize: number;
+  readonly diskIops?: number;
+  readonly diskThroughput?: number;
+  /** In the order of mounting. */
+  readonly volumes?: readonly Volume[];
+  readonly tags?: Readonly<Record<string, string>>;
   readonly labels: Readonly<Record<string, string>>;
   readonly taints: readonly Taint[];
   /** The keys of labels, and the `key:effect` of taints, that earlier deploys gave it. A kubelet may still set them. */
   readonly dropped?: { readonly labels: readonly string[]; readonly taints: readonly string[] };
   readonly drainTimeout: number;
   readonly isSpot: boolean;
+  readonly onDemandBase?: number;
   readonly maxSurge: number;
   readonly maxUnavailable: number;
   /** Whether a voluntary replacement deletes what is still blocked at the drain's deadline. */
@@ -90,6 +97,8 @@ export interface Spec extends ResolvedSettings {
   readonly serviceAccountIssuer: string;
   /** The names of the add-ons after the network, in order. Each is published by a resource of its own. */
   readonly addons?: readonly string[];
+  /** The values that the node settings' CDK references had, for `muster diff`. The settings hold them already. */
+  readonly references?: Readonly<Record<string, string>>;
   /** What is carried over from earlier specs. Absent until the first update. */
   readonly inherited?: {
     /** A group leaves the spec before its nodes are drained. */

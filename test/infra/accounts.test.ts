@@ -12,9 +12,11 @@ const stack = inspect(stackOf({ nodeGroups: { free: { instanceTypes: ['m7i-flex.
 const { ofType } = stack;
 const [usual, free] = ofType('LaunchTemplate').map(({ LaunchTemplateData }) => LaunchTemplateData);
 
-async function launch(kind, { InstanceType, MetadataOptions, TagSpecifications }) {
+async function launch(kind, { InstanceType, MetadataOptions }) {
   const account = new Account();
   account.cloud.faults.add({ kind });
+  // A worker's tags also hold a reference, which only a deploy resolves.
+  const { TagSpecifications } = usual;
   const LaunchTemplateData = { ImageId: 'ami-1', InstanceType, MetadataOptions, TagSpecifications };
   const { id } = account.cloud.ec2.putLaunchTemplate(undefined, { LaunchTemplateData });
   const ids = await account.launch(1, { LaunchTemplate: { LaunchTemplateId: id, Version: '1' } });

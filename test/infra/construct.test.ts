@@ -20,8 +20,14 @@ function inIsolatedVpc(props) {
 }
 
 describe('KubeadmCluster', () => {
-  it('is all that the package exports at run time', () => {
-    expect(Object.keys(muster)).toEqual(['KubeadmCluster']);
+  it('and its constructs are all that the package exports at run time', () => {
+    expect(Object.keys(muster).sort()).toEqual([
+      'HelmChart',
+      'KubeadmCluster',
+      'KubernetesManifest',
+      'NodeGroup',
+      'ServiceAccount',
+    ]);
   });
 
   it('resolves to the same spec as the cluster.yaml that says the same', () => {
@@ -86,7 +92,7 @@ describe('KubeadmCluster', () => {
     [() => aCluster().cluster.addNodeGroup('control-plane'), 'this name is taken by the control plane'],
     [() => aCluster().cluster.addNodeGroup('a', { labels: { team: '$(id)' } }), 'nodeGroups.a.labels.team is "$(id)"'],
     [
-      () => ['a', 'a'].reduce((cluster, name) => cluster.addNodeGroup(name) ?? cluster, aCluster().cluster),
+      () => ['a', 'a'].reduce((cluster, name) => cluster.addNodeGroup(name) && cluster, aCluster().cluster),
       'node group a already',
     ],
   ])('refuses bad props at synthesis (%#)', (build, message) => {

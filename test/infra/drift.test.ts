@@ -10,7 +10,14 @@ import { aView } from '../unit/viewer/a-view.ts';
 import { inspect, stackOf } from './stack.ts';
 
 const TYPES = ['m7i.large', 'c7i.large'];
-const stack = stackOf({ nodeGroups: { general: {}, spot: { capacityType: 'spot', instanceTypes: TYPES }, own: {} } });
+const stack = stackOf({
+  nodeGroups: {
+    general: {},
+    spot: { capacityType: 'spot', instanceTypes: TYPES },
+    based: { capacityType: 'spot', onDemandBase: 1 },
+    own: {},
+  },
+});
 Aspects.of(stack).add({
   visit(node) {
     if (!(node instanceof CfnAutoScalingGroup) || !node.node.path.includes('/own/')) return;

@@ -278,6 +278,7 @@ describe('what the nodes stand on', () => {
         "ClusterNetworkControlPlanes222CDA94",
         "ClusterNetworkFunctions61C32E5C",
         "ClusterNetworkApiAccess7286F9FE",
+        "ClusterNetworkGroupgeneral932F577E",
         "ClusterNetworkApiServers074201D5",
         "ClusterControlPlaneNodesProfileBA3C10EB",
         "ClusterWorkerNodesProfile74202ACE",

@@ -4,7 +4,11 @@ import { act, combine, type Step } from '../../../shared/controller/plan.ts';
 import { SETTINGS_ANNOTATION } from '../../../shared/core/names.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { mustLeave } from '../../../shared/nodes/drain/pods/pods.ts';
-import { labelsAndTaintsPatch, missingNoExecute } from '../../../shared/nodes/state/labels-and-taints.ts';
+import {
+  capacityLabelOf,
+  labelsAndTaintsPatch,
+  missingNoExecute,
+} from '../../../shared/nodes/state/labels-and-taints.ts';
 import { isLaunching, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { toleratesForever } from '../../../shared/nodes/state/tolerations.ts';
 import type { ReconcileAction } from '../actions.ts';
@@ -16,7 +20,10 @@ export function syncLabelsAndTaints(world: World, member: GroupMember): Step<Rec
   if (!node || !settings || join || isLaunching(instance) || isTerminating(instance)) return undefined;
   const disruption = { subject: id, what: 'its new NoExecute taint', group: instance.group };
   const paused = lacksNoExecute(member) ? blockIfPausedOrHeld(world, disruption) : undefined;
-  const patch = labelsAndTaintsPatch(settings, node, undefined, { addsNoExecute: !paused && canTakeNoExecute(member) });
+  const patch = labelsAndTaintsPatch(settings, node, undefined, {
+    addsNoExecute: !paused && canTakeNoExecute(member),
+    capacityLabel: capacityLabelOf(instance, member.machine),
+  });
   // A Node without the annotation was registered again by its kubelet.
   const isNewNode = instance.role === 'worker' && !(SETTINGS_ANNOTATION in node.annotations);
   return combine([patch && act({ kind: 'sync-node', subject: id, node, patch, isNewNode }), paused]);

@@ -72,7 +72,7 @@ function configurationRows({ configuration: actual, subnetIds = [] }: Group, set
     launching(
       'an On-Demand share of',
       share(actual.onDemandBase, actual.onDemandPercentage),
-      share(0, settings.isSpot ? 0 : 100),
+      share(settings.onDemandBase ?? 0, settings.isSpot ? 0 : 100),
     ),
     [['VPCZoneIdentifier'], 'the subnets', subnets, wantedSubnets || subnets, `--vpc-zone-identifier ${wantedSubnets}`],
     [['HealthCheckType'], 'the health check type', actual.healthCheckType, 'EC2', '--health-check-type EC2'],
@@ -105,7 +105,7 @@ function launchOption({ templateId, version }: DeclaredGroup, settings: GroupSpe
   const template = `LaunchTemplateId=${templateId},Version=${version}`;
   if (!hasMixedInstances(settings)) return `--launch-template ${template}`;
   const overrides = settings.instanceTypes.map((type) => `{InstanceType=${type}}`).join();
-  const shares = `OnDemandBaseCapacity=0,OnDemandPercentageAboveBaseCapacity=${settings.isSpot ? `0,SpotAllocationStrategy=${SPOT_STRATEGY}` : 100}`;
+  const shares = `OnDemandBaseCapacity=${settings.onDemandBase ?? 0},OnDemandPercentageAboveBaseCapacity=${settings.isSpot ? `0,SpotAllocationStrategy=${SPOT_STRATEGY}` : 100}`;
   return `--mixed-instances-policy 'LaunchTemplate={LaunchTemplateSpecification={${template}},Overrides=[${overrides}]},InstancesDistribution={${shares}}'`;
 }
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Cancel, DAY, MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { arn } from '../account.ts';
 import type { Context } from '../context.ts';
@@ -10,9 +11,9 @@ import { type Tags, toTags } from '../properties.ts';
 import { Activities } from './activities.ts';
 import { LifecycleActions } from './hooks.ts';
 import { Member, type ParentGroup } from './member.ts';
-import { isNextSpot, pickForScaleIn, subnetsToTry } from './placement.ts';
+import { ofSurplusType, onDemandShortfall, pickForScaleIn, subnetsToTry } from './placement.ts';
 import { resized, type Settings, type Sizes } from './settings.ts';
-import { GROUP_TAG, type GroupState, isCounted, isLaunching, type Process } from './state.ts';
+import { GROUP_TAG, type GroupState, isCounted, isLaunching, isTerminating, type Process } from './state.ts';
 import type { WarmPool } from './warm-pool.ts';
 
 export interface GroupDeps {
@@ -49,6 +50,10 @@ export class Group implements ParentGroup {
   #failures = 0;
   #failingSince?: number;
   #cancelPause?: Cancel;
+  /** An update has changed the On-Demand share, and the instances do not fit it yet. */
+  #isRedistributing = false;
+  /** Launched for that, above the desired capacity. */
+  #extra?: Member;
 
   constructor(deps: GroupDeps, name: string, settings: Settings) {
     const { context, ec2, events } = deps;
@@ -69,6 +74,7 @@ export class Group implements ParentGroup {
     this.ec2.launchTemplate(settings.template.LaunchTemplateId, settings.template.Version);
     this.attachments.check(settings.targetGroupArns);
     this.resize(sizes);
+    this.#isRedistributing ||= !isDeepStrictEqual(settings.distribution, this.settings.distribution);
     this.settings = settings;
     for (const member of this.members.values()) member.followTargetGroups();
     this.#zoneBySubnet = zones;
@@ -168,9 +174,16 @@ export class Group implements ParentGroup {
 
   #scaleIn(): void {
     if (this.suspended.has('Terminate')) return;
-    for (let excess = this.#counted().length - this.sizes.desired; excess > 0; excess--) {
-      const candidates = this.#counted().filter((member) => this.mayTerminate(member));
-      const chosen = pickForScaleIn(candidates, this.settings.template.LaunchTemplateId, this.context.random);
+    const { distribution, template } = this.settings;
+    const allowed = this.sizes.desired + (this.#extra && isLaunching(this.#extra) ? 1 : 0);
+    for (let excess = this.#counted().length - allowed; excess > 0; excess--) {
+      const pick = (members: readonly Member[]): Member | undefined =>
+        pickForScaleIn(
+          members.filter((member) => this.mayTerminate(member)),
+          template.LaunchTemplateId,
+          this.context.random,
+        );
+      const chosen = (distribution && pick(ofSurplusType(distribution, this.#counted()))) ?? pick(this.#counted());
       if (!chosen) return;
       chosen.terminate('an instance was taken out of service because capacity was above the desired capacity');
     }
@@ -180,6 +193,7 @@ export class Group implements ParentGroup {
     if (this.suspended.has('Launch') || this.#cancelPause) return;
     try {
       for (let missing = reachableCapacity(this) - this.#counted().length; missing > 0; missing--) this.launch();
+      this.#redistribute();
       this.warmPool?.fill(() => this.#launchInstance());
     } catch (error) {
       if (!(error instanceof AwsError)) throw error;
@@ -188,18 +202,29 @@ export class Group implements ParentGroup {
     }
   }
 
+  /** One instance at a time. The new one is in service before `#scaleIn` takes an old one. */
+  #redistribute(): void {
+    const { distribution } = this.settings;
+    const isChanging = [...this.members.values()].some((member) => isLaunching(member) || isTerminating(member));
+    if (!this.#isRedistributing || isChanging || this.#counted().length !== this.sizes.desired) return;
+    if (distribution && onDemandShortfall(distribution, this.#counted(), this.sizes.desired) !== 0) {
+      this.#extra = this.launch();
+    } else this.#isRedistributing = false;
+  }
+
   #launchInstance(): Instance {
     return this.#launchInOneOf(subnetsToTry(this.#zoneBySubnet, this.#counted()));
   }
 
   #launchInOneOf([subnetId = '', ...others]: readonly string[]): Instance {
     const { template, types, distribution } = this.settings;
+    const size = Math.min(this.#counted().length + 1, this.sizes.desired);
     try {
       return this.ec2.launch({
         template: this.ec2.launchTemplate(template.LaunchTemplateId, template.Version),
         subnetId,
         type: types?.[0],
-        isSpot: distribution && isNextSpot(distribution, this.#counted()),
+        isSpot: distribution && onDemandShortfall(distribution, this.#counted(), size) <= 0,
         tags: this.#instanceTags(),
       });
     } catch (error) {

@@ -8,11 +8,24 @@ export function subnetsToTry(zoneBySubnet: ReadonlyMap<string, string>, counted:
   return ranked.sort((one, other) => one.count - other.count).map(({ subnetId }) => subnetId);
 }
 
-/** The base is On-Demand, and so is the given share of the rest, rounded up. */
-export function isNextSpot(distribution: Distribution, counted: readonly { isSpot: boolean }[]): boolean {
-  const { OnDemandBaseCapacity: base, OnDemandPercentageAboveBaseCapacity: percentage } = distribution;
-  const wanted = base + Math.ceil((Math.max(counted.length + 1 - base, 0) * percentage) / 100);
-  return counted.filter(({ isSpot }) => !isSpot).length >= wanted;
+/** How many of them would have to be On-Demand in place of Spot, in a group of that size. Negative for too many. */
+export function onDemandShortfall(
+  { OnDemandBaseCapacity: base, OnDemandPercentageAboveBaseCapacity: percentage }: Distribution,
+  counted: readonly { isSpot: boolean }[],
+  size: number,
+): number {
+  // The base is On-Demand, and so is the given share of the rest, rounded up.
+  const wanted = Math.min(base, size) + Math.ceil((Math.max(size - base, 0) * percentage) / 100);
+  return wanted - counted.filter(({ isSpot }) => !isSpot).length;
+}
+
+/** A scale-in first chooses between Spot and On-Demand, and only then applies its termination policy. */
+export function ofSurplusType<Member extends { isSpot: boolean }>(
+  distribution: Distribution,
+  counted: readonly Member[],
+): Member[] {
+  const isSpotSurplus = onDemandShortfall(distribution, counted, counted.length - 1) >= 0;
+  return counted.filter(({ isSpot }) => isSpot === isSpotSurplus);
 }
 
 /** The default termination policy: the fullest zone, then the oldest template, then at random. */

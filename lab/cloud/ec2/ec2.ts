@@ -22,6 +22,8 @@ export interface Boot {
 }
 
 const SPOT_WARNING = 2 * MINUTE;
+/** EC2 keeps these names for root volumes. */
+const ROOT_DEVICES = ['/dev/sda1', '/dev/xvda'];
 
 export class Ec2 {
   readonly #context: Context;
@@ -90,6 +92,7 @@ export class Ec2 {
     requireCapacity(faults, this.#network.zoneOf(subnetId));
     const { id: interfaceId, address, zone, vpcId } = this.#network.createInterface({ subnetId, securityGroupIds });
     const id = ids.next('i');
+    const volumes = template.volumes.map((volume) => ({ ...volume, id: ids.next('vol') }));
     const instance: Instance = {
       id,
       interfaceId,
@@ -101,12 +104,14 @@ export class Ec2 {
       imageId,
       template,
       isSpot,
+      volumes,
       ...HEALTHY,
       state: 'pending',
       tags: { ...template.tags, ...tags },
       launchedAt: clock.now(),
     };
-    const boot = hardware.boot({ instanceId: id, address, zone, imageId, tags: instance.tags });
+    const further = volumes.filter(({ device }) => !ROOT_DEVICES.includes(device));
+    const boot = hardware.boot({ instanceId: id, address, zone, imageId, tags: instance.tags, volumes: further });
     const lifecycle = new InstanceLifecycle(this.#context, this.#observer, instance, boot);
     this.#lifecycles.set(id, lifecycle);
     lifecycle.begin();

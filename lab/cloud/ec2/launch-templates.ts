@@ -3,7 +3,7 @@ import { orThrow } from '../errors.ts';
 import { profileArnOf } from '../iam/iam.ts';
 import type { Ids } from '../ids.ts';
 import type { Parameters } from '../parameter-store.ts';
-import { ignored, type Properties, pairs, parse, type Tags } from '../properties.ts';
+import { between, flag, ignored, type Properties, pairs, parse, type Tags } from '../properties.ts';
 
 export interface TemplateVersion {
   readonly id: string;
@@ -14,10 +14,32 @@ export interface TemplateVersion {
   readonly profileArn?: string;
   readonly securityGroupIds: readonly string[];
   readonly tags: Tags;
+  readonly volumes: readonly VolumeSettings[];
+  readonly volumeTags: Tags;
   /** Absent where the account's default applies. */
   readonly metadataTags?: 'enabled' | 'disabled';
 }
 
+export interface VolumeSettings {
+  readonly device: string;
+  readonly size: number;
+  readonly type: string;
+  readonly iops?: number;
+  readonly throughput?: number;
+  readonly isEncrypted: boolean;
+}
+
+/** The size of the lab's image. */
+const IMAGE_SIZE = 8;
+
+const ebs = z.looseObject({
+  VolumeSize: between(1, 65_536).default(IMAGE_SIZE),
+  VolumeType: z.string().default('gp2'),
+  Iops: between(100, 256_000).optional(),
+  Throughput: between(125, 2000).optional(),
+  Encrypted: flag.default(false),
+});
+const mappings = z.array(z.looseObject({ DeviceName: z.string(), Ebs: ebs.optional() })).default([]);
 const groups = z.array(z.string()).default([]);
 const templateSchema = z.strictObject({
   LaunchTemplateName: ignored,
@@ -40,7 +62,7 @@ const templateSchema = z.strictObject({
       .max(1)
       .default([]),
     TagSpecifications: z.array(z.strictObject({ ResourceType: z.string(), Tags: pairs })).default([]),
-    BlockDeviceMappings: ignored,
+    BlockDeviceMappings: mappings,
     CreditSpecification: ignored,
     EbsOptimized: ignored,
     InstanceMarketOptions: ignored,
@@ -51,6 +73,14 @@ const templateSchema = z.strictObject({
     UserData: ignored,
   }),
 });
+
+function volumesOf(all: z.output<typeof mappings>): VolumeSettings[] {
+  return all.flatMap(({ DeviceName: device, Ebs }) => {
+    if (!Ebs) return [];
+    const { VolumeSize: size, VolumeType: type, Iops: iops, Throughput: throughput, Encrypted: isEncrypted } = Ebs;
+    return { device, size, type, iops, throughput, isEncrypted };
+  });
+}
 
 /** CloudFormation makes a name up. The lab does so for every template. */
 export function templateNameOf(id: string): string {
@@ -72,6 +102,8 @@ export class LaunchTemplates {
     this.#parameters.resolveImage(data.ImageId);
     const earlier = existing ? this.#all(existing) : [];
     const { Arn, Name } = data.IamInstanceProfile;
+    const tagsOf = (type: string): Tags =>
+      data.TagSpecifications.find((each) => each.ResourceType === type)?.Tags ?? {};
     const added = {
       id: existing ?? this.#ids.next('lt'),
       version: earlier.length + 1,
@@ -79,7 +111,9 @@ export class LaunchTemplates {
       type: data.InstanceType,
       profileArn: Arn ?? (Name && profileArnOf(Name)),
       securityGroupIds: data.NetworkInterfaces[0]?.Groups ?? data.SecurityGroupIds,
-      tags: data.TagSpecifications.find(({ ResourceType }) => ResourceType === 'instance')?.Tags ?? {},
+      tags: tagsOf('instance'),
+      volumes: volumesOf(data.BlockDeviceMappings),
+      volumeTags: tagsOf('volume'),
       metadataTags: data.MetadataOptions.InstanceMetadataTags,
     };
     this.#versions.set(added.id, [...earlier, added]);

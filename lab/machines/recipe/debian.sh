@@ -5,7 +5,7 @@ folder=$1
 
 packages=(
   systemd systemd-sysv dbus runc containernetworking-plugins etcd-server etcd-client iproute2 iptables
-  nftables conntrack busybox-static catatonit curl openssl ca-certificates procps kmod jq
+  nftables conntrack busybox-static catatonit curl openssl ca-certificates procps kmod jq e2fsprogs
 )
 options=(--variant=minbase --include="$(IFS=, && echo "${packages[*]}")")
 

@@ -13,8 +13,8 @@ echo "$pid" >pid
 # For the same reason, the mark by which it forbids a second mount can go.
 rm -rf work/work
 mount -t overlay overlay -o "lowerdir=$layers,upperdir=upper,workdir=work,volatile" root
-# Containers need an overlay of their own, and overlays do not nest.
-mount --bind containerd root/var/lib/containerd
+# Containers need an overlay of their own, and overlays do not nest. A machine may have put a volume there instead.
+[[ -e root/etc/systemd/system/var-lib-containerd.mount ]] || mount --bind containerd root/var/lib/containerd
 mkdir -p "$archives"
 mount --bind -o ro "$archives" root/var/lib/lab-images
 cd root
@@ -30,6 +30,18 @@ mount -t devpts -o newinstance,ptmxmode=666,mode=620,gid=5 devpts dev/pts
 mount -t tmpfs tmpfs dev/shm
 ln -s pts/ptmx dev/ptmx
 ln -s null dev/kmsg
+
+# Each volume is a loop device, with the link that udev makes on a Nitro instance.
+mkdir -p dev/disk/by-id
+for volume in ../volumes/vol-*; do
+  [[ -e $volume ]] || continue
+  loop=$(losetup --find --show "$volume")
+  # Detached while it is open, it goes with the machine's last process, however that ends.
+  exec {held}<"$loop"
+  losetup --detach "$loop"
+  cp --archive "$loop" dev/
+  ln -s "../../${loop##*/}" "dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_vol${volume##*-}"
+done
 
 mount -t sysfs -o ro sysfs sys
 mount -t cgroup2 cgroup2 sys/fs/cgroup
@@ -54,4 +66,6 @@ hash -r
 umount --lazy /run/host-root
 rmdir /run/host-root
 mount --make-rshared /
+# systemd closes what it inherits, so this holds the volumes.
+if [[ -n ${held:-} ]]; then sleep infinity &>/dev/null & fi
 exec env -i container=lab /usr/lib/systemd/systemd

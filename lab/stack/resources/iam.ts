@@ -119,6 +119,10 @@ export function iamTypes({ cloud: { iam }, resourcePolicies }: Services): Resour
         const id = newName();
         return { id, attributes: { Arn: iam.putInstanceProfile(id, role) } };
       },
+      update(physical, { Roles: [role] }) {
+        iam.putInstanceProfile(physical.id, role);
+        return physical;
+      },
       delete: ({ id }) => iam.deleteInstanceProfile(id),
     }),
     'AWS::SQS::QueuePolicy': resourceType<{ PolicyDocument: object }>({

@@ -1,5 +1,6 @@
 import { DescribeImagesCommand, DescribeInstancesCommand, EC2Client, type Instance } from '@aws-sdk/client-ec2';
-import { MACHINE_TAG, TAGS } from '../../core/names.ts';
+import { MACHINE_TAG, MOUNT_TAG_PREFIX, SECURITY_GROUP_TAG, TAGS } from '../../core/names.ts';
+import { DEVICE_LETTERS, MOUNT_PATH_PATTERN } from '../../spec/node-files/volumes.ts';
 import { type Aws, allPages, chunks, senderFor, tagOf } from './aws.ts';
 
 export interface Machine {
@@ -18,6 +19,18 @@ export interface Machine {
   readonly machineHash?: string;
   readonly imageId?: string;
   readonly subnetId?: string;
+  readonly isSpot: boolean;
+  /** Whether it has the security group behind its group's `connections`. The first release's machines do not. */
+  readonly hasOwnSecurityGroup: boolean;
+  /** What its launch template said to mount, in order. The spec can be newer or older than that. */
+  readonly mounts: readonly Mount[];
+}
+
+export interface Mount {
+  readonly device: string;
+  readonly mountPath: string;
+  /** Absent until EC2 has attached the volume. */
+  readonly volumeId?: string;
 }
 
 export interface Image {
@@ -57,6 +70,9 @@ export function connectEc2(aws: Aws): Ec2 {
         machineHash: tagOf(instance, MACHINE_TAG),
         imageId: instance.ImageId,
         subnetId: instance.SubnetId,
+        isSpot: instance.InstanceLifecycle === 'spot',
+        hasOwnSecurityGroup: hasOwnSecurityGroup(instance),
+        mounts: mountsOf(instance),
       }));
   }
 
@@ -75,6 +91,19 @@ export function connectEc2(aws: Aws): Ec2 {
       return Images.map(({ ImageId: id = '', CreationDate = '' }) => ({ id, createdAt: Date.parse(CreationDate) }));
     },
   };
+}
+
+function hasOwnSecurityGroup(instance: Instance): boolean {
+  return (instance.SecurityGroups ?? []).some(({ GroupId }) => GroupId === tagOf(instance, SECURITY_GROUP_TAG));
+}
+
+function mountsOf(instance: Instance): Mount[] {
+  return [...DEVICE_LETTERS].flatMap((letter) => {
+    const device = `/dev/sd${letter}`;
+    const mountPath = tagOf(instance, MOUNT_TAG_PREFIX + device) ?? '';
+    const volumeId = instance.BlockDeviceMappings?.find(({ DeviceName }) => DeviceName === device)?.Ebs?.VolumeId;
+    return MOUNT_PATH_PATTERN.test(mountPath) ? { device, mountPath, volumeId } : [];
+  });
 }
 
 function namesOf(instance: Instance): string[] {

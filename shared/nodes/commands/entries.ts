@@ -9,6 +9,8 @@ export interface CommandEntry {
   readonly expiresAt: number;
   /** Sealed files; `prepare` has none. */
   readonly envelope?: string;
+  /** For `prepare`: the machine's own volumes, in the order of its file `mounts`. */
+  readonly volumeIds?: readonly string[];
 }
 
 export interface CommandSpec {
@@ -23,8 +25,8 @@ export const ENTRIES_PATTERN = '^[A-Za-z0-9+/=:,-]+$';
 /** A document and its parameters may have 64 KB together. This much is for the entries and shared parameters. */
 export const MAX_ENTRY_BYTES = 44_000;
 
-export function encodeEntry({ instanceId, attempt, expiresAt, envelope = '' }: CommandEntry): string {
-  return [instanceId, attempt, Math.floor(expiresAt / SECOND), envelope].join(':');
+export function encodeEntry({ instanceId, attempt, expiresAt, envelope = '', volumeIds = [] }: CommandEntry): string {
+  return [instanceId, attempt, Math.floor(expiresAt / SECOND), envelope, ...volumeIds].join(':');
 }
 
 export function batchEntries({ parameters }: CommandSpec, entries: readonly CommandEntry[]): CommandEntry[][] {

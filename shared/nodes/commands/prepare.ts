@@ -1,5 +1,6 @@
 /** The parameters of the `prepare` script. They hold all of a machine's settings, for a join, an init or a restore. */
 import type { Instance } from '../../clients/aws/auto-scaling.ts';
+import type { Mount } from '../../clients/aws/ec2.ts';
 import { type Files, isMapping, packFiles } from '../../core/documents.ts';
 import { DEFAULTS } from '../../spec/defaults.ts';
 import { auditPolicyOf } from '../../spec/node-files/audit-policy.ts';
@@ -30,16 +31,22 @@ const ECR_PROVIDER = {
 };
 
 /** These are the same for a whole group, so one command serves a batch. None is secret: the template has them too. */
-export function prepareParameters(spec: Spec, instance: GroupMember, versions: Versions): Record<string, string> {
+export function prepareParameters(
+  spec: Spec,
+  instance: GroupMember,
+  versions: Versions,
+  mounts: readonly Mount[] = [],
+): Record<string, string> {
   const { artifactMirror = DEFAULTS.artifactMirror } = nodeSettingsOf(spec, instance);
   const folder = (address: string): string => address.replace(/\/+$/, '');
+  const files = { ...nodeFiles(spec, instance, versions.kubernetesVersion), ...mountFiles(mounts) };
   return {
     KubernetesVersion: versions.kubernetesVersion,
     ArtifactMirror: folder(artifactMirror),
     EtcdVersion: instance.role === 'control-plane' ? versions.etcdVersion : 'none',
     EtcdMirror: spec.etcdMirror,
     EcrProvider: spec.ecrProviderMirror ? `${folder(spec.ecrProviderMirror)}/v${ECR_PROVIDER_VERSION}` : 'none',
-    NodeFiles: packFiles(nodeFiles(spec, instance, versions.kubernetesVersion)).toString('base64'),
+    NodeFiles: packFiles(files).toString('base64'),
   };
 }
 
@@ -62,6 +69,12 @@ function nodeFiles(spec: Spec, instance: GroupMember, kubernetesVersion: string)
     ...commandFiles(settings),
     ...(instance.role === 'control-plane' ? apiServerFiles(spec) : {}),
   };
+}
+
+function mountFiles(mounts: readonly Mount[]): Files {
+  return mounts.length > 0
+    ? { mounts: mounts.map(({ device, mountPath }) => `${device} ${mountPath}\n`).join('') }
+    : {};
 }
 
 /** portmap is installed beside Cilium's plugin. When Cilium replaces kube-proxy, it serves host ports itself. */

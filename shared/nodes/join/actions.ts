@@ -1,4 +1,5 @@
 import type { Instance } from '../../clients/aws/auto-scaling.ts';
+import type { Machine } from '../../clients/aws/ec2.ts';
 import type { Node, NodePatch, SigningRequest } from '../../clients/kubernetes/types.ts';
 import type { Role } from '../../core/names.ts';
 import type { GroupSpec, Spec } from '../../spec/spec.ts';
@@ -16,6 +17,8 @@ export interface Joiner {
   readonly deadline: number;
   /** The spec, with the settings of the instance's revision. */
   readonly spec: Spec;
+  /** Read for a worker whose next script is due. Absent, too, while EC2 does not show it. */
+  readonly machine?: Machine;
 }
 
 export type JoinAction =

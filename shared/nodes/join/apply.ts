@@ -4,6 +4,7 @@ import type { Files } from '../../core/documents.ts';
 import { imageParameter } from '../../core/names.ts';
 import { closeRecord, putRecord, withTimeline } from '../../store/table/lifecycle.ts';
 import { stableRevisions } from '../../store/table/revisions.ts';
+import type { Batcher } from '../commands/batcher.ts';
 import type { CommandSpec } from '../commands/entries.ts';
 import { prepareParameters } from '../commands/prepare.ts';
 import { deleteToken, type MintedToken, mintToken } from '../kubeadm/tokens.ts';
@@ -19,8 +20,12 @@ export async function applyJoinAction(action: JoinAction, context: Context, kube
   const { autoScaling, spec, clock, save, documents } = context;
   switch (action.kind) {
     case 'send-prepare': {
-      const parameters = prepareParameters(action.joiner.spec, action.joiner.instance, action.versions);
-      return sendScript(context, action.joiner, { document: documents.prepare, parameters }, 'prepare');
+      const { joiner, versions } = action;
+      const mounts = joiner.machine?.mounts.filter(({ volumeId }) => volumeId);
+      const parameters = prepareParameters(joiner.spec, joiner.instance, versions, mounts);
+      const volumeIds = mounts?.flatMap(({ volumeId }) => volumeId ?? []);
+      const batcher: Batcher = (command, entry) => context.batcher(command, { ...entry, volumeIds });
+      return sendScript({ ...context, batcher }, joiner, { document: documents.prepare, parameters }, 'prepare');
     }
     case 'delete-earlier-node':
       return kubernetes.deleteNode(action.node);

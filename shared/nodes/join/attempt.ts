@@ -18,8 +18,8 @@ import type { Join, JoinWorld } from './world.ts';
 
 export const MAX_ATTEMPTS = 3;
 
-/** Matches a script's last line when the cause is the user's command, mirror or admission rule. */
-const USER_ERROR = /^commands\.|checksum$|^admission refused/;
+/** Matches a script's last line when the cause is the user's command, volume, mirror or admission rule. */
+const USER_ERROR = /^commands\.|^the (volume|mountPath) |checksum$|^admission refused/;
 
 export interface AttemptContext<A> {
   readonly world: JoinWorld;
@@ -65,7 +65,7 @@ function prepare<A>(context: AttemptContext<A>): Step<JoinAction> {
   const { kubernetesVersion, etcdVersion = spec.etcdVersion } = joiner.record.versions ?? init ?? spec;
   const version = joiner.instance.role === 'worker' ? workerVersion(spec, init) : kubernetesVersion;
   const versions = { kubernetesVersion: version, etcdVersion };
-  return act({ kind: 'send-prepare', subject: join.id, joiner, versions });
+  return awaitMachine(context) ?? act({ kind: 'send-prepare', subject: join.id, joiner, versions });
 }
 
 function runKubeadm<A>(context: AttemptContext<A>): Step<A | JoinAction> {
@@ -84,7 +84,17 @@ function runKubeadm<A>(context: AttemptContext<A>): Step<A | JoinAction> {
     // While the tokens cannot be listed, its certificate request could not be approved.
     if (isUnknown(world.tokens)) return waitForSource(join.id, world.tokens);
   }
-  return rules.sendKubeadm(joiner);
+  return awaitMachine(context) ?? rules.sendKubeadm(joiner);
+}
+
+/** Only EC2 knows a machine's volumes, and whether it is a Spot Instance. Other groups join without its answer. */
+function awaitMachine<A>({ world, join: { id, machine }, joiner }: AttemptContext<A>): Step<never> {
+  const group = groupNamed(world.spec, joiner.instance.group);
+  if (!group?.isSpot && !group?.volumes?.length) return undefined;
+  if (isUnknown(machine)) return waitForSource(id, machine);
+  if (!machine) return waitFor(id, 'instance-not-listed', 'EC2 does not show it yet');
+  const missing = joiner.record.attempt.recipient ? undefined : machine.mounts.find(({ volumeId }) => !volumeId);
+  return missing && waitFor(id, 'instance-not-listed', `EC2 does not show its volume for ${missing.mountPath} yet`);
 }
 
 function awaitScript<A>(

@@ -67,12 +67,16 @@ async function readJoins(context: Pass & JoinClients, sources: JoinSources): Pro
   const revisions = await readRevisions(context, { ...sources, joining, stored, joined });
   const needsImage = (record?: JoinRecord): boolean =>
     !!record && record.deadline === undefined && isImageInDoubt(revisions.revisions.get(record.group));
+  const isScriptDue = (record?: JoinRecord): boolean =>
+    record?.deadline !== undefined && !record.attempt.commandId && !record.attempt.hasRunKubeadm;
+  const needsMachine = (id: string): boolean =>
+    !instances.has(id) || needsImage(records.get(id)) || (role === 'worker' && isScriptDue(records.get(id)));
 
   const admitted = [...records.values()].filter((record) => record.deadline !== undefined);
   const unprepared = admitted.filter(({ attempt }) => !attempt.commandId && !attempt.recipient);
   const groups = cluster.groups.filter((group) => group.role === role);
   const [machines, online, invocations, tokens, warmPools, exemption] = await Promise.all([
-    observe('EC2', () => ec2.machines(ids.filter((id) => !instances.has(id) || needsImage(records.get(id))))),
+    observe('EC2', () => ec2.machines(ids.filter(needsMachine))),
     observe('Systems Manager', () => commands.onlineAgents(unprepared.map((record) => record.instanceId))),
     observe('Systems Manager', () => commands.invocations(admitted.flatMap(({ attempt }) => attempt.commandId ?? []))),
     observeApi(cluster, () => listTokens(kubernetes, role)),

@@ -121,7 +121,8 @@ function runJoin<A>(
   record: JoinRecord,
 ): Plan<A | JoinAction> {
   const spec = specFor(world, record);
-  const joiner = { instance, record, spec, deadline: record.deadline ?? world.now };
+  const machine = isUnknown(join.machine) ? undefined : join.machine;
+  const joiner = { instance, record, spec, machine, deadline: record.deadline ?? world.now };
   const context = { world: { ...world, spec }, rules, join, joiner };
   // The certificate key is retired last, so a function completed the hook and then died. The node is a voter.
   const hasJoined = isInService(instance) && record.isKeyRetired === true;

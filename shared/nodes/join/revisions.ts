@@ -19,6 +19,7 @@ import {
   replacesNothing,
 } from '../rollout/stable.ts';
 import { describeHalt } from '../rollout/stage.ts';
+import { capacityLabelOf } from '../state/labels-and-taints.ts';
 import type { JoinAction, Joiner } from './actions.ts';
 import type { Join, JoinWorld } from './world.ts';
 
@@ -64,14 +65,16 @@ export function specFor(world: JoinWorld, record: JoinRecord): Spec {
   return group && revision ? withRevision(world.spec, group, revision) : world.spec;
 }
 
-/** The spec for a machine's files. It adds revision labels, which the kubelet sets whenever it registers. */
-export function specToSend({ spec, record }: Joiner): Spec {
+/** The spec for a machine's files. It adds the machine's own labels, which the kubelet sets whenever it registers. */
+export function specToSend({ spec, record, instance, machine }: Joiner): Spec {
   const own = {
     ...(record.revision && { [REVISION_LABEL]: record.revision, [DEFAULTS_LABEL]: String(NODE_DEFAULTS) }),
     ...(record.imageId && { [IMAGE_LABEL]: record.imageId }),
   };
   const groups = spec.groups.map((each) =>
-    each.name === record.group ? { ...each, labels: { ...each.labels, ...own } } : each,
+    each.name === record.group
+      ? { ...each, labels: { ...capacityLabelOf(instance, machine), ...each.labels, ...own } }
+      : each,
   );
   return { ...spec, groups };
 }

@@ -1,3 +1,4 @@
+import type { Group } from '../../clients/aws/auto-scaling.ts';
 import type { JoinRecord } from '../../store/table/lifecycle.ts';
 import { countsTowardsCapacity } from '../state/lifecycle-state.ts';
 import type { JoinWorld } from './world.ts';
@@ -9,14 +10,20 @@ import type { JoinWorld } from './world.ts';
 export function surplusLaunches({ groups, joins }: JoinWorld): Set<string> {
   const admitted = new Set(joins.flatMap(({ id, record }) => (record && hasBegun(record) ? id : [])));
   return new Set(
-    groups.flatMap(({ instances, desired }) =>
-      instances
+    groups.flatMap((group) =>
+      group.instances
         .filter(({ id, state }) => state === 'Pending:Wait' && !admitted.has(id))
         .map(({ id }) => id)
         .sort()
-        .slice(0, Math.max(instances.filter(countsTowardsCapacity).length - desired, 0)),
+        .slice(0, Math.max(group.instances.filter(countsTowardsCapacity).length - capacityOf(group), 0)),
     ),
   );
+}
+
+/** When a group's On-Demand share has changed, Auto Scaling launches each replacement above the desired capacity. */
+function capacityOf({ desired, configuration }: Group): number {
+  const hasMixedInstances = !!configuration?.instanceTypes.length;
+  return desired + (hasMixedInstances ? Math.ceil(desired / 10) : 0);
 }
 
 /** A restore clears a worker's deadline, but its kubelet may already run pods. */

@@ -20,7 +20,7 @@ export interface Join {
   readonly wasInterrupted: boolean;
   /** Absent when no group lists it. */
   readonly instance?: Instance;
-  /** Read only for an instance that no group lists, or whose image is in doubt before its turn. */
+  /** Read only if no group lists it, its image is in doubt before its turn, or it is a worker whose next script is due. */
   readonly machine: Observed<Machine | undefined>;
   readonly isAgentOnline: Observed<boolean>;
   readonly invocation: Observed<Invocation | undefined>;

@@ -6,7 +6,7 @@ import { formatDuration } from '../../core/duration.ts';
 import { IMAGE_LABEL } from '../../core/names.ts';
 import { isUnknown } from '../../core/observed.ts';
 import { changedSettings, fingerprintId, type HashName } from '../../spec/revisions/fingerprints.ts';
-import { OVERRIDE_PREFIX } from '../../spec/revisions/hashes.ts';
+import { CONNECTIONS, OVERRIDE_PREFIX } from '../../spec/revisions/hashes.ts';
 import type { GroupSpec, Spec } from '../../spec/spec.ts';
 import { targetVersions } from '../../spec/versions/versions.ts';
 import type { InitRecord } from '../../store/table/cluster.ts';
@@ -91,7 +91,9 @@ function hasChangedSettings(wanted: Wanted, group: GroupSpec, candidate: Candida
 
 /** For settings that can be read from the machine: whether its group could launch the same machine today. */
 function stillFits({ groups }: Wanted, group: GroupSpec, candidate: Candidate, key: string): boolean {
-  const { imageId, subnetId = '' } = (isUnknown(candidate.machine) ? undefined : candidate.machine) ?? {};
+  const machine = isUnknown(candidate.machine) ? undefined : candidate.machine;
+  const { imageId, subnetId = '', hasOwnSecurityGroup = false } = machine ?? {};
+  if (key === CONNECTIONS) return hasOwnSecurityGroup || !(key in group.digests);
   if (key === 'instanceTypes') return group.instanceTypes.includes(candidate.instance.type);
   if (key === 'subnets')
     return groups.some(({ name, subnetIds }) => name === group.name && subnetIds?.includes(subnetId));

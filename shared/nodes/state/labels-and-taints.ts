@@ -1,7 +1,10 @@
 /** A group's labels and taints on its Nodes. A Node lists those that Muster has set, and no other is ever removed. */
+import type { Instance } from '../../clients/aws/auto-scaling.ts';
+import type { Machine } from '../../clients/aws/ec2.ts';
 import type { Node, NodePatch, NodeTaint } from '../../clients/kubernetes/types.ts';
 import { SETTINGS_ANNOTATION } from '../../core/names.ts';
-import { CONTROL_PLANE_LABEL, EXCLUSION_LABEL, kubeletMaySet } from '../../spec/labels.ts';
+import { isUnknown, type Observed } from '../../core/observed.ts';
+import { CONTROL_PLANE_LABEL, capacityTypeLabel, EXCLUSION_LABEL, kubeletMaySet } from '../../spec/labels.ts';
 import type { Taint } from '../../spec/schema/settings.ts';
 import type { GroupSpec } from '../../spec/spec.ts';
 import { nodeHashOf } from './cluster-state.ts';
@@ -16,6 +19,12 @@ export function taintsOnRegistering({ labels, taints }: GroupSpec): readonly Tai
   return Object.keys(labels).every(kubeletMaySet) ? taints : [...taints, UNLABELLED];
 }
 
+/** A group's settings do not say what a worker is: a Spot group has On-Demand nodes, and a group's type can change. */
+export function capacityLabelOf({ role }: Instance, machine: Observed<Machine | undefined>): Record<string, string> {
+  if (role === 'control-plane') return capacityTypeLabel(false);
+  return capacityTypeLabel(isUnknown(machine) ? undefined : machine?.isSpot);
+}
+
 /** Kubernetes deletes the pods that do not tolerate such a taint, whatever their budgets. */
 export function missingNoExecute({ taints }: GroupSpec, node: Node): Taint[] {
   return taints.filter((taint) => taint.effect === 'NoExecute' && !node.taints.some(isSameAs(taint)));
@@ -26,12 +35,12 @@ export function labelsAndTaintsPatch(
   group: GroupSpec,
   node: Node,
   joinedWith = nodeHashOf(node) ?? 'unknown',
-  { addsNoExecute = false } = {},
+  { addsNoExecute = false, capacityLabel = {} } = {},
 ): NodePatch | undefined {
   // While a new NoExecute taint cannot be added, the taints that it replaces stay.
   const wanted = addsNoExecute || missingNoExecute(group, node).length === 0 ? group.taints : ownTaints(group, node);
   const dropped = Object.fromEntries(setByMuster(group, node, 'labels').map((key) => [key, null]));
-  const labels = changesTo(node.labels, { ...dropped, ...roleLabels(group, node), ...group.labels });
+  const labels = changesTo(node.labels, { ...dropped, ...capacityLabel, ...roleLabels(group, node), ...group.labels });
   const annotations = changesTo(node.annotations, {
     [SETTINGS_ANNOTATION]: node.annotations[SETTINGS_ANNOTATION] ?? joinedWith,
     [OWN_LABELS]: Object.keys(group.labels).sort().join() || null,

@@ -12,6 +12,7 @@ import { componentArguments } from '../node-files/component-arguments.ts';
 import { containerdConfig } from '../node-files/containerd.ts';
 import { argumentList } from '../node-files/format.ts';
 import { kubeletDefaults } from '../node-files/kubelet-defaults.ts';
+import { GP3_BASELINE } from '../node-files/volumes.ts';
 import type { Arguments } from '../schema/node-fields.ts';
 import type { NodeSettings } from '../schema/nodes.ts';
 import type { GroupSpec, Spec } from '../spec.ts';
@@ -44,6 +45,9 @@ const UPSTREAM_KUBELET = {
 
 export const EFFECTIVE_VALUES: Readonly<Record<string, (subject: Subject) => unknown>> = {
   diskSize: ({ group }) => group.diskSize,
+  diskIops: ({ group }) => group.diskIops ?? GP3_BASELINE.iops,
+  diskThroughput: ({ group }) => group.diskThroughput ?? GP3_BASELINE.throughput,
+  volumes: ({ group }) => (group.volumes ?? []).map((volume) => merge(GP3_BASELINE, volume)),
   rootDevice: ({ group }) => group.rootDevice ?? DEFAULTS.rootDevice,
   capacityType: ({ group }) => group.isSpot,
   kubelet: ({ node }) => effectiveKubelet(node),

@@ -11,7 +11,8 @@ import { MACHINE_SETTINGS } from './hashes.ts';
 
 export function groupHashes(settings: Settings, role: Role, group: GroupSettings): GroupHashes {
   const subnets = group.subnets && [...new Set(group.subnets)].sort();
-  const machine = digestsOf({ ...valuesOf(MACHINE_SETTINGS, group), subnets });
+  const securityGroups = group.securityGroups?.length ? group.securityGroups.toSorted() : undefined;
+  const machine = digestsOf({ ...valuesOf(MACHINE_SETTINGS, group), subnets, securityGroups });
   const node = digestsOf({
     ...replacingValues(nodeKeys, mergeNodeSettings(settings, role, group)),
     ...(role === 'control-plane' && replacingValues(componentKeys, settings)),

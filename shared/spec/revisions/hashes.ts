@@ -9,16 +9,24 @@ export const MACHINE_SETTINGS: Record<KeysWith<typeof nodeGroup.shape, 'replaces
   imageId: true,
   ubuntuSerial: true,
   diskSize: true,
+  diskIops: true,
+  diskThroughput: true,
+  volumes: true,
   rootDevice: true,
   capacityType: true,
   subnets: true,
+  nodeRole: true,
+  securityGroups: true,
 };
 
 /** Begins the key of a field of the launch template that the app has changed by CDK's own means. */
 export const OVERRIDE_PREFIX = 'launchTemplate.';
 
+/** The key that a group has among its digests once the app uses its `connections`. */
+export const CONNECTIONS = 'connections';
+
 export function isMachineSetting(key: string): boolean {
-  return Object.hasOwn(MACHINE_SETTINGS, key) || key.startsWith(OVERRIDE_PREFIX);
+  return Object.hasOwn(MACHINE_SETTINGS, key) || key === CONNECTIONS || key.startsWith(OVERRIDE_PREFIX);
 }
 
 export function withOverrides<T extends GroupHashes>(group: T, overrides: Readonly<Record<string, string>>): T {

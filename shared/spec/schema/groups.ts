@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { DAY, HOUR, MINUTE, SECOND } from '../../core/clock.ts';
 import { isReservedLabel, LABEL_KEY_PATTERN } from '../labels.ts';
+import { DEVICE_LETTERS, isSystemPath, MOUNT_PATH_PATTERN } from '../node-files/volumes.ts';
 import { awsId, count, duration, flag, hasNoRepeats, labelKey, labelValue, matching, taint } from './fields.ts';
 import { nodeKeys } from './nodes.ts';
 import { type Declarations, setting } from './setting.ts';
@@ -24,6 +25,47 @@ const instanceTypes = z
   .max(40, 'a group can have 40 at most')
   .refine(hasNoRepeats, 'name each type once');
 
+const nodeRole = matching(
+  /^arn:aws[a-z-]*:iam::\d{12}:role\/([\w+=,.@/-]+\/)?[\w+=,.@-]{1,64}$/,
+  "write a role's ARN, like arn:aws:iam::123456789012:role/Nodes",
+);
+const securityGroups = z
+  .array(awsId('sg'))
+  .max(3, "an interface has five security groups, and two are Muster's: name 3 at most")
+  .refine(hasNoRepeats, 'name each security group once');
+const tagKey = matching(/^[\p{L}\p{N} _.:/=+@-]{1,128}$/u, 'use up to 128 letters, digits, spaces and _ . : / = + - @')
+  .refine((key) => !/^(aws:|muster\/)/i.test(key), "tags under aws: and muster/ are AWS's and Muster's: choose another")
+  .refine(
+    (key) => !/^k8s\.io\/cluster-autoscaler\/(?!node-template\/autoscaling-options\/)/.test(key),
+    "Muster writes the autoscaler's tags: use labels, taints or resources",
+  );
+const tagValue = matching(/^\P{Cc}{0,256}$/u, 'write one line of up to 256 characters').refine(
+  (value) => !value.includes('{{resolve:'),
+  'CloudFormation would take this for a dynamic reference: remove it',
+);
+const iops = count(3000, 80_000);
+const throughput = count(125, 2000);
+const mountPath = matching(
+  MOUNT_PATH_PATTERN,
+  'write an absolute path like /data, of up to 100 letters, digits, "_", "-" and ".", with no "/" at its end',
+).refine((path) => !isSystemPath(path), 'the system needs that folder: choose one like /data or /var/lib/containerd');
+
+export const volumeKeys = {
+  /** Where it is mounted. What the image has there is copied onto it. */
+  mountPath,
+  /** In GiB of encrypted gp3. */
+  size: count(1, 16384),
+  /** Its IOPS: up to 500 for each GiB. @default 3000 */
+  iops: iops.optional(),
+  /** Its throughput in MiB/s: up to a quarter of its IOPS. @default 125 */
+  throughput: throughput.optional(),
+};
+
+const volume = z.strictObject(volumeKeys, 'write a volume like { mountPath: /data, size: 100 }');
+const volumes = z.array(volume).max(DEVICE_LETTERS.length, `a node can have ${DEVICE_LETTERS.length} at most`);
+
+export type Volume = z.output<typeof volume>;
+
 /** For every group, beside the node settings. */
 export const machineKeys = {
   /** The build of Ubuntu 24.04, like `20260714`. Unused with an `imageId`. @default the cluster's */
@@ -40,6 +82,12 @@ export const machineKeys = {
   imageId: setting('replaces-machines', awsId('ami')),
   /** The root volume, in GiB of encrypted gp3. @default 50 */
   diskSize: setting('replaces-machines', count(20, 16384)),
+  /** The root volume's IOPS: up to 500 for each GiB. @default 3000 */
+  diskIops: setting('replaces-machines', iops),
+  /** The root volume's throughput in MiB/s: up to a quarter of its IOPS. @default 125 */
+  diskThroughput: setting('replaces-machines', throughput),
+  /** AWS tags for its Auto Scaling group, its instances and their volumes. */
+  tags: setting('later-machines', z.record(tagKey, tagValue)),
   /** The labels of its Nodes, also those that a kubelet may not set, such as `node-role.kubernetes.io/x`. */
   labels: setting('in-place', z.record(label, labelValue)),
   /** The taints of its Nodes. An empty list means none. @default none for workers, NoSchedule for the control plane */
@@ -55,6 +103,14 @@ export const workerKeys = {
   maxSize: setting('in-place', count(1, 5000)),
   /** `on-demand` or `spot`. @default on-demand */
   capacityType: setting('replaces-machines', z.enum(['on-demand', 'spot'], 'use on-demand or spot')),
+  /** How many nodes of a Spot group are On-Demand. After a change, Auto Scaling replaces nodes to fit. @default 0 */
+  onDemandBase: setting('in-place', count(0, 5000)),
+  /** The IAM role of its instances. In the file, an ARN. @default the role that all other workers share */
+  nodeRole: setting('replaces-machines', nodeRole),
+  /** Up to 3 security groups for its instances, beside Muster's. In the file, their ids. */
+  securityGroups: setting('replaces-machines', securityGroups),
+  /** Further volumes for each node. They are formatted as ext4, and deleted with the node. */
+  volumes: setting('replaces-machines', volumes),
   /** How many nodes may be replaced at once by launching first. @default 1 */
   maxSurge: setting('in-place', count(0, 5000)),
   /** How many more may be drained before their replacement is Ready. @default 0 */

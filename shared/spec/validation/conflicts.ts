@@ -7,6 +7,7 @@ import { tagConflicts } from '../autoscaler-tags.ts';
 import { DEFAULTS } from '../defaults.ts';
 import { hookLifetime } from '../hook-lifetime.ts';
 import type { GroupSpec, ResolvedSettings } from '../spec.ts';
+import { diskConflicts } from './disks.ts';
 import { nodeConflicts } from './nodes.ts';
 import type { Problem } from './problems.ts';
 import { versionConflicts } from './versions.ts';
@@ -92,7 +93,14 @@ function sizeConflicts(spec: ResolvedSettings): Problem[] {
 
 function groupConflicts(spec: ResolvedSettings, group: GroupSpec): Problem[] {
   const at = group.role === 'worker' ? ['nodeGroups', group.name] : ['controlPlane'];
-  const problems: Problem[] = [];
+  const problems = diskConflicts(group, at);
+  const { onDemandBase = 0 } = group;
+  if (onDemandBase > (group.isSpot ? group.maxSize : 0)) {
+    const remedy = group.isSpot
+      ? `use at most maxSize, ${group.maxSize}`
+      : 'all nodes of this group are On-Demand: remove it, or set capacityType to spot';
+    problems.push({ path: [...at, 'onDemandBase'], message: `is ${onDemandBase}; ${remedy}` });
+  }
   if (group.minSize > group.maxSize) {
     problems.push({ path: [...at, 'minSize'], message: `is ${group.minSize}; use at most maxSize, ${group.maxSize}` });
   }

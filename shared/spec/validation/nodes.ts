@@ -36,7 +36,7 @@ function groupProblems(spec: ResolvedSettings, group: GroupSpec): Problem[] {
   return problems;
 }
 
-/** A token's placeholder changes from one synthesis to the next, and every node would be replaced for that. */
+/** The construct has taken out the tokens that it can pass on. Those in keys, and those for lists, are left. */
 function textProblems(value: unknown, path: Problem['path']): Problem[] {
   return [...controlCharactersIn(value, path), ...tokensIn(value, path)];
 }

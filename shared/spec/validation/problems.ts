@@ -61,7 +61,8 @@ function remedyFor(issue: z.core.$ZodIssue): string {
   if (issue.code !== 'invalid_type') return plain;
   const { expected, input, path } = issue;
   if (typeof input === 'string' && UNQUOTED[expected]?.test(input)) return 'write it without quotes';
-  if (path.at(-2) === 'labels' && ['number', 'boolean'].includes(typeof input)) return 'put it in quotes';
+  if (['labels', 'tags'].includes(String(path.at(-2))) && ['number', 'boolean'].includes(typeof input))
+    return 'put it in quotes';
   return (plain !== issue.message && SHAPES[expected]) || plain;
 }
 

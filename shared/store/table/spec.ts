@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import type { TableReader } from '../../clients/aws/table.ts';
 import type { Document } from '../../core/documents.ts';
 import { HOW_TO_REPUBLISH, ROLES } from '../../core/names.ts';
+import type { Volume } from '../../spec/schema/groups.ts';
 import type { NodeSettings } from '../../spec/schema/nodes.ts';
 import type { Taint } from '../../spec/schema/settings.ts';
 import type { GroupSpec, Spec } from '../../spec/spec.ts';
@@ -21,6 +22,13 @@ const taintSchema = z.object({
   effect: oneOf(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
 } satisfies FieldsOf<Taint>);
 
+const volumeSchema = z.object({
+  mountPath: z.string(),
+  size: z.number(),
+  iops: z.optional(z.number()),
+  throughput: z.optional(z.number()),
+} satisfies FieldsOf<Volume>);
+
 const groupSchema = z.object({
   name: z.string(),
   role: oneOf(ROLES),
@@ -31,7 +39,12 @@ const groupSchema = z.object({
   ubuntuSerial: z.optional(z.string()),
   rootDevice: z.optional(z.string()),
   diskSize: z.number(),
+  diskIops: z.optional(z.number()),
+  diskThroughput: z.optional(z.number()),
+  volumes: z.optional(z.array(volumeSchema)),
+  tags: z.optional(textMap),
   isSpot: z.boolean(),
+  onDemandBase: z.optional(z.number()),
   labels: textMap,
   taints: z.array(taintSchema),
   startupTaints: z.array(taintSchema),
@@ -77,6 +90,7 @@ const specSchema = z.object({
   autoscaler: z.object({ isEnabled: z.boolean(), arguments: textMap }),
   defaultAddons: z.partialRecord(z.string(), chartSchema),
   addons: z.optional(texts),
+  references: z.optional(textMap),
   timers: z.object({
     joinDeadline: z.number(),
     hookTimeout: z.number(),

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Aspects, Lazy, Stack, Tags } from 'aws-cdk-lib';
+import { Aspects, Stack, Tags } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as elb from 'aws-cdk-lib/aws-elasticloadbalancingv2';
 import * as iam from 'aws-cdk-lib/aws-iam';
@@ -20,6 +20,9 @@ const nodeGroups = {
     imageId: 'ami-0123456789abcdef0',
     rootDevice: '/dev/xvda',
     diskSize: 200,
+    nodeRole: 'arn:aws:iam::123456789012:role/teams/Nodes',
+    securityGroups: ['sg-0bbbbbbb', 'sg-0aaaaaaa'],
+    volumes: [{ mountPath: '/data', size: 10 }],
     labels: { team: 'ml' },
     taints: ['nvidia.com/gpu:NoSchedule', 'team=ml:NoExecute'],
     resources: { 'nvidia.com/gpu': '1' },
@@ -52,7 +55,10 @@ describe('for the autoscaler', () => {
     const chosen = labels.filter((label) => !label.includes('kubernetes.io/')).map((label) => label.split('='));
 
     expect(chosen).toHaveLength(2);
-    expect(tagsOf('gpu', `${AUTOSCALER}node-template/label/`)).toEqual(Object.fromEntries(chosen));
+    expect(tagsOf('gpu', `${AUTOSCALER}node-template/label/`)).toEqual({
+      ...Object.fromEntries(chosen),
+      'eks.amazonaws.com/capacityType': 'ON_DEMAND',
+    });
     expect(tagsOf('gpu', `${AUTOSCALER}node-template/taint/`)).toEqual(
       Object.fromEntries(taints.map(({ key, value = '', effect }) => [key, `${value}:${effect}`])),
     );
@@ -86,14 +92,17 @@ describe("a group's image", () => {
     expect(parameterOf(imageOf('placed').Value)).toContain('/stable/20260714/amd64/');
     expect(imageOf('gpu').Value).toBe('ami-0123456789abcdef0');
     expect(launchDataOf('gpu')).toMatchObject({
-      BlockDeviceMappings: [{ DeviceName: '/dev/xvda', Ebs: { VolumeSize: 200 } }],
+      BlockDeviceMappings: [{ DeviceName: '/dev/xvda', Ebs: { VolumeSize: 200 } }, { DeviceName: '/dev/sdf' }],
     });
   });
 
   it('comes with the hash of its settings', () => {
     const { machineHash } = settings().groups.find(({ name }) => name === 'gpu');
 
-    expect(launchDataOf('gpu').TagSpecifications[0].Tags).toEqual([{ Key: 'muster/machine-hash', Value: machineHash }]);
+    expect(launchDataOf('gpu').TagSpecifications[0].Tags[0]).toEqual({
+      Key: 'muster/machine-hash',
+      Value: machineHash,
+    });
   });
 });
 
@@ -189,14 +198,5 @@ describe('the hashes', () => {
     expect(hashesOf(readLocalSettings({ config }))).toEqual(hashesOf(settings()));
     expect(hashesOf(readLocalSettings({ app: stack.node.root.outdir }))).toEqual(hashesOf(settings()));
     expect(() => readLocalSettings({ config }, 'other')).toThrow('the settings of demo, and not of other');
-  });
-
-  it.each([
-    ['text', () => Lazy.string({ produce: () => 'example' })],
-    ['number', () => Lazy.number({ produce: () => 60 })],
-    ['list', () => Lazy.list({ produce: () => ['example'] })],
-    ['object', () => Lazy.any({ produce: () => 'example' })],
-  ])('cover no %s token, whose placeholder differs at each synthesis', (_kind, token) => {
-    expect(() => aCluster({ kubelet: { field: token() } })).toThrow(/kubelet.field.* only a deploy/);
   });
 });

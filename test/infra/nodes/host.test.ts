@@ -14,16 +14,19 @@ const REAL = [
   'gzip',
   'install',
   'mkdir',
+  'readlink',
   'rm',
   'sed',
   'sha256sum',
   'sort',
+  'stat',
+  'tail',
   'tar',
   'timeout',
   'wc',
 ];
 const PATHS = execFileSync('bash', ['-c', `type -P ${REAL.join(' ')}`], { encoding: 'utf8' }).split('\n');
-const SCRIPTS = ['packages.sh', 'host.sh', 'host-ports.sh', 'programs.sh', 'reserve.sh'].map(
+const SCRIPTS = ['packages.sh', 'host.sh', 'host-ports.sh', 'programs.sh', 'reserve.sh', 'volumes.sh'].map(
   (name) => new URL(`../../../infra/node/${name}`, import.meta.url),
 );
 
@@ -46,7 +49,7 @@ function aMachine(files, programs = {}) {
   function run(step) {
     const script = SCRIPTS.map((file) => readFileSync(file, 'utf8'))
       .join('\n')
-      .replace(/(?<=[ <>"])\/(etc|proc|sys|usr)\//g, `${root}$&`);
+      .replace(/(?<=[ <>"])\/(etc\/|proc\/|sys\/|usr\/|dev\/(disk|\{))/g, `${root}$&`);
     const env = {
       PATH: join(root, 'bin'),
       STATE: root,
@@ -289,5 +292,51 @@ describe("a pod's hostPort", () => {
     const { status, calls } = machine.run('install_packages');
 
     expect([status, calls.at(-1).includes('containernetworking-plugins')]).toEqual([0, isInstalled]);
+  });
+});
+
+describe('a further volume', () => {
+  const NITRO = 'dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_vol0abc';
+  const UNIT = 'etc/systemd/system/data.mount';
+
+  function withVolume(device, programs = {}) {
+    const machine = aMachine(
+      { [device]: '', 'etc/systemd/system/.keep': '' },
+      {
+        blkid: '[[ -s $2 ]] || exit 2',
+        'mkfs.ext4': 'for device; do :; done; echo ext4 >"$device"',
+        'systemd-escape': 'echo data.mount',
+        systemctl: `[[ $1 != restart ]] || sed -n 's/^What=//p' ${UNIT} >mounted`,
+        findmnt: '[[ -e mounted ]] && echo "$(<mounted)"',
+        chown: '',
+        chmod: '',
+        journalctl: '',
+        ...programs,
+      },
+    );
+    machine.write('etc/muster/mounts', `/dev/sdf ${machine.root}/data\n`);
+    return { ...machine, mount: () => machine.run('VOLUME_IDS=vol-0abc mount_volumes') };
+  }
+
+  it.each([NITRO, 'dev/xvdf'])('is found as %s, formatted once, and needed by containerd and the kubelet', (device) => {
+    const { root, read, mount } = withVolume(device);
+    expect(mount().status).toBe(0);
+    rmSync(join(root, 'mounted'));
+    const { status, calls } = mount();
+
+    expect([status, read('mounted')]).toEqual([0, `${root}/${device}\n`]);
+    expect(calls.filter((call) => call.startsWith('mkfs'))).toHaveLength(1);
+    for (const service of ['containerd', 'kubelet']) {
+      expect(read(`etc/systemd/system/${service}.service.d/10-muster-sdf.conf`)).toContain(
+        `RequiresMountsFor=${root}/data`,
+      );
+    }
+  });
+
+  it.each([
+    [{ 'mkfs.ext4': 'exit 1' }, 'could not be formatted'],
+    [{ systemctl: '[[ $1 != restart ]]' }, 'could not be mounted'],
+  ])('ends the attempt with %j', (programs, message) => {
+    expect(withVolume(NITRO, programs).mount()).toMatchObject({ status: 1, output: expect.stringContaining(message) });
   });
 });

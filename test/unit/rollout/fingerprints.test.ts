@@ -13,6 +13,7 @@ import { aView } from '../viewer/a-view.ts';
 const workers = (general) => ({ nodeGroups: { general } });
 const apiServer = (settings) => ({ apiServer: settings });
 const oidc = { issuerUrl: 'https://id.example.com', clientId: 'k8s' };
+const volume = (mountPath) => ({ mountPath, size: 10 });
 const rule = (verbs) => ({ auditPolicy: { rules: [{ level: 'None', verbs }] } });
 
 /** Machines of the type m7i.large in subnet-a, which the groups still list. */
@@ -47,6 +48,13 @@ describe('settings that mean the same', () => {
     [{ kubeletExtraArgs: { v: 2 } }, { kubeletExtraArgs: { v: ['2'] } }],
     [workers({ instanceTypes: ['m7i.large', 'c7i.large'] }), workers({ instanceTypes: ['r7i.large', 'm7i.large'] })],
     [workers({ subnets: [1] }), workers({ subnets: [2, 1] })],
+    [{}, workers({ diskIops: 3000, diskThroughput: 125, volumes: [], securityGroups: [], tags: { team: 'a' } })],
+    [workers({ securityGroups: ['sg-1', 'sg-2'] }), workers({ securityGroups: ['sg-2', 'sg-1'] })],
+    [
+      workers({ volumes: [volume('/a'), volume('/b')] }),
+      workers({ volumes: [volume('/b'), { ...volume('/a'), iops: 3000 }] }),
+    ],
+    [workers({ capacityType: 'spot' }), workers({ capacityType: 'spot', onDemandBase: 1 })],
   ])('outdate no node, in either direction (%#)', (one, other) => {
     expect([outdatedBy(one, other), outdatedBy(other, one)]).toEqual([[], []]);
   });
@@ -105,4 +113,26 @@ describe("an app's change to a launch template", () => {
 
     expect([outdated('a'), outdated('b')]).toEqual([[], ['control-plane', 'general']]);
   });
+});
+
+it.each([
+  { nodeRole: 'a-role' },
+  { securityGroups: ['sg-1'] },
+  { diskIops: 4000 },
+  { diskThroughput: 250 },
+  { volumes: [volume('/a')] },
+])('%j outdates its group, as it comes and as it goes', (change) => {
+  expect([outdatedBy({}, workers(change)), outdatedBy(workers(change), {})]).toEqual([['general'], ['general']]);
+});
+
+it("the use of a group's connections outdates only the nodes that lack its security group", () => {
+  const unused = aSpec();
+  const used = { ...unused, groups: [unused.groups[0], withOverrides(unused.groups[1], { connections: 'used' })] };
+  function outdated(before, spec, hasOwnSecurityGroup) {
+    const view = aViewOf(before);
+    return outdatedIn({ ...view, spec, machines: view.machines.map((each) => ({ ...each, hasOwnSecurityGroup })) });
+  }
+
+  expect(outdated(unused, used, false)).toEqual(['general']);
+  expect([outdated(unused, used, true), outdated(used, unused, true)]).toEqual([[], []]);
 });

@@ -46,7 +46,7 @@ it.each(Object.entries(nodeKeys))('%s reaches the spec, and the node hash if it 
 it.each([
   ['the cluster', clusterKeys, (settings) => settings, 'checkVpc'],
   ['the timers', timerKeys, (timers) => ({ timers }), ''],
-  ['a group', { ...machineKeys, ...workerKeys }, inGroup, 'rootDevice'],
+  ['a group', { ...machineKeys, ...workerKeys }, inGroup, 'rootDevice diskIops diskThroughput'],
 ])('the documented defaults of %s are those that apply', (_name, table, place, appliedLater) => {
   const withoutHashes = ({ groups, ...spec }) => [spec, groups.map(({ machineHash, digests, ...group }) => group)];
   const literals = Object.entries(table).flatMap(([key, schema]) => {

@@ -122,6 +122,7 @@ function reservationShape(instance: Instance): object {
     subnetId: instance.subnetId,
     vpcId: instance.vpcId,
     groupSet: template.securityGroupIds.map((groupId) => ({ groupId })),
+    blockDeviceMapping: instance.volumes.map(({ id, device }) => ({ deviceName: device, ebs: { volumeId: id } })),
     iamInstanceProfile: template.profileArn && { arn: template.profileArn },
   };
   const shape = {

@@ -24,8 +24,10 @@ function reachableVersion({ spec: { kubernetesVersion: wanted }, storage }: Worl
 }
 
 function hasOtherMachine({ cloud }: World, id: string, wanted: GroupSpec): boolean {
-  const { imageId, type = '', tags = {} } = cloud.ec2.instance(id) ?? {};
+  const { imageId, type = '', tags = {}, volumes = [], isSpot } = cloud.ec2.instance(id) ?? {};
   if (!(MACHINE_TAG in tags)) return false;
+  if (!wanted.onDemandBase && isSpot !== wanted.isSpot) return true;
+  if (volumes.length !== (wanted.volumes ?? []).length) return true;
   const isListed = wanted.instanceTypes.includes(type);
   return !isListed || imageId !== (wanted.imageId ?? DEFAULT_IMAGE) || Number(tags[DISK_TAG]) !== wanted.diskSize;
 }

@@ -9,10 +9,12 @@ import {
   LANES,
   type LaneName,
   MACHINE_TAG,
+  MOUNT_TAG_PREFIX,
   PORTS,
   type Role,
   TAGS,
 } from '../../../../shared/core/names.ts';
+import { DEVICE_LETTERS } from '../../../../shared/spec/node-files/volumes.ts';
 import type { GroupSpec, Spec } from '../../../../shared/spec/spec.ts';
 import { DOCUMENT_VARIABLES, putDocuments } from './ssm-documents.ts';
 
@@ -53,12 +55,17 @@ export function setUpAccount(cloud: Cloud, spec: Spec, wake: (lane: LaneName, bo
     const { name, machineHash, instanceTypes } = group;
     const before = templates.get(name);
     if (before?.machineHash === machineHash) return before;
+    const volumes = (group.volumes ?? []).map((each, index) => ({
+      ...each,
+      device: `/dev/sd${DEVICE_LETTERS[index]}`,
+    }));
     const TagSpecifications = [
       {
         ResourceType: 'instance',
         Tags: [
           { Key: MACHINE_TAG, Value: machineHash },
           { Key: DISK_TAG, Value: String(group.diskSize) },
+          ...volumes.map(({ device, mountPath }) => ({ Key: MOUNT_TAG_PREFIX + device, Value: mountPath })),
         ],
       },
     ];
@@ -68,6 +75,7 @@ export function setUpAccount(cloud: Cloud, spec: Spec, wake: (lane: LaneName, bo
       IamInstanceProfile,
       SecurityGroupIds: [securityGroup],
       TagSpecifications,
+      BlockDeviceMappings: volumes.map(({ device, size }) => ({ DeviceName: device, Ebs: { VolumeSize: size } })),
     };
     const made = ec2.putLaunchTemplate(before?.id, { LaunchTemplateData: data });
     templates.set(name, { ...made, machineHash });
@@ -111,12 +119,20 @@ export function setUpAccount(cloud: Cloud, spec: Spec, wake: (lane: LaneName, bo
       HeartbeatTimeout: spec.timers.hookTimeout / SECOND,
       DefaultResult,
     });
+    const LaunchTemplate = { LaunchTemplateId: template.id, Version: template.version };
+    const MixedInstancesPolicy = {
+      LaunchTemplate: {
+        LaunchTemplateSpecification: LaunchTemplate,
+        Overrides: group.instanceTypes.map((InstanceType) => ({ InstanceType })),
+      },
+      InstancesDistribution: { OnDemandBaseCapacity: group.onDemandBase, OnDemandPercentageAboveBaseCapacity: 0 },
+    };
     autoScaling[autoScaling.group(name) ? 'updateGroup' : 'createGroup'](name, {
       ...properties,
       MinSize: minSize,
       MaxSize: maxSize,
       VPCZoneIdentifier: subnets,
-      LaunchTemplate: { LaunchTemplateId: template.id, Version: template.version },
+      ...(group.isSpot ? { MixedInstancesPolicy } : { LaunchTemplate }),
       LifecycleHookSpecificationList: [
         hook('launch', 'LAUNCHING', 'ABANDON'),
         hook('terminate', 'TERMINATING', 'CONTINUE'),

@@ -80,6 +80,36 @@ describe('Spot instances', () => {
     expect(Reservations.filter(({ Instances }) => Instances?.[0]?.InstanceLifecycle === 'spot')).toHaveLength(count);
   });
 
+  const withBase = (account, OnDemandBaseCapacity) =>
+    mixed(account, { OnDemandBaseCapacity, OnDemandPercentageAboveBaseCapacity: 0 });
+  const typesInService = ({ cloud }) =>
+    cloud.autoScaling
+      .group('workers')
+      .instances.flatMap(({ id, state }) => (state === 'InService' ? cloud.ec2.instance(id).isSpot : []));
+
+  it('go before the On-Demand base as a group shrinks', async () => {
+    const account = new Account();
+    await account.launch(12, withBase(account, 2));
+    account.cloud.autoScaling.resize('workers', { desired: 2 });
+    await account.clock.advance(SECOND);
+    expect(typesInService(account)).toEqual([false, false]);
+  });
+
+  it.each([
+    [0, 2, [true, false, false]],
+    [2, 1, [false, true, true]],
+  ])('follow a change of the base from %i to %i, each new one before an old one goes', async (from, to, types) => {
+    const account = new Account();
+    const { autoScaling } = account.cloud;
+    const withoutHooks = (base) => ({ ...withBase(account, base), LifecycleHookSpecificationList: [] });
+    await account.launch(3, withoutHooks(from));
+    const sizes = new Set();
+    autoScaling.onChange(() => sizes.add(typesInService(account).length));
+    autoScaling.updateGroup('workers', account.groupProperties(withoutHooks(to)));
+    await account.clock.advance(MINUTE);
+    expect([typesInService(account), Math.min(...sizes)]).toEqual([types, 3]);
+  });
+
   it('go two minutes after their warning, although a hook holds them', async () => {
     const account = new Account();
     const { ec2, autoScaling } = account.cloud;

@@ -1,0 +1,57 @@
+/** What is in a group's launch template. */
+import type { CfnLaunchTemplate } from 'aws-cdk-lib/aws-ec2';
+import { MACHINE_TAG, MOUNT_TAG_PREFIX, SECURITY_GROUP_TAG } from '../../shared/core/names.ts';
+import { DEFAULTS } from '../../shared/spec/defaults.ts';
+import { DEVICE_LETTERS } from '../../shared/spec/node-files/volumes.ts';
+import type { Volume } from '../../shared/spec/schema/groups.ts';
+import type { GroupSpec } from '../../shared/spec/spec.ts';
+
+interface LaunchParts {
+  readonly imageId: string;
+  readonly machineHash: string;
+  readonly profileArn: string;
+  readonly securityGroupIds: readonly string[];
+  /** Which of them only this group has. */
+  readonly ownSecurityGroupId?: string;
+  readonly volumeTags: Readonly<Record<string, string>>;
+}
+
+/** It holds nothing of the cluster, so an instance has no access to it until Muster joins it. */
+export function launchData(group: GroupSpec, parts: LaunchParts): CfnLaunchTemplate.LaunchTemplateDataProperty {
+  const { instanceTypes, rootDevice = DEFAULTS.rootDevice, diskSize, diskIops, diskThroughput } = group;
+  const volumes = (group.volumes ?? []).map((volume, index) => [`/dev/sd${DEVICE_LETTERS[index]}`, volume] as const);
+  // Here and not on the group, so that they change in the same instant as what they describe.
+  const instanceTags = {
+    [MACHINE_TAG]: parts.machineHash,
+    ...(parts.ownSecurityGroupId && { [SECURITY_GROUP_TAG]: parts.ownSecurityGroupId }),
+    ...Object.fromEntries(volumes.map(([device, { mountPath }]) => [MOUNT_TAG_PREFIX + device, mountPath])),
+  };
+  return {
+    imageId: parts.imageId,
+    instanceType: instanceTypes[0] ?? '',
+    iamInstanceProfile: { arn: parts.profileArn },
+    securityGroupIds: [...parts.securityGroupIds],
+    // An account's default can turn tags on, and EC2 then refuses a key with a "/".
+    metadataOptions: { httpTokens: 'required', httpPutResponseHopLimit: 1, instanceMetadataTags: 'disabled' },
+    tagSpecifications: Object.entries({ instance: instanceTags, volume: parts.volumeTags })
+      .map(([resourceType, tags]) => ({
+        resourceType,
+        tags: Object.entries(tags).map(([key, value]) => ({ key, value })),
+      }))
+      .filter(({ tags }) => tags.length > 0),
+    blockDeviceMappings: [
+      mappingOf(rootDevice, { size: diskSize, iops: diskIops, throughput: diskThroughput }),
+      ...volumes.map(([device, volume]) => mappingOf(device, volume)),
+    ],
+  };
+}
+
+function mappingOf(
+  deviceName: string,
+  { size, iops, throughput }: Omit<Volume, 'mountPath'>,
+): CfnLaunchTemplate.BlockDeviceMappingProperty {
+  return {
+    deviceName,
+    ebs: { volumeSize: size, volumeType: 'gp3', iops, throughput, encrypted: true, deleteOnTermination: true },
+  };
+}
