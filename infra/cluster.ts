@@ -20,6 +20,7 @@ import { Provider } from './lambda/provider.ts';
 import { Viewer } from './lambda/viewer.ts';
 import { Lanes } from './lanes/lanes.ts';
 import { Monitoring } from './monitoring/monitoring.ts';
+import { addApiRecord } from './network/api-record.ts';
 import { Network } from './network/network.ts';
 import { newVpc } from './network/vpc.ts';
 import type {
@@ -86,6 +87,8 @@ export class KubeadmCluster extends ClusterBase implements ec2.IConnectable {
       selection: props.vpcSubnets,
       settings: this.#settings,
     });
+    const { loadBalancer } = network.publicApi ?? network;
+    addApiRecord(this, { name: this.#settings.components.apiName, zone: props.apiZone, loadBalancer });
     const store = new Store(this, 'Store');
     const admin = new Admin(this, 'Admin', store);
     admin.addZoneCheck(this, this.vpc);

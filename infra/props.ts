@@ -3,6 +3,7 @@ import type { Duration, RemovalPolicy } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as elb from 'aws-cdk-lib/aws-elasticloadbalancingv2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
+import type * as route53 from 'aws-cdk-lib/aws-route53';
 import type { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import type * as sns from 'aws-cdk-lib/aws-sns';
 import type { IConstruct } from 'constructs';
@@ -137,5 +138,7 @@ export interface KubeadmClusterProps
   readonly vpc?: ec2.IVpc;
   /** For nodes, functions and the API's load balancer. They need a way out. @default the private subnets */
   readonly vpcSubnets?: ec2.SubnetSelection;
+  /** The hosted zone that gets the record of `apiName`. @default you make the record */
+  readonly apiZone?: route53.IHostedZone;
   readonly monitoring?: MonitoringOptions;
 }

@@ -26,7 +26,7 @@ export interface ClusterInput {
 }
 
 export function resolveInput(scope: Construct, { name, props, nodeGroups, defaults }: ClusterInput): ResolvedSettings {
-  const { vpc, vpcSubnets: _subnets, clusterName: _name, monitoring: _monitoring, ...rest } = props;
+  const { vpc, vpcSubnets: _subnets, clusterName: _name, monitoring: _monitoring, apiZone: _zone, ...rest } = props;
   const chosen = withPlaceholders(scope, toPlain({ ...rest, name, nodeGroups }) as Document);
   const vpcLayout = vpc ? (vpc instanceof NewVpc ? vpc.layout : undefined) : vpcLayoutOf();
   const resolve = (settings: Document): ResolvedSettings => ({

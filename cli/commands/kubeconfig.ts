@@ -52,6 +52,7 @@ export const kubeconfigCommand = new Command('kubeconfig')
     const entry: KubeconfigEntry = {
       name: options.alias || `muster-${name}`,
       server: serverOf(description, via, options.port),
+      // Every API server's certificate has this name, while a new `apiName` takes a rollout to reach them.
       serverName: description.apiHost.toLowerCase(),
       authority: description.authority,
       proxy: via === 'tunnel' ? undefined : options.proxyUrl,
@@ -75,9 +76,10 @@ export const kubeconfigCommand = new Command('kubeconfig')
     print(answer, options, `${entry.name} is now the current context in ${file}.${advice[via]}`);
   });
 
-function serverOf({ apiHost, publicHost }: Endpoints, via: Route, port: number): string {
+export function serverOf({ apiHost, publicHost, apiName }: Endpoints, via: Route, port: number): string {
   if (via === 'tunnel') return `https://localhost:${port}`;
   const host = via === 'public' ? publicHost : apiHost;
   if (!host) throw new Error('the API is private: use --via tunnel, or list endpointAccess.publicCidrs and deploy');
-  return apiServer(host.toLowerCase());
+  const isNamed = apiName && host === (publicHost ?? apiHost);
+  return apiServer(isNamed ? apiName : host.toLowerCase());
 }

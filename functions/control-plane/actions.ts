@@ -1,6 +1,6 @@
 import type { Group, Instance } from '../../shared/clients/aws/auto-scaling.ts';
 import type { Member } from '../../shared/clients/etcd.ts';
-import type { Node } from '../../shared/clients/kubernetes/types.ts';
+import type { Manifest, Node } from '../../shared/clients/kubernetes/types.ts';
 import { act, type Plan } from '../../shared/controller/plan.ts';
 import type { LeaveAction } from '../../shared/nodes/drain/actions.ts';
 import type { JoinAction, Joiner } from '../../shared/nodes/join/actions.ts';
@@ -25,6 +25,7 @@ export type OwnAction =
       | { readonly kind: 'send-control-plane-join'; readonly joiner: Joiner }
       | { readonly kind: 'retire-certificate-key'; readonly record: JoinRecord }
       | { readonly kind: 'configure'; readonly part: ObjectSet; readonly hash: string }
+      | { readonly kind: 'write-policies' | 'delete-policies'; readonly manifests: readonly Manifest[] }
       | { readonly kind: 'record-versions'; readonly versions: Versions }
       | { readonly kind: 'record-failure'; readonly failure: Failure }
       | { readonly kind: 'register-target'; readonly address: string }

@@ -22,6 +22,7 @@ import { encryptionFile, localApiEndpoint } from './kubeadm/files.ts';
 import { claimInit, finishInit, recordInitDone, sendInit } from './kubeadm/init.ts';
 import { sendAudit } from './lifecycle/audit-log.ts';
 import type { ControlPlaneSnapshot } from './observe.ts';
+import { writePolicies } from './pod-roles/install.ts';
 import { applyRecovery } from './recovery/apply.ts';
 import { findState } from './state/records.ts';
 import type { ControlPlane } from './state/world.ts';
@@ -56,6 +57,11 @@ export async function applyControlPlane(
       return save(putRecord({ ...action.record, isKeyRetired: true }));
     case 'configure':
       return applyObjectSet(context, kubernetes, action, world);
+    case 'write-policies':
+      return writePolicies(kubernetes, action.manifests);
+    case 'delete-policies':
+      for (const manifest of action.manifests) await kubernetes.deletePolicy(manifest);
+      return;
     case 'record-versions':
       await save(inits.put(CLUSTER_ID, { ...init, ...action.versions }));
       await Promise.all([context.wake('addons'), context.wake('reconcile')]);

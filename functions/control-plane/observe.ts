@@ -18,6 +18,7 @@ import { COPIED, stateRecords } from '../../shared/store/table/control-plane.ts'
 import { replaceRequests, restoreRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
 import type { Context } from './clients.ts';
 import { nextToDefragment } from './etcd/space.ts';
+import { readPodRoles } from './pod-roles/observe.ts';
 import { isChangeDue } from './scaling/size.ts';
 import { type EtcdState, observeEtcd, observeExpiries, observeMachineHealth } from './state/observe-health.ts';
 import { findState, recordedVoters } from './state/records.ts';
@@ -59,17 +60,19 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
 
   const suspects = deadOrUnlistedInstances(cluster, records, etcd, machines, listed);
   const sources = { role: 'control-plane', cluster, kubernetes, nodes, suspects } as const;
-  const [joins, terminations, machineHealth, expiries] = await Promise.all([
+  const running = isUnknown(nodes) ? undefined : cluster.init?.kubernetesVersion;
+  const [joins, terminations, machineHealth, expiries, podRoles] = await Promise.all([
     observeJoins(context, sources),
     observeTerminations(context, sources),
     observeMachineHealth(context, cluster, machines, etcd),
     observeExpiries(context, records, etcd),
+    running ? observeApi(cluster, () => readPodRoles(context, kubernetes, running, etcd.members)) : undefined,
   ]);
   if (isUnknown(joins)) return joins;
   if (isUnknown(terminations)) return terminations;
 
   const parts = { ...cluster, ...records, ...rollouts, ...joins, ...terminations, ...etcd, ...machineHealth };
-  const own = { wasInitialised, machines, expiries, targets, nodes, apiHost };
+  const own = { wasInitialised, machines, expiries, targets, nodes, apiHost, podRoles };
   const seen = { ...parts, ...scripts, ...own, components: NOT_READ, fingerprints: new Map() };
   const fingerprints = await observe('The table', () =>
     readFingerprints(context.table, cluster.spec, candidatesIn(seen)),

@@ -13,6 +13,7 @@ import { joinRules } from './lifecycle/join.ts';
 import { syncTargets } from './lifecycle/load-balancer.ts';
 import { terminationRules } from './lifecycle/termination.ts';
 import type { ControlPlaneSnapshot } from './observe.ts';
+import { keepPodRoles } from './pod-roles/plan.ts';
 import { awaitRecovery, beginRecovery } from './recovery/quorum-loss.ts';
 import { continueRecovery } from './recovery/restore.ts';
 import { keepSize, setProtection } from './scaling/size.ts';
@@ -42,6 +43,7 @@ export function planControlPlane(world: ControlPlaneSnapshot): Plan<ControlPlane
         freeEtcdSpace(world),
         syncTargets(world),
         keepConfigured(world),
+        keepPodRoles(world),
         reportHeldVersion(world),
         reportRollout(world),
         keepSize(world),

@@ -53,6 +53,8 @@ export const fileKeys = {
   apiVersion: required('fixed', z.literal('muster/v1', 'this Muster reads muster/v1')),
   /** A new VPC's layout, or a VPC of your own; in an app, `vpc` and `vpcSubnets`. @default a new VPC */
   vpc: setting('fixed', vpc),
+  /** The id of the Route 53 hosted zone that gets the record of `apiName`. @default you make the record */
+  apiZone: setting('in-place', matching(/^Z[A-Z0-9]{1,31}$/, "write the hosted zone's id, like Z0123456789ABCDEFGHIJ")),
   /** Alarms, the dashboard and the functions' logs. @default a dashboard, and no topic */
   monitoring: setting('in-place', z.strictObject(monitoringKeys)),
   /** Each a `helmChart`, `manifest`, `manifestFile` or `serviceAccount`, by name; in an app, `addHelmChart` and the like. */

@@ -1,5 +1,6 @@
 import { Fn, Stack } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
+import * as route53 from 'aws-cdk-lib/aws-route53';
 import * as sns from 'aws-cdk-lib/aws-sns';
 import type { Construct } from 'constructs';
 import { declareAddons } from '../addons/from-config.ts';
@@ -20,6 +21,7 @@ export function stackFromConfig(scope: Construct, config: Config): Stack {
     ...plain,
     ...where,
     clusterName: name,
+    apiZone: config.apiZone ? route53.HostedZone.fromHostedZoneId(stack, 'ApiZone', config.apiZone) : undefined,
     monitoring: {
       ...monitoring,
       alarmTopic: alarmTopic ? sns.Topic.fromTopicArn(stack, 'AlarmTopic', alarmTopic) : undefined,

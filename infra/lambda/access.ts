@@ -65,6 +65,7 @@ export class Access extends Construct {
     const policy = (): AccessPolicy => ({
       apiHost: network.loadBalancer.loadBalancerDnsName,
       publicHost: network.publicApi?.host,
+      apiName: props.settings.components.apiName,
       stsHost: stsHostOf(this),
       tunnelDocument: this.#tunnel.documentName,
       grants: this.#grants,

@@ -15,6 +15,7 @@ interface PublicApiProps {
 /** A second load balancer, for people. Nodes never use it, so it can come and go, and Auto Scaling can fill it. */
 export class PublicApi extends Construct {
   readonly host: string;
+  readonly loadBalancer: elb.INetworkLoadBalancer;
   readonly targetGroupArn: string;
   readonly securityGroup: ec2.ISecurityGroup;
 
@@ -38,6 +39,7 @@ export class PublicApi extends Construct {
       securityGroups: [group],
     });
     this.securityGroup = group;
+    this.loadBalancer = loadBalancer;
     this.host = loadBalancer.loadBalancerDnsName;
     const targetType = elb.TargetType.INSTANCE;
     this.targetGroupArn = addApiTargets(this, loadBalancer, { vpc, settings, targetType }).targetGroupArn;

@@ -7,7 +7,10 @@ export interface ClusterConfiguration {
   readonly kubernetesVersion: string;
   readonly controlPlaneEndpoint: string;
   readonly networking: { readonly podSubnet: string; readonly serviceSubnet: string };
-  readonly apiServer?: { readonly extraArgs?: readonly { readonly name: string; readonly value: string }[] };
+  readonly apiServer?: {
+    readonly certSANs?: readonly string[];
+    readonly extraArgs?: readonly { readonly name: string; readonly value: string }[];
+  };
 }
 
 type Flags = Readonly<Record<string, string | number | boolean>>;

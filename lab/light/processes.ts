@@ -59,7 +59,11 @@ export async function prepareProcesses(config: ProcessConfig, initInput: InitInp
   const { loopback, programs } = config;
   const { files, configuration, address } = initInput;
   const authority = authorityIn(files, 'ca');
-  const hosts = new Set([loopback, configuration.controlPlaneEndpoint.replace(/:\d+$/, '')]);
+  const hosts = new Set([
+    loopback,
+    configuration.controlPlaneEndpoint.replace(/:\d+$/, ''),
+    ...(configuration.apiServer?.certSANs ?? []),
+  ]);
   const issue = (user: string, group: string): Promise<Credential> =>
     issueClientCredential(authority, { user, group }, systemClock.now(), CERTIFICATE_LIFETIME);
 

@@ -6,6 +6,8 @@ export interface Endpoints {
   /** The private load balancer's name, which the API's certificate carries. */
   readonly apiHost: string;
   readonly publicHost?: string;
+  /** The user's name for the public load balancer, or for the private one if that is the only one. */
+  readonly apiName?: string;
   readonly stsHost: string;
   readonly tunnelDocument: string;
 }

@@ -52,6 +52,7 @@ export function resolveSettings(settings: Settings): ResolvedSettings {
     ignorePreflightErrors: settings.ignorePreflightErrors ?? [],
     timers: resolveTimers(timers),
     checkVpc: settings.checkVpc,
+    podRoles: settings.podRoles,
     startFrom: settings.startFrom,
   };
 }

@@ -86,6 +86,7 @@ export interface ResolvedSettings extends NetworkAccess {
   readonly ignorePreflightErrors: readonly string[];
   readonly timers: Readonly<Record<keyof typeof DEFAULTS.timers, number>>;
   readonly checkVpc?: boolean;
+  readonly podRoles?: boolean;
   readonly startFrom?: StartFrom;
   /** Absent for a VPC that is given. */
   readonly vpcLayout?: VpcLayout;

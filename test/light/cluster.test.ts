@@ -21,6 +21,7 @@ import { ACCESS, accessScenarios } from './scenarios/access.ts';
 import { addonScenarios } from './scenarios/addons.ts';
 import { failedCreations } from './scenarios/failed-creations.ts';
 import { otherStacks } from './scenarios/other-stacks.ts';
+import { podRoleScenarios } from './scenarios/pod-roles.ts';
 import { teardown } from './scenarios/teardown.ts';
 
 const SETTINGS = { ...ACCESS, nodeGroups: { general: { maxSize: 1000 } } };
@@ -183,6 +184,7 @@ describe('a light lab', () => {
   });
 });
 
+podRoleScenarios(lab);
 accessScenarios(lab);
 addonScenarios(lab, SETTINGS);
 otherStacks(lab);

@@ -5,24 +5,33 @@ import { QUOTA_ARGUMENT } from '../../../shared/spec/defaults.ts';
 import { etcdQuota } from '../../../shared/spec/etcd-quota.ts';
 import { componentArguments, LOG_FOLDER } from '../../../shared/spec/node-files/component-arguments.ts';
 import { argumentList, NODE_FILES, onNode } from '../../../shared/spec/node-files/format.ts';
+import {
+  mutatingPolicyStage,
+  POLICY_GATE,
+  runtimeConfigWithPolicies,
+} from '../../../shared/spec/node-files/mutating-policies.ts';
 import { nodeSettingsOf } from '../../../shared/spec/nodes.ts';
 import type { Arguments } from '../../../shared/spec/schema/node-fields.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
+import type { Versions } from '../../../shared/spec/versions/versions.ts';
 
 /** In the certificate folder, which the API server's pod mounts already. */
 export const ENCRYPTION_FILE = 'pki/encryption.json';
 
-export function componentConfig(spec: Spec, etcdVersion: string): Document {
-  const { apiServer, etcd } = spec.components;
+export function componentConfig(spec: Spec, { kubernetesVersion, etcdVersion }: Versions): Document {
+  const { apiServer, apiName, etcd } = spec.components;
   const named = componentArguments(spec);
   const { featureGates = {} } = nodeSettingsOf(spec, { role: 'control-plane', group: CONTROL_PLANE_GROUP });
-  const pairs = Object.entries(featureGates).map(([gate, isOn]) => `${gate}=${isOn}`);
-  const gates = { 'feature-gates': pairs.join() || null };
+  const gates = gateArgument(featureGates);
+  const apiServerFeatures =
+    mutatingPolicyStage(spec, kubernetesVersion) === 'beta'
+      ? { ...gateArgument({ ...featureGates, [POLICY_GATE]: true }), 'runtime-config': runtimeConfigWithPolicies(spec) }
+      : gates;
   const settings = onNode(NODE_FILES.apiServer);
   return {
     apiServer: {
-      certSANs: apiServer?.extraSans,
-      extraArgs: podArguments({ ...named.apiServer, ...fixedApiServerArguments(spec), ...gates }),
+      certSANs: apiName ? [...new Set([...(apiServer?.extraSans ?? []), apiName])] : apiServer?.extraSans,
+      extraArgs: podArguments({ ...named.apiServer, ...fixedApiServerArguments(spec), ...apiServerFeatures }),
       extraVolumes: [
         { name: 'muster-settings', hostPath: settings, mountPath: settings, readOnly: true, pathType: 'Directory' },
         { name: 'muster-logs', hostPath: LOG_FOLDER, mountPath: LOG_FOLDER, pathType: 'DirectoryOrCreate' },
@@ -37,6 +46,11 @@ export function componentConfig(spec: Spec, etcdVersion: string): Document {
       },
     },
   };
+}
+
+function gateArgument(gates: Readonly<Record<string, boolean>>): Arguments {
+  const pairs = Object.entries(gates).map(([gate, isOn]) => `${gate}=${isOn}`);
+  return { 'feature-gates': pairs.join() || null };
 }
 
 function fixedApiServerArguments(spec: Spec): Arguments {

@@ -75,7 +75,7 @@ export function clusterConfiguration(
     dns: { imageRepository: `${spec.imageRegistry}/coredns` },
     // The default from 1.33: a control-plane node's kubelet uses the local API server.
     featureGates: minorOf(version) < 33 ? { ControlPlaneKubeletLocalMode: true } : undefined,
-    ...componentConfig(spec, etcdVersion),
+    ...componentConfig(spec, { kubernetesVersion: version, etcdVersion }),
   };
 }
 

@@ -7,6 +7,7 @@ import { CLUSTER_ID, type InitRecord, inits } from '../../../shared/store/table/
 import { putState } from '../../../shared/store/table/control-plane.ts';
 import { type JoinRecord, putRecord, withTimeline } from '../../../shared/store/table/lifecycle.ts';
 import type { Context } from '../clients.ts';
+import { installPodRoles } from '../pod-roles/install.ts';
 import { initFiles } from './files.ts';
 import { updateKubeProxyHost } from './kube-proxy.ts';
 import { NODE_RBAC } from './rbac.ts';
@@ -25,6 +26,7 @@ export async function sendInit(context: Context, joiner: Joiner, init: InitRecor
 
 export async function finishInit(context: Context, { record }: Joiner, claim: InitRecord): Promise<void> {
   await grantNodeRights(context, record);
+  await installPodRoles(context, context.kubernetes(record.address ?? ''), claim.kubernetesVersion);
   await markInitialised(context.authorities);
   const now = context.clock.now();
   await context.save(putRecord(withTimeline(record, now, 'the cluster is initialised')), soleVoter(record, now));

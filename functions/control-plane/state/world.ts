@@ -21,6 +21,7 @@ import { isRestoring } from '../../../shared/store/table/cluster.ts';
 import type { StateRecord } from '../../../shared/store/table/control-plane.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import type { ReplaceRequest, RestoreRequest } from '../../../shared/store/table/requests.ts';
+import type { PodRoles } from '../pod-roles/observe.ts';
 import { findState } from './records.ts';
 
 export interface Records {
@@ -65,6 +66,8 @@ export interface ControlPlane extends ClusterState, Joins, Terminations, Records
   /** The control-plane nodes' pods. Read only when a voluntary change is due. */
   readonly components: Observed<readonly Pod[]>;
   readonly fingerprints: Fingerprints;
+  /** Read only while the API answers. */
+  readonly podRoles?: Observed<PodRoles>;
   /** Read only when a defragmentation is due. */
   readonly isBackupRunning?: Observed<boolean>;
   /** Where this pass reaches the API. */

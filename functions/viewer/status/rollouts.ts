@@ -2,13 +2,14 @@
 import { timestamp } from '../../../shared/api/presentation.ts';
 import type { ImageStatus, RolloutStatus } from '../../../shared/api/viewer.ts';
 import type { Group } from '../../../shared/clients/aws/auto-scaling.ts';
-import { DEFAULTS_LABEL } from '../../../shared/core/names.ts';
+import { CONTROL_PLANE_GROUP, DEFAULTS_LABEL } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import { launchedSince } from '../../../shared/nodes/rollout/observe.ts';
 import { whyOutdated } from '../../../shared/nodes/rollout/outdated.ts';
 import { type Rollout, rolloutOf } from '../../../shared/nodes/rollout/stage.ts';
 import { isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { NODE_DEFAULTS } from '../../../shared/spec/defaults.ts';
+import { mutatingPolicyStage } from '../../../shared/spec/node-files/mutating-policies.ts';
 import { type ClusterView, candidatesIn } from '../observe.ts';
 
 /** The rollouts that are not done. */
@@ -42,6 +43,11 @@ export function oldDefaultsWarnings(view: ClusterView): string[] {
   });
   return [...Map.groupBy(behind, ({ instance }) => instance.group)].map(([group, { length }]) => {
     const nodes = length === 1 ? `1 node of group ${group} lacks` : `${length} nodes of group ${group} lack`;
-    return `${nodes} this release's defaults, which the changelog lists: "muster roll ${group}" applies them`;
+    const roles = group === CONTROL_PLANE_GROUP && needsFlagsForPodRoles(view) ? ', and switches pod roles on' : '';
+    return `${nodes} this release's defaults, which the changelog lists: "muster roll ${group}" applies them${roles}`;
   });
+}
+
+function needsFlagsForPodRoles({ spec, init }: ClusterView): boolean {
+  return spec.podRoles !== false && mutatingPolicyStage(spec, (init ?? spec).kubernetesVersion) === 'beta';
 }

@@ -4,6 +4,7 @@ import type { Properties } from '../template.ts';
 
 /** A load balancer's and a target group's name may have 32 characters. */
 const SHORT_NAME = 32;
+const LOAD_BALANCER_ZONE = 'ZLABLOADBALANCERS';
 
 export function networkTypes({ cloud, syncNetwork }: Services): ResourceTypes {
   const { network, loadBalancing } = cloud;
@@ -69,7 +70,7 @@ export function networkTypes({ cloud, syncNetwork }: Services): ResourceTypes {
       replacedBy: ['Type', 'Scheme'],
       create(given, { newName }) {
         const { arn, dnsName } = loadBalancing.createLoadBalancer(newName(SHORT_NAME), given);
-        return { id: arn, attributes: { DNSName: dnsName } };
+        return { id: arn, attributes: { DNSName: dnsName, CanonicalHostedZoneID: LOAD_BALANCER_ZONE } };
       },
       // It has one interface for all its zones, which stays where it is.
       update: (physical) => physical,
@@ -92,6 +93,8 @@ export function networkTypes({ cloud, syncNetwork }: Services): ResourceTypes {
       },
       delete: ({ id }) => loadBalancing.remove(id),
     },
+    // The lab has no Route 53, so the name does not resolve in it.
+    'AWS::Route53::RecordSet': noOpType(['HostedZoneId', 'Name', 'Type', 'AliasTarget']),
     'AWS::ElasticLoadBalancingV2::Listener': {
       properties: ['LoadBalancerArn', 'Port', 'Protocol', 'DefaultActions'],
       create: (given) => ({ id: loadBalancing.createListener(given) }),

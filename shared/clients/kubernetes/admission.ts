@@ -1,15 +1,16 @@
 import * as k8s from '@kubernetes/client-node';
-import type { Admission, AdmissionConfiguration, MatchCondition } from './admission-types.ts';
+import { type Admission, type AdmissionConfiguration, type MatchCondition, OWN_POLICY } from './admission-types.ts';
 import { type Call, ifFound } from './call.ts';
 
-const API = { group: 'admissionregistration.k8s.io', version: 'v1' };
+const GROUP = 'admissionregistration.k8s.io';
 const WEBHOOKS = ['validatingwebhookconfigurations', 'mutatingwebhookconfigurations'];
-/** The second is served from Kubernetes 1.36. */
 const POLICIES = ['validatingadmissionpolicies', 'mutatingadmissionpolicies'];
 
 interface Rule {
   readonly matchConditions?: readonly MatchCondition[];
 }
+
+type Path = Readonly<Record<'group' | 'version' | 'plural', string>>;
 
 interface Listed {
   readonly metadata: { readonly name: string; readonly resourceVersion: string };
@@ -18,11 +19,30 @@ interface Listed {
 }
 
 export function admissionCalls(call: Call): Admission {
-  async function list(plural: string): Promise<AdmissionConfiguration[]> {
-    const found = await ifFound<{ items: Listed[] }>(
-      call(k8s.CustomObjectsApi, (api) => api.listClusterCustomObject({ ...API, plural })),
+  /** Mutating policies are `v1beta1` before Kubernetes 1.36. Undefined when no version has what was asked for. */
+  async function inServedVersion<T>(
+    { plural, apiVersion = 'v1' }: { readonly plural: string; readonly apiVersion?: string },
+    use: (api: k8s.CustomObjectsApi, path: Path) => Promise<T>,
+  ): Promise<T | undefined> {
+    const served = plural.startsWith('mutatingadmission') ? ['v1', 'v1beta1'] : ['v1'];
+    for (const version of apiVersion.endsWith('beta1') ? served.toReversed() : served) {
+      const result = await ifFound(call(k8s.CustomObjectsApi, (api) => use(api, { group: GROUP, version, plural })));
+      if (result !== undefined) return result;
+    }
+    return undefined;
+  }
+
+  const readPolicy: Admission['readPolicy'] = (object) =>
+    inServedVersion(resourceOf(object), (api, path) =>
+      api.getClusterCustomObject({ ...path, name: object.metadata.name }),
     );
-    return (found?.items ?? []).map(({ metadata: { name, resourceVersion }, webhooks = [], spec }) => ({
+
+  async function list(plural: string): Promise<AdmissionConfiguration[]> {
+    const found = await inServedVersion<{ items: Listed[] }>({ plural }, (api, path) =>
+      api.listClusterCustomObject(path),
+    );
+    const others = (found?.items ?? []).filter(({ metadata, spec }) => !spec || metadata.name !== OWN_POLICY);
+    return others.map(({ metadata: { name, resourceVersion }, webhooks = [], spec }) => ({
       resource: plural,
       name,
       resourceVersion,
@@ -41,8 +61,34 @@ export function admissionCalls(call: Call): Admission {
           value,
         })),
       ];
-      const patch = { ...API, plural, name, body, fieldManager: 'muster' };
-      await ifFound(call(k8s.CustomObjectsApi, (api) => api.patchClusterCustomObject(patch)));
+      const patch = { name, body, fieldManager: 'muster' };
+      await inServedVersion({ plural }, (api, path) => api.patchClusterCustomObject({ ...path, ...patch }));
+    },
+    async servesMutatingPolicies() {
+      const resource = { plural: 'mutatingadmissionpolicies' };
+      return (
+        (await inServedVersion(resource, (api, path) => api.listClusterCustomObject({ ...path, limit: 1 }))) !==
+        undefined
+      );
+    },
+    readPolicy,
+    async writePolicy(object) {
+      const { kind, metadata } = object;
+      const found = (await readPolicy(object)) as Listed | undefined;
+      const written = await inServedVersion(resourceOf(object), (api, path) => {
+        const own = { apiVersion: `${GROUP}/${path.version}`, metadata: { ...found?.metadata, ...metadata } };
+        const request = { ...path, name: metadata.name, body: { ...object, ...own }, fieldManager: 'muster' };
+        return found ? api.replaceClusterCustomObject(request) : api.createClusterCustomObject(request);
+      });
+      if (!written) throw new Error(`the API server does not serve ${kind}`);
+    },
+    async deletePolicy(object) {
+      const { name } = object.metadata;
+      await inServedVersion(resourceOf(object), (api, path) => api.deleteClusterCustomObject({ ...path, name }));
+    },
+    async dryRunPod(body) {
+      const { namespace = '' } = body.metadata;
+      await call(k8s.CoreV1Api, (api) => api.createNamespacedPod({ namespace, body, dryRun: 'All' }));
     },
     async daemonSetFailures(namespace, since) {
       const fieldSelector = 'involvedObject.kind=DaemonSet,reason=FailedCreate';
@@ -54,4 +100,11 @@ export function admissionCalls(call: Call): Admission {
         .map(({ involvedObject, message }) => `DaemonSet ${involvedObject.name}: ${message}`);
     },
   };
+}
+
+function resourceOf({ apiVersion, kind }: { apiVersion: string; kind: string }): {
+  apiVersion: string;
+  plural: string;
+} {
+  return { apiVersion, plural: `${kind.toLowerCase().replace(/y$/, 'ie')}s` };
 }

@@ -29,7 +29,7 @@ export async function compareWithCluster(
 }
 
 /** Fields that others have added do not count, since applying the object again would leave them. */
-function contains(found: unknown, wanted: unknown): boolean {
+export function contains(found: unknown, wanted: unknown): boolean {
   if (Array.isArray(wanted)) {
     if (!Array.isArray(found) || found.length !== wanted.length) return false;
     return wanted.every((each, index) => contains(found[index], each));

@@ -118,7 +118,14 @@ const apiServer = z.strictObject(apiServerKeys).superRefine(({ extraArgs, oidc: 
 
 const controllerManager = z.strictObject({ extraArgs: argumentsOf(CONTROLLER_MANAGER_ARGUMENTS).optional() });
 
+const dnsName = matching(
+  /^(?=.{1,253}$)([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)+[a-z]([a-z0-9-]{0,61}[a-z0-9])?$/,
+  'write a DNS name in lower case, like k8s.example.com, with no scheme, port or final dot',
+);
+
 export const componentKeys = {
+  /** A DNS name of yours for the API. Only control-plane nodes are replaced for it. @default the load balancer's */
+  apiName: setting('replaces-nodes', dnsName),
   /** The API server's settings. Only control-plane nodes are replaced for them. */
   apiServer: setting('replaces-nodes', apiServer),
   /** The controller manager's `extraArgs`. Only control-plane nodes are replaced for them. */

@@ -82,6 +82,8 @@ export const clusterKeys = {
   serviceCidr: setting('fixed', cidr),
   /** Where you serve the issuer's documents yourself. Fixed at creation. @default Muster serves them by CloudFront */
   serviceAccountIssuer: setting('fixed', httpsAddress),
+  /** Whether a pod gets the IAM role of its service account, on Kubernetes 1.34 and later. @default true */
+  podRoles: setting('in-place', flag),
   /** With `none`, you install the network and its CNI plugins. @default cilium */
   network: setting('in-place', z.enum(['cilium', 'none'], 'use cilium or none')),
   /** Cilium's chart and values. Unused with `network: none`. */

@@ -78,6 +78,7 @@ const specSchema = z.object({
   nodeAccess: z.optional(mapping<NonNullable<Spec['nodeAccess']>>()),
   vpcLayout: z.optional(z.object({ cidr: z.string(), zones: z.union([z.number(), texts]) })),
   checkVpc: z.optional(z.boolean()),
+  podRoles: z.optional(z.boolean()),
   startFrom: z.optional(startFromSchema),
   recovery: oneOf(['automatic', 'manual']),
   controlPlaneSize: z.number(),

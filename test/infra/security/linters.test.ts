@@ -18,8 +18,10 @@ afterAll(() => rmSync(folder, { recursive: true }));
 
 const VARIANTS = [
   [
-    'a new VPC and grants',
+    'a new VPC, grants and a record for the API',
     {
+      apiName: 'k8s.example.com',
+      apiZone: 'Z0123456789ABCDEFGHIJ',
       access: [
         { role: 'arn:aws:iam::123456789012:role/Team', accessPolicies: [{ policy: 'view' }], shell: true },
         { permissionSet: 'Admins', operator: true, shell: true },

@@ -1,5 +1,10 @@
 /** A fail-closed webhook whose backend is down. The full lab tests match conditions on the real API server. */
-import type { Admission, AdmissionConfiguration } from '../../../shared/clients/kubernetes/admission-types.ts';
+import { MARK, SKIP_LABEL } from '../../../functions/control-plane/pod-roles/policies.ts';
+import {
+  type Admission,
+  type AdmissionConfiguration,
+  OWN_POLICY,
+} from '../../../shared/clients/kubernetes/admission-types.ts';
 import { apiError, type Store } from './store.ts';
 
 const KIND = 'ValidatingWebhookConfiguration';
@@ -27,6 +32,9 @@ export function admit(store: Store, user: string): void {
   if (refusing) throw apiError(500, `failed calling webhook "${refusing.name}"`);
 }
 
+const keyOf = ({ kind, metadata }): string => `${kind} ${metadata.name}`;
+
+/** The light lab tests what Muster's own policies do to a pod. */
 export function admissionCalls(reach: () => Store): Admission {
   return {
     admissionConfigurations: async () => webhooksIn(reach()),
@@ -37,5 +45,14 @@ export function admissionCalls(reach: () => Store): Admission {
       if (found) put(store, { ...changed, resourceVersion: store.newUid() });
     },
     daemonSetFailures: async () => [],
+    servesMutatingPolicies: async () => reach() !== undefined,
+    readPolicy: async (object) => reach().manifests.get(keyOf(object)),
+    writePolicy: async (object) => void reach().manifests.set(keyOf(object), { ...object }),
+    deletePolicy: async (object) => void reach().manifests.delete(keyOf(object)),
+    async dryRunPod({ metadata: { labels, annotations } }) {
+      const isBound = (kind) => reach().manifests.has(`${kind}AdmissionPolicyBinding ${OWN_POLICY}`);
+      const staysPending = annotations[MARK] === 'pending' && (SKIP_LABEL in labels || !isBound('Mutating'));
+      if (staysPending && isBound('Validating')) throw apiError(403, `${OWN_POLICY} denied request`);
+    },
   };
 }

@@ -21,6 +21,8 @@ export const KUBERNETES_WRITES = [
   'apply',
   'amend',
   'setMatchConditions',
+  'writePolicy',
+  'deletePolicy',
 ] as const;
 
 /** `reach` finds the store behind an address, or throws as the connection would. */

@@ -44,7 +44,7 @@ it.each(Object.entries(nodeKeys))('%s reaches the spec, and the node hash if it 
 });
 
 it.each([
-  ['the cluster', clusterKeys, (settings) => settings, 'checkVpc'],
+  ['the cluster', clusterKeys, (settings) => settings, 'checkVpc podRoles'],
   ['the timers', timerKeys, (timers) => ({ timers }), ''],
   ['a group', { ...machineKeys, ...workerKeys }, inGroup, 'rootDevice diskIops diskThroughput'],
 ])('the documented defaults of %s are those that apply', (_name, table, place, appliedLater) => {

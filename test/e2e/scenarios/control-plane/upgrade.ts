@@ -84,6 +84,7 @@ export function upgrade(lab, day) {
       expect((await dnsNodes()).size).toBe(2);
       const kubelet = parse(await lab.onMachine(nodes[0].metadata.name, 'cat /var/lib/kubelet/config.yaml'));
       expect(kubelet).toMatchObject({ clusterDNS: ['100.64.0.10'], authentication: { anonymous: { enabled: false } } });
+      await eventually(() => lab.get('mutatingadmissionpolicy/muster-pod-roles'));
 
       await untilAnsweredOn(status.nodes.map(({ id }) => id));
       await untilWriting(day.writer);

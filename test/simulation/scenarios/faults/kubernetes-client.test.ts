@@ -81,6 +81,10 @@ describe('an API server that accepts and never answers', () => {
       setMatchConditions: { resource: 'validatingwebhookconfigurations', name: 'a', matchConditions: [[]] },
       apply: manifest,
       amend: manifest,
+      readPolicy: manifest,
+      writePolicy: manifest,
+      deletePolicy: manifest,
+      dryRunPod: manifest,
     };
     const calls = Object.entries(methods).map(([name, call]) =>
       (call as (...args: unknown[]) => Promise<unknown>)(firstArguments[name] ?? thing, 1).catch(String),
@@ -171,5 +175,44 @@ describe('a long list', () => {
   ])('of %s is read in pages, and whole or not at all', async (method, argument) => {
     expect(await (await paging(200))[method](argument)).toMatchObject([{ name: 'first' }, { name: 'last' }]);
     await expect((await paging(410))[method](argument)).rejects.toThrow('answered 410');
+  });
+});
+
+describe.each(['v1beta1', 'v1'])('an API server that has mutating policies as %s alone', (version) => {
+  const path = `/apis/admissionregistration.k8s.io/${version}/mutatingadmissionpolicies`;
+  const policy = (name) => ({ metadata: { name, resourceVersion: '7' }, spec: { old: true } });
+
+  async function aClient() {
+    const writes = [];
+    const connect = await aServer(async (request, response) => {
+      const isServed = request.url.startsWith(path);
+      const body = await text(request);
+      if (isServed && body) writes.push([request.method, JSON.parse(body)]);
+      const isList = request.url.split('?')[0] === path;
+      const answer = isList ? { items: [policy('theirs'), policy('muster-pod-roles')] } : policy('muster-pod-roles');
+      response.writeHead(isServed ? 200 : 404, { 'content-type': 'application/json' }).end(JSON.stringify(answer));
+    });
+    return { writes, kubernetes: connect(timeoutsOn(virtualClock(0))) };
+  }
+
+  it("has a join exempted from a user's policy, and not from Muster's own", async () => {
+    const { writes, kubernetes } = await aClient();
+
+    const listed = await kubernetes.admissionConfigurations();
+    await kubernetes.setMatchConditions(listed[0]);
+
+    expect(listed.map(({ name }) => name)).toEqual(['theirs']);
+    expect(writes.map(([method]) => method)).toEqual(['PATCH']);
+    expect(await kubernetes.servesMutatingPolicies()).toBe(true);
+  });
+
+  it.each(['v1beta1', 'v1'])('takes a policy that was meant for %s, as in an upgrade', async (meant) => {
+    const { writes, kubernetes } = await aClient();
+    const own = { kind: 'MutatingAdmissionPolicy', metadata: { name: 'muster-pod-roles' }, spec: { new: true } };
+
+    await kubernetes.writePolicy({ ...own, apiVersion: `admissionregistration.k8s.io/${meant}` });
+
+    const { metadata } = policy('muster-pod-roles');
+    expect(writes).toEqual([['PUT', { ...own, metadata, apiVersion: `admissionregistration.k8s.io/${version}` }]]);
   });
 });
