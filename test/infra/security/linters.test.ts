@@ -77,9 +77,11 @@ describe('cdk-nag', () => {
 
     expect(findingsOf(app)).toEqual([]);
 
-    const file = join(folder, `${name.replace(/\W/g, '-')}.json`);
-    writeFileSync(file, JSON.stringify(inspect(app.node.children.find(Stack.isStack)).template, undefined, 1));
-    templates.push(file);
+    for (const stack of app.node.children.filter(Stack.isStack)) {
+      const file = join(folder, `${name.replace(/\W/g, '-')}-${stack.stackName}.json`);
+      writeFileSync(file, JSON.stringify(inspect(stack).template, undefined, 1));
+      templates.push(file);
+    }
   });
 
   it("finds what an app adds to Muster's roles and security groups", () => {
@@ -122,7 +124,8 @@ describe('cfn-lint', () => {
 
     const { stdout, stderr } = spawnSync(python, [...main, ...options], { encoding: 'utf8' });
 
-    expect(templates).toHaveLength(APPS.length);
+    // The example from EKS has two stacks.
+    expect(templates).toHaveLength(APPS.length + 1);
     expect((stdout + stderr).trim().split('\n')).toEqual([
       expect.stringMatching(/wrong\.json.*'Colour' was unexpected/),
     ]);
@@ -131,11 +134,19 @@ describe('cfn-lint', () => {
 
 describe("the examples' other YAML", () => {
   it('is Kubernetes objects', () => {
-    const files = examples.filter((file) => file.endsWith('.yaml') && !file.endsWith('/cluster.yaml'));
+    const files = examples.filter((file) => file.endsWith('.yaml') && !/\/(cluster\.yaml$|charts\/)/.test(file));
     const isObject = (document) => document.errors.length === 0 && document.has('apiVersion') && document.has('kind');
 
     expect(files.filter((file) => !parseAllDocuments(readFileSync(file, 'utf8')).every(isObject))).toEqual([]);
   });
+});
+
+it.each(examples.filter((file) => file.endsWith('/Chart.yaml')))('Helm finds nothing in %s', async (file) => {
+  const args = ['lint', '--strict', '--set=image=busybox', dirname(file)];
+
+  expect(execFileSync(await ensureTool('helm', console.log), args, { encoding: 'utf8' })).toContain(
+    '0 chart(s) failed',
+  );
 });
 
 describe('the cdk command', () => {
