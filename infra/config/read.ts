@@ -9,6 +9,7 @@ import { keysAt } from './json-schema.ts';
 import { type Config, configSchema } from './schema.ts';
 import { aliasProblems, type YamlProblem } from './yaml-aliases.ts';
 import { numberProblems } from './yaml-numbers.ts';
+import { pastedProblem } from './yaml-pasted.ts';
 import { yamlVersionProblems } from './yaml-versions.ts';
 
 const MAX_FILE = 1024 * 1024;
@@ -23,12 +24,6 @@ const SYNTAX: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: 'is indented with a tab; use spaces',
   RESOURCE_EXHAUSTION: 'is nested too deeply',
 };
-
-/** Characters that come with text pasted from a web page. The parser reports them as other errors. */
-const PASTED: readonly (readonly [RegExp, string])[] = [
-  [/(?:^|:) *\u00a0/m, 'has a no-break space; type an ordinary one'],
-  [/^```/m, "has Markdown's ``` around the settings; remove those lines"],
-];
 
 /** Its message is for the user as it stands: one line a problem, each with its place. */
 export class ConfigError extends Error {}
@@ -78,10 +73,8 @@ function syntaxProblems(document: Document, source: string): YamlProblem[] {
   if (errors.length === 0) {
     return document.contents ? aliasProblems(document, MAX_FILE) : [{ offset: 0, message: 'is empty' }];
   }
-  for (const [pattern, message] of PASTED) {
-    const offset = source.search(pattern);
-    if (offset >= 0) return [{ offset, message }];
-  }
+  const pasted = pastedProblem(source);
+  if (pasted) return [pasted];
   return errors.map(({ pos, code, message }) => ({ offset: pos[0], message: SYNTAX[code] ?? message }));
 }
 

@@ -11,6 +11,7 @@ import {
   NOT_RESOLVED,
   YAMLException,
 } from 'js-yaml';
+import { pastedProblem } from '../../config/yaml-pasted.ts';
 import { MAX_SIZE, TOO_LARGE } from './limits.ts';
 
 /** As in Go: `0644` and `0o644` are octal, `1_000` is a number, and `12:30` is text. */
@@ -31,6 +32,8 @@ export function parseYaml(bytes: Buffer, file: string): unknown[] {
     return /[\s[,]&\S/.test(text) ? withoutAliases(documents, file) : documents;
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
+    const pasted = pastedProblem(text);
+    if (pasted) throw new Error(`${file}:${text.slice(0, pasted.offset).split('\n').length} ${pasted.message}`);
     throw new Error(`${file}:${(error.mark?.line ?? 0) + 1} is not YAML: ${error.reason}`);
   }
 }

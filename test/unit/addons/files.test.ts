@@ -48,6 +48,8 @@ describe('a manifest file', () => {
     ['all.yaml:5 is not YAML', configMap('a', '\tdata: {}')],
     ['all.yaml is not UTF-8', Buffer.from(`\uFEFF${CLEAN}`, 'utf16le')],
     ['all.yaml is not UTF-8', Buffer.from(CLEAN, 'latin1')],
+    ["all.yaml:1 has Markdown's", `\`\`\`yaml\n${CLEAN}\`\`\`\n`],
+    ['all.yaml:2 has a no-break space', CLEAN.replace('kind: ', 'kind:\u00a0')],
     ['all.yaml holds no object', '# nothing\n'],
     ['object number 2: metadata is missing', `${configMap('a')}---\napiVersion: v1\nkind: Pod\n`],
     ['object number 1: it is not a mapping', 'Not Found'],
