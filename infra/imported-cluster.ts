@@ -38,7 +38,7 @@ class ImportedAddons extends AddonDeclarations {
   readonly #cluster: ClusterBase;
 
   constructor(cluster: ClusterBase) {
-    super(cluster, cluster.clusterName);
+    super(cluster);
     this.#cluster = cluster;
   }
 

@@ -5,7 +5,7 @@
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { senderFor } from '../../shared/clients/aws/aws.ts';
 import { connectQueues } from '../../shared/clients/aws/queues.ts';
-import { connectStack } from '../../shared/clients/aws/stack.ts';
+import { connectStack, rootStackOf } from '../../shared/clients/aws/stack.ts';
 import { connectTable } from '../../shared/clients/aws/table.ts';
 import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import { respond } from '../../shared/controller/lambda/custom-resource.ts';
@@ -23,7 +23,7 @@ const provider: Provider = {
   table: connectTable(aws, environment('MUSTER_TABLE')),
   contents: connectContents(aws, environment('MUSTER_BUCKET')),
   clusterStack: connectStack(aws, environment('MUSTER_STACK_ID')),
-  stackOf: (id) => connectStack(aws, id),
+  rootStackOf: (id) => rootStackOf(aws, id),
   wake: connectQueues(aws, environment),
   async checkLater(pending) {
     const message = { QueueUrl: environment('MUSTER_PROVIDER_QUEUE'), DelaySeconds: POLL_SECONDS };

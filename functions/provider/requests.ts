@@ -8,7 +8,13 @@ import type { CustomResourceRequest, Outcome } from '../../shared/controller/lam
 import { describeError, isErrorNamed } from '../../shared/core/errors.ts';
 import { observe } from '../../shared/core/observed.ts';
 import { hasRemovalBegun } from '../../shared/core/stack-status.ts';
-import { addonJobs, addonRecords, inventories } from '../../shared/store/table/addons.ts';
+import {
+  type AddonOptions,
+  addonJobs,
+  addonRecords,
+  declarations,
+  inventories,
+} from '../../shared/store/table/addons.ts';
 import { reports } from '../../shared/store/table/reports.ts';
 import { readSpec } from '../../shared/store/table/spec.ts';
 import { type AddonState, type AwaitedAddon, outcomeOf } from './outcome.ts';
@@ -22,7 +28,7 @@ interface Pending extends AwaitedAddon {
 export interface Provider extends Pick<Publisher, 'clock' | 'table' | 'contents'> {
   readonly clusterStack: Stack;
   readonly wake: Wake;
-  stackOf(id: string): Stack;
+  rootStackOf(id: string): Promise<Stack>;
   checkLater(pending: Pending): Promise<void>;
   respond(request: CustomResourceRequest, outcome: Outcome): Promise<void>;
 }
@@ -43,19 +49,40 @@ export async function start(event: AddonRequest, provider: Provider): Promise<vo
   return provider.respond(request, outcome);
 }
 
-/** An update of a stack does not wait, since the lane changes an add-on only once that update has ended. */
+/** Returns what the stack is to wait for, if anything. */
 async function publishOrUnpublish(event: AddonRequest, provider: Provider): Promise<AwaitedAddon | undefined> {
   const { RequestType, StackId, ResourceProperties: properties } = event;
   const { clock, table, clusterStack, wake } = provider;
-  const stack = provider.stackOf(StackId);
-  const publisher = { ...provider, stack, stackName: StackId.split('/')[1] };
-  const hash = RequestType === 'Delete' ? undefined : (await publishAddon(publisher, properties)).hash;
-  if (!hash && !(await unpublishAddon(publisher, properties))) return undefined;
-  if (hasRemovalBegun(await clusterStack.status())) return undefined;
+  const publisher = { ...provider, stack: await provider.rootStackOf(StackId), stackName: StackId.split('/')[1] };
+  const isClusterGoing = hasRemovalBegun(await clusterStack.status());
+  const awaited =
+    RequestType === 'Delete' ? await drop(publisher, properties, isClusterGoing) : await declare(publisher, properties);
+  if (isClusterGoing) return undefined;
   await wake('addons');
-  if (hash && (await stack.status()) !== 'CREATE_IN_PROGRESS') return undefined;
-  const { timers } = (await readSpec(table)).spec;
-  return { name: properties.Name, hash, deadline: clock.now() + timers.creationDeadline };
+  return awaited && { ...awaited, deadline: clock.now() + (await readSpec(table)).spec.timers.creationDeadline };
+}
+
+type Change = Omit<AwaitedAddon, 'deadline'> | undefined;
+
+/** An update of a stack does not wait, since the lane changes an add-on only once that update has ended. */
+async function declare(publisher: Publisher, properties: AddonProperties): Promise<Change> {
+  const { name, hash } = await publishAddon(publisher, properties);
+  return (await publisher.stack.status()) === 'CREATE_IN_PROGRESS' ? { name, hash } : undefined;
+}
+
+/** Another stack's add-on may still depend on it. That stack is deployed after this one, so an update must not wait. */
+async function drop(publisher: Publisher, properties: AddonProperties, isClusterGoing: boolean): Promise<Change> {
+  const { table, stack, stackName } = publisher;
+  const { Name: name, Terms } = properties;
+  const { isRetained }: AddonOptions = JSON.parse(Terms);
+  const all = await declarations.list(table);
+  const dependent = all.find((each) => each.stack !== stackName && each.dependsOn?.includes(name));
+  const isOwner = all.some((each) => each.name === name && each.stack === stackName);
+  if (dependent && isOwner && !isRetained && !isClusterGoing && (await stack.status()) === 'DELETE_IN_PROGRESS')
+    throw new AddonConflict(
+      `${dependent.name} of the stack ${dependent.stack} depends on ${name}; drop that one first`,
+    );
+  return (await unpublishAddon(publisher, properties)) && !dependent && !isRetained ? { name } : undefined;
 }
 
 export async function resume(pending: Pending, provider: Provider): Promise<void> {

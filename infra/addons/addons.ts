@@ -12,11 +12,12 @@ import type { MusterFunction } from '../lambda/function.ts';
 import type { Provider } from '../lambda/provider.ts';
 import type { Network } from '../network/network.ts';
 import { tableGrant } from '../permissions.ts';
+import type { ClusterReference } from '../props.ts';
 import type { Store } from '../store.ts';
 import { assetGrants } from './asset.ts';
 import { AddonDeclarations, type Service } from './declarations.ts';
-import { patchesFor } from './default-values.ts';
-import { prepareDefault, tagForLoadBalancers } from './defaults.ts';
+import { prepareDefault, tagForLoadBalancers } from './defaults/prepare.ts';
+import { patchesFor } from './defaults/values.ts';
 import { Issuer } from './issuer.ts';
 
 interface AddonsProps {
@@ -37,10 +38,10 @@ export class Addons extends AddonDeclarations {
   #provider?: Service;
   #policy?: iam.Policy;
 
-  constructor(scope: Construct, props: AddonsProps) {
+  constructor(scope: ClusterReference & Construct, props: AddonsProps) {
     const { settings, network, admin } = props;
     const { name: cluster, kubernetesVersion, serviceAccountIssuer, defaultAddons } = settings();
-    super(scope, cluster, settings().network);
+    super(scope, settings());
     this.#props = props;
     this.oidcIssuer = new Issuer(this, 'Issuer', { admin, given: serviceAccountIssuer });
     tagForLoadBalancers({ cluster, network });
@@ -57,7 +58,7 @@ export class Addons extends AddonDeclarations {
 
   /** Those of the cluster's own stack, in the order in which they are applied. */
   get names(): readonly string[] {
-    return this.registry.names;
+    return this.known.registry.names;
   }
 
   /** Makes the add-ons depend on the spec's resource, so that a change which it refuses alters none of them. */

@@ -1,24 +1,26 @@
 import {
+  Aspects,
   type CfnResource,
   CustomResource,
   type CustomResourceProps,
   Lazy,
   RemovalPolicy,
   Stack,
+  Stage,
   Token,
 } from 'aws-cdk-lib';
-import { Construct, Dependable, type IConstruct, type IDependable } from 'constructs';
+import { Construct, type IConstruct, type IDependable } from 'constructs';
 import { ADDON_RESOURCE } from '../../shared/api/addon-resources.ts';
 import { contentHash } from '../../shared/core/documents.ts';
 import { REPUBLISH_CONTEXT } from '../../shared/core/names.ts';
 import { addonNameOf, MAX_ADDON_NAME } from '../../shared/spec/schema/addons.ts';
 import type { ChartSpec } from '../../shared/spec/spec.ts';
-import { dependencyProblem } from '../../shared/store/addon-conflicts.ts';
 import { type AddonContent, MAX_PLAIN, pack } from '../../shared/store/packed.ts';
 import type { AddonOptions } from '../../shared/store/table/addons.ts';
 import type { Tokenized } from '../cdk/tokens.ts';
-import type { AddonOptions as UsersOptions } from '../props.ts';
+import type { ClusterReference, AddonOptions as UsersOptions } from '../props.ts';
 import { addAsset } from './asset.ts';
+import { type DeclaredAddon, dependenciesOf, orderResources, problemOfDependencies } from './dependencies.ts';
 import type { OidcIssuer } from './pod-role.ts';
 import { AddonRegistry, secretProblem } from './registry.ts';
 import { validName } from './validate.ts';
@@ -30,13 +32,13 @@ interface Addon extends UsersOptions {
   readonly options?: AddonOptions;
 }
 
-interface Declared {
-  readonly name: string;
-  readonly owner: Construct;
-  readonly resource: CustomResource;
-  readonly named: readonly string[];
-  readonly isOwn: boolean;
+interface Known {
+  readonly registry: AddonRegistry;
+  readonly declared: DeclaredAddon[];
 }
+
+/** By stage and cluster, since several stacks or constructs may each import the same one. */
+const KNOWN = new WeakMap<IConstruct, Map<string, Known>>();
 
 /** The function that serves an add-on's resource, and what must exist before it is asked. */
 export interface Service extends Pick<CustomResourceProps, 'serviceToken' | 'serviceTimeout' | 'properties'> {
@@ -55,14 +57,18 @@ export abstract class AddonDeclarations extends Construct {
   abstract readonly oidcIssuer: OidcIssuer;
   /** Holds the add-ons that the cluster's own methods add. */
   readonly scope = new Construct(this, 'Declared');
-  protected readonly registry: AddonRegistry;
-  readonly #cluster: string;
-  readonly #declared: Declared[] = [];
+  protected readonly known: Known;
+  readonly #cluster: ClusterReference;
 
-  constructor(scope: Construct, cluster: string, network?: ChartSpec) {
-    super(scope, 'Addons');
+  /** `own` is absent for a cluster that is imported. */
+  constructor(cluster: ClusterReference & Construct, own?: { readonly network?: ChartSpec }) {
+    super(cluster, 'Addons');
     this.#cluster = cluster;
-    this.registry = new AddonRegistry(network);
+    const stage = Stage.of(this) ?? this.node.root;
+    const clusters = KNOWN.get(stage) ?? new Map<string, Known>();
+    const key = `${Stack.of(this).environment} ${cluster.clusterName}`;
+    this.known = (!own && clusters.get(key)) || { registry: new AddonRegistry(own?.network), declared: [] };
+    KNOWN.set(stage, clusters.set(key, this.known));
   }
 
   /** The stack that has the cluster, if this app does. */
@@ -93,10 +99,11 @@ export abstract class AddonDeclarations extends Construct {
   declare(owner: Construct, addon: Addon): void {
     const { content, dependsOn = [], removalPolicy, options } = addon;
     const [name, stack] = [this.nameOf(owner), Stack.of(owner)];
+    const { registry, declared: all } = this.known;
     const isOwn = stack === this.ownStack;
     const current = typeof content === 'function' ? content : () => content;
     const problem =
-      this.#environmentProblem(stack) ?? this.registry.admit(name, current().rest, isOwn ? undefined : stack.node.path);
+      this.#environmentProblem(stack) ?? registry.admit(name, current().rest, isOwn ? undefined : stack.node.path);
     if (problem) throw new Error(`the add-on ${name} ${problem}`);
 
     const { after, properties, ...service } = this.serviceFor(isOwn);
@@ -109,21 +116,32 @@ export abstract class AddonDeclarations extends Construct {
         Terms: JSON.stringify({ ...options, ...(removalPolicy === RemovalPolicy.RETAIN && { isRetained: true }) }),
         ...contentProperties(owner, addon),
         Blanks: Lazy.any({ produce: () => current().blanks }, { omitEmptyArray: true }),
-        DependsOn: Lazy.uncachedList({ produce: () => this.#dependenciesOf(declared) }, { omitEmpty: true }),
+        DependsOn: Lazy.uncachedList({ produce: () => dependenciesOf(declared, all) }, { omitEmpty: true }),
         ...properties,
         Republish: this.node.tryGetContext(REPUBLISH_CONTEXT),
       },
     });
     // Two resources with one name must not exist, since deleting the old one would drop the add-on.
     if (!(added && isOwn))
-      (resource.node.defaultChild as CfnResource).overrideLogicalId(logicalIdOf(this.#cluster, name));
-    const declared = { name, owner, resource, named: dependsOn.map(addonNameOf), isOwn };
+      (resource.node.defaultChild as CfnResource).overrideLogicalId(logicalIdOf(this.#cluster.clusterName, name));
+    const id = addonNameOf((added ?? owner).node.id);
+    const declared = {
+      name,
+      id,
+      owner,
+      resource,
+      cluster: this.#cluster,
+      dependsOn: dependsOn.map(addonNameOf),
+      isOwn,
+    };
+    all.push(declared);
     resource.node.addDependency(...after);
-    this.#order(declared);
+    Aspects.of(resource).add({ visit: (node) => node === resource && orderResources(declared, all) });
     resource.node.addValidation({
       validate: () => {
         const { rest, blanks } = current();
-        const found = secretProblem([rest, stack.resolve(blanks)]) ?? this.#dependencyProblem(declared);
+        const written = addon.isFromFiles && 'objects' in rest ? [] : rest;
+        const found = secretProblem([written, stack.resolve(blanks)]) ?? problemOfDependencies(declared, all);
         return found ? [`the add-on ${name} ${found}`] : [];
       },
     });
@@ -138,37 +156,6 @@ export abstract class AddonDeclarations extends Construct {
     const [ours, theirs] = [Stack.of(this), stack];
     const key = keys.find((each) => !Token.isUnresolved(ours[each] + theirs[each]) && ours[each] !== theirs[each]);
     return key && `is in the ${key} ${theirs[key]}, and its cluster in ${ours[key]}; declare it in a stack there`;
-  }
-
-  /** The provider refuses a dependency that is not declared yet. */
-  #order(added: Declared): void {
-    const link = (dependent: Declared, dependency: Declared): void => {
-      if (!dependent.isOwn && dependent.named.includes(dependency.name))
-        dependent.resource.node.addDependency(dependency.resource);
-    };
-    for (const earlier of this.#declared) {
-      link(added, earlier);
-      link(earlier, added);
-    }
-    this.#declared.push(added);
-  }
-
-  /** Those that it names, and those inside what it or its scopes have by `node.addDependency`, but for a whole cluster. */
-  #dependenciesOf({ owner, named }: Declared): string[] {
-    const roots = owner.node.scopes
-      .flatMap(({ node }) => node.dependencies)
-      .flatMap((dependency) => Dependable.of(dependency).dependencyRoots)
-      .filter((root) => !this.node.scopes.includes(root) && !owner.node.scopes.includes(root));
-    const inside = this.#declared.filter((other) => other.owner.node.scopes.some((each) => roots.includes(each)));
-    return [...new Set([...named, ...inside.map(({ name }) => name)])].sort();
-  }
-
-  /** An add-on of another stack may depend on one of another app, so there the deploy looks for unknown names. */
-  #dependencyProblem(addon: Declared): string | undefined {
-    if (this.#dependenciesOf(addon).length === 0) return undefined;
-    const nodeOf = (each: Declared) => ({ name: each.name, dependsOn: this.#dependenciesOf(each) });
-    const known = this.#declared.filter(({ isOwn }) => isOwn || !addon.isOwn);
-    return dependencyProblem(nodeOf(addon), known.map(nodeOf), addon.isOwn);
   }
 }
 

@@ -39,7 +39,7 @@ export function addonConflicts({ network, defaultAddons }: ResolvedSettings, add
 function contentProblem(name: string, addon: AddonsSettings[string], ledger: AddonRegistry): string | undefined {
   try {
     const content = contentOf(name, addon);
-    return ledger.admit(name, content) ?? secretProblem(content);
+    return ledger.admit(name, content) ?? secretProblem(addon);
   } catch (error) {
     return `cannot be read: ${describeError(error)}`;
   }

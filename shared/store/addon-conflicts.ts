@@ -6,7 +6,7 @@ type Dependent = Pick<Inventory, 'name' | 'dependsOn'>;
 
 function keysOf({ releases, objects }: Inventory): string[] {
   // A name that is a token is not known until the deploy.
-  return [...releases, ...objects].filter((thing) => thing.name !== null).map(objectKey);
+  return [...releases, ...objects].filter(({ name, namespace }) => name !== null && namespace !== null).map(objectKey);
 }
 
 export function ownershipProblem(addon: Inventory, others: readonly Inventory[]): string | undefined {

@@ -36,7 +36,8 @@ export function isDropped(
 }
 
 export function referenceTo({ apiVersion, kind, metadata }: Manifest): InventoryObject {
-  return { apiVersion, kind, namespace: metadata.namespace ?? DEFAULT_NAMESPACE, name: metadata.name };
+  const { name, namespace = DEFAULT_NAMESPACE } = metadata;
+  return { apiVersion, kind, namespace, name };
 }
 
 export function apiGroupOf({ apiVersion }: InventoryObject): string {

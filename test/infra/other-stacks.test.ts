@@ -101,6 +101,13 @@ describe("a team's stack", () => {
   });
 });
 
+it("an add-on of the cluster's own stack may not depend on the cluster, since the creation would wait for itself", () => {
+  const { stack, cluster } = aCluster();
+  new HelmChart(stack, 'Web', { cluster, ...CHART }).node.addDependency(cluster);
+
+  expect(() => inspect(stack)).toThrow('the add-on platform-web depends on its cluster');
+});
+
 describe('another app', () => {
   function imported(attributes = {}) {
     const stack = new Stack(newApp(), 'Blog', { env: { account: '123456789012', region: 'us-east-1' } });
@@ -129,6 +136,31 @@ describe('another app', () => {
     expect(stack.node.findAll().find((each) => each instanceof HelmChart).addonName).toMatch(
       /^blog-inner-a{33}-\w{8}$/,
     );
+  });
+
+  it('has its add-ons declared after those that they depend on, through any import of the cluster', () => {
+    const { stack, cluster } = imported();
+    const again = KubeadmCluster.fromClusterAttributes(stack, 'Again', { clusterName: 'demo' });
+    const other = new Stack(stack.node.root, 'Other', { env: stack.env });
+    new HelmChart(other, 'Unrelated', { cluster, ...CHART });
+    stack.node.addDependency(other);
+    const web = again.addHelmChart('Web', { ...CHART, dependsOn: ['Operator'] });
+    web.node.addDependency(cluster.addServiceAccount('Writer'));
+    cluster.addHelmChart('Operator', CHART);
+    const blog = inspect(stack);
+    const [{ id, Properties }, ...needed] = ['web', 'operator', 'writer'].map((name) => addonIn(blog, `blog-${name}`));
+
+    expect(Properties.DependsOn).toEqual(['blog-operator', 'blog-writer']);
+    for (const each of needed) expect(blog.allBefore(id)).toContain(each.id);
+  });
+
+  it('may have accounts of one name in namespaces that only the deploy knows, and a file that mentions a secret', () => {
+    const { stack, cluster } = imported();
+    for (const id of ['A', 'B']) cluster.addServiceAccount(id, { name: 'app', namespace: `${id}-${Aws.STACK_NAME}` });
+    const manifestFile = folderWith({ 'a.json': configMap('template', { text: '{{resolve:secretsmanager:db}}' }) });
+    new KubernetesManifest(stack, 'Template', { cluster, manifestFile });
+
+    expect(inspect(stack).ofType('MusterAddon')).toHaveLength(3);
   });
 
   const inOhio = (stack) =>

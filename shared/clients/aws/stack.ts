@@ -16,3 +16,9 @@ export function connectStack(aws: Aws, StackName: string): Stack {
     },
   };
 }
+
+/** The stack itself, unless it is nested. */
+export async function rootStackOf(aws: Aws, StackName: string): Promise<Stack> {
+  const { Stacks } = await senderFor(aws, CloudFormationClient)(new DescribeStacksCommand({ StackName }));
+  return connectStack(aws, Stacks?.[0]?.RootId ?? StackName);
+}

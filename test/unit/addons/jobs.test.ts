@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
 import { chartContent } from '../../../infra/addons/contents.ts';
-import { patchesFor } from '../../../infra/addons/default-values.ts';
+import { patchesFor } from '../../../infra/addons/defaults/values.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { addonRequests } from '../../../shared/store/table/addons.ts';
 import { memoryTable } from '../../simulation/world/aws/table.ts';

@@ -20,7 +20,7 @@ async function aProvider() {
     table: storage.table,
     clock: { now: () => state.now },
     clusterStack: { status: async () => state.clusterStatus },
-    stackOf: () => ({ status: async () => state.status }),
+    rootStackOf: async () => ({ status: async () => state.status }),
     wake: async () => {},
     async checkLater(pending) {
       state.pending = pending;
@@ -35,7 +35,12 @@ async function aProvider() {
     save: (...writes) => storage.table.write(writes),
     async ask(RequestType, stack, Name, content = { objects: [configMap(Name)] }, DependsOn = undefined) {
       const StackId = `arn:aws:cloudformation:us-east-1:123456789012:stack/${stack}/0123`;
-      const ResourceProperties = { Name, Terms: '{}', Content: pack(content), DependsOn };
+      const ResourceProperties = {
+        Name,
+        Terms: JSON.stringify({ isRetained: state.isRetained }),
+        Content: pack(content),
+        DependsOn,
+      };
       await start({ RequestType, StackId, ResourceProperties }, provider);
       return result;
     },
@@ -122,6 +127,29 @@ describe("another stack's deletion", () => {
     expect(await provider.check()).toBe('waiting');
     await provider.save(inventories.remove('db'));
     expect(await provider.check()).toBe('done');
+  });
+
+  it("is refused while another stack's add-on depends on it, where an update's cleanup goes on without waiting", async () => {
+    const provider = await aProvider();
+    await provider.ask('Create', 'Operators', 'operator');
+    await provider.ask('Create', 'Shop', 'db', undefined, ['operator']);
+
+    provider.status = 'DELETE_IN_PROGRESS';
+    expect(await provider.ask('Delete', 'Operators', 'operator')).toBe(
+      'db of the stack Shop depends on operator; drop that one first',
+    );
+    expect(provider.storage.records('addon-dropped')).toEqual([]);
+    provider.status = 'UPDATE_COMPLETE_CLEANUP_IN_PROGRESS';
+    expect(await provider.ask('Delete', 'Operators', 'operator')).toBe('done');
+    expect(provider.storage.records('addon-dropped')).toEqual([{ name: 'operator', stack: 'Operators' }]);
+  });
+
+  it('does not wait for an add-on that is retained, so it needs no working API', async () => {
+    const provider = Object.assign(await aProvider(), { isRetained: true });
+    await provider.ask('Create', 'Shop', 'db');
+
+    expect(await provider.ask('Delete', 'Shop', 'db')).toBe('done');
+    expect(provider.storage.records('addon-dropped')).toMatchObject([{ isRetained: true }]);
   });
 
   it('does not wait while the cluster is being deleted', async () => {

@@ -1,13 +1,13 @@
 /** Muster's values for the default charts. No pod reaches instance metadata, so the values give what it would read there. */
-import type { Manifest } from '../../shared/clients/kubernetes/types.ts';
-import { MINUTE } from '../../shared/core/clock.ts';
-import type { Document } from '../../shared/core/documents.ts';
-import { TAGS } from '../../shared/core/names.ts';
-import { UNLABELLED } from '../../shared/nodes/state/labels-and-taints.ts';
-import type { DefaultAddon } from '../../shared/spec/schema/default-addons.ts';
-import type { ChartSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
-import { controlPlaneTolerations } from '../../shared/spec/tolerations.ts';
-import { environmentOf, type PodRole } from './pod-role.ts';
+import type { Manifest } from '../../../shared/clients/kubernetes/types.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
+import type { Document } from '../../../shared/core/documents.ts';
+import { TAGS } from '../../../shared/core/names.ts';
+import { UNLABELLED } from '../../../shared/nodes/state/labels-and-taints.ts';
+import type { DefaultAddon } from '../../../shared/spec/schema/default-addons.ts';
+import type { ChartSpec, ResolvedSettings } from '../../../shared/spec/spec.ts';
+import { controlPlaneTolerations } from '../../../shared/spec/tolerations.ts';
+import { environmentOf, type PodRole } from '../pod-role.ts';
 
 export interface ValuesContext {
   readonly settings: ResolvedSettings;

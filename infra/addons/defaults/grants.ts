@@ -2,10 +2,10 @@
 import { Stack } from 'aws-cdk-lib';
 import { Effect } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import { TAGS } from '../../shared/core/names.ts';
-import type { Grant } from '../cdk/nag.ts';
-import type { Network } from '../network/network.ts';
-import { groupGrant } from '../permissions.ts';
+import { TAGS } from '../../../shared/core/names.ts';
+import type { Grant } from '../../cdk/nag.ts';
+import type { Network } from '../../network/network.ts';
+import { groupGrant } from '../../permissions.ts';
 
 export interface AddonContext {
   readonly scope: Construct;

@@ -1,22 +1,16 @@
 import { Stack, Tags } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
-import type { Document } from '../../shared/core/documents.ts';
-import { merge } from '../../shared/core/documents.ts';
-import type { DefaultAddon } from '../../shared/spec/schema/default-addons.ts';
-import type { ChartSpec, ResolvedSettings } from '../../shared/spec/spec.ts';
-import type { Grant } from '../cdk/nag.ts';
-import { attachOwnPolicy } from '../cdk/nag.ts';
-import { type AddonContext, autoscalerGrants, clusterTag, loadBalancerGrants, volumeGrants } from './default-grants.ts';
-import {
-  autoscalerValues,
-  loadBalancerValues,
-  metricsValues,
-  type ValuesContext,
-  volumeValues,
-} from './default-values.ts';
-import type { Issuer } from './issuer.ts';
-import { PodRole } from './pod-role.ts';
+import type { Document } from '../../../shared/core/documents.ts';
+import { merge } from '../../../shared/core/documents.ts';
+import type { DefaultAddon } from '../../../shared/spec/schema/default-addons.ts';
+import type { ChartSpec, ResolvedSettings } from '../../../shared/spec/spec.ts';
+import type { Grant } from '../../cdk/nag.ts';
+import { attachOwnPolicy } from '../../cdk/nag.ts';
+import type { Issuer } from '../issuer.ts';
+import { PodRole } from '../pod-role.ts';
+import { type AddonContext, autoscalerGrants, clusterTag, loadBalancerGrants, volumeGrants } from './grants.ts';
+import { autoscalerValues, loadBalancerValues, metricsValues, type ValuesContext, volumeValues } from './values.ts';
 
 interface Controller {
   grants(around: AddonContext): Grant[];
