@@ -16,9 +16,10 @@ export const SKIP_LABEL = 'eks.amazonaws.com/skip-pod-identity-webhook';
 const API = 'admissionregistration.k8s.io';
 const CURRENT_MARK = `object.metadata.?annotations[?"${MARK}"].orValue("")`;
 const IS_MIRROR = 'object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue()';
+const PRIORITY = 'object.spec.?priorityClassName.orValue("")';
 /** A join or a recovery may need these pods, so they are never marked, and never refused. */
-const IS_SYSTEM =
-  '(request.namespace == "kube-system" || object.spec.?priorityClassName.orValue("") == "system-node-critical")';
+const IS_SYSTEM = `(${PRIORITY} == "system-node-critical"
+  || request.namespace == "kube-system" && ${PRIORITY} == "system-cluster-critical")`;
 
 /** An undefined field must be absent: someone who adds it could narrow the policy to nothing. */
 const EVERYTHING = { matchLabels: undefined, matchExpressions: undefined };

@@ -180,7 +180,8 @@ export function podRoleScenarios(lab) {
         await lab.run('kubectl', 'delete', '--ignore-not-found', `mutatingadmissionpolicybinding/${OWN}`);
         const isRefused = () => expect(dryRun(aPod(account))).rejects.toThrow(REFUSED);
         await isRefused();
-        await dryRun(aPod('with-role'), 'kube-system');
+        await expect(dryRun(aPod('with-role'), 'kube-system')).rejects.toThrow(REFUSED);
+        await dryRun(aPod('with-role', { priorityClassName: 'system-cluster-critical' }), 'kube-system');
         await dryRun(aPod(account, { priorityClassName: 'system-node-critical' }));
         const annotations = { 'kubernetes.io/config.mirror': 'a' };
         await dryRun(aPod(undefined, { nodeName: 'somewhere' }, { annotations }));
@@ -193,7 +194,10 @@ export function podRoleScenarios(lab) {
 
       await eventually(async () => expect(await specs()).toEqual(before));
       await eventually(async () => {
-        const pods = [await dryRun(aPod(await anAccount())), await dryRun(aPod('with-role'), 'kube-system')];
+        const pods = [
+          await dryRun(aPod(await anAccount())),
+          await dryRun(aPod('with-role', { priorityClassName: 'system-cluster-critical' }), 'kube-system'),
+        ];
         expect(pods.map(({ spec }) => envOf(spec.containers[0]))).toEqual([ENV, ENV]);
       });
       await lab.settled();
