@@ -4,12 +4,10 @@ import { App, Stack } from 'aws-cdk-lib';
 import { HelmChart, KubeadmCluster, KubernetesManifest } from 'cdk-muster';
 
 const app = new App();
-const [clusterName, folder] = ['cluster', 'folder'].map((key) => app.node.getContext(key));
+const [name, clusterName, folder] = ['stack', 'cluster', 'folder'].map((key) => app.node.getContext(key));
 
-for (const name of ['Team', 'Rival']) {
-  const stack = new Stack(app, name);
-  const cluster = KubeadmCluster.fromClusterAttributes(stack, 'Cluster', { clusterName });
-  const chart = new HelmChart(stack, 'Gadgets', { cluster, chartPath: join(folder, 'chart'), values: { stack: name } });
-  new KubernetesManifest(stack, 'Vendor', { cluster, manifestFile: join(folder, name) }).node.addDependency(chart);
-}
+const stack = new Stack(app, name);
+const cluster = KubeadmCluster.fromClusterAttributes(stack, 'Cluster', { clusterName });
+const chart = new HelmChart(stack, 'Gadgets', { cluster, chartPath: join(folder, 'chart'), values: { stack: name } });
+new KubernetesManifest(stack, 'Vendor', { cluster, manifestFile: join(folder, name) }).node.addDependency(chart);
 app.synth();

@@ -1,6 +1,7 @@
 /** The add-ons of another app, through `cdk`. */
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { deleteStack } from '../../e2e/support/stacks.ts';
 import { aDefinition, aWidget, core } from '../../unit/addons/cluster.ts';
 import { folderWith } from '../../unit/addons/folders.ts';
 
@@ -12,8 +13,11 @@ export function otherStacks(lab) {
     'Team/widget.json': aWidget('team.example'),
     'Rival/other.json': core('ConfigMap', 'rival'),
   });
-  const assembly = join(folder, 'cdk.out');
-  const cdk = (...args) => lab.try('cdk', [...args, '--app', assembly]);
+  async function deploy(stack) {
+    const context = [`stack=${stack}`, 'cluster=demo', `folder=${folder}`].map((each) => `--context=${each}`);
+    const options = ['--app=bin/run test/apps/team.mjs', '--build', '', '--output', join(folder, `${stack}.out`)];
+    return lab.try('cdk', ['deploy', ...options, ...context]);
+  }
   const names = async () =>
     (
       await lab.run(
@@ -29,26 +33,13 @@ export function otherStacks(lab) {
 
   describe("another app's stack", () => {
     it('has its chart and files in the cluster as soon as it is created', async () => {
-      const context = [`cluster=${(await lab.status()).cluster}`, `folder=${folder}`].flatMap((each) => ['-c', each]);
-      await lab.run(
-        'cdk',
-        'list',
-        '--app',
-        'bin/run test/apps/team.mjs',
-        '--build',
-        '',
-        '--output',
-        assembly,
-        ...context,
-      );
-
-      expect(await cdk('deploy', 'Team')).toMatchObject({ code: 0 });
+      expect(await deploy('Team')).toMatchObject({ code: 0 });
 
       expect(await names()).toBe('configmap/gadgets\nwidget.team.example/one');
     });
 
     it('keeps a second stack from declaring its release, and loses nothing as that rolls back', async () => {
-      const { code, stdout, stderr } = await cdk('deploy', 'Rival');
+      const { code, stdout, stderr } = await deploy('Rival');
 
       expect(code).toBe(1);
       expect(stdout + stderr).toContain(
@@ -58,7 +49,7 @@ export function otherStacks(lab) {
     });
 
     it('takes its add-ons with it, and no others', async () => {
-      expect(await cdk('destroy', 'Team', 'Rival', '--force')).toMatchObject({ code: 0 });
+      await Promise.all(['Team', 'Rival'].map((stack) => deleteStack(lab, stack)));
 
       expect(await names()).toBe('');
       expect((await lab.run('helm', 'list', '--all-namespaces', '--short')).trim()).toBe('cilium');
