@@ -135,13 +135,13 @@ export class KubeadmCluster extends ClusterBase implements ec2.IConnectable {
     });
     this.connections = network.nodeConnections;
     this.apiConnections = network.apiConnections;
-    const controller = [spec, lanes, operator, this.#access];
+    const provider = new Provider(this, 'Provider', { cluster, store, addonsQueue: lanes.queues.addons });
+    const controller = [spec, lanes, operator, provider, this.#access];
     this.#groups = new Groups(this, 'Groups', { cluster, network, admin, lanes, spec, controller });
     this.controlPlaneRole = this.#groups.roleOf('control-plane');
     this.workerRole = this.#groups.roleOf('worker');
     const ready = admin.addReady(this, viewer.function, cluster, network);
     ready.node.addDependency(...controller);
-    const provider = new Provider(this, 'Provider', { cluster, store, addonsQueue: lanes.queues.addons });
     addons.serveOtherStacks(provider, ready);
     admin.addLastSnapshot(this, lanes.queues.backup).node.addDependency(ready, this.#groups);
     this.alarms = new Monitoring(this, 'Monitoring', {

@@ -117,7 +117,7 @@ describe('each lane', () => {
   });
 
   it('has a dead-letter queue, may wake itself, and gets its message back only after its timeout', () => {
-    const mappings = ofType('EventSourceMapping');
+    const mappings = ofType('EventSourceMapping', /^ClusterLanes/);
 
     expect(mappings).toHaveLength(LANES.length);
     for (const { FunctionName, EventSourceArn } of mappings) {
@@ -189,7 +189,13 @@ describe('access', () => {
 
     expect(Object.values(bucket.PublicAccessBlockConfiguration)).toEqual([true, true, true, true]);
     expect(bucket).toMatchObject({ BucketEncryption: {}, VersioningConfiguration: { Status: 'Enabled' } });
-    expect(actionsOf(/Role/).filter((action) => action.startsWith('s3:Delete'))).toEqual(['s3:DeleteObject']);
+    const deleting = statementsOf(/Role/).filter(({ Action }) => /s3:Delete/.test(Action));
+    expect(
+      deleting.map(({ Action, Resource }) => [`${Action}`.match(/s3:Delete\w*/g), Resource['Fn::Join'][1][1]]),
+    ).toEqual([
+      [['s3:DeleteObject'], '/snapshots/*'],
+      [['s3:DeleteObject'], '/addons/*'],
+    ]);
   });
 
   it('lets the viewer write nothing, and only the control-plane lane run init', () => {

@@ -58,12 +58,20 @@ export const helmChartKeys = {
   /** Any value may be a token. They are stored in clear, so put no secret in them. */
   values: document.optional(),
 };
-export const helmChart = z.strictObject(helmChartKeys).superRefine((options, context) => {
-  const none = z.undefined('chartPath names the chart already: remove one of them').optional();
-  const source = z.object(options.chartPath ? { repository: none, chart: none, version: none } : chartSource);
-  for (const issue of source.safeParse(options, { reportInput: true }).error?.issues ?? [])
-    context.addIssue({ ...issue });
-});
+export const helmChart = z
+  .strictObject(helmChartKeys)
+  .superRefine((options, context) => {
+    const none = z.undefined('chartPath names the chart already: remove one of them').optional();
+    const source = z.object(options.chartPath ? { repository: none, chart: none, version: none } : chartSource);
+    for (const issue of source.safeParse(options, { reportInput: true }).error?.issues ?? [])
+      context.addIssue({ ...issue });
+  })
+  .meta({
+    // The same rule, for the JSON Schema.
+    if: { required: ['chartPath'] },
+    else: { required: Object.keys(chartSource) },
+    dependencies: { chartPath: { properties: { repository: false, chart: false, version: false } } },
+  });
 
 export const manifestFileKeys = {
   /** A file of YAML or JSON, or a folder of them with its subfolders, as `kubectl apply` reads them. */

@@ -31,12 +31,18 @@ function faultOf(action, { Resource, Condition = {} }) {
 describe("a function's role", () => {
   /** The account's default key for volumes is unknown to the stack, so it is limited to grants that EC2 asks for. */
   const UNKNOWN_RESOURCE = ['kms:CreateGrant'];
+  /** Nor can it know which stacks will declare add-ons, or which repositories those will name. */
+  const FOR_OTHER_STACKS = {
+    provider: ['cloudformation:DescribeStacks'],
+    addons: ['cloudformation:DescribeStacks', 'ecr:BatchGetImage', 'ecr:GetDownloadUrlForLayer', 'ecr:ListImages'],
+  };
 
-  it.each(functions)("of $name is limited by ARN or the cluster's tag wherever AWS allows", ({ statements }) => {
+  it.each(functions)("of $name is limited by ARN or the cluster's tag wherever AWS allows", ({ name, statements }) => {
+    const unknown = [...UNKNOWN_RESOURCE, ...(FOR_OTHER_STACKS[name] ?? [])];
     const faults = statements.flatMap((statement) =>
       [statement.Action]
         .flat()
-        .filter((action) => !UNKNOWN_RESOURCE.includes(action) && faultOf(action, statement))
+        .filter((action) => !unknown.includes(action) && faultOf(action, statement))
         .map((action) => `${action}: ${faultOf(action, statement)}`),
     );
 
