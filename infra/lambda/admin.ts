@@ -27,7 +27,7 @@ import { NewVpc } from '../network/vpc.ts';
 import { allow } from '../permissions.ts';
 import type { Store } from '../store.ts';
 import { creationGrants, startFromGrants, teardownGrants, vpcCheckGrants } from './admin-grants.ts';
-import { MusterFunction } from './function.ts';
+import { ADDON_MEMORY, MusterFunction } from './function.ts';
 
 /** Serves the custom resources. The function depends on no setting, so a bad change is refused before it alters anything. */
 export class Admin extends MusterFunction {
@@ -44,6 +44,7 @@ export class Admin extends MusterFunction {
         MUSTER_STACK_ID: Stack.of(scope).stackId,
       },
       grants: creationGrants(scope, store),
+      overrides: { memorySize: ADDON_MEMORY },
     });
     this.#store = store;
   }

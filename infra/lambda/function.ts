@@ -23,6 +23,9 @@ interface MusterFunctionProps {
 /** In MB, for a function that streams whole snapshots: Lambda's share of a processor follows its memory. */
 export const SNAPSHOT_MEMORY = 1024;
 
+/** In MB, for a function that reads an add-on's content: the largest takes about 350 on top of the function's own. */
+export const ADDON_MEMORY = 1024;
+
 /** What Lambda itself needs in order to attach a function to a VPC. */
 const NETWORK_INTERFACES: Grant = {
   actions: [

@@ -8,7 +8,7 @@ import { assetGrants } from '../addons/asset.ts';
 import { acknowledge } from '../cdk/nag.ts';
 import { allow, POLLING, readAnyStack, tableGrant } from '../permissions.ts';
 import type { Store } from '../store.ts';
-import { MusterFunction } from './function.ts';
+import { ADDON_MEMORY, MusterFunction } from './function.ts';
 
 interface ProviderProps {
   readonly cluster: string;
@@ -56,7 +56,11 @@ export class Provider extends Construct {
         allow(queue.queueArn, ...POLLING),
         { actions: ['sqs:SendMessage'], resources: [queue.queueArn, addonsQueue.queueArn] },
       ],
-      overrides: { functionName: providerFunctionName(cluster), recursiveLoop: lambda.RecursiveLoop.ALLOW },
+      overrides: {
+        memorySize: ADDON_MEMORY,
+        functionName: providerFunctionName(cluster),
+        recursiveLoop: lambda.RecursiveLoop.ALLOW,
+      },
     });
     handler.addEventSourceMapping('Checks', { eventSourceArn: queue.queueArn, maxConcurrency: 2 });
     this.functionArn = handler.functionArn;
