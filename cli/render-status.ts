@@ -1,11 +1,14 @@
+import { describeSource } from '../shared/api/presentation.ts';
 import {
   describeCaller,
+  type EtcdVolumeStatus,
   type Explanation,
   type GroupStatus,
   type HookStatus,
   howToResume,
   type NodeStatus,
   type PauseStatus,
+  type RecoveryStatus,
   type RolloutStatus,
   type Status,
   type WaitStatus,
@@ -56,12 +59,30 @@ function backupLines({ backups: { newest, failure }, at }: Status): string[] {
 
 function recoverySection({ recovery, at }: Status): string[] {
   if (!recovery) return [];
-  const { epoch, cause, startedAt, restored, refused } = recovery;
+  const { epoch, cause, startedAt, restored } = recovery;
   return list(`Recovery ${epoch}`, [
     `began ${elapsed(startedAt, at)} ago: ${cause}`,
-    ...refused.map((id) => `refused snapshot ${id}, which is corrupt`),
-    restored ? `restored from snapshot ${restored.snapshotId}, ${elapsed(restored.at, at)} ago` : 'under way',
+    ...describeRefusals(recovery),
+    restored ? `restored from ${describeSource(restored)}, ${elapsed(restored.at, at)} ago` : 'under way',
+    ...describeLoss(recovery),
   ]);
+}
+
+export function describeRefusals({ refused }: RecoveryStatus): string[] {
+  return refused.map((id) =>
+    id.startsWith('vol-') ? `refused volume ${id}, which cannot be read` : `refused snapshot ${id}, which is corrupt`,
+  );
+}
+
+export function describeLoss({ restored }: RecoveryStatus): string[] {
+  if (!restored?.mayHaveLost) return [];
+  const { from, to } = restored.mayHaveLost;
+  const span = from ? `between ${from} and ${to}` : `before ${to}`;
+  return [`no majority of etcd's volumes could be read, so writes made ${span} may be lost`];
+}
+
+function volumeRow({ id, zone, state, instanceId = '' }: EtcdVolumeStatus): string[] {
+  return [id, zone, state, instanceId];
 }
 
 export function renderStatus(status: Status): string {
@@ -112,6 +133,7 @@ export function renderStatus(status: Status): string {
           : '',
       ]),
     ),
+    ...section('etcd volumes', (status.etcdVolumes ?? []).map(volumeRow)),
     ...list('Backups', backupLines(status)),
     ...recoverySection(status),
     ...section('Recent commands', recent),

@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { type Answer, FRESHEST } from '../../shared/api/operator.ts';
+import { describeSource } from '../../shared/api/presentation.ts';
 import type { RecoveryStatus, Status } from '../../shared/api/viewer.ts';
 import { DAY } from '../../shared/core/clock.ts';
 import { HOW_TO_UNDO, UNDO_PERIOD } from '../../shared/store/undo.ts';
@@ -9,6 +10,7 @@ import { Failure } from '../failure.ts';
 import { ifInterrupted } from '../interrupt.ts';
 import { elapsed, list, print } from '../output.ts';
 import { type Progress, pollUntilDone } from '../poll.ts';
+import { describeLoss, describeRefusals } from '../render-status.ts';
 
 interface Options extends CommonOptions {
   readonly yes?: boolean;
@@ -113,10 +115,11 @@ function isStartedBy({ requestedAt, startedAt }: RecoveryStatus, request: string
   return requestedAt ? requestedAt === request : startedAt >= request;
 }
 
-function renderRestored(cluster: string, { restored, refused }: RecoveryStatus): string {
+function renderRestored(cluster: string, recovery: RecoveryStatus): string {
   return [
-    ...refused.map((id) => `Snapshot ${id} is corrupt, and was not used.`),
-    `${cluster} is restored from snapshot ${restored?.snapshotId}. Follow its return to full size with "muster status --wait".`,
+    ...describeRefusals(recovery).map((refusal) => `Muster ${refusal}.`),
+    ...describeLoss(recovery).map((loss) => `Warning: ${loss}.`),
+    `${cluster} is restored from ${describeSource(recovery.restored)}. Follow its return to full size with "muster status --wait".`,
     `If this restore was a mistake, ${HOW_TO_UNDO}.`,
   ].join('\n');
 }

@@ -14,16 +14,17 @@ import { connectQueues } from '../../shared/clients/aws/queues.ts';
 import { connectSecret } from '../../shared/clients/aws/secrets.ts';
 import { connectStack, type Stack } from '../../shared/clients/aws/stack.ts';
 import { connectTable, type Table } from '../../shared/clients/aws/table.ts';
+import { connectEtcdVolumes } from '../../shared/clients/etcd-volumes.ts';
 import { retryUntilVisible, withIamRetries, withRetries } from '../../shared/clients/retry.ts';
 import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
 import { MINUTE } from '../../shared/core/clock.ts';
 import { describeError } from '../../shared/core/errors.ts';
-import { isUnknown, observe } from '../../shared/core/observed.ts';
+import { isUnknown, knownOrNone, observe } from '../../shared/core/observed.ts';
 import { isCreationRollingBack } from '../../shared/core/stack-status.ts';
 import type { ResolvedSettings, Spec } from '../../shared/spec/spec.ts';
 import { vpcLayoutErrors } from '../../shared/spec/vpc-layout.ts';
 import { readAuthorities } from '../../shared/store/secrets.ts';
-import { CLUSTER_ID } from '../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, inits } from '../../shared/store/table/cluster.ts';
 import { readSpec, specs } from '../../shared/store/table/spec.ts';
 import { launchFailure, resumeTermination } from './auto-scaling.ts';
 import { awaitReady, notReadyCauses, type StatusSources } from './await-ready.ts';
@@ -33,6 +34,7 @@ import type { SpecClients } from './spec/clients.ts';
 import { createSpec, isRollingBack, updateSpec } from './spec/publish.ts';
 import { withReferences } from './spec/references.ts';
 import { cleanUp, TEARDOWN_TIMEOUT } from './teardown/cleanup.ts';
+import { deleteEtcdVolumes } from './teardown/etcd-volumes.ts';
 import { describeLastSnapshot, takeLastSnapshot } from './teardown/last-snapshot.ts';
 import { connectUnmanaged } from './teardown/unmanaged-resources.ts';
 import { observeOfferings, validateGroups } from './vpc/groups.ts';
@@ -138,17 +140,34 @@ export async function tearDown(admin: AdminContext, ready: ReadyProperties, time
   const volumes = await observe('EC2', unmanaged.volumes);
   const startFrom = { authorities: environment('MUSTER_AUTHORITIES_SECRET'), backups: environment('MUSTER_BUCKET') };
   const archive = connectBucket(admin, startFrom.backups);
+  const table = tableOf(admin);
+  const lastSnapshot = await describeLastSnapshot({ clock, table }, archive.snapshots);
+  const etcdVolumes = await deleteEtcdVolumes(
+    { clock, etcdVolumes: connectEtcdVolumes(admin, environment('MUSTER_STACK_ID')) },
+    {
+      ...lastSnapshot,
+      init: await observe('The table', () => inits.get(table, CLUSTER_ID)),
+      isCreationRollingBack: (await causes) !== undefined,
+    },
+    times.handOverAt,
+  );
+  if (!etcdVolumes) return false;
   const note = {
     cluster,
     at: new Date(clock.now()).toISOString(),
     startFrom,
-    ...(await describeLastSnapshot({ clock, table: tableOf(admin) }, archive.snapshots)),
+    ...lastSnapshot,
     volumes: isUnknown(volumes) ? undefined : volumes,
-    problems: [...(isUnknown(left) ? [left.unknown] : left), ...(isUnknown(volumes) ? [volumes.unknown] : [])],
+    etcdVolumes: isUnknown(etcdVolumes) ? undefined : etcdVolumes,
+    problems: [
+      ...knownOrNone(left),
+      ...new Set([left, volumes, etcdVolumes].flatMap((each) => (isUnknown(each) ? each.unknown : []))),
+    ],
     causes: await causes,
   };
   for (const { id, size, claim = 'no claim' } of note.volumes ?? [])
     log.info(`${id} is left: ${size} GiB, of ${claim}`, { cluster });
+  for (const { id } of note.etcdVolumes ?? []) log.info(`${id} is left, with etcd's data`, { cluster });
   await archive.writeTeardownReport(note).catch((error: unknown) => {
     log.warn(`what is left was not noted in the bucket: ${describeError(error)}`, { cluster });
   });

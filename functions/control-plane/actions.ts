@@ -12,10 +12,12 @@ import type { Failure, JoinRecord } from '../../shared/store/table/lifecycle.ts'
 import type { ReplaceRequest } from '../../shared/store/table/requests.ts';
 import type { RecoveryAction } from './recovery/actions.ts';
 import type { StateAction } from './state/records.ts';
+import type { VolumeAction } from './volumes/actions.ts';
 
 export type OwnAction =
   | StateAction
   | RecoveryAction
+  | VolumeAction
   | ({ readonly subject: string } & (
       | { readonly kind: 'claim-init'; readonly record: JoinRecord }
       | { readonly kind: 'send-init'; readonly joiner: Joiner }

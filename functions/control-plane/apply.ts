@@ -26,6 +26,7 @@ import { writePolicies } from './pod-roles/install.ts';
 import { applyRecovery } from './recovery/apply.ts';
 import { findState } from './state/records.ts';
 import type { ControlPlane } from './state/world.ts';
+import { applyVolumeAction } from './volumes/apply.ts';
 
 export async function applyControlPlane(
   action: ControlPlaneAction,
@@ -125,6 +126,14 @@ export async function applyControlPlane(
     case 'send-restore':
     case 'finish-restore':
       return applyRecovery(action, context, init);
+    case 'tag-volume':
+    case 'snapshot-volume':
+    case 'copy-volume':
+    case 'attach-volume':
+    case 'detach-volume':
+    case 'delete-volume':
+    case 'delete-volume-snapshot':
+      return applyVolumeAction(action, context);
     default:
       return applyJoinAction(action, context, kubernetes);
   }

@@ -2,6 +2,7 @@ import type { Aws } from '../../shared/clients/aws/aws.ts';
 import { connectSecret, type Secret } from '../../shared/clients/aws/secrets.ts';
 import { connectTargets, type Targets } from '../../shared/clients/aws/targets.ts';
 import { connectEtcd, type Etcd } from '../../shared/clients/etcd.ts';
+import { connectEtcdVolumes, type EtcdVolumes } from '../../shared/clients/etcd-volumes.ts';
 import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
 import type { Snapshots } from '../../shared/clients/snapshots/snapshots.ts';
 import type { Runtime } from '../../shared/controller/lambda/runtime.ts';
@@ -16,6 +17,7 @@ export interface ControlPlaneClients extends JoinClients {
   readonly targets: Targets;
   readonly power: Power;
   readonly snapshots: Snapshots;
+  readonly etcdVolumes: EtcdVolumes;
   readonly certificateKeys: Secret;
   readonly ownDocuments: Readonly<Record<'init' | 'shutdown' | 'audit' | 'halt' | 'salvage' | 'restore', string>>;
 }
@@ -32,6 +34,7 @@ export function connectControlPlane(aws: Aws, runtime: Runtime): ControlPlaneCli
     targets: connectTargets(aws, environment('MUSTER_TARGET_GROUP')),
     power: connectPower(aws),
     snapshots: connectSnapshots(aws, environment('MUSTER_BUCKET')),
+    etcdVolumes: connectEtcdVolumes(aws, environment('MUSTER_STACK_ID')),
     certificateKeys: connectSecret(aws, environment('MUSTER_CERTIFICATE_KEY_SECRET')),
     ownDocuments: {
       init: environment('MUSTER_INIT_DOCUMENT'),

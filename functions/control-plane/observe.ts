@@ -40,11 +40,13 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
   if (isUnknown(rollouts)) return rollouts;
 
   const listed = instancesOf(cluster, 'control-plane').map((instance) => instance.id);
-  const [machines, targets, wasInitialised, scripts] = await Promise.all([
+  const [machines, targets, wasInitialised, scripts, volumes, volumeSnapshots] = await Promise.all([
     observe('EC2', () => context.ec2.machines([...listed, ...mayHoldData(cluster, records)])),
     observe('Elastic Load Balancing', () => context.targets.list()),
     cluster.init?.state === 'done' || observe('Secrets Manager', () => isMarkedInitialised(context.authorities)),
     observeScripts(context, cluster, records),
+    observe('EC2', () => context.etcdVolumes.list()),
+    cluster.init?.recovery ? observe('EC2', () => context.etcdVolumes.snapshots()) : NOT_READ,
   ]);
   const etcd = await observeEtcd(context, cluster, machines);
 
@@ -72,7 +74,7 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
   if (isUnknown(terminations)) return terminations;
 
   const parts = { ...cluster, ...records, ...rollouts, ...joins, ...terminations, ...etcd, ...machineHealth };
-  const own = { wasInitialised, machines, expiries, targets, nodes, apiHost, podRoles };
+  const own = { wasInitialised, machines, volumes, volumeSnapshots, expiries, targets, nodes, apiHost, podRoles };
   const seen = { ...parts, ...scripts, ...own, components: NOT_READ, fingerprints: new Map() };
   const fingerprints = await observe('The table', () =>
     readFingerprints(context.table, cluster.spec, candidatesIn(seen)),

@@ -21,6 +21,7 @@ import type { ControlPlane } from './state/world.ts';
 import { keepConfigured } from './upgrade/configure.ts';
 import { reportRollout } from './upgrade/rollout.ts';
 import { recordOldestVersions, reportHeldVersion } from './upgrade/versions.ts';
+import { pruneVolumes } from './volumes/prune.ts';
 
 export function planControlPlane(world: ControlPlaneSnapshot): Plan<ControlPlaneAction> {
   if (isUnknown(world)) return waitForSource(CLUSTER, world);
@@ -48,6 +49,7 @@ export function planControlPlane(world: ControlPlaneSnapshot): Plan<ControlPlane
         reportRollout(world),
         keepSize(world),
         removeStaleRecords(world),
+        pruneVolumes(world),
         // Protection is lifted early, because a group that scales to zero around protected instances fires no event.
         setProtection(instancesOf(world, 'control-plane'), !isStackDeleting(world)),
         suspendProcesses(world, 'control-plane', ['AZRebalance', 'ReplaceUnhealthy']),

@@ -6,6 +6,7 @@ import { machineErrors } from '../../shared/clients/aws/instance-types.ts';
 import { connectStack } from '../../shared/clients/aws/stack.ts';
 import { connectTable } from '../../shared/clients/aws/table.ts';
 import { connectEtcd } from '../../shared/clients/etcd.ts';
+import { connectEtcdVolumes } from '../../shared/clients/etcd-volumes.ts';
 import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
 import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import { startRuntime } from '../../shared/controller/lambda/runtime.ts';
@@ -30,7 +31,11 @@ export async function handler(request: ViewerRequest | null): Promise<Status | D
   const etcd = connectEtcd(keyring(cluster.authorities, 'etcd'), aws.withTimeout);
   const stack = connectStack(aws, environment('MUSTER_STACK_ID'));
   const clients = { ...cluster, stack, clock, table, etcd, autoScaling: connectAutoScaling(aws), ec2: connectEc2(aws) };
-  const view = await observeCluster({ ...clients, snapshots: connectSnapshots(aws, environment('MUSTER_BUCKET')) });
+  const view = await observeCluster({
+    ...clients,
+    snapshots: connectSnapshots(aws, environment('MUSTER_BUCKET')),
+    etcdVolumes: connectEtcdVolumes(aws, environment('MUSTER_STACK_ID')),
+  });
   embeddedMeter(view.spec.name, viewerGauges(view));
   if (request.ask === 'status') return statusOf(view);
   return diffOf(view, request.proposal, await machineErrors(aws, request.proposal.groups));

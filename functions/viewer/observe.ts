@@ -5,6 +5,7 @@ import type { Secret } from '../../shared/clients/aws/secrets.ts';
 import type { Stack } from '../../shared/clients/aws/stack.ts';
 import type { TableReader } from '../../shared/clients/aws/table.ts';
 import type { Etcd } from '../../shared/clients/etcd.ts';
+import type { EtcdVolume, EtcdVolumes } from '../../shared/clients/etcd-volumes.ts';
 import type { Kubernetes, Node } from '../../shared/clients/kubernetes/types.ts';
 import type { Snapshots } from '../../shared/clients/snapshots/snapshots.ts';
 import type { Clock } from '../../shared/core/clock.ts';
@@ -54,6 +55,7 @@ interface ViewerClients {
   readonly autoScaling: AutoScaling;
   readonly ec2: Ec2;
   readonly etcd: Etcd;
+  readonly etcdVolumes: Pick<EtcdVolumes, 'list'>;
   readonly stack: Stack;
   readonly authorities: Secret;
   readonly snapshots: Pick<Snapshots, 'list'>;
@@ -76,6 +78,7 @@ export interface ClusterView extends PublishedSpec {
   readonly detached: Observed<readonly Machine[]>;
   readonly nodes: Observed<readonly Node[]>;
   readonly members: Observed<readonly MemberHealth[]>;
+  readonly etcdVolumes: Observed<readonly EtcdVolume[]>;
   readonly lifecycleRecords: readonly LifecycleRecord[];
   readonly addons: readonly AddonRecord[];
   readonly reports: readonly LaneReport[];
@@ -108,7 +111,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
   ]);
   const [init, groups] = await Promise.all([inits.get(table, CLUSTER_ID), autoScaling.groups(spec.name)]);
   const ids = groups.flatMap((group) => group.instances.map(({ id }) => id));
-  const [machines, nodes, authorities, stackStatus, images, launchFailures, detached] = await Promise.all([
+  const [machines, nodes, authorities, stackStatus, images, launchFailures, detached, etcdVolumes] = await Promise.all([
     observe('EC2', () => ec2.machines(ids)),
     observeApi({ init }, () => clients.kubernetes(spec.apiHost).nodes()),
     observe('Secrets Manager', () => readExpiries(clients.authorities)),
@@ -116,6 +119,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     observe('EC2', () => ec2.images(groups.flatMap(({ imageId }) => imageId ?? []))),
     readLaunchFailures(autoScaling, groups),
     observe('EC2', async () => (await ec2.machinesOf(spec.name)).filter(({ isDetached }) => isDetached)),
+    observe('EC2', () => clients.etcdVolumes.list()),
   ]);
   const controlPlanes = instancesOf({ groups }, 'control-plane').map(({ id }) => id);
   const addresses = knownOrNone(machines).flatMap(({ id, address }) => (controlPlanes.includes(id) && address) || []);
@@ -141,6 +145,7 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     detached,
     nodes,
     members,
+    etcdVolumes,
     lifecycleRecords: [...joining.flat(), ...leaving.flat()],
     addons,
     reports: laneReports,

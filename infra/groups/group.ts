@@ -1,10 +1,10 @@
-import { Lazy } from 'aws-cdk-lib';
+import { Lazy, Stack } from 'aws-cdk-lib';
 import { CfnAutoScalingGroup, type CfnAutoScalingGroupProps } from 'aws-cdk-lib/aws-autoscaling';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { CfnParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
 import { SECOND } from '../../shared/core/clock.ts';
-import { hookName, IMAGE_DATA_TYPE, IMAGE_TAG, imageParameter, TAGS } from '../../shared/core/names.ts';
+import { hookName, IMAGE_DATA_TYPE, IMAGE_TAG, imageParameter, TAGS, VOLUME_TAGS } from '../../shared/core/names.ts';
 import { autoscalerTags, capacityTypeTag } from '../../shared/spec/autoscaler-tags.ts';
 import { COMPARED_PROPERTIES, DECLARED_TAG, formatDeclared } from '../../shared/spec/declared-group.ts';
 import { hasMixedInstances, SPOT_STRATEGY } from '../../shared/spec/mixed-instances.ts';
@@ -59,13 +59,18 @@ export class Group extends Construct {
     const { ownSecurityGroup = [], securityGroups = [] } = props;
     const shared = role === 'control-plane' ? network.controlPlanes : network.workers;
     const userTags = group.tags ?? {};
+    // Muster finds etcd's volumes by these, once their instances are gone.
+    const etcdTags = { [TAGS.cluster]: settings.name, [TAGS.role]: role, [VOLUME_TAGS.stack]: Stack.of(this).stackId };
     const parts = {
       imageId: `resolve:ssm:${image.ref}`,
       machineHash,
       profileArn: identity.profileArn,
       securityGroupIds: [shared, ownSecurityGroup, securityGroups].flat().map((each) => each.securityGroupId),
       ownSecurityGroupId: props.ownSecurityGroup?.securityGroupId,
-      volumeTags: mapLeaves(userTags, (value) => withTokens(this, String(value))),
+      volumeTags: {
+        ...mapLeaves(userTags, (value) => withTokens(this, String(value))),
+        ...(role === 'control-plane' && etcdTags),
+      },
     };
     this.#launchData = () => launchData(group, parts);
     const template = new ec2.CfnLaunchTemplate(this, 'LaunchTemplate', { launchTemplateData: this.#launchData() });

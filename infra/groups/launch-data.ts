@@ -2,7 +2,7 @@
 import type { CfnLaunchTemplate } from 'aws-cdk-lib/aws-ec2';
 import { MACHINE_TAG, MOUNT_TAG_PREFIX, SECURITY_GROUP_TAG } from '../../shared/core/names.ts';
 import { DEFAULTS } from '../../shared/spec/defaults.ts';
-import { DEVICE_LETTERS } from '../../shared/spec/node-files/volumes.ts';
+import { DEVICE_LETTERS, ETCD_VOLUME, IOPS_PER_GIB } from '../../shared/spec/node-files/volumes.ts';
 import type { Volume } from '../../shared/spec/schema/groups.ts';
 import type { GroupSpec } from '../../shared/spec/spec.ts';
 
@@ -19,7 +19,7 @@ interface LaunchParts {
 /** It holds nothing of the cluster, so an instance has no access to it until Muster joins it. */
 export function launchData(group: GroupSpec, parts: LaunchParts): CfnLaunchTemplate.LaunchTemplateDataProperty {
   const { instanceTypes, rootDevice = DEFAULTS.rootDevice, diskSize, diskIops, diskThroughput } = group;
-  const volumes = (group.volumes ?? []).map((volume, index) => [`/dev/sd${DEVICE_LETTERS[index]}`, volume] as const);
+  const volumes = volumesOf(group);
   // Here and not on the group, so that they change in the same instant as what they describe.
   const instanceTags = {
     [MACHINE_TAG]: parts.machineHash,
@@ -46,12 +46,20 @@ export function launchData(group: GroupSpec, parts: LaunchParts): CfnLaunchTempl
   };
 }
 
+/** By device. */
+function volumesOf({ role, volumes = [], diskIops: iops, diskThroughput: throughput }: GroupSpec): [string, Volume][] {
+  if (role === 'worker') return volumes.map((volume, index) => [`/dev/sd${DEVICE_LETTERS[index]}`, volume]);
+  const size = Math.max(ETCD_VOLUME.size, Math.ceil((iops ?? 0) / IOPS_PER_GIB));
+  return [[ETCD_VOLUME.device, { mountPath: ETCD_VOLUME.mountPath, size, iops, throughput }]];
+}
+
 function mappingOf(
   deviceName: string,
   { size, iops, throughput }: Omit<Volume, 'mountPath'>,
 ): CfnLaunchTemplate.BlockDeviceMappingProperty {
+  const deleteOnTermination = deviceName !== ETCD_VOLUME.device;
   return {
     deviceName,
-    ebs: { volumeSize: size, volumeType: 'gp3', iops, throughput, encrypted: true, deleteOnTermination: true },
+    ebs: { volumeSize: size, volumeType: 'gp3', iops, throughput, encrypted: true, deleteOnTermination },
   };
 }

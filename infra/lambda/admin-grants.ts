@@ -8,6 +8,7 @@ import { BUCKET_FILES } from '../../shared/store/bucket.ts';
 import type { Grant } from '../cdk/nag.ts';
 import { allow, readStack, tableGrant } from '../permissions.ts';
 import type { Store } from '../store.ts';
+import { volumeDeletionGrants } from './etcd-volume-grants.ts';
 
 const VPC_READS = ['Vpcs', 'Subnets', 'RouteTables', 'NatGateways', 'DhcpOptions', 'InstanceTypeOfferings'];
 const RELEASES = [
@@ -68,7 +69,6 @@ export function teardownGrants(scope: Construct, cluster: string, securityGroupI
       'ec2:DescribeInstances',
       'ec2:DescribeSecurityGroupRules',
       'ec2:DescribeSecurityGroups',
-      'ec2:DescribeVolumes',
       'elasticloadbalancing:DescribeTargetGroups',
     ),
     ofCluster(
@@ -76,6 +76,7 @@ export function teardownGrants(scope: Construct, cluster: string, securityGroupI
       allow(arn('autoscaling', 'autoScalingGroup:*'), ...RELEASES.map((action) => `autoscaling:${action}`)),
     ),
     ofCluster(TAGS.cluster, allow(arn('ec2', 'instance/*'), 'ec2:TerminateInstances')),
+    ...volumeDeletionGrants(scope, cluster),
     balancing('loadbalancer/*', 'DeleteLoadBalancer'),
     balancing('targetgroup/*', 'DeleteTargetGroup'),
     ofCluster(CONTROLLER_TAG, allow(arn('ec2', 'security-group/*'), 'ec2:DeleteSecurityGroup')),

@@ -27,7 +27,13 @@ export class Viewer extends MusterFunction {
         readStack(scope),
         describeInstances,
         allow(store.bucket.bucketArn, 's3:ListBucket'),
-        allow('*', 'autoscaling:DescribeScalingActivities', 'ec2:DescribeImages', 'ec2:DescribeInstanceTypes'),
+        allow(
+          '*',
+          'autoscaling:DescribeScalingActivities',
+          'ec2:DescribeImages',
+          'ec2:DescribeInstanceTypes',
+          'ec2:DescribeVolumes',
+        ),
       ],
       overrides: { functionName: viewerFunctionName(cluster) },
     });

@@ -1,5 +1,6 @@
 import { Stack } from 'aws-cdk-lib';
 import { AUDIT_LOG_PREFIX } from '../../shared/store/bucket.ts';
+import { volumeCopyGrants, volumeDeletionGrants } from '../lambda/etcd-volume-grants.ts';
 import { allow, commandGrants, imageGrants, lifecycleGrants, tagCondition } from '../permissions.ts';
 import type { LaneSetup } from './lane-config.ts';
 
@@ -40,6 +41,8 @@ export const controlPlane: LaneSetup = (on) => ({
       'restore',
     ]),
     ...imageGrants(on, 'control-plane'),
+    ...volumeCopyGrants(on.scope, on.cluster),
+    ...volumeDeletionGrants(on.scope, on.cluster),
     allow(on.store.authoritiesArn, 'secretsmanager:UpdateSecretVersionStage'),
     allow(on.store.certificateKeyArn, 'secretsmanager:GetSecretValue', 'secretsmanager:PutSecretValue'),
     allow(on.targetGroupArn, 'elasticloadbalancing:RegisterTargets', 'elasticloadbalancing:DeregisterTargets'),
@@ -59,7 +62,7 @@ export const controlPlane: LaneSetup = (on) => ({
       ),
       ...tagCondition('ec2:ResourceTag', on.cluster, 'control-plane'),
     },
-    // Starting a machine needs this where the account encrypts its volumes with a key of its own.
+    // Starting a machine and attaching a volume need this where the account encrypts its volumes with a key of its own.
     {
       ...allow('*', 'kms:CreateGrant'),
       conditions: {

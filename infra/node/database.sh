@@ -4,6 +4,13 @@ revision_of() {
   etcdutl snapshot status --write-out json "$1" | grep -oP '"revision":\K\d+'
 }
 
+is_sound() {
+  (($(stat -c %s "$1") > 32)) || return 1
+  cmp -s <(head -c -32 "$1" | openssl dgst -sha256 -binary) <(tail -c 32 "$1") || return 1
+  # The checksum of a damaged database matches too. Once is not enough to refuse it for good.
+  revision_of "$1" >/dev/null || revision_of "$1" >/dev/null
+}
+
 ask_etcd_about_alarms() {
   local pki=/etc/kubernetes/pki/etcd
   curl -fsS --max-time 5 --noproxy '*' --cacert $pki/ca.crt --cert $pki/healthcheck-client.crt \

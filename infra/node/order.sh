@@ -21,7 +21,7 @@ read_order() {
   local order
   order=$(tr ',' '\n' <<<"${ORDERS:?}" | grep "^$AWS_SSM_INSTANCE_ID:") || refuse "no order names this instance"
   IFS=: read -r _ ATTEMPT EXPIRES ENVELOPE VOLUME_IDS <<<"$order"
-  export ATTEMPT ENVELOPE VOLUME_IDS
+  export ATTEMPT EXPIRES ENVELOPE VOLUME_IDS
 }
 
 redact() {

@@ -14,6 +14,8 @@ source host-ports.sh
 source programs.sh
 # shellcheck source=infra/node/reserve.sh
 source reserve.sh
+# shellcheck source=infra/node/devices.sh
+source devices.sh
 # shellcheck source=infra/node/volumes.sh
 source volumes.sh
 export NODE_FILES=${NODE_FILES:?}
@@ -47,7 +49,7 @@ work() {
   set_up_host_ports
   set_up_kubernetes
   reserve_resources
-  set_up_etcdutl
+  set_up_etcd
   set_up_ecr_provider
   run_commands beforeJoin
   make_key

@@ -62,14 +62,19 @@ UNIT
   systemctl enable --quiet kubelet
 }
 
-# A recovery needs it, and must not depend on a download.
-set_up_etcdutl() {
-  [[ $ETCD_VERSION != none && $(etcdutl version 2>/dev/null || true) != "etcdutl version: $ETCD_VERSION"$'\n'* ]] || return 0
+has_etcd() {
+  [[ $(etcdutl version 2>/dev/null || true) == "etcdutl version: $ETCD_VERSION"$'\n'* ]] &&
+    [[ $(etcd --version 2>/dev/null || true) == "etcd Version: $ETCD_VERSION"$'\n'* ]] && has etcdctl
+}
+
+# A recovery needs these, and must not depend on a download.
+set_up_etcd() {
+  if [[ $ETCD_VERSION == none ]] || has_etcd; then return; fi
   local release folder=$ETCD_MIRROR/v$ETCD_VERSION sum
   release=etcd-v$ETCD_VERSION-linux-$(architecture)
   sum=$(get "$folder/SHA256SUMS" | grep -F "$release.tar.gz")
   fetch "$folder/$release.tar.gz" "$sum" etcd.tar.gz
-  tar -xzf "$STATE/etcd.tar.gz" -C /usr/local/bin --strip-components=1 --no-same-owner "$release/etcdutl"
+  tar -xzf "$STATE/etcd.tar.gz" -C /usr/local/bin --strip-components=1 --no-same-owner "$release"/etcd{,ctl,utl}
   rm "$STATE/etcd.tar.gz"
 }
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Starts the cluster again from the first sound snapshot among those whose addresses were sealed to this machine.
+# Starts the cluster again from the old members' volumes, or else from the freshest sound snapshot.
 # shellcheck source=infra/node/order.sh
 source order.sh
 # shellcheck source=infra/node/commands.sh
@@ -8,28 +8,38 @@ source commands.sh
 source database.sh
 # shellcheck source=infra/node/founding.sh
 source founding.sh
+# shellcheck source=infra/node/devices.sh
+source devices.sh
+# shellcheck source=infra/node/etcd-copies.sh
+source etcd-copies.sh
 
 export SNAPSHOT=$STATE/snapshot.db
 
-is_sound() {
-  (($(stat -c %s "$SNAPSHOT") > 32)) || return 1
-  cmp -s <(head -c -32 "$SNAPSHOT" | openssl dgst -sha256 -binary) <(tail -c 32 "$SNAPSHOT") || return 1
-  # The checksum of a damaged database matches too. Once is not enough to refuse it for good.
-  revision_of "$SNAPSHOT" >/dev/null || revision_of "$SNAPSHOT" >/dev/null
-}
-
 # A download that fails says nothing about the snapshot, so it ends the script rather than choose an older one.
 fetch_snapshot() {
-  local id
+  local than=${1:-} id
   while read -r id; do
-    curl -fsS --retry 3 --config "$OPENED/snapshots/$id" -o "$SNAPSHOT"
-    if is_sound; then
+    [[ -z $than ]] || (($(cat "$OPENED/revisions/$id") > than)) || break
+    curl -fsS --retry 3 --config "$OPENED/snapshots/$id" -o "$SNAPSHOT" || exit 1
+    if is_sound "$SNAPSHOT"; then
       echo "restored: $id" >>"$ANSWER"
       return
     fi
     echo "refused: $id" >>"$ANSWER"
   done <"$OPENED/candidates"
-  refuse "every snapshot that was tried is corrupt"
+  return 1
+}
+
+choose_snapshot() {
+  if [[ ! -e $COPIES/source ]]; then
+    fetch_snapshot || refuse "every snapshot that was tried is corrupt"
+  elif [[ ! -e $COPIES/quorum ]] && fetch_snapshot "$(revision_of "$FROM_COPIES")"; then
+    rm "$FROM_COPIES"
+  else
+    mv "$FROM_COPIES" "$SNAPSHOT"
+    echo "restored: $(cat "$COPIES/source")" >>"$ANSWER"
+    [[ ! -e $COPIES/quorum ]] || echo quorum >>"$ANSWER"
+  fi
 }
 
 # Watchers hold revisions of the cluster that was lost, and of any earlier restore. A revision that is made from the
@@ -38,6 +48,7 @@ restore_snapshot() {
   local peer revision
   peer=$(cat "$OPENED/peer-url")
   revision=$(revision_of "$SNAPSHOT")
+  echo "revision: $revision" >>"$ANSWER"
   etcdutl snapshot restore "$SNAPSHOT" --data-dir /var/lib/etcd --name "$AWS_SSM_INSTANCE_ID" \
     --initial-cluster "$AWS_SSM_INSTANCE_ID=$peer" --initial-advertise-peer-urls "$peer" \
     --initial-cluster-token "$AWS_SSM_INSTANCE_ID" --bump-revision $(($(date +%s) * 100000 - revision)) --mark-compacted
@@ -49,7 +60,8 @@ work() {
   # Without it, every snapshot would look corrupt.
   etcdutl version
   open_envelope
-  fetch_snapshot
+  snapshot_copies
+  choose_snapshot
   restore_snapshot
   handle_alarms &
   run_kubeadm_init --ignore-preflight-errors=DirAvailable--var-lib-etcd

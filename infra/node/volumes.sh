@@ -1,19 +1,6 @@
 # shellcheck shell=bash
 # Mounts the group's further volumes, now and at every boot.
 
-# Prints a name for the volume that a reboot keeps. Nitro numbers its NVMe devices in any order, and udev links each by
-# its volume's id. Xen keeps the letter of the launch template's device.
-await_device() {
-  local letter=${1: -1} id=$2 device limit=$((SECONDS + 60))
-  while ((SECONDS < limit)); do
-    for device in "/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_${id/-/}" /dev/{xvd,sd}"$letter"; do
-      [[ ! -e $device ]] || { echo "$device" && return; }
-    done
-    sleep 1
-  done
-  return 1
-}
-
 is_mounted() {
   local device=$1 path=$2
   [[ $(findmnt --noheadings --output SOURCE --mountpoint "$path" | tail -n 1) == "$(readlink -f "$device")" ]]

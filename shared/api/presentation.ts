@@ -15,3 +15,11 @@ export function snapshotStatus(snapshot: Snapshot): SnapshotStatus {
   const { id, takenAt, bytes, revision, etcdVersion, kubernetesVersion } = snapshot;
   return { id, takenAt: timestamp(takenAt), bytes, revision, etcdVersion, kubernetesVersion };
 }
+
+/** What a restore came from. */
+export function describeSource(restored: { snapshotId?: string; volumeIds?: readonly string[] } = {}): string {
+  const { snapshotId, volumeIds } = restored;
+  return volumeIds
+    ? `etcd's volume${volumeIds.length > 1 ? 's' : ''} ${volumeIds.join(', ')}`
+    : `snapshot ${snapshotId}`;
+}

@@ -173,10 +173,25 @@ export interface RecoveryStatus {
   readonly startedAt: string;
   /** When `muster restore` requested it. */
   readonly requestedAt?: string;
-  /** Snapshots that proved corrupt. */
+  /** Snapshots and volumes that proved corrupt. */
   readonly refused: readonly string[];
   /** Absent while it is under way. */
-  readonly restored?: { readonly at: string; readonly snapshotId: string };
+  readonly restored?: {
+    readonly at: string;
+    /** It has either a snapshot's id or volumes' ids. */
+    readonly snapshotId?: string;
+    readonly volumeIds?: readonly string[];
+    /** Writes from this span may be lost. It has no `from` if no snapshot shows what is safe. */
+    readonly mayHaveLost?: { readonly from?: string; readonly to: string };
+  };
+}
+
+export interface EtcdVolumeStatus {
+  readonly id: string;
+  readonly zone: string;
+  readonly instanceId?: string;
+  /** Muster deletes those that are `detached` or a `copy`, and never those that are `kept` or `unknown`. */
+  readonly state: 'attached' | 'detached' | 'copy' | 'kept' | 'unknown';
 }
 
 export interface Status extends OutputHeader {
@@ -191,6 +206,8 @@ export interface Status extends OutputHeader {
   /** One for each group that has outdated nodes. */
   readonly rollouts: readonly RolloutStatus[];
   readonly etcd: readonly MemberStatus[];
+  /** Absent when EC2 did not answer. */
+  readonly etcdVolumes?: readonly EtcdVolumeStatus[];
   readonly pending: readonly string[];
   readonly waits: readonly WaitStatus[];
   readonly problems: readonly string[];

@@ -17,8 +17,16 @@ export const IMAGE_TAG = 'muster/image';
 export const MACHINE_TAG = 'muster/machine-hash';
 /** On a worker: the id of the security group that only its group has. */
 export const SECURITY_GROUP_TAG = 'muster/security-group';
-/** On a worker, before a device such as /dev/sdf: where that volume is mounted. */
+/** On an instance, before a device such as /dev/sdf: where that volume is mounted. */
 export const MOUNT_TAG_PREFIX = 'muster/mount';
+export const VOLUME_TAGS = {
+  /** On the control plane's volumes. An earlier stack may have left some under the same cluster name. */
+  stack: 'muster/stack-id',
+  /** On an etcd volume, or a copy of one: the instance that it is for. */
+  instance: 'muster/instance',
+  /** On a recovery's EBS snapshots and the volumes made from them: the etcd volume that they copy. */
+  copyOf: 'muster/copy-of',
+} as const;
 export const GROUP_LABEL = 'muster/group';
 /** On a Node, set by its kubelet: the revision that it joined with, and the version of Muster's defaults. */
 export const REVISION_LABEL = 'muster/revision';

@@ -53,7 +53,8 @@ export function tagConflicts(cluster: string, group: GroupSpec): Problem[] {
   if (long) return [{ path, message: `needs the tag ${long}; AWS allows ${MAX_KEY} characters: shorten that key` }];
   const own = Object.keys(group.tags ?? {}).filter((key) => key !== 'Name').length;
   // An instance has no tags for the autoscaler, but one more of Muster's, and one for each volume.
-  const excess = own + Math.max(keys.length, 1 + (group.volumes?.length ?? 0)) - MAX_TAGS;
+  const volumes = group.role === 'control-plane' ? 1 : (group.volumes?.length ?? 0);
+  const excess = own + Math.max(keys.length, 1 + volumes) - MAX_TAGS;
   if (excess <= 0) return [];
   const what =
     own > 0 ? 'each of tags, and for each label, taint, resource and volume' : 'each label, taint and resource';

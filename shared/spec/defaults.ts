@@ -29,6 +29,7 @@ export const DEFAULTS = {
     volumeDetach: 2 * MINUTE,
     // A target group's own default is five minutes.
     targetDrain: 6 * MINUTE,
+    volumeSnapshot: 20 * MINUTE,
   },
 } as const;
 

@@ -84,7 +84,10 @@ export interface ResolvedSettings extends NetworkAccess {
   readonly defaultAddons: Readonly<Partial<Record<DefaultAddon, ChartSpec>>>;
   readonly kubeProxy: Document;
   readonly ignorePreflightErrors: readonly string[];
-  readonly timers: Readonly<Record<keyof typeof DEFAULTS.timers, number>>;
+  /** The first release's spec has no `volumeSnapshot`. */
+  readonly timers: Readonly<Record<Exclude<keyof typeof DEFAULTS.timers, 'volumeSnapshot'>, number>> & {
+    readonly volumeSnapshot?: number;
+  };
   readonly checkVpc?: boolean;
   readonly podRoles?: boolean;
   readonly startFrom?: StartFrom;

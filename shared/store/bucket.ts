@@ -41,6 +41,10 @@ const teardownReportSchema = z.object({
   snapshotFailure: z.optional(z.string()),
   /** Absent when they could not be listed. */
   volumes: z.optional(z.array(volumeSchema)),
+  /** etcd's volumes and their EBS snapshots that are left. Absent when they could not be listed. */
+  etcdVolumes: z.optional(
+    z.array(z.object({ id: z.string(), zone: z.optional(z.string()), size: z.optional(z.number()) })),
+  ),
   /** What could not be removed, or not be looked for. */
   problems: z.array(z.string()),
   /** Why the cluster was not usable, when its creation was rolled back. */

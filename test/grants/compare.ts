@@ -1,9 +1,15 @@
 import { statementsByFunction } from './roles.ts';
 
 const REGISTERING = 'elasticloadbalancing:RegisterTargets';
+const COPYING = 'ec2:CreateVolume';
 /** Actions that a service takes on a function's behalf, each with the function's call that causes it. */
 const ON_BEHALF = {
   'kms:CreateGrant': 'ec2:StartInstances',
+  'kms:Decrypt': COPYING,
+  'kms:DescribeKey': COPYING,
+  'kms:GenerateDataKeyWithoutPlaintext': COPYING,
+  'kms:ReEncryptFrom': COPYING,
+  'kms:ReEncryptTo': COPYING,
   'ec2:DescribeInternetGateways': REGISTERING,
   'ec2:DescribeSubnets': REGISTERING,
   'ec2:DescribeVpcs': REGISTERING,

@@ -11,6 +11,7 @@ import { isShuttingDown, shutDownApiServer } from '../lifecycle/api-shutdown.ts'
 import { findState, recordedVoters, saveState } from '../state/records.ts';
 import { awaitResume, type ControlPlane, instanceOf, joinInProgress } from '../state/world.ts';
 import { versionsOf } from '../upgrade/versions.ts';
+import { volumeOf } from '../volumes/members.ts';
 
 export function votersOf({ members }: ControlPlane): MemberHealth[] {
   return knownOrNone(members).filter((member) => !member.isLearner);
@@ -36,13 +37,16 @@ export function recordVoters(world: ControlPlane): Step<OwnAction> {
     .map(({ name }) => name)
     .sort();
   const recorded = findState(world, 'voters');
-  const complete = recorded?.voters.flatMap(({ name, versions }) => (versions ? name : []));
+  const complete = recorded?.voters.flatMap(({ name, versions, volume }) =>
+    versions && (volume || !volumeOf(world, name)) ? name : [],
+  );
   if (recorded && world.expiries.size === 0 && String(complete) === String(names)) return undefined;
   const voters = names.map((name) => ({
     name,
     since: votingSince(world, name),
     versions: versionsOf(world, name),
     expiresAt: knownExpiry(world, name),
+    volume: volumeOf(world, name),
   }));
   return saveState({ about: 'voters', voters });
 }

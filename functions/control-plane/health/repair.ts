@@ -70,7 +70,7 @@ function repairWithoutQuorum(world: ControlPlane, instance: Instance): Step<OwnA
   if (!possibleVoters(world).includes(id) || isGone(world, id)) return undefined;
   if (world.views.some(({ instanceId }) => instanceId === id)) return endRestart(world, id);
   const advice =
-    'it has not come back, and etcd has no quorum: stop it, to have it started on another host, or terminate it in EC2 to give up its data';
+    'it has not come back, and etcd has no quorum: stop it, to have it started on another host, or terminate it in EC2, which lets a recovery begin';
   return restartMachine(world, instance, () => waitFor(id, 'quorum-lost', advice));
 }
 

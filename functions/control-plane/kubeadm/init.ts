@@ -8,6 +8,7 @@ import { putState } from '../../../shared/store/table/control-plane.ts';
 import { type JoinRecord, putRecord, withTimeline } from '../../../shared/store/table/lifecycle.ts';
 import type { Context } from '../clients.ts';
 import { installPodRoles } from '../pod-roles/install.ts';
+import { volumeIn } from '../volumes/members.ts';
 import { initFiles } from './files.ts';
 import { updateKubeProxyHost } from './kube-proxy.ts';
 import { NODE_RBAC } from './rbac.ts';
@@ -46,7 +47,7 @@ export async function grantNodeRights(context: Context, firstNode: JoinRecord): 
 }
 
 export function soleVoter(firstNode: JoinRecord, since: number): Write {
-  return putState({ about: 'voters', voters: [{ name: firstNode.instanceId, since }] });
+  return putState({ about: 'voters', voters: [{ name: firstNode.instanceId, since, volume: volumeIn(firstNode) }] });
 }
 
 export async function wakeDependants({ wake }: Context): Promise<void> {

@@ -1,4 +1,5 @@
 /** Decides which launching control-plane node goes next. The first runs init, and the others join one at a time. */
+import { etcdVolumeOf } from '../../../shared/clients/aws/ec2.ts';
 import { act, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import type { JoinAction } from '../../../shared/nodes/join/actions.ts';
@@ -25,9 +26,11 @@ export function admitJoin(world: ControlPlane, admitted: JoinRecord): Plan<OwnAc
   if (held) return held;
 
   if (isUnknown(machines)) return waitForSource(id, machines);
-  const address = machineOf(world, id)?.address;
-  if (!address) return waitFor(id, 'instance-not-listed', 'EC2 does not show its address yet');
-  const record = { ...admitted, address };
+  const machine = machineOf(world, id);
+  if (!machine?.address) return waitFor(id, 'instance-not-listed', 'EC2 does not show its address yet');
+  const record = { ...admitted, address: machine.address, etcdVolumeId: etcdVolumeOf(machine) };
+  if (!record.etcdVolumeId && machine.state === 'pending')
+    return waitFor(id, 'instance-not-listed', 'EC2 does not show its volumes yet');
 
   const recovery = recoveryUnderWay(world);
   if (recovery) return claimRestore(world, recovery, record);

@@ -4,6 +4,7 @@ import type { Recovery } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import type { RestoreRequest } from '../../../shared/store/table/requests.ts';
+import type { Copies } from '../volumes/copies.ts';
 
 export type RecoveryAction = { readonly subject: string } & (
   | {
@@ -16,6 +17,11 @@ export type RecoveryAction = { readonly subject: string } & (
   | { readonly kind: 'send-halt'; readonly survivor: Survivor }
   | { readonly kind: 'send-salvage'; readonly survivor: Survivor }
   | { readonly kind: 'claim-restore'; readonly recovery: Recovery; readonly record: JoinRecord }
-  | { readonly kind: 'send-restore'; readonly joiner: Joiner; readonly snapshots: readonly Snapshot[] }
+  | {
+      readonly kind: 'send-restore';
+      readonly joiner: Joiner;
+      readonly snapshots: readonly Snapshot[];
+      readonly copies: Copies;
+    }
   | { readonly kind: 'finish-restore'; readonly recovery: Recovery; readonly joiner: Joiner }
 );

@@ -1,4 +1,6 @@
+import { describeSource } from '../../../shared/api/presentation.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
+import type { Files } from '../../../shared/core/documents.ts';
 import { PORTS } from '../../../shared/core/names.ts';
 import { sendScript } from '../../../shared/nodes/join/apply.ts';
 import { isNodeOf } from '../../../shared/nodes/state/cluster-state.ts';
@@ -14,6 +16,7 @@ import type { Context } from '../clients.ts';
 import { curlConfiguration } from '../curl.ts';
 import { initFiles } from '../kubeadm/files.ts';
 import { grantNodeRights, soleVoter, wakeDependants } from '../kubeadm/init.ts';
+import type { Copies } from '../volumes/copies.ts';
 import type { RecoveryAction } from './actions.ts';
 
 const TIME_TO_SALVAGE = 15 * MINUTE;
@@ -63,7 +66,7 @@ async function sendSalvage(context: Context, survivor: Survivor, { kubernetesVer
 }
 
 async function sendRestore(context: Context, action: ActionOf<'send-restore'>, init: InitRecord): Promise<void> {
-  const { joiner, snapshots } = action;
+  const { joiner, snapshots, copies } = action;
   const lifetime = joiner.deadline - context.clock.now() + MINUTE;
   const downloads = await Promise.all(
     snapshots.map(async (snapshot) => [
@@ -76,10 +79,20 @@ async function sendRestore(context: Context, action: ActionOf<'send-restore'>, i
     ...initFiles(joiner, withQuota, await readAuthorities(context.authorities), init),
     ...Object.fromEntries(downloads),
     candidates: snapshots.map(({ id }) => `${id}\n`).join(''),
+    ...Object.fromEntries(snapshots.map(({ id, revision }) => [`revisions/${id}`, String(revision)])),
+    ...filesAbout(copies),
     'peer-url': `https://${joiner.record.address}:${PORTS.etcdPeer}`,
   };
   const dispatch = { document: context.ownDocuments.restore, parameters: { ApiHost: context.spec.apiHost } };
   await sendScript(context, joiner, dispatch, 'restore', files);
+}
+
+function filesAbout({ attached, quorum, mayLoseWrites }: Copies): Files {
+  return {
+    volumes: attached.map(({ id, address, device, copyId }) => `${id} ${address} ${device} ${copyId}\n`).join(''),
+    quorum: String(quorum),
+    ...(mayLoseWrites && { 'may-lose-writes': '' }),
+  };
 }
 
 async function finishRestore(context: Context, action: ActionOf<'finish-restore'>, init: InitRecord): Promise<void> {
@@ -97,7 +110,7 @@ async function finishRestore(context: Context, action: ActionOf<'finish-restore'
   await context.save(
     inits.put(CLUSTER_ID, { ...init, recovery }),
     soleVoter(record, now),
-    putRecord(withTimeline(record, now, `the cluster is restored from snapshot ${recovery.restored?.snapshotId}`)),
+    putRecord(withTimeline(record, now, `the cluster is restored from ${describeSource(recovery.restored)}`)),
   );
   await wakeDependants(context);
 }

@@ -20,6 +20,7 @@ import {
   joinInProgress,
   resetJoin,
 } from '../state/world.ts';
+import { volumeOf } from '../volumes/members.ts';
 
 export function possibleVoters(world: ControlPlane): string[] {
   const joining = joinInProgress(world);
@@ -83,11 +84,20 @@ export function beginRecovery(world: ControlPlane): Step<OwnAction> {
     snapshotId,
     // A good copy may have been put back since a snapshot was refused.
     refused: isRestoring(init) ? (init.recovery?.refused ?? []).filter((id) => id !== snapshotId) : [],
+    ...oldMembers(world),
+    keptVolumes: init.recovery?.keptVolumes,
     earlierEnds: init.recovery && earlierEnds(init.recovery, world.now),
   };
   const prepared = joinsBeforeKubeadm(world).filter(({ deadline, failure }) => deadline !== undefined && !failure);
   const spares = prepared.map(resetJoin);
   return act({ kind: 'begin-recovery', subject: CLUSTER, recovery, request: restoreRequest, spares });
+}
+
+/** A recovery that is superseded has acknowledged no write, so the members are still those that it began with. */
+function oldMembers(world: ControlPlane): Pick<Recovery, 'voterLists' | 'volumes'> {
+  const superseded = isRestoring(world.init) ? world.init?.recovery : undefined;
+  if (superseded) return { voterLists: superseded.voterLists, volumes: superseded.volumes };
+  return { voterLists: voterLists(world), volumes: possibleVoters(world).flatMap((id) => volumeOf(world, id) ?? []) };
 }
 
 /** When earlier recoveries ended. One that is superseded ends now. */

@@ -1,4 +1,4 @@
-/** A recovery's steps: stop the old machines, save the freshest database, and restore on a new machine. */
+/** A recovery's steps: stop the old machines, copy their data, and restore on a new machine. */
 import {
   act,
   CLUSTER,
@@ -16,7 +16,16 @@ import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import { type OwnAction, resize, terminate } from '../actions.ts';
 import { deregisterTarget } from '../lifecycle/load-balancer.ts';
 import { awaitResume, type ControlPlane, currentSize, groupOf, isFormer, isGone, isPaused } from '../state/world.ts';
-import { candidatesFor, parseRestoreOutput } from './snapshot-choice.ts';
+import {
+  attachCopies,
+  awaitCopies,
+  awaitVolumeSnapshots,
+  copiesFor,
+  snapshottedVolumes,
+  snapshotVolumes,
+} from '../volumes/copies.ts';
+import { withOutcome, withRefusals } from './outcome.ts';
+import { candidatesFor } from './snapshot-choice.ts';
 import { haltSurvivors, isGivenUp, salvageFreshest } from './survivors.ts';
 
 export function recoveryUnderWay({ init }: ControlPlane): Recovery | undefined {
@@ -28,7 +37,14 @@ export function continueRecovery(world: ControlPlane): Step<OwnAction> {
   if (!recovery) return terminateFormer(world);
   const detail = `${recovery.cause}: restoring on ${recovery.firstNode ?? 'a new machine'}`;
   const step = prepareRestore(world, recovery) ?? terminateFormer(world) ?? waitFor(CLUSTER, 'restoring', detail);
-  return combine([step, isPaused(world) ? undefined : deregisterOldTargets(world, recovery)]);
+  if (isPaused(world)) return step;
+  return combine([step, deregisterOldTargets(world, recovery), copyVolumes(world, recovery)]);
+}
+
+/** It runs beside the other steps, and goes on for the rest once a majority of the volumes have their snapshots. */
+function copyVolumes(world: ControlPlane, recovery: Recovery): Step<OwnAction> {
+  if (haltSurvivors(world, recovery)) return undefined;
+  return combine([snapshotVolumes(world, recovery), attachCopies(world, recovery)]);
 }
 
 /** Undefined once nothing of the old cluster can serve, and there is something to restore. */
@@ -39,7 +55,8 @@ function prepareRestore(world: ControlPlane, recovery: Recovery): Step<OwnAction
     haltSurvivors(world, recovery) ??
     (isUnknown(snapshots) ? waitForSource(CLUSTER, snapshots) : undefined) ??
     salvageFreshest(world, recovery) ??
-    requireSnapshot(world, recovery)
+    awaitVolumeSnapshots(world, recovery, CLUSTER) ??
+    (snapshottedVolumes(world, recovery).length > 0 ? undefined : requireSnapshot(world, recovery))
   );
 }
 
@@ -96,29 +113,27 @@ export function claimRestore(world: ControlPlane, recovery: Recovery, record: Jo
 export function sendRestore(world: ControlPlane, recovery: Recovery, joiner: Joiner): Plan<OwnAction> {
   const subject = joiner.instance.id;
   if (isUnknown(world.snapshots)) return waitForSource(subject, world.snapshots);
-  const snapshots = candidatesFor(world, recovery);
+  const [snapshots, copies] = [candidatesFor(world, recovery), copiesFor(world, recovery)];
   return (
     awaitResume(world, subject, 'the restore') ??
-    requireSnapshot(world, recovery) ??
-    act({ kind: 'send-restore', subject, joiner, snapshots })
+    awaitVolumeSnapshots(world, recovery, subject) ??
+    awaitCopies(world, recovery, joiner) ??
+    (copies.attached.length > 0 ? undefined : requireSnapshot(world, recovery)) ??
+    act({ kind: 'send-restore', subject, joiner, snapshots, copies })
   );
 }
 
-function withRefusals(recovery: Recovery, record: JoinRecord): Recovery {
-  return { ...recovery, refused: [...new Set([...recovery.refused, ...parseRestoreOutput(record.output).refused])] };
+export function finishRestore(world: ControlPlane, recovery: Recovery, joiner: Joiner): Plan<OwnAction> {
+  const subject = joiner.instance.id;
+  if (isUnknown(world.snapshots)) return waitForSource(subject, world.snapshots);
+  return act({ kind: 'finish-restore', subject, recovery: withOutcome(world, recovery, joiner.record.output), joiner });
 }
 
-export function finishRestore({ now }: ControlPlane, recovery: Recovery, joiner: Joiner): Plan<OwnAction> {
-  const restored = { at: now, snapshotId: parseRestoreOutput(joiner.record.output).restored ?? '' };
-  const finished = { ...withRefusals(recovery, joiner.record), restored };
-  return act({ kind: 'finish-restore', subject: joiner.instance.id, recovery: finished, joiner });
-}
-
-/** Records the snapshots that proved corrupt, so that the next machine goes on with older ones. */
+/** Records the snapshots and volumes that proved corrupt, so that the next machine goes on without them. */
 export function recordRefusals(world: ControlPlane, record: JoinRecord): Step<OwnAction> {
   const recovery = recoveryUnderWay(world);
   if (!recovery) return undefined;
-  const amended = withRefusals(recovery, record);
+  const amended = withRefusals(recovery, record.output);
   if (amended.refused.length === recovery.refused.length) return undefined;
   return act({ kind: 'amend-recovery', subject: record.instanceId, recovery: amended });
 }

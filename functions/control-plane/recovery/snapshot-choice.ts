@@ -40,11 +40,3 @@ export function candidatesFor(world: ControlPlane, recovery: Recovery): Snapshot
   const least = freshestUnsaved(world, recovery)?.data?.revision ?? 0;
   return usable.filter(({ revision }) => revision >= least).slice(0, CANDIDATES);
 }
-
-/** What the restore script says of the snapshots that it tried. */
-export function parseRestoreOutput(output = ''): { readonly refused: string[]; readonly restored?: string } {
-  return {
-    refused: [...output.matchAll(/^refused: (\S+)$/gm)].map(([, id = '']) => id),
-    restored: /^restored: (\S+)$/m.exec(output)?.[1],
-  };
-}

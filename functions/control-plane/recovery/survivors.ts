@@ -43,14 +43,19 @@ function haltOrSalvage(world: ControlPlane, recovery: Recovery, survivor: Surviv
   if (world.onlineAgents.includes(id))
     return act({ kind: recipient ? 'send-salvage' : 'send-halt', subject: id, survivor });
   const detail =
-    'it must be stopped before the restore, and its SSM agent does not answer; terminate it in EC2 to go on without its data';
+    'it must be stopped before the restore, and its SSM agent does not answer; terminate it in EC2 to go on';
   return waitFor(id, 'agent-offline', detail);
 }
 
-/** Its disk is lost with it, so every one of these conditions must hold. */
+function hasOtherData(world: ControlPlane, recovery: Recovery, id: string): boolean {
+  const hasVolume = recovery.volumes?.some(({ instanceId }) => instanceId === id) ?? false;
+  return hasVolume || usableSnapshots(world, recovery).length > 0;
+}
+
+/** Its root volume is lost with it, so every one of these conditions must hold. */
 export function isGivenUp(world: ControlPlane, recovery: Recovery, id: string): boolean {
   const isSilent = !isUnknown(world.onlineAgents) && !world.onlineAgents.includes(id);
-  return isSilent && isRestartOverdue(world, id) && !isPaused(world) && usableSnapshots(world, recovery).length > 0;
+  return isSilent && isRestartOverdue(world, id) && !isPaused(world) && hasOtherData(world, recovery, id);
 }
 
 function awaitMachine(world: ControlPlane, recovery: Recovery, id: string): Step<OwnAction> {
@@ -59,7 +64,7 @@ function awaitMachine(world: ControlPlane, recovery: Recovery, id: string): Step
   const isOnline = knownOrNone(world.onlineAgents).includes(id);
   if (isOnline && !machineConditionOf(world, instance)) return endRestart(world, id);
   return restartMachine(world, instance, () => {
-    if (usableSnapshots(world, recovery).length === 0) {
+    if (!hasOtherData(world, recovery, id)) {
       return waitFor(id, 'no-snapshot', 'it has not come back, and is kept because there is no snapshot');
     }
     if (!isTerminating(instance)) return terminate(instance);

@@ -4,6 +4,7 @@ import type { Machine } from '../../../shared/clients/aws/ec2.ts';
 import type { Invocation } from '../../../shared/clients/aws/run-command.ts';
 import type { Target } from '../../../shared/clients/aws/targets.ts';
 import type { Member } from '../../../shared/clients/etcd.ts';
+import type { EtcdVolume, VolumeSnapshot } from '../../../shared/clients/etcd-volumes.ts';
 import type { Node, Pod } from '../../../shared/clients/kubernetes/types.ts';
 import type { Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
 import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disruption.ts';
@@ -54,6 +55,9 @@ export interface ControlPlane extends ClusterState, Joins, Terminations, Records
   /** Whether the authorities have ever served a cluster. Read only while the table does not say so. */
   readonly wasInitialised: Observed<boolean>;
   readonly machines: Observed<readonly Machine[]>;
+  readonly volumes: Observed<readonly EtcdVolume[]>;
+  /** Only a recovery makes any, so they are not read before the first. */
+  readonly volumeSnapshots: Observed<readonly VolumeSnapshot[]>;
   readonly members: Observed<readonly MemberHealth[]>;
   /** Read only when no member has a quorum behind it. */
   readonly views: readonly MemberView[];

@@ -2,7 +2,7 @@
 import { snapshotStatus, timestamp } from '../../../shared/api/presentation.ts';
 import type { BackupStatus, RecoveryStatus } from '../../../shared/api/viewer.ts';
 import { formatDuration } from '../../../shared/core/duration.ts';
-import { isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
+import { isRestoring, isServing, type Restored } from '../../../shared/store/table/cluster.ts';
 import type { ClusterView } from '../observe.ts';
 
 const INTERVALS_UNTIL_STALE = 3;
@@ -29,7 +29,17 @@ export function recoveryStatus({ init }: ClusterView): RecoveryStatus | undefine
     startedAt: timestamp(startedAt),
     requestedAt: requestedAt === undefined ? undefined : timestamp(requestedAt),
     refused,
-    restored: restored && { at: timestamp(restored.at), snapshotId: restored.snapshotId },
+    restored: restored && restoredStatus(restored, startedAt),
+  };
+}
+
+function restoredStatus(restored: Restored, startedAt: number): RecoveryStatus['restored'] {
+  const { at, snapshotId, volumeIds, mayHaveLostSince: since } = restored;
+  const span = { from: since ? timestamp(since) : undefined, to: timestamp(startedAt) };
+  return {
+    at: timestamp(at),
+    ...(volumeIds ? { volumeIds } : { snapshotId }),
+    mayHaveLost: since === undefined ? undefined : span,
   };
 }
 

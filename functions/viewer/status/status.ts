@@ -12,6 +12,7 @@ import { memberStatus } from './etcd.ts';
 import { pendingWork, problemsOf } from './findings.ts';
 import { waitingHooks } from './hooks.ts';
 import { imageStatus, rolloutStatus, rolloutsIn } from './rollouts.ts';
+import { etcdVolumeStatuses } from './volumes.ts';
 import { waitsIn } from './waits.ts';
 import { warningsOf } from './warnings.ts';
 
@@ -43,6 +44,7 @@ export function statusOf(view: ClusterView): Status {
     nodes,
     rollouts: rollouts.map(rolloutStatus),
     etcd: knownOrNone(view.members).map((member) => memberStatus(member, spec)),
+    etcdVolumes: etcdVolumeStatuses(view),
     pending,
     waits,
     problems,

@@ -10,6 +10,7 @@ import type { ClusterView, Expiry } from '../observe.ts';
 import { keptObjectWarnings } from './addons.ts';
 import { etcdQuotaWarnings } from './etcd.ts';
 import { missingImages, oldDefaultsWarnings } from './rollouts.ts';
+import { etcdVolumeWarnings } from './volumes.ts';
 
 const WARNING_AHEAD = 365 * DAY;
 const PROBLEM_AHEAD = 30 * DAY;
@@ -23,6 +24,7 @@ export function warningsOf(view: ClusterView): string[] {
     ...(isUnknown(authorities) ? [`the authorities' expiry is not known: ${authorities.unknown}`] : []),
     ...expiring.map((expiry) => describeExpiry(expiry, now)),
     ...etcdQuotaWarnings(view),
+    ...etcdVolumeWarnings(view),
     ...diskSpaceWarnings(view),
     ...zoneQuorumWarnings(view),
     ...missingImages(view),

@@ -1,6 +1,6 @@
 import { DescribeImagesCommand, DescribeInstancesCommand, EC2Client, type Instance } from '@aws-sdk/client-ec2';
 import { MACHINE_TAG, MOUNT_TAG_PREFIX, SECURITY_GROUP_TAG, TAGS } from '../../core/names.ts';
-import { DEVICE_LETTERS, MOUNT_PATH_PATTERN } from '../../spec/node-files/volumes.ts';
+import { DEVICE_LETTERS, ETCD_VOLUME, MOUNT_PATH_PATTERN } from '../../spec/node-files/volumes.ts';
 import { type Aws, allPages, chunks, senderFor, tagOf } from './aws.ts';
 
 export interface Machine {
@@ -93,13 +93,17 @@ export function connectEc2(aws: Aws): Ec2 {
   };
 }
 
+/** The first release's machines have none, and keep etcd's data on their root volume. */
+export function etcdVolumeOf(machine: Machine | undefined): string | undefined {
+  return machine?.mounts.find(({ device }) => device === ETCD_VOLUME.device)?.volumeId;
+}
+
 function hasOwnSecurityGroup(instance: Instance): boolean {
   return (instance.SecurityGroups ?? []).some(({ GroupId }) => GroupId === tagOf(instance, SECURITY_GROUP_TAG));
 }
 
 function mountsOf(instance: Instance): Mount[] {
-  return [...DEVICE_LETTERS].flatMap((letter) => {
-    const device = `/dev/sd${letter}`;
+  return [...Array.from(DEVICE_LETTERS, (letter) => `/dev/sd${letter}`), ETCD_VOLUME.device].flatMap((device) => {
     const mountPath = tagOf(instance, MOUNT_TAG_PREFIX + device) ?? '';
     const volumeId = instance.BlockDeviceMappings?.find(({ DeviceName }) => DeviceName === device)?.Ebs?.VolumeId;
     return MOUNT_PATH_PATTERN.test(mountPath) ? { device, mountPath, volumeId } : [];

@@ -1,7 +1,9 @@
+import type { Mount } from '../../clients/aws/ec2.ts';
 import type { Kubernetes } from '../../clients/kubernetes/types.ts';
 import type { Pass } from '../../controller/lane.ts';
 import type { Files } from '../../core/documents.ts';
 import { imageParameter } from '../../core/names.ts';
+import { ETCD_VOLUME } from '../../spec/node-files/volumes.ts';
 import { closeRecord, putRecord, withTimeline } from '../../store/table/lifecycle.ts';
 import { stableRevisions } from '../../store/table/revisions.ts';
 import type { Batcher } from '../commands/batcher.ts';
@@ -21,9 +23,9 @@ export async function applyJoinAction(action: JoinAction, context: Context, kube
   switch (action.kind) {
     case 'send-prepare': {
       const { joiner, versions } = action;
-      const mounts = joiner.machine?.mounts.filter(({ volumeId }) => volumeId);
+      const mounts = mountsOf(joiner);
       const parameters = prepareParameters(joiner.spec, joiner.instance, versions, mounts);
-      const volumeIds = mounts?.flatMap(({ volumeId }) => volumeId ?? []);
+      const volumeIds = mounts.flatMap(({ volumeId }) => volumeId ?? []);
       const batcher: Batcher = (command, entry) => context.batcher(command, { ...entry, volumeIds });
       return sendScript({ ...context, batcher }, joiner, { document: documents.prepare, parameters }, 'prepare');
     }
@@ -66,6 +68,11 @@ export async function applyJoinAction(action: JoinAction, context: Context, kube
     default:
       return applyInstanceAction(action, context);
   }
+}
+
+function mountsOf({ record: { etcdVolumeId }, machine }: Joiner): Mount[] {
+  if (etcdVolumeId) return [{ ...ETCD_VOLUME, volumeId: etcdVolumeId }];
+  return machine?.mounts.filter(({ volumeId }) => volumeId) ?? [];
 }
 
 /** Safe to repeat: for a second command with the same attempt, the script returns the result of the first. */

@@ -3,8 +3,13 @@
 /** What gp3 gives at any size, and at no extra cost. */
 export const GP3_BASELINE = { iops: 3000, throughput: 125 } as const;
 
+export const IOPS_PER_GIB = 500;
+
 /** AWS recommends /dev/sdf to /dev/sdp for volumes beside the root. */
 export const DEVICE_LETTERS = 'fghijklmnop';
+
+/** Its size, in GiB, holds the largest database three times, for a defragmentation and a snapshot from the leader. */
+export const ETCD_VOLUME = { device: '/dev/sdz', mountPath: '/var/lib/etcd', size: 20 } as const;
 
 export const MOUNT_PATH_PATTERN = /^(?=.{1,100}$)(\/\w[\w.-]*)+$/;
 

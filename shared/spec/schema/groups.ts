@@ -82,9 +82,9 @@ export const machineKeys = {
   imageId: setting('replaces-machines', awsId('ami')),
   /** The root volume, in GiB of encrypted gp3. @default 50 */
   diskSize: setting('replaces-machines', count(20, 16384)),
-  /** The root volume's IOPS: up to 500 for each GiB. @default 3000 */
+  /** The IOPS of the root volume, and of a control-plane node's etcd volume: up to 500 for each GiB. @default 3000 */
   diskIops: setting('replaces-machines', iops),
-  /** The root volume's throughput in MiB/s: up to a quarter of its IOPS. @default 125 */
+  /** Those volumes' throughput in MiB/s: up to a quarter of their IOPS. @default 125 */
   diskThroughput: setting('replaces-machines', throughput),
   /** AWS tags for its Auto Scaling group, its instances and their volumes. */
   tags: setting('later-machines', z.record(tagKey, tagValue)),

@@ -56,6 +56,8 @@ export const timerKeys = {
   volumeDetach: duration(SECOND, HOUR).optional(),
   /** How long a drained node is given to leave its load balancers' target groups. @default 6m */
   targetDrain: duration(SECOND, HOUR).optional(),
+  /** How long a recovery waits for EBS to copy etcd's volumes, before it goes on and may lose writes. @default 20m */
+  volumeSnapshot: duration(10 * SECOND, DAY).optional(),
 };
 
 /** For the cluster alone. One that replaces nodes belongs in nodes.ts or components.ts, which the node hash reads. */

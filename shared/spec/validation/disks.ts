@@ -1,10 +1,9 @@
 /** What EC2 would refuse only as it launches a machine, when the deploy is over. */
 
-import { GP3_BASELINE } from '../node-files/volumes.ts';
+import { GP3_BASELINE, IOPS_PER_GIB } from '../node-files/volumes.ts';
 import type { GroupSpec } from '../spec.ts';
 import type { Problem } from './problems.ts';
 
-const IOPS_PER_GIB = 500;
 const IOPS_PER_MIB = 4;
 
 export function diskConflicts(group: GroupSpec, at: Problem['path']): Problem[] {

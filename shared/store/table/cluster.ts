@@ -12,7 +12,21 @@ export const versionsSchema = z.object({
   etcdVersion: z.string(),
 } satisfies FieldsOf<Versions>);
 
-/** The cluster is started again from a snapshot, on a machine that has never run kubeadm. */
+export const memberVolumeSchema = z.object({ id: z.string(), instanceId: z.string(), address: z.string() });
+/** An etcd member's volume, and the address by which its peers knew it. */
+export type MemberVolume = Stored<typeof memberVolumeSchema>;
+
+const restoredSchema = z.object({
+  at: z.number(),
+  /** Empty when it was restored from volumes. */
+  snapshotId: z.string(),
+  volumeIds: z.optional(z.readonly(z.array(z.string()))),
+  /** Writes that were acknowledged between this time and the recovery's start may be lost. */
+  mayHaveLostSince: z.optional(z.number()),
+});
+export type Restored = Stored<typeof restoredSchema>;
+
+/** The cluster is started again from its volumes or a snapshot, on a machine that has never run kubeadm. */
 const recoverySchema = z.object({
   /** Counts from 1. */
   epoch: z.number(),
@@ -25,11 +39,16 @@ const recoverySchema = z.object({
   former: z.readonly(z.array(z.string())),
   /** Absent when the freshest state is restored. */
   snapshotId: z.optional(z.string()),
-  /** Snapshots that proved corrupt. */
+  /** Snapshots and volumes that proved corrupt. */
   refused: z.readonly(z.array(z.string())),
+  /** Every list of voters that may have been the old cluster's last, and the volumes of those that have one. */
+  voterLists: z.optional(z.readonly(z.array(z.readonly(z.array(z.string()))))),
+  volumes: z.optional(z.readonly(z.array(memberVolumeSchema))),
+  /** They may hold writes that this recovery or an earlier one did not save, so only a person deletes them. */
+  keptVolumes: z.optional(z.readonly(z.array(z.string()))),
   /** The one instance that may restore. */
   firstNode: z.optional(z.string()),
-  restored: z.optional(z.object({ at: z.number(), snapshotId: z.string() })),
+  restored: z.optional(restoredSchema),
   /** When each earlier recovery ended, while it can still be undone. */
   earlierEnds: z.optional(z.readonly(z.array(z.number()))),
 });

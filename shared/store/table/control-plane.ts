@@ -4,7 +4,7 @@ import type { Write } from '../../clients/aws/table.ts';
 import { isMapping } from '../../core/documents.ts';
 import { copiedCollection } from '../collection.ts';
 import { oneOf, type Stored } from '../format.ts';
-import { versionsSchema } from './cluster.ts';
+import { memberVolumeSchema, versionsSchema } from './cluster.ts';
 
 const MACHINE_CONDITIONS = ['stopped', 'hung', 'missing'] as const;
 export type MachineCondition = (typeof MACHINE_CONDITIONS)[number];
@@ -15,6 +15,7 @@ const voterSchema = z.object({
   versions: z.optional(versionsSchema),
   /** When its certificates expire, once they have been read. */
   expiresAt: z.optional(z.number()),
+  volume: z.optional(memberVolumeSchema),
 });
 
 /** The last member list that had a quorum behind it. At most one change is ever missing from it. */
@@ -72,6 +73,23 @@ const survivorSchema = z.object({
 });
 export type Survivor = Stored<typeof survivorSchema>;
 
+/** The tries at an EBS snapshot of an old member's volume, during a recovery. */
+const volumeSnapshotSchema = z.object({
+  about: z.literal('volume-snapshot'),
+  instanceId: z.string(),
+  firstTriedAt: z.number(),
+  triedAt: z.number(),
+  failure: z.optional(z.string()),
+  /** EC2 said that there is no such volume. */
+  isMissing: z.optional(z.boolean()),
+});
+
+/** Since when the cluster has had a quorum without each of these volumes. */
+const unusedVolumesSchema = z.object({
+  about: z.literal('unused-volumes'),
+  volumes: z.array(z.object({ id: z.string(), since: z.number() })),
+});
+
 /** The shutdown of the API server on a node whose etcd member is about to be removed. */
 const shutdownSchema = z.object({
   about: z.literal('shutdown'),
@@ -113,6 +131,8 @@ const KINDS = [
   restartSchema,
   unhealthySchema,
   survivorSchema,
+  volumeSnapshotSchema,
+  unusedVolumesSchema,
   shutdownSchema,
   auditUploadSchema,
   compactionSchema,

@@ -40,6 +40,8 @@ const joinRecordSchema = z.object({
   /** Set when the instance is admitted to join. */
   deadline: z.optional(z.number()),
   address: z.optional(z.string()),
+  /** The volume that a control-plane node mounts for etcd's data. */
+  etcdVolumeId: z.optional(z.string()),
   /** The id and the `nodeHash` of the revision that it got when it was admitted. */
   revision: z.optional(z.string()),
   nodeHash: z.optional(z.string()),

@@ -103,6 +103,7 @@ const specSchema = z.object({
     revivalDeadline: z.number(),
     volumeDetach: z.number(),
     targetDrain: z.number(),
+    volumeSnapshot: z.optional(z.number()),
   } satisfies FieldsOf<Spec['timers']>),
   inherited: z.optional(z.object({ removedGroups: z.array(groupSchema), ciliumVersion: z.optional(z.string()) })),
 } satisfies FieldsOf<Spec>);

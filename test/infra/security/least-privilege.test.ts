@@ -24,13 +24,16 @@ function faultOf(action, { Resource, Condition = {} }) {
   const resources = [Resource].flat().map(textOf);
   if (!entry.Resources) return resources.includes('*') ? undefined : 'it takes no resource, so this allows nothing';
   const isOfAnyId = (arn) => /^(arn:([^:]*:){4}[^:/]*([:/]net)?[:/])?\*$/.test(arn) && !arn.includes(':s3:');
-  const isTagged = /resourceTag\/[^"]*(cluster\/demo"|cluster":"demo")/i.test(JSON.stringify(Condition));
+  // What a call creates has no tags but those of the request.
+  const tags = /:Create/.test(action) ? '(resource|request)Tag' : 'resourceTag';
+  const isTagged = new RegExp(`${tags}/[^"]*(cluster/demo"|cluster":"demo")`, 'i').test(JSON.stringify(Condition));
   return resources.some(isOfAnyId) && !isTagged ? "it is limited by neither an ARN nor the cluster's tag" : undefined;
 }
 
 describe("a function's role", () => {
-  /** The account's default key for volumes is unknown to the stack, so it is limited to grants that EC2 asks for. */
-  const UNKNOWN_RESOURCE = ['kms:CreateGrant'];
+  /** The account's default key for volumes is unknown to the stack, so its use is limited to what EC2 asks for. */
+  const isForEc2 = (action, { Condition }) =>
+    action.startsWith('kms:') && Condition?.StringLike?.['kms:ViaService'] === 'ec2.*.amazonaws.com';
   /** Nor can it know which stacks will declare add-ons, or which repositories those will name. */
   const FOR_OTHER_STACKS = {
     provider: ['cloudformation:DescribeStacks'],
@@ -38,11 +41,11 @@ describe("a function's role", () => {
   };
 
   it.each(functions)("of $name is limited by ARN or the cluster's tag wherever AWS allows", ({ name, statements }) => {
-    const unknown = [...UNKNOWN_RESOURCE, ...(FOR_OTHER_STACKS[name] ?? [])];
+    const unknown = FOR_OTHER_STACKS[name] ?? [];
     const faults = statements.flatMap((statement) =>
       [statement.Action]
         .flat()
-        .filter((action) => !unknown.includes(action) && faultOf(action, statement))
+        .filter((action) => !unknown.includes(action) && !isForEc2(action, statement) && faultOf(action, statement))
         .map((action) => `${action}: ${faultOf(action, statement)}`),
     );
 
