@@ -19,13 +19,19 @@ is_current() {
 
 refuse_volume() {
   echo "refused: $1" >>"$ANSWER"
-  echo "$1 cannot be read: $(tail -n 1 "$COPIES/$1.log" | cut -c -200)"
+  echo "$1 is passed over. $(tail -n 1 "$COPIES/$1.log" | cut -c -200)"
 }
 
-# A member that has lost its log must not start a new cluster, hence `existing`.
+# Without its log, etcd would start a new cluster.
+mount_copy() {
+  local device=$1 folder=$COPIES/$2
+  mkdir "$folder"
+  { mount -t ext4 "$device" "$folder" && ls "$folder"/member/wal/*.wal; } >/dev/null 2>"$folder.log"
+}
+
 start_member() {
   local volume=$1 url=://${ADDRESSES[$1]}
-  etcd --name "$volume" --data-dir "$COPIES/$volume" --initial-cluster-state existing --log-level error \
+  etcd --name "$volume" --data-dir "$COPIES/$volume" --log-level error \
     --listen-peer-urls "https$url:2380" --peer-auto-tls --quota-backend-bytes $((8 << 30)) \
     --listen-client-urls "http$url:2379" --advertise-client-urls "http$url:2379" "${@:2}" &>"$COPIES/$volume.log" &
   PIDS[$volume]=$!
@@ -115,8 +121,7 @@ read_copies() {
   ip link set lo up
   while read -r -u 3 volume address name id; do
     device=$(await_device "$name" "$id") || refuse "the copy $id of $volume has not appeared"
-    mkdir "$COPIES/$volume"
-    if mount -t ext4 "$device" "$COPIES/$volume" 2>"$COPIES/$volume.log"; then
+    if mount_copy "$device" "$volume"; then
       ip address replace "$address/32" dev lo
       ADDRESSES[$volume]=$address
       volumes+=("$volume")

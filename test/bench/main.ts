@@ -11,6 +11,7 @@ const BENCHES = {
   idle: async (options) => (await import('./idle.ts')).benchIdle(options),
   addons: async (options) => (await import('./addons.ts')).benchAddons(options),
   backup: async () => (await import('./backup.ts')).backup(),
+  recovery: async (options) => (await import('./recovery.ts')).benchRecovery(options),
   soak: async (options) => (await import('./soak.ts')).soak(options),
 };
 /** The soak takes an hour, and runs only when it is named. */

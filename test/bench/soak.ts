@@ -22,6 +22,7 @@ const settingsWith = (general) => ({
 
 const serving = ({ nodes }) => nodes.filter(({ state }) => state === 'InService');
 const workersOf = (status) => serving(status).filter(({ group }) => group === 'general');
+const isWhole = (etcd) => etcd?.length >= 3 && etcd.every(({ isHealthy, isLearner }) => isHealthy && !isLearner);
 
 /** Each returns what it did, or nothing if it cannot run now. */
 const BLOWS = {
@@ -31,11 +32,19 @@ const BLOWS = {
     return id && `killed the worker ${id}`;
   },
   async killControlPlane({ lab, rng, status: { etcd } }) {
-    // A lost quorum may lose writes, and has tests of its own.
-    if (!(etcd?.length >= 3 && etcd.every(({ isHealthy, isLearner }) => isHealthy && !isLearner))) return undefined;
+    if (!isWhole(etcd)) return undefined;
     const { name } = rng.pick(etcd);
     await lab.ask('kill', { instanceIds: [name] });
     return `killed the control-plane node ${name}`;
+  },
+  async destroyQuorum({ lab, rng, status: { etcd, recovery } }) {
+    if (!isWhole(etcd)) return undefined;
+    const spared = rng.pick([...etcd, undefined]);
+    const instanceIds = etcd.flatMap((member) => (member === spared ? [] : member.name));
+    await lab.ask('kill', { instanceIds });
+    const isRestored = ({ epoch, restored } = {}) => restored && epoch > (recovery?.epoch ?? 0);
+    await until('the cluster is restored', async () => isRestored((await lab.status()).recovery), { every: 1000 });
+    return `killed ${instanceIds.length} of ${etcd.length} control-plane nodes, and the cluster is restored`;
   },
   async killFunctions({ lab }) {
     let killed = 0;
@@ -57,7 +66,7 @@ const BLOWS = {
   },
 };
 
-const KILLS = [BLOWS.killWorker, BLOWS.killControlPlane];
+const KILLS = [BLOWS.killWorker, BLOWS.killControlPlane, BLOWS.destroyQuorum];
 
 export function soak({ minutes, seed }) {
   return inLab('full', settingsWith({}), async (lab) => {
@@ -66,7 +75,7 @@ export function soak({ minutes, seed }) {
     try {
       const blows = await storm(lab, service, seededRng(seed, 'soak'), Date.now() + minutes * MINUTE);
       const leftOver = await countLeftOver(lab, await lab.settled());
-      const kills = blows.filter(({ blow }) => KILLS.includes(blow)).map(({ at }) => at);
+      const kills = blows.filter(({ blow }) => KILLS.includes(blow));
       const failures = (await writer.failures()).map(({ from, message }) => ({ at: from, text: message }));
       const { true: served = [], false: unserved = [] } = Object.groupBy(
         service.answers,
@@ -75,7 +84,8 @@ export function soak({ minutes, seed }) {
       const denied = (await lab.journal()).filter(({ source }) => source === 'iam');
       return report([
         { work: `Blows in ${minutes} minutes, from seed ${seed}`, value: blows.length },
-        { work: '  machines killed', value: kills.length },
+        { work: '  kills', value: kills.length },
+        { work: '  of the quorum', value: kills.filter(({ blow }) => blow === BLOWS.destroyQuorum).length },
         {
           work: '  acknowledged writes lost',
           baseline: writer.writes.length,
@@ -107,7 +117,7 @@ async function storm(lab, service, rng, endsAt) {
     const at = Date.now();
     const done = await blow({ lab, rng, status });
     if (done) {
-      blows.push({ blow, at });
+      blows.push({ blow, at, endedAt: Date.now() });
       console.error(`${new Date().toISOString()} ${done}`);
     }
     await sleep(rng.between(10 * SECOND, 60 * SECOND));
@@ -118,7 +128,7 @@ async function storm(lab, service, rng, endsAt) {
 /** Requests to a dead machine fail until it is missed. Nothing else that the soak does should fail one. */
 function clientFigures(work, successes, failures, kills) {
   const unexplained = failures.filter(
-    ({ at }) => !kills.some((kill) => at > kill - UNDER_WAY && at < kill + UNTIL_MISSED),
+    ({ at }) => !kills.some((kill) => at > kill.at - UNDER_WAY && at < kill.endedAt + UNTIL_MISSED),
   );
   for (const { at, text } of unexplained) console.error(`${new Date(at).toISOString()} ${text}`);
   const times = [...successes.map(({ at }) => Number(at)), Date.now()];
@@ -130,7 +140,7 @@ function clientFigures(work, successes, failures, kills) {
   ];
 }
 
-async function countLeftOver(lab, { nodes, etcd }) {
+async function countLeftOver(lab, { nodes, etcd, etcdVolumes }) {
   const balancing = lab.client(ElasticLoadBalancingV2);
   const [{ TargetGroupArn }] = (await balancing.describeTargetGroups({})).TargetGroups;
   const { TargetHealthDescriptions: targets } = await balancing.describeTargetHealth({ TargetGroupArn });
@@ -154,5 +164,10 @@ async function countLeftOver(lab, { nodes, etcd }) {
       etcd.map(({ address }) => address),
     ),
     tokens: tokens.items.length,
+    // Those that are detached go after the next snapshot.
+    'etcd volumes': differing(
+      etcdVolumes.flatMap(({ state, instanceId }) => (state === 'detached' ? [] : instanceId)),
+      controlPlanes,
+    ),
   };
 }

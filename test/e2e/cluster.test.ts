@@ -4,6 +4,8 @@ import { describe, expect, it } from 'vitest';
 import { labCgroup } from '../../lab/machines/cgroup.ts';
 import { contracts } from './scenarios/contracts.ts';
 import { backups } from './scenarios/control-plane/backups.ts';
+import { loseQuorum } from './scenarios/control-plane/durability.ts';
+import { etcdCopies } from './scenarios/control-plane/etcd-copies.ts';
 import { creation } from './scenarios/creation.ts';
 import { matchCondition } from './scenarios/nodes/admission.ts';
 import { draining } from './scenarios/nodes/draining.ts';
@@ -20,8 +22,15 @@ describe("Muster's match condition", () => matchCondition(lab));
 describe.concurrent('a join', () => joins(lab));
 describe('a drain', () => draining(lab));
 describe.concurrent('a node script', () => scripts(lab));
+describe("the script that reads etcd's volumes", () =>
+  etcdCopies(async (script) => lab.onMachine((await lab.status()).etcd[0].name, script)));
 describe('backups and muster pause', () => backups(lab));
 describe('secrets', () => secretLeaks(lab, tokens));
+
+describe('no acknowledged write is lost when', () => {
+  it('two of three control-plane nodes are killed', () => loseQuorum(lab, 2));
+  it('all three are killed', () => loseQuorum(lab, 3));
+});
 
 describe('at the end', () => {
   it('no function was ever denied a call', async () => {

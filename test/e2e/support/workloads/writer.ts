@@ -1,37 +1,16 @@
 /** A client that writes and reads back through the load balancer, on a fresh connection each time, until it is stopped. */
-import { readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
-import { ProxyAgent, request } from 'undici';
 import { SECOND } from '../../../../shared/core/clock.ts';
+import { apiConnections, CONFIG_MAPS as PATH } from './api-connection.ts';
 
-const PATH = '/api/v1/namespaces/default/configmaps';
 const PAUSE = 250;
 const DROPPED = /^(POST answered 50\d: .*(proposal dropped|request timed out)|\w+ answered 50\d: .*leader changed)/;
 
 export function startWriter(lab) {
-  const { clusters, users } = JSON.parse(readFileSync(lab.layout.kubeconfig, 'utf8'));
-  const [{ cluster }, { user }] = [clusters[0], users[0]];
-  const requestTls = {
-    ca: atob(cluster['certificate-authority-data']),
-    cert: atob(user['client-certificate-data']),
-    key: atob(user['client-key-data']),
-  };
+  const { sendOnce: send } = apiConnections(lab);
   const writes = [];
   const failures = [];
   let isRunning = true;
-
-  async function send(method, path, content) {
-    const dispatcher = new ProxyAgent({ uri: cluster['proxy-url'], requestTls, allowH2: false });
-    const options = { method, dispatcher, body: JSON.stringify(content), signal: AbortSignal.timeout(15_000) };
-    try {
-      const { statusCode, body } = await request(`${cluster.server}${path}`, options);
-      const text = await body.text();
-      if (statusCode >= 300) throw new Error(`${method} answered ${statusCode}: ${text}`);
-      return JSON.parse(text);
-    } finally {
-      await dispatcher.destroy();
-    }
-  }
 
   async function run() {
     for (let count = 0; isRunning; count++) {

@@ -1,0 +1,34 @@
+import { readFileSync } from 'node:fs';
+import { ProxyAgent, request } from 'undici';
+
+export const CONFIG_MAPS = '/api/v1/namespaces/default/configmaps';
+
+/** Opens connections to the API through the load balancer, as the lab's administrator. */
+export function apiConnections(lab) {
+  const { clusters, users } = JSON.parse(readFileSync(lab.layout.kubeconfig, 'utf8'));
+  const [{ cluster }, { user }] = [clusters[0], users[0]];
+  const requestTls = {
+    ca: atob(cluster['certificate-authority-data']),
+    cert: atob(user['client-certificate-data']),
+    key: atob(user['client-key-data']),
+  };
+
+  function open() {
+    const dispatcher = new ProxyAgent({ uri: cluster['proxy-url'], requestTls, allowH2: false });
+    async function send(method, path, content, timeout = 15_000) {
+      const options = { method, dispatcher, body: JSON.stringify(content), signal: AbortSignal.timeout(timeout) };
+      const { statusCode, body } = await request(`${cluster.server}${path}`, options);
+      const text = await body.text();
+      if (statusCode >= 300) throw new Error(`${method} answered ${statusCode}: ${text}`);
+      return JSON.parse(text);
+    }
+    return { send, close: () => dispatcher.destroy() };
+  }
+
+  function sendOnce(...args) {
+    const { send, close } = open();
+    return send(...args).finally(close);
+  }
+
+  return { open, sendOnce };
+}
