@@ -98,6 +98,15 @@ instanceCommand('cut-member', 'one control-plane node and the others cannot reac
 );
 
 faultCommand
+  .command('corrupt-volume')
+  .description("ruin a volume's file system, which a machine that is using it notices only at its next boot")
+  .argument('<volume>', 'its id')
+  .option('--files <pattern>', "ruin only these files, such as 'member/wal/*' (full lab)")
+  .action(async (volumeId: string, { files }: { files?: string }) => {
+    await callLab(layoutOf(), 'corruptVolume', { volumeId, files });
+  });
+
+faultCommand
   .command('crash')
   .description("kill a function's processes, once")
   .argument('<function>', 'such as join')

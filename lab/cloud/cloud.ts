@@ -64,7 +64,7 @@ export function createCloud({ clock, random, hardware, ...options }: CloudOption
   const runCommand = new RunCommand(context, new Agents(context, network, iam, ec2), events);
   const gateway = new Gateway(context, iam, {
     autoscaling: autoScalingService(autoScaling),
-    ec2: ec2Service(ec2, { ...vpcReads(network), ...securityGroupCalls(network), ...volumeCalls(context.ids, ec2) }),
+    ec2: ec2Service(ec2, { ...vpcReads(network), ...securityGroupCalls(network), ...volumeCalls(ec2) }),
     elasticloadbalancing: loadBalancingService(loadBalancing),
     ssm: runCommandService(runCommand, ec2, parameterCalls(parameters)),
   });

@@ -26,6 +26,15 @@ export interface Timings {
   readonly standby: number;
   /** From writing a parameter that names an image until it has been checked, and takes effect. */
   readonly imageValidation: number;
+  /** From `pending` to `completed`. */
+  readonly snapshot: number;
+  /** From `creating` to `available`. */
+  readonly volumeCreation: number;
+  readonly volumeAttachment: number;
+  /** Also from an instance's `terminated` until its volumes are free. */
+  readonly volumeDetachment: number;
+  /** How long a volume is listed as `deleting`. */
+  readonly volumeDeletion: number;
 }
 
 export const DEFAULT_TIMINGS: Timings = {
@@ -40,6 +49,11 @@ export const DEFAULT_TIMINGS: Timings = {
   forcedReboot: 2 * SECOND,
   standby: SECOND,
   imageValidation: SECOND / 2,
+  snapshot: 10,
+  volumeCreation: 10,
+  volumeAttachment: 10,
+  volumeDetachment: 10,
+  volumeDeletion: 10,
 };
 
 /** What the modelled services share. */

@@ -2,6 +2,7 @@ import { z } from 'zod';
 
 const rate = z.number().min(0).max(1).default(1);
 const delay = z.number().min(0);
+const zone = z.string().optional();
 const onCalls = { rate, action: z.string().optional() };
 
 /** Durations are in milliseconds. */
@@ -33,7 +34,10 @@ export const faultSchema = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('standby-fills-maximum') }),
   z.strictObject({ kind: z.literal('metadata-tags') }),
   z.strictObject({ kind: z.literal('free-plan') }),
-  z.strictObject({ kind: z.literal('no-capacity'), zone: z.string().optional() }),
+  z.strictObject({ kind: z.literal('no-capacity'), zone }),
+  z.strictObject({ kind: z.literal('ebs-outage'), zone }),
+  z.strictObject({ kind: z.literal('stuck-snapshots'), zone }),
+  z.strictObject({ kind: z.literal('failed-snapshots'), zone, rate }),
 ]);
 
 export type Fault = z.output<typeof faultSchema>;
@@ -68,6 +72,9 @@ export const FAULT_DESCRIPTIONS: Readonly<Record<FaultKind, string>> = {
   'metadata-tags': "tags in instance metadata are on by default, so that a tag's key can hold no slash",
   'free-plan': 'only the instance types of the Free Tier can be launched',
   'no-capacity': 'no instance can be launched or started in the zone, or in any',
+  'ebs-outage': 'calls that change or snapshot a volume of the zone, or of any, fail, and what has begun does not end',
+  'stuck-snapshots': 'snapshots of the volumes of the zone, or of any, stay pending',
+  'failed-snapshots': 'snapshots of the volumes of the zone, or of any, end in the state error',
 };
 
 export class Faults {

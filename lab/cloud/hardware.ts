@@ -6,8 +6,6 @@ export interface MachineSpec {
   readonly zone: string;
   readonly imageId: string;
   readonly tags: Readonly<Record<string, string>>;
-  /** Its EBS volumes beside the root, with their sizes in GiB. */
-  readonly volumes?: readonly { readonly id: string; readonly size: number }[];
 }
 
 /** One step of a Run Command document. */
@@ -41,7 +39,25 @@ export interface Machine {
   destroy(): Promise<void>;
 }
 
+/** What volumes and snapshots hold, by their ids. Calls about one id take effect in the order they were made. */
+export interface Disks {
+  /** Blank, or with what has been synced to `source` by now. The size is in GiB. */
+  create(id: string, size: number, source?: string): Promise<void>;
+  /** The machine has it whenever it is on. It need not have booted yet. */
+  attach(id: string, instanceId: string): Promise<void>;
+  /** Resolves to false, and changes nothing, while the machine has it mounted. */
+  detach(id: string): Promise<boolean>;
+  /** Never rejects. */
+  remove(id: string): Promise<void>;
+  /**
+   * Ruins its file system, or only the files whose paths match a pattern of `find`. A machine that is using it reads
+   * from its cache, and notices nothing until it boots again.
+   */
+  corrupt(id: string, files?: string): Promise<void>;
+}
+
 export interface Hardware {
+  readonly disks: Disks;
   /** Resolves once the machine can run a script. */
   boot(spec: MachineSpec): Promise<Machine>;
   /** A load balancer's health check, sent from the address `from`. Never rejects. */

@@ -65,7 +65,11 @@ export async function openAccount(layout: Layout, start: StartMessage): Promise<
   const cloud = createCloud({
     clock: systemClock,
     random: () => random(),
-    hardware: { probe: backend.probe, boot: (spec) => syncNetwork().then(() => backend.boot(spec)) },
+    hardware: {
+      disks: backend.disks,
+      probe: backend.probe,
+      boot: (spec) => syncNetwork().then(() => backend.boot(spec)),
+    },
   });
   // It has the same ids in every lab, so that a lookup which CDK has cached stays true.
   const sharedVpc = createSharedVpc(cloud.network);

@@ -51,6 +51,7 @@ export function faultControl({
       }
       return partition({ kind: 'cut-member', instanceId });
     },
+    corruptVolume: ({ volumeId, files }) => backend.disks.corrupt(ec2.volumes.get(volumeId).id, files).then(() => null),
     crash({ label }) {
       const named = functions.all().filter((config) => config.label === label);
       if (named.length === 0) throw new Error(`the lab has no function ${label}`);

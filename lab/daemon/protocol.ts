@@ -71,6 +71,7 @@ export interface FaultControl {
   retire(input: OnInstance & { readonly after?: number }): null;
   cutFunctions(input: { readonly api?: boolean } | null): Promise<null>;
   cutMember(input: OnInstance): Promise<null>;
+  corruptVolume(input: { readonly volumeId: string; readonly files?: string }): Promise<null>;
   crash(input: { readonly label: string }): number;
   addFault(fault: FaultInput): null;
   clearFaults(input: { readonly kind?: FaultKind | Partition['kind'] }): Promise<null>;

@@ -5,6 +5,7 @@ import { systemClock } from '../../shared/core/clock.ts';
 import type { Files } from '../../shared/core/documents.ts';
 import type { Hardware, Machine, MachineSpec } from '../cloud/hardware.ts';
 import { probe } from '../machines/probe.ts';
+import { MemoryDisks } from '../scripted/disks.ts';
 import { type MachineKey, scriptedMachine } from '../scripted/machine.ts';
 import { DEFAULT_TIMES, type TimingProfile } from '../scripted/profile.ts';
 import { nodeFilesIn } from '../scripted/script-inputs.ts';
@@ -28,7 +29,7 @@ const FAST_PROFILE: TimingProfile = (stage) => DEFAULT_TIMES[stage] / 10;
 
 export function createScriptedHardware(options: ScriptedOptions): Hardware {
   const clusters = createClusters(options);
-  return { probe, boot: (spec) => boot(spec, clusters) };
+  return { disks: new MemoryDisks(), probe, boot: (spec) => boot(spec, clusters) };
 }
 
 function createClusters({ stateFolder, etcd, releases, journal }: ScriptedOptions): Clusters {

@@ -1,5 +1,5 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
-import { mkdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { readdir, readFile, rmdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SECOND, sleep, systemClock } from '../../shared/core/clock.ts';
@@ -45,9 +45,14 @@ export async function isPopulated(cgroup: string): Promise<boolean> {
   return events?.includes('populated 1') ?? false;
 }
 
-/** Frozen processes can still be killed. */
-export function freezeCgroup(cgroup: string): Promise<void> {
-  return writeFile(join(cgroup, 'cgroup.freeze'), '1', { flag: 'r+' });
+/** Keeps a cgroup frozen for as long as anybody wants it so. Frozen processes can still be killed. */
+export function freezerOf(cgroup: string): { freeze(): void; thaw(): void } {
+  let holds = 0;
+  function change(by: number): void {
+    holds += by;
+    if (existsSync(cgroup)) writeFileSync(join(cgroup, 'cgroup.freeze'), holds > 0 ? '1' : '0', { flag: 'r+' });
+  }
+  return { freeze: () => change(1), thaw: () => change(-1) };
 }
 
 export async function isFrozen(cgroup: string): Promise<boolean> {

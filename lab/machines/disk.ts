@@ -1,6 +1,5 @@
-import { copyFile, mkdir, rm, truncate, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { MachineSpec } from '../cloud/hardware.ts';
 import { run } from '../tools/run.ts';
 import type { MachineImage } from './image-layout.ts';
 
@@ -20,16 +19,6 @@ export async function createDisk(
     await writeFile(file, text);
   }
   await cloneImageStore(image.containerd, join(folder, 'containerd'));
-}
-
-/** Sparse files, which `boot.sh` makes block devices of. */
-export async function createVolumes(folder: string, volumes: MachineSpec['volumes'] = []): Promise<void> {
-  await mkdir(join(folder, 'volumes'));
-  for (const { id, size } of volumes) {
-    const file = join(folder, 'volumes', id);
-    await writeFile(file, '');
-    await truncate(file, size * 2 ** 30);
-  }
 }
 
 async function cloneImageStore(source: string, target: string): Promise<void> {

@@ -5,11 +5,12 @@ import { SECOND, sleep, systemClock } from '../../shared/core/clock.ts';
 import type { Hardware, Machine, MachineSpec } from '../cloud/hardware.ts';
 import { checkoutRoot } from '../tools/paths.ts';
 import { agentCgroup, runScript } from './agent.ts';
-import { destroyCgroup, freezeCgroup, isPopulated, spawnInCgroup } from './cgroup.ts';
-import { createDisk, createVolumes } from './disk.ts';
+import { destroyCgroup, freezerOf, isPopulated, spawnInCgroup } from './cgroup.ts';
+import { createDisk } from './disk.ts';
 import type { Fabric } from './fabric.ts';
 import type { MachineImage } from './image-layout.ts';
 import { probe } from './probe.ts';
+import { FileDisks } from './volumes/file-disks.ts';
 
 interface MachinesOptions {
   readonly stateFolder: string;
@@ -43,10 +44,21 @@ export function archivesFolder(stateFolder: string): string {
 /** Real machines: each is a systemd in its own namespaces and cgroup, on an overlay of its image. */
 export function createMachines(options: MachinesOptions): Machines {
   const pids = new Map<string, number>();
-  return { boot: (spec) => boot(spec, options, pids), probe, pidOf: (instanceId) => pids.get(instanceId) };
+  const disks = new FileDisks(resolve(options.stateFolder, 'volumes'));
+  return {
+    disks,
+    boot: (spec) => boot(spec, options, pids, disks),
+    probe,
+    pidOf: (instanceId) => pids.get(instanceId),
+  };
 }
 
-async function boot(spec: MachineSpec, options: MachinesOptions, pids: Map<string, number>): Promise<Machine> {
+async function boot(
+  spec: MachineSpec,
+  options: MachinesOptions,
+  pids: Map<string, number>,
+  disks: FileDisks,
+): Promise<Machine> {
   const { instanceId, address } = spec;
   const { fabric } = options;
   const folder = join(machinesFolder(options.stateFolder), instanceId);
@@ -55,6 +67,7 @@ async function boot(spec: MachineSpec, options: MachinesOptions, pids: Map<strin
   const image = options.imageFor(spec);
   const hostname = `ip-${address.replaceAll('.', '-')}`;
   let system: ChildProcess | undefined;
+  let freezer = freezerOf(cgroup);
   let destroyed: Promise<void> | undefined;
 
   async function powerOn(): Promise<void> {
@@ -62,16 +75,28 @@ async function boot(spec: MachineSpec, options: MachinesOptions, pids: Map<strin
     await fabric.setSilent(address, false);
     // A new network namespace, since no route, rule or connection survives a boot.
     const network = await fabric.attach(instanceId, address);
+    const devices = join(folder, 'devices');
+    await rm(devices, { recursive: true, force: true });
+    await mkdir(join(devices, 'disk/by-id'), { recursive: true });
+    await disks.plugAll(instanceId, devices);
+    freezer = freezerOf(cgroup);
     const started = await startSystem(cgroup, network, [folder, `${image.layer}:${image.base}`, hostname, archives]);
     system = started.on('exit', () => system === started && pids.delete(instanceId));
     await awaitAgent(started, cgroup);
     pids.set(instanceId, Number(await readFile(join(folder, 'pid'), 'utf8')));
+    await disks.poweredOn(instanceId, { dev: `/proc/${pidWhileOn()}/root/dev`, whileFrozen });
+  }
+
+  function whileFrozen(work: () => Promise<void>): Promise<void> {
+    freezer.freeze();
+    return work().finally(freezer.thaw);
   }
 
   async function powerOff(): Promise<void> {
     system = undefined;
     pids.delete(instanceId);
-    await destroyCgroup(cgroup);
+    freezer.freeze();
+    await disks.cutPower(instanceId).finally(() => destroyCgroup(cgroup));
     await fabric.detach(instanceId);
   }
 
@@ -96,7 +121,6 @@ async function boot(spec: MachineSpec, options: MachinesOptions, pids: Map<strin
       [`${SEED}/meta-data`]: JSON.stringify({ 'instance-id': instanceId, 'local-hostname': hostname }),
       [`${SEED}/user-data`]: '',
     });
-    await createVolumes(folder, spec.volumes);
     await powerOn();
   } catch (cause) {
     await release();
@@ -112,7 +136,7 @@ async function boot(spec: MachineSpec, options: MachinesOptions, pids: Map<strin
       return result;
     },
     async freeze() {
-      await freezeCgroup(cgroup);
+      freezer.freeze();
       // The kernel is the host's, and would go on accepting connections.
       await fabric.setSilent(address, true);
     },

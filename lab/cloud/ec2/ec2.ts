@@ -1,5 +1,7 @@
 import { type Cancel, HOUR, MINUTE } from '../../../shared/core/clock.ts';
 import type { Context } from '../context.ts';
+import { Snapshots } from '../ebs/snapshots.ts';
+import { Volumes } from '../ebs/volumes.ts';
 import { AwsError, orThrow } from '../errors.ts';
 import type { Events } from '../events.ts';
 import type { Machine } from '../hardware.ts';
@@ -22,10 +24,10 @@ export interface Boot {
 }
 
 const SPOT_WARNING = 2 * MINUTE;
-/** EC2 keeps these names for root volumes. */
-const ROOT_DEVICES = ['/dev/sda1', '/dev/xvda'];
 
 export class Ec2 {
+  readonly snapshots: Snapshots;
+  readonly volumes: Volumes;
   readonly #context: Context;
   readonly #network: Network;
   readonly #iam: Iam;
@@ -44,6 +46,8 @@ export class Ec2 {
   };
 
   constructor(context: Context, network: Network, iam: Iam, events: Events, parameters: Parameters) {
+    this.snapshots = new Snapshots(context);
+    this.volumes = new Volumes(context, this.snapshots);
     this.#context = context;
     this.#network = network;
     this.#iam = iam;
@@ -92,7 +96,6 @@ export class Ec2 {
     requireCapacity(faults, this.#network.zoneOf(subnetId));
     const { id: interfaceId, address, zone, vpcId } = this.#network.createInterface({ subnetId, securityGroupIds });
     const id = ids.next('i');
-    const volumes = template.volumes.map((volume) => ({ ...volume, id: ids.next('vol') }));
     const instance: Instance = {
       id,
       interfaceId,
@@ -104,14 +107,13 @@ export class Ec2 {
       imageId,
       template,
       isSpot,
-      volumes,
       ...HEALTHY,
       state: 'pending',
       tags: { ...template.tags, ...tags },
       launchedAt: clock.now(),
     };
-    const further = volumes.filter(({ device }) => !ROOT_DEVICES.includes(device));
-    const boot = hardware.boot({ instanceId: id, address, zone, imageId, tags: instance.tags, volumes: further });
+    this.volumes.provide(instance);
+    const boot = hardware.boot({ instanceId: id, address, zone, imageId, tags: instance.tags });
     const lifecycle = new InstanceLifecycle(this.#context, this.#observer, instance, boot);
     this.#lifecycles.set(id, lifecycle);
     lifecycle.begin();
@@ -186,6 +188,7 @@ export class Ec2 {
   #entered(instance: Instance): void {
     if (instance.state === 'terminated') {
       this.#network.remove(instance.interfaceId);
+      this.volumes.releaseAll(instance.id);
       this.#terminatedAt.set(instance.id, this.#context.clock.now());
     }
     this.#events.publish(stateChange(instance));

@@ -2,7 +2,7 @@ import { arn } from '../account.ts';
 import { AwsError } from '../errors.ts';
 import type { Faults } from '../faults.ts';
 import type { Tags } from '../properties.ts';
-import type { TemplateVersion, VolumeSettings } from './launch-templates.ts';
+import type { TemplateVersion } from './launch-templates.ts';
 
 const STATE_CODES = { pending: 0, running: 16, 'shutting-down': 32, terminated: 48, stopping: 64, stopped: 80 };
 
@@ -21,8 +21,6 @@ export interface Instance {
   readonly imageId: string;
   readonly template: TemplateVersion;
   readonly tags: Tags;
-  /** They are deleted as it is terminated. */
-  readonly volumes: readonly (VolumeSettings & { readonly id: string })[];
   /** When it was last started. */
   readonly launchedAt: number;
   readonly isSpot: boolean;

@@ -27,8 +27,11 @@ export interface VolumeSettings {
   readonly iops?: number;
   readonly throughput?: number;
   readonly isEncrypted: boolean;
+  readonly deleteOnTermination: boolean;
 }
 
+/** EC2 keeps these names for root volumes. */
+export const ROOT_DEVICES = ['/dev/sda1', '/dev/xvda'];
 /** The size of the lab's image. */
 const IMAGE_SIZE = 8;
 
@@ -38,6 +41,7 @@ const ebs = z.looseObject({
   Iops: between(100, 256_000).optional(),
   Throughput: between(125, 2000).optional(),
   Encrypted: flag.default(false),
+  DeleteOnTermination: flag.default(true),
 });
 const mappings = z.array(z.looseObject({ DeviceName: z.string(), Ebs: ebs.optional() })).default([]);
 const groups = z.array(z.string()).default([]);
@@ -75,10 +79,12 @@ const templateSchema = z.strictObject({
 });
 
 function volumesOf(all: z.output<typeof mappings>): VolumeSettings[] {
-  return all.flatMap(({ DeviceName: device, Ebs }) => {
+  const hasRoot = all.some(({ DeviceName }) => ROOT_DEVICES.includes(DeviceName));
+  const ofImage = hasRoot ? [] : [{ DeviceName: '/dev/sda1', Ebs: ebs.parse({}) }];
+  return [...ofImage, ...all].flatMap(({ DeviceName: device, Ebs }) => {
     if (!Ebs) return [];
     const { VolumeSize: size, VolumeType: type, Iops: iops, Throughput: throughput, Encrypted: isEncrypted } = Ebs;
-    return { device, size, type, iops, throughput, isEncrypted };
+    return { device, size, type, iops, throughput, isEncrypted, deleteOnTermination: Ebs.DeleteOnTermination };
   });
 }
 

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { Context } from '../context.ts';
 import { AwsError } from '../errors.ts';
 import type { FaultKind } from '../faults.ts';
-import { type Caller, type Iam, isFunction } from '../iam/iam.ts';
+import { type AccessRequest, type Caller, type Iam, isFunction } from '../iam/iam.ts';
 import { parse, type Tags } from '../properties.ts';
 import type { Failure, Protocol } from './protocol.ts';
 
@@ -18,6 +18,8 @@ export interface Resource {
   readonly tags?: Tags;
   /** Another service's action that the call needs too. */
   readonly action?: string;
+  /** Condition keys beside those of its tags. */
+  readonly context?: AccessRequest['context'];
 }
 
 interface Paging<T> {
@@ -72,13 +74,14 @@ export class Call {
     this.#caller = about.caller;
   }
 
-  authorize({ arn, tags = {}, action = `${this.#service}:${this.action}` }: Resource): void {
+  authorize({ arn, tags = {}, context, action = `${this.#service}:${this.action}` }: Resource): void {
     const { roleArn, name } = this.#caller;
     if (!roleArn) return;
     const keys = Object.entries(tags).flatMap(([key, value]) =>
       ['aws', this.#service].map((prefix) => [`${prefix}:ResourceTag/${key}`, value]),
     );
-    if (this.#iam.verdict(roleArn, { action, resource: arn, context: Object.fromEntries(keys) }) === 'allow') return;
+    const request = { action, resource: arn, context: { ...Object.fromEntries(keys), ...context } };
+    if (this.#iam.verdict(roleArn, request) === 'allow') return;
     const user = `${roleArn.replace(':iam:', ':sts:').replace(':role/', ':assumed-role/')}/${name}`;
     throw this.failure(
       'denied',

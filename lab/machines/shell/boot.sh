@@ -31,17 +31,8 @@ mount -t tmpfs tmpfs dev/shm
 ln -s pts/ptmx dev/ptmx
 ln -s null dev/kmsg
 
-# Each volume is a loop device, with the link that udev makes on a Nitro instance.
-mkdir -p dev/disk/by-id
-for volume in ../volumes/vol-*; do
-  [[ -e $volume ]] || continue
-  loop=$(losetup --find --show "$volume")
-  # Detached while it is open, it goes with the machine's last process, however that ends.
-  exec {held}<"$loop"
-  losetup --detach "$loop"
-  cp --archive "$loop" dev/
-  ln -s "../../${loop##*/}" "dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_vol${volume##*-}"
-done
+# The devices of the machine's volumes.
+cp --archive ../devices/* dev
 
 mount -t sysfs -o ro sysfs sys
 mount -t cgroup2 cgroup2 sys/fs/cgroup
@@ -66,6 +57,4 @@ hash -r
 umount --lazy /run/host-root
 rmdir /run/host-root
 mount --make-rshared /
-# systemd closes what it inherits, so this holds the volumes.
-if [[ -n ${held:-} ]]; then sleep infinity &>/dev/null & fi
 exec env -i container=lab /usr/lib/systemd/systemd

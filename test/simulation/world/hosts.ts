@@ -1,5 +1,7 @@
 /** The cloud's hardware: scripted machines on the in-memory network, with what the checks need to know of each. */
+
 import type { Hardware, HealthCheck, MachineSpec } from '../../../lab/cloud/hardware.ts';
+import { MemoryDisks } from '../../../lab/scripted/disks.ts';
 import { type ScriptedMachine, scriptedMachine } from '../../../lab/scripted/machine.ts';
 import { DEFAULT_TIMES, type TimingProfile } from '../../../lab/scripted/profile.ts';
 import { type Clock, sleep } from '../../../shared/core/clock.ts';
@@ -41,6 +43,7 @@ interface Surroundings {
 }
 
 export class Hosts implements Hardware {
+  readonly disks = new MemoryDisks();
   readonly all = new Map<string, Host>();
   /** Asked as each machine boots. `index` counts the launches of its group from 0. */
   profileOf: (launch: { id: string; group: string; index: number }) => HostProfile | undefined = () => undefined;

@@ -5,6 +5,7 @@ import { SSM } from '@aws-sdk/client-ssm';
 import { type Cloud, createCloud } from '../../../lab/cloud/cloud.ts';
 import type { Hardware, Script, ScriptResult } from '../../../lab/cloud/hardware.ts';
 import type { Caller } from '../../../lab/cloud/iam/iam.ts';
+import { MemoryDisks } from '../../../lab/scripted/disks.ts';
 import { SECOND } from '../../../shared/core/clock.ts';
 import { manualClock } from './manual-clock.ts';
 
@@ -25,6 +26,7 @@ function trusting(Service: string): object {
 }
 
 class FakeHardware implements Hardware {
+  readonly disks = new MemoryDisks<string>();
   readonly powered = new Set<string>();
   readonly frozen = new Set<string>();
   readonly answering = new Set<string>();

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { ACCOUNT } from '../../account.ts';
+import type { Volume } from '../../ebs/volumes.ts';
 import type { Ec2 } from '../../ec2/ec2.ts';
 import { type Instance, instanceArn, isTerminal, stateShape } from '../../ec2/instance.ts';
 import { AwsError, orThrow, unsupported } from '../../errors.ts';
@@ -7,6 +8,7 @@ import { wildcard } from '../../iam/policies.ts';
 import { between, flag } from '../../properties.ts';
 import { type Call, type Operation, operation, type Resource, type Service } from '../call.ts';
 import { ec2Protocol, listOf } from '../query.ts';
+import { tagSetOf } from './describe.ts';
 import { describeImages } from './images.ts';
 import { STATUS_FILTERS, statusShape } from './instance-status.ts';
 import { launchTemplateReads } from './launch-templates.ts';
@@ -70,7 +72,10 @@ export function ec2Service(ec2: Ec2, others: Service['operations']): Service {
       ...others,
       DescribeInstances: operation(describe, (input, call) => {
         const page = select(input, call, instanceAttribute);
-        return { reservationSet: page.items.map(reservationShape), nextToken: page.token };
+        return {
+          reservationSet: page.items.map((each) => reservationShape(each, ec2.volumes.attachedTo(each.id))),
+          nextToken: page.token,
+        };
       }),
       DescribeInstanceStatus: operation(describeStatus, (input, call) => {
         if (input.InstanceId.length > 100) throw call.failure('invalid', 'At most 100 instance IDs can be given');
@@ -115,14 +120,17 @@ function compileFilter({ Name, Value }: z.output<typeof filter>, read?: Attribut
   };
 }
 
-function reservationShape(instance: Instance): object {
+function reservationShape(instance: Instance, volumes: readonly Volume[]): object {
   const { id, address, template, failure } = instance;
   const attached = address && {
     privateIpAddress: address,
     subnetId: instance.subnetId,
     vpcId: instance.vpcId,
     groupSet: template.securityGroupIds.map((groupId) => ({ groupId })),
-    blockDeviceMapping: instance.volumes.map(({ id, device }) => ({ deviceName: device, ebs: { volumeId: id } })),
+    blockDeviceMapping: volumes.map(({ id: volumeId, attachment }) => ({
+      deviceName: attachment?.device,
+      ebs: { volumeId, status: attachment?.state, deleteOnTermination: attachment?.deleteOnTermination },
+    })),
     iamInstanceProfile: template.profileArn && { arn: template.profileArn },
   };
   const shape = {
@@ -135,7 +143,7 @@ function reservationShape(instance: Instance): object {
     placement: { availabilityZone: instance.zone },
     privateDnsName: address ? `ip-${address.replaceAll('.', '-')}.ec2.internal` : '',
     stateReason: failure && { code: 'Server.InternalError', message: failure },
-    tagSet: Object.entries(instance.tags).map(([key, value]) => ({ key, value })),
+    tagSet: tagSetOf(instance.tags),
     ...attached,
   };
   return { reservationId: id.replace('i-', 'r-'), ownerId: ACCOUNT, instancesSet: [shape] };

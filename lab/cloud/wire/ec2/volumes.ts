@@ -1,54 +1,168 @@
-/** The volumes that instances are launched with, and those that a storage driver would leave, which cannot be attached. */
 import { z } from 'zod';
-import { ZONES } from '../../account.ts';
-import type { Ec2, Instance } from '../../ec2/ec2.ts';
-import type { Ids } from '../../ids.ts';
-import { between, ignored, pairs } from '../../properties.ts';
-import { type Operation, operation } from '../call.ts';
+import { ACCOUNT, ZONES } from '../../account.ts';
+import { type Snapshot, snapshotArn } from '../../ebs/snapshots.ts';
+import { type Attachment, type Volume, volumeArn } from '../../ebs/volumes.ts';
+import type { Ec2 } from '../../ec2/ec2.ts';
+import { instanceArn } from '../../ec2/instance.ts';
+import { AwsError, orThrow } from '../../errors.ts';
+import { between, flag, pairs, type Tags } from '../../properties.ts';
+import { type Operation, operation, type Resource } from '../call.ts';
 import { listOf } from '../query.ts';
-import { describeCall, type ListItem } from './describe.ts';
+import { describeCall, describeRequest, type ListItem, listPage, tagSetOf } from './describe.ts';
 
-const create = z.strictObject({
+function tagsFor(type: string): z.ZodType<Tags> {
+  return listOf(z.strictObject({ ResourceType: z.literal(type), Tag: pairs }), 1).transform(([one]) => one?.Tag ?? {});
+}
+
+const createVolume = z.strictObject({
   AvailabilityZone: z.enum(ZONES),
-  Size: between(1, 65_536),
-  ClientToken: ignored,
-  TagSpecification: listOf(z.strictObject({ ResourceType: z.literal('volume'), Tag: pairs }), 1),
+  Size: between(1, 65_536).optional(),
+  SnapshotId: z.string().optional(),
+  VolumeType: z.enum(['standard', 'gp2', 'gp3', 'io1', 'io2', 'st1', 'sc1']).default('gp2'),
+  Iops: between(100, 256_000).optional(),
+  Throughput: between(125, 2000).optional(),
+  Encrypted: flag.default(false),
+  VolumeInitializationRate: between(100, 300).optional(),
+  ClientToken: z.string().max(64).optional(),
+  TagSpecification: tagsFor('volume'),
 });
+const namedVolume = z.strictObject({ VolumeId: z.string() });
+const attach = namedVolume.extend({ InstanceId: z.string(), Device: z.string() });
+const detach = attach.partial({ InstanceId: true, Device: true });
+const createSnapshot = namedVolume.extend({
+  Description: z.string().max(255).optional(),
+  TagSpecification: tagsFor('snapshot'),
+});
+const namedSnapshot = z.strictObject({ SnapshotId: z.string() });
+const describeSnapshots = describeRequest.extend({ Owner: z.tuple([z.enum(['self', ACCOUNT])]) });
 
-export function volumeCalls(ids: Ids, ec2: Ec2): Record<string, Operation> {
-  const volumes: ListItem[] = [];
+/** What is being created has the request's tags, and giving it them takes a right of its own. */
+function created(arn: string, action: string, tags: Tags): Resource[] {
+  const requested = Object.entries(tags).map(([key, value]) => [`aws:RequestTag/${key}`, value]);
+  const context = { ...Object.fromEntries(requested), 'aws:TagKeys': Object.keys(tags) };
+  const tagging = { arn, action: 'ec2:CreateTags', context: { ...context, 'ec2:CreateAction': action } };
+  return requested.length > 0 ? [{ arn, context }, tagging] : [{ arn, context }];
+}
+
+export function volumeCalls(ec2: Ec2): Record<string, Operation> {
+  const { volumes, snapshots } = ec2;
+  const volume = (id: string): Resource => ({ arn: volumeArn(id), tags: volumes.find(id)?.tags });
+  const instance = (id?: string): Resource[] => (id ? [{ arn: instanceArn(id), tags: ec2.instance(id)?.tags }] : []);
+  const snapshot = (id?: string): Resource[] => (id ? [{ arn: snapshotArn(id), tags: snapshots.find(id)?.tags }] : []);
+
   return {
-    CreateVolume: operation(create, ({ AvailabilityZone, Size, TagSpecification }) => {
-      const id = ids.next('vol');
-      const shape = { volumeId: id, availabilityZone: AvailabilityZone, size: Size, status: 'available' };
-      volumes.push({
-        id,
-        shape,
-        filters: { 'volume-id': id, 'attachment.instance-id': '' },
-        tags: TagSpecification[0]?.Tag ?? {},
-      });
-      return shape;
-    }),
-    DescribeVolumes: describeCall('volumeSet', () => [...volumes, ...ec2.instances().flatMap(volumesOf)]),
+    CreateVolume: operation(
+      createVolume,
+      (input) => {
+        if (input.VolumeInitializationRate && !input.SnapshotId) {
+          throw new AwsError('InvalidParameterCombination', 'An initialization rate needs a snapshot.');
+        }
+        const { AvailabilityZone: zone, Size: size, SnapshotId: snapshotId, VolumeType: type } = input;
+        const { Iops: iops, Throughput: throughput, Encrypted: isEncrypted, TagSpecification: tags } = input;
+        const request = { zone, size, snapshotId, type, iops, throughput, isEncrypted, tags };
+        return { ...volumeItem(volumes.create(request, input.ClientToken)).shape, tagSet: tagSetOf(tags) };
+      },
+      (input) => [...created(volumeArn('*'), 'CreateVolume', input.TagSpecification), ...snapshot(input.SnapshotId)],
+    ),
+    AttachVolume: operation(
+      attach,
+      ({ VolumeId, InstanceId: id, Device }) => {
+        const target = orThrow(ec2.instance(id), 'InvalidInstanceID.NotFound', `The instance '${id}' does not exist`);
+        return attachmentShape(VolumeId, volumes.attach(VolumeId, target, Device));
+      },
+      ({ VolumeId, InstanceId }) => [volume(VolumeId), ...instance(InstanceId)],
+    ),
+    DetachVolume: operation(
+      detach,
+      ({ VolumeId: id, InstanceId: instanceId, Device: device }) =>
+        attachmentShape(id, volumes.detach(id, { instanceId, device })),
+      ({ VolumeId: id, InstanceId }) => [
+        volume(id),
+        ...instance(InstanceId ?? volumes.find(id)?.attachment?.instanceId),
+      ],
+    ),
+    DeleteVolume: operation(
+      namedVolume,
+      ({ VolumeId }) => {
+        volumes.delete(VolumeId);
+        return { return: true };
+      },
+      ({ VolumeId }) => [volume(VolumeId)],
+    ),
+    DescribeVolumes: describeCall('volumeSet', (call) => call.visible(volumes.list()).map(volumeItem)),
+
+    CreateSnapshot: operation(
+      createSnapshot,
+      ({ VolumeId, TagSpecification: tags, Description }) => ({
+        ...snapshotItem(snapshots.create(volumes.get(VolumeId), tags, Description)).shape,
+        tagSet: tagSetOf(tags),
+      }),
+      (input) => [volume(input.VolumeId), ...created(snapshotArn('*'), 'CreateSnapshot', input.TagSpecification)],
+    ),
+    DeleteSnapshot: operation(
+      namedSnapshot,
+      ({ SnapshotId }) => {
+        snapshots.delete(SnapshotId);
+        return { return: true };
+      },
+      ({ SnapshotId }) => snapshot(SnapshotId),
+    ),
+    DescribeSnapshots: operation(describeSnapshots, (input, call) =>
+      listPage('snapshotSet', call.visible(snapshots.list()).map(snapshotItem), input, call),
+    ),
   };
 }
 
-function volumesOf({ id: instanceId, state, zone, volumes, template }: Instance): ListItem[] {
-  if (state === 'terminated') return [];
-  return volumes.map(({ id, device, size, type, iops, throughput, isEncrypted }) => ({
+function attachmentShape(volumeId: string, { state, attachedAt, ...rest }: Attachment): object {
+  return { volumeId, ...rest, status: state, attachTime: new Date(attachedAt) };
+}
+
+function volumeItem(volume: Volume): ListItem {
+  const { id, state, zone, size, snapshotId = '', type, iops, throughput, attachment, tags } = volume;
+  return {
     id,
-    filters: { 'volume-id': id, 'attachment.instance-id': instanceId },
-    tags: template.volumeTags,
+    tags,
+    filters: {
+      'volume-id': id,
+      status: state,
+      'availability-zone': zone,
+      'snapshot-id': snapshotId,
+      'attachment.instance-id': attachment?.instanceId ?? '',
+      'attachment.device': attachment?.device ?? '',
+    },
     shape: {
       volumeId: id,
+      status: state,
       availabilityZone: zone,
       size,
+      // EC2 sends an empty one for a volume that began blank.
+      snapshotId,
       volumeType: type,
       iops,
       throughput,
-      encrypted: isEncrypted,
-      status: 'in-use',
-      attachmentSet: [{ instanceId, device, status: 'attached', deleteOnTermination: true }],
+      encrypted: volume.isEncrypted,
+      createTime: new Date(volume.createdAt),
+      attachmentSet: attachment ? [attachmentShape(id, attachment)] : [],
     },
-  }));
+  };
+}
+
+function snapshotItem({ id, state, volumeId, size, description, tags, ...rest }: Snapshot): ListItem {
+  return {
+    id,
+    tags,
+    filters: { 'snapshot-id': id, status: state, 'volume-id': volumeId },
+    shape: {
+      snapshotId: id,
+      status: state,
+      statusMessage: rest.failure,
+      volumeId,
+      volumeSize: size,
+      description,
+      ownerId: ACCOUNT,
+      encrypted: rest.isEncrypted,
+      startTime: new Date(rest.startedAt),
+      progress: state === 'completed' ? '100%' : '0%',
+    },
+  };
 }
