@@ -43,7 +43,10 @@ export function volumeCopyGrants(scope: Construct, cluster: string): Grant[] {
     },
     {
       ...allow(volume, 'ec2:CreateTags'),
-      conditions: { ...existing.conditions, 'ForAllValues:StringEquals': { 'aws:TagKeys': [VOLUME_TAGS.instance] } },
+      conditions: {
+        ...existing.conditions,
+        'ForAllValues:StringEquals': { 'aws:TagKeys': [VOLUME_TAGS.instance, VOLUME_TAGS.keep] },
+      },
     },
     { actions: ['ec2:AttachVolume', 'ec2:DetachVolume'], resources: [volume, instance], ...existing },
     {

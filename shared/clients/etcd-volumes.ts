@@ -28,6 +28,7 @@ export interface EtcdVolume {
   /** Absent until Muster has tagged it. Without it, a detached volume may be one that the app added. */
   readonly instanceId?: string;
   readonly copyOf?: string;
+  readonly hasKeepTag: boolean;
 }
 
 export interface VolumeSnapshot {
@@ -41,7 +42,7 @@ type Tags = Readonly<Record<string, string>>;
 export interface EtcdVolumes {
   list(): Promise<EtcdVolume[]>;
   snapshots(): Promise<VolumeSnapshot[]>;
-  tag(volumeId: string, instanceId: string): Promise<void>;
+  tag(volumeId: string, key: string, value: string): Promise<void>;
   createSnapshot(volumeId: string, tags: Tags): Promise<void>;
   /** A repeat makes no second volume. */
   createCopy(of: VolumeSnapshot, to: { readonly id: string; readonly zone: string }, tags: Tags): Promise<void>;
@@ -76,8 +77,8 @@ export function connectEtcdVolumes(aws: Aws, stackId: string): EtcdVolumes {
         .filter((snapshot) => snapshot.VolumeId === tagOf(snapshot, VOLUME_TAGS.copyOf))
         .map(({ SnapshotId: id = '', VolumeId: volumeId = '', State: state = '' }) => ({ id, volumeId, state }));
     },
-    async tag(volumeId, Value) {
-      await send(new CreateTagsCommand({ Resources: [volumeId], Tags: [{ Key: VOLUME_TAGS.instance, Value }] }));
+    async tag(volumeId, Key, Value) {
+      await send(new CreateTagsCommand({ Resources: [volumeId], Tags: [{ Key, Value }] }));
     },
     async createSnapshot(VolumeId, tags) {
       const Tags = tagList({ ...tags, [VOLUME_TAGS.copyOf]: VolumeId });
@@ -119,5 +120,14 @@ function toEtcdVolume(volume: Volume): EtcdVolume | undefined {
   const isOther = !instanceId && attached !== undefined && attached.Device !== ETCD_VOLUME.device;
   if (isOther || (volume.SnapshotId && !copyOf) || state === 'deleting' || state === 'deleted') return undefined;
   const attachment = attached && { instanceId: attached.InstanceId ?? '', state: attached.State ?? '' };
-  return { id, zone, size, state, attachment, instanceId, copyOf };
+  return {
+    id,
+    zone,
+    size,
+    state,
+    attachment,
+    instanceId,
+    copyOf,
+    hasKeepTag: tagOf(volume, VOLUME_TAGS.keep) !== undefined,
+  };
 }

@@ -24,6 +24,8 @@ export const VOLUME_TAGS = {
   stack: 'muster/stack-id',
   /** On an etcd volume, or a copy of one: the instance that it is for. */
   instance: 'muster/instance',
+  /** On an etcd volume that may hold writes which a recovery did not save. It outlasts the table's record of that. */
+  keep: 'muster/keep',
   /** On a recovery's EBS snapshots and the volumes made from them: the etcd volume that they copy. */
   copyOf: 'muster/copy-of',
 } as const;

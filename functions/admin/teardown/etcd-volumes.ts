@@ -3,7 +3,7 @@ import type { EtcdVolume, EtcdVolumes } from '../../../shared/clients/etcd-volum
 import { type Clock, MINUTE, SECOND, sleep } from '../../../shared/core/clock.ts';
 import { isUnknown, type Observed, observe } from '../../../shared/core/observed.ts';
 import type { TeardownReport } from '../../../shared/store/bucket.ts';
-import { type InitRecord, isServing } from '../../../shared/store/table/cluster.ts';
+import { type InitRecord, isKept, isServing } from '../../../shared/store/table/cluster.ts';
 
 /** A volume is still attached for a while after its instance has left its group. */
 const TIME_TO_DETACH = 5 * MINUTE;
@@ -14,10 +14,11 @@ interface Teardown extends Pick<TeardownReport, 'newestSnapshot' | 'snapshotFail
   readonly isCreationRollingBack: boolean;
 }
 
-export function mayDeleteAtTeardown(teardown: Teardown, { id, copyOf, instanceId, attachment }: EtcdVolume): boolean {
+export function mayDeleteAtTeardown(teardown: Teardown, volume: EtcdVolume): boolean {
+  const { copyOf, instanceId, attachment } = volume;
   const { init, isCreationRollingBack, newestSnapshot, snapshotFailure } = teardown;
   if (copyOf || isCreationRollingBack) return true;
-  if (isUnknown(init) || init?.recovery?.keptVolumes?.includes(id)) return false;
+  if (isUnknown(init) || isKept(volume, init)) return false;
   // The table alone may be wrong about that, so the bucket must agree.
   if (init?.state !== 'done') return !newestSnapshot;
   return isServing(init) && !snapshotFailure && (instanceId ?? attachment) !== undefined;

@@ -50,6 +50,8 @@ export function withOutcome(world: ControlPlane, begun: Recovery, output: string
 
 /** A member applies a write before it acknowledges it, so the last is known if every voter was halted. */
 function lastRevision(world: ControlPlane, { voterLists, former }: Recovery): number {
+  // The table had lost the voters.
+  if (voterLists?.length === 0) return Number.POSITIVE_INFINITY;
   const revisions = (voterLists?.flat() ?? former).map((id) => findState(world, 'survivor', id)?.data?.revision);
   return Math.max(0, ...revisions.map((revision) => revision ?? Number.POSITIVE_INFINITY));
 }

@@ -4,7 +4,7 @@ import type { MemberVolume } from '../../../shared/store/table/cluster.ts';
 
 /** The subject is a volume's id, or an EBS snapshot's. */
 export type VolumeAction = { readonly subject: string } & (
-  | { readonly kind: 'tag-volume'; readonly instanceId: string }
+  | { readonly kind: 'tag-volume'; readonly key: string; readonly value: string }
   | { readonly kind: 'snapshot-volume'; readonly volume: MemberVolume; readonly firstTriedAt: number }
   | { readonly kind: 'copy-volume'; readonly snapshot: VolumeSnapshot; readonly instance: Instance }
   | { readonly kind: 'attach-volume'; readonly instanceId: string; readonly device: string }

@@ -11,7 +11,7 @@ export function applyVolumeAction(action: VolumeAction, context: Context): Promi
   const { etcdVolumes, spec } = context;
   switch (action.kind) {
     case 'tag-volume':
-      return etcdVolumes.tag(action.subject, action.instanceId);
+      return etcdVolumes.tag(action.subject, action.key, action.value);
     case 'snapshot-volume':
       return snapshotVolume(context, action);
     case 'copy-volume':

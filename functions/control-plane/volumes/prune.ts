@@ -1,9 +1,10 @@
 /** Tags etcd's volumes, and deletes those that hold nothing that the cluster and its snapshots lack. */
 import type { EtcdVolume } from '../../../shared/clients/etcd-volumes.ts';
 import { act, CLUSTER, combine, type Step, waitForSource } from '../../../shared/controller/plan.ts';
+import { VOLUME_TAGS } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import { isHealthyVoter } from '../../../shared/nodes/state/etcd-members.ts';
-import { isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
+import { isKept, isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
 import { votersOf } from '../etcd/membership.ts';
 import { deleteState, findState, saveState } from '../state/records.ts';
@@ -14,17 +15,20 @@ export function pruneVolumes(world: ControlPlane): Step<OwnAction> {
   if (isUnknown(volumes)) return waitForSource(CLUSTER, volumes);
   const { copies = [], originals = [] } = Object.groupBy(volumes, ({ copyOf }) => (copyOf ? 'copies' : 'originals'));
   return combine<OwnAction>([
-    ...originals.map(tagVolume),
+    ...originals.map((volume) => tagVolume(world, volume)),
     ...copies.map((copy) => deleteCopy(world, copy)),
     deleteUnused(world, originals),
     deleteVolumeSnapshots(world),
   ]);
 }
 
-/** Only its attachment shows that a volume is etcd's, and that ends with its instance. */
-function tagVolume({ id, instanceId, attachment }: EtcdVolume): Step<OwnAction> {
+function tagVolume({ init }: ControlPlane, volume: EtcdVolume): Step<OwnAction> {
+  const { id: subject, instanceId, attachment, hasKeepTag } = volume;
+  if (isKept(volume, init) && !hasKeepTag)
+    return act({ kind: 'tag-volume', subject, key: VOLUME_TAGS.keep, value: 'true' });
+  // Only its attachment shows that a volume is etcd's, and that ends with its instance.
   if (instanceId || !attachment) return undefined;
-  return act({ kind: 'tag-volume', subject: id, instanceId: attachment.instanceId });
+  return act({ kind: 'tag-volume', subject, key: VOLUME_TAGS.instance, value: attachment.instanceId });
 }
 
 function deleteCopy({ init }: ControlPlane, { id, instanceId, state, attachment }: EtcdVolume): Step<OwnAction> {
@@ -45,10 +49,9 @@ function hasSnapshotSince({ backups }: ControlPlane, time: number): boolean {
 /** A volume goes once the cluster has a healthy quorum without it, and a snapshot from after that. */
 function deleteUnused(world: ControlPlane, volumes: readonly EtcdVolume[]): Step<OwnAction> {
   if (!hasHealthyQuorum(world) || isPaused(world)) return undefined;
-  const kept = world.init?.recovery?.keptVolumes ?? [];
   const recorded = findState(world, 'unused-volumes');
   const unused = volumes
-    .filter(({ id, state, instanceId }) => state === 'available' && instanceId && !kept.includes(id))
+    .filter((volume) => volume.state === 'available' && volume.instanceId && !isKept(volume, world.init))
     .filter(({ instanceId = '' }) => !memberOf(world, instanceId))
     .map(({ id }) => recorded?.volumes.find((each) => each.id === id) ?? { id, since: world.now });
   if (unused.length === 0) return recorded && deleteState(recorded);

@@ -4,13 +4,15 @@ import { etcdVolumeOf } from '../../../shared/clients/aws/ec2.ts';
 import type { EtcdVolume } from '../../../shared/clients/etcd-volumes.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
+import { isKept } from '../../../shared/store/table/cluster.ts';
 import type { ClusterView } from '../observe.ts';
 
 export function etcdVolumeStatuses({ etcdVolumes, init }: ClusterView): EtcdVolumeStatus[] | undefined {
   if (isUnknown(etcdVolumes)) return undefined;
-  function stateOf({ id, copyOf, attachment, instanceId }: EtcdVolume): EtcdVolumeStatus['state'] {
+  function stateOf(volume: EtcdVolume): EtcdVolumeStatus['state'] {
+    const { copyOf, attachment, instanceId } = volume;
     if (copyOf) return 'copy';
-    if (init?.recovery?.keptVolumes?.includes(id)) return 'kept';
+    if (isKept(volume, init)) return 'kept';
     if (attachment) return 'attached';
     return instanceId ? 'detached' : 'unknown';
   }

@@ -94,7 +94,7 @@ export const clusterKeys = {
   defaultAddons: setting('in-place', z.strictObject(defaultAddonKeys)),
   /** Selects the image `etcd:<version>-0` of `imageRegistry`. @default the one for `kubernetesVersion` */
   etcdVersion: setting('upgrade', version),
-  /** Where control-plane nodes download etcdutl. @default https://github.com/etcd-io/etcd/releases/download */
+  /** Where control-plane nodes download etcd's programs, for a recovery. @default https://github.com/etcd-io/etcd/releases/download */
   etcdMirror: setting('later-machines', address),
   /** With `manual`, a lost quorum waits for `muster restore`. @default automatic */
   recovery: setting('in-place', z.enum(['automatic', 'manual'], 'use automatic or manual')),

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import type { EtcdVolume } from '../../clients/etcd-volumes.ts';
 import type { Manifest } from '../../clients/kubernetes/types.ts';
 import type { Versions } from '../../spec/versions/versions.ts';
 import { collection, copiedCollection } from '../collection.ts';
@@ -91,6 +92,11 @@ export function isRestoring(init: InitRecord | undefined): boolean {
 /** Whether the cluster is initialised and is not being restored. */
 export function isServing(init: InitRecord | undefined): boolean {
   return init?.state === 'done' && !isRestoring(init);
+}
+
+/** Whether only a person may delete this volume. */
+export function isKept({ id, hasKeepTag }: EtcdVolume, init: InitRecord | undefined): boolean {
+  return hasKeepTag || (init?.recovery?.keptVolumes?.includes(id) ?? false);
 }
 
 export const inits = copiedCollection('init', initRecordSchema);
