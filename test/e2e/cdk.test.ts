@@ -102,6 +102,7 @@ describe('cdk, afterwards,', () => {
     expect(await stackNames()).toEqual(['CDKToolkit']);
     expect(secrets).toEqual([expect.stringContaining('ClusterStoreAuthorities')]);
     expect(Object.values(others).flat()).toEqual([]);
+    expect((await lab.aws('ec2', 'describe-volumes')).Volumes).toEqual([]);
     expect((await lab.journal()).filter(({ source }) => source === 'iam')).toEqual([]);
   });
 });

@@ -3,6 +3,7 @@ import { EC2 } from '@aws-sdk/client-ec2';
 import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { S3 } from '@aws-sdk/client-s3';
 import { expect, it } from 'vitest';
+import { VOLUME_TAGS } from '../../../shared/core/names.ts';
 import { backupsBucket } from '../../e2e/support/buckets.ts';
 import { deleteStack, deployStack } from '../../e2e/support/stacks.ts';
 import { workerGroup } from '../../e2e/support/workers.ts';
@@ -51,6 +52,12 @@ export function teardown(lab, cluster, deployedStack) {
     const volume = { AvailabilityZone: 'us-east-1a', Size: 8 };
     const { VolumeId } = await ec2.createVolume({ ...volume, TagSpecifications: [{ ResourceType: 'volume', Tags }] });
     await ec2.createVolume(volume);
+    // What a recovery that was under way would leave.
+    const Filters = [{ Name: 'tag-key', Values: [VOLUME_TAGS.instance] }];
+    const { Volumes: etcdVolumes } = await ec2.describeVolumes({ Filters });
+    const copyOf = { Key: VOLUME_TAGS.copyOf, Value: etcdVolumes[0].VolumeId };
+    const TagSpecifications = [{ ResourceType: 'snapshot', Tags: [...etcdVolumes[0].Tags, copyOf] }];
+    await ec2.createSnapshot({ VolumeId: copyOf.Value, TagSpecifications });
     await autoScaling.enterStandby({
       AutoScalingGroupName,
       InstanceIds: [ids[0]],
@@ -74,6 +81,7 @@ export function teardown(lab, cluster, deployedStack) {
       [{ TargetGroupArn: sameName.TargetGroupArn }],
       [{ GroupId: sameName.GroupId }],
     ]);
+    expect((await ec2.describeSnapshots({ OwnerIds: ['self'] })).Snapshots).toEqual([]);
     const { instances, secrets, stackResources } = await lab.ask('inventory');
     expect([...instances, ...stackResources]).toEqual([]);
 
@@ -82,6 +90,8 @@ export function teardown(lab, cluster, deployedStack) {
     expect(JSON.parse(await Body.transformToString())).toMatchObject({
       startFrom: { authorities: expect.stringContaining(secrets[0]), backups: Bucket },
       volumes: [{ id: VolumeId, zone: 'us-east-1a', size: 8, claim: 'shop/db' }],
+      // The last snapshot failed, so these hold the only copy of the last writes.
+      etcdVolumes: etcdVolumes.map(({ VolumeId: id }) => ({ id, size: 20 })),
       problems: [],
       newestSnapshot: { ageSeconds: expect.any(Number) },
       snapshotFailure: expect.stringContaining('Auto Scaling'),

@@ -2,6 +2,7 @@ import { DAY, MINUTE } from '../../../shared/core/clock.ts';
 import { contentHash } from '../../../shared/core/documents.ts';
 import { LANES } from '../../../shared/core/names.ts';
 import { NODE_DEFAULTS } from '../../../shared/spec/defaults.ts';
+import { ETCD_VOLUME } from '../../../shared/spec/node-files/volumes.ts';
 import { aSpec } from '../a-spec.ts';
 
 export const now = 1000 * MINUTE;
@@ -37,6 +38,7 @@ export function aView(spec = aSpec()) {
       cluster: spec.name,
       state: 'running',
       machineHash: spec.groups[index].machineHash,
+      mounts: role === 'control-plane' ? [{ ...ETCD_VOLUME, volumeId: 'vol-0' }] : [],
     })),
     nodes: instances.map(({ id, group }, index) => ({
       name: id,
@@ -49,6 +51,7 @@ export function aView(spec = aSpec()) {
     members: [
       { id: '1', name: 'i-0', address: '10.0.0.1', isHealthy: true, isLeader: true, isLearner: false, alarms: [] },
     ],
+    etcdVolumes: [{ id: 'vol-0', zone: 'a', instanceId: 'i-0', attachment: { instanceId: 'i-0' } }],
     lifecycleRecords: [],
     addons: spec.network ? [{ release: 'cilium', applied: contentHash(spec.network) }] : [],
     declaredAddons: { declarations: [], dropped: [], inventories: [], jobs: [], requests: [] },
