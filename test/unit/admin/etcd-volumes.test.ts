@@ -38,10 +38,10 @@ it("waits for a volume to detach, lists one that stays attached, and leaves anot
     });
     return cloud.ec2.launch({ template: cloud.ec2.launchTemplate(id, '1'), subnetId: vpc.subnetIds[0], tags: {} }).id;
   }
-  const [leaving, _staying, earlier] = [launch('ours'), launch('ours'), launch('earlier')];
+  const [leaving, staying, earlier] = [launch('ours'), launch('ours'), launch('earlier')];
   await clock.advance(SECOND);
   const volumesOf = (stack) => connectEtcdVolumes(awsOf(account, account.aws), stack);
-  const [, stuck] = await volumesOf('ours').list();
+  const stuck = (await volumesOf('ours').list()).find(({ attachment }) => attachment.instanceId === staying);
   cloud.ec2.terminate(earlier);
   clock.after(10 * SECOND, () => cloud.ec2.terminate(leaving));
 
