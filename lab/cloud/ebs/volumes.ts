@@ -101,6 +101,10 @@ export class Volumes {
     }
   }
 
+  tag(id: string, tags: Tags): void {
+    this.#update(id, { tags: { ...this.get(id).tags, ...tags } });
+  }
+
   attach(id: string, instance: Instance, device: string): Attachment {
     const { clock, hardware, timings } = this.#context;
     const volume = this.get(id);

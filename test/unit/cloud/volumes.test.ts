@@ -189,6 +189,15 @@ describe('IAM', () => {
     return result;
   }
 
+  it('can limit the keys that a volume is tagged with', async () => {
+    const Condition = { 'ForAllValues:StringEquals': { 'aws:TagKeys': 'instance' } };
+    const { ec2: lane } = account.withRole([{ ...existing('CreateTags', VOLUMES), Condition }]);
+    const Tags = [{ Key: 'instance', Value: InstanceId }];
+    await refused(lane.createTags({ Resources: [VolumeId], Tags: OURS }), 'UnauthorizedOperation');
+    await lane.createTags({ Resources: [VolumeId], Tags });
+    expect((await volume(VolumeId)).Tags).toEqual([...OURS, ...Tags]);
+  });
+
   it('is asked about every resource of a call, and about tags on creation', async () => {
     const { SnapshotId } = await needsEach(
       [existing('CreateSnapshot', VOLUMES), ...creating('CreateSnapshot', SNAPSHOTS)],

@@ -33,15 +33,20 @@ const createSnapshot = namedVolume.extend({
   Description: z.string().max(255).optional(),
   TagSpecification: tagsFor('snapshot'),
 });
+const createTags = z.strictObject({ ResourceId: listOf(z.string().startsWith('vol-')), Tag: pairs });
 const namedSnapshot = z.strictObject({ SnapshotId: z.string() });
 const describeSnapshots = describeRequest.extend({ Owner: z.tuple([z.enum(['self', ACCOUNT])]) });
 
+function tagKeysOf(tags: Tags): Resource['context'] {
+  const requested = Object.entries(tags).map(([key, value]) => [`aws:RequestTag/${key}`, value]);
+  return { ...Object.fromEntries(requested), 'aws:TagKeys': Object.keys(tags) };
+}
+
 /** What is being created has the request's tags, and giving it them takes a right of its own. */
 function created(arn: string, action: string, tags: Tags): Resource[] {
-  const requested = Object.entries(tags).map(([key, value]) => [`aws:RequestTag/${key}`, value]);
-  const context = { ...Object.fromEntries(requested), 'aws:TagKeys': Object.keys(tags) };
+  const context = tagKeysOf(tags);
   const tagging = { arn, action: 'ec2:CreateTags', context: { ...context, 'ec2:CreateAction': action } };
-  return requested.length > 0 ? [{ arn, context }, tagging] : [{ arn, context }];
+  return Object.keys(tags).length > 0 ? [{ arn, context }, tagging] : [{ arn, context }];
 }
 
 export function volumeCalls(ec2: Ec2): Record<string, Operation> {
@@ -88,6 +93,14 @@ export function volumeCalls(ec2: Ec2): Record<string, Operation> {
         return { return: true };
       },
       ({ VolumeId }) => [volume(VolumeId)],
+    ),
+    CreateTags: operation(
+      createTags,
+      ({ ResourceId, Tag }) => {
+        for (const id of ResourceId) volumes.tag(id, Tag);
+        return { return: true };
+      },
+      ({ ResourceId, Tag }) => ResourceId.map((id) => ({ ...volume(id), context: tagKeysOf(Tag) })),
     ),
     DescribeVolumes: describeCall('volumeSet', (call) => call.visible(volumes.list()).map(volumeItem)),
 
