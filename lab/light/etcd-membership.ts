@@ -29,12 +29,16 @@ export const isRunning = (member: MemoryMember): boolean => member.startedAt !==
 
 const isConnected = (member: MemoryMember): boolean => isRunning(member) && !member.isCutOff;
 
+export const isInStep = (member: MemoryMember): boolean => isConnected(member) && !member.awaitsQuorum;
+
 export class EtcdCluster {
   members: MemoryMember[] = [];
   alarms: string[] = [];
   revision = 1;
   /** Of the objects that exist, and of those that were deleted and are not compacted yet. */
   bytes = { live: 0, history: 0 };
+  /** Called just before a member that has every write stops getting them. */
+  onLose?: (member: MemoryMember) => void;
   #leader?: MemoryMember;
   #leaderlessUntil = 0;
   readonly #clock: Clock;
@@ -113,6 +117,7 @@ export class EtcdCluster {
   }
 
   #lose(member: MemoryMember): void {
+    if (isInStep(member)) this.onLose?.(member);
     if (member === this.leader) this.#leaderlessUntil = this.#clock.now() + ELECTION;
     if (member === this.#leader) this.#leader = undefined;
   }

@@ -29,7 +29,8 @@ const FAST_PROFILE: TimingProfile = (stage) => DEFAULT_TIMES[stage] / 10;
 
 export function createScriptedHardware(options: ScriptedOptions): Hardware {
   const clusters = createClusters(options);
-  return { disks: new MemoryDisks(), probe, boot: (spec) => boot(spec, clusters) };
+  const disks = new MemoryDisks();
+  return { disks, probe, boot: (spec) => boot(spec, clusters, disks) };
 }
 
 function createClusters({ stateFolder, etcd, releases, journal }: ScriptedOptions): Clusters {
@@ -50,7 +51,7 @@ function createClusters({ stateFolder, etcd, releases, journal }: ScriptedOption
   };
 }
 
-async function boot(spec: MachineSpec, clusters: Clusters): Promise<Machine> {
+async function boot(spec: MachineSpec, clusters: Clusters, disks: MemoryDisks): Promise<Machine> {
   const { recipient, open } = await createMachineKey();
   let controller = newBootController();
   let prepared: Files = {};
@@ -68,7 +69,7 @@ async function boot(spec: MachineSpec, clusters: Clusters): Promise<Machine> {
     signal: () => controller.signal,
     files: () => ({ ...prepared, ...opened }),
   });
-  const machine = scriptedMachine(spec, { clock: systemClock, link, profile: FAST_PROFILE, newKey: () => key });
+  const machine = scriptedMachine(spec, { clock: systemClock, link, disks, profile: FAST_PROFILE, newKey: () => key });
   const abortingCalls = (halt: () => Promise<void>) => (): Promise<void> => {
     controller.abort(new Error('the machine is off'));
     return halt();

@@ -16,6 +16,23 @@ export class MemoryDisks<Data = unknown> implements Disks {
     return this.#disks.get(id);
   }
 
+  /** Returns whether its file system could be mounted. */
+  mount(id: string, instanceId: string): boolean {
+    const disk = this.requireAttached(id, instanceId);
+    disk.isMounted = !disk.isCorrupt;
+    return disk.isMounted;
+  }
+
+  unmountAll(instanceId: string): void {
+    for (const disk of this.#disks.values()) if (disk.instanceId === instanceId) disk.isMounted = false;
+  }
+
+  requireAttached(id: string, instanceId: string): Disk<Data> {
+    const disk = this.find(id);
+    if (disk?.instanceId !== instanceId) throw new Error(`the volume ${id} has not appeared`);
+    return disk;
+  }
+
   async create(id: string, _size: number, source = ''): Promise<void> {
     const { data, isCorrupt } = this.find(source) ?? {};
     this.#disks.set(id, { data, isCorrupt });

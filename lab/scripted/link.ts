@@ -48,8 +48,15 @@ interface ControlPlaneLink {
   promote(): Promise<void>;
   startApiServer(): Promise<void>;
   stopApiServer(): void;
-  /** The machine's etcd member and API server stop. */
-  stop(): void;
+  /** The machine's etcd member and API server stop. Only a clean stop writes out all that the member has applied. */
+  stop(isClean: boolean): void;
+}
+
+/** A copy of an old member's volume, on which etcd is started at that member's address. */
+export interface Copy {
+  readonly volumeId: string;
+  readonly address: string;
+  readonly copyId: string;
 }
 
 /** The bucket, through signed addresses, and the database on the machine's disk. */
@@ -60,6 +67,14 @@ export interface RecoveryLink {
   uploadAuditLog(address: string): Promise<void>;
   /** Returns whether the snapshot is valid. If it is, the next `found` starts from it. */
   download(address: string): Promise<boolean>;
+  /** From now on the member's data is on this volume, and not on the root. */
+  keepDataOn(volumeId: string): void;
+  /** Of the member as a cluster of one. Undefined when etcd does not start on the copy. */
+  revisionAlone(copy: Copy): number | undefined;
+  /** The next `found` starts from it. */
+  takeAlone(copy: Copy): void;
+  /** Returns those that follow the leader, or none if no leader is elected. The next `found` starts from its log. */
+  elect(copies: readonly Copy[]): Copy[];
 }
 
 export interface ClusterLink {

@@ -5,12 +5,13 @@ import type { Files } from '../../shared/core/documents.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import type { CommandEntry } from '../../shared/nodes/commands/entries.ts';
 import type { Machine, MachineSpec, Script, ScriptResult } from '../cloud/hardware.ts';
+import type { MemoryDisks } from './disks.ts';
 import { init, join } from './kubeadm.ts';
 import { runKubelet } from './kubelet.ts';
 import type { ClusterLink, Registration } from './link.ts';
 import type { TimingProfile } from './profile.ts';
-import { fetchSnapshot, uploadAuditLog, uploadDatabase } from './recovery.ts';
-import { configurationIn, entryFor, nodeFilesIn, runCommands } from './script-inputs.ts';
+import { chooseData, copiesIn, uploadAuditLog, uploadDatabase } from './recovery.ts';
+import { configurationIn, entryFor, mountsIn, nodeFilesIn, runCommands } from './script-inputs.ts';
 import { type StageTimer, stageTimer } from './timer.ts';
 
 export interface MachineKey {
@@ -22,6 +23,7 @@ export interface MachineKey {
 interface MachineDeps {
   readonly clock: Clock;
   readonly link: ClusterLink;
+  readonly disks: MemoryDisks;
   readonly profile: TimingProfile;
   newKey(): MachineKey;
 }
@@ -44,12 +46,15 @@ export interface ScriptedMachine extends Machine {
 interface Disk {
   prepared?: { readonly version?: string; readonly files: Files };
   kubelet?: { readonly registration: Registration; readonly attempt: number };
+  /** Volumes, by path. */
+  mounts?: ReadonlyMap<string, string>;
   etcdMember?: string;
   hasApiServer?: boolean;
   isHalted?: boolean;
 }
 
-export function scriptedMachine(spec: MachineSpec, { clock, link, profile, newKey }: MachineDeps): ScriptedMachine {
+export function scriptedMachine(spec: MachineSpec, deps: MachineDeps): ScriptedMachine {
+  const { clock, link, disks, profile, newKey } = deps;
   const runs: ScriptRun[] = [];
   const disk: Disk = {};
   let power = new AbortController();
@@ -77,12 +82,20 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, profile, newKe
     key = undefined;
     auditKey = undefined;
     kubelet.abort();
-    link.controlPlane.stop();
+    link.controlPlane.stop(false);
   }
 
   async function powerOff(): Promise<void> {
     power.abort(new Error('the machine is off'));
     stopProcesses();
+    disks.unmountAll(spec.instanceId);
+  }
+
+  /** Without its volumes, a machine starts neither containerd nor the kubelet. */
+  function mountVolumes(): boolean {
+    return [...(disk.mounts?.values() ?? [])].every(
+      (id) => disks.find(id)?.instanceId === spec.instanceId && disks.mount(id, spec.instanceId),
+    );
   }
 
   async function powerOn(): Promise<void> {
@@ -90,19 +103,23 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, profile, newKe
     if (!power.signal.aborted) return;
     power = new AbortController();
     processes = new AbortController();
-    if (disk.isHalted) return;
+    if (!mountVolumes() || disk.isHalted) return;
     // A member that has been removed exits at once.
     if (disk.etcdMember) await link.controlPlane.startMember(disk.etcdMember).catch(() => undefined);
     if (disk.hasApiServer) await link.controlPlane.startApiServer();
     startKubelet(true);
   }
 
-  async function prepare({ parameters }: Script, timer: StageTimer): Promise<string> {
+  async function prepare({ parameters }: Script, { volumeIds }: CommandEntry, timer: StageTimer): Promise<string> {
     if (disk.etcdMember) throw new Error('this machine holds etcd data, and is not wiped');
     kubelet.abort();
     disk.kubelet = undefined;
     await timer.runStage('prepare');
     disk.prepared = { version: parameters.KubernetesVersion, files: nodeFilesIn(parameters.NodeFiles) };
+    disk.mounts = mountsIn(disk.prepared.files, volumeIds);
+    if (!mountVolumes()) throw new Error('a volume could not be mounted');
+    const etcdVolume = disk.mounts.get('/var/lib/etcd');
+    if (etcdVolume) link.recovery?.keepDataOn(etcdVolume);
     runCommands(disk.prepared.files, 'beforeInstall', 'beforeJoin');
     key = newKey();
     return `recipient: ${key.recipient}`;
@@ -111,7 +128,7 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, profile, newKe
   async function halt(timer: StageTimer): Promise<string> {
     await timer.runStage('halt');
     kubelet.abort();
-    link.controlPlane.stop();
+    link.controlPlane.stop(true);
     disk.isHalted = true;
     key = newKey();
     const database = link.recovery?.database();
@@ -148,14 +165,10 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, profile, newKe
     return { exitCode: 0, stdout: '', stderr: '' };
   }
 
-  async function work(
-    command: Script,
-    { attempt, envelope = '' }: CommandEntry,
-    timer: StageTimer,
-    answer: string[],
-  ): Promise<string> {
+  async function work(command: Script, entry: CommandEntry, timer: StageTimer, answer: string[]): Promise<string> {
     const script = command.name;
-    if (script === 'prepare') return prepare(command, timer);
+    const { attempt, envelope = '' } = entry;
+    if (script === 'prepare') return prepare(command, entry, timer);
     if (script === 'halt') return halt(timer);
     if (!key) throw new Error('this machine has no key to open the envelope with');
     const opening = key.open(envelope);
@@ -165,7 +178,10 @@ export function scriptedMachine(spec: MachineSpec, { clock, link, profile, newKe
       await timer.runStage('salvage');
       return uploadDatabase(link, files).then(() => 'uploaded');
     }
-    if (script === 'restore') await fetchSnapshot(link, files, answer);
+    if (script === 'restore') {
+      for (const { copyId } of copiesIn(files)) disks.requireAttached(copyId, spec.instanceId);
+      await chooseData(link, files, answer);
+    }
     const output = await runKubeadm(script, attempt, files, timer);
     runCommands(disk.prepared?.files ?? {}, 'afterJoin');
     return output;

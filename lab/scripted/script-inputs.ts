@@ -22,12 +22,18 @@ interface KubeadmDocument {
 export function entryFor(instanceId: string, orders: string): CommandEntry | undefined {
   const entry = orders.split(',').find((each) => each.startsWith(`${instanceId}:`));
   if (!entry) return undefined;
-  const [, attempt, expiresAt, envelope] = entry.split(':');
-  return { instanceId, attempt: Number(attempt), expiresAt: Number(expiresAt) * SECOND, envelope };
+  const [, attempt, expiresAt, envelope, ...volumeIds] = entry.split(':');
+  return { instanceId, attempt: Number(attempt), expiresAt: Number(expiresAt) * SECOND, envelope, volumeIds };
 }
 
 export function nodeFilesIn(parameter: string | undefined): Files {
   return parameter ? unpackFiles(Buffer.from(parameter, 'base64')) : {};
+}
+
+/** The volumes that `prepare` is told to mount, by path. */
+export function mountsIn(files: Files, volumeIds: readonly string[] = []): Map<string, string> {
+  const lines = (files.mounts ?? '').split('\n').filter(Boolean);
+  return new Map(lines.map((line, index) => [line.split(' ')[1] ?? '', volumeIds[index] ?? '']));
 }
 
 export function unpackFiles(packed: ArrayBuffer | Buffer): Files {

@@ -1,7 +1,7 @@
 /** Faults of the control plane. A fault that lasts returns a function that ends it. */
 import type { Cancel } from '../../shared/core/clock.ts';
 import type { Simulation } from './simulation.ts';
-import { instances } from './world/actual-state.ts';
+import { etcdVolumeOf, instances } from './world/actual-state.ts';
 
 /** Its etcd member cannot reach the others, so its API server fails and its kubelet cannot report. */
 export function partitionMember(simulation: Simulation, id: string): Cancel {
@@ -30,11 +30,20 @@ export function failComponent({ cluster: { store }, timeline }: Simulation, comp
   return () => set(true);
 }
 
-/** Every instance there is terminated, and none can be launched. */
+export function corruptVolumeOf(simulation: Simulation, id: string): void {
+  simulation.timeline.note('fault', `corrupts the etcd volume of ${id}`);
+  void simulation.hosts.disks.corrupt(etcdVolumeOf(simulation, id));
+}
+
+/** Every instance there is terminated, none can be launched, and its EBS does not answer. */
 export function loseZone(simulation: Simulation, zone: string): Cancel {
   const { cloud, timeline } = simulation;
   timeline.note('fault', `${zone} is lost`);
   cloud.faults.add({ kind: 'no-capacity', zone });
+  cloud.faults.add({ kind: 'ebs-outage', zone });
   for (const { id } of instances(simulation)) if (cloud.ec2.instance(id)?.zone === zone) simulation.kill(id);
-  return () => cloud.faults.clear('no-capacity');
+  return () => {
+    cloud.faults.clear('no-capacity');
+    cloud.faults.clear('ebs-outage');
+  };
 }

@@ -85,6 +85,7 @@ function randomSettings(rng: Rng, workers?: number): Partial<Settings> {
       joinDeadline: rng.pick(['3m', '5m', '10m']),
       hookTimeout: rng.pick(['10m', '30m']),
       absenceGrace: '5m',
+      volumeSnapshot: '8m',
       revivalDeadline: '3m',
       unhealthyAfter: rng.pick(['2m', '5m']),
     },

@@ -2,6 +2,7 @@ import type { World } from '../world/world.ts';
 import { checkAddons } from './addons.ts';
 import { checkAlarms } from './alarms.ts';
 import { checkApiErrors } from './api-errors.ts';
+import { checkAcknowledgedWrites } from './control-plane/acknowledged-writes.ts';
 import { checkFirstNode } from './control-plane/first-node.ts';
 import { checkInit } from './control-plane/init.ts';
 import { checkMembership } from './control-plane/membership.ts';
@@ -42,6 +43,7 @@ export function startChecks(world: World): (() => void)[] {
     checkControlPlaneRemovals(world),
     checkRecovery(world),
     checkRestores(world),
+    checkAcknowledgedWrites(world),
     checkRollouts(world),
     checkRevisions(world),
     checkSecrets(world),

@@ -1,8 +1,8 @@
 import { isRunning } from '../../../lab/light/etcd-membership.ts';
-import { REPLACE_ANNOTATION } from '../../../shared/core/names.ts';
+import { REPLACE_ANNOTATION, VOLUME_TAGS } from '../../../shared/core/names.ts';
 import type { StateRecord } from '../../../shared/store/table/control-plane.ts';
 import type { Cluster } from '../kubernetes/etcd-contents.ts';
-import { inService, isRestoring, targets } from '../world/actual-state.ts';
+import { inService, isRestoring, recovery, targets } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
 import { differences } from './differences.ts';
 
@@ -29,5 +29,26 @@ export function controlPlaneProblems(world: World, { etcd, store }: Cluster): st
       REPLACE_ANNOTATION in (store.nodes.get(id)?.annotations ?? {}) ? `${id} is not replaced` : [],
     ),
     ...(key && JSON.parse(key.text).key ? ['a certificate key is not retired'] : []),
+    ...volumeProblems(world),
+  ];
+}
+
+/** An old volume stays until the next snapshot, or for good if `muster status` says why. */
+function volumeProblems(world: World): string[] {
+  const { volumes, snapshots } = world.cloud.ec2;
+  const { keptVolumes = [], restored } = recovery(world) ?? {};
+  const savedAt = world.bucket.newestFirst()[0]?.snapshot.takenAt ?? 0;
+  const old = world.hosts
+    .of('control-plane')
+    // Muster may never have seen the volume of a machine that ran nothing, and then only lists it.
+    .filter(({ destroyedAt = Infinity, machine }) => destroyedAt < savedAt && machine.runs.length > 0)
+    .flatMap(({ etcdVolumeId = '' }) => volumes.find(etcdVolumeId) ?? []);
+  const copies = volumes.list().filter(({ tags }) => VOLUME_TAGS.copyOf in tags);
+  return [
+    ...old.flatMap(({ id }) => (keptVolumes.includes(id) ? [] : `the volume ${id} is neither deleted nor kept`)),
+    ...copies.map(({ id }) => `the copy ${id} is not deleted`),
+    ...snapshots
+      .list()
+      .flatMap(({ id }) => (savedAt < (restored?.at ?? 0) ? [] : `the EBS snapshot ${id} is not deleted`)),
   ];
 }

@@ -7,12 +7,14 @@ import type { Store } from './store.ts';
 const KINDS = ['nodes', 'pods', 'budgets', 'requests', 'secrets'] as const;
 
 export interface EtcdContents {
+  readonly source: Cluster;
   readonly revision: number;
   readonly workloads: readonly Workload[];
   loadInto(cluster: Cluster): void;
 }
 
-export function etcdContentsOf({ store, controllers, etcd }: Cluster, revision: number): EtcdContents {
+export function etcdContentsOf(source: Cluster, revision: number): EtcdContents {
+  const { store, controllers, etcd } = source;
   const objects = KINDS.map((kind) => [kind, store[kind].list()] as const);
   const nodes = store.nodes.list();
   const manifests = [...store.manifests];
@@ -20,6 +22,7 @@ export function etcdContentsOf({ store, controllers, etcd }: Cluster, revision: 
   const { live, history } = etcd.bytes;
   const workloads = [...controllers.workloads];
   return {
+    source,
     revision,
     workloads,
     loadInto(cluster) {
@@ -35,7 +38,34 @@ export function etcdContentsOf({ store, controllers, etcd }: Cluster, revision: 
   };
 }
 
+/** Whether it has every write that the other has, also by way of restores. */
+export function includes(
+  contents: EtcdContents | undefined,
+  other: Pick<EtcdContents, 'source' | 'revision'>,
+): boolean {
+  if (!contents) return false;
+  return contents.source === other.source
+    ? contents.revision >= other.revision
+    : includes(contents.source.image, other);
+}
+
+export interface MemberData {
+  readonly address: string;
+  /** The addresses of the voters, and of all members, as it last knew them. */
+  readonly voters: readonly string[];
+  readonly members: readonly string[];
+  /** Orders the logs of one revision, which may differ in their members. */
+  readonly index: number;
+  readonly log: EtcdContents;
+  /** As much of the log as it knows to be committed. */
+  readonly database: EtcdContents;
+}
+
 export interface Cluster {
+  /** By name, what each member had when it was last in step, and what of that a power cut leaves. */
+  readonly held: Map<string, { readonly all: MemberData; readonly synced: MemberData }>;
+  /** The revision at which it last had a quorum, once it has lost a member. */
+  lastCommitted?: number;
   readonly firstNode: string;
   /** What it was restored from. */
   readonly image?: EtcdContents;

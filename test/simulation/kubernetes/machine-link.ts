@@ -1,14 +1,15 @@
 /** A scripted machine's way to the in-memory cluster, with the API server's checks on who is asking. */
 
 import { ETCD_VERSION, isRunning } from '../../../lab/light/etcd-membership.ts';
-import type { BootstrapLink, ClusterLink, KubeletLink, Registration } from '../../../lab/scripted/link.ts';
+import type { MemoryDisks } from '../../../lab/scripted/disks.ts';
+import type { BootstrapLink, ClusterLink, Copy, KubeletLink, Registration } from '../../../lab/scripted/link.ts';
 import type { Clock } from '../../../shared/core/clock.ts';
 import type { MemoryBucket } from '../world/aws/bucket.ts';
 import { admit } from './admission.ts';
-import type { Cluster } from './etcd-contents.ts';
-import { type EtcdContents, etcdContentsOf } from './etcd-contents.ts';
+import type { Cluster, EtcdContents, MemberData } from './etcd-contents.ts';
 import { deletePod } from './eviction.ts';
 import { settingsIn } from './kubeadm.ts';
+import { leaderAmong } from './member-data.ts';
 import { API_HOST, type Network } from './network.ts';
 import { KUBELET_REQUEST, requestFor } from './signing-requests.ts';
 import { lacksMirrorPod, putMirrorPods } from './static-pods.ts';
@@ -18,6 +19,7 @@ export interface Attachment {
   readonly network: Network;
   readonly clock: Clock;
   readonly bucket: MemoryBucket;
+  readonly disks: MemoryDisks<MemberData>;
   readonly id: string;
   readonly address: string;
   readonly impersonates?: string;
@@ -29,9 +31,30 @@ export type MachineAction =
   'found' | 'restore' | 'add-learner' | 'start-member' | 'promote' | 'register' | 'ready' | 'stop-kubelet';
 
 export function linkTo(attachment: Attachment): ClusterLink {
-  const { network, bucket, id, address, emit } = attachment;
+  const { network, bucket, disks, id, address, emit } = attachment;
   let database: EtcdContents | undefined;
   let joined: Cluster | undefined;
+  let volumeId: string | undefined;
+  let written: unknown;
+
+  /** A root volume is taken to lose nothing, since no recovery can do better than its database. */
+  function writeOut(isClean: boolean): void {
+    const held = joined?.held.get(id);
+    if (!held || held === written) return;
+    written = held;
+    const volume = disks.find(volumeId ?? '');
+    const data = volume && !isClean ? held.synced : held.all;
+    database = data.database;
+    if (volume) volume.data = data;
+  }
+
+  function dataOn({ copyId }: Copy): MemberData | undefined {
+    const { data, isCorrupt } = disks.find(copyId) ?? {};
+    return isCorrupt ? undefined : data;
+  }
+
+  /** A machine that has booted without its volume has nothing in etcd's folder. */
+  const readable = () => (volumeId && !disks.find(volumeId)?.isMounted ? undefined : database);
 
   function cluster(): Cluster {
     if (!joined) throw new Error('this machine has reached no cluster');
@@ -50,7 +73,7 @@ export function linkTo(attachment: Attachment): ClusterLink {
     bootstrap: (token) => bootstrapLink(attachment, throughLoadBalancer, token),
     kubelet: (registration) => kubeletLink(attachment, registration, reachAsKubelet),
     recovery: {
-      database: () => database && { revision: database.revision, version: ETCD_VERSION },
+      database: () => database && readable() && { revision: database.revision, version: ETCD_VERSION },
       async upload(signed) {
         if (network.isBucketDown || !database) throw new Error('curl: the upload failed');
         bucket.upload(signed, database);
@@ -64,6 +87,20 @@ export function linkTo(attachment: Attachment): ClusterLink {
         if (network.isBucketDown || !stored) throw new Error('curl: the download failed');
         if (!stored.isCorrupt) database = stored.image;
         return !stored.isCorrupt;
+      },
+      keepDataOn(mounted) {
+        volumeId = mounted;
+      },
+      revisionAlone: (copy) => dataOn(copy)?.database.revision,
+      takeAlone(copy) {
+        database = dataOn(copy)?.database;
+      },
+      elect(copies) {
+        // A member at another address than its own is not found by its peers.
+        const reachable = copies.filter((copy) => dataOn(copy)?.address === copy.address);
+        const leader = leaderAmong(reachable.flatMap((copy) => dataOn(copy) ?? []));
+        if (leader) database = leader.log;
+        return reachable.filter((copy) => leader?.members.includes(copy.address));
       },
     },
     controlPlane: {
@@ -90,14 +127,14 @@ export function linkTo(attachment: Attachment): ClusterLink {
         putMirrorPods(cluster().store, id);
       },
       stopApiServer: () => void joined?.apiServers.delete(address),
-      stop() {
+      stop(isClean) {
         const member = joined?.etcd.at(address);
-        const isInStep = member?.name === id && isRunning(member) && !member.awaitsQuorum && !member.isCutOff;
-        if (joined && isInStep) database = etcdContentsOf(joined, joined.etcd.revision);
         // Another machine may have this address by now.
-        if (member && member.name !== id && member.name !== '') return;
-        joined?.apiServers.delete(address);
-        joined?.etcd.stop(address);
+        if (!member || member.name === id || member.name === '') {
+          joined?.apiServers.delete(address);
+          joined?.etcd.stop(address);
+        }
+        writeOut(isClean);
       },
     },
   };

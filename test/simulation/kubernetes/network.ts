@@ -6,6 +6,7 @@ import type { Rng } from '../world/rng.ts';
 import { startControllers } from './controllers.ts';
 import type { Cluster, EtcdContents } from './etcd-contents.ts';
 import { installAddons } from './kubeadm.ts';
+import { trackMemberData } from './member-data.ts';
 import { scheduleLeaseExpiry } from './node-lease.ts';
 import { type Change, Store } from './store.ts';
 
@@ -39,7 +40,15 @@ export class Network {
     const store = new Store(this.#clock, image && `${this.clusters.length}.`);
     const etcd = new EtcdCluster(this.#clock, newId, { name, address });
     const controllers = startControllers(store, this.#clock);
-    const cluster = { firstNode: name, image, etcd, store, controllers, apiServers: new Set<string>() };
+    const cluster = {
+      firstNode: name,
+      image,
+      etcd,
+      store,
+      controllers,
+      apiServers: new Set<string>(),
+      held: new Map(),
+    };
     this.clusters.push(cluster);
     if (image) image.loadInto(cluster);
     else installAddons(store);
@@ -48,6 +57,7 @@ export class Network {
       if (etcd.hasQuorum) etcd.revision++;
       for (const listener of this.#listeners) listener(change, node);
     });
+    trackMemberData(cluster, this.#clock, this.#rng);
     for (const node of store.nodes.list()) if (!this.liveKubelets.has(node.name)) this.stopRenewing(node.name);
     if (image) this.resyncKubelets();
   }

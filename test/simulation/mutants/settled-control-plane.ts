@@ -8,7 +8,7 @@ import { annotate } from '../user-edits.ts';
 import { recovery } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
 import { idling, type Mutant, skipping } from './mutant.ts';
-import { terminateControlPlane } from './scenarios.ts';
+import { killControlPlanes, terminateControlPlane } from './scenarios.ts';
 
 const targetGroupOf = ({ cloud, account }: Simulation) => cloud.loadBalancing.targetGroup(account.targetGroup);
 
@@ -27,6 +27,19 @@ function forgetThatItIsRestored(world: World): boolean {
 const forgetful = new WeakSet<World>();
 
 export const MUTANTS: Mutant[] = [
+  ...[
+    ['tag-volume', 'the volume * is neither deleted nor kept'],
+    ['detach-volume', 'the copy * is not deleted'],
+    ['delete-volume-snapshot', 'the EBS snapshot * is not deleted'],
+  ].map(([kind = '', violation = '']) => ({
+    flaw: `never takes the action ${kind}`,
+    violation,
+    shape: { settings: { timers: { backupInterval: '1m' } } },
+    isFromCreation: true,
+    settlesWithin: 5 * MINUTE,
+    alter: skipping(kind),
+    scenario: async (simulation: Simulation) => killControlPlanes(1)(await simulation.settle()),
+  })),
   {
     flaw: 'keeps a control-plane node whose member does not run',
     violation: 'the member * is missing',

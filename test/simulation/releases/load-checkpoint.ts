@@ -23,7 +23,7 @@ export async function loadCheckpoint(name: CheckpointName) {
   const { slowStage, begin, isReached }: Checkpoint = CHECKPOINTS[name];
   const [first, recorded] = [fixture('moments/settled'), fixture(`moments/${name}`)];
   // Not the seed of the fixtures, so that no test can come to depend on a random sequence.
-  const simulation = new Simulation({ seed: 2, settings: first.settings });
+  const simulation = new Simulation({ seed: 2, settings: first.settings, hasEtcdVolumes: false });
   const keys = keysWrittenIn(simulation);
   simulation.publish(bodyIn(first, 'spec').spec);
   const slow = await createBaseCluster(simulation);
@@ -65,6 +65,7 @@ export async function upgrade(simulation: Simulation): Promise<void> {
     addons,
   });
   simulation.spec = (await readSpec(storage.table)).spec;
+  account.hasEtcdVolumes = true;
   for (const group of simulation.spec.groups) account.putGroup(group);
   await simulation.runFor(10 * SECOND);
   simulation.enterStackStatus('UPDATE_COMPLETE');

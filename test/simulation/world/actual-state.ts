@@ -75,6 +75,11 @@ export function isFormer(world: World, id: string): boolean {
   return recovery(world)?.former.includes(id) === true;
 }
 
+/** The volume that a control-plane instance was launched with for etcd, also once it is deleted. */
+export function etcdVolumeOf({ hosts }: World, id: string): string {
+  return hosts.all.get(id)?.etcdVolumeId ?? '';
+}
+
 /** The Node belongs to no instance, whatever its name. */
 export function isForeign({ hosts }: World, { name, providerId }: { name: string; providerId?: string }): boolean {
   return !hosts.all.has(name) || !providerId?.endsWith(name);

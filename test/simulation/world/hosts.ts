@@ -1,11 +1,13 @@
 /** The cloud's hardware: scripted machines on the in-memory network, with what the checks need to know of each. */
 
+import type { Cloud } from '../../../lab/cloud/cloud.ts';
 import type { Hardware, HealthCheck, MachineSpec } from '../../../lab/cloud/hardware.ts';
 import { MemoryDisks } from '../../../lab/scripted/disks.ts';
 import { type ScriptedMachine, scriptedMachine } from '../../../lab/scripted/machine.ts';
 import { DEFAULT_TIMES, type TimingProfile } from '../../../lab/scripted/profile.ts';
 import { type Clock, sleep } from '../../../shared/core/clock.ts';
 import { PORTS, TAGS } from '../../../shared/core/names.ts';
+import type { MemberData } from '../kubernetes/etcd-contents.ts';
 import { linkTo, type MachineAction } from '../kubernetes/machine-link.ts';
 import type { Network } from '../kubernetes/network.ts';
 import type { MemoryBucket } from './aws/bucket.ts';
@@ -23,6 +25,7 @@ export interface Host {
   readonly address: string;
   readonly group: string;
   readonly createdAt: number;
+  readonly etcdVolumeId?: string;
   readonly machine: ScriptedMachine;
   readonly actions: MachineAction[];
   /** When its kubelet first registered a Node after the latest join, and with which attempt. */
@@ -32,10 +35,12 @@ export interface Host {
   /** Its processes run: it is not stopped, hung or destroyed. */
   isOn: boolean;
   isDestroyed: boolean;
+  destroyedAt?: number;
 }
 
 interface Surroundings {
   readonly clock: Clock;
+  readonly cloud: Cloud;
   readonly network: Network;
   readonly bucket: MemoryBucket;
   readonly envelopes: Envelopes;
@@ -43,7 +48,7 @@ interface Surroundings {
 }
 
 export class Hosts implements Hardware {
-  readonly disks = new MemoryDisks();
+  readonly disks = new MemoryDisks<MemberData>();
   readonly all = new Map<string, Host>();
   /** Asked as each machine boots. `index` counts the launches of its group from 0. */
   profileOf: (launch: { id: string; group: string; index: number }) => HostProfile | undefined = () => undefined;
@@ -59,7 +64,7 @@ export class Hosts implements Hardware {
   }
 
   async boot(spec: MachineSpec) {
-    const { clock, network, bucket, envelopes, timeline } = this.#around;
+    const { clock, cloud, network, bucket, envelopes, timeline } = this.#around;
     const { instanceId: id, address } = spec;
     const group = spec.tags[TAGS.group] ?? '';
     const { profile = () => undefined, impersonates } =
@@ -71,8 +76,9 @@ export class Hosts implements Hardware {
       const attempt = machine.runs.findLast(({ script }) => script === 'join')?.attempt;
       if (action === 'register' && host.joined?.attempt !== attempt) host.joined = { at: clock.now(), attempt };
     };
-    const link = linkTo({ network, clock, bucket, id, address, emit, impersonates });
-    const machine = scriptedMachine(spec, { clock, link, profile, newKey: envelopes.newKey });
+    const { disks } = this;
+    const link = linkTo({ network, clock, bucket, disks, id, address, emit, impersonates });
+    const machine = scriptedMachine(spec, { clock, link, disks, profile, newKey: envelopes.newKey });
     const host: Host = {
       id,
       address,
@@ -81,6 +87,7 @@ export class Hosts implements Hardware {
       actions: [],
       revisionOnDisk: () => link.recovery?.database()?.revision,
       createdAt: clock.now(),
+      etcdVolumeId: cloud.ec2.volumes.attachedTo(id).find(({ attachment }) => !attachment?.deleteOnTermination)?.id,
       isOn: true,
       isDestroyed: false,
     };
@@ -111,6 +118,7 @@ export class Hosts implements Hardware {
       destroy() {
         halt('is off');
         host.isDestroyed = true;
+        host.destroyedAt ??= clock.now();
         return machine.destroy();
       },
     };

@@ -32,6 +32,8 @@ import { createWire, type Wire } from './wire.ts';
 export interface WorldOptions {
   readonly seed?: number;
   readonly settings?: Partial<Settings>;
+  /** False for the first release's machines, which keep etcd's data on their root volume. */
+  readonly hasEtcdVolumes?: boolean;
 }
 
 type Invoke = (
@@ -42,7 +44,17 @@ type Invoke = (
 
 const ISSUER = 'https://issuer.test';
 const START = Date.UTC(2030, 0, 1);
-const TIMINGS = { launch: 5 * SECOND, agentRegistration: 2 * SECOND, commandDelivery: 300, termination: 10 * SECOND };
+const TIMINGS = {
+  launch: 5 * SECOND,
+  agentRegistration: 2 * SECOND,
+  commandDelivery: 300,
+  termination: 10 * SECOND,
+  snapshot: 45 * SECOND,
+  volumeCreation: 8 * SECOND,
+  volumeAttachment: 4 * SECOND,
+  volumeDetachment: 20 * SECOND,
+  volumeDeletion: 10 * SECOND,
+};
 
 export class World {
   readonly clock = virtualClock(START);
@@ -74,7 +86,7 @@ export class World {
   /** The status of each other stack that is not at rest. */
   readonly otherStacks = new Map<string, string>();
 
-  constructor({ seed = 1, settings }: WorldOptions, invoke: Invoke) {
+  constructor({ seed = 1, settings, hasEtcdVolumes = true }: WorldOptions, invoke: Invoke) {
     const { clock, timeline } = this;
     const nodeGroups = { general: { minSize: 0, maxSize: 500 } };
     this.settings = {
@@ -101,6 +113,7 @@ export class World {
     this.authorities = memorySecret(new StaleReads({ clock, faults: this.cloud.faults }));
     this.certificateKeys = memorySecret(new StaleReads({ clock, faults: this.cloud.faults }));
     this.account = setUpAccount(this.cloud, this.spec, (lane, body) => this.functions.wake(lane, body));
+    this.account.hasEtcdVolumes = hasEtcdVolumes;
     this.network.route = () => this.cloud.loadBalancing.pickTarget(this.account.listener)?.address;
     this.functions = simulateLambda({
       clock,

@@ -1,7 +1,7 @@
 /** Ways to lose the quorum, in the seeds that allow it, and an operator who then follows Muster's advice. */
 import { MINUTE } from '../../../../shared/core/clock.ts';
 import { CONTROL_PLANE_GROUP } from '../../../../shared/core/names.ts';
-import { loseZone } from '../../control-plane-faults.ts';
+import { corruptVolumeOf, loseZone } from '../../control-plane-faults.ts';
 import * as operator from '../../operator.ts';
 import type { Simulation } from '../../simulation.ts';
 import { instances, waits } from '../../world/actual-state.ts';
@@ -16,6 +16,24 @@ const killMost: Operation = (simulation, rng) => {
 
 const killAll: Operation = (simulation) => {
   for (const { id } of instances(simulation, CONTROL_PLANE_GROUP)) simulation.kill(id);
+};
+
+const corruptDiskAndKill: Operation = (simulation, rng) => {
+  for (const { id } of instances(simulation, CONTROL_PLANE_GROUP)) {
+    if (rng.chance(0.4)) corruptVolumeOf(simulation, id);
+  }
+  rng.pick([killMost, killAll])?.(simulation, rng);
+};
+
+/** It may outlast the wait for a volume. */
+const failEbsAndKill: Operation = (simulation, rng) => {
+  const { cloud, clock, timeline } = simulation;
+  const kind = rng.pick(['ebs-outage', 'stuck-snapshots', 'failed-snapshots'] as const) ?? 'ebs-outage';
+  const zone = rng.pick([undefined, 'us-east-1a', 'us-east-1b']);
+  timeline.note('fault', `${kind} in ${zone ?? 'every zone'}`);
+  cloud.faults.add({ kind, zone });
+  clock.after(rng.between(MINUTE, 12 * MINUTE), () => cloud.faults.clear(kind));
+  rng.pick([killMost, killAll])?.(simulation, rng);
 };
 
 const loseAZone: Operation = (simulation, rng) =>
@@ -53,6 +71,8 @@ export const DISASTERS: readonly Operation[] = [
   killMost,
   killMost,
   killAll,
+  corruptDiskAndKill,
+  failEbsAndKill,
   loseAZone,
   corrupt,
   restore,

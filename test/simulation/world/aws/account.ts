@@ -13,8 +13,9 @@ import {
   PORTS,
   type Role,
   TAGS,
+  VOLUME_TAGS,
 } from '../../../../shared/core/names.ts';
-import { DEVICE_LETTERS } from '../../../../shared/spec/node-files/volumes.ts';
+import { DEVICE_LETTERS, ETCD_VOLUME } from '../../../../shared/spec/node-files/volumes.ts';
 import type { GroupSpec, Spec } from '../../../../shared/spec/spec.ts';
 import { DOCUMENT_VARIABLES, putDocuments } from './ssm-documents.ts';
 
@@ -23,12 +24,15 @@ export interface Account {
   readonly functionRole: string;
   readonly targetGroup: string;
   readonly listener: string;
+  /** Whether the control plane's launch template has one from the next `putGroup` on. */
+  hasEtcdVolumes: boolean;
   /** Creates or updates it. */
   putGroup(group: GroupSpec, cluster?: string, properties?: object): void;
 }
 
 export const DEFAULT_IMAGE = 'ami-00000000';
-/** The lab's instances have no disks, so the checks read a tag. */
+const STACK_ID = 'in memory';
+/** The simulation's root volumes all have one size, so the checks read a tag. */
 export const DISK_TAG = 'disk-size';
 
 export function setUpAccount(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: string) => void): Account {
@@ -39,7 +43,7 @@ export function setUpAccount(cloud: Cloud, spec: Spec, wake: (lane: LaneName, bo
   const managedPolicyArns = ['arn:aws:iam::aws:policy/AmazonSSMManagedInstanceCore'];
   iam.putRole({ name: 'nodes', trustPolicy: trust('ec2'), managedPolicyArns });
   const IamInstanceProfile = { Arn: iam.putInstanceProfile('nodes', 'nodes') };
-  const templates = new Map<string, { id: string; version: number; machineHash: string }>();
+  const templates = new Map<string, { id: string; version: number; machineHash: string; hasEtcdVolume: boolean }>();
 
   const images = new Map<string, string>();
 
@@ -51,15 +55,20 @@ export function setUpAccount(cloud: Cloud, spec: Spec, wake: (lane: LaneName, bo
     return `resolve:ssm:${name}`;
   }
 
-  function templateFor(group: GroupSpec, ImageId: string): { id: string; version: number } {
-    const { name, machineHash, instanceTypes } = group;
+  function templateFor(group: GroupSpec, cluster: string, ImageId: string): { id: string; version: number } {
+    const { name, role, machineHash, instanceTypes } = group;
+    const hasEtcdVolume = role === 'control-plane' && account.hasEtcdVolumes;
     const before = templates.get(name);
-    if (before?.machineHash === machineHash) return before;
+    if (before?.machineHash === machineHash && before.hasEtcdVolume === hasEtcdVolume) return before;
     const volumes = (group.volumes ?? []).map((each, index) => ({
       ...each,
       device: `/dev/sd${DEVICE_LETTERS[index]}`,
     }));
+    if (hasEtcdVolume) volumes.push(ETCD_VOLUME);
+    const stack = cluster === spec.name ? STACK_ID : cluster;
+    const volumeTags = hasEtcdVolume ? { [TAGS.cluster]: cluster, [TAGS.role]: role, [VOLUME_TAGS.stack]: stack } : {};
     const TagSpecifications = [
+      { ResourceType: 'volume', Tags: Object.entries(volumeTags).map(([Key, Value]) => ({ Key, Value })) },
       {
         ResourceType: 'instance',
         Tags: [
@@ -75,10 +84,13 @@ export function setUpAccount(cloud: Cloud, spec: Spec, wake: (lane: LaneName, bo
       IamInstanceProfile,
       SecurityGroupIds: [securityGroup],
       TagSpecifications,
-      BlockDeviceMappings: volumes.map(({ device, size }) => ({ DeviceName: device, Ebs: { VolumeSize: size } })),
+      BlockDeviceMappings: volumes.map(({ device, size }) => ({
+        DeviceName: device,
+        Ebs: { VolumeSize: size, DeleteOnTermination: device !== ETCD_VOLUME.device },
+      })),
     };
     const made = ec2.putLaunchTemplate(before?.id, { LaunchTemplateData: data });
-    templates.set(name, { ...made, machineHash });
+    templates.set(name, { ...made, machineHash, hasEtcdVolume });
     return made;
   }
 
@@ -104,14 +116,14 @@ export function setUpAccount(cloud: Cloud, spec: Spec, wake: (lane: LaneName, bo
     MUSTER_TARGET_GROUP: targetGroup,
     ...DOCUMENT_VARIABLES,
     MUSTER_BUCKET: 'in memory',
-    MUSTER_STACK_ID: 'in memory',
+    MUSTER_STACK_ID: STACK_ID,
     MUSTER_AUTHORITIES_SECRET: 'in memory',
     MUSTER_CERTIFICATE_KEY_SECRET: 'in memory',
   });
 
   function putGroup(group: GroupSpec, cluster = spec.name, properties = {}): void {
     const { name, role, minSize, maxSize } = group;
-    const template = templateFor(group, imageFor(group, cluster));
+    const template = templateFor(group, cluster, imageFor(group, cluster));
     const tags = { [TAGS.cluster]: cluster, [TAGS.role]: role, [TAGS.group]: name };
     const hook = (kind: 'launch' | 'terminate', transition: string, DefaultResult: string) => ({
       LifecycleHookName: hookName(cluster, role, kind),
@@ -145,7 +157,8 @@ export function setUpAccount(cloud: Cloud, spec: Spec, wake: (lane: LaneName, bo
     });
   }
 
-  return { environment, functionRole, targetGroup, listener, putGroup };
+  const account = { environment, functionRole, targetGroup, listener, hasEtcdVolumes: true, putGroup };
+  return account;
 }
 
 const policy = (statement: object) => ({ Version: '2012-10-17', Statement: [{ Effect: 'Allow', ...statement }] });
