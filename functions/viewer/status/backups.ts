@@ -2,7 +2,7 @@
 import { snapshotStatus, timestamp } from '../../../shared/api/presentation.ts';
 import type { BackupStatus, RecoveryStatus } from '../../../shared/api/viewer.ts';
 import { formatDuration } from '../../../shared/core/duration.ts';
-import { isRestoring, isServing, type Restored } from '../../../shared/store/table/cluster.ts';
+import { isRestoring, isServing, type Recovery, type Restored } from '../../../shared/store/table/cluster.ts';
 import type { ClusterView } from '../observe.ts';
 
 const INTERVALS_UNTIL_STALE = 3;
@@ -29,13 +29,14 @@ export function recoveryStatus({ init }: ClusterView): RecoveryStatus | undefine
     startedAt: timestamp(startedAt),
     requestedAt: requestedAt === undefined ? undefined : timestamp(requestedAt),
     refused,
-    restored: restored && restoredStatus(restored, startedAt),
+    restored: restored && restoredStatus(restored, init.recovery),
   };
 }
 
-function restoredStatus(restored: Restored, startedAt: number): RecoveryStatus['restored'] {
+function restoredStatus(restored: Restored, { startedAt, isRequested }: Recovery): RecoveryStatus['restored'] {
   const { at, snapshotId, volumeIds, mayHaveLostSince: since } = restored;
-  const span = { from: since ? timestamp(since) : undefined, to: timestamp(startedAt) };
+  // A cluster that is restored on request may take writes until it is halted.
+  const span = { from: since ? timestamp(since) : undefined, to: timestamp(isRequested ? at : startedAt) };
   return {
     at: timestamp(at),
     ...(volumeIds ? { volumeIds } : { snapshotId }),

@@ -22,24 +22,26 @@ export function quorumLoss(lab, day) {
     }));
   }
 
-  /** Returns the recovery, once the cluster has grown back. */
-  async function lose(instanceIds) {
+  /** Returns the recovery, once the cluster has grown back. `damage` gives the files to overwrite, by instance. */
+  async function lose(instanceIds, damage) {
     const last = await untilWriting(day.writer);
-    const lostAt = Date.now();
+    const damaged = (await lab.status()).etcdVolumes.filter(({ instanceId }) => instanceId in damage);
+    await lab.run('muster', 'pause', '--reason', 'the volumes are damaged before the recovery reads them');
     await lab.ask('kill', { instanceIds });
-    const first = await eventually(() => {
-      const write = day.writer.writes.find(({ revision }) => revision > last.revision + 1e5);
-      expect(write, 'a write at a bumped revision').toBeDefined();
-      return write;
+    await eventually(async () => {
+      const { etcdVolumes } = await lab.status();
+      for (const { id } of damaged)
+        expect(etcdVolumes).toContainEqual(expect.objectContaining({ id, state: 'detached' }));
     });
-    console.log(
-      `${instanceIds.length} of 3 killed: the API took a write again after ${Math.round((first.at - lostAt) / 1000)} s`,
-    );
-    const { recovery } = await untilReplaced(lab, instanceIds, 3);
+    for (const { id, instanceId } of damaged)
+      await lab.ask('corruptVolume', { volumeId: id, files: damage[instanceId] });
+    await lab.run('muster', 'resume');
+    await eventually(() => expect(day.writer.writes.at(-1).revision).toBeGreaterThan(last.revision + 1e5));
+    const { recovery, etcdVolumes } = await untilReplaced(lab, instanceIds, 3);
 
     expect(atob((await lab.get('secret', 'steady')).data.value)).toBe(SECRET);
     await eventually(async () => expect(await pods()).toEqual(before));
-    return { recovery, last };
+    return { recovery, etcdVolumes, damaged: damaged.map(({ id }) => id) };
   }
 
   async function corrupt(id) {
@@ -70,16 +72,18 @@ export function quorumLoss(lab, day) {
     before = await pods();
   });
 
-  it('is rebuilt from the survivor when two of three are killed', async () => {
+  it("loses no write when two of three are killed and the leader's volume is corrupt", async () => {
     const { etcd } = await lab.settled();
-    // The leader has every write that was acknowledged.
-    const { recovery } = await lose(etcd.filter(({ isLeader }) => !isLeader).map(({ name }) => name));
+    const [leader, follower] = etcd.toSorted((a, b) => b.isLeader - a.isLeader).map(({ name }) => name);
 
-    expect(recovery).toMatchObject({ epoch: 1, refused: [] });
+    const { recovery, damaged } = await lose([leader, follower], { [leader]: 'member/wal/*.wal' });
+
+    expect(recovery).toMatchObject({ epoch: 1, refused: damaged });
+    expect(recovery.restored).toEqual({ at: expect.any(String), volumeIds: [expect.any(String), expect.any(String)] });
     expect(await day.writer.lost()).toEqual([]);
   });
 
-  it('is rebuilt from the newest valid snapshot when all three are killed, and a later worker comes back', async () => {
+  it('is rebuilt from the newest valid snapshot when no volume can be read, and a later worker comes back', async () => {
     const saved = await untilWriting(day.writer);
     const backUp = async () => JSON.parse(await lab.run('muster', 'backup', '--json')).snapshot.id;
     const valid = await backUp();
@@ -88,10 +92,23 @@ export function quorumLoss(lab, day) {
     const newest = await backUp();
     await corrupt(newest);
 
-    const { recovery } = await lose(memberNames(status));
+    const [a, b, c] = memberNames(status);
+    const { recovery, etcdVolumes, damaged } = await lose([a, b, c], {
+      [a]: undefined,
+      [b]: 'member/*',
+      [c]: 'member/snap/db',
+    });
 
-    expect(recovery).toMatchObject({ epoch: 2, restored: { snapshotId: valid }, refused: [newest] });
-    expect((await day.writer.lost()).filter(({ at }) => at <= saved.at)).toEqual([]);
+    expect(recovery).toMatchObject({ epoch: 2, restored: { snapshotId: valid } });
+    expect(recovery.refused.toSorted()).toEqual([newest, ...damaged].sort());
+    const { from, to } = recovery.restored.mayHaveLost;
+    const lost = await day.writer.lost();
+    expect(lost).not.toEqual([]);
+    expect(lost.filter(({ at }) => at < Date.parse(from) || at > Date.parse(to))).toEqual([]);
+    expect(etcdVolumes.flatMap(({ id, state }) => (state === 'kept' ? id : []))).toEqual(
+      expect.arrayContaining(damaged),
+    );
+    expect(lost.filter(({ at }) => at <= saved.at)).toEqual([]);
     expect(isReady(await lab.get('node', late))).toBe(true);
     expect(
       (await lab.try('kubectl', ['get', 'clusterrolebinding', 'kubeadm:node-autoapprove-bootstrap'])).stderr,
