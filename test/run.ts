@@ -38,7 +38,7 @@ const vitest = (...args) => runFile('test/on-node-24.ts', 'node_modules/vitest/v
 const projects = (names) => vitest(...names.map((name) => `--project=${name}`));
 
 async function runLabs() {
-  for (const { depth } of possible) await PREPARATIONS[depth]();
+  for (const { depth } of possible) await PREPARATIONS[depth]?.();
   return possible.length > 0 ? projects(possible.map(({ name }) => name)) : 0;
 }
 
