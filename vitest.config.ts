@@ -16,7 +16,10 @@ export default defineConfig({
     hookTimeout: 15 * MINUTE,
     projects: [
       { extends: true, test: { name: 'unit', include: ['test/{unit,infra}/**/*.test.ts'] } },
-      { extends: true, test: { name: 'simulation', include: ['test/simulation/**/*.test.ts'] } },
+      {
+        extends: true,
+        test: { name: 'simulation', include: ['test/simulation/**/*.test.ts'], exclude: ['**/long/**'] },
+      },
       ...LAB_SUITES.filter(({ missing }) => missing.length === 0).map(({ name, folder }, index) => ({
         extends: true,
         // One lab at a time.

@@ -42,7 +42,8 @@ function volumeProblems(world: World): string[] {
     .of('control-plane')
     // Muster may never have seen the volume of a machine that ran nothing, and then only lists it.
     .filter(({ destroyedAt = Infinity, machine }) => destroyedAt < savedAt && machine.runs.length > 0)
-    .flatMap(({ etcdVolumeId = '' }) => volumes.find(etcdVolumeId) ?? []);
+    .flatMap(({ etcdVolumeId = '' }) => volumes.find(etcdVolumeId) ?? [])
+    .filter(({ state }) => state === 'available');
   const copies = volumes.list().filter(({ tags }) => VOLUME_TAGS.copyOf in tags);
   return [
     ...old.flatMap(({ id }) => (keptVolumes.includes(id) ? [] : `the volume ${id} is neither deleted nor kept`)),

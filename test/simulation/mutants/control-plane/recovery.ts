@@ -66,14 +66,14 @@ export const MUTANTS: Mutant[] = [
   {
     flaw: "ignores a survivor's data",
     violation: 'restored less than could have been saved',
-    shape: { controlPlanes: 3 },
+    shape: { controlPlanes: 3, hasEtcdVolumes: false },
     alter: overlookingSurvivors,
     scenario: writeAndLoseTwo,
   },
   {
     flaw: "ignores a survivor's data while an old snapshot is corrupt",
     violation: 'restored less than could have been saved',
-    shape: { controlPlanes: 3 },
+    shape: { controlPlanes: 3, hasEtcdVolumes: false },
     alter: overlookingSurvivors,
     scenario(simulation) {
       Object.assign(simulation.bucket.newestFirst().at(-1) ?? {}, { isCorrupt: true });

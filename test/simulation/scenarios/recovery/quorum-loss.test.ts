@@ -18,7 +18,14 @@ import {
   scriptsRun,
   WORKERS,
 } from '../support/cluster.ts';
-import { aRecoveryCluster, killAll, notesIn, writeAndBackUp, writeNote } from '../support/recovery.ts';
+import {
+  aClusterWithoutVolumes,
+  aRecoveryCluster,
+  killAll,
+  notesIn,
+  writeAndBackUp,
+  writeNote,
+} from '../support/recovery.ts';
 
 const reasons = (simulation: Simulation) =>
   waits(simulation, 'control-plane').flatMap(({ subject, reason }) => (subject === 'cluster' ? reason : []));
@@ -28,7 +35,7 @@ describe('a quorum that is permanently lost', () => {
     [3, 2],
     [5, 3],
   ] as const)('of %i voters, %i terminated, is rebuilt with all that a survivor had', async (controlPlanes, lost) => {
-    const { simulation, ids } = await aRecoveryCluster({ controlPlanes });
+    const { simulation, ids } = await aClusterWithoutVolumes({ controlPlanes });
     const worker = launched(simulation, WORKERS);
     writeNote(simulation, 'after the last snapshot');
     killAll(simulation, ids.slice(0, lost));
@@ -40,7 +47,7 @@ describe('a quorum that is permanently lost', () => {
   });
 
   it('is rebuilt from the freshest survivor, when another has fallen behind', async () => {
-    const { simulation, ids } = await aRecoveryCluster({ controlPlanes: 5 });
+    const { simulation, ids } = await aClusterWithoutVolumes({ controlPlanes: 5 });
     const [behind = '', fresh = '', ...others] = ids;
     simulation.cloud.ec2.stop(behind);
     await simulation.runFor(SECOND);
@@ -55,7 +62,7 @@ describe('a quorum that is permanently lost', () => {
   });
 
   it('is rebuilt from a survivor that was stopped, and whose etcd never answers again', async () => {
-    const { simulation, ids } = await aRecoveryCluster();
+    const { simulation, ids } = await aClusterWithoutVolumes();
     writeNote(simulation, 'only on a disk');
     simulation.cloud.ec2.stop(ids[0] ?? '');
     killAll(simulation, ids.slice(1));
@@ -91,7 +98,7 @@ describe('a quorum that is permanently lost', () => {
   });
 
   it('comes back from the newest snapshot when every machine is lost, with the workers that joined since', async () => {
-    const { simulation, ids } = await aRecoveryCluster();
+    const { simulation, ids } = await aClusterWithoutVolumes();
     await writeAndBackUp(simulation, 'saved');
     writeNote(simulation, 'lost');
     simulation.scale(2);
@@ -185,7 +192,7 @@ describe('a quorum that is permanently lost', () => {
 
 describe("a snapshot's address that cannot be signed", () => {
   it('is tried again, also when it fails while the authorities are being read', async () => {
-    const { simulation, ids } = await aRecoveryCluster({ controlPlanes: 1 });
+    const { simulation, ids } = await aClusterWithoutVolumes({ controlPlanes: 1 });
     await writeAndBackUp(simulation, 'kept');
     simulation.wire.intercept(({ service }) => (service === 'authorities' ? 'slow' : undefined));
     failNextCall(simulation, 'snapshots.downloadAddress', 'refused');
@@ -197,7 +204,7 @@ describe("a snapshot's address that cannot be signed", () => {
 
 describe('a corrupt snapshot', () => {
   it('is refused, and the one before it is used', async () => {
-    const { simulation, ids } = await aRecoveryCluster({
+    const { simulation, ids } = await aClusterWithoutVolumes({
       controlPlanes: 1,
       settings: { timers: { backupInterval: '1m' } },
     });
@@ -214,7 +221,7 @@ describe('a corrupt snapshot', () => {
   });
 
   it('gives way to a survivor that is behind it, and ahead of the one before', async () => {
-    const { simulation, ids } = await aRecoveryCluster({ settings: { timers: { backupInterval: '2m' } } });
+    const { simulation, ids } = await aClusterWithoutVolumes({ settings: { timers: { backupInterval: '2m' } } });
     writeNote(simulation, 'on the survivor');
     operator.pause(simulation);
     simulation.cloud.ec2.stop(ids[0] ?? '');
@@ -227,7 +234,7 @@ describe('a corrupt snapshot', () => {
   });
 
   it('is not mistaken for a bucket that cannot be reached', async () => {
-    const { simulation, ids } = await aRecoveryCluster();
+    const { simulation, ids } = await aClusterWithoutVolumes();
     writeNote(simulation, 'recent');
     simulation.network.isBucketDown = true;
     killAll(simulation, ids.slice(1));
@@ -244,7 +251,7 @@ describe('a corrupt snapshot', () => {
   });
 
   it('stops the recovery when there is no other, and no empty cluster is started', async () => {
-    const { simulation, ids } = await aRecoveryCluster({ controlPlanes: 1 });
+    const { simulation, ids } = await aClusterWithoutVolumes({ controlPlanes: 1 });
     for (const stored of simulation.bucket.stored.values()) stored.isCorrupt = true;
     killAll(simulation, ids);
     await simulation.runFor(20 * MINUTE);

@@ -15,9 +15,9 @@ import {
 } from '../support/recovery.ts';
 import { aBusyCluster, podsOn, untilGone } from '../support/replacement.ts';
 
-async function withTwoSnapshots() {
+async function withTwoSnapshots(shape = {}) {
   const settings = { timers: { backupInterval: '2m' } };
-  const { simulation, ids } = await aRecoveryCluster({ controlPlanes: 1, workers: 0, settings });
+  const { simulation, ids } = await aRecoveryCluster({ controlPlanes: 1, workers: 0, settings, ...shape });
   return {
     simulation,
     ids,
@@ -36,7 +36,7 @@ it('a restore that is corrected as it begins gives the snapshot that was asked f
 
 describe('a named snapshot', () => {
   it('is restored once a good copy is back, though an earlier recovery refused it', async () => {
-    const { simulation, ids, newer } = await withTwoSnapshots();
+    const { simulation, ids, newer } = await withTwoSnapshots({ hasEtcdVolumes: false });
     newer.isCorrupt = true;
     killAll(simulation, ids);
     await simulation.settle();

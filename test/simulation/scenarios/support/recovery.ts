@@ -11,6 +11,11 @@ export async function aRecoveryCluster(shape: Parameters<typeof aCluster>[0] = {
   return { simulation, ids: inService(simulation, CONTROL_PLANE) };
 }
 
+/** Its machines are the first release's, so a recovery has only survivors and the bucket. */
+export function aClusterWithoutVolumes(shape: Parameters<typeof aCluster>[0] = {}) {
+  return aRecoveryCluster({ hasEtcdVolumes: false, ...shape });
+}
+
 export function writeNote({ cluster: { store } }: Simulation, name: string): void {
   store.manifests.set(`Note ${name}`, { apiVersion: 'v1', kind: 'Note', metadata: { name } });
   store.announce('budgets');
