@@ -2,7 +2,7 @@
 import type { Stage } from '../../../lab/scripted/profile.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import type { Workload } from '../kubernetes/controllers.ts';
-import { CONTROL_PLANE, launched, WORKERS } from '../scenarios/support/cluster.ts';
+import { CONTROL_PLANE, WORKERS } from '../scenarios/support/cluster.ts';
 import { setCordon } from '../scenarios/support/drain.ts';
 import type { Simulation } from '../simulation.ts';
 import { inService } from '../world/actual-state.ts';
@@ -29,7 +29,8 @@ const worker = (simulation: Simulation, index: number) => identifiersIn(simulati
 
 function killControlPlanes(simulation: Simulation, ...indexes: number[]): void {
   simulation.mayLoseQuorum = true;
-  for (const index of indexes) simulation.kill(launched(simulation, CONTROL_PLANE, index).id);
+  const ids = identifiersIn(simulation);
+  for (const index of indexes) simulation.kill(ids[`${CONTROL_PLANE} ${index} id`] ?? '');
 }
 
 export const CHECKPOINTS = {
