@@ -4,7 +4,7 @@
  */
 import type { EtcdVolume, VolumeSnapshot } from '../../../shared/clients/etcd-volumes.ts';
 import { act, combine, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
-import { SECOND } from '../../../shared/core/clock.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import type { Joiner } from '../../../shared/nodes/join/actions.ts';
@@ -17,6 +17,8 @@ import type { VolumeAction } from './actions.ts';
 
 /** EBS takes one snapshot of a volume every 15 seconds at most. */
 const RETRY_AFTER = 20 * SECOND;
+/** A longer gap between tries means that the lane was paused or did not run. */
+const LONGEST_GAP = 3 * MINUTE;
 const DEVICE_LETTERS = 'qrstuvwxy';
 
 /** What the restore script is told. */
@@ -84,10 +86,13 @@ function snapshotVolume(world: ControlPlane, volume: MemberVolume): Step<VolumeA
 
   const snapshots = snapshotsOf(world, volume);
   const deadline = deadlineOf(world, volume);
+  const isPending = snapshots.some(({ state }) => state === 'pending');
+  // Time in which nothing was tried says nothing about EBS, so the wait starts again.
+  if (tried?.failure && !isPending && now >= deadline && deadline - tried.triedAt > LONGEST_GAP)
+    return act({ kind: 'snapshot-volume', subject: id, volume, firstTriedAt: now });
   // A snapshot that one response leaves out is no reason to give up.
   if (now >= deadline && (snapshots.length > 0 || tried?.failure)) return undefined;
-  if (snapshots.some(({ state }) => state === 'pending'))
-    return waitFor(instanceId, 'restoring', `EBS is taking a snapshot of its etcd volume ${id}`, deadline);
+  if (isPending) return waitFor(instanceId, 'restoring', `EBS is taking a snapshot of its etcd volume ${id}`, deadline);
   if (!tried || now >= tried.triedAt + RETRY_AFTER)
     return act({ kind: 'snapshot-volume', subject: id, volume, firstTriedAt: tried?.firstTriedAt ?? now });
   const detail = `its etcd volume ${id} has no EBS snapshot yet${tried.failure ? `: ${tried.failure}` : ''}`;
