@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { corruptVolumeOf, loseZone } from '../../control-plane-faults.ts';
 import * as operator from '../../operator.ts';
 import type { Simulation } from '../../simulation.ts';
-import { etcdVolumeOf, inService, recovery } from '../../world/actual-state.ts';
+import { etcdVolumeOf, inService, recovery, waits } from '../../world/actual-state.ts';
 import { statusOf } from '../../world/status.ts';
 import { CONTROL_PLANE, failing, givenLaunch, launched, recordCalls } from '../support/cluster.ts';
 import { aRecoveryCluster, killAll, notesIn, writeAndBackUp, writeNote } from '../support/recovery.ts';
@@ -108,6 +108,22 @@ describe('no acknowledged write is lost', () => {
     killAll(simulation, ids);
     await simulation.until('one has failed', () => simulation.cloud.ec2.snapshots.list()[0]?.state === 'error');
     simulation.cloud.faults.clear();
+    await simulation.settle();
+    expect(notesIn(simulation)).toEqual(['the very last']);
+  });
+
+  it('when somebody pauses the recovery for longer than its wait, to mend what made EBS refuse', async () => {
+    const { simulation, ids } = await aCluster({ controlPlanes: 1 });
+    writeNote(simulation, 'the very last');
+    const mend = simulation.wire.intercept(({ name }) => (name === 'ec2.CreateSnapshot' ? 'refused' : undefined));
+    killAll(simulation, ids);
+    await simulation.until('a try has failed', () =>
+      waits(simulation).some(({ detail }) => detail.includes('no EBS snapshot yet:')),
+    );
+    operator.pause(simulation);
+    await simulation.runFor(WAIT + MINUTE);
+    mend();
+    operator.resume(simulation);
     await simulation.settle();
     expect(notesIn(simulation)).toEqual(['the very last']);
   });
