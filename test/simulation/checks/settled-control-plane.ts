@@ -1,10 +1,14 @@
 import { isRunning } from '../../../lab/light/etcd-membership.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
 import { REPLACE_ANNOTATION, VOLUME_TAGS } from '../../../shared/core/names.ts';
 import type { StateRecord } from '../../../shared/store/table/control-plane.ts';
 import type { Cluster } from '../kubernetes/etcd-contents.ts';
 import { inService, isRestoring, recovery, targets } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
 import { differences } from './differences.ts';
+
+/** From a machine's end until a pass has seen its volume free. */
+const TIME_TO_DETACH = 2 * MINUTE;
 
 export function controlPlaneProblems(world: World, { etcd, store }: Cluster): string[] {
   const ids = inService(world, 'control-plane');
@@ -41,7 +45,7 @@ function volumeProblems(world: World): string[] {
   const old = world.hosts
     .of('control-plane')
     // Muster may never have seen the volume of a machine that ran nothing, and then only lists it.
-    .filter(({ destroyedAt = Infinity, machine }) => destroyedAt < savedAt && machine.runs.length > 0)
+    .filter(({ destroyedAt = Infinity, machine }) => destroyedAt + TIME_TO_DETACH < savedAt && machine.runs.length > 0)
     .flatMap(({ etcdVolumeId = '' }) => volumes.find(etcdVolumeId) ?? [])
     .filter(({ state }) => state === 'available');
   const copies = volumes.list().filter(({ tags }) => VOLUME_TAGS.copyOf in tags);

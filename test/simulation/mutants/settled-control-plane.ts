@@ -36,9 +36,12 @@ export const MUTANTS: Mutant[] = [
     violation,
     shape: { settings: { timers: { backupInterval: '1m' } } },
     isFromCreation: true,
-    settlesWithin: 5 * MINUTE,
+    settlesWithin: 2 * MINUTE,
     alter: skipping(kind),
-    scenario: async (simulation: Simulation) => killControlPlanes(1)(await simulation.settle()),
+    async scenario(simulation: Simulation) {
+      killControlPlanes(1)(await simulation.settle());
+      await simulation.runFor(3 * MINUTE);
+    },
   })),
   {
     flaw: 'keeps a control-plane node whose member does not run',

@@ -56,7 +56,7 @@ describe('with reads that lag behind writes', () => {
 });
 
 it('recovers the freshest data although the first address of each kind outlives the session that signed it', async () => {
-  const simulation = await aCluster({ controlPlanes: 3, workers: 1 });
+  const simulation = await aCluster({ hasEtcdVolumes: false, controlPlanes: 3, workers: 1 });
   const { bucket } = simulation;
   const expired = [];
   for (const transfer of ['upload', 'download']) {
