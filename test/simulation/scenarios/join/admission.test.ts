@@ -68,7 +68,8 @@ describe('under a fail-closed webhook whose backend is down', () => {
   });
 
   it('a lost control plane is restored at the first try, and the conditions that its snapshot held go', async () => {
-    const simulation = await underDeadWebhook({ controlPlanes: 3, settings: { timers: { backupInterval: '1m' } } });
+    const settings = { timers: { backupInterval: '1m' } };
+    const simulation = await underDeadWebhook({ controlPlanes: 3, hasEtcdVolumes: false, settings });
     simulation.mayLoseQuorum = true;
     givenLaunch(simulation, WORKERS, 0, taking(4 * MINUTE, 'ready'));
     simulation.scale(1);
