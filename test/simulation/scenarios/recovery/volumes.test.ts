@@ -21,11 +21,15 @@ const zoneOf = ({ cloud }: Simulation, volume: string) => cloud.ec2.volumes.get(
 const untilRestored = (simulation: Simulation, limit?: number) =>
   simulation.until('it is restored', () => recovery(simulation)?.restored, limit);
 
-/** Long enough for the snapshot that lets old volumes go. */
+/** Until the old volumes have detached, and the snapshot after that has let them go. */
 async function rest(simulation: Simulation) {
   await simulation.settle();
-  await simulation.runFor(3 * MINUTE);
+  await simulation.runFor(2 * MINUTE);
+  const [before] = simulation.bucket.newestFirst();
+  await simulation.until('there is a new snapshot', () => simulation.bucket.newestFirst()[0] !== before);
   await simulation.settle();
+  // A volume is listed as `deleting` for a while.
+  await simulation.runFor(15 * SECOND);
   return statusOf(simulation);
 }
 
