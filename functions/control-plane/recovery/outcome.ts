@@ -63,7 +63,9 @@ function knownCompleteUntil(world: ControlPlane, { startedAt }: Recovery, revisi
 }
 
 /** Not only the last voters': an earlier recovery's may not have been saved yet. */
-function oldVolumes(world: ControlPlane, { volumes = [], firstNode }: Recovery): string[] {
-  const listed = knownOrNone(world.volumes).filter(({ copyOf, attachment }) => !copyOf && !attachment);
+function oldVolumes(world: ControlPlane, { volumes = [], former, firstNode }: Recovery): string[] {
+  const listed = knownOrNone(world.volumes).filter(
+    ({ copyOf, attachment }) => !copyOf && (!attachment || former.includes(attachment.instanceId)),
+  );
   return [...volumes, ...listed].filter(({ instanceId }) => instanceId !== firstNode).map(({ id }) => id);
 }

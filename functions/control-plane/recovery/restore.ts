@@ -126,6 +126,7 @@ export function sendRestore(world: ControlPlane, recovery: Recovery, joiner: Joi
 export function finishRestore(world: ControlPlane, recovery: Recovery, joiner: Joiner): Plan<OwnAction> {
   const subject = joiner.instance.id;
   if (isUnknown(world.snapshots)) return waitForSource(subject, world.snapshots);
+  if (isUnknown(world.volumes)) return waitForSource(subject, world.volumes);
   return act({ kind: 'finish-restore', subject, recovery: withOutcome(world, recovery, joiner.record.output), joiner });
 }
 

@@ -5,14 +5,15 @@ import type { Recovery } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';
 import { findState } from '../state/records.ts';
 import { type ControlPlane, isGone } from '../state/world.ts';
+import { snapshottedVolumes } from '../volumes/copies.ts';
 
 /** The most snapshots that one machine tries, which keeps its command entry and output within Run Command's limits. */
 const CANDIDATES = 10;
 
 /** Far above any join's attempt number, so that a halted machine refuses a join that comes late. */
 const ATTEMPTS_PER_EPOCH = 1000;
-/** A requested restore goes on after this many failures to save the data that it replaces. */
-const TRIES_WHEN_ASKED = 3;
+/** After this many failures to save a database, a restore goes on if it was asked for or has the member's volume. */
+const TRIES_TO_SAVE = 3;
 
 export function survivorsOf(world: ControlPlane, { former, epoch }: Recovery): Survivor[] {
   const attempt = epoch * ATTEMPTS_PER_EPOCH;
@@ -21,8 +22,9 @@ export function survivorsOf(world: ControlPlane, { former, epoch }: Recovery): S
 }
 
 export function freshestUnsaved(world: ControlPlane, recovery: Recovery): Survivor | undefined {
-  const isOutOfTries = ({ failure }: Survivor): boolean =>
-    recovery.isRequested === true && (failure?.count ?? 0) >= TRIES_WHEN_ASKED;
+  const copied = snapshottedVolumes(world, recovery).map(({ instanceId }) => instanceId);
+  const isOutOfTries = ({ instanceId, failure }: Survivor): boolean =>
+    (recovery.isRequested === true || copied.includes(instanceId)) && (failure?.count ?? 0) >= TRIES_TO_SAVE;
   return survivorsOf(world, recovery)
     .filter((survivor) => survivor.data && !survivor.isSalvaged && !isOutOfTries(survivor))
     .sort((a, b) => (b.data?.revision ?? 0) - (a.data?.revision ?? 0))[0];

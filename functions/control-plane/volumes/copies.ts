@@ -11,6 +11,7 @@ import type { Joiner } from '../../../shared/nodes/join/actions.ts';
 import { DEFAULTS } from '../../../shared/spec/defaults.ts';
 import { joinDeadlineOf } from '../../../shared/spec/nodes.ts';
 import type { MemberVolume, Recovery } from '../../../shared/store/table/cluster.ts';
+import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import { findState } from '../state/records.ts';
 import { type ControlPlane, instanceOf, machineOf } from '../state/world.ts';
 import type { VolumeAction } from './actions.ts';
@@ -109,10 +110,14 @@ function deviceOf({ volumes = [] }: Recovery, volume: MemberVolume): string {
   return `/dev/sd${DEVICE_LETTERS[volumes.findIndex(({ id }) => id === volume.id)]}`;
 }
 
+function firstNodeRecord({ joins }: ControlPlane, { firstNode }: Recovery): JoinRecord | undefined {
+  return joins.find(({ id }) => id === firstNode)?.record;
+}
+
 /** Gives the restoring machine its copies, while it is being prepared. */
 export function attachCopies(world: ControlPlane, recovery: Recovery): Step<VolumeAction> {
   const instance = instanceOf(world, recovery.firstNode ?? '');
-  const record = world.joins.find(({ id }) => id === recovery.firstNode)?.record;
+  const record = firstNodeRecord(world, recovery);
   const isWaiting = record && !record.failure && !record.attempt.hasRunKubeadm;
   if (!instance || !isWaiting || machineOf(world, instance.id)?.state !== 'running' || isUnknown(world.volumes))
     return undefined;
@@ -134,9 +139,11 @@ export function copiesFor(world: ControlPlane, recovery: Recovery): Copies {
     const isAttached = copy?.attachment?.state === 'attached';
     return isAttached ? { ...volume, copyId: copy.id, device: deviceOf(recovery, volume) } : [];
   });
+  // The fault may be in this machine's zone, so a complete snapshot is not given up on the first machine.
+  const isFirstMachine = !firstNodeRecord(world, recovery)?.failuresBefore;
   const isExpected = (volume: MemberVolume): boolean =>
     completedSnapshotOf(world, volume)
-      ? world.now < deadlineOf(world, volume)
+      ? isFirstMachine || world.now < deadlineOf(world, volume)
       : snapshotVolume(world, volume) !== undefined;
   const sizes = (recovery.voterLists ?? []).map(({ length }) => length);
   return {

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { withOutcome } from '../../../functions/control-plane/recovery/outcome.ts';
+import { freshestUnsaved } from '../../../functions/control-plane/recovery/snapshot-choice.ts';
 import { awaitVolumeSnapshots, copiesFor, snapshotVolumes } from '../../../functions/control-plane/volumes/copies.ts';
 import { pruneVolumes } from '../../../functions/control-plane/volumes/prune.ts';
 import { HOUR, MINUTE } from '../../../shared/core/clock.ts';
@@ -77,6 +78,39 @@ it.each([
 
   expect(awaitVolumeSnapshots(world, recovery, D) !== undefined).toBe(isWaiting);
   expect(copiesFor(world, recovery).mayLoseWrites).toBe(mayLoseWrites);
+});
+
+it.each([
+  [0, false],
+  [1, true],
+])('past the deadline, a machine with no copies after %i that failed may lose writes: %s', (failuresBefore, may) => {
+  const joins = [{ id: D, record: { failuresBefore } }];
+  const world = recovering(['completed', 'completed', 'completed'], { waited: HOUR, volumes: [], joins });
+
+  expect(copiesFor(world, RECOVERY).mayLoseWrites).toBe(may);
+});
+
+it.each([
+  ['completed', undefined],
+  ['pending', A],
+])(
+  'a survivor whose upload keeps failing is tried again only while its EBS snapshot is not complete: %s',
+  (state, next) => {
+    const stateRecords = [{ about: 'survivor', instanceId: A, data: { revision: 30 }, failure: { count: 3 } }];
+
+    expect(freshestUnsaved(recovering([state], { stateRecords }), RECOVERY)?.instanceId).toBe(next);
+  },
+);
+
+it("keeps an earlier recovery's volumes too, when a later one may have lost writes", () => {
+  const earlier = [OLD, { id: 'vol-e', instanceId: 'i-e', attachment: { instanceId: 'i-e' } }];
+  const waiting = { id: 'vol-f', instanceId: 'i-f', attachment: { instanceId: 'i-f' } };
+  const world = aControlPlane({}, { snapshots: [], volumes: [...earlier, waiting] });
+  const recovery = { ...RECOVERY, former: [A, B, C, 'i-e'], firstNode: 'i-g' };
+
+  const { keptVolumes } = withOutcome(world, recovery, 'restored: older');
+
+  expect(keptVolumes).toEqual(['vol-a', 'vol-b', 'vol-c', 'vol-d', 'vol-e']);
 });
 
 it('takes an EBS snapshot again after one has failed, and none for a restore that names a snapshot', () => {
