@@ -46,6 +46,8 @@ export const EXAMPLES: Readonly<Record<string, Readonly<Record<string, string>>>
   'muster backup': { 'muster backup': 'take a snapshot before a risky change' },
   'muster backup list': { 'muster backup list': 'find the id for "muster restore"' },
   'muster restore': {
+    'muster restore --to 10m': 'go back to before a mistake of ten minutes ago',
+    'muster restore --to 2030-12-24T19:15+01:00': 'go back to before that time',
     'muster restore freshest': 'recover from a lost quorum',
     'muster restore freshest --yes --no-wait': 'the same, from a script',
     'muster restore --cancel': 'withdraw a restore that has stopped nothing yet',

@@ -10,6 +10,7 @@ import type { IConstruct } from 'constructs';
 import type { z } from 'zod';
 import type { accessKeys, accessPolicyKeys, endpointAccessKeys, nodeAccessKeys } from '../shared/spec/schema/access.ts';
 import type { addonKeys, helmChartKeys, manifestFileKeys, serviceAccountKeys } from '../shared/spec/schema/addons.ts';
+import type { backupKeys } from '../shared/spec/schema/backups.ts';
 import type { apiServerKeys, componentKeys, oidcKeys } from '../shared/spec/schema/components.ts';
 import type { autoscalerKeys, defaultAddonKeys, overrideKeys } from '../shared/spec/schema/default-addons.ts';
 import type { taint } from '../shared/spec/schema/fields.ts';
@@ -20,7 +21,7 @@ import type { clusterKeys, networkChartKeys, timerKeys } from '../shared/spec/sc
 import type { monitoringKeys } from './monitoring/settings.ts';
 
 type Fields = Readonly<Record<string, unknown>>;
-type DurationKey = keyof typeof timerKeys | 'drainTimeout' | 'maxNodeAge';
+type DurationKey = keyof typeof timerKeys | 'drainTimeout' | 'maxNodeAge' | 'retention';
 type ChartKey = Exclude<keyof typeof defaultAddonKeys, 'clusterAutoscaler'>;
 
 /** The props whose type is not that of the same key in `cluster.yaml`. */
@@ -74,6 +75,7 @@ export type KubeadmPatchTarget = keyof typeof patches.shape;
 export interface AccessOptions extends Props<typeof accessKeys> {}
 export interface AccessPolicy extends Props<typeof accessPolicyKeys> {}
 export interface ApiServerOptions extends Props<typeof apiServerKeys> {}
+export interface BackupOptions extends Props<typeof backupKeys> {}
 export interface ClusterAutoscalerOptions extends Props<typeof autoscalerKeys> {}
 export interface ComponentOptions extends NonNullable<ClusterNodeOptions['scheduler']> {}
 export interface DefaultAddonOptions extends Props<typeof overrideKeys> {}
@@ -131,7 +133,7 @@ export interface ControlPlaneOptions extends MachineOptions, Props<typeof contro
 
 export interface KubeadmClusterProps
   extends ClusterNodeOptions,
-    Omit<Props<typeof clusterKeys>, 'name' | 'nodeGroups' | 'access'> {
+    Omit<Props<typeof clusterKeys>, 'name' | 'nodeGroups' | 'access' | 'backups'> {
   /** Unique in the account and region. Fixed at creation. @default made from the construct's path */
   readonly clusterName?: string;
   /** @default a new VPC, 10.0.0.0/16, over three zones with a NAT gateway in each */
@@ -140,5 +142,7 @@ export interface KubeadmClusterProps
   readonly vpcSubnets?: ec2.SubnetSelection;
   /** The hosted zone that gets the record of `apiName`. @default you make the record */
   readonly apiZone?: route53.IHostedZone;
+  /** The snapshots of etcd. `timers.backupInterval` says how often they are taken. */
+  readonly backups?: BackupOptions;
   readonly monitoring?: MonitoringOptions;
 }

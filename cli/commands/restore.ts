@@ -13,6 +13,7 @@ import { type Progress, pollUntilDone } from '../poll.ts';
 import { describeLoss, describeRefusals } from '../render-status.ts';
 
 interface Options extends CommonOptions {
+  readonly to?: string;
   readonly yes?: boolean;
   readonly cancel?: boolean;
   readonly wait: boolean;
@@ -25,25 +26,33 @@ export const restoreCommand = new ClusterCommand('restore')
   .description('replace the whole control plane with one that starts from a snapshot; asks first')
   .argument('[snapshot]', `an id from "muster backup list", or ${FRESHEST}: the freshest survivor or else snapshot`)
   .addCommonOptions()
+  .option(
+    '--to <time>',
+    'use the newest snapshot before a time like 2030-12-24T18:15:00Z, or like 10m for that long ago',
+  )
   .option('--yes', 'do not ask')
   .option('--no-wait', 'return once it is requested')
   .option('--cancel', 'withdraw the request, unless the control-plane nodes have been told to stop')
   .addOption(timeoutOption('how long to follow it', '30m'))
   .action(async (snapshot: string | undefined, options: Options) => {
-    if (options.cancel && snapshot === undefined) return cancelRestore(options);
-    if (!options.cancel && snapshot !== undefined) return restore(snapshot, options);
-    throw new Failure('usage', `give either a snapshot (an id from "muster backup list", or ${FRESHEST}) or --cancel`);
+    if ([snapshot, options.to, options.cancel].filter((each) => each !== undefined).length !== 1) {
+      const choices = `a snapshot (an id from "muster backup list", or ${FRESHEST}), --to or --cancel`;
+      throw new Failure('usage', `give either ${choices}`);
+    }
+    return options.cancel ? cancelRestore(options) : restore(snapshot, options);
   });
 
-async function restore(snapshot: string, options: Options): Promise<void> {
+async function restore(named: string | undefined, options: Options): Promise<void> {
   ifInterrupted('nothing was changed');
   const { operate, status } = await openCluster(options.cluster);
+  const found = options.to === undefined ? undefined : await operate({ ask: 'find-snapshot', to: options.to });
+  const snapshot = found?.snapshot.id ?? named ?? '';
   const preview = await operate({ ask: 'preview-restore', snapshot });
   if (!options.yes && !process.stdin.isTTY)
     throw new Failure('usage', 'there is no terminal to ask at: add --yes to restore');
-  console.error(renderPreview(preview));
+  console.error(renderPreview(preview, found));
   if (!options.yes) await confirm(preview.cluster);
-  if (preview.snapshot) {
+  if (preview.snapshot && !found) {
     console.error('Checking the snapshot');
     await operate({ ask: 'check-snapshot', snapshot });
   }
@@ -67,11 +76,20 @@ async function cancelRestore(options: Options): Promise<void> {
   print(answer, options, `The restore from ${answer.snapshotId ?? 'the freshest state'} is cancelled. ${rest}`);
 }
 
-function renderPreview({ cluster, at, snapshot, newest, supersedes }: Answer<'preview-restore'>): string {
+function renderChoice({ to, snapshot, corrupt }: Answer<'find-snapshot'>): string[] {
+  return [
+    `The cluster goes back to ${snapshot.takenAt}, which is ${elapsed(snapshot.takenAt, to)} before ${to}.`,
+    ...corrupt.map((id) => `Snapshot ${id} is closer to that time, but corrupt.`),
+  ];
+}
+
+function renderPreview(preview: Answer<'preview-restore'>, found?: Answer<'find-snapshot'>): string {
+  const { cluster, at, snapshot, newest, supersedes } = preview;
   const fallback = newest
     ? `With no survivor, the newest valid snapshot is used (the newest is ${elapsed(newest.takenAt, at)} old).`
     : 'There is no snapshot, so this can succeed only if a control-plane node has survived.';
   return list(`Restoring ${cluster} from ${snapshot ? `snapshot ${snapshot.id}` : 'its freshest survivor'}`, [
+    ...(found ? renderChoice(found) : []),
     'Every control-plane node is stopped and replaced, and the API is down meanwhile.',
     ...(snapshot
       ? [`All writes since ${snapshot.takenAt} (${elapsed(snapshot.takenAt, at)} ago) are lost.`]

@@ -21,7 +21,7 @@ async function takeSnapshot(action: TakeSnapshot, context: Context): Promise<voi
     await save(backupStates.put(CLUSTER_ID, { ...state, failure }));
     throw error;
   });
-  await save(backupStates.put(CLUSTER_ID, { newest }));
+  await save(backupStates.put(CLUSTER_ID, { newest, restores: action.restores }));
   if (action.isRequested) await wake('control-plane');
 }
 
@@ -33,8 +33,14 @@ async function copyDatabase(
   const takenAt = clock.now();
   // A linearizable read: once this member has answered it, it holds every write that was acknowledged by `takenAt`.
   await etcd.members(source.address);
-  const { revision, version } = await etcd.status(source.address);
-  return archive.take(source.address, { takenAt, revision, etcdVersion: version, kubernetesVersion });
+  const { revision, version: etcdVersion, database } = await etcd.status(source.address);
+  return archive.take(source.address, {
+    takenAt,
+    revision,
+    etcdVersion,
+    kubernetesVersion,
+    databaseBytes: database.bytes,
+  });
 }
 
 async function pruneSnapshots({ state, snapshots }: PruneSnapshots, { archive, save }: Context): Promise<void> {

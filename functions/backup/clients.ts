@@ -13,7 +13,7 @@ import { streamSnapshot } from './etcd-stream.ts';
 
 export interface SnapshotWriter {
   /** Copies the database of the member at `address` to the bucket, whole and verified or not at all. */
-  take(address: string, metadata: SnapshotMetadata): Promise<Snapshot>;
+  take(address: string, metadata: Required<SnapshotMetadata>): Promise<Snapshot>;
   remove(snapshot: Snapshot): Promise<void>;
 }
 

@@ -2,6 +2,8 @@ import type { Snapshot } from '../../shared/clients/snapshots/snapshots.ts';
 import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts';
 import { instancesOf } from '../../shared/nodes/state/cluster-state.ts';
 import { type MemberHealth, observeMembers } from '../../shared/nodes/state/etcd-members.ts';
+import { DEFAULTS } from '../../shared/spec/defaults.ts';
+import { backupInterval } from '../../shared/store/backup-interval.ts';
 import { backupStates } from '../../shared/store/table/backups.ts';
 import { CLUSTER_ID, type InitRecord, inits, isServing } from '../../shared/store/table/cluster.ts';
 import { restoreRequests, snapshotRequests } from '../../shared/store/table/requests.ts';
@@ -36,7 +38,8 @@ async function readSchedule({ table, clock, spec }: Context): Promise<Schedule |
   const init = await inits.get(table, CLUSTER_ID);
   if (!init || !isServing(init)) return undefined;
   const [state = {}, requests] = await Promise.all([backupStates.get(table, CLUSTER_ID), snapshotRequests.list(table)]);
-  return { now: clock.now(), interval: spec.timers.backupInterval, init, state, requests };
+  const { retention = DEFAULTS.backupRetention } = spec.backups ?? {};
+  return { now: clock.now(), interval: backupInterval(spec, state), retention, init, state, requests };
 }
 
 async function observeEtcd(context: Context, { recovery }: InitRecord): Promise<Observed<MemberHealth[]>> {

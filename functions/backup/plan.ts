@@ -3,6 +3,7 @@ import { act, EMPTY_PLAN, type Plan, type Step, waitFor, waitForSource } from '.
 import { isUnknown, type Observed } from '../../shared/core/observed.ts';
 import { isHealthyVoter, type MemberHealth } from '../../shared/nodes/state/etcd-members.ts';
 import type { BackupState } from '../../shared/store/table/backups.ts';
+import { pastRestores, type Restore } from '../../shared/store/undo.ts';
 import type { BackupWorld, ObservedBackups } from './observe.ts';
 import { snapshotsToPrune } from './retention.ts';
 import { backoffEnd, isRequested } from './schedule.ts';
@@ -14,6 +15,7 @@ export interface TakeSnapshot {
   /** When it is unknown, the attempt fails and is recorded, so that whoever asked for the snapshot learns why. */
   readonly source: Observed<MemberHealth>;
   readonly kubernetesVersion: string;
+  readonly restores: readonly Restore[];
   readonly isRequested: boolean;
   readonly hasOwnBackoff: true;
 }
@@ -52,6 +54,7 @@ function takeSnapshot(world: BackupWorld): Step<TakeSnapshot> {
     state,
     source,
     kubernetesVersion: init.kubernetesVersion,
+    restores: pastRestores(state, init.recovery),
     isRequested: isRequested(world),
     hasOwnBackoff: true,
   });
@@ -66,9 +69,9 @@ function chooseSource(members: readonly MemberHealth[], failures: number): Obser
   return voters[failures % voters.length] ?? { unknown: 'etcd has no healthy voter' };
 }
 
-function pruneSnapshots({ now, init, state, stored }: BackupWorld): Step<PruneSnapshots> {
+function pruneSnapshots({ now, retention, init, state, stored }: BackupWorld): Step<PruneSnapshots> {
   if (!stored) return undefined;
   if (isUnknown(stored)) return waitForSource(subject, stored);
-  const snapshots = stored.isRestoreRequested ? [] : snapshotsToPrune(stored.snapshots, now, init.recovery);
+  const snapshots = stored.isRestoreRequested ? [] : snapshotsToPrune(stored.snapshots, now, retention, init.recovery);
   return act({ kind: 'prune-snapshots', subject, state, snapshots });
 }

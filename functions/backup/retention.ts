@@ -8,13 +8,18 @@ const ALWAYS_KEPT = 5;
 const ALL_FOR = 6 * HOUR;
 const TIERS = [
   { onePer: HOUR, lasts: 7 * DAY },
-  { onePer: DAY, lasts: 90 * DAY },
+  { onePer: DAY, lasts: Number.POSITIVE_INFINITY },
 ];
 
 /** The snapshots that may be deleted. Each hour and day keeps its first, which no later snapshot can displace. */
-export function snapshotsToPrune(snapshots: readonly Snapshot[], now: number, recovery?: Recovery): Snapshot[] {
+export function snapshotsToPrune(
+  snapshots: readonly Snapshot[],
+  now: number,
+  retention: number,
+  recovery?: Recovery,
+): Snapshot[] {
   const newestFirst = snapshots.toSorted((a, b) => b.takenAt - a.takenAt);
-  const youngerThan = (age: number) => (snapshot: Snapshot) => now - snapshot.takenAt < age;
+  const youngerThan = (age: number) => (snapshot: Snapshot) => now - snapshot.takenAt < Math.min(age, retention);
   const undoing = undoSnapshots(newestFirst, now, recovery);
   const kept = new Set([
     ...newestFirst.slice(0, ALWAYS_KEPT),

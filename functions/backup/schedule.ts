@@ -7,6 +7,7 @@ import type { SnapshotRequest } from '../../shared/store/table/requests.ts';
 export interface Schedule {
   readonly now: number;
   readonly interval: number;
+  readonly retention: number;
   readonly init: InitRecord;
   readonly state: BackupState;
   readonly requests: readonly SnapshotRequest[];

@@ -23,7 +23,7 @@ import type { Context, OperatorClients } from './context.ts';
 import { pause, resume } from './pauses.ts';
 import { reapply } from './reapply.ts';
 import { cancelReplace, replace } from './replace.ts';
-import { cancelRestore, checkSnapshot, previewRestore, restore } from './restore.ts';
+import { cancelRestore, checkSnapshot, findSnapshot, previewRestore, restore } from './restore.ts';
 import { roll } from './roll.ts';
 
 const signed = z.looseObject({ proof: z.optional(proofSchema) });
@@ -89,6 +89,8 @@ async function dispatch(request: OperatorRequest, context: Context): Promise<Res
       return backupProgress(Date.parse(request.requestedAt), context);
     case 'snapshots':
       return listSnapshots(context);
+    case 'find-snapshot':
+      return findSnapshot(request.to, context);
     case 'preview-restore':
       return previewRestore(request.snapshot, context);
     case 'check-snapshot':

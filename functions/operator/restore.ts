@@ -6,15 +6,37 @@ import type { Snapshot } from '../../shared/clients/snapshots/snapshots.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/core/names.ts';
 import { minorOf } from '../../shared/spec/versions/versions.ts';
 import { ifUnchanged } from '../../shared/store/collection.ts';
+import { backupStates } from '../../shared/store/table/backups.ts';
 import { CLUSTER_ID, type InitRecord, inits, isRestoring } from '../../shared/store/table/cluster.ts';
 import { EVERY_INSTANCE } from '../../shared/store/table/commands.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
 import { restoreRequests } from '../../shared/store/table/requests.ts';
-import { HOW_TO_UNDO } from '../../shared/store/undo.ts';
+import { HOW_TO_UNDO, pastRestores } from '../../shared/store/undo.ts';
 import type { Context } from './context.ts';
+import { describeRange, snapshotsBefore } from './moment.ts';
 
 /** How many older snapshots are read in search of a valid one, while the user waits. */
 const ALTERNATIVES_TRIED = 3;
+
+/** The newest valid snapshot from before a moment. It verifies checksums, so that the user is asked about the right one. */
+export async function findSnapshot(to: string, context: Context): Promise<Result<'find-snapshot'>> {
+  const now = context.clock.now();
+  const init = await requireRestorable(context);
+  const [all, state = {}] = await Promise.all([context.snapshots.list(), backupStates.get(context.table, CLUSTER_ID)]);
+  const snapshots = all.filter((each) => isCompatible(each, init));
+  const { moment, candidates } = snapshotsBefore(to, { now, snapshots, restores: pastRestores(state, init.recovery) });
+  const corrupt: string[] = [];
+  for (const each of candidates.slice(0, 1 + ALTERNATIVES_TRIED)) {
+    // A machine may have found a damaged database behind a checksum that matches.
+    if (!init.recovery?.refused.includes(each.id) && (await context.snapshots.isValid(each)))
+      return { to: timestamp(moment), snapshot: snapshotStatus(each), corrupt };
+    corrupt.push(each.id);
+  }
+  const untried = candidates[corrupt.length];
+  const rest = untried ? `try --to ${timestamp(untried.takenAt)}` : 'there is no earlier one';
+  const finding = `every snapshot that was tried from before ${timestamp(moment)} is corrupt (${corrupt.join(', ')})`;
+  throw new Refusal(`${finding}: ${rest}. ${describeRange(snapshots)}`);
+}
 
 /** Makes every check except the slow checksum, and changes nothing. */
 export async function previewRestore(id: string, context: Context): Promise<Result<'preview-restore'>> {

@@ -27,6 +27,7 @@ export function stackFromConfig(scope: Construct, config: Config): Stack {
       alarmTopic: alarmTopic ? sns.Topic.fromTopicArn(stack, 'AlarmTopic', alarmTopic) : undefined,
     },
     controlPlane: controlPlane && toOptions(controlPlane),
+    backups: config.backups && { ...config.backups, retention: toDuration(config.backups.retention) },
     timers: Object.fromEntries(Object.entries(timers).map(([key, text]) => [key, toDuration(text)])),
   });
   declareGroups(cluster, where.vpcSubnets, nodeGroups);

@@ -1,7 +1,7 @@
 /** Alarms for what Muster cannot fix alone. Each has an entry in docs/runbook.md. */
 import { ComparisonOperator, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch';
 import type { Series } from '../../shared/controller/metrics/metrics.ts';
-import { DAY, HOUR, MINUTE, SECOND } from '../../shared/core/clock.ts';
+import { DAY, HOUR } from '../../shared/core/clock.ts';
 import { LANES } from '../../shared/core/names.ts';
 import { WAIT_ALARMS, type WaitAlarm } from '../../shared/core/wait-reasons.ts';
 import { USAGE } from '../../shared/nodes/state/etcd-usage.ts';
@@ -97,9 +97,9 @@ export function alarmRules({ controlPlaneSize, timers }: ResolvedSettings): Alar
     {
       name: 'BackupStale',
       meaning: 'The newest snapshot of etcd is more than three intervals old.',
-      series: { name: 'BackupAge' },
-      statistic: 'Minimum',
-      ...atLeast(Math.max(3 * timers.backupInterval, 15 * MINUTE) / SECOND),
+      series: { name: 'StaleBackups' },
+      statistic: 'Maximum',
+      ...atLeast(1),
     },
     {
       name: 'CertificatesExpiring',

@@ -33,6 +33,7 @@ export const operatorRequest = z.discriminatedUnion(
     z.strictObject({ ask: z.literal('backup') }),
     z.strictObject({ ask: z.literal('backup-progress'), requestedAt: z.iso.datetime() }),
     z.strictObject({ ask: z.literal('snapshots') }),
+    z.strictObject({ ask: z.literal('find-snapshot'), to: z.string().max(100, 'is too long') }),
     z.strictObject({ ask: z.literal('preview-restore'), snapshot: name }),
     z.strictObject({ ask: z.literal('check-snapshot'), snapshot: name }),
     z.strictObject({ ask: z.literal('restore'), snapshot: name, isChecked: z.boolean().optional() }),
@@ -95,6 +96,8 @@ interface Results {
   'backup-progress': { readonly snapshot?: SnapshotStatus; readonly failure?: string };
   /** Newest first. `undoes` is the end time of the restore that restoring this snapshot would undo. */
   snapshots: { readonly snapshots: readonly (SnapshotStatus & { readonly undoes?: string })[] };
+  /** `corrupt` has the ids of newer snapshots from before `to` that were passed over. */
+  'find-snapshot': { readonly to: string; readonly snapshot: SnapshotStatus; readonly corrupt: readonly string[] };
   'preview-restore': RestorePreview;
   'check-snapshot': { readonly snapshot: SnapshotStatus };
   restore: { readonly requestedAt: string; readonly snapshot?: SnapshotStatus };

@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from '../core/clock.ts';
+import { DAY, MINUTE, SECOND } from '../core/clock.ts';
 
 export const DEFAULTS = {
   controlPlaneSize: 3,
@@ -15,6 +15,7 @@ export const DEFAULTS = {
   imageRegistry: 'registry.k8s.io',
   maxSurge: 1,
   maxUnavailable: 0,
+  backupRetention: 90 * DAY,
   cilium: { repository: 'https://helm.cilium.io', chart: 'cilium' },
   timers: {
     joinDeadline: 10 * MINUTE,
@@ -23,7 +24,7 @@ export const DEFAULTS = {
     creationDeadline: 30 * MINUTE,
     absenceGrace: 10 * MINUTE,
     apiDrain: 30 * SECOND,
-    backupInterval: 15 * MINUTE,
+    backupInterval: 5 * MINUTE,
     unhealthyAfter: 5 * MINUTE,
     revivalDeadline: 10 * MINUTE,
     volumeDetach: 2 * MINUTE,
@@ -53,5 +54,8 @@ export const MIB = 2 ** 20;
 export const MAX_QUOTA = 4096 * MIB;
 
 export const MIN_QUOTA = 64 * MIB;
+
+/** The longest that `backups.retention` may be. */
+export const MAX_RETENTION = 365 * DAY;
 
 export const CRI_PLUGIN = 'io.containerd.grpc.v1.cri';

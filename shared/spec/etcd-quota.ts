@@ -11,8 +11,12 @@ export function etcdQuota({ components }: Pick<Spec, 'components'>): number {
 }
 
 /** The settings of the one member that restores, so that a full database takes writes again. */
-export function withQuotaFor(spec: Spec, snapshots: readonly { readonly bytes: number }[]): Spec {
-  const quota = Math.max(etcdQuota(spec), ...snapshots.map(({ bytes }) => bytes + FREE_AFTER_RESTORE));
+export function withQuotaFor(
+  spec: Spec,
+  snapshots: readonly { readonly bytes: number; readonly databaseBytes?: number }[],
+): Spec {
+  const sizes = snapshots.map(({ bytes, databaseBytes = bytes }) => databaseBytes);
+  const quota = Math.max(etcdQuota(spec), ...sizes.map((size) => size + FREE_AFTER_RESTORE));
   const extraArgs = { ...spec.components.etcd?.extraArgs, [QUOTA_ARGUMENT]: quota };
   return { ...spec, components: { ...spec.components, etcd: { extraArgs } } };
 }

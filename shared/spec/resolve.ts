@@ -53,6 +53,10 @@ export function resolveSettings(settings: Settings): ResolvedSettings {
     timers: resolveTimers(timers),
     checkVpc: settings.checkVpc,
     podRoles: settings.podRoles,
+    backups: {
+      retention: toMilliseconds(settings.backups?.retention) ?? DEFAULTS.backupRetention,
+      followsSize: timers.backupInterval === undefined,
+    },
     startFrom: settings.startFrom,
   };
 }

@@ -57,6 +57,12 @@ export interface ChartSpec {
   readonly skipCrds?: boolean;
 }
 
+export interface BackupSpec {
+  readonly retention: number;
+  /** Whether a large database lengthens `timers.backupInterval`. It does unless the user has set that. */
+  readonly followsSize: boolean;
+}
+
 /** Settings with every default filled in. Durations are in milliseconds. */
 export interface ResolvedSettings extends NetworkAccess {
   readonly name: string;
@@ -90,6 +96,8 @@ export interface ResolvedSettings extends NetworkAccess {
   };
   readonly checkVpc?: boolean;
   readonly podRoles?: boolean;
+  /** Absent in a spec of the first release. */
+  readonly backups?: BackupSpec;
   readonly startFrom?: StartFrom;
   /** Absent for a VPC that is given. */
   readonly vpcLayout?: VpcLayout;

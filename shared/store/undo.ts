@@ -1,6 +1,7 @@
-/** A restore is undone by restoring the last snapshot of what it replaced. */
-import type { Snapshot } from '../clients/snapshots/snapshots.ts';
+/** What a restore threw away. It is undone by restoring the last snapshot of that. */
+import { type Snapshot, timeOfSnapshot } from '../clients/snapshots/snapshots.ts';
 import { DAY } from '../core/clock.ts';
+import type { BackupState } from './table/backups.ts';
 import type { Recovery } from './table/cluster.ts';
 
 /** The latest restore can be undone for as long as it is the latest. */
@@ -17,4 +18,27 @@ export function undoSnapshots(newestFirst: readonly Snapshot[], now: number, rec
       return last ? [[last.id, at] as const] : [];
     }),
   );
+}
+
+export type Restore = NonNullable<BackupState['restores']>[number];
+
+const RESTORES_REMEMBERED = 100;
+
+/** Oldest first. */
+export function pastRestores({ restores = [] }: BackupState, recovery?: Recovery): readonly Restore[] {
+  const { at, snapshotId } = recovery?.restored ?? {};
+  if (at === undefined || !snapshotId || restores.some((each) => each.at === at)) return restores;
+  return [...restores, { at, snapshotId }].slice(-RESTORES_REMEMBERED);
+}
+
+/** The restore that threw away the state of that time, unless a later restore brought it back. */
+export function discardedBy(time: number, restores: readonly Restore[]): Restore | undefined {
+  let historyEnd = Number.POSITIVE_INFINITY;
+  for (const restore of restores.toReversed()) {
+    const source = timeOfSnapshot(restore.snapshotId);
+    if (restore.at > historyEnd || Number.isNaN(source)) continue;
+    if (time > source && time < restore.at) return restore;
+    historyEnd = source;
+  }
+  return undefined;
 }

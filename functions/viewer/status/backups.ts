@@ -1,23 +1,28 @@
 /** The status of backups and of a recovery. */
 import { snapshotStatus, timestamp } from '../../../shared/api/presentation.ts';
 import type { BackupStatus, RecoveryStatus } from '../../../shared/api/viewer.ts';
+import { SECOND } from '../../../shared/core/clock.ts';
 import { formatDuration } from '../../../shared/core/duration.ts';
+import { backupInterval, INTERVALS_UNTIL_STALE } from '../../../shared/store/backup-interval.ts';
 import { isRestoring, isServing, type Recovery, type Restored } from '../../../shared/store/table/cluster.ts';
 import type { ClusterView } from '../observe.ts';
 
-const INTERVALS_UNTIL_STALE = 3;
-
-export function backupStatus({ backups: { newest, failure } }: ClusterView): BackupStatus {
-  return { newest: newest && snapshotStatus(newest), failure: failure && { ...failure, at: timestamp(failure.at) } };
+export function backupStatus({ spec, backups }: ClusterView): BackupStatus {
+  const { newest, failure } = backups;
+  return {
+    newest: newest && snapshotStatus(newest),
+    intervalSeconds: backupInterval(spec, backups) / SECOND,
+    failure: failure && { ...failure, at: timestamp(failure.at) },
+  };
 }
 
 export function staleBackups({ now, spec, init, publishedAt, backups: { newest, wasDeleted } }: ClusterView): string[] {
   if (wasDeleted) return ['the newest snapshot has been deleted from the bucket: run "muster backup"'];
   const age = now - (newest?.takenAt ?? publishedAt);
-  const { backupInterval } = spec.timers;
-  if (!isServing(init) || age <= INTERVALS_UNTIL_STALE * backupInterval) return [];
+  const interval = backupInterval(spec, { newest });
+  if (!isServing(init) || age <= INTERVALS_UNTIL_STALE * interval) return [];
   const finding = newest ? `the newest snapshot is ${formatDuration(age)} old` : 'there is no snapshot';
-  return [`${finding}, though one is due every ${formatDuration(backupInterval)}`];
+  return [`${finding}, though one is due every ${formatDuration(interval)}`];
 }
 
 export function recoveryStatus({ init }: ClusterView): RecoveryStatus | undefined {

@@ -10,13 +10,13 @@ import { Upload } from '@aws-sdk/lib-storage';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { SECOND } from '../../core/clock.ts';
 import { type Aws, allPages } from '../aws/aws.ts';
-import { type Content, CorruptSnapshot, verified } from './content.ts';
+import { type Content, CorruptSnapshot, compressed, decompressed, verified } from './content.ts';
 import { parseSnapshotKey, SNAPSHOT_PREFIX, snapshotKey } from './keys.ts';
 import { type Snapshot, type SnapshotMetadata, type Snapshots, snapshotId, TRANSFER_TIMEOUT } from './snapshots.ts';
 
 export interface Bucket extends Snapshots {
-  /** Creates the object only if the content ends in its checksum. */
-  store(metadata: SnapshotMetadata, open: (signal: AbortSignal) => Content): Promise<Snapshot>;
+  /** Compresses the content, and creates the object only if the content ends in its checksum. */
+  store(metadata: Required<SnapshotMetadata>, open: (signal: AbortSignal) => Content): Promise<Snapshot>;
   /** Downloads the snapshot and verifies its checksum. A failed download throws, since it proves nothing. */
   isValid(snapshot: Snapshot): Promise<boolean>;
   remove(snapshot: Snapshot): Promise<void>;
@@ -44,7 +44,7 @@ export function connectSnapshots({ client, withTimeout }: Aws, Bucket: string): 
   async function upload(metadata: SnapshotMetadata, content: Content, signal: AbortSignal): Promise<Snapshot> {
     let bytes = 0;
     async function* counted(): Content {
-      for await (const chunk of verified(content)) {
+      for await (const chunk of compressed(verified(content))) {
         bytes += chunk.length;
         yield chunk;
       }
@@ -58,8 +58,9 @@ export function connectSnapshots({ client, withTimeout }: Aws, Bucket: string): 
 
   async function verifyChecksum(snapshot: Snapshot, abortSignal: AbortSignal): Promise<boolean> {
     const { Body } = await sdk.send(new GetObjectCommand(objectOf(snapshot)), { abortSignal });
+    const content = snapshot.databaseBytes === undefined ? (Body as Readable) : decompressed(Body as Readable);
     try {
-      for await (const _chunk of verified(Body as Readable));
+      for await (const _chunk of verified(content));
       return true;
     } catch (error) {
       if (error instanceof CorruptSnapshot) return false;

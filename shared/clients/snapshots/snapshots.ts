@@ -10,11 +10,14 @@ export interface SnapshotMetadata {
   readonly revision: number;
   readonly etcdVersion: string;
   readonly kubernetesVersion: string;
+  /** The size of etcd's database when the snapshot began. Exactly the compressed snapshots have it. */
+  readonly databaseBytes?: number;
 }
 
-/** etcd's database, followed by its SHA-256. */
+/** etcd's database, followed by its SHA-256. The backup lane gzips it, and a machine uploads it as it is. */
 export interface Snapshot extends SnapshotMetadata {
   readonly id: string;
+  /** The size of the object. */
   readonly bytes: number;
 }
 
@@ -31,6 +34,12 @@ export interface Snapshots {
 /** Like 20301224T181500.250Z. */
 export function snapshotId({ takenAt }: Pick<SnapshotMetadata, 'takenAt'>): string {
   return new Date(takenAt).toISOString().replace(/[-:]/g, '');
+}
+
+/** NaN for a text that is no snapshot's id. */
+export function timeOfSnapshot(id: string): number {
+  const [, ...parts] = /^(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\d\.\d{3}Z)$/.exec(id) ?? [];
+  return Date.parse(`${parts.slice(0, 3).join('-')}:${parts.slice(3).join(':')}`);
 }
 
 export function freshestFirst(snapshots: readonly Snapshot[]): Snapshot[] {

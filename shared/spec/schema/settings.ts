@@ -6,6 +6,7 @@ import { ASSUMED_MINOR, NEWEST_MINOR, OLDEST_MINOR } from '../versions/table.ts'
 import { minorOf } from '../versions/versions.ts';
 import { accessList, endpointAccessKeys, nodeAccessKeys } from './access.ts';
 import { chartSource } from './addons.ts';
+import { backups } from './backups.ts';
 import { componentKeys } from './components.ts';
 import { defaultAddonKeys } from './default-addons.ts';
 import { address, cidr, document, duration, flag, httpsAddress, matching, name, type taint } from './fields.ts';
@@ -46,7 +47,7 @@ export const timerKeys = {
   absenceGrace: duration(10 * SECOND, HOUR).optional(),
   /** How long an API server keeps its connections after it has left the load balancer. @default 30s */
   apiDrain: duration(5 * SECOND, HOUR).optional(),
-  /** The time between two snapshots of etcd. @default 15m */
+  /** The time between two snapshots of etcd. @default 5m, or a minute for each 100 MiB of the database if that is longer */
   backupInterval: duration(MINUTE, DAY).optional(),
   /** How long a Node must be NotReady before it is repaired. @default 5m */
   unhealthyAfter: duration(10 * SECOND, DAY).optional(),
@@ -104,6 +105,8 @@ export const clusterKeys = {
   ignorePreflightErrors: setting('later-machines', z.array(preflightCheck)),
   /** Whether a deploy first checks the VPC's routes, DNS and ranges. @default true */
   checkVpc: setting('in-place', flag),
+  /** The snapshots of etcd. `timers.backupInterval` says how often they are taken. */
+  backups: setting('in-place', backups),
   /** Creates the cluster from what an earlier stack kept. @default a new, empty cluster */
   startFrom: setting('creation-only', startFrom),
   /** Deadlines and intervals. */

@@ -10,6 +10,7 @@ const snapshotSchema = z.object({
   etcdVersion: z.string(),
   kubernetesVersion: z.string(),
   bytes: z.number(),
+  databaseBytes: z.optional(z.number()),
 } satisfies FieldsOf<Snapshot>);
 
 /** The backup lane's state. The snapshots themselves are listed from the bucket, which outlives the table. */
@@ -19,6 +20,8 @@ const backupStateSchema = z.object({
   /** Whether old snapshots have been deleted since. */
   isPruned: z.optional(z.boolean()),
   failure: z.optional(z.object({ count: z.number(), at: z.number(), message: z.string() })),
+  /** The restores that had ended before `newest`, oldest first. The `init` record names the snapshot of the latest only. */
+  restores: z.optional(z.readonly(z.array(z.object({ at: z.number(), snapshotId: z.string() })))),
 });
 export type BackupState = Stored<typeof backupStateSchema>;
 

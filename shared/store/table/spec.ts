@@ -6,7 +6,7 @@ import { HOW_TO_REPUBLISH, ROLES } from '../../core/names.ts';
 import type { Volume } from '../../spec/schema/groups.ts';
 import type { NodeSettings } from '../../spec/schema/nodes.ts';
 import type { Taint } from '../../spec/schema/settings.ts';
-import type { GroupSpec, Spec } from '../../spec/spec.ts';
+import type { BackupSpec, GroupSpec, Spec } from '../../spec/spec.ts';
 import { startFromSchema } from '../bucket.ts';
 import { copiedCollection } from '../collection.ts';
 import { type FieldsOf, mapping, oneOf } from '../format.ts';
@@ -63,6 +63,11 @@ const groupSchema = z.object({
   digests: textMap,
 } satisfies FieldsOf<GroupSpec>);
 
+const backupsSchema = z.object({
+  retention: z.number(),
+  followsSize: z.boolean(),
+} satisfies FieldsOf<BackupSpec>);
+
 const specSchema = z.object({
   name: z.string(),
   apiHost: z.string(),
@@ -79,6 +84,7 @@ const specSchema = z.object({
   vpcLayout: z.optional(z.object({ cidr: z.string(), zones: z.union([z.number(), texts]) })),
   checkVpc: z.optional(z.boolean()),
   podRoles: z.optional(z.boolean()),
+  backups: z.optional(backupsSchema),
   startFrom: z.optional(startFromSchema),
   recovery: oneOf(['automatic', 'manual']),
   controlPlaneSize: z.number(),

@@ -46,6 +46,8 @@ export async function loopbackS3(folder) {
         if (!key) return response.end(page(query));
         if (!objects.has(key)) return response.writeHead(404).end('<Error><Code>NoSuchKey</Code></Error>');
         return pipeline(read(key), response.writeHead(200, { 'content-length': sizeOf(key) }));
+      case 'HEAD':
+        return response.writeHead(200, { 'content-length': sizeOf(key) }).end();
       case 'POST': {
         const newId = randomUUID();
         uploads.set(newId, []);

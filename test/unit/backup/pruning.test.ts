@@ -1,13 +1,14 @@
 import { describe, expect, it } from 'vitest';
 import { snapshotsToPrune } from '../../../functions/backup/retention.ts';
 import { DAY, HOUR, MINUTE } from '../../../shared/core/clock.ts';
+import { DEFAULTS } from '../../../shared/spec/defaults.ts';
 
 const now = Date.UTC(2030, 5, 1, 12, 5);
 const aged = (age) => ({ id: `${age}`, takenAt: now - age });
 const every = (step, span) => Array.from({ length: span / step }, (_, index) => aged(index * step));
 
-function kept(snapshots, at = now, recovery = undefined) {
-  const gone = new Set(snapshotsToPrune(snapshots, at, recovery));
+function kept(snapshots, at = now, recovery = undefined, retention = DEFAULTS.backupRetention) {
+  const gone = new Set(snapshotsToPrune(snapshots, at, retention, recovery));
   return snapshots.filter((snapshot) => !gone.has(snapshot));
 }
 
@@ -20,6 +21,17 @@ describe('pruning', () => {
     expect(within(6 * HOUR, 7 * DAY)).toBe(7 * 24 - 6);
     expect(within(7 * DAY, 90 * DAY)).toBe(83);
     expect(within(90 * DAY, 100 * DAY)).toBe(0);
+  });
+
+  it.each([
+    [2 * HOUR, 8],
+    [3 * DAY, 24 + 3 * 24 - 6],
+    [120 * DAY, 24 + 7 * 24 - 6 + 113],
+  ])('keeps nothing beyond a retention of %i ms, and thins out as usual within it', (retention, count) => {
+    const left = kept(every(15 * MINUTE, 130 * DAY), now, undefined, retention);
+
+    expect(left).toHaveLength(count);
+    expect(now - left.at(-1).takenAt).toBeLessThan(retention);
   });
 
   it('leaves the same snapshots when it runs after each one as when it runs once', () => {

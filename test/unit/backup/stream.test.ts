@@ -6,11 +6,12 @@ import { createSecureServer } from 'node:http2';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { afterAll, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { streamSnapshot } from '../../../functions/backup/etcd-stream.ts';
 import { clientPool } from '../../../shared/clients/aws/aws.ts';
 import { connectSnapshots } from '../../../shared/clients/snapshots/bucket.ts';
-import { verified } from '../../../shared/clients/snapshots/content.ts';
+import { decompressed, verified } from '../../../shared/clients/snapshots/content.ts';
 import { snapshotKey } from '../../../shared/clients/snapshots/keys.ts';
 import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { MINUTE, systemClock } from '../../../shared/core/clock.ts';
@@ -29,6 +30,7 @@ const metadata = {
   etcdVersion: '3.6.5',
   kubernetesVersion: '1.34.3',
 };
+const gzipped = { ...metadata, databaseBytes: 4096 };
 
 beforeEach(() => s3.objects.clear());
 afterAll(() => {
@@ -83,7 +85,7 @@ async function serveEtcd(answer, { authority, key, certificate } = identity) {
 
 async function takeFrom(answer, into = bucket) {
   const origin = await serveEtcd(answer);
-  return into.store(metadata, (signal) => streamSnapshot(origin, identity, signal));
+  return into.store(gzipped, (signal) => streamSnapshot(origin, identity, signal));
 }
 
 async function upload(content, changes) {
@@ -100,9 +102,10 @@ describe.each([
   it('reaches the bucket to the byte, with its metadata', async () => {
     const snapshot = await takeFrom(sending(whole));
 
-    expect(snapshot).toEqual({ ...metadata, id: '20301224T180000.000Z', bytes: content.length });
+    const object = await buffer(s3.read(snapshotKey(gzipped)));
+    expect(snapshot).toEqual({ ...gzipped, id: '20301224T180000.000Z', bytes: object.length });
     expect(await bucket.list()).toEqual([snapshot]);
-    expect((await buffer(s3.read(snapshotKey(metadata)))).equals(content)).toBe(true);
+    expect(gunzipSync(object).equals(content)).toBe(true);
     expect(await bucket.isValid(snapshot)).toBe(true);
   });
 
@@ -126,7 +129,7 @@ describe.each([
 
 it('fails when nothing listens', async () => {
   const port = await freePort();
-  const taking = bucket.store(metadata, (signal) => streamSnapshot(`https://127.0.0.1:${port}`, identity, signal));
+  const taking = bucket.store(gzipped, (signal) => streamSnapshot(`https://127.0.0.1:${port}`, identity, signal));
 
   await expect(taking).rejects.toThrow('ECONNREFUSED');
 });
@@ -205,6 +208,34 @@ describe('the bucket', () => {
 
   it('keeps the key that earlier releases gave a snapshot', () => {
     expect(snapshotKey(metadata)).toBe('snapshots/v1/20301224T180000.000Z_revision-7_etcd-3.6.5_kubernetes-1.34.3.db');
+  });
+
+  it("gives a compressed snapshot a key that holds its database's size", () => {
+    expect(snapshotKey(gzipped)).toBe(
+      'snapshots/v2/20301224T180000.000Z_revision-7_etcd-3.6.5_kubernetes-1.34.3_size-4096.db.gz',
+    );
+  });
+
+  it.each([
+    ['a plain snapshot', true, (content) => content, {}],
+    ['a compressed snapshot', true, gzipSync, gzipped],
+    ['one that was damaged before it was compressed', false, (content) => gzipSync(corrupted(content)), gzipped],
+    ['one that was damaged afterwards', false, (content) => corrupted(gzipSync(content)), gzipped],
+    ['one that is cut short', false, (content) => gzipSync(content).subarray(0, -4), gzipped],
+    ['an empty object', false, () => '', gzipped],
+  ])('finds that %s is valid: %s', async (_what, isValid, encode, changes) => {
+    await upload(encode(aSnapshot(4096)), changes);
+
+    expect(await bucket.isValid((await bucket.list())[0])).toBe(isValid);
+  });
+
+  it('does not take a download that breaks off for a corrupt snapshot', async () => {
+    async function* brokenOff() {
+      yield gzipSync(aSnapshot(4096)).subarray(0, 2000);
+      throw new Error('connection reset');
+    }
+
+    await expect(buffer(decompressed(brokenOff()))).rejects.toThrow('connection reset');
   });
 
   it('signs addresses that last as asked, and need no checksum or header', async () => {

@@ -110,6 +110,28 @@ describe('restore', () => {
     expect(operator.records('restore')).toHaveLength(requests);
   });
 
+  it('--to says what it will go back to before it asks, and requests that snapshot', async () => {
+    operator.snapshots[1].isCorrupt = true;
+
+    const { code, stdout } = await atTerminal('restore --to 90m --no-wait', 'demo\r');
+
+    expect(stdout).toMatch(
+      /goes back to 2030-01-01T21:00:00.000Z, which is 1h30m before 2030-01-01T22:30:00.000Z.*20300101T220000.000Z .* corrupt.*to go on/s,
+    );
+    expect([code, operator.records('restore')]).toMatchObject([0, [{ snapshotId: '20300101T210000.000Z' }]]);
+  });
+
+  it.each([
+    [['--to', '2030-01-01 21:30'], 'has no time zone'],
+    [['--to', '10m', 'freshest'], 'give either'],
+  ])('refuses %j', async (args, message) => {
+    expect(await muster('restore', ...args, '--yes')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(message),
+    });
+    expect(operator.records('restore')).toEqual([]);
+  });
+
   const own = () => ({ epoch: 2, requestedAt: new Date(operator.now).toISOString(), refused: [] });
   const later = '2031-01-01T00:00:00.000Z';
 

@@ -15,6 +15,10 @@ it.each([
   expect(etcdQuota(withQuotaFor(aSpec(), snapshots))).toBe(quota * MIB);
 });
 
+it('a compressed snapshot counts with the size of its database', () => {
+  expect(etcdQuota(withQuotaFor(aSpec(), [{ bytes: 400 * MIB, databaseBytes: 4100 * MIB }]))).toBe(4356 * MIB);
+});
+
 it('a quota can be lowered', () => {
   expect(etcdQuota(withQuota(String(64 * MIB)))).toBe(64 * MIB);
 });

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { S3 } from '@aws-sdk/client-s3';
 import { expect, it } from 'vitest';
-import { snapshotKey } from '../../../../shared/clients/snapshots/keys.ts';
+import { parseSnapshotKey, snapshotKey } from '../../../../shared/clients/snapshots/keys.ts';
 import { snapshotId } from '../../../../shared/clients/snapshots/snapshots.ts';
 import { backupsBucket } from '../../support/buckets.ts';
 
@@ -18,15 +19,16 @@ export function backups(lab) {
     expect(snapshot.etcdVersion).toMatch(/^3\.\d+\.\d+$/);
     const s3 = await lab.client(S3);
     const Bucket = await backupsBucket(s3);
-    const marks = { ...snapshot, takenAt: Date.parse(snapshot.takenAt) };
-    const content = Buffer.from(
-      await (await s3.getObject({ Bucket, Key: snapshotKey(marks) })).Body.transformToByteArray(),
-    );
+    const [{ Key, Size }] = (await s3.listObjectsV2({ Bucket, Prefix: `snapshots/v2/${snapshot.id}` })).Contents;
+    const marks = parseSnapshotKey(Key, Size);
+    const content = gunzipSync(await (await s3.getObject({ Bucket, Key })).Body.transformToByteArray());
+    expect(Size).toBeLessThan(content.length / 2);
+    expect(marks.databaseBytes).toBeGreaterThan(content.length / 2);
     expect(content.includes(note)).toBe(true);
     expect(createHash('sha256').update(content.subarray(0, -32)).digest()).toEqual(content.subarray(-32));
 
     const copy = { ...marks, takenAt: marks.takenAt + 1 };
-    await s3.putObject({ Bucket, Key: snapshotKey(copy), Body: content.fill(0, 0, 64) });
+    await s3.putObject({ Bucket, Key: snapshotKey(copy), Body: gzipSync(content.fill(0, 0, 64)) });
     const { code, stderr } = await lab.try('muster', ['restore', snapshotId(copy), '--yes', '--no-wait']);
     await s3.deleteObject({ Bucket, Key: snapshotKey(copy) });
 

@@ -18,16 +18,23 @@ export function restores(lab) {
     await lab.run('kubectl', 'delete', 'node', ...names);
   }
 
-  it("is restored and that is undone, and a later worker's pods then have addresses in its Node's range", async () => {
-    const { snapshot } = await muster('backup');
+  it("gets a deleted namespace back with --to and undoes that, and a later worker's pods have addresses in its Node's range", async () => {
+    await lab.run('kubectl', 'create', 'namespace', 'deleted');
+    await lab.run('kubectl', 'create', 'secret', 'generic', 'word', '-n', 'deleted', '--from-literal=word=back');
+    await muster('backup');
+    const beforeDeletion = new Date().toISOString();
+    await lab.run('kubectl', 'delete', 'namespace', 'deleted');
+    await muster('backup');
     await skipRanges(20);
     const [late] = await addWorkers(lab);
     await lab.settled();
     const first = await lab.get('node', late);
 
-    await muster('restore', snapshot.id, '--yes');
+    await muster('restore', '--to', beforeDeletion, '--yes');
     await eventually(async () => expect((await lab.get('node', late)).metadata.uid).not.toBe(first.metadata.uid));
     await lab.settled();
+    expect((await lab.get('secret', 'word', '-n', 'deleted')).data).toEqual({ word: btoa('back') });
+    expect((await lab.get('namespace', 'deleted')).status.phase).toBe('Active');
     const second = await lab.get('node', late);
     expect(second.spec.podCIDR).not.toBe(first.spec.podCIDR);
     const undoing = (await muster('backup', 'list')).snapshots.find(({ undoes }) => undoes);
@@ -39,6 +46,7 @@ export function restores(lab) {
       ),
     );
     const { commands } = await lab.settled();
+    expect((await lab.try('kubectl', ['get', 'namespace', 'deleted'])).stderr).toContain('NotFound');
     // The webhook's backend may have run on the worker that was wiped.
     await untilDenying(lab);
     const spec = {

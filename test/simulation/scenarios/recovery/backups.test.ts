@@ -64,6 +64,25 @@ describe('a snapshot', () => {
     expect(calls.filter((name) => name === 'etcd.members')).toHaveLength(6);
   });
 
+  it('is taken every five minutes by default, and less often once the database is large', async () => {
+    const simulation = await aBackedUpCluster();
+    const taken = recordCalls(simulation, 'archive.take');
+    await simulation.until('one more is stored', () => taken.length === 1, 6 * MINUTE);
+    simulation.cluster.etcd.bytes.live = 750 * 2 ** 20;
+    await simulation.until('two more are stored', () => taken.length === 3, 15 * MINUTE);
+
+    expect(taken.slice(1).map(({ at }, index) => Math.round((at - taken[index].at) / MINUTE))).toEqual([5, 8]);
+  });
+
+  it('is kept for as long as the settings say', async () => {
+    const simulation = await aBackedUpCluster({ settings: { backups: { retention: '120d' } } });
+    addAncient(simulation);
+    const oldest = simulation.bucket.newestFirst().at(-1).snapshot.id;
+    await untilMet(simulation, await request(simulation), 5 * SECOND);
+
+    expect([simulation.bucket.stored.has(oldest), simulation.bucket.stored.size]).toEqual([true, 6]);
+  });
+
   it('that is asked for comes at once and once, from a follower, and wakes the control plane', async () => {
     const simulation = await aBackedUpCluster({ controlPlanes: 3 });
     const [taken, wakes] = ['archive.take', 'queues.wake'].map((name) => recordCalls(simulation, name));
@@ -168,6 +187,7 @@ describe('a restore', () => {
     await simulation.runFor(130 * SECOND);
     expect([taken.length, installed.length]).toEqual([1, 0]);
     expect(simulation.storage.records('addon')).toMatchObject([{ epoch: 1 }]);
+    expect(stateOf(simulation).restores).toEqual([recovery.restored]);
   });
 });
 
