@@ -13,7 +13,8 @@ import {
   type Status,
   type WaitStatus,
 } from '../shared/api/viewer.ts';
-import { DAY } from '../shared/core/clock.ts';
+import { DAY, SECOND } from '../shared/core/clock.ts';
+import { formatDuration } from '../shared/core/duration.ts';
 import { elapsed, list, megabytes, section, table } from './output.ts';
 
 function isShownAsRollout({ subject, reason }: WaitStatus, { rollouts }: Status): boolean {
@@ -50,9 +51,10 @@ function hookRow({ instanceId, group, hook, expiresAt }: HookStatus, now: string
   return [instanceId, group, hook, expiresAt ? `${elapsed(now, expiresAt)} left` : 'not taken up yet'];
 }
 
-function backupLines({ backups: { newest, failure }, at }: Status): string[] {
+function backupLines({ backups: { newest, intervalSeconds, failure }, at }: Status): string[] {
   return [
     newest ? `newest: ${newest.id}, ${elapsed(newest.takenAt, at)} old, ${megabytes(newest.bytes)}` : 'none yet',
+    ...(intervalSeconds ? [`one is due every ${formatDuration(intervalSeconds * SECOND)}`] : []),
     ...(failure ? [`try ${failure.count} failed ${elapsed(failure.at, at)} ago: ${failure.message}`] : []),
   ];
 }

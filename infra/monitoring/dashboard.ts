@@ -40,6 +40,7 @@ export function addDashboard(scope: Construct, cluster: string, alarms: readonly
       [
         graph("Share of etcd's quota in use", 'Maximum', { name: 'EtcdQuotaUsed' }),
         graph('Control planes that are low on disk', 'Maximum', { name: 'ControlPlanesLowOnDisk' }),
+        graph('Stale backups', 'Maximum', { name: 'StaleBackups' }),
       ],
     ],
   });

@@ -8,6 +8,8 @@ source commands.sh
 source database.sh
 # shellcheck source=infra/node/founding.sh
 source founding.sh
+# shellcheck source=infra/node/download.sh
+source download.sh
 # shellcheck source=infra/node/devices.sh
 source devices.sh
 # shellcheck source=infra/node/etcd-copies.sh
@@ -20,7 +22,7 @@ fetch_snapshot() {
   local than=${1:-} id
   while read -r id; do
     [[ -z $than ]] || (($(cat "$OPENED/revisions/$id") > than)) || break
-    curl -fsS --retry 3 --config "$OPENED/snapshots/$id" -o "$SNAPSHOT" || exit 1
+    download_snapshot "$id" "$SNAPSHOT"
     if is_sound "$SNAPSHOT"; then
       echo "restored: $id" >>"$ANSWER"
       return

@@ -163,6 +163,8 @@ export interface SnapshotStatus {
 
 export interface BackupStatus {
   readonly newest?: SnapshotStatus;
+  /** How often one is due, which follows the size of the database by default. */
+  readonly intervalSeconds?: number;
   /** The last try, if it failed, and how many in a row did. */
   readonly failure?: { readonly count: number; readonly at: string; readonly message: string };
 }

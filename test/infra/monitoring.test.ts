@@ -13,7 +13,7 @@ import { aCluster, inspect, newApp, stackOf } from './stack.ts';
 const TOPIC = 'arn:aws:sns:us-east-1:123456789012:alerts';
 const monitoring = { alarmTopic: TOPIC, dashboard: false, logLevel: 'warn', runbookUrl: 'https://wiki.example/muster' };
 const standard = inspect(stackOf());
-const chosen = inspect(stackOf({ monitoring, controlPlane: { size: 5 }, timers: { backupInterval: '1h' } }));
+const chosen = inspect(stackOf({ monitoring, controlPlane: { size: 5 } }));
 const alarms = standard.ofType('::Alarm');
 
 describe('the alarms', () => {
@@ -51,10 +51,10 @@ describe('the alarms', () => {
     for (const { id } of alarms) expect(standard.allBefore(id)).toContain(standard.ofType('MusterReady')[0].id);
   });
 
-  it("follow the control plane's size and the interval of backups", () => {
-    const thresholds = chosen.ofType('::Alarm', /Degraded|BackupStale/).map(({ Threshold }) => Threshold);
+  it("follow the control plane's size", () => {
+    const thresholds = chosen.ofType('::Alarm', /Degraded/).map(({ Threshold }) => Threshold);
 
-    expect(thresholds).toEqual([5, 3 * 3600]);
+    expect(thresholds).toEqual([5]);
   });
 
   it("include one for an authority's last half year", () => {

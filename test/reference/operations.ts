@@ -101,8 +101,8 @@ const ALARMS_PAGE = page('Alarms', 'infra/monitoring/alarms.ts', [
   `Every cluster has these CloudWatch alarms, named \`muster-<cluster>-<alarm>\`. Each links to its runbook entry.
 [Set up alarms](../tasks/set-up-alarms.md) sends them to an SNS topic, and [Metrics and logs](metrics.md) defines the metrics.`,
   table(['Alarm', 'Meaning', 'Condition', 'Periods', 'Missing data'], alarmRules(defaults).map(alarmRow)),
-  `- The figures are for the default settings. ControlPlaneDegraded follows \`controlPlane.size\`, LaunchesFailing follows
-  \`timers.joinDeadline\`, and BackupStale follows \`timers.backupInterval\`.
+  `- The figures are for the default settings. ControlPlaneDegraded follows \`controlPlane.size\`, and LaunchesFailing follows
+  \`timers.joinDeadline\`.
 - \`OverdueWaits\` counts the [waits](waits.md) of that alarm that have lasted too long.
 - Unless the table says otherwise, missing data does not breach, because a lane that sends nothing raises LaneSilent.`,
 ]);

@@ -21,6 +21,7 @@ export const UNITS = {
   AbandonedLaunches: 'Count',
   ForcedPods: 'Count',
   ControlPlanesLowOnDisk: 'Count',
+  StaleBackups: 'Count',
   FailedActions: 'Count',
   OverdueWaits: 'Count',
 } as const;

@@ -2,6 +2,7 @@
 import * as z from 'zod/mini';
 import type { TableReader } from '../../clients/aws/table.ts';
 import { DAY } from '../../core/clock.ts';
+import { MAX_RETENTION } from '../../spec/defaults.ts';
 import { collection, copiedCollection } from '../collection.ts';
 import { parseStored, type Stored } from '../format.ts';
 import { unpack } from '../packed.ts';
@@ -107,8 +108,8 @@ const addonRecordSchema = z.object({
 export type AddonRecord = Stored<typeof addonRecordSchema>;
 
 export const KEPT_SHOWN_FOR = 7 * DAY;
-/** Longer than a snapshot is kept, since restoring one brings its add-ons back. */
-export const DROPPED_KEPT_FOR = 100 * DAY;
+/** Longer than a snapshot can be kept, since restoring one brings its add-ons back. */
+export const DROPPED_KEPT_FOR = MAX_RETENTION + 10 * DAY;
 
 export const addonRecords = collection('addon', addonRecordSchema);
 export const addonJobs = collection('addon-job', addonJobSchema);

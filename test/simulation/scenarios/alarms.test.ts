@@ -52,7 +52,7 @@ describe('a cluster that recovers by itself', () => {
     expect(valuesOf(simulation, 'DrainTime')[0]).toSatisfy((seconds) => seconds > 0 && seconds < 120);
     const latest = (metric) => valuesOf(simulation, metric).at(-1);
     expect(['EtcdMembers', 'HealthyControlPlanes', 'ReadyWorkers', 'ApiUp'].map(latest)).toEqual([3, 3, 3, 1]);
-    expect(Math.max(...valuesOf(simulation, 'BackupAge')) / 60).toSatisfy((minutes) => minutes > 14 && minutes < 16);
+    expect(Math.max(...valuesOf(simulation, 'BackupAge')) / 60).toSatisfy((minutes) => minutes > 4 && minutes < 6);
   });
 
   it('raises none for a drain that has a deadline, however far, and counts the pods that it then forces', async () => {
