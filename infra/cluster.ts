@@ -89,7 +89,7 @@ export class KubeadmCluster extends ClusterBase implements ec2.IConnectable {
     });
     const { loadBalancer } = network.publicApi ?? network;
     addApiRecord(this, { name: this.#settings.components.apiName, zone: props.apiZone, loadBalancer });
-    const store = new Store(this, 'Store');
+    const store = new Store(this, 'Store', this.#settings.backups?.replicateTo);
     const admin = new Admin(this, 'Admin', store);
     admin.addZoneCheck(this, this.vpc);
     const addons = new Addons(this, { settings: () => this.#settings, network, store, admin });

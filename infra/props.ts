@@ -10,7 +10,7 @@ import type { IConstruct } from 'constructs';
 import type { z } from 'zod';
 import type { accessKeys, accessPolicyKeys, endpointAccessKeys, nodeAccessKeys } from '../shared/spec/schema/access.ts';
 import type { addonKeys, helmChartKeys, manifestFileKeys, serviceAccountKeys } from '../shared/spec/schema/addons.ts';
-import type { backupKeys } from '../shared/spec/schema/backups.ts';
+import type { backupKeys, replicaKeys } from '../shared/spec/schema/backups.ts';
 import type { apiServerKeys, componentKeys, oidcKeys } from '../shared/spec/schema/components.ts';
 import type { autoscalerKeys, defaultAddonKeys, overrideKeys } from '../shared/spec/schema/default-addons.ts';
 import type { taint } from '../shared/spec/schema/fields.ts';
@@ -46,6 +46,7 @@ interface PropTypes extends Record<DurationKey, Duration>, Record<ChartKey, bool
   ecrCredentialProvider: EcrCredentialProviderOptions;
   networkChart: NetworkChartOptions;
   oidc: OidcOptions;
+  replicateTo: ReplicaOptions;
   timers: Timers;
   defaultAddons: DefaultAddons;
   endpointAccess: EndpointAccess;
@@ -89,6 +90,7 @@ export interface NodeAccess extends Props<typeof nodeAccessKeys> {}
 export interface NodeCommands extends Props<typeof commandKeys> {}
 export interface OidcOptions extends Props<typeof oidcKeys> {}
 export interface PlacementOptions extends Pick<NodeGroupOptions, 'subnets' | 'targetGroups' | 'resources'> {}
+export interface ReplicaOptions extends Props<typeof replicaKeys> {}
 export interface RolloutOptions extends Pick<MachineOptions, 'ubuntuSerial' | 'rootDevice' | 'maxNodeAge'> {}
 export interface StartFromOptions extends Props<typeof startFromKeys> {}
 export interface Taint extends Mapped<z.output<typeof taint>> {}

@@ -4,9 +4,11 @@ import * as s3 from 'aws-cdk-lib/aws-s3';
 import { CfnSecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
 import { SNAPSHOT_PREFIX } from '../shared/clients/snapshots/keys.ts';
+import type { Replica } from '../shared/spec/schema/backups.ts';
 import { AUDIT_LOG_DAYS, AUDIT_LOG_PREFIX } from '../shared/store/bucket.ts';
 import type { Grant } from './cdk/nag.ts';
 import { acknowledge } from './cdk/nag.ts';
+import { Replication } from './cdk/replication.ts';
 
 /** The resources that hold data. Their logical ids never change, since that would replace them. */
 export class Store extends Construct {
@@ -14,9 +16,11 @@ export class Store extends Construct {
   readonly bucket: s3.Bucket;
   readonly authoritiesArn: string;
   readonly certificateKeyArn: string;
+  readonly replica?: Replica;
 
-  constructor(scope: Construct, id: string) {
+  constructor(scope: Construct, id: string, replica?: Replica) {
     super(scope, id);
+    this.replica = replica;
     this.table = new dynamodb.Table(this, 'Table', {
       partitionKey: { name: 'pk', type: dynamodb.AttributeType.STRING },
       sortKey: { name: 'sk', type: dynamodb.AttributeType.STRING },
@@ -62,6 +66,7 @@ export class Store extends Construct {
     acknowledge(this.bucket, {
       S1: 'Access logs need a second bucket that outlives the stack, so they are left to the owner, as CloudTrail data events.',
     });
+    if (replica) new Replication(this, 'Replication', this.bucket, authorities, replica);
   }
 
   /** The right to list snapshots, and to do these things to them. */

@@ -1,7 +1,7 @@
 /** The files in the backup bucket that a later stack or a person needs once this stack is gone. */
 import { CopyObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import type { Aws } from '../../shared/clients/aws/aws.ts';
-import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
+import { BucketClient, connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
 import { snapshotKey } from '../../shared/clients/snapshots/keys.ts';
 import { type Snapshot, TRANSFER_TIMEOUT } from '../../shared/clients/snapshots/snapshots.ts';
 import { isErrorNamed } from '../../shared/core/errors.ts';
@@ -34,9 +34,10 @@ export function connectBucket(aws: Aws, Bucket: string): BackupBucket {
       await withTimeout((abortSignal) => sdk.send(command, { abortSignal }), TRANSFER_TIMEOUT);
     },
     async readClusterInfo() {
+      const command = new GetObjectCommand({ Bucket, Key: BUCKET_FILES.cluster });
       try {
         return await withTimeout(async (abortSignal) => {
-          const { Body } = await sdk.send(new GetObjectCommand({ Bucket, Key: BUCKET_FILES.cluster }), { abortSignal });
+          const { Body } = await client(BucketClient).send(command, { abortSignal });
           return parseClusterInfo(Bucket, (await Body?.transformToString()) ?? '{}');
         });
       } catch (error) {

@@ -23,6 +23,7 @@ import { isUnknown, knownOrNone, observe } from '../../shared/core/observed.ts';
 import { isCreationRollingBack } from '../../shared/core/stack-status.ts';
 import type { ResolvedSettings, Spec } from '../../shared/spec/spec.ts';
 import { vpcLayoutErrors } from '../../shared/spec/vpc-layout.ts';
+import { locationOf } from '../../shared/store/bucket.ts';
 import { readAuthorities } from '../../shared/store/secrets.ts';
 import { CLUSTER_ID, inits } from '../../shared/store/table/cluster.ts';
 import { readSpec, specs } from '../../shared/store/table/spec.ts';
@@ -30,6 +31,7 @@ import { launchFailure, resumeTermination } from './auto-scaling.ts';
 import { awaitReady, notReadyCauses, type StatusSources } from './await-ready.ts';
 import { connectBucket } from './backup-bucket.ts';
 import { machinesOf } from './machines.ts';
+import { inRegion } from './region.ts';
 import type { SpecClients } from './spec/clients.ts';
 import { createSpec, isRollingBack, updateSpec } from './spec/publish.ts';
 import { withReferences } from './spec/references.ts';
@@ -93,13 +95,15 @@ export async function publishSpec(given: AdminContext, properties: SpecPropertie
     clock,
     table: tableOf(admin),
     stack: stackOf(admin),
+    location: locationOf(environment('MUSTER_STACK_ID')),
     authorities: connectSecret(admin, environment('MUSTER_AUTHORITIES_SECRET')),
     archive: connectBucket(admin, environment('MUSTER_BUCKET')),
     loadBalancers: connectUnmanaged(admin, { cluster: spec.name, vpcId }).loadBalancers.list,
+    otherBucket: (name) => connectBucket(admin, name),
     kept: ({ authorities, backups }) => ({
-      authorities: connectSecret(admin, authorities),
+      authorities: connectSecret(inRegion(admin, locationOf(authorities).region), authorities),
       archive: connectBucket(admin, backups),
-      machines: () => machinesOf(admin, spec.name),
+      machines: (region) => machinesOf(inRegion(admin, region), spec.name),
     }),
   };
   const errors = await withRetries(clock, () => machineErrors(admin, spec.groups));

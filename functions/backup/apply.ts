@@ -6,6 +6,7 @@ import { backupStates } from '../../shared/store/table/backups.ts';
 import { CLUSTER_ID } from '../../shared/store/table/cluster.ts';
 import type { Context } from './clients.ts';
 import type { BackupAction, PruneSnapshots, TakeSnapshot } from './plan.ts';
+import { checkReplica } from './replica.ts';
 
 const DELETIONS_AT_ONCE = 10;
 
@@ -21,7 +22,7 @@ async function takeSnapshot(action: TakeSnapshot, context: Context): Promise<voi
     await save(backupStates.put(CLUSTER_ID, { ...state, failure }));
     throw error;
   });
-  await save(backupStates.put(CLUSTER_ID, { newest, restores: action.restores }));
+  await save(backupStates.put(CLUSTER_ID, { newest, ...action.carried }));
   if (action.isRequested) await wake('control-plane');
 }
 
@@ -43,7 +44,11 @@ async function copyDatabase(
   });
 }
 
-async function pruneSnapshots({ state, snapshots }: PruneSnapshots, { archive, save }: Context): Promise<void> {
+async function pruneSnapshots(
+  { state, snapshots, kept }: PruneSnapshots,
+  { archive, clock, save }: Context,
+): Promise<void> {
   await pLimit(DELETIONS_AT_ONCE).map(snapshots, (snapshot) => archive.remove(snapshot));
-  await save(backupStates.put(CLUSTER_ID, { ...state, isPruned: true }));
+  const replica = state.replica && (await checkReplica(state.replica, kept, clock.now(), archive));
+  await save(backupStates.put(CLUSTER_ID, { ...state, replica, isPruned: true }));
 }

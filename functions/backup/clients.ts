@@ -11,10 +11,9 @@ import { PORTS } from '../../shared/core/names.ts';
 import { type ClusterAccess, connectCluster } from '../../shared/nodes/state/cluster-access.ts';
 import { streamSnapshot } from './etcd-stream.ts';
 
-export interface SnapshotWriter {
+export interface SnapshotWriter extends Pick<Bucket, 'remove' | 'replicationStatus' | 'rewrite'> {
   /** Copies the database of the member at `address` to the bucket, whole and verified or not at all. */
   take(address: string, metadata: Required<SnapshotMetadata>): Promise<Snapshot>;
-  remove(snapshot: Snapshot): Promise<void>;
 }
 
 export interface BackupClients extends ClusterAccess {
@@ -52,5 +51,7 @@ export function connectWriter(
       return bucket.store(metadata, (signal) => streamSnapshot(`https://${address}:${port}`, credentials, signal));
     },
     remove: bucket.remove,
+    replicationStatus: bucket.replicationStatus,
+    rewrite: bucket.rewrite,
   };
 }

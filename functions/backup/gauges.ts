@@ -11,7 +11,8 @@ export function backupGauges(world: ObservedBackups): Sample[] {
   if (!world || isUnknown(world) || !world.state.newest) return [];
   const age = world.now - world.state.newest.takenAt;
   // The interval changes with the database, so the alarm cannot hold a threshold for the age.
-  const isStale = age >= Math.max(INTERVALS_UNTIL_STALE * world.interval, LEAST_AGE_TO_ALARM);
+  const isTooOld = age >= Math.max(INTERVALS_UNTIL_STALE * world.interval, LEAST_AGE_TO_ALARM);
+  const isStale = isTooOld || world.state.replica?.problem !== undefined;
   return [
     { name: 'BackupAge', value: age / SECOND },
     ...(isStale ? [{ name: 'StaleBackups', value: 1 } as const] : []),

@@ -38,8 +38,16 @@ async function readSchedule({ table, clock, spec }: Context): Promise<Schedule |
   const init = await inits.get(table, CLUSTER_ID);
   if (!init || !isServing(init)) return undefined;
   const [state = {}, requests] = await Promise.all([backupStates.get(table, CLUSTER_ID), snapshotRequests.list(table)]);
-  const { retention = DEFAULTS.backupRetention } = spec.backups ?? {};
-  return { now: clock.now(), interval: backupInterval(spec, state), retention, init, state, requests };
+  const { retention = DEFAULTS.backupRetention, replicateTo } = spec.backups ?? {};
+  return {
+    now: clock.now(),
+    interval: backupInterval(spec, state),
+    retention,
+    replicaBucket: replicateTo?.bucket,
+    init,
+    state,
+    requests,
+  };
 }
 
 async function observeEtcd(context: Context, { recovery }: InitRecord): Promise<Observed<MemberHealth[]>> {

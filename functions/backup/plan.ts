@@ -3,7 +3,7 @@ import { act, EMPTY_PLAN, type Plan, type Step, waitFor, waitForSource } from '.
 import { isUnknown, type Observed } from '../../shared/core/observed.ts';
 import { isHealthyVoter, type MemberHealth } from '../../shared/nodes/state/etcd-members.ts';
 import type { BackupState } from '../../shared/store/table/backups.ts';
-import { pastRestores, type Restore } from '../../shared/store/undo.ts';
+import { pastRestores } from '../../shared/store/undo.ts';
 import type { BackupWorld, ObservedBackups } from './observe.ts';
 import { snapshotsToPrune } from './retention.ts';
 import { backoffEnd, isRequested } from './schedule.ts';
@@ -15,7 +15,8 @@ export interface TakeSnapshot {
   /** When it is unknown, the attempt fails and is recorded, so that whoever asked for the snapshot learns why. */
   readonly source: Observed<MemberHealth>;
   readonly kubernetesVersion: string;
-  readonly restores: readonly Restore[];
+  /** What is saved with the snapshot. */
+  readonly carried: Pick<BackupState, 'restores' | 'replica'>;
   readonly isRequested: boolean;
   readonly hasOwnBackoff: true;
 }
@@ -25,6 +26,8 @@ export interface PruneSnapshots {
   readonly subject: string;
   readonly state: BackupState;
   readonly snapshots: readonly Snapshot[];
+  /** Newest first. */
+  readonly kept: readonly Snapshot[];
 }
 
 export type BackupAction = TakeSnapshot | PruneSnapshots;
@@ -54,10 +57,15 @@ function takeSnapshot(world: BackupWorld): Step<TakeSnapshot> {
     state,
     source,
     kubernetesVersion: init.kubernetesVersion,
-    restores: pastRestores(state, init.recovery),
+    carried: { restores: pastRestores(state, init.recovery), replica: replicaOf(world) },
     isRequested: isRequested(world),
     hasOwnBackoff: true,
   });
+}
+
+function replicaOf({ now, state, replicaBucket: bucket }: BackupWorld): BackupState['replica'] {
+  if (!bucket) return undefined;
+  return state.replica?.bucket === bucket ? state.replica : { bucket, since: now };
 }
 
 /** Followers come first, to spare the leader. Each failure moves on to the next, in case the member was at fault. */
@@ -73,5 +81,6 @@ function pruneSnapshots({ now, retention, init, state, stored }: BackupWorld): S
   if (!stored) return undefined;
   if (isUnknown(stored)) return waitForSource(subject, stored);
   const snapshots = stored.isRestoreRequested ? [] : snapshotsToPrune(stored.snapshots, now, retention, init.recovery);
-  return act({ kind: 'prune-snapshots', subject, state, snapshots });
+  const kept = stored.snapshots.filter((each) => !snapshots.includes(each));
+  return act({ kind: 'prune-snapshots', subject, state, snapshots, kept });
 }

@@ -8,6 +8,8 @@ export interface Schedule {
   readonly now: number;
   readonly interval: number;
   readonly retention: number;
+  /** The bucket that snapshots are replicated to. */
+  readonly replicaBucket?: string;
   readonly init: InitRecord;
   readonly state: BackupState;
   readonly requests: readonly SnapshotRequest[];
@@ -24,7 +26,8 @@ export function isRequested({ state, requests }: Schedule): boolean {
 
 export function isSnapshotDue(schedule: Schedule): boolean {
   const { now, interval, state } = schedule;
-  if (!state.newest || state.failure) return true;
+  // A new replica gets no snapshot from before it.
+  if (!state.newest || state.failure || state.replica?.bucket !== schedule.replicaBucket) return true;
   return now - state.newest.takenAt >= interval - HALF_A_TICK || hasRequestSince(schedule, state.newest.takenAt);
 }
 

@@ -4,7 +4,7 @@ import { CONTROLLER_TAG } from '../../shared/api/custom-resources.ts';
 import { SNAPSHOT_PREFIX } from '../../shared/clients/snapshots/keys.ts';
 import { TAGS } from '../../shared/core/names.ts';
 import type { StartFrom } from '../../shared/spec/schema/installation.ts';
-import { BUCKET_FILES } from '../../shared/store/bucket.ts';
+import { BUCKET_FILES, locationOf } from '../../shared/store/bucket.ts';
 import type { Grant } from '../cdk/nag.ts';
 import { allow, readStack, tableGrant } from '../permissions.ts';
 import type { Store } from '../store.ts';
@@ -40,12 +40,21 @@ export function vpcCheckGrants(scope: Construct, vpcId: string): Grant[] {
   return [allow('*', ...VPC_READS.map((what) => `ec2:Describe${what}`)), allow(vpc, 'ec2:DescribeVpcAttribute')];
 }
 
+/** The right to learn whose snapshots another bucket holds, and to read these further keys. */
+export function otherBucketGrants(scope: Construct, bucket: string, ...keys: string[]): Grant[] {
+  const arn = `arn:${Stack.of(scope).partition}:s3:::${bucket}`;
+  const resources = [BUCKET_FILES.cluster, ...keys].map((key) => `${arn}/${key}`);
+  return [allow(arn, 's3:ListBucket'), { actions: ['s3:GetObject'], resources }];
+}
+
 export function startFromGrants(scope: Construct, store: Store, { authorities, backups }: StartFrom): Grant[] {
-  const kept = `arn:${Stack.of(scope).partition}:s3:::${backups}`;
+  const { region } = locationOf(authorities);
+  const keys = Stack.of(scope).formatArn({ service: 'kms', region, account: '*', resource: 'key/*' });
   return [
     allow(authorities, 'secretsmanager:GetSecretValue'),
-    allow(kept, 's3:ListBucket'),
-    { actions: ['s3:GetObject'], resources: [`${kept}/${BUCKET_FILES.cluster}`, `${kept}/${SNAPSHOT_PREFIX}*`] },
+    // A replica may be encrypted with a key of the user's own.
+    { ...allow(keys, 'kms:Decrypt'), conditions: { StringLike: { 'kms:ViaService': `secretsmanager.${region}.*` } } },
+    ...otherBucketGrants(scope, backups, `${SNAPSHOT_PREFIX}*`),
     allow(store.bucket.arnForObjects(`${SNAPSHOT_PREFIX}*`), 's3:PutObject'),
     allow(store.authoritiesArn, 'secretsmanager:UpdateSecretVersionStage'),
     // The teardown's policy has this too, but is made only after the spec.

@@ -1,10 +1,20 @@
+import { BUCKET_FILES } from '../../shared/store/bucket.ts';
 import { SNAPSHOT_MEMORY } from '../lambda/function.ts';
-import { describeInstances } from '../permissions.ts';
+import { allow, describeInstances } from '../permissions.ts';
 import type { LaneSetup } from './lane-config.ts';
 
 export const backup: LaneSetup = ({ store }) => ({
   variables: { MUSTER_BUCKET: store.bucket.bucketName },
-  grants: [describeInstances, ...store.snapshotGrants('PutObject', 'AbortMultipartUpload', 'DeleteObject')],
+  grants: [
+    describeInstances,
+    ...store.snapshotGrants(
+      'PutObject',
+      'AbortMultipartUpload',
+      'DeleteObject',
+      ...(store.replica ? ['GetObject'] : []),
+    ),
+    ...(store.replica ? [allow(store.bucket.arnForObjects(BUCKET_FILES.cluster), 's3:GetObject', 's3:PutObject')] : []),
+  ],
   wakes: ['control-plane'],
   overrides: { memorySize: SNAPSHOT_MEMORY },
 });

@@ -96,7 +96,7 @@ export function alarmRules({ controlPlaneSize, timers }: ResolvedSettings): Alar
     },
     {
       name: 'BackupStale',
-      meaning: 'The newest snapshot of etcd is more than three intervals old.',
+      meaning: 'The newest snapshot of etcd is more than three intervals old, or snapshots do not reach their replica.',
       series: { name: 'StaleBackups' },
       statistic: 'Maximum',
       ...atLeast(1),

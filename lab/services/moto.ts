@@ -30,7 +30,7 @@ interface RawRequest {
 }
 
 export interface Moto {
-  send(service: MotoService, action: string, body: string): Promise<WireResponse>;
+  send(service: MotoService, action: string, body: string, region?: string): Promise<WireResponse>;
   /** As the lab itself: throws when the call is refused. */
   call<Output>(service: MotoService, action: string, input: object): Promise<Output>;
   sendToS3(request: RawRequest): Promise<IncomingMessage>;
@@ -53,9 +53,13 @@ export async function startMoto(program: string, port: number, logFile: string):
     await sleep(systemClock, 50);
   }
 
-  async function exchange(service: string, { method, path, headers, body }: RawRequest): Promise<IncomingMessage> {
+  async function exchange(
+    service: string,
+    { method, path, headers, body }: RawRequest,
+    region = REGION,
+  ): Promise<IncomingMessage> {
     const { host: _host, expect: _expect, connection: _connection, ...passed } = headers;
-    const authorization = `AWS4-HMAC-SHA256 Credential=lab/20260101/${REGION}/${service}/aws4_request, SignedHeaders=host, Signature=0`;
+    const authorization = `AWS4-HMAC-SHA256 Credential=lab/20260101/${region}/${service}/aws4_request, SignedHeaders=host, Signature=0`;
     const call = request(origin, { method, path, headers: { ...passed, authorization }, agent: false });
     // A body that breaks off ends the call, which reports it.
     if (typeof body === 'string') call.end(body);
@@ -65,11 +69,11 @@ export async function startMoto(program: string, port: number, logFile: string):
     return response;
   }
 
-  async function post(service: MotoService, action: string, body: string): Promise<WireResponse> {
+  async function post(service: MotoService, action: string, body: string, region?: string): Promise<WireResponse> {
     const { prefix, protocol } = TARGETS[service];
     const type = { 'content-type': `application/x-amz-json-${protocol}` };
     const headers = { ...type, 'x-amz-target': `${prefix}.${action}` };
-    const response = await exchange(service, { method: 'POST', path: '/', headers, body });
+    const response = await exchange(service, { method: 'POST', path: '/', headers, body }, region);
     const forwarded = Object.entries(response.headers).filter(([name]) => name.startsWith('x-amzn-'));
     return {
       status: response.statusCode ?? 500,
@@ -80,8 +84,8 @@ export async function startMoto(program: string, port: number, logFile: string):
 
   // Table calls run one at a time, so that a burst keeps its order and does not starve the other services.
   const inTurn = pLimit(1);
-  function send(service: MotoService, action: string, body: string): Promise<WireResponse> {
-    return service === 'dynamodb' ? inTurn(post, service, action, body) : post(service, action, body);
+  function send(service: MotoService, action: string, body: string, region?: string): Promise<WireResponse> {
+    return service === 'dynamodb' ? inTurn(post, service, action, body) : post(service, action, body, region);
   }
 
   return {

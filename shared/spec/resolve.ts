@@ -56,6 +56,7 @@ export function resolveSettings(settings: Settings): ResolvedSettings {
     backups: {
       retention: toMilliseconds(settings.backups?.retention) ?? DEFAULTS.backupRetention,
       followsSize: timers.backupInterval === undefined,
+      replicateTo: settings.backups?.replicateTo,
     },
     startFrom: settings.startFrom,
   };

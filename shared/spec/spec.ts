@@ -2,6 +2,7 @@ import type { Document } from '../core/documents.ts';
 import type { Role } from '../core/names.ts';
 import type { DEFAULTS } from './defaults.ts';
 import type { NetworkAccess } from './schema/access.ts';
+import type { Replica } from './schema/backups.ts';
 import type { ComponentSettings } from './schema/components.ts';
 import type { DefaultAddon } from './schema/default-addons.ts';
 import type { Volume } from './schema/groups.ts';
@@ -61,6 +62,7 @@ export interface BackupSpec {
   readonly retention: number;
   /** Whether a large database lengthens `timers.backupInterval`. It does unless the user has set that. */
   readonly followsSize: boolean;
+  readonly replicateTo?: Replica;
 }
 
 /** Settings with every default filled in. Durations are in milliseconds. */

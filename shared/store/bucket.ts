@@ -6,6 +6,14 @@ import { parseVersioned, type Stored } from './format.ts';
 /** `cluster` identifies the cluster that the snapshots are from. `teardown` lists what its deletion left behind. */
 export const BUCKET_FILES = { cluster: 'cluster.json', teardown: 'teardown.json' } as const;
 
+const locationSchema = z.object({ account: z.string(), region: z.string() });
+export type Location = Stored<typeof locationSchema>;
+
+export function locationOf(arn: string): Location {
+  const [, , , region = '', account = ''] = arn.split(':');
+  return { account, region };
+}
+
 /** What a restore needs to know that the snapshot does not contain. */
 const clusterInfoSchema = z.object({
   name: z.string(),
@@ -13,6 +21,8 @@ const clusterInfoSchema = z.object({
   serviceCidr: z.string(),
   /** The SHA-256 of the Kubernetes authority's certificate, as PEM. */
   fingerprint: z.string(),
+  /** Where the cluster runs, and then where it is replicated to. The first release did not record it. */
+  locations: z.optional(z.array(locationSchema)),
 });
 export type ClusterInfo = Stored<typeof clusterInfoSchema>;
 
@@ -20,6 +30,7 @@ export const startFromSchema = z.object({
   authorities: z.string(),
   backups: z.string(),
   snapshot: z.optional(z.string()),
+  oldClusterIsGone: z.optional(z.boolean()),
 });
 
 const volumeSchema = z.object({

@@ -3,14 +3,14 @@ import { connectWriter } from '../../functions/backup/clients.ts';
 import { clientPool } from '../../shared/clients/aws/aws.ts';
 import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
 
-const { port, identity } = JSON.parse(process.env.ETCD);
+const { port, identity, databaseBytes } = JSON.parse(process.env.ETCD);
 // No time limit, so that a run that misses it still gives its figures.
 const withTimeout = (call) => call(new AbortController().signal);
 const bucket = connectSnapshots({ client: clientPool(), withTimeout }, 'backups');
 
 const JOBS = {
   take() {
-    const marks = { takenAt: Date.now(), revision: 1, etcdVersion: 'bench', kubernetesVersion: 'bench' };
+    const marks = { takenAt: Date.now(), revision: 1, etcdVersion: 'bench', kubernetesVersion: 'bench', databaseBytes };
     return connectWriter(bucket, async () => identity, port).take('127.0.0.1', marks);
   },
   async check() {

@@ -3,7 +3,7 @@
 import { execFile, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:http2';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -34,7 +34,8 @@ export async function backup(): Promise<boolean> {
   try {
     await fill(etcd);
     const program = await bundle(folder);
-    const ETCD = JSON.stringify({ port: etcd.port, identity: etcd.identity });
+    const databaseBytes = statSync(join(folder, 'default.etcd/member/snap/db')).size;
+    const ETCD = JSON.stringify({ port: etcd.port, identity: etcd.identity, databaseBytes });
     const env = { ...contained(process.env), AWS_ENDPOINT_URL: s3.endpoint, ETCD };
     const verdicts = [];
     for (const job of ['take', 'check']) {
@@ -54,7 +55,7 @@ function judge(job, { bytes, seconds, cpuSeconds, peakBytes }): boolean {
   const limit = TRANSFER_TIMEOUT / SECOND;
   const peak = peakBytes / 2 ** 20;
   console.log(
-    `${job} ${(bytes / 1e9).toFixed(2)} GB: ${seconds.toFixed(1)} s; ${cpuSeconds.toFixed(1)} CPU s, ` +
+    `${job} ${(bytes / 1e9).toFixed(2)} GB compressed: ${seconds.toFixed(1)} s; ${cpuSeconds.toFixed(1)} CPU s, ` +
       `or ${atShare.toFixed(1)} s at the function's share (limit ${limit} s); ` +
       `peak RSS ${peak.toFixed(0)} MB (limit ${SNAPSHOT_MEMORY} MB)`,
   );
@@ -100,6 +101,7 @@ async function startEtcd(folder) {
 async function fill({ port, identity: { authority: ca, certificate: cert, key } }) {
   const session = connect(`https://127.0.0.1:${port}`, { ca, cert, key });
   const put = { ':method': 'POST', ':path': '/etcdserverpb.KV/Put', 'content-type': 'application/grpc' };
+  // Nothing takes longer to compress than random bytes, and they stay as large.
   const value = randomBytes(VALUE_BYTES);
   for (let index = 0; index < DATABASE_BYTES / VALUE_BYTES; index++) {
     const call = session.request(put).end(aMessage({ 1: Buffer.from(`key-${index}`), 2: value }));

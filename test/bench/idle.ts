@@ -1,6 +1,7 @@
 /** What the functions of a cluster at rest use, and what a month of that costs. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DAY, MINUTE } from '../../shared/core/clock.ts';
+import { DEFAULTS } from '../../shared/spec/defaults.ts';
 import { inLab } from './lab.ts';
 import { median, repeat, report } from './report.ts';
 
@@ -22,7 +23,7 @@ export async function benchIdle({ runs }) {
       await lab.timeResize('general', workers);
       await lab.settled();
       await lab.untilAtRest();
-      return repeat(runs, () => watchAMinute(lab));
+      return repeat(runs, () => watchAnInterval(lab));
     });
     const typical = (name) => median(minutes.map((minute) => minute[name]));
     const dollars = typical('gigabyteSeconds') * PRICES.gigabyteSecond + typical('invocations') * PRICES.invocation;
@@ -41,10 +42,12 @@ export async function benchIdle({ runs }) {
   return report(figures);
 }
 
-/** The schedule wakes each lane once in it. */
-async function watchAMinute(lab) {
+/** What an average minute uses. The schedule wakes each lane once a minute, and the interval holds one snapshot. */
+export async function watchAnInterval(lab) {
+  const interval = DEFAULTS.timers.backupInterval;
   const before = await lab.usage();
-  await sleep(MINUTE);
+  await sleep(interval);
   const { calls, invocations, gigabyteSeconds } = await lab.usage(before);
-  return { invocations, gigabyteSeconds, calls: Object.values(calls).reduce((sum, count) => sum + count, 0) };
+  const used = { invocations, gigabyteSeconds, calls: Object.values(calls).reduce((sum, count) => sum + count, 0) };
+  return Object.fromEntries(Object.entries(used).map(([name, total]) => [name, total / (interval / MINUTE)]));
 }

@@ -18,19 +18,20 @@ import { putFingerprints } from '../../../shared/store/table/revisions.ts';
 import { specs } from '../../../shared/store/table/spec.ts';
 import { backfillRevisions } from '../../../shared/store/upgrades.ts';
 import type { SpecClients } from './clients.ts';
+import { recordCluster } from './cluster-info.ts';
 import { inheritFrom } from './inherit.ts';
-import { clusterInfoOf, importCluster } from './start-from.ts';
+import { importCluster } from './start-from.ts';
 
 /** Only a creation makes certificate authorities: an update that finds none must not start another cluster. */
 export async function createSpec(clients: SpecClients, spec: Spec): Promise<void> {
-  const { authorities, archive, table, clock } = clients;
+  const { authorities, table, clock } = clients;
   // A repeated request must not reset a cluster that has started.
   if (await specs.get(table, CLUSTER_ID)) return;
   await rejectIfNameTaken(clients, spec);
   if (spec.startFrom) await importCluster(clients, spec, spec.startFrom);
   else if (!(await authorities.read())) await makeAuthorities(clients);
   const stored = await retryUntilVisible(clock, () => readAuthorities(authorities));
-  await archive.writeClusterInfo(clusterInfoOf(spec, stored));
+  await recordCluster(clients, spec, stored);
   await publish(clients, spec);
 }
 
@@ -63,6 +64,8 @@ export async function updateSpec(clients: SpecClients, spec: Spec): Promise<void
     if (current) next = inheritFrom(current.spec, spec, installedCilium(current.spec, network?.applied));
     const errors = current ? changeErrors(spec, current.spec, init, network?.applied) : [];
     if (errors.length > 0) throw new Error(errors.join('; '));
+    if (spec.backups?.replicateTo)
+      await recordCluster(clients, spec, await readAuthorities(clients.authorities), current?.spec);
     if (current) earlier = await backfillRevisions(table, current.spec, next);
   } catch (error) {
     if (!(await isRollingBack(stack, clock))) throw error;

@@ -2,24 +2,20 @@
  * A new stack takes over a cluster whose stack is gone. It is recorded as having lost every machine, so the
  * control-plane lane restores it instead of running init. The source is only read, so a failed attempt loses nothing.
  */
-import { createHash } from 'node:crypto';
 import { retryUntilVisible } from '../../../shared/clients/retry.ts';
 import { freshestFirst, type Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
-import type { Authorities } from '../../../shared/pki/authorities.ts';
+import { isUnknown, observe } from '../../../shared/core/observed.ts';
 import type { StartFrom } from '../../../shared/spec/schema/installation.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import { etcdVersionError } from '../../../shared/spec/versions/versions.ts';
-import { BUCKET_FILES, type ClusterInfo } from '../../../shared/store/bucket.ts';
+import { BUCKET_FILES, type ClusterInfo, type Location, locationOf } from '../../../shared/store/bucket.ts';
 import { markInitialised, readAuthorities, storeAuthorities } from '../../../shared/store/secrets.ts';
 import { CLUSTER_ID, type InitRecord, inits } from '../../../shared/store/table/cluster.ts';
-import type { SpecClients } from './clients.ts';
+import type { SourceCluster, SpecClients } from './clients.ts';
+import { clusterInfoOf } from './cluster-info.ts';
 
 /** The freshest, and two to fall back on should it prove corrupt. */
 const SNAPSHOTS_COPIED = 3;
-
-export function clusterInfoOf({ name, podCidr, serviceCidr }: Spec, { kubernetes }: Authorities): ClusterInfo {
-  return { name, podCidr, serviceCidr, fingerprint: createHash('sha256').update(kubernetes.certificate).digest('hex') };
-}
 
 export async function importCluster(clients: SpecClients, spec: Spec, startFrom: StartFrom): Promise<void> {
   const { table, clock, archive } = clients;
@@ -32,7 +28,10 @@ export async function importCluster(clients: SpecClients, spec: Spec, startFrom:
   const authorities = await readAuthorities(kept.authorities);
   const snapshots = snapshotsToCopy(await kept.archive.snapshots(), startFrom);
   const errors = [
-    ...runningMachineErrors(await kept.machines()),
+    ...runningMachineErrors(await kept.machines(clients.location.region)),
+    ...(startFrom.oldClusterIsGone
+      ? []
+      : await errorsElsewhere(kept, clients.location, note.locations ?? [locationOf(startFrom.authorities)])),
     ...fixedSettingErrors(note, clusterInfoOf(spec, authorities)),
     ...versionErrors(snapshots[0], spec, startFrom),
   ];
@@ -54,6 +53,29 @@ function runningMachineErrors(machines: readonly string[]): string[] {
   if (machines.length === 0) return [];
   const some = machines.slice(0, 3).join(', ');
   return [`the cluster still has machines (${some}), and must never run twice: destroy its stack, or terminate them`];
+}
+
+/**
+ * Without the user's statement, a cluster starts only in one of its recorded locations, and only if EC2 shows no machine
+ * in any of them. So of two such starts, the second always sees the first.
+ */
+async function errorsElsewhere(kept: SourceCluster, own: Location, locations: readonly Location[]): Promise<string[]> {
+  const unconfirmed = (why: string): string[] => [
+    `Muster cannot confirm that the old cluster is gone, since ${why}. It must never run twice: ` +
+      'make sure that none of its machines can run again, and then set startFrom.oldClusterIsGone to true',
+  ];
+  const foreign = locations.find(({ account }) => account !== own.account);
+  if (foreign) return unconfirmed(`it may run in the account ${foreign.account}`);
+  const others = locations.filter(({ region }) => region !== own.region);
+  if (others.length === locations.length)
+    return unconfirmed(`it has neither run in ${own.region} nor been replicated there`);
+  const errors = others.map(async ({ region }) => {
+    const machines = await observe(`EC2 in ${region}`, () => kept.machines(region));
+    return isUnknown(machines)
+      ? unconfirmed(machines.unknown)
+      : runningMachineErrors(machines.map((id) => `${id} in ${region}`));
+  });
+  return (await Promise.all(errors)).flat();
 }
 
 function fixedSettingErrors(kept: ClusterInfo, wanted: ClusterInfo): string[] {

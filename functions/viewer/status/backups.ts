@@ -25,6 +25,12 @@ export function staleBackups({ now, spec, init, publishedAt, backups: { newest, 
   return [`${finding}, though one is due every ${formatDuration(interval)}`];
 }
 
+export function staleReplica({ backups: { replica } }: ClusterView): string[] {
+  if (!replica?.problem) return [];
+  const remedy = 'check that it exists, is versioned, and lets this account replicate to it';
+  return [`snapshots do not reach the bucket ${replica.bucket} (${replica.problem}): ${remedy}`];
+}
+
 export function recoveryStatus({ init }: ClusterView): RecoveryStatus | undefined {
   if (!init?.recovery) return undefined;
   const { epoch, cause, startedAt, requestedAt, refused, restored } = init.recovery;

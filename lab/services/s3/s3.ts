@@ -7,9 +7,12 @@ import { AwsError, unsupported } from '../../cloud/errors.ts';
 import { type AccessRequest, type Caller, isFunction } from '../../cloud/iam/iam.ts';
 import { element } from '../../cloud/wire/xml.ts';
 import { denialOf, isRoleAllowed } from '../permissions.ts';
+import { isDown } from '../regions.ts';
 import type { HttpResponse, Services } from '../services.ts';
+import { newBucket } from './bucket-state.ts';
 import { accessesOf, onBucket, onObject, operationOf, type S3Request } from './operations.ts';
 import { verifyPresigned } from './presigned.ts';
+import { regionOf, replicate } from './replication.ts';
 
 interface ObjectIdentifier {
   readonly Key: string;
@@ -23,14 +26,30 @@ export function s3Error({ code, message, status }: AwsError): HttpResponse {
   return { status, headers: XML, body: element('Error', { Code: code, Message: message }) };
 }
 
-export async function callS3(lab: Services, caller: Caller, incoming: IncomingMessage): Promise<HttpResponse> {
+export async function callS3(
+  lab: Services,
+  caller: Caller,
+  incoming: IncomingMessage,
+  region: string,
+): Promise<HttpResponse> {
   const { path, request } = read(incoming);
-  const { method, headers, query } = request;
+  const { method, bucket, headers, query } = request;
+  const home = lab.buckets.get(bucket)?.region;
+  if (home && home !== region) {
+    const redirect = s3Error(new AwsError('PermanentRedirect', `The bucket is in ${home}.`, 301));
+    return { ...redirect, headers: { ...XML, 'x-amz-bucket-region': home } };
+  }
+  const copied = /^\/?([^/]+)/.exec(String(headers['x-amz-copy-source'] ?? ''))?.[1];
+  if (copied && isDown(lab.cloud.faults, regionOf(lab, copied)))
+    throw new AwsError('ServiceUnavailable', 'Service is unable to handle request.', 503);
   if (headers['transfer-encoding'] && !headers['x-amz-decoded-content-length']) {
     throw new AwsError('NotImplemented', 'S3 takes no body of unknown length', 501);
   }
-  const send = (body: string | Readable): Promise<IncomingMessage> =>
-    lab.moto.sendToS3({ method, path: `${path}?${query}`, headers, body });
+  async function send(body: string | Readable): Promise<IncomingMessage> {
+    const answer = await lab.moto.sendToS3({ method, path: `${path}?${query}`, headers, body });
+    if ((answer.statusCode ?? 500) < 300) await follow(lab, request, region, answer);
+    return answer;
+  }
   if (!caller.roleArn) return relay(await send(incoming));
 
   const [name, action] = operationOf(request) ?? [];
@@ -51,6 +70,20 @@ export async function callS3(lab: Services, caller: Caller, incoming: IncomingMe
   if (!hasFault('lose-answers')) return relay(answer);
   answer.destroy();
   throw new AwsError('InternalError', 'An internal error has occurred.', 500);
+}
+
+/** Adds what moto lacks to a request that has succeeded: a bucket's region, and replication. */
+async function follow(lab: Services, request: S3Request, region: string, answer: IncomingMessage): Promise<void> {
+  const { method, bucket, key, query } = request;
+  const [name = ''] = operationOf(request) ?? [];
+  if (!key && query.size === 0 && method === 'PUT' && !lab.buckets.has(bucket))
+    lab.buckets.set(bucket, newBucket(region));
+  if (!key && query.size === 0 && method === 'DELETE') lab.buckets.delete(bucket);
+  // The deletion of a version is never replicated.
+  if (['PutObject', 'CompleteMultipartUpload', 'DeleteObject'].includes(name) && !query.has('versionId'))
+    await replicate(lab, request);
+  const status = lab.buckets.get(bucket)?.statuses.get(key);
+  if (status && ['HeadObject', 'GetObject'].includes(name)) answer.headers['x-amz-replication-status'] = status;
 }
 
 /** A presigned address carries headers as parameters. S3 takes no notice of a checksum among them. */

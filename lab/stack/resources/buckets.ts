@@ -2,12 +2,15 @@ import { arn, REGION } from '../../cloud/account.ts';
 import { alreadyExists, unsupported } from '../../cloud/errors.ts';
 import { compilePolicy } from '../../cloud/iam/policies.ts';
 import { element } from '../../cloud/wire/xml.ts';
+import { newBucket, type ReplicationConfiguration } from '../../services/s3/bucket-state.ts';
+import { destinationOf, isVersioned } from '../../services/s3/replication.ts';
 import type { Services } from '../../services/services.ts';
 import { type Operation, type Physical, type ResourceTypes, resourceType } from '../resource-type.ts';
 
 interface Bucket {
   readonly BucketName?: string;
   readonly VersioningConfiguration?: { readonly Status: string };
+  readonly ReplicationConfiguration?: ReplicationConfiguration;
   readonly BucketEncryption?: {
     readonly ServerSideEncryptionConfiguration: [{ ServerSideEncryptionByDefault?: { SSEAlgorithm: string } }];
   };
@@ -23,10 +26,23 @@ const IGNORED = [
 ];
 const MAX_NAME = 63;
 
-export function bucketTypes({ moto, resourcePolicies }: Services): ResourceTypes {
-  const names = new Set<string>();
+export function bucketTypes(services: Services): ResourceTypes {
+  const { moto, buckets, resourcePolicies } = services;
 
-  async function configure(id: string, bucket: Bucket, { isMusterOwned }: Operation): Promise<Physical> {
+  /** The lab cannot know which buckets a user has elsewhere, so it makes any that a rule names and that it lacks. */
+  async function requireDestinations({ Rules }: ReplicationConfiguration, { list }: Operation): Promise<void> {
+    for (const name of new Set(Rules.map(destinationOf))) {
+      const isReady = await isVersioned(services, name);
+      if (isReady === false) throw new Error('Destination bucket must have versioning enabled.');
+      if (isReady) continue;
+      await moto.callS3('PUT', `/${name}`);
+      await moto.callS3('PUT', `/${name}?versioning`, element('VersioningConfiguration', { Status: 'Enabled' }));
+      list(`the bucket ${name}, for which an empty one stands in`);
+    }
+  }
+
+  async function configure(id: string, bucket: Bucket, operation: Operation): Promise<Physical> {
+    const { isMusterOwned } = operation;
     const { VersioningConfiguration, BucketEncryption } = bucket;
     const { SSEAlgorithm = 'AES256' } =
       BucketEncryption?.ServerSideEncryptionConfiguration[0].ServerSideEncryptionByDefault ?? {};
@@ -37,6 +53,9 @@ export function bucketTypes({ moto, resourcePolicies }: Services): ResourceTypes
     if (VersioningConfiguration) {
       await moto.callS3('PUT', `/${id}?versioning`, element('VersioningConfiguration', VersioningConfiguration));
     }
+    const { ReplicationConfiguration: replication } = bucket;
+    if (replication) await requireDestinations(replication, operation);
+    Object.assign(buckets.get(id) ?? {}, { replication });
     return { id, attributes: { Arn: arn('s3', id), RegionalDomainName: `${id}.s3.${REGION}.amazonaws.com` } };
   }
 
@@ -47,18 +66,18 @@ export function bucketTypes({ moto, resourcePolicies }: Services): ResourceTypes
 
   return {
     'AWS::S3::Bucket': resourceType<Bucket>({
-      properties: ['BucketName', 'VersioningConfiguration', 'BucketEncryption', ...IGNORED],
+      properties: ['BucketName', 'VersioningConfiguration', 'BucketEncryption', 'ReplicationConfiguration', ...IGNORED],
       replacedBy: ['BucketName'],
       async create(bucket, operation) {
         const { BucketName = operation.newName(MAX_NAME).toLowerCase() } = bucket;
         // In this region S3 lets an owner create a bucket again. CloudFormation does not.
-        if (names.has(BucketName)) throw alreadyExists(BucketName);
+        if (buckets.has(BucketName)) throw alreadyExists(BucketName);
         await moto.callS3('PUT', `/${BucketName}`);
-        names.add(BucketName);
+        buckets.set(BucketName, newBucket(REGION));
         return configure(BucketName, bucket, operation);
       },
       update: ({ id }, bucket, operation) => configure(id, bucket, operation),
-      delete: ({ id }) => moto.callS3('DELETE', `/${id}`).then(() => names.delete(id)),
+      delete: ({ id }) => moto.callS3('DELETE', `/${id}`).then(() => buckets.delete(id)),
     }),
     'AWS::S3::BucketPolicy': resourceType<{ PolicyDocument: object }>({
       properties: ['Bucket', 'PolicyDocument'],

@@ -12,6 +12,22 @@ export function storageTypes({ moto, endpoint, partitionKeys, cloud: { parameter
     return { id, attributes: { Value: value } };
   }
 
+  /** The regions of each secret's replicas, by its ARN. */
+  const replicas = new Map<string, string[]>();
+
+  async function replicateSecret(SecretId: string, { ReplicaRegions = [] }: Properties): Promise<Physical> {
+    const wanted = (ReplicaRegions as { Region: string }[]).map(({ Region }) => Region);
+    const before = replicas.get(SecretId) ?? [];
+    const RemoveReplicaRegions = before.filter((region) => !wanted.includes(region));
+    const AddReplicaRegions = wanted.filter((region) => !before.includes(region)).map((Region) => ({ Region }));
+    if (AddReplicaRegions.length > 0)
+      await moto.call('secretsmanager', 'ReplicateSecretToRegions', { SecretId, AddReplicaRegions });
+    if (RemoveReplicaRegions.length > 0)
+      await moto.call('secretsmanager', 'RemoveRegionsFromReplication', { SecretId, RemoveReplicaRegions });
+    replicas.set(SecretId, wanted);
+    return { id: SecretId };
+  }
+
   return {
     'AWS::DynamoDB::Table': {
       properties: [
@@ -32,20 +48,24 @@ export function storageTypes({ moto, endpoint, partitionKeys, cloud: { parameter
       delete: ({ id }) => moto.call('dynamodb', 'DeleteTable', { TableName: id }),
     },
     'AWS::SecretsManager::Secret': {
-      properties: ['Name', 'Description', 'SecretString', 'Tags'],
+      properties: ['Name', 'Description', 'SecretString', 'ReplicaRegions', 'Tags'],
       replacedBy: ['Name'],
-      async create({ Name, Description, SecretString }, { newName }) {
+      async create({ Name, Description, SecretString, ReplicaRegions }, { newName }) {
         const { ARN } = await moto.call<{ ARN: string }>('secretsmanager', 'CreateSecret', {
           Name: Name ?? newName(),
           Description,
           SecretString,
         });
-        return { id: ARN };
+        return replicateSecret(ARN, { ReplicaRegions });
       },
-      update: (physical) => physical,
-      delete: ({ id }) =>
-        moto.call('secretsmanager', 'DeleteSecret', { SecretId: id, ForceDeleteWithoutRecovery: true }),
+      update: ({ id }, properties) => replicateSecret(id, properties),
+      async delete({ id }) {
+        await replicateSecret(id, {});
+        await moto.call('secretsmanager', 'DeleteSecret', { SecretId: id, ForceDeleteWithoutRecovery: true });
+      },
     },
+    // The lab has one account, and Muster's policy is for another.
+    'AWS::SecretsManager::ResourcePolicy': noOpType(['SecretId', 'ResourcePolicy', 'BlockPublicPolicy']),
     'AWS::SQS::Queue': {
       properties: [
         'QueueName',

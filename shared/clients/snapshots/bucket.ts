@@ -1,7 +1,9 @@
 import { Readable } from 'node:stream';
 import {
+  CopyObjectCommand,
   DeleteObjectCommand,
   GetObjectCommand,
+  HeadObjectCommand,
   ListObjectsV2Command,
   PutObjectCommand,
   S3Client,
@@ -20,17 +22,25 @@ export interface Bucket extends Snapshots {
   /** Downloads the snapshot and verifies its checksum. A failed download throws, since it proves nothing. */
   isValid(snapshot: Snapshot): Promise<boolean>;
   remove(snapshot: Snapshot): Promise<void>;
+  /** Such as PENDING or FAILED. Undefined when no rule applied to the snapshot as it was stored. */
+  replicationStatus(snapshot: Snapshot): Promise<string | undefined>;
+  /** Makes a new version of a JSON file, with the same content. */
+  rewrite(key: string): Promise<void>;
 }
 
 const PARTS = { partSize: 8 * 2 ** 20, queueSize: 4 };
 
-/** By default, the SDK signs an empty body's checksum into an upload URL, and never times out on a dead socket. */
-class BucketClient extends S3Client {
+/**
+ * By default, the SDK signs an empty body's checksum into an upload URL, never times out on a dead socket, and does not
+ * find a bucket in another region.
+ */
+export class BucketClient extends S3Client {
   constructor(config: object) {
     super({
       requestChecksumCalculation: 'WHEN_REQUIRED',
       responseChecksumValidation: 'WHEN_REQUIRED',
       requestHandler: { socketTimeout: 30 * SECOND },
+      followRegionRedirects: true,
       ...config,
     });
   }
@@ -87,6 +97,15 @@ export function connectSnapshots({ client, withTimeout }: Aws, Bucket: string): 
     addressToPut: (Key, lifetime) => getSignedUrl(sdk, new PutObjectCommand({ Bucket, Key }), expiryAfter(lifetime)),
     store: (metadata, open) => withTimeout((signal) => upload(metadata, open(signal), signal), TRANSFER_TIMEOUT),
     isValid: (snapshot) => withTimeout((signal) => verifyChecksum(snapshot, signal), TRANSFER_TIMEOUT),
+    async replicationStatus(snapshot) {
+      const command = new HeadObjectCommand(objectOf(snapshot));
+      return (await withTimeout((abortSignal) => sdk.send(command, { abortSignal }))).ReplicationStatus;
+    },
+    async rewrite(Key) {
+      const copy = { Bucket, Key, CopySource: `${Bucket}/${Key}`, ContentType: 'application/json' };
+      const command = new CopyObjectCommand({ ...copy, MetadataDirective: 'REPLACE' });
+      await withTimeout((abortSignal) => sdk.send(command, { abortSignal }));
+    },
     async remove(snapshot) {
       await withTimeout((abortSignal) => sdk.send(new DeleteObjectCommand(objectOf(snapshot)), { abortSignal }));
     },

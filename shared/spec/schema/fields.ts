@@ -63,6 +63,10 @@ export const taint = z.preprocess(
   ),
 );
 
+export function bucketName(remedy: string): z.ZodString {
+  return matching(/^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$/, remedy);
+}
+
 export const subnetIds = z.array(awsId('subnet')).min(1, 'name at least one subnet');
 export const flag = z.boolean('use true or false');
 export const httpsAddress = matching(/^https:\/\/[A-Za-z0-9._~:/-]+$/, 'write an https address');

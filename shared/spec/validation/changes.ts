@@ -1,6 +1,7 @@
 /** Which changes a deploy may not make. The admin function refuses them, and `muster diff` reports that in advance. */
 
 import { contentHash } from '../../core/documents.ts';
+import type { StartFrom } from '../schema/installation.ts';
 import type { KeysWith } from '../schema/setting.ts';
 import type { clusterKeys } from '../schema/settings.ts';
 import type { Spec } from '../spec.ts';
@@ -43,6 +44,8 @@ export function changeErrors(
 }
 
 function startFromErrors({ startFrom }: Change, current: Spec): string[] {
-  if (!startFrom || contentHash(startFrom) === contentHash(current.startFrom ?? {})) return [];
+  // The statement holds for one creation, so it may be removed afterwards.
+  const source = ({ oldClusterIsGone: _, ...rest }: Partial<StartFrom> = {}): string => contentHash(rest);
+  if (!startFrom || source(startFrom) === source(current.startFrom)) return [];
   return ['startFrom applies to a new stack only: remove it, and use "muster restore" on a cluster that exists'];
 }

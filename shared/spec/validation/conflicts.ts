@@ -24,6 +24,7 @@ export function conflictsIn(spec: ResolvedSettings, vpc: VpcFacts): Problem[] {
     ...podRangeConflicts(spec),
     ...sizeConflicts(spec),
     ...endpointConflicts(spec, vpc),
+    ...replicaConflicts(spec),
     ...versionConflicts(spec),
     ...nodeConflicts(spec),
     ...spec.groups.flatMap((group) => [...groupConflicts(spec, group), ...tagConflicts(spec.name, group)]),
@@ -34,6 +35,15 @@ function endpointConflicts({ endpointAccess }: ResolvedSettings, { hasPublicSubn
   if (!endpointAccess?.publicCidrs?.length || endpointAccess.publicSubnetIds || hasPublicSubnets) return [];
   const message = "is missing; a public endpoint in a given VPC needs that VPC's public subnets, one a zone";
   return [{ path: ['endpointAccess', 'publicSubnetIds'], message }];
+}
+
+function replicaConflicts({ backups }: ResolvedSettings): Problem[] {
+  const { region, account, kmsKey } = backups?.replicateTo ?? {};
+  const path = ['backups', 'replicateTo', 'kmsKey'];
+  if (account && !kmsKey)
+    return [{ path, message: 'is missing; another account can read the authorities only under a key of your own' }];
+  if (!kmsKey || kmsKey.split(':')[3] === region) return [];
+  return [{ path, message: `is a key of another region; use one in ${region}, where the replica is` }];
 }
 
 function rangeConflicts({ podCidr, serviceCidr }: ResolvedSettings, vpcCidr?: string): Problem[] {

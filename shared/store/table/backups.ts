@@ -20,6 +20,8 @@ const backupStateSchema = z.object({
   /** Whether old snapshots have been deleted since. */
   isPruned: z.optional(z.boolean()),
   failure: z.optional(z.object({ count: z.number(), at: z.number(), message: z.string() })),
+  /** Since when snapshots are replicated to that bucket, and why they do not arrive, if they do not. */
+  replica: z.optional(z.object({ bucket: z.string(), since: z.number(), problem: z.optional(z.string()) })),
   /** The restores that had ended before `newest`, oldest first. The `init` record names the snapshot of the latest only. */
   restores: z.optional(z.readonly(z.array(z.object({ at: z.number(), snapshotId: z.string() })))),
 });

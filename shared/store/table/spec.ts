@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import type { TableReader } from '../../clients/aws/table.ts';
 import type { Document } from '../../core/documents.ts';
 import { HOW_TO_REPUBLISH, ROLES } from '../../core/names.ts';
+import type { Replica } from '../../spec/schema/backups.ts';
 import type { Volume } from '../../spec/schema/groups.ts';
 import type { NodeSettings } from '../../spec/schema/nodes.ts';
 import type { Taint } from '../../spec/schema/settings.ts';
@@ -63,9 +64,17 @@ const groupSchema = z.object({
   digests: textMap,
 } satisfies FieldsOf<GroupSpec>);
 
+const replicaSchema = z.object({
+  bucket: z.string(),
+  region: z.string(),
+  account: z.optional(z.string()),
+  kmsKey: z.optional(z.string()),
+} satisfies FieldsOf<Replica>);
+
 const backupsSchema = z.object({
   retention: z.number(),
   followsSize: z.boolean(),
+  replicateTo: z.optional(replicaSchema),
 } satisfies FieldsOf<BackupSpec>);
 
 const specSchema = z.object({

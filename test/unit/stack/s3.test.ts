@@ -35,6 +35,7 @@ beforeAll(async () => {
     moto: await aMoto(),
     functions: { withAccessKey: (key) => roles.get(key) },
     journal: { write: () => {} },
+    buckets: new Map(),
     resourcePolicies: new Map(),
     websites: new Map(),
     operatorKey: 'OPERATOR',

@@ -148,6 +148,29 @@ describe('a snapshot', () => {
   );
 });
 
+describe('a replica', () => {
+  it('gets a snapshot as soon as it is named, and is watched from then on', async () => {
+    const simulation = await aBackedUpCluster({ settings: { timers: { backupInterval: '1h' } } });
+    const [taken, rewritten] = ['archive.take', 'archive.rewrite'].map((name) => recordCalls(simulation, name));
+    const replicateTo = { bucket: 'replica', region: 'eu-west-1' };
+    simulation.publish({ backups: { ...simulation.spec.backups, replicateTo } });
+    await simulation.runFor(130 * SECOND);
+    expect([taken, rewritten]).toMatchObject([[{}], [{ args: ['cluster.json'] }]]);
+
+    async function problemWith(status) {
+      simulation.bucket.replicationStatus = status;
+      await untilMet(simulation, await request(simulation), 5 * SECOND);
+      return stateOf(simulation).replica?.problem;
+    }
+    expect(await problemWith('FAILED')).toContain('S3 failed to replicate');
+    expect(await problemWith('COMPLETED')).toBeUndefined();
+    expect(await problemWith('FAILED')).toBeDefined();
+
+    simulation.publish({ backups: { ...simulation.spec.backups, replicateTo: undefined } });
+    await simulation.until('the problem goes with the replica', () => !stateOf(simulation).replica, 130 * SECOND);
+  });
+});
+
 describe('a restore', () => {
   it('that is requested, and held by a pause, keeps its snapshot from being pruned', async () => {
     const simulation = await aBackedUpCluster();

@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, it } from 'vitest';
+import { clusterInfoOf } from '../../../../functions/admin/spec/cluster-info.ts';
 import { createSpec } from '../../../../functions/admin/spec/publish.ts';
-import { clusterInfoOf } from '../../../../functions/admin/spec/start-from.ts';
 import { MINUTE } from '../../../../shared/core/clock.ts';
 import { CLUSTER_ID } from '../../../../shared/store/table/cluster.ts';
 import { specs } from '../../../../shared/store/table/spec.ts';
@@ -8,7 +8,7 @@ import { inService } from '../../world/actual-state.ts';
 import { AUTHORITIES } from '../../world/aws/secrets.ts';
 import { aCluster, anAccount, CONTROL_PLANE, scriptsRun, steppingClock, WORKERS } from '../support/cluster.ts';
 
-const KEPT = { authorities: 'the old secret', backups: 'old-bucket' };
+const KEPT = { authorities: 'arn:aws:secretsmanager:us-east-1:123456789012:secret:old-a1B2c3', backups: 'old-bucket' };
 let old;
 
 beforeAll(async () => {
@@ -32,6 +32,7 @@ async function successor({ startFrom = KEPT, settings, kept } = {}) {
   const publisher = {
     clock: steppingClock(simulation),
     table: storage.table,
+    location: { account: '123456789012', region: 'us-east-1' },
     authorities: authorities.secret,
     loadBalancers: async () => [],
     archive: {
@@ -101,6 +102,18 @@ describe('a new stack that starts from what was kept', () => {
   it.each([
     ['still has machines (i-0a)', { kept: { machines: async () => ['i-0a'] } }],
     ['name was fixed when the cluster was first created: set it to demo', { settings: { name: 'copy' } }],
+    [
+      'it may run in the account 210987654321',
+      { startFrom: { ...KEPT, authorities: KEPT.authorities.replace('123456789012', '210987654321') } },
+    ],
+    [
+      'neither run in us-east-1 nor been replicated there',
+      { startFrom: { ...KEPT, authorities: KEPT.authorities.replace('east', 'west') } },
+    ],
+    [
+      'still has machines (i-0b)',
+      { startFrom: { ...KEPT, oldClusterIsGone: true }, kept: { machines: async () => ['i-0b'] } },
+    ],
     ['podCidr was fixed', { settings: { podCidr: '172.16.0.0/16' } }],
     ['set kubernetesVersion to 1.34.3', { settings: { kubernetesVersion: '1.33.4' } }],
     ['set etcdVersion to 3.6', { settings: { etcdVersion: '3.5.26' } }],

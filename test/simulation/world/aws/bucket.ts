@@ -17,6 +17,8 @@ export const SIGNATURE = 'X-Amz-Signature';
 
 export class MemoryBucket {
   readonly stored = new Map<string, StoredSnapshot>();
+  /** Of every snapshot. */
+  replicationStatus?: string = 'COMPLETED';
   /** Their keys. */
   readonly auditLogs: string[] = [];
 

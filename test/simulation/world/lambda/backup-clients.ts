@@ -14,6 +14,8 @@ export function backupClients({ network, bucket }: World, caller: Caller): { arc
       return bucket.put(marks, etcdContentsOf(cluster, marks.revision));
     },
     remove: async ({ id }) => void bucket.stored.delete(id),
+    replicationStatus: async () => bucket.replicationStatus,
+    rewrite: async () => undefined,
   };
-  return { archive: remote(caller, 'archive', archive, { writes: ['take', 'remove'] }) };
+  return { archive: remote(caller, 'archive', archive, { writes: ['take', 'remove', 'rewrite'] }) };
 }
