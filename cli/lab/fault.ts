@@ -31,6 +31,7 @@ const OPTIONS = {
   action: ['--action <name>', 'only this API action, such as SendCommand', String],
   group: ['--group <name>', 'only instances of this group', String],
   zone: ['--zone <name>', 'only in this zone, such as us-east-1a', String],
+  region: ['--region <name>', 'the region, such as eu-west-1', String],
   image: ['--image <id>', 'the image, such as ami-0123456789abcdef0', String],
   perSecond: ['--per-second <number>', 'how many calls a second', Number],
   burst: ['--burst <number>', 'how many calls at once (default: 1)', Number],
@@ -43,7 +44,7 @@ for (const { shape } of faultSchema.options) {
   const kind = shape.kind.value;
   const command = faultCommand.command(kind).description(FAULT_DESCRIPTIONS[kind]);
   for (const [name, [flags, description, parse]] of Object.entries(OPTIONS)) {
-    const add = ['delay', 'perSecond', 'image'].includes(name)
+    const add = ['delay', 'perSecond', 'image', 'region'].includes(name)
       ? command.requiredOption.bind(command)
       : command.option.bind(command);
     if (name in shape) add(flags, description, (text: string) => parse(text));

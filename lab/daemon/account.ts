@@ -110,6 +110,7 @@ export async function openAccount(layout: Layout, start: StartMessage): Promise<
     functions,
     code: createCodeStore(moto, join(dirname(start.moto), 'python'), join(stateFolder, 'code')),
     pollers: new Map(),
+    buckets: new Map(),
     partitionKeys: new Map(),
     resourcePolicies: new Map(),
     websites: new Map(),

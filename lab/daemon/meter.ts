@@ -50,9 +50,9 @@ export function createMeter(): Meter {
 export function metered(moto: Moto, meter: Meter): Moto {
   return {
     ...moto,
-    send(service, action, body) {
+    send(service, action, body, region) {
       meter.countCall({ service, action });
-      return moto.send(service, action, body);
+      return moto.send(service, action, body, region);
     },
   };
 }

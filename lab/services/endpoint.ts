@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { sleep, systemClock } from '../../shared/core/clock.ts';
 import { describeError } from '../../shared/core/errors.ts';
+import { REGION } from '../cloud/account.ts';
 import { AwsError, unsupported } from '../cloud/errors.ts';
 import { callIam } from '../cloud/iam/api.ts';
 import { type AccessRequest, type Caller, isFunction } from '../cloud/iam/iam.ts';
@@ -20,6 +21,7 @@ import type { SecretsCall } from './lagging-secrets.ts';
 import { isMotoService, type MotoService } from './moto.ts';
 import { accessesOf, type MotoInput, queueArn } from './moto-access.ts';
 import { denialOf } from './permissions.ts';
+import { isDown, NO_INSTANCES } from './regions.ts';
 import { callS3, s3Error } from './s3/s3.ts';
 import { type HttpResponse, type Services, wakePollers } from './services.ts';
 import { startSession } from './session-manager.ts';
@@ -39,9 +41,10 @@ interface Signed {
   readonly caller: Caller;
   readonly request: IncomingMessage;
   readonly body: string;
+  readonly region: string;
 }
 
-const CREDENTIAL = /(?<key>\w+)\/\d+\/[\w-]+\/(?<service>[\w-]+)\//;
+const CREDENTIAL = /(?<key>\w+)\/\d+\/(?<region>[\w-]+)\/(?<service>[\w-]+)\//;
 
 export async function serve(lab: Endpoint, request: IncomingMessage, response: ServerResponse): Promise<void> {
   try {
@@ -62,8 +65,13 @@ async function route(lab: Endpoint, request: IncomingMessage): Promise<HttpRespo
   const page = await lab.websites.get(headers.host ?? '')?.(url);
   if (page) return { ...page, headers: {} };
   const presigned = new URLSearchParams(url.split('?')[1]).get('X-Amz-Credential');
-  const { key = '', service = '' } = CREDENTIAL.exec(headers.authorization ?? presigned ?? '')?.groups ?? {};
+  const {
+    key = '',
+    region = REGION,
+    service = '',
+  } = CREDENTIAL.exec(headers.authorization ?? presigned ?? '')?.groups ?? {};
   if (!key) return serveUnsigned(lab, url, await text(request));
+  if (isDown(lab.cloud.faults, region)) return undefined;
 
   const from = lab.functions.withAccessKey(key);
   const { network } = lab.cloud;
@@ -84,12 +92,16 @@ async function route(lab: Endpoint, request: IncomingMessage): Promise<HttpRespo
     if (!from && !person && key !== lab.operatorKey)
       throw new AwsError('InvalidClientTokenId', 'The security token is invalid.', 403);
     const caller = person ?? { name: from?.label ?? 'operator', roleArn: from?.roleArn };
-    if (service === 's3') return await callS3(lab, caller, request);
+    if (service === 's3') return await callS3(lab, caller, request, region);
     const body = await text(request);
-    const signed = { caller, request, body };
+    const signed = { caller, request, body, region };
     if (isMotoService(service)) return await callMoto(lab, service, signed);
     if (service === 'lambda') return await invoke(lab, signed);
     const check = (access: AccessRequest): void => authorise(lab, caller, access);
+    if (region !== REGION && new URLSearchParams(body).get('Action') === 'DescribeInstances') {
+      check({ action: 'ec2:DescribeInstances', resource: '*' });
+      return NO_INSTANCES;
+    }
     if (service === 'cloudformation') return await lab.cloudFormation(body, check);
     if (service === 'iam') return callIam(lab.cloud.iam, body, (access) => denialOf(lab, caller, access));
     if (service === 'sts') return callSts(lab.cloud.iam, caller, { headers, body }, Date.now());
@@ -115,7 +127,8 @@ function authorise(lab: Endpoint, caller: Caller, access: AccessRequest): void {
   if (message) throw new AwsError('AccessDeniedException', message, 403);
 }
 
-async function callMoto(lab: Endpoint, service: MotoService, { caller, request, body }: Signed): Promise<WireResponse> {
+async function callMoto(lab: Endpoint, service: MotoService, signed: Signed): Promise<WireResponse> {
+  const { caller, request, body, region } = signed;
   const action = String(request.headers['x-amz-target']).replace(/^.*\./, '');
   const input = JSON.parse(body || '{}') as MotoInput;
   for (const access of accessesOf(service, action, input, lab.partitionKeys)) authorise(lab, caller, access);
@@ -124,6 +137,10 @@ async function callMoto(lab: Endpoint, service: MotoService, { caller, request, 
 
   if (hasFault('throttle')) throw new AwsError('ThrottlingException', 'Rate exceeded');
   if (service === 'dynamodb' && /Put|Update|Write/.test(action)) appendFileSync(lab.tableWritesFile, `${body}\n`);
+  // moto finds a secret by the name in its ARN alone.
+  if (input.SecretId?.startsWith('arn:') && input.SecretId.split(':')[3] !== region)
+    throw new AwsError('ResourceNotFoundException', "Secrets Manager can't find the specified secret.");
+  if (service === 'secretsmanager' && region !== REGION) return lab.moto.send(service, action, body, region);
   const mayLag = service === 'secretsmanager' && isFunction(caller);
   const response = await (mayLag ? lab.secrets(action, body) : lab.moto.send(service, action, body));
   if (action.startsWith('SendMessage')) wakePollers(lab, queueArn(input.QueueUrl ?? ''));

@@ -8,6 +8,7 @@ import type { Poller } from '../lambda/poller.ts';
 import type { Fabric } from '../machines/fabric.ts';
 import type { Journal } from './journal.ts';
 import type { Moto } from './moto.ts';
+import type { BucketState } from './s3/bucket-state.ts';
 
 export interface ResourceResponse {
   readonly Status: string;
@@ -38,6 +39,8 @@ export interface Services {
   readonly endpoint: string;
   readonly code: CodeStore;
   readonly pollers: Map<string, Poller>;
+  /** What the lab knows of a bucket that moto does not act on, by its name. */
+  readonly buckets: Map<string, BucketState>;
   /** The name of each table's partition key. */
   readonly partitionKeys: Map<string, string>;
   /** Resource policies by their own id. */

@@ -5,7 +5,7 @@ const COPYING = 'ec2:CreateVolume';
 /** Actions that a service takes on a function's behalf, each with the function's call that causes it. */
 const ON_BEHALF = {
   'kms:CreateGrant': 'ec2:StartInstances',
-  'kms:Decrypt': COPYING,
+  'kms:Decrypt': [COPYING, 'secretsmanager:GetSecretValue'],
   'kms:DescribeKey': COPYING,
   'kms:GenerateDataKeyWithoutPlaintext': COPYING,
   'kms:ReEncryptFrom': COPYING,
@@ -23,7 +23,7 @@ export function grantMismatches(stack, ledger) {
     const taken = [...used].flatMap((line) => (line.startsWith(`${name} `) ? [line.split(' ')[1]] : []));
     return [
       ...[...granted]
-        .filter((action) => !taken.includes(action) && !taken.includes(ON_BEHALF[action]))
+        .filter((action) => ![action, ON_BEHALF[action]].flat().some((each) => taken.includes(each)))
         .map((action) => `${name} is granted ${action}, which no test makes it use: test it, or remove the grant`),
       ...taken
         // The labs refuse what is not granted. The simulation only notes it.

@@ -1,15 +1,16 @@
 /** What the template lets each function do. */
 import { inspect, stackOf } from '../infra/stack.ts';
 
-/** `startFrom`, a target group and a permission set each add grants to those of a default cluster. */
+/** `startFrom`, a replica, a target group and a permission set each add grants to those of a default cluster. */
 const startFrom = {
   authorities: 'arn:aws:secretsmanager:us-east-1:123456789012:secret:Kept-a1B2c3',
   backups: 'kept-backups',
 };
 const targetGroups = ['arn:aws:elasticloadbalancing:us-east-1:123456789012:targetgroup/web/0123456789abcdef'];
+const backups = { replicateTo: { bucket: 'replica', region: 'eu-west-1' } };
 const access = [{ permissionSet: 'Developers' }];
 export const stackWithEveryGrant = () =>
-  inspect(stackOf({ nodeGroups: { general: { targetGroups } }, startFrom, access }));
+  inspect(stackOf({ nodeGroups: { general: { targetGroups } }, startFrom, backups, access }));
 
 /** Lambda's own logging and networking. */
 const LAMBDAS_OWN = /^logs:(CreateLogStream|PutLogEvents)$/;

@@ -11,7 +11,7 @@ import { isInService, isOnStandby } from '../../../shared/nodes/state/lifecycle-
 import { pendingAddons } from '../../../shared/store/addon-objects.ts';
 import type { ClusterView } from '../observe.ts';
 import { missingDeclarations } from './addons.ts';
-import { restoresUnderWay, staleBackups } from './backups.ts';
+import { restoresUnderWay, staleBackups, staleReplica } from './backups.ts';
 import { groupDrift } from './drift.ts';
 import { groupProblems } from './groups.ts';
 import { instanceProblems, leftOnStandby } from './instances.ts';
@@ -81,6 +81,7 @@ export function problemsOf(view: ClusterView, nodes: readonly NodeStatus[], roll
     ...etcdAlarms(view),
     ...unhealthyNodes(view, nodes),
     ...staleBackups(view),
+    ...staleReplica(view),
     ...expiryProblems(view),
   ];
 }

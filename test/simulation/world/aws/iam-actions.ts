@@ -21,6 +21,8 @@ const IN_MEMORY: Readonly<Record<string, string>> = {
   'snapshots.downloadAddress': 's3:GetObject',
   'snapshots.uploadAddress': 's3:PutObject',
   'archive.take': 's3:PutObject',
+  'archive.replicationStatus': 's3:GetObject',
+  'archive.rewrite': 's3:PutObject',
   'archive.remove': 's3:DeleteObject',
 };
 
