@@ -59,7 +59,7 @@ export function aView(spec = aSpec()) {
     reports: LANES.map((lane) => ({ lane, at: now, waits: [] })),
     failures: [],
     pauses: [],
-    backups: { newest: { id: 'recent', takenAt: now - 45 * MINUTE, bytes: 2_500_000 } },
+    backups: { newest: { id: 'recent', takenAt: now - 15 * MINUTE, bytes: 2_500_000 } },
     replaceRequests: [],
     rolls: [],
     fingerprints: new Map(),

@@ -82,7 +82,7 @@ describe('status', () => {
     ['a restore from the freshest state is requested', (view) => Object.assign(view, { restoreRequest: { at: now } })],
     ['recovery 2 is under way', (view) => Object.assign(view.init, { recovery: { epoch: 2, startedAt: now } })],
     ['the alarm NOSPACE', (view) => view.members[0].alarms.push('NOSPACE')],
-    ['the newest snapshot is 45m1s old', (view) => Object.assign(view, { now: now + 1000 })],
+    ['the newest snapshot is 15m1s old', (view) => Object.assign(view, { now: now + 1000 })],
     ['there is no snapshot', (view) => Object.assign(view, { backups: {} })],
     ['authority expires on', (view) => Object.assign(view.authorities[0], { expiresAt: now + 29 * DAY })],
   ])('is not good, and says "%s"', (reason, spoil) => {
@@ -154,7 +154,7 @@ describe('status', () => {
 
     view.addons[0].epoch = 1;
     expect(renderStatus(statusOf(view))).toMatch(
-      /settled and healthy.*recent, 45m old, 2.5 MB.*1h ago: all died.*refused snapshot bad.*from snapshot sound, 1m ago/s,
+      /settled and healthy.*recent, 15m old, 2.5 MB.*1h ago: all died.*refused snapshot bad.*from snapshot sound, 1m ago/s,
     );
   });
 
