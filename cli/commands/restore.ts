@@ -24,7 +24,10 @@ const HOW_TO_CANCEL = '"muster restore --cancel" withdraws it until the control-
 
 export const restoreCommand = new ClusterCommand('restore')
   .description('replace the whole control plane with one that starts from a snapshot; asks first')
-  .argument('[snapshot]', `an id from "muster backup list", or ${FRESHEST}: the freshest survivor or else snapshot`)
+  .argument(
+    '[snapshot]',
+    `an id from "muster backup list", or ${FRESHEST}: etcd's volumes, or else the freshest data there is`,
+  )
   .addCommonOptions()
   .option(
     '--to <time>',
@@ -86,14 +89,14 @@ function renderChoice({ to, snapshot, corrupt }: Answer<'find-snapshot'>): strin
 function renderPreview(preview: Answer<'preview-restore'>, found?: Answer<'find-snapshot'>): string {
   const { cluster, at, snapshot, newest, supersedes } = preview;
   const fallback = newest
-    ? `With no survivor, the newest valid snapshot is used (the newest is ${elapsed(newest.takenAt, at)} old).`
-    : 'There is no snapshot, so this can succeed only if a control-plane node has survived.';
-  return list(`Restoring ${cluster} from ${snapshot ? `snapshot ${snapshot.id}` : 'its freshest survivor'}`, [
+    ? `Without a majority of etcd's volumes, the freshest of any volume, survivor or snapshot is used (the newest snapshot is ${elapsed(newest.takenAt, at)} old).`
+    : 'There is no snapshot, so this can succeed only if a control-plane node or its etcd volume has survived.';
+  return list(`Restoring ${cluster} from ${snapshot ? `snapshot ${snapshot.id}` : 'its freshest state'}`, [
     ...(found ? renderChoice(found) : []),
     'Every control-plane node is stopped and replaced, and the API is down meanwhile.',
     ...(snapshot
       ? [`All writes since ${snapshot.takenAt} (${elapsed(snapshot.takenAt, at)} ago) are lost.`]
-      : [fallback, 'Any write that it does not hold is lost.']),
+      : [fallback, 'Any write that this lacks is then lost.']),
     `A snapshot of what is replaced is taken first, where it can be, and kept for ${UNDO_PERIOD / DAY} days.`,
     ...(supersedes ? ['Another restore is already requested or under way. This one has the last word.'] : []),
   ]).join('');

@@ -51,13 +51,25 @@ describe('a group', () => {
 
   it('has encrypted disks, and metadata that pods cannot reach', () => {
     for (const { LaunchTemplateData } of ofType('LaunchTemplate')) {
-      expect(LaunchTemplateData.BlockDeviceMappings).toMatchObject([{ Ebs: { Encrypted: true } }]);
+      expect(new Set(LaunchTemplateData.BlockDeviceMappings.map(({ Ebs }) => Ebs.Encrypted))).toEqual(new Set([true]));
       expect(LaunchTemplateData.MetadataOptions).toEqual({
         HttpTokens: 'required',
         InstanceMetadataTags: 'disabled',
         HttpPutResponseHopLimit: 1,
       });
     }
+  });
+
+  it("has a volume for etcd that outlives its machine, and is large enough for the control plane's IOPS", () => {
+    const volumesOf = (controlPlane) =>
+      inspect(stackOf({ controlPlane })).ofType('LaunchTemplate', /controlplane/)[0].Properties.LaunchTemplateData
+        .BlockDeviceMappings;
+
+    expect(volumesOf({})).toMatchObject([
+      { Ebs: { DeleteOnTermination: true } },
+      { DeviceName: '/dev/sdz', Ebs: { DeleteOnTermination: false, VolumeSize: 20 } },
+    ]);
+    expect(volumesOf({ diskIops: 16_000 })[1].Ebs).toMatchObject({ Iops: 16_000, VolumeSize: 32 });
   });
 
   it('keeps the same bounds for a control plane of any size', () => {

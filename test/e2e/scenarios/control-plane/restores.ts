@@ -65,7 +65,7 @@ export function restores(lab) {
     });
   });
 
-  it('skips a database that was saved under the alarm CORRUPT, at the cost of one machine', async () => {
+  it('skips the volume and the database that hold the alarm CORRUPT, at the cost of one machine each', async () => {
     const { etcd, failures: earlier } = await lab.settled();
     const { snapshot } = await muster('backup');
     await lab.run('kubectl', 'create', 'configmap', 'doubtful');
@@ -82,9 +82,12 @@ export function restores(lab) {
       expect((await lab.try('kubectl', ['get', 'configmap', 'doubtful'])).stderr).toContain('NotFound');
       return lab.status();
     });
-    expect(recovery).toMatchObject({ restored: { snapshotId: snapshot.id }, refused: [expect.any(String)] });
-    expect(printed).toContain(`Snapshot ${recovery.refused[0]} is corrupt, and was not used.`);
-    expect(failures).toHaveLength(earlier.length + 1);
+    expect(recovery).toMatchObject({
+      restored: { snapshotId: snapshot.id },
+      refused: [expect.stringMatching(/^vol-/), expect.any(String)],
+    });
+    expect(printed).toContain(`Muster refused snapshot ${recovery.refused[1]}, which is corrupt.`);
+    expect(failures).toHaveLength(earlier.length + 2);
     expect(JSON.stringify(failures)).toContain('the alarm CORRUPT');
   });
 }
