@@ -3,6 +3,7 @@ import type { Construct } from 'constructs';
 import { CONTROLLER_TAG } from '../../shared/api/custom-resources.ts';
 import { SNAPSHOT_PREFIX } from '../../shared/clients/snapshots/keys.ts';
 import { TAGS } from '../../shared/core/names.ts';
+import type { Replica } from '../../shared/spec/schema/backups.ts';
 import type { StartFrom } from '../../shared/spec/schema/installation.ts';
 import { BUCKET_FILES, locationOf } from '../../shared/store/bucket.ts';
 import type { Grant } from '../cdk/nag.ts';
@@ -41,10 +42,16 @@ export function vpcCheckGrants(scope: Construct, vpcId: string): Grant[] {
 }
 
 /** The right to learn whose snapshots another bucket holds, and to read these further keys. */
-export function otherBucketGrants(scope: Construct, bucket: string, ...keys: string[]): Grant[] {
+function otherBucketGrants(scope: Construct, bucket: string, ...keys: string[]): Grant[] {
   const arn = `arn:${Stack.of(scope).partition}:s3:::${bucket}`;
   const resources = [BUCKET_FILES.cluster, ...keys].map((key) => `${arn}/${key}`);
   return [allow(arn, 's3:ListBucket'), { actions: ['s3:GetObject'], resources }];
+}
+
+export function replicaGrants(scope: Construct, { bucket, kmsKey }: Replica): Grant[] {
+  // Secrets Manager may ask these of whoever writes a secret whose replica has a key of the user's own.
+  const keyUse = kmsKey ? [allow(kmsKey, 'kms:Decrypt', 'kms:Encrypt', 'kms:GenerateDataKey')] : [];
+  return [...otherBucketGrants(scope, bucket), ...keyUse];
 }
 
 export function startFromGrants(scope: Construct, store: Store, { authorities, backups }: StartFrom): Grant[] {

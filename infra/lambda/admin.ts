@@ -26,7 +26,7 @@ import type { Network } from '../network/network.ts';
 import { NewVpc } from '../network/vpc.ts';
 import { allow } from '../permissions.ts';
 import type { Store } from '../store.ts';
-import { creationGrants, otherBucketGrants, startFromGrants, teardownGrants, vpcCheckGrants } from './admin-grants.ts';
+import { creationGrants, replicaGrants, startFromGrants, teardownGrants, vpcCheckGrants } from './admin-grants.ts';
 import { ADDON_MEMORY, MusterFunction } from './function.ts';
 
 /** Serves the custom resources. The function depends on no setting, so a bad change is refused before it alters anything. */
@@ -92,7 +92,7 @@ export class Admin extends MusterFunction {
     });
     if (startFrom) this.#grant(spec, 'StartFromPolicy', startFromGrants(scope, this.#store, startFrom));
     const { replica } = this.#store;
-    if (replica) this.#grant(spec, 'ReplicaPolicy', otherBucketGrants(scope, replica.bucket));
+    if (replica) this.#grant(spec, 'ReplicaPolicy', replicaGrants(scope, replica));
     return spec;
   }
 

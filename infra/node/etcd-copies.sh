@@ -12,6 +12,11 @@ is_running() {
   kill -0 "${PIDS[$1]}" 2>/dev/null
 }
 
+# One that was killed, as for lack of memory, says nothing about its volume.
+has_given_up() {
+  ! is_running "$1" && { wait "${PIDS[$1]}" || (($? != 137)); }
+}
+
 # The read is linearizable, so a member answers only once it has applied all that was ever committed.
 is_current() {
   client_of "$1" --command-timeout "$2" get health &>/dev/null
@@ -76,6 +81,8 @@ agreeing_members() {
     fi
   done
   common=$(printf '%s\n' "${hashes[@]}" | sort | uniq -d | head -n 1)
+  # With no two alike, nothing says which is right.
+  [[ -n $common ]] || ((${#hashes[@]} == 1)) || return 0
   for volume; do
     if [[ -n ${hashes[$volume]:-} && ${common:-${hashes[$volume]}} == "${hashes[$volume]}" ]]; then echo "$volume"; fi
   done
@@ -133,17 +140,19 @@ read_copies() {
   save_quorum "${volumes[@]}" && return
 
   if [[ ! -e $OPENED/may-lose-writes ]]; then
-    for volume in "${volumes[@]}"; do is_running "$volume" || refuse_volume "$volume"; done
-    refuse "the volumes that EBS has copied so far have no quorum"
+    for volume in "${volumes[@]}"; do ! has_given_up "$volume" || refuse_volume "$volume"; done
+    refuse "the copies of etcd's volumes have no quorum that agrees"
   fi
   stop_members "${volumes[@]}"
   save_freshest "${volumes[@]}"
 }
 
-# Leaves the snapshot in $FROM_COPIES, and its volumes' ids in $COPIES/source, unless none of them can be read. The
+# Leaves the snapshot in $FROM_COPIES, and its volumes' ids in $COPIES/source, unless none can be read in time. The
 # namespaces end with the function, and every member, address and mount with them.
 snapshot_copies() {
   [[ -s $OPENED/volumes ]] || return 0
   mkdir "$COPIES"
-  unshare --net --mount --pid --fork --kill-child --mount-proc bash -c "$(declare -f); set -euo pipefail; read_copies"
+  timeout --foreground --signal KILL $(((EXPIRES - $(date +%s)) * 3 / 4)) \
+    unshare --net --mount --pid --fork --kill-child --mount-proc bash -c "$(declare -f); set -euo pipefail; read_copies" ||
+    [[ -e $OPENED/may-lose-writes ]] || exit 1
 }

@@ -30,7 +30,8 @@ export const DEFAULTS = {
     volumeDetach: 2 * MINUTE,
     // A target group's own default is five minutes.
     targetDrain: 6 * MINUTE,
-    volumeSnapshot: 20 * MINUTE,
+    // A first EBS snapshot has no time limit, and to give up on one can lose writes.
+    volumeSnapshot: 60 * MINUTE,
   },
 } as const;
 

@@ -1,9 +1,9 @@
 /** Deletes etcd's volumes with their stack, unless they may hold writes that no snapshot has. */
-import type { EtcdVolume, EtcdVolumes } from '../../../shared/clients/etcd-volumes.ts';
+import type { EtcdVolume, EtcdVolumes, VolumeSnapshot } from '../../../shared/clients/etcd-volumes.ts';
 import { type Clock, MINUTE, SECOND, sleep } from '../../../shared/core/clock.ts';
 import { isUnknown, type Observed, observe } from '../../../shared/core/observed.ts';
 import type { TeardownReport } from '../../../shared/store/bucket.ts';
-import { type InitRecord, isKept, isServing } from '../../../shared/store/table/cluster.ts';
+import { type InitRecord, isKept, isLastCopy, isServing } from '../../../shared/store/table/cluster.ts';
 
 /** A volume is still attached for a while after its instance has left its group. */
 const TIME_TO_DETACH = 5 * MINUTE;
@@ -24,6 +24,13 @@ export function mayDeleteAtTeardown(teardown: Teardown, volume: EtcdVolume): boo
   return isServing(init) && !snapshotFailure && (instanceId ?? attachment) !== undefined;
 }
 
+/** It may be all that is left of a volume that was deleted by hand. */
+function mayDeleteSnapshot(teardown: Teardown, snapshot: VolumeSnapshot, volumes: readonly EtcdVolume[]): boolean {
+  const { init, isCreationRollingBack, snapshotFailure } = teardown;
+  if (isCreationRollingBack || volumes.some(({ id }) => id === snapshot.volumeId)) return true;
+  return !snapshotFailure && !isUnknown(init) && !isLastCopy(snapshot, volumes, init);
+}
+
 type Left = NonNullable<TeardownReport['etcdVolumes']>;
 
 /**
@@ -36,7 +43,6 @@ export async function deleteEtcdVolumes(
   handOverAt: number,
 ): Promise<Observed<Left> | undefined> {
   const deadline = clock.now() + TIME_TO_DETACH;
-  const isSaved = !teardown.snapshotFailure || teardown.isCreationRollingBack;
   // A volume that has no tag yet is known as etcd's only while it is attached.
   const toDelete = new Set<string>();
   const isToDelete = ({ id }: Left[number]): boolean => toDelete.has(id);
@@ -45,9 +51,7 @@ export async function deleteEtcdVolumes(
     if (isUnknown(listed)) return listed;
     const [volumes, snapshots] = listed;
     for (const volume of volumes) if (mayDeleteAtTeardown(teardown, volume)) toDelete.add(volume.id);
-    // An EBS snapshot may be all that is left of a volume that was deleted by hand.
-    for (const { id, volumeId } of snapshots)
-      if (isSaved || volumes.some((each) => each.id === volumeId)) toDelete.add(id);
+    for (const snapshot of snapshots) if (mayDeleteSnapshot(teardown, snapshot, volumes)) toDelete.add(snapshot.id);
 
     const left = [...volumes.map(({ id, zone, size }) => ({ id, zone, size })), ...snapshots.map(({ id }) => ({ id }))];
     if (!left.some(isToDelete) || clock.now() >= deadline) return left;

@@ -1,6 +1,7 @@
 /** Decides which launching control-plane node goes next. The first runs init, and the others join one at a time. */
 import { etcdVolumeOf } from '../../../shared/clients/aws/ec2.ts';
 import { act, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
+import { MINUTE } from '../../../shared/core/clock.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import type { JoinAction } from '../../../shared/nodes/join/actions.ts';
 import { isHealthyVoter } from '../../../shared/nodes/state/etcd-members.ts';
@@ -19,6 +20,8 @@ import { withJoinRevision } from '../upgrade/revision.ts';
 import { joiningVersions } from '../upgrade/versions.ts';
 import { awaitSuccessor } from './termination.ts';
 
+const TIME_TO_SHOW_VOLUME = 5 * MINUTE;
+
 export function admitJoin(world: ControlPlane, admitted: JoinRecord): Plan<OwnAction | JoinAction> {
   const { init, machines } = world;
   const id = admitted.instanceId;
@@ -29,8 +32,10 @@ export function admitJoin(world: ControlPlane, admitted: JoinRecord): Plan<OwnAc
   const machine = machineOf(world, id);
   if (!machine?.address) return waitFor(id, 'instance-not-listed', 'EC2 does not show its address yet');
   const record = { ...admitted, address: machine.address, etcdVolumeId: etcdVolumeOf(machine) };
-  if (!record.etcdVolumeId && machine.state === 'pending')
-    return waitFor(id, 'instance-not-listed', 'EC2 does not show its volumes yet');
+  // An app that overrides the launch template's volumes may have dropped it, so the wait ends.
+  const limit = (admitted.timeline[0]?.at ?? 0) + TIME_TO_SHOW_VOLUME;
+  if (!record.etcdVolumeId && machine.mounts.length > 0 && world.now < limit)
+    return waitFor(id, 'instance-not-listed', 'EC2 does not show its volume for etcd yet', limit);
 
   const recovery = recoveryUnderWay(world);
   if (recovery) return claimRestore(world, recovery, record);

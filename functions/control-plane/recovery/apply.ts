@@ -4,7 +4,7 @@ import type { Files } from '../../../shared/core/documents.ts';
 import { PORTS } from '../../../shared/core/names.ts';
 import { sendScript } from '../../../shared/nodes/join/apply.ts';
 import { isNodeOf } from '../../../shared/nodes/state/cluster-state.ts';
-import { withQuotaFor } from '../../../shared/spec/etcd-quota.ts';
+import { etcdQuota, withQuotaFor } from '../../../shared/spec/etcd-quota.ts';
 import { ifUnchanged } from '../../../shared/store/collection.ts';
 import { readAuthorities } from '../../../shared/store/secrets.ts';
 import { CLUSTER_ID, type InitRecord, inits } from '../../../shared/store/table/cluster.ts';
@@ -74,7 +74,9 @@ async function sendRestore(context: Context, action: ActionOf<'send-restore'>, i
       curlConfiguration(await context.snapshots.downloadAddress(snapshot, lifetime)),
     ]),
   );
-  const withQuota = { ...context, spec: withQuotaFor(context.spec, snapshots) };
+  // The volumes' database may have filled since the last snapshot.
+  const sizes = copies.attached.length > 0 ? [...snapshots, { bytes: etcdQuota(context.spec) }] : snapshots;
+  const withQuota = { ...context, spec: withQuotaFor(context.spec, sizes) };
   const files = {
     ...initFiles(joiner, withQuota, await readAuthorities(context.authorities), init),
     ...Object.fromEntries(downloads),

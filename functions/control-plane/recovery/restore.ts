@@ -23,6 +23,7 @@ import {
   copiesFor,
   snapshottedVolumes,
   snapshotVolumes,
+  timeToRead,
 } from '../volumes/copies.ts';
 import { withOutcome, withRefusals } from './outcome.ts';
 import { candidatesFor } from './snapshot-choice.ts';
@@ -107,7 +108,8 @@ export function claimRestore(world: ControlPlane, recovery: Recovery, record: Jo
   if (prepareRestore(world, recovery))
     return waitFor(subject, 'restoring', 'it will restore the cluster, once the old one is saved');
   const claimed = { ...recovery, firstNode: subject };
-  return act({ kind: 'claim-restore', subject, recovery: claimed, record: { ...record, isInit: true } });
+  const deadline = (record.deadline ?? world.now) + timeToRead(world, recovery);
+  return act({ kind: 'claim-restore', subject, recovery: claimed, record: { ...record, isInit: true, deadline } });
 }
 
 export function sendRestore(world: ControlPlane, recovery: Recovery, joiner: Joiner): Plan<OwnAction> {

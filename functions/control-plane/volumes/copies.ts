@@ -4,11 +4,11 @@
  */
 import type { EtcdVolume, VolumeSnapshot } from '../../../shared/clients/etcd-volumes.ts';
 import { act, combine, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
-import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
+import { HOUR, MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { CONTROL_PLANE_GROUP } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import type { Joiner } from '../../../shared/nodes/join/actions.ts';
-import { DEFAULTS } from '../../../shared/spec/defaults.ts';
+import { DEFAULTS, MIB } from '../../../shared/spec/defaults.ts';
 import { joinDeadlineOf } from '../../../shared/spec/nodes.ts';
 import type { MemberVolume, Recovery } from '../../../shared/store/table/cluster.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
@@ -20,6 +20,8 @@ import type { VolumeAction } from './actions.ts';
 const RETRY_AFTER = 20 * SECOND;
 /** A longer gap between tries means that the lane was paused or did not run. */
 const LONGEST_GAP = 3 * MINUTE;
+/** With a wide margin: each copy is opened and hashed, and one is then saved, checked and restored. */
+const BYTES_READ_A_MINUTE = 200 * MIB;
 const DEVICE_LETTERS = 'qrstuvwxy';
 
 /** What the restore script is told. */
@@ -139,7 +141,7 @@ export function copiesFor(world: ControlPlane, recovery: Recovery): Copies {
     const isAttached = copy?.attachment?.state === 'attached';
     return isAttached ? { ...volume, copyId: copy.id, device: deviceOf(recovery, volume) } : [];
   });
-  // The fault may be in this machine's zone, so a complete snapshot is not given up on the first machine.
+  // A fault may be the machine's or its zone's, so the first machine gives up neither a majority nor a copy.
   const isFirstMachine = !firstNodeRecord(world, recovery)?.failuresBefore;
   const isExpected = (volume: MemberVolume): boolean =>
     completedSnapshotOf(world, volume)
@@ -149,8 +151,18 @@ export function copiesFor(world: ControlPlane, recovery: Recovery): Copies {
   return {
     attached,
     quorum: Math.floor(Math.min(...sizes, attached.length * 2 + 1) / 2) + 1,
-    mayLoseWrites: !volumes.some((volume) => isExpected(volume) && !attached.some(({ id }) => id === volume.id)),
+    mayLoseWrites:
+      !(isFirstMachine && isMajority(recovery, attached)) &&
+      !volumes.some((volume) => isExpected(volume) && !attached.some(({ id }) => id === volume.id)),
   };
+}
+
+/** What the restore gets beyond a join's time, for a large database. A script may run for an hour at most. */
+export function timeToRead(world: ControlPlane, recovery: Recovery): number {
+  if (volumesToRead(recovery).length === 0) return 0;
+  const { bytes = 0, databaseBytes = bytes } = world.backups.newest ?? {};
+  const needed = Math.floor(databaseBytes / BYTES_READ_A_MINUTE) * MINUTE;
+  return Math.min(needed, HOUR - joinDeadlineOf(world.spec, CONTROL_PLANE_GROUP));
 }
 
 /** Waits for every copy, since any of them may prove corrupt, but leaves the script half of the join's time. */
@@ -159,7 +171,7 @@ export function awaitCopies(world: ControlPlane, recovery: Recovery, { instance,
   const missing = snapshottedVolumes(world, recovery).filter(({ id }) => !attached.some((each) => each.id === id));
   if (missing.length === 0) return undefined;
   if (isUnknown(world.volumes)) return waitForSource(instance.id, world.volumes);
-  const limit = deadline - joinDeadlineOf(world.spec, CONTROL_PLANE_GROUP) / 2;
+  const limit = deadline - timeToRead(world, recovery) - joinDeadlineOf(world.spec, CONTROL_PLANE_GROUP) / 2;
   if (world.now >= limit && (mayLoseWrites || isMajority(recovery, attached))) return undefined;
   const detail = `EBS has not yet attached its copy of ${missing.map(({ id }) => id).join(' and ')}`;
   return waitFor(instance.id, 'restoring', detail, limit);

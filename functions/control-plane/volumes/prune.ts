@@ -4,7 +4,7 @@ import { act, CLUSTER, combine, type Step, waitForSource } from '../../../shared
 import { VOLUME_TAGS } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import { isHealthyVoter } from '../../../shared/nodes/state/etcd-members.ts';
-import { isKept, isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
+import { isKept, isLastCopy, isRestoring, isServing } from '../../../shared/store/table/cluster.ts';
 import type { OwnAction } from '../actions.ts';
 import { votersOf } from '../etcd/membership.ts';
 import { deleteState, findState, saveState } from '../state/records.ts';
@@ -18,7 +18,7 @@ export function pruneVolumes(world: ControlPlane): Step<OwnAction> {
     ...originals.map((volume) => tagVolume(world, volume)),
     ...copies.map((copy) => deleteCopy(world, copy)),
     deleteUnused(world, originals),
-    deleteVolumeSnapshots(world),
+    deleteVolumeSnapshots(world, originals),
   ]);
 }
 
@@ -62,9 +62,9 @@ function deleteUnused(world: ControlPlane, volumes: readonly EtcdVolume[]): Step
 }
 
 /** They outlast the recovery, in case their volumes have been deleted by hand. */
-function deleteVolumeSnapshots(world: ControlPlane): Step<OwnAction> {
+function deleteVolumeSnapshots(world: ControlPlane, volumes: readonly EtcdVolume[]): Step<OwnAction> {
   const restored = world.init?.recovery?.restored;
   if (!restored || !hasHealthyQuorum(world) || !hasSnapshotSince(world, restored.at)) return undefined;
-  const snapshots = knownOrNone(world.volumeSnapshots);
+  const snapshots = knownOrNone(world.volumeSnapshots).filter((each) => !isLastCopy(each, volumes, world.init));
   return act(...snapshots.map(({ id }) => ({ kind: 'delete-volume-snapshot', subject: id }) as const));
 }

@@ -57,7 +57,7 @@ export const timerKeys = {
   volumeDetach: duration(SECOND, HOUR).optional(),
   /** How long a drained node is given to leave its load balancers' target groups. @default 6m */
   targetDrain: duration(SECOND, HOUR).optional(),
-  /** How long a recovery waits for EBS to copy etcd's volumes, before it goes on and may lose writes. @default 20m */
+  /** How long a recovery waits for EBS to copy etcd's volumes, before it goes on and may lose writes. @default 1h */
   volumeSnapshot: duration(10 * SECOND, DAY).optional(),
 };
 

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { EtcdVolume } from '../../clients/etcd-volumes.ts';
+import type { EtcdVolume, VolumeSnapshot } from '../../clients/etcd-volumes.ts';
 import type { Manifest } from '../../clients/kubernetes/types.ts';
 import type { Versions } from '../../spec/versions/versions.ts';
 import { collection, copiedCollection } from '../collection.ts';
@@ -97,6 +97,11 @@ export function isServing(init: InitRecord | undefined): boolean {
 /** Whether only a person may delete this volume. */
 export function isKept({ id, hasKeepTag }: EtcdVolume, init: InitRecord | undefined): boolean {
   return hasKeepTag || (init?.recovery?.keptVolumes?.includes(id) ?? false);
+}
+
+/** An EBS snapshot is all that is left of a kept volume that has been deleted by hand. */
+export function isLastCopy({ volumeId }: VolumeSnapshot, volumes: readonly EtcdVolume[], init?: InitRecord): boolean {
+  return (init?.recovery?.keptVolumes?.includes(volumeId) ?? false) && !volumes.some(({ id }) => id === volumeId);
 }
 
 export const inits = copiedCollection('init', initRecordSchema);

@@ -1,7 +1,12 @@
 import { expect, it } from 'vitest';
 import { withOutcome } from '../../../functions/control-plane/recovery/outcome.ts';
 import { freshestUnsaved } from '../../../functions/control-plane/recovery/snapshot-choice.ts';
-import { awaitVolumeSnapshots, copiesFor, snapshotVolumes } from '../../../functions/control-plane/volumes/copies.ts';
+import {
+  awaitVolumeSnapshots,
+  copiesFor,
+  snapshotVolumes,
+  timeToRead,
+} from '../../../functions/control-plane/volumes/copies.ts';
 import { pruneVolumes } from '../../../functions/control-plane/volumes/prune.ts';
 import { HOUR, MINUTE } from '../../../shared/core/clock.ts';
 import { aControlPlane } from './a-control-plane.ts';
@@ -101,6 +106,33 @@ it.each([
     expect(freshestUnsaved(recovering([state], { stateRecords }), RECOVERY)?.instanceId).toBe(next);
   },
 );
+
+it.each([
+  [0, false],
+  [1, true],
+])('a machine with every copy, after %i that failed, may go on without a quorum: %s', (failuresBefore, may) => {
+  const world = recovering(['completed', 'completed', 'completed'], { joins: [{ id: D, record: { failuresBefore } }] });
+
+  expect(copiesFor(world, RECOVERY).mayLoseWrites).toBe(may);
+});
+
+it('gives a machine more time for a large database', () => {
+  const timeFor = (databaseBytes) =>
+    timeToRead(aControlPlane({}, { backups: { newest: { databaseBytes } } }), RECOVERY);
+
+  expect([timeFor(2 ** 20), timeFor(2 ** 32)]).toEqual([0, 20 * MINUTE]);
+});
+
+it('spares the EBS snapshot of a kept volume that is gone', () => {
+  const volumeSnapshots = ['vol-gone', OLD.id].map((volumeId) => ({ id: `of-${volumeId}`, volumeId }));
+  const changes = {
+    volumeSnapshots,
+    volumes: [{ ...OLD, hasKeepTag: true }],
+    ...after({ keptVolumes: ['vol-gone', OLD.id] }),
+  };
+
+  expect(stepsOf(pruneVolumes(aControlPlane({}, changes)))).toEqual(['delete-volume-snapshot of-vol-d']);
+});
 
 it("keeps an earlier recovery's volumes too, when a later one may have lost writes", () => {
   const earlier = [OLD, { id: 'vol-e', instanceId: 'i-e', attachment: { instanceId: 'i-e' } }];

@@ -34,7 +34,7 @@ export function etcdCopies(run) {
       mount() { cp -a "$3/." "$4"; }
       ${sourceOf('infra/node/database.sh')}
       ${sourceOf('infra/node/etcd-copies.sh')}
-      snapshot_copies || echo failed
+      (snapshot_copies) || echo failed
       cat answer
       if [[ -e $COPIES/quorum ]]; then echo quorum; fi
       if [[ -e $COPIES/source ]]; then
@@ -75,6 +75,12 @@ export function etcdCopies(run) {
     const result = await read([1, 2], { damage: damageLog(2) });
 
     expect(result).toMatchObject({ hasFailed: true, source: undefined, refused: ['vol-2'] });
+  });
+
+  it('does not take two volumes that differ for a quorum', async () => {
+    const damage = "sed -i 's/original-text/damaged!-text/g' vol-1/member/snap/db";
+
+    expect(await read([1, 2], { damage })).toMatchObject({ hasFailed: true, source: undefined, refused: [] });
   });
 
   it('otherwise takes what one volume knows to be committed', async () => {

@@ -6,7 +6,7 @@ import { cluster, etcdVolumeOf, isRestoring, isTearingDown, recovery } from '../
 import type { World } from '../../world/world.ts';
 
 /** The manual's default for `timers.volumeSnapshot`. */
-const WAIT_FOR_EBS = 20 * MINUTE;
+const WAIT_FOR_EBS = 60 * MINUTE;
 const EBS_FAULTS = ['ebs-outage', 'stuck-snapshots', 'failed-snapshots'] as const;
 
 export function checkAcknowledgedWrites(world: World): () => void {
