@@ -185,7 +185,7 @@ describe('an alarm is raised', () => {
   });
 
   it('when snapshots fail at every try, and again when the newest is stale', async () => {
-    const simulation = await aCluster();
+    const simulation = await aCluster({ settings: { timers: { backupInterval: '15m' } } });
     simulation.wire.intercept(({ process, service }) =>
       process.lane === 'backup' && service === 'etcd' ? 'refused' : undefined,
     );

@@ -77,7 +77,7 @@ it('every restore can still be undone a day later, however many followed it', as
   await simulation.runFor(10 * MINUTE);
 
   const snapshots = await simulation.bucket.snapshots.list();
-  const pruned = snapshotsToPrune(snapshots, simulation.clock.now() + DAY, recovery(simulation));
+  const pruned = snapshotsToPrune(snapshots, simulation.clock.now() + DAY, 90 * DAY, recovery(simulation));
   expect(pruned).not.toEqual([]);
   expect(pruned.filter((each) => replaced.includes(each))).toEqual([]);
 });
