@@ -179,14 +179,15 @@ describe('a quorum that is permanently lost', () => {
   });
 
   it('is recovered in the zones that are left, when it was all in one that is lost', async () => {
-    const simulation = anAccount({ controlPlanes: 3 });
+    const simulation = anAccount({ controlPlanes: 3, settings: { timers: { volumeSnapshot: '5m' } } });
     for (const zone of ['us-east-1b', 'us-east-1c']) simulation.cloud.faults.add({ kind: 'no-capacity', zone });
     await simulation.create(0).settle();
     simulation.mayLoseQuorum = true;
     simulation.cloud.faults.clear();
     loseZone(simulation, 'us-east-1a');
     await simulation.settle();
-    expect(recovery(simulation)?.restored).toBeDefined();
+    expect(recovery(simulation).restored.mayHaveLostSince).toBeGreaterThan(0);
+    expect(recovery(simulation).keptVolumes).toHaveLength(3);
   });
 });
 
