@@ -60,7 +60,15 @@ export function startFromGrants(scope: Construct, store: Store, { authorities, b
   return [
     allow(authorities, 'secretsmanager:GetSecretValue'),
     // A replica may be encrypted with a key of the user's own.
-    { ...allow(keys, 'kms:Decrypt'), conditions: { StringLike: { 'kms:ViaService': `secretsmanager.${region}.*` } } },
+    {
+      ...allow(keys, 'kms:Decrypt'),
+      conditions: {
+        StringLike: {
+          'kms:ViaService': `secretsmanager.${region}.*`,
+          'kms:EncryptionContext:SecretARN': `${authorities}*`,
+        },
+      },
+    },
     ...otherBucketGrants(scope, backups, `${SNAPSHOT_PREFIX}*`),
     allow(store.bucket.arnForObjects(`${SNAPSHOT_PREFIX}*`), 's3:PutObject'),
     allow(store.authoritiesArn, 'secretsmanager:UpdateSecretVersionStage'),

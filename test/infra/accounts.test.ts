@@ -15,8 +15,8 @@ const [usual, free] = ofType('LaunchTemplate').map(({ LaunchTemplateData }) => L
 async function launch(kind, { InstanceType, MetadataOptions }) {
   const account = new Account();
   account.cloud.faults.add({ kind });
-  // A worker's tags also hold a reference, which only a deploy resolves.
-  const { TagSpecifications } = usual;
+  // A worker's tags also hold a reference, which only a deploy resolves, and so do those of the volumes.
+  const TagSpecifications = usual.TagSpecifications.filter(({ ResourceType }) => ResourceType === 'instance');
   const LaunchTemplateData = { ImageId: 'ami-1', InstanceType, MetadataOptions, TagSpecifications };
   const { id } = account.cloud.ec2.putLaunchTemplate(undefined, { LaunchTemplateData });
   const ids = await account.launch(1, { LaunchTemplate: { LaunchTemplateId: id, Version: '1' } });

@@ -1,4 +1,4 @@
-/** The steps of `prepare` that the lab's machines cannot take, since they share their host's kernel and have etcdutl. */
+/** The steps of `prepare` that the lab's machines cannot take, since they share their host's kernel and have etcd. */
 import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
@@ -26,9 +26,15 @@ const REAL = [
   'wc',
 ];
 const PATHS = execFileSync('bash', ['-c', `type -P ${REAL.join(' ')}`], { encoding: 'utf8' }).split('\n');
-const SCRIPTS = ['packages.sh', 'host.sh', 'host-ports.sh', 'programs.sh', 'reserve.sh', 'volumes.sh'].map(
-  (name) => new URL(`../../../infra/node/${name}`, import.meta.url),
-);
+const SCRIPTS = [
+  'packages.sh',
+  'host.sh',
+  'host-ports.sh',
+  'programs.sh',
+  'reserve.sh',
+  'devices.sh',
+  'volumes.sh',
+].map((name) => new URL(`../../../infra/node/${name}`, import.meta.url));
 
 /** A folder that stands for a machine's root. Its programs note that they were called, and then run their body. */
 function aMachine(files, programs = {}) {
@@ -227,8 +233,13 @@ describe('an Arm machine', () => {
   };
   const sumOf = (content) => createHash('sha256').update(content).digest('hex');
 
+  const OF_ETCD = ['etcd', 'etcdctl', 'etcdutl'];
+
   function withEtcdRelease(sum) {
-    const machine = aMachine({ [`${RELEASE}/etcdutl`]: 'etcdutl for Arm' }, PROGRAMS);
+    const machine = aMachine(
+      Object.fromEntries(OF_ETCD.map((name) => [`${RELEASE}/${name}`, `${name} for Arm`])),
+      PROGRAMS,
+    );
     const archive = execFileSync('tar', ['-czf', '-', RELEASE], { cwd: machine.root });
     const sums = [`${sumOf('')}  etcd-v3.6.5-linux-amd64.tar.gz`, `${sum ?? sumOf(archive)}  ${RELEASE}.tar.gz`];
     machine.write(`mirror/v3.6.5/${RELEASE}.tar.gz`, archive);
@@ -236,17 +247,17 @@ describe('an Arm machine', () => {
     return machine;
   }
 
-  it("takes etcdutl from its own release of etcd's", () => {
+  it("takes etcd's programs from its own release", () => {
     const machine = withEtcdRelease();
 
-    expect(machine.run('set_up_etcdutl').status).toBe(0);
-    expect(machine.read('usr/local/bin/etcdutl')).toBe('etcdutl for Arm');
+    expect(machine.run('set_up_etcd').status).toBe(0);
+    for (const name of OF_ETCD) expect(machine.read(`usr/local/bin/${name}`)).toBe(`${name} for Arm`);
   });
 
   it('takes nothing from a release that fails its checksum', () => {
     const machine = withEtcdRelease(sumOf('another'));
 
-    expect(machine.run('set_up_etcdutl')).toMatchObject({ status: 1, output: expect.stringContaining('checksum') });
+    expect(machine.run('set_up_etcd')).toMatchObject({ status: 1, output: expect.stringContaining('checksum') });
     expect(machine.has('usr/local/bin/etcdutl')).toBe(false);
   });
 

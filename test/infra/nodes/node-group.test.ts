@@ -129,7 +129,7 @@ describe('groups in cluster.yaml', () => {
       'muster/mount/dev/sdf': '/data',
       'muster/mount/dev/sdg': '/var/lib/kubelet',
     });
-    expect(dataOf('controlplane').BlockDeviceMappings).toMatchObject([{ Ebs: { Iops: 4000 } }]);
+    expect(dataOf('controlplane').BlockDeviceMappings).toMatchObject(Array(2).fill({ Ebs: { Iops: 4000 } }));
   });
 
   it('tag the group, its instances and their volumes', () => {

@@ -27,7 +27,10 @@ function faultOf(action, { Resource, Condition = {} }) {
   // What a call creates has no tags but those of the request.
   const tags = /:Create/.test(action) ? '(resource|request)Tag' : 'resourceTag';
   const isTagged = new RegExp(`${tags}/[^"]*(cluster/demo"|cluster":"demo")`, 'i').test(JSON.stringify(Condition));
-  return resources.some(isOfAnyId) && !isTagged ? "it is limited by neither an ARN nor the cluster's tag" : undefined;
+  const isForOneSecret = /"kms:EncryptionContext:SecretARN":"arn:[^"*]+:secret:\w/.test(JSON.stringify(Condition));
+  return resources.some(isOfAnyId) && !isTagged && !isForOneSecret
+    ? "it is limited by neither an ARN nor the cluster's tag"
+    : undefined;
 }
 
 describe("a function's role", () => {

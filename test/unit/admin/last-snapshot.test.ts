@@ -16,7 +16,7 @@ async function beginDeletion(simulation) {
 
 async function withOldSnapshot() {
   const simulation = await aCluster();
-  await simulation.runFor(5 * MINUTE);
+  await simulation.runFor(3 * MINUTE);
   return simulation;
 }
 
@@ -45,7 +45,7 @@ describe("a stack's deletion", () => {
     const { newestSnapshot, snapshotFailure, waited } = await beginDeletion(simulation);
 
     expect(snapshotFailure).toContain(cause);
-    expect([waited / MINUTE, newestSnapshot.ageSeconds / 60].map(Math.floor)).toEqual([minutes, minutes + 5]);
+    expect([waited / MINUTE, newestSnapshot.ageSeconds / 60].map(Math.floor)).toEqual([minutes, minutes + 3]);
   });
 
   it('does not wait for a cluster that was never initialised', async () => {

@@ -1,9 +1,11 @@
 /** A node is rolled only when it is outdated, in its turn and after a canary, and undoing that keeps the group's size. */
 
 import { PROTECTED_ANNOTATION } from '../../../../functions/reconcile/nodes/scale-down-protection.ts';
+import { ROOT_DEVICES } from '../../../../lab/cloud/ec2/launch-templates.ts';
 import type { Write } from '../../../../shared/clients/aws/table.ts';
 import { SECOND } from '../../../../shared/core/clock.ts';
 import { MACHINE_TAG, SETTINGS_ANNOTATION } from '../../../../shared/core/names.ts';
+import { ETCD_VOLUME } from '../../../../shared/spec/node-files/volumes.ts';
 import type { GroupSpec } from '../../../../shared/spec/spec.ts';
 import { minorOf } from '../../../../shared/spec/versions/versions.ts';
 import { decodeBody } from '../../../../shared/store/field-names.ts';
@@ -24,7 +26,9 @@ function reachableVersion({ spec: { kubernetesVersion: wanted }, storage }: Worl
 }
 
 function hasOtherMachine({ cloud }: World, id: string, wanted: GroupSpec): boolean {
-  const { imageId, type = '', tags = {}, volumes = [], isSpot } = cloud.ec2.instance(id) ?? {};
+  const { imageId, type = '', tags = {}, template, isSpot } = cloud.ec2.instance(id) ?? {};
+  const volumes =
+    template?.volumes.filter(({ device }) => ![...ROOT_DEVICES, ETCD_VOLUME.device].includes(device)) ?? [];
   if (!(MACHINE_TAG in tags)) return false;
   if (!wanted.onDemandBase && isSpot !== wanted.isSpot) return true;
   if (volumes.length !== (wanted.volumes ?? []).length) return true;

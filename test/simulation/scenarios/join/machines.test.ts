@@ -95,16 +95,22 @@ it('each machine is told its own volumes, and those that it was launched with', 
   const simulation = await withWorkers({ volumes: ['/b', '/a'].map((mountPath) => ({ mountPath, size: 1 })) }, 0);
   simulation.scale(2);
   await simulation.until('they are launched', () => simulation.hosts.of(WORKERS).length === 2);
-  const machines = simulation.hosts.of(WORKERS).map(({ id }) => simulation.cloud.ec2.instance(id));
+  const idAt = (id, name) =>
+    simulation.cloud.ec2.volumes
+      .list()
+      .find(({ attachment }) => attachment?.instanceId === id && attachment.device === name).id;
+  const machines = simulation.hosts
+    .of(WORKERS)
+    .map(({ id }) => ({ id, volumeIds: [idAt(id, '/dev/sdf'), idAt(id, '/dev/sdg')] }));
   deployWorkers(simulation, { volumes: [{ mountPath: '/c', size: 1 }] });
   await simulation.runFor(MINUTE);
   await simulation.settle();
   const sentTo = (id) =>
     simulation.cloud.runCommand.history().find(({ parameters }) => parameters.Orders.includes(id)).parameters;
 
-  for (const { id, volumes } of machines) {
+  for (const { id, volumeIds } of machines) {
     expect(nodeFilesIn(sentTo(id).NodeFiles).mounts).toBe('/dev/sdf /a\n/dev/sdg /b\n');
-    expect(sentTo(id).Orders).toMatch(new RegExp(`${id}:1:\\d+::${volumes[0].id}:${volumes[1].id}(,|$)`));
+    expect(sentTo(id).Orders).toMatch(new RegExp(`${id}:1:\\d+::${volumeIds.join(':')}(,|$)`));
   }
   const mounts = inService(simulation, WORKERS).map((id) => nodeFilesIn(sentTo(id).NodeFiles).mounts);
   expect(mounts).toEqual(Array(2).fill('/dev/sdf /c\n'));
