@@ -25,7 +25,9 @@ function faultOf(action, { Resource, Condition = {} }) {
   if (!entry.Resources) return resources.includes('*') ? undefined : 'it takes no resource, so this allows nothing';
   const isOfAnyId = (arn) => /^(arn:([^:]*:){4}[^:/]*([:/]net)?[:/])?\*$/.test(arn) && !arn.includes(':s3:');
   // What a call creates has no tags but those of the request.
-  const tags = /:Create/.test(action) ? '(resource|request)Tag' : 'resourceTag';
+  const isCreation =
+    /^ec2:Create(Snapshot|Volume)$/.test(action) || 'ec2:CreateAction' in (Condition.StringEquals ?? {});
+  const tags = isCreation ? '(resource|request)Tag' : 'resourceTag';
   const isTagged = new RegExp(`${tags}/[^"]*(cluster/demo"|cluster":"demo")`, 'i').test(JSON.stringify(Condition));
   const isForOneSecret = /"kms:EncryptionContext:SecretARN":"arn:[^"*]+:secret:\w/.test(JSON.stringify(Condition));
   return resources.some(isOfAnyId) && !isTagged && !isForOneSecret
@@ -35,8 +37,9 @@ function faultOf(action, { Resource, Condition = {} }) {
 
 describe("a function's role", () => {
   /** The account's default key for volumes is unknown to the stack, so its use is limited to what EC2 asks for. */
+  const KEY_USES = /^kms:(CreateGrant|Decrypt|DescribeKey|GenerateDataKeyWithoutPlaintext|ReEncrypt(From|To))$/;
   const isForEc2 = (action, { Condition }) =>
-    action.startsWith('kms:') && Condition?.StringLike?.['kms:ViaService'] === 'ec2.*.amazonaws.com';
+    KEY_USES.test(action) && Condition?.StringLike?.['kms:ViaService'] === 'ec2.*.amazonaws.com';
   /** Nor can it know which stacks will declare add-ons, or which repositories those will name. */
   const FOR_OTHER_STACKS = {
     provider: ['cloudformation:DescribeStacks'],
