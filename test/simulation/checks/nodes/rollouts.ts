@@ -5,7 +5,6 @@ import { ROOT_DEVICES } from '../../../../lab/cloud/ec2/launch-templates.ts';
 import type { Write } from '../../../../shared/clients/aws/table.ts';
 import { SECOND } from '../../../../shared/core/clock.ts';
 import { MACHINE_TAG, SETTINGS_ANNOTATION } from '../../../../shared/core/names.ts';
-import { ETCD_VOLUME } from '../../../../shared/spec/node-files/volumes.ts';
 import type { GroupSpec } from '../../../../shared/spec/spec.ts';
 import { minorOf } from '../../../../shared/spec/versions/versions.ts';
 import { decodeBody } from '../../../../shared/store/field-names.ts';
@@ -17,6 +16,8 @@ import { DEFAULT_IMAGE, DISK_TAG } from '../../world/aws/account.ts';
 import type { World } from '../../world/world.ts';
 import { MAX_STALENESS } from '../tolerances.ts';
 
+/** It is not one of the user's `volumes`. */
+const ETCD_DEVICE = '/dev/sdz';
 const CHANGES_BY_ONE = /shrinks its group|^attaches|takes off Standby/;
 
 /** A cluster can go neither back a minor version nor past the next, and then stays where it is. */
@@ -27,8 +28,7 @@ function reachableVersion({ spec: { kubernetesVersion: wanted }, storage }: Worl
 
 function hasOtherMachine({ cloud }: World, id: string, wanted: GroupSpec): boolean {
   const { imageId, type = '', tags = {}, template, isSpot } = cloud.ec2.instance(id) ?? {};
-  const volumes =
-    template?.volumes.filter(({ device }) => ![...ROOT_DEVICES, ETCD_VOLUME.device].includes(device)) ?? [];
+  const volumes = template?.volumes.filter(({ device }) => ![...ROOT_DEVICES, ETCD_DEVICE].includes(device)) ?? [];
   if (!(MACHINE_TAG in tags)) return false;
   if (!wanted.onDemandBase && isSpot !== wanted.isSpot) return true;
   if (volumes.length !== (wanted.volumes ?? []).length) return true;
