@@ -1,6 +1,6 @@
 /** A job is one attempt at one add-on, in its own invocation. The lane writes its record, and the job deletes it. */
 import { timeoutsOn } from '../../shared/clients/timeout.ts';
-import type { Invocation, Pass, RunnerClients } from '../../shared/controller/lane.ts';
+import type { Invocation, RunnerClients } from '../../shared/controller/lane.ts';
 import { takeLease } from '../../shared/controller/lease.ts';
 import { fencedWriter } from '../../shared/controller/writer.ts';
 import { type Clock, SECOND } from '../../shared/core/clock.ts';
@@ -20,7 +20,7 @@ const MAX_MESSAGE = 500;
 const UNDELIVERED_AFTER = 90 * SECOND;
 const INVOCATION_DIED = 'its invocation ended first: see the log of the addons function';
 
-export async function startJob(action: AddonAction, { clock, save, wake }: Pass): Promise<void> {
+export async function startJob(action: AddonAction, { clock, save, wake }: Context): Promise<void> {
   const { subject: name } = action;
   const job = action.kind === 'wake-job' ? action.job : newJob(action, clock.now());
   await save(addonJobs.put(name, { ...job, sentAt: clock.now() }));

@@ -51,7 +51,7 @@ async function readSchedule({ table, clock, spec }: Context): Promise<Schedule |
 }
 
 async function observeEtcd(context: Context, { recovery }: InitRecord): Promise<Observed<MemberHealth[]>> {
-  const groups = await observe('Auto Scaling', () => context.autoScaling.groups(context.spec.name));
+  const groups = await observe('Auto Scaling', () => context.autoScaling.groups(context.spec.name, 'control-plane'));
   if (isUnknown(groups)) return groups;
   const ids = instancesOf({ groups }, 'control-plane').flatMap(({ id }) => (recovery?.former.includes(id) ? [] : id));
   const machines = await observe('EC2', () => context.ec2.machines(ids));

@@ -20,6 +20,7 @@ import type { Context } from './clients.ts';
 import { nextToDefragment } from './etcd/space.ts';
 import { readPodRoles } from './pod-roles/observe.ts';
 import { isChangeDue } from './scaling/size.ts';
+import { readNodes } from './state/nodes.ts';
 import { type EtcdState, observeEtcd, observeExpiries, observeMachineHealth } from './state/observe-health.ts';
 import { findState, recordedVoters } from './state/records.ts';
 import { type ControlPlane, inService, type Records, type Scripts } from './state/world.ts';
@@ -31,7 +32,7 @@ const NOT_READ = { unknown: 'it was not read in this pass' };
 
 export async function observeControlPlane(context: Context): Promise<ControlPlaneSnapshot> {
   const [cluster, records, rollouts] = await Promise.all([
-    observeClusterState(context),
+    observeClusterState(context, 'control-plane'),
     observe('The table', () => readRecords(context)),
     observeRollouts(context),
   ]);
@@ -58,7 +59,7 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
   const firstNode = knownOrNone(machines).find(({ id }) => id === restoringOn);
   const apiHost = ready ?? firstNode?.address ?? cluster.spec.apiHost;
   const kubernetes = context.kubernetes(apiHost);
-  const nodes = await observeApi(cluster, () => kubernetes.nodes());
+  const nodes = await observeApi(cluster, () => readNodes(kubernetes, cluster.spec));
 
   const suspects = deadOrUnlistedInstances(cluster, records, etcd, machines, listed);
   const sources = { role: 'control-plane', cluster, kubernetes, nodes, suspects } as const;

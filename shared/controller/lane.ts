@@ -10,6 +10,7 @@ import type { LaneName } from '../core/names.ts';
 import type { WaitReason } from '../core/wait-reasons.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Pause } from '../store/table/pauses.ts';
+import type { Cache } from './cache/cache.ts';
 import type { Meter, Sample } from './metrics/metrics.ts';
 import type { Action, Plan, Wait } from './plan.ts';
 
@@ -25,6 +26,7 @@ export interface Pass {
   /** Writes all or nothing, and only while the lease is held. */
   readonly save: (...writes: Write[]) => Promise<void>;
   readonly wake: Wake;
+  readonly cache: Cache;
 }
 
 export interface ReceiveContext {
@@ -60,7 +62,7 @@ export interface RunnerClients {
   readonly table: Table;
   readonly leases: Leases;
   readonly wake: Wake;
-  kubernetes(host: string): Pick<Kubernetes, 'watch'>;
+  kubernetes(host: string): Kubernetes;
 }
 
 export interface Invocation<Clients> {
@@ -72,5 +74,7 @@ export interface Invocation<Clients> {
   readonly clock: Clock;
   readonly log: Log;
   readonly meter: Meter;
+  /** In place of MAX_UNCACHED_INSTANCES. */
+  readonly maxUncachedInstances?: number;
   connect(withTimeout: WithTimeout): RunnerClients & Clients;
 }

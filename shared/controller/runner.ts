@@ -1,8 +1,10 @@
+import type { Kubernetes } from '../clients/kubernetes/types.ts';
 import { timeoutsOn } from '../clients/timeout.ts';
 import { MINUTE } from '../core/clock.ts';
 import { pauses } from '../store/table/pauses.ts';
 import { readSpec } from '../store/table/spec.ts';
 import { createBackoff } from './backoff.ts';
+import { createCache } from './cache/cache.ts';
 import type { Invocation, Lane, Pass, RunnerClients } from './lane.ts';
 import { type Lease, takeLease } from './lease.ts';
 import { passMeasurer } from './metrics/passes.ts';
@@ -45,13 +47,21 @@ export async function runLane<Clients, Snapshot, A extends Action>(
 /** Returns true when the work is finished or left to the schedule, and false when the function's time ran out. */
 async function runPasses<Clients, Snapshot, A extends Action>(
   lane: Lane<Clients, Snapshot, A>,
-  { clock, log, meter, endsAt }: Invocation<Clients>,
+  { clock, log, meter, endsAt, maxUncachedInstances }: Invocation<Clients>,
   lease: Lease,
-  base: Omit<Pass, 'spec' | 'pauses' | 'lastWaits'> & RunnerClients & Clients,
+  base: Omit<Pass, 'spec' | 'pauses' | 'lastWaits' | 'cache'> & RunnerClients & Clients,
 ): Promise<boolean> {
   const report = await openReport(lane.name, base, log);
   const measure = passMeasurer(lane.name, { clock, log, meter });
-  const watches = watchesFor(lane.watches, base, clock, lease);
+  let apiHost = '';
+  const watches = watchesFor(lane.watches, clock, async () => {
+    const wasWoken = await lease.wasWoken();
+    if (wasWoken) cache.onWake();
+    return wasWoken;
+  });
+  const api = (): Kubernetes => base.kubernetes(apiHost);
+  const cache = createCache({ clock, api, onChange: watches.recordChange, maxUncachedInstances });
+  const kubernetes = (host: string): Kubernetes => (host === apiHost ? cache.wrap(api()) : base.kubernetes(host));
   const backoff = createBackoff();
   let previous = new Set<string>();
   let lastMovedAt: number | undefined;
@@ -61,7 +71,8 @@ async function runPasses<Clients, Snapshot, A extends Action>(
     while (endsAt - clock.now() > (lane.timeForAPass ?? TIME_FOR_A_PASS)) {
       lease.signal.throwIfAborted();
       const [published, paused] = await Promise.all([readSpec(base.table), pauses.list(base.table)]);
-      const context = { ...base, spec: published.spec, pauses: paused, lastWaits: report.waits() };
+      apiHost = published.spec.apiHost;
+      const context = { ...base, cache, kubernetes, spec: published.spec, pauses: paused, lastWaits: report.waits() };
       watches.reset(pause === 0);
       const startedAt = clock.now();
       const outcome = await runPass(lane, context, log, backoff);
@@ -84,15 +95,16 @@ async function runPasses<Clients, Snapshot, A extends Action>(
       await report.publish({ isLast: next === undefined });
 
       if (next === undefined && (await lease.releaseUnlessWoken())) return true;
+      if (next === undefined) cache.onWake();
       pause = next ?? 0;
       if (pause === 0) continue;
-      watches.keepOpen(published.spec.apiHost);
+      watches.keepOpen(cache.startWatch);
       await watches.pause(pause, isWatched ? triggers : lane.watches);
     }
     await release(lease);
     return false;
   } finally {
-    watches.close();
+    cache.close();
   }
 }
 

@@ -1,14 +1,10 @@
 /** What cuts the pause between two passes short: a change in Kubernetes, or a wake-up. */
-import type { Watchable } from '../clients/kubernetes/types.ts';
-import { type Cancel, type Clock, SECOND, sleep } from '../core/clock.ts';
-import type { RunnerClients } from './lane.ts';
-import type { Lease } from './lease.ts';
+import type { Watchable, Watched } from '../clients/kubernetes/types.ts';
+import { type Clock, SECOND, sleep } from '../core/clock.ts';
 import { minimumPause } from './pacing.ts';
 
-/** A watch can end or hang silently, and one that was opened before the API existed never started. */
+/** A watch can break, and one that was opened before the API existed never started. */
 const REOPEN_INTERVAL = 15 * SECOND;
-/** A watch takes a moment to start, so the one that it replaces stays open this long. */
-const OVERLAP = SECOND;
 /** Equal to the longest pause of a polling lane, which therefore never makes this extra call. */
 const WAKE_POLL_INTERVAL = 3 * SECOND;
 
@@ -16,38 +12,20 @@ const WAKE_POLL_INTERVAL = 3 * SECOND;
 export type Trigger = Watchable | readonly string[];
 
 interface Watches {
-  keepOpen(apiHost: string): void;
+  recordChange(resource: Watchable, object: Watched[Watchable], isDeleted: boolean): void;
+  keepOpen(start: (resource: Watchable) => Promise<void>): void;
   /** Called as a pass begins, to forget the changes seen so far. `hasMoved` is whether the last pass made progress. */
   reset(hasMoved: boolean): void;
   /** Sleeps until the delay ends or a trigger fires, even one that fired during the pass before. */
   pause(delay: number, triggers: readonly Trigger[]): Promise<void>;
-  close(): void;
 }
 
-export function watchesFor(
-  resources: readonly Watchable[],
-  clients: RunnerClients,
-  clock: Clock,
-  lease: Pick<Lease, 'wasWoken'>,
-): Watches {
+export function watchesFor(resources: readonly Watchable[], clock: Clock, wasWoken: () => Promise<boolean>): Watches {
   const changed = new Set<Watchable>();
   const gone = new Set<string>();
   let onChange = (): void => undefined;
   let idleWakes = 0;
-  let open: Cancel[] = [];
-  let replaced: Cancel[] = [];
   let openedAt = Number.NEGATIVE_INFINITY;
-
-  function closeReplaced(): void {
-    for (const cancel of replaced.splice(0)) cancel();
-  }
-
-  function recordChange(resource: Watchable, removed?: string): void {
-    if (changed.has(resource) && !removed) return;
-    changed.add(resource);
-    if (removed) gone.add(removed);
-    onChange();
-  }
 
   function hasHappened(triggers: Trigger): boolean {
     return typeof triggers === 'string' ? changed.has(triggers) : triggers.every((uid) => gone.has(uid));
@@ -57,18 +35,22 @@ export function watchesFor(
     const end = clock.now() + delay;
     while (end - clock.now() > WAKE_POLL_INTERVAL) {
       await sleep(clock, WAKE_POLL_INTERVAL, interrupt);
-      if (interrupt.aborted || (await lease.wasWoken())) return;
+      if (interrupt.aborted || (await wasWoken())) return;
     }
     await sleep(clock, end - clock.now(), interrupt);
   }
 
   return {
-    keepOpen(apiHost) {
+    recordChange(resource, object, isDeleted) {
+      if (changed.has(resource) && !isDeleted) return;
+      changed.add(resource);
+      if (isDeleted && 'uid' in object) gone.add(object.uid);
+      onChange();
+    },
+    keepOpen(start) {
       if (clock.now() - openedAt < REOPEN_INTERVAL) return;
-      replaced = [...replaced, ...open, clock.after(OVERLAP, closeReplaced)];
-      open = resources.map((resource) =>
-        clients.kubernetes(apiHost).watch(resource, (removed) => recordChange(resource, removed)),
-      );
+      // Without a watch the lane only polls, and the next pass reports an API server that is down.
+      for (const resource of resources) start(resource).catch(() => undefined);
       openedAt = clock.now();
     },
     reset(hasMoved) {
@@ -83,10 +65,6 @@ export function watchesFor(
       const shortest = Math.min(delay, minimumPause(idleWakes));
       await Promise.all([sleep(clock, shortest), sleepUnlessWoken(delay, interrupt.signal)]);
       idleWakes = interrupt.signal.aborted ? idleWakes + 1 : 0;
-    },
-    close() {
-      closeReplaced();
-      for (const cancel of open) cancel();
     },
   };
 }

@@ -65,7 +65,7 @@ export interface Activity {
 export type HookResult = 'CONTINUE' | 'ABANDON';
 
 export interface AutoScaling {
-  groups(cluster: string): Promise<Group[]>;
+  groups(cluster: string, role?: Role): Promise<Group[]>;
   /** The instances of its warm pool, which a group does not list. */
   warmPool(group: Group): Promise<Instance[]>;
   /** The latest hundred, newest first. */
@@ -107,8 +107,9 @@ export function connectAutoScaling(aws: Aws): AutoScaling {
   }
 
   return {
-    async groups(cluster) {
+    async groups(cluster, role) {
       const Filters = [{ Name: `tag:${TAGS.cluster}`, Values: [cluster] }];
+      if (role) Filters.push({ Name: `tag:${TAGS.role}`, Values: [role] });
       const pages = await allPages((NextToken) =>
         send(new DescribeAutoScalingGroupsCommand({ Filters, MaxRecords: 100, NextToken })),
       );

@@ -4,7 +4,6 @@ import { dispatcherFor, type IdentitySource } from '../mutual-tls.ts';
 import type { WithTimeout } from '../timeout.ts';
 
 const [NOT_FOUND, CONFLICT] = [404, 409];
-const ITEMS_PER_PAGE = 500;
 
 export class KubernetesError extends Error {
   readonly status: number;
@@ -60,24 +59,4 @@ export async function ignoreGone(call: Promise<unknown>): Promise<void> {
   } catch (error) {
     if (!hasStatus(error, NOT_FOUND, CONFLICT)) throw error;
   }
-}
-
-interface Page<Item> {
-  readonly items: readonly Item[];
-  readonly metadata?: k8s.V1ListMeta;
-}
-
-/** Lists every page and holds only what `keep` returns: a large cluster's full objects would not fit in memory. */
-export async function allItems<Item, Kept>(
-  read: (page: { limit: number; _continue?: string }) => Promise<Page<Item>>,
-  keep: (item: Item) => Kept | Kept[],
-): Promise<Kept[]> {
-  const kept: Kept[] = [];
-  let token: string | undefined;
-  do {
-    const { items, metadata } = await read({ limit: ITEMS_PER_PAGE, _continue: token });
-    kept.push(...items.flatMap(keep));
-    token = metadata?._continue;
-  } while (token);
-  return kept;
 }

@@ -3,17 +3,19 @@ import { request } from 'undici';
 import { dispatcherFor, type IdentitySource } from '../mutual-tls.ts';
 import type { WithTimeout } from '../timeout.ts';
 import { admissionCalls } from './admission.ts';
-import { allItems, connectCalls, ifFound, ignoreGone } from './call.ts';
+import { connectCalls, ifFound, ignoreGone } from './call.ts';
 import { eventOn, toNode, toSigningRequest } from './convert.ts';
+import { connectGet, listAll } from './list.ts';
 import { redact, secretValuesIn } from './redact.ts';
 import type { Kubernetes, Manifest } from './types.ts';
-import { watchForChanges } from './watch.ts';
+import { PATHS, watch } from './watch.ts';
 import { workloadCalls } from './workloads.ts';
 
 const MERGE_PATCH = k8s.setHeaderOptions('Content-Type', k8s.PatchStrategy.MergePatch);
 
 export function connectKubernetes(server: string, identity: IdentitySource, withTimeout: WithTimeout): Kubernetes {
   const call = connectCalls(server, identity, withTimeout);
+  const get = connectGet(server, identity, withTimeout);
   const core = <T>(use: (api: k8s.CoreV1Api) => Promise<T>): Promise<T> => call(k8s.CoreV1Api, use);
   const certificates = <T>(use: (api: k8s.CertificatesV1Api) => Promise<T>): Promise<T> =>
     call(k8s.CertificatesV1Api, use);
@@ -42,7 +44,7 @@ export function connectKubernetes(server: string, identity: IdentitySource, with
       });
     },
 
-    nodes: () => allItems((page) => core((api) => api.listNode(page)), toNode),
+    nodes: (labelSelector = '') => listAll(get, PATHS.nodes, toNode, { labelSelector }),
     async patchNode({ name, uid, resourceVersion }, { labels, annotations, isCordoned, taints }) {
       const metadata = { uid, labels, annotations, resourceVersion: taints && resourceVersion };
       const body = { metadata, spec: { unschedulable: isCordoned, taints } };
@@ -55,11 +57,10 @@ export function connectKubernetes(server: string, identity: IdentitySource, with
       await apply(eventOn(node, event));
     },
 
-    ...workloadCalls(call),
+    ...workloadCalls(call, get),
     ...admissionCalls(call),
 
-    signingRequests: () =>
-      allItems((page) => certificates((api) => api.listCertificateSigningRequest(page)), toSigningRequest),
+    signingRequests: () => listAll(get, PATHS.signingRequests, toSigningRequest),
     async decide({ name, uid }, type, message) {
       const body = { metadata: { uid }, status: { conditions: [{ type, status: 'True', reason: 'Muster', message }] } };
       await certificates((api) => api.patchCertificateSigningRequestApproval({ name, body }, MERGE_PATCH));
@@ -70,9 +71,11 @@ export function connectKubernetes(server: string, identity: IdentitySource, with
       ),
 
     secretsLabelled: (namespace, labelSelector) =>
-      allItems(
-        (page) => core((api) => api.listNamespacedSecret({ namespace, labelSelector, ...page })),
-        ({ metadata }) => ({ namespace, name: metadata?.name ?? '', labels: metadata?.labels ?? {} }),
+      listAll(
+        get,
+        `/api/v1/namespaces/${encodeURIComponent(namespace)}/secrets`,
+        ({ metadata }: k8s.V1Secret) => ({ namespace, name: metadata?.name ?? '', labels: metadata?.labels ?? {} }),
+        { labelSelector },
       ),
     async readSecret({ namespace, name }) {
       const secret = await ifFound(core((api) => api.readNamespacedSecret({ namespace, name })));
@@ -105,6 +108,6 @@ export function connectKubernetes(server: string, identity: IdentitySource, with
         call(k8s.KubernetesObjectApi, (api) => api.patch(patch, undefined, undefined, 'muster', undefined, strategy)),
       );
     },
-    watch: (resource, onChange) => watchForChanges(server, identity, resource, onChange),
+    watch: (resource, onChange) => watch(get, resource, onChange),
   };
 }

@@ -13,6 +13,8 @@ import { contentHash } from '../../core/documents.ts';
 import type { Budget, Deployment, Endpoint, Manifest, Node, NodeEvent, Pod, SigningRequest } from './types.ts';
 
 const CRITICAL_PRIORITY = 2_000_000_000;
+/** The planners read only flags and names, and other tools keep whole documents in a pod's annotations. */
+const MAX_POD_ANNOTATION = 253;
 
 export function toNode({ metadata, spec, status }: V1Node): Node {
   const ready = status?.conditions?.find(({ type }) => type === 'Ready');
@@ -29,7 +31,10 @@ export function toNode({ metadata, spec, status }: V1Node): Node {
     conditionSince: new Date(ready?.lastTransitionTime ?? metadata?.creationTimestamp ?? 0).getTime(),
     isLowOnDisk: status?.conditions?.some((each) => each.type === 'DiskPressure' && each.status === 'True'),
     isCordoned: spec?.unschedulable ?? false,
-    taints: (spec?.taints ?? []).map((taint) => ({ ...taint })),
+    taints: (spec?.taints ?? []).map((taint) => ({
+      ...taint,
+      ...(taint.timeAdded && { timeAdded: new Date(taint.timeAdded) }),
+    })),
     volumes: (status?.volumesAttached ?? []).map(({ name }) => name),
     finalizers: metadata?.finalizers,
     isDeleting: metadata?.deletionTimestamp !== undefined,
@@ -38,6 +43,7 @@ export function toNode({ metadata, spec, status }: V1Node): Node {
 }
 
 export function toPod({ metadata, spec, status }: V1Pod): Pod {
+  const annotations = Object.entries(metadata?.annotations ?? {});
   const controller = metadata?.ownerReferences?.find((owner) => owner.controller);
   const ready = status?.conditions?.find(({ type }) => type === 'Ready');
   return {
@@ -46,7 +52,7 @@ export function toPod({ metadata, spec, status }: V1Pod): Pod {
     uid: metadata?.uid ?? '',
     node: spec?.nodeName ?? '',
     labels: metadata?.labels ?? {},
-    annotations: metadata?.annotations ?? {},
+    annotations: Object.fromEntries(annotations.filter(([, value]) => value.length <= MAX_POD_ANNOTATION)),
     phase: status?.phase ?? 'Pending',
     isReady: ready?.status === 'True',
     isTerminating: metadata?.deletionTimestamp !== undefined,

@@ -167,12 +167,28 @@ export interface Manifest {
   readonly [field: string]: unknown;
 }
 
-export type Watchable = 'nodes' | 'pods' | 'budgets' | 'signingRequests';
+export interface Watched {
+  readonly nodes: Node;
+  readonly pods: Pod;
+  readonly budgets: Budget;
+  readonly deployments: Deployment;
+  readonly signingRequests: SigningRequest;
+}
+
+export type Watchable = keyof Watched;
+
+export type OnChange<T> = (object: T, isDeleted: boolean) => void;
+
+export interface Watch {
+  /** False once it has broken. One that goes silent counts as broken within WATCH_TIMEOUT. */
+  isOpen(): boolean;
+  readonly close: Cancel;
+}
 
 /** Changes carry the object's UID, so they never hit another of the same name. Deleting a missing object succeeds. */
 export interface Kubernetes extends Admission {
   isReady(): Promise<boolean>;
-  nodes(): Promise<Node[]>;
+  nodes(labelSelector?: string): Promise<Node[]>;
   patchNode(node: Node, patch: NodePatch): Promise<void>;
   deleteNode(node: Node): Promise<void>;
   /** Repeating a reason and a message only updates the time of the existing Event. */
@@ -202,8 +218,8 @@ export interface Kubernetes extends Admission {
   apply(manifest: Manifest): Promise<void>;
   /** A strategic merge patch of an object of a built-in kind. A missing object is not created. */
   amend(patch: Manifest): Promise<void>;
-  /** Best effort: it only shortens a wait that polling would end anyway. A deletion passes the object's UID. */
-  watch(resource: Watchable, onChange: (removed?: string) => void): Cancel;
+  /** Reports every change that follows its result, in order, for as long as it is open. */
+  watch<Resource extends Watchable>(resource: Resource, onChange: OnChange<Watched[Resource]>): Promise<Watch>;
 }
 
 /** Whether an error's description shows that the API server is up and refused the request. */

@@ -1,12 +1,16 @@
 /** The calls for pods and their budgets, Deployments, endpoints and volumes. */
 import * as k8s from '@kubernetes/client-node';
+import pLimit from 'p-limit';
 import { SECOND } from '../../core/clock.ts';
-import { allItems, type Call, hasStatus, ifFound, ignoreGone } from './call.ts';
+import { type Call, hasStatus, ifFound, ignoreGone } from './call.ts';
 import { toBudget, toDeployment, toPod, toReadyEndpoints, toVolumeName } from './convert.ts';
-import type { Kubernetes, ObjectName } from './types.ts';
+import { type Get, listAll } from './list.ts';
+import type { Kubernetes, ObjectName, Pod } from './types.ts';
+import { PATHS } from './watch.ts';
 
-/** Above this many, one list of everything is cheaper than a request each. */
-const MAX_SINGLE_READS = 10;
+/** Above this many Deployments, one list of them all is cheaper than a request each. */
+const MAX_SINGLE_READS = 100;
+const READS_AT_ONCE = 10;
 const STRATEGIC_PATCH = k8s.setHeaderOptions('Content-Type', k8s.PatchStrategy.StrategicMergePatch);
 /** These come from a budget, overlapping budgets or a webhook. A gateway's error says nothing about the pod. */
 const REFUSAL_STATUSES = [400, 403, 422, 429, 500];
@@ -16,7 +20,7 @@ type WorkloadCalls = Pick<
   'podsOn' | 'podsIn' | 'patchPod' | 'evict' | 'deletePod' | 'budgets' | 'deployments' | 'readyEndpoints' | 'volumesOf'
 >;
 
-export function workloadCalls(call: Call): WorkloadCalls {
+export function workloadCalls(call: Call, get: Get): WorkloadCalls {
   const core = <T>(use: (api: k8s.CoreV1Api) => Promise<T>): Promise<T> => call(k8s.CoreV1Api, use);
   const apps = <T>(use: (api: k8s.AppsV1Api) => Promise<T>): Promise<T> => call(k8s.AppsV1Api, use);
 
@@ -26,21 +30,14 @@ export function workloadCalls(call: Call): WorkloadCalls {
     return volume && toVolumeName(volume);
   }
 
+  /** The API server indexes pods by node, so this costs the same in a cluster of any size. */
+  function podsOnNode(name: string): Promise<Pod[]> {
+    return listAll(get, PATHS.pods, toPod, { fieldSelector: `spec.nodeName=${name}` });
+  }
+
   return {
-    async podsOn(names) {
-      if (names.length > MAX_SINGLE_READS) {
-        const wanted = new Set(names);
-        return allItems(
-          (page) => core((api) => api.listPodForAllNamespaces(page)),
-          (pod) => (wanted.has(pod.spec?.nodeName ?? '') ? toPod(pod) : []),
-        );
-      }
-      const lists = names.map((name) =>
-        core((api) => api.listPodForAllNamespaces({ fieldSelector: `spec.nodeName=${name}` })),
-      );
-      return (await Promise.all(lists)).flatMap(({ items }) => items.map(toPod));
-    },
-    podsIn: (namespace) => allItems((page) => core((api) => api.listNamespacedPod({ namespace, ...page })), toPod),
+    podsOn: async (names) => (await readEach(names, podsOnNode)).flat(),
+    podsIn: (namespace) => listAll(get, `/api/v1/namespaces/${namespace}/pods`, toPod),
     async patchPod({ namespace, name, uid }, { labels, annotations, owner }) {
       const ownerReferences = owner && [
         { apiVersion: 'apps/v1', kind: 'Deployment', name: owner.name, uid: owner.uid },
@@ -64,22 +61,24 @@ export function workloadCalls(call: Call): WorkloadCalls {
       return ignoreGone(core((api) => api.deleteNamespacedPod({ namespace, name, body })));
     },
 
-    budgets: () =>
-      allItems((page) => call(k8s.PolicyV1Api, (api) => api.listPodDisruptionBudgetForAllNamespaces(page)), toBudget),
+    budgets: () => listAll(get, PATHS.budgets, toBudget),
     async deployments(names) {
       if (names.length > MAX_SINGLE_READS) {
         const wanted = new Set(names.map(({ namespace, name }) => `${namespace}/${name}`));
-        const all = await allItems((page) => apps((api) => api.listDeploymentForAllNamespaces(page)), toDeployment);
+        const all = await listAll(get, PATHS.deployments, toDeployment);
         return all.filter(({ namespace, name }) => wanted.has(`${namespace}/${name}`));
       }
-      const found = await Promise.all(names.map((name) => ifFound(apps((api) => api.readNamespacedDeployment(name)))));
+      const found = await readEach(names, (name) => ifFound(apps((api) => api.readNamespacedDeployment(name))));
       return found.filter((each) => each !== undefined).map(toDeployment);
     },
     readyEndpoints: (namespace) =>
-      allItems(
-        (page) => call(k8s.DiscoveryV1Api, (api) => api.listNamespacedEndpointSlice({ namespace, ...page })),
-        toReadyEndpoints,
-      ),
-    volumesOf: async (claims) => (await Promise.all(claims.map(volumeOf))).filter((name) => name !== undefined),
+      listAll(get, `/apis/discovery.k8s.io/v1/namespaces/${namespace}/endpointslices`, toReadyEndpoints),
+    volumesOf: async (claims) => (await readEach(claims, volumeOf)).filter((name) => name !== undefined),
   };
+}
+
+/** Each request takes a connection, and a function may have only 1,024. After a failure, no more are begun. */
+function readEach<Key, Result>(keys: readonly Key[], read: (key: Key) => Promise<Result>): Promise<Result[]> {
+  const limit = pLimit(READS_AT_ONCE);
+  return limit.map(keys, read).finally(limit.clearQueue);
 }

@@ -16,6 +16,8 @@ export async function applyLeaveAction(
 ): Promise<void> {
   if (!isLeaveAction(action)) return applyInstanceAction(action, context);
   const { autoScaling, spec, clock, save, wake } = context;
+  if (action.kind === 'report-emptied' || action.kind === 'continue-termination')
+    await context.cache.confirmPodsOn(action.subject);
   // Events go first: a finished step is not planned again, and a repeated Event does no harm.
   if (action.nodeEvents && action.kind !== 'cordon') await publishEvents(action.nodeEvents, kubernetes, clock);
   switch (action.kind) {

@@ -46,22 +46,23 @@ async function readTerminations({ table, ec2 }: Context, sources: Sources): Prom
   ].sort();
 
   const draining = [...records.values()].filter(({ drain, isReleased }) => drain && !isReleased);
-  const watched = [...draining.map(({ instanceId }) => instanceId), ...cancelled.map(({ name }) => name)];
+  const watched = new Set([...draining.map(({ instanceId }) => instanceId), ...cancelled.map(({ name }) => name)]);
   const podsOn = async (names: string[]): Promise<Observed<Pod[]>> =>
     names.length > 0 ? observeApi(cluster, () => kubernetes.podsOn(names)) : [];
   const unrecorded = ids.filter((id) => !records.has(id));
   const [left, machines, pods, budgets, refused] = await Promise.all([
     outcomes('leave').getMany(table, unrecorded),
     observe('EC2', () => ec2.machines(ids)),
-    podsOn(watched),
+    podsOn([...watched]),
     draining.length > 0 ? observeApi(cluster, () => kubernetes.budgets()) : [],
     draining.length > 0 ? refusals.list(table) : [],
   ]);
 
   const machineOf = indexBy(machines, (machine) => machine.id);
-  const terminated = own.filter(({ name }) => isTerminated(machineOf(name)) && !watched.includes(name));
+  const terminated = own.filter(({ name }) => isTerminated(machineOf(name)) && !watched.has(name));
+  const watchedPods = Map.groupBy(knownOrNone(pods), (pod) => pod.node);
   const detaching = own.filter(({ name, volumes }) => volumes.length > 0 && records.get(name)?.isDrained);
-  const staying = knownOrNone(pods).filter((pod) => detaching.some(({ name }) => name === pod.node));
+  const staying = detaching.flatMap(({ name }) => watchedPods.get(name) ?? []);
   const [stranded, surges, volumesInUse] = await Promise.all([
     podsOn(terminated.map(({ name }) => name)),
     observeSurges(kubernetes, knownOrNone(pods)),
@@ -69,20 +70,22 @@ async function readTerminations({ table, ec2 }: Context, sources: Sources): Prom
   ]);
 
   const nodeNamed = indexBy(nodes, (node) => node.name);
-  const podsByNode = Map.groupBy([...knownOrNone(pods), ...knownOrNone(stranded)], (pod) => pod.node);
+  const podsByNode = new Map([...watchedPods, ...Map.groupBy(knownOrNone(stranded), (pod) => pod.node)]);
+  const requests = new Map(requested.map((request) => [request.instanceId, request]));
+  const closed = new Set(left.map(({ instanceId }) => instanceId));
   const terminations = ids.map((id): Termination => {
     const instance = instances.get(id);
     const named = nodeNamed(id);
     const node = named === undefined || isUnknown(named) || isNodeOf(named, instance ?? { id }) ? named : undefined;
     const labelled = node === undefined || isUnknown(node) ? undefined : node.labels[GROUP_LABEL];
-    const drainRequest = requested.find(({ instanceId }) => instanceId === id);
-    const source = watched.includes(id) ? pods : stranded;
+    const drainRequest = requests.get(id);
+    const source = watched.has(id) ? pods : stranded;
     return {
       id,
       group: instance?.group ?? drainRequest?.group ?? labelled ?? CONTROL_PLANE_GROUP,
       record: records.get(id),
       drainRequest,
-      hasLeft: left.some((outcome) => outcome.instanceId === id),
+      hasLeft: closed.has(id),
       instance,
       machine: machineOf(id),
       node,

@@ -22,15 +22,20 @@ export interface ClusterState {
 export const NOT_INITIALISED: Unknown = { unknown: 'the cluster is not initialised yet' };
 export const BEING_RESTORED: Unknown = { unknown: 'the cluster is being restored' };
 
-export async function observeClusterState(context: Pass & ClusterClients): Promise<Observed<ClusterState>> {
+/** With a `role`, the groups of the other are left out. */
+export async function observeClusterState(
+  context: Pass & ClusterClients,
+  role?: Role,
+): Promise<Observed<ClusterState>> {
   const { spec, pauses, clock, table, autoScaling, stack } = context;
   const [groups, init, stackStatus] = await Promise.all([
-    observe('Auto Scaling', () => autoScaling.groups(spec.name)),
+    observe('Auto Scaling', () => autoScaling.groups(spec.name, role)),
     observe('The table', () => inits.get(table, CLUSTER_ID)),
     observe('CloudFormation', () => stack.status()),
   ]);
   if (isUnknown(groups)) return groups;
   if (isUnknown(init)) return init;
+  context.cache.noteInstances(groups.reduce((sum, { instances }) => sum + instances.length, 0));
   return { now: clock.now(), spec, pauses, groups, init, stackStatus };
 }
 

@@ -18,7 +18,9 @@ export async function terminateOrAbandon(
   if (!shrink) return;
   // People and the autoscaler resize worker groups too. Only Muster resizes the control-plane group.
   if (instance.role === 'worker') return autoScaling.decrement(instance.awsGroup);
-  const group = (await autoScaling.groups(spec.name)).find(({ awsName }) => awsName === instance.awsGroup);
+  const group = (await autoScaling.groups(spec.name, instance.role)).find(
+    ({ awsName }) => awsName === instance.awsGroup,
+  );
   if (!group) throw new Error(`Auto Scaling does not list the group of ${instance.id}`);
   await autoScaling.resize(group, group.desired - 1);
 }

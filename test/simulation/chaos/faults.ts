@@ -90,6 +90,24 @@ const apiDown: Fault = ({ network }) => {
   };
 };
 
+const slowWatches: Fault = ({ network }, rng) => {
+  const usual = network.watchLag;
+  network.watchLag = rng.between(100, 8 * SECOND);
+  return () => {
+    network.watchLag = usual;
+  };
+};
+
+const silentWatches: Fault = ({ network, clock }, rng) => {
+  let cancel: Cancel;
+  function cut(): void {
+    network.watchesCutAt = clock.now();
+    cancel = clock.after(rng.between(2 * SECOND, 30 * SECOND), cut);
+  }
+  cut();
+  return () => cancel();
+};
+
 const brokenChart: Fault = ({ helm }) => {
   helm.failure = 'the repository cannot be reached';
   return () => {
@@ -136,6 +154,8 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
   'Standby that counts towards the maximum': inCloud(() => ({ kind: 'standby-fills-maximum' })),
   'an API that the functions cannot reach': outage('kubernetes', 'helm'),
   'an API that nobody can reach': apiDown,
+  'slow watches': slowWatches,
+  'watches that go silent': silentWatches,
   'an etcd that cannot be reached': outage('etcd'),
   'an AWS service that cannot be reached': (simulation, rng) => {
     const services = [

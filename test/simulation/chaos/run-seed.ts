@@ -39,6 +39,7 @@ const SETTLE_WITHIN = 45 * MINUTE;
 export async function runSeed(seed: number): Promise<SeedResult> {
   const rng = seededRng(seed, 'mix');
   const simulation = new Simulation({ seed, settings: randomSettings(rng, variantOf(seed).workers) });
+  if (seededRng(seed, 'cache').chance(0.5)) simulation.maxUncachedInstances = 0;
   // Lambda ends an invocation for one.
   const onUnhandled = (error: unknown) => simulation.violate(`a rejection was not handled: ${describeError(error)}`);
   process.on('unhandledRejection', onUnhandled);

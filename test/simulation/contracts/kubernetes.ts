@@ -141,30 +141,35 @@ export function kubernetesContract(subject: () => KubernetesUnderTest | Promise<
     await eventually(async () => expect(await kubernetes.readSecret(owned)).toBeUndefined());
   });
 
-  it('notifies a watcher of a change', async () => {
-    const { kubernetes, node, eventually } = await subject();
-    const watched = required((await kubernetes.nodes()).find(({ name }) => name === node));
-    let [changes, patches] = [0, 0];
-    const cancel = kubernetes.watch('nodes', () => changes++);
-    await eventually(async () => {
-      await kubernetes.patchNode(watched, { annotations: { 'muster/contract': String(patches++) } });
-      expect(changes).toBeGreaterThan(0);
-    }).finally(cancel);
+  it('selects the Nodes whose label has none of some values, or is missing', async () => {
+    const { kubernetes, node } = await subject();
+    const selected = async (selector: string) => (await kubernetes.nodes(selector)).map(({ name }) => name);
+    const labelled = required((await kubernetes.nodes()).find(({ name }) => name === node));
+    expect(await selected('muster/contract notin (a,b)')).toContain(node);
+    await kubernetes.patchNode(labelled, { labels: { 'muster/contract': 'b' } });
+    expect(await selected('muster/contract notin (a,b)')).not.toContain(node);
+    await kubernetes.patchNode(labelled, { labels: { 'muster/contract': null } });
   });
 
-  it('notifies a watcher of edits, and of which pod was removed', async () => {
+  it('shows a watcher a change that follows its start at once', async () => {
     const { kubernetes, node, eventually } = await subject();
-    const heard = new Set<string | undefined>();
-    const deleted: string[] = [];
-    const cancel = kubernetes.watch('pods', (removed) => heard.add(removed));
-    await eventually(async () => {
-      await kubernetes.apply(podOn(node, 'contract-watched', { watched: 'yes' }));
-      const pod = (await kubernetes.podsIn(namespace)).find(({ name }) => name === 'contract-watched');
-      await kubernetes.deletePod(required(pod), 0);
-      deleted.push(required(pod).uid);
-      expect(heard).toContain(undefined);
-      expect(deleted.filter((uid) => heard.has(uid))).not.toEqual([]);
-    }).finally(cancel);
+    const watched = required((await kubernetes.nodes()).find(({ name }) => name === node));
+    const seen: (string | undefined)[] = [];
+    const watch = await kubernetes.watch('nodes', ({ annotations }) => seen.push(annotations['muster/contract']));
+    await kubernetes.patchNode(watched, { annotations: { 'muster/contract': 'watched' } });
+    await eventually(async () => expect(seen).toContain('watched')).finally(watch.close);
+    expect(watch.isOpen()).toBe(false);
+  });
+
+  it('shows a watcher which pod was made and then removed', async () => {
+    const { kubernetes, node, eventually } = await subject();
+    const seen: string[] = [];
+    const watch = await kubernetes.watch('pods', (pod, isDeleted) => seen.push(`${pod.uid} ${pod.node} ${isDeleted}`));
+    await kubernetes.apply(podOn(node, 'contract-watched', { watched: 'yes' }));
+    const pod = required((await kubernetes.podsIn(namespace)).find(({ name }) => name === 'contract-watched'));
+    await kubernetes.deletePod(pod, 0);
+    await eventually(async () => expect(seen).toContain(`${pod.uid} ${node} true`)).finally(watch.close);
+    expect(seen.find((line) => line.startsWith(`${pod.uid} `))).toBe(`${pod.uid} ${node} false`);
   });
 }
 

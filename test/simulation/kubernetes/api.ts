@@ -6,6 +6,7 @@ import { deletePod, evict, statusOf } from './eviction.ts';
 import { amend } from './kubeadm.ts';
 import { apiError, keyOf, type Objects, type Store } from './store.ts';
 import { volumeBehind } from './volumes.ts';
+import { watchStore } from './watch.ts';
 
 export const KUBERNETES_WRITES = [
   'patchNode',
@@ -30,7 +31,10 @@ export function memoryKubernetes(reach: () => Store): Kubernetes {
   return {
     isReady: async () => reach() !== undefined,
 
-    nodes: async () => reach().nodes.list(),
+    nodes: async (selector) =>
+      reach()
+        .nodes.list()
+        .filter(({ labels }) => !selector || isSelected(labels, selector)),
     async patchNode(meant, patch) {
       const { nodes, admitNodeUpdate } = reach();
       const node = required(nodes, meant);
@@ -129,17 +133,13 @@ export function memoryKubernetes(reach: () => Store): Kubernetes {
     read: async (wanted) => wanted.map(({ kind, metadata }) => reach().manifests.get(`${kind} ${metadata.name}`)),
     apply: async (manifest) => apply(reach(), manifest),
     amend: async (patch) => amend(reach(), patch),
-    watch(resource, onChange) {
-      try {
-        return reach().listen((change, _node, removed) => change === resource && onChange(removed));
-      } catch {
-        return () => undefined;
-      }
-    },
+    watch: async (resource, onChange) => watchStore(reach, resource, onChange),
   };
 }
 
 function isSelected(labels: Readonly<Record<string, string>>, selector: string): boolean {
+  const [, excluded, values] = /^(\S+) notin \((.*)\)$/.exec(selector) ?? [];
+  if (excluded) return !values.split(',').includes(labels[excluded]);
   const terms = selector.split(',').map((term) => term.split('='));
   return terms.every(([key = '', value]) => key in labels && (value ?? labels[key]) === labels[key]);
 }

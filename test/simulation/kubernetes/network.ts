@@ -18,6 +18,10 @@ export class Network {
   route: () => string | undefined = () => undefined;
   /** While true, no API server answers anybody. */
   isApiDown = false;
+  /** How long a function's watch takes to deliver a change. */
+  watchLag = 5;
+  /** The functions' watches that were opened before this have lost their connection, and do not know it. */
+  watchesCutAt = 0;
   readonly etcd = memoryEtcd((address) => this.clusterAt(address)?.etcd);
   /** The Nodes whose kubelet runs. */
   readonly liveKubelets = new Set<string>();

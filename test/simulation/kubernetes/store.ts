@@ -39,16 +39,17 @@ type Stamps = 'createdAt' | 'conditionSince';
 export type NewPod = Optional<StoredPod, 'claims' | 'tolerations' | Stamps>;
 
 export type Change = Watchable | 'network';
-type Listener = (change: Change, node?: string, removed?: string) => void;
+/** Budgets are announced with no object, since their status is worked out from the pods. */
+type Listener = (change: Change, node?: string, object?: object, isDeleted?: boolean) => void;
 
 export const keyOf = ({ namespace, name }: { namespace?: string; name: string }): string =>
   namespace ? `${namespace}/${name}` : name;
 
 export class Objects<T extends { readonly namespace?: string; readonly name: string; readonly uid?: string }> {
   readonly #items = new Map<string, T>();
-  readonly #onChange: (item: T, removed?: string) => void;
+  readonly #onChange: (item: T, isDeleted?: boolean) => void;
 
-  constructor(onChange: (item: T, removed?: string) => void = () => undefined) {
+  constructor(onChange: (item: T, isDeleted?: boolean) => void = () => undefined) {
     this.#onChange = onChange;
   }
 
@@ -72,7 +73,7 @@ export class Objects<T extends { readonly namespace?: string; readonly name: str
   }
 
   remove(item: T): void {
-    if (this.#items.delete(keyOf(item))) this.#onChange(item, item.uid);
+    if (this.#items.delete(keyOf(item))) this.#onChange(item, true);
   }
 }
 
@@ -81,7 +82,7 @@ class Nodes extends Objects<StoredNode> {
   #changes = 0;
   readonly #clock: Clock;
 
-  constructor(clock: Clock, onChange: (node: StoredNode, removed?: string) => void) {
+  constructor(clock: Clock, onChange: (node: StoredNode, isDeleted?: boolean) => void) {
     super(onChange);
     this.#clock = clock;
   }
@@ -104,7 +105,7 @@ class Nodes extends Objects<StoredNode> {
 class Pods extends Objects<StoredPod> {
   readonly #clock: Clock;
 
-  constructor(clock: Clock, onChange: (pod: StoredPod, removed?: string) => void) {
+  constructor(clock: Clock, onChange: (pod: StoredPod, isDeleted?: boolean) => void) {
     super(onChange);
     this.#clock = clock;
   }
@@ -123,9 +124,9 @@ export class Store {
   /** By Node, oldest first. */
   readonly events: (NodeEvent & { readonly node: string })[] = [];
   readonly pods: Pods;
-  readonly deployments = new Objects<Deployment>();
-  readonly budgets = new Objects<StoredBudget>((_, removed) => this.announce('budgets', undefined, removed));
-  readonly requests = new Objects<StoredRequest>((_, removed) => this.announce('signingRequests', undefined, removed));
+  readonly deployments = new Objects<Deployment>((...change) => this.announce('deployments', undefined, ...change));
+  readonly budgets = new Objects<StoredBudget>(() => this.announce('budgets'));
+  readonly requests = new Objects<StoredRequest>((...change) => this.announce('signingRequests', undefined, ...change));
   readonly secrets = new Objects<StoredSecret>();
   /** Everything else that was applied, by kind and name. */
   readonly manifests = new Map<string, Manifest>();
@@ -143,8 +144,8 @@ export class Store {
 
   /** A restored store has an epoch, so that it repeats no UID. */
   constructor(clock: Clock, epoch = '') {
-    this.nodes = new Nodes(clock, ({ name }, removed) => this.announce('nodes', name, removed));
-    this.pods = new Pods(clock, ({ node }, removed) => this.announce('pods', node, removed));
+    this.nodes = new Nodes(clock, (node, isDeleted) => this.announce('nodes', node.name, node, isDeleted));
+    this.pods = new Pods(clock, (pod, isDeleted) => this.announce('pods', pod.node, pod, isDeleted));
     this.clock = clock;
     this.#epoch = epoch;
   }
@@ -158,8 +159,8 @@ export class Store {
     return () => this.#listeners.delete(listener);
   }
 
-  announce(change: Change, node?: string, removed?: string): void {
-    for (const listener of this.#listeners) listener(change, node, removed);
+  announce(...change: Parameters<Listener>): void {
+    for (const listener of this.#listeners) listener(...change);
   }
 
   installNetwork(): void {

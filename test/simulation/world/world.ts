@@ -82,6 +82,8 @@ export class World {
   spec: Spec;
   /** Set by a scenario that itself takes the quorum away. */
   mayLoseQuorum = false;
+  /** At 0, the lanes read a small cluster as they would a large one. */
+  maxUncachedInstances?: number;
   stackStatus = 'CREATE_IN_PROGRESS';
   /** The status of each other stack that is not at rest. */
   readonly otherStacks = new Map<string, string>();

@@ -20,6 +20,15 @@ export function covers({ namespace, selector }: Budget, pod: Pod): boolean {
   return namespace === pod.namespace && selector?.every((requirement) => meets(pod, requirement)) === true;
 }
 
+const indexes = new WeakMap<readonly Budget[], Map<string, Budget[]>>();
+
+/** Indexes each list once: a large drain would otherwise compare every pod with every budget. */
+function budgetsCovering(budgets: readonly Budget[], pod: Pod): Budget[] {
+  const byNamespace = indexes.get(budgets) ?? Map.groupBy(budgets, ({ namespace }) => namespace);
+  indexes.set(budgets, byNamespace);
+  return (byNamespace.get(pod.namespace) ?? []).filter((each) => covers(each, pod));
+}
+
 function meets({ labels }: Pod, { key, operator, values }: Requirement): boolean {
   const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
   if (operator === 'Exists') return value !== undefined;
@@ -37,7 +46,7 @@ export function checkBudgets(
 ): EvictionDecision {
   const { now } = world;
   // Budgets that could not be read only cost a few refused requests.
-  const covering = pod.phase === 'Pending' ? [] : knownOrNone(world.budgets).filter((each) => covers(each, pod));
+  const covering = pod.phase === 'Pending' ? [] : budgetsCovering(knownOrNone(world.budgets), pod);
   const [budget] = covering;
   const charged = budget && needsAllowance(pod, budget) ? budget : undefined;
   const left = charged ? (allowances.get(charged) ?? charged.allowed) : 1;

@@ -171,7 +171,7 @@ describe('a drain', () => {
     await simulation.runFor(5 * SECOND);
     const passes = countPasses(simulation);
     for (let change = 0; change < 400; change++) {
-      store.announce('pods', undefined, change % 2 ? `another-${change}` : undefined);
+      store.announce('pods', undefined, { name: 'another', uid: `another-${change}` }, change % 2 === 1);
       await simulation.runFor(100);
     }
     expect(passes()).toBeLessThanOrEqual(6);

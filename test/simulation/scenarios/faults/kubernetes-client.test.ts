@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { connectKubernetes } from '../../../../shared/clients/kubernetes/client.ts';
 import type { Kubernetes } from '../../../../shared/clients/kubernetes/types.ts';
+import { WATCH_TIMEOUT } from '../../../../shared/clients/kubernetes/watch.ts';
 import { CALL_TIMEOUT, timeoutsOn, type WithTimeout } from '../../../../shared/clients/timeout.ts';
 import { DAY, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { generateEcKeys, toPem } from '../../../../shared/pki/keys.ts';
@@ -63,13 +64,15 @@ function switchable() {
 const soon = (assertion: () => void) => vi.waitFor(assertion, { timeout: MINUTE, interval: 5 });
 
 describe('an API server that accepts and never answers', () => {
-  it('holds no call past its limit, and no watch past its end', async () => {
+  it('holds no call past its limit', async () => {
     const { requests, connect } = await aSilentServer();
     const clock = virtualClock(0);
-    const { watch, ...methods } = connect(timeoutsOn(clock));
+    const methods = connect(timeoutsOn(clock));
     const thing = { namespace: 'a', name: 'b', uid: 'c', labels: {}, data: {} };
     const manifest = { apiVersion: 'v1', kind: 'Secret', metadata: thing };
     const firstArguments: Record<string, unknown> = {
+      nodes: '',
+      watch: 'nodes',
       podsOn: ['a'],
       podsIn: 'a',
       deployments: [thing],
@@ -89,12 +92,10 @@ describe('an API server that accepts and never answers', () => {
     const calls = Object.entries(methods).map(([name, call]) =>
       (call as (...args: unknown[]) => Promise<unknown>)(firstArguments[name] ?? thing, 1).catch(String),
     );
-    const endWatch = watch('nodes', () => undefined);
-    // The watch, and the three further kinds that admissionConfigurations lists.
-    await soon(() => expect(requests.accepted).toBe(calls.length + 4));
+    // admissionConfigurations lists three further kinds.
+    await soon(() => expect(requests.accepted).toBe(calls.length + 3));
 
     while (await clock.step(CALL_TIMEOUT));
-    endWatch();
     expect(new Set(await Promise.all(calls))).toEqual(new Set(['Error: no answer in 10s']));
     await soon(() => expect(requests.open).toBe(0));
   });
@@ -153,7 +154,6 @@ describe('an API server that enforces patch content types', () => {
 });
 
 describe('a long list', () => {
-  const names = Array.from({ length: 11 }, (_, index) => `node-${index}`);
   const anItem = (name: string) => ({ metadata: { name, namespace: 'shop' }, spec: { nodeName: 'node-0' } });
 
   /** The second page is empty, as the API server's may be. */
@@ -170,11 +170,64 @@ describe('a long list', () => {
 
   it.each([
     ['nodes', undefined],
-    ['podsOn', names],
+    ['podsOn', ['node-0']],
     ['podsIn', 'shop'],
   ])('of %s is read in pages, and whole or not at all', async (method, argument) => {
     expect(await (await paging(200))[method](argument)).toMatchObject([{ name: 'first' }, { name: 'last' }]);
     await expect((await paging(410))[method](argument)).rejects.toThrow('answered 410');
+  });
+});
+
+describe('a watch', () => {
+  const event = (type, name, resourceVersion) =>
+    `${JSON.stringify({ type, object: { metadata: { name, resourceVersion } } })}\n`;
+
+  async function aWatch() {
+    const requests = [];
+    const connect = await aServer(({ url }, response) => {
+      const query = new URL(url, 'https://api').searchParams;
+      response.writeHead(200, { 'content-type': 'application/json' }).flushHeaders();
+      if (query.has('watch')) requests.push({ from: query.get('resourceVersion'), response });
+      else response.end(JSON.stringify({ items: [], metadata: { resourceVersion: '5' } }));
+    });
+    const [clock, seen] = [virtualClock(0), []];
+    const watch = await connect(timeoutsOn(clock)).watch('nodes', ({ name }, isDeleted) =>
+      seen.push([name, isDeleted]),
+    );
+    onTestFinished(watch.close);
+    await soon(() => expect(requests).toHaveLength(1));
+    return { watch, requests, clock, seen, response: requests[0].response };
+  }
+
+  it('goes on from the last version that it saw when the server ends a request', async () => {
+    vi.useFakeTimers({ toFake: ['performance'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const { watch, requests, seen, response } = await aWatch();
+    const deletion = event('DELETED', 'b', '7');
+    response.write(event('ADDED', 'a', '6') + deletion.slice(0, 20));
+    await soon(() => expect(seen).toHaveLength(1));
+    vi.advanceTimersByTime(10 * SECOND);
+    response.end(deletion.slice(20) + event('BOOKMARK', undefined, '9'));
+
+    await soon(() => expect(requests.map(({ from }) => from)).toEqual(['5', '9']));
+    expect(seen).toEqual([
+      ['a', false],
+      ['b', true],
+    ]);
+    expect(watch.isOpen()).toBe(true);
+  });
+
+  it.each([
+    ['its version has expired', ({ response }) => response.write(event('ERROR'))],
+    ['its connection is reset', ({ response }) => response.socket.destroy()],
+    ['it is cut off in a line', ({ response }) => response.end('{"type":"ADD')],
+    ['its server says nothing, and does not end it', ({ clock }) => clock.step(WATCH_TIMEOUT)],
+    ['it is closed', ({ watch }) => watch.close()],
+  ])('is over, and leaves no connection, when %s', async (_, happen) => {
+    const opened = await aWatch();
+    await happen(opened);
+    await soon(() => expect([opened.watch.isOpen(), opened.response.closed]).toEqual([false, true]));
+    expect([opened.requests.length, opened.seen]).toEqual([1, []]);
   });
 });
 

@@ -60,6 +60,7 @@ export function invokeLane(
     ...start,
     clock: process.clock,
     log,
+    maxUncachedInstances: world.maxUncachedInstances,
     meter: (cluster, samples) =>
       world.samples.push(...samples.map((each) => ({ ...each, cluster, at: world.clock.now() }))),
     connect(withTimeout) {
@@ -126,14 +127,25 @@ function certificatesIn({ hosts }: World): Certificates {
 
 function omitting(ids: ReadonlySet<string>, autoScaling: AutoScaling): AutoScaling {
   const omit = (group: Group): Group => ({ ...group, instances: group.instances.filter(({ id }) => !ids.has(id)) });
-  return { ...autoScaling, groups: async (cluster) => (await autoScaling.groups(cluster)).map(omit) };
+  return { ...autoScaling, groups: async (...wanted) => (await autoScaling.groups(...wanted)).map(omit) };
 }
 
-function kubernetesAt(host: string, caller: Caller, { network }: World): Kubernetes {
+function kubernetesAt(host: string, caller: Caller, world: World): Kubernetes {
+  const { network } = world;
   const api = memoryKubernetes(() => network.reach(host).store);
-  const watch: Kubernetes['watch'] = (resource, onChange) => {
-    const { process } = caller;
-    return api.watch(resource, (removed) => process.clock.after(5, () => onChange(removed)));
+  const watch: Kubernetes['watch'] = async (resource, onChange) => {
+    const { clock, isAlive } = caller.process;
+    const openedAt = clock.now();
+    const reach = () => {
+      if (!isAlive() || openedAt < network.watchesCutAt) throw new Error('the connection is dead');
+      return network.reach(host).store;
+    };
+    let deliveredBy = 0;
+    const opened = await memoryKubernetes(reach).watch(resource, (...change) => {
+      deliveredBy = Math.max(deliveredBy, clock.now() + network.watchLag);
+      clock.after(deliveredBy - clock.now(), () => opened.isOpen() && onChange(...change));
+    });
+    return opened;
   };
   const calls = remote(caller, 'kubernetes', api, { writes: KUBERNETES_WRITES });
   return new Proxy(calls, { get: (_target, method: keyof Kubernetes) => (method === 'watch' ? watch : calls[method]) });

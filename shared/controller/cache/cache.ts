@@ -1,0 +1,144 @@
+/** What one invocation keeps between its passes, so that in a large cluster a pass reads only what has changed. */
+import type { Kubernetes, Node, NodePatch, OnChange, Pod, Watchable, Watched } from '../../clients/kubernetes/types.ts';
+import { type Clock, SECOND } from '../../core/clock.ts';
+import { createInformer, type Informer, nameOf } from './informer.ts';
+
+/** Up to this many instances, every pass reads afresh: short lists are cheap, and cannot be stale. */
+export const MAX_UNCACHED_INSTANCES = 50;
+/** An answer is reused for this many times as long as it took, so that reading it is a small part of a lane's work. */
+const REUSE_FACTOR = 20;
+const MAX_REUSE = 5 * SECOND;
+const ALL = 'all';
+
+/** What a lane sees of it. */
+export interface Cache {
+  /** Turns the cache on, for the rest of the invocation, if the lane looks after that many instances. */
+  noteInstances(count: number): void;
+  /** For a source with no watch. An answer is not reused once the lane has been woken, or for another `key`. */
+  reuse<T>(source: string, key: string, read: () => Promise<T>): Promise<T>;
+  /** Comes before anything that ends a node's pods. Fails if the node has one that the last read did not show. */
+  confirmPodsOn(node: string): Promise<void>;
+}
+
+export interface InvocationCache extends Cache {
+  /** The same API, with its long lists served from the cache while that is on. */
+  wrap(kubernetes: Kubernetes): Kubernetes;
+  startWatch(resource: Watchable): Promise<void>;
+  onWake(): void;
+  close(): void;
+}
+
+type Informers = { readonly [Resource in Watchable]: Informer<Watched[Resource]> };
+
+interface CacheOptions {
+  readonly clock: Clock;
+  readonly api: () => Kubernetes;
+  readonly onChange: (resource: Watchable, ...change: Parameters<OnChange<Watched[Watchable]>>) => void;
+  readonly maxUncachedInstances?: number;
+}
+
+export function createCache(options: CacheOptions): InvocationCache {
+  const { clock, api, maxUncachedInstances = MAX_UNCACHED_INSTANCES } = options;
+  const informers = createInformers(options);
+  const answers = new Map<string, { key: string; until: number; answer: unknown }>();
+  const lastRead = new Map<string, readonly Pod[]>();
+  let isOn = false;
+
+  async function podsOn(names: readonly string[], kubernetes: Kubernetes): Promise<Pod[]> {
+    for (const name of names) lastRead.delete(name);
+    const pods = await informers.pods.read(names, kubernetes.podsOn);
+    const byNode = Map.groupBy(pods, ({ node }) => node);
+    for (const name of names) lastRead.set(name, byNode.get(name) ?? []);
+    return pods;
+  }
+
+  async function confirmPodsOn(node: string): Promise<void> {
+    const known = lastRead.get(node);
+    if (!known) return;
+    try {
+      const missed = (await api().podsOn([node])).find((pod) => !known.some(({ uid }) => uid === pod.uid));
+      if (missed) throw new Error(`pod ${nameOf(missed)} has come since the node's pods were read`);
+    } catch (error) {
+      lastRead.delete(node);
+      informers.pods.forget(node);
+      throw error;
+    }
+  }
+
+  function wrap(kubernetes: Kubernetes): Kubernetes {
+    const { nodes, pods, budgets, deployments, signingRequests } = informers;
+    return {
+      ...kubernetes,
+      nodes: (selector) => (selector ? kubernetes.nodes(selector) : nodes.read([ALL], () => kubernetes.nodes())),
+      budgets: () => budgets.read([ALL], () => kubernetes.budgets()),
+      signingRequests: () => signingRequests.read([ALL], () => kubernetes.signingRequests()),
+      podsOn: (names) => podsOn(names, kubernetes),
+      deployments: (names) =>
+        deployments.read(names.map(nameOf), (missing) => {
+          const wanted = new Set(missing);
+          return kubernetes.deployments(names.filter((name) => wanted.delete(nameOf(name))));
+        }),
+      async patchNode(node, patch) {
+        if (addsNoExecute(node, patch)) await confirmPodsOn(node.name);
+        return nodes.write(node, () => kubernetes.patchNode(node, patch));
+      },
+      deleteNode: (node) => nodes.write(node, () => kubernetes.deleteNode(node)),
+      patchPod: (pod, patch) => pods.write(pod, () => kubernetes.patchPod(pod, patch)),
+      deletePod: (pod, gracePeriod) => pods.write(pod, () => kubernetes.deletePod(pod, gracePeriod)),
+      evict: (pod) =>
+        pods.write(
+          pod,
+          () => kubernetes.evict(pod),
+          (refusal) => !refusal,
+        ),
+      decide: (request, ...decision) => signingRequests.write(request, () => kubernetes.decide(request, ...decision)),
+      deleteSigningRequest: (request) => signingRequests.write(request, () => kubernetes.deleteSigningRequest(request)),
+    };
+  }
+
+  return {
+    noteInstances(count) {
+      isOn ||= count > maxUncachedInstances;
+    },
+    async reuse<T>(source: string, key: string, read: () => Promise<T>): Promise<T> {
+      const [kept, startedAt] = [answers.get(source), clock.now()];
+      if (isOn && kept?.key === key && startedAt < kept.until) return kept.answer as T;
+      const answer = await read();
+      const until = startedAt + Math.min((clock.now() - startedAt) * REUSE_FACTOR, MAX_REUSE);
+      answers.set(source, { key, until, answer });
+      return answer;
+    },
+    confirmPodsOn,
+    wrap: (kubernetes) => (isOn ? wrap(kubernetes) : kubernetes),
+    startWatch: (resource) => informers[resource].start(),
+    onWake: () => answers.clear(),
+    close() {
+      for (const informer of Object.values(informers)) informer.close();
+    },
+  };
+}
+
+function addsNoExecute(node: Node, { taints = [] }: NodePatch): boolean {
+  const had = node.taints.map(({ key, value, effect }) => [key, value, effect].join());
+  return taints.some(({ key, value, effect }) => effect === 'NoExecute' && !had.includes([key, value, effect].join()));
+}
+
+function createInformers({ clock, api, onChange }: CacheOptions): Informers {
+  const of = <Resource extends Watchable>(
+    resource: Resource,
+    indexKeyOf: (object: Watched[Resource]) => string = () => ALL,
+  ): Informer<Watched[Resource]> =>
+    createInformer(
+      clock,
+      (receive) => api().watch(resource, receive),
+      indexKeyOf,
+      (...change) => onChange(resource, ...change),
+    );
+  return {
+    nodes: of('nodes'),
+    pods: of('pods', ({ node }) => node),
+    budgets: of('budgets'),
+    deployments: of('deployments', nameOf),
+    signingRequests: of('signingRequests'),
+  };
+}
