@@ -1,3 +1,4 @@
+import { TextDecoderStream } from 'node:stream/web';
 import type { KubernetesObject } from '@kubernetes/client-node';
 import type { Response } from 'undici';
 import { SECOND } from '../../core/clock.ts';
