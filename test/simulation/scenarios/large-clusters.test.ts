@@ -77,14 +77,10 @@ describe('a NoExecute taint in a large cluster', () => {
     const { simulation, worker } = await aCachedDrain([{ ...WEB, tolerations: [taint] }], { workers: 1 });
     const [like] = podsOf(simulation, 'web');
     const count = callsOf(simulation, 'reconcile');
-    const idleSteps = () => simulation.wire.idleSteps();
     deployWorkers(simulation, { taints: [taint] });
-    await simulation.until('its pods are asked for', () => count('kubernetes.podsOn') > 0);
-    const before = idleSteps();
-    await simulation.until('they are listed', () => idleSteps() > before);
+    await simulation.until('its pods are read again', () => count('kubernetes.podsOn') > 1, 5 * MINUTE);
     bindUnseen(simulation, like, worker.id);
     await simulation.runFor(2 * SECOND);
-    expect(count('kubernetes.podsOn')).toBeGreaterThan(1);
     expect(nodeOf(simulation, worker.id).taints).toEqual([]);
   });
 });
