@@ -3,7 +3,7 @@ import { knownOrNone } from '../../../shared/core/observed.ts';
 import type { Recovery } from '../../../shared/store/table/cluster.ts';
 import { findState } from '../state/records.ts';
 import type { ControlPlane } from '../state/world.ts';
-import { isNamedRestore } from '../volumes/copies.ts';
+import { isNamedRestore } from '../volumes/snapshots.ts';
 import { usableSnapshots } from './snapshot-choice.ts';
 
 interface RestoreOutput {

@@ -16,15 +16,8 @@ import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
 import { type OwnAction, resize, terminate } from '../actions.ts';
 import { deregisterTarget } from '../lifecycle/load-balancer.ts';
 import { awaitResume, type ControlPlane, currentSize, groupOf, isFormer, isGone, isPaused } from '../state/world.ts';
-import {
-  attachCopies,
-  awaitCopies,
-  awaitVolumeSnapshots,
-  copiesFor,
-  snapshottedVolumes,
-  snapshotVolumes,
-  timeToRead,
-} from '../volumes/copies.ts';
+import { attachCopies, awaitCopies, copiesFor, timeToRead } from '../volumes/copies.ts';
+import { awaitVolumeSnapshots, snapshottedVolumes, snapshotVolumes } from '../volumes/snapshots.ts';
 import { withOutcome, withRefusals } from './outcome.ts';
 import { candidatesFor } from './snapshot-choice.ts';
 import { haltSurvivors, isGivenUp, salvageFreshest } from './survivors.ts';

@@ -5,7 +5,7 @@ import type { Recovery } from '../../../shared/store/table/cluster.ts';
 import type { Survivor } from '../../../shared/store/table/control-plane.ts';
 import { findState } from '../state/records.ts';
 import { type ControlPlane, isGone } from '../state/world.ts';
-import { snapshottedVolumes } from '../volumes/copies.ts';
+import { snapshottedVolumes } from '../volumes/snapshots.ts';
 
 /** The most snapshots that one machine tries, which keeps its command entry and output within Run Command's limits. */
 const CANDIDATES = 10;

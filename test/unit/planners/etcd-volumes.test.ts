@@ -1,13 +1,9 @@
 import { expect, it } from 'vitest';
 import { withOutcome } from '../../../functions/control-plane/recovery/outcome.ts';
 import { freshestUnsaved } from '../../../functions/control-plane/recovery/snapshot-choice.ts';
-import {
-  awaitVolumeSnapshots,
-  copiesFor,
-  snapshotVolumes,
-  timeToRead,
-} from '../../../functions/control-plane/volumes/copies.ts';
+import { copiesFor, timeToRead } from '../../../functions/control-plane/volumes/copies.ts';
 import { pruneVolumes } from '../../../functions/control-plane/volumes/prune.ts';
+import { awaitVolumeSnapshots, snapshotVolumes } from '../../../functions/control-plane/volumes/snapshots.ts';
 import { HOUR, MINUTE } from '../../../shared/core/clock.ts';
 import { aControlPlane } from './a-control-plane.ts';
 import { A, B, C, D, NO_ANSWER, NOW, PAUSED, stepsOf } from './builders.ts';
