@@ -56,7 +56,7 @@ function startTermination(world: TerminationWorld, termination: Termination): St
   const { now, role } = world;
   const { id, group, instance, machine, drainRequest } = termination;
   const start = (text: string, terminatingSince?: number): Plan<LeaveAction> =>
-    saveRecord({
+    saveFirstRecord(world, termination, {
       kind: 'leave',
       instanceId: id,
       role,
@@ -71,6 +71,17 @@ function startTermination(world: TerminationWorld, termination: Termination): St
   if (isUnknown(machine)) return waitForSource(id, machine);
   if (instance) return uncordon(world, termination);
   return machine === undefined ? start('neither its group nor EC2 knows it') : undefined;
+}
+
+/** A worker has no step before its drain, so the same write starts that, and saves a pass. */
+function saveFirstRecord(world: TerminationWorld, termination: Termination, record: LeaveRecord): Plan<LeaveAction> {
+  const { instance, machine, drainRequest } = termination;
+  const isDue =
+    world.role === 'worker' &&
+    !isTerminated(machine) &&
+    (isAtHook(instance, 'terminate') || (drainRequest && instance));
+  const drain = isDue ? planDrain(world, termination, record, new Map()) : undefined;
+  return drain?.actions.length ? drain : saveRecord(record);
 }
 
 /** A group can notice a dead instance, and fire its hook, long after the leave record was closed. */
