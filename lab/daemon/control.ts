@@ -19,6 +19,8 @@ export function createControl(account: Account, hostEndpoint: string): Control {
     pidOf: ({ instanceId }) => backend.pidOf(instanceId),
     usage: () => ({ ...account.meter.read(), running: account.functions.running() }),
     inventory: () => inventoryOf(account),
+    lifecycleStates: ({ groupName }) =>
+      Object.fromEntries(cloud.autoScaling.group(groupName)?.instances.map(({ id, state }) => [id, state]) ?? []),
     commands: () =>
       cloud.runCommand.history().map(({ parameters, stepNames, invocations }) => ({
         parameters,

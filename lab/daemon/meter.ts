@@ -1,5 +1,5 @@
 /** What the functions have used since the lab started, as a bill would count it. */
-import { SECOND } from '../../shared/core/clock.ts';
+import { SECOND, systemClock } from '../../shared/core/clock.ts';
 import type { CallRecord } from '../cloud/cloud.ts';
 import type { InvocationStats } from '../lambda/functions.ts';
 import type { Moto } from '../services/moto.ts';
@@ -14,6 +14,8 @@ interface FunctionUsage {
 export interface Usage {
   /** By `service:Action`, and `service:Action:Code` for those that were refused. */
   readonly calls: Readonly<Record<string, number>>;
+  /** When each of those was last made. */
+  readonly calledAt: Readonly<Record<string, number>>;
   /** By label, of the invocations that have ended. */
   readonly functions: Readonly<Record<string, FunctionUsage>>;
   /** Invocations that have not. */
@@ -28,12 +30,14 @@ export interface Meter {
 
 export function createMeter(): Meter {
   const calls: Record<string, number> = {};
+  const calledAt: Record<string, number> = {};
   const functions: Record<string, FunctionUsage> = {};
   return {
-    read: () => ({ calls, functions }),
+    read: () => ({ calls, calledAt, functions }),
     countCall({ service, action, error }) {
       const name = `${service}:${action}${error ? `:${error.code}` : ''}`;
       calls[name] = (calls[name] ?? 0) + 1;
+      calledAt[name] = systemClock.now();
     },
     countInvocation({ config: { label, memorySize }, duration, peakMemory }) {
       const before = functions[label] ?? { invocations: 0, gigabyteSeconds: 0, peakMemory: 0 };

@@ -87,6 +87,8 @@ export interface Control extends FaultControl {
   destroyStacks(input: null): Promise<null>;
   pidOf(input: OnInstance): number;
   inventory(input: null): Promise<Inventory>;
+  /** Each instance's lifecycle state, by id. It costs far less than describing the Auto Scaling group of that name. */
+  lifecycleStates(input: { readonly groupName: string }): Record<string, string>;
   commands(input: null): CommandRecord[];
   usage(input: null): Usage;
   events(input: null): EventRecord[];

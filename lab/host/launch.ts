@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { openSync, readFileSync } from 'node:fs';
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { contained } from '../containment.ts';
 import type { Layout } from '../daemon/layout.ts';
 import type { Depth, MachineSource, StartMessage } from '../daemon/protocol.ts';
@@ -22,7 +22,7 @@ import { labContext } from './cdk-context.ts';
 export async function launch(lab: Layout, depth: Depth, progress: Progress): Promise<void> {
   const version = NEWEST_PACKAGED_KUBERNETES;
   const machineSource: MachineSource =
-    depth === 'full' ? { image: await ensureImage(version, progress) } : { etcd: await ensureTool('etcd', progress) };
+    depth === 'full' ? { image: await ensureImage(version, progress) } : { etcd: await lightEtcd(progress) };
   const node = await ensureTool('node', progress);
   const moto = await ensureTool('moto', progress);
   const helm = await ensureTool('helm', progress);
@@ -42,6 +42,16 @@ export async function launch(lab: Layout, depth: Depth, progress: Progress): Pro
   progress('Starting the lab');
   const operatorKey = `AKIA${randomBytes(8).toString('hex').toUpperCase()}`;
   await startDaemon(lab, depth, node, { name: lab.name, moto, machineSource, operatorKey });
+}
+
+async function lightEtcd(progress: Progress): Promise<string> {
+  const named = process.env.MUSTER_LAB_ETCD;
+  if (!named) return ensureTool('etcd', progress);
+  const program = resolve(named);
+  await run(program, ['--version']).catch((cause) => {
+    throw new Error(`MUSTER_LAB_ETCD names ${named}, which does not run: give the path of an etcd program`, { cause });
+  });
+  return program;
 }
 
 async function startDaemon(lab: Layout, depth: Depth, node: string, start: StartMessage): Promise<void> {

@@ -5,6 +5,8 @@ import { entryPoint } from '../tools/paths.ts';
 import type { InvokeRequest, InvokeResult, Reply } from './runtime.ts';
 
 interface SandboxOptions {
+  /** It ends the command line, so that a list of processes shows which function each one runs. */
+  readonly label: string;
   readonly namespace: string;
   readonly temporaryFolder: string;
   readonly layers: readonly string[];
@@ -25,8 +27,8 @@ export interface Sandbox {
 const ENTER = fileURLToPath(new URL('enter.sh', import.meta.url));
 
 export function startSandbox(options: SandboxOptions): Sandbox {
-  const { namespace, temporaryFolder, layers, memorySize, environment, onLine } = options;
-  const node = [process.execPath, `--max-old-space-size=${memorySize}`, entryPoint('lab/lambda/runtime')];
+  const { label, namespace, temporaryFolder, layers, memorySize, environment, onLine } = options;
+  const node = [process.execPath, `--max-old-space-size=${memorySize}`, entryPoint('lab/lambda/runtime'), label];
   const args = [`--net=${namespace}`, 'unshare', '--mount', ENTER, temporaryFolder, layers.join(':'), ...node];
   const child = spawn('nsenter', args, { env: environment, detached: true, stdio: ['ignore', 'pipe', 'pipe', 'ipc'] });
   for (const input of [child.stdout, child.stderr]) if (input) createInterface({ input }).on('line', onLine);

@@ -1,5 +1,10 @@
 /** The command lines that kubeadm would write into static pods. Paths are relative to the cluster's folder. */
 import { PORTS } from '../../shared/core/names.ts';
+import { QUOTA_ARGUMENT } from '../../shared/spec/defaults.ts';
+
+interface Component {
+  readonly extraArgs?: readonly { readonly name: string; readonly value: string }[];
+}
 
 export interface ClusterConfiguration {
   readonly kind: string;
@@ -7,10 +12,10 @@ export interface ClusterConfiguration {
   readonly kubernetesVersion: string;
   readonly controlPlaneEndpoint: string;
   readonly networking: { readonly podSubnet: string; readonly serviceSubnet: string };
-  readonly apiServer?: {
-    readonly certSANs?: readonly string[];
-    readonly extraArgs?: readonly { readonly name: string; readonly value: string }[];
-  };
+  readonly apiServer?: Component & { readonly certSANs?: readonly string[] };
+  readonly controllerManager?: Component;
+  readonly scheduler?: Component;
+  readonly etcd?: { readonly local?: Component };
 }
 
 type Flags = Readonly<Record<string, string | number | boolean>>;
@@ -25,7 +30,13 @@ export function commandLine(flags: Flags): string[] {
   return Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
 }
 
-export function etcdFlags(loopback: string): Flags {
+export function extraFlags({ extraArgs = [] }: Component = {}): Flags {
+  return Object.fromEntries(extraArgs.map(({ name, value }) => [name, value.replace(NODE_FOLDERS, '')]));
+}
+
+/** Of the cluster's own arguments only the quota, since this etcd may be too old to know the others. */
+export function etcdFlags(loopback: string, { etcd }: Pick<ClusterConfiguration, 'etcd'> = {}): Flags {
+  const quota = extraFlags(etcd?.local)[QUOTA_ARGUMENT];
   const client = `http://${loopback}:${PORTS.etcdClient}`;
   const peer = `http://${loopback}:${PORTS.etcdPeer}`;
   return {
@@ -38,6 +49,7 @@ export function etcdFlags(loopback: string): Flags {
     'experimental-watch-progress-notify-interval': '5s',
     // Its data does not outlive the lab.
     'unsafe-no-fsync': true,
+    ...(quota && { [QUOTA_ARGUMENT]: quota }),
   };
 }
 
@@ -46,7 +58,6 @@ export function apiServerFlags(
   loopback: string,
   address: string,
 ): Flags {
-  const extra = (apiServer?.extraArgs ?? []).map(({ name, value }) => [name, value.replace(NODE_FOLDERS, '')]);
   return {
     'bind-address': loopback,
     'secure-port': PORTS.api,
@@ -63,7 +74,7 @@ export function apiServerFlags(
     'service-account-key-file': 'pki/sa.pub',
     'service-account-signing-key-file': 'pki/sa.key',
     'service-cluster-ip-range': networking.serviceSubnet,
-    ...Object.fromEntries(extra),
+    ...extraFlags(apiServer),
   };
 }
 
@@ -72,7 +83,7 @@ export function clientFlags(program: string): Flags {
   return { kubeconfig: `${program}.conf`, 'leader-elect': false, 'secure-port': 0 };
 }
 
-export function controllerFlags({ clusterName, networking }: ClusterConfiguration): Flags {
+export function controllerFlags({ clusterName, networking, controllerManager }: ClusterConfiguration): Flags {
   return {
     controllers: '*,bootstrapsigner,tokencleaner',
     'use-service-account-credentials': true,
@@ -84,6 +95,7 @@ export function controllerFlags({ clusterName, networking }: ClusterConfiguratio
     'cluster-signing-cert-file': 'pki/ca.crt',
     'cluster-signing-key-file': 'pki/ca.key',
     'service-account-private-key-file': 'pki/sa.key',
+    ...extraFlags(controllerManager),
     // It makes this folder, and the default is the host's.
     'flex-volume-plugin-dir': 'volume-plugins',
   };

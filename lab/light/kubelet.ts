@@ -40,7 +40,8 @@ export function kubeletLink(api: Api, info: NodeInfo, onRegistered: () => Promis
   /** A real kubelet compares for as long as it runs, which a thousand scripted ones cannot afford. */
   async function correctStatus(): Promise<void> {
     if (systemClock.now() - reportedAt > REPORT_IN_FLIGHT) return;
-    const node = await api.call<V1Node>('GET', nodePath, undefined, [NOT_FOUND]);
+    // Like a real one, it reads the API server's cache.
+    const node = await api.call<V1Node>('GET', `${nodePath}?resourceVersion=0`, undefined, [NOT_FOUND]);
     if (node && isReady(node) !== reported[0]) await report(...reported);
   }
 

@@ -19,6 +19,7 @@ import {
   commandLine,
   controllerFlags,
   etcdFlags,
+  extraFlags,
   SERVING_FILE,
 } from './component-flags.ts';
 import { CERTIFICATE_LIFETIME, issueServerCredential } from './keys.ts';
@@ -49,6 +50,8 @@ export interface Processes {
 }
 
 const START_LIMIT = 4 * MINUTE;
+/** Garbage is collected half as often: a lab is shorter of cores than of memory. */
+const GO_SETTINGS = { GOGC: '200' };
 
 export function authorityIn(files: Files, name: 'ca' | 'etcd/ca'): Credential {
   return { certificate: files[`pki/${name}.crt`] ?? '', key: files[`pki/${name}.key`] ?? '' };
@@ -77,11 +80,11 @@ export async function prepareProcesses(config: ProcessConfig, initInput: InitInp
     await write(SERVING_FILE, `${certificate}\n${key}`);
   }
 
-  async function runClient(name: string, signal: AbortSignal, flags: object = {}): Promise<void> {
+  async function runClient(name: string, signal: AbortSignal, flags: object): Promise<void> {
     const credential = await issue(`system:${name}`, 'system:authenticated');
     const context = { name, server: apiServer(loopback), authority: authority.certificate, credential };
     await write(`${name}.conf`, kubeconfigText([context]));
-    await keepRunning(config, join(programs, name), commandLine({ ...clientFlags(name), ...flags }), signal);
+    await keepRunning(config, join(programs, name), commandLine({ ...flags, ...clientFlags(name) }), signal);
   }
 
   for (const [path, text] of Object.entries(files)) await write(path, text);
@@ -92,7 +95,7 @@ export async function prepareProcesses(config: ProcessConfig, initInput: InitInp
   return {
     administrator,
     certify,
-    runEtcd: (signal) => keepRunning(config, config.etcd, commandLine(etcdFlags(loopback)), signal),
+    runEtcd: (signal) => keepRunning(config, config.etcd, commandLine(etcdFlags(loopback, configuration)), signal),
     async runKubernetes(signal) {
       const serverFlags = commandLine(apiServerFlags(configuration, loopback, address));
       void keepRunning(config, join(programs, 'kube-apiserver'), serverFlags, signal);
@@ -100,7 +103,7 @@ export async function prepareProcesses(config: ProcessConfig, initInput: InitInp
       await bindClusterAdmins(administrator);
       await Promise.all([
         runClient('kube-controller-manager', signal, controllerFlags(configuration)),
-        runClient('kube-scheduler', signal),
+        runClient('kube-scheduler', signal, extraFlags(configuration.scheduler)),
       ]);
     },
   };
@@ -128,7 +131,7 @@ async function keepRunning(
   const logFile = join(folder, `${basename(program)}.log`);
   while (!signal.aborted) {
     const log = openSync(logFile, 'a');
-    const options = { cwd: folder, env: {}, signal, killSignal: 'SIGKILL' } as const;
+    const options = { cwd: folder, env: GO_SETTINGS, signal, killSignal: 'SIGKILL' } as const;
     const child = spawn(program, args, { ...options, stdio: ['ignore', log, log] });
     closeSync(log);
     await new Promise((resolve) => child.on('exit', resolve).on('error', resolve));

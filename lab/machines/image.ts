@@ -48,6 +48,11 @@ async function etcdOtherThanDebians(wanted: Release | undefined, progress: Progr
   return { version: wanted.version, folder: await ensureEtcdRelease(wanted, progress) };
 }
 
+/** Newer than conda-forge's. Unless the machines' system is in the cache, this needs what the full lab needs. */
+export async function ensureDebianEtcd(progress: Progress): Promise<string> {
+  return join(await ensureBase(progress), 'usr/bin/etcd');
+}
+
 async function ensureBase(progress: Progress): Promise<string> {
   const name = join('images', `debian-${fingerprint([BASE_RECIPE])}`);
   const folder = await ensureCached(name, progress, async (target) => {

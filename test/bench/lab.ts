@@ -19,7 +19,7 @@ import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import { MINUTE, systemClock } from '../../shared/core/clock.ts';
 
 /** This timeout only ends a run that hangs. */
-export const HANG_TIMEOUT = 40 * MINUTE;
+export const HANG_TIMEOUT = 90 * MINUTE;
 const CLUSTER = 'bench';
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 
@@ -44,20 +44,33 @@ async function reach(layout, redeploy) {
     return (await autoScaling.describeAutoScalingGroups({ Filters })).AutoScalingGroups[0];
   }
 
-  async function resize(name, DesiredCapacity) {
-    const { AutoScalingGroupName } = await group(name);
-    await autoScaling.setDesiredCapacity({ AutoScalingGroupName, DesiredCapacity });
+  const names = new Map();
+  async function nameInAws(name) {
+    if (!names.has(name)) names.set(name, (await group(name)).AutoScalingGroupName);
+    return names.get(name);
   }
 
-  /** Until the group has that many instances, all in service. */
+  async function resize(name, DesiredCapacity) {
+    await autoScaling.setDesiredCapacity({ AutoScalingGroupName: await nameInAws(name), DesiredCapacity });
+  }
+
+  /** Until the group has that many instances, all in service and none of `gone`. Returns their ids. */
+  async function untilSize(name, count, gone = []) {
+    const groupName = await nameInAws(name);
+    let states;
+    const isDone = async () => {
+      states = await callLab(layout, 'lifecycleStates', { groupName });
+      const all = Object.values(states);
+      return all.length === count && all.every((state) => state === 'InService') && !gone.some((id) => id in states);
+    };
+    await until(`${name} has ${count} instances`, isDone, { every: 250, limit: HANG_TIMEOUT });
+    return Object.keys(states);
+  }
+
   async function timeResize(name, count) {
     const startedAt = performance.now();
     await resize(name, count);
-    const isDone = async () => {
-      const { Instances } = await group(name);
-      return Instances.length === count && Instances.every(({ LifecycleState }) => LifecycleState === 'InService');
-    };
-    await until(`${name} has ${count} instances`, isDone, { every: 500, limit: HANG_TIMEOUT });
+    await untilSize(name, count);
     return performance.now() - startedAt;
   }
 
@@ -87,6 +100,7 @@ async function reach(layout, redeploy) {
     autoScaling,
     group,
     resize,
+    untilSize,
     timeResize,
     usage,
     onMachine,

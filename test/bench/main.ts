@@ -6,7 +6,10 @@ import { Argument, Command, InvalidArgumentError } from 'commander';
 const BENCHES = {
   join: async (options) => (await import('./join.ts')).benchJoin(options),
   drain: async (options) => (await import('./drain.ts')).benchDrain(options),
-  scale: async (options) => (await import('./scale.ts')).benchScale(options),
+  launch: async (options) => (await import('./scale/launch.ts')).benchLaunch(options),
+  scale: async (options) => (await import('./scale/leave.ts')).benchScale(options),
+  roll: async (options) => (await import('./scale/roll.ts')).benchRoll(options),
+  'drain-one': async (options) => (await import('./scale/drain-one.ts')).benchDrainOne(options),
   'cold-start': async (options) => (await import('./cold-start.ts')).benchColdStart(options),
   idle: async (options) => (await import('./idle.ts')).benchIdle(options),
   addons: async (options) => (await import('./addons.ts')).benchAddons(options),
@@ -25,7 +28,9 @@ function wholeNumber(text) {
 const command = new Command('npm run bench --')
   .addArgument(new Argument('[names...]', 'what to measure; by default all but the soak').choices(Object.keys(BENCHES)))
   .option('--runs <count>', 'how many runs each median is taken from', wholeNumber, 3)
-  .option('--pods <count>', 'how many pods the thousand workers of "scale" carry', wholeNumber, 10_000)
+  .option('--workers <count>', 'for "launch", "scale" and "drain-one" (default: 1000) and "roll" (500)', wholeNumber)
+  .option('--pods <count>', 'for "scale" (default: 10 a worker), "roll" and "drain-one" (30 a worker)', wholeNumber)
+  .option('--drains <count>', 'how many drains "drain-one" times in each size of cluster', wholeNumber, 15)
   .option('--minutes <count>', 'how long the soak lasts', wholeNumber, 60)
   .option('--seed <seed>', "what chooses the soak's blows", wholeNumber, 1)
   .parse();
