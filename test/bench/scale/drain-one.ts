@@ -1,6 +1,6 @@
 /** One node is drained again and again in a cluster of ten, and then in the same cluster grown to a thousand. */
 import { PODS_A_NODE, podTemplate } from '../objects.ts';
-import { median, repeat, report, seconds, spread } from '../report.ts';
+import { median, repeat, report, spread } from '../report.ts';
 import { inLargeCluster } from './cluster.ts';
 import { printCpu, timed } from './cpu.ts';
 import { watchPods } from './tenants.ts';
@@ -52,15 +52,17 @@ function addBoundPod({ api }, name, app, nodeName) {
 
 /** These pods never move, so they are made already bound, on the nodes that have none yet. */
 async function fill(lab, pods, nodes, count) {
-  const [startedAt, first] = [Date.now(), pods.serving()];
+  const first = pods.serving();
   const empty = nodes.filter((node) => pods.on([node]).length === 0);
   const numbers = Array.from({ length: count - first }, (_, index) => first + index);
-  await lab.forEach(numbers, async (number) => {
-    await pods.untilCaughtUp(number);
-    await addBoundPod(lab, `resting-${number}`, 'resting', empty[number % empty.length]);
+  const filling = await timed(lab, async () => {
+    await lab.forEach(numbers, async (number) => {
+      await pods.untilCaughtUp(number);
+      await addBoundPod(lab, `resting-${number}`, 'resting', empty[number % empty.length]);
+    });
+    await lab.until('every pod serves', () => pods.serving() === count);
   });
-  await lab.until('every pod serves', () => pods.serving() === count);
-  console.error(`${count} pods serve after ${seconds(Date.now() - startedAt)}`);
+  printCpu(`${numbers.length} pods start`, filling);
 }
 
 /** A ReplicaSet adopts the node's pods, so that each has a successor elsewhere. No budget is in the way. */
@@ -81,11 +83,12 @@ async function drainNewNode(lab, pods, others) {
     await lab.terminate(node);
     await lab.until('the hook is completed', async () => (await continuedAt()) > before);
   });
-  const [drain, unevicted] = [(await continuedAt()) - result.startedAt, pods.on([node]).length];
+  const drain = (await continuedAt()) - result.startedAt;
+  const left = await lab.get('pods', `--field-selector=spec.nodeName=${node}`);
 
   await lab.until('the successors serve', () => pods.serving() === PODS_A_NODE);
   await lab.api.write('DELETE', `${REPLICA_SETS}/drained`, {});
   await lab.until('the successors are gone', () => pods.on(lab.nodes).length === 0);
   await lab.untilSize('general', others.length);
-  return { ...result, drain, unevicted };
+  return { ...result, drain, unevicted: left.items.length };
 }

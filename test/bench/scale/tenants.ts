@@ -1,6 +1,6 @@
 /** A large cluster's pods: Deployments of a hundred, each in its own namespace and under the strictest budget. */
 import { podTemplate } from '../objects.ts';
-import { seconds } from '../report.ts';
+import { printCpu, timed } from './cpu.ts';
 
 export const MAX_UNAVAILABLE = 1;
 const REPLICAS = 100;
@@ -9,15 +9,16 @@ const labels = { app: 'bench' };
 
 /** Returns the watch on their pods, once all of them serve. */
 export async function addTenants(lab, count) {
-  const startedAt = Date.now();
   const pods = watchPods(lab, SELECTOR);
   const names = Array.from({ length: Math.ceil(count / REPLICAS) }, (_, index) => `tenant${index}`);
-  for (const [index, name] of names.entries()) {
-    await addTenant(lab.api, name, Math.min(REPLICAS, count - index * REPLICAS));
-    await pods.untilCaughtUp(index * REPLICAS);
-  }
-  await lab.until('every pod serves', () => pods.serving() === count);
-  console.error(`${count} pods serve after ${seconds(Date.now() - startedAt)}`);
+  const filling = await timed(lab, async () => {
+    for (const [index, name] of names.entries()) {
+      await addTenant(lab.api, name, Math.min(REPLICAS, count - index * REPLICAS));
+      await pods.untilCaughtUp(index * REPLICAS);
+    }
+    await lab.until('every pod serves', () => pods.serving() === count);
+  });
+  printCpu(`${count} pods start`, filling);
   return { ...pods, names };
 }
 
