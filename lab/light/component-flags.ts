@@ -35,7 +35,7 @@ export function extraFlags({ extraArgs = [] }: Component = {}): Flags {
 }
 
 /** Of the cluster's own arguments only the quota, since this etcd may be too old to know the others. */
-export function etcdFlags(loopback: string, { etcd }: Pick<ClusterConfiguration, 'etcd'> = {}): Flags {
+export function etcdFlags(loopback: string, { etcd }: ClusterConfiguration): Flags {
   const quota = extraFlags(etcd?.local)[QUOTA_ARGUMENT];
   const client = `http://${loopback}:${PORTS.etcdClient}`;
   const peer = `http://${loopback}:${PORTS.etcdPeer}`;
