@@ -1,7 +1,7 @@
 import type { Pass } from '../../shared/controller/lane.ts';
 import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts';
 import { observeTerminations } from '../../shared/nodes/drain/observe.ts';
-import { observeApi, observeClusterState } from '../../shared/nodes/state/cluster-state.ts';
+import { observeClusterState } from '../../shared/nodes/state/cluster-state.ts';
 import { type DrainRequest, drainRequests } from '../../shared/store/table/requests.ts';
 import type { LeaveClients } from './clients.ts';
 import { mayBeTarget, targetGroupsToLeave, type Workers } from './load-balancers.ts';
@@ -18,8 +18,7 @@ export async function observeLeave(pass: Context): Promise<LeaveSnapshot> {
   const cluster = await observeClusterState(context);
   if (isUnknown(cluster)) return cluster;
   const kubernetes = context.kubernetes(context.spec.apiHost);
-  const nodes = await observeApi(cluster, () => kubernetes.nodes());
-  const leaving = await observeTerminations(context, { role: 'worker', cluster, kubernetes, nodes, requested });
+  const leaving = await observeTerminations(context, { role: 'worker', cluster, kubernetes, requested });
   if (isUnknown(leaving)) return leaving;
   const { targetGroups } = context;
   const own = new Set(leaving.terminations.flatMap((termination) => targetGroupsToLeave(cluster, termination)));

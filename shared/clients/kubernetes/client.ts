@@ -45,6 +45,10 @@ export function connectKubernetes(server: string, identity: IdentitySource, with
     },
 
     nodes: (labelSelector = '') => listAll(get, PATHS.nodes, toNode, { labelSelector }),
+    async nodesNamed(names) {
+      const lists = names.map((name) => listAll(get, PATHS.nodes, toNode, { fieldSelector: `metadata.name=${name}` }));
+      return (await Promise.all(lists)).flat();
+    },
     async patchNode({ name, uid, resourceVersion }, { labels, annotations, isCordoned, taints }) {
       const metadata = { uid, labels, annotations, resourceVersion: taints && resourceVersion };
       const body = { metadata, spec: { unschedulable: isCordoned, taints } };

@@ -189,6 +189,8 @@ export interface Watch {
 export interface Kubernetes extends Admission {
   isReady(): Promise<boolean>;
   nodes(labelSelector?: string): Promise<Node[]>;
+  /** A Node that does not exist is left out. */
+  nodesNamed(names: readonly string[]): Promise<Node[]>;
   patchNode(node: Node, patch: NodePatch): Promise<void>;
   deleteNode(node: Node): Promise<void>;
   /** Repeating a reason and a message only updates the time of the existing Event. */

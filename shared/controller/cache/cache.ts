@@ -8,12 +8,15 @@ export const MAX_UNCACHED_INSTANCES = 50;
 /** An answer is reused for this many times as long as it took, so that reading it is a small part of a lane's work. */
 const REUSE_FACTOR = 20;
 const MAX_REUSE = 5 * SECOND;
+const STARTS_FOR = 10 * SECOND;
 const ALL = 'all';
 
 /** What a lane sees of it. */
 export interface Cache {
   /** Turns the cache on, for the rest of the invocation, if the lane looks after that many instances. */
   noteInstances(count: number): void;
+  /** Whether it is on, and so new that urgent work should not wait for it to fill. */
+  isStarting(): boolean;
   /** For a source with no watch. An answer is not reused once the lane has been woken, or for another `key`. */
   reuse<T>(source: string, key: string, read: () => Promise<T>): Promise<T>;
   /** Comes before anything that ends a node's pods. Fails if the node has one that the last read did not show. */
@@ -42,6 +45,7 @@ export function createCache(options: CacheOptions): InvocationCache {
   const informers = createInformers(options);
   const answers = new Map<string, { key: string; until: number; answer: unknown }>();
   const lastRead = new Map<string, readonly Pod[]>();
+  const createdAt = clock.now();
   let isOn = false;
 
   async function podsOn(names: readonly string[], kubernetes: Kubernetes): Promise<Pod[]> {
@@ -100,6 +104,7 @@ export function createCache(options: CacheOptions): InvocationCache {
     noteInstances(count) {
       isOn ||= count > maxUncachedInstances;
     },
+    isStarting: () => isOn && clock.now() < createdAt + STARTS_FOR,
     async reuse<T>(source: string, key: string, read: () => Promise<T>): Promise<T> {
       const [kept, startedAt] = [answers.get(source), clock.now()];
       if (isOn && kept?.key === key && startedAt < kept.until) return kept.answer as T;

@@ -1,8 +1,9 @@
 import type { Kubernetes, Node, Pod } from '../../clients/kubernetes/types.ts';
 import type { Pass } from '../../controller/lane.ts';
+import { SECOND } from '../../core/clock.ts';
 import { CONTROL_PLANE_GROUP, GROUP_LABEL, type Role } from '../../core/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../core/observed.ts';
-import { leaveRecords, outcomes } from '../../store/table/lifecycle.ts';
+import { type LeaveRecord, leaveRecords, outcomes } from '../../store/table/lifecycle.ts';
 import { refusals } from '../../store/table/refusals.ts';
 import type { DrainRequest } from '../../store/table/requests.ts';
 import type { ClusterClients } from '../state/clients.ts';
@@ -15,11 +16,15 @@ import type { Termination, Terminations } from './world.ts';
 
 type Context = Pass & ClusterClients;
 
+const NEW_FOR = 10 * SECOND;
+const MAX_NAMED_NODES = 20;
+
 interface Sources {
   readonly role: Role;
   readonly cluster: ClusterState;
   readonly kubernetes: Kubernetes;
-  readonly nodes: Observed<readonly Node[]>;
+  /** Absent if the lane has no other use for them. */
+  readonly nodes?: Observed<readonly Node[]>;
   /** Instances that the lane has its own reasons to ask EC2 about. */
   readonly suspects?: readonly string[];
   readonly requested?: readonly DrainRequest[];
@@ -29,21 +34,22 @@ export function observeTerminations(context: Context, sources: Sources): Promise
   return observe('The table', () => readTerminations(context, sources));
 }
 
-async function readTerminations({ table, ec2 }: Context, sources: Sources): Promise<Terminations> {
-  const { role, cluster, kubernetes, nodes, suspects = [], requested = [] } = sources;
+async function readTerminations(context: Context, sources: Sources): Promise<Terminations> {
+  const { table, ec2 } = context;
+  const { role, cluster, kubernetes, suspects = [], requested = [] } = sources;
   const instances = new Map(instancesOf(cluster, role).map((instance) => [instance.id, instance]));
   const records = new Map((await leaveRecords(role).list(table)).map((record) => [record.instanceId, record]));
+  const leaving = new Set([
+    ...records.keys(),
+    ...[...instances.values()].filter(isTerminating).map(({ id }) => id),
+    ...requested.map(({ instanceId }) => instanceId),
+  ]);
+  const nodes =
+    sources.nodes ?? (await observeApi(cluster, () => readNodes(context, kubernetes, [...leaving], records)));
   const own = knownOrNone(nodes).filter((node) => roleOf(node) === role);
   const cancelled = own.filter(({ name, annotations }) => CHANGES_ANNOTATION in annotations && !records.has(name));
-  const ids = [
-    ...new Set([
-      ...records.keys(),
-      ...[...instances.values()].filter(isTerminating).map(({ id }) => id),
-      ...[...own.filter(({ name }) => !instances.has(name)), ...cancelled].map(({ name }) => name),
-      ...requested.map(({ instanceId }) => instanceId),
-      ...suspects,
-    ]),
-  ].sort();
+  const strays = [...own.filter(({ name }) => !instances.has(name)), ...cancelled].map(({ name }) => name);
+  const ids = [...new Set([...leaving, ...strays, ...suspects])].sort();
 
   const draining = [...records.values()].filter(({ drain, isReleased }) => drain && !isReleased);
   const watched = new Set([...draining.map(({ instanceId }) => instanceId), ...cancelled.map(({ name }) => name)]);
@@ -94,6 +100,19 @@ async function readTerminations({ table, ec2 }: Context, sources: Sources): Prom
   });
   const byPod = new Map(refused.map((refusal) => [refusal.podUid, refusal] as const));
   return { role, terminations, budgets, refusals: byPod, surges, volumesInUse };
+}
+
+/** All Nodes show which have lost their instance, but a drain that has just begun does not wait for a long list. */
+function readNodes(
+  { cache, clock }: Context,
+  kubernetes: Kubernetes,
+  leaving: readonly string[],
+  records: ReadonlyMap<string, LeaveRecord>,
+): Promise<Node[]> {
+  const hasJustBegun = (id: string): boolean =>
+    clock.now() - (records.get(id)?.timeline[0]?.at ?? clock.now()) < NEW_FOR;
+  const goesFirst = cache.isStarting() && leaving.length <= MAX_NAMED_NODES && leaving.some(hasJustBegun);
+  return goesFirst ? kubernetes.nodesNamed(leaving) : kubernetes.nodes();
 }
 
 /** Undefined for a Node that is not Muster's. */

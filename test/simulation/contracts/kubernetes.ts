@@ -141,10 +141,12 @@ export function kubernetesContract(subject: () => KubernetesUnderTest | Promise<
     await eventually(async () => expect(await kubernetes.readSecret(owned)).toBeUndefined());
   });
 
-  it('selects the Nodes whose label has none of some values, or is missing', async () => {
+  it('selects Nodes by name, or by a label that has none of some values or is missing', async () => {
     const { kubernetes, node } = await subject();
     const selected = async (selector: string) => (await kubernetes.nodes(selector)).map(({ name }) => name);
-    const labelled = required((await kubernetes.nodes()).find(({ name }) => name === node));
+    const named = await kubernetes.nodesNamed([node, 'missing']);
+    const labelled = required(named[0]);
+    expect(named.map(({ name }) => name)).toEqual([node]);
     expect(await selected('muster/contract notin (a,b)')).toContain(node);
     await kubernetes.patchNode(labelled, { labels: { 'muster/contract': 'b' } });
     expect(await selected('muster/contract notin (a,b)')).not.toContain(node);

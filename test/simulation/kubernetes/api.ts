@@ -35,6 +35,7 @@ export function memoryKubernetes(reach: () => Store): Kubernetes {
       reach()
         .nodes.list()
         .filter(({ labels }) => !selector || isSelected(labels, selector)),
+    nodesNamed: async (names) => names.flatMap((name) => reach().nodes.get(name) ?? []),
     async patchNode(meant, patch) {
       const { nodes, admitNodeUpdate } = reach();
       const node = required(nodes, meant);

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { WATCH_TIMEOUT } from '../../../shared/clients/kubernetes/watch.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { deployWorkers } from '../deploys.ts';
-import { aCluster, nodeOf, recordCalls, WORKERS } from './support/cluster.ts';
+import { aCluster, launched, nodeOf, recordCalls, WORKERS } from './support/cluster.ts';
 import { aWorkerWith, podsOf } from './support/drain.ts';
 
 const WEB = { name: 'web', replicas: 6, budgets: [5] };
@@ -39,6 +39,20 @@ describe('a drain in a large cluster', () => {
     expect(evictions).toHaveLength(WEB.replicas);
     expect(count('autoscaling.DescribeAutoScalingGroups')).toBeLessThan(count('stack.status'));
     await simulation.settle();
+  });
+
+  it('evicts before it lists all Nodes, and then still deletes one that has lost its instance', async () => {
+    const { simulation, store, terminate, evictions } = await aCachedDrain([WEB], { workers: 3 });
+    const lost = nodeOf(simulation, launched(simulation, WORKERS, 2).id);
+    simulation.terminate(lost.name, { shrink: true });
+    await simulation.settle();
+    await simulation.runFor(10 * SECOND);
+    const count = callsOf(simulation, 'leave');
+    store.nodes.put({ ...lost, isReady: false });
+    terminate();
+    await simulation.until('a pod is evicted', () => evictions.length > 0);
+    expect(count('kubernetes.nodes')).toBe(0);
+    await simulation.until('the Node is gone', () => !nodeOf(simulation, lost.name));
   });
 
   it('repeats no cordon and no eviction while its watches lag', async () => {

@@ -9,7 +9,7 @@ import type { Operation } from './operation.ts';
 export const MAX_REFUSAL = 25 * MINUTE;
 
 /** Methods of the client that make the same request. */
-const SAME_AS: Readonly<Record<string, string>> = { podsOn: 'podsIn', amend: 'apply' };
+const SAME_AS: Readonly<Record<string, string>> = { nodesNamed: 'nodes', podsOn: 'podsIn', amend: 'apply' };
 
 /** Like `deleteNode` or `apply ConfigMap`. Undefined for a call that is about no resource. */
 export function requestOf({ service, name, args }: Call): string | undefined {

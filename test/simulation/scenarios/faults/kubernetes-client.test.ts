@@ -72,6 +72,7 @@ describe('an API server that accepts and never answers', () => {
     const manifest = { apiVersion: 'v1', kind: 'Secret', metadata: thing };
     const firstArguments: Record<string, unknown> = {
       nodes: '',
+      nodesNamed: ['a'],
       watch: 'nodes',
       podsOn: ['a'],
       podsIn: 'a',
