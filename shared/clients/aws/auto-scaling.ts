@@ -36,6 +36,8 @@ export interface Instance {
   readonly isProtected: boolean;
   /** It was launched from the version of the launch template that its group has now. */
   readonly hasLatestTemplate: boolean;
+  /** The id and the version of the launch template that it was launched from. */
+  readonly template?: string;
 }
 
 export interface Group {
@@ -244,5 +246,7 @@ function toInstance(
     hasLatestTemplate:
       instance.LaunchTemplate?.LaunchTemplateId === latest?.LaunchTemplateId &&
       instance.LaunchTemplate?.Version === latest?.Version,
+    template:
+      instance.LaunchTemplate && `${instance.LaunchTemplate.LaunchTemplateId}/${instance.LaunchTemplate.Version}`,
   };
 }
