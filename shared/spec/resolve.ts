@@ -6,6 +6,7 @@ import { CONTROL_PLANE_BOUNDS, DEFAULTS, NETWORK_RELEASE } from './defaults.ts';
 import { inMountOrder } from './node-files/volumes.ts';
 import { ciliumRequests } from './resource-requests.ts';
 import { groupHashes } from './revisions/group-hashes.ts';
+import { resolveLimits } from './revisions/rollout-limits.ts';
 import { componentKeys } from './schema/components.ts';
 import { nodeKeys } from './schema/nodes.ts';
 import { valuesOf } from './schema/setting.ts';
@@ -77,8 +78,7 @@ export function resolveGroup(settings: Settings, name: string, role: Role, group
     taints: group.taints ?? (role === 'control-plane' ? [CONTROL_PLANE_TAINT] : []),
     drainTimeout: toMilliseconds(group.drainTimeout) ?? DEFAULTS.drainTimeout,
     isSpot: group.capacityType === 'spot',
-    maxSurge: group.maxSurge ?? DEFAULTS.maxSurge,
-    maxUnavailable: group.maxUnavailable ?? DEFAULTS.maxUnavailable,
+    ...resolveLimits(group, minSize),
     forceReplacement: group.forceReplacement ?? false,
     nodeSettings: valuesOf(nodeKeys, group),
     joinDeadline: toMilliseconds(group.joinDeadline),

@@ -1,6 +1,7 @@
 import type { Document } from '../core/documents.ts';
 import type { Role } from '../core/names.ts';
 import type { DEFAULTS } from './defaults.ts';
+import type { RolloutSettings } from './revisions/rollout-limits.ts';
 import type { NetworkAccess } from './schema/access.ts';
 import type { Replica } from './schema/backups.ts';
 import type { ComponentSettings } from './schema/components.ts';
@@ -11,7 +12,7 @@ import type { NodeSettings } from './schema/nodes.ts';
 import type { Taint } from './schema/settings.ts';
 import type { VpcLayout } from './vpc-layout.ts';
 
-export interface GroupSpec extends GroupHashes {
+export interface GroupSpec extends RolloutSettings, GroupHashes {
   readonly name: string;
   readonly role: Role;
   readonly minSize: number;
@@ -31,8 +32,6 @@ export interface GroupSpec extends GroupHashes {
   readonly drainTimeout: number;
   readonly isSpot: boolean;
   readonly onDemandBase?: number;
-  readonly maxSurge: number;
-  readonly maxUnavailable: number;
   /** Whether a voluntary replacement deletes what is still blocked at the drain's deadline. */
   readonly forceReplacement: boolean;
   /** The ARNs of the target groups that Muster registers its workers with. */

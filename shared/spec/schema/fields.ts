@@ -19,8 +19,11 @@ export function duration(least: number, most: number): z.ZodString {
   );
 }
 
-export function count(least: number, most: number): z.ZodNumber {
-  const remedy = `use a whole number from ${least} to ${most}`;
+export function count(
+  least: number,
+  most: number,
+  remedy = `use a whole number from ${least} to ${most}`,
+): z.ZodNumber {
   return z.number(remedy).int(remedy).min(least, remedy).max(most, remedy);
 }
 

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { DAY, HOUR, MINUTE, SECOND } from '../../core/clock.ts';
 import { isReservedLabel, LABEL_KEY_PATTERN } from '../labels.ts';
 import { DEVICE_LETTERS, isSystemPath, MOUNT_PATH_PATTERN } from '../node-files/volumes.ts';
+import { PERCENTAGE_PATTERN } from '../revisions/rollout-limits.ts';
 import { awsId, count, duration, flag, hasNoRepeats, labelKey, labelValue, matching, taint } from './fields.ts';
 import { nodeKeys } from './nodes.ts';
 import { type Declarations, setting } from './setting.ts';
@@ -10,11 +11,13 @@ import { type Declarations, setting } from './setting.ts';
 type GroupDeclarations = Declarations<'in-place' | 'later-machines' | 'replaces-machines'>;
 
 const A_SUBNET = "write an id like subnet-0123456789abcdef0, or a position among the cluster's subnets, from 1";
+const A_LIMIT = 'use a whole number from 0 to 5000, or a whole percentage from 0% to 100%';
 const INSTANCE_TYPE = /^[a-z][a-z0-9-]*\.(nano|micro|small|medium|large|\d*xlarge|metal(-[a-z0-9]+)?)$/;
 const TARGET_GROUP = /^arn:[a-z-]+:elasticloadbalancing:[^:]+:\d{12}:targetgroup\/\S+$/;
 
 export const serial = matching(/^20\d{6}(\.\d+)?$/, 'write the serial of an Ubuntu image in quotes, like "20260714"');
 const subnet = z.union([awsId('subnet', A_SUBNET), count(1, 100)], A_SUBNET);
+const rolloutLimit = z.union([count(0, 5000, A_LIMIT), matching(PERCENTAGE_PATTERN, A_LIMIT)], A_LIMIT);
 const targetGroup = matching(TARGET_GROUP, "write a target group's ARN");
 const resourceName = matching(LABEL_KEY_PATTERN, 'name a resource like nvidia.com/gpu');
 const quantity = matching(/^\d+(\.\d+)?([mkMGTP]|[KMGTP]i)?$/, 'write a quantity in quotes, like "1" or "16Gi"');
@@ -111,10 +114,10 @@ export const workerKeys = {
   securityGroups: setting('replaces-machines', securityGroups),
   /** Further volumes for each node. They are formatted as ext4, and deleted with the node. */
   volumes: setting('replaces-machines', volumes),
-  /** How many nodes may be replaced at once by launching first. @default 1 */
-  maxSurge: setting('in-place', count(0, 5000)),
-  /** How many more may be drained before their replacement is Ready. @default 0 */
-  maxUnavailable: setting('in-place', count(0, 5000)),
+  /** How many nodes may be replaced at once by launching first: up to 5000, or a share of the desired capacity like `10%`, rounded up. @default 1 */
+  maxSurge: setting('in-place', rolloutLimit),
+  /** How many more may be drained before their replacement is Ready: up to 5000, or a share like `10%`, rounded down. @default 0 */
+  maxUnavailable: setting('in-place', rolloutLimit),
   /** Whether a voluntary replacement deletes the pods that are still blocked at `drainTimeout`. @default false */
   forceReplacement: setting('in-place', flag),
   /** Where it launches; they need a way out. In the file, ids or positions from 1. @default the cluster's subnets */

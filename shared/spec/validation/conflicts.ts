@@ -6,6 +6,7 @@ import { architectureOf } from '../architecture.ts';
 import { tagConflicts } from '../autoscaler-tags.ts';
 import { DEFAULTS } from '../defaults.ts';
 import { hookLifetime } from '../hook-lifetime.ts';
+import { limitsAt } from '../revisions/rollout-limits.ts';
 import type { GroupSpec, ResolvedSettings } from '../spec.ts';
 import { diskConflicts } from './disks.ts';
 import { nodeConflicts } from './nodes.ts';
@@ -73,7 +74,7 @@ function podRangeConflicts({ podCidr, groups, controlPlaneSize, components }: Re
   const capacity = 2 ** (size - parseCidr(podCidr).prefix);
   const workers = groups.filter(({ role }) => role === 'worker');
   const wanted = workers.reduce(
-    (sum, { maxSize, maxSurge }) => sum + maxSize + Math.min(maxSurge, maxSize),
+    (sum, group) => sum + group.maxSize + Math.min(limitsAt(group, group.maxSize).maxSurge, group.maxSize),
     controlPlaneSize + 1,
   );
   if (Math.min(wanted, MAX_NODES) <= capacity) return [];

@@ -58,6 +58,8 @@ const groupSchema = z.object({
   maxNodeAge: z.optional(z.number()),
   maxSurge: z.number(),
   maxUnavailable: z.number(),
+  maxSurgePercent: z.optional(z.number()),
+  maxUnavailablePercent: z.optional(z.number()),
   forceReplacement: z.boolean(),
   machineHash: z.string(),
   nodeHash: z.string(),
