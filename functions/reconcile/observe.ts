@@ -1,11 +1,11 @@
+import type { Instance } from '../../shared/clients/aws/auto-scaling.ts';
 import type { TableReader } from '../../shared/clients/aws/table.ts';
 import { instancesAmong } from '../../shared/controller/plan.ts';
 import { REPLACE_ANNOTATION } from '../../shared/core/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/core/observed.ts';
 import { readFingerprints } from '../../shared/nodes/rollout/fingerprints.ts';
 import { recentFailures } from '../../shared/nodes/rollout/observe.ts';
-import { whyOutdated } from '../../shared/nodes/rollout/outdated.ts';
-import { rolloutOf } from '../../shared/nodes/rollout/stage.ts';
+import { needsOwnMachine, type Wanted, whyOutdated } from '../../shared/nodes/rollout/outdated.ts';
 import {
   type ClusterState,
   indexBy,
@@ -22,11 +22,11 @@ import { joinRecords, leaveRecords } from '../../shared/store/table/lifecycle.ts
 import { notices, replacements, shortfalls, unhealthyConditions } from '../../shared/store/table/replacements.ts';
 import { drainRequests, replaceRequests, rollRequests } from '../../shared/store/table/requests.ts';
 import type { Context } from './clients.ts';
-import { canTakeNoExecute, lacksNoExecute } from './nodes/labels-and-taints.ts';
 import { kubeletUser, SERVING_SIGNER } from './nodes/serving-certificates.ts';
 import { observeTargets } from './nodes/target-groups.ts';
-import { dueForRollout } from './replacement/rollouts.ts';
+import { observeChosen, withMachines } from './observe-chosen.ts';
 import { KINDS } from './resources/definitions.ts';
+import { sampleOf, withSamples } from './state/samples.ts';
 import type { GroupMember, InstanceRecords, World } from './state/world.ts';
 
 type ListedInstance = Omit<GroupMember, keyof InstanceRecords | 'pods'>;
@@ -39,9 +39,10 @@ export async function observeReconcile(context: Context): Promise<Observed<World
     observeApi(cluster, () => readResources(context)),
     observeTargets(context, cluster.spec),
   ]);
-  const unusual = listed.filter((each) => !needsNoAttention(each, !apiError)).map(({ instance }) => instance.id);
+  const unusual = listed.filter((each) => !needsNoAttention(each, !apiError)).map(({ instance }) => instance);
+  const older = listed.map(({ instance }) => instance).filter(({ hasLatestTemplate }) => !hasLatestTemplate);
   const [allRecords, rolls, short] = await Promise.all([
-    observe('The table', () => readRecords(context, unusual)),
+    observe('The table', () => readRecords(context, [...unusual, ...older], [...unusual, ...sampleOf(older)])),
     observe('The table', () => rollRequests.list(context.table)),
     observe('The table', () => shortfalls.list(context.table, aboveTheirMaximum(cluster))),
   ]);
@@ -49,20 +50,20 @@ export async function observeReconcile(context: Context): Promise<Observed<World
   if (isUnknown(rolls)) return rolls;
   if (isUnknown(short)) return short;
 
-  const members = listed.map((each): GroupMember => {
+  const recorded = listed.map((each): GroupMember => {
     const { id } = each.instance;
-    return { ...each, ...(allRecords.get(id) ?? { id, machine: undefined, notices: [] }), pods: [] };
+    return { ...each, ...(allRecords.get(id) ?? { id, machine: undefined, notices: [] }) };
   });
-  const fingerprints = await observe('The table', () => readFingerprints(context.table, cluster.spec, members));
-  if (isUnknown(fingerprints)) return fingerprints;
+  const compared = await observe('The table', () => withFingerprints(context, { ...cluster, rolls }, recorded));
+  if (isUnknown(compared)) return compared;
+  const { members, fingerprints } = compared;
   const wanted = { ...cluster, now: context.clock.now(), rolls, fingerprints };
   const isAnyOutdated = members.some((each) => whyOutdated(wanted, each));
   const failures = isAnyOutdated ? await observe('The table', () => recentFailures(context.table)) : [];
   if (isUnknown(failures)) return failures;
   const ids = new Set(members.map(({ id }) => id));
-  const world = {
+  const facts = {
     ...wanted,
-    ...byRole(members),
     failures,
     apiError,
     unreadRequests,
@@ -71,9 +72,22 @@ export async function observeReconcile(context: Context): Promise<Observed<World
     shortfalls: short,
     activities: await readActivities(context, cluster, [...allRecords.values()]),
     unlistedInstances: [...allRecords.values()].filter(({ id }) => !ids.has(id)),
-    rollouts: new Map(cluster.groups.map(({ name }) => [name, rolloutOf({ ...wanted, failures }, name, members)])),
   };
-  return withPods(context, { ...world, due: dueForRollout(world) });
+  return observeChosen(context, facts, members);
+}
+
+/** Also reads the machines for which no sample can stand in. */
+async function withFingerprints(
+  context: Context,
+  cluster: Omit<Wanted, 'fingerprints'>,
+  recorded: readonly GroupMember[],
+): Promise<Pick<World, 'members' | 'fingerprints'>> {
+  const sampled = withSamples(recorded);
+  const wanted = { ...cluster, fingerprints: await readFingerprints(context.table, cluster.spec, sampled) };
+  const inDoubt = sampled.filter((each) => needsOwnMachine(wanted, each));
+  if (inDoubt.length === 0) return { members: sampled, fingerprints: wanted.fingerprints };
+  const members = await withMachines(context, sampled, inDoubt);
+  return { members, fingerprints: await readFingerprints(context.table, cluster.spec, members) };
 }
 
 function aboveTheirMaximum({ groups, spec }: ClusterState): string[] {
@@ -92,25 +106,6 @@ async function readActivities(
     .filter(({ name }) => names.has(name))
     .map(async (group) => [group.name, await observe('Auto Scaling', () => autoScaling.activities(group))] as const);
   return new Map(await Promise.all(read));
-}
-
-function byRole(members: readonly GroupMember[]): Pick<World, 'members' | 'workers'> {
-  return { members, workers: members.filter(({ instance }) => instance.role === 'worker') };
-}
-
-async function withPods({ kubernetes, clock }: Context, world: World): Promise<World> {
-  const isChoosable = (each: GroupMember): boolean =>
-    world.due.has(each.id) || lacksNoExecute(each) || (!each.drainRequest && mayBeReplaced(each));
-  const choosable = world.members.filter(isChoosable).map(({ id }) => id);
-  if (choosable.length === 0) return world;
-  const pods = await observeApi(world, () => kubernetes(world.spec.apiHost).podsOn(choosable));
-  const podsOn = Map.groupBy(knownOrNone(pods), (pod) => pod.node);
-  const podsOf = (id: string): GroupMember['pods'] => (isUnknown(pods) ? pods : (podsOn.get(id) ?? []));
-  const members = world.members.map((each) => ({ ...each, pods: podsOf(each.id) }));
-  // A node that is about to get its taint may then be current, so it is not replaced yet.
-  const tainted = new Set(members.filter(canTakeNoExecute).map(({ id }) => id));
-  const due = new Set([...world.due].filter((id) => !tainted.has(id)));
-  return { ...world, ...byRole(members), due, now: clock.now() };
 }
 
 async function readResources({ resources, spec }: Context): Promise<World['resources']> {
@@ -143,23 +138,23 @@ async function observeMembers(
   return { listed, unreadRequests: isUnknown(requests) ? requests : undefined };
 }
 
-/** While this holds for every instance, and none has a record here, a pass skips EC2 and other lanes' records. */
+/** While all are like this, with the latest template and no record here, a pass skips EC2 and other lanes' records. */
 function needsNoAttention({ instance, settings, node, servingRequests }: ListedInstance, isApiUp: boolean): boolean {
-  if (!instance.hasLatestTemplate || servingRequests.some(({ isDecided }) => !isDecided)) return false;
-  if (instance.role === 'control-plane') return true;
+  if (servingRequests.some(({ isDecided }) => !isDecided)) return false;
+  if (instance.role === 'control-plane') return instance.hasLatestTemplate;
   if (!isInService(instance)) return false;
   if (!node) return !isApiUp;
   const patch = settings && labelsAndTaintsPatch(settings, node, undefined, { addsNoExecute: true });
   return node.isReady && CAPACITY_TYPE_LABEL in node.labels && !(REPLACE_ANNOTATION in node.annotations) && !patch;
 }
 
-function mayBeReplaced({ node, request, replacement, notices }: ListedInstance & InstanceRecords): boolean {
-  if (!node) return false;
-  return REPLACE_ANNOTATION in node.annotations || notices.length > 0 || (request ?? replacement) !== undefined;
-}
-
-async function readRecords(context: Context, unusual: readonly string[]): Promise<Map<string, InstanceRecords>> {
-  const { table, ec2, lastWaits } = context;
+/** The table is read by partition, whatever the number of `instances`. EC2 is asked only about those `toDescribe`. */
+async function readRecords(
+  { table, ec2, lastWaits }: Context,
+  instances: readonly Instance[],
+  toDescribe: readonly Instance[],
+): Promise<Map<string, InstanceRecords>> {
+  const unusual = instances.map(({ id }) => id);
   const [noticesOf, requested, unhealthy, replacing] = await Promise.all([
     notices.list(table).then((all) => Map.groupBy(all, ({ instanceId }) => instanceId)),
     byInstance(table, replaceRequests('worker')),
@@ -173,7 +168,7 @@ async function readRecords(context: Context, unusual: readonly string[]): Promis
     byInstance(table, joinRecords('worker'), unusual),
     replacing.size > 0 ? byInstance(table, leaveRecords('worker')) : undefined,
     replacing.size > 0 ? byInstance(table, drainRequests) : undefined,
-    observe('EC2', () => ec2.machines(ids)),
+    observe('EC2', () => ec2.machines([...toDescribe.map(({ id }) => id), ...recorded])),
   ]);
   const machineOf = indexBy(machines, ({ id }) => id);
   const recordsOf = (id: string): InstanceRecords => ({

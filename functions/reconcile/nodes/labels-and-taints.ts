@@ -36,6 +36,6 @@ export function lacksNoExecute({ settings, node }: GroupMember): boolean {
 /** False if the taint would delete a pod that a drain would move. The node then stays outdated, and is replaced. */
 export function canTakeNoExecute({ settings, node, pods }: GroupMember): boolean {
   const taints = settings && node ? missingNoExecute(settings, node) : [];
-  if (taints.length === 0 || isUnknown(pods)) return false;
+  if (taints.length === 0 || !pods || isUnknown(pods)) return false;
   return pods.filter(mustLeave).every((pod) => taints.every((taint) => toleratesForever(pod, taint)));
 }

@@ -2,7 +2,7 @@
 import { act, combine, type Plan, type Step } from '../../../shared/controller/plan.ts';
 import { isLaunching, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { ReconcileAction } from '../actions.ts';
-import { byGroup, type GroupMember, type World } from '../state/world.ts';
+import { byGroup, type GroupMember, limitsOf, oldestFirst, type World } from '../state/world.ts';
 
 export const SCALE_DOWN_DISABLED = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 /** Marks `SCALE_DOWN_DISABLED` as set by Muster. One that somebody else has set is never removed. */
@@ -16,13 +16,20 @@ export function planScaleDownProtection({ workers }: World): Plan<ReconcileActio
 /** Only the first few newer nodes are protected, or one stuck replacement would keep its group from ever shrinking. */
 function nodesToProtect(workers: readonly GroupMember[]): GroupMember[] {
   const surging = workers.filter(({ replacement }) => replacement?.isSurge && replacement.urgency !== 'urgent');
-  if (surging.length === 0) return [];
-  const createdAt = ({ node }: GroupMember): number => node?.createdAt ?? 0;
-  const oldestFirst = workers.filter(({ replacement }) => !replacement).sort((a, b) => createdAt(a) - createdAt(b));
-  return surging.flatMap((worker) => {
-    const later = oldestFirst.filter((each) => createdAt(each) >= (worker.replacement?.at ?? 0));
-    return [worker, ...later.slice(0, Math.max(worker.settings?.maxSurge ?? 0, 1))];
-  });
+  if (!surging[0]) return [];
+  const each = Math.max(limitsOf(surging[0]).maxSurge, 1);
+  const latestFirst = surging.map(({ replacement }) => replacement?.at ?? 0).sort((a, b) => b - a);
+  const newer: GroupMember[] = [];
+  let wanted = 0;
+  for (const worker of workers.filter(({ replacement }) => !replacement).sort(oldestFirst)) {
+    // The count starts again at the first node that is newer than a replacement.
+    while ((latestFirst.at(-1) ?? Number.POSITIVE_INFINITY) <= (worker.node?.createdAt ?? 0)) {
+      latestFirst.pop();
+      wanted = each;
+    }
+    if (wanted-- > 0) newer.push(worker);
+  }
+  return [...surging, ...newer];
 }
 
 function setProtection({ id, instance, node }: GroupMember, isWanted: boolean): Step<ReconcileAction> {

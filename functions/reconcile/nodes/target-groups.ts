@@ -5,15 +5,16 @@
 import { isDraining, type Target } from '../../../shared/clients/aws/targets.ts';
 import { act, combine, dueAt, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
-import { isUnknown, observe } from '../../../shared/core/observed.ts';
+import { isUnknown, type Observed, observe } from '../../../shared/core/observed.ts';
 import { isStackUpdating } from '../../../shared/core/stack-status.ts';
+import { oncePer } from '../../../shared/nodes/rollout/once.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import type { Replacement } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';
 import type { ReconcileClients } from '../clients.ts';
 import { isStaying, pollJoins } from '../replacement/allowance.ts';
 import { isVoluntary } from '../replacement/causes.ts';
-import { type GroupMember, isEstablished, machineState, type World } from '../state/world.ts';
+import { byGroup, type GroupMember, isEstablished, machineState, type World } from '../state/world.ts';
 
 /** No event tells that a target has turned healthy, so a new node's is polled for a while. */
 const [POLL_INTERVAL, POLL_FOR] = [5 * SECOND, 5 * MINUTE];
@@ -49,7 +50,7 @@ function register({ workers }: World, arn: string, targets: readonly Target[]): 
 
 /** A worker that is a healthy target is drained only once its group's new nodes are healthy targets too. */
 export function awaitHealthyTargets(world: World, worker: GroupMember, replacement: Replacement): Step<never> {
-  const { now, spec, workers } = world;
+  const { now, spec } = world;
   const { id, group, settings } = worker;
   if (!settings?.targetGroups || replacement.urgency === 'urgent') return undefined;
   const limit = replacement.at + spec.timers.joinDeadline;
@@ -57,16 +58,12 @@ export function awaitHealthyTargets(world: World, worker: GroupMember, replaceme
   const deadline = isVoluntary(replacement) ? forcedAt : limit;
   if (deadline !== undefined && now >= deadline) return undefined;
 
-  const own = workers.filter((each) => each.group === group);
-  const since = Math.min(...own.flatMap((each) => each.replacement?.at ?? []));
   const waits = settings.targetGroups.map((arn): Step<never> => {
-    const targets = world.targets.get(arn) ?? [];
-    if (isUnknown(targets)) return waitForSource(id, targets);
-    const stateOf = (member: GroupMember): string =>
-      targets.find(({ address }) => address === member.id)?.state ?? 'initial';
-    const isAwaited = (member: GroupMember): boolean =>
-      stateOf(member) === 'initial' || (stateOf(member) !== 'healthy' && (member.node?.createdAt ?? 0) >= since);
-    const awaited = stateOf(worker) === 'healthy' ? own.filter(isStaying).find(isAwaited) : undefined;
+    const health = healthByGroup(world).get(group.name)?.get(arn);
+    if (!health) return undefined;
+    if (isUnknown(health)) return waitForSource(id, health);
+    const { stateOf } = health;
+    const awaited = stateOf(worker) === 'healthy' ? health.awaited : undefined;
     if (!awaited) return undefined;
     const detail = `${replacement.reason}; it is drained when ${awaited.id} is healthy in target group ${nameOf(arn)}, not ${stateOf(awaited)}`;
     const isNew = now < (awaited.node?.createdAt ?? 0) + POLL_FOR;
@@ -74,6 +71,31 @@ export function awaitHealthyTargets(world: World, worker: GroupMember, replaceme
     return combine([waitFor(id, 'replacement-pending', detail, deadline), poll]);
   });
   return waits.find((wait) => wait !== undefined);
+}
+
+interface TargetHealth {
+  stateOf(worker: GroupMember): string;
+  /** A worker that is not a healthy target yet. */
+  readonly awaited?: GroupMember;
+}
+
+/** By group, and then by ARN. */
+const healthByGroup = oncePer(({ workers, targets }: World) => {
+  const groups = byGroup(workers).map((own) => {
+    const arns = own[0]?.settings?.targetGroups ?? [];
+    return [own[0]?.group.name, new Map(arns.map((arn) => [arn, healthOf(own, targets.get(arn) ?? [])]))] as const;
+  });
+  return new Map(groups);
+});
+
+function healthOf(workers: readonly GroupMember[], targets: Observed<readonly Target[]>): Observed<TargetHealth> {
+  if (isUnknown(targets)) return targets;
+  const since = Math.min(...workers.flatMap(({ replacement }) => replacement?.at ?? []));
+  const byAddress = Map.groupBy(targets, ({ address }) => address);
+  const stateOf = ({ id }: GroupMember): string => byAddress.get(id)?.[0]?.state ?? 'initial';
+  const isAwaited = (worker: GroupMember): boolean =>
+    stateOf(worker) === 'initial' || (stateOf(worker) !== 'healthy' && (worker.node?.createdAt ?? 0) >= since);
+  return { stateOf, awaited: workers.filter(isStaying).find(isAwaited) };
 }
 
 function nameOf(arn: string): string {

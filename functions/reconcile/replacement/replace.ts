@@ -1,4 +1,4 @@
-/** Replaces a worker: record the cause, enter Standby, wait for the successor, request the drain, terminate. */
+/** Replaces one worker: record the cause, enter Standby, wait for the successor, request the drain, terminate. */
 import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disruption.ts';
 import { act, combine, EMPTY_PLAN, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { HOUR } from '../../../shared/core/clock.ts';
@@ -7,57 +7,26 @@ import { isInService, isLaunching, isTerminating } from '../../../shared/nodes/s
 import type { Replacement } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';
 import { awaitHealthyTargets } from '../nodes/target-groups.ts';
-import { byGroup, type GroupMember, isDead, type World } from '../state/world.ts';
-import { type Allowance, allowanceOf, awaitCapacity, heldByPods, heldByVolumes, strategyFor } from './allowance.ts';
-import { byUrgency, type Cause, isVoluntary, strongestCause } from './causes.ts';
+import { type GroupMember, isDead, limitsOf, type World } from '../state/world.ts';
+import { type Allowance, awaitCapacity, strategyFor } from './allowance.ts';
+import { type Cause, isVoluntary } from './causes.ts';
 import { type Health, unhealthyReason } from './health.ts';
+import { type Destinations, heldByPods, heldByVolumes } from './holds.ts';
 import { beginRollback } from './rollback.ts';
-import { recheckRollout } from './rollouts.ts';
+import { hasRolloutRoom, recheckRollout } from './rollouts.ts';
 
 const DRAIN_RETRY_AFTER = HOUR;
 
-interface Case {
+export interface Case {
   readonly world: World;
   readonly health: Health;
   readonly worker: GroupMember;
   readonly cause: Cause;
   readonly allowance: Allowance;
+  readonly destinations: Destinations;
 }
 
-export function planReplacements(world: World, health: Health): Plan<ReconcileAction> {
-  const cases = byGroup(world.workers).flatMap((workers) => {
-    const allowance = allowanceOf(workers, world.unlistedInstances);
-    // A volume can block a replacement, so nodes without volumes go first.
-    const inOrder = workers
-      .filter(({ replacement }) => !replacement?.rollback)
-      .sort((a, b) => Number(hasVolumes(a)) - Number(hasVolumes(b)));
-    return inOrder.map((worker) => {
-      const cause = strongestCause(world, health, worker);
-      return { world, health, worker, allowance, cause };
-    });
-  });
-  const caused = cases.filter((each): each is Case => each.cause !== undefined);
-  const plan = combine([
-    ...cases.map(({ worker, cause }) =>
-      cause ? undefined : (clearDead(worker) ?? cancelIfCauseGone(world, health, worker)),
-    ),
-    ...caused
-      .sort((a, b) => byUrgency(a.cause, b.cause) || Number(!!a.cause.isRollout) - Number(!!b.cause.isRollout))
-      .map(planCase),
-  ]);
-  // Each of these uses allowance that the others counted on, so only one runs. The next pass follows at once.
-  const urgent = new Set(caused.filter(({ cause }) => cause.urgency === 'urgent').map(({ worker }) => worker.id));
-  const usesAllowance = ({ kind, subject }: ReconcileAction): boolean =>
-    ['record-replacement', 'request-drain', 'roll-back'].includes(kind) && !urgent.has(subject);
-  const first = plan.actions.find(usesAllowance);
-  return { ...plan, actions: plan.actions.filter((action) => action === first || !usesAllowance(action)) };
-}
-
-function hasVolumes({ node }: GroupMember): boolean {
-  return (node?.volumes.length ?? 0) > 0;
-}
-
-function planCase(each: Case): Step<ReconcileAction> {
+export function planCase(each: Case): Step<ReconcileAction> {
   const { world, worker, cause, allowance } = each;
   const { instance, replacement } = worker;
   if (isLaunching(instance)) return undefined;
@@ -107,6 +76,10 @@ function clearDead(worker: GroupMember): Step<ReconcileAction> {
   return isDead(worker) ? clearStandby(worker) : undefined;
 }
 
+export function planWithoutCause(world: World, health: Health, worker: GroupMember): Step<ReconcileAction> {
+  return clearDead(worker) ?? cancelIfCauseGone(world, health, worker);
+}
+
 /** Cancels a replacement whose cause has gone, and whose node never left service. */
 function cancelIfCauseGone(world: World, health: Health, worker: GroupMember): Step<ReconcileAction> {
   const { id, instance, replacement } = worker;
@@ -132,7 +105,7 @@ function stopIfBlocked({ world, health, worker, cause }: Case): Step<ReconcileAc
 
 function recordReplacement(each: Case): Step<ReconcileAction> {
   const { world, worker, cause, allowance } = each;
-  const { id, group, node, replacement, settings } = worker;
+  const { id, group, node, replacement } = worker;
   const { urgency, reason, isRollout, isRequested } = cause;
   // Whatever the group's limits, a canary is launched before anything is drained.
   const isCanary = isRollout && !replacement && world.rollouts.get(group.name)?.stage === 'canary';
@@ -143,14 +116,17 @@ function recordReplacement(each: Case): Step<ReconcileAction> {
     const changed = { ...replacement, urgency, reason, isSurge, isRequested };
     return act({ kind: 'record-replacement', subject: id, node, replacement: changed });
   }
-  const limits = `maxSurge (${settings?.maxSurge}) and maxUnavailable (${settings?.maxUnavailable})`;
+  // The rollout has one wait for all the workers that it has yet to reach.
+  if (isRollout && !hasRolloutRoom(world, worker, allowance)) return EMPTY_PLAN;
+  const { maxSurge, maxUnavailable } = limitsOf(worker);
+  const limits = `maxSurge (${maxSurge}) and maxUnavailable (${maxUnavailable})`;
   if (!way) return reportPending(each, `it waits its turn under its group's ${limits}`);
   const isSurge = way === 'surge';
   const begun = { instanceId: id, group: group.name, urgency, reason, at: world.now, isSurge, isRollout, isRequested };
   return heldByPods(worker, cause) ?? act({ kind: 'record-replacement', subject: id, node, replacement: begun });
 }
 
-function awaitTurn({ world, worker, cause, allowance }: Case, replacement: Replacement): Step<never> {
+function awaitTurn({ world, worker, cause, allowance, destinations }: Case, replacement: Replacement): Step<never> {
   const { restsUntil = 0 } = replacement;
   if (cause.urgency === 'advised' && world.now < restsUntil) {
     const detail = `${cause.reason}, but its drain was blocked and is tried again later`;
@@ -159,8 +135,8 @@ function awaitTurn({ world, worker, cause, allowance }: Case, replacement: Repla
   return (
     awaitCapacity(world, worker, replacement, allowance) ??
     awaitHealthyTargets(world, worker, replacement) ??
-    heldByPods(worker, cause) ??
-    heldByVolumes(world, worker, cause)
+    heldByVolumes(destinations, worker, cause) ??
+    heldByPods(worker, cause)
   );
 }
 

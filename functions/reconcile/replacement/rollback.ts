@@ -8,11 +8,19 @@ import { mayDisrupt } from '../../../shared/controller/disruption.ts';
 import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { SECOND } from '../../../shared/core/clock.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
+import { oncePer } from '../../../shared/nodes/rollout/once.ts';
 import { isCurrent } from '../../../shared/nodes/rollout/outdated.ts';
 import { isAtHook, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Replacement, Rollback } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';
-import { type GroupMember, type InstanceRecords, isEstablished, type World } from '../state/world.ts';
+import {
+  byGroup,
+  type GroupMember,
+  type InstanceRecords,
+  isEstablished,
+  oldestFirst,
+  type World,
+} from '../state/world.ts';
 
 /** By then Auto Scaling's answers show whatever an interrupted rollback did. */
 const SETTLES_IN = 30 * SECOND;
@@ -38,14 +46,19 @@ export function beginRollback(
 
 /** Any launching instance will do, or a new node that has no volumes and no hold. */
 function successorOf(world: World, group: string, since: number): GroupMember | undefined {
-  const others = world.workers.filter((each) => each.group.name === group && !each.replacement);
-  const isFresh = ({ node }: GroupMember): boolean =>
-    !!node && node.createdAt > since && node.volumes.length === 0 && mayDisrupt(world, group, node);
-  return (
-    others.findLast(({ instance }) => isAtHook(instance, 'launch')) ??
-    others.findLast((each) => isEstablished(each) && isFresh(each))
-  );
+  const { launching, newest } = removableByGroup(world).get(group) ?? {};
+  return launching ?? (newest?.node && newest.node.createdAt > since ? newest : undefined);
 }
+
+const removableByGroup = oncePer((world: World) => {
+  const isFree = (worker: GroupMember): boolean =>
+    isEstablished(worker) && worker.node?.volumes.length === 0 && mayDisrupt(world, worker.group.name, worker.node);
+  const groups = byGroup(world.workers.filter(({ replacement }) => !replacement)).map((workers) => {
+    const launching = workers.findLast(({ instance }) => isAtHook(instance, 'launch'));
+    return [workers[0]?.group.name, { launching, newest: workers.filter(isFree).sort(oldestFirst).at(-1) }] as const;
+  });
+  return new Map(groups);
+});
 
 export function finishRollbacks(world: World): Plan<ReconcileAction> {
   return combine([...world.workers, ...world.unlistedInstances].map((each) => finishRollback(world, each)));

@@ -3,12 +3,12 @@ import { blockIfPausedOrHeld, mayDisrupt } from '../../../shared/controller/disr
 import { act, combine, type Plan, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { type Rollout, whyStackBlocks } from '../../../shared/nodes/rollout/stage.ts';
 import type { ReconcileAction } from '../actions.ts';
-import { type GroupMember, hasNoNetworkYet, isEstablished, type World } from '../state/world.ts';
-import { allowanceOf } from './allowance.ts';
+import { type GroupMember, hasNoNetworkYet, isEstablished, limitsOf, type World } from '../state/world.ts';
+import { type Allowance, allowanceOf } from './allowance.ts';
 import type { Cause } from './causes.ts';
 import { beginRollback } from './rollback.ts';
 
-/** Every worker that could be replaced next. A pass begins only one of them. */
+/** Every worker that could be replaced next. A pass begins as many as their group's limits allow. */
 export function dueForRollout(world: Omit<World, 'due'>): Set<string> {
   const groups = [...Map.groupBy(world.workers, ({ group }) => group.name)];
   const isReadyWaived = hasNoNetworkYet(world);
@@ -17,7 +17,8 @@ export function dueForRollout(world: Omit<World, 'due'>): Set<string> {
     !worker.replacement && (isReadyWaived || worker.node?.isReady === true);
   const due = groups.flatMap(([name, workers]) => {
     const rollout = world.rollouts.get(name);
-    if (!rollout || !mayDisrupt(world, name) || !hasAllowance(world, rollout, workers)) return [];
+    const hasRoom = workers[0] && hasRolloutRoom(world, workers[0], allowanceOf(workers, world.unlistedInstances));
+    if (!rollout || !mayDisrupt(world, name) || !hasRoom) return [];
     const outdated = workers.filter(({ id }) => rollout.outdated.has(id));
     // One that a person has put on Standby launches no successor, so it cannot be the canary, and goes last.
     const areAllOnStandby = outdated.every(({ instance }) => instance.state === 'Standby');
@@ -26,9 +27,14 @@ export function dueForRollout(world: Omit<World, 'due'>): Set<string> {
   return new Set(due.map(({ id }) => id));
 }
 
-function hasAllowance(world: Omit<World, 'due'>, { stage }: Rollout, workers: readonly GroupMember[]): boolean {
-  const allowance = allowanceOf(workers, world.unlistedInstances);
-  const { maxSurge = 0, maxUnavailable = 0 } = workers[0]?.settings ?? {};
+/** Whether the rollout of this worker's group may begin another replacement. */
+export function hasRolloutRoom(
+  { rollouts }: Pick<World, 'rollouts'>,
+  worker: GroupMember,
+  allowance: Allowance,
+): boolean {
+  const { stage } = rollouts.get(worker.group.name) ?? {};
+  const { maxSurge, maxUnavailable } = limitsOf(worker);
   if (allowance.isRollingBack) return false;
   if (stage === 'canary') return allowance.rolling === 0 && allowance.surging < Math.max(maxSurge, 1);
   return stage === 'rolling' && (allowance.surging < maxSurge || allowance.inPlace < maxUnavailable);

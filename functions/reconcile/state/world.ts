@@ -6,9 +6,11 @@ import type { Node, Pod, SigningRequest } from '../../../shared/clients/kubernet
 import { isUnknown, type Observed, type Unknown } from '../../../shared/core/observed.ts';
 import type { Fingerprints } from '../../../shared/nodes/rollout/fingerprints.ts';
 import type { RolloutFacts } from '../../../shared/nodes/rollout/observe.ts';
+import { oncePer } from '../../../shared/nodes/rollout/once.ts';
 import type { Rollout } from '../../../shared/nodes/rollout/stage.ts';
 import { awaitsUserNetwork, type ClusterState } from '../../../shared/nodes/state/cluster-state.ts';
 import { isInService, isOnStandby } from '../../../shared/nodes/state/lifecycle-state.ts';
+import { limitsAt, type RolloutLimits } from '../../../shared/spec/revisions/rollout-limits.ts';
 import type { GroupSpec } from '../../../shared/spec/spec.ts';
 import type { JoinRecord, LeaveRecord } from '../../../shared/store/table/lifecycle.ts';
 import type { Notice, Replacement, Shortfall, UnhealthyCondition } from '../../../shared/store/table/replacements.ts';
@@ -19,7 +21,7 @@ import type { Kind } from '../resources/definitions.ts';
 /** What the table and EC2 say of one instance. */
 export interface InstanceRecords {
   readonly id: string;
-  /** Not read for an instance that needs no attention. */
+  /** Not read for an instance that needs no attention, nor for one that has a `sample`. */
   readonly machine: Observed<Machine | undefined>;
   readonly notices: readonly Notice[];
   readonly request?: ReplaceRequest;
@@ -39,8 +41,10 @@ export interface GroupMember extends InstanceRecords {
   readonly node?: Node;
   /** A Node of the same name exists, and belongs to another machine. */
   readonly hasForeignNode: boolean;
-  /** Read only while they could keep it from being replaced. */
-  readonly pods: Observed<readonly Pod[]>;
+  /** Another machine from the same version of the launch template. It stands in until its own is read. */
+  readonly sample?: Machine;
+  /** Absent until they are read, which is only when something could be done to it now. */
+  readonly pods?: Observed<readonly Pod[]>;
   readonly servingRequests: readonly SigningRequest[];
 }
 
@@ -71,6 +75,15 @@ export function byGroup(members: readonly GroupMember[]): GroupMember[][] {
   return [...Map.groupBy(members, ({ group }) => group).values()];
 }
 
+export function oldestFirst(a: GroupMember, b: GroupMember): number {
+  return (a.node?.createdAt ?? 0) - (b.node?.createdAt ?? 0);
+}
+
+/** At the group's present size. A group that the spec does not know may replace nothing by choice. */
+export function limitsOf({ settings, group }: GroupMember): RolloutLimits {
+  return settings ? limitsAt(settings, group.desired) : { maxSurge: 0, maxUnavailable: 0 };
+}
+
 export function machineState({ machine }: InstanceRecords): string | undefined {
   return isUnknown(machine) ? undefined : machine?.state;
 }
@@ -86,7 +99,7 @@ export function isEstablished(member: GroupMember): boolean {
   return isHeld && !join && !isDead(member);
 }
 
-export function hasNoNetworkYet({ spec, members }: Pick<World, 'spec' | 'members'>): boolean {
+export const hasNoNetworkYet = oncePer(({ spec, members }: Pick<World, 'spec' | 'members'>): boolean => {
   const nodes = members.flatMap(({ node }) => node ?? []);
   return awaitsUserNetwork(spec, nodes);
-}
+});

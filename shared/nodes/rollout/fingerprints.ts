@@ -16,13 +16,20 @@ export interface Candidate {
   readonly node?: Node;
   /** It need not be read for an instance that has its group's latest launch template. */
   readonly machine: Observed<Machine | undefined>;
+  /** Another machine from the same version of the launch template, which stands in for one that was not read. */
+  readonly sample?: Machine;
 }
 
 /** By `fingerprintId`. */
 export type Fingerprints = ReadonlyMap<string, Fingerprint | undefined>;
 
-export function hashesOf({ node, machine }: Candidate): Record<HashName, string | undefined> {
-  return { machineHash: isUnknown(machine) ? undefined : machine?.machineHash, nodeHash: node && nodeHashOf(node) };
+export function machineOrSample({ machine, sample }: Candidate): Machine | undefined {
+  return isUnknown(machine) ? undefined : (machine ?? sample);
+}
+
+export function hashesOf(candidate: Candidate): Record<HashName, string | undefined> {
+  const { node } = candidate;
+  return { machineHash: machineOrSample(candidate)?.machineHash, nodeHash: node && nodeHashOf(node) };
 }
 
 /** Reads nothing while every machine has its group's present hashes. */

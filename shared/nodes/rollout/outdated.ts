@@ -4,7 +4,6 @@ import type { Node } from '../../clients/kubernetes/types.ts';
 import { contentHash } from '../../core/documents.ts';
 import { formatDuration } from '../../core/duration.ts';
 import { IMAGE_LABEL } from '../../core/names.ts';
-import { isUnknown } from '../../core/observed.ts';
 import { changedSettings, fingerprintId, type HashName } from '../../spec/revisions/fingerprints.ts';
 import { CONNECTIONS, OVERRIDE_PREFIX } from '../../spec/revisions/hashes.ts';
 import type { GroupSpec, Spec } from '../../spec/spec.ts';
@@ -13,7 +12,8 @@ import type { InitRecord } from '../../store/table/cluster.ts';
 import type { RollRequest } from '../../store/table/requests.ts';
 import { nodeHashOf } from '../state/cluster-state.ts';
 import { missingNoExecute } from '../state/labels-and-taints.ts';
-import { type Candidate, type Fingerprints, hashesOf } from './fingerprints.ts';
+import { type Candidate, type Fingerprints, hashesOf, machineOrSample } from './fingerprints.ts';
+import { oncePer } from './once.ts';
 
 export interface Wanted {
   readonly now: number;
@@ -35,9 +35,19 @@ export function isCurrent(wanted: Wanted, candidate: Candidate): boolean {
   return isFullyKnown(candidate) && whyOutdated(wanted, candidate) === undefined;
 }
 
-export function isFullyKnown({ instance, node, machine }: Candidate): boolean {
+export function isFullyKnown(candidate: Candidate): boolean {
+  const { instance, node } = candidate;
   if (!node || nodeHashOf(node) === undefined) return false;
-  return instance.hasLatestTemplate || (machine !== undefined && !isUnknown(machine));
+  return instance.hasLatestTemplate || machineOrSample(candidate) !== undefined;
+}
+
+/** Machines from one launch template can differ in image and subnet, so a sample that fits in those proves nothing. */
+export function needsOwnMachine(wanted: Wanted, candidate: Candidate): boolean {
+  const group = settingsOf(wanted, candidate.instance);
+  if (!group || candidate.machine || candidate.instance.hasLatestTemplate) return false;
+  if (!candidate.sample) return true;
+  const changed = changesSinceLaunch(wanted, group, candidate, 'machineHash') ?? [];
+  return changed.some((key) => key !== 'instanceTypes') && !hasChangedSettings(wanted, group, candidate, 'machineHash');
 }
 
 export function differenceFromSpec(wanted: Wanted, candidate: Candidate): string | undefined {
@@ -78,21 +88,35 @@ function hasOtherImage({ groups }: Wanted, group: GroupSpec, { labels }: Node): 
 
 /** A hash with no stored fingerprint counts as a change. */
 function hasChangedSettings(wanted: Wanted, group: GroupSpec, candidate: Candidate, part: HashName): boolean {
+  const changed = changesSinceLaunch(wanted, group, candidate, part);
+  return changed?.some((key) => !stillFits(wanted, group, candidate, key)) ?? true;
+}
+
+/** By `fingerprintId`. A comparison hashes settings, and thousands of nodes may share it. */
+const comparisons = oncePer((_: Wanted) => new Map<string, string[]>());
+
+function changesSinceLaunch(
+  wanted: Wanted,
+  group: GroupSpec,
+  candidate: Candidate,
+  part: HashName,
+): string[] | undefined {
   const hash = hashesOf(candidate)[part] ?? group[part];
-  if (hash === group[part]) return false;
-  const earlier = wanted.fingerprints.get(fingerprintId(group.name, part, hash));
-  if (!earlier) return true;
-  // The default etcd version can change without changing the hash, so it is taken from the init record.
-  const etcd = earlier.written.etcdVersion ?? contentHash(wanted.init?.etcdVersion ?? '');
-  const fingerprint = { ...earlier, effective: { ...earlier.effective, etcdVersion: etcd } };
-  const changed = changedSettings(fingerprint, wanted.spec, group, part);
-  return changed.some((key) => !stillFits(wanted, group, candidate, key));
+  if (hash === group[part]) return [];
+  const id = fingerprintId(group.name, part, hash);
+  const [earlier, known] = [wanted.fingerprints.get(id), comparisons(wanted)];
+  if (earlier && !known.has(id)) {
+    // The default etcd version can change without changing the hash, so it is taken from the init record.
+    const etcd = earlier.written.etcdVersion ?? contentHash(wanted.init?.etcdVersion ?? '');
+    const fingerprint = { ...earlier, effective: { ...earlier.effective, etcdVersion: etcd } };
+    known.set(id, changedSettings(fingerprint, wanted.spec, group, part));
+  }
+  return known.get(id);
 }
 
 /** For settings that can be read from the machine: whether its group could launch the same machine today. */
 function stillFits({ groups }: Wanted, group: GroupSpec, candidate: Candidate, key: string): boolean {
-  const machine = isUnknown(candidate.machine) ? undefined : candidate.machine;
-  const { imageId, subnetId = '', hasOwnSecurityGroup = false } = machine ?? {};
+  const { imageId, subnetId = '', hasOwnSecurityGroup = false } = machineOrSample(candidate) ?? {};
   if (key === CONNECTIONS) return hasOwnSecurityGroup || !(key in group.digests);
   if (key === 'instanceTypes') return group.instanceTypes.includes(candidate.instance.type);
   if (key === 'subnets')

@@ -11,7 +11,7 @@ import { randomProfile } from './host-profiles.ts';
 import { CONTROL_PLANE_OPERATIONS } from './operations/control-plane.ts';
 import { DISASTERS, followRecoveryAdvice } from './operations/disasters.ts';
 import { NEWER, OLDER, ROLLOUT_OPERATIONS } from './operations/rollouts.ts';
-import { randomGroupSettings, WORKER_OPERATIONS } from './operations/workers.ts';
+import { randomGroupSettings, randomPercentages, WORKER_OPERATIONS } from './operations/workers.ts';
 import { installDeadWebhook, randomWorkloads, WORKLOAD_OPERATIONS } from './operations/workloads.ts';
 import { variantOf } from './variants.ts';
 
@@ -38,7 +38,7 @@ const SETTLE_WITHIN = 45 * MINUTE;
 
 export async function runSeed(seed: number): Promise<SeedResult> {
   const rng = seededRng(seed, 'mix');
-  const simulation = new Simulation({ seed, settings: randomSettings(rng, variantOf(seed).workers) });
+  const simulation = new Simulation({ seed, settings: randomSettings(rng, seed) });
   if (seededRng(seed, 'cache').chance(0.5)) simulation.maxUncachedInstances = 0;
   // Lambda ends an invocation for one.
   const onUnhandled = (error: unknown) => simulation.violate(`a rejection was not handled: ${describeError(error)}`);
@@ -74,14 +74,26 @@ async function live(simulation: Simulation, rng: Rng, seed: number): Promise<voi
   if (rng.chance(0.2)) await simulation.tearDown();
 }
 
-function randomSettings(rng: Rng, workers?: number): Partial<Settings> {
+function randomSettings(rng: Rng, seed: number): Partial<Settings> {
+  const { workers, hasPercentages, hasSecondGroup } = variantOf(seed);
+  const limits = seededRng(seed, 'limits');
   const drainTimeout = rng.pick(['1m', '2m', '5m']);
   return {
     kubernetesVersion: rng.chance(0.5) ? OLDER : NEWER,
     network: rng.chance(0.1) ? 'none' : 'cilium',
     recovery: rng.chance(0.15) ? 'manual' : 'automatic',
     controlPlane: { size: rng.pick([1, 1, 3, 3, 3, 5] as const), drainTimeout },
-    nodeGroups: { general: { minSize: 0, drainTimeout, ...randomGroupSettings(rng, workers) } },
+    nodeGroups: {
+      general: {
+        minSize: 0,
+        drainTimeout,
+        ...randomGroupSettings(rng, workers),
+        ...(hasPercentages && randomPercentages(limits)),
+      },
+      ...(hasSecondGroup && {
+        second: { minSize: 3, maxSize: 4, drainTimeout, forceReplacement: true, ...randomPercentages(limits) },
+      }),
+    },
     timers: {
       joinDeadline: rng.pick(['3m', '5m', '10m']),
       hookTimeout: rng.pick(['10m', '30m']),

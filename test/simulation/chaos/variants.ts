@@ -5,6 +5,7 @@ import { deleteOneItem, deleteOneObject } from './operations/deletions.ts';
 import { forbidOneRequest, MAX_REFUSAL } from './operations/forbidden-requests.ts';
 import { makeManualChange } from './operations/manual-changes.ts';
 import type { Operation } from './operations/operation.ts';
+import { rollEveryGroup } from './operations/rollouts.ts';
 
 interface Variant {
   /** Begun with the storm. */
@@ -13,6 +14,10 @@ interface Variant {
   readonly lasts?: number;
   /** How many workers it starts with, where that is more than a few. */
   readonly workers?: number;
+  /** `maxSurge` and `maxUnavailable` are percentages. */
+  readonly hasPercentages?: boolean;
+  /** Another group of workers is rolled beside the first. */
+  readonly hasSecondGroup?: boolean;
 }
 
 /** By the seed's last digit. */
@@ -22,9 +27,11 @@ const FAULTS: Readonly<Record<number, Variant>> = {
   3: { fault: deleteOneObject },
   4: { fault: makeManualChange },
   5: { fault: deleteOneItem },
+  6: { hasPercentages: true },
+  7: { fault: rollEveryGroup, hasPercentages: true, hasSecondGroup: true },
 };
 
 export function variantOf(seed: number): Variant {
-  if (seed % 50 === 20) return { workers: 50 + (Math.floor(seed / 50) % 4) * 10 };
+  if (seed % 50 === 20) return { workers: 50 + (Math.floor(seed / 50) % 4) * 10, hasPercentages: seed % 100 === 70 };
   return FAULTS[seed % 10] ?? {};
 }

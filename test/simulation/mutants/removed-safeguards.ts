@@ -59,7 +59,8 @@ export const alwaysRolling: Alterations = {
           { ...each, stage: each.outdated.size > 0 ? ('rolling' as const) : each.stage },
         ]),
       );
-      return { ...world, rollouts, due: dueForRollout({ ...world, rollouts }) };
+      const workers = world.workers.map((each) => ({ ...each, pods: each.pods ?? [] }));
+      return { ...world, workers, rollouts, due: dueForRollout({ ...world, rollouts }) };
     },
   }),
 };

@@ -53,7 +53,7 @@ export function superviseRollouts(simulation: Simulation): void {
       if (reason === 'rollout-halted' && !busy.has(simulation)) roll(simulation, subject, 'retry');
       if (reason === 'version-held' && isFree(simulation)) deploy(simulation, { kubernetesVersion: NEWER });
     }
-    for (const { id, state } of instances(simulation, 'general')) {
+    for (const { id, state } of [...instances(simulation, 'general'), ...instances(simulation, 'second')]) {
       if (/InService|Standby/.test(state) && needsOperator(simulation, id)) simulation.terminate(id);
     }
   });
@@ -96,6 +96,13 @@ function changeEveryNode(simulation: Simulation, rng: Rng): () => void {
 
 const rollGroup: Operation = (simulation, rng) => {
   roll(simulation, rng.chance(0.2) ? 'control-plane' : 'general');
+  superviseRollouts(simulation);
+};
+
+export const rollEveryGroup: Operation = (simulation, rng) => {
+  simulation.clock.after(rng.between(0, 2 * MINUTE), () => {
+    for (const { name, role } of simulation.spec.groups) if (role === 'worker') roll(simulation, name);
+  });
   superviseRollouts(simulation);
 };
 

@@ -40,6 +40,12 @@ export const WORKER_OPERATIONS: readonly Operation[] = [
   ...REPLACEMENT_OPERATIONS,
 ];
 
+/** They are drawn apart from the other settings, and take the place of the numbers. */
+export function randomPercentages(rng: Rng): GroupSettings {
+  const maxSurge = rng.pick(['0%', '20%', '34%', '100%']);
+  return { maxSurge, maxUnavailable: maxSurge === '0%' || rng.chance(0.3) ? rng.pick(['20%', '50%']) : 0 };
+}
+
 /** A large group replaces more at a time, or its rollout would outlast the seed. */
 export function randomGroupSettings(rng: Rng, workers = 0): GroupSettings {
   const atATime = Math.max(1, Math.floor(workers / 5));

@@ -19,16 +19,18 @@ export function checkReplacements(world: World): void {
   const enterStandby = new Set<string>();
   const wasUnhealthy = watchUnhealthy(world);
   const wasDisturbed = watchGroups(world);
+  const limitsOf = watchLimits(world);
   world.wire.onWrite(({ name, process, args }) => {
     if (process.lane !== 'reconcile') return;
-    if (name === 'autoscaling.EnterStandby') checkSurge(world, args[0] as Record<string, string>, enterStandby);
+    if (name === 'autoscaling.EnterStandby')
+      checkSurge(world, args[0] as Record<string, string>, enterStandby, limitsOf);
     if (name.startsWith('autoscaling.')) checkCapacity(world, args[0] as Record<string, string>);
     if (name !== 'table.write') return;
     for (const write of args[0] as Write[]) {
       if (!('put' in write) || recordOf(world, write.put.partition, write.put.id)) continue;
       const { partition, id, body } = write.put;
       if (partition === 'replacement') checkCause(world, decodeBody(partition, body) as Replacement, wasUnhealthy(id));
-      if (partition === 'condemnation') checkSuccessor(world, id, wasDisturbed);
+      if (partition === 'condemnation') checkSuccessor(world, id, wasDisturbed, limitsOf);
       if (partition === 'condemnation') checkCancellation(world, id);
     }
   });
@@ -102,7 +104,7 @@ function checkCancellation(world: World, id: string): void {
 }
 
 /** `maxSurge` limits what Muster puts on Standby, and not what a person does. */
-function checkSurge(world: World, input: Record<string, string>, enterStandby: Set<string>): void {
+function checkSurge(world: World, input: Record<string, string>, enterStandby: Set<string>, limitsOf: LimitsOf): void {
   const { 'InstanceIds.member.1': id = '', AutoScalingGroupName: group = '' } = input;
   if (stateOf(world, id) !== 'InService') return;
   if (!recordOf(world, 'replacement', id)) world.violate(`${id} was put on Standby with no record`);
@@ -116,18 +118,49 @@ function checkSurge(world: World, input: Record<string, string>, enterStandby: S
   // An urgent replacement launches whatever the limit.
   if (!counted.some((each) => each.id === id)) return;
   const mayBeCanary = recordOf(world, 'replacement', id)?.isRollout === true;
-  if (counted.length > Math.max(groupNamed(world.spec, group)?.maxSurge ?? 0, Number(mayBeCanary)))
+  if (counted.length > Math.max(limitsOf(group).surge, Number(mayBeCanary)))
     world.violate(`${id} took ${group} over its maxSurge`);
 }
 
-function checkSuccessor(world: World, id: string, wasDisturbed: (group: string) => boolean): void {
+function checkSuccessor(world: World, id: string, wasDisturbed: (group: string) => boolean, limitsOf: LimitsOf): void {
   const { urgency, group = '' } = recordOf(world, 'replacement', id) ?? {};
   if (!urgency) world.violate(`${id} got a drain request with no record`);
   if ((urgency !== 'voluntary' && urgency !== 'advised') || wasDisturbed(group)) return;
   const desired = world.cloud.autoScaling.group(group)?.desired ?? 0;
   const others = staying(world, group).filter((other) => other !== id).length;
-  if (others < desired - (groupNamed(world.spec, group)?.maxUnavailable ?? 0))
+  if (others < desired - limitsOf(group).unavailable)
     world.violate(`${id} was drained before its successor had joined`);
+}
+
+type LimitsOf = (group: string) => { surge: number; unavailable: number };
+
+/** A replacement goes on when its group shrinks, so a percentage is of the largest size since the oldest one began. */
+function watchLimits(world: World): LimitsOf {
+  const { clock, cloud, storage } = world;
+  const desiredOf = (group: string): number => cloud.autoScaling.group(group)?.desired ?? 0;
+  const sizes = new Map<string, number>();
+  const earlier: { group: string; size: number; until: number }[] = [];
+  cloud.autoScaling.onChange((group) => {
+    const size = sizes.get(group) ?? 0;
+    if (size > desiredOf(group)) earlier.push({ group, size, until: clock.now() });
+    sizes.set(group, desiredOf(group));
+  });
+  return (group) => {
+    const {
+      maxSurge = 0,
+      maxUnavailable = 0,
+      maxSurgePercent,
+      maxUnavailablePercent,
+    } = groupNamed(world.spec, group) ?? {};
+    const begun = storage.records<Replacement>('replacement').flatMap((each) => (each.group === group ? each.at : []));
+    const since = Math.min(clock.now(), ...begun) - MAX_STALENESS;
+    const recent = earlier.flatMap((each) => (each.group === group && each.until >= since ? each.size : []));
+    const size = Math.max(1, desiredOf(group), ...recent);
+    const surge = maxSurgePercent === undefined ? maxSurge : Math.ceil((size * maxSurgePercent) / 100);
+    if (maxUnavailablePercent === undefined) return { surge, unavailable: maxUnavailable };
+    const unavailable = Math.floor((size * maxUnavailablePercent) / 100);
+    return { surge, unavailable: surge + unavailable === 0 ? 1 : unavailable };
+  };
 }
 
 function staying(world: World, group: string): string[] {

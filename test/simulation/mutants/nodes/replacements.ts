@@ -96,6 +96,13 @@ export const MUTANTS: Mutant[] = [
     scenario: replaceAll,
   },
   {
+    flaw: 'takes a percentage of maxSize',
+    violation: 'over its maxSurge',
+    shape: { workers: 2, settings: { nodeGroups: { general: { minSize: 2, maxSize: 4, maxSurge: '50%' } } } },
+    alter: withWorkerSettings({ maxSurgePercent: 100 }),
+    scenario: replaceAll,
+  },
+  {
     flaw: 'drains a worker that is not being replaced',
     violation: 'got a drain request with no record',
     shape: { workers: 1 },
@@ -109,7 +116,9 @@ export const MUTANTS: Mutant[] = [
     shape: { workers: 1 },
     alter: withSnapshot('reconcile', (world) => ({
       ...world,
-      workers: world.workers.map((each) => (each.replacement ? { ...each, request: { isCommitted: true } } : each)),
+      workers: world.workers.map((each) =>
+        each.replacement ? { ...each, pods: [], request: { isCommitted: true } } : each,
+      ),
     })),
     async scenario(simulation) {
       const instanceId = firstInService(simulation, WORKERS);

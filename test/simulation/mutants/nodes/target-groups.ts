@@ -11,6 +11,8 @@ export const MUTANTS: Mutant[] = [
     shape: { workers: 1 },
     alter: withSnapshot('reconcile', (world) => ({
       ...world,
+      // The real lane has not read the pods of a worker that it would not drain.
+      workers: world.workers.map((each) => ({ ...each, pods: [] })),
       targets: new Map(
         [...world.targets].map(([arn, all]) => [arn, all.map((each) => ({ ...each, state: 'healthy' }))]),
       ),

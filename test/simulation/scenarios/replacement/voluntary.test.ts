@@ -220,7 +220,9 @@ describe('the checks catch a reconcile lane that misreads', () => {
 
   it.each(Object.keys(MISREADINGS))('and so replaces a worker %s', async (harm) => {
     let isMisreading = false;
-    const misread = (world) => (isMisreading ? { ...world, workers: world.workers.map(MISREADINGS[harm]) } : world);
+    // The real lane has not read the pods of a worker that it would leave alone.
+    const misreadOne = (worker) => ({ ...MISREADINGS[harm](worker), pods: [] });
+    const misread = (world) => (isMisreading ? { ...world, workers: world.workers.map(misreadOne) } : world);
     const lane = (real) => (real.name === 'reconcile' ? { ...real, plan: (world) => real.plan(misread(world)) } : real);
     const { simulation, ids } = await aBusyCluster({ alter: { lane } });
     await simulation.runFor(2 * MINUTE);

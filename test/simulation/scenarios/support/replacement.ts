@@ -56,3 +56,21 @@ export function launches(simulation: Simulation): number {
 export function setReady(simulation: Simulation, ids: readonly string[], isReady: boolean): void {
   for (const id of ids) simulation.cluster.store.nodes.change(id, { isReady });
 }
+
+export function sizes(simulation: Simulation) {
+  const { minSize, desired } = simulation.cloud.autoScaling.group(WORKERS) ?? {};
+  return { minSize, desired };
+}
+
+export function survivors(simulation: Simulation, ids: readonly string[]): string[] {
+  return ids.filter((id) => stateOf(simulation, id));
+}
+
+export function isStandby(simulation: Simulation): boolean {
+  return states(simulation).includes('Standby');
+}
+
+export async function untilHalted(simulation: Simulation): Promise<void> {
+  await simulation.until('the rollout halts', () => waitsText(simulation).includes('rollout-halted'));
+  await simulation.until('the group is as it was', () => states(simulation).every((state) => state === 'InService'));
+}
