@@ -114,9 +114,9 @@ export const workerKeys = {
   securityGroups: setting('replaces-machines', securityGroups),
   /** Further volumes for each node. They are formatted as ext4, and deleted with the node. */
   volumes: setting('replaces-machines', volumes),
-  /** How many nodes may be replaced at once by launching first: up to 5000, or a share of the desired capacity like `10%`, rounded up. @default 1 */
+  /** How many nodes may be replaced at once by launching first, or a share of the desired capacity like `10%`. @default 1 */
   maxSurge: setting('in-place', rolloutLimit),
-  /** How many more may be drained before their replacement is Ready: up to 5000, or a share like `10%`, rounded down. @default 0 */
+  /** How many more may be drained before their replacement is Ready, or a share like `10%`. @default 0 */
   maxUnavailable: setting('in-place', rolloutLimit),
   /** Whether a voluntary replacement deletes the pods that are still blocked at `drainTimeout`. @default false */
   forceReplacement: setting('in-place', flag),
