@@ -118,7 +118,7 @@ describe('a rollout', () => {
         machine.id === spared ? { ...machine, machineHash: simulation.spec.groups[1].machineHash } : machine;
       return { ...real, ec2: { ...real.ec2, machines: async (ids) => (await real.ec2.machines(ids)).map(read) } };
     };
-    const { simulation, ids } = await aBusyCluster({ workers: 5, group: { maxSurge: 4 }, alter: { clients } });
+    const { simulation, ids } = await aBusyCluster({ workers: 5, alter: { clients } });
     spared = ids[index];
     for (const id of ids.slice(0, index)) annotate(simulation, id, HOLD_ANNOTATION);
     deployWorkers(simulation, { diskSize: 80 });
