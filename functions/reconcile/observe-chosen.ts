@@ -5,7 +5,7 @@ import { rolloutOf } from '../../shared/nodes/rollout/stage.ts';
 import { indexBy, observeApi } from '../../shared/nodes/state/cluster-state.ts';
 import type { Context } from './clients.ts';
 import { canTakeNoExecute } from './nodes/labels-and-taints.ts';
-import { nextToRead, nextToTaint } from './replacement/next-to-read.ts';
+import { nextToRead, nextToTaint, TAINTED_AT_ONCE } from './replacement/next-to-read.ts';
 import { dueForRollout } from './replacement/rollouts.ts';
 import type { GroupMember, World } from './state/world.ts';
 
@@ -17,7 +17,9 @@ export async function observeChosen(context: Context, facts: Facts, members: rea
   if (toTaint.length > 0) world = worldOf(facts, await withPods(context, world, toTaint));
   const asked = new Set<string>();
   for (;;) {
-    const chosen = nextToRead(world, passedOver(world, asked));
+    // Their taints take them out of the rollout, and the next pass follows at once.
+    const toBeTainted = world.members.filter((each) => asked.has(each.id) && canTakeNoExecute(each));
+    const chosen = toBeTainted.length >= TAINTED_AT_ONCE ? [] : nextToRead(world, passedOver(world, asked));
     if (chosen.length === 0) return { ...world, now: context.clock.now() };
     for (const { id } of chosen) asked.add(id);
     // No replacement begins on a sample's word.

@@ -6,8 +6,8 @@ import { isDraining, type Target } from '../../../shared/clients/aws/targets.ts'
 import { act, combine, dueAt, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { isUnknown, type Observed, observe } from '../../../shared/core/observed.ts';
+import { oncePer } from '../../../shared/core/once.ts';
 import { isStackUpdating } from '../../../shared/core/stack-status.ts';
-import { oncePer } from '../../../shared/nodes/rollout/once.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import type { Replacement } from '../../../shared/store/table/replacements.ts';
 import type { ReconcileAction } from '../actions.ts';

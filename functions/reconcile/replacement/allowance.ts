@@ -1,7 +1,7 @@
 /** How many of a group's workers may be replaced at once: `maxSurge`, `maxUnavailable`, and the wait for a successor. */
 import { combine, dueAt, type Step, waitFor } from '../../../shared/controller/plan.ts';
 import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
-import { oncePer } from '../../../shared/nodes/rollout/once.ts';
+import { oncePer } from '../../../shared/core/once.ts';
 import { isStopped } from '../../../shared/nodes/state/cluster-state.ts';
 import { isLaunching } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Replacement } from '../../../shared/store/table/replacements.ts';

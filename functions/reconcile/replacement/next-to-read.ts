@@ -6,7 +6,7 @@ import { isVoluntary } from './causes.ts';
 import { assessHealth } from './health.ts';
 import { beginsDrain, inTurn, planReplacements } from './plan.ts';
 
-const TAINTED_AT_ONCE = 100;
+export const TAINTED_AT_ONCE = 100;
 
 /**
  * The unread workers that the plan would choose if their pods held nothing. For each worker of a group that has been

@@ -8,7 +8,7 @@ import { mayDisrupt } from '../../../shared/controller/disruption.ts';
 import { act, combine, type Plan, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
 import { SECOND } from '../../../shared/core/clock.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
-import { oncePer } from '../../../shared/nodes/rollout/once.ts';
+import { oncePer } from '../../../shared/core/once.ts';
 import { isCurrent } from '../../../shared/nodes/rollout/outdated.ts';
 import { isAtHook, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import type { Replacement, Rollback } from '../../../shared/store/table/replacements.ts';

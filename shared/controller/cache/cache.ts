@@ -45,11 +45,11 @@ export function createCache(options: CacheOptions): InvocationCache {
   const informers = createInformers(options);
   const answers = new Map<string, { key: string; until: number; answer: unknown }>();
   const lastRead = new Map<string, readonly Pod[]>();
+  const unconfirmed = new Set<string>();
   const createdAt = clock.now();
   let isOn = false;
 
   async function podsOn(names: readonly string[], kubernetes: Kubernetes): Promise<Pod[]> {
-    for (const name of names) lastRead.delete(name);
     const pods = await informers.pods.read(names, kubernetes.podsOn);
     const byNode = Map.groupBy(pods, ({ node }) => node);
     for (const name of names) lastRead.set(name, byNode.get(name) ?? []);
@@ -57,13 +57,17 @@ export function createCache(options: CacheOptions): InvocationCache {
   }
 
   async function confirmPodsOn(node: string): Promise<void> {
+    // After a failure the pods were listed afresh. A second one could let pods that keep coming hold a machine for ever.
+    if (!isOn || unconfirmed.delete(node)) return;
     const known = lastRead.get(node);
-    if (!known) return;
     try {
-      const missed = (await api().podsOn([node])).find((pod) => !known.some(({ uid }) => uid === pod.uid));
+      const pods = await api().podsOn([node]);
+      const missed = pods.find((pod) => !pod.belongsToNode && !known?.some(({ uid }) => uid === pod.uid));
+      // The lane would have read its pods, had it seen the Node.
+      if (missed && !known) informers.nodes.forget(ALL);
       if (missed) throw new Error(`pod ${nameOf(missed)} has come since the node's pods were read`);
     } catch (error) {
-      lastRead.delete(node);
+      unconfirmed.add(node);
       informers.pods.forget(node);
       throw error;
     }

@@ -1,10 +1,14 @@
 /** Objects of one kind, listed once and then kept up to date by a watch. */
 import pLimit from 'p-limit';
+import { chunks } from '../../clients/aws/aws.ts';
 import type { OnChange, Watch } from '../../clients/kubernetes/types.ts';
 import { type Clock, SECOND, sleep } from '../../core/clock.ts';
 
 /** A write that changed nothing has no event. */
 const OWN_WRITE_TIMEOUT = SECOND;
+
+/** A failed request costs only the keys that were loaded with it. */
+const KEYS_PER_LOAD = 100;
 
 export interface Named {
   readonly namespace?: string;
@@ -87,7 +91,7 @@ export function createInformer<T extends Named>(
         await start();
         const wanted = [...new Set(keys)];
         const missing = wanted.filter((key) => !index.has(key));
-        if (missing.length > 0) await load(missing, list);
+        for (const some of chunks(missing, KEYS_PER_LOAD)) await load(some, list);
         return wanted.flatMap((key) => [...(index.get(key)?.values() ?? [])]);
       }),
     async write(object, call, hasChanged = () => true) {

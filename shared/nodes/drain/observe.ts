@@ -1,3 +1,4 @@
+import type { Instance } from '../../clients/aws/auto-scaling.ts';
 import type { Kubernetes, Node, Pod } from '../../clients/kubernetes/types.ts';
 import type { Pass } from '../../controller/lane.ts';
 import { SECOND } from '../../core/clock.ts';
@@ -8,7 +9,7 @@ import { refusals } from '../../store/table/refusals.ts';
 import type { DrainRequest } from '../../store/table/requests.ts';
 import type { ClusterClients } from '../state/clients.ts';
 import { type ClusterState, indexBy, instancesOf, isNodeOf, isTerminated, observeApi } from '../state/cluster-state.ts';
-import { isTerminating } from '../state/lifecycle-state.ts';
+import { isAtHook, isTerminating } from '../state/lifecycle-state.ts';
 import { CHANGES_ANNOTATION } from './cordon.ts';
 import { observeSurges } from './pods/surge.ts';
 import { readVolumesInUse } from './volumes.ts';
@@ -45,7 +46,8 @@ async function readTerminations(context: Context, sources: Sources): Promise<Ter
     ...requested.map(({ instanceId }) => instanceId),
   ]);
   const nodes =
-    sources.nodes ?? (await observeApi(cluster, () => readNodes(context, kubernetes, [...leaving], records)));
+    sources.nodes ??
+    (await observeApi(cluster, () => readNodes(context, kubernetes, [...leaving], records, instances)));
   const own = knownOrNone(nodes).filter((node) => roleOf(node) === role);
   const cancelled = own.filter(({ name, annotations }) => CHANGES_ANNOTATION in annotations && !records.has(name));
   const strays = [...own.filter(({ name }) => !instances.has(name)), ...cancelled].map(({ name }) => name);
@@ -108,9 +110,13 @@ function readNodes(
   kubernetes: Kubernetes,
   leaving: readonly string[],
   records: ReadonlyMap<string, LeaveRecord>,
+  instances: ReadonlyMap<string, Instance>,
 ): Promise<Node[]> {
-  const hasJustBegun = (id: string): boolean =>
-    clock.now() - (records.get(id)?.timeline[0]?.at ?? clock.now()) < NEW_FOR;
+  function hasJustBegun(id: string): boolean {
+    const [instance, begun] = [instances.get(id), records.get(id)?.timeline[0]];
+    if (begun) return clock.now() < begun.at + NEW_FOR;
+    return instance !== undefined && (isAtHook(instance, 'terminate') || !isTerminating(instance));
+  }
   const goesFirst = cache.isStarting() && leaving.length <= MAX_NAMED_NODES && leaving.some(hasJustBegun);
   return goesFirst ? kubernetes.nodesNamed(leaving) : kubernetes.nodes();
 }

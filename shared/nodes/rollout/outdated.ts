@@ -4,6 +4,7 @@ import type { Node } from '../../clients/kubernetes/types.ts';
 import { contentHash } from '../../core/documents.ts';
 import { formatDuration } from '../../core/duration.ts';
 import { IMAGE_LABEL } from '../../core/names.ts';
+import { oncePer } from '../../core/once.ts';
 import { changedSettings, fingerprintId, type HashName } from '../../spec/revisions/fingerprints.ts';
 import { CONNECTIONS, OVERRIDE_PREFIX } from '../../spec/revisions/hashes.ts';
 import type { GroupSpec, Spec } from '../../spec/spec.ts';
@@ -13,7 +14,6 @@ import type { RollRequest } from '../../store/table/requests.ts';
 import { nodeHashOf } from '../state/cluster-state.ts';
 import { missingNoExecute } from '../state/labels-and-taints.ts';
 import { type Candidate, type Fingerprints, hashesOf, machineOrSample } from './fingerprints.ts';
-import { oncePer } from './once.ts';
 
 export interface Wanted {
   readonly now: number;

@@ -10,6 +10,7 @@ function aCache(instances = MAX_UNCACHED_INSTANCES + 1) {
   const watches = [];
   const api = {
     podsOn: vi.fn(async () => []),
+    nodes: vi.fn(async () => []),
     evict: vi.fn(async () => undefined),
     async watch(_resource, send) {
       const watch = { send, isBroken: false, isOpen: () => !watch.isBroken, close: vi.fn() };
@@ -71,6 +72,36 @@ describe("a node's pods", () => {
     await flushPromises();
     await clock.step(5 * SECOND);
     expect(await reading).toBe(SECOND);
+  });
+
+  it('are not listed again for the nodes that came before a failed request', async () => {
+    const { api, kubernetes } = aCache();
+    const names = Array.from({ length: 101 }, (_, index) => `node-${index}`);
+    api.podsOn.mockResolvedValueOnce([]).mockRejectedValueOnce(new Error('reset'));
+    await expect(kubernetes.podsOn(names)).rejects.toThrow('reset');
+    await kubernetes.podsOn(names);
+    expect(api.podsOn).toHaveBeenLastCalledWith(['node-100']);
+  });
+
+  it("fail their confirmation once, however many keep coming, and never for a DaemonSet's", async () => {
+    const { api, cache, kubernetes } = aCache();
+    await kubernetes.podsOn(['a']);
+    api.podsOn.mockResolvedValueOnce([aPod('agent', 'a', { belongsToNode: true })]);
+    await cache.confirmPodsOn('a');
+
+    api.podsOn.mockImplementation(async () => [aPod(`pod-${api.podsOn.mock.calls.length}`, 'a')]);
+    await expect(cache.confirmPodsOn('a')).rejects.toThrow('shop/pod-3 has come');
+    expect(await kubernetes.podsOn(['a'])).toMatchObject([{ name: 'pod-4' }]);
+    await cache.confirmPodsOn('a');
+  });
+
+  it('have the Nodes listed again if they are on one that the cache has missed', async () => {
+    const { api, cache, kubernetes } = aCache();
+    await kubernetes.nodes();
+    api.podsOn.mockResolvedValue([aPod('one', 'new')]);
+    api.nodes.mockResolvedValue([{ name: 'new' }]);
+    await expect(cache.confirmPodsOn('new')).rejects.toThrow('has come');
+    expect(await kubernetes.nodes()).toEqual([{ name: 'new' }]);
   });
 
   it('are watched no longer than the invocation, though the watch was still starting', async () => {

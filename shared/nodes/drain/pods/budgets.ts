@@ -1,6 +1,7 @@
 /** Predicts the API server's response to an eviction, so that few are refused. The API server still decides. */
 import type { Budget, Pod, Requirement } from '../../../clients/kubernetes/types.ts';
 import { knownOrNone } from '../../../core/observed.ts';
+import { oncePer } from '../../../core/once.ts';
 import type { Eviction } from '../actions.ts';
 import { NEVER } from '../deadlines.ts';
 import { EXPECTED, LAST_TRY, nextTry, UNEXPECTED } from '../retries.ts';
@@ -20,13 +21,11 @@ export function covers({ namespace, selector }: Budget, pod: Pod): boolean {
   return namespace === pod.namespace && selector?.every((requirement) => meets(pod, requirement)) === true;
 }
 
-const indexes = new WeakMap<readonly Budget[], Map<string, Budget[]>>();
+/** A large drain would otherwise compare every pod with every budget. */
+const byNamespace = oncePer((budgets: readonly Budget[]) => Map.groupBy(budgets, ({ namespace }) => namespace));
 
-/** Indexes each list once: a large drain would otherwise compare every pod with every budget. */
 function budgetsCovering(budgets: readonly Budget[], pod: Pod): Budget[] {
-  const byNamespace = indexes.get(budgets) ?? Map.groupBy(budgets, ({ namespace }) => namespace);
-  indexes.set(budgets, byNamespace);
-  return (byNamespace.get(pod.namespace) ?? []).filter((each) => covers(each, pod));
+  return (byNamespace(budgets).get(pod.namespace) ?? []).filter((each) => covers(each, pod));
 }
 
 function meets({ labels }: Pod, { key, operator, values }: Requirement): boolean {
