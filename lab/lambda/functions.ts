@@ -75,6 +75,7 @@ export function createFunctions({ endpoint, stateFolder, onLine, onInvoked }: Fu
       AWS_ENDPOINT_URL: endpoint,
       AWS_ACCESS_KEY_ID: accessKey,
       AWS_LAMBDA_FUNCTION_NAME: config.name,
+      AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(config.memorySize),
       LAMBDA_TASK_ROOT: config.code,
       _HANDLER: config.handler,
       PATH: process.env.PATH,
