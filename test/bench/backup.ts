@@ -11,7 +11,7 @@ import { finished } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
-import { SNAPSHOT_MEMORY } from '../../infra/lambda/function.ts';
+import { SNAPSHOT_MEMORY } from '../../infra/lambda/memory.ts';
 import { contained } from '../../lab/containment.ts';
 import { issueServerCredential } from '../../lab/light/keys.ts';
 import { ensureTool } from '../../lab/tools/toolchain.ts';
