@@ -31,6 +31,7 @@ import type {
   NodeGroupOptions,
 } from './props.ts';
 import { type ClusterInput, resolveInput, settingsProperties } from './settings.ts';
+import { warnOfSize } from './size-warnings.ts';
 import { Store } from './store.ts';
 import { warnOfVersion } from './version-warnings.ts';
 
@@ -92,7 +93,8 @@ export class KubeadmCluster extends ClusterBase implements ec2.IConnectable {
     const store = new Store(this, 'Store', this.#settings.backups?.replicateTo);
     const admin = new Admin(this, 'Admin', store);
     admin.addZoneCheck(this, this.vpc);
-    const addons = new Addons(this, { settings: () => this.#settings, network, store, admin });
+    const settings = (): ResolvedSettings => this.#settings;
+    const addons = new Addons(this, { settings, network, store, admin });
     const ApiHost = network.loadBalancer.loadBalancerDnsName;
     const spec = admin.addSpec(
       this,
@@ -118,8 +120,8 @@ export class KubeadmCluster extends ClusterBase implements ec2.IConnectable {
     this.defaultAddonRoles = addons.defaultRoles;
 
     // In this order, a second cluster of the same name fails before any lane could take the first one's groups for its own.
-    const viewer = new Viewer(this, 'Viewer', { cluster, network, store });
-    const lanes = new Lanes(this, 'Lanes', { cluster, network, store });
+    const viewer = new Viewer(this, 'Viewer', { cluster, network, store, settings });
+    const lanes = new Lanes(this, 'Lanes', { cluster, network, store, settings });
     const operator = new Operator(this, 'Operator', { cluster, store, queues: lanes.queues });
     viewer.node.addDependency(spec, network, ...egressOf(this.vpc, network));
     lanes.node.addDependency(viewer.function, store);
@@ -152,6 +154,7 @@ export class KubeadmCluster extends ClusterBase implements ec2.IConnectable {
     this.clusterEndpoint = apiServer(ApiHost);
     admin.addOutputs(this, cluster, this.clusterEndpoint);
     this.#groups.addControlPlane(this.#settings);
+    warnOfSize(this, () => this.#groups.placed(this.#settings));
   }
 
   /** IAM's record of the cluster's OIDC issuer. The stack has it once a role or this property needs it. */

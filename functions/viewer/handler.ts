@@ -9,7 +9,7 @@ import { connectEtcd } from '../../shared/clients/etcd.ts';
 import { connectEtcdVolumes } from '../../shared/clients/etcd-volumes.ts';
 import { connectSnapshots } from '../../shared/clients/snapshots/bucket.ts';
 import { timeoutsOn } from '../../shared/clients/timeout.ts';
-import { startRuntime } from '../../shared/controller/lambda/runtime.ts';
+import { startRuntime, withMemoryAlarm } from '../../shared/controller/lambda/runtime.ts';
 import { embeddedMeter } from '../../shared/controller/metrics/embedded.ts';
 import { connectCluster } from '../../shared/nodes/state/cluster-access.ts';
 import { diffOf } from './diff.ts';
@@ -22,7 +22,9 @@ const runtime = startRuntime('viewer');
 const { clock, client, environment, keyring } = runtime;
 const aws = { client, withTimeout: timeoutsOn(clock) };
 
-export async function handler(request: ViewerRequest | null): Promise<Status | Diff | Explanation | null> {
+export const handler = withMemoryAlarm(runtime, answer);
+
+async function answer(request: ViewerRequest | null): Promise<Status | Diff | Explanation | null> {
   const table = connectTable(aws, environment('MUSTER_TABLE'));
   if (request?.ask === 'explain') return explain(await readHistory(table, String(request.instanceId)), clock.now());
   if (request?.ask !== 'status' && request?.ask !== 'diff')

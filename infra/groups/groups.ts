@@ -1,3 +1,4 @@
+import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct, type IDependable } from 'constructs';
 import { CONTROL_PLANE_GROUP, type Role } from '../../shared/core/names.ts';
@@ -12,7 +13,7 @@ import { Group, type GroupProps } from './group.ts';
 import { NodeIdentity, nodePolicyOf } from './identity.ts';
 import { Images } from './images.ts';
 import { NodeGroup } from './node-group.ts';
-import { placementOf, withPlainPlacement } from './placement.ts';
+import { type PlacedGroup, placementOf, withPlainPlacement } from './placement.ts';
 import { TargetGroups } from './target-groups.ts';
 
 interface GroupsProps {
@@ -33,6 +34,7 @@ export class Groups extends Construct {
   readonly #images: Images;
   readonly #targetGroups: TargetGroups;
   readonly #targetGroupArns = new Map<string, readonly string[]>();
+  readonly #ownSubnets = new Map<string, readonly ec2.ISubnet[]>();
 
   constructor(scope: Construct, id: string, { cluster, network, admin, lanes, spec, controller }: GroupsProps) {
     super(scope, id);
@@ -74,6 +76,7 @@ export class Groups extends Construct {
       securityGroups,
       subnets,
     });
+    if (subnets) this.#ownSubnets.set(name, subnets.subnets);
     if (targetGroupArns.length > 0) this.#targetGroupArns.set(name, targetGroupArns);
     for (const arn of targetGroupArns) group.node.addDependency(this.#targetGroups.add(name, arn));
     return group;
@@ -87,6 +90,15 @@ export class Groups extends Construct {
       return { ...(construct instanceof Group ? construct.asSynthesized(group) : group), targetGroups };
     });
     return { ...settings, groups };
+  }
+
+  placed({ groups, controlPlaneSize }: ResolvedSettings): PlacedGroup[] {
+    return groups.map((group) => ({
+      ...group,
+      maxSize: group.role === 'worker' ? group.maxSize : controlPlaneSize,
+      targetGroups: this.#targetGroupArns.get(group.name),
+      subnets: this.#ownSubnets.get(group.name) ?? this.#network.subnets.subnets,
+    }));
   }
 
   #propsOf(name: string, settings: ResolvedSettings): GroupProps {

@@ -3,6 +3,7 @@ import { Token } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type { IConstruct } from 'constructs';
 import { contentHash } from '../../shared/core/documents.ts';
+import type { GroupSpec } from '../../shared/spec/spec.ts';
 import type { Network } from '../network/network.ts';
 import type { NodeGroupOptions } from '../props.ts';
 
@@ -11,6 +12,11 @@ type Placed = Pick<NodeGroupOptions, 'subnets' | 'targetGroups' | 'nodeRole' | '
 export interface Placement {
   readonly subnets?: ec2.SelectedSubnets;
   readonly targetGroupArns?: readonly string[];
+}
+
+/** A group with the subnets that it launches in. The control plane's `maxSize` is its size. */
+export interface PlacedGroup extends GroupSpec {
+  readonly subnets: readonly ec2.ISubnet[];
 }
 
 export function placementOf(network: Network, { subnets, targetGroups }: Placed): Placement {

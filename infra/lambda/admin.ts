@@ -27,7 +27,8 @@ import { NewVpc } from '../network/vpc.ts';
 import { allow } from '../permissions.ts';
 import type { Store } from '../store.ts';
 import { creationGrants, replicaGrants, startFromGrants, teardownGrants, vpcCheckGrants } from './admin-grants.ts';
-import { ADDON_MEMORY, MusterFunction } from './function.ts';
+import { MusterFunction } from './function.ts';
+import { ADDON_MEMORY } from './memory.ts';
 
 /** Serves the custom resources. The function depends on no setting, so a bad change is refused before it alters anything. */
 export class Admin extends MusterFunction {

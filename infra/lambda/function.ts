@@ -9,6 +9,7 @@ import { bundleFolder, type FunctionName } from '../bundles.ts';
 import type { Grant } from '../cdk/nag.ts';
 import { acknowledge } from '../cdk/nag.ts';
 import type { Network } from '../network/network.ts';
+import { BASE_MEMORY } from './memory.ts';
 
 interface MusterFunctionProps {
   readonly name: FunctionName;
@@ -19,12 +20,6 @@ interface MusterFunctionProps {
   readonly network?: Network;
   readonly overrides?: Partial<lambda.FunctionProps>;
 }
-
-/** In MB, for a function that streams whole snapshots: Lambda's share of a processor follows its memory. */
-export const SNAPSHOT_MEMORY = 1024;
-
-/** In MB, for a function that reads an add-on's content: the largest takes about 350 on top of the function's own. */
-export const ADDON_MEMORY = 1024;
 
 /** What Lambda itself needs in order to attach a function to a VPC. */
 const NETWORK_INTERFACES: Grant = {
@@ -72,7 +67,7 @@ export class MusterFunction extends Construct {
       runtime: lambda.Runtime.NODEJS_24_X,
       code: lambda.Code.fromAsset(bundleFolder(name)),
       handler: 'index.handler',
-      memorySize: 512,
+      memorySize: BASE_MEMORY,
       timeout,
       role: this.role,
       logGroup,

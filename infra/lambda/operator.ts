@@ -7,7 +7,8 @@ import { stsHostOf } from '../cdk/environment.ts';
 import type { Lanes } from '../lanes/lanes.ts';
 import { allow, tableGrant } from '../permissions.ts';
 import type { Store } from '../store.ts';
-import { MusterFunction, SNAPSHOT_MEMORY } from './function.ts';
+import { MusterFunction } from './function.ts';
+import { SNAPSHOT_MEMORY } from './memory.ts';
 
 interface OperatorProps {
   readonly cluster: string;

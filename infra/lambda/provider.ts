@@ -8,7 +8,8 @@ import { assetGrants } from '../addons/asset.ts';
 import { acknowledge } from '../cdk/nag.ts';
 import { allow, POLLING, readAnyStack, tableGrant } from '../permissions.ts';
 import type { Store } from '../store.ts';
-import { ADDON_MEMORY, MusterFunction } from './function.ts';
+import { MusterFunction } from './function.ts';
+import { ADDON_MEMORY } from './memory.ts';
 
 interface ProviderProps {
   readonly cluster: string;

@@ -1,4 +1,4 @@
-import { Duration, Stack } from 'aws-cdk-lib';
+import { Duration, Lazy, Stack } from 'aws-cdk-lib';
 import * as events from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import type { Construct } from 'constructs';
@@ -7,15 +7,17 @@ import { viewerFunctionName } from '../../shared/core/names.ts';
 import type { LanesProps } from '../lanes/lanes.ts';
 import { allow, describeInstances, readAuthorities, readStack, tableGrant } from '../permissions.ts';
 import { MusterFunction } from './function.ts';
+import { memoryOf } from './memory.ts';
 
 /** Serves `muster status`, `explain` and `diff`. Its fixed name also keeps two clusters from sharing theirs. */
 export class Viewer extends MusterFunction {
-  constructor(scope: Construct, id: string, { cluster, network, store }: LanesProps) {
+  constructor(scope: Construct, id: string, { cluster, network, store, settings }: LanesProps) {
     super(scope, id, {
       name: 'viewer',
       timeout: Duration.seconds(55),
       network,
       environment: {
+        MUSTER_CLUSTER: cluster,
         MUSTER_TABLE: store.table.tableName,
         MUSTER_AUTHORITIES_SECRET: store.authoritiesArn,
         MUSTER_BUCKET: store.bucket.bucketName,
@@ -35,7 +37,10 @@ export class Viewer extends MusterFunction {
           'ec2:DescribeVolumes',
         ),
       ],
-      overrides: { functionName: viewerFunctionName(cluster) },
+      overrides: {
+        functionName: viewerFunctionName(cluster),
+        memorySize: Lazy.uncachedNumber({ produce: () => memoryOf('viewer', settings()) }),
+      },
     });
     // A function in a VPC goes inactive after two idle weeks, and would fail the call that is made in an outage.
     const request: ViewerRequest = { ask: 'status' };

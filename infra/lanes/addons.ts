@@ -2,7 +2,6 @@ import { KubectlV34Layer } from '@aws-cdk/lambda-layer-kubectl-v34';
 import { Stack } from 'aws-cdk-lib';
 import { JOB_TIMEOUT, JOBS_AT_ONCE } from '../../shared/controller/addon-jobs.ts';
 import { ADDON_CONTENT_PREFIX } from '../../shared/store/bucket.ts';
-import { ADDON_MEMORY } from '../lambda/function.ts';
 import { allow, readAnyStack, tableGrant } from '../permissions.ts';
 import type { LaneSetup } from './lane-config.ts';
 
@@ -17,5 +16,5 @@ export const addons: LaneSetup = ({ scope, store }) => ({
   ],
   wakes: ['join'],
   jobs: { atOnce: JOBS_AT_ONCE, timeout: JOB_TIMEOUT },
-  overrides: { layers: [new KubectlV34Layer(scope, 'Helm')], memorySize: ADDON_MEMORY },
+  overrides: { layers: [new KubectlV34Layer(scope, 'Helm')] },
 });

@@ -1,5 +1,4 @@
 import { BUCKET_FILES } from '../../shared/store/bucket.ts';
-import { SNAPSHOT_MEMORY } from '../lambda/function.ts';
 import { allow, describeInstances } from '../permissions.ts';
 import type { LaneSetup } from './lane-config.ts';
 
@@ -16,5 +15,4 @@ export const backup: LaneSetup = ({ store }) => ({
     ...(store.replica ? [allow(store.bucket.arnForObjects(BUCKET_FILES.cluster), 's3:GetObject', 's3:PutObject')] : []),
   ],
   wakes: ['control-plane'],
-  overrides: { memorySize: SNAPSHOT_MEMORY },
 });

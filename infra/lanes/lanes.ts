@@ -1,4 +1,4 @@
-import { Duration } from 'aws-cdk-lib';
+import { Duration, Lazy } from 'aws-cdk-lib';
 import * as events from 'aws-cdk-lib/aws-events';
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import type * as iam from 'aws-cdk-lib/aws-iam';
@@ -7,7 +7,9 @@ import * as sqs from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { queueVariable } from '../../shared/core/environment.ts';
 import { LANES, type LaneName } from '../../shared/core/names.ts';
+import type { ResolvedSettings } from '../../shared/spec/spec.ts';
 import { MusterFunction } from '../lambda/function.ts';
+import { memoryOf } from '../lambda/memory.ts';
 import type { Network } from '../network/network.ts';
 import { POLLING, runnerGrants } from '../permissions.ts';
 import { SsmDocuments } from '../ssm-documents.ts';
@@ -25,6 +27,8 @@ export interface LanesProps {
   readonly cluster: string;
   readonly network: Network;
   readonly store: Store;
+  /** Read at synthesis, when every group has been added. */
+  readonly settings: () => ResolvedSettings;
 }
 
 const TIMEOUT = Duration.minutes(10);
@@ -38,7 +42,7 @@ export class Lanes extends Construct {
 
   constructor(scope: Construct, id: string, props: LanesProps) {
     super(scope, id);
-    const { cluster, network, store } = props;
+    const { cluster, network, store, settings } = props;
     const documents = new SsmDocuments(this, 'Documents').names;
     const rules = new Construct(this, 'Rules');
     const { targetGroupArn } = network.targetGroup;
@@ -53,6 +57,7 @@ export class Lanes extends Construct {
         timeout: timeoutOf(laneConfig),
         network,
         environment: {
+          MUSTER_CLUSTER: cluster,
           MUSTER_TABLE: store.table.tableName,
           MUSTER_AUTHORITIES_SECRET: store.authoritiesArn,
           ...laneConfig.variables,
@@ -64,7 +69,11 @@ export class Lanes extends Construct {
           { actions: POLLING, resources: [queues[lane].queueArn] },
           { actions: ['sqs:SendMessage'], resources: woken.map((each) => queues[each].queueArn) },
         ],
-        overrides: { recursiveLoop: lambda.RecursiveLoop.ALLOW, ...laneConfig.overrides },
+        overrides: {
+          recursiveLoop: lambda.RecursiveLoop.ALLOW,
+          memorySize: Lazy.uncachedNumber({ produce: () => memoryOf(lane, settings()) }),
+          ...laneConfig.overrides,
+        },
       });
       this.roles[lane] = role;
       // One invocation holds the lane; the other empties the queue and notifies the holder. Each job has one more.

@@ -1,5 +1,6 @@
 /** Alarms for what Muster cannot fix alone. Each has an entry in docs/runbook.md. */
 import { ComparisonOperator, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch';
+import { MEMORY_ALARM_AT } from '../../shared/controller/metrics/memory.ts';
 import type { Series } from '../../shared/controller/metrics/metrics.ts';
 import { DAY, HOUR } from '../../shared/core/clock.ts';
 import { LANES } from '../../shared/core/names.ts';
@@ -117,6 +118,13 @@ export function alarmRules({ controlPlaneSize, timers }: ResolvedSettings): Alar
       ...below(180),
       period: DAY,
       whenMissing: TreatMissingData.IGNORE,
+    },
+    {
+      name: 'FunctionMemoryLow',
+      meaning: `A function uses ${MEMORY_ALARM_AT}% of its memory or more, and stops when it runs out.`,
+      series: { name: 'FunctionMemoryUsed' },
+      statistic: 'Maximum',
+      ...atLeast(MEMORY_ALARM_AT),
     },
     ...WAIT_ALARMS.map(
       (name): AlarmRule => ({

@@ -3,7 +3,9 @@ import type { LaneName } from './names.ts';
 /** The environment variables through which the stack passes its resources to a function. */
 export type Variable =
   | 'AWS_REGION'
+  | 'AWS_LAMBDA_FUNCTION_MEMORY_SIZE'
   | 'MUSTER_ACCESS'
+  | 'MUSTER_CLUSTER'
   | 'MUSTER_STACK_ID'
   | 'MUSTER_STS_HOST'
   | 'MUSTER_TABLE'

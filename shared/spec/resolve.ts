@@ -54,6 +54,7 @@ export function resolveSettings(settings: Settings): ResolvedSettings {
     timers: resolveTimers(timers),
     checkVpc: settings.checkVpc,
     podRoles: settings.podRoles,
+    functionMemory: settings.functionMemory,
     backups: {
       retention: toMilliseconds(settings.backups?.retention) ?? DEFAULTS.backupRetention,
       followsSize: timers.backupInterval === undefined,

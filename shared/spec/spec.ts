@@ -97,6 +97,7 @@ export interface ResolvedSettings extends NetworkAccess {
   };
   readonly checkVpc?: boolean;
   readonly podRoles?: boolean;
+  readonly functionMemory?: number;
   /** Absent in a spec of the first release. */
   readonly backups?: BackupSpec;
   readonly startFrom?: StartFrom;

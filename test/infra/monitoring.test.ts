@@ -6,7 +6,7 @@ import { describe, expect, it } from 'vitest';
 import { viewerGauges } from '../../functions/viewer/gauges.ts';
 import { KubeadmCluster } from '../../infra/index.ts';
 import { UNITS } from '../../shared/controller/metrics/metrics.ts';
-import { DAY } from '../../shared/core/clock.ts';
+import { DAY, MINUTE } from '../../shared/core/clock.ts';
 import { alarmsOf } from '../simulation/world/aws/alarms.ts';
 import { aCluster, inspect, newApp, stackOf } from './stack.ts';
 
@@ -55,6 +55,12 @@ describe('the alarms', () => {
     const thresholds = chosen.ofType('::Alarm', /Degraded/).map(({ Threshold }) => Threshold);
 
     expect(thresholds).toEqual([5]);
+  });
+
+  it('include one for a single report of high memory', () => {
+    const samples = [{ name: 'FunctionMemoryUsed', value: 80, cluster: 'demo', at: 0 }];
+
+    expect(alarmsOf().raised({ samples }, MINUTE)).toContain('FunctionMemoryLow');
   });
 
   it("include one for an authority's last half year", () => {

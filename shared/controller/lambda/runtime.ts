@@ -4,8 +4,10 @@ import { connectLeases } from '../../clients/aws/leases.ts';
 import { connectQueues } from '../../clients/aws/queues.ts';
 import { connectTable } from '../../clients/aws/table.ts';
 import { describeError } from '../../core/errors.ts';
+import { MIB } from '../../spec/defaults.ts';
 import type { Lane, RunnerClients } from '../lane.ts';
 import { embeddedMeter } from '../metrics/embedded.ts';
+import { watchingMemory } from '../metrics/memory.ts';
 import type { Action } from '../plan.ts';
 import { runLane } from '../runner.ts';
 import { createKeyring, type Keyring } from './keyring.ts';
@@ -26,6 +28,18 @@ export function startRuntime(name: string): Runtime {
   return { ...context, keyring: createKeyring(`muster:${name}`, context.clock) };
 }
 
+/** The handler, which also reports when it is near its memory limit. */
+export function withMemoryAlarm<Args extends unknown[], T>(
+  { clock, log, environment }: ProcessContext,
+  handler: (...args: Args) => Promise<T>,
+): (...args: Args) => Promise<T> {
+  const used = (): number => process.memoryUsage.rss() / MIB;
+  return (...args) => {
+    const [cluster, limit] = [environment('MUSTER_CLUSTER'), Number(environment('AWS_LAMBDA_FUNCTION_MEMORY_SIZE'))];
+    return watchingMemory({ cluster, limit, used, clock, log, meter: embeddedMeter }, () => handler(...args));
+  };
+}
+
 interface QueueEvent {
   readonly Records?: readonly { readonly body?: string }[];
 }
@@ -37,7 +51,7 @@ export function laneHandler<Clients extends Pick<RunnerClients, 'kubernetes'>, S
 ): (event: QueueEvent | null, context: LambdaContext) => Promise<void> {
   const runtime = startRuntime(lane.name);
   const { clock, log, environment, client } = runtime;
-  return (event, context) =>
+  return withMemoryAlarm(runtime, (event, context) =>
     runLane(lane, {
       holder: randomUUID(),
       endsAt: clock.now() + context.getRemainingTimeInMillis(),
@@ -58,5 +72,6 @@ export function laneHandler<Clients extends Pick<RunnerClients, 'kubernetes'>, S
       // Lambda logs the error too, but not as JSON.
       log.warn(`the invocation failed: ${describeError(error)}`, {});
       throw error;
-    });
+    }),
+  );
 }

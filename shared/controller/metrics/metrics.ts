@@ -24,6 +24,7 @@ export const UNITS = {
   StaleBackups: 'Count',
   FailedActions: 'Count',
   OverdueWaits: 'Count',
+  FunctionMemoryUsed: 'Percent',
 } as const;
 
 type MetricName = keyof typeof UNITS;

@@ -9,7 +9,7 @@ import { chartSource } from './addons.ts';
 import { backups } from './backups.ts';
 import { componentKeys } from './components.ts';
 import { defaultAddonKeys } from './default-addons.ts';
-import { address, cidr, document, duration, flag, httpsAddress, matching, name, type taint } from './fields.ts';
+import { address, cidr, count, document, duration, flag, httpsAddress, matching, name, type taint } from './fields.ts';
 import { controlPlane, nodeGroup, serial } from './groups.ts';
 import { startFrom } from './installation.ts';
 import { imagePullKeys, nodeKeys } from './nodes.ts';
@@ -105,6 +105,8 @@ export const clusterKeys = {
   ignorePreflightErrors: setting('later-machines', z.array(preflightCheck)),
   /** Whether a deploy first checks the VPC's routes, DNS and ranges. @default true */
   checkVpc: setting('in-place', flag),
+  /** In MB, for every lane and `viewer`. `addons` and `backup` keep at least 1024. @default by the groups' `maxSize` */
+  functionMemory: setting('in-place', count(512, 10_240)),
   /** The snapshots of etcd. `timers.backupInterval` says how often they are taken. */
   backups: setting('in-place', backups),
   /** Creates the cluster from what an earlier stack kept. @default a new, empty cluster */

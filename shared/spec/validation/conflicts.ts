@@ -11,6 +11,7 @@ import type { GroupSpec, ResolvedSettings } from '../spec.ts';
 import { diskConflicts } from './disks.ts';
 import { nodeConflicts } from './nodes.ts';
 import type { Problem } from './problems.ts';
+import { MAX_WORKERS, workerCountConflicts } from './size.ts';
 import { versionConflicts } from './versions.ts';
 
 export interface VpcFacts {
@@ -22,6 +23,7 @@ export interface VpcFacts {
 export function conflictsIn(spec: ResolvedSettings, vpc: VpcFacts): Problem[] {
   return [
     ...rangeConflicts(spec, vpc.cidr),
+    ...workerCountConflicts(spec),
     ...podRangeConflicts(spec),
     ...sizeConflicts(spec),
     ...endpointConflicts(spec, vpc),
@@ -63,9 +65,6 @@ function rangeConflicts({ podCidr, serviceCidr }: ResolvedSettings, vpcCidr?: st
   return problems;
 }
 
-/** The most that Kubernetes is made for. Limits that add up to more are not meant to be reached together. */
-const MAX_NODES = 5000;
-
 /** A Node that finds no range left never turns Ready. */
 function podRangeConflicts({ podCidr, groups, controlPlaneSize, components }: ResolvedSettings): Problem[] {
   const { 'node-cidr-mask-size': mask, 'node-cidr-mask-size-ipv4': maskV4 } =
@@ -77,7 +76,7 @@ function podRangeConflicts({ podCidr, groups, controlPlaneSize, components }: Re
     (sum, group) => sum + group.maxSize + Math.min(limitsAt(group, group.maxSize).maxSurge, group.maxSize),
     controlPlaneSize + 1,
   );
-  if (Math.min(wanted, MAX_NODES) <= capacity) return [];
+  if (Math.min(wanted, MAX_WORKERS) <= capacity) return [];
   const remedy = "lower a group's maxSize, or widen the range of a cluster that does not exist yet";
   return [
     {

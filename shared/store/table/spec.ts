@@ -94,6 +94,7 @@ const specSchema = z.object({
   nodeAccess: z.optional(mapping<NonNullable<Spec['nodeAccess']>>()),
   vpcLayout: z.optional(z.object({ cidr: z.string(), zones: z.union([z.number(), texts]) })),
   checkVpc: z.optional(z.boolean()),
+  functionMemory: z.optional(z.number()),
   podRoles: z.optional(z.boolean()),
   backups: z.optional(backupsSchema),
   startFrom: z.optional(startFromSchema),
