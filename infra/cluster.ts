@@ -12,6 +12,7 @@ import { Addons } from './addons/addons.ts';
 import { unlessLookingUp } from './cdk/lookups.ts';
 import { ClusterBase } from './cluster-base.ts';
 import { Groups } from './groups/groups.ts';
+import { warnOfSize } from './groups/size-warnings.ts';
 import { ImportedCluster } from './imported-cluster.ts';
 import { Access, type PermissionSet } from './lambda/access.ts';
 import { Admin } from './lambda/admin.ts';
@@ -31,7 +32,6 @@ import type {
   NodeGroupOptions,
 } from './props.ts';
 import { type ClusterInput, resolveInput, settingsProperties } from './settings.ts';
-import { warnOfSize } from './size-warnings.ts';
 import { Store } from './store.ts';
 import { warnOfVersion } from './version-warnings.ts';
 

@@ -8,9 +8,9 @@ import { overdueWaits, trackAlarms } from './metrics/overdue.ts';
 import { withStartTimes } from './pacing.ts';
 import type { Wait } from './plan.ts';
 
-/** Keeps the report far below DynamoDB's 400 KB an item. */
-const MAX_WAITS = 200;
-const MAX_DETAIL = 600;
+/** These keep the report far below DynamoDB's 400 KB an item. It also has one pending alarm for each reason. */
+export const MAX_WAITS = 200;
+const MAX_DETAIL_BYTES = 600;
 const REFRESH_INTERVAL = 30 * SECOND;
 
 /** A lane's waits, kept in the table for `muster status`. The report's age shows that the lane is alive. */
@@ -48,7 +48,7 @@ export async function openReport(
     overdue: () => overdueWaits(waits, pendingAlarms, clock.now()),
     async publish({ isLast }) {
       const at = clock.now();
-      const shown = waits.slice(0, MAX_WAITS).map((wait) => ({ ...wait, detail: wait.detail.slice(0, MAX_DETAIL) }));
+      const shown = someOfEachReason(waits).map((wait) => ({ ...wait, detail: shortened(wait.detail) }));
       const text = JSON.stringify(shown);
       if (!isLast && text === published.text && at - published.at < REFRESH_INTERVAL) return;
       try {
@@ -59,4 +59,21 @@ export async function openReport(
       }
     },
   };
+}
+
+/** Thousands of waits for one reason must not hide the one that holds them up. */
+function someOfEachReason(waits: readonly ReportedWait[]): readonly ReportedWait[] {
+  if (waits.length <= MAX_WAITS) return waits;
+  const ranked = [...Map.groupBy(waits, ({ reason }) => reason).values()].flatMap((alike) => [...alike.entries()]);
+  const kept = new Set(
+    ranked
+      .sort(([a], [b]) => a - b)
+      .slice(0, MAX_WAITS)
+      .map(([, wait]) => wait),
+  );
+  return waits.filter((wait) => kept.has(wait));
+}
+
+function shortened(detail: string): string {
+  return detail.slice(0, new TextEncoder().encodeInto(detail, new Uint8Array(MAX_DETAIL_BYTES)).read);
 }

@@ -15,6 +15,7 @@ import { restoresUnderWay, staleBackups, staleReplica } from './backups.ts';
 import { groupDrift } from './drift.ts';
 import { groupProblems } from './groups.ts';
 import { instanceProblems, leftOnStandby } from './instances.ts';
+import { abridged } from './lists.ts';
 import { expiryProblems } from './warnings.ts';
 
 /** The schedule wakes each lane every minute, and one pass can take two. */
@@ -24,7 +25,7 @@ export function pendingWork(view: ClusterView, rollouts: readonly Rollout[]): st
   if (view.init?.state !== 'done') return ['the cluster is not initialised yet', ...sizesToReach(view)];
   return [
     ...restoresUnderWay(view),
-    ...view.replaceRequests.map(({ instanceId }) => `${instanceId} is to be replaced`),
+    ...abridged(view.replaceRequests.map(({ instanceId }) => `${instanceId} is to be replaced`)),
     ...rollouts.map(({ group, outdated }) => `group ${group} has ${outdated.size} outdated`),
     ...sizesToReach(view),
     ...lifecyclesInProgress(view),
@@ -38,7 +39,7 @@ function sizesToReach({ spec, groups, reports }: ClusterView): string[] {
     const serving = instances.filter(isInService).length;
     const standby = instances.filter(isOnStandby).length;
     const counts = `group ${name} has ${standby} on standby, and ${serving} of ${wanted} in service`;
-    if (standby > 0) return [[counts, ...leftOnStandby(instances, reports)].join('; ')];
+    if (standby > 0) return [[counts, ...abridged(leftOnStandby(instances, reports))].join('; ')];
     if (role === 'control-plane' && desired === wanted + 1) {
       return [`group ${name} is one above its size of ${wanted}, until an instance has left`];
     }
@@ -58,7 +59,7 @@ function lifecyclesInProgress({ lifecycleRecords, nodes, groups }: ClusterView):
   return [
     ...(count('join') > 0 ? [`${count('join')} joining`] : []),
     ...(count('leave') > 0 ? [`${count('leave')} leaving`] : []),
-    ...orphans.map(({ name }) => `Node ${name} has no instance in any group`),
+    ...abridged(orphans.map(({ name }) => `Node ${name} has no instance in any group`)),
   ];
 }
 
@@ -79,7 +80,7 @@ export function problemsOf(view: ClusterView, nodes: readonly NodeStatus[], roll
       .filter(({ isHealthy, isLearner }) => !isHealthy && !isLearner)
       .map(({ name }) => `etcd member ${name} is unhealthy`),
     ...etcdAlarms(view),
-    ...unhealthyNodes(view, nodes),
+    ...abridged(unhealthyNodes(view, nodes)),
     ...staleBackups(view),
     ...staleReplica(view),
     ...expiryProblems(view),

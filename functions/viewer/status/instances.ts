@@ -4,9 +4,11 @@ import { TAGS } from '../../../shared/core/names.ts';
 import { isUnknown, knownOrNone } from '../../../shared/core/observed.ts';
 import { indexBy } from '../../../shared/nodes/state/cluster-state.ts';
 import type { ClusterView } from '../observe.ts';
+import { abridged } from './lists.ts';
+import { fullReports } from './waits.ts';
 
 export function instanceProblems(view: ClusterView): string[] {
-  return [...detachedMachines(view), ...lostTags(view), ...protectedFromScaleIn(view)];
+  return [detachedMachines(view), lostTags(view), protectedFromScaleIn(view)].flatMap(abridged);
 }
 
 function detachedMachines({ detached }: ClusterView): string[] {
@@ -44,8 +46,9 @@ function protectedFromScaleIn({ groups }: ClusterView): string[] {
   });
 }
 
-/** An instance that Muster put on Standby has a wait, and is left out. */
+/** An instance that Muster put on Standby has a wait, and is left out. A full report may lack that wait. */
 export function leftOnStandby(instances: readonly Instance[], reports: ClusterView['reports']): string[] {
+  if (fullReports(reports).some(({ lane }) => lane === 'reconcile')) return [];
   const waiting = new Set(reports.flatMap(({ waits }) => waits.map(({ subject }) => subject)));
   return instances
     .filter(({ id, state }) => state === 'Standby' && !waiting.has(id))

@@ -9,8 +9,10 @@ import { endOfLifeWarning } from '../../../shared/spec/validation/versions.ts';
 import type { ClusterView, Expiry } from '../observe.ts';
 import { keptObjectWarnings } from './addons.ts';
 import { etcdQuotaWarnings } from './etcd.ts';
+import { abridged } from './lists.ts';
 import { missingImages, oldDefaultsWarnings } from './rollouts.ts';
 import { etcdVolumeWarnings } from './volumes.ts';
+import { fullReports } from './waits.ts';
 
 const WARNING_AHEAD = 365 * DAY;
 const PROBLEM_AHEAD = 30 * DAY;
@@ -25,13 +27,16 @@ export function warningsOf(view: ClusterView): string[] {
     ...expiring.map((expiry) => describeExpiry(expiry, now)),
     ...etcdQuotaWarnings(view),
     ...etcdVolumeWarnings(view),
-    ...diskSpaceWarnings(view),
+    ...abridged(diskSpaceWarnings(view)),
     ...zoneQuorumWarnings(view),
     ...missingImages(view),
-    ...nodesHeldByFinalizers(view),
+    ...abridged(nodesHeldByFinalizers(view)),
     ...oldVersions(view),
     ...keptObjectWarnings(view),
     ...oldDefaultsWarnings(view),
+    ...fullReports(view.reports).map(
+      ({ lane, waits }) => `the ${lane} function reports only ${waits.length} of its waits: its log has them all`,
+    ),
   ];
 }
 

@@ -2,9 +2,9 @@
 import { Annotations, Aspects, Token } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type { Construct } from 'constructs';
-import { parseCidr } from '../shared/core/cidr.ts';
-import { MAX_WORKERS, sumOfWorkers } from '../shared/spec/validation/size.ts';
-import type { PlacedGroup } from './groups/placement.ts';
+import { parseCidr } from '../../shared/core/cidr.ts';
+import { MAX_WORKERS, sumOfWorkers } from '../../shared/spec/validation/size.ts';
+import type { PlacedGroup } from './placement.ts';
 
 type Groups = readonly PlacedGroup[];
 
