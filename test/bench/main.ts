@@ -15,6 +15,7 @@ const BENCHES = {
   addons: async (options) => (await import('./addons.ts')).benchAddons(options),
   backup: async () => (await import('./backup.ts')).backup(),
   recovery: async (options) => (await import('./recovery.ts')).benchRecovery(options),
+  memory: async () => (await import('./memory/memory.ts')).benchMemory(),
   soak: async (options) => (await import('./soak.ts')).soak(options),
 };
 /** The soak takes an hour, and runs only when it is named. */
