@@ -48,13 +48,15 @@ export interface Ec2 {
 }
 
 const VALUES_PER_FILTER = 200;
+/** Without a limit, EC2 may put thousands of instances in one answer, which outlasts the call's timeout. */
+const MACHINES_PER_PAGE = 500;
 
 export function connectEc2(aws: Aws): Ec2 {
   const send = senderFor(aws, EC2Client);
 
   async function describe(Name: string, Values: string[]): Promise<Machine[]> {
     const Filters = [{ Name, Values }];
-    const pages = await allPages((NextToken) => send(new DescribeInstancesCommand({ Filters, NextToken })));
+    const pages = await allPages((NextToken) => send(new DescribeInstancesCommand({ Filters, MaxResults: MACHINES_PER_PAGE, NextToken })));
     return pages
       .flatMap((page) => page.Reservations ?? [])
       .flatMap((reservation) => reservation.Instances ?? [])
