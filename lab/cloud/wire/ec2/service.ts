@@ -113,10 +113,12 @@ function instanceAttribute(name: string): Attribute | undefined {
 
 function compileFilter({ Name, Value }: z.output<typeof filter>, read?: Attribute): (instance: Instance) => boolean {
   if (!read) throw unsupported(`the filter ${Name}`);
-  const tests = Value.map(wildcard);
+  // Lanes ask for 200 ids at a time, which is too many patterns to try on each of 5,000 instances.
+  const exact = new Set(Value.filter((value) => /^[\w-]+$/.test(value)));
+  const tests = Value.filter((value) => !exact.has(value)).map(wildcard);
   return (instance) => {
     const value = read(instance);
-    return value !== undefined && tests.some((test) => test(value));
+    return value !== undefined && (exact.has(value) || tests.some((test) => test(value)));
   };
 }
 
