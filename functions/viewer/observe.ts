@@ -111,16 +111,16 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
   ]);
   const [init, groups] = await Promise.all([inits.get(table, CLUSTER_ID), autoScaling.groups(spec.name)]);
   const ids = groups.flatMap((group) => group.instances.map(({ id }) => id));
-  const [machines, nodes, authorities, stackStatus, images, launchFailures, detached, etcdVolumes] = await Promise.all([
-    observe('EC2', () => ec2.machines(ids)),
+  const [all, nodes, authorities, stackStatus, images, launchFailures, etcdVolumes] = await Promise.all([
+    observe('EC2', () => readMachines(ec2, spec.name, ids)),
     observeApi({ init }, () => clients.kubernetes(spec.apiHost).nodes()),
     observe('Secrets Manager', () => readExpiries(clients.authorities)),
     observe('CloudFormation', () => clients.stack.status()),
     observe('EC2', () => ec2.images(groups.flatMap(({ imageId }) => imageId ?? []))),
     readLaunchFailures(autoScaling, groups),
-    observe('EC2', async () => (await ec2.machinesOf(spec.name)).filter(({ isDetached }) => isDetached)),
     observe('EC2', () => clients.etcdVolumes.list()),
   ]);
+  const { machines, detached } = isUnknown(all) ? { machines: all, detached: all } : all;
   const controlPlanes = instancesOf({ groups }, 'control-plane').map(({ id }) => id);
   const addresses = knownOrNone(machines).flatMap(({ id, address }) => (controlPlanes.includes(id) && address) || []);
   const launching = (role: Role): string[] =>
@@ -162,6 +162,21 @@ export async function observeCluster(clients: ViewerClients): Promise<ClusterVie
     declaredAddons,
     keptByAddons: await keptObjects.list(table),
     authorities,
+  };
+}
+
+/** Reads each machine once. The list by tag lacks those that are terminated, or have lost the tag. */
+async function readMachines(
+  ec2: Ec2,
+  cluster: string,
+  ids: readonly string[],
+): Promise<Pick<ClusterView, 'machines' | 'detached'>> {
+  const tagged = await ec2.machinesOf(cluster);
+  const unseen = new Set(ids);
+  const inGroups = tagged.filter(({ id }) => unseen.delete(id));
+  return {
+    machines: [...inGroups, ...(await ec2.machines([...unseen]))],
+    detached: tagged.filter(({ isDetached }) => isDetached),
   };
 }
 
