@@ -11,12 +11,11 @@ export const SNAPSHOT_MEMORY = 1024;
 /** For a function that reads an add-on's content: the largest takes about 350 on top of the function's own. */
 export const ADDON_MEMORY = 1024;
 
-/** For a function that reads every worker. The last is the most that Lambda allows a new account. */
-const BY_WORKERS = [
-  { upTo: 250, memory: BASE_MEMORY },
-  { upTo: 1000, memory: 1024 },
-  { upTo: 2500, memory: 2048 },
-  { upTo: MAX_WORKERS, memory: 3008 },
+/** For a function that reads every worker. Lambda may hold a new account to 3,008. */
+export const BY_WORKERS = [
+  { upTo: 500, memory: BASE_MEMORY },
+  { upTo: 1500, memory: 1024 },
+  { upTo: MAX_WORKERS, memory: 2048 },
 ] as const;
 
 const FIXED: Partial<Record<LaneName | 'viewer', number>> = {

@@ -21,7 +21,7 @@ function warningsIn(stack) {
   return ofSize;
 }
 
-const small = stackOf({ nodeGroups: { a: { maxSize: 100 }, b: { maxSize: 150 } } });
+const small = stackOf({ nodeGroups: { a: { maxSize: 200 }, b: { maxSize: 300 } } });
 
 describe("the functions' memory", () => {
   it('is the least in a small cluster with generous maxima', () => {
@@ -30,10 +30,10 @@ describe("the functions' memory", () => {
 
   it('follows groups that are added after the cluster, for the functions that read every worker', () => {
     const { stack, cluster } = aCluster();
-    for (const name of ['a', 'b']) cluster.addNodeGroup(name, { maxSize: 2500 });
+    for (const name of ['a', 'b']) cluster.addNodeGroup(name, { maxSize: 1500 });
     const most = memoryOf('join', aSpec({ nodeGroups: { a: { maxSize: 5000 } } }));
 
-    expect(most).toBeGreaterThan(memoryOf('join', aSpec({ nodeGroups: { a: { maxSize: 2500 } } })));
+    expect(most).toBeGreaterThan(memoryOf('join', aSpec({ nodeGroups: { a: { maxSize: 1500 } } })));
     expect(memoryIn(inspect(stack))).toEqual({
       ...SMALL,
       ...OTHERS,
@@ -51,7 +51,7 @@ describe("the functions' memory", () => {
   });
 
   it('is set by functionMemory, which replaces no node', () => {
-    const nodeGroups = { a: { maxSize: 100 }, b: { maxSize: 150 } };
+    const nodeGroups = { a: { maxSize: 200 }, b: { maxSize: 300 } };
     const [before, after] = [inspect(small), inspect(stackOf({ nodeGroups, functionMemory: 768 }))];
     const machinesIn = ({ ofType }) => [...ofType('::AutoScalingGroup'), ...ofType('::LaunchTemplate')];
 
