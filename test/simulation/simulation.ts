@@ -16,13 +16,16 @@ export class Violation extends Error {}
 
 export interface SimulationOptions extends WorldOptions {
   readonly alter?: Alterations;
+  /** The checks read the whole cluster after every step, which is too slow for thousands of nodes. */
+  readonly skipsChecks?: boolean;
 }
 
 export class Simulation extends World {
-  readonly #checks = startChecks(this);
+  readonly #checks: readonly (() => void)[];
 
-  constructor({ alter = {}, ...options }: SimulationOptions = {}) {
+  constructor({ alter = {}, skipsChecks, ...options }: SimulationOptions = {}) {
     super(options, (world, process, invocation) => invokeLane(world, process, invocation, alter));
+    this.#checks = skipsChecks ? [] : startChecks(this);
   }
 
   get cluster(): Cluster {

@@ -63,10 +63,7 @@ export function memoryKubernetes(reach: () => Store): Kubernetes {
       if (!events.some(isSame)) events.push({ ...event, node: name });
     },
 
-    podsOn: async (names) =>
-      reach()
-        .pods.list()
-        .filter((pod) => names.includes(pod.node)),
+    podsOn: async (names) => [...new Set(names)].flatMap(reach().pods.on),
     podsIn: async (namespace) =>
       reach()
         .pods.list()

@@ -1,6 +1,6 @@
 /** Budgets and the Eviction API. Written apart from the product's reading of them, so that each checks the other. */
 import type { Budget, NodeTaint, Refusal, Toleration } from '../../../shared/clients/kubernetes/types.ts';
-import { apiError, type Store, type StoredBudget, type StoredPod } from './store.ts';
+import { apiError, appOf, appSelectedBy, type Store, type StoredBudget, type StoredPod } from './store.ts';
 
 export const isFinished = ({ phase }: StoredPod): boolean => phase === 'Succeeded' || phase === 'Failed';
 
@@ -13,12 +13,13 @@ function selects({ namespace, selector }: StoredBudget, pod: StoredPod): boolean
 }
 
 export function budgetsSelecting(store: Store, pod: StoredPod): StoredBudget[] {
-  return store.budgets.list().filter((budget) => selects(budget, pod));
+  return store.budgets.around(appOf(pod)).filter((budget) => selects(budget, pod));
 }
 
 export function statusOf(store: Store, budget: StoredBudget): Budget {
   const { namespace, name, selector, minAvailable, releasesUnready = false } = budget;
-  const pods = store.pods.list().filter((pod) => selects(budget, pod));
+  const app = appSelectedBy(budget);
+  const pods = (app ? store.pods.of(app) : store.pods.list()).filter((pod) => selects(budget, pod));
   const healthy = pods.filter((pod) => pod.isReady && !pod.isTerminating);
   const counted = {
     namespace,
@@ -84,7 +85,5 @@ export function deletedByTaints(store: Store, node: string, taints: readonly Nod
     const toleration = tolerationOf(pod.tolerations, taint);
     return toleration !== undefined && toleration.tolerationSeconds === undefined;
   };
-  return store.pods
-    .list()
-    .filter((pod) => pod.node === node && !pod.isTerminating && !deleting.every((taint) => isSafe(pod, taint)));
+  return store.pods.on(node).filter((pod) => !pod.isTerminating && !deleting.every((taint) => isSafe(pod, taint)));
 }

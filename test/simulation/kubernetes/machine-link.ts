@@ -229,8 +229,7 @@ function kubeletLink(
       const { store, apiServers } = reach();
       if (apiServers.has(address) && lacksMirrorPod(store, name)) putMirrorPods(store, name);
       return store.pods
-        .list()
-        .filter((pod) => pod.node === name)
+        .on(name)
         .map((pod) => ({ ...pod, isStarted: pod.phase !== 'Pending', gracePeriod: pod.stopWithin }));
     },
     async startPod(meant) {
@@ -246,9 +245,7 @@ function kubeletLink(
     startSync(onChange) {
       network.renew(name);
       network.liveKubelets.add(name);
-      const stop = network.listen((what, node) => {
-        if (what === 'all' ? (node ?? name) === name : what === 'network' || node === name) onChange(what === 'all');
-      });
+      const stop = network.listenAsKubelet(name, onChange);
       return () => {
         stop();
         emit('stop-kubelet');

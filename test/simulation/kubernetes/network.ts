@@ -30,6 +30,7 @@ export class Network {
   /** While true, no machine reaches the bucket. */
   isBucketDown = false;
   readonly #listeners = new Set<(change: Change | 'all', node?: string) => void>();
+  readonly #kubelets = new Map<string, (isOutOfStep: boolean) => void>();
   readonly #clock: Clock;
   readonly #rng: Rng;
   readonly #lapses = new Map<string, Cancel>();
@@ -60,6 +61,7 @@ export class Network {
     store.listen((change, node) => {
       if (etcd.hasQuorum) etcd.revision++;
       for (const listener of this.#listeners) listener(change, node);
+      if (change === 'network' || node !== undefined) this.#tellKubelets(node, false);
     });
     trackMemberData(cluster, this.#clock, this.#rng);
     for (const node of store.nodes.list()) if (!this.liveKubelets.has(node.name)) this.stopRenewing(node.name);
@@ -75,6 +77,17 @@ export class Network {
   /** Makes one kubelet, or all, report everything again. */
   resyncKubelets(node?: string): void {
     for (const listener of this.#listeners) listener('all', node);
+    this.#tellKubelets(node, true);
+  }
+
+  /** A kubelet hears only of its own Node and pods, and of the network. */
+  listenAsKubelet(name: string, onChange: (isOutOfStep: boolean) => void): Cancel {
+    this.#kubelets.set(name, onChange);
+    return () => this.#kubelets.get(name) === onChange && this.#kubelets.delete(name);
+  }
+
+  #tellKubelets(node: string | undefined, isOutOfStep: boolean): void {
+    for (const name of node === undefined ? this.#kubelets.keys() : [node]) this.#kubelets.get(name)?.(isOutOfStep);
   }
 
   stopRenewing(name: string): void {

@@ -8,7 +8,7 @@ const UNREACHABLE_TOLERATION = 5 * MINUTE;
 
 /** Cancel it when the kubelet is back. */
 export function scheduleLeaseExpiry(store: Store, clock: Clock, { name, uid }: StoredNode): Cancel {
-  const pods = () => (store.nodes.get(name)?.uid === uid ? store.pods.list().filter(({ node }) => node === name) : []);
+  const pods = () => (store.nodes.get(name)?.uid === uid ? store.pods.on(name) : []);
   const timers = [
     clock.after(NODE_MONITOR_GRACE, () => {
       const node = store.nodes.get(name);

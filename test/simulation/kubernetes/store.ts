@@ -39,18 +39,34 @@ type Stamps = 'createdAt' | 'conditionSince';
 export type NewPod = Optional<StoredPod, 'claims' | 'tolerations' | Stamps>;
 
 export type Change = Watchable | 'network';
-/** Budgets are announced with no object, since their status is worked out from the pods. */
-type Listener = (change: Change, node?: string, object?: object, isDeleted?: boolean) => void;
+/** A budget's status is worked out from the pods, so it changes with them, unannounced. */
+type Listener = (change: Change, node?: string, object?: object, isDeleted?: boolean, before?: object) => void;
+type OnChange<T> = (item: T, isDeleted: boolean, before?: T) => void;
 
 export const keyOf = ({ namespace, name }: { namespace?: string; name: string }): string =>
   namespace ? `${namespace}/${name}` : name;
 
 export class Objects<T extends { readonly namespace?: string; readonly name: string; readonly uid?: string }> {
   readonly #items = new Map<string, T>();
-  readonly #onChange: (item: T, isDeleted?: boolean) => void;
+  readonly #indexes = new Map<(item: T) => string, Map<string, Map<string, T>>>();
+  readonly #onChange: OnChange<T>;
 
-  constructor(onChange: (item: T, isDeleted?: boolean) => void = () => undefined) {
+  constructor(onChange: OnChange<T> = () => undefined) {
     this.#onChange = onChange;
+  }
+
+  /** Returns a lookup of the objects with one value. Call it before the first is stored. */
+  protected index(valueIn: (item: T) => string): (value: string) => T[] {
+    const index = new Map<string, Map<string, T>>();
+    this.#indexes.set(valueIn, index);
+    return (value) => [...(index.get(value)?.values() ?? [])];
+  }
+
+  #reindex(key: string, before?: T, item?: T): void {
+    for (const [valueIn, index] of this.#indexes) {
+      if (before && (!item || valueIn(item) !== valueIn(before))) index.get(valueIn(before))?.delete(key);
+      if (item) index.set(valueIn(item), (index.get(valueIn(item)) ?? new Map()).set(key, item));
+    }
   }
 
   get(key: string): T | undefined {
@@ -62,8 +78,11 @@ export class Objects<T extends { readonly namespace?: string; readonly name: str
   }
 
   put(item: T): void {
-    this.#items.set(keyOf(item), item);
-    this.#onChange(item);
+    const key = keyOf(item);
+    const before = this.get(key);
+    this.#items.set(key, item);
+    this.#reindex(key, before, item);
+    this.#onChange(item, false, before);
   }
 
   change(key: string, change: Partial<T>): void {
@@ -73,7 +92,10 @@ export class Objects<T extends { readonly namespace?: string; readonly name: str
   }
 
   remove(item: T): void {
-    if (this.#items.delete(keyOf(item))) this.#onChange(item, true);
+    const key = keyOf(item);
+    const before = this.get(key);
+    this.#reindex(key, before);
+    if (this.#items.delete(key)) this.#onChange(item, true, before);
   }
 }
 
@@ -82,7 +104,7 @@ class Nodes extends Objects<StoredNode> {
   #changes = 0;
   readonly #clock: Clock;
 
-  constructor(clock: Clock, onChange: (node: StoredNode, isDeleted?: boolean) => void) {
+  constructor(clock: Clock, onChange: OnChange<StoredNode>) {
     super(onChange);
     this.#clock = clock;
   }
@@ -102,10 +124,30 @@ class Nodes extends Objects<StoredNode> {
   }
 }
 
+export const appOf = ({ labels }: Partial<StoredPod> = {}): string => labels?.app ?? '';
+
+/** Empty for a budget that may select the pods of several apps. */
+export function appSelectedBy({ selector }: StoredBudget): string {
+  const { values = [] } = selector?.find(({ key, operator }) => key === 'app' && operator === 'In') ?? {};
+  return values.length === 1 ? values[0] : '';
+}
+
+class Budgets extends Objects<StoredBudget> {
+  readonly #of = this.index(appSelectedBy);
+
+  /** Every budget that could select a pod of this app. */
+  around(app: string): StoredBudget[] {
+    return [...new Set([app, ''])].flatMap(this.#of);
+  }
+}
+
 class Pods extends Objects<StoredPod> {
+  readonly on = this.index(({ node }) => node);
+  readonly of = this.index(appOf);
+  readonly withClaims = this.index(({ claims }) => String(claims.length > 0)).bind(this, 'true');
   readonly #clock: Clock;
 
-  constructor(clock: Clock, onChange: (pod: StoredPod, isDeleted?: boolean) => void) {
+  constructor(clock: Clock, onChange: OnChange<StoredPod>) {
     super(onChange);
     this.#clock = clock;
   }
@@ -125,7 +167,7 @@ export class Store {
   readonly events: (NodeEvent & { readonly node: string })[] = [];
   readonly pods: Pods;
   readonly deployments = new Objects<Deployment>((...change) => this.announce('deployments', undefined, ...change));
-  readonly budgets = new Objects<StoredBudget>(() => this.announce('budgets'));
+  readonly budgets = new Budgets((...change) => this.announce('budgets', undefined, ...change));
   readonly requests = new Objects<StoredRequest>((...change) => this.announce('signingRequests', undefined, ...change));
   readonly secrets = new Objects<StoredSecret>();
   /** Everything else that was applied, by kind and name. */
@@ -144,8 +186,8 @@ export class Store {
 
   /** A restored store has an epoch, so that it repeats no UID. */
   constructor(clock: Clock, epoch = '') {
-    this.nodes = new Nodes(clock, (node, isDeleted) => this.announce('nodes', node.name, node, isDeleted));
-    this.pods = new Pods(clock, (pod, isDeleted) => this.announce('pods', pod.node, pod, isDeleted));
+    this.nodes = new Nodes(clock, (node, ...rest) => this.announce('nodes', node.name, node, ...rest));
+    this.pods = new Pods(clock, (pod, ...rest) => this.announce('pods', pod.node, pod, ...rest));
     this.clock = clock;
     this.#epoch = epoch;
   }

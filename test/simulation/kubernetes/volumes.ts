@@ -33,8 +33,9 @@ export function manageVolumes(store: Store): () => void {
   }
 
   return function reconcile() {
-    const users = store.pods.list().filter((pod) => pod.claims.length > 0 && !isFinished(pod));
+    const users = store.pods.withClaims().filter((pod) => !isFinished(pod));
     for (const node of store.nodes.list()) {
+      if (users.length === 0 && node.volumes.length === 0) continue;
       const used = users
         .filter((pod) => pod.node === node.name)
         .flatMap(({ namespace, claims }) => claims.map((name) => volumeBehind(store, { namespace, name })));

@@ -2,7 +2,7 @@ import type { Budget, OnChange, Watch, Watchable } from '../../../shared/clients
 import { WATCH_TIMEOUT } from '../../../shared/clients/kubernetes/watch.ts';
 import type { Cancel } from '../../../shared/core/clock.ts';
 import { statusOf } from './eviction.ts';
-import { keyOf, type Store } from './store.ts';
+import { appOf, keyOf, type Store, type StoredBudget } from './store.ts';
 
 /** The worst that a real one does: once its API server is out of reach it goes silent, and only later counts as broken. */
 export function watchStore(reach: () => Store, resource: Watchable, onChange: OnChange<never>): Watch {
@@ -38,21 +38,29 @@ export function watchStore(reach: () => Store, resource: Watchable, onChange: On
 
 /** Like the disruption controller, it reports a budget only when its status has changed. */
 function followBudgets(store: Store, send: OnChange<Budget>): Cancel {
-  const current = () => new Map(store.budgets.list().map((budget) => [keyOf(budget), statusOf(store, budget)]));
-  let known = current();
-  let isDue = false;
+  const known = new Map(store.budgets.list().map((budget) => [keyOf(budget), statusOf(store, budget)]));
+  const touched = new Set<string>();
 
   function compare(): void {
-    const before = known;
-    [known, isDue] = [current(), false];
-    for (const [key, budget] of before) if (!known.has(key)) send(budget, true);
-    for (const [key, budget] of known)
-      if (JSON.stringify(budget) !== JSON.stringify(before.get(key))) send(budget, false);
+    const keys = [...touched];
+    touched.clear();
+    for (const key of keys) {
+      const [before, stored] = [known.get(key), store.budgets.get(key)];
+      const budget = stored && statusOf(store, stored);
+      if (budget) known.set(key, budget);
+      else known.delete(key);
+      if (JSON.stringify(budget) !== JSON.stringify(before)) send((budget ?? before) as Budget, !budget);
+    }
   }
 
-  return store.listen((change) => {
-    if (isDue || (change !== 'budgets' && (change !== 'pods' || known.size === 0))) return;
-    isDue = true;
-    store.clock.after(0, compare);
+  function touch(budget: StoredBudget): void {
+    if (touched.size === 0) store.clock.after(0, compare);
+    touched.add(keyOf(budget));
+  }
+
+  return store.listen((change, _node, object, _isDeleted, before) => {
+    if (change === 'budgets' && object) touch(object as StoredBudget);
+    if (change === 'pods')
+      for (const pod of [object, before ?? object]) store.budgets.around(appOf(pod)).forEach(touch);
   });
 }

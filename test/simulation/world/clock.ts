@@ -38,7 +38,7 @@ export function virtualClock(start: number): VirtualClock {
       const timer: Timer = { at: now + Math.max(0, Math.ceil(delay)), callback };
       timers.splice(placeFor(timer.at), 0, timer);
       return () => {
-        const index = timers.indexOf(timer);
+        const index = timer.at < now ? -1 : timers.indexOf(timer, placeFor(timer.at));
         if (index >= 0) timers.splice(index, 1);
       };
     },

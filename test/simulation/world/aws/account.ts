@@ -37,7 +37,7 @@ export const DISK_TAG = 'disk-size';
 
 export function setUpAccount(cloud: Cloud, spec: Spec, wake: (lane: LaneName, body: string) => void): Account {
   const { iam, ec2, loadBalancing, autoScaling } = cloud;
-  const { VpcId, subnets, securityGroup } = createVpc(cloud);
+  const { VpcId, subnets, securityGroup } = createVpc(cloud, spec);
   const functionRole = iam.putRole({ name: 'functions', trustPolicy: trust('lambda') });
   iam.putPolicy('functions', 'all', policy({ Action: '*', Resource: '*' }));
   const managedPolicyArns = ['arn:aws:iam::aws:policy/AmazonSSMManagedInstanceCore'];
@@ -165,7 +165,8 @@ const policy = (statement: object) => ({ Version: '2012-10-17', Statement: [{ Ef
 const trust = (service: string) =>
   policy({ Action: 'sts:AssumeRole', Principal: { Service: `${service}.amazonaws.com` } });
 
-function createVpc({ network }: Cloud): { VpcId: string; subnets: string[]; securityGroup: string } {
+function createVpc({ network }: Cloud, { groups }: Spec): { VpcId: string; subnets: string[]; securityGroup: string } {
+  const isLarge = groups.some(({ maxSize }) => maxSize > 500);
   const VpcId = network.createVpc({ CidrBlock: '10.0.0.0/16' });
   const GatewayId = network.createInternetGateway();
   network.attachInternetGateway({ VpcId, InternetGatewayId: GatewayId });
@@ -173,7 +174,7 @@ function createVpc({ network }: Cloud): { VpcId: string; subnets: string[]; secu
   function subnet(index: number, zone: string, route: object): string {
     const SubnetId = network.createSubnet({
       VpcId,
-      CidrBlock: `10.0.${index}.0/24`,
+      CidrBlock: isLarge ? `10.0.${index * 32}.0/19` : `10.0.${index}.0/24`,
       AvailabilityZone: `us-east-1${zone}`,
     });
     const RouteTableId = network.createRouteTable({ VpcId });
