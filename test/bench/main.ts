@@ -10,6 +10,7 @@ const BENCHES = {
   scale: async (options) => (await import('./scale/leave.ts')).benchScale(options),
   roll: async (options) => (await import('./scale/roll.ts')).benchRoll(options),
   'drain-one': async (options) => (await import('./scale/drain-one.ts')).benchDrainOne(options),
+  cost: async (options) => (await import('./cost/cost.ts')).benchCost(options),
   'cold-start': async (options) => (await import('./cold-start.ts')).benchColdStart(options),
   idle: async (options) => (await import('./idle.ts')).benchIdle(options),
   addons: async (options) => (await import('./addons.ts')).benchAddons(options),
@@ -32,6 +33,8 @@ const command = new Command('npm run bench --')
   .option('--workers <count>', 'for "launch", "scale" and "drain-one" (default: 1000) and "roll" (500)', wholeNumber)
   .option('--pods <count>', 'for "scale" (default: 10 a worker), "roll" and "drain-one" (30 a worker)', wholeNumber)
   .option('--drains <count>', 'how many drains "drain-one" times in each size of cluster', wholeNumber, 15)
+  .option('--nodes <count>', 'how many workers the larger cluster of "cost" has', wholeNumber, 5000)
+  .option('--waves <count>', 'how many tenths of them "cost" replaces', wholeNumber, 1)
   .option('--minutes <count>', 'how long the soak lasts', wholeNumber, 60)
   .option('--seed <seed>', "what chooses the soak's blows", wholeNumber, 1)
   .parse();
