@@ -41,9 +41,11 @@ export function tokenUser(id: string): string {
 }
 
 export async function listTokens(kubernetes: Kubernetes, role: Role): Promise<Token[]> {
-  return (await kubernetes.secretsLabelled(NAMESPACE, INSTANCE_LABEL))
-    .filter(({ labels }) => labels[ROLE_LABEL] === role)
-    .map(({ name, labels }) => ({ id: name.slice(NAME_PREFIX.length), instanceId: labels[INSTANCE_LABEL] ?? '' }));
+  const secrets = await kubernetes.secretsLabelled(NAMESPACE, `${INSTANCE_LABEL},${ROLE_LABEL}=${role}`);
+  return secrets.map(({ name, labels }) => ({
+    id: name.slice(NAME_PREFIX.length),
+    instanceId: labels[INSTANCE_LABEL] ?? '',
+  }));
 }
 
 /** A token that exists keeps its value, because a command that carries it may be running already. */
