@@ -4,7 +4,7 @@ import type { JoinClients } from '../../shared/nodes/join/clients.ts';
 import { specToSend } from '../../shared/nodes/join/revisions.ts';
 import { joinFiles } from '../../shared/nodes/kubeadm/files.ts';
 import { putRejoin } from '../../shared/store/table/rejoins.ts';
-import type { WorkerJoinAction } from './plan.ts';
+import type { WorkerJoinAction } from './actions.ts';
 
 export async function applyJoin(action: WorkerJoinAction, context: Pass & JoinClients): Promise<void> {
   const kubernetes = context.kubernetes(context.spec.apiHost);

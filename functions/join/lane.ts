@@ -1,9 +1,10 @@
 import type { Lane } from '../../shared/controller/lane.ts';
 import type { JoinClients } from '../../shared/nodes/join/clients.ts';
 import { lifecycleSamples } from '../../shared/nodes/metrics.ts';
+import type { WorkerJoinAction } from './actions.ts';
 import { applyJoin } from './apply.ts';
 import { type JoinSnapshot, observeJoin } from './observe.ts';
-import { planJoin, type WorkerJoinAction } from './plan.ts';
+import { planJoin } from './plan.ts';
 
 export const joinLane: Lane<JoinClients, JoinSnapshot, WorkerJoinAction> = {
   name: 'join',

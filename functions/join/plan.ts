@@ -11,17 +11,11 @@ import { instancesOf } from '../../shared/nodes/state/cluster-state.ts';
 import { isTearingDown, releaseHook, saveRecord, suspendProcesses } from '../../shared/nodes/state/plan.ts';
 import { startupTaintsLeft } from '../../shared/spec/nodes.ts';
 import { minorOf } from '../../shared/spec/versions/versions.ts';
+import type { SendJoin, WorkerJoinAction } from './actions.ts';
 import { launchContextsIn } from './canary.ts';
 import type { JoinSnapshot, WorkerJoins } from './observe.ts';
+import { planAhead } from './plan-ahead.ts';
 import { rejoinAfterRestore } from './rejoin.ts';
-
-interface SendJoin {
-  readonly kind: 'send-join';
-  readonly subject: string;
-  readonly joiner: Joiner;
-}
-
-export type WorkerJoinAction = JoinAction | SendJoin;
 
 const JOINS_PER_PASS = 100;
 
@@ -29,15 +23,19 @@ export function planJoin(world: JoinSnapshot): Plan<WorkerJoinAction> {
   if (isUnknown(world)) return waitForSource(CLUSTER, world);
   if (isTearingDown(world)) return combine(instancesOf(world, 'worker').map((each) => releaseHook(each, 'launch')));
   return combine([
-    rejoinAfterRestore(world) ?? limitJoinsPerPass(planJoins(world, workerRules(world))),
+    rejoinAfterRestore(world) ?? limitJoinsPerPass(planAhead(world, (each) => planJoins(each, workerRules(each)))),
     suspendProcesses(world, 'worker', ['AZRebalance']),
   ]);
 }
 
 /** Limits the joins in a pass: it approves no CSR until it has sent them all, and kubeadm waits only five minutes. */
 function limitJoinsPerPass(plan: Plan<WorkerJoinAction>): Plan<WorkerJoinAction> {
-  const later = new Set(plan.actions.filter(({ kind }) => kind === 'send-join').slice(JOINS_PER_PASS));
-  return { ...plan, actions: plan.actions.filter((action) => !later.has(action)) };
+  const joins = plan.actions.filter((action) => action.kind === 'send-join');
+  const others = plan.actions.filter((action) => action.kind !== 'send-join');
+  const later = joins.slice(JOINS_PER_PASS).filter(({ joiner }) => joiner.isUnsaved);
+  const saves = later.flatMap(({ joiner }) => saveRecord(joiner.record).actions);
+  // Together, they take all of the pass's places for actions at once, and so fill their batches.
+  return { ...plan, actions: [...others, ...saves, ...joins.slice(0, JOINS_PER_PASS)] };
 }
 
 function workerRules(world: WorkerJoins): JoinRules<SendJoin> {

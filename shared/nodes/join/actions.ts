@@ -14,10 +14,12 @@ import type { ExemptJoins } from './admission/exemption.ts';
 export interface Joiner {
   readonly instance: Instance;
   readonly record: JoinRecord;
+  /** The record is newer than the stored one, and must be saved before anything is sent. */
+  readonly isUnsaved?: boolean;
   readonly deadline: number;
   /** The spec, with the settings of the instance's revision. */
   readonly spec: Spec;
-  /** Read for a worker whose next script is due. Absent, too, while EC2 does not show it. */
+  /** Read for a worker with a script to come. Absent, too, while EC2 does not show it. */
   readonly machine?: Machine;
 }
 

@@ -6,8 +6,7 @@ import { imageParameter } from '../../core/names.ts';
 import { ETCD_VOLUME } from '../../spec/node-files/volumes.ts';
 import { closeRecord, putRecord, withTimeline } from '../../store/table/lifecycle.ts';
 import { stableRevisions } from '../../store/table/revisions.ts';
-import type { Batcher } from '../commands/batcher.ts';
-import type { CommandSpec } from '../commands/entries.ts';
+import type { CommandEntry, CommandSpec } from '../commands/entries.ts';
 import { prepareParameters } from '../commands/prepare.ts';
 import { deleteToken, type MintedToken, mintToken } from '../kubeadm/tokens.ts';
 import { applyInstanceAction } from '../state/apply.ts';
@@ -25,9 +24,10 @@ export async function applyJoinAction(action: JoinAction, context: Context, kube
       const { joiner, versions } = action;
       const mounts = mountsOf(joiner);
       const parameters = prepareParameters(joiner.spec, joiner.instance, versions, mounts);
-      const volumeIds = mounts.flatMap(({ volumeId }) => volumeId ?? []);
-      const batcher: Batcher = (command, entry) => context.batcher(command, { ...entry, volumeIds });
-      return sendScript({ ...context, batcher }, joiner, { document: documents.prepare, parameters }, 'prepare');
+      return sendEntry(context, joiner, { document: documents.prepare, parameters }, 'prepare', async () => {
+        if (joiner.isUnsaved) await save(putRecord(joiner.record));
+        return { volumeIds: mounts.flatMap(({ volumeId }) => volumeId ?? []) };
+      });
     }
     case 'delete-earlier-node':
       return kubernetes.deleteNode(action.node);
@@ -76,24 +76,38 @@ function mountsOf({ record: { etcdVolumeId }, machine }: Joiner): Mount[] {
 }
 
 /** Safe to repeat: for a second command with the same attempt, the script returns the result of the first. */
-export async function sendScript(
-  { batcher, seal, clock, save }: Context,
+async function sendEntry(
+  { batcher, clock, save }: Context,
   { instance, record, deadline }: Joiner,
   command: CommandSpec,
   script: string,
-  files?: Files,
+  makeContents: () => Promise<Pick<CommandEntry, 'envelope' | 'volumeIds'>>,
 ): Promise<void> {
   const { attempt } = record;
-  const envelope = files && (await seal(attempt.recipient ?? '', files));
-  const entry = { instanceId: instance.id, attempt: attempt.number, expiresAt: deadline, envelope };
+  const header = { instanceId: instance.id, attempt: attempt.number, expiresAt: deadline };
+  const entry = makeContents().then((contents) => ({ ...header, ...contents }));
   const commandId = await batcher(command, entry);
   const sent = { ...record, attempt: { ...attempt, commandId } };
   const text = `sent ${script} (attempt ${attempt.number}, command ${commandId})`;
   await save(putRecord(withTimeline(sent, clock.now(), text)));
 }
 
+/** Sends a script with files that only its machine can open. */
+export function sendScript(
+  context: Context,
+  joiner: Joiner,
+  command: CommandSpec,
+  script: string,
+  files: Files | Promise<Files>,
+): Promise<void> {
+  const { recipient = '' } = joiner.record.attempt;
+  return sendEntry(context, joiner, command, script, async () => ({
+    envelope: await context.seal(recipient, await files),
+  }));
+}
+
 /** Records the token's id, mints it, and sends `kubeadm join` with the files that are made from it. */
-export async function sendJoin(
+export function sendJoin(
   context: Context,
   kubernetes: Kubernetes,
   joiner: Joiner,
@@ -102,8 +116,13 @@ export async function sendJoin(
   const { instance } = joiner;
   const id = joiner.record.attempt.tokenId ?? context.newTokenId();
   const record = { ...joiner.record, attempt: { ...joiner.record.attempt, tokenId: id } };
-  if (!joiner.record.attempt.tokenId) await context.save(putRecord(record));
-  const token = await mintToken(kubernetes, { id, instanceId: instance.id }, instance.role, context.clock.now());
+
+  async function makeFiles(): Promise<Files> {
+    if (!joiner.record.attempt.tokenId) await context.save(putRecord(record));
+    const token = await mintToken(kubernetes, { id, instanceId: instance.id }, instance.role, context.clock.now());
+    return filesFor({ ...token, id });
+  }
+
   const command = { document: context.documents.join, parameters: {} };
-  await sendScript(context, { ...joiner, record }, command, 'kubeadm join', await filesFor({ ...token, id }));
+  return sendScript(context, { ...joiner, record }, command, 'kubeadm join', makeFiles());
 }

@@ -6,10 +6,12 @@ import { type Seal, seal } from '../../pki/seal.ts';
 import { type Batcher, createBatcher } from '../commands/batcher.ts';
 import { newTokenId } from '../kubeadm/tokens.ts';
 import { type ClusterClients, connectClusterClients } from '../state/clients.ts';
+import { type JoiningMachines, joiningMachines } from './machines.ts';
 
 export interface JoinClients extends ClusterClients {
   readonly commands: RunCommand;
   readonly batcher: Batcher;
+  readonly joining: JoiningMachines;
   readonly imageParameters: ImageParameters;
   readonly seal: Seal;
   readonly newTokenId: () => string;
@@ -20,10 +22,12 @@ export interface JoinClients extends ClusterClients {
 export function connectJoin(aws: Aws, runtime: Runtime): JoinClients {
   const { environment, clock } = runtime;
   const commands = connectRunCommand(aws);
+  const clients = connectClusterClients(aws, runtime);
   return {
-    ...connectClusterClients(aws, runtime),
+    ...clients,
     commands,
     batcher: createBatcher(commands, clock),
+    joining: joiningMachines(commands, clients.ec2, clock),
     imageParameters: connectImageParameters(aws),
     seal,
     newTokenId,

@@ -1,12 +1,13 @@
 import type { Instance } from '../../clients/aws/auto-scaling.ts';
+import type { TableReader } from '../../clients/aws/table.ts';
 import type { Kubernetes, Node } from '../../clients/kubernetes/types.ts';
 import type { Pass } from '../../controller/lane.ts';
 import { instancesAmong } from '../../controller/plan.ts';
 import type { Role } from '../../core/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../core/observed.ts';
-import { configurations, exemptions } from '../../store/table/cluster.ts';
+import { type Configured, configurations, type ExemptionRecord, exemptions } from '../../store/table/cluster.ts';
 import { type JoinRecord, joinRecords, type Outcome, outcomes } from '../../store/table/lifecycle.ts';
-import { stableRevisions } from '../../store/table/revisions.ts';
+import { type Stable, stableRevisions } from '../../store/table/revisions.ts';
 import { compareWithCluster } from '../kubeadm/drift.ts';
 import { listTokens } from '../kubeadm/tokens.ts';
 import { observeRollouts } from '../rollout/observe.ts';
@@ -31,8 +32,23 @@ export function observeJoins(context: Pass & JoinClients, sources: JoinSources):
   return observe('The table', () => readJoins(context, sources));
 }
 
+/** The items that every pass reads. The ids and the groups say whose copies to look for. */
+export function readJoinItems(
+  table: TableReader,
+  role: Role,
+  ids: readonly string[] = [],
+  groups: readonly string[] = [],
+): Promise<[JoinRecord[], Configured[], ExemptionRecord | undefined, Stable[]]> {
+  return Promise.all([
+    joinRecords(role).list(table, ids),
+    configurations.list(table),
+    exemptions.get(table, role),
+    stableRevisions(role).list(table, groups),
+  ]);
+}
+
 async function readJoins(context: Pass & JoinClients, sources: JoinSources): Promise<Joins> {
-  const { table, commands, ec2, autoScaling, lastWaits } = context;
+  const { table, ec2, autoScaling, lastWaits } = context;
   const { role, cluster, kubernetes } = sources;
   const instances = new Map(instancesOf(cluster, role).map((instance) => [instance.id, instance]));
   const nodeNamed = indexBy(sources.nodes, (node) => node.name);
@@ -40,12 +56,8 @@ async function readJoins(context: Pass & JoinClients, sources: JoinSources): Pro
     (instance) => needsJoining(instance, nodeNamed(instance.id)) || isTerminating(instance),
   );
   const inUse = [...new Set([...instances.values()].map(({ group }) => group))];
-  const [joining, written, recorded, stored] = await Promise.all([
-    joinRecords(role).list(table, [...mayBeJoining.map(({ id }) => id), ...instancesAmong(lastWaits)]),
-    configurations.list(table),
-    exemptions.get(table, role),
-    stableRevisions(role).list(table, inUse),
-  ]);
+  const expected = [...mayBeJoining.map(({ id }) => id), ...instancesAmong(lastWaits)];
+  const [joining, written, recorded, stored] = await readJoinItems(table, role, expected, inUse);
   const records = new Map(joining.map((record) => [record.instanceId, record]));
 
   // Auto Scaling can still show an instance as waiting after its hook was completed; its outcome says otherwise.
@@ -67,47 +79,57 @@ async function readJoins(context: Pass & JoinClients, sources: JoinSources): Pro
   const revisions = await readRevisions(context, { ...sources, joining, stored, joined });
   const needsImage = (record?: JoinRecord): boolean =>
     !!record && record.deadline === undefined && isImageInDoubt(revisions.revisions.get(record.group));
-  const isScriptDue = (record?: JoinRecord): boolean =>
-    record?.deadline !== undefined && !record.attempt.commandId && !record.attempt.hasRunKubeadm;
+  // A new worker's first pass goes as far as `prepare`, and the pass that sees that succeed sends `kubeadm join`.
+  const isNewWorker = (id: string): boolean => role === 'worker' && !records.has(id) && !wasInterrupted(id);
+  const hasScriptToCome = (record?: JoinRecord): boolean =>
+    record?.deadline !== undefined &&
+    !(record.attempt.tokenId && record.attempt.commandId) &&
+    !record.attempt.hasRunKubeadm;
   const needsMachine = (id: string): boolean =>
-    !instances.has(id) || needsImage(records.get(id)) || (role === 'worker' && isScriptDue(records.get(id)));
+    isNewWorker(id) || needsImage(records.get(id)) || (role === 'worker' && hasScriptToCome(records.get(id)));
 
   const admitted = [...records.values()].filter((record) => record.deadline !== undefined);
   const unprepared = admitted.filter(({ attempt }) => !attempt.commandId && !attempt.recipient);
+  const awaited = admitted.flatMap(({ instanceId, deadline = 0, attempt: { commandId, tokenId } }) =>
+    commandId ? { instanceId, commandId, deadline, mayHaveSucceeded: !tokenId || !!nodeNamed(instanceId) } : [],
+  );
+  const isAnyWaiting = admitted.length < records.size || ids.some(isNewWorker);
+  // The control-plane lane fixes drift. The join lane only checks for it before it admits a worker.
+  const isCompared = isAnyWaiting || role === 'control-plane';
   const groups = cluster.groups.filter((group) => group.role === role);
-  const [machines, online, invocations, tokens, warmPools, exemption] = await Promise.all([
-    observe('EC2', () => ec2.machines(ids.filter(needsMachine))),
-    observe('Systems Manager', () => commands.onlineAgents(unprepared.map((record) => record.instanceId))),
-    observe('Systems Manager', () => commands.invocations(admitted.flatMap(({ attempt }) => attempt.commandId ?? []))),
-    observeApi(cluster, () => listTokens(kubernetes, role)),
-    observeWarmPools(autoScaling, groups),
-    observeExemption({ ...sources, recorded, joins: joining, configured: written }),
-  ]);
-  const hasNoToken = !isUnknown(tokens) && tokens.length === 0;
-  const requests = hasNoToken ? [] : await observeApi(cluster, () => kubernetes.signingRequests());
+  const [unlisted, launched, online, invocations, { tokens, requests }, warmPools, exemption, configured, rollouts] =
+    await Promise.all([
+      observe('EC2', () => ec2.machines(ids.filter((id) => !instances.has(id)))),
+      observe('EC2', () => context.joining.asLaunched(ids.filter((id) => instances.has(id) && needsMachine(id)))),
+      observe('Systems Manager', () =>
+        context.joining.onlineAgents([...unprepared.map(({ instanceId }) => instanceId), ...ids.filter(isNewWorker)]),
+      ),
+      observe('Systems Manager', () => context.joining.endedScripts(awaited)),
+      observeTokens(sources),
+      observeWarmPools(autoScaling, groups),
+      observeExemption({ ...sources, recorded, joins: joining, configured: written }),
+      isCompared ? compareWithCluster(cluster, kubernetes, written) : written,
+      isAnyWaiting ? observeRollouts(context) : { rolls: [], failures: [] },
+    ]);
   const approvalBlocker = isUnknown(sources.nodes) ? undefined : [tokens, requests].find(isUnknown<unknown>);
   const failedActionOf = (id: string): string | undefined =>
     lastWaits.find(({ subject, reason }) => subject === id && reason === 'action-failed')?.detail ??
     (records.get(id)?.attempt.tokenId && approvalBlocker?.unknown);
 
-  const machineOf = indexBy(machines, (machine) => machine.id);
+  const [unlistedMachine, launchedMachine] = [indexBy(unlisted, ({ id }) => id), indexBy(launched, ({ id }) => id)];
+  const agents = new Set(knownOrNone(online));
   const invocationOf = indexBy(invocations, ({ commandId, instanceId }) => `${commandId} ${instanceId}`);
   const joins = ids.map((id) => ({
     id,
     record: records.get(id),
     wasInterrupted: wasInterrupted(id),
     instance: instances.get(id),
-    machine: machineOf(id),
-    isAgentOnline: isUnknown(online) ? online : online.includes(id),
+    machine: instances.has(id) ? launchedMachine(id) : unlistedMachine(id),
+    isAgentOnline: isUnknown(online) ? online : agents.has(id),
     invocation: invocationOf(`${records.get(id)?.attempt.commandId} ${id}`),
     node: nodeNamed(id),
     failedAction: failedActionOf(id),
   }));
-  const isAnyWaiting = admitted.length < records.size;
-  // The control-plane lane fixes drift. The join lane only checks for it before it admits a worker.
-  const isCompared = isAnyWaiting || role === 'control-plane';
-  const configured = isCompared ? await compareWithCluster(cluster, kubernetes, written) : written;
-  const rollouts = isAnyWaiting ? await observeRollouts(context) : { rolls: [], failures: [] };
   if (isUnknown(rollouts)) throw new Error(rollouts.unknown);
   const failed = unresolvedFailures(cluster, rollouts, knownOrNone(sources.nodes));
   return {
@@ -121,6 +143,12 @@ async function readJoins(context: Pass & JoinClients, sources: JoinSources): Pro
     requests,
     approvalBlocker,
   };
+}
+
+async function observeTokens({ role, cluster, kubernetes }: JoinSources): Promise<Pick<Joins, 'tokens' | 'requests'>> {
+  const tokens = await observeApi(cluster, () => listTokens(kubernetes, role));
+  const hasNoToken = !isUnknown(tokens) && tokens.length === 0;
+  return { tokens, requests: hasNoToken ? [] : await observeApi(cluster, () => kubernetes.signingRequests()) };
 }
 
 /**

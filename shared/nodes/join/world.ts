@@ -20,7 +20,7 @@ export interface Join {
   readonly wasInterrupted: boolean;
   /** Absent when no group lists it. */
   readonly instance?: Instance;
-  /** Read only if no group lists it, its image is in doubt before its turn, or it is a worker whose next script is due. */
+  /** Read only if no group lists it, its image is in doubt before its turn, or it is a worker with a script to come. */
   readonly machine: Observed<Machine | undefined>;
   readonly isAgentOnline: Observed<boolean>;
   readonly invocation: Observed<Invocation | undefined>;

@@ -1,0 +1,49 @@
+/** Systems Manager answers for 50 instances a call. Asking about every launch in every pass would cost more the longer they take. */
+import { type Clock, SECOND } from '../../core/clock.ts';
+
+/** Nothing goes unasked for longer. */
+const MAX_UNASKED = 20 * SECOND;
+
+interface Poll<T> {
+  /** All that is awaited. */
+  readonly keys: readonly string[];
+  readonly keysPerCall: number;
+  /** Asked about in any case. */
+  readonly urgent?: ReadonlySet<string>;
+  /** Asked about after the others. */
+  readonly unlikely?: ReadonlySet<string>;
+  /** Returns only what has ended. */
+  ask(keys: readonly string[]): Promise<T[]>;
+}
+
+export type Poller = <T>(poll: Poll<T>) => Promise<T[]>;
+
+/**
+ * Starts with one call, for what was asked about longest ago, and goes on only while the answers have news.
+ * An invocation's first poll asks about everything, since it may be the only one.
+ */
+export function createPoller(clock: Clock): Poller {
+  let remembered: Map<string, number> | undefined;
+
+  return async ({ keys, keysPerCall, urgent, unlikely, ask }) => {
+    const now = clock.now();
+    const isFirst = !remembered;
+    const askedAt = new Map(keys.map((key) => [key, remembered?.get(key) ?? now]));
+    remembered = askedAt;
+    const ageOf = (key: string): number => now - (askedAt.get(key) ?? now);
+    const isDue = (key: string): boolean => isFirst || !!urgent?.has(key) || ageOf(key) >= MAX_UNASKED;
+    const rankOf = (key: string): number => (isDue(key) ? 0 : unlikely?.has(key) ? 2 : 1);
+    const queue = [...askedAt.keys()].sort((a, b) => rankOf(a) - rankOf(b) || ageOf(b) - ageOf(a));
+
+    const news = [];
+    let calls = Math.ceil(queue.filter(isDue).length / keysPerCall) || 1;
+    for (let round = 1; queue.length > 0; calls = round++) {
+      const asked = queue.splice(0, calls * keysPerCall);
+      const answers = await ask(asked);
+      for (const key of asked) askedAt.set(key, clock.now());
+      if (answers.length === 0) break;
+      news.push(...answers);
+    }
+    return news;
+  };
+}
