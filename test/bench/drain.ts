@@ -2,7 +2,8 @@
 import { isServing } from '../e2e/support/readiness.ts';
 import { watch } from '../e2e/support/watch.ts';
 import { inLab, until } from './lab.ts';
-import { median, repeat, report, seconds, spread } from './report.ts';
+import { median, report, seconds, spread } from './report.ts';
+import { comparePaired } from './statistics/paired.ts';
 
 const RACES = [
   { name: '10 pods, maxUnavailable 1', pods: 10, maxUnavailable: 1, mostOfBaseline: 0.35 },
@@ -18,22 +19,22 @@ const SETTINGS = { controlPlane: { size: 1 }, nodeGroups: { general: { minSize: 
 export function benchDrain({ runs }) {
   return inLab('full', SETTINGS, async (lab) => {
     const figures = [];
-    for (const race of RACES) figures.push(...figuresOf(race, await repeat(runs, () => runRace(lab, race))));
+    for (const race of RACES) figures.push(...figuresOf(race, await runRace(lab, race, runs)));
     return report(figures);
   });
 }
 
-function figuresOf({ name, pods, maxUnavailable, mostOfBaseline }, results) {
-  const [muster, kubectl] = ['muster', 'kubectl'].map((drainer) => results.map((result) => result[drainer]));
+function figuresOf({ name, pods, maxUnavailable, mostOfBaseline }, { pairs, ratio, most }) {
+  const [muster, kubectl] = ['measured', 'baseline'].map((drainer) => pairs.map((pair) => pair[drainer]));
   const [times, baseline] = [muster, kubectl].map((drains) => drains.map(({ time }) => time));
   const requests = (drains) => drains.map((drain) => drain.requests / pods);
   return [
     {
-      work: `${name}, against kubectl`,
+      work: `${name}, against kubectl (${pairs.length} pairs; ${mostOfBaseline}× and their spread)`,
       measured: spread(times),
       baseline: spread(baseline),
-      value: median(times) / median(baseline),
-      most: mostOfBaseline,
+      value: ratio,
+      most: Number(most.toFixed(3)),
       unit: '×',
     },
     {
@@ -55,12 +56,16 @@ function figuresOf({ name, pods, maxUnavailable, mostOfBaseline }, results) {
   ];
 }
 
-async function runRace(lab, race) {
-  const kubectl = await timeDrain(lab, race, (victim) => lab.run('kubectl', 'drain', victim, '--ignore-daemonsets'));
-  const muster = await timeDrain(lab, race, (InstanceId) =>
-    lab.autoScaling.terminateInstanceInAutoScalingGroup({ InstanceId, ShouldDecrementDesiredCapacity: true }),
-  );
-  return { kubectl, muster };
+function runRace(lab, race, runs) {
+  const withKubectl = (victim) => lab.run('kubectl', 'drain', victim, '--ignore-daemonsets');
+  const withMuster = (InstanceId) =>
+    lab.autoScaling.terminateInstanceInAutoScalingGroup({ InstanceId, ShouldDecrementDesiredCapacity: true });
+  return comparePaired({
+    measured: () => timeDrain(lab, race, withMuster),
+    baseline: () => timeDrain(lab, race, withKubectl),
+    target: race.mostOfBaseline,
+    runs,
+  });
 }
 
 /** Uses new workers: on those of an earlier drain, the kubelets would still be cleaning up. */

@@ -35,8 +35,8 @@ export function benchJoin({ runs }) {
       return { measured: spread(times), baseline: spread(byHand), value: median(times) / median(byHand), unit: '×' };
     }
     return report([
-      { work: 'One worker, hook to CONTINUE, against by hand', ...figureOf('muster'), most: 1.5 },
-      { work: `  ${REALISTIC}`, ...figureOf('realistic') },
+      { work: 'One worker, hook to CONTINUE, against by hand', ...figureOf('muster'), most: 1.15 },
+      { work: `  ${REALISTIC}`, ...figureOf('realistic'), most: 1.6 },
     ]);
   });
 }
@@ -74,6 +74,8 @@ async function timeByHand(lab, { spec, authority }) {
   });
   // Muster waits for an agent, and so leaves this machine alone.
   await lab.ask('addFault', { kind: 'slow-agent', delay: 10 * MINUTE });
+  // It is still at its hook when it is terminated.
+  await lab.ask('addFault', { kind: 'cancel-launches' });
   return timeLaunch(lab, async (id, instance) => {
     const order = (envelope) =>
       encodeEntry({ instanceId: id, attempt: 1, expiresAt: Date.now() + 5 * MINUTE, envelope });

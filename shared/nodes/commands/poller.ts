@@ -1,4 +1,4 @@
-/** Systems Manager answers for 50 instances a call. Asking about every launch in every pass would cost more the longer they take. */
+/** Systems Manager answers for 50 instances a call, so a pass does not ask about every launch. */
 import { type Clock, SECOND } from '../../core/clock.ts';
 
 /** Nothing goes unasked for longer. */

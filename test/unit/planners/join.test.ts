@@ -12,6 +12,7 @@ const atStep = (attempt, changes = {}) => ({
   record: { ...RECORD, deadline: NOW + MINUTE, attempt: { number: 1, ...attempt }, ...changes },
 });
 const KUBEADM_DONE = { recipient: 'key', hasRunKubeadm: true };
+const PREPARED = { invocation: { status: 'succeeded', detail: 'Success', output: 'recipient: key' } };
 const FAILED = { invocation: { status: 'failed', detail: 'Failed', output: '' } };
 
 function plan(join, changes = {}) {
@@ -23,7 +24,9 @@ function plan(join, changes = {}) {
 }
 
 it.each([
-  ['is recorded first', {}, {}, [`record ${A}`]],
+  ['is recorded, admitted and prepared in one pass', {}, {}, [`send-prepare ${A}`]],
+  ['is only recorded while its SSM agent is offline', { isAgentOnline: false }, {}, [`record ${A}`]],
+  ['is only recorded while its turn has not come', {}, { network: undefined }, [`record ${A}`]],
   ['waits for the first control-plane node', WAITING, { init: undefined }, ['wait cluster-not-initialised']],
   ['waits for the network', WAITING, { network: undefined }, ['wait network-not-applied']],
   ['waits for kubelet-config', WAITING, { configured: [] }, ['wait configuration-pending']],
@@ -47,6 +50,18 @@ it.each([
   ],
   ['is prepared', atStep({}), {}, [`send-prepare ${A}`]],
   ['is sent kubeadm once it is prepared', atStep({ recipient: 'key' }), {}, [`send-join ${A}`]],
+  [
+    'is sent kubeadm by the pass that sees it prepared',
+    { ...atStep({ commandId: 'c' }), ...PREPARED },
+    {},
+    [`send-join ${A}`],
+  ],
+  [
+    'is sent kubeadm a pass later on a second attempt',
+    { ...atStep({ number: 2, commandId: 'c' }), ...PREPARED },
+    {},
+    [`record ${A}`],
+  ],
   [
     'is not sent kubeadm while tokens cannot be listed',
     atStep({ recipient: 'key' }),

@@ -45,6 +45,16 @@ describe('a launching worker', () => {
     expect(requesters.filter((name) => name.startsWith('system:bootstrap:'))).toEqual([]);
   });
 
+  it('is on record with its deadline before its first script is sent', async () => {
+    const simulation = await aCluster();
+    givenLaunch(simulation, WORKERS, 0, taking(0, 'boot'));
+    const recorded: unknown[] = [];
+    simulation.wire.onWrite(({ name }) => name === 'ssm.SendCommand' && recorded.push(...lifecycleRecords(simulation)));
+    simulation.scale(1);
+    await simulation.settle();
+    expect(recorded).toMatchObject([{ deadline: expect.any(Number) }, { attempt: { tokenId: expect.any(String) } }]);
+  });
+
   it('is wiped, and loses its Node and token, before it tries again', async () => {
     const { simulation, worker } = await aLaunchOf(FAILING_ONCE_REGISTERED);
     await simulation.until('it registers', () => nodeOf(simulation, worker.id));
@@ -197,6 +207,18 @@ describe('200 workers with slow boots and throttled APIs', () => {
 });
 
 describe('a burst of workers', () => {
+  it('costs the control-plane lane no pass', async () => {
+    const simulation = await aCluster();
+    await simulation.runFor(5 * MINUTE);
+    simulation.hosts.profileOf = ({ index }) => taking(index * 2 * SECOND, 'prepare');
+    const leases = recordCalls(simulation, 'leases.acquire');
+    simulation.scale(15);
+    await simulation.runFor(2 * MINUTE);
+    expect(inService(simulation, WORKERS)).toHaveLength(15);
+    // Those of the schedule.
+    expect(leases.filter(({ process }) => process.lane === 'control-plane')).toHaveLength(2);
+  });
+
   it('is sent its joins over several passes, so that the first are approved meanwhile', async () => {
     const simulation = await aCluster();
     const end = simulation.wire.intercept(({ name }) => (name === 'kubernetes.readSecret' ? 'refused' : undefined));
