@@ -2,9 +2,9 @@
 
 const [MIN_PAIRS, MAX_PAIRS] = [4, 12];
 /** However wide the spread, a figure this far above its target fails. */
-export const MAX_ALLOWANCE = 1.12;
+const MAX_ALLOWANCE = 1.12;
 /** Student's t for 99% on one side, from MIN_PAIRS to MAX_PAIRS. */
-const T_99 = [4.541, 3.747, 3.365, 3.143, 2.998, 2.896, 2.821, 2.764, 2.718];
+const T_99 = [4.54, 3.75, 3.36, 3.14, 3, 2.9, 2.82, 2.76, 2.72];
 
 const mean = (values) => values.reduce((sum, each) => sum + each, 0) / values.length;
 
