@@ -12,6 +12,8 @@ export const joinLane: Lane<JoinClients, JoinSnapshot, WorkerJoinAction> = {
   plan: planJoin,
   apply: applyJoin,
   sleepsThrough: ['rollout-halted'],
+  // No watch shows an SSM agent coming online or `prepare` ending.
+  pauseGrowth: 1.2,
   samplesOf: lifecycleSamples,
   watches: ['nodes', 'signingRequests'],
 };

@@ -49,6 +49,8 @@ export interface Lane<Clients, Snapshot, A extends Action> {
   readonly endedBy?: Partial<Record<WaitReason, Watchable>>;
   /** Waits that a message ends, or that last long anyway. The invocation does not keep running to poll them. */
   readonly sleepsThrough?: readonly WaitReason[];
+  /** The factor by which the pause between passes grows while nothing moves. */
+  readonly pauseGrowth?: number;
   /** For a lane whose slowest action outlasts TIME_FOR_A_PASS. */
   readonly timeForAPass?: number;
   /** Stores what only the messages say, before the lease is taken. Returns whether a pass is needed. */

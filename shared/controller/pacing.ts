@@ -25,7 +25,7 @@ interface PassResult {
 }
 
 /** The pause before the next pass, or undefined when the lane can stop. */
-export function nextPause(result: PassResult, lastPause: number): number | undefined {
+export function nextPause(result: PassResult, lastPause: number, growth = 1.5): number | undefined {
   if (result.hasMoved) return 0;
   const { now, waits, dueAt = Number.POSITIVE_INFINITY, lastMovedAt = Number.NEGATIVE_INFINITY } = result;
   const fellDueMeanwhile = dueAt > result.startedAt && dueAt <= now;
@@ -36,7 +36,7 @@ export function nextPause(result: PassResult, lastPause: number): number | undef
   if (!isDueSoon && !(isUnfinished && now - latestChange < POLL_FOR)) return undefined;
   const backedOff = result.isWatched
     ? Math.min(Math.max(lastPause * 3, SECOND), MAX_WATCHED_PAUSE)
-    : Math.min(Math.max(lastPause * 1.5, MIN_PAUSE), MAX_PAUSE);
+    : Math.min(Math.max(lastPause * growth, MIN_PAUSE), MAX_PAUSE);
   return isDueSoon ? Math.min(backedOff, dueAt - now) : backedOff;
 }
 

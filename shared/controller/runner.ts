@@ -91,7 +91,7 @@ async function runPasses<Clients, Snapshot, A extends Action>(
       });
       const isWatched = !hasActions && waits.length > 0 && triggers.length === waits.length;
       const result = { startedAt, now, hasMoved, lastMovedAt, hasActions, waits: polled, dueAt, isWatched };
-      const next = nextPause(result, pause);
+      const next = nextPause(result, pause, lane.pauseGrowth);
       await report.publish({ isLast: next === undefined });
 
       if (next === undefined && (await lease.releaseUnlessWoken())) return true;
