@@ -3,6 +3,8 @@ import { type Clock, SECOND } from '../../core/clock.ts';
 
 /** Nothing goes unasked for longer. */
 const MAX_UNASKED = 20 * SECOND;
+/** The more there is to ask about, the longer between polls. What has ended meanwhile then goes on in one batch. */
+const [REST_PER_CALL, MAX_REST] = [400, 5 * SECOND];
 
 interface Poll<T> {
   /** All that is awaited. */
@@ -24,6 +26,7 @@ export type Poller = <T>(poll: Poll<T>) => Promise<T[]>;
  */
 export function createPoller(clock: Clock): Poller {
   let remembered: Map<string, number> | undefined;
+  let polledAt = 0;
 
   return async ({ keys, keysPerCall, urgent, unlikely, ask }) => {
     const now = clock.now();
@@ -35,8 +38,13 @@ export function createPoller(clock: Clock): Poller {
     const rankOf = (key: string): number => (isDue(key) ? 0 : unlikely?.has(key) ? 2 : 1);
     const queue = [...askedAt.keys()].sort((a, b) => rankOf(a) - rankOf(b) || ageOf(b) - ageOf(a));
 
+    const callsFor = (some: readonly string[]): number => Math.ceil(some.length / keysPerCall);
+    const isResting = now < polledAt + Math.min((callsFor(queue) - 1) * REST_PER_CALL, MAX_REST);
+    if (queue.length === 0 || (isResting && !queue.some(isDue))) return [];
+    polledAt = now;
+
     const news = [];
-    let calls = Math.ceil(queue.filter(isDue).length / keysPerCall) || 1;
+    let calls = callsFor(queue.filter(isDue)) || 1;
     for (let round = 1; queue.length > 0; calls = round++) {
       const asked = queue.splice(0, calls * keysPerCall);
       const answers = await ask(asked);

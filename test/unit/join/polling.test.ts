@@ -15,7 +15,7 @@ function anInvocation() {
     return ids.map((id) => ({ commandId: id, instanceId: id, status: ended.has(id) ? 'succeeded' : 'running' }));
   }
   const { endedScripts } = joiningMachines({ invocations }, {}, clock);
-  async function pass(changes = {}, after = SECOND) {
+  async function pass(changes = {}, after = 2 * SECOND) {
     await clock.advance(after);
     const awaited = COMMANDS.map((id) => ({ instanceId: id, commandId: id, deadline, mayHaveSucceeded: true }));
     const found = await endedScripts(awaited.map((each) => ({ ...each, ...changes[each.commandId] })));
@@ -27,6 +27,12 @@ function anInvocation() {
 it("an invocation's first pass asks about every command, and later ones about one in turn", async () => {
   const { pass } = anInvocation();
   expect([await pass(), await pass(), await pass()].map(({ asked }) => asked)).toEqual(['abcde', 'a', 'b']);
+});
+
+it('five commands are not asked about again within a second', async () => {
+  const { pass } = anInvocation();
+  await pass();
+  expect((await pass({}, SECOND)).asked).toBe('');
 });
 
 it('a pass goes on asking while scripts have ended', async () => {
