@@ -1,4 +1,4 @@
-import type { Instance } from '../../shared/clients/aws/auto-scaling.ts';
+import type { Group, Instance } from '../../shared/clients/aws/auto-scaling.ts';
 import type { Item, TableReader } from '../../shared/clients/aws/table.ts';
 import type { Pass } from '../../shared/controller/lane.ts';
 import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts';
@@ -20,9 +20,11 @@ export interface WorkerJoins extends ClusterState, Joins {
 export type JoinSnapshot = Observed<WorkerJoins>;
 
 export async function observeJoin(pass: Pass & JoinClients): Promise<JoinSnapshot> {
-  const { spec } = pass;
+  const { spec, autoScaling, cache } = pass;
   const table = readingOnce(pass.table);
-  const context = { ...pass, table };
+  // The records and outcomes say how far each join is, so a list of instances that is a little old does no harm.
+  const groups = (cluster: string): Promise<Group[]> => cache.reuse('groups', '', () => autoScaling.groups(cluster));
+  const context = { ...pass, table, autoScaling: { ...autoScaling, groups } };
   const release = spec.network?.release;
   const [cluster, network] = await Promise.all([
     observeClusterState(context),
