@@ -14,7 +14,7 @@ import {
   observeClusterState,
 } from '../../shared/nodes/state/cluster-state.ts';
 import { labelsAndTaintsPatch } from '../../shared/nodes/state/labels-and-taints.ts';
-import { isInService } from '../../shared/nodes/state/lifecycle-state.ts';
+import { isInService, isLaunching } from '../../shared/nodes/state/lifecycle-state.ts';
 import { CAPACITY_TYPE_LABEL } from '../../shared/spec/labels.ts';
 import { groupNamed } from '../../shared/spec/spec.ts';
 import type { CopiedCollection } from '../../shared/store/collection.ts';
@@ -41,8 +41,10 @@ export async function observeReconcile(context: Context): Promise<Observed<World
   ]);
   const unusual = listed.filter((each) => !needsNoAttention(each, !apiError)).map(({ instance }) => instance);
   const older = listed.map(({ instance }) => instance).filter(({ hasLatestTemplate }) => !hasLatestTemplate);
+  const launching = new Set(listed.filter(isOnlyLaunching).map(({ instance }) => instance));
+  const toDescribe = [...unusual.filter((each) => !launching.has(each)), ...sampleOf(older)];
   const [allRecords, rolls, short] = await Promise.all([
-    observe('The table', () => readRecords(context, [...unusual, ...older], [...unusual, ...sampleOf(older)])),
+    observe('The table', () => readRecords(context, [...unusual, ...older], toDescribe)),
     observe('The table', () => rollRequests.list(context.table)),
     observe('The table', () => shortfalls.list(context.table, aboveTheirMaximum(cluster))),
   ]);
@@ -146,6 +148,12 @@ function needsNoAttention({ instance, settings, node, servingRequests }: ListedI
   if (!node) return !isApiUp;
   const patch = settings && labelsAndTaintsPatch(settings, node, undefined, { addsNoExecute: true });
   return node.isReady && CAPACITY_TYPE_LABEL in node.labels && !(REPLACE_ANNOTATION in node.annotations) && !patch;
+}
+
+/** Its machine is the join lane's concern until its kubelet asks for a serving certificate. */
+function isOnlyLaunching({ instance, servingRequests }: ListedInstance): boolean {
+  const isCurrentWorker = instance.role === 'worker' && instance.hasLatestTemplate;
+  return isCurrentWorker && isLaunching(instance) && servingRequests.every(({ isDecided }) => isDecided);
 }
 
 /** The table is read by partition, whatever the number of `instances`. EC2 is asked only about those `toDescribe`. */
