@@ -20,6 +20,8 @@ export interface Pass {
   readonly pauses: readonly Pause[];
   /** The waits of the lane's previous pass. */
   readonly lastWaits: readonly Wait[];
+  /** This pass answers a wake-up, and may be the last. So it must look at everything that could have caused one. */
+  readonly isWoken: boolean;
   readonly clock: Clock;
   readonly table: TableReader;
   readonly leases: Pick<Leases, 'isHeld'>;

@@ -49,16 +49,12 @@ async function runPasses<Clients, Snapshot, A extends Action>(
   lane: Lane<Clients, Snapshot, A>,
   { clock, log, meter, endsAt, maxUncachedInstances }: Invocation<Clients>,
   lease: Lease,
-  base: Omit<Pass, 'spec' | 'pauses' | 'lastWaits' | 'cache'> & RunnerClients & Clients,
+  base: Omit<Pass, 'spec' | 'pauses' | 'lastWaits' | 'isWoken' | 'cache'> & RunnerClients & Clients,
 ): Promise<boolean> {
   const report = await openReport(lane.name, base, log);
   const measure = passMeasurer(lane.name, { clock, log, meter });
   let apiHost = '';
-  const watches = watchesFor(lane.watches, clock, async () => {
-    const wasWoken = await lease.wasWoken();
-    if (wasWoken) cache.onWake();
-    return wasWoken;
-  });
+  const watches = watchesFor(lane.watches, clock, lease);
   const api = (): Kubernetes => base.kubernetes(apiHost);
   const cache = createCache({ clock, api, onChange: watches.recordChange, maxUncachedInstances });
   const kubernetes = (host: string): Kubernetes => (host === apiHost ? cache.wrap(api()) : base.kubernetes(host));
@@ -66,13 +62,16 @@ async function runPasses<Clients, Snapshot, A extends Action>(
   let previous = new Set<string>();
   let lastMovedAt: number | undefined;
   let pause = 0;
+  let isWoken = true;
 
   try {
     while (endsAt - clock.now() > (lane.timeForAPass ?? TIME_FOR_A_PASS)) {
       lease.signal.throwIfAborted();
       const [published, paused] = await Promise.all([readSpec(base.table), pauses.list(base.table)]);
       apiHost = published.spec.apiHost;
-      const context = { ...base, cache, kubernetes, spec: published.spec, pauses: paused, lastWaits: report.waits() };
+      if (isWoken) cache.forgetAnswers();
+      const ofThisPass = { spec: published.spec, pauses: paused, lastWaits: report.waits(), isWoken };
+      const context = { ...base, ...ofThisPass, cache, kubernetes };
       watches.reset(pause === 0);
       const startedAt = clock.now();
       const outcome = await runPass(lane, context, log, backoff);
@@ -95,11 +94,11 @@ async function runPasses<Clients, Snapshot, A extends Action>(
       await report.publish({ isLast: next === undefined });
 
       if (next === undefined && (await lease.releaseUnlessWoken())) return true;
-      if (next === undefined) cache.onWake();
+      isWoken = next === undefined;
       pause = next ?? 0;
       if (pause === 0) continue;
       watches.keepOpen(cache.startWatch);
-      await watches.pause(pause, isWatched ? triggers : lane.watches);
+      ({ isWoken } = await watches.pause(pause, isWatched ? triggers : lane.watches));
     }
     await release(lease);
     return false;

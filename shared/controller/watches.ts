@@ -1,6 +1,7 @@
 /** What cuts the pause between two passes short: a change in Kubernetes, or a wake-up. */
 import type { Watchable, Watched } from '../clients/kubernetes/types.ts';
 import { type Clock, SECOND, sleep } from '../core/clock.ts';
+import type { Lease } from './lease.ts';
 import { minimumPause } from './pacing.ts';
 
 /** A watch can break, and one that was opened before the API existed never started. */
@@ -17,10 +18,10 @@ interface Watches {
   /** Called as a pass begins, to forget the changes seen so far. `hasMoved` is whether the last pass made progress. */
   reset(hasMoved: boolean): void;
   /** Sleeps until the delay ends or a trigger fires, even one that fired during the pass before. */
-  pause(delay: number, triggers: readonly Trigger[]): Promise<void>;
+  pause(delay: number, triggers: readonly Trigger[]): Promise<{ readonly isWoken: boolean }>;
 }
 
-export function watchesFor(resources: readonly Watchable[], clock: Clock, wasWoken: () => Promise<boolean>): Watches {
+export function watchesFor(resources: readonly Watchable[], clock: Clock, lease: Pick<Lease, 'wasWoken'>): Watches {
   const changed = new Set<Watchable>();
   const gone = new Set<string>();
   let onChange = (): void => undefined;
@@ -31,13 +32,15 @@ export function watchesFor(resources: readonly Watchable[], clock: Clock, wasWok
     return typeof triggers === 'string' ? changed.has(triggers) : triggers.every((uid) => gone.has(uid));
   }
 
-  async function sleepUnlessWoken(delay: number, interrupt: AbortSignal): Promise<void> {
+  async function sleepUnlessWoken(delay: number, interrupt: AbortSignal): Promise<boolean> {
     const end = clock.now() + delay;
     while (end - clock.now() > WAKE_POLL_INTERVAL) {
       await sleep(clock, WAKE_POLL_INTERVAL, interrupt);
-      if (interrupt.aborted || (await wasWoken())) return;
+      if (interrupt.aborted) return false;
+      if (await lease.wasWoken()) return true;
     }
     await sleep(clock, end - clock.now(), interrupt);
+    return false;
   }
 
   return {
@@ -63,8 +66,9 @@ export function watchesFor(resources: readonly Watchable[], clock: Clock, wasWok
       onChange = () => void (triggers.some(hasHappened) && interrupt.abort());
       onChange();
       const shortest = Math.min(delay, minimumPause(idleWakes));
-      await Promise.all([sleep(clock, shortest), sleepUnlessWoken(delay, interrupt.signal)]);
+      const [, isWoken] = await Promise.all([sleep(clock, shortest), sleepUnlessWoken(delay, interrupt.signal)]);
       idleWakes = interrupt.signal.aborted ? idleWakes + 1 : 0;
+      return { isWoken };
     },
   };
 }

@@ -4,7 +4,7 @@ import { MINUTE, SECOND } from '../../shared/core/clock.ts';
 import { formatDuration } from '../../shared/core/duration.ts';
 import { startChecks } from './checks/all.ts';
 import { unsettled } from './checks/settled.ts';
-import type { Cluster } from './kubernetes/etcd-contents.ts';
+import type { Cluster } from './etcd/etcd-contents.ts';
 import type { StoredNode } from './kubernetes/store.ts';
 import { cluster, instances, stateOf } from './world/actual-state.ts';
 import { flushPromises } from './world/clock.ts';

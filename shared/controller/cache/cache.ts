@@ -27,7 +27,7 @@ export interface InvocationCache extends Cache {
   /** The same API, with its long lists served from the cache while that is on. */
   wrap(kubernetes: Kubernetes): Kubernetes;
   startWatch(resource: Watchable): Promise<void>;
-  onWake(): void;
+  forgetAnswers(): void;
   close(): void;
 }
 
@@ -120,7 +120,7 @@ export function createCache(options: CacheOptions): InvocationCache {
     confirmPodsOn,
     wrap: (kubernetes) => (isOn ? wrap(kubernetes) : kubernetes),
     startWatch: (resource) => informers[resource].start(),
-    onWake: () => answers.clear(),
+    forgetAnswers: () => answers.clear(),
     close() {
       for (const informer of Object.values(informers)) informer.close();
     },

@@ -10,6 +10,8 @@ interface Poll<T> {
   /** All that is awaited. */
   readonly keys: readonly string[];
   readonly keysPerCall: number;
+  /** Asks about every key. */
+  readonly isComplete?: boolean;
   /** Asked about in any case. */
   readonly urgent?: ReadonlySet<string>;
   /** Asked about after the others. */
@@ -20,21 +22,17 @@ interface Poll<T> {
 
 export type Poller = <T>(poll: Poll<T>) => Promise<T[]>;
 
-/**
- * Starts with one call, for what was asked about longest ago, and goes on only while the answers have news.
- * An invocation's first poll asks about everything, since it may be the only one.
- */
+/** Starts with one call, for what was asked about longest ago, and goes on only while the answers have news. */
 export function createPoller(clock: Clock): Poller {
-  let remembered: Map<string, number> | undefined;
+  let remembered = new Map<string, number>();
   let polledAt = 0;
 
-  return async ({ keys, keysPerCall, urgent, unlikely, ask }) => {
+  return async ({ keys, keysPerCall, isComplete = false, urgent, unlikely, ask }) => {
     const now = clock.now();
-    const isFirst = !remembered;
-    const askedAt = new Map(keys.map((key) => [key, remembered?.get(key) ?? now]));
+    const askedAt = new Map(keys.map((key) => [key, remembered.get(key) ?? now]));
     remembered = askedAt;
     const ageOf = (key: string): number => now - (askedAt.get(key) ?? now);
-    const isDue = (key: string): boolean => isFirst || !!urgent?.has(key) || ageOf(key) >= MAX_UNASKED;
+    const isDue = (key: string): boolean => isComplete || !!urgent?.has(key) || ageOf(key) >= MAX_UNASKED;
     const rankOf = (key: string): number => (isDue(key) ? 0 : unlikely?.has(key) ? 2 : 1);
     const queue = [...askedAt.keys()].sort((a, b) => rankOf(a) - rankOf(b) || ageOf(b) - ageOf(a));
 

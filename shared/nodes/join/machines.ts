@@ -12,10 +12,10 @@ export interface AwaitedScript {
   readonly mayHaveSucceeded: boolean;
 }
 
-/** It remembers for one invocation. An agent or a script that it leaves out may only be waiting its turn to be asked. */
+/** It remembers for one invocation. An agent or a script that it leaves out may only be waiting its turn, unless `isComplete`. */
 export interface JoiningMachines {
-  onlineAgents(instanceIds: readonly string[]): Promise<string[]>;
-  endedScripts(awaited: readonly AwaitedScript[]): Promise<Invocation[]>;
+  onlineAgents(instanceIds: readonly string[], isComplete: boolean): Promise<string[]>;
+  endedScripts(awaited: readonly AwaitedScript[], isComplete: boolean): Promise<Invocation[]>;
   /** Good for what a machine was launched with, and not for its state. */
   asLaunched(instanceIds: readonly string[]): Promise<Machine[]>;
 }
@@ -25,8 +25,9 @@ export function joiningMachines(commands: RunCommand, ec2: Ec2, clock: Clock): J
   let launched = new Map<string, Machine>();
 
   return {
-    onlineAgents: (keys) => pollAgents({ keys, keysPerCall: INSTANCES_PER_CALL, ask: commands.onlineAgents }),
-    endedScripts(awaited) {
+    onlineAgents: (keys, isComplete) =>
+      pollAgents({ keys, isComplete, keysPerCall: INSTANCES_PER_CALL, ask: commands.onlineAgents }),
+    endedScripts(awaited, isComplete) {
       const commandOf = new Map(awaited.map(({ instanceId, commandId }) => [instanceId, commandId]));
       const commandsWhere = (holds: (script: AwaitedScript) => boolean): Set<string> =>
         new Set(awaited.filter(holds).map(({ commandId }) => commandId));
@@ -35,6 +36,7 @@ export function joiningMachines(commands: RunCommand, ec2: Ec2, clock: Clock): J
       return pollScripts({
         keys: [...commandOf.values()],
         keysPerCall: 1,
+        isComplete,
         urgent: commandsWhere(({ deadline }) => clock.now() >= deadline),
         unlikely: commandsWhere(({ mayHaveSucceeded }) => !mayHaveSucceeded),
         ask: async (ids) => (await commands.invocations(ids)).filter(hasEnded),

@@ -90,6 +90,9 @@ async function readJoins(context: Pass & JoinClients, sources: JoinSources): Pro
 
   const admitted = [...records.values()].filter((record) => record.deadline !== undefined);
   const unprepared = admitted.filter(({ attempt }) => !attempt.commandId && !attempt.recipient);
+  const awaitedAgents = [...unprepared.map(({ instanceId }) => instanceId), ...ids.filter(isNewWorker)];
+  // So late in its join, an agent that was only not asked about would count as hibernating.
+  const isAnyRetried = unprepared.some(({ attempt, lateAgent }) => attempt.number > 1 && !lateAgent);
   const awaited = admitted.flatMap(({ instanceId, deadline = 0, attempt: { commandId, tokenId } }) =>
     commandId ? { instanceId, commandId, deadline, mayHaveSucceeded: !tokenId || !!nodeNamed(instanceId) } : [],
   );
@@ -101,10 +104,8 @@ async function readJoins(context: Pass & JoinClients, sources: JoinSources): Pro
     await Promise.all([
       observe('EC2', () => ec2.machines(ids.filter((id) => !instances.has(id)))),
       observe('EC2', () => context.joining.asLaunched(ids.filter((id) => instances.has(id) && needsMachine(id)))),
-      observe('Systems Manager', () =>
-        context.joining.onlineAgents([...unprepared.map(({ instanceId }) => instanceId), ...ids.filter(isNewWorker)]),
-      ),
-      observe('Systems Manager', () => context.joining.endedScripts(awaited)),
+      observe('Systems Manager', () => context.joining.onlineAgents(awaitedAgents, context.isWoken || isAnyRetried)),
+      observe('Systems Manager', () => context.joining.endedScripts(awaited, context.isWoken)),
       observeTokens(sources),
       observeWarmPools(autoScaling, groups),
       observeExemption({ ...sources, recorded, joins: joining, configured: written }),

@@ -2,7 +2,7 @@ import { isRunning } from '../../../lab/light/etcd-membership.ts';
 import { MINUTE } from '../../../shared/core/clock.ts';
 import { REPLACE_ANNOTATION, VOLUME_TAGS } from '../../../shared/core/names.ts';
 import type { StateRecord } from '../../../shared/store/table/control-plane.ts';
-import type { Cluster } from '../kubernetes/etcd-contents.ts';
+import type { Cluster } from '../etcd/etcd-contents.ts';
 import { inService, isRestoring, recovery, targets } from '../world/actual-state.ts';
 import type { World } from '../world/world.ts';
 import { differences } from './differences.ts';

@@ -3,8 +3,8 @@
 import type { Node } from '../../../shared/clients/kubernetes/types.ts';
 import { GROUP_LABEL, SETTINGS_ANNOTATION } from '../../../shared/core/names.ts';
 import { groupNamed } from '../../../shared/spec/spec.ts';
+import type { Cluster } from '../etcd/etcd-contents.ts';
 import { webhooksIn } from '../kubernetes/admission.ts';
-import type { Cluster } from '../kubernetes/etcd-contents.ts';
 import { cluster, instances, lifecycleRecords, waits } from '../world/actual-state.ts';
 import { addonProblems } from '../world/addons.ts';
 import type { World } from '../world/world.ts';

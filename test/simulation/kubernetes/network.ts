@@ -2,11 +2,11 @@
 
 import { EtcdCluster, memoryEtcd } from '../../../lab/light/etcd-membership.ts';
 import type { Cancel, Clock } from '../../../shared/core/clock.ts';
+import type { Cluster, EtcdContents } from '../etcd/etcd-contents.ts';
+import { trackMemberData } from '../etcd/member-data.ts';
 import type { Rng } from '../world/rng.ts';
 import { startControllers } from './controllers.ts';
-import type { Cluster, EtcdContents } from './etcd-contents.ts';
 import { installAddons } from './kubeadm.ts';
-import { trackMemberData } from './member-data.ts';
 import { scheduleLeaseExpiry } from './node-lease.ts';
 import { type Change, Store } from './store.ts';
 

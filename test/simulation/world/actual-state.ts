@@ -5,7 +5,7 @@ import type { LaneName } from '../../../shared/core/names.ts';
 import type { InitRecord } from '../../../shared/store/table/cluster.ts';
 import type { LifecycleRecord, Outcome } from '../../../shared/store/table/lifecycle.ts';
 import type { LaneReport, ReportedWait } from '../../../shared/store/table/reports.ts';
-import type { Cluster } from '../kubernetes/etcd-contents.ts';
+import type { Cluster } from '../etcd/etcd-contents.ts';
 import type { World } from './world.ts';
 
 export interface Member extends GroupInstance {

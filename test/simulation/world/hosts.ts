@@ -7,7 +7,7 @@ import { type ScriptedMachine, scriptedMachine } from '../../../lab/scripted/mac
 import { DEFAULT_TIMES, type TimingProfile } from '../../../lab/scripted/profile.ts';
 import { type Clock, sleep } from '../../../shared/core/clock.ts';
 import { PORTS, TAGS } from '../../../shared/core/names.ts';
-import type { MemberData } from '../kubernetes/etcd-contents.ts';
+import type { MemberData } from '../etcd/etcd-contents.ts';
 import { linkTo, type MachineAction } from '../kubernetes/machine-link.ts';
 import type { Network } from '../kubernetes/network.ts';
 import type { MemoryBucket } from './aws/bucket.ts';

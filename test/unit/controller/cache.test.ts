@@ -126,7 +126,7 @@ describe("AWS's answer", () => {
     await clock.step(SECOND);
     await first;
     await clock.step(clock.now() + after);
-    if (isWoken) cache.onWake();
+    if (isWoken) cache.forgetAnswers();
     expect(await cache.reuse('machines', key, async () => 'second')).toBe(isReused ? 'first' : 'second');
   });
 });

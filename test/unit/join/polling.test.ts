@@ -15,10 +15,14 @@ function anInvocation() {
     return ids.map((id) => ({ commandId: id, instanceId: id, status: ended.has(id) ? 'succeeded' : 'running' }));
   }
   const { endedScripts } = joiningMachines({ invocations }, {}, clock);
-  async function pass(changes = {}, after = 2 * SECOND) {
+  let passes = 0;
+  async function pass(changes = {}, after = 2 * SECOND, isWoken = passes++ === 0) {
     await clock.advance(after);
     const awaited = COMMANDS.map((id) => ({ instanceId: id, commandId: id, deadline, mayHaveSucceeded: true }));
-    const found = await endedScripts(awaited.map((each) => ({ ...each, ...changes[each.commandId] })));
+    const found = await endedScripts(
+      awaited.map((each) => ({ ...each, ...changes[each.commandId] })),
+      isWoken,
+    );
     return { asked: asked.splice(0).join(''), found: found.map(({ commandId }) => commandId).join('') };
   }
   return { ended, pass };
@@ -33,6 +37,13 @@ it('five commands are not asked about again within a second', async () => {
   const { pass } = anInvocation();
   await pass();
   expect((await pass({}, SECOND)).asked).toBe('');
+});
+
+it('a pass that answers a wake-up asks about every command, however soon it comes', async () => {
+  const { pass, ended } = anInvocation();
+  await pass();
+  ended.add('e');
+  expect(await pass({}, 1, true)).toEqual({ asked: 'abcde', found: 'e' });
 });
 
 it('a pass goes on asking while scripts have ended', async () => {

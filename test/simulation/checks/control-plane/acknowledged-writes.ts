@@ -1,7 +1,7 @@
 /** No acknowledged write is lost while a majority of disks exists, and nothing that has the only copy of one is deleted. */
 import { MINUTE } from '../../../../shared/core/clock.ts';
-import { type Cluster, type EtcdContents, includes } from '../../kubernetes/etcd-contents.ts';
-import { acknowledgedRevision } from '../../kubernetes/member-data.ts';
+import { type Cluster, type EtcdContents, includes } from '../../etcd/etcd-contents.ts';
+import { acknowledgedRevision } from '../../etcd/member-data.ts';
 import { cluster, etcdVolumeOf, isRestoring, isTearingDown, recovery } from '../../world/actual-state.ts';
 import type { World } from '../../world/world.ts';
 

@@ -2,7 +2,7 @@
 import type { Write } from '../../../../shared/clients/aws/table.ts';
 import { decodeBody } from '../../../../shared/store/field-names.ts';
 import type { InitRecord } from '../../../../shared/store/table/cluster.ts';
-import type { Cluster } from '../../kubernetes/etcd-contents.ts';
+import type { Cluster } from '../../etcd/etcd-contents.ts';
 import { cluster, recovery } from '../../world/actual-state.ts';
 import type { Host } from '../../world/hosts.ts';
 import type { World } from '../../world/world.ts';

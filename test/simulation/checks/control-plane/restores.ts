@@ -1,6 +1,6 @@
 /** A restore gives the snapshot that was last asked for, or nothing. */
 import type { RestoreRequest } from '../../../../shared/store/table/requests.ts';
-import type { Cluster } from '../../kubernetes/etcd-contents.ts';
+import type { Cluster } from '../../etcd/etcd-contents.ts';
 import { recovery } from '../../world/actual-state.ts';
 import type { World } from '../../world/world.ts';
 

@@ -4,7 +4,7 @@ import {
   type Snapshots,
   snapshotId,
 } from '../../../../shared/clients/snapshots/snapshots.ts';
-import type { EtcdContents } from '../../kubernetes/etcd-contents.ts';
+import type { EtcdContents } from '../../etcd/etcd-contents.ts';
 
 export interface StoredSnapshot {
   readonly snapshot: Snapshot;

@@ -1,6 +1,6 @@
 /** What the backup lane has besides the clients that all lanes share. */
 import type { SnapshotWriter } from '../../../../functions/backup/clients.ts';
-import { etcdContentsOf } from '../../kubernetes/etcd-contents.ts';
+import { etcdContentsOf } from '../../etcd/etcd-contents.ts';
 import { type Caller, remote } from '../wire.ts';
 import type { World } from '../world.ts';
 

@@ -1,8 +1,8 @@
 /** What a snapshot or an etcd member's disk holds. Objects are never changed, so lists of them are copies. */
 
 import type { EtcdCluster } from '../../../lab/light/etcd-membership.ts';
-import type { Controllers, Workload } from './controllers.ts';
-import type { Store } from './store.ts';
+import type { Controllers, Workload } from '../kubernetes/controllers.ts';
+import type { Store } from '../kubernetes/store.ts';
 
 const KINDS = ['nodes', 'pods', 'budgets', 'requests', 'secrets'] as const;
 
