@@ -56,7 +56,9 @@ export function connectEc2(aws: Aws): Ec2 {
 
   async function describe(Name: string, Values: string[]): Promise<Machine[]> {
     const Filters = [{ Name, Values }];
-    const pages = await allPages((NextToken) => send(new DescribeInstancesCommand({ Filters, MaxResults: MACHINES_PER_PAGE, NextToken })));
+    const pages = await allPages((NextToken) =>
+      send(new DescribeInstancesCommand({ Filters, MaxResults: MACHINES_PER_PAGE, NextToken })),
+    );
     return pages
       .flatMap((page) => page.Reservations ?? [])
       .flatMap((reservation) => reservation.Instances ?? [])

@@ -21,11 +21,17 @@ export function covers({ namespace, selector }: Budget, pod: Pod): boolean {
   return namespace === pod.namespace && selector?.every((requirement) => meets(pod, requirement)) === true;
 }
 
-/** A large drain would otherwise compare every pod with every budget. */
-const byNamespace = oncePer((budgets: readonly Budget[]) => Map.groupBy(budgets, ({ namespace }) => namespace));
+/** By namespace and one label that it requires, or a large drain would compare every pod with every budget. */
+const indexOf = oncePer((budgets: readonly Budget[]) =>
+  Map.groupBy(budgets, ({ namespace, selector }) => {
+    const label = selector?.find(({ operator, values }) => operator === 'In' && values.length === 1);
+    return label ? `${namespace} ${label.key}=${label.values[0]}` : namespace;
+  }),
+);
 
-function budgetsCovering(budgets: readonly Budget[], pod: Pod): Budget[] {
-  return (byNamespace(budgets).get(pod.namespace) ?? []).filter((each) => covers(each, pod));
+export function budgetsCovering(budgets: readonly Budget[], pod: Pod): Budget[] {
+  const keys = [pod.namespace, ...Object.entries(pod.labels).map(([key, value]) => `${pod.namespace} ${key}=${value}`)];
+  return keys.flatMap((key) => indexOf(budgets).get(key) ?? []).filter((each) => covers(each, pod));
 }
 
 function meets({ labels }: Pod, { key, operator, values }: Requirement): boolean {
