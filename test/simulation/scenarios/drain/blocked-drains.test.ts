@@ -228,7 +228,7 @@ it('a control-plane Node whose deletion is refused holds up no later replacement
   }
   await simulation.runFor(2 * MINUTE);
   const detail = expect.stringMatching(`^delete-node failed: .*${FORBIDDEN}`);
-  expect((await statusOf(simulation)).waits).toMatchObject(gone.map((subject) => ({ subject, detail })));
+  expect((await statusOf(simulation)).waits).toMatchObject(gone.sort().map((subject) => ({ subject, detail })));
   allow();
   await simulation.settle();
 });

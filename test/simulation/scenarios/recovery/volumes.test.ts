@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../../../../shared/core/clock.ts';
 import { corruptVolumeOf, loseZone } from '../../control-plane-faults.ts';
 import * as operator from '../../operator.ts';
 import type { Simulation } from '../../simulation.ts';
-import { etcdVolumeOf, inService, recovery, waits } from '../../world/actual-state.ts';
+import { etcdVolumeOf, inService, recovery, stateOf, waits } from '../../world/actual-state.ts';
 import { statusOf } from '../../world/status.ts';
 import { CONTROL_PLANE, failing, givenLaunch, launched, recordCalls } from '../support/cluster.ts';
 import { aRecoveryCluster, killAll, notesIn, writeAndBackUp, writeNote } from '../support/recovery.ts';
@@ -194,7 +194,8 @@ describe("a cluster of the first release's machines", () => {
     simulation.account.hasEtcdVolumes = true;
     for (const group of simulation.spec.groups) simulation.account.putGroup(group);
     for (const id of ids.slice(1)) operator.replace(simulation, id);
-    await simulation.settle();
+    // Not until it has settled: the last one may then be moved to another zone.
+    await simulation.until('two are gone', () => ids.slice(1).every((id) => !stateOf(simulation, id)));
     expect(await advice()).toContain(`lost with ${ids[0]} on`);
 
     writeNote(simulation, 'the very last');
