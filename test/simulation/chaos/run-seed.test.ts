@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { checkoutRoot } from '../../../lab/tools/paths.ts';
-import { MINUTE } from '../../../shared/core/clock.ts';
+import { MINUTE, SECOND } from '../../../shared/core/clock.ts';
 import { actionKinds, emptyCoverage, unreached } from '../coverage.ts';
 import { withoutLease } from '../mutants/removed-safeguards.ts';
 import { aCluster, WORKERS } from '../scenarios/support/cluster.ts';
@@ -31,11 +31,11 @@ describe('the lease', () => {
     const simulation = await aCluster({ alter: withoutLease });
     simulation.scale(1);
     await simulation.until('it is being prepared', () => simulation.hosts.of(WORKERS)[0]?.machine.runs.length);
-    // The first invocation stalls just before a write, while a second finishes the join.
+    // The first invocation stalls just before a write, for less than a lease lasts, while a second finishes the join.
     const end = simulation.wire.intercept(({ name, process }) => {
       if (name !== 'ssm.SendCommand') return undefined;
       end();
-      process.freeze(MINUTE);
+      process.freeze(15 * SECOND);
       simulation.functions.wake('join');
       return undefined;
     });
