@@ -56,10 +56,12 @@ export function connect(lab) {
   /** Each change as the columns that `kubectl get -o wide` prints, by name. Returns what stops the watch. */
   function watchRows(path, labelSelector, onChange) {
     let columns;
-    const query = `${NO_OBJECT}&${new URLSearchParams({ labelSelector })}`;
-    const onTable = (type, { columnDefinitions, rows: [{ cells }] }) => {
-      columns ??= columnDefinitions.map(({ name }) => name);
-      onChange(type, Object.fromEntries(columns.map((name, index) => [name, cells[index]])));
+    // Without bookmarks, a quiet watch could resume only from a version that the server has forgotten.
+    const query = `${NO_OBJECT}&allowWatchBookmarks=true&${new URLSearchParams({ labelSelector })}`;
+    const onTable = (type, { columnDefinitions, rows }) => {
+      columns ??= columnDefinitions?.map(({ name }) => name);
+      if (type === 'BOOKMARK') return;
+      onChange(type, Object.fromEntries(columns.map((name, index) => [name, rows[0].cells[index]])));
     };
     const stopped = new AbortController();
     inBackground(follow(path, query, stopped.signal, onTable), stopped.signal);
