@@ -5,7 +5,7 @@ import { tenantOf } from './tenants.ts';
 
 export async function emptyNodes(lab, pods, nodes) {
   const isAllowed = new Map();
-  const budgets = new EventEmitter();
+  const budgets = new EventEmitter().setMaxListeners(0);
   const stop = lab.api.watchRows('/apis/policy/v1/poddisruptionbudgets', '', (_, row) => {
     isAllowed.set(row.Name, row['Allowed Disruptions'] > 0);
     budgets.emit(row.Name);
