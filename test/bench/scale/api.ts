@@ -1,8 +1,8 @@
 /** A Kubernetes client that costs little, since the benchmark shares its cores with what it measures. */
-import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ProxyAgent, request } from 'undici';
+import { apiAccess } from '../../e2e/support/workloads/api-connection.ts';
 
 /** A row is a thirtieth of a pod's size, and the name of what was written is all that a write needs back. */
 const ROWS = 'application/json;as=Table;g=meta.k8s.io;v=v1';
@@ -11,21 +11,15 @@ const WATCH_SECONDS = 6 * 3600;
 export const TOO_MANY_REQUESTS = 429;
 
 export function connect(lab) {
-  const { clusters, users } = JSON.parse(readFileSync(lab.layout.kubeconfig, 'utf8'));
-  const [{ cluster }, { user }] = [clusters[0], users[0]];
-  const requestTls = {
-    ca: atob(cluster['certificate-authority-data']),
-    cert: atob(user['client-certificate-data']),
-    key: atob(user['client-key-data']),
-  };
-  const dispatcher = new ProxyAgent({ uri: cluster['proxy-url'], requestTls, allowH2: false, bodyTimeout: 0 });
+  const { server, proxy } = apiAccess(lab);
+  const dispatcher = new ProxyAgent({ ...proxy, bodyTimeout: 0 });
   let failure;
 
   /** Returns the status. One that is neither a success nor `expected` is an error. */
   async function write(method, path, body, expected = []) {
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     const options = { dispatcher, method, headers: { 'content-type': type, accept: `${ROWS},application/json` } };
-    const url = `${cluster.server}${path}?${NO_OBJECT}`;
+    const url = `${server}${path}?${NO_OBJECT}`;
     const { statusCode, body: answer } = await request(url, { ...options, body: JSON.stringify(body) });
     const text = await answer.text();
     if (statusCode < 300 || expected.includes(statusCode)) return statusCode;
@@ -35,7 +29,7 @@ export function connect(lab) {
   /** Begins with what exists. A watch that ends is resumed where it stopped, so that no change is missed. */
   async function follow(path, query, signal, onChange) {
     for (let version = '0'; !signal.aborted; await sleep(100)) {
-      const url = `${cluster.server}${path}?watch=1&timeoutSeconds=${WATCH_SECONDS}&resourceVersion=${version}&${query}`;
+      const url = `${server}${path}?watch=1&timeoutSeconds=${WATCH_SECONDS}&resourceVersion=${version}&${query}`;
       const { statusCode, body } = await request(url, { dispatcher, signal, headers: { accept: ROWS } });
       if (statusCode !== 200) throw new Error(`watching ${path} was answered ${statusCode}: ${await body.text()}`);
       for await (const line of createInterface({ input: body })) {

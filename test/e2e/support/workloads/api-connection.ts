@@ -3,8 +3,8 @@ import { ProxyAgent, request } from 'undici';
 
 export const CONFIG_MAPS = '/api/v1/namespaces/default/configmaps';
 
-/** Opens connections to the API through the load balancer, as the lab's administrator. */
-export function apiConnections(lab) {
+/** How undici reaches the API through the load balancer, as the lab's administrator. */
+export function apiAccess(lab) {
   const { clusters, users } = JSON.parse(readFileSync(lab.layout.kubeconfig, 'utf8'));
   const [{ cluster }, { user }] = [clusters[0], users[0]];
   const requestTls = {
@@ -12,12 +12,18 @@ export function apiConnections(lab) {
     cert: atob(user['client-certificate-data']),
     key: atob(user['client-key-data']),
   };
+  return { server: cluster.server, proxy: { uri: cluster['proxy-url'], requestTls, allowH2: false } };
+}
+
+/** Opens such connections. */
+export function apiConnections(lab) {
+  const { server, proxy } = apiAccess(lab);
 
   function open() {
-    const dispatcher = new ProxyAgent({ uri: cluster['proxy-url'], requestTls, allowH2: false });
+    const dispatcher = new ProxyAgent(proxy);
     async function send(method, path, content, timeout = 15_000) {
       const options = { method, dispatcher, body: JSON.stringify(content), signal: AbortSignal.timeout(timeout) };
-      const { statusCode, body } = await request(`${cluster.server}${path}`, options);
+      const { statusCode, body } = await request(`${server}${path}`, options);
       const text = await body.text();
       if (statusCode >= 300) throw new Error(`${method} answered ${statusCode}: ${text}`);
       return JSON.parse(text);
