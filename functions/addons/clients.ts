@@ -19,7 +19,7 @@ export interface AddonsClients extends ClusterAccess {
   inventorySecrets(host: string): InventorySecrets;
 }
 
-export type Context = Omit<Pass, 'isWoken' | 'cache'> & AddonsClients;
+export type Context = Omit<Pass, 'isWoken' | 'cache' | 'reuse'> & AddonsClients;
 
 export function connectAddons(aws: Aws, runtime: Runtime): AddonsClients {
   const cluster = connectCluster(aws, runtime);

@@ -32,7 +32,7 @@ const NOT_READ = { unknown: 'it was not read in this pass' };
 
 export async function observeControlPlane(context: Context): Promise<ControlPlaneSnapshot> {
   const [cluster, records, rollouts] = await Promise.all([
-    observeClusterState(context, 'control-plane'),
+    observeClusterState(context, { role: 'control-plane' }),
     observe('The table', () => readRecords(context)),
     observeRollouts(context),
   ]);

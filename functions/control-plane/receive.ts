@@ -1,5 +1,5 @@
 import type { ReceiveContext } from '../../shared/controller/lane.ts';
-import { concernsCluster } from '../../shared/nodes/state/ec2-events.ts';
+import { concernsRole } from '../../shared/nodes/state/ec2-events.ts';
 import { joinRecords } from '../../shared/store/table/lifecycle.ts';
 import type { ControlPlaneClients } from './clients.ts';
 
@@ -10,9 +10,9 @@ export async function needsPass(
 ): Promise<boolean> {
   const { prepare, join } = context.documents;
   const others = messages.filter((body) => ![prepare, join].includes(documentNamedIn(body)));
-  if (others.length === messages.length) return concernsCluster(messages, context);
+  if (others.length === messages.length) return concernsRole('control-plane', messages, context);
   if ((await joinRecords('control-plane').list(context.table)).length > 0) return true;
-  return others.length > 0 && concernsCluster(others, context);
+  return others.length > 0 && concernsRole('control-plane', others, context);
 }
 
 function documentNamedIn(body: string): string {

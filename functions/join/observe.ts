@@ -1,5 +1,4 @@
-import type { Group, Instance } from '../../shared/clients/aws/auto-scaling.ts';
-import type { Item, TableReader } from '../../shared/clients/aws/table.ts';
+import type { Instance } from '../../shared/clients/aws/auto-scaling.ts';
 import type { Pass } from '../../shared/controller/lane.ts';
 import { isUnknown, type Observed, observe } from '../../shared/core/observed.ts';
 import type { JoinClients } from '../../shared/nodes/join/clients.ts';
@@ -19,17 +18,13 @@ export interface WorkerJoins extends ClusterState, Joins {
 
 export type JoinSnapshot = Observed<WorkerJoins>;
 
-export async function observeJoin(pass: Pass & JoinClients): Promise<JoinSnapshot> {
-  const { spec, autoScaling, cache } = pass;
-  const table = readingOnce(pass.table);
-  // The records and outcomes say how far each join is, so a list of instances that is a little old does no harm.
-  const groups = (cluster: string): Promise<Group[]> => cache.reuse('groups', '', () => autoScaling.groups(cluster));
-  const context = { ...pass, table, autoScaling: { ...autoScaling, groups } };
+export async function observeJoin(context: Pass & JoinClients): Promise<JoinSnapshot> {
+  const { spec, table } = context;
   const release = spec.network?.release;
   const [cluster, network] = await Promise.all([
-    observeClusterState(context),
+    observeClusterState(context, { reuseKey: '' }),
     release === undefined ? undefined : observe('The table', () => addonRecords.get(table, release)),
-    // Saves `observeJoins` a round trip.
+    // They are cached, so this saves `observeJoins` a round trip.
     observe('The table', () => readJoinItems(table, 'worker')),
   ]);
   if (isUnknown(cluster)) return cluster;
@@ -41,19 +36,4 @@ export async function observeJoin(pass: Pass & JoinClients): Promise<JoinSnapsho
   if (isUnknown(staleWorkers)) return staleWorkers;
   const isAnyNodeReady = isUnknown(nodes) ? nodes : nodes.some((node) => node.isReady);
   return { ...cluster, ...joins, network, isAnyNodeReady, staleWorkers };
-}
-
-function readingOnce(table: TableReader): TableReader {
-  const items = new Map<string, Promise<Item | undefined>>();
-  const partitions = new Map<string, Promise<Item[]>>();
-  function once<T>(answers: Map<string, T>, key: string, read: () => T): T {
-    const answer = answers.get(key) ?? read();
-    answers.set(key, answer);
-    return answer;
-  }
-  return {
-    ...table,
-    get: (key) => once(items, `${key.partition}/${key.id}`, () => table.get(key)),
-    list: (partition) => once(partitions, partition, () => table.list(partition)),
-  };
 }

@@ -10,7 +10,9 @@ import type { LaneName } from '../core/names.ts';
 import type { WaitReason } from '../core/wait-reasons.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Pause } from '../store/table/pauses.ts';
+import type { Answers } from './cache/answers.ts';
 import type { Cache } from './cache/cache.ts';
+import type { CachedPartitions } from './cache/items.ts';
 import type { Meter, Sample } from './metrics/metrics.ts';
 import type { Action, Plan, Wait } from './plan.ts';
 
@@ -29,6 +31,7 @@ export interface Pass {
   readonly save: (...writes: Write[]) => Promise<void>;
   readonly wake: Wake;
   readonly cache: Cache;
+  readonly reuse: Answers['reuse'];
 }
 
 export interface ReceiveContext {
@@ -47,6 +50,8 @@ export interface Lane<Clients, Snapshot, A extends Action> {
   samplesOf?(action: A, now: number): readonly Sample[];
   /** A change to any of these cuts the pause between two passes short. */
   readonly watches: readonly Watchable[];
+  /** The partitions of the table that are not read again in every pass. */
+  readonly cachedPartitions?: CachedPartitions;
   /** The kind of object whose change ends each wait. While every wait is listed here, other changes are ignored. */
   readonly endedBy?: Partial<Record<WaitReason, Watchable>>;
   /** Waits that a message ends, or that last long anyway. The invocation does not keep running to poll them. */

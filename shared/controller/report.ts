@@ -12,6 +12,8 @@ import type { Wait } from './plan.ts';
 export const MAX_WAITS = 200;
 const MAX_DETAIL_BYTES = 600;
 const REFRESH_INTERVAL = 30 * SECOND;
+/** A busy lane makes ten passes a second, and nobody reads its report that often. */
+const MIN_INTERVAL = SECOND;
 
 /** A lane's waits, kept in the table for `muster status`. The report's age shows that the lane is alive. */
 interface Report {
@@ -20,7 +22,8 @@ interface Report {
   waits(): readonly ReportedWait[];
   /** The waits that have lasted long enough to raise an alarm. */
   overdue(): readonly ReportedWait[];
-  publish(options: { isLast: boolean }): Promise<void>;
+  /** `nextPause` is undefined after an invocation's last pass. */
+  publish(nextPause: number | undefined): Promise<void>;
 }
 
 export async function openReport(
@@ -46,8 +49,10 @@ export async function openReport(
     },
     waits: () => waits,
     overdue: () => overdueWaits(waits, pendingAlarms, clock.now()),
-    async publish({ isLast }) {
+    async publish(nextPause) {
       const at = clock.now();
+      const isLast = nextPause === undefined;
+      if (!isLast && at + nextPause < published.at + MIN_INTERVAL) return;
       const shown = someOfEachReason(waits).map((wait) => ({ ...wait, detail: shortened(wait.detail) }));
       const text = JSON.stringify(shown);
       if (!isLast && text === published.text && at - published.at < REFRESH_INTERVAL) return;

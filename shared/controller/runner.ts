@@ -4,7 +4,9 @@ import { MINUTE } from '../core/clock.ts';
 import { pauses } from '../store/table/pauses.ts';
 import { readSpec } from '../store/table/spec.ts';
 import { createBackoff } from './backoff.ts';
+import { createAnswers } from './cache/answers.ts';
 import { createCache } from './cache/cache.ts';
+import { type CachedTable, cacheItems } from './cache/items.ts';
 import type { Invocation, Lane, Pass, RunnerClients } from './lane.ts';
 import { type Lease, takeLease } from './lease.ts';
 import { passMeasurer } from './metrics/passes.ts';
@@ -32,7 +34,8 @@ export async function runLane<Clients, Snapshot, A extends Action>(
   if (!lease) return;
   try {
     const clients = invocation.connect(lease.withTimeout);
-    const base = { ...clients, clock, save: fencedWriter(clients.table, fence, clock) };
+    const table = cacheItems(clients.table, clock, lane.cachedPartitions ?? { own: [] });
+    const base = { ...clients, clock, table, save: fencedWriter(table, fence, clock) };
     if (await runPasses(lane, invocation, lease, base)) return;
   } catch (error) {
     // Releasing lets the next wake-up in at once. If that fails too, the lease lapses by itself.
@@ -49,7 +52,7 @@ async function runPasses<Clients, Snapshot, A extends Action>(
   lane: Lane<Clients, Snapshot, A>,
   { clock, log, meter, endsAt, maxUncachedInstances }: Invocation<Clients>,
   lease: Lease,
-  base: Omit<Pass, 'spec' | 'pauses' | 'lastWaits' | 'isWoken' | 'cache'> & RunnerClients & Clients,
+  base: Pick<Pass, 'clock' | 'save'> & { readonly table: CachedTable } & RunnerClients & Clients,
 ): Promise<boolean> {
   const report = await openReport(lane.name, base, log);
   const measure = passMeasurer(lane.name, { clock, log, meter });
@@ -57,6 +60,7 @@ async function runPasses<Clients, Snapshot, A extends Action>(
   const watches = watchesFor(lane.watches, clock, lease);
   const api = (): Kubernetes => base.kubernetes(apiHost);
   const cache = createCache({ clock, api, onChange: watches.recordChange, maxUncachedInstances });
+  const answers = createAnswers(clock, cache.isOn);
   const kubernetes = (host: string): Kubernetes => (host === apiHost ? cache.wrap(api()) : base.kubernetes(host));
   const backoff = createBackoff();
   let previous = new Set<string>();
@@ -67,11 +71,11 @@ async function runPasses<Clients, Snapshot, A extends Action>(
   try {
     while (endsAt - clock.now() > (lane.timeForAPass ?? TIME_FOR_A_PASS)) {
       lease.signal.throwIfAborted();
+      if (isWoken) for (const kept of [answers, base.table]) kept.forget();
       const [published, paused] = await Promise.all([readSpec(base.table), pauses.list(base.table)]);
       apiHost = published.spec.apiHost;
-      if (isWoken) cache.forgetAnswers();
       const ofThisPass = { spec: published.spec, pauses: paused, lastWaits: report.waits(), isWoken };
-      const context = { ...base, ...ofThisPass, cache, kubernetes };
+      const context = { ...base, ...ofThisPass, cache, reuse: answers.reuse, kubernetes };
       watches.reset(pause === 0);
       const startedAt = clock.now();
       const outcome = await runPass(lane, context, log, backoff);
@@ -91,7 +95,7 @@ async function runPasses<Clients, Snapshot, A extends Action>(
       const isWatched = !hasActions && waits.length > 0 && triggers.length === waits.length;
       const result = { startedAt, now, hasMoved, lastMovedAt, hasActions, waits: polled, dueAt, isWatched };
       const next = nextPause(result, pause, lane.pauseGrowth);
-      await report.publish({ isLast: next === undefined });
+      await report.publish(next);
 
       if (next === undefined && (await lease.releaseUnlessWoken())) return true;
       isWoken = next === undefined;

@@ -85,3 +85,8 @@ export function roleKey(arn: string): string | undefined {
     )?.groups ?? {};
   return account && `${partition}:${account}:${role ?? assumed}`.toLowerCase();
 }
+
+/** A Kubernetes object's name, which is unique among those of its kind. */
+export function fullName({ namespace = '', name }: { readonly namespace?: string; readonly name: string }): string {
+  return `${namespace}/${name}`;
+}

@@ -1,10 +1,11 @@
 import type * as z from 'zod/mini';
-import { copyPartition, type Item, type TableReader, type Write } from '../clients/aws/table.ts';
+import { byId, copyPartition, type Item, type TableReader, type Write } from '../clients/aws/table.ts';
 import { decodeBody, encodeBody } from './field-names.ts';
 import { FORMAT, parseStored, type Stored } from './format.ts';
 
 /** Records of one schema, in one partition of the table. */
 export interface Collection<T> {
+  readonly partition: string;
   get(table: TableReader, id: string): Promise<T | undefined>;
   getMany(table: TableReader, ids: readonly string[]): Promise<T[]>;
   list(table: TableReader): Promise<T[]>;
@@ -26,9 +27,16 @@ export function ifUnchanged(read: object, write: Write): Write {
   return { ...write, ifBody: encodeBody(partition, read) };
 }
 
+/** A cached partition gives the same items to every pass. */
+const parsedItems = new WeakMap<Item, unknown>();
+
 function parseItem<Schema extends z.ZodMiniType>(schema: Schema, item: Item): Stored<Schema> {
-  const { partition, id, format, body } = item;
-  return parseStored(`the record ${partition}/${id}`, schema, format === FORMAT && decodeBody(partition, body), format);
+  if (!parsedItems.has(item)) {
+    const { partition, id, format, body } = item;
+    const decoded = format === FORMAT && decodeBody(partition, body);
+    parsedItems.set(item, parseStored(`the record ${partition}/${id}`, schema, decoded, format));
+  }
+  return parsedItems.get(item) as Stored<Schema>;
 }
 
 export function collection<Schema extends z.ZodMiniType>(
@@ -37,6 +45,7 @@ export function collection<Schema extends z.ZodMiniType>(
 ): Collection<Stored<Schema>> {
   const parse = (item: Item): Stored<Schema> => parseItem(schema, item);
   return {
+    partition,
     async get(table, id) {
       const item = await table.get({ partition, id });
       return item && parse(item);
@@ -65,7 +74,7 @@ export function copiedCollection<Schema extends z.ZodMiniType>(
   function merge(items: readonly Item[], copyItems: readonly Item[]): Stored<Schema>[] {
     const ids = new Set(items.map(({ id }) => id));
     const all = [...items, ...copyItems.filter(({ id }) => !ids.has(id))];
-    return all.sort((a, b) => Number(a.id > b.id) - Number(a.id < b.id)).map((item) => parseItem(schema, item));
+    return all.sort(byId).map((item) => parseItem(schema, item));
   }
 
   return {

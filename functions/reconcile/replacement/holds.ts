@@ -1,7 +1,8 @@
 /** The pods and volumes that hold up a voluntary replacement. */
 import { EMPTY_PLAN, type Step, waitFor, waitForSource } from '../../../shared/controller/plan.ts';
+import { fullName } from '../../../shared/core/names.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
-import { fullName, isUndisruptable } from '../../../shared/nodes/drain/pods/pods.ts';
+import { isUndisruptable } from '../../../shared/nodes/drain/pods/pods.ts';
 import type { GroupMember } from '../state/world.ts';
 import { isStaying } from './allowance.ts';
 import { type Cause, isVoluntary } from './causes.ts';

@@ -58,6 +58,11 @@ export function attributesOf({ partition, id }: Key): Attributes {
   return { pk: { S: partition }, sk: { S: id } };
 }
 
+/** The order in which a partition is listed. */
+export function byId(a: Key, b: Key): number {
+  return Number(a.id > b.id) - Number(a.id < b.id);
+}
+
 export function copyPartition(partition: string): string {
   return `copy#${partition}`;
 }

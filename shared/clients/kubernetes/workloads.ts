@@ -2,6 +2,7 @@
 import * as k8s from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { SECOND } from '../../core/clock.ts';
+import { fullName } from '../../core/names.ts';
 import { type Call, hasStatus, ifFound, ignoreGone } from './call.ts';
 import { toBudget, toDeployment, toPod, toReadyEndpoints, toVolumeName } from './convert.ts';
 import { type Get, listAll } from './list.ts';
@@ -64,9 +65,9 @@ export function workloadCalls(call: Call, get: Get): WorkloadCalls {
     budgets: () => listAll(get, PATHS.budgets, toBudget),
     async deployments(names) {
       if (names.length > MAX_SINGLE_READS) {
-        const wanted = new Set(names.map(({ namespace, name }) => `${namespace}/${name}`));
+        const wanted = new Set(names.map(fullName));
         const all = await listAll(get, PATHS.deployments, toDeployment);
-        return all.filter(({ namespace, name }) => wanted.has(`${namespace}/${name}`));
+        return all.filter((each) => wanted.has(fullName(each)));
       }
       const found = await readEach(names, (name) => ifFound(apps((api) => api.readNamespacedDeployment(name))));
       return found.filter((each) => each !== undefined).map(toDeployment);

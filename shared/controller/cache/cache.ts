@@ -1,13 +1,11 @@
-/** What one invocation keeps between its passes, so that in a large cluster a pass reads only what has changed. */
+/** The Kubernetes objects that one invocation keeps, so that in a large cluster a pass reads only what has changed. */
 import type { Kubernetes, Node, NodePatch, OnChange, Pod, Watchable, Watched } from '../../clients/kubernetes/types.ts';
 import { type Clock, SECOND } from '../../core/clock.ts';
-import { createInformer, type Informer, nameOf } from './informer.ts';
+import { fullName } from '../../core/names.ts';
+import { createInformer, type Informer } from './informer.ts';
 
 /** Up to this many instances, every pass reads afresh: short lists are cheap, and cannot be stale. */
 export const MAX_UNCACHED_INSTANCES = 50;
-/** An answer is reused for this many times as long as it took, so that reading it is a small part of a lane's work. */
-const REUSE_FACTOR = 20;
-const MAX_REUSE = 5 * SECOND;
 const STARTS_FOR = 10 * SECOND;
 const ALL = 'all';
 
@@ -17,8 +15,6 @@ export interface Cache {
   noteInstances(count: number): void;
   /** Whether it is on, and so new that urgent work should not wait for it to fill. */
   isStarting(): boolean;
-  /** For a source with no watch. An answer is not reused once the lane has been woken, or for another `key`. */
-  reuse<T>(source: string, key: string, read: () => Promise<T>): Promise<T>;
   /** Comes before anything that ends a node's pods. Fails if the node has one that the last read did not show. */
   confirmPodsOn(node: string): Promise<void>;
 }
@@ -27,7 +23,7 @@ export interface InvocationCache extends Cache {
   /** The same API, with its long lists served from the cache while that is on. */
   wrap(kubernetes: Kubernetes): Kubernetes;
   startWatch(resource: Watchable): Promise<void>;
-  forgetAnswers(): void;
+  isOn(): boolean;
   close(): void;
 }
 
@@ -43,7 +39,6 @@ interface CacheOptions {
 export function createCache(options: CacheOptions): InvocationCache {
   const { clock, api, maxUncachedInstances = MAX_UNCACHED_INSTANCES } = options;
   const informers = createInformers(options);
-  const answers = new Map<string, { key: string; until: number; answer: unknown }>();
   const lastRead = new Map<string, readonly Pod[]>();
   const unconfirmed = new Set<string>();
   const createdAt = clock.now();
@@ -65,7 +60,7 @@ export function createCache(options: CacheOptions): InvocationCache {
       const missed = pods.find((pod) => !pod.belongsToNode && !known?.some(({ uid }) => uid === pod.uid));
       // The lane would have read its pods, had it seen the Node.
       if (missed && !known) informers.nodes.forget(ALL);
-      if (missed) throw new Error(`pod ${nameOf(missed)} has come since the node's pods were read`);
+      if (missed) throw new Error(`pod ${fullName(missed)} has come since the node's pods were read`);
     } catch (error) {
       unconfirmed.add(node);
       informers.pods.forget(node);
@@ -81,11 +76,12 @@ export function createCache(options: CacheOptions): InvocationCache {
       budgets: () => budgets.read([ALL], () => kubernetes.budgets()),
       signingRequests: () => signingRequests.read([ALL], () => kubernetes.signingRequests()),
       podsOn: (names) => podsOn(names, kubernetes),
-      deployments: (names) =>
-        deployments.read(names.map(nameOf), (missing) => {
-          const wanted = new Set(missing);
-          return kubernetes.deployments(names.filter((name) => wanted.delete(nameOf(name))));
-        }),
+      deployments(names) {
+        const named = new Map(names.map((name) => [fullName(name), name]));
+        return deployments.read([...named.keys()], (missing) =>
+          kubernetes.deployments(missing.flatMap((key) => named.get(key) ?? [])),
+        );
+      },
       async patchNode(node, patch) {
         if (addsNoExecute(node, patch)) await confirmPodsOn(node.name);
         return nodes.write(node, () => kubernetes.patchNode(node, patch));
@@ -109,18 +105,10 @@ export function createCache(options: CacheOptions): InvocationCache {
       isOn ||= count > maxUncachedInstances;
     },
     isStarting: () => isOn && clock.now() < createdAt + STARTS_FOR,
-    async reuse<T>(source: string, key: string, read: () => Promise<T>): Promise<T> {
-      const [kept, startedAt] = [answers.get(source), clock.now()];
-      if (isOn && kept?.key === key && startedAt < kept.until) return kept.answer as T;
-      const answer = await read();
-      const until = startedAt + Math.min((clock.now() - startedAt) * REUSE_FACTOR, MAX_REUSE);
-      answers.set(source, { key, until, answer });
-      return answer;
-    },
     confirmPodsOn,
     wrap: (kubernetes) => (isOn ? wrap(kubernetes) : kubernetes),
     startWatch: (resource) => informers[resource].start(),
-    forgetAnswers: () => answers.clear(),
+    isOn: () => isOn,
     close() {
       for (const informer of Object.values(informers)) informer.close();
     },
@@ -147,7 +135,7 @@ function createInformers({ clock, api, onChange }: CacheOptions): Informers {
     nodes: of('nodes'),
     pods: of('pods', ({ node }) => node),
     budgets: of('budgets'),
-    deployments: of('deployments', nameOf),
+    deployments: of('deployments', fullName),
     signingRequests: of('signingRequests'),
   };
 }

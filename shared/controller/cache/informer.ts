@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import { chunks } from '../../clients/aws/aws.ts';
 import type { OnChange, Watch } from '../../clients/kubernetes/types.ts';
 import { type Clock, SECOND, sleep } from '../../core/clock.ts';
+import { fullName } from '../../core/names.ts';
 
 /** A write that changed nothing has no event. */
 const OWN_WRITE_TIMEOUT = SECOND;
@@ -26,10 +27,6 @@ export interface Informer<T extends Named> {
   close(): void;
 }
 
-export function nameOf({ namespace = '', name }: Named): string {
-  return `${namespace}/${name}`;
-}
-
 export function createInformer<T extends Named>(
   clock: Clock,
   openWatch: (onChange: OnChange<T>) => Promise<Watch>,
@@ -46,14 +43,14 @@ export function createInformer<T extends Named>(
 
   function keep(object: T, isDeleted = false): void {
     const objects = index.get(indexKeyOf(object));
-    if (isDeleted) objects?.delete(nameOf(object));
-    else objects?.set(nameOf(object), object);
+    if (isDeleted) objects?.delete(fullName(object));
+    else objects?.set(fullName(object), object);
   }
 
   function receive(object: T, isDeleted: boolean): void {
     keep(object, isDeleted);
     duringList?.push([object, isDeleted]);
-    if (unseenWrites.delete(nameOf(object)) && unseenWrites.size === 0) allWritesSeen.abort();
+    if (unseenWrites.delete(fullName(object)) && unseenWrites.size === 0) allWritesSeen.abort();
     onChange(object, isDeleted);
   }
 
@@ -96,14 +93,14 @@ export function createInformer<T extends Named>(
       }),
     async write(object, call, hasChanged = () => true) {
       // The event can come before the response.
-      unseenWrites.add(nameOf(object));
+      unseenWrites.add(fullName(object));
       let isSeenLater = false;
       try {
         const result = await call();
         isSeenLater = hasChanged(result);
         return result;
       } finally {
-        if (!isSeenLater) unseenWrites.delete(nameOf(object));
+        if (!isSeenLater) unseenWrites.delete(fullName(object));
       }
     },
     forget: (key) => void index.delete(key),

@@ -22,16 +22,24 @@ export interface ClusterState {
 export const NOT_INITIALISED: Unknown = { unknown: 'the cluster is not initialised yet' };
 export const BEING_RESTORED: Unknown = { unknown: 'the cluster is being restored' };
 
-/** With a `role`, the groups of the other are left out. */
+interface Reading {
+  /** The groups of the other role are left out. */
+  readonly role?: Role;
+  /** For a lane whose own records say how far each instance is: AWS's answers are reused while this stays the same. */
+  readonly reuseKey?: string;
+}
+
 export async function observeClusterState(
   context: Pass & ClusterClients,
-  role?: Role,
+  { role, reuseKey }: Reading = {},
 ): Promise<Observed<ClusterState>> {
   const { spec, pauses, clock, table, autoScaling, stack } = context;
+  const ask = <T>(source: string, read: () => Promise<T>): Promise<Observed<T>> =>
+    observe(source, reuseKey === undefined ? read : () => context.reuse(source, reuseKey, read));
   const [groups, init, stackStatus] = await Promise.all([
-    observe('Auto Scaling', () => autoScaling.groups(spec.name, role)),
+    ask('Auto Scaling', () => autoScaling.groups(spec.name, role)),
     observe('The table', () => inits.get(table, CLUSTER_ID)),
-    observe('CloudFormation', () => stack.status()),
+    ask('CloudFormation', () => stack.status()),
   ]);
   if (isUnknown(groups)) return groups;
   if (isUnknown(init)) return init;

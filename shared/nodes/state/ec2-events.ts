@@ -1,11 +1,12 @@
 import type { ReceiveContext } from '../../controller/lane.ts';
-import { INSTANCE_ID_PATTERN } from '../../core/names.ts';
+import { INSTANCE_ID_PATTERN, ROLES, type Role } from '../../core/names.ts';
 import { observe } from '../../core/observed.ts';
 import { readSpec } from '../../store/table/spec.ts';
 import type { ClusterClients } from './clients.ts';
 
-/** EventBridge cannot filter state changes by cluster. Returns false when EC2 says that none is about this cluster. */
-export async function concernsCluster(
+/** EventBridge cannot filter state changes by tag. False when EC2 says that all are of another cluster or role. */
+export async function concernsRole(
+  role: Role,
   messages: readonly string[],
   { table, ec2 }: ReceiveContext & ClusterClients,
 ): Promise<boolean> {
@@ -13,7 +14,9 @@ export async function concernsCluster(
   if (ids.length === 0 || ids.length < messages.length) return true;
   const areAllForeign = await observe('EC2', async () => {
     const [{ spec }, machines] = await Promise.all([readSpec(table), ec2.machines(ids)]);
-    return ids.every((id) => machines.some((machine) => machine.id === id && machine.cluster !== spec.name));
+    const otherRole = ROLES.find((each) => each !== role);
+    const foreign = machines.filter((machine) => machine.cluster !== spec.name || machine.role === otherRole);
+    return ids.every((id) => foreign.some((machine) => machine.id === id));
   });
   return areAllForeign !== true;
 }

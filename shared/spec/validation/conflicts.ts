@@ -72,11 +72,11 @@ function podRangeConflicts({ podCidr, groups, controlPlaneSize, components }: Re
   const size = Number(mask ?? maskV4 ?? 24);
   const capacity = 2 ** (size - parseCidr(podCidr).prefix);
   const workers = groups.filter(({ role }) => role === 'worker');
-  const wanted = workers.reduce(
-    (sum, group) => sum + group.maxSize + Math.min(limitsAt(group, group.maxSize).maxSurge, group.maxSize),
-    controlPlaneSize + 1,
-  );
-  if (Math.min(wanted, MAX_WORKERS) <= capacity) return [];
+  const most = workers.reduce((sum, { maxSize }) => sum + maxSize, 0);
+  const surge = workers.reduce((sum, each) => sum + Math.min(limitsAt(each, each.maxSize).maxSurge, each.maxSize), 0);
+  // Groups whose maxima add up to more than a cluster holds are never all full.
+  const wanted = Math.ceil((most + surge) * Math.min(1, MAX_WORKERS / most)) + controlPlaneSize + 1;
+  if (wanted <= capacity) return [];
   const remedy = "lower a group's maxSize, or widen the range of a cluster that does not exist yet";
   return [
     {

@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
 import { createCache, MAX_UNCACHED_INSTANCES } from '../../../shared/controller/cache/cache.ts';
-import { SECOND, sleep } from '../../../shared/core/clock.ts';
+import { SECOND } from '../../../shared/core/clock.ts';
 import { flushPromises, virtualClock } from '../../simulation/world/clock.ts';
 
 const aPod = (name, node, more = {}) => ({ namespace: 'shop', name, uid: name, node, ...more });
@@ -110,23 +110,5 @@ describe("a node's pods", () => {
     cache.close();
     await starting;
     expect(watches[0].close).toHaveBeenCalled();
-  });
-});
-
-describe("AWS's answer", () => {
-  it.each([
-    { when: 'soon after', isReused: true },
-    { when: 'in a small cluster', instances: 1 },
-    { when: 'for other instances', key: 'others' },
-    { when: 'once the lane is woken', isWoken: true },
-    { when: 'five seconds after it was asked for', after: 4 * SECOND },
-  ])('$when is reused: $isReused', async ({ instances, key = 'ids', isWoken, after = 0, isReused = false }) => {
-    const { cache, clock } = aCache(instances);
-    const first = cache.reuse('machines', 'ids', () => sleep(clock, SECOND).then(() => 'first'));
-    await clock.step(SECOND);
-    await first;
-    await clock.step(clock.now() + after);
-    if (isWoken) cache.forgetAnswers();
-    expect(await cache.reuse('machines', key, async () => 'second')).toBe(isReused ? 'first' : 'second');
   });
 });

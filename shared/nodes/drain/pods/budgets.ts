@@ -1,12 +1,14 @@
 /** Predicts the API server's response to an eviction, so that few are refused. The API server still decides. */
+
 import type { Budget, Pod, Requirement } from '../../../clients/kubernetes/types.ts';
+import { fullName } from '../../../core/names.ts';
 import { knownOrNone } from '../../../core/observed.ts';
 import { oncePer } from '../../../core/once.ts';
 import type { Eviction } from '../actions.ts';
 import { NEVER } from '../deadlines.ts';
 import { EXPECTED, LAST_TRY, nextTry, UNEXPECTED } from '../retries.ts';
 import type { TerminationWorld } from '../world.ts';
-import { fullName, type Hold } from './pods.ts';
+import type { Hold } from './pods.ts';
 
 /** The disruptions that each budget still allows in this pass, shared by all nodes. */
 export type Allowances = Map<Budget, number>;

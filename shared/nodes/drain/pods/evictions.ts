@@ -1,14 +1,16 @@
 /** Decides which pods are evicted now, which are blocked and by what, and which are out of time. */
+
 import type { Pod } from '../../../clients/kubernetes/types.ts';
 import { blockIfPausedOrHeld } from '../../../controller/disruption.ts';
 import { act, combine, dueAt, type Plan, waitFor } from '../../../controller/plan.ts';
+import { fullName } from '../../../core/names.ts';
 import type { LeaveAction } from '../actions.ts';
 import { finiteOrNone } from '../deadlines.ts';
 import { dueWhileWatched, LAST_TRY } from '../retries.ts';
 import type { TerminationWorld } from '../world.ts';
 import { type Allowances, checkBudgets, type EvictionDecision } from './budgets.ts';
 import { type Draining, deleteForced, forceAt, recordForced } from './force.ts';
-import { doNotDisruptHold, fullName, type Hold, listPods, subjectOf } from './pods.ts';
+import { doNotDisruptHold, type Hold, listPods, subjectOf } from './pods.ts';
 import type { Remaining } from './rounds.ts';
 import { awaitSuccessor, detachPod } from './surge.ts';
 

@@ -1,13 +1,15 @@
 /** The end of a drain: pods that are still blocked are deleted, in time to have their grace period. */
+
 import type { Node, Pod } from '../../../clients/kubernetes/types.ts';
 import { act, type Plan, type Step } from '../../../controller/plan.ts';
 import { MINUTE } from '../../../core/clock.ts';
+import { fullName } from '../../../core/names.ts';
 import type { LeaveRecord } from '../../../store/table/lifecycle.ts';
 import type { LeaveAction } from '../actions.ts';
 import { type Deadlines, leadTimeFor } from '../deadlines.ts';
 import { eventsFor, saveWithEvents } from '../events.ts';
 import type { Termination } from '../world.ts';
-import { fullName, type Hold, subjectOf } from './pods.ts';
+import { type Hold, subjectOf } from './pods.ts';
 
 /** A deletion that keeps failing must not hold the machine until its hook expires. */
 const TIME_TO_DELETE = 5 * MINUTE;

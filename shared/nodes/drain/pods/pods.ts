@@ -1,4 +1,5 @@
-import type { ObjectName, Pod } from '../../../clients/kubernetes/types.ts';
+import type { Pod } from '../../../clients/kubernetes/types.ts';
+import { fullName } from '../../../core/names.ts';
 import type { WaitReason } from '../../../core/wait-reasons.ts';
 
 const MAX_PODS_NAMED = 10;
@@ -40,10 +41,6 @@ export function doNotDisruptHold(pod: Pod): Hold | undefined {
 /** Only a pod that a drain would have to stop counts. */
 export function isUndisruptable(pod: Pod): boolean {
   return mustLeave(pod) && !pod.isTerminating && protectionOf(pod) !== undefined;
-}
-
-export function fullName({ namespace, name }: ObjectName): string {
-  return `${namespace}/${name}`;
 }
 
 export function subjectOf(pod: Pod): string {

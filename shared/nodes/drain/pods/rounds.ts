@@ -2,17 +2,19 @@
  * A pod can come back to a node that is being drained: it tolerates the cordon, it names the node, or the cordon was
  * refused. So a drain evicts in a few rounds, each for the pods that existed as it began.
  */
+
 import type { Pod } from '../../../clients/kubernetes/types.ts';
 import type { Step } from '../../../controller/plan.ts';
+import { fullName } from '../../../core/names.ts';
 import { isUnknown } from '../../../core/observed.ts';
 import { type Round, withTimeline } from '../../../store/table/lifecycle.ts';
 import { saveRecord } from '../../state/plan.ts';
 import type { LeaveAction } from '../actions.ts';
 import { cordonRefusal } from '../cordon.ts';
 import type { TerminationWorld } from '../world.ts';
-import { covers } from './budgets.ts';
+import { budgetsCovering, covers } from './budgets.ts';
 import { type Draining, forceAt } from './force.ts';
-import { doNotDisruptHold, fullName, type Hold, listPods } from './pods.ts';
+import { doNotDisruptHold, type Hold, listPods } from './pods.ts';
 import { hasSuccessorAmong } from './surge.ts';
 
 const MAX_ROUNDS = 3;
@@ -68,8 +70,8 @@ function neededByBudget(
 ): Hold | undefined {
   const { budgets } = world;
   if (isUnknown(budgets)) return { pod, reason: 'source-unknown', why: `its budget: ${budgets.unknown}` };
-  const budget = budgets.find(
-    (each) => covers(each, pod) && later.filter((other) => other.isReady && covers(each, other)).length > each.allowed,
+  const budget = budgetsCovering(budgets, pod).find(
+    (each) => later.filter((other) => other.isReady && covers(each, other)).length > each.allowed,
   );
   if (!budget) return undefined;
   const refusal = draining.node.isCordoned ? undefined : cordonRefusal(world, draining);

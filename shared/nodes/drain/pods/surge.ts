@@ -3,15 +3,17 @@
  * ReplicaSet adds, so that the ReplicaSet makes another while Services still select both. The Deployment is never
  * written to, so there is nothing to put back, and nothing for its owner's tools to disagree with.
  */
+
 import type { Deployment, Endpoint, Kubernetes, ObjectName, Pod } from '../../../clients/kubernetes/types.ts';
 import { act, type Step, waitForSource } from '../../../controller/plan.ts';
 import { SECOND } from '../../../core/clock.ts';
+import { fullName } from '../../../core/names.ts';
 import { isUnknown, type Observed, observe } from '../../../core/observed.ts';
 import { indexBy } from '../../state/cluster-state.ts';
 import type { LeaveAction } from '../actions.ts';
 import { eventsFor } from '../events.ts';
 import type { Surge, Termination, TerminationWorld } from '../world.ts';
-import { fullName, type Hold, mustLeave, subjectOf } from './pods.ts';
+import { type Hold, mustLeave, subjectOf } from './pods.ts';
 
 /** On a Deployment or its pod template, with the value "true". */
 const SURGE_ANNOTATION = 'muster/surge-before-drain';
