@@ -21,8 +21,8 @@ export const joinLane: Lane<JoinClients, JoinSnapshot, WorkerJoinAction> = {
   // No watch shows an SSM agent coming online or `prepare` ending.
   pauseGrowth: 1.1,
   cachedPartitions: {
-    own: [joinRecords('worker'), outcomes('join'), stableRevisions('worker')],
-    others: [specs, pauses, inits, configurations, exemptions, addonRecords],
+    own: [joinRecords('worker'), outcomes('join')],
+    others: [specs, pauses, inits, configurations, exemptions, addonRecords, stableRevisions('worker')],
   },
   samplesOf: lifecycleSamples,
   watches: ['nodes', 'signingRequests'],

@@ -1,4 +1,5 @@
 /** Connects a scripted machine to a real API server, using only what its sealed envelope holds. */
+import { basename } from 'node:path';
 import { systemClock } from '../../shared/core/clock.ts';
 import type { Files } from '../../shared/core/documents.ts';
 import { issueClientCredential } from '../../shared/pki/authorities.ts';
@@ -30,7 +31,7 @@ interface LinkOptions {
 }
 
 interface Discovery {
-  readonly clusters: [{ readonly cluster: { readonly server: string; readonly 'certificate-authority-data': string } }];
+  readonly clusters: [{ readonly cluster: { readonly server: string; readonly 'certificate-authority': string } }];
 }
 
 export function linkTo({ clusters, address, signal, files }: LinkOptions): ClusterLink {
@@ -47,7 +48,7 @@ export function linkTo({ clusters, address, signal, files }: LinkOptions): Clust
   return {
     bootstrap(token) {
       const [{ cluster: entry }] = (JSON.parse(files()['discovery.json'] ?? '') as Discovery).clusters;
-      const [url, authority] = [new URL(entry.server), atob(entry['certificate-authority-data'])];
+      const [url, authority] = [new URL(entry.server), files()[basename(entry['certificate-authority'])] ?? ''];
       discovered = { url, authority };
       const api = connectApi({ host: () => url.hostname, from: address, authority, token, signal: signal() });
       return bootstrapLink(api, (issued) => {

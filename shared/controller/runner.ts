@@ -71,7 +71,8 @@ async function runPasses<Clients, Snapshot, A extends Action>(
   try {
     while (endsAt - clock.now() > (lane.timeForAPass ?? TIME_FOR_A_PASS)) {
       lease.signal.throwIfAborted();
-      if (isWoken) for (const kept of [answers, base.table]) kept.forget();
+      if (isWoken) answers.forget();
+      base.table.beginPass(isWoken);
       const [published, paused] = await Promise.all([readSpec(base.table), pauses.list(base.table)]);
       apiHost = published.spec.apiHost;
       const ofThisPass = { spec: published.spec, pauses: paused, lastWaits: report.waits(), isWoken };

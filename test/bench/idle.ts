@@ -5,16 +5,17 @@ import { DEFAULTS } from '../../shared/spec/defaults.ts';
 import { inLab } from './lab.ts';
 import { median, repeat, report } from './report.ts';
 
-const SIZES = [{ nodes: 10, mostDollars: 2 }, { nodes: 1000 }];
+const SIZES = [10, 1000];
+const MOST_DOLLARS = { 10: 2 };
 const CONTROL_PLANES = 3;
 const MINUTES_A_MONTH = (30 * DAY) / MINUTE;
 /** Lambda on x86-64 in us-east-1, in dollars, without the free tier. */
 const PRICES = { gigabyteSecond: 0.0000166667, invocation: 0.2 / 1e6 };
 
-export async function benchIdle({ runs }) {
+export async function benchIdle({ runs, workers: only }) {
   const figures = [];
-  for (const { nodes, mostDollars } of SIZES) {
-    const workers = nodes - CONTROL_PLANES;
+  for (const workers of only ? [only] : SIZES.map((nodes) => nodes - CONTROL_PLANES)) {
+    const nodes = workers + CONTROL_PLANES;
     const settings = {
       controlPlane: { size: CONTROL_PLANES },
       nodeGroups: { general: { minSize: 0, maxSize: workers } },
@@ -31,7 +32,7 @@ export async function benchIdle({ runs }) {
       {
         work: `${nodes} nodes at rest, functions a month`,
         value: dollars * MINUTES_A_MONTH,
-        most: mostDollars,
+        most: MOST_DOLLARS[nodes],
         unit: ' USD',
       },
       { work: '  passes a minute', value: typical('invocations') },

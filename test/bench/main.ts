@@ -30,7 +30,11 @@ function wholeNumber(text) {
 const command = new Command('npm run bench --')
   .addArgument(new Argument('[names...]', 'what to measure; by default all but the soak').choices(Object.keys(BENCHES)))
   .option('--runs <count>', 'how many runs each median is taken from', wholeNumber, 3)
-  .option('--workers <count>', 'for "launch", "scale" and "drain-one" (default: 1000) and "roll" (500)', wholeNumber)
+  .option(
+    '--workers <count>',
+    'for "launch", "scale" and "drain-one" (default: 1000), "roll" (500) and "idle" (7 and 997)',
+    wholeNumber,
+  )
   .option('--pods <count>', 'for "scale" (default: 10 a worker), "roll" and "drain-one" (30 a worker)', wholeNumber)
   .option('--drains <count>', 'how many drains "drain-one" times in each size of cluster', wholeNumber, 15)
   .option('--nodes <count>', 'how many workers the larger cluster of "cost" has', wholeNumber, 5000)

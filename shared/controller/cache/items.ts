@@ -14,28 +14,29 @@ export interface CachedPartitions {
 }
 
 export interface CachedTable extends Table {
-  forget(): void;
+  /** Items expire only here, and together. So what a pass reads later is never older than what it read first. */
+  beginPass(isWoken: boolean): void;
 }
 
 interface Partition {
   /** Undefined for an id that is known to have no item. */
   readonly items: Map<string, Item | undefined>;
-  readonly expiresAt: number;
   /** So that a read can tell whether a write overtook it. */
   writes: number;
   isListed: boolean;
 }
 
 export function cacheItems(table: Table, clock: Clock, { own, others = [] }: CachedPartitions): CachedTable {
-  const ages = new Map([...withAge(own, MAX_OWN_AGE), ...withAge(others, MAX_OTHERS_AGE)]);
+  const kinds = [
+    { names: namesOf(own), maxAge: MAX_OWN_AGE, since: clock.now() },
+    { names: namesOf(others), maxAge: MAX_OTHERS_AGE, since: clock.now() },
+  ];
   const partitions = new Map<string, Partition>();
 
   function cached(name: string): Partition | undefined {
-    const [age, kept, now] = [ages.get(name), partitions.get(name), clock.now()];
-    if (age === undefined || (kept && now < kept.expiresAt)) return kept;
-    const empty = { items: new Map(), expiresAt: now + age, writes: 0, isListed: false };
-    partitions.set(name, empty);
-    return empty;
+    if (!partitions.has(name) && kinds.some(({ names }) => names.includes(name)))
+      partitions.set(name, { items: new Map(), writes: 0, isListed: false });
+    return partitions.get(name);
   }
 
   async function getMany(keys: readonly Key[], read: (missing: Key[]) => Promise<Item[]>): Promise<Item[]> {
@@ -88,10 +89,16 @@ export function cacheItems(table: Table, clock: Clock, { own, others = [] }: Cac
         if (kept) kept.writes++;
       }
     },
-    forget: () => partitions.clear(),
+    beginPass(isWoken) {
+      const now = clock.now();
+      for (const kind of kinds.filter(({ since, maxAge }) => isWoken || now >= since + maxAge)) {
+        kind.since = now;
+        for (const name of kind.names) partitions.delete(name);
+      }
+    },
   };
 }
 
-function withAge(collections: CachedPartitions['own'], age: number): [string, number][] {
-  return collections.flatMap(({ partition }) => [partition, copyPartition(partition)]).map((name) => [name, age]);
+function namesOf(collections: CachedPartitions['own']): string[] {
+  return collections.flatMap(({ partition }) => [partition, copyPartition(partition)]);
 }

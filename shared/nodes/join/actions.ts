@@ -38,5 +38,10 @@ export type JoinAction =
       | { readonly kind: 'close-join'; readonly record: JoinRecord }
       | { readonly kind: 'record-stable'; readonly role: Role; readonly stable: Stable }
       | { readonly kind: 'delete-stable' }
-      | { readonly kind: 'set-image'; readonly group: GroupSpec; readonly imageId: string }
+      | {
+          readonly kind: 'set-image';
+          readonly group: GroupSpec;
+          readonly imageId: string;
+          readonly isFallback: boolean;
+        }
     ));

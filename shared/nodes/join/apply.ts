@@ -3,12 +3,15 @@ import type { Kubernetes } from '../../clients/kubernetes/types.ts';
 import type { Pass } from '../../controller/lane.ts';
 import type { Files } from '../../core/documents.ts';
 import { imageParameter } from '../../core/names.ts';
+import { isStackUpdating } from '../../core/stack-status.ts';
 import { ETCD_VOLUME } from '../../spec/node-files/volumes.ts';
+import type { GroupSpec } from '../../spec/spec.ts';
 import { closeRecord, putRecord, withTimeline } from '../../store/table/lifecycle.ts';
 import { stableRevisions } from '../../store/table/revisions.ts';
 import type { CommandEntry, CommandSpec } from '../commands/entries.ts';
 import { prepareParameters } from '../commands/prepare.ts';
 import { deleteToken, type MintedToken, mintToken } from '../kubeadm/tokens.ts';
+import { wantedImage } from '../rollout/outdated.ts';
 import { applyInstanceAction } from '../state/apply.ts';
 import { hasNoHook } from '../state/lifecycle-state.ts';
 import type { JoinAction, Joiner } from './actions.ts';
@@ -64,10 +67,17 @@ export async function applyJoinAction(action: JoinAction, context: Context, kube
     case 'delete-stable':
       return save(stableRevisions('worker').remove(action.subject));
     case 'set-image':
+      if (!action.isFallback && !(await isDeployed(context, action.group, action.imageId))) return;
       return context.imageParameters.put(imageParameter(spec.name, action.group), action.imageId);
     default:
       return applyInstanceAction(action, context);
   }
+}
+
+/** The plan may rest on answers from before a deploy, whose image must not be overwritten. */
+async function isDeployed({ spec, stack, autoScaling }: Context, group: GroupSpec, imageId: string): Promise<boolean> {
+  if (isStackUpdating(await stack.status())) return false;
+  return wantedImage(await autoScaling.groups(spec.name, group.role), group) === imageId;
 }
 
 function mountsOf({ record: { etcdVolumeId }, machine }: Joiner): Mount[] {

@@ -112,7 +112,7 @@ function setImage({ stackStatus }: JoinWorld, revisions: GroupRevisions): Step<J
   if (isUnknown(parameter)) return waitForSource(group.name, parameter);
   // An update writes the parameter before the group's tag.
   if (!fallback && (isUnknown(stackStatus) || isStackUpdating(stackStatus))) return undefined;
-  return act({ kind: 'set-image', subject: group.name, group, imageId });
+  return act({ kind: 'set-image', subject: group.name, group, imageId, isFallback: !!fallback });
 }
 
 /** A rollout reports its own halt. This is for a candidate that outdates no node. */

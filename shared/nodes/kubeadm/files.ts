@@ -81,11 +81,10 @@ export function joinFiles(
   context: NodeContext,
   join: { readonly token: string; readonly authority: string; readonly controlPlane?: Document },
 ): Files {
-  const cluster = {
-    server: apiServer(context.spec.apiHost),
-    'certificate-authority-data': Buffer.from(join.authority).toString('base64'),
-  };
+  // Inline, the authority would be encoded once more, and fewer machines would fit in a command.
+  const cluster = { server: apiServer(context.spec.apiHost), 'certificate-authority': `${ENVELOPE_DIRECTORY}/ca.crt` };
   return {
+    'ca.crt': join.authority,
     'discovery.json': configurationFile({ apiVersion: 'v1', kind: 'Config', clusters: [{ name: '', cluster }] }),
     'kubeadm.yaml': configurationFile({
       apiVersion: KUBEADM_API,

@@ -75,7 +75,7 @@ function podRangeConflicts({ podCidr, groups, controlPlaneSize, components }: Re
   const most = workers.reduce((sum, { maxSize }) => sum + maxSize, 0);
   const surge = workers.reduce((sum, each) => sum + Math.min(limitsAt(each, each.maxSize).maxSurge, each.maxSize), 0);
   // Groups whose maxima add up to more than a cluster holds are never all full.
-  const wanted = Math.ceil((most + surge) * Math.min(1, MAX_WORKERS / most)) + controlPlaneSize + 1;
+  const wanted = Math.min(most, MAX_WORKERS) + Math.min(surge, MAX_WORKERS) + controlPlaneSize + 1;
   if (wanted <= capacity) return [];
   const remedy = "lower a group's maxSize, or widen the range of a cluster that does not exist yet";
   return [

@@ -20,9 +20,10 @@ export function checkRetries(world: World): void {
     return times;
   }
 
+  world.passListeners.push((lane) => {
+    if (count(lane) === MAX_PASSES) world.violate(`the ${lane} lane makes pass after pass without a pause`);
+  });
   world.wire.intercept(({ process: { lane }, service, name, isWrite, args }) => {
-    if (name === 'autoscaling.DescribeAutoScalingGroups' && count(lane) === MAX_PASSES)
-      world.violate(`the ${lane} lane makes pass after pass without a pause`);
     if (!isWrite || service === 'leases' || service === 'queues') return undefined;
     if (count(`${lane} ${name} ${JSON.stringify(args[0])}`) === MAX_REPEATS)
       world.violate(`the ${lane} lane repeats ${name} without backing off`);

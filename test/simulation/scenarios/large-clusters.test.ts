@@ -33,11 +33,13 @@ describe('a drain in a large cluster', () => {
   it('lists each kind once, and its pods once more before its machine goes', async () => {
     const { simulation, terminate, released, evictions } = await aCachedDrain([WEB]);
     const count = callsOf(simulation, 'leave');
+    let passes = 0;
+    simulation.passListeners.push((lane) => lane === 'leave' && passes++);
     terminate();
     await released(5 * MINUTE);
     expect(['nodes', 'budgets', 'podsOn'].map((method) => count(`kubernetes.${method}`))).toEqual([1, 1, 2]);
     expect(evictions).toHaveLength(WEB.replicas);
-    expect(count('autoscaling.DescribeAutoScalingGroups')).toBeLessThan(count('stack.status'));
+    expect(count('autoscaling.DescribeAutoScalingGroups')).toBeLessThan(passes);
     await simulation.settle();
   });
 

@@ -63,6 +63,8 @@ export class World {
   readonly envelopes = fakeEnvelopes();
   readonly bucket = new MemoryBucket();
   readonly reached = emptyCoverage();
+  /** Each is told of every pass, between its observation and its actions. */
+  readonly passListeners: ((lane: LaneName) => void)[] = [];
   readonly samples: (Sample & { cluster: string; at: number })[] = [];
   readonly violations: string[] = [];
   /** Instances that Auto Scaling leaves out of its answers to the lanes. */

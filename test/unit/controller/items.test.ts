@@ -85,6 +85,21 @@ it.each([
   await cached.list(partition);
   await table.write([{ put: anItem('a', 'new', partition) }]);
   state.now = after;
-  if (isWoken) cached.forget();
+  cached.beginPass(isWoken);
   expect(await cached.list(partition)).toEqual([anItem('a', body, partition)]);
+});
+
+it('shows no change without the one that was made before it', async () => {
+  const { state, table, cached } = aTable(anItem('a', 'old', 'others'), anItem('a', 'old', 'copy#others'));
+  await cached.list('others');
+  state.now = 900;
+  await cached.list('copy#others');
+  await table.write([{ put: anItem('a', 'new', 'others'), hasCopy: true }]);
+  state.now = SECOND;
+  const bodies = async () =>
+    [...(await cached.list('others')), ...(await cached.list('copy#others'))].map(({ body }) => body);
+
+  expect(await bodies()).toEqual(['old', 'old']);
+  cached.beginPass(false);
+  expect(await bodies()).toEqual(['new', 'new']);
 });

@@ -5,7 +5,10 @@ import { aSpec } from '../a-spec.ts';
 
 const groupWith = (general) => aSpec({ nodeGroups: { general } }).groups.find(({ name }) => name === 'general');
 const readGroups = (groups, rest = '') =>
-  parseConfig(`apiVersion: muster/v1\nname: demo\nkubernetesVersion: "1.34.3"\n${rest}nodeGroups: { ${groups} }`, 'f');
+  parseConfig(
+    `apiVersion: muster/v1\nname: demo\nkubernetesVersion: "1.34.3"\n${rest}nodeGroups:\n  { ${groups} }`,
+    'f',
+  );
 const read = (group, rest) => readGroups(`a: { ${group} }`, rest);
 
 describe('maxSurge and maxUnavailable', () => {
@@ -48,12 +51,10 @@ describe('maxSurge and maxUnavailable', () => {
     expect(() => read('maxSize: 200, maxSurge: 50%', 'podCidr: 100.96.0.0/16\n')).toThrow(/at full size needs 30\d/);
   });
 
-  it.each([1, 4])('need room above the 5,000 workers of a full cluster, with %i such groups', (count) => {
-    const inRange = (maxSurge) => () => {
-      const groups = Array.from({ length: count }, (_, index) => `g${index}: { maxSize: 5000, maxSurge: ${maxSurge} }`);
-      return readGroups(groups.join(', '), 'podCidr: 100.96.0.0/11\n');
-    };
-    expect(inRange('50%')).not.toThrow();
-    expect(inRange('100%')).toThrow(/for 8192 nodes, and a replacement at full size needs 1000\d/);
+  it.each(['', 'b: { maxSize: 5000 }, c: { maxSize: 5000 }'])('need room above a full cluster, beside "%s"', (rest) => {
+    const withSurge = (maxSurge) => () =>
+      readGroups(`a: { maxSize: 5000, maxSurge: ${maxSurge} }, ${rest}`, 'podCidr: 100.96.0.0/11\n');
+    expect(withSurge('50%')).not.toThrow();
+    expect(withSurge('100%')).toThrow(/for 8192 nodes, and a replacement at full size needs 1000\d/);
   });
 });

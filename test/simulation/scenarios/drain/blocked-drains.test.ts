@@ -228,7 +228,8 @@ it('a control-plane Node whose deletion is refused holds up no later replacement
   }
   await simulation.runFor(2 * MINUTE);
   const detail = expect.stringMatching(`^delete-node failed: .*${FORBIDDEN}`);
-  expect((await statusOf(simulation)).waits).toMatchObject(gone.sort().map((subject) => ({ subject, detail })));
+  const shown = (await statusOf(simulation)).waits.map((wait) => [wait.subject, wait.detail]);
+  expect(shown.sort()).toEqual(gone.sort().map((subject) => [subject, detail]));
   allow();
   await simulation.settle();
 });

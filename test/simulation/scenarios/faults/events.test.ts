@@ -54,6 +54,21 @@ describe('events', () => {
     await simulation.settle();
   });
 
+  it("about a worker's machine cost the control-plane lane no pass", async () => {
+    const simulation = await aCluster({ workers: 1 });
+    await simulation.runFor(3 * MINUTE);
+    const lanes = new Set();
+    simulation.passListeners.push((lane) => lanes.add(lane));
+    await simulation.until('the schedule fires', () => lanes.size === LANES.length);
+    await simulation.runFor(10 * SECOND);
+    lanes.clear();
+    simulation.kill(simulation.hosts.of(WORKERS)[0].id);
+    await simulation.runFor(30 * SECOND);
+
+    expect(lanes).toContain('leave');
+    expect(lanes).not.toContain('control-plane');
+  });
+
   it('are not lost when they arrive as the lane gives up its lease', async () => {
     const simulation = await aCluster({ workers: 1 });
     await simulation.runFor(3 * MINUTE);

@@ -59,12 +59,14 @@ describe('a control-plane node', () => {
 
 describe('a control-plane node whose launch hook is continued before Muster has seen it', () => {
   function continueNextLaunch(simulation) {
-    const end = simulation.wire.intercept(({ process }) => {
+    const { events } = simulation.cloud;
+    events.putRule('by hand', { EventPattern: { 'detail-type': ['EC2 Instance-launch Lifecycle Action'] } }, () => {
+      events.deleteRule('by hand');
       const instance = instances(simulation, CONTROL_PLANE).find(({ state }) => state === 'Pending:Wait');
-      if (!instance || process.lane !== 'control-plane') return undefined;
-      end();
       MANUAL_CHANGES['continues the hook of'](simulation, instance);
-      return undefined;
+      // An answer that is on its way may show it at its hook.
+      simulation.unlisted.add(instance.id);
+      simulation.clock.after(SECOND, () => simulation.unlisted.delete(instance.id));
     });
   }
 

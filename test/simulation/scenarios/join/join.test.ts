@@ -171,6 +171,21 @@ describe('a launching worker', () => {
     expect(inService(simulation, WORKERS)).toEqual([worker.id]);
   });
 
+  it('gets no longer for a retry whose agent was only waiting its turn to be asked about', async () => {
+    const stages = { prepare: 100 * SECOND, preflight: 'fails' };
+    const { simulation, worker } = await aLaunchOf({ profile: (stage) => stages[stage] });
+    await simulation.runFor(30 * SECOND);
+    simulation.cloud.faults.add({ kind: 'drop-events' });
+    simulation.cloud.faults.add({ kind: 'slow-agent', delay: 20 * MINUTE });
+    await simulation.runFor(2 * MINUTE);
+    simulation.scale(120);
+    await simulation.until('it is given up', () => outcome(simulation, 'join', worker.id), 10 * MINUTE);
+
+    const texts = outcome(simulation, 'join', worker.id).timeline.map(({ text }) => text);
+    expect(texts).toContainEqual(expect.stringContaining('sent prepare (attempt 3'));
+    expect(texts).not.toContainEqual(expect.stringContaining('registered late'));
+  });
+
   it('gets a token minted for its attempt, in an old cluster and after a wait longer than a token lives', async () => {
     const simulation = await aCluster({ settings: { timers: { joinDeadline: '40m' } } });
     await simulation.runFor(180 * MINUTE);
@@ -228,8 +243,8 @@ describe('a burst of workers', () => {
       () => lifecycleRecords(simulation).filter(({ attempt }) => attempt.recipient).length === 120,
     );
     const passes = [];
-    simulation.wire.intercept(({ name, process }) => {
-      if (process.lane === 'join' && name === 'autoscaling.DescribeAutoScalingGroups') passes.push(0);
+    simulation.passListeners.push((lane) => lane === 'join' && passes.push(0));
+    simulation.wire.intercept(({ name }) => {
       if (name === 'kubernetes.writeSecret') passes.push((passes.pop() ?? 0) + 1);
       return undefined;
     });

@@ -156,10 +156,11 @@ function logOf({ timeline }: World, process: Process): Log {
   return { debug: () => {}, info: write, warn: write };
 }
 
-function counting(lane: AnyLane, { reached }: World): AnyLane {
+function counting(lane: AnyLane, { reached, passListeners }: World): AnyLane {
   return {
     ...lane,
     plan(snapshot) {
+      for (const listener of passListeners) listener(lane.name);
       const plan = lane.plan(snapshot);
       for (const { reason } of plan.waits) reached.waits.add(reason);
       return plan;
