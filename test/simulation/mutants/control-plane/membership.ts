@@ -38,7 +38,9 @@ export const MUTANTS: Mutant[] = [
       },
     })),
     scenario(simulation) {
-      simulation.hosts.profileOf = ({ index }) => (index === 3 ? taking(30 * SECOND, 'preflight') : undefined);
+      // Only the later join has a certificate key that still works, so that one must be the quicker.
+      const profiles = { 3: taking(MINUTE, 'preflight'), 4: taking(20 * SECOND, 'prepare') };
+      simulation.hosts.profileOf = ({ index }) => profiles[index];
       simulation.resizeControlPlane(5);
     },
   },

@@ -165,16 +165,21 @@ describe('a drain', () => {
     { waitsFor: 'a budget', workload: { name: 'db', replicas: 1, budgets: [1] } },
     { waitsFor: 'a pod to end', workload: { name: 'job', replicas: 1, gracePeriod: 5 * MINUTE } },
   ])('that waits for $waitsFor is not kept busy by other pods that change or go', async ({ workload }) => {
-    const drain = await aWorkerWith([workload], { stopsIn: 2 * MINUTE });
-    const { simulation, store } = drain;
-    drain.terminate();
-    await simulation.runFor(5 * SECOND);
-    const passes = countPasses(simulation);
-    for (let change = 0; change < 400; change++) {
-      store.announce('pods', undefined, { name: 'another', uid: `another-${change}` }, change % 2 === 1);
-      await simulation.runFor(100);
+    async function passesAmong(changes) {
+      const { simulation, store, terminate } = await aWorkerWith([workload], { stopsIn: 2 * MINUTE });
+      terminate();
+      await simulation.runFor(10 * SECOND);
+      const passes = countPasses(simulation);
+      for (let change = 0; change < changes; change++) {
+        store.announce('pods', undefined, { name: 'another', uid: `another-${change}` }, change % 2 === 1);
+        await simulation.runFor(100);
+      }
+      await simulation.runFor(40 * SECOND - changes * 100);
+      return passes();
     }
-    expect(passes()).toBeLessThanOrEqual(6);
+    const quiet = await passesAmong(0);
+    expect(quiet).toBeLessThanOrEqual(6);
+    expect(await passesAmong(400)).toBeLessThanOrEqual(quiet);
   });
 
   it('sleeps while its pods end one by one, and goes on as soon as the last has', async () => {
