@@ -53,6 +53,8 @@ describe('a serving certificate', () => {
     async (call) => {
       const simulation = await aCluster({ workers: 1 });
       const end = simulation.wire.intercept(({ name }) => (name === call ? 'refused' : undefined));
+      // A call that is already on its way is still answered.
+      await simulation.runFor(SECOND);
       const name = requestServingCert(simulation, launched(simulation, WORKERS));
       await simulation.runFor(MINUTE + SECOND);
       expect(decisionOn(simulation, name)).toBeUndefined();
