@@ -87,6 +87,7 @@ export function checkRollouts(world: World): () => void {
   const sizes = new Map<string, { desired?: number; at: number }>();
   const lastTrue = { stackAtRest: 0, controlPlanesCurrent: 0, looked: 0 };
   const firstSpec = world.spec;
+  let continued: string[] = [];
 
   function look(): void {
     const now = clock.now();
@@ -136,7 +137,16 @@ export function checkRollouts(world: World): () => void {
       world.violate(`undoing the replacement of ${id} left ${group} at ${desired}, not ${wanted}`);
   }
 
+  /** A canary can be terminated again before the next look. */
+  function lookAtContinued(): void {
+    const members = instances(world).filter(({ id }) => continued.includes(id));
+    const proofs = members.filter((each) => each.state === 'InService' && !isOutdated(world, each));
+    for (const { group } of proofs) provenAt.set(group, clock.now());
+    continued = members.filter(({ state }) => state === 'Pending:Proceed').map(({ id }) => id);
+  }
+
   world.wire.onWrite(({ name, process, args }) => {
+    if (process.lane === 'join' && name === 'autoscaling.CompleteLifecycleAction') continued.push(args[0].InstanceId);
     if (process.lane !== 'reconcile' || name !== 'table.write') return;
     for (const write of args[0] as Write[]) {
       const { partition, id } = 'put' in write ? write.put : write.remove;
@@ -151,6 +161,7 @@ export function checkRollouts(world: World): () => void {
   });
 
   return () => {
+    if (continued.length > 0) lookAtContinued();
     if (isStackAtRest(world)) lastTrue.stackAtRest = clock.now();
     if (world.spec !== firstSpec && clock.now() - lastTrue.looked >= SECOND) look();
   };
