@@ -11,7 +11,7 @@ import type { GroupSpec, ResolvedSettings } from '../spec.ts';
 import { diskConflicts } from './disks.ts';
 import { nodeConflicts } from './nodes.ts';
 import type { Problem } from './problems.ts';
-import { MAX_WORKERS, workerCountConflicts } from './size.ts';
+import { MAX_WORKERS, sumOfWorkers, workerCountConflicts } from './size.ts';
 import { versionConflicts } from './versions.ts';
 
 export interface VpcFacts {
@@ -72,7 +72,7 @@ function podRangeConflicts({ podCidr, groups, controlPlaneSize, components }: Re
   const size = Number(mask ?? maskV4 ?? 24);
   const capacity = 2 ** (size - parseCidr(podCidr).prefix);
   const workers = groups.filter(({ role }) => role === 'worker');
-  const most = workers.reduce((sum, { maxSize }) => sum + maxSize, 0);
+  const most = sumOfWorkers(groups, 'maxSize');
   const surge = workers.reduce((sum, each) => sum + Math.min(limitsAt(each, each.maxSize).maxSurge, each.maxSize), 0);
   // Groups whose maxima add up to more than a cluster holds are never all full.
   const wanted = Math.min(most, MAX_WORKERS) + Math.min(surge, MAX_WORKERS) + controlPlaneSize + 1;

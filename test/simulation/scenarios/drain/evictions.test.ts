@@ -7,9 +7,9 @@ import { aWorkerWith, podsOf, servingPods, setBudget } from '../support/drain.ts
 
 const appsOf = (calls) => calls.map(({ args }) => args[0].labels.app);
 
-function countPasses({ wire }) {
+function countPasses({ passListeners }) {
   let passes = 0;
-  wire.intercept(({ name, process }) => void (process.lane === 'leave' && name === 'kubernetes.nodes' && passes++));
+  passListeners.push((lane) => lane === 'leave' && passes++);
   return () => passes;
 }
 
