@@ -11,7 +11,7 @@ import { timeoutsOn } from '../../shared/clients/timeout.ts';
 import { systemClock } from '../../shared/core/clock.ts';
 import { kubectlFor, startApiServer } from '../unit/addons/api-server.ts';
 import { until } from './lab.ts';
-import { median, repeat, report, spread } from './report.ts';
+import { ratio, repeat, report } from './report.ts';
 
 const TEXT = 'The quick brown fox jumps over the lazy dog. ';
 const configMap = (name) => ({
@@ -55,15 +55,7 @@ export async function benchAddons({ runs }) {
     const race = async () => [await timeApply(input, withKubectl), await timeApply(input, withMuster)];
     const results = await repeat(runs, race);
     const [baseline, times] = [0, 1].map((side) => results.map((result) => result[side]));
-    const value = median(times) / median(baseline);
-    figures.push({
-      work: input.work,
-      measured: spread(times),
-      baseline: spread(baseline),
-      value,
-      most: 1.1,
-      unit: '×',
-    });
+    figures.push({ work: input.work, ...ratio(times, baseline), most: 1.1 });
   }
   return report(figures);
 }

@@ -7,7 +7,7 @@ import { build } from 'esbuild';
 import { BUNDLING, FUNCTIONS } from '../../infra/bundles.ts';
 import { contained } from '../../lab/containment.ts';
 import { checkoutRoot } from '../../lab/tools/paths.ts';
-import { median, report, spread } from './report.ts';
+import { ratio, report } from './report.ts';
 
 const CLIENT_IMPORT =
   /^import (?:\{(?<names>[^}]*)\}|\* as (?<all>\w+)) from '(?<module>@aws-sdk\/[\w-]+|@kubernetes\/client-node|undici)';/gm;
@@ -24,14 +24,7 @@ export async function benchColdStart({ runs }) {
       const files = await bundlesOf(name, folder);
       const starts = Array.from({ length: runs * STARTS_A_RUN }, () => files.map(timeStart));
       const [times, baseline] = files.map((_, index) => starts.map((pair) => pair[index]));
-      const figure = { measured: spread(times, milliseconds), baseline: spread(baseline, milliseconds) };
-      figures.push({
-        work: `Cold start of ${name}`,
-        ...figure,
-        value: median(times) / median(baseline),
-        most: 1.3,
-        unit: '×',
-      });
+      figures.push({ work: `Cold start of ${name}`, ...ratio(times, baseline, milliseconds), most: 1.3 });
     }
     return report(figures);
   } finally {

@@ -15,7 +15,7 @@ import { isReady } from '../e2e/support/readiness.ts';
 import { watch } from '../e2e/support/watch.ts';
 import { addAwsLatency, REALISTIC } from './aws-latency.ts';
 import { inLab, until } from './lab.ts';
-import { median, repeat, report, spread } from './report.ts';
+import { ratio, repeat, report } from './report.ts';
 
 const SETTINGS = { controlPlane: { size: 1 }, nodeGroups: { general: { minSize: 1, maxSize: 2 } } };
 const [TOKEN_ID, TOKEN_SECRET] = ['byhand', '0123456789abcdef'];
@@ -30,10 +30,11 @@ export function benchJoin({ runs }) {
       realistic: await addAwsLatency(lab).then(() => timeLaunch(lab, (id) => untilContinued(lab, id))),
     }));
     const byHand = results.map((result) => result.byHand);
-    function figureOf(way) {
-      const times = results.map((result) => result[way]);
-      return { measured: spread(times), baseline: spread(byHand), value: median(times) / median(byHand), unit: '×' };
-    }
+    const figureOf = (way) =>
+      ratio(
+        results.map((result) => result[way]),
+        byHand,
+      );
     return report([
       { work: 'One worker, hook to CONTINUE, against by hand', ...figureOf('muster'), most: 1.15 },
       { work: `  ${REALISTIC}`, ...figureOf('realistic'), most: 1.6 },

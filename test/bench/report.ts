@@ -14,6 +14,12 @@ export function spread(times, format = seconds) {
   return `${format(median(times))}${range}`;
 }
 
+/** The part of a figure that compares some times with their baseline's. */
+export function ratio(times, baseline, format = seconds) {
+  const value = median(times) / median(baseline);
+  return { measured: spread(times, format), baseline: spread(baseline, format), value, unit: '×' };
+}
+
 export async function repeat(runs, work) {
   const results = [];
   for (let run = 0; run < runs; run++) results.push(await work());

@@ -1,6 +1,6 @@
 /** One node is drained again and again in a cluster of ten, and then in the same cluster grown to a thousand. */
 import { PODS_A_NODE, podTemplate } from '../objects.ts';
-import { median, repeat, report, spread } from '../report.ts';
+import { ratio, repeat, report } from '../report.ts';
 import { inLargeCluster } from './cluster.ts';
 import { printCpu, timed } from './cpu.ts';
 import { watchPods } from './tenants.ts';
@@ -33,11 +33,8 @@ export function benchDrainOne({ drains, workers = 1000, pods: count = PODS_A_NOD
     return report([
       {
         work: `A drain among ${workers} nodes and ${count} pods, against ${FEW} nodes`,
-        measured: spread(times, precisely),
-        baseline: spread(baseline, precisely),
-        value: median(times) / median(baseline),
+        ...ratio(times, baseline, precisely),
         most: 1.3,
-        unit: '×',
       },
       { work: '  pods still on the node after its hook', value: unevicted, most: 0 },
       { work: '  most memory of a function', value: (await lab.usage()).memory, unit: ' MB' },
