@@ -147,6 +147,7 @@ export async function applyControlPlane(
     case 'begin-rotation':
     case 'advance-rotation':
     case 'cancel-rotation':
+    case 'reissue-tokens':
     case 'rewrite-secrets':
       return applyRotation(action, context, world, init);
     case 'tag-volume':

@@ -26,7 +26,7 @@ import {
 import type { Context } from './clients.ts';
 import { nextToDefragment } from './etcd/space.ts';
 import { readPodRoles } from './pod-roles/observe.ts';
-import { observeDependants } from './rotation/observe.ts';
+import { observeRotation } from './rotation/observe.ts';
 import { isChangeDue } from './scaling/size.ts';
 import { readNodes } from './state/nodes.ts';
 import { type EtcdState, observeEtcd, observeExpiries, observeMachineHealth } from './state/observe-health.ts';
@@ -72,13 +72,13 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
   const suspects = deadOrUnlistedInstances(cluster, records, etcd, machines, listed);
   const sources = { role: 'control-plane', cluster, kubernetes, nodes, suspects } as const;
   const running = isUnknown(nodes) ? undefined : cluster.init?.kubernetesVersion;
-  const [joins, terminations, machineHealth, expiries, podRoles, dependants] = await Promise.all([
+  const [joins, terminations, machineHealth, expiries, podRoles, rotation] = await Promise.all([
     observeJoins(context, sources),
     observeTerminations(context, sources),
     observeMachineHealth(context, cluster, machines, etcd),
     observeExpiries(context, records, etcd),
     running ? observeApi(cluster, () => readPodRoles(context, kubernetes, running, etcd.members)) : undefined,
-    observeDependants(context, cluster, kubernetes),
+    observeRotation(context, { ...cluster, ...records }, kubernetes),
   ]);
   if (isUnknown(joins)) return joins;
   if (isUnknown(terminations)) return terminations;
@@ -87,7 +87,7 @@ export async function observeControlPlane(context: Context): Promise<ControlPlan
   const groups = withPatches(cluster.groups, cluster.spec, stables);
   const parts = { ...cluster, groups, ...records, ...rollouts, ...joins, ...terminations, ...etcd, ...machineHealth };
   const own = { wasInitialised, machines, volumes, volumeSnapshots, expiries, targets, nodes, apiHost, podRoles };
-  const seen = { ...parts, ...scripts, ...dependants, ...own, components: NOT_READ, fingerprints: new Map() };
+  const seen = { ...parts, ...scripts, ...rotation, ...own, components: NOT_READ, fingerprints: new Map() };
   const fingerprints = await observe('The table', () =>
     readFingerprints(context.table, cluster.spec, candidatesIn(seen)),
   );

@@ -17,6 +17,7 @@ import { keepPodRoles } from './pod-roles/plan.ts';
 import { planHibernation } from './recovery/hibernation.ts';
 import { awaitRecovery, beginRecovery } from './recovery/quorum-loss.ts';
 import { continueRecovery } from './recovery/restore.ts';
+import { reissueWithdrawnTokens } from './rotation/legacy-tokens.ts';
 import { planRotation } from './rotation/plan.ts';
 import { deleteEndedSurge } from './scaling/maintenance.ts';
 import { reportRenewals } from './scaling/node-to-remove.ts';
@@ -52,6 +53,7 @@ export function planControlPlane(world: ControlPlaneSnapshot): Plan<ControlPlane
         keepConfigured(world),
         keepPodRoles(world),
         planRotation(world),
+        reissueWithdrawnTokens(world),
         trackApiCalls(world),
         reportHeldVersion(world),
         reportRollout(world),

@@ -3,7 +3,14 @@ import { pauseStatus, timestamp } from '../../shared/api/presentation.ts';
 import { Refusal } from '../../shared/api/refusal.ts';
 import { nextOpening } from '../../shared/controller/maintenance-window.ts';
 import { CONTROL_PLANE_GROUP } from '../../shared/core/names.ts';
-import { CREDENTIALS, describeRotation, listCredentials, ROTATION, stepsOf } from '../../shared/core/rotation-steps.ts';
+import {
+  CREDENTIALS,
+  describeRequest,
+  describeRotation,
+  hasSwitched,
+  ROTATION,
+  stepsOf,
+} from '../../shared/core/rotation-steps.ts';
 import { CLUSTER_ID, type InitRecord, inits, isServing } from '../../shared/store/table/cluster.ts';
 import { EVERY_INSTANCE } from '../../shared/store/table/commands.ts';
 import { pauseOn, pauses } from '../../shared/store/table/pauses.ts';
@@ -19,7 +26,7 @@ export async function rotate(asked: OperatorRequest & { ask: 'rotate' }, context
   const rotation = init?.credentials?.rotation;
   if (request?.isCancelled) throw new Refusal('the last rotation is still being cancelled: try again in a minute');
   if (rotation) throw new Refusal(`${describeRotation(rotation)}: wait for its end with "muster status --wait"`);
-  if (request) throw new Refusal(`a rotation of ${listCredentials(request.credentials)} is about to begin`);
+  if (request) throw new Refusal(describeRequest(request.credentials));
   if (!isServing(init))
     throw new Refusal(`the cluster is ${init?.recovery ? 'being restored' : 'not initialised yet'}`);
 
@@ -40,7 +47,7 @@ export async function rotate(asked: OperatorRequest & { ask: 'rotate' }, context
 export async function cancelRotation(context: Context): Promise<Result<'cancel-rotation'>> {
   const { request, init } = await readRotation(context);
   if (!request) throw new Refusal('no rotation is under way');
-  if (request.isCommitted || init?.credentials?.rotation?.switchedAt !== undefined)
+  if (request.isCommitted || hasSwitched(init?.credentials?.rotation))
     throw new Refusal(
       'the switch to the new credentials has begun, so the rotation can only go on; "muster pause" holds it',
     );

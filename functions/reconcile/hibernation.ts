@@ -2,6 +2,8 @@
 import type { Group } from '../../shared/clients/aws/auto-scaling.ts';
 import { blockDisruption } from '../../shared/controller/disruption.ts';
 import { act, CLUSTER, combine, EMPTY_PLAN, type Plan, type Step, waitFor } from '../../shared/controller/plan.ts';
+import { GROUP_LABEL } from '../../shared/core/names.ts';
+import { isNodeOf } from '../../shared/nodes/state/cluster-state.ts';
 import { type GroupSizes, keepEmpty } from '../../shared/nodes/state/hibernation.ts';
 import { isAtHook, isInService } from '../../shared/nodes/state/lifecycle-state.ts';
 import { groupNamed } from '../../shared/spec/spec.ts';
@@ -72,11 +74,14 @@ function awaitGroups({ spec, groups }: World): Step<never> {
   return missing && waitFor(missing.name, 'hibernation', 'Auto Scaling does not list this group');
 }
 
-function handOver({ unlistedNodes: [running] }: World, hibernation: Hibernation): Plan<ReconcileAction> {
+function handOver({ otherNodes }: World, hibernation: Hibernation): Plan<ReconcileAction> {
   if (hibernation.isWaking) return waitFor(CLUSTER, 'hibernation', 'workers launch once the control plane is restored');
   if (hibernation.stopsControlPlane) return EMPTY_PLAN;
+  const running = otherNodes.find(
+    (node) => node.isReady && GROUP_LABEL in node.labels && isNodeOf(node, { id: node.name }),
+  );
   // Auto Scaling may have left it out of one answer, and it could not be drained without the API.
-  if (running) return waitFor(running, 'hibernation', 'no group lists it, but its Node is still Ready');
+  if (running) return waitFor(running.name, 'hibernation', 'no group lists it, but its Node is still Ready');
   return act({ kind: 'stop-control-plane', subject: CLUSTER, hibernation });
 }
 

@@ -1,7 +1,7 @@
 import type { Instance } from '../../shared/clients/aws/auto-scaling.ts';
 import type { TableReader } from '../../shared/clients/aws/table.ts';
 import { instancesAmong } from '../../shared/controller/plan.ts';
-import { GROUP_LABEL, IMAGE_LABEL, REPLACE_ANNOTATION } from '../../shared/core/names.ts';
+import { IMAGE_LABEL, REPLACE_ANNOTATION } from '../../shared/core/names.ts';
 import { isUnknown, knownOrNone, type Observed, observe } from '../../shared/core/observed.ts';
 import { isRotating } from '../../shared/nodes/rollout/credentials.ts';
 import { readFingerprints } from '../../shared/nodes/rollout/fingerprints.ts';
@@ -160,7 +160,7 @@ async function readResources({ resources, spec }: Context): Promise<World['resou
 async function observeMembers(
   context: Context,
   cluster: ClusterState,
-): Promise<{ listed: ListedInstance[] } & Pick<World, 'unlistedNodes' | 'otherNodes' | 'apiError' | 'unreadRequests'>> {
+): Promise<{ listed: ListedInstance[] } & Pick<World, 'otherNodes' | 'apiError' | 'unreadRequests'>> {
   const kubernetes = context.kubernetes(cluster.spec.apiHost);
   const [nodes, requests] = await Promise.all([
     observeApi(cluster, () => kubernetes.nodes()),
@@ -178,13 +178,10 @@ async function observeMembers(
       return { instance, group, settings, node, hasForeignNode: named !== node, servingRequests };
     }),
   );
-  if (isUnknown(nodes)) return { listed, unlistedNodes: [], otherNodes: [], apiError: nodes };
+  if (isUnknown(nodes)) return { listed, otherNodes: [], apiError: nodes };
   const ids = new Set(listed.map(({ instance }) => instance.id));
   const otherNodes = nodes.filter(({ name }) => !ids.has(name));
-  const unlistedNodes = otherNodes
-    .filter((node) => node.isReady && GROUP_LABEL in node.labels && isNodeOf(node, { id: node.name }))
-    .map(({ name }) => name);
-  return { listed, unlistedNodes, otherNodes, unreadRequests: isUnknown(requests) ? requests : undefined };
+  return { listed, otherNodes, unreadRequests: isUnknown(requests) ? requests : undefined };
 }
 
 /** While all are like this, with the latest template and no record here, a pass skips EC2 and other lanes' records. */

@@ -11,12 +11,28 @@ source refusal.sh
 # shellcheck source=infra/node/cross-certificate.sh
 source cross-certificate.sh
 
+# The leading controller manager may still sign with the old authority, which this node will outlive.
+# The kubelet keeps this certificate while it has the Node's name and address, and renews it like any other.
+issue_kubelet_certificate() {
+  local pki=/etc/kubernetes/pki pair=/var/lib/kubelet/pki/kubelet-server-first.pem address certificate
+  address=$(grep -oP '"advertiseAddress":"\K[^"]+' "$OPENED/kubeadm.yaml")
+  install -D -m 600 <(openssl ecparam -name prime256v1 -genkey -noout) "$pair"
+  certificate=$(openssl req -new -key "$pair" -subj "/O=system:nodes/CN=system:node:$AWS_SSM_INSTANCE_ID" |
+    openssl x509 -req -CA $pki/ca.crt -CAkey $pki/ca.key -set_serial "0x$(openssl rand -hex 16)" -days 365 -extfile <(
+      echo "subjectAltName=DNS:$AWS_SSM_INSTANCE_ID,IP:$address"
+      echo extendedKeyUsage=serverAuth
+    ))
+  echo "$certificate" >>"$pair"
+  ln -sf "$pair" "${pair/first/current}"
+}
+
 prepare_rotated_control_plane() {
   local phase trusted
   for phase in download-certs certs kubeconfig; do
     kubeadm join phase control-plane-prepare "$phase" --config "$OPENED/kubeadm.yaml"
   done
   serve_cross_certificate
+  issue_kubelet_certificate
   # kubeadm trusts only the new authority here, and the load balancer may lead it to a node that has yet to switch.
   trusted=$(base64 -w 0 /etc/kubernetes/pki/ca.crt)
   sed -i "s|certificate-authority-data: .*|certificate-authority-data: $trusted|" /etc/kubernetes/admin.conf

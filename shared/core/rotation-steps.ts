@@ -21,7 +21,6 @@ export interface Rotation {
   readonly step: number;
   /** When that step began. */
   readonly since: number;
-  readonly switchedAt?: number;
 }
 
 /**
@@ -50,6 +49,10 @@ export function currentStep(rotation: Rotation): RotationStep {
   return step;
 }
 
+export function hasSwitched(rotation: Rotation | undefined): boolean {
+  return rotation !== undefined && currentStep(rotation).stage !== 'trust';
+}
+
 /** Undefined at the last. */
 export function nextStep({ credentials, step }: Rotation): RotationStep | undefined {
   return stepsOf(credentials)[step + 1];
@@ -58,6 +61,10 @@ export function nextStep({ credentials, step }: Rotation): RotationStep | undefi
 export function listCredentials(credentials: readonly CredentialName[]): string {
   const names = credentials.map((name) => `the ${name.replace('-key', ' key')}`);
   return new Intl.ListFormat('en-GB').format(names);
+}
+
+export function describeRequest(credentials: readonly CredentialName[]): string {
+  return `a rotation of ${listCredentials(credentials)} is about to begin`;
 }
 
 /** Like `the rotation of the authorities is at step 2 of 5, "trust" on the workers`. */

@@ -24,6 +24,8 @@ export interface Authorities extends Keys {
   readonly crossCertificate?: string;
   /** Oldest first. Snapshots from before a rotation need them. */
   readonly earlierEncryptionKeys?: readonly string[];
+  /** The ids of the service-account keys that were withdrawn. A snapshot can hold tokens from them. */
+  readonly withdrawnKeyIds?: readonly string[];
   /** The cluster's first Kubernetes authority, by which its bucket knows it. */
   readonly firstCertificate?: string;
   readonly rotatedAt?: Readonly<Partial<Record<CredentialName, number>>>;

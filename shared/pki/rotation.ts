@@ -68,8 +68,8 @@ export async function advanceRotation(using: Pki, authorities: Authorities, now:
   }
   const rotation = { ...before, step: before.step + 1, since: now };
   if (next.stage === currentStep(before).stage) return changed(authorities, { rotation });
-  if (next.stage === 'withdraw') return changed(authorities, { rotation, alsoTrusted: undefined });
-  return switchKeys(using, authorities, { ...rotation, switchedAt: now });
+  if (next.stage === 'withdraw') return withdrawKeys(using, authorities, rotation);
+  return switchKeys(using, authorities, rotation);
 }
 
 async function switchKeys(using: Pki, old: Authorities, rotation: Rotation): Promise<Authorities> {
@@ -81,6 +81,15 @@ async function switchKeys(using: Pki, old: Authorities, rotation: Rotation): Pro
     alsoTrusted: { ...pick(old, rotation.credentials), encryptionKey: undefined },
     ...(kubernetes && { crossCertificate: await using.crossSign(kubernetes.certificate, old.kubernetes) }),
     ...(encryptionKey && { earlierEncryptionKeys: [...(old.earlierEncryptionKeys ?? []), old.encryptionKey] }),
+  });
+}
+
+function withdrawKeys({ keyIdOf }: Pki, authorities: Authorities, rotation: Rotation): Authorities {
+  const { alsoTrusted: { serviceAccount } = {}, withdrawnKeyIds = [] } = authorities;
+  return changed(authorities, {
+    rotation,
+    alsoTrusted: undefined,
+    ...(serviceAccount && { withdrawnKeyIds: [...withdrawnKeyIds, keyIdOf(serviceAccount.publicKey)] }),
   });
 }
 

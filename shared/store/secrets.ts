@@ -25,6 +25,7 @@ const authoritiesSchema = z.object({
   rotation: z.optional(rotationSchema),
   crossCertificate: z.optional(z.string()),
   earlierEncryptionKeys: z.optional(z.array(z.string())),
+  withdrawnKeyIds: z.optional(z.array(z.string())),
   firstCertificate: z.optional(z.string()),
   rotatedAt: z.optional(rotatedAtSchema),
   lastSwitch: z.optional(switchSchema),

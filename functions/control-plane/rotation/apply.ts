@@ -4,14 +4,14 @@ import { advanceRotation, beginRotation, cancelRotation, generationOf } from '..
 import { ifUnchanged } from '../../../shared/store/collection.ts';
 import { readAuthorities, storeAuthorities } from '../../../shared/store/secrets.ts';
 import { storeSigningKeys } from '../../../shared/store/signing-keys.ts';
-import { CLUSTER_ID, type InitRecord, inits } from '../../../shared/store/table/cluster.ts';
+import { CLUSTER_ID, epochOf, type InitRecord, inits } from '../../../shared/store/table/cluster.ts';
 import { putState } from '../../../shared/store/table/control-plane.ts';
 import { putRotationRequest, rotationRequests } from '../../../shared/store/table/requests.ts';
 import type { Context } from '../clients.ts';
 import type { ControlPlane } from '../state/world.ts';
 import type { RotationAction } from './actions.ts';
 import { credentialsOf } from './credentials.ts';
-import { rewritePage } from './rewrite-page.ts';
+import { reissueTokens, rewritePage } from './patch-secrets.ts';
 
 export async function applyRotation(
   action: RotationAction,
@@ -32,6 +32,8 @@ export async function applyRotation(
       return change((stored) => advanceRotation(context.pki, stored, now));
     case 'cancel-rotation':
       return change((stored) => cancelRotation(stored));
+    case 'reissue-tokens':
+      return reissueTokens(context.kubernetes(world.apiHost), action.secrets);
     case 'rewrite-secrets': {
       const next = await rewritePage(context.kubernetes(world.apiHost), action.from.next);
       return context.save(putState({ ...action.from, next }));
@@ -61,7 +63,7 @@ async function changeAuthorities(
   const rotation = authorities.rotation && { ...authorities.rotation, since };
   const request = world.rotationRequest;
   const credentials = {
-    ...credentialsOf(context.pki, { ...authorities, rotation }, init.recovery?.epoch ?? 0),
+    ...credentialsOf(context.pki, { ...authorities, rotation }, epochOf(init)),
     cancelledAt: request?.isCancelled ? context.clock.now() : init.credentials?.cancelledAt,
   };
   const hasEnded = request && !rotation && (request.isCancelled || init.credentials?.rotation);

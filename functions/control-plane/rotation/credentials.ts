@@ -23,5 +23,6 @@ export function credentialsOf({ validityOf, keyIdOf }: Pki, authorities: Authori
     rotatedAt,
     rotation,
     otherKeyId: alsoTrusted.serviceAccount && keyIdOf(alsoTrusted.serviceAccount.publicKey),
+    withdrawnKeyIds: authorities.withdrawnKeyIds,
   };
 }

@@ -5,6 +5,7 @@ import { formatDuration } from '../../../shared/core/duration.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import {
   currentStep,
+  hasSwitched,
   isUsedByClients,
   nextStep,
   ROTATION,
@@ -15,23 +16,23 @@ import { whyStackBlocks } from '../../../shared/nodes/rollout/stage.ts';
 import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
 import { isHealthyVoter } from '../../../shared/nodes/state/etcd-members.ts';
 import { DEFAULTS } from '../../../shared/spec/defaults.ts';
-import { type Credentials, isServing } from '../../../shared/store/table/cluster.ts';
+import { type Credentials, epochOf, isServing } from '../../../shared/store/table/cluster.ts';
 import type { RotationRequest } from '../../../shared/store/table/requests.ts';
 import { type ControlPlane, inService, nodeOf } from '../state/world.ts';
 import type { RotationAction } from './actions.ts';
+import { awaitLegacyTokens } from './legacy-tokens.ts';
 import { rewriteSecrets } from './rewrite.ts';
 import { requestDueRotation } from './schedule.ts';
 
 const subject = ROTATION;
-const TOKENS_NAMED = 10;
 
 export function planRotation(world: ControlPlane): Step<RotationAction> {
   const { init, hibernation, rotationRequest: request } = world;
   if (!isServing(init) || hibernation) return undefined;
   const recorded = init?.credentials;
-  if (!recorded || recorded.epoch !== (init?.recovery?.epoch ?? 0)) return act({ kind: 'record-credentials', subject });
+  if (!recorded || recorded.epoch !== epochOf(init)) return act({ kind: 'record-credentials', subject });
   const { rotation } = recorded;
-  if (request?.isCancelled && rotation?.switchedAt === undefined) return act({ kind: 'cancel-rotation', subject });
+  if (request?.isCancelled && !hasSwitched(rotation)) return act({ kind: 'cancel-rotation', subject });
   if (!rotation)
     return combine([
       rewriteSecrets(world, recorded.encryptionKeyNumber),
@@ -71,7 +72,7 @@ function continueRotation(
   const unfinished = [
     rewriteSecrets(world, recorded.encryptionKeyNumber),
     awaitWorkers(world, recorded),
-    awaitLegacyTokens(world, recorded),
+    stage === 'switch' ? awaitLegacyTokens(world, recorded) : undefined,
     isSwitchNext ? awaitIssuer(world, rotation, request) : undefined,
     next?.stage === 'withdraw' ? awaitOverlap(world, rotation) : undefined,
   ];
@@ -107,18 +108,6 @@ function awaitWorkers({ workerGeneration }: ControlPlane, recorded: Credentials)
   if (isUnknown(workerGeneration)) return waitForSource(subject, workerGeneration);
   // The `reconcile` lane says which workers are left.
   return workerGeneration?.generation === recorded.generation ? undefined : EMPTY_PLAN;
-}
-
-function awaitLegacyTokens({ legacyTokens = [] }: ControlPlane, { otherKeyId }: Credentials): Step<never> {
-  if (isUnknown(legacyTokens)) return waitForSource(subject, legacyTokens);
-  const names = legacyTokens.flatMap(({ namespace, name, keyId }) =>
-    keyId === otherKeyId ? `${namespace}/${name}` : [],
-  );
-  if (names.length === 0) return undefined;
-  const more = names.length > TOKENS_NAMED ? ` and ${names.length - TOKENS_NAMED} more` : '';
-  const remedy = 'delete each, create it again, and give the new token to whatever uses it';
-  const detail = `the old key signed the tokens in the Secrets ${names.slice(0, TOKENS_NAMED).join(', ')}${more}: ${remedy}`;
-  return waitFor(subject, 'rotation-blocked', detail);
 }
 
 function awaitIssuer({ spec }: ControlPlane, { credentials }: Rotation, request: RotationRequest): Step<never> {

@@ -2,16 +2,15 @@
 import { act, type Step, waitForSource } from '../../../shared/controller/plan.ts';
 import { isUnknown } from '../../../shared/core/observed.ts';
 import { ROTATION } from '../../../shared/core/rotation-steps.ts';
+import { epochOf } from '../../../shared/store/table/cluster.ts';
 import type { Rewrite } from '../../../shared/store/table/control-plane.ts';
 import { findState } from '../state/records.ts';
 import type { ControlPlane } from '../state/world.ts';
 import type { RotationAction } from './actions.ts';
 
-const epochOf = ({ init }: ControlPlane): number => init?.recovery?.epoch ?? 0;
-
 function lastRewrite(world: ControlPlane): Rewrite | undefined {
   const last = findState(world, 'rewrite');
-  return last?.epoch === epochOf(world) ? last : undefined;
+  return last?.epoch === epochOf(world.init) ? last : undefined;
 }
 
 /** The number of the oldest key that a Secret can be under. */
@@ -25,6 +24,6 @@ export function rewriteSecrets(world: ControlPlane, keyNumber: number): Step<Rot
   const [last, oldest] = [lastRewrite(world), oldestKeyInUse(world)];
   if (oldest >= keyNumber) return undefined;
   if (isUnknown(world.nodes)) return waitForSource(ROTATION, world.nodes);
-  const first: Rewrite = { about: 'rewrite', keyNumber, oldest, epoch: epochOf(world) };
+  const first: Rewrite = { about: 'rewrite', keyNumber, oldest, epoch: epochOf(world.init) };
   return act({ kind: 'rewrite-secrets', subject: ROTATION, from: last?.keyNumber === keyNumber ? last : first });
 }

@@ -5,7 +5,7 @@ import type { Invocation } from '../../../shared/clients/aws/run-command.ts';
 import type { Target } from '../../../shared/clients/aws/targets.ts';
 import type { Member } from '../../../shared/clients/etcd.ts';
 import type { EtcdVolume, VolumeSnapshot } from '../../../shared/clients/etcd-volumes.ts';
-import type { Node, Pod } from '../../../shared/clients/kubernetes/types.ts';
+import type { LegacyToken, Node, Pod } from '../../../shared/clients/kubernetes/types.ts';
 import type { Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
 import { blockDisruption, mayDisrupt } from '../../../shared/controller/disruption.ts';
 import type { Step } from '../../../shared/controller/plan.ts';
@@ -22,9 +22,9 @@ import { isRestoring } from '../../../shared/store/table/cluster.ts';
 import type { StateRecord } from '../../../shared/store/table/control-plane.ts';
 import type { Hibernation } from '../../../shared/store/table/hibernation.ts';
 import type { JoinRecord } from '../../../shared/store/table/lifecycle.ts';
+import type { LaneReport } from '../../../shared/store/table/reports.ts';
 import type { ReplaceRequest, RestoreRequest, RotationRequest } from '../../../shared/store/table/requests.ts';
 import type { PodRoles } from '../pod-roles/observe.ts';
-import type { Dependants } from '../rotation/observe.ts';
 import { findState } from './records.ts';
 
 export interface Records {
@@ -48,6 +48,13 @@ export interface MachineHealth {
   readonly onlineAgents: Observed<readonly string[]>;
 }
 
+/** Each is read only while a rotation needs it. */
+export interface RotationFacts {
+  readonly workerGeneration?: Observed<{ readonly generation: number } | undefined>;
+  readonly legacyTokens?: Observed<readonly LegacyToken[]>;
+  readonly reports?: Observed<readonly LaneReport[]>;
+}
+
 /** Inputs for the scripts that run outside a join: shutdown, audit upload and recovery. */
 export interface Scripts {
   /** Read only during a recovery. */
@@ -63,7 +70,7 @@ export interface ControlPlane
     RolloutFacts,
     MachineHealth,
     Scripts,
-    Dependants {
+    RotationFacts {
   /** Whether the authorities have ever served a cluster. Read only while the table does not say so. */
   readonly wasInitialised: Observed<boolean>;
   readonly machines: Observed<readonly Machine[]>;

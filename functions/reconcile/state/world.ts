@@ -65,8 +65,6 @@ export interface World extends ClusterState, RolloutFacts {
   readonly workers: readonly GroupMember[];
   /** Instances that have records, and that no group lists. */
   readonly unlistedInstances: readonly InstanceRecords[];
-  /** Muster's Nodes that are Ready, and whose instances no group lists. */
-  readonly unlistedNodes: readonly string[];
   /** The Nodes of no listed instance, whoever made them. */
   readonly otherNodes: readonly Node[];
   /** What this lane last reported to a rotation. Read only while one waits for the workers. */

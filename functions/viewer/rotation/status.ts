@@ -1,7 +1,7 @@
 import { timestamp } from '../../../shared/api/presentation.ts';
 import type { Status } from '../../../shared/api/viewer.ts';
 import { knownOrNone } from '../../../shared/core/observed.ts';
-import { currentStep, describeRotation, listCredentials, stepsOf } from '../../../shared/core/rotation-steps.ts';
+import { currentStep, describeRequest, describeRotation, stepsOf } from '../../../shared/core/rotation-steps.ts';
 import { isBehindRotation } from '../../../shared/nodes/rollout/credentials.ts';
 import { instancesOf } from '../../../shared/nodes/state/cluster-state.ts';
 import type { ClusterView } from '../observe.ts';
@@ -22,7 +22,7 @@ export function rotationStatus(view: ClusterView): Status['rotation'] {
     steps: stepsOf(credentials),
     requestedAt: timestamp(request?.at ?? rotation?.startedAt ?? view.now),
     by: request?.by,
-    detail: rotation ? describeRotation(rotation) : `a rotation of ${listCredentials(credentials)} is about to begin`,
+    detail: rotation ? describeRotation(rotation) : describeRequest(credentials),
     nodesLeft: left.map(({ name }) => name),
   };
 }

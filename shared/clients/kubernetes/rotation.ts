@@ -34,12 +34,15 @@ export function rotationCalls(call: Call, get: Get): SecretRotation {
     }
   }
 
+  async function patch({ namespace, name }: ObjectName, body: object): Promise<void> {
+    const headers = k8s.setHeaderOptions('Content-Type', k8s.PatchStrategy.MergePatch);
+    await ifFound(call(k8s.CoreV1Api, (api) => api.patchNamespacedSecret({ namespace, name, body }, headers)));
+  }
+
   return {
     secretNames,
-    async rewriteSecret(name) {
-      const headers = k8s.setHeaderOptions('Content-Type', k8s.PatchStrategy.MergePatch);
-      await ifFound(call(k8s.CoreV1Api, (api) => api.patchNamespacedSecret({ ...name, body: {} }, headers)));
-    },
+    rewriteSecret: (name) => patch(name, {}),
+    reissueToken: (name) => patch(name, { data: { token: null } }),
     legacyTokens: () =>
       listAll(get, SECRETS, (secret: k8s.V1Secret) => ({ ...nameOf(secret), keyId: keyIdIn(secret) }), {
         fieldSelector: 'type=kubernetes.io/service-account-token',

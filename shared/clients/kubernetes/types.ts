@@ -174,6 +174,8 @@ export interface SecretRotation {
   /** An update that changes nothing. The API server stores it only if the Secret is under an earlier key. */
   rewriteSecret(name: ObjectName): Promise<void>;
   legacyTokens(): Promise<LegacyToken[]>;
+  /** Removes the token from its Secret, so that the controller manager signs a new one. */
+  reissueToken(name: ObjectName): Promise<void>;
 }
 
 export interface Manifest {

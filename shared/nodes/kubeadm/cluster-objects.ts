@@ -4,7 +4,7 @@ import { type Step, waitFor } from '../../controller/plan.ts';
 import { contentHash, type Document } from '../../core/documents.ts';
 import { configurationFile } from '../../spec/node-files/format.ts';
 import type { Spec } from '../../spec/spec.ts';
-import type { InitRecord } from '../../store/table/cluster.ts';
+import { epochOf, type InitRecord } from '../../store/table/cluster.ts';
 import type { Compared } from './drift.ts';
 import { kubeletConfiguration } from './files.ts';
 
@@ -32,7 +32,7 @@ export function kubeletObjects(spec: Spec): ObjectSet {
 
 /** A restored snapshot may hold anything, so each epoch has hashes of its own. */
 export function hashOf({ init }: Configurations, set: ObjectSet): string {
-  return contentHash([set, init?.recovery?.epoch ?? 0]);
+  return contentHash([set, epochOf(init)]);
 }
 
 export function isUpToDate(world: Configurations, set: ObjectSet): boolean {

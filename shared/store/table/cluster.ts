@@ -69,7 +69,6 @@ export const rotationSchema = z.object({
   skipsWindow: z.optional(z.boolean()),
   step: z.number(),
   since: z.number(),
-  switchedAt: z.optional(z.number()),
 } satisfies FieldsOf<Rotation>);
 
 /** What is public in the authorities' secret, for the functions that cannot read it. It is written after the secret. */
@@ -88,6 +87,7 @@ const credentialsSchema = z.object({
   rotation: z.optional(rotationSchema),
   /** The id of the service-account key that is trusted and does not sign. */
   otherKeyId: z.optional(z.string()),
+  withdrawnKeyIds: z.optional(z.readonly(z.array(z.string()))),
 });
 export type Credentials = Stored<typeof credentialsSchema>;
 
@@ -133,6 +133,11 @@ export function isHibernating(init: InitRecord | undefined): boolean {
 }
 
 /** Whether the cluster is initialised and is not being restored. */
+/** Counts the recoveries. What was stored in the cluster under an earlier epoch may have been undone by a restore. */
+export function epochOf(init: InitRecord | undefined): number {
+  return init?.recovery?.epoch ?? 0;
+}
+
 export function isServing(init: InitRecord | undefined): boolean {
   return init?.state === 'done' && !isRestoring(init);
 }

@@ -154,6 +154,9 @@ const rewriteSchema = z.object({
 });
 export type Rewrite = Stored<typeof rewriteSchema>;
 
+/** The epoch in which no token Secret was left with the signature of a withdrawn key. */
+const legacyTokensSchema = z.object({ about: z.literal('legacy-tokens'), epoch: z.number() });
+
 const KINDS = [
   votersSchema,
   sizeSchema,
@@ -172,6 +175,7 @@ const KINDS = [
   defragmentationSchema,
   apiCallsSchema,
   rewriteSchema,
+  legacyTokensSchema,
 ] as const;
 const knownSchema = z.discriminatedUnion('about', KINDS);
 export type StateRecord = Stored<typeof knownSchema>;

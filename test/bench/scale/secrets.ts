@@ -3,12 +3,12 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { rewritePage } from '../../../functions/control-plane/rotation/rewrite-page.ts';
+import { rewritePage } from '../../../functions/control-plane/rotation/patch-secrets.ts';
 import { run } from '../../../lab/tools/run.ts';
 import { kubectlFor } from '../../unit/addons/api-server.ts';
 import { createSecrets, startEncryptingServer } from '../../unit/pki/encrypting-server.ts';
 import { until } from '../lab.ts';
-import { median, repeat, report, spread } from '../report.ts';
+import { ratio, repeat, report } from '../report.ts';
 
 const INPUTS = [
   { work: '50 Secrets of 2 KB', count: 50, bytes: 2000 },
@@ -56,15 +56,7 @@ export async function benchSecrets({ runs }) {
   for (const input of INPUTS) {
     const results = await repeat(runs, () => race(input));
     const [times, baseline] = ['muster', 'baseline'].map((side) => results.map((result) => result[side]));
-    const value = median(times) / median(baseline);
-    figures.push({
-      work: input.work,
-      measured: spread(times),
-      baseline: spread(baseline),
-      value,
-      most: 1.1,
-      unit: '×',
-    });
+    figures.push({ work: input.work, ...ratio(times, baseline), most: 1.1 });
   }
   return report(figures);
 }

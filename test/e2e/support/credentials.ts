@@ -1,4 +1,5 @@
 /** What somebody who has read the cluster's secret can still do. */
+import { X509Certificate } from 'node:crypto';
 import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { DAY } from '../../../shared/core/clock.ts';
 import { issueClientCredential } from '../../../shared/pki/authorities.ts';
@@ -44,4 +45,15 @@ export async function encryptionKeysInUse(lab) {
   const values = 'etcdctl --cacert ca.crt --cert server.crt --key server.key get --prefix / --print-value-only';
   const script = `cd /etc/kubernetes/pki/etcd; ${values} | grep -ao 'k8s:enc:secretbox:v1:[a-z0-9-]*' | cut -d: -f5`;
   return [...new Set((await lab.onMachine(name, script)).trim().split('\n'))];
+}
+
+/** The authorities of the certificates that the kubelets serve. Each must also be good enough for an API server. */
+export async function kubeletIssuers(lab) {
+  const { nodes } = await lab.status();
+  const script = 'openssl s_client -connect 127.0.0.1:10250 </dev/null 2>/dev/null | openssl x509';
+  async function issuerOn({ id }) {
+    await lab.run('kubectl', 'get', '--raw', `/api/v1/nodes/${id}/proxy/healthz`);
+    return new X509Certificate(await lab.onMachine(id, script)).issuer;
+  }
+  return [...new Set(await Promise.all(nodes.filter(({ state }) => state === 'InService').map(issuerOn)))];
 }

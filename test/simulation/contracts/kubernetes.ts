@@ -163,14 +163,16 @@ export function kubernetesContract(subject: () => KubernetesUnderTest | Promise<
     }
   });
 
-  it('lists a legacy token with the id of its key, and no other Secret', async () => {
+  it('has a legacy token signed again, and lists it with the id of its key, and no other Secret', async () => {
     const { kubernetes, eventually } = await subject();
     const [token, other] = [
       { namespace, name: 'contract-token' },
       { namespace, name: 'contract-other' },
     ];
+    const type = 'kubernetes.io/service-account-token';
     const metadata = { ...token, annotations: { 'kubernetes.io/service-account.name': 'default' } };
-    await kubernetes.apply({ apiVersion: 'v1', kind: 'Secret', metadata, type: 'kubernetes.io/service-account-token' });
+    await kubernetes.apply({ apiVersion: 'v1', kind: 'Secret', metadata, type, data: { token: btoa('dead') } });
+    await kubernetes.reissueToken(token);
     await kubernetes.writeSecret({ ...other, type: 'Opaque', labels: {}, data: { token: Buffer.from('1') } });
     const listed = async () => (await kubernetes.legacyTokens()).filter(({ name }) => name.startsWith('contract-'));
     await eventually(async () => expect(await listed()).toEqual([{ ...token, keyId: expect.any(String) }]));

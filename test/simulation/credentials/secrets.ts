@@ -24,6 +24,13 @@ export function tokenSignerOf({ type, data }: StoredSecret): string | undefined 
 }
 
 export function rotationCalls(reach: () => Store): SecretRotation {
+  function admit(name: ObjectName): StoredSecret | undefined {
+    const { secrets, isSecretGuarded } = reach();
+    const secret = secrets.get(keyOf(name));
+    if (secret && isSecretGuarded(secret)) throw apiError(400, 'admission webhook "guard" denied the request');
+    return secret;
+  }
+
   return {
     async secretNames(after = '') {
       const rest = reach()
@@ -34,10 +41,11 @@ export function rotationCalls(reach: () => Store): SecretRotation {
       return { names, next: rest.length > PAGE_SIZE ? keyOf(names[PAGE_SIZE - 1]) : undefined };
     },
     async rewriteSecret(name) {
-      const { secrets, isSecretGuarded } = reach();
-      const secret = secrets.get(keyOf(name));
-      if (secret && isSecretGuarded(secret)) throw apiError(400, 'admission webhook "guard" denied the request');
-      if (secret) secrets.put(secret);
+      const secret = admit(name);
+      if (secret) reach().secrets.put(secret);
+    },
+    async reissueToken({ namespace, name }) {
+      if (admit({ namespace, name })) putLegacyToken(reach(), { namespace, name });
     },
     legacyTokens: async () =>
       reach()

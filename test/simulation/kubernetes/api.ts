@@ -21,6 +21,7 @@ export const KUBERNETES_WRITES = [
   'writeSecret',
   'deleteSecret',
   'rewriteSecret',
+  'reissueToken',
   'apply',
   'amend',
   'setMatchConditions',

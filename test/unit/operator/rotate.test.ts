@@ -8,7 +8,7 @@ const recovery = { epoch: 1, startedAt: 1, cause: '', former: [], refused: [] };
 
 async function aRotationAt(step, more = {}) {
   const operator = await anOperator();
-  const rotation = { credentials: ['authorities'], startedAt: 1, since: 1, step, ...(step > 1 && { switchedAt: 1 }) };
+  const rotation = { credentials: ['authorities'], startedAt: 1, since: 1, step };
   const recorded = {
     generation: 1,
     epoch: 0,

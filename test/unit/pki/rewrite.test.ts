@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, it, vi } from 'vitest';
-import { rewritePage } from '../../../functions/control-plane/rotation/rewrite-page.ts';
+import { rewritePage } from '../../../functions/control-plane/rotation/patch-secrets.ts';
 import { connectGet } from '../../../shared/clients/kubernetes/list.ts';
 import { timeoutsOn } from '../../../shared/clients/timeout.ts';
 import { MINUTE, systemClock } from '../../../shared/core/clock.ts';

@@ -12,6 +12,7 @@ import { isUnknown, knownOrNone, type Observed, observe } from '../../../core/ob
 import {
   type Configured,
   type ExemptionRecord,
+  epochOf,
   exemptions,
   isRestoring,
   isServing,
@@ -56,7 +57,7 @@ export async function observeExemption(sources: Sources): Promise<Exemption | un
   const hasApi =
     isServing(cluster.init) || (role === 'control-plane' && cluster.init?.recovery?.firstNode !== undefined);
   const instanceIds = instancesToExempt(sources);
-  const isClear = recorded?.epoch === epochOf(cluster) && recorded.instanceIds.length === 0;
+  const isClear = recorded?.epoch === epochOf(cluster.init) && recorded.instanceIds.length === 0;
   if (!hasApi || (isClear && instanceIds.length === 0)) return undefined;
   const late = stalledNodes(cluster, nodes, instanceIds).find(({ isReady }) => !isReady);
   const [configurations, podFailures] = await Promise.all([
@@ -97,10 +98,6 @@ function needsExemption(record: JoinRecord, now: number, isConfiguring: boolean)
   return role === 'control-plane' || attempt.number > firstAttempt || (attempt.recipient !== undefined && isStalled);
 }
 
-function epochOf({ init }: ClusterState): number {
-  return init?.recovery?.epoch ?? 0;
-}
-
 export function planExemption(world: ClusterState, exemption: Exemption | undefined): Step<ExemptJoins> {
   if (!exemption) return undefined;
   const { role, recorded, nodes, configurations } = exemption;
@@ -115,7 +112,7 @@ export function planExemption(world: ClusterState, exemption: Exemption | undefi
   const expression = instanceIds.length > 0 ? exemptingExpression(world.spec, instanceIds, withoutPods) : undefined;
   const changed = configurations.flatMap((each) => withCondition(each, name, expression) ?? []);
 
-  const record = { instanceIds, epoch: epochOf(world) };
+  const record = { instanceIds, epoch: epochOf(world.init) };
   const isRecorded = recorded?.epoch === record.epoch && recorded.instanceIds.join() === instanceIds.join();
   if (isRecorded && changed.length === 0) return undefined;
   return act({ kind: 'exempt-joins', subject: `${role} admission`, role, record, changed });

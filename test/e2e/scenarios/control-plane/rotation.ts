@@ -10,6 +10,7 @@ import {
   ACCEPTED,
   answersTo,
   encryptionKeysInUse,
+  kubeletIssuers,
   newToken,
   REFUSED,
   takeCredentials,
@@ -120,6 +121,7 @@ export function rotation(lab) {
 
       const { waits } = await follow(({ rotation }) => rotation.step === 4 && rotation.nodesLeft.length === 0);
       expect(waits.map(({ detail }) => detail)).toContainEqual(expect.stringContaining('default/pipeline'));
+      expect(await kubeletIssuers(lab)).toEqual(['CN=kubernetes-1']);
       expect((await lab.try('muster', ['rotate', '--cancel'])).stderr).toContain('can only go on');
       await lab.run('kubectl', 'delete', 'secret', 'pipeline');
       await lab.apply(LEGACY_TOKEN);
@@ -163,11 +165,14 @@ export function rotation(lab) {
   });
 
   it('restores a snapshot from before, without the old trust', { timeout: 20 * MINUTE }, async () => {
+    const legacyToken = async () => (await lab.get('secret', 'pipeline')).data.token;
+    const current = await legacyToken();
     await lab.run('muster', 'restore', snapshot.id, '--yes');
     await lab.settled();
     await untilDenying(lab);
 
     expect(atob((await lab.get('secret', 'word-249', '-n', 'words')).data.word)).toBe('word 249');
+    await eventually(async () => expect(await legacyToken()).toBe(current));
     expect(await answersTo(lab, old)).toEqual(REFUSED);
     expect(await trustedByExtensions()).toEqual(['CN=kubernetes-1', 'CN=front-proxy-ca-1']);
     await eventually(async () => expect(await encryptionKeysInUse(lab)).toEqual(['muster-2']));

@@ -2,11 +2,12 @@ import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../../../shared/core/clock.ts';
 import { HOLD_ANNOTATION } from '../../../../shared/core/names.ts';
 import { callOperator } from '../../chaos/operations/commands.ts';
-import { putLegacyToken } from '../../credentials/secrets.ts';
+import { LEGACY_TOKEN, putLegacyToken, putUsersSecret } from '../../credentials/secrets.ts';
 import { stepUnderWay, storedAuthorities } from '../../credentials/stored.ts';
+import { keyOf } from '../../kubernetes/store.ts';
 import { firstInService, givenLaunch, launched, nodeOf, taking, WORKERS } from '../support/cluster.ts';
 import { waitsText } from '../support/replacement.ts';
-import { aClusterToRotate, newKeys, rotate, untilStep } from '../support/rotation.ts';
+import { aClusterToRotate, backUp, newKeys, restoreSnapshot, rotate, untilStep } from '../support/rotation.ts';
 
 describe('what still depends on the old credentials', () => {
   it('is named, and the rotation ends once each is mended', async () => {
@@ -67,6 +68,34 @@ describe('what still depends on the old credentials', () => {
     await simulation.settle();
 
     expect(launched(simulation, WORKERS).isOn).toBe(false);
+  });
+});
+
+describe('a token Secret in a snapshot from before a rotation', () => {
+  it("is signed again after a restore, or named while that is refused, and another cluster's is left", async () => {
+    const simulation = await aClusterToRotate({ workers: 0 });
+    const [token, guarded, foreign] = ['token', 'guarded', 'foreign'].map((name) => ({ namespace: 'shop', name }));
+    const keyIds = () =>
+      [token, guarded, foreign].map((each) => `${simulation.cluster.store.secrets.get(keyOf(each)).data.token}`);
+    const create = () => [token, guarded].map((each) => putLegacyToken(simulation.cluster.store, each));
+    create();
+    putUsersSecret(simulation.cluster.store, foreign, LEGACY_TOKEN, { token: Buffer.from('foreign') });
+    const [[old], snapshot] = [keyIds(), await backUp(simulation)];
+    await rotate(simulation, 'service-account-key');
+    await untilStep(simulation, 'switch workers');
+    create();
+    await simulation.settle();
+    const [[current], before] = [keyIds(), simulation.cluster];
+
+    await restoreSnapshot(simulation, snapshot);
+    expect(simulation.cluster).not.toBe(before);
+    simulation.cluster.store.isSecretGuarded = ({ name }) => name === 'guarded';
+    await simulation.runFor(3 * MINUTE);
+    expect(waitsText(simulation)).toContain('Secret shop/guarded holds a token from a withdrawn key');
+    expect(keyIds()).toEqual([current, old, 'foreign']);
+    simulation.cluster.store.isSecretGuarded = () => false;
+    await simulation.settle();
+    expect(keyIds()).toEqual([current, current, 'foreign']);
   });
 });
 

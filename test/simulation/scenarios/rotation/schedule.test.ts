@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../../../shared/core/clock.ts';
 import { rotationRequest, stepUnderWay } from '../../credentials/stored.ts';
 import { leapTo } from '../../leaps.ts';
-import { anAccount } from '../support/cluster.ts';
+import { anAccount, firstInService, WORKERS } from '../support/cluster.ts';
 import { waitsText } from '../support/replacement.ts';
 import { ALL_KEYS, aClusterToRotate, cancelRotation, NO_OVERLAP, newKeys, untilStep } from '../support/rotation.ts';
 
@@ -45,6 +45,19 @@ describe('a rotation that nobody asks for', () => {
     await cancelRotation(simulation);
     await simulation.settle();
     await leap(7 * DAY + 13 * HOUR);
+    await untilStep(simulation, 'trust control-plane');
+  });
+
+  it('waits while a worker is unhealthy', async () => {
+    const { simulation, leap } = await aClusterWith(LIFETIME - 364 * DAY);
+    await leap(12 * HOUR - MINUTE);
+    const worker = firstInService(simulation, WORKERS);
+    simulation.cluster.store.nodes.change(worker, { isReady: false });
+    await simulation.runFor(3 * MINUTE);
+    expect(waitsText(simulation)).toContain(`the rotation that is due waits for a healthy cluster: see ${worker}`);
+    expect(rotationRequest(simulation)).toBeUndefined();
+
+    simulation.cluster.store.nodes.change(worker, { isReady: true });
     await untilStep(simulation, 'trust control-plane');
   });
 

@@ -37,6 +37,14 @@ interface LeaseItem {
 const MAX_ITEM_BYTES = 400_000;
 const MAX_TRANSACTION_ITEMS = 100;
 
+const bodies = new WeakMap<Item, unknown>();
+
+/** The checks read the same items after every step. */
+function decoded(partition: string, item: Item): unknown {
+  if (!bodies.has(item)) bodies.set(item, decodeBody(partition, item.body));
+  return bodies.get(item);
+}
+
 export function memoryTable(): MemoryTable {
   const partitions = new Map<string, Map<string, Item>>();
   const leaseItems = new Map<LeaseName, LeaseItem>();
@@ -117,7 +125,7 @@ export function memoryTable(): MemoryTable {
     delete: ({ partition, id }) => void (partition === 'lease' ? leaseItems : itemsOf(partition)).delete(id as never),
     records: (partition) =>
       inOrder(new Map([...itemsOf(copyPartition(partition)), ...itemsOf(partition)])).map(
-        ({ body }) => decodeBody(partition, body) as never,
+        (item) => decoded(partition, item) as never,
       ),
   };
   return memory;
