@@ -16,6 +16,9 @@ export interface GrantContext {
 }
 
 export const allow = (resource: string, ...actions: string[]): Grant => ({ actions, resources: [resource] });
+/** Secrets Manager asks these of whoever writes the authorities, if their replica has a key of the user's own. */
+export const replicaKeyGrants = (replica: Store['replica']): Grant[] =>
+  replica?.kmsKey ? [allow(replica.kmsKey, 'kms:Decrypt', 'kms:Encrypt', 'kms:GenerateDataKey')] : [];
 export const readSigningKeys = (store: Store): Grant => allow(store.signingKeysArn, 'secretsmanager:GetSecretValue');
 export const readStack = (scope: Construct): Grant => allow(Stack.of(scope).stackId, 'cloudformation:DescribeStacks');
 /** Any stack may declare an add-on. */

@@ -21,6 +21,7 @@ interface Options extends CommonOptions {
   readonly timeout: number;
   readonly cancel?: boolean;
   readonly published?: boolean;
+  readonly skipWindow?: boolean;
 }
 
 export const rotateCommand = new ClusterCommand('rotate')
@@ -31,10 +32,21 @@ export const rotateCommand = new ClusterCommand('rotate')
   .addOption(timeoutOption('how long --wait waits', '24h'))
   .addOption(new Option('--cancel', 'end a rotation that has not switched yet').conflicts(['now', 'wait', 'published']))
   .addOption(new Option('--published', 'say that your own issuer serves the new key').conflicts(['now', 'wait']))
+  .addOption(
+    new Option('--skip-window', 'let the rotation that is under way go on outside the maintenance window').conflicts([
+      'now',
+      'wait',
+      'cancel',
+      'published',
+    ]),
+  )
   .addCommonOptions()
   .action(async (named: CredentialName[], options: Options) => {
-    if (named.length > 0 && (options.cancel || options.published))
-      throw new Failure('usage', 'name no credential with --cancel or --published: both are about the whole rotation');
+    if (named.length > 0 && (options.cancel || options.published || options.skipWindow))
+      throw new Failure(
+        'usage',
+        'name no credential with --cancel, --published or --skip-window: each is about the whole rotation',
+      );
     const cluster = await openCluster(options.cluster);
     if (options.cancel) {
       const answer = await cluster.operate({ ask: 'cancel-rotation' });
@@ -42,6 +54,12 @@ export const rotateCommand = new ClusterCommand('rotate')
     }
     if (options.published)
       return print(await cluster.operate({ ask: 'confirm-published' }), options, 'The rotation may switch.');
+    if (options.skipWindow)
+      return print(
+        await cluster.operate({ ask: 'skip-rotation-window' }),
+        options,
+        'The rotation no longer waits for the maintenance window.',
+      );
     return rotate(cluster, named.length > 0 ? named : [...CREDENTIALS], options);
   });
 

@@ -22,6 +22,7 @@ import { describeError } from '../../shared/core/errors.ts';
 import { isUnknown, knownOrNone, observe } from '../../shared/core/observed.ts';
 import { isCreationRollingBack } from '../../shared/core/stack-status.ts';
 import { trustedCertificates } from '../../shared/pki/authorities.ts';
+import { pki } from '../../shared/pki/rotation.ts';
 import type { ResolvedSettings, Spec } from '../../shared/spec/spec.ts';
 import { vpcLayoutErrors } from '../../shared/spec/vpc-layout.ts';
 import { connectBucket } from '../../shared/store/backup-bucket.ts';
@@ -108,6 +109,7 @@ export async function publishSpec(given: AdminContext, properties: SpecPropertie
     location,
     authorities: connectSecret(admin, environment('MUSTER_AUTHORITIES_SECRET')),
     signingKeys: connectSecret(admin, environment('MUSTER_SIGNING_KEYS_SECRET')),
+    pki,
     archive: connectBucket(admin, environment('MUSTER_BUCKET')),
     loadBalancers: connectUnmanaged(admin, { cluster: spec.name, vpcId }).loadBalancers.list,
     otherBucket: (name) => connectBucket(admin, name),

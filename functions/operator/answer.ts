@@ -26,7 +26,7 @@ import { reapply } from './reapply.ts';
 import { cancelReplace, replace } from './replace.ts';
 import { cancelRestore, checkSnapshot, findSnapshot, previewRestore, restore } from './restore.ts';
 import { roll } from './roll.ts';
-import { cancelRotation, confirmPublished, rotate } from './rotate.ts';
+import { cancelRotation, confirmPublished, rotate, skipWindow } from './rotate.ts';
 
 const signed = z.looseObject({ proof: z.optional(proofSchema) });
 
@@ -87,6 +87,8 @@ async function dispatch(request: OperatorRequest, context: Context): Promise<Res
       return rotate(request, context);
     case 'cancel-rotation':
       return cancelRotation(context);
+    case 'skip-rotation-window':
+      return skipWindow(context);
     case 'confirm-published':
       return confirmPublished(context);
     case 'reapply':

@@ -25,7 +25,11 @@ export async function rotate(asked: OperatorRequest & { ask: 'rotate' }, context
   const [{ request, init }, allPauses] = await Promise.all([readRotation(context), pauses.list(table)]);
   const rotation = init?.credentials?.rotation;
   if (request?.isCancelled) throw new Refusal('the last rotation is still being cancelled: try again in a minute');
-  if (rotation) throw new Refusal(`${describeRotation(rotation)}: wait for its end with "muster status --wait"`);
+  if (rotation) {
+    const sooner =
+      spec.maintenance && !request?.skipsWindow ? '; "muster rotate --skip-window" brings that forward' : '';
+    throw new Refusal(`${describeRotation(rotation)}: wait for its end with "muster status --wait"${sooner}`);
+  }
   if (request) throw new Refusal(describeRequest(request.credentials));
   if (!isServing(init))
     throw new Refusal(`the cluster is ${init?.recovery ? 'being restored' : 'not initialised yet'}`);
@@ -52,6 +56,13 @@ export async function cancelRotation(context: Context): Promise<Result<'cancel-r
       'the switch to the new credentials has begun, so the rotation can only go on; "muster pause" holds it',
     );
   await save(context, request, { ...request, isCancelled: true });
+  return { credentials: request.credentials };
+}
+
+export async function skipWindow(context: Context): Promise<Result<'skip-rotation-window'>> {
+  const { request } = await readRotation(context);
+  if (!request) throw new Refusal('no rotation is under way');
+  await save(context, request, { ...request, skipsWindow: true });
   return { credentials: request.credentials };
 }
 

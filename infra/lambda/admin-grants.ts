@@ -6,7 +6,7 @@ import { TAGS } from '../../shared/core/names.ts';
 import type { Replica, StartFrom } from '../../shared/spec/schema/backups.ts';
 import { BUCKET_FILES } from '../../shared/store/bucket.ts';
 import type { Grant } from '../cdk/nag.ts';
-import { allow, readStack } from '../permissions.ts';
+import { allow, readStack, replicaKeyGrants } from '../permissions.ts';
 import type { Store } from '../store.ts';
 import { volumeDeletionGrants } from './etcd-volume-grants.ts';
 import { readTable, writeOwnItems } from './table-grants.ts';
@@ -58,10 +58,8 @@ function otherBucketGrants(scope: Construct, bucket: string, ...keys: string[]):
   return [allow(arn, 's3:ListBucket'), { actions: ['s3:GetObject'], resources }];
 }
 
-export function replicaGrants(scope: Construct, { bucket, kmsKey }: Replica): Grant[] {
-  // Secrets Manager may ask these of whoever writes a secret whose replica has a key of the user's own.
-  const keyUse = kmsKey ? [allow(kmsKey, 'kms:Decrypt', 'kms:Encrypt', 'kms:GenerateDataKey')] : [];
-  return [...otherBucketGrants(scope, bucket), ...keyUse];
+export function replicaGrants(scope: Construct, replica: Replica): Grant[] {
+  return [...otherBucketGrants(scope, replica.bucket), ...replicaKeyGrants(replica)];
 }
 
 export function startFromGrants(scope: Construct, store: Store, { authorities, backups }: StartFrom): Grant[] {

@@ -1,7 +1,7 @@
 import { Stack } from 'aws-cdk-lib';
 import { AUDIT_LOG_PREFIX, BUCKET_FILES } from '../../shared/store/bucket.ts';
 import { volumeCopyGrants, volumeDeletionGrants } from '../lambda/etcd-volume-grants.ts';
-import { allow, commandGrants, imageGrants, lifecycleGrants, tagCondition } from '../permissions.ts';
+import { allow, commandGrants, imageGrants, lifecycleGrants, replicaKeyGrants, tagCondition } from '../permissions.ts';
 import type { LaneSetup } from './lane-config.ts';
 
 const SIZING = [
@@ -49,10 +49,12 @@ export const controlPlane: LaneSetup = (on) => ({
     ...volumeDeletionGrants(on.scope, on.cluster),
     allow(
       on.store.authoritiesArn,
+      'secretsmanager:DescribeSecret',
       'secretsmanager:GetSecretValue',
       'secretsmanager:PutSecretValue',
       'secretsmanager:UpdateSecretVersionStage',
     ),
+    ...replicaKeyGrants(on.store.replica),
     allow(on.store.signingKeysArn, 'secretsmanager:PutSecretValue'),
     allow(on.store.certificateKeyArn, 'secretsmanager:GetSecretValue', 'secretsmanager:PutSecretValue'),
     allow(on.targetGroupArn, 'elasticloadbalancing:RegisterTargets', 'elasticloadbalancing:DeregisterTargets'),

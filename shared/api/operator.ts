@@ -34,6 +34,7 @@ export const operatorRequest = z.discriminatedUnion(
     z.strictObject({ ask: z.literal('rotate'), credentials, skipsWindow: z.boolean().optional() }),
     z.strictObject({ ask: z.literal('cancel-rotation') }),
     z.strictObject({ ask: z.literal('confirm-published') }),
+    z.strictObject({ ask: z.literal('skip-rotation-window') }),
     z.strictObject({ ask: z.literal('reapply'), addon: name }),
     z.strictObject({ ask: z.literal('backup') }),
     z.strictObject({ ask: z.literal('backup-progress'), requestedAt: z.iso.datetime() }),
@@ -70,6 +71,8 @@ export function commandOf(request: OperatorRequest): string | undefined {
       return line('rotate', ...request.credentials, request.skipsWindow ? '--now' : undefined);
     case 'cancel-rotation':
       return line('rotate', '--cancel');
+    case 'skip-rotation-window':
+      return line('rotate', '--skip-window');
     case 'confirm-published':
       return line('rotate', '--published');
     case 'backup':
@@ -121,6 +124,7 @@ interface Results {
     readonly waitsUntil?: string;
   };
   'cancel-rotation': { readonly credentials: readonly CredentialName[] };
+  'skip-rotation-window': { readonly credentials: readonly CredentialName[] };
   'confirm-published': { readonly credentials: readonly CredentialName[] };
   reapply: { readonly addon: string; readonly heldBy?: PauseStatus };
   backup: { readonly requestedAt: string };

@@ -29,8 +29,8 @@ export interface Authorities extends Keys {
   /** The cluster's first Kubernetes authority, by which its bucket knows it. */
   readonly firstCertificate?: string;
   readonly rotatedAt?: Readonly<Partial<Record<CredentialName, number>>>;
-  /** When the cluster last switched to new keys, and the first generation that holds them. */
-  readonly lastSwitch?: { readonly at: number; readonly generation: number };
+  /** When the cluster last switched to new keys, the first generation that holds them, and whether the old are gone. */
+  readonly lastSwitch?: { readonly at: number; readonly generation: number; readonly isWithdrawn?: boolean };
 }
 
 export type AuthorityName = 'kubernetes' | 'frontProxy' | 'etcd';

@@ -1,6 +1,6 @@
 /** What each step of a rotation does to the keys. Every result has the next generation. */
 import { X509Certificate } from 'node:crypto';
-import { type CredentialName, currentStep, nextStep, type Rotation } from '../core/rotation-steps.ts';
+import { type CredentialName, currentStep, hasSwitched, nextStep, type Rotation } from '../core/rotation-steps.ts';
 import { type Authorities, crossSign, generateAuthorities, type Keys, trustedCertificates } from './authorities.ts';
 import { keyIdOf } from './issuer.ts';
 
@@ -85,12 +85,25 @@ async function switchKeys(using: Pki, old: Authorities, rotation: Rotation): Pro
 }
 
 function withdrawKeys({ keyIdOf }: Pki, authorities: Authorities, rotation: Rotation): Authorities {
-  const { alsoTrusted: { serviceAccount } = {}, withdrawnKeyIds = [] } = authorities;
+  const { alsoTrusted: { serviceAccount } = {}, withdrawnKeyIds = [], lastSwitch } = authorities;
   return changed(authorities, {
     rotation,
     alsoTrusted: undefined,
+    lastSwitch: lastSwitch && { ...lastSwitch, isWithdrawn: true },
     ...(serviceAccount && { withdrawnKeyIds: [...withdrawnKeyIds, keyIdOf(serviceAccount.publicKey)] }),
   });
+}
+
+/** Takes a copy of the secret from the middle of a rotation as far as its cluster is known to have gone since. */
+export async function catchUp(
+  using: Pki,
+  copy: Authorities,
+  lastSwitch: Authorities['lastSwitch'],
+): Promise<Authorities> {
+  const { rotation } = copy;
+  if (!rotation || generationOf(copy) - rotation.step !== lastSwitch?.generation) return copy;
+  if (hasSwitched(rotation) && !lastSwitch.isWithdrawn) return copy;
+  return catchUp(using, await advanceRotation(using, copy, lastSwitch.at), lastSwitch);
 }
 
 /** What a worker that joins now trusts. Once every API server has switched, that is the new authority alone. */

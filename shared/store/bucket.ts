@@ -14,7 +14,7 @@ export function locationOf(arn: string): Location {
   return { account, region };
 }
 
-export const switchSchema = z.object({ at: z.number(), generation: z.number() });
+export const switchSchema = z.object({ at: z.number(), generation: z.number(), isWithdrawn: z.optional(z.boolean()) });
 
 /** What a restore needs to know that the snapshot does not contain. */
 const clusterInfoSchema = z.object({

@@ -3,6 +3,7 @@ import type { Secret } from '../../../shared/clients/aws/secrets.ts';
 import type { Stack } from '../../../shared/clients/aws/stack.ts';
 import type { Table } from '../../../shared/clients/aws/table.ts';
 import type { Clock } from '../../../shared/core/clock.ts';
+import type { Pki } from '../../../shared/pki/rotation.ts';
 import type { StartFrom } from '../../../shared/spec/schema/backups.ts';
 import type { BackupBucket } from '../../../shared/store/backup-bucket.ts';
 import type { Location } from '../../../shared/store/bucket.ts';
@@ -14,6 +15,7 @@ export interface SpecClients {
   readonly location: Location;
   readonly authorities: Secret;
   readonly signingKeys: Secret;
+  readonly pki: Pki;
   readonly archive: BackupBucket;
   otherBucket(name: string): Pick<BackupBucket, 'readClusterInfo'>;
   kept(startFrom: StartFrom): SourceCluster;

@@ -6,6 +6,7 @@ import { retryUntilVisible } from '../../../shared/clients/retry.ts';
 import { freshestFirst, type Snapshot } from '../../../shared/clients/snapshots/snapshots.ts';
 import { isUnknown, observe } from '../../../shared/core/observed.ts';
 import type { Authorities } from '../../../shared/pki/authorities.ts';
+import { catchUp } from '../../../shared/pki/rotation.ts';
 import type { StartFrom } from '../../../shared/spec/schema/backups.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import { etcdVersionError } from '../../../shared/spec/versions/versions.ts';
@@ -26,7 +27,7 @@ export async function importCluster(clients: SpecClients, spec: Spec, startFrom:
   if (!secret) throw new Error(`startFrom: there is no secret ${startFrom.authorities}`);
   if (!note) throw new Error(`startFrom: there is no bucket ${backups} with Muster's ${BUCKET_FILES.cluster} in it`);
 
-  const authorities = await readAuthorities(kept.authorities);
+  const authorities = await catchUp(clients.pki, await readAuthorities(kept.authorities), note.lastSwitch);
   const snapshots = snapshotsToCopy(await kept.archive.snapshots(), startFrom);
   const errors = [
     ...runningMachineErrors(await kept.machines(clients.location.region)),

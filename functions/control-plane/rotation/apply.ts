@@ -1,4 +1,6 @@
+import type { Secret } from '../../../shared/clients/aws/secrets.ts';
 import type { Kubernetes, Manifest } from '../../../shared/clients/kubernetes/types.ts';
+import { hasSwitched } from '../../../shared/core/rotation-steps.ts';
 import { type Authorities, trustedCertificates, trustedPublicKeys } from '../../../shared/pki/authorities.ts';
 import { advanceRotation, beginRotation, cancelRotation, generationOf } from '../../../shared/pki/rotation.ts';
 import { ifUnchanged } from '../../../shared/store/collection.ts';
@@ -29,7 +31,11 @@ export async function applyRotation(
     case 'begin-rotation':
       return change((stored) => beginRotation(context.pki, stored, action.request, now));
     case 'advance-rotation':
-      return change((stored) => advanceRotation(context.pki, stored, now));
+      return change(async (stored) => {
+        const next = await advanceRotation(context.pki, stored, now);
+        if (hasSwitched(next.rotation) && !hasSwitched(stored.rotation)) await requireReplicas(context.authorities);
+        return next;
+      });
     case 'cancel-rotation':
       return change((stored) => cancelRotation(stored));
     case 'reissue-tokens':
@@ -39,6 +45,12 @@ export async function applyRotation(
       return context.save(putState({ ...action.from, next }));
     }
   }
+}
+
+/** Without the new keys, a replica could not start the cluster from the snapshots that follow the switch. */
+async function requireReplicas(authorities: Secret): Promise<void> {
+  const [stale] = await authorities.staleReplicas();
+  if (stale) throw new Error(`the new keys have not reached the secret's replica in ${stale.region}: ${stale.reason}`);
 }
 
 type Change = (stored: Authorities) => Authorities | Promise<Authorities>;
@@ -60,8 +72,9 @@ async function changeAuthorities(
 
   // Workers join with the step before until the table has this one, however long the secret has had it.
   const since = (generationOf(authorities) === recorded && init.credentials?.rotation?.since) || context.clock.now();
-  const rotation = authorities.rotation && { ...authorities.rotation, since };
   const request = world.rotationRequest;
+  const skipsWindow = request?.skipsWindow ?? authorities.rotation?.skipsWindow;
+  const rotation = authorities.rotation && { ...authorities.rotation, since, skipsWindow };
   const credentials = {
     ...credentialsOf(context.pki, { ...authorities, rotation }, epochOf(init)),
     cancelledAt: request?.isCancelled ? context.clock.now() : init.credentials?.cancelledAt,

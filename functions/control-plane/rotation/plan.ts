@@ -40,6 +40,7 @@ export function planRotation(world: ControlPlane): Step<RotationAction> {
     ]);
   // A stack that starts from another's secret has its rotation, and no request.
   if (!request) return saveRequest({ credentials: rotation.credentials, at: rotation.startedAt });
+  if (request.skipsWindow && !rotation.skipsWindow) return act({ kind: 'record-credentials', subject });
   return continueRotation(world, recorded, rotation, request);
 }
 

@@ -4,7 +4,7 @@ import { act, combine, type Step, waitFor } from '../../../shared/controller/pla
 import { CREDENTIALS_LABEL } from '../../../shared/core/names.ts';
 import { ROTATION } from '../../../shared/core/rotation-steps.ts';
 import { isBehindRotation, isRotating } from '../../../shared/nodes/rollout/credentials.ts';
-import { isLaunching, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
+import { isLaunching, isOnStandby, isTerminating } from '../../../shared/nodes/state/lifecycle-state.ts';
 import { joinDeadlineOf } from '../../../shared/spec/nodes.ts';
 import type { ReconcileAction } from '../actions.ts';
 import type { GroupMember, World } from '../state/world.ts';
@@ -15,15 +15,19 @@ export function reportWorkerGeneration(world: World): Step<ReconcileAction> {
   if (!credentials?.rotation || !isRotating(credentials, 'worker') || apiError) return undefined;
   const { generation, rotation } = credentials;
   const strays = otherNodes.filter((node) => !hasGone(world, node) && isBehindRotation(credentials, 'worker', node));
-  // Each of them has a wait already: its rollout's, its drain's or its repair's.
   const isBehind = (worker: GroupMember): boolean =>
     worker.node ? isBehindRotation(credentials, 'worker', worker.node) : mayJoinBehind(world, worker, rotation.since);
   const isDone = strays.length === 0 && !workers.some(isBehind);
+  // The others have a wait already: their rollout's, their drain's or their repair's.
+  const onStandby = workers.find(
+    ({ instance, node, replacement, request }) => isOnStandby(instance) && !node && !replacement && !request,
+  );
   // The step may wait for something else for days, so the report is taken back if another such Node turns up.
   const report = act({ kind: 'record-worker-generation', subject: ROTATION, generation: isDone ? generation : 0 });
   return combine([
     isDone === (workerGeneration === generation) ? undefined : report,
     ...strays.map(({ name }) => awaitStray(name, generation)),
+    onStandby && awaitStandby(onStandby),
   ]);
 }
 
@@ -40,4 +44,9 @@ function mayJoinBehind({ now, spec }: World, { instance }: GroupMember, since: n
 function awaitStray(name: string, generation: number): Step<never> {
   const remedy = `remove it, or join it again yourself and label it ${CREDENTIALS_LABEL}=${generation}`;
   return waitFor(name, 'rotation-blocked', `Node ${name} is in no group, so no rollout replaces it: ${remedy}`);
+}
+
+function awaitStandby({ id }: GroupMember): Step<never> {
+  const detail = `${id} is on Standby without a Node, so no rollout replaces it: run "muster replace ${id}"`;
+  return waitFor(ROTATION, 'rotation-blocked', detail);
 }

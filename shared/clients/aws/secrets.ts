@@ -1,4 +1,5 @@
 import {
+  DescribeSecretCommand,
   GetSecretValueCommand,
   PutSecretValueCommand,
   SecretsManagerClient,
@@ -20,6 +21,8 @@ export interface Secret {
   /** A version can be written once: a second, different value under its id is refused. */
   write(versionId: string, text: string): Promise<void>;
   label(versionId: string, label: string): Promise<void>;
+  /** The replicas that may lack the current version, and why. */
+  staleReplicas(): Promise<{ readonly region: string; readonly reason: string }[]>;
 }
 
 export function connectSecret(aws: Aws, SecretId: string): Secret {
@@ -43,6 +46,12 @@ export function connectSecret(aws: Aws, SecretId: string): Secret {
     },
     async label(MoveToVersionId, VersionStage) {
       await send(new UpdateSecretVersionStageCommand({ SecretId, MoveToVersionId, VersionStage }));
+    },
+    async staleReplicas() {
+      const { ReplicationStatus = [] } = await send(new DescribeSecretCommand({ SecretId }));
+      return ReplicationStatus.flatMap(({ Region: region = '', Status = '', StatusMessage: reason = Status }) =>
+        Status === 'InSync' ? [] : { region, reason },
+      );
     },
   };
 }

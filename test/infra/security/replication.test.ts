@@ -1,6 +1,7 @@
 import { Duration, Stack } from 'aws-cdk-lib';
 import { expect, it } from 'vitest';
 import { KubeadmCluster } from '../../../infra/index.ts';
+import { statementsByFunction } from '../../grants/roles.ts';
 import { inspect, newApp, stackOf } from '../stack.ts';
 
 const replica = { bucket: 'replica', region: 'eu-west-1' };
@@ -47,4 +48,19 @@ it("an app gives the retention as a Duration, and cannot replicate to the cluste
 
   expect(inspect(clusterIn('us-east-1')).settings().backups.retention).toBe(Duration.days(7).toMilliseconds());
   expect(() => clusterIn('eu-west-1')).toThrow("is eu-west-1, the cluster's own");
+});
+
+it("lets every function that writes the authorities use their replica's key", () => {
+  const functions = statementsByFunction(inspect(stackOf({ backups: { replicateTo: { ...replica, kmsKey } } })));
+  const thoseWith = (action, resource) =>
+    functions
+      .filter(({ statements }) =>
+        statements.some(
+          ({ Action, Resource }) => Action.includes(action) && JSON.stringify(Resource).includes(resource),
+        ),
+      )
+      .map(({ name }) => name);
+
+  expect(thoseWith('kms:Encrypt', kmsKey)).toContain('control-plane');
+  expect(thoseWith('kms:Encrypt', kmsKey)).toEqual(thoseWith('secretsmanager:PutSecretValue', 'Authorities'));
 });

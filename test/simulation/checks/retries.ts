@@ -7,6 +7,8 @@ const WINDOW = 10 * MINUTE;
 const MAX_REPEATS = 120;
 /** Two a second. */
 const MAX_PASSES = 1200;
+/** A join has about this many steps, and each can begin a pass. That counts from 80 instances up. */
+const PASSES_PER_INSTANCE = 15;
 
 export function checkRetries(world: World): void {
   const counts = new Map<string, number>();
@@ -21,7 +23,8 @@ export function checkRetries(world: World): void {
   }
 
   world.passListeners.push((lane) => {
-    if (count(lane) === MAX_PASSES) world.violate(`the ${lane} lane makes pass after pass without a pause`);
+    if (count(lane) >= Math.max(MAX_PASSES, PASSES_PER_INSTANCE * world.hosts.all.size))
+      world.violate(`the ${lane} lane makes pass after pass without a pause`);
   });
   world.wire.intercept(({ process: { lane }, service, name, isWrite, args }) => {
     if (!isWrite || service === 'leases' || service === 'queues') return undefined;

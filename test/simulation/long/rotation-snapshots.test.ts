@@ -1,5 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { clusterInfoOf } from '../../../functions/admin/spec/cluster-info.ts';
 import { trustedByExtensions } from '../credentials/extension-authentication.ts';
+import { keysTrusted, storedAuthorities } from '../credentials/stored.ts';
 import {
   ALL_KEYS,
   aClusterToRotate,
@@ -11,12 +13,12 @@ import {
   rotateFully,
   untilStep,
 } from '../scenarios/support/rotation.ts';
-import { KEPT, successorOf } from '../scenarios/support/start-from.ts';
+import { KEPT, snapshotsOf, successorOf } from '../scenarios/support/start-from.ts';
 import type { Simulation } from '../simulation.ts';
 
-async function startFrom(old: Simulation, snapshot: string): Promise<Simulation> {
+async function startFrom(old: Simulation, snapshot: string, kept?): Promise<Simulation> {
   await old.tearDown();
-  const changes = { controlPlanes: 1, startFrom: { ...KEPT, snapshot }, settings: NO_OVERLAP };
+  const changes = { controlPlanes: 1, startFrom: { ...KEPT, snapshot }, settings: NO_OVERLAP, kept };
   const { simulation, create } = await successorOf(old, changes);
   await create();
   await simulation.create(0).until('it serves', () => simulation.network.clusters[0]?.store.nodes.list().length);
@@ -54,4 +56,22 @@ describe('a snapshot from before a rotation', () => {
 
     expect([newKeys(simulation), stateOf(simulation)]).toEqual([ALL_KEYS, ['muster-2', 'kubernetes-1']]);
   });
+});
+
+it('a copy of the secret from the start of a rotation starts a stack without what was withdrawn since', async () => {
+  const old = await aClusterToRotate({ workers: 0 });
+  await rotate(old);
+  await untilStep(old, 'trust control-plane');
+  const copy = old.authorities.versions.at(-1);
+  await old.settle();
+  const snapshot = await backUp(old);
+  const note = clusterInfoOf(old.spec, storedAuthorities(old));
+  const archive = { snapshots: () => snapshotsOf(old), readClusterInfo: async () => note };
+
+  const simulation = await startFrom(old, snapshot, { authorities: { read: async () => copy }, archive });
+
+  expect(stateOf(simulation)).toEqual(['muster-2', 'kubernetes-1']);
+  expect(simulation.authorities.versions.map(({ text }) => keysTrusted(JSON.parse(text)))).toEqual([
+    keysTrusted(storedAuthorities(old)),
+  ]);
 });

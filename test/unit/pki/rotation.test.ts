@@ -10,7 +10,9 @@ import {
   advanceRotation,
   beginRotation,
   cancelRotation,
+  catchUp,
   encryptionKeys,
+  generationOf,
   pki,
   workersAuthority,
 } from '../../../shared/pki/rotation.ts';
@@ -64,10 +66,26 @@ describe('a rotation of everything', () => {
   });
 
   it('leaves the fingerprint by which the bucket knows the cluster, and tells it which generation has the keys', () => {
-    const lastSwitch = { at: now, generation: steps[0].generation };
+    const lastSwitch = { at: now, generation: steps[0].generation, isWithdrawn: true };
 
     expect(clusterInfoOf(aSpec(), steps[1])).toEqual(clusterInfoOf(aSpec(), first));
     expect(clusterInfoOf(aSpec(), last)).toEqual({ ...clusterInfoOf(aSpec(), first), lastSwitch });
+  });
+
+  it('takes a copy of the secret as far as the bucket says, and no further', async () => {
+    const reached = async ({ lastSwitch }) =>
+      (await Promise.all([first, ...steps].map((copy) => catchUp(pki, copy, lastSwitch)))).map(generationOf);
+
+    expect(await reached(steps[1])).toEqual([0, 1, 2, 3, 4, 5, 6]);
+    expect(await reached(steps[2])).toEqual([0, 3, 3, 3, 4, 5, 6]);
+    expect(await reached(steps[4])).toEqual([0, 6, 6, 6, 6, 6, 6]);
+    const caughtUp = await catchUp(pki, steps[0], last.lastSwitch);
+    expect(caughtUp).toEqual({ ...last, crossCertificate: expect.any(String) });
+  });
+
+  it('leaves a copy from a later rotation, which may have been cancelled', async () => {
+    const copy = await beginRotation(pki, last, { credentials: ['encryption-key'] }, now);
+    expect(await catchUp(pki, copy, last.lastSwitch)).toBe(copy);
   });
 });
 

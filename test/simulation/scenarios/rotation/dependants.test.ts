@@ -42,6 +42,23 @@ describe('what still depends on the old credentials', () => {
     expect(newKeys(simulation)).toEqual(['service-accounts', 'secrets']);
   });
 
+  it('includes a worker that somebody has put on Standby, and whose Node they have deleted', async () => {
+    const simulation = await aClusterToRotate();
+    const worker = firstInService(simulation, WORKERS);
+    simulation.cloud.autoScaling.enterStandby(WORKERS, [worker], { shrink: true });
+    await simulation.runFor(MINUTE);
+    simulation.cluster.store.nodes.remove(nodeOf(simulation, worker));
+    await simulation.runFor(MINUTE);
+    await rotate(simulation, 'service-account-key');
+    await untilStep(simulation, 'switch workers');
+    await simulation.runFor(MINUTE);
+    expect(waitsText(simulation)).toContain(`${worker} is on Standby without a Node, so no rollout replaces it`);
+
+    await callOperator(simulation, { ask: 'replace', instanceId: worker });
+    await simulation.settle();
+    expect(newKeys(simulation)).toEqual(['service-accounts']);
+  });
+
   it("includes a worker that is still joining within its group's own deadline", async () => {
     const nodeGroups = { [WORKERS]: { minSize: 0, maxSize: 1, joinDeadline: '20m' } };
     const simulation = await aClusterToRotate({ workers: 0, settings: { nodeGroups, timers: { joinDeadline: '3m' } } });
@@ -69,6 +86,17 @@ describe('what still depends on the old credentials', () => {
 
     expect(launched(simulation, WORKERS).isOn).toBe(false);
   });
+});
+
+it("the switch waits until the secret's replica has the new keys", async () => {
+  const simulation = await aClusterToRotate({ workers: 0 });
+  simulation.authorities.staleReplicas.push({ region: 'eu-west-1', reason: 'the key is disabled' });
+  await rotate(simulation, 'encryption-key');
+  await simulation.until('it says why', () => waitsText(simulation).includes('eu-west-1: the key is disabled'));
+  expect(stepUnderWay(simulation)).toBe('trust control-plane');
+
+  simulation.authorities.staleReplicas.pop();
+  await untilStep(simulation, 'switch control-plane');
 });
 
 describe('a token Secret in a snapshot from before a rotation', () => {

@@ -1,10 +1,19 @@
 import { describe, expect, it } from 'vitest';
-import { DAY, HOUR, MINUTE } from '../../../../shared/core/clock.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../../../shared/core/clock.ts';
+import { callOperator } from '../../chaos/operations/commands.ts';
 import { rotationRequest, stepUnderWay } from '../../credentials/stored.ts';
 import { leapTo } from '../../leaps.ts';
 import { anAccount, firstInService, WORKERS } from '../support/cluster.ts';
 import { waitsText } from '../support/replacement.ts';
-import { ALL_KEYS, aClusterToRotate, cancelRotation, NO_OVERLAP, newKeys, untilStep } from '../support/rotation.ts';
+import {
+  ALL_KEYS,
+  aClusterToRotate,
+  cancelRotation,
+  NO_OVERLAP,
+  newKeys,
+  rotate,
+  untilStep,
+} from '../support/rotation.ts';
 
 const LIFETIME = 3650 * DAY;
 const maintenance = { window: '12:00-16:00' };
@@ -46,6 +55,19 @@ describe('a rotation that nobody asks for', () => {
     await simulation.settle();
     await leap(7 * DAY + 13 * HOUR);
     await untilStep(simulation, 'trust control-plane');
+  });
+
+  it('goes on outside the window after --skip-window, which a refused rotation names', async () => {
+    const { simulation, leap } = await aClusterWith(LIFETIME - 364 * DAY);
+    await leap(16 * HOUR - 90 * SECOND);
+    await untilStep(simulation, 'trust workers');
+    await simulation.runFor(3 * MINUTE);
+    expect(waitsText(simulation)).toContain('maintenance-window');
+    expect(await rotate(simulation)).toEqual({ refused: expect.stringContaining('muster rotate --skip-window') });
+
+    await callOperator(simulation, { ask: 'skip-rotation-window' });
+
+    await untilStep(simulation, 'withdraw control-plane');
   });
 
   it('waits while a worker is unhealthy', async () => {

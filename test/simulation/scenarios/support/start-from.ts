@@ -31,6 +31,7 @@ export async function successorOf(old, { controlPlanes = 3, startFrom = KEPT, se
     location: { account: '123456789012', region: 'us-east-1' },
     authorities: authorities.secret,
     signingKeys: simulation.signingKeys.secret,
+    pki: simulation.pki,
     loadBalancers: async () => [],
     archive: {
       copyFrom: async (_bucket, { id }) => bucket.stored.set(id, { ...old.bucket.stored.get(id) }),

@@ -15,6 +15,7 @@ const IN_MEMORY: Readonly<Record<string, string>> = {
   'authorities.read': 'secretsmanager:GetSecretValue',
   'authorities.write': 'secretsmanager:PutSecretValue',
   'authorities.label': 'secretsmanager:UpdateSecretVersionStage',
+  'authorities.staleReplicas': 'secretsmanager:DescribeSecret',
   'signingKeys.write': 'secretsmanager:PutSecretValue',
   'certificateKeys.read': 'secretsmanager:GetSecretValue',
   'certificateKeys.write': 'secretsmanager:PutSecretValue',

@@ -12,12 +12,15 @@ export interface MemorySecret {
   readonly secret: Secret;
   /** Oldest first. */
   readonly versions: SecretVersion[];
+  readonly staleReplicas: { region: string; reason: string }[];
 }
 
 export function memorySecret(lag: StaleReads<SecretVersion[]>): MemorySecret {
   const versions: (SecretVersion & { labels: string[] })[] = [];
   const find = (id: string) => versions.find((version) => version.id === id);
+  const staleReplicas: MemorySecret['staleReplicas'] = [];
   const secret: Secret = {
+    staleReplicas: async () => [...staleReplicas],
     async read(id) {
       const shown = lag.shown('versions') ?? versions;
       return structuredClone(shown.findLast((version) => id === undefined || version.id === id));
@@ -35,7 +38,7 @@ export function memorySecret(lag: StaleReads<SecretVersion[]>): MemorySecret {
       find(id)?.labels.push(label);
     },
   };
-  return { secret, versions };
+  return { secret, versions, staleReplicas };
 }
 
 const credential = (name: string) => ({ certificate: `certificate of ${name}`, key: `private-key-of-${name}` });
