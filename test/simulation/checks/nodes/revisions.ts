@@ -78,9 +78,11 @@ export function checkRevisions(world: World): () => void {
   world.wire.onWrite(({ name, args: [input] }) => {
     if (name === 'table.write') {
       for (const write of input as Write[]) {
-        const machine =
-          'put' in write && write.put.partition === 'failure' && machines.get(JSON.parse(write.put.body).instanceId);
-        if (machine) machine.failedAt ??= clock.now();
+        if (!('put' in write) || write.put.partition !== 'failure') continue;
+        const { instanceId: id, group } = JSON.parse(write.put.body);
+        // A join can be abandoned before its machine has booted.
+        const machine: Machine = machines.get(id) ?? { id, group, imageId: '', launchedAt: clock.now() };
+        machines.set(id, { ...machine, failedAt: machine.failedAt ?? clock.now() });
       }
     }
     if (name !== 'ssm.SendCommand') return;
