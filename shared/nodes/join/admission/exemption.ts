@@ -25,6 +25,12 @@ import { exemptingExpression } from './match-condition.ts';
 const STALLED_AFTER = { join: MINUTE, pods: 30 * SECOND };
 /** The API server evaluates the expression for every request that a rule matches. */
 const MAX_NODES = 100;
+/** The node controller removes these, and Cilium's operator the last. */
+const TAINTS_UNTIL_READY = [
+  'node.kubernetes.io/not-ready',
+  'node.kubernetes.io/network-unavailable',
+  'node.cilium.io/agent-not-ready',
+];
 
 export interface Exemption {
   readonly role: Role;
@@ -79,7 +85,7 @@ function instancesToExempt({ cluster: { now, spec }, recorded, joins, nodes, con
     const node = nodeNamed(id);
     if (joins.some(({ instanceId }) => instanceId === id) || isUnknown(node)) return true;
     // A foreign Node, or one that a finalizer keeps, may never turn Ready.
-    return node?.isReady === false && isNodeOf(node, { id }) && !node.isDeleting;
+    return !!node && isStarting(node) && isNodeOf(node, { id }) && !node.isDeleting;
   });
   const isConfiguring = configured.some(({ hash }) => hash === undefined);
   // In that case a join ends without a network, so it does not stall even if the network's pods are refused.
@@ -88,6 +94,11 @@ function instancesToExempt({ cluster: { now, spec }, recorded, joins, nodes, con
     .filter((record) => (isReadyWaived && record.deadline !== undefined) || needsExemption(record, now, isConfiguring))
     .map((each) => each.instanceId);
   return [...new Set([...unfinished, ...begun])].slice(0, MAX_NODES);
+}
+
+/** Its taints go a moment after it turns Ready. If a webhook refused that, its backend could never run there. */
+function isStarting({ isReady, taints }: Node): boolean {
+  return !isReady || taints.some(({ key }) => TAINTS_UNTIL_READY.includes(key));
 }
 
 function needsExemption(record: JoinRecord, now: number, isConfiguring: boolean): boolean {

@@ -20,10 +20,15 @@ export async function tryForbiddenWrite(lab, cluster = '') {
   return stdout + stderr;
 }
 
-export function untilDenying(lab, cluster) {
-  return eventually(async () =>
-    expect(await tryForbiddenWrite(lab, cluster)).toContain(`"${WEBHOOK}" denied the request`),
-  );
+export async function untilDenying(lab, cluster = '') {
+  try {
+    await eventually(async () =>
+      expect(await tryForbiddenWrite(lab, cluster)).toContain(`"${WEBHOOK}" denied the request`),
+    );
+  } catch (error) {
+    console.log((await lab.try('kubectl', ['describe', `--context=${cluster}`, NAMESPACE, 'nodes,pods'])).stdout);
+    throw error;
+  }
 }
 
 export function scaleBackend(lab, replicas) {
