@@ -37,6 +37,26 @@ describe('under a fail-closed webhook whose backend is down', () => {
     expect(names(simulation)).toEqual(['their-own']);
   });
 
+  it.each(['node.kubernetes.io/not-ready', 'node.cilium.io/agent-not-ready'])(
+    'a worker that is Ready stays exempt until %s is removed',
+    async (key) => {
+      const simulation = await underDeadWebhook();
+      const { nodes } = simulation.cluster.store;
+      simulation.scale(1);
+      await simulation.until('it is exempt', () => names(simulation).length > 1);
+      const { id } = launched(simulation, WORKERS);
+      await simulation.until('it has registered', () => nodes.get(id));
+      nodes.change(id, { taints: [{ key, effect: 'NoSchedule' }] });
+      await simulation.runFor(2 * MINUTE);
+      expect(outcome(simulation, 'join', id).result).toBe('joined');
+      expect(names(simulation)).toContain('muster/joining-worker');
+
+      nodes.change(id, { taints: [] });
+      await simulation.runFor(70 * SECOND);
+      expect(names(simulation)).toEqual(['their-own']);
+    },
+  );
+
   it('a worker is exempted from every kind of webhook and policy', async () => {
     const simulation = await underDeadWebhook();
     for (const kind of ['mutatingwebhookconfigurations', 'validatingadmissionpolicies', 'mutatingadmissionpolicies'])
