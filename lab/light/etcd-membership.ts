@@ -142,7 +142,7 @@ export class EtcdCluster {
   /** Writes objects until the database takes this share of the default quota. */
   fill(share: number): void {
     this.bytes.live = Math.max(share * QUOTA - this.bytes.history, 0);
-    this.revision++;
+    if (this.hasQuorum) this.revision++;
     for (const member of this.members) member.fileBytes = this.fileBytesOf(member);
     if (share >= 1 && !this.alarms.includes('NOSPACE')) this.alarms.push('NOSPACE');
   }
@@ -151,7 +151,7 @@ export class EtcdCluster {
   deleteObjects(share: number): void {
     const { live, history } = this.bytes;
     this.bytes = { live: live * (1 - share), history: this.alarms.length > 0 ? history + live * share : 0 };
-    this.revision++;
+    if (this.hasQuorum) this.revision++;
   }
 
   fileBytesOf({ fileBytes = 0 }: MemoryMember): number {
