@@ -18,10 +18,8 @@ issue_kubelet_certificate() {
   address=$(grep -oP '"advertiseAddress":"\K[^"]+' "$OPENED/kubeadm.yaml")
   install -D -m 600 <(openssl ecparam -name prime256v1 -genkey -noout) "$pair"
   certificate=$(openssl req -new -key "$pair" -subj "/O=system:nodes/CN=system:node:$AWS_SSM_INSTANCE_ID" |
-    openssl x509 -req -CA $pki/ca.crt -CAkey $pki/ca.key -set_serial "0x$(openssl rand -hex 16)" -days 365 -extfile <(
-      echo "subjectAltName=DNS:$AWS_SSM_INSTANCE_ID,IP:$address"
-      echo extendedKeyUsage=serverAuth
-    ))
+    openssl x509 -req -CA "$pki/ca.crt" -CAkey "$pki/ca.key" -set_serial "0x$(openssl rand -hex 16)" \
+      -days 365 -extfile <(printf '%s\n' "subjectAltName=DNS:$AWS_SSM_INSTANCE_ID,IP:$address" extendedKeyUsage=serverAuth))
   echo "$certificate" >>"$pair"
   ln -sf "$pair" "${pair/first/current}"
 }
