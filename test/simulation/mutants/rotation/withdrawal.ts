@@ -47,6 +47,7 @@ export const MUTANTS: Mutant[] = [
         ...clients,
         authorities: {
           read: clients.authorities.read,
+          staleReplicas: clients.authorities.staleReplicas,
           write: (id, text) =>
             clients.authorities.write(id, JSON.stringify({ ...JSON.parse(text), earlierEncryptionKeys: undefined })),
         },
