@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod/mini';
 import type { Secret, SecretVersion } from '../clients/aws/secrets.ts';
+import { isErrorNamed } from '../core/errors.ts';
 import type { Authorities, Keys } from '../pki/authorities.ts';
 import type { Credential } from '../pki/keys.ts';
 import { switchSchema } from './bucket.ts';
@@ -58,6 +59,15 @@ export function storeAuthorities(secret: Secret, authorities: Authorities): Prom
   const { generation = 0 } = authorities;
   const id = `muster-authorities-${String(generation + 1).padStart(16, '0')}`;
   return secret.write(id, JSON.stringify({ format: generation > 0 ? ROTATED_FORMAT : FORMAT, ...authorities }));
+}
+
+/** A creation can be repeated, and what it generates or signs differs each time. The first try's stands. */
+export async function storeFirstAuthorities(secret: Secret, authorities: Authorities): Promise<void> {
+  try {
+    await storeAuthorities(secret, authorities);
+  } catch (error) {
+    if (!isErrorNamed(error, 'ResourceExistsException')) throw error;
+  }
 }
 
 export async function isMarkedInitialised(secret: Secret): Promise<boolean> {

@@ -4,14 +4,13 @@ import type { Stack } from '../../../shared/clients/aws/stack.ts';
 import type { Write } from '../../../shared/clients/aws/table.ts';
 import { retryUntilVisible, withRetries } from '../../../shared/clients/retry.ts';
 import type { Clock } from '../../../shared/core/clock.ts';
-import { isErrorNamed } from '../../../shared/core/errors.ts';
 import { isStackRollingBack } from '../../../shared/core/stack-status.ts';
 import { generateAuthorities } from '../../../shared/pki/authorities.ts';
 import { NETWORK_RELEASE } from '../../../shared/spec/defaults.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import { changeErrors } from '../../../shared/spec/validation/changes.ts';
 import { installedCilium } from '../../../shared/spec/versions/cilium.ts';
-import { readAuthorities, storeAuthorities } from '../../../shared/store/secrets.ts';
+import { readAuthorities, storeFirstAuthorities } from '../../../shared/store/secrets.ts';
 import { storeSigningKeys } from '../../../shared/store/signing-keys.ts';
 import { addonRecords } from '../../../shared/store/table/addons.ts';
 import { CLUSTER_ID, inits } from '../../../shared/store/table/cluster.ts';
@@ -30,20 +29,12 @@ export async function createSpec(clients: SpecClients, spec: Spec): Promise<void
   if (await specs.get(table, CLUSTER_ID)) return;
   await rejectIfNameTaken(clients, spec);
   if (spec.startFrom) await importCluster(clients, spec, spec.startFrom);
-  else if (!(await authorities.read())) await makeAuthorities(clients);
+  else if (!(await authorities.read()))
+    await storeFirstAuthorities(authorities, await generateAuthorities(clock.now()));
   const stored = await retryUntilVisible(clock, () => readAuthorities(authorities));
   await withRetries(clock, () => storeSigningKeys(clients.signingKeys, stored));
   await recordCluster(clients, spec, stored);
   await publish(clients, spec);
-}
-
-async function makeAuthorities({ authorities, clock }: SpecClients): Promise<void> {
-  try {
-    await storeAuthorities(authorities, await generateAuthorities(clock.now()));
-  } catch (error) {
-    // An earlier try has made them, and reads do not show that yet.
-    if (!isErrorNamed(error, 'ResourceExistsException')) throw error;
-  }
 }
 
 /** This cluster's controller and its teardown would treat such load balancers as their own. */

@@ -11,7 +11,7 @@ import type { StartFrom } from '../../../shared/spec/schema/backups.ts';
 import type { Spec } from '../../../shared/spec/spec.ts';
 import { etcdVersionError } from '../../../shared/spec/versions/versions.ts';
 import { BUCKET_FILES, type ClusterInfo, type Location, locationOf } from '../../../shared/store/bucket.ts';
-import { markInitialised, readAuthorities, storeAuthorities } from '../../../shared/store/secrets.ts';
+import { markInitialised, readAuthorities, storeFirstAuthorities } from '../../../shared/store/secrets.ts';
 import { CLUSTER_ID, type InitRecord, inits } from '../../../shared/store/table/cluster.ts';
 import type { SourceCluster, SpecClients } from './clients.ts';
 import { clusterInfoOf } from './cluster-info.ts';
@@ -41,7 +41,7 @@ export async function importCluster(clients: SpecClients, spec: Spec, startFrom:
   if (errors.length > 0) throw new Error(`startFrom: ${errors.join('; ')}`);
 
   await Promise.all(snapshots.map((snapshot) => archive.copyFrom(backups, snapshot)));
-  await storeAuthorities(clients.authorities, authorities);
+  await storeFirstAuthorities(clients.authorities, authorities);
   await retryUntilVisible(clock, () => markInitialised(clients.authorities));
   await table.write([inits.put(CLUSTER_ID, initRecordForRestore(spec, startFrom, clock.now()))]);
 }

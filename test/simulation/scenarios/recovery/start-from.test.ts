@@ -1,6 +1,7 @@
-import { beforeAll, describe, expect, it } from 'vitest';
+import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { clusterInfoOf } from '../../../../functions/admin/spec/cluster-info.ts';
 import { MINUTE } from '../../../../shared/core/clock.ts';
+import { beginRotation } from '../../../../shared/pki/rotation.ts';
 import { inService } from '../../world/actual-state.ts';
 import { AUTHORITIES } from '../../world/aws/secrets.ts';
 import { aCluster, CONTROL_PLANE, scriptsRun, WORKERS } from '../support/cluster.ts';
@@ -66,6 +67,23 @@ describe('a new stack that starts from what was kept', () => {
   const otherCluster = { ...AUTHORITIES, kubernetes: { certificate: 'another' } };
   const archiveWith = (note, snapshots = keptSnapshots) => ({
     kept: { archive: { snapshots, readClusterInfo: async () => note() } },
+  });
+
+  it('can be created again after a try that took its copy through a switch', async () => {
+    const copy = await beginRotation(old.pki, AUTHORITIES, { credentials: ['authorities'] }, 0);
+    const { kept } = archiveWith(() => ({
+      ...clusterInfoOf(old.spec, AUTHORITIES),
+      lastSwitch: { at: 0, generation: 1 },
+    }));
+    const authorities = { read: async () => ({ text: JSON.stringify({ format: 2, ...copy }) }) };
+    const { simulation, create } = await successor({ kept: { ...kept, authorities } });
+    vi.spyOn(simulation.pki, 'crossSign').mockResolvedValueOnce('first').mockResolvedValueOnce('second');
+    vi.spyOn(simulation.storage.table, 'write').mockRejectedValueOnce(new Error('the function died'));
+    await expect(create()).rejects.toThrow('the function died');
+
+    await create();
+
+    expect(simulation.authorities.versions.map(({ text }) => JSON.parse(text).crossCertificate)).toEqual(['first']);
   });
 
   it.each([
