@@ -24,6 +24,7 @@ export const joinLane: Lane<JoinClients, JoinSnapshot, WorkerJoinAction> = {
     own: [joinRecords('worker'), outcomes('join')],
     others: [specs, pauses, inits, configurations, exemptions, addonRecords, stableRevisions('worker')],
   },
+  restsWhenLarge: true,
   samplesOf: lifecycleSamples,
   watches: ['nodes', 'signingRequests'],
 };

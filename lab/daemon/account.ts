@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { dirname, join } from 'node:path';
 import { systemClock } from '../../shared/core/clock.ts';
+import { coalesced } from '../../shared/core/coalesced.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { createCloud } from '../cloud/cloud.ts';
 import { isFunction } from '../cloud/iam/iam.ts';
@@ -28,7 +29,6 @@ import { networkTypes } from '../stack/resources/network.ts';
 import { storageTypes } from '../stack/resources/storage.ts';
 import { Stacks } from '../stack/stacks.ts';
 import { type Backend, fullBackend, lightBackend } from './backends.ts';
-import { coalesced } from './coalesced.ts';
 import { logCloudEvents, reportStackEvent } from './event-logging.ts';
 import type { Layout } from './layout.ts';
 import { createMeter, type Meter, metered } from './meter.ts';

@@ -1,12 +1,12 @@
 import { rename, writeFile } from 'node:fs/promises';
 import { SPEC_RESOURCE } from '../../shared/api/custom-resources.ts';
 import { DAY } from '../../shared/core/clock.ts';
+import { coalesced } from '../../shared/core/coalesced.ts';
 import { describeError } from '../../shared/core/errors.ts';
 import { apiServer } from '../../shared/core/names.ts';
 import { type Authorities, issueClientCredential, trustedCertificates } from '../../shared/pki/authorities.ts';
 import { isCreated } from '../stack/deployment.ts';
 import type { Account } from './account.ts';
-import { coalesced } from './coalesced.ts';
 import { type KubeContext, kubeconfigText } from './kubeconfig-text.ts';
 
 /** Such a stack still lists the resources that it has deleted. */

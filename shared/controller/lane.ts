@@ -61,7 +61,7 @@ export interface Lane<Clients, Snapshot, A extends Action> {
   readonly sleepsThrough?: readonly WaitReason[];
   /** The factor by which the pause between passes grows while nothing moves. */
   readonly pauseGrowth?: number;
-  /** In a large cluster it rests after each pass, so that the next has more to do for what it reads. */
+  /** In a large cluster it rests between passes while it is kept busy, so that each has more to do for what it reads. */
   readonly restsWhenLarge?: boolean;
   /** For a lane whose slowest action outlasts TIME_FOR_A_PASS. */
   readonly timeForAPass?: number;

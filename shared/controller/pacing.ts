@@ -6,6 +6,9 @@ import type { PlannedWait, Wait } from './plan.ts';
 const MIN_PAUSE = 100;
 const MAX_PAUSE = 3 * SECOND;
 const MAX_WATCHED_PAUSE = 10 * SECOND;
+/** A lane that rests spends one part in this many on reading, once it has read for MAX_READ_BURST. */
+const TIME_PER_READ = 8;
+const MAX_READ_BURST = 3 * SECOND;
 const MAX_REST = 2 * SECOND;
 /** A wait that has lasted this long is left to the schedule. */
 const POLL_FOR = 2 * MINUTE;
@@ -43,9 +46,14 @@ export function nextPause(result: PassResult, backoff: number): number | undefin
   return isDueSoon ? Math.min(backoff, dueAt - now) : backoff;
 }
 
-/** As long as the pass took, so that a lane makes half as many. */
-export function restAfter({ startedAt, now }: PassResult): number {
-  return Math.min(now - startedAt, MAX_REST);
+/** When the next pass may start, by a token bucket of time for reading. `allowedAt` was the answer for this pass. */
+export function nextAllowedAt(
+  allowedAt: number,
+  { startedAt, now }: Pick<PassResult, 'startedAt' | 'now'>,
+  readTime: number,
+): number {
+  const ofFullBucket = startedAt - MAX_READ_BURST * TIME_PER_READ;
+  return Math.min(Math.max(allowedAt, ofFullBucket) + readTime * TIME_PER_READ, now + MAX_REST);
 }
 
 /** A wait that goes on keeps the time at which it began. */

@@ -8,6 +8,8 @@ import type { Action, Plan, Wait } from './plan.ts';
 import { queueTimeLimit, runActions } from './run-actions.ts';
 
 export interface PassOutcome extends Plan<Action> {
+  /** How long it took to observe and plan. */
+  readonly readTime: number;
   readonly succeeded: readonly Action[];
   readonly samples: readonly Sample[];
   readonly gauges: readonly Sample[];
@@ -25,6 +27,7 @@ export async function runPass<Clients, Snapshot, A extends Action>(
   const startedAt = clock.now();
   const snapshot = await lane.observe(context);
   const plan = lane.plan(snapshot);
+  const readTime = clock.now() - startedAt;
   const succeeded: A[] = [];
   const failed: Wait[] = [];
 
@@ -33,7 +36,7 @@ export async function runPass<Clients, Snapshot, A extends Action>(
     if (detail) failed.push({ subject: action.subject, reason: 'action-failed', detail });
     return !detail;
   });
-  await runActions(due, { clock, turn: queueTimeLimit(clock.now() - startedAt) }, async (action) => {
+  await runActions(due, { clock, turn: queueTimeLimit(readTime) }, async (action) => {
     const { kind, subject } = action;
     try {
       await lane.apply(action, context, snapshot);
@@ -49,5 +52,5 @@ export async function runPass<Clients, Snapshot, A extends Action>(
   });
   const samples = succeeded.flatMap((action) => lane.samplesOf?.(action, clock.now()) ?? []);
   const seen = { gauges: lane.gauges?.(snapshot) ?? [], members: lane.members?.(snapshot) };
-  return { ...plan, ...seen, waits: [...failed, ...plan.waits], succeeded, samples };
+  return { ...plan, ...seen, waits: [...failed, ...plan.waits], succeeded, samples, readTime };
 }

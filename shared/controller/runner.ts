@@ -10,7 +10,7 @@ import { type CachedTable, cacheItems } from './cache/items.ts';
 import type { Invocation, Lane, Pass, RunnerClients } from './lane.ts';
 import { type Lease, takeLease } from './lease.ts';
 import { passMeasurer } from './metrics/passes.ts';
-import { nextBackoff, nextPause, restAfter } from './pacing.ts';
+import { nextAllowedAt, nextBackoff, nextPause } from './pacing.ts';
 import { runPass } from './pass.ts';
 import { type Action, actionKey } from './plan.ts';
 import { openReport } from './report.ts';
@@ -67,6 +67,7 @@ async function runPasses<Clients, Snapshot, A extends Action>(
   let lastMovedAt: number | undefined;
   let pause = 0;
   let longestPause = 0;
+  let allowedAt = Number.NEGATIVE_INFINITY;
   let isWoken = true;
 
   try {
@@ -105,10 +106,12 @@ async function runPasses<Clients, Snapshot, A extends Action>(
       if (next === undefined && (await lease.releaseUnlessWoken())) return true;
       isWoken = next === undefined;
       pause = next ?? 0;
-      if (lane.restsWhenLarge && cache.isOn()) await sleep(clock, restAfter(result));
-      if (pause === 0) continue;
-      watches.keepOpen(cache.startWatch);
-      ({ isWoken } = await watches.pause(pause, isWatched ? triggers : lane.watches));
+      if (pause > 0) {
+        watches.keepOpen(cache.startWatch);
+        ({ isWoken } = await watches.pause(pause, isWatched ? triggers : lane.watches));
+      }
+      if (lane.restsWhenLarge && cache.isOn()) allowedAt = nextAllowedAt(allowedAt, result, outcome.readTime);
+      if (allowedAt > clock.now()) await sleep(clock, allowedAt - clock.now());
     }
     await release(lease);
     return false;

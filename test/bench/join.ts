@@ -19,12 +19,14 @@ import { ratio, repeat, report } from './report.ts';
 
 const SETTINGS = { controlPlane: { size: 1 }, nodeGroups: { general: { minSize: 1, maxSize: 2 } } };
 const [TOKEN_ID, TOKEN_SECRET] = ['byhand', '0123456789abcdef'];
+/** Two joins differ by about as much as the targets allow, so a median takes more of them. */
+const JOINS_A_RUN = 3;
 const CLOSELY = { every: 20 };
 
 export function benchJoin({ runs }) {
   return inLab('full', SETTINGS, async (lab) => {
     const cluster = await admitByHand(lab);
-    const results = await repeat(runs, async () => ({
+    const results = await repeat(JOINS_A_RUN * runs, async () => ({
       muster: await timeLaunch(lab, (id) => untilContinued(lab, id)),
       byHand: await timeByHand(lab, cluster),
       realistic: await addAwsLatency(lab).then(() => timeLaunch(lab, (id) => untilContinued(lab, id))),
