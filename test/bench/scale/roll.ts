@@ -1,11 +1,13 @@
 /** A group is rolled a tenth at a time. The baseline is ten times one such wave, ordered through Auto Scaling. */
 import { PODS_A_NODE } from '../objects.ts';
-import { report, seconds } from '../report.ts';
+import { repeat, report, seconds } from '../report.ts';
 import { inLargeCluster } from './cluster.ts';
 import { printCpu, timed } from './cpu.ts';
 import { addTenants, MAX_UNAVAILABLE } from './tenants.ts';
 
 const WAVES = 10;
+/** Timed before the roll and after it. The machine's speed wanders, and only some waves coincide with a snapshot. */
+const WAVES_A_SIDE = 2;
 
 export function benchRoll({ workers = 500, pods: count = PODS_A_NODE * workers }) {
   if (workers % WAVES !== 0) throw new Error(`"roll" needs a number of --workers that ${WAVES} divides`);
@@ -27,11 +29,12 @@ export function benchRoll({ workers = 500, pods: count = PODS_A_NODE * workers }
       return { ...result, moved };
     }
 
-    // The machine's speed wanders, and any error in a wave counts ten times.
-    const first = await measure(`A wave of ${surge}`, replaceATenth);
+    const someWaves = () => repeat(WAVES_A_SIDE, () => measure(`A wave of ${surge}`, replaceATenth));
+    const earlier = await someWaves();
     const rolled = await measure(`The roll of ${workers}`, roll);
-    const last = await measure(`Another wave of ${surge}`, replaceATenth);
-    const wave = { time: (first.time + last.time) / 2, moved: (first.moved + last.moved) / 2 };
+    const waves = [...earlier, ...(await someWaves())];
+    const meanOf = (name) => waves.reduce((sum, each) => sum + each[name], 0) / waves.length;
+    const wave = { time: meanOf('time'), moved: meanOf('moved') };
     const { failures } = await lab.settled();
     await lab.untilAtRest();
     const { memory } = await lab.usage(before);
